@@ -1,0 +1,196 @@
+// Times fusing and meshing apart from files. docs/performance.md says what each figure covers.
+
+#include <algorithm>
+#include <iostream>
+
+#include "backend/cuda.h"
+#include "cli/reporting.h"
+#include "core/backends.h"
+#include "core/cpu/instruction_sets.h"
+#include "pipeline/frame_batch.h"
+
+namespace tsdf {
+namespace {
+
+/// Milliseconds from each repeat, by the name of the figure.
+class Timings {
+ public:
+  void add(const std::string& name, double seconds) {
+    auto figure = std::ranges::find(figures_, name, &Figure::first);
+    if (figure == figures_.end()) figure = figures_.insert(figure, {name, {}});
+    figure->second.push_back(1000 * seconds);
+  }
+
+  void report(Report& report) {
+    Json::Object spreads;
+    for (auto& [name, ms] : figures_) {
+      std::ranges::sort(ms);
+      const double median = (ms[ms.size() / 2] + ms[(ms.size() - 1) / 2]) / 2;
+      report.line(name, concat(median, " (", ms.front(), " to ", ms.back(), ")"));
+      report.set(name, median);
+      spreads.emplace_back(name, Json::Object{{"min", ms.front()}, {"max", ms.back()}});
+    }
+    report.set("spread", std::move(spreads));
+  }
+
+ private:
+  using Figure = std::pair<std::string, std::vector<double>>;
+  std::vector<Figure> figures_;
+};
+
+/// The frames of a plan, decoded, and the ways to time them.
+class Benchmark {
+ public:
+  Benchmark(const FusionPlan& plan, const FusionOptions& options)
+      : plan_(plan),
+        options_(options),
+        first_backend_(makeBackend(options.backend, options.tuning)) {
+    LoadedFrame sample;
+    loadFrame(plan.jobs.front(), sample);
+    batch_ = std::make_unique<FrameBatch>(plan.jobs.size(), sample);
+    batch_->load(plan.jobs, [](const LoadedFrame&, const FrameJob&) {});
+    batch_->pinFor(*first_backend_);
+    for (const LoadedFrame& loaded : batch_->frames()) on_host_.push_back(loaded.frame);
+    resident_ = on_host_;
+    if (first_backend_->kind() != BackendKind::kCuda) return;
+    for (DepthFrame& frame : resident_) {
+      frame.on_device = true;
+      frame.depth = upload(frame.depth, frame.depthBytes());
+      if (frame.colors != nullptr)
+        frame.colors = upload(frame.colors, frame.pixels() * sizeof(Rgba));
+    }
+  }
+
+  void repeat(Timings& timings) {
+    const auto frames = static_cast<double>(plan_.jobs.size());
+    {
+      SparseVolume volume = freshVolume();
+      timings.add("integrate_ms_per_frame", secondsToFuse(on_host_, volume) / frames);
+      Stopwatch watch;
+      const PendingMesh mesh = volume.mesh();
+      timings.add("mesh_ms", watch.lap());
+      triangles_ = mesh().triangles.size();
+      timings.add("mesh_download_ms", watch.lap());
+      summary_ = summarize(*volume.blocks(), plan_.settings);
+    }
+    {
+      SparseVolume volume = freshVolume();
+      timings.add("resident_ms_per_frame", secondsToFuse(resident_, volume) / frames);
+      requireSameDigest(volume);
+    }
+    timings.add("latency_ms", medianLatencyS());
+    if (uploaded_bytes_ > 0)
+      timings.add("upload_ms_per_frame", cuda::uploadSeconds(uploaded_bytes_) / frames);
+  }
+
+  void report(Report& report) const {
+    report.line("back end",
+                concat(nameOf(first_backend_->kind()), " (", first_backend_->description(), ")"));
+    report.set("backend", nameOf(first_backend_->kind()));
+    report.set("hardware", first_backend_->description());
+    report.set("frames", plan_.jobs.size());
+    report.set("triangles", triangles_);
+    reportContent(summary_, report);
+  }
+
+ private:
+  template <typename T>
+  const T* upload(const T* host, size_t bytes) {
+    uploaded_bytes_ += bytes;
+    return static_cast<const T*>(
+        device_copies_.emplace_back(cuda::copyToDevice(host, bytes)).get());
+  }
+
+  [[nodiscard]] SparseVolume freshVolume() const {
+    return {plan_.settings, makeBackend(first_backend_->kind(), options_.tuning)};
+  }
+
+  double secondsToFuse(std::span<const DepthFrame> frames, SparseVolume& volume) const {
+    const Stopwatch watch;
+    volume.integrate(frames);
+    if (options_.carve) volume.integrate(frames, Pass::kCarve);
+    volume.backend().finish();
+    return watch.seconds();
+  }
+
+  [[nodiscard]] double medianLatencyS() const {
+    SparseVolume volume = freshVolume();
+    std::vector<double> seconds;
+    seconds.reserve(on_host_.size());
+    for (const DepthFrame& frame : on_host_) seconds.push_back(secondsToFuse({&frame, 1}, volume));
+    if (!options_.carve) requireSameDigest(volume);
+    std::ranges::sort(seconds);
+    return seconds[seconds.size() / 2];
+  }
+
+  void requireSameDigest(const SparseVolume& volume) const {
+    const VolumeSummary summary = summarize(*volume.blocks(), plan_.settings);
+    if (summary.digest == summary_.digest && summary.color_digest == summary_.color_digest) return;
+    throw Error("two ways of fusing gave different digests. Please report this.");
+  }
+
+  const FusionPlan& plan_;
+  const FusionOptions& options_;
+  /// While it lives, the GPU's memory pool stays warm from one repeat to the next.
+  std::unique_ptr<Backend> first_backend_;
+  std::unique_ptr<FrameBatch> batch_;
+  std::vector<DepthFrame> on_host_;
+  std::vector<DepthFrame> resident_;
+  std::vector<std::shared_ptr<void>> device_copies_;
+  size_t uploaded_bytes_ = 0;
+  VolumeSummary summary_;
+  size_t triangles_ = 0;
+};
+
+ExitStatus run(const Arguments& arguments, Console& console) {
+  useInstructionSet(arguments.options.text("instruction-set").value_or(""));
+  FusionOptions options = readFusionOptions(arguments.paths, arguments.options);
+  options.tuning.batch_frames =
+      static_cast<int>(arguments.options.integer("batch", 1, kMaxBatchFrames).value_or(0));
+  const int64_t repeats = arguments.options.integer("repeats", 1, 10000).value_or(7);
+  const FusionPlan plan = planFusion(options, console.observer());
+
+  Benchmark benchmark(plan, options);
+  Timings warm_up;
+  benchmark.repeat(warm_up);
+  Timings timings;
+  for (int64_t done = 0; done < repeats; ++done) {
+    console.progress("timing", done, repeats);
+    benchmark.repeat(timings);
+  }
+
+  Report report;
+  benchmark.report(report);
+  timings.report(report);
+  const double peak_mb = static_cast<double>(platform::peakMemoryBytes()) / 1e6;
+  report.line("peak_memory_mb", fixedText(peak_mb, 0) + ", with every frame decoded");
+  report.set("peak_memory_mb", peak_mb);
+  report.set("repeats", repeats);
+  console.print(report);
+  return kDone;
+}
+
+Command benchCommand() {
+  std::vector<OptionGroup> options = fusionOptionGroups();
+  options.push_back(machineOptions());
+  options.push_back({"Benchmark",
+                     {{"repeats", "N", "timed runs, after one to warm up (default: 7)"},
+                      {"instruction-set", "NAME", "such as AVX2 or AVX3 (default: the best)"},
+                      {"batch", "N", "frames in a batch, up to 64 (default: by back end)"}}});
+  return {"",
+          "DATASET... [options]",
+          "Decode the frames, then time fusing and meshing on a fresh volume each time.",
+          "  tsdf_bench kitchen --voxel 0.01 --max-depth 4 --no-color --json\n",
+          1,
+          SIZE_MAX,
+          options,
+          run};
+}
+
+}  // namespace
+}  // namespace tsdf
+
+int main(int argc, char** argv) {
+  tsdf::Console console(std::cout, std::cerr, tsdf::platform::errorStreamIsTerminal());
+  return tsdf::runCommand("tsdf_bench", tsdf::benchCommand(), {argv + 1, argv + argc}, console);
+}

@@ -1,0 +1,42 @@
+# Sets TSDF_HAVE_CUDA, and enables the language if so.
+
+set(TSDF_HAVE_CUDA OFF)
+string(TOUPPER "${TSDF_USE_CUDA}" tsdf_use_cuda)
+if(NOT tsdf_use_cuda MATCHES "^(AUTO|ON|OFF|TRUE|FALSE|YES|NO|1|0)$")
+  message(FATAL_ERROR "TSDF_USE_CUDA is '${TSDF_USE_CUDA}'. Set it to AUTO, ON or OFF.")
+endif()
+if(NOT tsdf_use_cuda)
+  return()
+endif()
+
+include(CheckLanguage)
+check_language(CUDA)
+if(CMAKE_CUDA_COMPILER)
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE tsdf_nvcc_version)
+  string(REGEX MATCH "release ([0-9.]+)" tsdf_nvcc_version "${tsdf_nvcc_version}")
+  set(tsdf_nvcc_version "${CMAKE_MATCH_1}")
+endif()
+if(NOT CMAKE_CUDA_COMPILER OR tsdf_nvcc_version VERSION_LESS 12.0)
+  # So that the next configure looks again.
+  unset(CMAKE_CUDA_COMPILER CACHE)
+  if(NOT tsdf_use_cuda STREQUAL "AUTO")
+    message(FATAL_ERROR "TSDF_USE_CUDA is ON, but there is no nvcc of CUDA 12 or later. Put it on "
+                        "PATH, or set CMAKE_CUDA_COMPILER.")
+  endif()
+  message(STATUS "tsdf_fuse: no nvcc of CUDA 12 or later, so building for the CPU only")
+  return()
+endif()
+
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  # Code for x.0 runs on every x.y. The last entry also gets PTX, for cards still to come.
+  if(tsdf_nvcc_version VERSION_GREATER_EQUAL 12.8)
+    set(tsdf_architectures 75-real 80-real 90-real 100-real 120)
+  else()
+    set(tsdf_architectures 75-real 80-real 90)
+  endif()
+  set(CMAKE_CUDA_ARCHITECTURES "${tsdf_architectures}" CACHE STRING "GPUs to build for")
+endif()
+enable_language(CUDA)
+find_package(CUDAToolkit REQUIRED)
+set(TSDF_HAVE_CUDA ON)
+message(STATUS "tsdf_fuse: CUDA ${tsdf_nvcc_version} for ${CMAKE_CUDA_ARCHITECTURES}")

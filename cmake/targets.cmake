@@ -1,0 +1,54 @@
+# Settings are per target, so nothing leaks into nvcc's command line or into a parent project.
+function(tsdf_configure_target target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF
+    CXX_SCAN_FOR_MODULES OFF
+    POSITION_INDEPENDENT_CODE ON
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+  # Equal bits need every operation rounded on its own: no fused multiply-adds, no fast math.
+  if(MSVC)
+    set(cxx /W4 /fp:precise /utf-8 /permissive-)
+    set(cuda --fmad=false -Xcompiler=/fp:precise)
+    set(cxx_errors /WX)
+  else()
+    set(cxx -Wall -Wextra -Wshadow -fno-fast-math -ffp-contract=off -fno-math-errno
+            -fno-semantic-interposition)
+    set(cuda --fmad=false -lineinfo -Xcompiler=-Wall,-Wextra,-ffp-contract=off)
+    set(cxx_errors -Werror)
+  endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # It fires inside std::string for any short assignment (GCC bug 105329).
+    list(APPEND cxx -Wno-restrict)
+  endif()
+  if(TSDF_WARNINGS_AS_ERRORS)
+    list(APPEND cxx ${cxx_errors})
+    list(APPEND cuda --Werror=all-warnings)
+  endif()
+  if(TSDF_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+    list(APPEND cxx ${sanitizers} -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+    target_link_options(${target} PUBLIC ${sanitizers})
+  endif()
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:${cxx}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda}>")
+endfunction()
+
+# tsdf_add_library(core a.cpp b.cpp) makes the static library tsdf::core.
+function(tsdf_add_library name)
+  add_library(tsdf_${name} STATIC ${ARGN})
+  add_library(tsdf::${name} ALIAS tsdf_${name})
+  tsdf_configure_target(tsdf_${name})
+endfunction()
+
+# A module is loaded when a run first needs it. It keeps a large library, and the time that
+# loading it takes, out of every other run.
+function(tsdf_add_module name)
+  add_library(tsdf_${name} MODULE ${ARGN})
+  tsdf_configure_target(tsdf_${name})
+  set_target_properties(tsdf_${name} PROPERTIES PREFIX "" SUFFIX ".module")
+  target_link_libraries(tsdf_${name} PRIVATE tsdf::base)
+  add_dependencies(tsdf_modules tsdf_${name})
+endfunction()

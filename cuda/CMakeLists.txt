@@ -1,0 +1,24 @@
+# Kernels behind plain host functions. This target links only tsdf_base, whose headers need nothing
+# beyond the standard library: nvcc never sees PCL, Boost, VTK, OpenCV or Eigen.
+
+add_library(tsdf_cuda STATIC
+  block_table.cu
+  cuda_backend.cu
+  depth_fusion.cu
+  readout.cu
+  runtime.cu
+  staging.cu)
+add_library(tsdf::cuda ALIAS tsdf_cuda)
+
+tsdf_configure_target(tsdf_cuda)
+if("cuda_std_20" IN_LIST CMAKE_CUDA_COMPILE_FEATURES)
+  target_compile_features(tsdf_cuda PRIVATE cuda_std_20)
+else()
+  # CMake learned nvcc's flag in 3.25.2, and Debian 12 has 3.25.1.
+  set(CMAKE_CUDA_STANDARD_DEFAULT "")
+  target_compile_options(tsdf_cuda PRIVATE -std=c++20)
+endif()
+target_include_directories(tsdf_cuda PRIVATE ${PROJECT_SOURCE_DIR})
+# The static runtime looks for the driver only when called, so the program starts without one.
+target_link_libraries(tsdf_cuda PUBLIC tsdf::base PRIVATE CUDA::cudart_static)
+set_target_properties(tsdf_cuda PROPERTIES CUDA_RUNTIME_LIBRARY None)

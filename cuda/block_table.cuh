@@ -1,0 +1,122 @@
+#pragma once
+
+#include "cuda/runtime.cuh"
+#include "rules/block.h"
+
+namespace tsdf::cuda {
+
+/// A block that was looked for at some time. It gets memory only when it takes a sample.
+struct alignas(32) Slot {
+  PackedKey key;
+  uint64_t frames;        ///< Those of the current batch that may touch it.
+  uint32_t block_plus_1;  ///< Its place in the pool; 0 for none.
+};
+
+struct Counters {
+  uint32_t used_slots;
+  uint32_t blocks;
+  // Of the current batch.
+  uint32_t marked;
+  uint32_t wanted_blocks;  ///< Marked slots that have no memory yet.
+  uint32_t claimed;        ///< Marked slots that a group of threads has taken on.
+  uint32_t table_full;
+};
+
+/// The volume as kernels see it: an open-addressing hash table and a pool of blocks.
+///
+/// A batch first marks the blocks that it may touch. If there is no room for them all, its other
+/// kernels do nothing; the host then makes room and runs the batch again. So nothing waits for the
+/// host in between, and a batch is never half applied.
+struct BlockTable {
+  Slot* slots;
+  uint32_t slot_mask;
+  uint32_t* marked_slots;
+  Counters* counters;
+
+  PackedKey* block_keys;
+  Voxel* voxels;
+  ColorVoxel* colors;    ///< Null until a frame has colour.
+  uint32_t free_blocks;  ///< When the batch began.
+
+  static constexpr int kMaxProbes = 256;
+
+  /// The key's slot, which is made if it is new. Null if the table is too full.
+  __device__ Slot* insert(PackedKey key) const {
+    uint32_t at = hashOf(key) & slot_mask;
+    for (int probe = 0; probe < kMaxProbes; ++probe, at = (at + 1) & slot_mask) {
+      PackedKey held = __ldcg(atomicWord(&slots[at].key));
+      if (held == kNoKey) held = atomicCAS(atomicWord(&slots[at].key), kNoKey, key);
+      if (held == kNoKey) atomicAdd(&counters->used_slots, 1);
+      if (held == kNoKey || held == key) return &slots[at];
+    }
+    atomicExch(&counters->table_full, 1);
+    return nullptr;
+  }
+
+  /// The block's place in the pool, or -1.
+  [[nodiscard]] __device__ int64_t find(PackedKey key) const {
+    uint32_t at = hashOf(key) & slot_mask;
+    for (int probe = 0; probe < kMaxProbes && slots[at].key != kNoKey; ++probe) {
+      if (slots[at].key == key) return int64_t{slots[at].block_plus_1} - 1;
+      at = (at + 1) & slot_mask;
+    }
+    return -1;
+  }
+
+  /// False if the table is too full.
+  __device__ bool mark(PackedKey key, uint64_t frames) const {
+    Slot* slot = insert(key);
+    if (slot == nullptr) return false;
+    // Most calls find the bit set, and a load is far cheaper than an atomic.
+    if ((__ldcg(atomicWord(&slot->frames)) & frames) == frames) return true;
+    if (atomicOr(atomicWord(&slot->frames), frames) != 0) return true;
+    marked_slots[atomicAdd(&counters->marked, 1)] = static_cast<uint32_t>(slot - slots);
+    if (slot->block_plus_1 == 0) atomicAdd(&counters->wanted_blocks, 1);
+    return true;
+  }
+
+  [[nodiscard]] __host__ __device__ bool fits(const Counters& batch) const {
+    return batch.table_full == 0 && batch.wanted_blocks <= free_blocks;
+  }
+
+  /// Gives a marked slot zeroed memory if it has none. One thread calls it for a slot.
+  __device__ uint32_t blockOf(Slot& slot) const {
+    if (slot.block_plus_1 == 0) {
+      slot.block_plus_1 = atomicAdd(&counters->blocks, 1) + 1;
+      block_keys[slot.block_plus_1 - 1] = slot.key;
+    }
+    return slot.block_plus_1 - 1;
+  }
+};
+
+/// Owns a BlockTable's memory, and grows it.
+class DeviceBlocks {
+ public:
+  DeviceBlocks(size_t initial_blocks, const Stream& stream);
+
+  [[nodiscard]] BlockTable table() const;
+  /// As of the last settle().
+  [[nodiscard]] uint32_t size() const { return size_; }
+
+  void addColorLayer();
+  /// Goes after a batch's kernels.
+  void closeBatch() const;
+  /// Waits for the batch. False if it did not fit: there is more room now, and it must run again.
+  [[nodiscard]] bool settle();
+
+ private:
+  void growPool(size_t blocks);
+  void rebuildTable(size_t slots);
+
+  const Stream& stream_;
+  DeviceArray<Slot> slots_;
+  DeviceArray<uint32_t> marked_slots_;
+  DeviceArray<Counters> counters_;
+  std::shared_ptr<Counters> last_batch_;
+  DeviceArray<PackedKey> block_keys_;
+  DeviceArray<Voxel> voxels_;
+  DeviceArray<ColorVoxel> colors_;
+  uint32_t size_ = 0;
+};
+
+}  // namespace tsdf::cuda

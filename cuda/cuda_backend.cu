@@ -1,0 +1,143 @@
+#include <algorithm>
+#include <array>
+
+#include "backend/cuda.h"
+#include "cuda/depth_fusion.cuh"
+#include "cuda/readout.cuh"
+
+namespace tsdf::cuda {
+namespace {
+
+constexpr size_t kDefaultBlocks = 1 << 15;
+/// The last batch's kernels overlap with no upload, so batches from the host are kept short.
+constexpr size_t kHostBatchFrames = 16;
+constexpr size_t kMaxBatchBytes = size_t{128} << 20;
+
+class CudaBackend final : public Backend {
+ public:
+  explicit CudaBackend(const BackendOptions& options)
+      : batch_frames_(std::clamp(options.batch_frames, 0, kMaxBatchFrames)),
+        blocks_(options.initial_blocks > 0 ? options.initial_blocks : kDefaultBlocks, work_) {}
+
+  ~CudaBackend() override {
+    // Kernels and copies may still use the pinned memory that is about to go.
+    cudaStreamSynchronize(uploads_.get());
+    cudaStreamSynchronize(work_.get());
+  }
+
+  [[nodiscard]] BackendKind kind() const override { return BackendKind::kCuda; }
+
+  [[nodiscard]] std::string description() const override {
+    work_.activate();
+    int device = 0;
+    cudaDeviceProp properties{};
+    check(cudaGetDevice(&device), "naming itself");
+    check(cudaGetDeviceProperties(&properties, device), "naming itself");
+    return properties.name;
+  }
+
+  std::shared_ptr<void> pin(std::span<std::byte> memory) override {
+    work_.activate();
+    check(cudaHostRegister(memory.data(), memory.size(), cudaHostRegisterDefault),
+          "pinning host memory");
+    return {memory.data(), cudaHostUnregister};
+  }
+
+  void integrate(std::span<const DepthView> frames, Pass pass) override {
+    inBatches(frames, [this, pass](std::span<const DepthView> views, const DepthView* on_device) {
+      launchBatch(views, on_device, pass, blocks_, work_);
+    });
+  }
+
+  void finish() override {
+    work_.activate();
+    while (running_ && !blocks_.settle()) run();
+    running_ = nullptr;
+  }
+
+  std::unique_ptr<BlockStream> blocks(BlockKey anchor) override {
+    finish();
+    return downloadBlocks(blocks_, anchor, work_);
+  }
+
+  PendingMesh mesh(BlockKey anchor, const MeshRule& rule) override {
+    finish();
+    return meshBlocks(blocks_, anchor, rule, work_);
+  }
+
+ private:
+  template <typename View>
+  [[nodiscard]] std::span<const View> firstBatch(std::span<const View> views) const {
+    const size_t usual = views.front().on_device ? kMaxBatchFrames : kHostBatchFrames;
+    const size_t most = std::min(views.size(), batch_frames_ > 0 ? batch_frames_ : usual);
+    size_t count = 1;
+    for (size_t bytes = stagedBytes(views[0]); count < most; ++count) {
+      bytes += stagedBytes(views[count]);
+      if (bytes > kMaxBatchBytes) break;
+    }
+    return views.first(count);
+  }
+
+  template <typename View, typename Launch>
+  void inBatches(std::span<const View> views, const Launch& launch) {
+    if (views.empty()) return;
+    work_.activate();
+    for (std::span<const View> left = views; !left.empty();) {
+      const std::span<const View> batch = firstBatch(left);
+      left = left.subspan(batch.size());
+      // With nothing to overlap, one stream is quicker than two and an event between them.
+      const bool alone = !running_ && left.empty();
+      const Staging& staging = upload(batch, alone ? work_ : uploads_);
+
+      finish();
+      if (!alone) staging.sent().holdBack(work_);
+      const auto has_color = [](const View& view) { return view.colors != nullptr; };
+      if (std::any_of(batch.begin(), batch.end(), has_color)) blocks_.addColorLayer();
+      running_ = [launch, &staging, count = batch.size()] {
+        launch({staging.hostViews<View>(), count}, staging.deviceViews<View>());
+      };
+      run();
+    }
+    // A batch may have to run again, and the caller's device memory is not ours to keep.
+    if (std::any_of(views.begin(), views.end(), [](const View& view) { return view.on_device; })) {
+      finish();
+    }
+    stagings_[current_].sent().wait();
+  }
+
+  template <typename View>
+  const Staging& upload(std::span<const View> batch, const Stream& stream) {
+    static_assert(sizeof(View) * kMaxBatchFrames <= Staging::kViewBytes);
+    current_ = 1 - current_;
+    Staging& staging = stagings_[current_];
+    size_t bytes = 0;
+    for (const View& view : batch) bytes += stagedBytes(view);
+    staging.begin(bytes, work_);
+    for (size_t i = 0; i < batch.size(); ++i)
+      staging.hostViews<View>()[i] = stage(batch[i], staging);
+    staging.send(batch.size_bytes(), stream);
+    return staging;
+  }
+
+  void run() {
+    running_();
+    blocks_.closeBatch();
+  }
+
+  size_t batch_frames_;
+  Stream work_;
+  Stream uploads_;
+  DeviceBlocks blocks_;
+  std::array<Staging, 2> stagings_;
+  size_t current_ = 0;
+  /// Queues the kernels of the batch that is not yet known to have fitted.
+  std::function<void()> running_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> makeBackend(const BackendOptions& options) {
+  return std::make_unique<CudaBackend>(options);
+}
+
+}  // namespace tsdf::cuda

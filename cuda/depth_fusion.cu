@@ -1,0 +1,256 @@
+#include <algorithm>
+
+#include "cuda/depth_fusion.cuh"
+#include "rules/block_search.h"
+
+namespace tsdf::cuda {
+namespace {
+
+constexpr int kTileSide = 8;
+constexpr int kSearchThreads = 128;
+
+__global__ void weighPixels(const DepthView* views) {
+  const DepthView& view = views[blockIdx.z];
+  const int column = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
+  const int row = static_cast<int>(blockIdx.y);
+  if (column >= view.width || row >= view.height) return;
+  view.weights[row * view.width + column] = sensorWeightAt(view, column, row);
+}
+
+/// Combines a value over the 8 neighbouring threads that share a tile.
+template <typename Combine>
+__device__ float overTile(float value, Combine combine) {
+  const unsigned tile_lanes = 0xFFU << (threadIdx.x & 24);
+  for (int step = 1; step < kTileSide; step *= 2) {
+    value = combine(value, __shfl_xor_sync(tile_lanes, value, step));
+  }
+  return value;
+}
+
+/// The tile's 8 threads take the box's blocks 2x2x2 at a time.
+__device__ void markTile(const DepthView& view, const DepthTile& tile, const BlockTable& table) {
+  const TileBlocks blocks(view, tile);
+  const auto lane = static_cast<int>(threadIdx.x);
+  const Int3 first = blocks.first() + Int3{lane & 1, lane >> 1 & 1, lane >> 2 & 1};
+  for (int x = first.x; x <= blocks.last().x; x += 2) {
+    for (int y = first.y; y <= blocks.last().y; y += 2) {
+      for (int z = first.z; z <= blocks.last().z; z += 2) {
+        if (!blocks.mayHold(view, {x, y, z})) continue;
+        if (!table.mark(packKey({x, y, z}), uint64_t{1} << blockIdx.z)) return;
+      }
+    }
+  }
+}
+
+/// A thread has one column of an 8x8 tile. The tile's surfaces are peeled off, the nearest first.
+__global__ void __launch_bounds__(kSearchThreads)
+    markCandidates(const DepthView* __restrict__ views, BlockTable table) {
+  constexpr float kNone = 3e38F;
+  const DepthView& view = views[blockIdx.z];
+  const int column = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
+  const int top = static_cast<int>(blockIdx.y) * kTileSide;
+  float raw[kTileSide];
+  for (int row = 0; row < kTileSide; ++row) {
+    const bool inside = column < view.width && top + row < view.height;
+    raw[row] = inside ? rawAt(view, (top + row) * view.width + column) : 0.0F;
+  }
+  for (float& value : raw) value = isReading(view, value) ? value : kNone;
+
+  const int left = column / kTileSide * kTileSide;
+  const float span = longestSpanRaw(view);
+  while (true) {
+    float nearest = kNone;
+    for (const float value : raw) nearest = fminf(nearest, value);
+    nearest = overTile(nearest, [](float a, float b) { return fminf(a, b); });
+    if (nearest == kNone) return;
+    float farthest = nearest;
+    for (float& value : raw) {
+      if (value > nearest + span) continue;
+      farthest = fmaxf(farthest, value);
+      value = kNone;
+    }
+    farthest = overTile(farthest, [](float a, float b) { return fmaxf(a, b); });
+    markTile(view,
+             {left, top, left + kTileSide, top + kTileSide, nearest * view.samples_per_raw,
+              farthest * view.samples_per_raw},
+             table);
+  }
+}
+
+struct MarkStoredInView {
+  const DepthView* views;
+  size_t frame_count;
+  BlockTable table;
+
+  __device__ void operator()(size_t block) const {
+    const PackedKey key = table.block_keys[block];
+    uint64_t frames = 0;
+    for (size_t frame = 0; frame < frame_count; ++frame) {
+      const DepthView& view = views[frame];
+      frames |= uint64_t{blocksInView(view).holds(blockCentre(view, unpackKey(key)))} << frame;
+    }
+    // Removing frames can leave a block empty, and then it is not stored.
+    for (int i = 0; i < kBlockVoxels && frames != 0; ++i) {
+      if (table.voxels[block * kBlockVoxels + i] == 0) continue;
+      table.mark(key, frames);
+      return;
+    }
+  }
+};
+
+/// One thread's column of 8 voxels, with a batch's sums in registers.
+template <bool kWeighted, bool kColored>
+class ColumnUpdate {
+ public:
+  /// Whether this column makes the frame see the block.
+  __device__ bool measure(const DepthView& view, Int3 block) {
+    const auto column = static_cast<int>(threadIdx.x);
+    const Float3 base = blockOrigin(view, block) + columnOffset(view, column & 7, column >> 3);
+    for (int z = 0; z < kBlockSide; ++z) {
+      const Float3 point = base + sliceOffset(view, z);
+      pixels_[z] = pixelOf(view, point);
+      distances_[z] = point.z;
+    }
+    float raw[kBlockSide];
+    if (view.type == DepthType::kUint16) {
+      fetch(static_cast<const uint16_t*>(view.depth), raw);
+    } else {
+      fetch(static_cast<const float*>(view.depth), raw);
+    }
+    bool seen = false;
+    for (int z = 0; z < kBlockSide; ++z) {
+      distances_[z] = distanceOf(view, raw[z], distances_[z]);
+      seen |= makesSeen(distances_[z]);
+    }
+    return seen;
+  }
+
+  __device__ void addSamples(const DepthView& view) {
+    for (int z = 0; z < kBlockSide; ++z) {
+      const float distance = distances_[z];
+      if (!takesSample(distance)) continue;
+      int32_t weight = kFullWeight;
+      if constexpr (kWeighted) weight = fadedWeight(view, view.weights[pixels_[z]], distance);
+      sums_[z] += weight * sampleOf(distance);
+      weights_[z] += weight;
+      if constexpr (kColored) {
+        if (view.colors == nullptr || !takesColor(distance)) continue;
+        const Rgba color = __ldg(view.colors + pixels_[z]);
+        if (isColor(color)) colors_[z].add(color, colorWeightOf(weight));
+      }
+    }
+  }
+
+  __device__ void store(const BlockTable& table, size_t block, bool remove) const {
+    for (int z = 0; z < kBlockSide; ++z) {
+      if (weights_[z] == 0) continue;
+      const size_t at = block * kBlockVoxels + z * kSliceVoxels + threadIdx.x;
+      const Voxel added = makeVoxel(sums_[z], weights_[z]);
+      // Nobody else writes here. But unlike a load, an atomic is not waited for.
+      atomicAdd(atomicWord(table.voxels + at), remove ? 0 - added : added);
+      if constexpr (kColored) {
+        if (colors_[z].weight == 0) continue;
+        table.colors[at] = table.colors[at] + (remove ? -colors_[z] : colors_[z]);
+      }
+    }
+  }
+
+ private:
+  template <typename Pixel>
+  __device__ void fetch(const Pixel* image, float* raw) const {
+    for (int z = 0; z < kBlockSide; ++z) {
+      raw[z] = static_cast<float>(pixels_[z] >= 0 ? __ldg(image + pixels_[z]) : Pixel{});
+    }
+  }
+
+  int pixels_[kBlockSide]{};
+  float distances_[kBlockSide]{};
+  int32_t sums_[kBlockSide]{};
+  uint32_t weights_[kBlockSide]{};
+  ColorVoxel colors_[kColored ? kBlockSide : 1]{};
+};
+
+/// A group of 64 threads takes one marked block after another, through all its frames.
+template <bool kWeighted, bool kColored>
+__global__ void __launch_bounds__(kSliceVoxels)
+    updateBlocks(const DepthView* __restrict__ views, Pass pass, BlockTable table) {
+  __shared__ uint32_t next_item;
+  __shared__ uint32_t block;
+  if (!table.fits(*table.counters)) return;
+  const uint32_t items = table.counters->marked;
+  for (uint32_t item = blockIdx.x; item < items; item = next_item) {
+    Slot& slot = table.slots[table.marked_slots[item]];
+    const Int3 offset = unpackKey(slot.key);
+    ColumnUpdate<kWeighted, kColored> update;
+    bool has_samples = false;
+    for (uint64_t left = slot.frames; left != 0; left &= left - 1) {
+      const DepthView& view = views[lowestBit(left)];
+      const bool seen = __syncthreads_or(update.measure(view, offset)) != 0;
+      if (seen == (pass == Pass::kCarve)) continue;
+      update.addSamples(view);
+      has_samples = true;
+    }
+    if (threadIdx.x == 0) {
+      slot.frames = 0;
+      if (has_samples) block = table.blockOf(slot);
+      next_item = gridDim.x + atomicAdd(&table.counters->claimed, 1);
+    }
+    __syncthreads();
+    if (has_samples) update.store(table, block, pass == Pass::kRemove);
+  }
+}
+
+size_t depthBytes(const DepthView& view) {
+  return size_t{view.type == DepthType::kUint16 ? 2U : 4U} * pixelCount(view);
+}
+
+}  // namespace
+
+size_t stagedBytes(const DepthView& view) {
+  const size_t word_image = Staging::padded(sizeof(uint32_t) * pixelCount(view));
+  const size_t uploads =
+      Staging::padded(depthBytes(view)) + (view.colors != nullptr ? word_image : 0);
+  return (view.on_device ? 0 : uploads) + (view.weighted ? word_image : 0);
+}
+
+DepthView stage(DepthView view, Staging& staging) {
+  if (view.weighted) view.weights = staging.room<float>(pixelCount(view));
+  if (view.on_device) return view;
+  view.depth = staging.stage(view.depth, depthBytes(view));
+  view.colors =
+      static_cast<const Rgba*>(staging.stage(view.colors, sizeof(Rgba) * pixelCount(view)));
+  return view;
+}
+
+void launchBatch(std::span<const DepthView> views, const DepthView* device_views, Pass pass,
+                 const DeviceBlocks& blocks, const Stream& stream) {
+  const BlockTable table = blocks.table();
+  const auto frames = static_cast<unsigned>(views.size());
+  unsigned columns = 0;
+  unsigned rows = 0;
+  bool colored = false;
+  for (const DepthView& view : views) {
+    columns = std::max<unsigned>(columns, divideRoundingUp(view.width, kSearchThreads));
+    rows = std::max<unsigned>(rows, view.height);
+    colored |= view.colors != nullptr && pass != Pass::kCarve;
+  }
+  const bool weighted = views.front().weighted;
+  if (weighted) stream.launch(weighPixels, {columns, rows, frames}, kSearchThreads, device_views);
+
+  if (pass == Pass::kCarve) {
+    stream.forEach(blocks.size(), MarkStoredInView{device_views, frames, table});
+  } else {
+    const auto tile_rows = static_cast<unsigned>(divideRoundingUp(rows, kTileSide));
+    stream.launch(markCandidates, {columns, tile_rows, frames}, kSearchThreads, device_views,
+                  table);
+  }
+
+  const decltype(&updateBlocks<false, false>) kernels[2][2] = {
+      {updateBlocks<false, false>, updateBlocks<false, true>},
+      {updateBlocks<true, false>, updateBlocks<true, true>}};
+  const auto update = kernels[weighted ? 1 : 0][colored ? 1 : 0];
+  stream.launch(update, stream.fullGrid(update, kSliceVoxels), kSliceVoxels, device_views, pass,
+                table);
+}
+
+}  // namespace tsdf::cuda

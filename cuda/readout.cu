@@ -1,0 +1,214 @@
+// The one file that includes CUB, which is slow to compile.
+
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+
+#include "cuda/readout.cuh"
+#include "tsdf/errors.h"
+
+namespace tsdf::cuda {
+namespace {
+
+/// CUB's functions are called twice: first to learn how much scratch memory they need.
+template <typename Algorithm>
+void runCub(const Stream& stream, const Algorithm& algorithm) {
+  size_t bytes = 0;
+  check(algorithm(nullptr, bytes), "sizing scratch memory");
+  const DeviceArray<std::byte> scratch(bytes, stream);
+  check(algorithm(scratch.data(), bytes), "sorting or summing");
+}
+
+struct ViewOfSortedKey {
+  BlockTable table;
+  BlockKey anchor;
+  const PackedKey* keys;
+  BlockView* views;
+
+  __device__ void operator()(size_t i) const {
+    const size_t first = table.find(keys[i]) * kBlockVoxels;
+    views[i] = {anchor + unpackKey(keys[i]), table.voxels + first,
+                table.colors != nullptr ? table.colors + first : nullptr};
+  }
+};
+
+DeviceArray<BlockView> sortedViews(const DeviceBlocks& blocks, BlockKey anchor,
+                                   const Stream& stream) {
+  if (blocks.size() == 0) return {};
+  const BlockTable table = blocks.table();
+  const DeviceArray<PackedKey> keys(blocks.size(), stream);
+  runCub(stream, [&](void* scratch, size_t& bytes) {
+    return cub::DeviceRadixSort::SortKeys(scratch, bytes, table.block_keys, keys.data(),
+                                          blocks.size(), 0, 63, stream.get());
+  });
+  DeviceArray<BlockView> views(blocks.size(), stream);
+  stream.forEach(blocks.size(), ViewOfSortedKey{table, anchor, keys.data(), views.data()});
+  return views;
+}
+
+/// A chunk of blocks in pinned memory, which the device writes straight into.
+struct HostChunk {
+  static constexpr size_t kBlocks = 512;
+
+  ColorVoxel colors[kBlocks][kBlockVoxels];
+  Voxel voxels[kBlocks][kBlockVoxels];
+  BlockKey keys[kBlocks];
+};
+
+struct CopyVoxel {
+  const BlockView* views;
+  HostChunk* chunk;
+
+  __device__ void operator()(size_t i) const {
+    const size_t block = i / kBlockVoxels;
+    const size_t voxel = i % kBlockVoxels;
+    const BlockView& view = views[block];
+    chunk->voxels[block][voxel] = view.voxels[voxel];
+    if (view.colors != nullptr) chunk->colors[block][voxel] = view.colors[voxel];
+    if (voxel == 0) chunk->keys[block] = view.key;
+  }
+};
+
+class Download final : public BlockStream {
+ public:
+  Download(DeviceArray<BlockView> views, bool colored, Stream stream)
+      : stream_(std::move(stream)), views_(std::move(views)), colored_(colored) {}
+
+  BlockChunk next() override {
+    stream_.activate();
+    BlockChunk chunk;
+    while (chunk.blocks.empty() && done_ < views_.size()) {
+      const size_t count = std::min(HostChunk::kBlocks, views_.size() - done_);
+      const std::shared_ptr<HostChunk> host = unusedBuffer();
+      stream_.forEach(count * kBlockVoxels, CopyVoxel{views_.data() + done_, host.get()});
+      stream_.wait();
+      done_ += count;
+      for (size_t i = 0; i < count; ++i) {
+        // Removing frames can leave a block empty.
+        if (!hasWeight(host->voxels[i])) continue;
+        chunk.blocks.push_back(
+            {host->keys[i], host->voxels[i], colored_ ? host->colors[i] : nullptr});
+      }
+      chunk.owner = host;
+    }
+    return chunk;
+  }
+
+ private:
+  /// Pinning is slow, so buffers that the reader has let go of are used again.
+  std::shared_ptr<HostChunk> unusedBuffer() {
+    for (const auto& buffer : buffers_) {
+      if (buffer.use_count() == 1) return buffer;
+    }
+    return buffers_.emplace_back(makePinned<HostChunk>(1));
+  }
+
+  Stream stream_;
+  DeviceArray<BlockView> views_;
+  bool colored_;
+  size_t done_ = 0;
+  std::vector<std::shared_ptr<HostChunk>> buffers_;
+};
+
+__device__ const CubeCases kCubeCases = makeCubeCases();
+
+enum class Step : uint8_t { kNeighbors, kSigns, kCubes, kEdges };
+
+template <Step kStep>
+struct RunStep {
+  MarchingCubes steps;
+
+  __device__ void operator()(size_t item) const {
+    const auto i = static_cast<int>(item);
+    if (kStep == Step::kNeighbors) steps.findNeighbors(i);
+    if (kStep == Step::kSigns) steps.findSigns(i);
+    if (kStep == Step::kCubes) steps.findCubes(i);
+    if (kStep == Step::kEdges) steps.findEdges(i);
+  }
+};
+
+struct WriteSlice {
+  MarchingCubes steps;
+  Vertex* vertices;
+  Triangle* triangles;
+
+  __device__ void operator()(size_t slice) const {
+    steps.writeVertices(static_cast<int>(slice), vertices + steps.counts[slice].vertices);
+    steps.writeTriangles(static_cast<int>(slice), 0, triangles + steps.counts[slice].triangles);
+  }
+};
+
+/// Stops at the largest value, which then shows the overflow.
+struct SaturatingSum {
+  static constexpr uint64_t kMost = 0xFFFFFFFF;
+
+  __device__ SliceCounts operator()(SliceCounts a, SliceCounts b) const {
+    return {static_cast<uint32_t>(lesser(uint64_t{a.vertices} + b.vertices, uint64_t{kMost})),
+            static_cast<uint32_t>(lesser(uint64_t{a.triangles} + b.triangles, uint64_t{kMost}))};
+  }
+};
+
+template <typename T>
+Array<T> toHost(const DeviceArray<T>& array, const Stream& stream) {
+  Array<T> host(array.size());
+  stream.copy(host.data(), array.data(), array.size() * sizeof(T));
+  stream.wait();
+  return host;
+}
+
+}  // namespace
+
+std::unique_ptr<BlockStream> downloadBlocks(const DeviceBlocks& blocks, BlockKey anchor,
+                                            const Stream& stream) {
+  return std::make_unique<Download>(sortedViews(blocks, anchor, stream),
+                                    blocks.table().colors != nullptr, stream);
+}
+
+PendingMesh meshBlocks(const DeviceBlocks& blocks, BlockKey anchor, const MeshRule& rule,
+                       const Stream& stream) {
+  const DeviceArray<BlockView> views = sortedViews(blocks, anchor, stream);
+  const size_t slices = views.size() * kBlockSide;
+  const DeviceArray<Neighbors> neighbors(views.size(), stream);
+  const DeviceArray<SliceSigns> signs(slices, stream);
+  const DeviceArray<uint64_t> cubes(slices, stream);
+  const DeviceArray<SliceEdges> edges(slices, stream);
+  const auto counts = DeviceArray<SliceCounts>::zeros(slices + 1, stream);
+  void* cases = nullptr;
+  check(cudaGetSymbolAddress(&cases, kCubeCases), "meshing");
+  const MarchingCubes steps{static_cast<const CubeCases*>(cases),
+                            views.data(),
+                            static_cast<int32_t>(views.size()),
+                            rule.min_weight,
+                            rule.voxel_size_m,
+                            neighbors.data(),
+                            signs.data(),
+                            cubes.data(),
+                            edges.data(),
+                            counts.data()};
+
+  stream.forEach(views.size(), RunStep<Step::kNeighbors>{steps});
+  stream.forEach(slices, RunStep<Step::kSigns>{steps});
+  stream.forEach(slices, RunStep<Step::kCubes>{steps});
+  stream.forEach(slices, RunStep<Step::kEdges>{steps});
+  runCub(stream, [&](void* scratch, size_t& bytes) {
+    return cub::DeviceScan::ExclusiveScan(scratch, bytes, counts.data(), counts.data(),
+                                          SaturatingSum{}, SliceCounts{},
+                                          static_cast<int>(counts.size()), stream.get());
+  });
+  SliceCounts total{};
+  stream.copy(&total, counts.data() + slices, sizeof total);
+  stream.wait();
+  if (std::max(total.vertices, total.triangles) == SaturatingSum::kMost) {
+    throw ResourceError("the mesh is too large for 32-bit indices. Use a larger --voxel.");
+  }
+
+  const DeviceArray<Vertex> vertices(total.vertices, stream);
+  const DeviceArray<Triangle> triangles(total.triangles, stream);
+  stream.forEach(slices, WriteSlice{steps, vertices.data(), triangles.data()});
+  stream.wait();
+  return [=] {
+    stream.activate();
+    return Mesh{toHost(vertices, stream), toHost(triangles, stream)};
+  };
+}
+
+}  // namespace tsdf::cuda

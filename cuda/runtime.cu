@@ -1,0 +1,152 @@
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "backend/cuda.h"
+#include "base/stopwatch.h"
+#include "cuda/runtime.cuh"
+#include "tsdf/errors.h"
+
+namespace tsdf::cuda {
+namespace {
+
+using Pool = std::remove_pointer_t<cudaMemPool_t>;
+
+/// One pool serves all streams of a device, and gives its memory back when the last of them goes.
+std::shared_ptr<Pool> poolOf(int device) {
+  static std::mutex mutex;
+  static std::map<int, std::weak_ptr<Pool>> pools;
+  const std::scoped_lock lock(mutex);
+  if (auto pool = pools[device].lock()) return pool;
+
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location = {cudaMemLocationTypeDevice, device};
+  cudaMemPool_t handle = nullptr;
+  check(cudaMemPoolCreate(&handle, &properties), "making a memory pool");
+  std::shared_ptr<Pool> pool(handle, cudaMemPoolDestroy);
+  uint64_t keep_bytes = ~uint64_t{0};
+  check(cudaMemPoolSetAttribute(handle, cudaMemPoolAttrReleaseThreshold, &keep_bytes),
+        "making a memory pool");
+  pools[device] = pool;
+  return pool;
+}
+
+__global__ void doNothing() {}
+
+}  // namespace
+
+void check(cudaError_t status, const char* doing) {
+  if (status == cudaSuccess) return;
+  // Or the next launch would report it again.
+  cudaGetLastError();
+  const char* cure = status == cudaErrorMemoryAllocation
+                         ? "Use a larger --voxel, --no-color or --backend cpu."
+                         : "--backend cpu gives the same result.";
+  throw ResourceError(
+      concat("the GPU failed while ", doing, ": ", cudaGetErrorString(status), ". ", cure));
+}
+
+std::string whyUnusable() {
+  int devices = 0;
+  cudaError_t status = cudaGetDeviceCount(&devices);
+  cudaFuncAttributes attributes{};
+  if (status == cudaSuccess) status = cudaFuncGetAttributes(&attributes, doNothing);
+  if (status == cudaSuccess) return {};
+  cudaGetLastError();
+
+  if (status == cudaErrorInsufficientDriver) {
+    return concat("there is no NVIDIA driver for CUDA ", CUDART_VERSION / 1000,
+                  " or later. Install or update the driver");
+  }
+  int device = 0;
+  cudaDeviceProp gpu{};
+  const bool lacks_code = status == cudaErrorNoKernelImageForDevice ||
+                          status == cudaErrorInvalidDeviceFunction ||
+                          status == cudaErrorUnsupportedPtxVersion;
+  if (lacks_code && cudaGetDevice(&device) == cudaSuccess &&
+      cudaGetDeviceProperties(&gpu, device) == cudaSuccess) {
+    return concat("this build has no code for the ", std::string_view(gpu.name),
+                  ". Configure it with -DCMAKE_CUDA_ARCHITECTURES=", gpu.major, gpu.minor);
+  }
+  return concat(cudaGetErrorString(status), ". Check nvidia-smi and CUDA_VISIBLE_DEVICES");
+}
+
+Stream::Stream() {
+  check(cudaGetDevice(&device_), "starting");
+  check(cudaDeviceGetAttribute(&processors_, cudaDevAttrMultiProcessorCount, device_), "starting");
+  pool_ = poolOf(device_);
+  cudaStream_t handle = nullptr;
+  check(cudaStreamCreateWithFlags(&handle, cudaStreamNonBlocking), "starting");
+  stream_.reset(handle, [pool = pool_](cudaStream_t stream) {
+    cudaStreamSynchronize(stream);
+    cudaStreamDestroy(stream);
+  });
+}
+
+void Stream::activate() const { check(cudaSetDevice(device_), "choosing the device"); }
+
+void Stream::wait() const { check(cudaStreamSynchronize(get()), "running kernels"); }
+
+std::shared_ptr<void> Stream::allocate(size_t bytes) const {
+  if (bytes == 0) return nullptr;
+  void* memory = nullptr;
+  check(cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), get()), "taking memory");
+  return {memory, [stream = stream_](void* freed) { cudaFreeAsync(freed, stream.get()); }};
+}
+
+void Stream::copy(void* to, const void* from, size_t bytes) const {
+  if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, get()), "copying");
+}
+
+void Stream::clear(void* memory, size_t bytes) const {
+  if (bytes > 0) check(cudaMemsetAsync(memory, 0, bytes, get()), "clearing memory");
+}
+
+Event::Event() {
+  cudaEvent_t handle = nullptr;
+  check(cudaEventCreateWithFlags(&handle, cudaEventDisableTiming), "starting");
+  event_.reset(handle, cudaEventDestroy);
+}
+
+void Event::record(const Stream& stream) const {
+  check(cudaEventRecord(event_.get(), stream.get()), "queueing work");
+}
+
+void Event::wait() const { check(cudaEventSynchronize(event_.get()), "uploading"); }
+
+void Event::holdBack(const Stream& stream) const {
+  check(cudaStreamWaitEvent(stream.get(), event_.get()), "queueing work");
+}
+
+std::shared_ptr<void> allocatePinned(size_t bytes) {
+  void* memory = nullptr;
+  check(cudaHostAlloc(&memory, bytes, cudaHostAllocMapped), "pinning host memory");
+  return {memory, cudaFreeHost};
+}
+
+std::shared_ptr<void> copyToDevice(const void* bytes, size_t size) {
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, size), "taking memory");
+  std::shared_ptr<void> copy(memory, cudaFree);
+  check(cudaMemcpy(memory, bytes, size, cudaMemcpyHostToDevice), "copying");
+  check(cudaDeviceSynchronize(), "copying");
+  return copy;
+}
+
+double uploadSeconds(size_t bytes) {
+  const Stream stream;
+  const auto from = allocatePinned(bytes);
+  const auto to = stream.allocate(bytes);
+  std::vector<double> seconds(7);
+  for (double& run : seconds) {
+    const Stopwatch watch;
+    stream.copy(to.get(), from.get(), bytes);
+    stream.wait();
+    run = watch.seconds();
+  }
+  std::sort(seconds.begin(), seconds.end());
+  return seconds[seconds.size() / 2];
+}
+
+}  // namespace tsdf::cuda

@@ -1,0 +1,129 @@
+#pragma once
+
+// Owners for what the CUDA runtime hands out. Every call goes through check().
+
+#include <cuda_runtime.h>
+
+#include <memory>
+#include <type_traits>
+
+#include "base/array.h"
+
+namespace tsdf::cuda {
+
+/// Throws ResourceError unless `status` is success. `doing` completes "the GPU failed while".
+void check(cudaError_t status, const char* doing);
+
+/// A queue of work on one device, with a pool of that device's memory.
+class Stream {
+ public:
+  Stream();
+
+  [[nodiscard]] cudaStream_t get() const { return stream_.get(); }
+  /// Makes the stream's device current: the caller may be on another thread than last time.
+  void activate() const;
+  void wait() const;
+
+  /// Memory that is ready, and later freed, in the order of this stream.
+  [[nodiscard]] std::shared_ptr<void> allocate(size_t bytes) const;
+  void copy(void* to, const void* from, size_t bytes) const;
+  void clear(void* memory, size_t bytes) const;
+
+  /// Does nothing for an empty grid.
+  template <typename... Parameters, typename... Arguments>
+  void launch(void (*kernel)(Parameters...), dim3 grid, dim3 threads,
+              const Arguments&... arguments) const {
+    if (grid.x == 0) return;
+    kernel<<<grid, threads, 0, get()>>>(arguments...);
+    check(cudaGetLastError(), "starting a kernel");
+  }
+
+  /// Calls `body(i)` on the device for each i below `count`.
+  template <typename Body>
+  void forEach(size_t count, const Body& body) const;
+
+  /// As many groups of `threads` as the device can run at once, for a kernel that loops.
+  template <typename Kernel>
+  [[nodiscard]] unsigned fullGrid(Kernel kernel, int threads) const {
+    int per_processor = 0;
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_processor, kernel, threads, 0),
+          "sizing a kernel");
+    return per_processor * processors_;
+  }
+
+ private:
+  int device_ = 0;
+  int processors_ = 0;
+  std::shared_ptr<std::remove_pointer_t<cudaMemPool_t>> pool_;
+  std::shared_ptr<std::remove_pointer_t<cudaStream_t>> stream_;
+};
+
+template <typename Body>
+__global__ void forEachKernel(size_t count, const __grid_constant__ Body body) {
+  const size_t i = size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i < count) body(i);
+}
+
+template <typename Body>
+void Stream::forEach(size_t count, const Body& body) const {
+  constexpr int kThreads = 128;
+  launch(forEachKernel<Body>, static_cast<unsigned>(divideRoundingUp(count, kThreads)), kThreads,
+         count, body);
+}
+
+class Event {
+ public:
+  Event();
+
+  void record(const Stream& stream) const;
+  void wait() const;
+  /// Later work on `stream` starts only after the event.
+  void holdBack(const Stream& stream) const;
+
+ private:
+  std::shared_ptr<std::remove_pointer_t<cudaEvent_t>> event_;
+};
+
+/// Uninitialised device memory. Copies share it.
+template <typename T>
+class DeviceArray {
+ public:
+  DeviceArray() = default;
+  DeviceArray(size_t size, const Stream& stream)
+      : memory_(stream.allocate(size * sizeof(T))), size_(size) {}
+
+  static DeviceArray zeros(size_t size, const Stream& stream) {
+    DeviceArray array(size, stream);
+    stream.clear(array.data(), size * sizeof(T));
+    return array;
+  }
+
+  /// Makes room for `size` elements; the content may be lost.
+  void reserve(size_t size, const Stream& stream) {
+    if (size <= size_) return;
+    *this = {};
+    *this = DeviceArray(size, stream);
+  }
+
+  [[nodiscard]] T* data() const { return static_cast<T*>(memory_.get()); }
+  [[nodiscard]] size_t size() const { return size_; }
+
+ private:
+  std::shared_ptr<void> memory_;
+  size_t size_ = 0;
+};
+
+std::shared_ptr<void> allocatePinned(size_t bytes);
+
+/// Host memory that kernels can read and write too.
+template <typename T>
+std::shared_ptr<T> makePinned(size_t count) {
+  return std::static_pointer_cast<T>(allocatePinned(count * sizeof(T)));
+}
+
+// CUDA's 64-bit atomics take `unsigned long long`, which need not be uint64_t.
+__device__ inline unsigned long long* atomicWord(uint64_t* word) {
+  return reinterpret_cast<unsigned long long*>(word);
+}
+
+}  // namespace tsdf::cuda

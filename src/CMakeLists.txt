@@ -1,0 +1,117 @@
+# Dependencies point one way: cli -> pipeline -> datasets -> io -> core -> (cuda) -> base.
+
+tsdf_add_library(base
+  base/parallel.cpp
+  base/platform.cpp
+  base/text.cpp)
+target_include_directories(tsdf_base PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
+target_link_libraries(tsdf_base PRIVATE TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
+
+tsdf_add_library(core
+  core/backends.cpp
+  core/block_pairs.cpp
+  core/comparison.cpp
+  core/cpu/block_store.cpp
+  core/cpu/cpu_backend.cpp
+  core/cpu/depth_integrator.cpp
+  core/cpu/depth_search.cpp
+  core/cpu/depth_update.cpp
+  core/cpu/instruction_sets.cpp
+  core/cpu/slice_signs.cpp
+  core/depth_frame.cpp
+  core/hash.cpp
+  core/ledger.cpp
+  core/mesher.cpp
+  core/pose.cpp
+  core/settings.cpp
+  core/sparse_volume.cpp
+  core/summary.cpp)
+target_link_libraries(tsdf_core PUBLIC tsdf::base PRIVATE hwy::hwy tsdf_found::xxhash)
+if(TSDF_HAVE_CUDA)
+  target_link_libraries(tsdf_core PRIVATE tsdf::cuda)
+else()
+  target_sources(tsdf_core PRIVATE core/no_cuda.cpp)
+endif()
+target_compile_definitions(tsdf_core PRIVATE
+  $<$<BOOL:${TSDF_HAVE_XXH_DISPATCH}>:TSDF_HAVE_XXH_DISPATCH>)
+
+tsdf_add_library(io
+  io/file.cpp
+  io/image_file.cpp
+  io/jpeg_decoder.cpp
+  io/json.cpp
+  io/layer_codec.cpp
+  io/mesh_writer.cpp
+  io/modules.cpp
+  io/png_decoder.cpp
+  io/png_unfilter.cpp
+  io/table.cpp
+  io/text_file.cpp
+  io/volume_container.cpp
+  io/volume_file.cpp)
+target_link_libraries(tsdf_io
+  PUBLIC tsdf::core
+  PRIVATE hwy::hwy nlohmann_json::nlohmann_json
+          tsdf_found::deflate tsdf_found::turbojpeg tsdf_found::zstd)
+file(RELATIVE_PATH tsdf_modules_from_bin
+     ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/tsdf_fuse)
+set_property(SOURCE io/modules.cpp PROPERTY
+  COMPILE_DEFINITIONS TSDF_INSTALLED_MODULES="${tsdf_modules_from_bin}")
+
+add_custom_target(tsdf_modules)
+tsdf_add_module(opencv io/modules/opencv_module.cpp)
+target_link_libraries(tsdf_opencv PRIVATE opencv_core opencv_imgcodecs)
+tsdf_add_module(vtk io/modules/vtk_module.cpp)
+target_link_libraries(tsdf_vtk PRIVATE VTK::CommonCore VTK::CommonDataModel VTK::IOXML)
+
+tsdf_add_library(datasets
+  datasets/camera_file.cpp
+  datasets/dataset.cpp
+  datasets/folder.cpp
+  datasets/pairing.cpp
+  datasets/pose_file.cpp
+  datasets/seven_scenes.cpp
+  datasets/trajectory.cpp
+  datasets/tum.cpp)
+target_link_libraries(tsdf_datasets PUBLIC tsdf::io)
+
+tsdf_add_library(pipeline
+  pipeline/config_file.cpp
+  pipeline/frame_batch.cpp
+  pipeline/frame_loader.cpp
+  pipeline/frame_slice.cpp
+  pipeline/frame_survey.cpp
+  pipeline/fusion.cpp
+  pipeline/fusion_options.cpp
+  pipeline/option_values.cpp
+  pipeline/plan.cpp)
+# yaml-cpp's target got its namespace in 0.8.
+target_link_libraries(tsdf_pipeline
+  PUBLIC tsdf::datasets
+  PRIVATE $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp> Threads::Threads)
+
+tsdf_add_library(demo
+  demo/depth_camera.cpp
+  demo/room.cpp
+  demo/scene.cpp)
+target_link_libraries(tsdf_demo PUBLIC tsdf::datasets)
+
+tsdf_add_library(cli
+  cli/command_line.cpp
+  cli/compare.cpp
+  cli/console.cpp
+  cli/demo.cpp
+  cli/fuse.cpp
+  cli/info.cpp
+  cli/mesh.cpp
+  cli/mesh_output.cpp
+  cli/program.cpp
+  cli/reporting.cpp)
+target_link_libraries(tsdf_cli PUBLIC tsdf::pipeline tsdf::demo PRIVATE Boost::program_options)
+set_property(SOURCE cli/program.cpp PROPERTY COMPILE_DEFINITIONS TSDF_VERSION="${PROJECT_VERSION}")
+
+add_executable(tsdf_fuse cli/main.cpp)
+tsdf_configure_target(tsdf_fuse)
+target_link_libraries(tsdf_fuse PRIVATE tsdf::cli)
+add_dependencies(tsdf_fuse tsdf_modules)

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "backend/block_stream.h"
+#include "backend/mesh.h"
+#include "rules/depth_rule.h"
+#include "tsdf/settings.h"
+
+namespace tsdf {
+
+/// None of these changes a result.
+struct BackendOptions {
+  /// Frames that a block takes between one load and one store, up to 64. 0 leaves it open.
+  int batch_frames = 0;
+  /// Room at the start; it grows as needed. 0 leaves it open.
+  size_t initial_blocks = 0;
+};
+
+/// One bit each in a block's mask.
+constexpr int kMaxBatchFrames = 64;
+
+/// A mesh that is finished, but may still be in GPU memory. Calling it brings it to the host.
+using PendingMesh = std::function<Mesh()>;
+
+/// Holds a volume's blocks and applies the rules to them. Keys are relative to an anchor that the
+/// caller keeps. One thread at a time may use it.
+class Backend : public Interface {
+ public:
+  [[nodiscard]] virtual BackendKind kind() const = 0;
+  /// The hardware in use, for people.
+  [[nodiscard]] virtual std::string description() const = 0;
+
+  /// Makes host memory quick to upload for as long as the result lives.
+  [[nodiscard]] virtual std::shared_ptr<void> pin(std::span<std::byte> memory) = 0;
+
+  /// Returns once the images may be changed. The work may go on until finish().
+  virtual void integrate(std::span<const DepthView> frames, Pass pass) = 0;
+  virtual void finish() = 0;
+
+  /// The stream is valid until the volume changes.
+  [[nodiscard]] virtual std::unique_ptr<BlockStream> blocks(BlockKey anchor) = 0;
+  [[nodiscard]] virtual PendingMesh mesh(BlockKey anchor, const MeshRule& rule) = 0;
+};
+
+}  // namespace tsdf

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "base/interface.h"
+#include "rules/block.h"
+
+namespace tsdf {
+
+/// Some blocks of a stream, with what keeps their memory alive.
+struct BlockChunk {
+  std::vector<BlockView> blocks;
+  std::shared_ptr<const void> owner;
+};
+
+/// A volume's blocks in key order, none of them empty, from memory or from a file alike.
+class BlockStream : public Interface {
+ public:
+  /// The next blocks. There are none only at the end.
+  virtual BlockChunk next() = 0;
+};
+
+inline bool hasWeight(const Voxel* voxels) {
+  return std::any_of(voxels, voxels + kBlockVoxels, [](Voxel voxel) { return voxel != 0; });
+}
+
+inline bool hasWeight(const ColorVoxel* colors) {
+  return colors != nullptr &&
+         std::any_of(colors, colors + kBlockVoxels,
+                     [](const ColorVoxel& color) { return color.weight != 0; });
+}
+
+}  // namespace tsdf

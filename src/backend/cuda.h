@@ -1,0 +1,21 @@
+#pragma once
+
+// The CUDA library's whole interface: plain host functions, with no CUDA type in sight.
+
+#include "backend/backend.h"
+
+namespace tsdf::cuda {
+
+/// Empty if the current GPU can run this build; otherwise the reason and the cure.
+std::string whyUnusable();
+
+/// Needs a usable GPU. The back end stays on the device that is current now.
+std::unique_ptr<Backend> makeBackend(const BackendOptions& options);
+
+/// A copy of host memory in GPU memory.
+std::shared_ptr<void> copyToDevice(const void* bytes, size_t size);
+
+/// The median time of one bare copy of that size from pinned memory: the floor for uploads.
+double uploadSeconds(size_t bytes);
+
+}  // namespace tsdf::cuda

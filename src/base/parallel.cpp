@@ -1,0 +1,66 @@
+#include "base/parallel.h"
+
+#include <tbb/global_control.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+#include <tbb/task_group.h>
+
+#include <exception>
+#include <vector>
+
+namespace tsdf {
+namespace {
+
+std::exception_ptr errorOf(const std::function<void()>& body) noexcept {
+  try {
+    body();
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+}  // namespace
+
+void parallelRanges(size_t count, size_t grain, const std::function<void(size_t, size_t)>& body) {
+  if (count <= grain) {
+    if (count > 0) body(0, count);
+    return;
+  }
+  tbb::parallel_for(
+      tbb::blocked_range<size_t>(0, count, grain),
+      [&](const tbb::blocked_range<size_t>& range) { body(range.begin(), range.end()); },
+      tbb::simple_partitioner());
+}
+
+void parallelForWithOrderedErrors(size_t count, const std::function<void(size_t)>& body) {
+  std::vector<std::exception_ptr> errors(count);
+  parallelFor(count, [&](size_t i) { errors[i] = errorOf([&] { body(i); }); });
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
+
+void runTogether(const std::function<void()>& first, const std::function<void()>& second) {
+  std::exception_ptr second_error;
+  tbb::task_group group;
+  group.run([&] { second_error = errorOf(second); });
+  const std::exception_ptr first_error = errorOf(first);
+  group.wait();
+  if (first_error) std::rethrow_exception(first_error);
+  if (second_error) std::rethrow_exception(second_error);
+}
+
+void withThreads(int threads, const std::function<void()>& body) {
+  if (threads <= 0) {
+    body();
+    return;
+  }
+  // Without this, TBB would stop at one thread for each core.
+  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, threads);
+  tbb::task_arena(threads).execute(body);
+}
+
+int threadCount() { return tbb::this_task_arena::max_concurrency(); }
+
+}  // namespace tsdf

@@ -1,0 +1,65 @@
+#include "base/text.h"
+
+#include <array>
+#include <charconv>
+
+namespace tsdf {
+namespace {
+
+template <typename... Format>
+std::string numberText(double number, Format... format) {
+  std::array<char, 400> letters{};
+  return {letters.data(),
+          std::to_chars(letters.data(), letters.data() + letters.size(), number, format...).ptr};
+}
+
+}  // namespace
+
+std::string toText(const Path& path) {
+  const std::u8string text = path.u8string();
+  return {text.begin(), text.end()};
+}
+
+std::string toText(double number) { return numberText(number, std::chars_format::general, 6); }
+
+std::string exactText(double number) { return numberText(number); }
+
+std::string fixedText(double number, int decimals) {
+  return numberText(number, std::chars_format::fixed, decimals);
+}
+
+std::string groupedText(std::uint64_t number) {
+  std::string text = std::to_string(number);
+  for (size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
+  return text;
+}
+
+std::string countText(std::uint64_t count, std::string_view noun) {
+  return concat(groupedText(count), " ", noun, count == 1 ? "" : "s");
+}
+
+std::string bytesText(double bytes) {
+  for (const char* unit : {"bytes", "kB", "MB", "GB", "TB"}) {
+    if (bytes < 1000) return concat(fixedText(bytes, bytes < 10 && unit[0] != 'b'), " ", unit);
+    bytes /= 1000;
+  }
+  return concat(bytes, " PB");
+}
+
+std::string lowerCase(std::string text) {
+  for (char& letter : text) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return text;
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string text;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) text += separator;
+    text += part;
+  }
+  return text;
+}
+
+}  // namespace tsdf

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tsdf {
+
+using Path = std::filesystem::path;
+
+// Numbers read the same in every locale.
+inline std::string toText(std::string_view text) { return std::string(text); }
+inline std::string toText(const std::string& text) { return text; }
+inline std::string toText(const char* text) { return text; }
+inline std::string toText(char letter) { return {letter}; }
+std::string toText(const Path& path);
+/// Six significant digits.
+std::string toText(double number);
+template <std::integral T>
+std::string toText(T number) {
+  return std::to_string(number);
+}
+
+template <typename... Parts>
+std::string concat(const Parts&... parts) {
+  std::string text;
+  ((text += toText(parts)), ...);
+  return text;
+}
+
+/// The shortest text that reads back as the same number.
+std::string exactText(double number);
+std::string fixedText(double number, int decimals);
+/// "1,234,567"
+std::string groupedText(std::uint64_t number);
+/// "1 frame", "1,200 frames"
+std::string countText(std::uint64_t count, std::string_view noun);
+/// "1.5 GB"
+std::string bytesText(double bytes);
+
+std::string lowerCase(std::string text);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+}  // namespace tsdf

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "cli/console.h"
+#include "pipeline/option_values.h"
+
+namespace tsdf {
+
+enum ExitStatus : uint8_t {
+  kDone = 0,
+  kComparisonFailed = 1,
+  kBadInput = 2,
+  kOutOfResources = 3,
+  kInterrupted = 130,
+};
+
+struct Arguments {
+  /// Those that are not options.
+  std::vector<Path> paths;
+  OptionValues options;
+};
+
+struct Command {
+  /// Empty for fusing, which needs no word.
+  std::string_view name;
+  /// What follows the name.
+  std::string_view usage;
+  std::string_view summary;
+  std::string_view examples;
+  size_t least_paths;
+  size_t most_paths;
+  std::vector<OptionGroup> options;
+  ExitStatus (*run)(const Arguments&, Console&);
+};
+
+Command fuseCommand();
+Command demoCommand();
+Command meshCommand();
+Command compareCommand();
+Command infoCommand();
+
+/// Runs one command line, without the program's name, and turns errors into messages.
+ExitStatus runProgram(const std::vector<std::string>& words, Console& console);
+/// The same for a program that has only this command.
+ExitStatus runCommand(std::string_view program, Command command,
+                      const std::vector<std::string>& words, Console& console,
+                      std::string_view more_help = {});
+
+}  // namespace tsdf

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <iosfwd>
+
+#include "base/stopwatch.h"
+#include "io/json.h"
+#include "pipeline/observer.h"
+
+namespace tsdf {
+
+/// A command's result, both for people and for scripts.
+class Report {
+ public:
+  /// A line of the summary.
+  void line(std::string label, std::string text);
+  /// A key of the JSON object.
+  void set(std::string key, Json value);
+
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] const Json::Object& json() const { return json_; }
+
+ private:
+  std::vector<std::pair<std::string, std::string>> lines_;
+  Json::Object json_;
+};
+
+/// Results go to `out`; progress, notes, warnings and errors to `err`.
+class Console {
+ public:
+  Console(std::ostream& out, std::ostream& err, bool is_terminal)
+      : out_(out), err_(err), is_terminal_(is_terminal) {}
+
+  void setJson(bool json) { json_ = json; }
+
+  void print(const std::string& text);
+  void print(const Report& report);
+  void note(const std::string& text);
+  /// Does nothing for an empty text. After many, the rest go only into the JSON.
+  void warn(const std::string& text);
+  void error(const std::string& text);
+  /// A bar, on a terminal only.
+  void progress(const char* stage, size_t done, size_t total);
+
+  /// Reports to this console.
+  [[nodiscard]] Observer observer();
+  /// False if the results could not be written.
+  [[nodiscard]] bool flush();
+
+ private:
+  void clearBar();
+
+  std::ostream& out_;
+  std::ostream& err_;
+  bool is_terminal_;
+  bool json_ = false;
+  bool bar_shown_ = false;
+  Stopwatch since_bar_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace tsdf

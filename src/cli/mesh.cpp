@@ -1,0 +1,46 @@
+#include "cli/mesh_output.h"
+#include "core/mesher.h"
+#include "io/volume_file.h"
+
+namespace tsdf {
+namespace {
+
+ExitStatus run(const Arguments& arguments, Console& console) {
+  StageTimes times;
+  const Path mesh_path = arguments.options.path("output").value_or("mesh.ply");
+  const MeshOutput output(mesh_path, arguments.options);
+  requireDistinct({mesh_path}, arguments.paths);
+  const VolumeFile file(arguments.paths[0]);
+  const VolumeSettings& settings = file.header().settings;
+
+  SummarizedStream blocks(file.blocks(), settings);
+  const Mesh mesh = extractMesh(blocks, meshRule(settings, output.minWeight()));
+  times.end("mesh");
+
+  Report report;
+  reportSettings(file.header(), report);
+  reportContent(blocks.summary(), report);
+  output.write(mesh, file.header(), blocks.summary(), report, console);
+  times.end("write");
+  times.report(report);
+  console.print(report);
+  return kDone;
+}
+
+}  // namespace
+
+Command meshCommand() {
+  return {"mesh",
+          "VOLUME [-o MESH] [options]",
+          "Make a mesh from a stored volume.",
+          "  tsdf_fuse mesh kitchen.tsdf -o kitchen.ply\n"
+          "  tsdf_fuse mesh kitchen.tsdf --min-weight 3 -o kitchen.obj\n",
+          1,
+          1,
+          {{"Output",
+            {{"output", "FILE", "the mesh: .ply, .obj, .stl or .vtp (default: mesh.ply)", 'o'}}},
+           meshOptions()},
+          run};
+}
+
+}  // namespace tsdf

@@ -1,0 +1,95 @@
+#include "base/parallel.h"
+#include "cli/command_line.h"
+#include "pipeline/config_file.h"
+
+namespace tsdf {
+namespace {
+
+std::vector<Command> namedCommands() {
+  return {demoCommand(), meshCommand(), compareCommand(), infoCommand()};
+}
+
+OptionGroup generalOptions() {
+  return {
+      "General",
+      {{"config", "FILE", "a YAML file whose keys are these option names; the command line wins"},
+       {"threads", "N", "CPU threads; the result is the same (default: one for each core)"},
+       {"json", "", "print the result as one JSON object"},
+       {"help", "", "show this help", 'h'},
+       {"version", "", "show the version"}}};
+}
+
+std::string usageOf(std::string_view program, const Command& command) {
+  return concat(program, command.name.empty() ? "" : " ", command.name, " ", command.usage);
+}
+
+std::string listOfCommands() {
+  std::string text = "\nOther commands, each with a --help of its own:\n";
+  for (const Command& command : namedCommands()) {
+    text += concat("  ", command.name, std::string(10 - command.name.size(), ' '), command.summary,
+                   "\n");
+  }
+  return text;
+}
+
+ExitStatus parseAndRun(std::string_view program, const Command& command,
+                       const std::vector<std::string>& words, Console& console,
+                       std::string_view more_help) {
+  Arguments arguments = parseCommandLine(words, command.options);
+  if (arguments.options.flag("help")) {
+    console.print(concat("Examples:\n", command.examples, "\nUsage: ", usageOf(program, command),
+                         "\n  ", command.summary, "\n", more_help,
+                         describeOptions(command.options)));
+    return kDone;
+  }
+  if (arguments.options.flag("version")) {
+    console.print(concat(program, " " TSDF_VERSION "\n"));
+    return kDone;
+  }
+  if (arguments.paths.size() < command.least_paths || arguments.paths.size() > command.most_paths) {
+    throw InputError(concat("got ", countText(arguments.paths.size(), "path"),
+                            ". Usage: ", usageOf(program, command), "\n--help has examples."));
+  }
+  if (const auto config = arguments.options.path("config")) {
+    arguments.options.fillFrom(readConfig(*config, command.options));
+  }
+  console.setJson(arguments.options.flag("json"));
+  ExitStatus status = kDone;
+  withThreads(static_cast<int>(arguments.options.integer("threads", 1, 1024).value_or(0)),
+              [&] { status = command.run(arguments, console); });
+  if (!console.flush()) throw ResourceError("the result could not be written to standard output.");
+  return status;
+}
+
+}  // namespace
+
+ExitStatus runCommand(std::string_view program, Command command,
+                      const std::vector<std::string>& words, Console& console,
+                      std::string_view more_help) {
+  command.options.push_back(generalOptions());
+  try {
+    return parseAndRun(program, command, words, console, more_help);
+  } catch (const InputError& error) {
+    console.error(error.what());
+    return kBadInput;
+  } catch (const std::filesystem::filesystem_error& error) {
+    console.error(
+        concat(error.path1(), ": ", lowerCase(error.code().message()), ". Check the path."));
+    return error.code() == std::errc::no_space_on_device ? kOutOfResources : kBadInput;
+  } catch (const std::bad_alloc&) {
+    console.error("out of memory. Use a larger --voxel, a smaller --max-depth, or --no-color.");
+  } catch (const std::exception& error) {
+    console.error(error.what());
+  }
+  return kOutOfResources;
+}
+
+ExitStatus runProgram(const std::vector<std::string>& words, Console& console) {
+  for (const Command& command : namedCommands()) {
+    if (words.empty() || words[0] != command.name) continue;
+    return runCommand("tsdf_fuse", command, {words.begin() + 1, words.end()}, console);
+  }
+  return runCommand("tsdf_fuse", fuseCommand(), words, console, listOfCommands());
+}
+
+}  // namespace tsdf

@@ -1,0 +1,80 @@
+#include "cli/reporting.h"
+
+namespace tsdf {
+
+std::string pointText(Double3 point_m) {
+  // To a tenth of a millimetre, also in UTM.
+  const auto text = [](double m) {
+    std::string digits = fixedText(m, 4);
+    digits.erase(digits.find_last_not_of('0') + 1);
+    if (digits.ends_with('.')) digits.pop_back();
+    return digits;
+  };
+  return concat("(", text(point_m.x), ", ", text(point_m.y), ", ", text(point_m.z), ")");
+}
+
+void reportDatasets(const FusionPlan& plan, Report& report) {
+  Json::List datasets;
+  for (size_t i = 0; i < plan.datasets.size(); ++i) {
+    const Dataset& dataset = *plan.datasets[i];
+    const DepthRange& range = plan.ranges[i];
+    report.line("dataset", concat(dataset.path, ": ", dataset.layout, ", ",
+                                  countText(dataset.frames.size(), "frame"), ", range ",
+                                  range.min_m, " to ", range.max_m, " m"));
+    for (const std::string& note : dataset.notes) report.line("", note);
+    datasets.emplace_back(Json::Object{{"path", dataset.path},
+                                       {"layout", dataset.layout},
+                                       {"frames", dataset.frames.size()},
+                                       {"min_depth", range.min_m},
+                                       {"max_depth", range.max_m},
+                                       {"notes", dataset.notes}});
+  }
+  report.set("datasets", std::move(datasets));
+}
+
+void reportSettings(const VolumeHeader& header, Report& report) {
+  const VolumeSettings& settings = header.settings;
+  report.line("settings",
+              concat("voxel ", settings.voxel_size_m, " m, truncation ", settings.truncation_m,
+                     " m, ", nameOf(settings.weighting), " weighting",
+                     header.hasColor() ? ", colour" : "", header.carved ? ", carved" : ""));
+  report.set("voxel_size", settings.voxel_size_m);
+  report.set("truncation", settings.truncation_m);
+  report.set("weighting", nameOf(settings.weighting));
+  report.set("carved", header.carved);
+}
+
+void reportContent(const VolumeSummary& summary, Report& report) {
+  const bool colored = summary.colored_blocks > 0;
+  const Bounds& bounds = summary.bounds;
+  report.line("size",
+              concat(countText(summary.voxels, "voxel"), " in ", countText(summary.blocks, "block"),
+                     bounds.empty() ? ""
+                                    : concat(", from ", pointText(bounds.min_m), " to ",
+                                             pointText(bounds.max_m))));
+  report.line("digest",
+              summary.digest.text() + (colored ? ", colour " + summary.color_digest.text() : ""));
+  report.set("voxels", summary.voxels);
+  report.set("blocks", summary.blocks);
+  report.set("bounds",
+             bounds.empty() ? Json() : Json::Object{{"min", bounds.min_m}, {"max", bounds.max_m}});
+  report.set("max_weight", summary.max_weight / double{kFullWeight});
+  report.set("digest", summary.digest.text());
+  report.set("color_digest", colored ? Json(summary.color_digest.text()) : Json());
+}
+
+void StageTimes::end(const std::string& stage) { seconds_.emplace_back(stage, stage_.lap()); }
+
+void StageTimes::report(Report& report) const {
+  std::vector<std::string> parts;
+  Json::Object json;
+  for (const auto& [stage, seconds] : seconds_) {
+    parts.push_back(concat(stage, " ", fixedText(seconds, 3)));
+    json.emplace_back(stage, seconds);
+  }
+  json.emplace_back("total", total_.seconds());
+  report.line("time", concat(fixedText(total_.seconds(), 3), " s: ", join(parts, ", ")));
+  report.set("seconds", std::move(json));
+}
+
+}  // namespace tsdf

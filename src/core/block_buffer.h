@@ -1,0 +1,36 @@
+#pragma once
+
+#include "backend/block_stream.h"
+#include "base/array.h"
+
+namespace tsdf {
+
+/// Uninitialised memory for the blocks of a chunk.
+struct BlockBuffer {
+  Array<Voxel> voxels;
+  Array<ColorVoxel> colors;
+
+  [[nodiscard]] Voxel* voxelsAt(size_t block) { return &voxels[block * kBlockVoxels]; }
+  [[nodiscard]] ColorVoxel* colorsAt(size_t block) { return &colors[block * kBlockVoxels]; }
+};
+
+/// Gives a stream its buffers, and uses again those that the reader has let go of: fresh memory
+/// costs more than filling it.
+class BlockBuffers {
+ public:
+  std::shared_ptr<BlockBuffer> take(size_t blocks, bool colored) {
+    auto unused = std::ranges::find_if(buffers_, [](const auto& b) { return b.use_count() == 1; });
+    auto buffer =
+        unused != buffers_.end() ? *unused : buffers_.emplace_back(std::make_shared<BlockBuffer>());
+    buffer->voxels.clear();
+    buffer->colors.clear();
+    buffer->voxels.resize(blocks * kBlockVoxels);
+    buffer->colors.resize(colored ? blocks * kBlockVoxels : 0);
+    return buffer;
+  }
+
+ private:
+  std::vector<std::shared_ptr<BlockBuffer>> buffers_;
+};
+
+}  // namespace tsdf

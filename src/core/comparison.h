@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+
+#include "backend/block_stream.h"
+#include "tsdf/settings.h"
+
+namespace tsdf {
+
+/// A voxel that is not the same in two volumes.
+struct VoxelDifference {
+  Double3 centre_m{};
+  /// Nothing where that volume has not observed it.
+  std::optional<double> a_m;
+  std::optional<double> b_m;
+  double weight_a = 0;  ///< In full observations.
+  double weight_b = 0;
+};
+
+struct Comparison {
+  uint64_t in_both = 0;
+  uint64_t only_in_a = 0;
+  uint64_t only_in_b = 0;
+
+  // Of the voxels in both.
+  uint64_t changed = 0;  ///< In either sum, however little.
+  uint64_t over_tolerance = 0;
+  uint64_t changed_weights = 0;
+  uint64_t changed_colors = 0;
+  double max_m = 0;
+  double rms_m = 0;
+  /// Rounded up, by at most 1/32768 of the truncation.
+  double median_m = 0;
+  double p95_m = 0;
+  double p99_m = 0;
+  double max_weight_change = 0;  ///< In full observations.
+  int max_color_change = 0;      ///< Of a mean channel, from 0 to 255.
+
+  /// A few voxels: the largest differences first, then those that only one side has.
+  std::vector<VoxelDifference> worst;
+
+  [[nodiscard]] bool sameGeometry() const { return changed + only_in_a + only_in_b == 0; }
+};
+
+/// Both streams must be on the same grid. Their truncations may differ.
+Comparison compareVolumes(BlockStream& a, const VolumeSettings& settings_a, BlockStream& b,
+                          const VolumeSettings& settings_b, double tolerance_m = 0);
+
+/// The mean distance of a voxel that has weight.
+inline double distanceM(Voxel voxel, double truncation_m) {
+  return static_cast<double>(sumOf(voxel)) / weightOf(voxel) * truncation_m / kMaxSample;
+}
+
+}  // namespace tsdf

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <mutex>
+
+#include "backend/block_stream.h"
+#include "core/cpu/key_index.h"
+
+namespace tsdf {
+
+/// A block that was looked for at some time. It gets memory only when it takes a sample.
+struct StoredBlock {
+  PackedKey key = kNoKey;
+  Voxel* voxels = nullptr;
+  ColorVoxel* colors = nullptr;
+  /// The frames of the current batch that may touch it.
+  uint64_t frames = 0;
+};
+
+/// The CPU's blocks. They are split into shards, so that threads that each work on a shard of
+/// their own can add blocks with no lock.
+class BlockStore {
+ public:
+  static constexpr size_t kShards = 64;
+
+  class alignas(64) Shard {
+   public:
+    /// The block's place in `blocks`, where it is added if it is new.
+    uint32_t insert(PackedKey key) {
+      const uint32_t number = index_.insert(key);
+      if (number == blocks.size()) blocks.push_back({key});
+      return number;
+    }
+    [[nodiscard]] uint32_t find(PackedKey key) const { return index_.find(key); }
+
+    std::vector<StoredBlock> blocks;
+
+   private:
+    friend class BlockStore;
+    KeyIndex index_;
+  };
+
+  explicit BlockStore(size_t expected_blocks);
+
+  /// Cubes of 4x4x4 blocks share a shard: they read the same pixels and the same points.
+  static size_t shardOf(PackedKey key) {
+    constexpr PackedKey kInCube = 3 | 3 << 21 | PackedKey{3} << 42;
+    return hashOf(key | kInCube) >> 26;
+  }
+  Shard& shard(size_t number) { return shards_[number]; }
+
+  /// These give the block zeroed memory if it has none. Any thread may call them.
+  Voxel* voxelsOf(StoredBlock& block);
+  ColorVoxel* colorsOf(StoredBlock& block);
+
+  [[nodiscard]] std::unique_ptr<BlockStream> stream(BlockKey anchor) const;
+
+ private:
+  /// Threads take memory from different slabs, so that they do not wait for the same page fault.
+  struct alignas(64) Arena {
+    std::mutex mutex;
+    std::vector<std::shared_ptr<std::byte>> slabs;
+    size_t unused_bytes = 0;
+  };
+
+  void* allocate(size_t bytes);
+
+  std::array<Shard, kShards> shards_;
+  std::array<Arena, 32> arenas_;
+};
+
+/// What one task found for each shard.
+template <typename Item>
+using ByShard = std::array<std::vector<Item>, BlockStore::kShards>;
+
+}  // namespace tsdf

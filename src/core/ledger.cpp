@@ -1,0 +1,40 @@
+#include "core/ledger.h"
+
+#include <algorithm>
+
+namespace tsdf {
+
+FrameRecord FrameRecord::of(const DepthFrame& frame) {
+  FrameRecord record;
+  record.content = frame.depth_hash;
+  record.color = frame.color_hash;
+  record.kind = frame.type == DepthType::kUint16 ? FrameKind::kUint16Depth : FrameKind::kFloatDepth;
+  record.width = frame.width;
+  record.height = frame.height;
+  record.has_color = frame.colors != nullptr ? 1 : 0;
+  record.setPose(frame.world_from_camera);
+  const auto& [fx, fy, cx, cy] = frame.intrinsics;
+  record.intrinsics = {fx, fy, cx, cy};
+  record.units_per_m = frame.units_per_m;
+  record.min_depth_m = frame.range.min_m;
+  record.max_depth_m = frame.range.max_m;
+  return record;
+}
+
+void FrameRecord::setPose(const Pose& pose) {
+  const auto& [x, y, z] = pose.rotation;
+  const Double3& t = pose.translation_m;
+  world_from_sensor = {x.x, x.y, x.z, t.x, y.x, y.y, y.z, t.y, z.x, z.y, z.z, t.z};
+}
+
+uint64_t VolumeHeader::frameCount() const {
+  uint64_t count = 0;
+  for (const auto& [record, times] : ledger) count += times;
+  return count;
+}
+
+bool VolumeHeader::hasColor() const {
+  return std::ranges::any_of(ledger, [](const auto& entry) { return entry.first.has_color != 0; });
+}
+
+}  // namespace tsdf

@@ -1,0 +1,23 @@
+// Takes the CUDA library's place in a build that has none.
+
+#include "backend/cuda.h"
+#include "tsdf/errors.h"
+
+namespace tsdf::cuda {
+
+std::string whyUnusable() {
+  return "this build has no CUDA code. Install the CUDA Toolkit, and configure with "
+         "-DTSDF_USE_CUDA=ON";
+}
+
+std::unique_ptr<Backend> makeBackend(const BackendOptions& /*options*/) {
+  throw ResourceError(whyUnusable());
+}
+
+std::shared_ptr<void> copyToDevice(const void* /*bytes*/, size_t /*size*/) {
+  throw ResourceError(whyUnusable());
+}
+
+double uploadSeconds(size_t /*bytes*/) { throw ResourceError(whyUnusable()); }
+
+}  // namespace tsdf::cuda

@@ -1,0 +1,77 @@
+#include "datasets/camera_file.h"
+
+#include "io/file.h"
+#include "io/table.h"
+#include "tsdf/errors.h"
+
+namespace tsdf {
+namespace {
+
+Camera fromMatrix(const std::vector<double>& matrix, size_t columns, const std::string& where) {
+  const auto at = [&](size_t row, size_t column) { return matrix[row * columns + column]; };
+  if (at(1, 0) != 0 || at(2, 0) != 0 || at(2, 1) != 0 || at(2, 2) != 1 || at(0, 1) != 0) {
+    throw InputError(where +
+                     ": this is not a camera matrix with no skew. Write it by rows, as "
+                     "fx 0 cx / 0 fy cy / 0 0 1.");
+  }
+  return {{at(0, 0), at(1, 1), at(0, 2), at(1, 2)}};
+}
+
+int imageSide(double pixels, const std::string& where) {
+  if (pixels >= 1 && pixels <= kMaxImageSide && pixels == std::floor(pixels))
+    return static_cast<int>(pixels);
+  throw InputError(concat(where, ": ", pixels,
+                          " is not the width or height of an image. Give it in whole pixels."));
+}
+
+Camera fromTable(const Table& table) {
+  const std::vector<double> n = table.allNumbers();
+  Camera camera;
+  if (n.size() == 4) {
+    camera = {{n[0], n[1], n[2], n[3]}};
+  } else if (n.size() == 6 && table.rows().size() == 1) {
+    camera = {
+        {n[2], n[3], n[4], n[5]}, imageSide(n[0], table.name()), imageSide(n[1], table.name())};
+  } else if (n.size() == 9 || n.size() == 12 || n.size() == 16) {
+    camera = fromMatrix(n, n.size() == 9 ? 3 : 4, table.name());
+  } else {
+    throw InputError(
+        concat(table.name(), ": there are ", countText(n.size(), "number"),
+               ". Intrinsics are a 3x3 matrix (9), a 4x4 matrix (16) or fx fy cx cy (4)."));
+  }
+  requireValid(camera.intrinsics, table.name());
+  return camera;
+}
+
+Camera fromOption(const std::string& text) {
+  std::error_code error;
+  const bool only_numbers = text.find_first_not_of("0123456789+-.eE,; ") == std::string::npos;
+  if (only_numbers && !std::filesystem::exists(pathOf(text), error)) {
+    return fromTable(Table(text, "--intrinsics", Table::Content::kWords));
+  }
+  return readCamera(pathOf(text));
+}
+
+}  // namespace
+
+Camera readCamera(const Path& file) { return fromTable(Table(file)); }
+
+Camera chooseCamera(const DatasetOptions& options, const Path& file,
+                    const std::optional<Camera>& usual, Dataset& dataset) {
+  if (options.intrinsics) return fromOption(*options.intrinsics);
+  if (!file.empty()) {
+    dataset.notes.push_back(concat("intrinsics from ", file));
+    return readCamera(file);
+  }
+  if (!usual) {
+    throw InputError(concat(dataset.path,
+                            ": there are no intrinsics. Pass --intrinsics FILE, or "
+                            "--intrinsics fx,fy,cx,cy in pixels."));
+  }
+  const auto& [fx, fy, cx, cy] = usual->intrinsics;
+  dataset.notes.push_back(
+      concat("no intrinsics file, so the layout's usual ", fx, ",", fy, ",", cx, ",", cy));
+  return *usual;
+}
+
+}  // namespace tsdf

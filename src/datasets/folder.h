@@ -1,0 +1,53 @@
+#pragma once
+
+// Finding files. Names match in any case, and hidden files such as .DS_Store and ._* do not count.
+
+#include <initializer_list>
+#include <map>
+#include <optional>
+
+#include "base/text.h"
+
+namespace tsdf {
+
+using Names = std::initializer_list<std::string_view>;
+
+/// A folder's entries, read once. It is empty if the path is no folder.
+class Folder {
+ public:
+  explicit Folder(Path path);
+
+  [[nodiscard]] const Path& path() const { return path_; }
+  [[nodiscard]] Folder parent() const;
+
+  /// The first of the names that is there, or an empty path. A name may lead into folders.
+  [[nodiscard]] Path find(Names names) const;
+  [[nodiscard]] Path find(std::string_view name) const { return find({name}); }
+
+  /// The files whose names end in one of the lower-case suffixes, with 2 before 10.
+  [[nodiscard]] std::vector<Path> filesEnding(Names suffixes) const;
+  [[nodiscard]] std::vector<Path> folders() const;
+
+ private:
+  struct Entry {
+    Path path;
+    bool is_folder;
+  };
+
+  Path path_;
+  std::multimap<std::string, Entry> by_lower_name_;
+};
+
+/// The file that a list in `folder` names, also with backslashes or an extension in another case.
+Path listedFile(const Path& folder, std::string name);
+
+/// Compares runs of digits as numbers.
+bool naturallyBefore(std::string_view a, std::string_view b);
+
+/// The last run of digits in the file's name, before its extension.
+std::optional<uint64_t> numberInName(const Path& file);
+
+/// A sentence on what is at a path, for a message.
+std::string describeContent(const Path& path);
+
+}  // namespace tsdf

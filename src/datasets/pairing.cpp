@@ -1,0 +1,106 @@
+#include "datasets/pairing.h"
+
+#include <algorithm>
+#include <set>
+
+#include "datasets/folder.h"
+#include "tsdf/errors.h"
+
+namespace tsdf {
+namespace {
+
+void pairByTime(Dataset& dataset, const Trajectory& trajectory, const DatasetOptions& options) {
+  const Timeline timeline(trajectory, options.max_time_gap_s);
+  for (FrameSource& frame : dataset.frames) {
+    const auto [pose, obstacle] = timeline.at(frame.time_s.value_or(0) + options.time_offset_s);
+    if (pose) {
+      frame.world_from_sensor = *pose;
+    } else {
+      frame.skip_reason = "no pose: " + obstacle;
+    }
+  }
+}
+
+/// False unless some frame has a pose file with its own name.
+bool pairByName(Dataset& dataset, const Trajectory& trajectory) {
+  const auto name_of = [](const Path& file) {
+    std::string stem = lowerCase(toText(file.stem()));
+    for (const std::string_view role : {".pose", ".depth", "_pose", "_depth"}) {
+      if (stem.ends_with(role)) stem.resize(stem.size() - role.size());
+    }
+    return stem;
+  };
+  std::map<std::string, const ListedPose*> by_name;
+  for (const ListedPose& pose : trajectory.poses) {
+    if (!pose.file.empty()) by_name[name_of(pose.file)] = &pose;
+  }
+  const auto is_named = [&](const FrameSource& frame) {
+    return by_name.contains(name_of(frame.file));
+  };
+  if (std::ranges::none_of(dataset.frames, is_named)) return false;
+  for (FrameSource& frame : dataset.frames) {
+    if (!is_named(frame)) {
+      throw InputError(concat(frame.file, ": ", trajectory.name,
+                              " has no pose file of that name. Add it, or move this file away."));
+    }
+    setPose(frame, *by_name[name_of(frame.file)]);
+  }
+  return true;
+}
+
+void pairByNumber(Dataset& dataset, const Trajectory& trajectory) {
+  const auto refuse = [&](const std::string& obstacle) {
+    throw InputError(concat(trajectory.name, ": there are ",
+                            countText(trajectory.poses.size(), "pose"), " for ",
+                            countText(dataset.frames.size(), "frame"),
+                            ", and the numbers in the files' names do not index them: ", obstacle,
+                            ". Give one pose for each frame, or times for both."));
+  };
+  // A pose file that is one of many is known by its own number, not by its place.
+  std::map<uint64_t, const ListedPose*> by_number;
+  for (const ListedPose& pose : trajectory.poses) {
+    by_number.emplace(numberInName(pose.file).value_or(&pose - trajectory.poses.data()), &pose);
+  }
+  std::set<uint64_t> used;
+  for (FrameSource& frame : dataset.frames) {
+    const std::string name = toText(frame.file.filename());
+    const std::optional<uint64_t> number = numberInName(frame.file);
+    if (!number) {
+      refuse(name + " has none");
+    } else if (!by_number.contains(*number)) {
+      refuse(concat("there is no pose ", *number, ", counting from 0, for ", name));
+    } else if (!used.insert(*number).second) {
+      refuse(concat(name, " is not the only one with ", *number));
+    } else {
+      setPose(frame, *by_number[*number]);
+    }
+  }
+}
+
+}  // namespace
+
+void setPose(FrameSource& frame, const ListedPose& pose) {
+  frame.world_from_sensor = pose.pose;
+  if (!pose.valid) frame.skip_reason = "no pose: the dataset marks it as lost";
+}
+
+void pairWithPoses(Dataset& dataset, const Trajectory& trajectory, const DatasetOptions& options) {
+  const auto has_time = [](const FrameSource& frame) { return frame.time_s.has_value(); };
+  std::string how = "by name";
+  if (trajectory.hasTimes() && std::ranges::all_of(dataset.frames, has_time)) {
+    pairByTime(dataset, trajectory, options);
+    how = "by time";
+  } else if (pairByName(dataset, trajectory)) {
+  } else if (trajectory.poses.size() == dataset.frames.size()) {
+    for (size_t i = 0; i < dataset.frames.size(); ++i)
+      setPose(dataset.frames[i], trajectory.poses[i]);
+    how = "in order";
+  } else {
+    pairByNumber(dataset, trajectory);
+    how = "by the numbers in the files' names, counting from 0";
+  }
+  dataset.notes.push_back(concat(countText(trajectory.poses.size(), "pose"), " from ",
+                                 trajectory.name, ", paired ", how));
+}
+
+}  // namespace tsdf

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "datasets/trajectory.h"
+#include "io/table.h"
+
+namespace tsdf {
+
+/// Reads any of the forms that docs/datasets.md lists, or a folder with one file for each pose.
+Trajectory readTrajectory(const Path& path);
+Trajectory parseTrajectory(const Table& table);
+
+/// A file that holds one pose.
+ListedPose readPose(const Path& file);
+
+}  // namespace tsdf

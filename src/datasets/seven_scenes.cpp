@@ -1,0 +1,70 @@
+// 7-Scenes and 3DMatch: frame-N.depth.png, frame-N.color.png and frame-N.pose.txt.
+
+#include "datasets/camera_file.h"
+#include "datasets/folder.h"
+#include "datasets/layouts.h"
+#include "datasets/pairing.h"
+#include "datasets/pose_file.h"
+#include "tsdf/errors.h"
+
+namespace tsdf {
+namespace {
+
+constexpr std::string_view kDepthSuffix = ".depth.png";
+constexpr std::string_view kPoseSuffix = ".pose.txt";
+constexpr Camera kKinect{{585, 585, 320, 240}, 640, 480};
+
+std::string frameName(const Path& file, std::string_view suffix) {
+  const std::string name = toText(file.filename());
+  return name.substr(0, name.size() - suffix.size());
+}
+
+void listSequence(const Folder& folder, bool read_poses, Dataset& dataset) {
+  for (const Path& depth : folder.filesEnding({kDepthSuffix})) {
+    const std::string name = frameName(depth, kDepthSuffix);
+    FrameSource& frame = dataset.frames.emplace_back();
+    frame.file = depth;
+    frame.color = folder.find({name + ".color.png", name + ".color.jpg", name + ".color.jpeg"});
+    if (!read_poses) continue;
+    const std::string pose_name = concat(name, kPoseSuffix);
+    const Path pose = folder.find(pose_name);
+    if (pose.empty()) {
+      throw InputError(concat(depth, ": its pose, ", pose_name,
+                              ", is missing. Add it, move the frame away, or pass --poses FILE."));
+    }
+    setPose(frame, readPose(pose));
+  }
+  for (const Path& pose : folder.filesEnding({kPoseSuffix})) {
+    const std::string depth_name = concat(frameName(pose, kPoseSuffix), kDepthSuffix);
+    if (!folder.find(depth_name).empty()) continue;
+    dataset.warnings.push_back(concat(pose, ": there is no ", depth_name, " for this pose"));
+  }
+}
+
+}  // namespace
+
+std::optional<Dataset> readSevenScenes(const Path& path, const DatasetOptions& options) {
+  const Folder root(path);
+  std::vector<Folder> sequences;
+  if (!root.filesEnding({kDepthSuffix}).empty()) sequences.push_back(root);
+  for (const Path& inner : sequences.empty() ? root.folders() : std::vector<Path>()) {
+    if (!lowerCase(toText(inner.filename())).starts_with("seq")) continue;
+    if (Folder folder(inner); !folder.filesEnding({kDepthSuffix}).empty()) {
+      sequences.push_back(std::move(folder));
+    }
+  }
+  if (sequences.empty()) return std::nullopt;
+
+  Dataset dataset;
+  for (const Folder& sequence : sequences) listSequence(sequence, !options.poses, dataset);
+  if (options.poses) pairWithPoses(dataset, readTrajectory(*options.poses), options);
+
+  constexpr std::string_view kIntrinsics = "camera-intrinsics.txt";
+  Path intrinsics = sequences.front().find(kIntrinsics);
+  if (intrinsics.empty()) intrinsics = sequences.front().parent().find(kIntrinsics);
+  const Camera camera = chooseCamera(options, intrinsics, kKinect, dataset);
+  for (FrameSource& frame : dataset.frames) frame.camera = camera;
+  return dataset;
+}
+
+}  // namespace tsdf

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+
+#include "base/text.h"
+#include "core/pose.h"
+
+namespace tsdf {
+
+struct ListedPose {
+  Pose pose;
+  /// False where the file says that tracking was lost, with numbers that are not finite.
+  bool valid = true;
+  std::optional<double> time_s{};
+  /// Where each pose has a file of its own.
+  Path file{};
+};
+
+/// The poses of a file, in its order.
+struct Trajectory {
+  std::string name;
+  std::vector<ListedPose> poses;
+
+  [[nodiscard]] bool hasTimes() const { return !poses.empty() && poses.front().time_s; }
+};
+
+/// Poses at any time. It is made from a whole trajectory that has times.
+class Timeline {
+ public:
+  Timeline(const Trajectory& trajectory, double max_gap_s);
+
+  /// The pose, or else why there is none.
+  struct Answer {
+    std::optional<Pose> pose;
+    std::string obstacle;
+  };
+  [[nodiscard]] Answer at(double time_s) const;
+
+ private:
+  std::vector<std::pair<double, Pose>> poses_;
+  double max_gap_s_;
+};
+
+/// A pose from a position and a quaternion of any length near 1. Throws InputError otherwise.
+ListedPose poseFromQuaternion(Double3 position_m, const Quaternion& rotation,
+                              const std::string& where);
+
+/// A pose from 12 or 16 numbers by rows. Throws InputError if it is not rigid.
+ListedPose poseFromMatrix(std::span<const double> numbers, const std::string& where);
+
+}  // namespace tsdf

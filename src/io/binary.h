@@ -1,0 +1,66 @@
+#pragma once
+
+// Little-endian values in a run of bytes.
+
+#include <cstring>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "tsdf/errors.h"
+
+namespace tsdf {
+
+class ByteWriter {
+ public:
+  template <typename... Plain>
+  void put(const Plain&... values) {
+    (bytes_.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
+  }
+  /// After its length in 32 bits.
+  void putText(std::string_view text) {
+    put(static_cast<uint32_t>(text.size()));
+    bytes_ += text;
+  }
+  [[nodiscard]] std::string& bytes() { return bytes_; }
+
+ private:
+  std::string bytes_;
+};
+
+class ByteReader {
+ public:
+  /// Reading past the end throws InputError with `message_at_end`.
+  ByteReader(std::span<const uint8_t> bytes, std::string message_at_end)
+      : left_(bytes), message_at_end_(std::move(message_at_end)) {}
+
+  std::span<const uint8_t> take(uint64_t count) {
+    if (count > left_.size()) throw InputError(message_at_end_);
+    return std::exchange(left_, left_.subspan(count)).first(count);
+  }
+  template <typename Plain>
+  Plain get() {
+    Plain value;
+    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    return value;
+  }
+  std::string getText() {
+    const auto letters = take(get<uint32_t>());
+    return {letters.begin(), letters.end()};
+  }
+  [[nodiscard]] size_t left() const { return left_.size(); }
+
+ private:
+  std::span<const uint8_t> left_;
+  std::string message_at_end_;
+};
+
+inline std::span<const uint8_t> bytesOf(std::string_view text) {
+  return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
+}
+
+inline std::string_view textOf(std::span<const uint8_t> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+}  // namespace tsdf

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdio>
+#include <memory>
+#include <span>
+
+#include "base/array.h"
+#include "base/text.h"
+
+namespace tsdf {
+
+using Bytes = Array<uint8_t>;
+
+/// A path from UTF-8 text.
+Path pathOf(std::string_view text);
+/// With its dot, in lower case.
+std::string extensionOf(const Path& path);
+
+/// A file to read pieces of. Every failure throws InputError with its name.
+class InputFile {
+ public:
+  explicit InputFile(Path path);
+
+  [[nodiscard]] const Path& path() const { return path_; }
+  [[nodiscard]] uint64_t size() const { return size_; }
+  /// Refuses a piece that is not all there before it takes memory for it.
+  Bytes read(uint64_t offset, uint64_t count);
+
+ private:
+  Path path_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, nullptr};
+  uint64_t size_ = 0;
+};
+
+/// The whole of a file of at most `max_bytes`.
+Bytes readFile(const Path& path, uint64_t max_bytes);
+
+/// If a file starts like something that downloads leave in place of data, a sentence that says so.
+std::string describeImpostor(std::span<const uint8_t> start);
+
+/// Writes under a temporary name, so that an earlier file stays whole until commit(). A path that
+/// cannot be written throws InputError, and a full disk ResourceError.
+class OutputFile {
+ public:
+  explicit OutputFile(const Path& path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(const void* bytes, size_t count);
+  void write(std::string_view text) { write(text.data(), text.size()); }
+  void seek(uint64_t offset);
+  [[nodiscard]] uint64_t position() const { return position_; }
+
+  /// Waits for the disk, so that even a power cut leaves the old file or the new one.
+  void sync();
+  void commit();
+
+ private:
+  [[noreturn]] void fail(int error) const;
+
+  Path path_;
+  Path temporary_;
+  std::FILE* file_ = nullptr;
+  uint64_t position_ = 0;
+};
+
+/// Throws now what an OutputFile would throw after the work.
+void requireWritable(const Path& path);
+
+/// Throws InputError if an output is also another output, or an input. Empty paths do not count.
+void requireDistinct(const std::vector<Path>& outputs, const std::vector<Path>& inputs);
+
+void writeFile(const Path& path, std::string_view content);
+
+}  // namespace tsdf

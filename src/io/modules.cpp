@@ -1,0 +1,34 @@
+#include "io/modules.h"
+
+#include "tsdf/errors.h"
+
+namespace tsdf {
+namespace {
+
+template <typename Module>
+const Module& load(std::string_view name, std::string_view library) {
+  const std::string file = concat("tsdf_", name, ".module");
+  const Path folder = platform::codeFolder();
+  for (const Path& path : {folder / file, folder / TSDF_INSTALLED_MODULES / file}) {
+    if (std::error_code error; !std::filesystem::exists(path, error)) continue;
+    const auto entry =
+        reinterpret_cast<decltype(&tsdfModule)>(platform::loadFunction(path, "tsdfModule"));
+    return *static_cast<const Module*>(entry());
+  }
+  throw ResourceError(concat("this file format needs ", library, ", but ", file, " is not in ",
+                             folder, ". Keep it beside the program, or build with ", library, "."));
+}
+
+}  // namespace
+
+const ImageCodecs& imageCodecs() {
+  static const auto& module = load<ImageCodecs>("opencv", "OpenCV");
+  return module;
+}
+
+const VtkFormats& vtkFormats() {
+  static const auto& module = load<VtkFormats>("vtk", "VTK");
+  return module;
+}
+
+}  // namespace tsdf

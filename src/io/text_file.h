@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "base/text.h"
+
+namespace tsdf {
+
+/// A text file as UTF-8 with "\n" line ends, whatever its byte-order mark and line ends were.
+std::string readText(const Path& path);
+/// The same for bytes in memory. Throws InputError, starting with `where`, if they are not text.
+std::string normalizeText(std::string_view bytes, const std::string& where);
+
+/// The number that the whole of `text` spells, in any locale. "nan" and "inf" are numbers.
+std::optional<double> parseNumber(std::string_view text);
+
+std::string_view trimmed(std::string_view text);
+
+/// Text from a file, made short and printable for a message.
+std::string quotedText(std::string_view text);
+
+}  // namespace tsdf

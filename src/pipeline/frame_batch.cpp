@@ -1,0 +1,47 @@
+#include "pipeline/frame_batch.h"
+
+#include <utility>
+
+#include "base/parallel.h"
+
+namespace tsdf {
+namespace {
+
+size_t paddedBytes(const Image& image) { return roundUp(image.bytes(), 256); }
+
+}  // namespace
+
+size_t FrameBatch::bytesPerFrame(const LoadedFrame& sample) {
+  return paddedBytes(sample.depth) + paddedBytes(sample.color);
+}
+
+FrameBatch::FrameBatch(size_t capacity, const LoadedFrame& sample)
+    : bytes_(capacity * bytesPerFrame(sample)), memory_(makePages(bytes_)), slots_(capacity) {
+  std::byte* next = memory_.get();
+  const auto take = [&](size_t bytes) {
+    return Image({memory_, std::exchange(next, next + bytes)}, bytes);
+  };
+  for (LoadedFrame& slot : slots_) slot.depth = take(paddedBytes(sample.depth));
+  for (LoadedFrame& slot : slots_) slot.color = take(paddedBytes(sample.color));
+}
+
+void FrameBatch::load(std::span<const FrameJob> jobs,
+                      const std::function<void(const LoadedFrame&, const FrameJob&)>& inspect) {
+  jobs_ = jobs.first(std::min(jobs.size(), slots_.size()));
+  parallelForWithOrderedErrors(jobs_.size(), [&](size_t i) {
+    loadFrame(jobs_[i], slots_[i]);
+    inspect(slots_[i], jobs_[i]);
+  });
+}
+
+void FrameBatch::pinFor(Backend& backend) {
+  if (!pin_ && bytes_ > 0) pin_ = backend.pin({memory_.get(), bytes_});
+}
+
+void FrameBatch::integrateInto(SparseVolume& volume, Pass pass) const {
+  std::vector<DepthFrame> depth_frames;
+  for (const LoadedFrame& loaded : frames()) depth_frames.push_back(loaded.frame);
+  volume.integrate(depth_frames, pass);
+}
+
+}  // namespace tsdf

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "io/image.h"
+#include "pipeline/plan.h"
+
+namespace tsdf {
+
+/// A frame in memory. Loading another into it uses the same memory again.
+struct LoadedFrame {
+  Image depth;
+  Image color;
+  /// Points into the images.
+  DepthFrame frame;
+  /// If not empty, something that the user should know of this frame.
+  std::string warning;
+};
+
+/// Reads and decodes a frame's files. Throws InputError. Any thread may call it.
+void loadFrame(const FrameJob& job, LoadedFrame& loaded);
+
+}  // namespace tsdf

@@ -1,0 +1,112 @@
+#include "pipeline/frame_survey.h"
+
+#include <algorithm>
+
+#include "base/parallel.h"
+#include "io/text_file.h"
+#include "tsdf/errors.h"
+
+namespace tsdf {
+namespace {
+
+/// Calls `visit(depth_m)` for the readings on a sparse grid, and returns the pixels per grid point.
+template <typename Visit>
+double sampleReadings(const DepthFrame& frame, int points_per_side, const Visit& visit) {
+  const DepthView view = readingsOf(frame);
+  const int stride = std::max(std::min(frame.width, frame.height) / points_per_side, 1);
+  for (int row = stride / 2; row < frame.height; row += stride) {
+    for (int column = stride / 2; column < frame.width; column += stride) {
+      const float raw = rawAt(view, row * frame.width + column);
+      if (isReading(view, raw)) visit(raw / frame.units_per_m);
+    }
+  }
+  return static_cast<double>(stride) * stride;
+}
+
+/// The usual scale that would put the median depth nearest to 2 m.
+double likelyScale(double median_raw) {
+  const auto misfit = [&](double scale) { return std::fabs(std::log(median_raw / scale / 2)); };
+  return std::ranges::min({1.0, 1000.0, 1e6}, {}, misfit);
+}
+
+}  // namespace
+
+double DepthSurvey::percentileM(double share) const {
+  return depths_m[static_cast<size_t>(share * static_cast<double>(depths_m.size() - 1))];
+}
+
+DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames) {
+  std::vector<std::vector<double>> found(std::min(jobs.size(), most_frames));
+  parallelForWithOrderedErrors(found.size(), [&](size_t i) {
+    FrameJob job = jobs[i * jobs.size() / found.size()];
+    job.range = {};
+    job.color = false;
+    LoadedFrame loaded;
+    loadFrame(job, loaded);
+    sampleReadings(loaded.frame, 100, [&](double depth_m) { found[i].push_back(depth_m); });
+  });
+  DepthSurvey survey;
+  for (const auto& depths : found)
+    survey.depths_m.insert(survey.depths_m.end(), depths.begin(), depths.end());
+  std::ranges::sort(survey.depths_m);
+  return survey;
+}
+
+std::string explainEmptyVolume(const FusionPlan& plan) {
+  const FrameJob& first = plan.jobs.front();
+  const std::string start = concat(first.dataset->path, ": nothing was fused: ");
+  const DepthSurvey survey = surveyDepths(plan.jobs);
+  if (survey.depths_m.empty()) {
+    return start + "the depth images hold no readings. Check that they are the sensor's raw depth.";
+  }
+  const std::string found =
+      concat("the depths are from ", survey.percentileM(0), " to ", survey.percentileM(1), " m");
+  const auto in_range = [&](double m) { return m >= first.range.min_m && m <= first.range.max_m; };
+  if (std::ranges::any_of(survey.depths_m, in_range)) {
+    return concat(start, found, ", but no voxel of ", plan.settings.voxel_size_m,
+                  " m lies near them. Use a smaller --voxel, or check --depth-scale.");
+  }
+  const double scale = first.dataset->units_per_m;
+  const double likely = likelyScale(survey.percentileM(0.5) * scale);
+  return concat(start, found, ", outside the range of ", first.range.min_m, " to ",
+                first.range.max_m, " m. ",
+                std::max(likely / scale, scale / likely) > 20
+                    ? concat("The depth scale is ", scale, " per metre; --depth-scale ", likely,
+                             " is likely.")
+                    : "Change --min-depth and --max-depth, or check --depth-scale.");
+}
+
+void requireFrameFits(const LoadedFrame& loaded, const FrameJob& job,
+                      const VolumeSettings& settings, size_t budget_bytes) {
+  const DepthFrame& frame = loaded.frame;
+  double squares_m2 = 0;
+  const double pixels_each = sampleReadings(frame, 24, [&](double m) { squares_m2 += m * m; });
+  const double area_m2 =
+      squares_m2 * pixels_each / std::fabs(frame.intrinsics.fx * frame.intrinsics.fy);
+  const double block_m = kBlockSide * settings.voxel_size_m;
+  const double blocks = area_m2 / (block_m * block_m) * (1 + 3 * settings.truncation_m / block_m);
+  const double bytes =
+      blocks * kBlockVoxels *
+      static_cast<double>(sizeof(Voxel) + (frame.colors != nullptr ? sizeof(ColorVoxel) : 0));
+  const auto budget = static_cast<double>(budget_bytes);
+  if (bytes <= budget) return;
+  // A scene is many frames' worth of surface.
+  const double enough_m = roundUpNicely(settings.voxel_size_m * std::sqrt(20 * bytes / budget));
+  throw ResourceError(concat(job.source->file, ": with voxels of ", settings.voxel_size_m,
+                             " m this one frame needs about ", bytesText(bytes),
+                             ", and there is room for ", bytesText(budget), ". Try --voxel ",
+                             enough_m, ", or check --depth-scale and --max-depth."));
+}
+
+double roundUpNicely(double value) {
+  // Through text, so that 0.005 is the same double as when it is typed.
+  for (int exponent = -9; exponent < 12; ++exponent) {
+    for (const int digit : {1, 2, 5}) {
+      const double nice = parseNumber(concat(digit, "e", exponent)).value_or(0);
+      if (nice >= value) return nice;
+    }
+  }
+  return value;
+}
+
+}  // namespace tsdf

@@ -1,0 +1,99 @@
+#include "pipeline/fusion.h"
+
+#include <future>
+#include <set>
+
+#include "base/parallel.h"
+#include "core/backends.h"
+#include "pipeline/frame_batch.h"
+#include "pipeline/frame_survey.h"
+#include "tsdf/errors.h"
+
+namespace tsdf {
+namespace {
+
+constexpr size_t kBatchFrames = 32;
+constexpr size_t kMaxBatchBytes = size_t{64} << 20;
+
+class FusionRun {
+ public:
+  FusionRun(const FusionPlan& plan, const FusionOptions& options, const Observer& observer)
+      : plan_(plan), observer_(observer), budget_bytes_(platform::availableMemoryBytes()) {
+    // A GPU takes some tenths of a second to start, in which the first frames are decoded.
+    backend_ = std::async(std::launch::async, makeBackend, options.backend, options.tuning);
+    result_.frames_skipped = plan.frames_skipped;
+
+    LoadedFrame sample;
+    loadFrame(plan.jobs.front(), sample);
+    const size_t fitting = kMaxBatchBytes / std::max<size_t>(FrameBatch::bytesPerFrame(sample), 1);
+    const size_t capacity =
+        std::clamp<size_t>(fitting, 1, std::min(kBatchFrames, plan.jobs.size()));
+    for (auto& batch : batches_) batch = std::make_unique<FrameBatch>(capacity, sample);
+  }
+
+  void runPass(Pass pass) {
+    std::span<const FrameJob> left = plan_.jobs;
+    const auto decode = [&] {
+      batches_[1]->load(left, [this](const LoadedFrame& loaded, const FrameJob& job) {
+        requireFrameFits(loaded, job, plan_.settings, budget_bytes_);
+      });
+      left = left.subspan(batches_[1]->jobs().size());
+    };
+    decode();
+    for (size_t done = 0; done < plan_.jobs.size() && result_.stop_reason.empty();) {
+      std::swap(batches_[0], batches_[1]);
+      runTogether([&] { integrate(*batches_[0], pass); }, decode);
+      done += batches_[0]->jobs().size();
+      observer_.progress(pass == Pass::kCarve ? "carving" : "fusing", done, plan_.jobs.size());
+      if (done < plan_.jobs.size() && observer_.should_stop()) result_.stop_reason = "interrupted";
+    }
+  }
+
+  Fusion finish() {
+    result_.volume->backend().finish();
+    result_.frames_fused = result_.volume->header().frameCount();
+    return std::move(result_);
+  }
+
+ private:
+  void integrate(FrameBatch& batch, Pass pass) {
+    if (!result_.volume)
+      result_.volume = std::make_unique<SparseVolume>(plan_.settings, backend_.get());
+    if (pass == Pass::kAdd) reportWarnings(batch);
+    batch.pinFor(result_.volume->backend());
+    try {
+      batch.integrateInto(*result_.volume, pass);
+    } catch (const WeightOverflow& overflow) {
+      result_.stop_reason = overflow.what();
+    }
+  }
+
+  void reportWarnings(const FrameBatch& batch) {
+    for (size_t i = 0; i < batch.jobs().size(); ++i) {
+      const std::string& warning = batch.frames()[i].warning;
+      if (warning.empty() || !warned_.insert(warning).second) continue;
+      observer_.warn(concat(batch.jobs()[i].source->file, ": ", warning));
+    }
+  }
+
+  const FusionPlan& plan_;
+  const Observer& observer_;
+  size_t budget_bytes_;
+  std::future<std::unique_ptr<Backend>> backend_;
+  Fusion result_;
+  /// The first is being fused while the second is being decoded.
+  std::array<std::unique_ptr<FrameBatch>, 2> batches_;
+  /// What holds for one frame often holds for all, and is said once.
+  std::set<std::string> warned_;
+};
+
+}  // namespace
+
+Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer& observer) {
+  FusionRun run(plan, options, observer);
+  run.runPass(Pass::kAdd);
+  if (options.carve) run.runPass(Pass::kCarve);
+  return run.finish();
+}
+
+}  // namespace tsdf

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/sparse_volume.h"
+#include "pipeline/plan.h"
+
+namespace tsdf {
+
+struct Fusion {
+  std::unique_ptr<SparseVolume> volume;
+  size_t frames_fused = 0;
+  size_t frames_skipped = 0;
+  /// Not empty if the run ended early. The volume then holds the plan's first frames.
+  std::string stop_reason;
+};
+
+/// Decodes the plan's frames on all threads, a batch ahead of fusing them.
+Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer& observer = {});
+
+}  // namespace tsdf

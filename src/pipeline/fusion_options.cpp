@@ -1,0 +1,84 @@
+#include "pipeline/fusion_options.h"
+
+#include "datasets/folder.h"
+#include "pipeline/config_file.h"
+
+namespace tsdf {
+namespace {
+
+using Sign = OptionValues::Sign;
+
+OptionGroup volumeOptions() {
+  return {"Volume",
+          {{"voxel", "M", "voxel size in metres (default: by layout; 0.01 for a room)"},
+           {"truncation", "M",
+            "half the width of the band around a surface, from 1 to 64 voxels (default: 4 voxels)"},
+           {"weighting", "constant|sensor",
+            "sensor trusts far, oblique and hidden samples less (default: constant)"},
+           {"carve", "", "go over the frames again and clear what they saw through"}}};
+}
+
+OptionGroup inputOptions() {
+  return {"Input",
+          {{"min-depth", "M", "ignore nearer readings (default: by layout)"},
+           {"max-depth", "M", "ignore farther readings (default: by layout; 4 for a room)"},
+           {"frames", "START:STOP:STEP", "the frames to take from each dataset, as a Python slice"},
+           {"no-color", "", "fuse geometry only"},
+           {"depth-scale", "N", "the stored value of one metre (default: by layout)"},
+           {"intrinsics", "FILE|fx,fy,cx,cy", "the depth camera, in pixels"},
+           {"poses", "FILE", "sensor-to-world poses, or a folder with a file for each"},
+           {"time-offset", "S", "add this to a frame's time to find its pose (default: 0)"},
+           {"max-time-gap", "S", "interpolate no pose across a longer gap (default: 0.25)"}}};
+}
+
+DatasetOptions readDatasetOptions(const OptionValues& values) {
+  DatasetOptions options;
+  options.depth_scale = values.number("depth-scale", Sign::kPositive);
+  options.intrinsics = values.text("intrinsics");
+  options.poses = values.path("poses");
+  options.time_offset_s = values.number("time-offset", Sign::kAny).value_or(options.time_offset_s);
+  options.max_time_gap_s =
+      values.number("max-time-gap", Sign::kNotNegative).value_or(options.max_time_gap_s);
+  return options;
+}
+
+InputOptions readInputOptions(const Path& path, const OptionValues& values) {
+  return {path,
+          readDatasetOptions(values),
+          values.number("min-depth", Sign::kNotNegative),
+          values.number("max-depth", Sign::kPositive),
+          FrameSlice::parse(values.text("frames").value_or(":")),
+          !values.flag("no-color")};
+}
+
+}  // namespace
+
+std::vector<OptionGroup> fusionOptionGroups() { return {volumeOptions(), inputOptions()}; }
+
+OptionGroup machineOptions() {
+  return {"Machine (the result is the same)",
+          {{"backend", "auto|cpu|cuda", "where to fuse (default: auto)"}}};
+}
+
+FusionOptions readFusionOptions(const std::vector<Path>& datasets, const OptionValues& values) {
+  FusionOptions options;
+  OptionValues shared = values;
+  for (const Path& path : datasets) {
+    OptionValues own = values;
+    if (const Path config = Folder(path).find({"tsdf_fuse.yaml", "tsdf_fuse.yml"});
+        !config.empty()) {
+      own.fillFrom(readConfig(config, fusionOptionGroups()));
+    }
+    options.inputs.push_back(readInputOptions(path, own));
+    shared.requireAgreement(own, volumeOptions());
+    shared.fillFrom(own);
+  }
+  options.voxel_size_m = shared.number("voxel", Sign::kPositive);
+  options.truncation_m = shared.number("truncation", Sign::kPositive);
+  options.weighting = shared.choice<Weighting>("weighting");
+  options.carve = shared.flag("carve");
+  options.backend = values.choice<BackendKind>("backend").value_or(BackendKind::kAuto);
+  return options;
+}
+
+}  // namespace tsdf

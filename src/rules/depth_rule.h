@@ -1,0 +1,160 @@
+#pragma once
+
+// What a depth image adds to a voxel. docs/fusion.md states the rule in words.
+//
+// Depths are in samples (kMaxSample to a truncation distance). A point in front of the camera is
+// the vector (u * z, v * z, z), where pixel (column, row) covers [column, column + 1) in u and
+// [row, row + 1) in v. That is linear in the voxel's index, so projecting is three additions.
+
+#include "rules/block.h"
+
+namespace tsdf {
+
+constexpr float kBehindLimit = -kMaxSample;
+constexpr float kSampleLimit = kMaxSample;
+constexpr float kSeenLimit = 2 * kMaxSample;
+/// A distance that fails every test: the voxel is outside the image, or its pixel has no reading.
+constexpr float kNoDistance = -1e30F;
+
+enum class DepthType : uint8_t { kUint16, kFloat32 };
+
+/// What a frame does to the blocks.
+enum class Pass : uint8_t {
+  kAdd,     ///< Adds to the blocks that it sees.
+  kRemove,  ///< Takes back what kAdd added.
+  kCarve,   ///< Adds to the stored blocks that it does not see.
+};
+
+/// A depth frame as the kernels read it. The host derives it once, in double.
+struct DepthView {
+  const void* depth;   ///< Rows with no gaps between them.
+  const Rgba* colors;  ///< One per depth pixel, or null.
+  float* weights;      ///< sensorWeightAt() of each pixel. The back end fills it in.
+  int32_t width;
+  int32_t height;
+  DepthType type;
+  bool weighted;   ///< Weighting::kSensor.
+  bool on_device;  ///< The images are in GPU memory.
+  float min_raw;   ///< Stored values from min_raw to max_raw are readings. It is positive.
+  float max_raw;
+  float samples_per_raw;
+
+  Int3 camera_block;  ///< From the volume's anchor.
+  Float3 origin;      ///< The first voxel of the camera's block.
+  Float3 step_x;      ///< From a voxel to its neighbour.
+  Float3 step_y;
+  Float3 step_z;
+
+  // For the search, in voxel indices from the first voxel of the camera's block. The point
+  // (u, v, z) lies at camera + (ray + ray_du * u + ray_dv * v) * z.
+  Float3 camera;
+  Float3 ray;
+  Float3 ray_du;
+  Float3 ray_dv;
+
+  // For Weighting::kSensor.
+  Float3 camera_ray;  ///< Through (u, v) = (0, 0), in the camera's axes, with z = 1.
+  float inverse_fx;
+  float inverse_fy;
+  float raw_per_m;
+  float fade_per_sample;
+};
+
+TSDF_HOST_DEVICE inline int pixelCount(const DepthView& view) { return view.width * view.height; }
+
+TSDF_HOST_DEVICE inline float rawAt(const DepthView& view, int pixel) {
+  return view.type == DepthType::kUint16
+             ? static_cast<float>(static_cast<const uint16_t*>(view.depth)[pixel])
+             : static_cast<const float*>(view.depth)[pixel];
+}
+
+TSDF_HOST_DEVICE inline bool isReading(const DepthView& view, float raw) {
+  return raw >= view.min_raw && raw <= view.max_raw;
+}
+
+/// The first voxel of a block. The subtraction is in integers, so far coordinates lose nothing.
+TSDF_HOST_DEVICE inline Float3 blockOrigin(const DepthView& view, Int3 block_from_anchor) {
+  const Float3 voxels = ((block_from_anchor - view.camera_block) * kBlockSide).as<float>();
+  return view.origin + ((view.step_x * voxels.x + view.step_y * voxels.y) + view.step_z * voxels.z);
+}
+
+TSDF_HOST_DEVICE inline Float3 columnOffset(const DepthView& view, int x, int y) {
+  return view.step_x * static_cast<float>(x) + view.step_y * static_cast<float>(y);
+}
+
+TSDF_HOST_DEVICE inline Float3 sliceOffset(const DepthView& view, int z) {
+  return view.step_z * static_cast<float>(z);
+}
+
+/// The pixel that holds `(blockOrigin + columnOffset) + sliceOffset`, or -1.
+TSDF_HOST_DEVICE inline int pixelOf(const DepthView& view, Float3 point) {
+  const float inverse_z = 1.0F / point.z;
+  const float u = point.x * inverse_z;
+  const float v = point.y * inverse_z;
+  const bool inside = point.z > 0.0F && u >= 0.0F && u < static_cast<float>(view.width) &&
+                      v >= 0.0F && v < static_cast<float>(view.height);
+  return inside ? static_cast<int>(v) * view.width + static_cast<int>(u) : -1;
+}
+
+/// How far a voxel at depth `z` lies in front of a pixel's reading.
+TSDF_HOST_DEVICE inline float distanceOf(const DepthView& view, float raw, float z) {
+  return isReading(view, raw) ? raw * view.samples_per_raw - z : kNoDistance;
+}
+
+TSDF_HOST_DEVICE inline bool takesSample(float distance) { return distance >= kBehindLimit; }
+
+/// One such voxel makes the frame see its block.
+TSDF_HOST_DEVICE inline bool makesSeen(float distance) {
+  return distance >= kBehindLimit && distance <= kSeenLimit;
+}
+
+TSDF_HOST_DEVICE inline bool takesColor(float distance) {
+  return distance >= kBehindLimit && distance <= kSampleLimit;
+}
+
+TSDF_HOST_DEVICE inline int32_t sampleOf(float distance) {
+  return roundToInt(lesser(distance, kSampleLimit));
+}
+
+/// The point that a pixel measured, in the camera's axes and raw units. False if there is none.
+TSDF_HOST_DEVICE inline bool measuredPoint(const DepthView& view, int column, int row,
+                                           Float3& point) {
+  if (column < 0 || column >= view.width || row < 0 || row >= view.height) return false;
+  const float raw = rawAt(view, row * view.width + column);
+  if (!isReading(view, raw)) return false;
+  point = Float3{view.camera_ray.x + (static_cast<float>(column) + 0.5F) * view.inverse_fx,
+                 view.camera_ray.y + (static_cast<float>(row) + 0.5F) * view.inverse_fy, 1.0F} *
+          (raw / view.raw_per_m);
+  return true;
+}
+
+/// kFullWeight * cos(incidence) * min(1, 1 m / depth), or 0 where the pixel has no reading.
+TSDF_HOST_DEVICE inline float sensorWeightAt(const DepthView& view, int column, int row) {
+  constexpr int kReach = 3;
+  Float3 centre{};
+  if (!measuredPoint(view, column, row, centre)) return 0.0F;
+  // The centre stands in for a neighbour that has no reading.
+  Float3 left = centre;
+  Float3 right = centre;
+  Float3 above = centre;
+  Float3 below = centre;
+  measuredPoint(view, column - kReach, row, left);
+  measuredPoint(view, column + kReach, row, right);
+  measuredPoint(view, column, row - kReach, above);
+  measuredPoint(view, column, row + kReach, below);
+  const Float3 normal = cross(right - left, below - above);
+  const float lengths = length(normal) * length(centre);
+  const float cosine = std::fabs(dot(normal, centre)) / lengths;
+  // Written so that the NaN of a missing normal gives no weight.
+  if (!(cosine <= 2.0F)) return 0.0F;
+  return kFullWeight * lesser(cosine, 1.0F) / greater(centre.z, 1.0F);
+}
+
+/// A pixel's weight, faded from one voxel behind the surface to the end of the band.
+TSDF_HOST_DEVICE inline int32_t fadedWeight(const DepthView& view, float pixel_weight,
+                                            float distance) {
+  const float fade = lesser((distance - kBehindLimit) * view.fade_per_sample, 1.0F);
+  return greater(roundToInt(pixel_weight * fade), 1);
+}
+
+}  // namespace tsdf

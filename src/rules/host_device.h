@@ -1,0 +1,67 @@
+#pragma once
+
+// The headers in rules/ are read by both the host compiler and nvcc. To keep their bits equal they
+// use only + - * / and sqrt, and both compilers are told not to fuse multiplications and additions.
+
+#include <cmath>
+#include <cstdint>
+
+#ifdef __CUDACC__
+#define TSDF_HOST_DEVICE __host__ __device__
+#else
+#include <bit>
+#define TSDF_HOST_DEVICE
+#endif
+
+namespace tsdf {
+
+/// Nearest integer, ties to even. Needs |value| < 2^22.
+TSDF_HOST_DEVICE inline int32_t roundToInt(float value) {
+#ifdef __CUDA_ARCH__
+  return __float2int_rn(value);
+#else
+  // Adding 1.5 * 2^23 pushes the fraction out of the mantissa, with no call into libm.
+  constexpr float kShift = 12582912.0F;
+  return static_cast<int32_t>((value + kShift) - kShift);
+#endif
+}
+
+/// Needs |value| < 2^31.
+TSDF_HOST_DEVICE inline int32_t floorToInt(float value) {
+  const auto truncated = static_cast<int32_t>(value);
+  return truncated - static_cast<int32_t>(value < static_cast<float>(truncated));
+}
+
+template <typename T>
+TSDF_HOST_DEVICE constexpr T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <typename T>
+TSDF_HOST_DEVICE constexpr T greater(T a, T b) {
+  return a < b ? b : a;
+}
+
+TSDF_HOST_DEVICE inline int countBits(uint64_t bits) {
+#ifdef __CUDA_ARCH__
+  return __popcll(bits);
+#else
+  // Baseline x86-64 has no instruction for this, and the library call is slower than these lines.
+  bits -= (bits >> 1) & 0x5555555555555555;
+  bits = (bits & 0x3333333333333333) + ((bits >> 2) & 0x3333333333333333);
+  return static_cast<int>((((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101) >> 56);
+#endif
+}
+
+/// Needs bits != 0.
+TSDF_HOST_DEVICE inline int lowestBit(uint64_t bits) {
+#if defined(__CUDA_ARCH__)
+  return __ffsll(static_cast<long long>(bits)) - 1;
+#elif defined(__CUDACC__)
+  return countBits((bits & (~bits + 1)) - 1);
+#else
+  return std::countr_zero(bits);
+#endif
+}
+
+}  // namespace tsdf

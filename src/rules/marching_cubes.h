@@ -1,0 +1,265 @@
+#pragma once
+
+// Marching cubes over sorted blocks, as steps that each handle one 8x8 slice of one block. A back
+// end runs each step over all slices, in any order, before it starts the next.
+//
+// A slice is a 64-bit mask with bit x + 8y for each voxel. The cube and the three edges that start
+// at a voxel belong to it. Vertices and triangles are numbered by block, slice, axis and bit, so
+// the mesh has the same bytes however it is computed.
+
+#include "rules/block.h"
+#include "rules/cube_cases.h"
+
+namespace tsdf {
+
+struct Vertex {
+  Double3 position_m;
+  Float3 normal;  ///< Of unit length, toward free space.
+  Rgba color;
+};
+static_assert(sizeof(Vertex) == 40);
+
+/// Anticlockwise, seen from free space.
+struct Triangle {
+  uint32_t vertices[3];
+};
+
+constexpr Rgba kUncoloredSurface = makeRgba(160, 160, 160);
+
+/// Indices of the 3x3x3 blocks around a block, or -1.
+struct Neighbors {
+  int32_t at[27];
+};
+
+struct SliceSigns {
+  uint64_t observed;
+  uint64_t inside;
+};
+
+struct SliceCounts {
+  uint32_t vertices;
+  uint32_t triangles;
+};
+
+struct SliceEdges {
+  uint64_t along[3];
+};
+
+class MarchingCubes {
+ public:
+  // The input.
+  const CubeCases* cases;
+  const BlockView* blocks;
+  int32_t block_count;
+  uint32_t min_weight;  ///< At least 1.
+  double voxel_size_m;
+
+  // Room for the steps: one entry per block, then one per slice.
+  Neighbors* neighbors;
+  SliceSigns* signs;
+  uint64_t* cubes;  ///< Those with all corners observed that the surface passes through.
+  SliceEdges* edges;
+  SliceCounts* counts;  ///< The back end turns these into running totals before the last step.
+
+  TSDF_HOST_DEVICE void findNeighbors(int block) const {
+    const BlockKey centre = blocks[block].key;
+    for (int row = 0; row < 9; ++row) {
+      BlockKey wanted = centre + Int3{row / 3 - 1, row % 3 - 1, -1};
+      int found = firstNotBefore(wanted);
+      for (int z = 0; z < 3; ++z, ++wanted.z) {
+        const bool present = found < block_count && blocks[found].key == wanted;
+        neighbors[block].at[3 * row + z] = present ? found++ : -1;
+      }
+    }
+  }
+
+  TSDF_HOST_DEVICE void findSigns(int slice) const {
+    const Voxel* voxels = blocks[slice / kBlockSide].voxels + slice % kBlockSide * kSliceVoxels;
+    SliceSigns found{};
+    for (int bit = 0; bit < kSliceVoxels; ++bit) {
+      found.observed |= static_cast<uint64_t>(weightOf(voxels[bit]) >= min_weight) << bit;
+      found.inside |= static_cast<uint64_t>(sumOf(voxels[bit]) < 0) << bit;
+    }
+    signs[slice] = found;
+  }
+
+  TSDF_HOST_DEVICE void findCubes(int slice) const {
+    uint64_t usable = signs[slice].observed;
+    uint64_t any_inside = 0;
+    uint64_t all_inside = ~uint64_t{0};
+    for (int corner = 0; corner < 8 && usable != 0; ++corner) {
+      usable &= shifted(slice, cornerOffset(corner), [this](int s) { return signs[s].observed; });
+      const uint64_t inside = insideAt(slice, cornerOffset(corner));
+      any_inside |= inside;
+      all_inside &= inside;
+    }
+    cubes[slice] = usable & any_inside & ~all_inside;
+  }
+
+  TSDF_HOST_DEVICE void findEdges(int slice) const {
+    SliceCounts count{};
+    for (int axis = 0; axis < 3; ++axis) {
+      const uint64_t cut =
+          signs[slice].observed & (signs[slice].inside ^ insideAt(slice, unitVector<int>(axis)));
+      uint64_t in_a_cube = 0;
+      for (int corner = 0; corner < 8 && (cut & ~in_a_cube) != 0; ++corner) {
+        if ((corner >> axis & 1) != 0) continue;
+        in_a_cube |= shifted(slice, -cornerOffset(corner), [this](int s) { return cubes[s]; });
+      }
+      edges[slice].along[axis] = cut & in_a_cube;
+      count.vertices += countBits(cut & in_a_cube);
+    }
+    forEachCube(slice, [&](Int3, const CubeCase& cube) { count.triangles += cube.triangles; });
+    counts[slice] = count;
+  }
+
+  /// `out` is where the slice's first vertex goes.
+  TSDF_HOST_DEVICE void writeVertices(int slice, Vertex* out) const {
+    for (int axis = 0; axis < 3; ++axis) {
+      for (uint64_t left = edges[slice].along[axis]; left != 0; left &= left - 1) {
+        const Int3 start = voxelInBlock(slice % kBlockSide * kSliceVoxels + lowestBit(left));
+        *out++ = vertexOn(slice / kBlockSide, start, axis);
+      }
+    }
+  }
+
+  /// `out` is where the slice's first triangle goes. `renumber` is added to every vertex number.
+  TSDF_HOST_DEVICE void writeTriangles(int slice, uint32_t renumber, Triangle* out) const {
+    forEachCube(slice, [&](Int3 voxel, const CubeCase& cube) {
+      for (int i = 0; i < 3 * cube.triangles; ++i) {
+        const Int3 start = voxel + cornerOffset(cube.edges[i] / 3);
+        out[i / 3].vertices[i % 3] =
+            renumber + vertexNumber(slice / kBlockSide, start, cube.edges[i] % 3);
+      }
+      out += cube.triangles;
+    });
+  }
+
+ private:
+  /// Keeps vertices off the corners, where several would coincide and give triangles no area.
+  static constexpr float kCornerGap = 1.0F / 256;
+
+  TSDF_HOST_DEVICE static Int3 cornerOffset(int corner) {
+    return {corner & 1, corner >> 1 & 1, corner >> 2};
+  }
+
+  [[nodiscard]] TSDF_HOST_DEVICE int firstNotBefore(BlockKey key) const {
+    int low = 0;
+    int high = block_count;
+    while (low < high) {
+      const int middle = low + (high - low) / 2;
+      if (blocks[middle].key < key) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return low;
+  }
+
+  /// The block that holds a voxel up to 8 away from `block`, or -1.
+  [[nodiscard]] TSDF_HOST_DEVICE int holderOf(int block, Int3 voxel) const {
+    const Int3 step = blockOf(voxel);
+    return neighbors[block].at[9 * step.x + 3 * step.y + step.z + 13];
+  }
+
+  /// The mask whose bit for voxel v is `mask_of`'s bit for v + offset. Offsets are -1, 0 or 1.
+  template <typename MaskOf>
+  [[nodiscard]] TSDF_HOST_DEVICE uint64_t shifted(int slice, Int3 offset, MaskOf mask_of) const {
+    constexpr uint64_t kFirstColumn = 0x0101010101010101;
+    constexpr uint64_t kLastColumn = kFirstColumn << 7;
+    const int z = slice % kBlockSide + offset.z;
+    const auto mask = [&](int block_x, int block_y) {
+      const int holder = holderOf(slice / kBlockSide, {8 * block_x, 8 * block_y, z});
+      return holder < 0 ? uint64_t{0} : mask_of(holder * kBlockSide + (z & 7));
+    };
+    const auto row = [&](int block_y) {
+      const uint64_t own = mask(0, block_y);
+      if (offset.x > 0) return (own >> 1 & ~kLastColumn) | (mask(1, block_y) << 7 & kLastColumn);
+      if (offset.x < 0) return (own << 1 & ~kFirstColumn) | (mask(-1, block_y) >> 7 & kFirstColumn);
+      return own;
+    };
+    if (offset.y > 0) return row(0) >> 8 | row(1) << 56;
+    if (offset.y < 0) return row(0) << 8 | row(-1) >> 56;
+    return row(0);
+  }
+
+  [[nodiscard]] TSDF_HOST_DEVICE uint64_t insideAt(int slice, Int3 offset) const {
+    return shifted(slice, offset, [this](int s) { return signs[s].inside; });
+  }
+
+  template <typename Visit>
+  TSDF_HOST_DEVICE void forEachCube(int slice, Visit visit) const {
+    if (cubes[slice] == 0) return;
+    uint64_t inside[8];
+    for (int corner = 0; corner < 8; ++corner) {
+      inside[corner] = insideAt(slice, cornerOffset(corner));
+    }
+    for (uint64_t left = cubes[slice]; left != 0; left &= left - 1) {
+      const int bit = lowestBit(left);
+      uint64_t corners = 0;
+      for (int corner = 0; corner < 8; ++corner) corners |= (inside[corner] >> bit & 1) << corner;
+      visit(voxelInBlock(slice % kBlockSide * kSliceVoxels + bit), cases->of[corners]);
+    }
+  }
+
+  [[nodiscard]] TSDF_HOST_DEVICE uint32_t vertexNumber(int block, Int3 start, int axis) const {
+    const int slice = holderOf(block, start) * kBlockSide + (start.z & 7);
+    const uint64_t earlier = (uint64_t{1} << (indexInBlock(start) % kSliceVoxels)) - 1;
+    uint32_t number = counts[slice].vertices + countBits(edges[slice].along[axis] & earlier);
+    for (int before = 0; before < axis; ++before) number += countBits(edges[slice].along[before]);
+    return number;
+  }
+
+  /// Zero where the voxel is not observed.
+  [[nodiscard]] TSDF_HOST_DEVICE Voxel voxelAt(int block, Int3 voxel) const {
+    const int holder = holderOf(block, voxel);
+    const Voxel found = holder < 0 ? 0 : blocks[holder].voxels[indexInBlock(voxel)];
+    return weightOf(found) >= min_weight ? found : 0;
+  }
+
+  /// The change in the mean sample per voxel, from the neighbours that are observed.
+  [[nodiscard]] TSDF_HOST_DEVICE float slopeAt(int block, Int3 voxel, float here, int axis) const {
+    const Voxel before = voxelAt(block, voxel - unitVector<int>(axis));
+    const Voxel after = voxelAt(block, voxel + unitVector<int>(axis));
+    const float rise =
+        (after != 0 ? meanSampleOf(after) : here) - (before != 0 ? meanSampleOf(before) : here);
+    return before != 0 && after != 0 ? 0.5F * rise : rise;
+  }
+
+  [[nodiscard]] TSDF_HOST_DEVICE ColorVoxel colorAt(int block, Int3 voxel) const {
+    const ColorVoxel* colors = blocks[holderOf(block, voxel)].colors;
+    return colors != nullptr ? colors[indexInBlock(voxel)] : ColorVoxel{};
+  }
+
+  TSDF_HOST_DEVICE static Rgba blend(const ColorVoxel& a, const ColorVoxel& b, float toward_b) {
+    if (a.weight == 0 && b.weight == 0) return kUncoloredSurface;
+    if (a.weight == 0 || b.weight == 0) return meanColorOf(a + b);
+    const float share_a = (1.0F - toward_b) / static_cast<float>(a.weight);
+    const float share_b = toward_b / static_cast<float>(b.weight);
+    const auto mix = [&](uint32_t sum_a, uint32_t sum_b) {
+      return static_cast<uint32_t>(
+          roundToInt(static_cast<float>(sum_a) * share_a + static_cast<float>(sum_b) * share_b));
+    };
+    return makeRgba(mix(a.red, b.red), mix(a.green, b.green), mix(a.blue, b.blue));
+  }
+
+  [[nodiscard]] TSDF_HOST_DEVICE Vertex vertexOn(int block, Int3 start, int axis) const {
+    const Int3 end = start + unitVector<int>(axis);
+    const float at_start = meanSampleOf(voxelAt(block, start));
+    const float at_end = meanSampleOf(voxelAt(block, end));
+    const float along =
+        lesser(greater(at_start / (at_start - at_end), kCornerGap), 1.0F - kCornerGap);
+    const auto slope = [&](int across) {
+      if (across == axis) return at_end - at_start;
+      return (1.0F - along) * slopeAt(block, start, at_start, across) +
+             along * slopeAt(block, end, at_end, across);
+    };
+    const Double3 position =
+        voxelCentre(blocks[block].key, start) + unitVector<double>(axis) * double{along};
+    return {position * voxel_size_m, normalized(Float3{slope(0), slope(1), slope(2)}),
+            blend(colorAt(block, start), colorAt(block, end), along)};
+  }
+};
+
+}  // namespace tsdf

@@ -1,0 +1,102 @@
+#include "core/mesher.h"
+
+#include "core/cpu/instruction_sets.h"
+#include "core/cpu/slice_signs.h"
+#include "support/mesh_facts.h"
+#include "support/scenes.h"
+#include "support/testing.h"
+
+namespace tsdf {
+namespace {
+
+/// Noise inside a shell of free space: it holds every case, next to every other.
+BlockMap noiseInFreeSpace(uint64_t seed, Int3 size, int holes_in_100) {
+  Random random(seed);
+  BlockMap blocks;
+  for (int i = 0; i < size.x * size.y * size.z; ++i) {
+    const Int3 at{i % size.x, i / size.x % size.y, i / size.x / size.y};
+    const bool shell =
+        std::min({at.x, at.y, at.z, size.x - 1 - at.x, size.y - 1 - at.y, size.z - 1 - at.z}) == 0;
+    if (random.integer(0, 99) < holes_in_100) continue;
+    const Int3 voxel = at - Int3{11, 5, 9};
+    const int sample = shell ? 500 : random.integer(-3, 3) * 300;
+    const int weight = random.integer(1, 100);
+    blocks[blockOf(voxel)].voxels[indexInBlock(voxel)] =
+        makeVoxel(int64_t{sample} * weight, weight);
+  }
+  return blocks;
+}
+
+TEST(Mesher, AnyFieldInsideFreeSpaceGivesAClosedOutwardSurface) {
+  for (uint64_t seed = 0; seed < 4; ++seed) {
+    const BlockMap blocks = noiseInFreeSpace(seed, {26, 22, 20}, 0);
+    const MeshFacts facts(extractMesh(*streamOf(blocks), {0.1, 1}));
+    EXPECT_EQ(facts.border_edges, 0U);
+    EXPECT_EQ(facts.bad_edges, 0U);
+    EXPECT_EQ(facts.unused_vertices, 0U);
+    EXPECT_EQ(facts.degenerate, 0U);
+    EXPECT_GT(facts.volume_m3, 1);
+  }
+}
+
+TEST(Mesher, MakesNothingFromUnobservedOrLightVoxels) {
+  const BlockMap blocks = noiseInFreeSpace(5, {26, 22, 20}, 10);
+  const Mesh mesh = extractMesh(*streamOf(blocks), {1, 10});
+  ASSERT_GT(mesh.triangles.size(), 1000U);
+  EXPECT_EQ(MeshFacts(mesh).unused_vertices, 0U);
+  for (const Triangle& triangle : mesh.triangles) {
+    Double3 centre{};
+    for (const uint32_t vertex : triangle.vertices)
+      centre = centre + mesh.vertices[vertex].position_m / 3.0;
+    const Int3 cube = floorToInt((centre - Double3{0.5, 0.5, 0.5}).as<float>());
+    for (int corner = 0; corner < 8; ++corner) {
+      const Int3 voxel = cube + Int3{corner & 1, corner >> 1 & 1, corner >> 2};
+      ASSERT_GE(weightOf(blocks.at(blockOf(voxel)).voxels[indexInBlock(voxel)]), 10U);
+    }
+  }
+}
+
+TEST(Mesher, BytesDoNotDependOnTheWindow) {
+  BlockMap blocks = noiseInFreeSpace(6, {120, 14, 12}, 3);
+  std::erase_if(blocks, [](const auto& entry) {
+    return entry.first.x == 4 || entry.first == BlockKey{8, 0, 0};
+  });
+  const Mesh whole = extractMesh(*streamOf(blocks), {0.1, 1});
+  for (const size_t window : {1, 20, 45}) {
+    size_t parts = 0;
+    meshInParts(*streamOf(blocks), {0.1, 1}, window, [&](const Mesh&) { ++parts; });
+    EXPECT_GT(parts, 2U);
+    for (const size_t chunk : {1, 7}) {
+      EXPECT_TRUE(sameBytes(extractMesh(*streamOf(blocks, chunk), {0.1, 1}, window), whole));
+    }
+  }
+}
+
+TEST(Mesher, AnEmptyStreamGivesAnEmptyMesh) {
+  const BlockMap none;
+  EXPECT_TRUE(extractMesh(*streamOf(none), {0.1, 1}).vertices.empty());
+}
+
+TEST(Mesher, SimdSignsEqualTheScalarOnesOnEveryInstructionSet) {
+  const Block block = noiseInFreeSpace(7, {30, 30, 30}, 20).at({0, 0, 0});
+  const BlockView view{{}, block.voxels.data(), nullptr};
+  std::array<SliceSigns, kBlockSide> expected{};
+  MarchingCubes steps{};
+  steps.blocks = &view;
+  steps.min_weight = 40;
+  steps.signs = expected.data();
+  for (const std::string& set : instructionSets()) {
+    useInstructionSet(set);
+    std::array<SliceSigns, kBlockSide> actual{};
+    findBlockSigns(view.voxels, steps.min_weight, actual.data());
+    for (int slice = 0; slice < kBlockSide; ++slice) {
+      steps.findSigns(slice);
+      EXPECT_EQ(actual[slice].observed, expected[slice].observed) << set;
+      EXPECT_EQ(actual[slice].inside, expected[slice].inside) << set;
+    }
+  }
+  useInstructionSet("");
+}
+
+}  // namespace
+}  // namespace tsdf

@@ -1,0 +1,137 @@
+#include "io/volume_file.h"
+
+#include "core/settings.h"
+#include "support/scenes.h"
+#include "support/testing.h"
+
+namespace tsdf {
+namespace {
+
+BlockMap readBlocks(const Path& path) { return collect(*VolumeFile(path).blocks()); }
+
+/// Any valid sums, up to the very largest.
+BlockMap randomBlocks(size_t count) {
+  Random random(count);
+  BlockMap blocks;
+  while (blocks.size() < count) {
+    Block& block =
+        blocks[{random.integer(-9, 9), random.integer(-9, 9) * 200000000, random.integer(-9, 9)}];
+    const bool colored = random.integer(0, 1) == 0;
+    for (int i = 0; i < kBlockVoxels; ++i) {
+      if (i != 77 && random.integer(0, 3) == 0) continue;
+      const uint32_t weight = std::max(kMaxWeight >> random.integer(0, 26), 1U);
+      const double mean = std::clamp(random.uniform(-1500, 1500), -1023.0, 1023.0);
+      block.voxels[i] = makeVoxel(static_cast<int64_t>(mean * weight), weight);
+      const uint32_t color_weight = colored ? weight / 4 : 0;
+      block.colors[i] = {255 * color_weight, 0,
+                         static_cast<uint32_t>(random.uniform(0, 255) * color_weight),
+                         color_weight};
+    }
+  }
+  return blocks;
+}
+
+/// Rewrites a file's container, as a later release might.
+void rewrite(const Path& path,
+             const std::function<void(VolumeDirectory&, ContainerWriter&)>& change) {
+  ContainerReader reader(path);
+  ContainerWriter writer(path);
+  VolumeDirectory directory = reader.directory();
+  for (const ChunkInfo& chunk : directory.chunks) writer.add(reader.read(chunk));
+  change(directory, writer);
+  writer.commit(directory);
+}
+
+class VolumeFiles : public testing::Test {
+ protected:
+  void SetUp() override { writeVolume(path, wall.header(), *wall.blocks()); }
+
+  Scratch scratch;
+  Path path = scratch / "wall.tsdf";
+  SparseVolume wall =
+      fused(BackendKind::kCpu, {0.1}, listOf(wallShot(), wallShot(), wallShot(1020)));
+};
+
+TEST_F(VolumeFiles, KeepHeaderAndLedger) {
+  const VolumeFile file(path);
+  EXPECT_EQ(file.header().settings.voxel_size_m, 0.1);
+  EXPECT_EQ(file.header().settings.truncation_m, 0.4);
+  EXPECT_EQ(file.header().ledger, wall.header().ledger);
+  EXPECT_EQ(file.header().ledger.size(), 2U);
+  EXPECT_EQ(file.header().frameCount(), 3U);
+  EXPECT_EQ(summarize(*file.blocks(), file.header().settings).digest, digestsOf(wall).first);
+}
+
+TEST_F(VolumeFiles, KeepAnyValidSumsAndGiveTheSameBytesFromAnyChunking) {
+  for (const size_t count : {0, 1, 128, 300}) {
+    const BlockMap blocks = randomBlocks(count);
+    const VolumeHeader header{
+        completed({0.03, 0.1, Weighting::kSensor, CloudMethod::kRay}), true, {}};
+    writeVolume(path, header, *streamOf(blocks, 1000));
+    const std::string bytes = contentOf(path);
+    writeVolume(path, header, *streamOf(blocks, 3));
+    EXPECT_TRUE(contentOf(path) == bytes);
+    EXPECT_TRUE(readBlocks(path) == blocks);
+    EXPECT_TRUE(VolumeFile(path).header().carved);
+    EXPECT_EQ(VolumeFile(path).header().settings.weighting, Weighting::kSensor);
+    EXPECT_EQ(VolumeFile(path).header().settings.cloud_method, CloudMethod::kRay);
+  }
+}
+
+TEST_F(VolumeFiles, AnyFlippedByteOrCutIsRefused) {
+  const std::string good = contentOf(path);
+  for (size_t at = 0; at < good.size(); ++at) {
+    std::string bad = good;
+    bad[at] = static_cast<char>(bad[at] ^ (1 << at % 8));
+    for (const std::string& content : {bad, good.substr(0, at)}) {
+      const Path file = scratch.write("bad.tsdf", content);
+      ASSERT_TRUE(mentions(errorOf([&] { readBlocks(file); }), {"bad.tsdf"})) << "byte " << at;
+      std::filesystem::remove(file);
+    }
+  }
+  EXPECT_TRUE(
+      mentions(errorOf([&] { readBlocks(scratch.write("long.tsdf", good + "x")); }), {"damaged"}));
+}
+
+TEST_F(VolumeFiles, ALayerFromALaterReleaseIsSkippedUnlessRequired) {
+  const BlockMap blocks = readBlocks(path);
+  rewrite(path, [](VolumeDirectory& directory, ContainerWriter& writer) {
+    writer.add(packChunk(directory.layers.size(), 0, 1, "labels"));
+    directory.layers.push_back({"labels", "votes", LayerInfo::kAdditive});
+    directory.settings["later"] = "setting";
+  });
+  EXPECT_TRUE(readBlocks(path) == blocks);
+  EXPECT_EQ(VolumeFile(path).unknownLayers().size(), 1U);
+  rewrite(path, [](VolumeDirectory& directory, ContainerWriter&) {
+    directory.layers.back().flags = LayerInfo::kRequired;
+  });
+  EXPECT_TRUE(mentions(errorOf([&] { readBlocks(path); }), {"'labels'", "newer"}));
+}
+
+TEST_F(VolumeFiles, AnotherRuleIsRefused) {
+  rewrite(path, [](VolumeDirectory& directory, ContainerWriter&) { directory.rule_version = 2; });
+  EXPECT_TRUE(mentions(errorOf([&] { readBlocks(path); }), {"version 2", "newer"}));
+}
+
+TEST(Digest, ChangesWithOneVoxelItsPlaceOrTheGrid) {
+  const BlockMap blocks = randomBlocks(3);
+  const VolumeSettings grid = completed({0.01});
+  const VolumeSummary before = summarize(*streamOf(blocks), grid);
+  EXPECT_NE(summarize(*streamOf(blocks), completed({0.01, 0.05})).digest, before.digest);
+
+  BlockMap changed = blocks;
+  ++changed.begin()->second.colors[77].weight;
+  EXPECT_EQ(summarize(*streamOf(changed), grid).digest, before.digest);
+  EXPECT_NE(summarize(*streamOf(changed), grid).color_digest, before.color_digest);
+  changed.begin()->second.voxels[77] ^= makeVoxel(1, 0);
+  EXPECT_NE(summarize(*streamOf(changed), grid).digest, before.digest);
+
+  BlockMap moved = blocks;
+  auto node = moved.extract(moved.begin());
+  --node.key().x;
+  moved.insert(std::move(node));
+  EXPECT_NE(summarize(*streamOf(moved), grid).digest, before.digest);
+}
+
+}  // namespace
+}  // namespace tsdf
