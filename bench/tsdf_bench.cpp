@@ -50,14 +50,25 @@ class Benchmark {
     batch_ = std::make_unique<FrameBatch>(plan.jobs.size(), sample);
     batch_->load(plan.jobs, [](const LoadedFrame&, const FrameJob&) {});
     batch_->pinFor(*first_backend_);
-    for (const LoadedFrame& loaded : batch_->frames()) on_host_.push_back(loaded.frame);
+    for (const LoadedFrame& loaded : batch_->frames()) {
+      if (loaded.scan) {
+        on_host_.scans.push_back(loaded.scan->frame);
+      } else {
+        on_host_.images.push_back(loaded.frame);
+      }
+    }
     resident_ = on_host_;
     if (first_backend_->kind() != BackendKind::kCuda) return;
-    for (DepthFrame& frame : resident_) {
+    for (DepthFrame& frame : resident_.images) {
       frame.on_device = true;
-      frame.depth = upload(frame.depth, frame.depthBytes());
-      if (frame.colors != nullptr)
-        frame.colors = upload(frame.colors, frame.pixels() * sizeof(Rgba));
+      upload(frame.depth, frame.depthBytes());
+      upload(frame.colors, frame.pixels() * sizeof(Rgba));
+    }
+    for (ScanFrame& scan : resident_.scans) {
+      scan.on_device = true;
+      upload(scan.points_m, scan.count * sizeof(Float3));
+      upload(scan.normals, scan.count * sizeof(Float3));
+      upload(scan.colors, scan.count * sizeof(Rgba));
     }
   }
 
@@ -90,25 +101,38 @@ class Benchmark {
     report.set("hardware", first_backend_->description());
     report.set("frames", plan_.jobs.size());
     report.set("triangles", triangles_);
+    size_t points = 0;
+    for (const ScanFrame& scan : on_host_.scans) points += scan.count;
+    report.set("points", points);
     reportContent(summary_, report);
   }
 
  private:
+  struct Frames {
+    std::vector<DepthFrame> images;
+    std::vector<ScanFrame> scans;
+  };
+
+  /// Makes the pointer one to a copy on the device.
   template <typename T>
-  const T* upload(const T* host, size_t bytes) {
+  void upload(const T*& data, size_t bytes) {
+    if (data == nullptr) return;
     uploaded_bytes_ += bytes;
-    return static_cast<const T*>(
-        device_copies_.emplace_back(cuda::copyToDevice(host, bytes)).get());
+    data =
+        static_cast<const T*>(device_copies_.emplace_back(cuda::copyToDevice(data, bytes)).get());
   }
 
   [[nodiscard]] SparseVolume freshVolume() const {
     return {plan_.settings, makeBackend(first_backend_->kind(), options_.tuning)};
   }
 
-  double secondsToFuse(std::span<const DepthFrame> frames, SparseVolume& volume) const {
+  double secondsToFuse(const Frames& frames, SparseVolume& volume) const {
     const Stopwatch watch;
-    volume.integrate(frames);
-    if (options_.carve) volume.integrate(frames, Pass::kCarve);
+    for (const Pass pass : {Pass::kAdd, Pass::kCarve}) {
+      if (pass == Pass::kCarve && !options_.carve) break;
+      volume.integrate(frames.images, pass);
+      volume.integrate(frames.scans, pass);
+    }
     volume.backend().finish();
     return watch.seconds();
   }
@@ -116,8 +140,11 @@ class Benchmark {
   [[nodiscard]] double medianLatencyS() const {
     SparseVolume volume = freshVolume();
     std::vector<double> seconds;
-    seconds.reserve(on_host_.size());
-    for (const DepthFrame& frame : on_host_) seconds.push_back(secondsToFuse({&frame, 1}, volume));
+    seconds.reserve(plan_.jobs.size());
+    for (const DepthFrame& frame : on_host_.images)
+      seconds.push_back(secondsToFuse({{frame}, {}}, volume));
+    for (const ScanFrame& scan : on_host_.scans)
+      seconds.push_back(secondsToFuse({{}, {scan}}, volume));
     if (!options_.carve) requireSameDigest(volume);
     std::ranges::sort(seconds);
     return seconds[seconds.size() / 2];
@@ -134,8 +161,8 @@ class Benchmark {
   /// While it lives, the GPU's memory pool stays warm from one repeat to the next.
   std::unique_ptr<Backend> first_backend_;
   std::unique_ptr<FrameBatch> batch_;
-  std::vector<DepthFrame> on_host_;
-  std::vector<DepthFrame> resident_;
+  Frames on_host_;
+  Frames resident_;
   std::vector<std::shared_ptr<void>> device_copies_;
   size_t uploaded_bytes_ = 0;
   VolumeSummary summary_;

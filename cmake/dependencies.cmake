@@ -24,6 +24,7 @@ find_package(yaml-cpp CONFIG REQUIRED)
 find_package(Boost CONFIG REQUIRED COMPONENTS program_options)
 
 find_package(OpenCV CONFIG REQUIRED COMPONENTS core imgcodecs)
+find_package(PCL CONFIG REQUIRED COMPONENTS common io)
 find_package(VTK CONFIG REQUIRED COMPONENTS CommonCore CommonDataModel IOXML)
 
 # Where xxHash can choose its instruction set at run time, it is twice as fast.

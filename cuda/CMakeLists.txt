@@ -7,7 +7,9 @@ add_library(tsdf_cuda STATIC
   depth_fusion.cu
   readout.cu
   runtime.cu
-  staging.cu)
+  scan_fusion.cu
+  staging.cu
+  surfels.cu)
 add_library(tsdf::cuda ALIAS tsdf_cuda)
 
 tsdf_configure_target(tsdf_cuda)

@@ -4,6 +4,7 @@
 #include "backend/cuda.h"
 #include "cuda/depth_fusion.cuh"
 #include "cuda/readout.cuh"
+#include "cuda/scan_fusion.cuh"
 
 namespace tsdf::cuda {
 namespace {
@@ -43,11 +44,8 @@ class CudaBackend final : public Backend {
     return {memory.data(), cudaHostUnregister};
   }
 
-  void integrate(std::span<const DepthView> frames, Pass pass) override {
-    inBatches(frames, [this, pass](std::span<const DepthView> views, const DepthView* on_device) {
-      launchBatch(views, on_device, pass, blocks_, work_);
-    });
-  }
+  void integrate(std::span<const DepthView> frames, Pass pass) override { inBatches(frames, pass); }
+  void integrate(std::span<const ScanView> scans, Pass pass) override { inBatches(scans, pass); }
 
   void finish() override {
     work_.activate();
@@ -78,8 +76,8 @@ class CudaBackend final : public Backend {
     return views.first(count);
   }
 
-  template <typename View, typename Launch>
-  void inBatches(std::span<const View> views, const Launch& launch) {
+  template <typename View>
+  void inBatches(std::span<const View> views, Pass pass) {
     if (views.empty()) return;
     work_.activate();
     for (std::span<const View> left = views; !left.empty();) {
@@ -93,8 +91,9 @@ class CudaBackend final : public Backend {
       if (!alone) staging.sent().holdBack(work_);
       const auto has_color = [](const View& view) { return view.colors != nullptr; };
       if (std::any_of(batch.begin(), batch.end(), has_color)) blocks_.addColorLayer();
-      running_ = [launch, &staging, count = batch.size()] {
-        launch({staging.hostViews<View>(), count}, staging.deviceViews<View>());
+      running_ = [this, pass, &staging, count = batch.size()] {
+        launchBatch(std::span<const View>(staging.hostViews<View>(), count),
+                    staging.deviceViews<View>(), pass, blocks_, work_);
       };
       run();
     }

@@ -18,12 +18,15 @@ tsdf_add_library(core
   core/cpu/depth_search.cpp
   core/cpu/depth_update.cpp
   core/cpu/instruction_sets.cpp
+  core/cpu/scan_integrator.cpp
   core/cpu/slice_signs.cpp
+  core/cpu/surfels.cpp
   core/depth_frame.cpp
   core/hash.cpp
   core/ledger.cpp
   core/mesher.cpp
   core/pose.cpp
+  core/scan_frame.cpp
   core/settings.cpp
   core/sparse_volume.cpp
   core/summary.cpp)
@@ -37,6 +40,8 @@ target_compile_definitions(tsdf_core PRIVATE
   $<$<BOOL:${TSDF_HAVE_XXH_DISPATCH}>:TSDF_HAVE_XXH_DISPATCH>)
 
 tsdf_add_library(io
+  io/cloud_file.cpp
+  io/cloud_header.cpp
   io/file.cpp
   io/image_file.cpp
   io/jpeg_decoder.cpp
@@ -44,6 +49,7 @@ tsdf_add_library(io
   io/layer_codec.cpp
   io/mesh_writer.cpp
   io/modules.cpp
+  io/ply_reader.cpp
   io/png_decoder.cpp
   io/png_unfilter.cpp
   io/table.cpp
@@ -62,6 +68,8 @@ set_property(SOURCE io/modules.cpp PROPERTY
 add_custom_target(tsdf_modules)
 tsdf_add_module(opencv io/modules/opencv_module.cpp)
 target_link_libraries(tsdf_opencv PRIVATE opencv_core opencv_imgcodecs)
+tsdf_add_module(pcl io/modules/pcl_module.cpp)
+target_link_libraries(tsdf_pcl PRIVATE pcl_common pcl_io)
 tsdf_add_module(vtk io/modules/vtk_module.cpp)
 target_link_libraries(tsdf_vtk PRIVATE VTK::CommonCore VTK::CommonDataModel VTK::IOXML)
 
@@ -71,6 +79,7 @@ tsdf_add_library(datasets
   datasets/folder.cpp
   datasets/pairing.cpp
   datasets/pose_file.cpp
+  datasets/scan_layouts.cpp
   datasets/seven_scenes.cpp
   datasets/trajectory.cpp
   datasets/tum.cpp)
@@ -78,6 +87,7 @@ target_link_libraries(tsdf_datasets PUBLIC tsdf::io)
 
 tsdf_add_library(pipeline
   pipeline/config_file.cpp
+  pipeline/deskew.cpp
   pipeline/frame_batch.cpp
   pipeline/frame_loader.cpp
   pipeline/frame_slice.cpp
@@ -85,7 +95,8 @@ tsdf_add_library(pipeline
   pipeline/fusion.cpp
   pipeline/fusion_options.cpp
   pipeline/option_values.cpp
-  pipeline/plan.cpp)
+  pipeline/plan.cpp
+  pipeline/scan_loader.cpp)
 # yaml-cpp's target got its namespace in 0.8.
 target_link_libraries(tsdf_pipeline
   PUBLIC tsdf::datasets
@@ -94,7 +105,8 @@ target_link_libraries(tsdf_pipeline
 tsdf_add_library(demo
   demo/depth_camera.cpp
   demo/room.cpp
-  demo/scene.cpp)
+  demo/scene.cpp
+  demo/street.cpp)
 target_link_libraries(tsdf_demo PUBLIC tsdf::datasets)
 
 tsdf_add_library(cli

@@ -101,8 +101,8 @@ TEST_P(DepthFusion, Raw65535IsNoReading) {
     DepthFrame frame = shot.frame();
     frame.range.max_m = 100;
     SparseVolume volume = emptyVolume(GetParam(), kWallSettings);
-    volume.integrate({&frame, 1});
-    volume.integrate({&frame, 1}, Pass::kCarve);
+    volume.integrate(std::vector{frame});
+    volume.integrate(std::vector{frame}, Pass::kCarve);
     EXPECT_LT(summarize(*volume.blocks(), kWallSettings).bounds.max_m.z, 1.5);
     return digestsOf(volume);
   };
@@ -116,7 +116,7 @@ TEST_P(DepthFusion, RangeIncludesBothEnds) {
     DepthFrame frame = wall.frame();
     frame.range = range;
     SparseVolume volume = emptyVolume(GetParam(), kWallSettings);
-    volume.integrate({&frame, 1});
+    volume.integrate(std::vector{frame});
     EXPECT_EQ(volume.mesh()().triangles.empty(), !fuses);
   }
 }

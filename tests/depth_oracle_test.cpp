@@ -179,7 +179,7 @@ TEST_P(DepthOracle, AgreesWithTheRuleInDoublesExceptForRounding) {
   frame.world_from_camera.rotation.y.z += 4e-4;
   frame.world_from_camera.translation_m.x += 0.0013;
   SparseVolume volume = emptyVolume(GetParam(), kSphereSettings);
-  volume.integrate({&frame, 1});
+  volume.integrate(std::vector{frame});
   BlockMap blocks = collect(*volume.blocks());
 
   const double band_m = volume.header().settings.truncation_m;

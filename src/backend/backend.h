@@ -8,6 +8,7 @@
 #include "backend/block_stream.h"
 #include "backend/mesh.h"
 #include "rules/depth_rule.h"
+#include "rules/scan_rule.h"
 #include "tsdf/settings.h"
 
 namespace tsdf {
@@ -37,8 +38,9 @@ class Backend : public Interface {
   /// Makes host memory quick to upload for as long as the result lives.
   [[nodiscard]] virtual std::shared_ptr<void> pin(std::span<std::byte> memory) = 0;
 
-  /// Returns once the images may be changed. The work may go on until finish().
+  /// Returns once the input may be changed. The work may go on until finish().
   virtual void integrate(std::span<const DepthView> frames, Pass pass) = 0;
+  virtual void integrate(std::span<const ScanView> scans, Pass pass) = 0;
   virtual void finish() = 0;
 
   /// The stream is valid until the volume changes.

@@ -2,7 +2,9 @@
 
 #include "cli/fuse.h"
 #include "demo/room.h"
+#include "demo/street.h"
 #include "io/file.h"
+#include "io/mesh_writer.h"
 #include "pipeline/fusion_options.h"
 
 namespace tsdf {
@@ -26,22 +28,42 @@ void makeEmptyFolder(const Path& folder) {
   writeFile(marker, kMarkerText);
 }
 
+struct DemoScene {
+  std::string_view name;
+  int64_t views;
+  int64_t width;
+  const char* voxel;
+  Scene (*scene)();
+  void (*write)(const Path& folder, size_t views, int width);
+};
+
+constexpr DemoScene kScenes[] = {{"room", 80, 480, "0.01", furnishedRoom, writeRoomDataset},
+                                 {"street", 30, 1024, "0.1", street, writeStreetDataset}};
+
 ExitStatus run(const Arguments& arguments, Console& console) {
   const Path folder = arguments.paths.empty() ? "demo" : arguments.paths[0];
+  const std::string name = arguments.options.text("scene").value_or("room");
+  const DemoScene* demo = std::ranges::find(kScenes, name, &DemoScene::name);
+  if (demo == std::end(kScenes)) arguments.options.refuse("scene", "room or street");
   const auto views =
-      static_cast<size_t>(arguments.options.integer("views", 1, 100000).value_or(80));
-  const auto width = static_cast<int>(arguments.options.integer("width", 16, 4096).value_or(480));
-  const Path dataset = folder / "room";
+      static_cast<size_t>(arguments.options.integer("views", 1, 100000).value_or(demo->views));
+  const auto width =
+      static_cast<int>(arguments.options.integer("width", 16, 4096).value_or(demo->width));
+  const Path dataset = folder / name;
   makeEmptyFolder(dataset);
-  console.note(concat("Rendering ", countText(views, "frame"), " of a room into ", dataset));
-  writeRoomDataset(dataset, views, width);
+  console.note(concat("Simulating ", countText(views, "frame"), " of a ", name, " in ", dataset));
+  demo->write(dataset, views, width);
+  console.warn(writeMesh(folder / (name + "-truth.ply"), demo->scene().surface(), {true, 1}));
 
   Arguments fusion{{dataset}, arguments.options};
-  fusion.options.add("output", toText(folder / "room.ply"), "the demo's mesh");
-  fusion.options.add("volume", toText(folder / "room.tsdf"), "the demo's volume");
+  if (!fusion.options.has("voxel"))
+    fusion.options.add("voxel", demo->voxel, "the demo's voxel size");
+  fusion.options.add("output", toText(folder / (name + ".ply")), "the demo's mesh");
+  fusion.options.add("volume", toText(folder / (name + ".tsdf")), "the demo's volume");
   Report report;
   const ExitStatus status = fuseToFiles(fusion, report, console);
-  report.line("next", concat("open ", folder / "room.ply", " in MeshLab, Blender or CloudCompare"));
+  report.line("next",
+              concat("open ", folder / (name + ".ply"), " in MeshLab, Blender or CloudCompare"));
   console.print(report);
   return status;
 }
@@ -53,12 +75,14 @@ Command demoCommand() {
           "[DIR] [options]",
           "Simulate a scan into DIR (default: demo), and fuse it.",
           "  tsdf_fuse demo\n"
-          "  tsdf_fuse demo /tmp/try --voxel 0.02\n",
+          "  tsdf_fuse demo /tmp/try --scene street\n",
           0,
           1,
           {{"Simulation",
-            {{"views", "N", "frames to simulate (default: 80)"},
-             {"width", "PIXELS", "of the depth images (default: 480)"}}},
+            {{"scene", "room|street",
+              "a depth camera in a room, or a LiDAR in a street (default: room)"},
+             {"views", "N", "frames to simulate (default: 80 or 30)"},
+             {"width", "N", "columns of an image or a sweep (default: 480 or 1024)"}}},
            fusionOptionGroups().front(),
            machineOptions()},
           run};

@@ -17,12 +17,27 @@ std::vector<Path> filesRead(const FusionPlan& plan) {
   return files;
 }
 
+void reportPoints(const Fusion& fusion, Report& report) {
+  const PointCounts& points = fusion.points;
+  report.line("points",
+              concat(groupedText(points.kept()), " fused; dropped ", groupedText(points.invalid),
+                     " invalid and ", groupedText(points.out_of_range), " out of range"));
+  for (const std::string& reading : fusion.readings) report.line("", reading);
+  report.set("points", Json::Object{{"read", points.read},
+                                    {"fused", points.kept()},
+                                    {"invalid", points.invalid},
+                                    {"out_of_range", points.out_of_range}});
+  report.set("cloud_readings",
+             std::vector<std::string>(fusion.readings.begin(), fusion.readings.end()));
+}
+
 void reportFusion(const FusionPlan& plan, const Fusion& fusion, Report& report) {
   reportDatasets(plan, report);
   report.line("frames", concat(groupedText(fusion.frames_fused), " fused, ",
                                groupedText(fusion.frames_skipped), " skipped"));
   report.set("frames_fused", fusion.frames_fused);
   report.set("frames_skipped", fusion.frames_skipped);
+  if (fusion.points.read > 0) reportPoints(fusion, report);
   reportSettings(fusion.volume->header(), report);
   const Backend& backend = fusion.volume->backend();
   const std::string hardware = backend.description();
@@ -92,10 +107,12 @@ Command fuseCommand() {
   options.push_back(machineOptions());
   return {"",
           "DATASET... [-o MESH] [--volume VOLUME] [options]",
-          "Fuse posed depth images into a volume and a mesh. The layout is recognised.",
+          "Fuse posed depth images and point clouds into a volume and a mesh. The layout is "
+          "recognised.",
           "  tsdf_fuse demo\n"
           "  tsdf_fuse kitchen -o kitchen.ply\n"
           "  tsdf_fuse kitchen --voxel 0.005 --max-depth 3 -o kitchen.ply --volume kitchen.tsdf\n"
+          "  tsdf_fuse scans --poses poses.txt --voxel 0.1 --max-depth 50 -o street.ply\n"
           "  tsdf_fuse compare kitchen.tsdf reference.tsdf\n",
           1,
           SIZE_MAX,

@@ -37,10 +37,12 @@ void reportSettings(const VolumeHeader& header, Report& report) {
   report.line("settings",
               concat("voxel ", settings.voxel_size_m, " m, truncation ", settings.truncation_m,
                      " m, ", nameOf(settings.weighting), " weighting",
+                     header.hasScans() ? ", " + nameOf(settings.cloud_method) + " method" : "",
                      header.hasColor() ? ", colour" : "", header.carved ? ", carved" : ""));
   report.set("voxel_size", settings.voxel_size_m);
   report.set("truncation", settings.truncation_m);
   report.set("weighting", nameOf(settings.weighting));
+  report.set("cloud_method", nameOf(settings.cloud_method));
   report.set("carved", header.carved);
 }
 

@@ -23,10 +23,7 @@ void requireValid(const DepthFrame& frame) {
     throw InputError(concat("the depth scale is ", frame.units_per_m,
                             ". Give the stored value of one metre, such as 1000."));
   }
-  if (!(frame.range.min_m >= 0 && frame.range.max_m >= frame.range.min_m)) {
-    throw InputError(concat("the depth range is ", frame.range.min_m, " to ", frame.range.max_m,
-                            " m. The least depth must be from 0 to the greatest."));
-  }
+  requireValid(frame.range);
   requireValid(frame.intrinsics, "the frame");
   requireRigid(frame.world_from_camera, "the frame");
 }
@@ -36,6 +33,12 @@ void requireValid(const DepthFrame& frame) {
 void DepthFrame::hashContent() {
   depth_hash = hashBytes(depth, depthBytes());
   color_hash = colors != nullptr ? hashBytes(colors, pixels() * sizeof(Rgba)) : Hash{};
+}
+
+void requireValid(const DepthRange& range) {
+  if (range.min_m >= 0 && range.max_m >= range.min_m) return;
+  throw InputError(concat("the range is from ", range.min_m, " to ", range.max_m,
+                          " m. The least depth must be from 0 up to the greatest."));
 }
 
 void requireValid(const Intrinsics& intrinsics, const std::string& where) {

@@ -53,6 +53,7 @@ struct DepthFrame {
   void hashContent();
 };
 
+void requireValid(const DepthRange& range);
 /// Throws InputError, starting with `where`, unless the numbers can be those of a camera.
 void requireValid(const Intrinsics& intrinsics, const std::string& where);
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-#include "core/depth_frame.h"
+#include "core/scan_frame.h"
 
 namespace tsdf {
 
@@ -18,12 +18,13 @@ struct FrameRecord {
   uint32_t height = 0;
   uint32_t has_color = 0;
   std::array<double, 12> world_from_sensor{};  ///< 3x4, by rows.
-  std::array<double, 4> intrinsics{};          ///< fx, fy, cx, cy.
+  std::array<double, 4> intrinsics{};  ///< fx, fy, cx, cy. For a scan: its Viewing and view_m.
   double units_per_m = 0;
   double min_depth_m = 0;
   double max_depth_m = 0;
 
   static FrameRecord of(const DepthFrame& frame);
+  static FrameRecord of(const ScanFrame& scan);
   [[nodiscard]] Pose pose() const { return Pose::fromRows(world_from_sensor); }
   void setPose(const Pose& pose);
 
@@ -42,6 +43,7 @@ struct VolumeHeader {
 
   [[nodiscard]] uint64_t frameCount() const;
   [[nodiscard]] bool hasColor() const;
+  [[nodiscard]] bool hasScans() const;
 };
 
 }  // namespace tsdf

@@ -5,13 +5,22 @@
 #include "core/mesher.h"
 #include "core/settings.h"
 #include "core/summary.h"
+#include "rules/scan_samples.h"
 
 namespace tsdf {
 namespace {
 
 Double3 sensorPosition(const DepthFrame& frame) { return frame.world_from_camera.translation_m; }
 
+Double3 sensorPosition(const ScanFrame& scan) { return scan.world_from_sensor.translation_m; }
+
 uint64_t mostWeightAdded(const DepthView& /*view*/) { return kFullWeight; }
+
+/// Only the surfels of the half-voxel cells within reach of a voxel add to it.
+uint64_t mostWeightAdded(const ScanView& view) {
+  const auto cells = static_cast<uint64_t>(4 * (std::max(view.truncation_voxels, 2.0F) + 1) + 2);
+  return kFullWeight + kSurfelWeight * std::min<uint64_t>(cells * cells * cells, view.count);
+}
 
 }  // namespace
 
@@ -23,6 +32,10 @@ SparseVolume::SparseVolume(const VolumeSettings& settings, std::unique_ptr<Backe
 
 void SparseVolume::integrate(std::span<const DepthFrame> frames, Pass pass) {
   integrateFrames(frames, pass);
+}
+
+void SparseVolume::integrate(std::span<const ScanFrame> scans, Pass pass) {
+  integrateFrames(scans, pass);
 }
 
 template <typename Frame>

@@ -26,6 +26,7 @@ class SparseVolume {
   /// changes nothing. Before a frame that could overflow a voxel it throws WeightOverflow, and the
   /// volume holds the frames that the ledger lists.
   void integrate(std::span<const DepthFrame> frames, Pass pass = Pass::kAdd);
+  void integrate(std::span<const ScanFrame> scans, Pass pass = Pass::kAdd);
 
   [[nodiscard]] const VolumeHeader& header() const { return header_; }
   [[nodiscard]] Backend& backend() const { return *backend_; }

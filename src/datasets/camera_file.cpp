@@ -2,6 +2,7 @@
 
 #include "io/file.h"
 #include "io/table.h"
+#include "io/text_file.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
@@ -44,9 +45,7 @@ Camera fromTable(const Table& table) {
 }
 
 Camera fromOption(const std::string& text) {
-  std::error_code error;
-  const bool only_numbers = text.find_first_not_of("0123456789+-.eE,; ") == std::string::npos;
-  if (only_numbers && !std::filesystem::exists(pathOf(text), error)) {
+  if (isNumberList(text)) {
     return fromTable(Table(text, "--intrinsics", Table::Content::kWords));
   }
   return readCamera(pathOf(text));

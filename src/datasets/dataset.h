@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "core/depth_frame.h"
+#include "datasets/scan_reading.h"
 
 namespace tsdf {
 
@@ -17,6 +18,9 @@ struct DatasetOptions {
   double time_offset_s = 0;
   /// No pose is interpolated across a longer gap.
   double max_time_gap_s = 0.25;
+  /// The sensor's pose on the body that the poses are for: a file, or its numbers.
+  std::optional<std::string> extrinsic;
+  ScanReading scans;
 };
 
 struct Camera {
@@ -37,13 +41,22 @@ struct FrameSource {
   std::string skip_reason;
 };
 
-/// A list of frames. No image has been read.
+class Timeline;
+
+/// A list of frames. No image or cloud has been read.
 struct Dataset {
   Path path;
   std::string layout;
   std::vector<FrameSource> frames;
   /// The stored value of one metre.
   double units_per_m = 1000;
+  /// Present if the frames are point clouds.
+  std::optional<ScanReading> scans;
+  /// The body's poses at any time, if they have times.
+  std::shared_ptr<const Timeline> timeline;
+  double time_offset_s = 0;
+  Pose body_from_sensor;
+  /// 0 if it must be derived from the data.
   double default_voxel_m = 0.01;
   DepthRange default_range{0, 4};
   /// How the files were understood, where there was a choice.

@@ -10,4 +10,9 @@ namespace tsdf {
 std::optional<Dataset> readSevenScenes(const Path& path, const DatasetOptions& options);
 std::optional<Dataset> readTum(const Path& path, const DatasetOptions& options);
 
+std::optional<Dataset> readKitti(const Path& path, const DatasetOptions& options);
+std::optional<Dataset> readStanford(const Path& path, const DatasetOptions& options);
+std::optional<Dataset> readCloudFolder(const Path& path, const DatasetOptions& options);
+std::optional<Dataset> readSingleCloud(const Path& path, const DatasetOptions& options);
+
 }  // namespace tsdf

@@ -9,8 +9,8 @@
 namespace tsdf {
 namespace {
 
-void pairByTime(Dataset& dataset, const Trajectory& trajectory, const DatasetOptions& options) {
-  const Timeline timeline(trajectory, options.max_time_gap_s);
+void pairByTime(Dataset& dataset, const DatasetOptions& options) {
+  const Timeline& timeline = *dataset.timeline;
   for (FrameSource& frame : dataset.frames) {
     const auto [pose, obstacle] = timeline.at(frame.time_s.value_or(0) + options.time_offset_s);
     if (pose) {
@@ -81,14 +81,19 @@ void pairByNumber(Dataset& dataset, const Trajectory& trajectory) {
 
 void setPose(FrameSource& frame, const ListedPose& pose) {
   frame.world_from_sensor = pose.pose;
+  if (!frame.time_s) frame.time_s = pose.time_s;
   if (!pose.valid) frame.skip_reason = "no pose: the dataset marks it as lost";
 }
 
 void pairWithPoses(Dataset& dataset, const Trajectory& trajectory, const DatasetOptions& options) {
   const auto has_time = [](const FrameSource& frame) { return frame.time_s.has_value(); };
+  if (trajectory.hasTimes())
+    dataset.timeline = std::make_shared<Timeline>(trajectory, options.max_time_gap_s);
+  dataset.time_offset_s = options.time_offset_s;
+  if (dataset.scans) dataset.scans->has_poses = true;
   std::string how = "by name";
   if (trajectory.hasTimes() && std::ranges::all_of(dataset.frames, has_time)) {
-    pairByTime(dataset, trajectory, options);
+    pairByTime(dataset, options);
     how = "by time";
   } else if (pairByName(dataset, trajectory)) {
   } else if (trajectory.poses.size() == dataset.frames.size()) {

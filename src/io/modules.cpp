@@ -1,5 +1,6 @@
 #include "io/modules.h"
 
+#include "io/cloud_formats.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
@@ -23,6 +24,11 @@ const Module& load(std::string_view name, std::string_view library) {
 
 const ImageCodecs& imageCodecs() {
   static const auto& module = load<ImageCodecs>("opencv", "OpenCV");
+  return module;
+}
+
+const CloudFormats& cloudFormats() {
+  static const auto& module = load<CloudFormats>("pcl", "PCL");
   return module;
 }
 

@@ -79,6 +79,11 @@ std::optional<double> parseNumber(std::string_view text) {
   return std::nullopt;
 }
 
+bool isNumberList(std::string_view text) {
+  return text.find_first_not_of("0123456789+-.eE,; ") == std::string_view::npos &&
+         text.find_first_of(",; ") != std::string_view::npos;
+}
+
 std::string_view trimmed(std::string_view text) {
   const size_t first = text.find_first_not_of(" \t\r\n");
   if (first == std::string_view::npos) return {};

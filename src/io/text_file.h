@@ -14,6 +14,9 @@ std::string normalizeText(std::string_view bytes, const std::string& where);
 /// The number that the whole of `text` spells, in any locale. "nan" and "inf" are numbers.
 std::optional<double> parseNumber(std::string_view text);
 
+/// Whether an option that takes a file or numbers was given numbers.
+bool isNumberList(std::string_view text);
+
 std::string_view trimmed(std::string_view text);
 
 /// Text from a file, made short and printable for a message.

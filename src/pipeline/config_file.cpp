@@ -25,8 +25,7 @@ std::vector<std::string> scalarsOf(const YAML::Node& node, const std::string& or
 /// A file may be named where numbers would do too, as in `intrinsics: 525,525,320,240`.
 bool namesPath(const Option& option, const std::string& text) {
   if (option.value == "FILE" || option.value == "DIR") return !text.empty();
-  return option.value.starts_with("FILE|") &&
-         text.find_first_not_of("0123456789+-.eE,; ") != std::string::npos;
+  return option.value.starts_with("FILE|") && !isNumberList(text);
 }
 
 YAML::Node parse(const Path& file) {

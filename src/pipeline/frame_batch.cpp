@@ -40,8 +40,21 @@ void FrameBatch::pinFor(Backend& backend) {
 
 void FrameBatch::integrateInto(SparseVolume& volume, Pass pass) const {
   std::vector<DepthFrame> depth_frames;
-  for (const LoadedFrame& loaded : frames()) depth_frames.push_back(loaded.frame);
-  volume.integrate(depth_frames, pass);
+  std::vector<ScanFrame> scans;
+  // In the plan's order, so that a run that stops early holds the first frames.
+  const auto flush = [&] {
+    volume.integrate(std::exchange(depth_frames, {}), pass);
+    volume.integrate(std::exchange(scans, {}), pass);
+  };
+  for (const LoadedFrame& loaded : frames()) {
+    if (loaded.scan) {
+      scans.push_back(loaded.scan->frame);
+      continue;
+    }
+    if (!scans.empty()) flush();
+    depth_frames.push_back(loaded.frame);
+  }
+  flush();
 }
 
 }  // namespace tsdf

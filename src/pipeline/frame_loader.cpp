@@ -33,6 +33,12 @@ std::string checkCameraFits(const Camera& camera, const Image& image) {
 }  // namespace
 
 void loadFrame(const FrameJob& job, LoadedFrame& loaded) {
+  if (job.dataset->scans) {
+    loadScan(job, loaded.scan.emplace());
+    loaded.warning = loaded.scan->warning;
+    return;
+  }
+  loaded.scan.reset();
   const FrameSource& source = *job.source;
   readDepthImage(source.file, loaded.depth);
   DepthFrame& frame = loaded.frame = {};

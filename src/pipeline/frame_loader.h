@@ -1,7 +1,7 @@
 #pragma once
 
 #include "io/image.h"
-#include "pipeline/plan.h"
+#include "pipeline/scan_loader.h"
 
 namespace tsdf {
 
@@ -11,6 +11,8 @@ struct LoadedFrame {
   Image color;
   /// Points into the images.
   DepthFrame frame;
+  /// Takes the place of the above in a dataset of clouds.
+  std::optional<LoadedScan> scan;
   /// If not empty, something that the user should know of this frame.
   std::string warning;
 };

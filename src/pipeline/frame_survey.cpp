@@ -23,6 +23,23 @@ double sampleReadings(const DepthFrame& frame, int points_per_side, const Visit&
   return static_cast<double>(stride) * stride;
 }
 
+std::string explainEmptyScans(const DepthSurvey& survey, const DepthRange& range) {
+  if (survey.depths_m.empty())
+    return "every point is NaN, infinite or zero. Check how the clouds were exported.";
+  return concat("the points are from ", survey.percentileM(0), " to ", survey.percentileM(1),
+                " m from the sensor, and the range is from ", range.min_m, " to ", range.max_m,
+                " m. Change --min-depth and --max-depth, or check --cloud-frame.");
+}
+
+void requireScanFits(const LoadedScan& scan, const FrameJob& job, double voxel_size_m) {
+  const double reach_m = 0.95 * kScanReachVoxels * voxel_size_m;
+  if (scan.farthest_m <= reach_m) return;
+  throw InputError(concat(job.source->file, ": a point is ", scan.farthest_m,
+                          " m away, and with voxels of ", voxel_size_m, " m one scan reaches ",
+                          reach_m, " m. Pass --max-depth, or --voxel ",
+                          roundUpNicely(voxel_size_m * scan.farthest_m / reach_m), "."));
+}
+
 /// The usual scale that would put the median depth nearest to 2 m.
 double likelyScale(double median_raw) {
   const auto misfit = [&](double scale) { return std::fabs(std::log(median_raw / scale / 2)); };
@@ -43,7 +60,11 @@ DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames) {
     job.color = false;
     LoadedFrame loaded;
     loadFrame(job, loaded);
-    sampleReadings(loaded.frame, 100, [&](double depth_m) { found[i].push_back(depth_m); });
+    if (loaded.scan) {
+      for (const Float3& point_m : loaded.scan->points_m) found[i].push_back(length(point_m));
+    } else {
+      sampleReadings(loaded.frame, 100, [&](double depth_m) { found[i].push_back(depth_m); });
+    }
   });
   DepthSurvey survey;
   for (const auto& depths : found)
@@ -56,6 +77,7 @@ std::string explainEmptyVolume(const FusionPlan& plan) {
   const FrameJob& first = plan.jobs.front();
   const std::string start = concat(first.dataset->path, ": nothing was fused: ");
   const DepthSurvey survey = surveyDepths(plan.jobs);
+  if (first.dataset->scans) return start + explainEmptyScans(survey, first.range);
   if (survey.depths_m.empty()) {
     return start + "the depth images hold no readings. Check that they are the sensor's raw depth.";
   }
@@ -78,6 +100,10 @@ std::string explainEmptyVolume(const FusionPlan& plan) {
 
 void requireFrameFits(const LoadedFrame& loaded, const FrameJob& job,
                       const VolumeSettings& settings, size_t budget_bytes) {
+  if (loaded.scan) {
+    requireScanFits(*loaded.scan, job, settings.voxel_size_m);
+    return;
+  }
   const DepthFrame& frame = loaded.frame;
   double squares_m2 = 0;
   const double pixels_each = sampleReadings(frame, 24, [&](double m) { squares_m2 += m * m; });

@@ -25,7 +25,9 @@ class FusionRun {
 
     LoadedFrame sample;
     loadFrame(plan.jobs.front(), sample);
-    const size_t fitting = kMaxBatchBytes / std::max<size_t>(FrameBatch::bytesPerFrame(sample), 1);
+    // A point also needs room as a surfel while it is fused.
+    const size_t scan_bytes = sample.scan ? 64 * sample.scan->points_m.size() : 0;
+    const size_t fitting = kMaxBatchBytes / (FrameBatch::bytesPerFrame(sample) + scan_bytes + 1);
     const size_t capacity =
         std::clamp<size_t>(fitting, 1, std::min(kBatchFrames, plan.jobs.size()));
     for (auto& batch : batches_) batch = std::make_unique<FrameBatch>(capacity, sample);
@@ -59,12 +61,25 @@ class FusionRun {
   void integrate(FrameBatch& batch, Pass pass) {
     if (!result_.volume)
       result_.volume = std::make_unique<SparseVolume>(plan_.settings, backend_.get());
-    if (pass == Pass::kAdd) reportWarnings(batch);
+    if (pass == Pass::kAdd) {
+      reportWarnings(batch);
+      countPoints(batch);
+    }
     batch.pinFor(result_.volume->backend());
     try {
       batch.integrateInto(*result_.volume, pass);
     } catch (const WeightOverflow& overflow) {
       result_.stop_reason = overflow.what();
+    }
+  }
+
+  void countPoints(const FrameBatch& batch) {
+    for (const LoadedFrame& loaded : batch.frames()) {
+      if (!loaded.scan) continue;
+      result_.points.read += loaded.scan->counts.read;
+      result_.points.invalid += loaded.scan->counts.invalid;
+      result_.points.out_of_range += loaded.scan->counts.out_of_range;
+      if (!loaded.scan->reading.empty()) result_.readings.insert(loaded.scan->reading);
     }
   }
 

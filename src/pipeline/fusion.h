@@ -1,7 +1,9 @@
 #pragma once
 
+#include <set>
+
 #include "core/sparse_volume.h"
-#include "pipeline/plan.h"
+#include "pipeline/scan_loader.h"
 
 namespace tsdf {
 
@@ -9,6 +11,9 @@ struct Fusion {
   std::unique_ptr<SparseVolume> volume;
   size_t frames_fused = 0;
   size_t frames_skipped = 0;
+  PointCounts points;
+  /// How the clouds were understood.
+  std::set<std::string> readings;
   /// Not empty if the run ended early. The volume then holds the plan's first frames.
   std::string stop_reason;
 };

@@ -15,6 +15,8 @@ OptionGroup volumeOptions() {
             "half the width of the band around a surface, from 1 to 64 voxels (default: 4 voxels)"},
            {"weighting", "constant|sensor",
             "sensor trusts far, oblique and hidden samples less (default: constant)"},
+           {"cloud-method", "surface|ray",
+            "a point gives distances to its plane, or along its ray (default: surface)"},
            {"carve", "", "go over the frames again and clear what they saw through"}}};
 }
 
@@ -27,8 +29,34 @@ OptionGroup inputOptions() {
            {"depth-scale", "N", "the stored value of one metre (default: by layout)"},
            {"intrinsics", "FILE|fx,fy,cx,cy", "the depth camera, in pixels"},
            {"poses", "FILE", "sensor-to-world poses, or a folder with a file for each"},
+           {"extrinsic", "FILE|tx,ty,tz,qx,qy,qz,qw",
+            "the sensor's pose on the body that the poses are for"},
            {"time-offset", "S", "add this to a frame's time to find its pose (default: 0)"},
            {"max-time-gap", "S", "interpolate no pose across a longer gap (default: 0.25)"}}};
+}
+
+OptionGroup cloudOptions() {
+  return {"Point clouds",
+          {{"cloud-frame", "sensor|world|viewpoint",
+            "what the points are relative to (default: sensor)"},
+           {"sensor-position", "X,Y,Z", "where the sensor was, in the cloud's coordinates"},
+           {"view-direction", "X,Y,Z", "which way a far sensor looked, in the cloud's coordinates"},
+           {"deskew", "", "undo the motion during a sweep, by each point's time"}}};
+}
+
+ScanReading readScanOptions(const OptionValues& values) {
+  const auto vector = [&](std::string_view name) {
+    const std::vector<double> n = values.numbers(name, 3);
+    return n.empty() ? std::nullopt : std::optional(Double3{n[0], n[1], n[2]});
+  };
+  const ScanReading reading{values.choice<CloudFrame>("cloud-frame"), vector("sensor-position"),
+                            vector("view-direction"), values.flag("deskew")};
+  if (reading.view_direction == Double3{}) values.refuse("view-direction", "a direction");
+  if (reading.view_direction && reading.sensor_position_m) {
+    throw InputError(
+        "--sensor-position and --view-direction both say where the sensor was. Keep one.");
+  }
+  return reading;
 }
 
 DatasetOptions readDatasetOptions(const OptionValues& values) {
@@ -36,6 +64,8 @@ DatasetOptions readDatasetOptions(const OptionValues& values) {
   options.depth_scale = values.number("depth-scale", Sign::kPositive);
   options.intrinsics = values.text("intrinsics");
   options.poses = values.path("poses");
+  options.extrinsic = values.text("extrinsic");
+  options.scans = readScanOptions(values);
   options.time_offset_s = values.number("time-offset", Sign::kAny).value_or(options.time_offset_s);
   options.max_time_gap_s =
       values.number("max-time-gap", Sign::kNotNegative).value_or(options.max_time_gap_s);
@@ -53,7 +83,9 @@ InputOptions readInputOptions(const Path& path, const OptionValues& values) {
 
 }  // namespace
 
-std::vector<OptionGroup> fusionOptionGroups() { return {volumeOptions(), inputOptions()}; }
+std::vector<OptionGroup> fusionOptionGroups() {
+  return {volumeOptions(), inputOptions(), cloudOptions()};
+}
 
 OptionGroup machineOptions() {
   return {"Machine (the result is the same)",
@@ -76,6 +108,7 @@ FusionOptions readFusionOptions(const std::vector<Path>& datasets, const OptionV
   options.voxel_size_m = shared.number("voxel", Sign::kPositive);
   options.truncation_m = shared.number("truncation", Sign::kPositive);
   options.weighting = shared.choice<Weighting>("weighting");
+  options.cloud_method = shared.choice<CloudMethod>("cloud-method");
   options.carve = shared.flag("carve");
   options.backend = values.choice<BackendKind>("backend").value_or(BackendKind::kAuto);
   return options;

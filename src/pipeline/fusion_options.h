@@ -23,6 +23,7 @@ struct FusionOptions {
   std::optional<double> voxel_size_m;
   std::optional<double> truncation_m;
   std::optional<Weighting> weighting;
+  std::optional<CloudMethod> cloud_method;
   bool carve = false;
   BackendKind backend = BackendKind::kAuto;
   BackendOptions tuning;

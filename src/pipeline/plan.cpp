@@ -1,6 +1,7 @@
 #include "pipeline/plan.h"
 
 #include "core/settings.h"
+#include "pipeline/scan_loader.h"
 
 namespace tsdf {
 namespace {
@@ -11,6 +12,17 @@ DepthRange chooseRange(const Dataset& dataset, const InputOptions& input) {
   if (range.min_m >= 0 && range.min_m <= range.max_m) return range;
   throw InputError(concat(dataset.path, ": the range would be from ", range.min_m, " to ",
                           range.max_m, " m. Give a --min-depth from 0 up to --max-depth."));
+}
+
+/// It looks at the whole dataset, so that every choice of frames gets the same grid.
+double defaultVoxelM(const Dataset& dataset) {
+  if (dataset.default_voxel_m > 0) return dataset.default_voxel_m;
+  LoadedScan scan;
+  for (size_t i = 0; i < dataset.frames.size() && scan.points_m.empty(); ++i) {
+    if (dataset.frames[i].skip_reason.empty())
+      loadScan({&dataset, &dataset.frames[i], {}, false}, scan);
+  }
+  return voxelSizeForSpacing(scan);
 }
 
 void chooseFrames(const Dataset& dataset, const InputOptions& input, const Observer& observer,
@@ -45,14 +57,15 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
     const Dataset& dataset = *plan.datasets.emplace_back(
         std::make_shared<Dataset>(openDataset(input.path, input.dataset)));
     for (const std::string& warning : dataset.warnings) observer.warn(warning);
-    // The coarsest, since a street at a room's resolution would not fit.
-    default_voxel_m = std::max(default_voxel_m, dataset.default_voxel_m);
     plan.ranges.push_back(chooseRange(dataset, input));
     chooseFrames(dataset, input, observer, plan);
+    // The coarsest, since a street at a room's resolution would not fit.
+    if (!options.voxel_size_m) default_voxel_m = std::max(default_voxel_m, defaultVoxelM(dataset));
   }
   plan.settings =
       completed({options.voxel_size_m.value_or(default_voxel_m), options.truncation_m.value_or(0),
-                 options.weighting.value_or(Weighting::kConstant)});
+                 options.weighting.value_or(Weighting::kConstant),
+                 options.cloud_method.value_or(CloudMethod::kSurface)});
   return plan;
 }
 

@@ -23,6 +23,8 @@ struct StoredBlock {
 class BlockStore {
  public:
   static constexpr size_t kShards = 64;
+  /// A shard owns cubes of 2^kCubeBits blocks to a side.
+  static constexpr int kCubeBits = 2;
 
   class alignas(64) Shard {
    public:
@@ -43,9 +45,9 @@ class BlockStore {
 
   explicit BlockStore(size_t expected_blocks);
 
-  /// Cubes of 4x4x4 blocks share a shard: they read the same pixels and the same points.
+  /// Neighbouring blocks mostly share a shard: they read the same pixels and the same points.
   static size_t shardOf(PackedKey key) {
-    constexpr PackedKey kInCube = 3 | 3 << 21 | PackedKey{3} << 42;
+    constexpr PackedKey kInCube = ((1 << kCubeBits) - 1) * (1 | 1 << 21 | PackedKey{1} << 42);
     return hashOf(key | kInCube) >> 26;
   }
   Shard& shard(size_t number) { return shards_[number]; }

@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "core/cpu/depth_integrator.h"
 #include "core/cpu/instruction_sets.h"
+#include "core/cpu/scan_integrator.h"
 #include "core/mesher.h"
 #include "tsdf/errors.h"
 
@@ -26,6 +27,10 @@ class CpuBackend final : public Backend {
 
   void integrate(std::span<const DepthView> frames, Pass pass) override {
     inBatches(frames, [&](auto batch) { depth_.integrate(batch, pass, store_); });
+  }
+
+  void integrate(std::span<const ScanView> scans, Pass pass) override {
+    inBatches(scans, [&](auto batch) { scans_.integrate(batch, pass, store_); });
   }
 
   void finish() override {}
@@ -57,6 +62,7 @@ class CpuBackend final : public Backend {
   size_t batch_frames_;
   BlockStore store_;
   DepthIntegrator depth_;
+  ScanIntegrator scans_;
 };
 
 }  // namespace

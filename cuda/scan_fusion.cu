@@ -1,0 +1,143 @@
+#include "cuda/scan_fusion.cuh"
+#include "cuda/surfels.cuh"
+#include "rules/scan_samples.h"
+
+namespace tsdf::cuda {
+namespace {
+
+/// Remembers the last block looked up: a surfel's voxels come in runs.
+class BlockCursor {
+ public:
+  /// True if the voxel is in another block than the last one.
+  __device__ bool moveTo(Int3 voxel) {
+    const PackedKey before = key_;
+    key_ = packKey(blockOf(voxel));
+    return key_ != before;
+  }
+
+  /// The voxel's place in the pool, or a negative number.
+  __device__ int64_t placeOf(Int3 voxel, const BlockTable& table) {
+    if (moveTo(voxel)) block_ = table.find(key_);
+    return block_ * kBlockVoxels + indexInBlock(voxel);
+  }
+
+ private:
+  PackedKey key_ = kNoKey;
+  int64_t block_ = -1;
+};
+
+struct MarkBlocks {
+  BlockTable table;
+
+  __device__ void operator()(const ScanView& view, uint32_t /*scan*/, const Surfel& surfel) const {
+    BlockCursor cursor;
+    bool has_room = __ldcg(&table.counters->table_full) == 0;
+    forEachSample(view, surfel, [&](Int3 voxel, int32_t /*sample*/, int32_t /*weight*/) {
+      if (has_room && cursor.moveTo(voxel)) has_room = table.mark(packKey(blockOf(voxel)), 1);
+    });
+  }
+};
+
+__global__ void allocateMarked(BlockTable table) {
+  if (!table.fits(*table.counters)) return;
+  for (uint32_t i = blockIdx.x * blockDim.x + threadIdx.x; i < table.counters->marked;
+       i += gridDim.x * blockDim.x) {
+    Slot& slot = table.slots[table.marked_slots[i]];
+    table.blockOf(slot);
+    slot.frames = 0;
+  }
+}
+
+struct AddSamples {
+  BlockTable table;
+  bool remove;
+
+  __device__ void operator()(const ScanView& view, uint32_t /*scan*/, const Surfel& surfel) const {
+    if (!table.fits(*table.counters)) return;
+    BlockCursor cursor;
+    forEachSample(view, surfel, [&](Int3 voxel, int32_t sample, int32_t weight) {
+      const int64_t at = cursor.placeOf(voxel, table);
+      const Voxel added = makeVoxel(int64_t{sample} * weight, weight);
+      atomicAdd(atomicWord(table.voxels + at), remove ? 0 - added : added);
+      if (!isColor(surfel.color)) return;
+      ColorVoxel color{};
+      color.add(surfel.color, remove ? 0 - colorWeightOf(weight) : colorWeightOf(weight));
+      atomicAdd(&table.colors[at].red, color.red);
+      atomicAdd(&table.colors[at].green, color.green);
+      atomicAdd(&table.colors[at].blue, color.blue);
+      atomicAdd(&table.colors[at].weight, color.weight);
+    });
+  }
+};
+
+struct MarkCrossed {
+  BlockTable table;
+  uint64_t* slices;
+  uint32_t wanted_scan;
+
+  __device__ void operator()(const ScanView& view, uint32_t scan, const Surfel& surfel) const {
+    if (scan != wanted_scan) return;
+    BlockCursor cursor;
+    forEachFreeVoxel(view, surfel, [&](Int3 voxel) {
+      const int64_t at = cursor.placeOf(voxel, table);
+      if (at >= 0)
+        atomicOr(atomicWord(slices + at / kSliceVoxels), uint64_t{1} << at % kSliceVoxels);
+    });
+  }
+};
+
+struct AddFreeSpaceAndReset {
+  BlockTable table;
+  uint64_t* slices;
+
+  __device__ void operator()(size_t block) const {
+    Voxel* voxels = table.voxels + block * kBlockVoxels;
+    bool stored = false;
+    for (int z = 0; z < kBlockSide; ++z) {
+      uint64_t left = slices[block * kBlockSide + z];
+      slices[block * kBlockSide + z] = 0;
+      // Removing frames can leave a block empty, and then it is not stored.
+      for (int i = 0; i < kBlockVoxels && left != 0 && !stored; ++i) stored = voxels[i] != 0;
+      for (; left != 0 && stored; left &= left - 1)
+        voxels[z * kSliceVoxels + lowestBit(left)] += kFreeSpace;
+    }
+  }
+};
+
+}  // namespace
+
+size_t stagedBytes(const ScanView& view) {
+  // Frames on the device count too: that bounds the points in a batch, and with them its tables.
+  const size_t vectors = Staging::padded(sizeof(Float3) * view.count);
+  return vectors + (view.normals != nullptr ? vectors : 0) +
+         (view.colors != nullptr ? Staging::padded(sizeof(Rgba) * view.count) : 0);
+}
+
+ScanView stage(ScanView view, Staging& staging) {
+  if (view.on_device) return view;
+  view.points_m =
+      static_cast<const Float3*>(staging.stage(view.points_m, sizeof(Float3) * view.count));
+  view.normals =
+      static_cast<const Float3*>(staging.stage(view.normals, sizeof(Float3) * view.count));
+  view.colors = static_cast<const Rgba*>(staging.stage(view.colors, sizeof(Rgba) * view.count));
+  return view;
+}
+
+void launchBatch(std::span<const ScanView> views, const ScanView* device_views, Pass pass,
+                 const DeviceBlocks& blocks, const Stream& stream) {
+  const BlockTable table = blocks.table();
+  const DeviceSurfels surfels = makeSurfels(views, device_views, pass == Pass::kCarve, stream);
+  if (pass == Pass::kCarve) {
+    const auto crossed = DeviceArray<uint64_t>::zeros(size_t{blocks.size()} * kBlockSide, stream);
+    for (uint32_t scan = 0; scan < views.size(); ++scan) {
+      forEachSurfel(surfels, device_views, stream, MarkCrossed{table, crossed.data(), scan});
+      stream.forEach(blocks.size(), AddFreeSpaceAndReset{table, crossed.data()});
+    }
+    return;
+  }
+  forEachSurfel(surfels, device_views, stream, MarkBlocks{table});
+  stream.launch(allocateMarked, 256, 128, table);
+  forEachSurfel(surfels, device_views, stream, AddSamples{table, pass == Pass::kRemove});
+}
+
+}  // namespace tsdf::cuda

@@ -1,0 +1,170 @@
+#include "core/cpu/scan_integrator.h"
+
+#include <atomic>
+#include <utility>
+
+#include "base/parallel.h"
+#include "rules/scan_samples.h"
+
+namespace tsdf {
+namespace {
+
+/// A bit for each shard with a block in the box around the surfel's samples.
+uint64_t shardsNear(const ScanView& view, const Surfel& surfel) {
+  Int3 reach{kSurfelRadiusVoxels, kSurfelRadiusVoxels, kSurfelRadiusVoxels};
+  if (!usesPlane(view, surfel)) {
+    const Float3 way = rayTo(view, surfel).direction * view.truncation_voxels;
+    reach = (greaterEach(way, -way) + Float3{1.01F, 1.01F, 1.01F}).as<int32_t>();
+  }
+  const Int3 voxel = SurfelPlace(view, surfel).voxel;
+  constexpr int kCubeBits = 3 + BlockStore::kCubeBits;
+  const Int3 first = cellAt(voxel - reach, kCubeBits);
+  const Int3 last = cellAt(voxel + reach, kCubeBits);
+  uint64_t shards = 0;
+  for (int x = first.x; x <= last.x; ++x) {
+    for (int y = first.y; y <= last.y; ++y) {
+      for (int z = first.z; z <= last.z; ++z) {
+        shards |= uint64_t{1} << BlockStore::shardOf(
+                      packKey(Int3{x, y, z} * (1 << BlockStore::kCubeBits)));
+      }
+    }
+  }
+  return shards;
+}
+
+/// Adds the samples that fall in one shard, and passes over the others.
+class ShardWriter {
+ public:
+  ShardWriter(BlockStore& store, size_t shard, bool remove)
+      : store_(store), shard_(shard), remove_(remove) {}
+
+  void add(const ScanView& view, const Surfel& surfel) {
+    const bool colored = isColor(surfel.color);
+    forEachSample(view, surfel, [&](Int3 voxel, int32_t sample, int32_t weight) {
+      const BlockKey block = blockOf(voxel);
+      Recent& recent = recent_[(block.x & 3) | (block.y & 3) << 2 | (block.z & 3) << 4];
+      if (recent.key != packKey(block)) recent = lookUp(packKey(block));
+      if (recent.voxels == nullptr) return;
+      const Voxel added = makeVoxel(int64_t{sample} * weight, weight);
+      recent.voxels[indexInBlock(voxel)] += remove_ ? 0 - added : added;
+      if (!colored) return;
+      const uint32_t color_weight = colorWeightOf(weight);
+      store_.colorsOf(store_.shard(shard_).blocks[recent.number])[indexInBlock(voxel)].add(
+          surfel.color, remove_ ? 0 - color_weight : color_weight);
+    });
+  }
+
+ private:
+  struct Recent {
+    PackedKey key = kNoKey;
+    Voxel* voxels = nullptr;  ///< Null for a block of another shard.
+    uint32_t number = 0;
+  };
+
+  Recent lookUp(PackedKey key) {
+    if (BlockStore::shardOf(key) != shard_) return {key, nullptr, 0};
+    const uint32_t number = store_.shard(shard_).insert(key);
+    return {key, store_.voxelsOf(store_.shard(shard_).blocks[number]), number};
+  }
+
+  BlockStore& store_;
+  size_t shard_;
+  bool remove_;
+  std::array<Recent, 64> recent_{};
+};
+
+/// A bit for each voxel of the store that a scan's rays have crossed.
+class CrossedVoxels {
+ public:
+  explicit CrossedVoxels(BlockStore& store) : store_(store) {
+    for (size_t shard = 0; shard < BlockStore::kShards; ++shard) {
+      slices_[shard].resize(store.shard(shard).blocks.size() * kBlockSide);
+    }
+  }
+
+  /// Any thread may call it.
+  void mark(const ScanView& view, const Surfel& surfel) {
+    PackedKey key = kNoKey;
+    uint64_t* slices = nullptr;
+    forEachFreeVoxel(view, surfel, [&](Int3 voxel) {
+      if (key != packKey(blockOf(voxel))) {
+        key = packKey(blockOf(voxel));
+        const size_t shard = BlockStore::shardOf(key);
+        const uint32_t number = store_.shard(shard).find(key);
+        slices =
+            number != KeyIndex::kAbsent ? &slices_[shard][size_t{number} * kBlockSide] : nullptr;
+      }
+      if (slices == nullptr) return;
+      const std::atomic_ref<uint64_t> slice(slices[voxel.z & 7]);
+      const uint64_t bit = uint64_t{1} << indexInBlock(voxel) % kSliceVoxels;
+      if ((slice.load(std::memory_order_relaxed) & bit) == 0)
+        slice.fetch_or(bit, std::memory_order_relaxed);
+    });
+  }
+
+  void addFreeSpaceAndReset() {
+    parallelFor(BlockStore::kShards, [&](size_t shard) {
+      for (size_t slice = 0; slice < slices_[shard].size(); ++slice) {
+        uint64_t left = std::exchange(slices_[shard][slice], 0);
+        Voxel* voxels = store_.shard(shard).blocks[slice / kBlockSide].voxels;
+        if (left == 0 || voxels == nullptr || !hasWeight(voxels)) continue;
+        for (; left != 0; left &= left - 1)
+          voxels[slice % kBlockSide * kSliceVoxels + lowestBit(left)] += kFreeSpace;
+      }
+    });
+  }
+
+ private:
+  BlockStore& store_;
+  ByShard<uint64_t> slices_;
+};
+
+}  // namespace
+
+void ScanIntegrator::integrate(std::span<const ScanView> batch, Pass pass, BlockStore& store) {
+  makeSurfels(batch, pass);
+  if (pass == Pass::kCarve) {
+    carve(batch, store);
+    return;
+  }
+  parallelFor(BlockStore::kShards, [&](size_t shard) {
+    ShardWriter writer(store, shard, pass == Pass::kRemove);
+    for (size_t i = 0; i < batch.size(); ++i) {
+      const ScanView view = batch[i];
+      for (const uint32_t surfel : scans_[i].near[shard])
+        writer.add(view, scans_[i].surfels[surfel]);
+    }
+  });
+}
+
+void ScanIntegrator::makeSurfels(std::span<const ScanView> batch, Pass pass) {
+  const size_t workers = std::min<size_t>(threadCount(), batch.size());
+  makers_.resize(std::max(makers_.size(), workers));
+  scans_.resize(std::max(scans_.size(), batch.size()));
+  std::atomic<size_t> next = 0;
+  parallelFor(workers, [&](size_t worker) {
+    for (size_t i = next++; i < batch.size(); i = next++) {
+      Scan& scan = scans_[i];
+      makers_[worker].make(batch[i], pass == Pass::kCarve, scan.surfels);
+      for (auto& surfels : scan.near) surfels.clear();
+      for (uint32_t surfel = 0; surfel < scan.surfels.size() && pass != Pass::kCarve; ++surfel) {
+        for (uint64_t left = shardsNear(batch[i], scan.surfels[surfel]); left != 0;
+             left &= left - 1) {
+          scan.near[lowestBit(left)].push_back(surfel);
+        }
+      }
+    }
+  });
+}
+
+void ScanIntegrator::carve(std::span<const ScanView> batch, BlockStore& store) const {
+  CrossedVoxels crossed(store);
+  for (size_t i = 0; i < batch.size(); ++i) {
+    const std::vector<Surfel>& surfels = scans_[i].surfels;
+    parallelFor(surfels.size(), 256,
+                [&](size_t surfel) { crossed.mark(batch[i], surfels[surfel]); });
+    crossed.addFreeSpaceAndReset();
+  }
+}
+
+}  // namespace tsdf

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "rules/vec3.h"
+
+namespace tsdf {
+
+/// What a cloud's coordinates are relative to.
+enum class CloudFrame : uint8_t {
+  kSensor,     ///< The sensor, which the poses place.
+  kWorld,      ///< The world. Poses, or else VIEWPOINT, give only the sensor's position.
+  kViewpoint,  ///< The sensor, which the file's VIEWPOINT places.
+};
+
+constexpr std::array<std::string_view, 3> namesOf(CloudFrame /*tag*/) {
+  return {"sensor", "world", "viewpoint"};
+}
+
+/// How a dataset's clouds are to be understood.
+struct ScanReading {
+  /// If it is not given, that is kSensor unless a file makes it doubtful.
+  std::optional<CloudFrame> frame;
+  /// Both are in the cloud's own coordinates.
+  std::optional<Double3> sensor_position_m;
+  std::optional<Double3> view_direction;
+  bool deskew = false;
+  bool has_poses = false;
+};
+
+}  // namespace tsdf

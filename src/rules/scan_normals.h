@@ -1,0 +1,118 @@
+#pragma once
+
+// Normals from a surfel's neighbours in its own scan. A LiDAR's rings lie anything from a fraction
+// of a voxel to many voxels apart, so windows of 4, 8, 16 and 32 voxels are tried in turn, and the
+// first whose surfels spread over a plane decides. A window is the 2x2x2 nearest cells of a grid.
+
+#include "rules/scan_rule.h"
+
+namespace tsdf {
+
+constexpr int kNormalLevels = 4;
+
+TSDF_HOST_DEVICE constexpr int cellBitsAt(int level) { return kGridBits + 1 + level; }
+
+/// The count, sums and sums of products of positions. They may wrap around: what is computed from
+/// them is small, and so comes out exact.
+struct Moments {
+  uint64_t of[10];
+
+  TSDF_HOST_DEVICE static Moments one(Int3 position) {
+    const Vec3<uint64_t> p = position.as<int64_t>().as<uint64_t>();
+    return {{1, p.x, p.y, p.z, p.x * p.x, p.y * p.y, p.z * p.z, p.x * p.y, p.x * p.z, p.y * p.z}};
+  }
+};
+
+/// For Sums and Moments.
+template <typename Words>
+TSDF_HOST_DEVICE void addWords(Words& total, const Words& more) {
+  for (size_t i = 0; i < sizeof(Words) / sizeof(uint64_t); ++i) total.of[i] += more.of[i];
+}
+
+/// How a window's surfels lie around one of them, in voxels.
+struct Spread {
+  Float3 mean;
+  Mat3<float> covariance;
+};
+
+TSDF_HOST_DEVICE inline Spread spreadAround(Int3 position, const Moments& window) {
+  const Vec3<uint64_t> p = position.as<int64_t>().as<uint64_t>();
+  const Vec3<uint64_t> sum{window.of[1], window.of[2], window.of[3]};
+  const Vec3<uint64_t> offsets = sum - p * window.of[0];
+  const float per_count = 1.0F / (static_cast<float>(window.of[0]) * kGridUnits);
+  const Float3 mean = offsets.as<int64_t>().as<float>() * per_count;
+  const auto entry = [&](int a, int b, int word) {
+    const auto products = static_cast<int64_t>(window.of[word] - p[a] * sum[b] - p[b] * offsets[a]);
+    return static_cast<float>(products) * (per_count / kGridUnits) - mean[a] * mean[b];
+  };
+  const float xy = entry(0, 1, 7);
+  const float xz = entry(0, 2, 8);
+  const float yz = entry(1, 2, 9);
+  return {mean, {{entry(0, 0, 4), xy, xz}, {xy, entry(1, 1, 5), yz}, {xz, yz, entry(2, 2, 6)}}};
+}
+
+/// The direction of least variance is the adjugate's direction of most, which squaring brings out.
+TSDF_HOST_DEVICE inline Float3 thinnestDirection(Mat3<float> power) {
+  for (int squaring = 0; squaring < 3; ++squaring) {
+    const float trace = power.x.x + power.y.y + power.z.z;
+    if (!(trace > 1e-20F)) return {};
+    power = power * (1.0F / trace);
+    power = power * power;
+  }
+  if (power.x.x >= power.y.y && power.x.x >= power.z.z) return normalized(power.x);
+  return normalized(power.y.y >= power.z.z ? power.y : power.z);
+}
+
+/// Gives the surfel the window's normal, turned toward the sensor, if that can be trusted.
+TSDF_HOST_DEVICE inline void fitNormal(const ScanView& view, const Moments& window, int level,
+                                       Surfel& surfel) {
+  constexpr uint64_t kLeastSurfels = 4;
+  // Deviations: within the plane as a share of the cell, and across it as a share of that.
+  constexpr float kLeastWidth = 0.12F;
+  constexpr float kMostThickness = 0.5F;
+  constexpr float kMostOffPlaneVoxels = 1.0F;
+  // One ring that bends around a corner spans a plane too: the one that holds its rays.
+  constexpr float kLeastFacing = 0.02F;
+
+  if (window.of[0] < kLeastSurfels) return;
+  const Spread spread = spreadAround(surfel.position, window);
+  const Mat3<float>& covariance = spread.covariance;
+  const Mat3<float> cofactors = adjugate(covariance);
+  const Float3 normal = thinnestDirection(cofactors);
+  const float across = dot(normal, covariance * normal);
+  // The other two variances, from their sum and their product.
+  const float sum = covariance.x.x + covariance.y.y + covariance.z.z - across;
+  const float product = dot(normal, cofactors * normal);
+  const float narrower = 0.5F * (sum - std::sqrt(greater(sum * sum - 4.0F * product, 0.0F)));
+
+  const float least_width = kLeastWidth * static_cast<float>(2 << level);
+  const float facing = dot(normal, rayTo(view, surfel).direction);
+  if (narrower >= least_width * least_width &&
+      across <= kMostThickness * kMostThickness * narrower &&
+      std::fabs(dot(normal, spread.mean)) <= kMostOffPlaneVoxels &&
+      std::fabs(facing) >= kLeastFacing) {
+    surfel.normal = facing < 0 ? normal : -normal;
+  }
+}
+
+/// `moments_of(cell)` points to the moments of a cell of that level, or is null.
+template <typename MomentsOf>
+TSDF_HOST_DEVICE void tryNormalAt(const ScanView& view, int level, Surfel& surfel,
+                                  MomentsOf moments_of) {
+  const int half_cell = 1 << (cellBitsAt(level) - 1);
+  const Int3 first =
+      cellAt(surfel.position - Int3{half_cell, half_cell, half_cell}, cellBitsAt(level));
+  Moments window{};
+  for (int corner = 0; corner < 8; ++corner) {
+    const Moments* cell = moments_of(first + Int3{corner & 1, corner >> 1 & 1, corner >> 2});
+    if (cell != nullptr) addWords(window, *cell);
+  }
+  fitNormal(view, window, level, surfel);
+}
+
+/// Carving needs normals with either method, to keep off the ground.
+TSDF_HOST_DEVICE inline bool estimatesNormals(const ScanView& view, bool carving) {
+  return view.viewing != Viewing::kUnknown && (carving || !view.along_rays);
+}
+
+}  // namespace tsdf
