@@ -7,6 +7,7 @@ add_executable(tsdf_tests
   support/program.cpp
   support/scenes.cpp
   support/testing.cpp
+  cloud_input_test.cpp
   command_line_test.cpp
   depth_fusion_test.cpp
   depth_oracle_test.cpp
@@ -14,6 +15,7 @@ add_executable(tsdf_tests
   mesher_test.cpp
   pose_test.cpp
   regression_test.cpp
+  scan_fusion_test.cpp
   volume_file_test.cpp)
 tsdf_configure_target(tsdf_tests)
 target_include_directories(tsdf_tests PRIVATE .)

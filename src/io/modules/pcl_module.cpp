@@ -47,14 +47,14 @@ class PlyListener {
   PlyListener(CloudColumns& columns, Array<Triangle>* triangles)
       : columns_(columns), triangles_(triangles) {
     listenFor<int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, float, double>();
-    parser_.scalarPropertyDefinitionCallbacks(scalars_);
-    parser_.listPropertyDefinitionCallbacks(lists_);
-    parser_.errorCallback(
+    parser_.scalar_property_definition_callbacks(scalars_);
+    parser_.list_property_definition_callbacks(lists_);
+    parser_.error_callback(
         [this](size_t /*line*/, const std::string& message) { error_ = message; });
-    parser_.elementDefinitionCallback([](const std::string& /*name*/, size_t /*count*/) {
+    parser_.element_definition_callback([](const std::string& /*name*/, size_t /*count*/) {
       return Parser::element_callbacks_type([] {}, [] {});
     });
-    parser_.endHeaderCallback([] { return true; });
+    parser_.end_header_callback([] { return true; });
   }
 
   std::string parse(const Path& path) {
