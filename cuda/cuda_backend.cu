@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <deque>
 
 #include "backend/cuda.h"
 #include "cuda/depth_fusion.cuh"
@@ -80,12 +81,19 @@ class CudaBackend final : public Backend {
   void inBatches(std::span<const View> views, Pass pass) {
     if (views.empty()) return;
     work_.activate();
-    for (std::span<const View> left = views; !left.empty();) {
-      const std::span<const View> batch = firstBatch(left);
-      left = left.subspan(batch.size());
-      // With nothing to overlap, one stream is quicker than two and an event between them.
-      const bool alone = !running_ && left.empty();
-      const Staging& staging = upload(batch, alone ? work_ : uploads_);
+    // With nothing to overlap, one stream is quicker than two and an event between them.
+    const bool alone = !running_ && firstBatch(views).size() == views.size();
+    std::deque<std::pair<std::span<const View>, const Staging*>> uploaded;
+    for (std::span<const View> left = views; !left.empty() || !uploaded.empty();
+         uploaded.pop_front()) {
+      // Two are queued, so that the bus never waits for this thread.
+      while (!left.empty() && uploaded.size() < stagings_.size() - 1) {
+        const std::span<const View> next = firstBatch(left);
+        left = left.subspan(next.size());
+        uploaded.emplace_back(next, &upload(next, alone ? work_ : uploads_));
+      }
+      const std::span<const View> batch = uploaded.front().first;
+      const Staging& staging = *uploaded.front().second;
 
       finish();
       if (!alone) staging.sent().holdBack(work_);
@@ -107,7 +115,7 @@ class CudaBackend final : public Backend {
   template <typename View>
   const Staging& upload(std::span<const View> batch, const Stream& stream) {
     static_assert(sizeof(View) * kMaxBatchFrames <= Staging::kViewBytes);
-    current_ = 1 - current_;
+    current_ = (current_ + 1) % stagings_.size();
     Staging& staging = stagings_[current_];
     size_t bytes = 0;
     for (const View& view : batch) bytes += stagedBytes(view);
@@ -127,7 +135,7 @@ class CudaBackend final : public Backend {
   Stream work_;
   Stream uploads_;
   DeviceBlocks blocks_;
-  std::array<Staging, 2> stagings_;
+  std::array<Staging, 3> stagings_;
   size_t current_ = 0;
   /// Queues the kernels of the batch that is not yet known to have fitted.
   std::function<void()> running_;

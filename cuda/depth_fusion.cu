@@ -7,6 +7,8 @@ namespace tsdf::cuda {
 namespace {
 
 constexpr int kTileSide = 8;
+constexpr int kTileThreads = 4;
+constexpr int kThreadPixels = kTileSide * kTileSide / kTileThreads;
 constexpr int kSearchThreads = 128;
 
 __global__ void weighPixels(const DepthView* views) {
@@ -17,46 +19,56 @@ __global__ void weighPixels(const DepthView* views) {
   view.weights[row * view.width + column] = sensorWeightAt(view, column, row);
 }
 
-/// Combines a value over the 8 neighbouring threads that share a tile.
+/// Combines a value over the neighbouring threads that share a tile.
 template <typename Combine>
 __device__ float overTile(float value, Combine combine) {
-  const unsigned tile_lanes = 0xFFU << (threadIdx.x & 24);
-  for (int step = 1; step < kTileSide; step *= 2) {
+  const unsigned tile_lanes = 0xFU << (threadIdx.x & 28);
+  for (int step = 1; step < kTileThreads; step *= 2) {
     value = combine(value, __shfl_xor_sync(tile_lanes, value, step));
   }
   return value;
 }
 
-/// The tile's 8 threads take the box's blocks 2x2x2 at a time.
+/// The tile's threads take the box's blocks 2x2 at a time.
 __device__ void markTile(const DepthView& view, const DepthTile& tile, const BlockTable& table) {
   const TileBlocks blocks(view, tile);
   const auto lane = static_cast<int>(threadIdx.x);
-  const Int3 first = blocks.first() + Int3{lane & 1, lane >> 1 & 1, lane >> 2 & 1};
+  const Int3 first = blocks.first() + Int3{lane & 1, lane >> 1 & 1, 0};
   for (int x = first.x; x <= blocks.last().x; x += 2) {
     for (int y = first.y; y <= blocks.last().y; y += 2) {
-      for (int z = first.z; z <= blocks.last().z; z += 2) {
+      for (int z = first.z; z <= blocks.last().z; ++z) {
         if (!blocks.mayHold(view, {x, y, z})) continue;
-        if (!table.mark(packKey({x, y, z}), uint64_t{1} << blockIdx.z)) return;
+        if (!table.mark(packKey({x, y, z}), uint64_t{1} << blockIdx.y)) return;
       }
     }
   }
 }
 
-/// A thread has one column of an 8x8 tile. The tile's surfaces are peeled off, the nearest first.
+/// A thread has two columns of an 8x8 tile. The tile's surfaces are peeled off, the nearest first.
 __global__ void __launch_bounds__(kSearchThreads)
     markCandidates(const DepthView* __restrict__ views, BlockTable table) {
   constexpr float kNone = 3e38F;
-  const DepthView& view = views[blockIdx.z];
-  const int column = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
-  const int top = static_cast<int>(blockIdx.y) * kTileSide;
-  float raw[kTileSide];
-  for (int row = 0; row < kTileSide; ++row) {
-    const bool inside = column < view.width && top + row < view.height;
-    raw[row] = inside ? rawAt(view, (top + row) * view.width + column) : 0.0F;
+  const DepthView& view = views[blockIdx.y];
+  const auto thread = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
+  const int tiles_across = (view.width + kTileSide - 1) / kTileSide;
+  const int left = thread / kTileThreads % tiles_across * kTileSide;
+  const int top = thread / kTileThreads / tiles_across * kTileSide;
+  float raw[kThreadPixels];
+  const auto fetch = [&](const auto* image) {
+    for (int i = 0; i < kThreadPixels; ++i) {
+      const int column = left + thread % kTileThreads * 2 + i % 2;
+      const int row = top + i / 2;
+      raw[i] =
+          column < view.width && row < view.height ? __ldg(image + row * view.width + column) : 0;
+    }
+  };
+  if (view.type == DepthType::kUint16) {
+    fetch(static_cast<const uint16_t*>(view.depth));
+  } else {
+    fetch(static_cast<const float*>(view.depth));
   }
   for (float& value : raw) value = isReading(view, value) ? value : kNone;
 
-  const int left = column / kTileSide * kTileSide;
   const float span = longestSpanRaw(view);
   while (true) {
     float nearest = kNone;
@@ -228,10 +240,13 @@ void launchBatch(std::span<const DepthView> views, const DepthView* device_views
   const auto frames = static_cast<unsigned>(views.size());
   unsigned columns = 0;
   unsigned rows = 0;
+  size_t tiles = 0;
   bool colored = false;
   for (const DepthView& view : views) {
     columns = std::max<unsigned>(columns, divideRoundingUp(view.width, kSearchThreads));
     rows = std::max<unsigned>(rows, view.height);
+    tiles = std::max(
+        tiles, divideRoundingUp(view.width, kTileSide) * divideRoundingUp(view.height, kTileSide));
     colored |= view.colors != nullptr && pass != Pass::kCarve;
   }
   const bool weighted = views.front().weighted;
@@ -240,9 +255,9 @@ void launchBatch(std::span<const DepthView> views, const DepthView* device_views
   if (pass == Pass::kCarve) {
     stream.forEach(blocks.size(), MarkStoredInView{device_views, frames, table});
   } else {
-    const auto tile_rows = static_cast<unsigned>(divideRoundingUp(rows, kTileSide));
-    stream.launch(markCandidates, {columns, tile_rows, frames}, kSearchThreads, device_views,
-                  table);
+    const auto groups =
+        static_cast<unsigned>(divideRoundingUp(tiles * kTileThreads, kSearchThreads));
+    stream.launch(markCandidates, {groups, frames}, kSearchThreads, device_views, table);
   }
 
   const decltype(&updateBlocks<false, false>) kernels[2][2] = {

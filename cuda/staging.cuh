@@ -6,8 +6,8 @@
 
 namespace tsdf::cuda {
 
-/// Device memory for one batch's input. The back end has two, so that one fills while kernels read
-/// the other.
+/// Device memory for one batch's input. The back end has several, so that some fill while kernels
+/// read another.
 class Staging {
  public:
   /// What the kernels are told of a batch's frames fits in this many bytes.

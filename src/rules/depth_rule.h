@@ -91,9 +91,18 @@ TSDF_HOST_DEVICE inline int pixelOf(const DepthView& view, Float3 point) {
   const float inverse_z = 1.0F / point.z;
   const float u = point.x * inverse_z;
   const float v = point.y * inverse_z;
+#ifdef __CUDA_ARCH__
+  // The same with no conversions, which are slow: 2^23 plus u, rounded down, ends in floor(u).
+  const uint32_t column = __float_as_uint(__fadd_rd(u, 0x1p23F)) - __float_as_uint(0x1p23F);
+  const uint32_t row = __float_as_uint(__fadd_rd(v, 0x1p23F)) - __float_as_uint(0x1p23F);
+  const bool inside = point.z > 0.0F && column < static_cast<uint32_t>(view.width) &&
+                      row < static_cast<uint32_t>(view.height);
+  return inside ? static_cast<int>(row * view.width + column) : -1;
+#else
   const bool inside = point.z > 0.0F && u >= 0.0F && u < static_cast<float>(view.width) &&
                       v >= 0.0F && v < static_cast<float>(view.height);
   return inside ? static_cast<int>(v) * view.width + static_cast<int>(u) : -1;
+#endif
 }
 
 /// How far a voxel at depth `z` lies in front of a pixel's reading.

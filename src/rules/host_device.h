@@ -17,11 +17,12 @@ namespace tsdf {
 
 /// Nearest integer, ties to even. Needs |value| < 2^22.
 TSDF_HOST_DEVICE inline int32_t roundToInt(float value) {
-#ifdef __CUDA_ARCH__
-  return __float2int_rn(value);
-#else
-  // Adding 1.5 * 2^23 pushes the fraction out of the mantissa, with no call into libm.
+  // Adding 1.5 * 2^23 pushes the fraction out of the mantissa. That needs no call into libm, and
+  // on a GPU it is quicker than converting.
   constexpr float kShift = 12582912.0F;
+#ifdef __CUDA_ARCH__
+  return __float_as_int(value + kShift) - __float_as_int(kShift);
+#else
   return static_cast<int32_t>((value + kShift) - kShift);
 #endif
 }

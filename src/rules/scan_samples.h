@@ -30,28 +30,26 @@ struct SurfelPlace {
 /// `length` (Amanatides and Woo 1987). Voxel centres are at whole coordinates.
 template <typename Visit>
 TSDF_HOST_DEVICE void walkVoxels(Float3 start, Float3 direction, float length, Visit visit) {
-  constexpr float kNever = 1e30F;
+  // t is in fixed point: a step is then a few integer operations, with no branch to mispredict.
+  const auto fixed = [](float t) { return static_cast<int64_t>(t * 65536.0F); };
   Int3 voxel = floorToInt(start + Float3{0.5F, 0.5F, 0.5F});
   const auto sign = [&](int axis) { return direction[axis] < 0 ? -1 : 1; };
-  const auto pace = [&](int axis) {
-    return std::fabs(direction[axis]) > 1e-12F ? 1.0F / std::fabs(direction[axis]) : kNever;
-  };
+  const auto pace = [&](int axis) { return 1.0F / greater(std::fabs(direction[axis]), 1e-9F); };
   const Int3 step{sign(0), sign(1), sign(2)};
-  const Float3 between{pace(0), pace(1), pace(2)};
+  const Float3 paces{pace(0), pace(1), pace(2)};
   const Float3 ahead = voxel.as<float>() + step.as<float>() * 0.5F - start;
-  Float3 next{std::fabs(ahead.x) * between.x, std::fabs(ahead.y) * between.y,
-              std::fabs(ahead.z) * between.z};
-  while (true) {
+  const auto first_border = [&](int axis) { return fixed(std::fabs(ahead[axis]) * paces[axis]); };
+  const Vec3<int64_t> between{fixed(paces.x), fixed(paces.y), fixed(paces.z)};
+  Vec3<int64_t> next{first_border(0), first_border(1), first_border(2)};
+  for (const int64_t end = fixed(length);;) {
     visit(voxel);
-    const float first = lesser(next.x, lesser(next.y, next.z));
-    if (!(first <= length)) return;
-    // Arithmetic in place of branches, which no predictor could learn.
-    const auto x = static_cast<int>(next.x == first);
-    const int y = static_cast<int>(next.y == first) & (1 - x);
-    const int z = 1 - x - y;
-    voxel = voxel + Int3{step.x * x, step.y * y, step.z * z};
-    next = next + Float3{between.x * static_cast<float>(x), between.y * static_cast<float>(y),
-                         between.z * static_cast<float>(z)};
+    const int64_t nearest = lesser(next.x, lesser(next.y, next.z));
+    if (nearest > end) return;
+    // All bits are set for each axis whose border comes now.
+    const Vec3<int64_t> now{(next.x - nearest - 1) >> 63, (next.y - nearest - 1) >> 63,
+                            (next.z - nearest - 1) >> 63};
+    voxel = voxel + Vec3<int64_t>{step.x & now.x, step.y & now.y, step.z & now.z}.as<int32_t>();
+    next = next + Vec3<int64_t>{between.x & now.x, between.y & now.y, between.z & now.z};
   }
 }
 
@@ -59,39 +57,62 @@ TSDF_HOST_DEVICE inline bool usesPlane(const ScanView& view, const Surfel& surfe
   return hasNormal(surfel) && (!view.along_rays || view.viewing == Viewing::kUnknown);
 }
 
-/// Calls `visit(voxel, sample, weight)` for each sample of a surfel.
+/// The distance to the surfel's plane, for the voxels within its radius.
 template <typename Visit>
-TSDF_HOST_DEVICE void forEachSample(const ScanView& view, const Surfel& surfel, Visit visit) {
+TSDF_HOST_DEVICE void forEachPlaneSample(const ScanView& view, const Surfel& surfel, Visit visit) {
+  constexpr int kNear = 64;
   const SurfelPlace place(view, surfel);
-  const auto sample = [&](Int3 near, float distance_voxels, int32_t weight) {
-    const float distance = distance_voxels * view.samples_per_voxel;
-    if (distance < -kMaxSample) return;
-    visit(place.voxel + near, roundToInt(lesser(distance, float{kMaxSample})), weight);
-  };
-
-  if (usesPlane(view, surfel)) {
-    const Int3 first = floorToInt(place.offset) - Int3{1, 1, 1};
-    for (int i = 0; i < 64; ++i) {
-      const Int3 near = first + Int3{i & 3, i >> 2 & 3, i >> 4};
-      const Float3 way = near.as<float>() - place.offset;
-      const float closeness =
-          1.0F - dot(way, way) * (1.0F / (kSurfelRadiusVoxels * kSurfelRadiusVoxels));
-      if (closeness <= 0) continue;
-      sample(near, dot(way, surfel.normal),
-             greater(roundToInt(kSurfelWeight * closeness * closeness), 1));
-    }
-    return;
+  const Int3 first = floorToInt(place.offset) - Int3{1, 1, 1};
+  const auto near = [first](int i) { return first + Int3{i & 3, i >> 2 & 3, i >> 4}; };
+  // Three loops with no branches in place of one, so that a CPU vectorises the first.
+  int32_t samples[kNear];
+  int32_t weights[kNear];
+  for (int i = 0; i < kNear; ++i) {
+    const Int3 voxel = near(i);
+    const Float3 way = voxel.as<float>() - place.offset;
+    const float closeness =
+        1.0F - dot(way, way) * (1.0F / (kSurfelRadiusVoxels * kSurfelRadiusVoxels));
+    const int32_t sample = roundToInt(dot(way, surfel.normal) * view.samples_per_voxel);
+    samples[i] = lesser(sample, int32_t{kMaxSample});
+    weights[i] =
+        greater(roundToInt(kSurfelWeight * closeness * closeness), 1) &
+        -(static_cast<int32_t>(closeness > 0) & static_cast<int32_t>(sample >= -kMaxSample));
   }
+  uint64_t taken = 0;
+  for (int i = kNear - 1; i >= 0; --i) taken = 2 * taken + static_cast<uint64_t>(weights[i] != 0);
+  for (; taken != 0; taken &= taken - 1) {
+    const int i = lowestBit(taken);
+    visit(place.voxel + near(i), samples[i], weights[i]);
+  }
+}
 
+/// The distance along the ray, for the voxels that it crosses within the band.
+template <typename Visit>
+TSDF_HOST_DEVICE void forEachRaySample(const ScanView& view, const Surfel& surfel, Visit visit) {
   const Ray ray = rayTo(view, surfel);
   if (ray.direction == Float3{}) return;
+  const SurfelPlace place(view, surfel);
   const float before = lesser(view.truncation_voxels, ray.voxels);
+  const Float3 samples_per_voxel = ray.direction * view.samples_per_voxel;
   // A distance along the ray overstates the true one, so beside planes it has the least say.
   const int32_t weight = view.along_rays ? kSurfelWeight : 1;
   walkVoxels(place.offset - ray.direction * before, ray.direction, before + view.truncation_voxels,
              [&](Int3 near) {
-               sample(near, dot(place.offset - near.as<float>(), ray.direction), weight);
+               const int32_t sample =
+                   roundToInt(dot(place.offset - near.as<float>(), samples_per_voxel));
+               visit(place.voxel + near, greater(lesser(sample, int32_t{kMaxSample}), -kMaxSample),
+                     weight);
              });
+}
+
+/// Calls `visit(voxel, sample, weight)` for each sample of a surfel.
+template <typename Visit>
+TSDF_HOST_DEVICE void forEachSample(const ScanView& view, const Surfel& surfel, Visit visit) {
+  if (usesPlane(view, surfel)) {
+    forEachPlaneSample(view, surfel, visit);
+  } else {
+    forEachRaySample(view, surfel, visit);
+  }
 }
 
 /// Calls `visit(voxel)` for each that the surfel's ray shows to be free. It stops where it comes

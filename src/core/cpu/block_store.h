@@ -24,7 +24,7 @@ class BlockStore {
  public:
   static constexpr size_t kShards = 64;
   /// A shard owns cubes of 2^kCubeBits blocks to a side.
-  static constexpr int kCubeBits = 2;
+  static constexpr int kCubeBits = 3;
 
   class alignas(64) Shard {
    public:

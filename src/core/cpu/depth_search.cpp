@@ -44,7 +44,7 @@ class TileSearch {
  private:
   static constexpr int kLeafSide = 8;
   static constexpr int kLeaves = kSearchBandRows / kLeafSide;
-  static constexpr float kWidestTileVoxels = 8.0F;
+  static constexpr float kWidestTileVoxels = 12.0F;
   static constexpr Code kLastCode = std::numeric_limits<Code>::max();
 
   /// Empty if low > high.

@@ -49,12 +49,15 @@ class BlockUpdate {
 
   /// Adds the last frame's colours straight to the block: only voxels in the band take any.
   void addColors(const DepthView& view, int sign, StoredBlock& block, BlockStore& store) {
-    HWY_ALIGN_MAX int32_t in_band[kBlockVoxels + 16];
+    // The loads come first and do little else, so that many cache misses are under way at once.
+    int32_t in_band[kBlockVoxels];
+    Rgba colors[kBlockVoxels];
     size_t count = 0;
-    for (size_t i = 0; i < kBlockVoxels; i += hn::Lanes(kF)) {
-      const auto near = hn::Le(hn::Abs(hn::Load(kF, distances_ + i)), hn::Set(kF, kSampleLimit));
-      count += hn::CompressStore(hn::Iota(kI, static_cast<int32_t>(i)), hn::RebindMask(kI, near),
-                                 kI, in_band + count);
+    for (int slice = 0; slice < kBlockVoxels; slice += kSliceVoxels) {
+      for (uint64_t left = takeColor(distances_ + slice); left != 0; left &= left - 1, ++count) {
+        in_band[count] = slice + lowestBit(left);
+        colors[count] = view.colors[pixels_[in_band[count]]];
+      }
     }
     if (count == 0) return;
 
@@ -62,14 +65,15 @@ class BlockUpdate {
     const hn::Rebind<uint8_t, decltype(d)> bytes;
     alignas(16) static constexpr int32_t kAlphaCountsOnce[4] = {255, 255, 255, 1};
     auto* const sums = reinterpret_cast<int32_t*>(store.colorsOf(block));
-    const Rgba* const colors = view.colors;
     const bool weighted = view.weighted;
+    const auto full_scale = hn::Set(d, sign * static_cast<int32_t>(colorWeightOf(kFullWeight)));
     for (size_t i = 0; i < count; ++i) {
       const size_t voxel = in_band[i];
-      const Rgba* color = colors + pixels_[voxel];
+      const Rgba* color = colors + i;
       if (!isColor(*color)) continue;
-      const int32_t weight = weighted ? frame_weights_[voxel] : kFullWeight;
-      const auto scale = hn::Set(d, sign * static_cast<int32_t>(colorWeightOf(weight)));
+      const auto scale =
+          weighted ? hn::Set(d, sign * static_cast<int32_t>(colorWeightOf(frame_weights_[voxel])))
+                   : full_scale;
       for (size_t lane = 0; lane < 4; lane += hn::Lanes(d)) {
         const auto channels = hn::Min(
             hn::PromoteTo(d, hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(color) + lane)),
@@ -112,6 +116,18 @@ class BlockUpdate {
   }
   static hn::Mask<Ints> takeSamples(hn::Vec<Floats> distance) {
     return hn::RebindMask(kI, hn::Ge(distance, hn::Set(kF, kBehindLimit)));
+  }
+  /// A bit for each voxel of a slice.
+  static uint64_t takeColor(const float* distances) {
+    uint64_t bits = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kSliceVoxels; i += hn::Lanes(kF)) {
+      uint8_t bytes[8] = {};
+      hn::StoreMaskBits(kF, hn::Le(hn::Abs(hn::Load(kF, distances + i)), hn::Set(kF, kSampleLimit)),
+                        bytes);
+      bits |= (bytes[0] | uint64_t{bytes[1]} << 8) << i;
+    }
+    return bits;
   }
   static void addTo(int32_t* sums, hn::Vec<Ints> values) {
     hn::Store(hn::Add(hn::Load(kI, sums), values), kI, sums);
@@ -165,9 +181,10 @@ class BlockUpdate {
 #endif
   }
 
-  /// Plain loads beat the gather instructions of most processors.
+  /// Plain loads and stores beat the gather instructions of most processors. `volatile` keeps the
+  /// compiler from packing the values into vectors first, which is slower still.
   template <typename Pixel>
-  void fetch(const Pixel* HWY_RESTRICT image, Pixel* HWY_RESTRICT values) const {
+  void fetch(const Pixel* image, volatile Pixel* values) const {
 #pragma GCC unroll 8
     for (size_t i = 0; i < kBlockVoxels; i += 2) {
       uint64_t pair = 0;
@@ -180,7 +197,7 @@ class BlockUpdate {
   template <typename Pixel>
   bool findDistances(const DepthView& view) {
     HWY_ALIGN_MAX Pixel stored[kBlockVoxels];
-    fetch(static_cast<const Pixel*>(view.depth), stored);
+    fetch<Pixel>(static_cast<const Pixel*>(view.depth), stored);
     const auto min_raw = hn::Set(kF, view.min_raw);
     const auto max_raw = hn::Set(kF, view.max_raw);
     const auto samples_per_raw = hn::Set(kF, view.samples_per_raw);
@@ -205,7 +222,7 @@ class BlockUpdate {
 
   void addWeightedSamples(const DepthView& view) {
     HWY_ALIGN_MAX float pixel_weights[kBlockVoxels];
-    fetch(view.weights, pixel_weights);
+    fetch<float>(view.weights, pixel_weights);
     for (size_t i = 0; i < kBlockVoxels; i += hn::Lanes(kF)) {
       const auto distance = hn::Load(kF, distances_ + i);
       const auto fade = hn::Min(

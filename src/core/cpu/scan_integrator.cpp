@@ -32,45 +32,60 @@ uint64_t shardsNear(const ScanView& view, const Surfel& surfel) {
   return shards;
 }
 
-/// Adds the samples that fall in one shard, and passes over the others.
+/// Adds the samples that fall in one shard. The others go to a block that nobody reads, which is
+/// cheaper than a branch.
 class ShardWriter {
  public:
   ShardWriter(BlockStore& store, size_t shard, bool remove)
-      : store_(store), shard_(shard), remove_(remove) {}
+      : store_(store), shard_(shard), sign_(remove ? -1 : 1) {}
 
-  void add(const ScanView& view, const Surfel& surfel) {
-    const bool colored = isColor(surfel.color);
-    forEachSample(view, surfel, [&](Int3 voxel, int32_t sample, int32_t weight) {
-      const BlockKey block = blockOf(voxel);
-      Recent& recent = recent_[(block.x & 3) | (block.y & 3) << 2 | (block.z & 3) << 4];
-      if (recent.key != packKey(block)) recent = lookUp(packKey(block));
-      if (recent.voxels == nullptr) return;
-      const Voxel added = makeVoxel(int64_t{sample} * weight, weight);
-      recent.voxels[indexInBlock(voxel)] += remove_ ? 0 - added : added;
-      if (!colored) return;
-      const uint32_t color_weight = colorWeightOf(weight);
-      store_.colorsOf(store_.shard(shard_).blocks[recent.number])[indexInBlock(voxel)].add(
-          surfel.color, remove_ ? 0 - color_weight : color_weight);
+  [[gnu::flatten]] void add(const ScanView& view, const Surfel& surfel) {
+    const int64_t sign = sign_;
+    forEachSample(view, surfel, [this, sign](Int3 voxel, int32_t sample, int32_t weight) {
+      recentAt(voxel).voxels[indexInBlock(voxel)] +=
+          makeVoxel(sample, 1) * static_cast<uint64_t>(sign * weight);
     });
+    if (isColor(surfel.color)) addColor(view, surfel);
   }
 
  private:
   struct Recent {
-    PackedKey key = kNoKey;
-    Voxel* voxels = nullptr;  ///< Null for a block of another shard.
-    uint32_t number = 0;
+    BlockKey key{kKeyReach, 0, 0};
+    uint32_t number = KeyIndex::kAbsent;
+    Voxel* voxels = nullptr;
   };
 
-  Recent lookUp(PackedKey key) {
-    if (BlockStore::shardOf(key) != shard_) return {key, nullptr, 0};
-    const uint32_t number = store_.shard(shard_).insert(key);
-    return {key, store_.voxelsOf(store_.shard(shard_).blocks[number]), number};
+  void addColor(const ScanView& view, const Surfel& surfel) {
+    forEachSample(view, surfel, [&](Int3 voxel, int32_t /*sample*/, int32_t weight) {
+      const uint32_t number = recentAt(voxel).number;
+      if (number == KeyIndex::kAbsent) return;
+      store_.colorsOf(store_.shard(shard_).blocks[number])[indexInBlock(voxel)].add(
+          surfel.color, sign_ * colorWeightOf(weight));
+    });
+  }
+
+  const Recent& recentAt(Int3 voxel) {
+    const BlockKey key = blockOf(voxel);
+    Recent& recent = recent_[(key.x & 15) | (key.y & 15) << 4 | (key.z & 7) << 8];
+    if (((recent.key.x ^ key.x) | (recent.key.y ^ key.y) | (recent.key.z ^ key.z)) != 0)
+        [[unlikely]] {
+      recent = lookUp(key);
+    }
+    return recent;
+  }
+
+  [[gnu::noinline]] Recent lookUp(BlockKey key) {
+    if (BlockStore::shardOf(packKey(key)) != shard_)
+      return {key, KeyIndex::kAbsent, elsewhere_.data()};
+    const uint32_t number = store_.shard(shard_).insert(packKey(key));
+    return {key, number, store_.voxelsOf(store_.shard(shard_).blocks[number])};
   }
 
   BlockStore& store_;
   size_t shard_;
-  bool remove_;
-  std::array<Recent, 64> recent_{};
+  int32_t sign_;
+  std::array<Recent, 2048> recent_{};
+  std::array<Voxel, kBlockVoxels> elsewhere_{};
 };
 
 /// A bit for each voxel of the store that a scan's rays have crossed.

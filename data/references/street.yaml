@@ -1,0 +1,2 @@
+voxel: 0.4
+max-depth: 20

@@ -1,0 +1,227 @@
+#include "base/parallel.h"
+#include "demo/street.h"
+#include "support/mesh_facts.h"
+#include "support/scenes.h"
+#include "support/testing.h"
+
+namespace tsdf {
+namespace {
+
+struct Scan {
+  std::vector<Float3> points_m;
+  std::vector<Float3> normals;
+  std::vector<Rgba> colors;
+  Pose world_from_sensor;
+  Double3 view_m{};
+
+  [[nodiscard]] ScanFrame frame() const {
+    ScanFrame frame;
+    frame.points_m = points_m.data();
+    frame.normals = normals.empty() ? nullptr : normals.data();
+    frame.colors = colors.empty() ? nullptr : colors.data();
+    frame.count = points_m.size();
+    frame.world_from_sensor = world_from_sensor;
+    frame.view_m = view_m;
+    frame.viewing = view_m == Double3{} ? Viewing::kFromOrigin : Viewing::kAlongDirection;
+    return frame;
+  }
+};
+
+void integrate(const std::vector<Scan>& scans, Pass pass, SparseVolume& volume) {
+  std::vector<ScanFrame> frames;
+  frames.reserve(scans.size());
+  for (const Scan& scan : scans) frames.push_back(scan.frame());
+  volume.integrate(frames, pass);
+}
+
+SparseVolume fusedScans(BackendKind kind, const VolumeSettings& settings,
+                        const std::vector<Scan>& scans, bool carve = false,
+                        const BackendOptions& options = {}) {
+  SparseVolume volume = emptyVolume(kind, settings, options);
+  integrate(scans, Pass::kAdd, volume);
+  if (carve) integrate(scans, Pass::kCarve, volume);
+  return volume;
+}
+
+Scan sweep(const Scene& scene, Double3 sensor_m, uint64_t seed, int columns) {
+  Scan scan{{}, {}, {}, shiftedBy(sensor_m)};
+  for (const Double3& point_m : sweepLidar(scene, scan.world_from_sensor, seed, columns).points) {
+    scan.points_m.push_back(point_m.as<float>());
+  }
+  return scan;
+}
+
+/// A square metre of the plane through `centre_m` that `u` and `v` span.
+Scan planeScan(Double3 sensor_m, Double3 centre_m, Double3 u, Double3 v) {
+  Scan scan{{}, {}, {}, shiftedBy(sensor_m)};
+  for (int i = -50; i <= 50; ++i) {
+    for (int j = -50; j <= 50; ++j) {
+      scan.points_m.push_back((centre_m - sensor_m + u * (0.01 * i) + v * (0.01 * j)).as<float>());
+    }
+  }
+  return scan;
+}
+
+constexpr CloudMethod kMethods[] = {CloudMethod::kSurface, CloudMethod::kRay};
+
+TSDF_ON_EACH_BACKEND(ScanFusion);
+
+TEST_P(ScanFusion, APlaneFacesTheSensorFromEitherSide) {
+  for (const CloudMethod method : kMethods) {
+    for (const double sensor_z : {0.0, 2.0}) {
+      const Scan scan = planeScan({0, 0, sensor_z}, {0, 0, 1}, {1, 0, 0}, {0, 1, 0});
+      const MeshFacts plane(fusedScans(GetParam(), {0.03, 0, {}, method}, {scan}).mesh()());
+      EXPECT_NEAR(plane.mean_facing.z, sensor_z - 1, 0.01);
+      EXPECT_NEAR(plane.bounds.min_m.z, 1, 0.006);
+      EXPECT_NEAR(plane.bounds.max_m.z, 1, 0.006);
+      EXPECT_NEAR(plane.area_m2, 1, 0.2);
+    }
+  }
+}
+
+TEST_P(ScanFusion, ADiagonalPlaneInUtmIsExactAndHasNoHoles) {
+  const Double3 centre_m{494428.61, 4877455.58, 131.57};
+  const Double3 normal = normalized(Double3{1, 1, 1});
+  const Double3 u = normalized(Double3{1, -1, 0});
+  const Mesh mesh = fusedScans(GetParam(), {0.02},
+                               {planeScan(centre_m + normal * 3.0, centre_m, u, cross(normal, u))})
+                        .mesh()();
+  const MeshFacts plane(mesh);
+  EXPECT_EQ(plane.components, 1U);
+  EXPECT_EQ(plane.euler_characteristic, 1);
+  EXPECT_GT(dot(plane.mean_facing, normal), 0.999);
+  for (const Vertex& vertex : mesh.vertices)
+    ASSERT_NEAR(dot(vertex.position_m - centre_m, normal), 0, 0.0003);
+}
+
+/// Three sweeps: one plain, one with colour and bad points, one with normals for some points.
+std::vector<Scan> mixedScans() {
+  const Scene scene = street();
+  std::vector<Scan> scans = {sweep(scene, {-3, 0, 1.8}, 1, 200),
+                             sweep(scene, {0, 1, 1.8}, 2, 300),
+                             sweep(scene, {4, 0, 2}, 3, 200),
+                             {}};
+  Random random(4);
+  for (const Float3& point_m : scans[2].points_m) {
+    scans[2].normals.push_back(random.integer(0, 1) == 0 ? -point_m : Float3{std::nanf(""), 0, 0});
+  }
+  for (const float bad : {std::nanf(""), std::numeric_limits<float>::infinity(), 1e20F, 0.0F})
+    scans[1].points_m.push_back({bad, 0, 0});
+  scans[1].colors.resize(scans[1].points_m.size());
+  for (Rgba& color : scans[1].colors) color = static_cast<Rgba>(random.bits());
+  return scans;
+}
+
+void shuffle(std::vector<Scan>& scans, Random& random) {
+  std::ranges::reverse(scans);
+  for (Scan& scan : scans) {
+    for (size_t i = 1; i < scan.points_m.size(); ++i) {
+      const size_t other = random.bits() % (i + 1);
+      std::swap(scan.points_m[i], scan.points_m[other]);
+      if (!scan.normals.empty()) std::swap(scan.normals[i], scan.normals[other]);
+      if (!scan.colors.empty()) std::swap(scan.colors[i], scan.colors[other]);
+    }
+  }
+}
+
+TEST_P(ScanFusion, DigestIgnoresBackEndThreadsBatchesAndTheOrderOfPointsAndScans) {
+  std::vector<Scan> scans = mixedScans();
+  Random random(5);
+  for (const CloudMethod method : kMethods) {
+    for (const bool carve : {false, true}) {
+      const VolumeSettings settings{0.25, carve ? 0.3 : 0.0, {}, method};
+      const auto expected = digestsOf(fusedScans(BackendKind::kCpu, settings, scans, carve));
+      shuffle(scans, random);
+      withThreads(carve ? 1 : 5, [&] {
+        EXPECT_EQ(digestsOf(fusedScans(GetParam(), settings, scans, carve, {carve ? 1 : 3, 16})),
+                  expected);
+      });
+    }
+  }
+}
+
+TEST_P(ScanFusion, RemovingScansUndoesThemAlsoBesideDepthFrames) {
+  const std::vector<Scan> scans = mixedScans();
+  SparseVolume volume = fusedScans(GetParam(), {0.2}, scans);
+  const std::vector<Shot> shots = sphereShots();
+  volume.integrate(framesOf(shots));
+  integrate(scans, Pass::kRemove, volume);
+  EXPECT_EQ(digestsOf(volume), digestsOf(fused(BackendKind::kCpu, {0.2}, shots)));
+}
+
+TEST_P(ScanFusion, CarvingClearsWhatLeftAndKeepsTheGround) {
+  const Shape ground{Shape::Kind::kBox, {0, 0, -0.487}, {14, 5, 0.5}};
+  const Shape wall{Shape::Kind::kBox, {12, 0, 2}, {0.5, 5, 3}};
+  std::vector<Scan> scans = {sweep(
+      {ground, wall, {Shape::Kind::kBox, {6, 0, 1.8}, {0.3, 0.4, 0.4}}}, {0, 0, 1.8}, 0, 900)};
+  for (int i = 1; i < 10; ++i)
+    scans.push_back(sweep({ground, wall}, {0.1 * i, 0.07 * i, 1.8}, i, 900));
+  const auto count = [&](bool carve) {
+    std::pair<int, int> ghost_and_ground;
+    const Mesh mesh = fusedScans(GetParam(), {0.1}, scans, carve).mesh()();
+    for (const Vertex& vertex : mesh.vertices) {
+      const Double3 at = vertex.position_m;
+      if (at.x < 11) ++(at.z > 0.06 ? ghost_and_ground.first : ghost_and_ground.second);
+    }
+    return ghost_and_ground;
+  };
+  const auto [ghost, whole_ground] = count(false);
+  const auto [ghost_left, ground_left] = count(true);
+  EXPECT_GT(ghost, 60);
+  EXPECT_LT(ghost_left, ghost / 10);
+  EXPECT_GT(ground_left, 0.99 * whole_ground);
+}
+
+/// A snowman, 15 cm tall.
+constexpr std::pair<Double3, double> kFigure[] = {{{0, 0, 0.04}, 0.04},
+                                                  {{0, 0, 0.095}, 0.03},
+                                                  {{0.004, 0, 0.13}, 0.02},
+                                                  {{0, 0.033, 0.1}, 0.012}};
+
+/// Parallel rays 0.6 mm apart, with 0.1 mm of noise.
+Scan rangeScan(const Scene& scene, Double3 side, Random& random) {
+  const Double3 middle_m{0, 0, 0.075};
+  Scan scan{
+      {}, {}, {}, {lookAt(middle_m + side, middle_m, {0, 0, 1}).rotation, middle_m}, {0, 0, 0.3}};
+  for (int i = -140; i <= 140; ++i) {
+    for (int j = -140; j <= 140; ++j) {
+      const Double3 start_m{0.0006 * i, 0.0006 * j, -1};
+      const auto hit = scene.trace(scan.world_from_sensor * start_m,
+                                   scan.world_from_sensor.rotation * Double3{0, 0, 1});
+      if (hit)
+        scan.points_m.push_back(
+            (start_m + Double3{0, 0, hit->along + 0.0001 * random.noise()}).as<float>());
+    }
+  }
+  return scan;
+}
+
+TEST_P(ScanFusion, TenRangeScansOfAFigureGiveAClosedAccurateSurface) {
+  Scene scene;
+  for (const auto& [centre_m, radius_m] : kFigure)
+    scene.add({Shape::Kind::kBall, centre_m, Double3{1, 1, 1} * radius_m});
+  Random random(1);
+  std::vector<Scan> scans = {rangeScan(scene, {0.1, 0, 1}, random),
+                             rangeScan(scene, {0, 0.1, -1}, random)};
+  for (int i = 0; i < 8; ++i)
+    scans.push_back(rangeScan(
+        scene, {std::cos(0.785 * i), std::sin(0.785 * i), i % 2 == 0 ? 0.3 : -0.3}, random));
+  const Mesh mesh = fusedScans(GetParam(), {0.001}, scans).mesh()();
+  double error_m = 0;
+  for (const Vertex& vertex : mesh.vertices) {
+    double distance_m = 1;
+    for (const auto& [centre_m, radius_m] : kFigure)
+      distance_m = std::min(distance_m, length(vertex.position_m - centre_m) - radius_m);
+    error_m += std::fabs(distance_m) / static_cast<double>(mesh.vertices.size());
+  }
+  const MeshFacts figure(mesh);
+  RecordProperty("mean_error_mm", toText(error_m * 1000));
+  RecordProperty("border_edges",
+                 concat(figure.border_edges, " of ", mesh.triangles.size(), " triangles"));
+  EXPECT_LT(error_m, 0.0003);
+  EXPECT_LT(figure.border_edges, mesh.triangles.size() / 1000);
+  EXPECT_GT(figure.volume_m3, 0.00039);
+}
+
+}  // namespace
+}  // namespace tsdf
