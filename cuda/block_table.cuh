@@ -45,7 +45,7 @@ struct BlockTable {
     uint32_t at = hashOf(key) & slot_mask;
     for (int probe = 0; probe < kMaxProbes; ++probe, at = (at + 1) & slot_mask) {
       // A stale value from the cache only costs an atomic.
-      PackedKey held = __ldca(atomicWord(&slots[at].key));
+      PackedKey held = slots[at].key;
       if (held == kNoKey) held = atomicCAS(atomicWord(&slots[at].key), kNoKey, key);
       if (held == kNoKey) atomicAdd(&counters->used_slots, 1);
       if (held == kNoKey || held == key) return &slots[at];
@@ -69,7 +69,7 @@ struct BlockTable {
     Slot* slot = insert(key);
     if (slot == nullptr) return false;
     // Most calls find the bit set, and a load is far cheaper than an atomic.
-    if ((__ldca(atomicWord(&slot->frames)) & frames) == frames) return true;
+    if ((slot->frames & frames) == frames) return true;
     if (atomicOr(atomicWord(&slot->frames), frames) != 0) return true;
     marked_slots[atomicAdd(&counters->marked, 1)] = static_cast<uint32_t>(slot - slots);
     if (slot->block_plus_1 == 0) atomicAdd(&counters->wanted_blocks, 1);

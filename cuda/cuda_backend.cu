@@ -15,6 +15,12 @@ constexpr size_t kDefaultBlocks = 1 << 15;
 constexpr size_t kHostBatchFrames = 16;
 constexpr size_t kMaxBatchBytes = size_t{128} << 20;
 
+template <typename View>
+bool anyHasColor(std::span<const View> views) {
+  return std::any_of(views.begin(), views.end(),
+                     [](const View& view) { return view.colors != nullptr; });
+}
+
 class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(const BackendOptions& options)
@@ -40,9 +46,7 @@ class CudaBackend final : public Backend {
 
   std::shared_ptr<void> pin(std::span<std::byte> memory) override {
     work_.activate();
-    check(cudaHostRegister(memory.data(), memory.size(), cudaHostRegisterDefault),
-          "pinning host memory");
-    return {memory.data(), cudaHostUnregister};
+    return pinHostMemory(memory);
   }
 
   void integrate(std::span<const DepthView> frames, Pass pass) override { inBatches(frames, pass); }
@@ -83,7 +87,7 @@ class CudaBackend final : public Backend {
     work_.activate();
     // With nothing to overlap, one stream is quicker than two and an event between them.
     const bool alone = !running_ && firstBatch(views).size() == views.size();
-    std::deque<std::pair<std::span<const View>, const Staging*>> uploaded;
+    std::deque<std::pair<std::span<const View>, Staging*>> uploaded;
     for (std::span<const View> left = views; !left.empty() || !uploaded.empty();
          uploaded.pop_front()) {
       // Two are queued, so that the bus never waits for this thread.
@@ -93,12 +97,11 @@ class CudaBackend final : public Backend {
         uploaded.emplace_back(next, &upload(next, alone ? work_ : uploads_));
       }
       const std::span<const View> batch = uploaded.front().first;
-      const Staging& staging = *uploaded.front().second;
+      Staging& staging = *uploaded.front().second;
 
       finish();
       if (!alone) staging.sent().holdBack(work_);
-      const auto has_color = [](const View& view) { return view.colors != nullptr; };
-      if (std::any_of(batch.begin(), batch.end(), has_color)) blocks_.addColorLayer();
+      if (anyHasColor(batch)) blocks_.addColorLayer();
       running_ = [this, pass, &staging, count = batch.size()] {
         launchBatch(std::span<const View>(staging.hostViews<View>(), count),
                     staging.deviceViews<View>(), pass, blocks_, work_);
@@ -113,13 +116,13 @@ class CudaBackend final : public Backend {
   }
 
   template <typename View>
-  const Staging& upload(std::span<const View> batch, const Stream& stream) {
+  Staging& upload(std::span<const View> batch, const Stream& stream) {
     static_assert(sizeof(View) * kMaxBatchFrames <= Staging::kViewBytes);
     current_ = (current_ + 1) % stagings_.size();
     Staging& staging = stagings_[current_];
     size_t bytes = 0;
     for (const View& view : batch) bytes += stagedBytes(view);
-    staging.begin(bytes, work_);
+    staging.begin(bytes, anyHasColor(batch), work_);
     for (size_t i = 0; i < batch.size(); ++i)
       staging.hostViews<View>()[i] = stage(batch[i], staging);
     staging.send(batch.size_bytes(), stream);

@@ -29,43 +29,62 @@ __device__ float overTile(float value, Combine combine) {
   return value;
 }
 
-/// The tile's threads take the box's blocks 2x2 at a time.
-__device__ void markTile(const DepthView& view, const DepthTile& tile, const BlockTable& table) {
+/// The tile's threads take the box's blocks in turn. The group's `recent` keys spare most trips to
+/// the table, since neighbouring tiles find the same blocks.
+__device__ void markTile(const DepthView& view, const DepthTile& tile, const BlockTable& table,
+                         PackedKey* recent) {
   const TileBlocks blocks(view, tile);
-  const auto lane = static_cast<int>(threadIdx.x);
-  const Int3 first = blocks.first() + Int3{lane & 1, lane >> 1 & 1, 0};
-  for (int x = first.x; x <= blocks.last().x; x += 2) {
-    for (int y = first.y; y <= blocks.last().y; y += 2) {
-      for (int z = first.z; z <= blocks.last().z; ++z) {
-        if (!blocks.mayHold(view, {x, y, z})) continue;
-        if (!table.mark(packKey({x, y, z}), uint64_t{1} << blockIdx.y)) return;
-      }
+  const Int3 first = blocks.first();
+  const Int3 last = blocks.last();
+  if (first.x > last.x || first.y > last.y) return;
+  for (Int3 at = first + Int3{static_cast<int>(threadIdx.x % kTileThreads), 0, 0};;
+       at.x += kTileThreads) {
+    for (; at.x > last.x; at.x -= last.x - first.x + 1) {
+      at = at.y < last.y ? Int3{at.x, at.y + 1, at.z} : Int3{at.x, first.y, at.z + 1};
     }
+    if (at.z > last.z) return;
+    if (!blocks.mayHold(view, at)) continue;
+    const PackedKey key = packKey(at);
+    if (atomicExch(atomicWord(recent + ((at.x & 7) | (at.y & 7) << 3 | (at.z & 7) << 6)), key) ==
+        key)
+      continue;
+    if (!table.mark(key, uint64_t{1} << blockIdx.y)) return;
   }
 }
 
-/// A thread has two columns of an 8x8 tile. The tile's surfaces are peeled off, the nearest first.
+/// Pixels outside the image are 0.
+__device__ void fetchTileRow(const DepthView& view, int left, int row, float* raw) {
+  const uint16_t* start = static_cast<const uint16_t*>(view.depth) + row * view.width + left;
+  if (view.type == DepthType::kUint16 && row < view.height && left + kTileSide <= view.width &&
+      reinterpret_cast<uintptr_t>(start) % sizeof(uint4) == 0) {
+    const uint4 packed = __ldg(reinterpret_cast<const uint4*>(start));
+    const uint32_t pairs[] = {packed.x, packed.y, packed.z, packed.w};
+    for (int i = 0; i < kTileSide; ++i)
+      raw[i] = static_cast<float>(pairs[i / 2] >> 16 * (i % 2) & 0xFFFF);
+    return;
+  }
+  for (int i = 0; i < kTileSide; ++i) {
+    raw[i] = row < view.height && left + i < view.width ? rawAt(view, row * view.width + left + i)
+                                                        : 0.0F;
+  }
+}
+
+/// A thread has two rows of an 8x8 tile. The tile's surfaces are peeled off, the nearest first.
 __global__ void __launch_bounds__(kSearchThreads)
     markCandidates(const DepthView* __restrict__ views, BlockTable table) {
   constexpr float kNone = 3e38F;
+  __shared__ PackedKey recent[512];
+  for (unsigned i = threadIdx.x; i < 512; i += kSearchThreads) recent[i] = kNoKey;
+  __syncthreads();
+
   const DepthView& view = views[blockIdx.y];
   const auto thread = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
   const int tiles_across = (view.width + kTileSide - 1) / kTileSide;
   const int left = thread / kTileThreads % tiles_across * kTileSide;
   const int top = thread / kTileThreads / tiles_across * kTileSide;
   float raw[kThreadPixels];
-  const auto fetch = [&](const auto* image) {
-    for (int i = 0; i < kThreadPixels; ++i) {
-      const int column = left + thread % kTileThreads * 2 + i % 2;
-      const int row = top + i / 2;
-      raw[i] =
-          column < view.width && row < view.height ? __ldg(image + row * view.width + column) : 0;
-    }
-  };
-  if (view.type == DepthType::kUint16) {
-    fetch(static_cast<const uint16_t*>(view.depth));
-  } else {
-    fetch(static_cast<const float*>(view.depth));
+  for (int i = 0; i < kThreadPixels / kTileSide; ++i) {
+    fetchTileRow(view, left, top + 2 * (thread % kTileThreads) + i, raw + i * kTileSide);
   }
   for (float& value : raw) value = isReading(view, value) ? value : kNone;
 
@@ -85,7 +104,7 @@ __global__ void __launch_bounds__(kSearchThreads)
     markTile(view,
              {left, top, left + kTileSide, top + kTileSide, nearest * view.samples_per_raw,
               farthest * view.samples_per_raw},
-             table);
+             table, recent);
   }
 }
 
@@ -229,8 +248,8 @@ DepthView stage(DepthView view, Staging& staging) {
   if (view.weighted) view.weights = staging.room<float>(pixelCount(view));
   if (view.on_device) return view;
   view.depth = staging.stage(view.depth, depthBytes(view));
-  view.colors =
-      static_cast<const Rgba*>(staging.stage(view.colors, sizeof(Rgba) * pixelCount(view)));
+  view.colors = static_cast<const Rgba*>(
+      staging.stage(view.colors, sizeof(Rgba) * pixelCount(view), Staging::Part::kColor));
   return view;
 }
 

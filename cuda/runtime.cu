@@ -32,6 +32,17 @@ std::shared_ptr<Pool> poolOf(int device) {
   return pool;
 }
 
+/// The runtime cannot say where a pinned range ends, and refuses a copy that leaves it.
+struct PinnedRanges {
+  std::mutex mutex;
+  std::map<const std::byte*, const std::byte*> start_by_end;
+};
+
+PinnedRanges& pinnedRanges() {
+  static PinnedRanges ranges;
+  return ranges;
+}
+
 __global__ void doNothing() {}
 
 }  // namespace
@@ -123,6 +134,27 @@ std::shared_ptr<void> allocatePinned(size_t bytes) {
   void* memory = nullptr;
   check(cudaHostAlloc(&memory, bytes, cudaHostAllocMapped), "pinning host memory");
   return {memory, cudaFreeHost};
+}
+
+std::shared_ptr<void> pinHostMemory(std::span<std::byte> memory) {
+  check(cudaHostRegister(memory.data(), memory.size(), cudaHostRegisterDefault),
+        "pinning host memory");
+  const std::byte* end = memory.data() + memory.size();
+  std::shared_ptr<void> pin(memory.data(), [end](void* start) {
+    const std::scoped_lock lock(pinnedRanges().mutex);
+    pinnedRanges().start_by_end.erase(end);
+    cudaHostUnregister(start);
+  });
+  const std::scoped_lock lock(pinnedRanges().mutex);
+  pinnedRanges().start_by_end[end] = memory.data();
+  return pin;
+}
+
+bool isPinnedAsOne(const void* bytes, size_t size) {
+  const auto* start = static_cast<const std::byte*>(bytes);
+  const std::scoped_lock lock(pinnedRanges().mutex);
+  const auto range = pinnedRanges().start_by_end.lower_bound(start + size);
+  return range != pinnedRanges().start_by_end.end() && range->second <= start;
 }
 
 std::shared_ptr<void> copyToDevice(const void* bytes, size_t size) {

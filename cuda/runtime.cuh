@@ -5,6 +5,7 @@
 #include <cuda_runtime.h>
 
 #include <memory>
+#include <span>
 #include <type_traits>
 
 #include "base/array.h"
@@ -114,6 +115,11 @@ class DeviceArray {
 };
 
 std::shared_ptr<void> allocatePinned(size_t bytes);
+
+/// Pins the caller's memory for as long as the result lives.
+std::shared_ptr<void> pinHostMemory(std::span<std::byte> memory);
+/// Whether one call of pinHostMemory() covers all these bytes.
+bool isPinnedAsOne(const void* bytes, size_t size);
 
 /// Host memory that kernels can read and write too.
 template <typename T>

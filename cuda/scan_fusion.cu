@@ -31,7 +31,7 @@ struct MarkBlocks {
 
   __device__ void operator()(const ScanView& view, uint32_t /*scan*/, const Surfel& surfel) const {
     BlockCursor cursor;
-    bool has_room = __ldcg(&table.counters->table_full) == 0;
+    bool has_room = table.counters->table_full == 0;
     forEachSample(view, surfel, [&](Int3 voxel, int32_t /*sample*/, int32_t /*weight*/) {
       if (has_room && cursor.moveTo(voxel)) has_room = table.mark(packKey(blockOf(voxel)), 1);
     });
@@ -119,7 +119,8 @@ ScanView stage(ScanView view, Staging& staging) {
       static_cast<const Float3*>(staging.stage(view.points_m, sizeof(Float3) * view.count));
   view.normals =
       static_cast<const Float3*>(staging.stage(view.normals, sizeof(Float3) * view.count));
-  view.colors = static_cast<const Rgba*>(staging.stage(view.colors, sizeof(Rgba) * view.count));
+  view.colors = static_cast<const Rgba*>(
+      staging.stage(view.colors, sizeof(Rgba) * view.count, Staging::Part::kColor));
   return view;
 }
 

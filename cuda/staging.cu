@@ -2,47 +2,46 @@
 
 namespace tsdf::cuda {
 
-void Staging::begin(size_t bytes, const Stream& work) {
-  if (kViewBytes + bytes > memory_.size()) {
-    memory_.reserve(kViewBytes + bytes, work);
+void Staging::begin(size_t bytes, bool colored, const Stream& work) {
+  const size_t needed = kViewBytes + (colored ? 2 : 1) * bytes;
+  if (needed > memory_.size()) {
+    memory_.reserve(needed, work);
     // Another stream is about to write to it.
     work.wait();
   }
-  used_ = kViewBytes;
-  sources_.clear();
-  targets_.clear();
-  sizes_.clear();
+  next_[0] = kViewBytes;
+  next_[1] = kViewBytes + bytes;
+  for (std::vector<Copy>& copies : copies_) copies.clear();
 }
 
-void* Staging::take(size_t bytes) {
-  void* place = memory_.data() + used_;
-  used_ += padded(bytes);
+std::byte* Staging::take(size_t bytes, Part part) {
+  size_t& next = next_[static_cast<int>(part)];
+  std::byte* place = memory_.data() + next;
+  next += padded(bytes);
   return place;
 }
 
-const void* Staging::stage(const void* host, size_t bytes) {
+const void* Staging::stage(const void* host, size_t bytes, Part part) {
   if (host == nullptr || bytes == 0) return nullptr;
-  sources_.push_back(host);
-  targets_.push_back(take(bytes));
-  sizes_.push_back(bytes);
-  return targets_.back();
+  const Copy copy{static_cast<const std::byte*>(host), take(bytes, part), bytes};
+  std::vector<Copy>& copies = copies_[static_cast<int>(part)];
+  if (!copies.empty()) {
+    Copy& last = copies.back();
+    const size_t gap = padded(last.bytes);
+    if (last.from + gap == copy.from && last.to + gap == copy.to &&
+        isPinnedAsOne(last.from, gap + bytes)) {
+      last.bytes = gap + bytes;
+      return copy.to;
+    }
+  }
+  return copies.emplace_back(copy).to;
 }
 
 void Staging::send(size_t view_bytes, const Stream& stream) {
-  sources_.push_back(host_views_.get());
-  targets_.push_back(memory_.data());
-  sizes_.push_back(view_bytes);
-#if CUDART_VERSION >= 13000
-  // Separate copies each leave the bus idle for a few microseconds.
-  cudaMemcpyAttributes attributes{};
-  attributes.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
-  size_t first = 0;
-  check(cudaMemcpyBatchAsync(targets_.data(), sources_.data(), sizes_.data(), sizes_.size(),
-                             &attributes, &first, 1, stream.get()),
-        "uploading");
-#else
-  for (size_t i = 0; i < sizes_.size(); ++i) stream.copy(targets_[i], sources_[i], sizes_[i]);
-#endif
+  for (const std::vector<Copy>& copies : copies_) {
+    for (const Copy& copy : copies) stream.copy(copy.to, copy.from, copy.bytes);
+  }
+  stream.copy(memory_.data(), host_views_.data(), view_bytes);
   sent_.record(stream);
 }
 

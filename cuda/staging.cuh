@@ -15,21 +15,25 @@ class Staging {
 
   static size_t padded(size_t bytes) { return roundUp(bytes, 256); }
 
-  /// Starts a batch whose pieces, each padded(), add up to `bytes`.
-  void begin(size_t bytes, const Stream& work);
+  /// Starts a batch whose pieces, each padded(), add up to `bytes` at most.
+  void begin(size_t bytes, bool colored, const Stream& work);
 
   template <typename T>
   T* room(size_t count) {
-    return static_cast<T*>(take(count * sizeof(T)));
+    return reinterpret_cast<T*>(take(count * sizeof(T)));
   }
 
-  /// Where `bytes` from `host` will be on the device. Null stays null.
-  const void* stage(const void* host, size_t bytes);
+  /// Frames mostly lie one after another in host memory, geometry apart from colour. Keeping that
+  /// order here lets one copy take many: each costs the bus some microseconds.
+  enum class Part : uint8_t { kGeometry, kColor };
 
-  /// Pinned memory for the batch's views, which send() uploads with the rest.
+  /// Where `bytes` from `host` will be on the device. Null stays null.
+  const void* stage(const void* host, size_t bytes, Part part = Part::kGeometry);
+
+  /// Room for the batch's views, which send() uploads with the rest.
   template <typename View>
-  [[nodiscard]] View* hostViews() const {
-    return static_cast<View*>(host_views_.get());
+  [[nodiscard]] View* hostViews() {
+    return reinterpret_cast<View*>(host_views_.data());
   }
   template <typename View>
   [[nodiscard]] const View* deviceViews() const {
@@ -40,14 +44,19 @@ class Staging {
   [[nodiscard]] const Event& sent() const { return sent_; }
 
  private:
-  void* take(size_t bytes);
+  struct Copy {
+    const std::byte* from;
+    std::byte* to;
+    size_t bytes;
+  };
 
-  std::shared_ptr<void> host_views_ = allocatePinned(kViewBytes);
+  std::byte* take(size_t bytes, Part part = Part::kGeometry);
+
+  /// Not pinned: the driver puts so small a copy into the queue itself, which is quicker.
+  std::vector<std::byte> host_views_ = std::vector<std::byte>(kViewBytes);
   DeviceArray<std::byte> memory_;
-  size_t used_ = 0;
-  std::vector<const void*> sources_;
-  std::vector<void*> targets_;
-  std::vector<size_t> sizes_;
+  size_t next_[2] = {};
+  std::vector<Copy> copies_[2];
   Event sent_;
 };
 

@@ -36,8 +36,13 @@ def check(entry: dict[str, str]) -> bool:
     flags = COMMON_FLAGS + preprocessor_flags(command)
     if entry["file"].endswith(".cu"):
         flags += cuda_flags(next(word for word in command if word.endswith("nvcc")))
+    tool = "clang-tidy-22"
+    if entry["file"].endswith("pcl_module.cpp"):
+        # PCL includes a part of Boost 1.74 that Clang has refused since version 20.
+        tool = "clang-tidy-19"
+        flags.append("-Wno-enum-constexpr-conversion")
     result = subprocess.run(
-        ["clang-tidy-22", "--quiet", entry["file"], "--", *flags],
+        [tool, "--quiet", entry["file"], "--", *flags],
         capture_output=True,
         text=True,
         check=False,
