@@ -3,6 +3,7 @@
 // The CUDA library's whole interface: plain host functions, with no CUDA type in sight.
 
 #include "backend/backend.h"
+#include "backend/ray_caster.h"
 
 namespace tsdf::cuda {
 
@@ -11,6 +12,9 @@ std::string whyUnusable();
 
 /// Needs a usable GPU. The back end stays on the device that is current now.
 std::unique_ptr<Backend> makeBackend(const BackendOptions& options);
+
+/// Needs a usable GPU, to which it copies the scene.
+std::unique_ptr<RayCaster> makeRayCaster(const RayScene& scene);
 
 /// A copy of host memory in GPU memory.
 std::shared_ptr<void> copyToDevice(const void* bytes, size_t size);

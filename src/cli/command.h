@@ -36,6 +36,10 @@ Command fuseCommand();
 Command demoCommand();
 Command meshCommand();
 Command compareCommand();
+Command mergeCommand();
+Command exportCommand();
+Command renderCommand();
+Command evaluateCommand();
 Command infoCommand();
 
 /// Runs one command line, without the program's name, and turns errors into messages.

@@ -30,17 +30,18 @@ ExitStatus run(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command meshCommand() {
-  return {"mesh",
-          "VOLUME [-o MESH] [options]",
-          "Make a mesh from a stored volume.",
-          "  tsdf_fuse mesh kitchen.tsdf -o kitchen.ply\n"
-          "  tsdf_fuse mesh kitchen.tsdf --min-weight 3 -o kitchen.obj\n",
-          1,
-          1,
-          {{"Output",
-            {{"output", "FILE", "the mesh: .ply, .obj, .stl or .vtp (default: mesh.ply)", 'o'}}},
-           meshOptions()},
-          run};
+  return {
+      "mesh",
+      "VOLUME [-o MESH] [options]",
+      "Make a mesh from a stored volume.",
+      "  tsdf_fuse mesh kitchen.tsdf -o kitchen.ply\n"
+      "  tsdf_fuse mesh kitchen.tsdf --min-component 100 --decimate 0.2 -o kitchen.glb\n",
+      1,
+      1,
+      {{"Output",
+        {{"output", "FILE", "the mesh: .ply, .obj, .stl, .glb or .vtp (default: mesh.ply)", 'o'}}},
+       meshOptions()},
+      run};
 }
 
 }  // namespace tsdf

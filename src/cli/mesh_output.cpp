@@ -1,9 +1,14 @@
 #include "cli/mesh_output.h"
 
+#include "base/parallel.h"
+#include "core/mesh_edits.h"
 #include "io/mesh_writer.h"
 
 namespace tsdf {
 namespace {
+
+constexpr uint32_t kSpeckTriangles = 100;
+constexpr size_t kManySpecks = 1000;
 
 std::string explainEmptyMesh(const VolumeSummary& summary, double min_weight, double voxel_size_m) {
   const double greatest = summary.max_weight / double{kFullWeight};
@@ -18,18 +23,71 @@ std::string explainEmptyMesh(const VolumeSummary& summary, double min_weight, do
                 " m: it must be smaller than the scene and larger than the gaps in the data.");
 }
 
+void reportPieces(const std::vector<uint32_t>& sizes, Report& report) {
+  const size_t specks =
+      std::ranges::count_if(sizes, [](uint32_t n) { return n < kSpeckTriangles; });
+  report.set("components", sizes.size());
+  if (specks < kManySpecks) return;
+  report.line("specks",
+              concat(groupedText(specks), " loose pieces; drop them with --min-component ",
+                     kSpeckTriangles, " or --min-weight 3, or fuse with --carve"));
+}
+
 }  // namespace
 
 OptionGroup meshOptions() {
   return {"Mesh",
           {{"min-weight", "N",
-            "leave out voxels with fewer full observations (default: any weight counts)"}}};
+            "leave out voxels with fewer full observations (default: any weight counts)"},
+           {"min-component", "TRIANGLES", "drop loose pieces with fewer (default: keep all)"},
+           {"bounds", kBoundsValue, "keep only what lies in this box, in metres"},
+           {"decimate", "SHARE", "simplify to this share of the triangles, above 0 and up to 1"}}};
+}
+
+std::optional<Bounds> readBounds(const OptionValues& options) {
+  const std::vector<double> n = options.numbers("bounds", 6);
+  if (n.empty()) return std::nullopt;
+  if (n[0] >= n[3] || n[1] >= n[4] || n[2] >= n[5]) {
+    options.refuse("bounds", "a box. Give the least x, y and z, then the greatest");
+  }
+  return Bounds{{n[0], n[1], n[2]}, {n[3], n[4], n[5]}};
 }
 
 MeshOutput::MeshOutput(Path path, const OptionValues& options)
     : path_(std::move(path)),
-      min_weight_(options.number("min-weight", OptionValues::Sign::kNotNegative).value_or(0)) {
+      min_weight_(options.number("min-weight", OptionValues::Sign::kNotNegative).value_or(0)),
+      crop_(readBounds(options)),
+      min_component_(options.integer("min-component", 0, UINT32_MAX)),
+      kept_share_(options.number("decimate", OptionValues::Sign::kPositive)) {
+  if (kept_share_ > 1.0) options.refuse("decimate", "a share up to 1. To keep a tenth, write 0.1");
   requireMeshPath(path_);
+}
+
+Mesh MeshOutput::edited(Mesh mesh, Report& report) const {
+  const auto require_some = [&](const char* option, const std::string& cure) {
+    if (!mesh.triangles.empty()) return;
+    throw InputError(
+        concat(path_, ": not written, since --", option, " removed everything. ", cure));
+  };
+  if (crop_) {
+    const Bounds whole = boundsOf(mesh);
+    cropMesh(mesh, *crop_);
+    require_some("bounds", concat("The mesh reaches from ", pointText(whole.min_m), " to ",
+                                  pointText(whole.max_m), "."));
+  }
+  if (min_component_) {
+    dropSmallComponents(mesh, static_cast<uint32_t>(*min_component_));
+    require_some("min-component", "Lower it.");
+  }
+  if (kept_share_) {
+    const size_t before = mesh.triangles.size();
+    const double error_m = decimateMesh(mesh, *kept_share_);
+    require_some("decimate", "Raise it.");
+    report.line("decimated", concat("from ", countText(before, "triangle"),
+                                    ", moving the surface by about ", error_m, " m at most"));
+    report.set("decimation_error", error_m);
+  }
+  return mesh;
 }
 
 void MeshOutput::write(const Mesh& mesh, const VolumeHeader& header, const VolumeSummary& summary,
@@ -39,12 +97,21 @@ void MeshOutput::write(const Mesh& mesh, const VolumeHeader& header, const Volum
     throw InputError(concat(path_, ": not written, since the mesh is empty: ",
                             explainEmptyMesh(summary, min_weight_, voxel_size_m)));
   }
-  console.warn(writeMesh(path_, mesh, {summary.colored_blocks > 0, voxel_size_m}));
-  report.line("mesh", concat(path_, ": ", countText(mesh.triangles.size(), "triangle"), ", ",
-                             groupedText(mesh.vertices.size()), " vertices"));
+  const bool edits = crop_ || min_component_ || kept_share_;
+  const Mesh copy = edits ? edited(mesh, report) : Mesh();
+  const Mesh& result = edits ? copy : mesh;
+  std::string warning;
+  std::vector<uint32_t> sizes;
+  runTogether(
+      [&] { warning = writeMesh(path_, result, {summary.colored_blocks > 0, voxel_size_m}); },
+      [&] { sizes = componentSizes(result); });
+  console.warn(warning);
+  report.line("mesh", concat(path_, ": ", countText(result.triangles.size(), "triangle"), ", ",
+                             groupedText(result.vertices.size()), " vertices"));
   report.set("mesh", path_);
-  report.set("triangles", mesh.triangles.size());
-  report.set("vertices", mesh.vertices.size());
+  report.set("triangles", result.triangles.size());
+  report.set("vertices", result.vertices.size());
+  reportPieces(sizes, report);
 }
 
 }  // namespace tsdf

@@ -7,6 +7,10 @@ namespace tsdf {
 /// The options of every command that makes a mesh.
 OptionGroup meshOptions();
 
+/// The box of --bounds, if that is given.
+std::optional<Bounds> readBounds(const OptionValues& options);
+constexpr std::string_view kBoundsValue = "X0,Y0,Z0,X1,Y1,Z1";
+
 /// A mesh that the user asked for. Making one checks the options and the path.
 class MeshOutput {
  public:
@@ -14,13 +18,19 @@ class MeshOutput {
 
   [[nodiscard]] double minWeight() const { return min_weight_; }
 
-  /// Throws InputError, with the reason, if the mesh is empty.
+  /// Crops, cleans and decimates a copy, as the options say. Throws InputError, with the reason,
+  /// if the mesh is empty.
   void write(const Mesh& mesh, const VolumeHeader& header, const VolumeSummary& summary,
              Report& report, Console& console) const;
 
  private:
+  [[nodiscard]] Mesh edited(Mesh mesh, Report& report) const;
+
   Path path_;
   double min_weight_;
+  std::optional<Bounds> crop_;
+  std::optional<int64_t> min_component_;
+  std::optional<double> kept_share_;
 };
 
 }  // namespace tsdf

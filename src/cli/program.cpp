@@ -6,7 +6,8 @@ namespace tsdf {
 namespace {
 
 std::vector<Command> namedCommands() {
-  return {demoCommand(), meshCommand(), compareCommand(), infoCommand()};
+  return {demoCommand(),   meshCommand(),   compareCommand(),  mergeCommand(),
+          exportCommand(), renderCommand(), evaluateCommand(), infoCommand()};
 }
 
 OptionGroup generalOptions() {

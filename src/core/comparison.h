@@ -2,8 +2,7 @@
 
 #include <optional>
 
-#include "backend/block_stream.h"
-#include "tsdf/settings.h"
+#include "core/field.h"
 
 namespace tsdf {
 
@@ -21,9 +20,12 @@ struct Comparison {
   uint64_t in_both = 0;
   uint64_t only_in_a = 0;
   uint64_t only_in_b = 0;
+  /// Free space that one side leaves out, as tools differ in that. Two volumes have none: there,
+  /// every voxel counts.
+  uint64_t free_in_one = 0;
 
   // Of the voxels in both.
-  uint64_t changed = 0;  ///< In either sum, however little.
+  uint64_t changed = 0;  ///< In either sum; or where there are none, beyond a float's rounding.
   uint64_t over_tolerance = 0;
   uint64_t changed_weights = 0;
   uint64_t changed_colors = 0;
@@ -42,9 +44,23 @@ struct Comparison {
   [[nodiscard]] bool sameGeometry() const { return changed + only_in_a + only_in_b == 0; }
 };
 
-/// Both streams must be on the same grid. Their truncations may differ.
-Comparison compareVolumes(BlockStream& a, const VolumeSettings& settings_a, BlockStream& b,
-                          const VolumeSettings& settings_b, double tolerance_m = 0);
+struct ComparisonOptions {
+  double tolerance_m = 0;
+  bool color = true;
+  /// Only the voxels with their centres in it count.
+  std::optional<Bounds> crop{};
+};
+
+/// The fields must line up. Their truncations may differ. Weights and colours are compared only
+/// where both have sums.
+Comparison compareFields(const Field& a, const Field& b, const ComparisonOptions& options = {});
+
+/// `a - b`, where both are observed. Its truncation spans every possible difference.
+Field differenceOf(const Field& a, const Field& b);
+
+/// The distances of `a`, and of `b` where `a` has none. Their colour is errorColor() of the
+/// difference as a share of `scale_m`, or magenta where only one side is observed.
+std::unique_ptr<BlockStream> coloredByDifference(const Field& a, const Field& b, double scale_m);
 
 /// The mean distance of a voxel that has weight.
 inline double distanceM(Voxel voxel, double truncation_m) {

@@ -14,6 +14,10 @@ std::unique_ptr<Backend> makeBackend(const BackendOptions& /*options*/) {
   throw ResourceError(whyUnusable());
 }
 
+std::unique_ptr<RayCaster> makeRayCaster(const RayScene& /*scene*/) {
+  throw ResourceError(whyUnusable());
+}
+
 std::shared_ptr<void> copyToDevice(const void* /*bytes*/, size_t /*size*/) {
   throw ResourceError(whyUnusable());
 }

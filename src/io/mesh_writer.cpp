@@ -4,7 +4,10 @@
 #include <cstring>
 
 #include "base/parallel.h"
+#include "core/mesh_edits.h"
+#include "io/binary.h"
 #include "io/file.h"
+#include "io/json.h"
 #include "io/modules.h"
 #include "tsdf/errors.h"
 
@@ -63,10 +66,12 @@ void writePly(OutputFile& file, const Mesh& mesh, Encoding encoding) {
   declare("float", {"nx", "ny", "nz"});
   if (encoding.colored) declare("uchar", {"red", "green", "blue"});
   // More programs read `int`.
-  header +=
-      concat("element face ", mesh.triangles.size(), "\nproperty list uchar ",
-             mesh.vertices.size() >> 31 == 0 ? "int" : "uint", " vertex_indices\nend_header\n");
-  file.write(header);
+  const char* index_type = mesh.vertices.size() >> 31 == 0 ? "int" : "uint";
+  if (!mesh.triangles.empty()) {
+    header += concat("element face ", mesh.triangles.size(), "\nproperty list uchar ", index_type,
+                     " vertex_indices\n");
+  }
+  file.write(header + "end_header\n");
 
   writeItems(file, mesh.vertices, sizeof(Vertex), [encoding](char* out, const Vertex& vertex) {
     out = encoding.in_doubles ? put(out, vertex.position_m, vertex.normal)
@@ -127,6 +132,115 @@ void writeVtp(OutputFile& file, const Mesh& mesh, Encoding encoding) {
   file.write(vtkFormats().encodeVtp(mesh, encoding.colored, encoding.in_doubles));
 }
 
+/// The JSON chunk of a GLB file whose buffer holds the vertices, interleaved, then the triangles.
+std::string describeGlb(const Mesh& mesh, const Bounds& bounds, Double3 origin_m, size_t stride) {
+  using Object = Json::Object;
+  using List = Json::List;
+  // glTF takes OpenGL's numbers.
+  constexpr int kUnsignedInt = 5125;
+  constexpr int kFloat = 5126;
+  constexpr int kVertexBuffer = 34962;
+  constexpr int kIndexBuffer = 34963;
+  const auto only = [](Object object) { return List(1, Json(std::move(object))); };
+  const size_t vertex_bytes = mesh.vertices.size() * stride;
+  const size_t index_bytes = mesh.triangles.size() * sizeof(Triangle);
+
+  List accessors = only({{"bufferView", 1},
+                         {"componentType", kUnsignedInt},
+                         {"count", 3 * mesh.triangles.size()},
+                         {"type", "SCALAR"}});
+  Object attributes;
+  for (const char* name : {"POSITION", "NORMAL", "COLOR_0"}) {
+    const size_t offset = attributes.size() * sizeof(Float3);
+    if (offset == stride) break;
+    Object accessor{{"bufferView", 0},
+                    {"byteOffset", offset},
+                    {"componentType", kFloat},
+                    {"count", mesh.vertices.size()},
+                    {"type", "VEC3"}};
+    if (offset == 0) {
+      accessor.emplace_back("min", (bounds.min_m - origin_m).as<float>().as<double>());
+      accessor.emplace_back("max", (bounds.max_m - origin_m).as<float>().as<double>());
+    }
+    attributes.emplace_back(name, accessors.size());
+    accessors.emplace_back(std::move(accessor));
+  }
+  List views = only({{"buffer", 0},
+                     {"byteLength", vertex_bytes},
+                     {"byteStride", stride},
+                     {"target", kVertexBuffer}});
+  views.emplace_back(Object{{"buffer", 0},
+                            {"byteOffset", vertex_bytes},
+                            {"byteLength", index_bytes},
+                            {"target", kIndexBuffer}});
+  const List primitives = only({{"attributes", attributes}, {"indices", 0}, {"material", 0}});
+
+  Object root;
+  root.emplace_back("asset", Object{{"version", "2.0"}, {"generator", "tsdf_fuse"}});
+  root.emplace_back("scene", 0);
+  root.emplace_back("scenes", only({{"nodes", List(1, Json(0))}}));
+  root.emplace_back("nodes", only({{"mesh", 0}, {"translation", origin_m}}));
+  root.emplace_back("meshes", only({{"primitives", primitives}}));
+  // The default material is a metal, which looks black in most viewers.
+  root.emplace_back("materials", only({{"pbrMetallicRoughness", Object{{"metallicFactor", 0}}}}));
+  root.emplace_back("accessors", accessors);
+  root.emplace_back("bufferViews", views);
+  root.emplace_back("buffers", only({{"byteLength", vertex_bytes + index_bytes}}));
+  return Json(std::move(root)).dump();
+}
+
+void writeGlb(OutputFile& file, const Mesh& mesh, Encoding encoding) {
+  const Bounds bounds = boundsOf(mesh);
+  // Positions must be floats, but the node's translation is text.
+  const Double3 origin_m = encoding.in_doubles ? bounds.centre() : Double3{};
+  const size_t stride = (encoding.colored ? 3 : 2) * sizeof(Float3);
+  std::string json = describeGlb(mesh, bounds, origin_m, stride);
+  json.resize(roundUp(json.size(), 4), ' ');
+  const size_t data_bytes =
+      mesh.vertices.size() * stride + mesh.triangles.size() * sizeof(Triangle);
+  const size_t file_bytes = 28 + json.size() + data_bytes;
+  if (file_bytes >> 32 != 0) {
+    throw InputError("the mesh is over the 4 GB that GLB holds. Use --decimate, or write .ply.");
+  }
+  ByteWriter head;
+  head.put('g', 'l', 'T', 'F', uint32_t{2}, static_cast<uint32_t>(file_bytes));
+  head.put(static_cast<uint32_t>(json.size()), 'J', 'S', 'O', 'N');
+  head.bytes() += json;
+  head.put(static_cast<uint32_t>(data_bytes), 'B', 'I', 'N', '\0');
+  file.write(head.bytes());
+
+  // glTF's vertex colours are linear, and a camera's are sRGB.
+  std::array<float, 256> linear{};
+  for (size_t level = 0; level < linear.size(); ++level) {
+    const double value = static_cast<double>(level) / 255;
+    linear[level] = static_cast<float>(value <= 0.04045 ? value / 12.92
+                                                        : std::pow((value + 0.055) / 1.055, 2.4));
+  }
+  writeItems(file, mesh.vertices, stride, [&](char* out, const Vertex& vertex) {
+    out = put(out, (vertex.position_m - origin_m).as<float>(), vertex.normal);
+    for (int i = 0; i < 3 && encoding.colored; ++i)
+      out = put(out, linear[channelOf(vertex.color, i)]);
+    return out;
+  });
+  file.write(mesh.triangles.data(), mesh.triangles.size() * sizeof(Triangle));
+}
+
+void writePcd(OutputFile& file, const Mesh& mesh, Encoding encoding) {
+  const auto if_colored = [&](const char* text) { return encoding.colored ? text : ""; };
+  file.write(concat(
+      "# .PCD v0.7, made by tsdf_fuse\nVERSION 0.7\n", "FIELDS x y z normal_x normal_y normal_z",
+      if_colored(" rgb"), "\nSIZE 4 4 4 4 4 4", if_colored(" 4"), "\nTYPE F F F F F F",
+      if_colored(" F"), "\nCOUNT 1 1 1 1 1 1", if_colored(" 1"), "\nWIDTH ", mesh.vertices.size(),
+      "\nHEIGHT 1\nVIEWPOINT 0 0 0 1 0 0 0\nPOINTS ", mesh.vertices.size(), "\nDATA binary\n"));
+  writeItems(file, mesh.vertices, sizeof(Vertex), [encoding](char* out, const Vertex& vertex) {
+    out = put(out, vertex.position_m.as<float>(), vertex.normal);
+    const Rgba color = vertex.color;
+    const uint32_t packed =
+        channelOf(color, 0) << 16 | channelOf(color, 1) << 8 | channelOf(color, 2);
+    return encoding.colored ? put(out, packed) : out;
+  });
+}
+
 struct Format {
   std::string_view extension;
   bool holds_doubles;
@@ -136,7 +250,9 @@ struct Format {
 constexpr Format kFormats[] = {{".ply", true, writePly},
                                {".obj", true, writeObj},
                                {".stl", false, writeStl},
+                               {".glb", true, writeGlb},
                                {".vtp", true, writeVtp}};
+constexpr Format kPcd{".pcd", false, writePcd};
 
 const Format& formatOf(const Path& path) {
   std::vector<std::string> known;
@@ -156,15 +272,8 @@ double farthestCoordinateM(const Mesh& mesh) {
   return std::max({farthest_m.x, farthest_m.y, farthest_m.z});
 }
 
-}  // namespace
-
-void requireMeshPath(const Path& path) {
-  if (formatOf(path).write == writeVtp) vtkFormats();
-  requireWritable(path);
-}
-
-std::string writeMesh(const Path& path, const Mesh& mesh, const MeshStyle& style) {
-  const Format& format = formatOf(path);
+std::string writeAs(const Format& format, const Path& path, const Mesh& mesh,
+                    const MeshStyle& style) {
   const double farthest_m = farthestCoordinateM(mesh);
   const double float_step_m = farthest_m * std::numeric_limits<float>::epsilon();
   const bool needs_doubles = float_step_m > style.voxel_size_m / 256;
@@ -176,6 +285,22 @@ std::string writeMesh(const Path& path, const Mesh& mesh, const MeshStyle& style
                 " m from the origin, where this format rounds "
                 "coordinates by up to ",
                 float_step_m, " m. Write .ply to keep them exact.");
+}
+
+}  // namespace
+
+void requireMeshPath(const Path& path) {
+  if (formatOf(path).write == writeVtp) vtkFormats();
+  requireWritable(path);
+}
+
+std::string writeMesh(const Path& path, const Mesh& mesh, const MeshStyle& style) {
+  return writeAs(formatOf(path), path, mesh, style);
+}
+
+std::string writePoints(const Path& path, const Mesh& mesh, const MeshStyle& style) {
+  return writeAs(extensionOf(path) == kPcd.extension ? kPcd : formatOf(path), path,
+                 {mesh.vertices, {}}, style);
 }
 
 }  // namespace tsdf

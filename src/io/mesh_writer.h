@@ -16,4 +16,7 @@ void requireMeshPath(const Path& path);
 /// The format is that of the extension. Returns a warning, or nothing.
 [[nodiscard]] std::string writeMesh(const Path& path, const Mesh& mesh, const MeshStyle& style);
 
+/// The vertices alone, as PLY or PCD by the extension. Returns a warning, or nothing.
+[[nodiscard]] std::string writePoints(const Path& path, const Mesh& mesh, const MeshStyle& style);
+
 }  // namespace tsdf

@@ -26,6 +26,11 @@ const ImageCodecs& imageCodecs() {
   return module;
 }
 
+const ZipArchives& zipArchives() {
+  static const auto& module = load<ZipArchives>("zip", "libzip");
+  return module;
+}
+
 const VtkFormats& vtkFormats() {
   static const auto& module = load<VtkFormats>("vtk", "VTK");
   return module;

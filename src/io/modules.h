@@ -3,11 +3,13 @@
 // OpenCV, PCL and VTK each sit behind a small interface, in a module that is loaded on first use.
 // Their headers stay in one file each, and a run pays only for the libraries that it needs.
 
+#include <map>
 #include <span>
 #include <string>
 
 #include "backend/mesh.h"
 #include "base/interface.h"
+#include "core/dense_grid.h"
 #include "io/image.h"
 
 namespace tsdf {
@@ -32,11 +34,35 @@ class VtkFormats : public Interface {
  public:
   [[nodiscard]] virtual std::string encodeVtp(const Mesh& mesh, bool colored,
                                               bool in_doubles) const = 0;
+  /// `name` is that of the array of distances.
+  [[nodiscard]] virtual std::string encodeVti(const DenseGrid& grid,
+                                              const std::string& name) const = 0;
+
+  // These throw InputError, starting with `where`.
+  /// Positions and triangles only.
+  [[nodiscard]] virtual Mesh decodeVtp(const std::string& bytes,
+                                       const std::string& where) const = 0;
+  /// The truncation is 0 if the file does not give it.
+  [[nodiscard]] virtual DenseGrid decodeVti(const std::string& bytes,
+                                            const std::string& where) const = 0;
+};
+
+/// libzip, which loads a cryptography library.
+class ZipArchives : public Interface {
+ public:
+  using Members = std::map<std::string, std::string>;
+
+  [[nodiscard]] virtual std::string pack(const Members& members) const = 0;
+  /// Those of `names` that it has. Throws InputError, starting with `where`.
+  [[nodiscard]] virtual Members unpack(std::span<const uint8_t> bytes,
+                                       const std::vector<std::string>& names,
+                                       const std::string& where) const = 0;
 };
 
 /// These throw ResourceError if the module cannot be loaded.
 const ImageCodecs& imageCodecs();
 const VtkFormats& vtkFormats();
+const ZipArchives& zipArchives();
 
 }  // namespace tsdf
 

@@ -1,0 +1,31 @@
+#include "cli/grid_output.h"
+
+#include "cli/mesh_output.h"
+#include "io/grid_file.h"
+
+namespace tsdf {
+
+void writeDenseField(const Path& path, const Field& field, const std::string& name,
+                     const OptionValues& options, Report& report, Console& console) {
+  const double most_voxels =
+      options.number(kMaxVoxelsOption.name, OptionValues::Sign::kPositive).value_or(250e6);
+  std::optional<Bounds> crop = readBounds(options);
+  if (crop) crop = {crop->min_m - field.shift_m, crop->max_m - field.shift_m};
+  const Bounds centres = observedCentres(*field.blocks(), field.settings.voxel_size_m, crop);
+  if (centres.empty()) {
+    throw InputError(concat(path, ": not written, since there is no observed voxel",
+                            crop ? " within --bounds" : "",
+                            ". `tsdf_fuse info` shows where a volume lies."));
+  }
+  DenseGrid grid = denseGridOf(*field.blocks(), field.settings, centres, most_voxels, toText(path));
+  grid.origin_m = grid.origin_m + field.shift_m;
+  if (!field.has_sums) grid.weights = Array<float>();
+  console.warn(writeGrid(path, grid, name));
+  report.line("grid", concat(path, ": ", grid.size.x, " x ", grid.size.y, " x ", grid.size.z,
+                             " voxels, the first at ", pointText(grid.origin_m)));
+  report.set("grid", path);
+  report.set("shape", Json::List{grid.size.x, grid.size.y, grid.size.z});
+  report.set("origin", grid.origin_m);
+}
+
+}  // namespace tsdf

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cli/reporting.h"
+#include "core/field.h"
+
+namespace tsdf {
+
+constexpr Option kMaxVoxelsOption{"max-voxels", "N",
+                                  "refuse to write a larger dense grid (default: 250000000)"};
+
+/// Writes the observed part of a field that is within --bounds as a dense grid. `name` is that of
+/// the array of distances. Throws InputError if there is no such part, or it is too large.
+void writeDenseField(const Path& path, const Field& field, const std::string& name,
+                     const OptionValues& options, Report& report, Console& console);
+
+}  // namespace tsdf

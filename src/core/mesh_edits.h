@@ -1,0 +1,24 @@
+#pragma once
+
+// Edits keep the order of what stays, and drop the vertices that no triangle uses any more.
+
+#include "backend/mesh.h"
+#include "core/summary.h"
+
+namespace tsdf {
+
+Bounds boundsOf(const Mesh& mesh);
+
+/// The triangles in each component. Triangles that share a vertex are in the same one.
+std::vector<uint32_t> componentSizes(const Mesh& mesh);
+
+void dropSmallComponents(Mesh& mesh, uint32_t least_triangles);
+
+/// Keeps the triangles that lie wholly in the box.
+void cropMesh(Mesh& mesh, const Bounds& box);
+
+/// Collapses edges, by meshoptimizer's quadrics, until `kept_share` of the triangles are left or
+/// no more can go. Vertices stay where they are. Returns its estimate of the error in metres.
+double decimateMesh(Mesh& mesh, double kept_share);
+
+}  // namespace tsdf

@@ -1,0 +1,152 @@
+#include "core/evaluation.h"
+#include "core/mesh_edits.h"
+#include "core/mesher.h"
+#include "io/mesh_reader.h"
+#include "io/mesh_writer.h"
+#include "io/volume_file.h"
+#include "support/mesh_facts.h"
+#include "support/program.h"
+#include "support/scenes.h"
+
+namespace tsdf {
+namespace {
+
+Mesh sphereMesh() { return fused(BackendKind::kCpu, kSphereSettings, sphereShots()).mesh()(); }
+
+/// From (-0.25, -0.25) to (`right_m`, 0.25) at that height, as one quadrilateral.
+std::string sheetObj(double z_m, double right_m = 0.25) {
+  return concat("v -0.25 -0.25 ", z_m, "\nv ", right_m, " -0.25 ", z_m, "\nv ", right_m, " 0.25 ",
+                z_m, "\nv -0.25 0.25 ", z_m, " # a comment\r\nf 1/1 2//2 -2 -1\n");
+}
+
+TEST(MeshEdits, ComponentsAreThoseThatASlowSearchFinds) {
+  const VolumeFile file(sourcePath("data/references/room.tsdf"));
+  Mesh mesh = extractMesh(*file.blocks(), meshRule(file.header().settings, 0));
+  const std::vector<uint32_t> sizes = componentSizes(mesh);
+  EXPECT_EQ(sizes.size(), MeshFacts(mesh).components);
+  ASSERT_GT(sizes.size(), 1U);
+  const uint32_t largest = std::ranges::max(sizes);
+  dropSmallComponents(mesh, largest);
+  EXPECT_EQ(mesh.triangles.size(), largest);
+  EXPECT_EQ(MeshFacts(mesh).components, 1U);
+  EXPECT_EQ(MeshFacts(mesh).unused_vertices, 0U);
+}
+
+TEST(MeshEdits, ADecimatedSphereIsStillAClosedSphere) {
+  Mesh mesh = sphereMesh();
+  const auto before = static_cast<double>(mesh.triangles.size());
+  const double volume_m3 = MeshFacts(mesh).volume_m3;
+  EXPECT_LT(decimateMesh(mesh, 0.1), 0.005);
+  const MeshFacts facts(mesh);
+  EXPECT_NEAR(static_cast<double>(mesh.triangles.size()) / before, 0.1, 0.002);
+  EXPECT_NEAR(facts.volume_m3 / volume_m3, 1, 0.01);
+  EXPECT_EQ(facts.border_edges + facts.unused_vertices, 0U);
+}
+
+TEST(MeshOptions, CropAndNameTheCureForSpecks) {
+  const Scratch scratch;
+  BlockMap blocks;
+  for (int x = 0; x < 1200; ++x) {
+    Block& block = blocks[{x, 0, 0}];
+    block.voxels.fill(makeVoxel(100, 1));
+    block.voxels[indexInBlock({4, 4, 4})] = makeVoxel(-100, 1);
+  }
+  const Path volume = scratch / "specks.tsdf";
+  const Path mesh = scratch / "specks.ply";
+  writeVolume(volume, {{0.01, 0.04}, false, {}}, *streamOf(blocks));
+  EXPECT_TRUE(mentions(run("mesh", volume, "-o", mesh).out,
+                       {"1,200 loose pieces", "--min-component", "--min-weight", "--carve"}));
+  EXPECT_EQ(run("mesh", volume, "-o", mesh, "--bounds", "-1,-1,-1,0.8,1,1", "--min-component", "8",
+                "--json")
+                .number("triangles"),
+            10 * 8);
+  EXPECT_TRUE(
+      refused(run("mesh", volume, "-o", mesh, "--min-component", "9"), {"--min-component"}));
+  EXPECT_TRUE(
+      refused(run("mesh", volume, "-o", mesh, "--bounds", "0,5,5,1,6,6"), {"reaches from"}));
+  EXPECT_TRUE(refused(run("mesh", volume, "-o", mesh, "--bounds", "1,1,1,0,0,0"), {"least x"}));
+  EXPECT_TRUE(refused(run("mesh", volume, "-o", mesh, "--decimate", "50"), {"0.1"}));
+}
+
+TEST(SurfaceIndex, AgreesWithTheNearestOfDenseSamples) {
+  Random random(3);
+  const auto point = [&] { return Double3{random.uniform(), random.uniform(), random.uniform()}; };
+  Mesh mesh;
+  for (uint32_t i = 0; i < 3 * 37; i += 3) {
+    const Double3 place_m = point();
+    for (int k = 0; k < 3; ++k) mesh.vertices.push_back({place_m + point() * 0.2, {}, 0});
+    mesh.triangles.push_back({{i, i + 1, i + 2}});
+  }
+  const SurfaceIndex index(mesh);
+  const std::vector<Double3> samples_m = samplePoints(mesh, 100000, 0);
+  for (int i = 0; i < 100; ++i) {
+    const Double3 asked_m = point();
+    double nearest_m = 9;
+    for (const Double3& at_m : samples_m) nearest_m = std::min(nearest_m, length(at_m - asked_m));
+    EXPECT_LE(index.distanceM(asked_m), nearest_m + 1e-12);
+    EXPECT_GE(index.distanceM(asked_m), nearest_m - 0.015);
+  }
+}
+
+TEST(Evaluate, MeasuresToTrianglesAndByArea) {
+  const Scratch scratch;
+  const Path half = scratch.write("half.obj", sheetObj(1.003, 0));
+  const Path whole = scratch.write("whole.obj", sheetObj(1));
+  const Outcome outcome =
+      run("evaluate", half, "--reference", whole, "--threshold", "0.005", "--json");
+  EXPECT_NEAR(outcome.json().at("accuracy").at("p95").number(), 0.003, 1e-9);
+  EXPECT_EQ(outcome.number("precision"), 1);
+  // 4 mm past the edge, the distance reaches 5 mm.
+  EXPECT_NEAR(outcome.number("recall"), 0.508, 0.005);
+  EXPECT_NEAR(outcome.number("f_score"), 2 * 0.508 / 1.508, 0.005);
+  EXPECT_NEAR(outcome.json().at("completeness").at("p95").number(), 0.225, 0.002);
+  EXPECT_NEAR(outcome.number("chamfer"), (0.003 + 0.0015 + 0.0625) / 2, 0.0005);
+  EXPECT_EQ(
+      run("evaluate", half, "--reference", whole, "--threads", "1", "--json").number("chamfer"),
+      outcome.number("chamfer"));
+}
+
+TEST(Evaluate, LeavesOutTheReferenceThatNoFrameSaw) {
+  const Scratch scratch;
+  writeShots(scratch / "wall", listOf(wallShot()));
+  const Path front = scratch.write("front.obj", sheetObj(1));
+  const Path both =
+      scratch.write("both.obj", sheetObj(1) + "v 0 0 2\nv 1 0 2\nv 0 0.5 2\nf 5 6 7\n");
+  EXPECT_NEAR(run("evaluate", front, "--reference", both, "--json").number("recall"), 0.5, 0.001);
+  const Outcome seen =
+      run("evaluate", front, "--reference", both, "--visible-from", scratch / "wall", "--json");
+  EXPECT_EQ(seen.number("recall"), 1);
+  EXPECT_NEAR(seen.number("reference_seen"), 0.5, 0.001);
+  EXPECT_TRUE(refused(run("evaluate", front, "--reference", scratch.write("far.obj", sheetObj(3)),
+                          "--visible-from", scratch / "wall"),
+                      {"no frame saw"}));
+}
+
+TEST(MeshReader, ReadsEveryFormatThatItsWriterGivesAndRefusesBrokenFiles) {
+  const Scratch scratch;
+  const Mesh sphere = sphereMesh();
+  for (const char* name : {"a.ply", "a.obj", "a.stl", "a.vtp"}) {
+    ASSERT_EQ(writeMesh(scratch / name, sphere, {true, 0.01}), "");
+    EXPECT_NEAR(MeshFacts(readMeshOrCloud(scratch / name)).volume_m3, MeshFacts(sphere).volume_m3,
+                1e-6)
+        << name;
+  }
+  for (const char* name : {"points.ply", "points.pcd"}) {
+    ASSERT_EQ(writePoints(scratch / name, sphere, {true, 0.01}), "");
+    const Outcome outcome = run("evaluate", scratch / "a.ply", "--reference", scratch / name,
+                                "--samples", "5000", "--json");
+    EXPECT_LT(outcome.json().at("completeness").at("p95").number(), 1e-6) << name;
+    EXPECT_NEAR(outcome.json().at("accuracy").at("mean").number(), 0.003, 0.002) << name;
+  }
+  const auto error = [&](const std::string& name, const std::string& content) {
+    return errorOf([&] { readMeshOrCloud(scratch.write(name, content)); });
+  };
+  EXPECT_TRUE(mentions(error("b.obj", "v 0 0 0\nv 1 x 0\n"), {"b.obj, line 2"}));
+  EXPECT_TRUE(mentions(error("b.obj", "v 0 0 0\nf 1 2 3\n"), {"b.obj", "missing"}));
+  EXPECT_TRUE(mentions(error("b.obj", "# nothing\n"), {"no points"}));
+  EXPECT_TRUE(mentions(error("b.stl", contentOf(scratch / "a.stl").substr(0, 999)), {"cut off"}));
+  EXPECT_TRUE(mentions(error("b.vtp", contentOf(scratch / "a.vtp").substr(0, 9999)), {"cut off"}));
+}
+
+}  // namespace
+}  // namespace tsdf

@@ -1,0 +1,161 @@
+#include "core/mesher.h"
+#include "core/ray_casters.h"
+#include "io/image_file.h"
+#include "io/volume_file.h"
+#include "support/program.h"
+#include "support/scenes.h"
+
+namespace tsdf {
+namespace {
+
+TSDF_ON_EACH_BACKEND(RayCast);
+
+RayScene sceneOf(const VolumeSettings& settings, const std::vector<Shot>& shots) {
+  return makeRayScene(*fused(BackendKind::kCpu, settings, shots).blocks(), meshRule(settings, 0));
+}
+
+std::vector<RayPixel> cast(BackendKind kind, const RayScene& scene, const Viewpoint& view,
+                           Shading shading = Shading::kShaded) {
+  const auto caster = makeRayCaster(kind, scene);
+  EXPECT_EQ(caster->kind(), kind);
+  const auto pixels = caster->cast(makeRayCamera(scene, view, shading));
+  return {pixels.begin(), pixels.end()};
+}
+
+TEST_P(RayCast, AWallIsAtItsDepthFacesTheCameraAndIsNotSeenFromBehind) {
+  const RayScene scene = sceneOf(kWallSettings, listOf(wallShot()));
+  // The middle row and column run exactly along cells' faces.
+  Viewpoint view{33, 25, {50, 50, 16, 12}, shiftedBy({0.01, 0.01, 0})};
+  for (const RayPixel& pixel : cast(GetParam(), scene, view, Shading::kNormal)) {
+    ASSERT_NEAR(pixel.depth_m, 1, 1e-4);
+    ASSERT_EQ(pixel.color, makeRgba(128, 128, 255));
+  }
+  view.world_from_camera = lookAt({0, 0, 2}, {}, {0, 1, 0});
+  for (const RayPixel& pixel : cast(GetParam(), scene, view)) ASSERT_EQ(pixel.color, 0U);
+  for (const RayPixel& pixel : cast(GetParam(), RayScene{0.01, {}, {}, {}, {}, {}, {}}, view)) {
+    ASSERT_EQ(pixel.depth_m, 0);
+  }
+}
+
+TEST_P(RayCast, ASphereHasNoHolesAndNothingAroundItAlsoInUtm) {
+  Random random(1);
+  for (const Double3 centre_m : {kSphereCentreM, Double3{500000.3, -4100000.7, 90}}) {
+    const RayScene scene = sceneOf(kSphereSettings, sphereShots(centre_m));
+    for (const double distance_m : {0.9, 1.3, 30.0}) {
+      const Double3 away = normalized(Double3{random.noise(), random.noise(), random.noise()});
+      const double focal = 200 * distance_m;
+      const Viewpoint view{161,
+                           150,
+                           {focal, focal, 80, 75},
+                           lookAt(centre_m + away * distance_m, centre_m, {0, 0, 1})};
+      const std::vector<RayPixel> pixels = cast(GetParam(), scene, view);
+      for (int i = 0; i < view.width * view.height; ++i) {
+        const int row = i / view.width;
+        const Double3 ray{(i % view.width - 80) / focal, (row - 75) / focal, 1};
+        const double passes_m = length(cross(normalized(ray), Double3{0, 0, distance_m}));
+        ASSERT_TRUE(pixels[i].depth_m > 0 || passes_m > kSphereRadiusM - 0.005) << i;
+        if (pixels[i].depth_m == 0) continue;
+        ASSERT_NEAR(length(ray * pixels[i].depth_m - Double3{0, 0, distance_m}), kSphereRadiusM,
+                    0.006);
+      }
+    }
+  }
+}
+
+TEST_P(RayCast, GivesTheBitsOfTheTracerOnTheHost) {
+  const VolumeFile file(sourcePath("data/references/room.tsdf"));
+  const RayScene scene = makeRayScene(*file.blocks(), meshRule(file.header().settings, 0));
+  const RayTracer tracer{scene.group_keys.data(), static_cast<int32_t>(scene.group_keys.size()),
+                         scene.group_blocks.data(), scene.blocks.data(), scene.size};
+  Random random(2);
+  size_t hits = 0;
+  for (int i = 0; i < 16; ++i) {
+    Viewpoint view = usualCamera(75, 61);
+    view.world_from_camera = lookAt(randomPose(random, 3).translation_m, {0, 0, 0.5}, {0, 0, 1});
+    const auto shading = static_cast<Shading>(i % 4);
+    const RayCamera camera = makeRayCamera(scene, view, shading);
+    const std::vector<RayPixel> pixels = cast(GetParam(), scene, view, shading);
+    for (size_t pixel = 0; pixel < pixels.size(); ++pixel) {
+      const RayPixel expected = tracer.trace(camera, static_cast<int>(pixel));
+      ASSERT_EQ(pixels[pixel].depth_m, expected.depth_m);
+      ASSERT_EQ(pixels[pixel].color, expected.color);
+      hits += isColor(expected.color) ? 1 : 0;
+    }
+  }
+  EXPECT_GT(hits, 15000U);
+}
+
+TEST_P(RayCast, DepthFromAFusedFramesPoseAgreesWithThatFrame) {
+  const Scratch scratch;
+  const Outcome outcome = run("render", sourcePath("data/references/room.tsdf"), "--mode", "depth",
+                              "--pose", sourcePath("data/room/frame-000002.pose.txt"), "-o",
+                              scratch / "depth.png", "--backend", nameOf(GetParam()), "--json");
+  EXPECT_EQ(outcome.json().at("backend").text(), nameOf(GetParam()));
+  Image rendered;
+  Image measured;
+  readDepthImage(scratch / "depth.png", rendered);
+  readDepthImage(sourcePath("data/room/frame-000002.depth.png"), measured);
+  ASSERT_EQ(rendered.pixels(), measured.pixels());
+  std::vector<float> errors_mm;
+  for (size_t i = 0; i < measured.pixels(); ++i) {
+    if (measured.valueAt(i) == 0) continue;
+    errors_mm.push_back(std::fabs(rendered.valueAt(i) - measured.valueAt(i)));
+  }
+  std::ranges::sort(errors_mm);
+  EXPECT_LT(errors_mm[errors_mm.size() / 2], 15);
+  EXPECT_LT(errors_mm[errors_mm.size() * 8 / 10], 50);
+}
+
+TEST(Render, TheDefaultViewFillsThePictureAndLooksIntoTheRoom) {
+  const Scratch scratch;
+  const Outcome outcome = run("render", sourcePath("data/references/room.tsdf"), "--width", "160",
+                              "-o", scratch / "room.png", "--json");
+  EXPECT_GT(outcome.number("hits"), 0.25 * outcome.number("rays"));
+  Image image;
+  readColorImage(scratch / "room.png", image);
+  EXPECT_EQ(image.height(), 120);
+  EXPECT_EQ(image.data<Rgba>()[0], makeRgba(255, 255, 255));
+  const std::vector<double> pose = outcome.json().at("world_from_camera").numbers();
+  EXPECT_GT(pose[11], 2.5) << "above the walls";
+  EXPECT_LT(pose[10], -0.4) << "looking down";
+}
+
+TEST(Render, ASliceIsBlueInFrontOfAWallAndRedBehindIt) {
+  const Scratch scratch;
+  const SparseVolume wall = fused(BackendKind::kCpu, kWallSettings, listOf(wallShot()));
+  writeVolume(scratch / "wall.tsdf", wall.header(), *wall.blocks());
+  const Json slice = run("render", scratch / "wall.tsdf", "--slice", "y=0.01", "-o",
+                         scratch / "slice.png", "--json")
+                         .json()
+                         .at("slice");
+  Image image;
+  readColorImage(scratch / "slice.png", image);
+  const auto blue_over_red = [&](double z_m) {
+    const double row =
+        ((slice.at("max").numbers()[2] - z_m) / 0.02 + 0.5) * slice.at("zoom").number();
+    const size_t pixel = static_cast<size_t>(row) * image.width() + image.width() / 2;
+    return image.valueAt(pixel, 2) - image.valueAt(pixel, 0);
+  };
+  EXPECT_GT(blue_over_red(0.95), 50);
+  EXPECT_LT(blue_over_red(1.05), -50);
+}
+
+TEST(Render, RefusesWhatItCannotDraw) {
+  const Scratch scratch;
+  const Path room = sourcePath("data/references/room.tsdf");
+  const Path png = scratch / "a.png";
+  EXPECT_TRUE(refused(run("render", room, "-o", scratch / "a.jpg", "--mode", "depth"), {".png"}));
+  EXPECT_TRUE(refused(run("render", room, "-o", png, "--slice", "w=1"), {"--slice", "z=1.2"}));
+  EXPECT_TRUE(refused(run("render", room, "-o", png, "--slice", "z=99"), {"--slice"}));
+  EXPECT_TRUE(refused(run("render", room, "-o", png, "--eye", "1,1,1"), {"--target"}));
+  EXPECT_TRUE(refused(run("render", room, "-o", png, "--eye", "1e12,0,0", "--target", "0,0,0"),
+                      {"from the volume"}));
+  EXPECT_TRUE(refused(run("render", room, "-o", png, "--min-weight", "99"), {"--min-weight"}));
+  EXPECT_TRUE(mentions(
+      run("render", room, "-o", png, "--width", "64", "--mode", "depth", "--depth-scale", "50000")
+          .err,
+      {"16 bits"}));
+}
+
+}  // namespace
+}  // namespace tsdf
