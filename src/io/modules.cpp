@@ -1,5 +1,6 @@
 #include "io/modules.h"
 
+#include "io/cloud_formats.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
@@ -28,6 +29,11 @@ const ImageCodecs& imageCodecs() {
 
 const ZipArchives& zipArchives() {
   static const auto& module = load<ZipArchives>("zip", "libzip");
+  return module;
+}
+
+const CloudFormats& cloudFormats() {
+  static const auto& module = load<CloudFormats>("pcl", "PCL");
   return module;
 }
 
