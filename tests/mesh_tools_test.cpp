@@ -1,6 +1,7 @@
 #include "core/evaluation.h"
 #include "core/mesh_edits.h"
 #include "core/mesher.h"
+#include "demo/street.h"
 #include "io/mesh_reader.h"
 #include "io/mesh_writer.h"
 #include "io/volume_file.h"
@@ -120,6 +121,22 @@ TEST(Evaluate, LeavesOutTheReferenceThatNoFrameSaw) {
   EXPECT_TRUE(refused(run("evaluate", front, "--reference", scratch.write("far.obj", sheetObj(3)),
                           "--visible-from", scratch / "wall"),
                       {"no frame saw"}));
+}
+
+TEST(Evaluate, AScanSeesTheReferenceNearItsReturns) {
+  const Scratch scratch;
+  std::vector<Double3> returns_m;
+  for (int row = 0; row <= 50; ++row) {
+    for (int column = 0; column <= 25; ++column)
+      returns_m.push_back({-0.01 * column, 0.01 * row - 0.25, 1});
+  }
+  writePcd(scratch / "scans/0.pcd", returns_m);
+  scratch.write("scans/poses.txt", matrixText({}));
+  const Path sheet = scratch.write("sheet.obj", sheetObj(1));
+  const Outcome outcome = run("evaluate", sheet, "--reference", sheet, "--visible-from",
+                              scratch / "scans", "--min-depth", "0", "--json");
+  // The left half, and nearly the threshold of 2 cm more.
+  EXPECT_NEAR(outcome.number("reference_seen"), 0.54, 0.005);
 }
 
 TEST(MeshReader, ReadsEveryFormatThatItsWriterGivesAndRefusesBrokenFiles) {

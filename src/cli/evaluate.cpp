@@ -112,8 +112,12 @@ void reportEvaluation(const Mesh& mesh, const Mesh& reference, const EvaluationO
 }
 
 Command evaluateCommand() {
-  OptionGroup inputs = fusionOptionGroups().back();
-  inputs.title = "Reading the dataset of --visible-from";
+  OptionGroup inputs{"Reading the dataset of --visible-from", {}};
+  const std::vector<OptionGroup> groups = fusionOptionGroups();
+  // The first group shapes a volume, and none is made here.
+  for (const OptionGroup& group : std::span(groups).subspan(1)) {
+    inputs.options.insert(inputs.options.end(), group.options.begin(), group.options.end());
+  }
   return {
       "evaluate",
       "MESH --reference MESH_OR_CLOUD [options]",

@@ -121,10 +121,10 @@ Mesh readAny(const Path& path) {
   if (extension == ".vtp") {
     return vtkFormats().decodeVtp(std::string(textOf(readFile(path, kMaxMeshBytes))), toText(path));
   }
-  if (extension == ".glb" || extension == ".tsdf") {
+  if (!isCloudFile(path)) {
     throw InputError(concat(path,
-                            ": meshes are read from .ply, .obj, .stl and .vtp. Write one of "
-                            "those, as `tsdf_fuse mesh` does."));
+                            ": the extension is not one that can be read. Use .ply, .obj, .stl or "
+                            ".vtp for a mesh, and .pcd, .ply or .bin for a cloud."));
   }
   if (extension == ".ply") return readPlyMesh(path);
   Cloud cloud;

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "base/parallel.h"
+#include "core/surface_index.h"
 #include "pipeline/frame_loader.h"
 
 namespace tsdf {
@@ -29,6 +30,18 @@ void markSeen(const DepthFrame& frame, const std::vector<Double3>& points_m, dou
   }
 }
 
+void markSeen(const LoadedScan& scan, const std::vector<Double3>& points_m, double margin_m,
+              Marks& seen) {
+  Mesh returns;
+  for (const Float3& point_m : scan.points_m) {
+    returns.vertices.push_back({scan.frame.world_from_sensor * point_m.as<double>(), {}, 0});
+  }
+  const SurfaceIndex index(returns);
+  for (size_t i = 0; i < points_m.size(); ++i) {
+    if (!seen[i] && index.distanceM(points_m[i], margin_m) < margin_m) seen[i] = true;
+  }
+}
+
 }  // namespace
 
 std::vector<Double3> seenPoints(const std::vector<Double3>& points_m, const FusionPlan& plan,
@@ -39,7 +52,11 @@ std::vector<Double3> seenPoints(const std::vector<Double3>& points_m, const Fusi
     job.color = false;
     LoadedFrame loaded;
     loadFrame(job, loaded);
-    markSeen(loaded.frame, points_m, margin_m, seen);
+    if (loaded.scan) {
+      markSeen(*loaded.scan, points_m, margin_m, seen);
+    } else {
+      markSeen(loaded.frame, points_m, margin_m, seen);
+    }
   });
   std::vector<Double3> kept_m;
   for (size_t i = 0; i < points_m.size(); ++i) {
