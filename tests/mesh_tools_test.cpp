@@ -2,6 +2,7 @@
 #include "core/mesh_edits.h"
 #include "core/mesher.h"
 #include "demo/street.h"
+#include "io/binary.h"
 #include "io/mesh_reader.h"
 #include "io/mesh_writer.h"
 #include "io/volume_file.h"
@@ -67,6 +68,23 @@ TEST(MeshOptions, CropAndNameTheCureForSpecks) {
       refused(run("mesh", volume, "-o", mesh, "--bounds", "0,5,5,1,6,6"), {"reaches from"}));
   EXPECT_TRUE(refused(run("mesh", volume, "-o", mesh, "--bounds", "1,1,1,0,0,0"), {"least x"}));
   EXPECT_TRUE(refused(run("mesh", volume, "-o", mesh, "--decimate", "50"), {"0.1"}));
+}
+
+TEST(MeshOptions, AGlbFarFromTheOriginKeepsItsPlaceInItsNode) {
+  const Scratch scratch;
+  Mesh mesh = readMeshOrCloud(scratch.write("sheet.obj", sheetObj(4100000.001)));
+  computeNormals(mesh);
+  ASSERT_EQ(writeMesh(scratch / "far.glb", mesh, {false, 0.01}), "");
+  const std::string bytes = contentOf(scratch / "far.glb");
+  ByteReader in(bytesOf(bytes), "cut off");
+  in.take(12);
+  const auto json_bytes = in.get<uint32_t>();
+  in.take(4);
+  const Json json = Json::parse(textOf(in.take(json_bytes)), "far.glb");
+  EXPECT_EQ(json.at("nodes").list()[0].at("translation").numbers()[2],
+            mesh.vertices[0].position_m.z);
+  in.take(8);
+  EXPECT_TRUE(in.get<Float3>() == (Float3{-0.25F, -0.25F, 0}));
 }
 
 TEST(SurfaceIndex, AgreesWithTheNearestOfDenseSamples) {
@@ -135,8 +153,8 @@ TEST(Evaluate, AScanSeesTheReferenceNearItsReturns) {
   const Path sheet = scratch.write("sheet.obj", sheetObj(1));
   const Outcome outcome = run("evaluate", sheet, "--reference", sheet, "--visible-from",
                               scratch / "scans", "--min-depth", "0", "--json");
-  // The left half, and nearly the threshold of 2 cm more.
-  EXPECT_NEAR(outcome.number("reference_seen"), 0.54, 0.005);
+  // The left half, and nearly half the threshold of 2 cm more.
+  EXPECT_NEAR(outcome.number("reference_seen"), 0.519, 0.005);
 }
 
 TEST(MeshReader, ReadsEveryFormatThatItsWriterGivesAndRefusesBrokenFiles) {

@@ -1,3 +1,6 @@
+#include <sstream>
+
+#include "cli/render.h"
 #include "core/mesher.h"
 #include "core/ray_casters.h"
 #include "io/image_file.h"
@@ -118,6 +121,20 @@ TEST(Render, TheDefaultViewFillsThePictureAndLooksIntoTheRoom) {
   const std::vector<double> pose = outcome.json().at("world_from_camera").numbers();
   EXPECT_GT(pose[11], 2.5) << "above the walls";
   EXPECT_LT(pose[10], -0.4) << "looking down";
+}
+
+TEST(Render, APreviewFromMemoryIsTheDefaultViewOfTheFile) {
+  const Scratch scratch;
+  const SparseVolume wall = fused(BackendKind::kCpu, {0.1}, listOf(wallShot()));
+  writeVolume(scratch / "wall.tsdf", wall.header(), *wall.blocks());
+  std::ostringstream text;
+  Console console(text, text, false);
+  Report report;
+  writePreview(scratch / "a.png", *wall.blocks(), wall.header(), BackendKind::kCpu, report,
+               console);
+  EXPECT_EQ(text.str(), "");
+  EXPECT_EQ(run("render", scratch / "wall.tsdf", "-o", scratch / "b.png").status, 0);
+  EXPECT_TRUE(contentOf(scratch / "a.png") == contentOf(scratch / "b.png"));
 }
 
 TEST(Render, ASliceIsBlueInFrontOfAWallAndRedBehindIt) {

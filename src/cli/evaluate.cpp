@@ -86,7 +86,8 @@ void reportEvaluation(const Mesh& mesh, const Mesh& reference, const EvaluationO
   }
   if (options.visible_from != nullptr) {
     const auto all = static_cast<double>(on_reference_m.size());
-    on_reference_m = seenPoints(on_reference_m, *options.visible_from, options.threshold_m);
+    // Half, so that what lies hidden just behind a surface is not counted as missed.
+    on_reference_m = seenPoints(on_reference_m, *options.visible_from, options.threshold_m / 2);
     if (on_reference_m.empty()) {
       throw InputError(
           "no frame saw the reference. Check that it is in the frame of the poses, in metres.");

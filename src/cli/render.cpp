@@ -22,6 +22,7 @@ constexpr std::array<std::string_view, 5> namesOf(Mode) {
 }
 
 constexpr int kMaxSide = 8192;
+constexpr float kCutawayVoxels = 10;
 
 std::optional<Double3> readPoint(const OptionValues& options, std::string_view name) {
   const std::vector<double> n = options.numbers(name, 3);
@@ -41,7 +42,7 @@ Viewpoint chooseLens(const OptionValues& options, const Ledger& ledger) {
     const auto [fx, fy, cx, cy] = frame.intrinsics;
     view = {static_cast<int>(frame.width), static_cast<int>(frame.height), {fx, fy, cx, cy}, {}};
   } else {
-    const int64_t columns = width.value_or(height.value_or(960) * 4 / 3);
+    const int64_t columns = width.value_or(height.value_or(720) * 4 / 3);
     view = usualCamera(static_cast<int>(columns),
                        static_cast<int>(height.value_or((columns * 3 + 3) / 4)));
   }
@@ -110,9 +111,10 @@ Image castPicture(const RayScene& scene, const Ledger& ledger, BackendKind backe
   const double units_per_m = options.number("depth-scale", Sign::kPositive).value_or(1000);
   Viewpoint view = chooseLens(options, ledger);
   view.world_from_camera = choosePose(options, scene, ledger, view);
-  const RayCamera camera =
+  RayCamera camera =
       makeRayCamera(scene, subdivided(view, samples),
                     mode == Mode::kDepth ? Shading::kColor : static_cast<Shading>(mode));
+  if (!options.has("pose") && !options.has("eye")) camera.cutaway = kCutawayVoxels;
 
   const std::unique_ptr<RayCaster> caster = makeRayCaster(backend, scene);
   std::span<const RayPixel> rays;
@@ -176,7 +178,7 @@ Image cutPicture(const VolumeFile& file, const OptionValues& options, Report& re
                             "Write a part with `tsdf_fuse export --bounds`."));
   }
   const DenseGrid slice = denseGridOf(*file.blocks(), settings, centres, Bounds::kFar, "the slice");
-  const auto wanted = static_cast<double>(options.integer("width", 1, kMaxSide).value_or(1280));
+  const auto wanted = static_cast<double>(options.integer("width", 1, kMaxSide).value_or(960));
   const int zoom = std::max(1, static_cast<int>(wanted / longest));
   report.line("slice",
               concat("from ", pointText(centres.min_m), " at the bottom left to ",
@@ -260,7 +262,7 @@ Command renderCommand() {
             {{"output", "FILE", ".png or .jpg (default: view.png)", 'o'},
              {"mode", "NAME", "shaded, plain, color, normal or depth (default: shaded)"},
              {"slice", "AXIS=M", "show the distances in that plane, such as z=1.2"},
-             {"width", "PIXELS", "up to 8192 (default: 1280, or with --pose the fused camera's)"},
+             {"width", "PIXELS", "up to 8192 (default: 960, or with --pose the fused camera's)"},
              {"height", "PIXELS", "up to 8192 (default: 3/4 of the width)"},
              {"samples", "N", "N x N rays a pixel, 1 to 4 (default: 2; 1 for depth and normal)"},
              {"depth-scale", "N", "the stored value of one metre (default: 1000)"},

@@ -84,6 +84,10 @@ class Comparer {
   void add(const BlockPair& pair) {
     const bool same_units = a_.truncation_m == b_.truncation_m;
     const bool by_color = by_sums_ && options_.color && !sameCells(pair.a.colors, pair.b.colors);
+    if (same_units && !by_color && !options_.crop && sameCells(pair.a.voxels, pair.b.voxels)) {
+      result_.in_both += kBlockVoxels - std::count(pair.a.voxels, pair.a.voxels + kBlockVoxels, 0);
+      return;
+    }
     for (int i = 0; i < kBlockVoxels; ++i) {
       const Voxel a = cellAt(pair.a.voxels, i);
       const Voxel b = cellAt(pair.b.voxels, i);

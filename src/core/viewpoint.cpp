@@ -45,11 +45,13 @@ Pose overviewPose(const RayScene& scene, const Ledger& ledger, const Viewpoint& 
                   Double3 up) {
   up = normalized(up);
   const auto level = [&](Double3 direction) { return direction - up * dot(direction, up); };
-  Double3 ahead = level(meanDirection(ledger, {0, 0, 1}, {}));
+  const Double3 facing = meanDirection(ledger, {0, 0, 1}, {});
   // Sensors that looked all around leave it open; a diagonal shows two walls of a room.
-  if (length(ahead) < 0.3) ahead = level({-0.55, 0.8, 0.25});
-  if (length(ahead) < 0.3) ahead = level({1, 0, 0});
-  Pose world_from_camera = lookAt({}, normalized(ahead) - up * 0.7, up);
+  Double3 diagonal = level({-0.62, 0.75, 0.62});
+  if (length(diagonal) < 0.3) diagonal = level({1, 0, 0});
+  const Double3 ahead = length(level(facing)) > 0.3 ? normalized(facing) - up * 0.15
+                                                    : normalized(diagonal) - up * 0.7;
+  Pose world_from_camera = lookAt({}, ahead, up);
 
   const Mat3<double> camera_from_world = world_from_camera.rotation.transposed();
   std::vector<Double3> centres_m;

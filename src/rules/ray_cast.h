@@ -57,6 +57,9 @@ struct RayCamera {
   Float3 ray_du;
   Float3 ray_dv;
   Mat3<float> camera_from_world;
+  /// A ray that has come out of a surface's back meets nothing for this many voxels. A rough wall
+  /// would otherwise leave specks before the room that it is cut away from.
+  float cutaway = 0;
 };
 
 /// Both are 0 where the ray meets nothing.
@@ -85,6 +88,7 @@ struct RayTracer {
     if (!walk.enter(size)) return {};
     Int3 group_key{-1, -1, -1};
     const int32_t* group = nullptr;
+    float blind_until = 0;
     while (greaterEach(Int3{}, lesserEach(walk.cell, size - Int3{1, 1, 1})) == walk.cell) {
       const Int3 cell = walk.cell;
       if (!(blockOf(blockOf(cell)) == group_key)) {
@@ -102,8 +106,11 @@ struct RayTracer {
       const Int3 in_block{cell.x & 7, cell.y & 7, cell.z & 7};
       const Float3 start = walk.in_cell + (walk.origin - cell).as<float>() + direction * entry;
       const Float3 across = direction * (walk.along - entry);
-      const float share = crossing(block, in_block, start, across);
-      if (share < 0) continue;
+      const float before = levelAt(block, in_block, start);
+      const float after = levelAt(block, in_block, start + across);
+      if (before < 0 && after > 0) blind_until = entry + camera.cutaway;
+      if (!fallsThroughZero(before, after) || entry < blind_until) continue;
+      const float share = zeroAlong(block, in_block, start, across, before, after);
       const Float3 place = greaterEach(Float3{}, lesserEach(start + across * share, {1, 1, 1}));
       return {(entry + (walk.along - entry) * share) * camera.voxel_size_m,
               shade(camera, block, in_block, place)};
@@ -197,14 +204,15 @@ struct RayTracer {
     return observed ? sum : kNever;
   }
 
-  /// How far along `across` the distance falls through zero, from 0 to 1; or -1.
-  TSDF_HOST_DEVICE static float crossing(const SurfaceBlock& block, Int3 cell, Float3 start,
-                                         Float3 across) {
+  TSDF_HOST_DEVICE static bool fallsThroughZero(float before, float after) {
     // Two cells may round their common face differently, and no ray must slip between them.
     constexpr float kSlack = 2 * SurfaceBlock::kLevelsPerSample;
-    const float before = levelAt(block, cell, start);
-    const float after = levelAt(block, cell, start + across);
-    if (before < -kSlack || after > 0 || after >= before) return -1;
+    return before >= -kSlack && after <= 0 && after < before;
+  }
+
+  /// How far along `across` the level is zero, from 0 to 1, by two steps of false position.
+  TSDF_HOST_DEVICE static float zeroAlong(const SurfaceBlock& block, Int3 cell, Float3 start,
+                                          Float3 across, float before, float after) {
     if (before <= 0) return 0;
     const float guess = before / (before - after);
     const float there = levelAt(block, cell, start + across * guess);
@@ -254,11 +262,11 @@ struct RayTracer {
     if (camera.shading == Shading::kNormal) {
       return colorOf(Float3{1 + normal.x, 1 - normal.y, 1 - normal.z} * 127.5F);
     }
-    // From over the viewer's left shoulder.
-    const float lit = greater(0.0F, dot(normal, Float3{-0.36F, -0.48F, -0.8F}));
+    // From over the viewer's left shoulder, and soft, so that no side is left in the dark.
+    const float lit = 0.5F + 0.5F * dot(normal, Float3{-0.28F, -0.46F, -0.84F});
     if (camera.shading == Shading::kPlain)
-      return colorOf(Float3{225, 225, 225} * (0.2F + 0.8F * lit));
-    return colorOf(colorAt(block, cell, place) * (0.4F + 0.7F * lit));
+      return colorOf(Float3{230, 230, 230} * (0.1F + 0.9F * lit * lit));
+    return colorOf(colorAt(block, cell, place) * (0.35F + 0.72F * lit));
   }
 };
 
