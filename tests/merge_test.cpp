@@ -66,6 +66,20 @@ TEST_F(Merge, WarnsOfRepeatedFramesAndOfCarving) {
   EXPECT_TRUE(VolumeFile(out).header().carved);
 }
 
+TEST(HeaderSums, TheCloudMethodMattersOnlyBetweenScans) {
+  const auto scanned = [](CloudMethod method) {
+    return VolumeHeader{
+        {0.1, 0.4, Weighting::kConstant, method}, false, {{FrameRecord::of(ScanFrame()), 1}}};
+  };
+  const auto fail = [](const std::string& warning) { FAIL() << warning; };
+  VolumeHeader total{{0.1, 0.4}, false, {{FrameRecord(), 1}}};
+  addHeader(total, "A", scanned(CloudMethod::kRay), "B", fail);
+  EXPECT_EQ(total.settings.cloud_method, CloudMethod::kRay);
+  EXPECT_TRUE(
+      mentions(errorOf([&] { subtractHeader(total, "A", scanned(CloudMethod::kSurface), "C"); }),
+               {"C: its cloud method is surface", "ray"}));
+}
+
 TEST(BlockSums, FillAVoxelExactlyAndNeverWrap) {
   const auto holding = [](uint32_t weight, uint32_t color_weight) {
     BlockMap blocks;

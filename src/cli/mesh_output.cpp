@@ -84,7 +84,7 @@ Mesh MeshOutput::edited(Mesh mesh, Report& report) const {
     const double error_m = decimateMesh(mesh, *kept_share_);
     require_some("decimate", "Raise it.");
     report.line("decimated", concat("from ", countText(before, "triangle"),
-                                    ", moving the surface by about ", error_m, " m at most"));
+                                    ", with an estimated error of ", error_m, " m"));
     report.set("decimation_error", error_m);
   }
   return mesh;

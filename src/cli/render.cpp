@@ -101,16 +101,17 @@ void reportView(const Viewpoint& view, Report& report) {
   report.set("intrinsics", Json::List{fx, fy, cx, cy});
 }
 
-Image castPicture(const RayScene& scene, const Ledger& ledger, BackendKind backend,
+Image castPicture(const RayScene& scene, const VolumeHeader& header, BackendKind backend,
                   const OptionValues& options, Report& report, Console& console) {
-  const Mode mode = options.choice<Mode>("mode").value_or(Mode::kShaded);
+  const Mode mode =
+      options.choice<Mode>("mode").value_or(header.hasColor() ? Mode::kShaded : Mode::kPlain);
   // Means across an edge would be depths and normals that nothing has.
   const bool is_data = mode == Mode::kNormal || mode == Mode::kDepth;
   const auto samples = static_cast<int>(options.integer("samples", 1, 4).value_or(is_data ? 1 : 2));
   if (is_data && samples > 1) options.refuse("samples", "1, as depths and normals need");
   const double units_per_m = options.number("depth-scale", Sign::kPositive).value_or(1000);
-  Viewpoint view = chooseLens(options, ledger);
-  view.world_from_camera = choosePose(options, scene, ledger, view);
+  Viewpoint view = chooseLens(options, header.ledger);
+  view.world_from_camera = choosePose(options, scene, header.ledger, view);
   RayCamera camera =
       makeRayCamera(scene, subdivided(view, samples),
                     mode == Mode::kDepth ? Shading::kColor : static_cast<Shading>(mode));
@@ -212,7 +213,7 @@ ExitStatus run(const Arguments& arguments, Console& console) {
     }
     times.end("load");
     const BackendKind backend = options.choice<BackendKind>("backend").value_or(BackendKind::kAuto);
-    image = castPicture(scene, file.header().ledger, backend, options, report, console);
+    image = castPicture(scene, file.header(), backend, options, report, console);
   }
   times.end("render");
   writeImage(path, image);
@@ -244,7 +245,7 @@ void writePreview(const Path& path, BlockStream& blocks, const VolumeHeader& hea
     return;
   }
   Report details;
-  writeImage(path, castPicture(scene, header.ledger, backend, {}, details, console));
+  writeImage(path, castPicture(scene, header, backend, {}, details, console));
   report.line("preview", toText(path));
   report.set("preview", path);
 }
@@ -260,7 +261,8 @@ Command renderCommand() {
           1,
           {{"Picture",
             {{"output", "FILE", ".png or .jpg (default: view.png)", 'o'},
-             {"mode", "NAME", "shaded, plain, color, normal or depth (default: shaded)"},
+             {"mode", "NAME",
+              "shaded, plain, color, normal or depth (default: shaded, if it has colour)"},
              {"slice", "AXIS=M", "show the distances in that plane, such as z=1.2"},
              {"width", "PIXELS", "up to 8192 (default: 960, or with --pose the fused camera's)"},
              {"height", "PIXELS", "up to 8192 (default: 3/4 of the width)"},

@@ -83,6 +83,18 @@ class CombinedStream final : public BlockStream {
   BlockBuffers buffers_;
 };
 
+/// The cloud method matters only between volumes that both have scans.
+void requireCompatible(const VolumeHeader& total, const std::string& total_name,
+                       const VolumeHeader& other, const std::string& name) {
+  requireSameSettings(total.settings, total_name, other.settings, name);
+  const CloudMethod wanted = total.settings.cloud_method;
+  const CloudMethod found = other.settings.cloud_method;
+  if (wanted == found || !total.hasScans() || !other.hasScans()) return;
+  throw InputError(concat(name, ": its cloud method is ", nameOf(found), ", but that of ",
+                          total_name, " is ", nameOf(wanted),
+                          ". Fuse both with the same --cloud-method."));
+}
+
 }  // namespace
 
 void requireSameSettings(const VolumeSettings& total, const std::string& total_name,
@@ -96,12 +108,12 @@ void requireSameSettings(const VolumeSettings& total, const std::string& total_n
   require("voxel size", "voxel", exactText(total.voxel_size_m), exactText(other.voxel_size_m));
   require("truncation", "truncation", exactText(total.truncation_m), exactText(other.truncation_m));
   require("weighting", "weighting", nameOf(total.weighting), nameOf(other.weighting));
-  require("cloud method", "cloud-method", nameOf(total.cloud_method), nameOf(other.cloud_method));
 }
 
 void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,
                const std::string& name, const std::function<void(const std::string&)>& warn) {
-  requireSameSettings(total.settings, total_name, other.settings, name);
+  requireCompatible(total, total_name, other, name);
+  if (other.hasScans()) total.settings.cloud_method = other.settings.cloud_method;
   if (total.carved || other.carved) {
     warn(concat(other.carved ? name : total_name,
                 ": it is carved, so the sum differs from one run with --carve: neither part has "
@@ -120,7 +132,7 @@ void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeH
 
 void subtractHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,
                     const std::string& name) {
-  requireSameSettings(total.settings, total_name, other.settings, name);
+  requireCompatible(total, total_name, other, name);
   if (total.carved || other.carved) {
     throw InputError(concat(other.carved ? name : total_name,
                             ": a carved volume is no longer a sum of frames, so it takes no part "

@@ -10,11 +10,12 @@
 namespace tsdf {
 
 /// `name` is what messages call `other`, and `total_name` the volume that it joins.
-/// Throws InputError, with both values, unless the settings agree.
+/// Throws InputError, with both values, unless voxel size, truncation and weighting agree.
 void requireSameSettings(const VolumeSettings& total, const std::string& total_name,
                          const VolumeSettings& other, const std::string& name);
 
-/// Throws as requireSameSettings() does. Warns of carving, and of frames that are in both.
+/// Throws as requireSameSettings() does, or if both have scans and their cloud methods differ.
+/// Warns of carving, and of frames that are in both.
 void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,
                const std::string& name, const std::function<void(const std::string&)>& warn);
 

@@ -125,14 +125,18 @@ class Interchange(unittest.TestCase):
             ({"origin": [0, 0]}, "3 numbers"),
             ({"voxel_size": 0}, "above 0"),
         ]:
-            self.assertIn(words, self.run_program("compare", ROOM, self.save_npz(**changes), status=2))
+            self.assertIn(
+                words, self.run_program("compare", ROOM, self.save_npz(**changes), status=2)
+            )
 
     def test_differences_are_written_as_a_grid_a_mesh_and_junit(self):
         changed = self.tsdf.copy()
         changed[: len(changed) // 2] *= 0.5
         other = self.save_npz('<a & "b">\x01\udcff.npz', tsdf=changed)
         grid, mesh, junit = (self.folder / name for name in ("d.npz", "d.ply", "d.xml"))
-        report = self.run_program("compare", ROOM, other, "--diff", grid, "--junit", junit, status=1)
+        report = self.run_program(
+            "compare", ROOM, other, "--diff", grid, "--junit", junit, status=1
+        )
         with np.load(grid) as found:
             np.testing.assert_allclose(found["difference"], self.tsdf - changed, atol=1e-7)
         sizes = np.abs(self.tsdf - changed)[self.weight > 0]
@@ -181,7 +185,9 @@ class Interchange(unittest.TestCase):
         moved = open3d.io.read_triangle_mesh(str(path)).translate([0.01, 0.02, 0.03])
         open3d.io.write_triangle_mesh(str(self.folder / "b.ply"), moved)
         errors = self.folder / "errors.ply"
-        report = self.run_program("evaluate", path, "--reference", self.folder / "b.ply", "-o", errors)
+        report = self.run_program(
+            "evaluate", path, "--reference", self.folder / "b.ply", "-o", errors
+        )
         scene = open3d.t.geometry.RaycastingScene()
         scene.add_triangles(open3d.t.geometry.TriangleMesh.from_legacy(moved))
         open3d.utility.random.seed(0)
