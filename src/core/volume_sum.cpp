@@ -148,7 +148,8 @@ void subtractHeader(VolumeHeader& total, const std::string& total_name, const Vo
                             "files, poses, range and colour as the first time."));
   }
   for (const auto& [frame, times] : other.ledger) {
-    if ((total.ledger[frame] -= times) == 0) total.ledger.erase(frame);
+    total.ledger[frame] -= times;
+    if (total.ledger[frame] == 0) total.ledger.erase(frame);
   }
 }
 
