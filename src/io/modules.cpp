@@ -27,6 +27,11 @@ const ImageCodecs& imageCodecs() {
   return module;
 }
 
+const ZipArchives& zipArchives() {
+  static const auto& module = load<ZipArchives>("zip", "libzip");
+  return module;
+}
+
 const CloudFormats& cloudFormats() {
   static const auto& module = load<CloudFormats>("pcl", "PCL");
   return module;
