@@ -5,6 +5,7 @@ add_library(tsdf_cuda STATIC
   block_table.cu
   cuda_backend.cu
   depth_fusion.cu
+  ray_caster.cu
   readout.cu
   runtime.cu
   scan_fusion.cu

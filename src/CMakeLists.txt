@@ -21,16 +21,27 @@ tsdf_add_library(core
   core/cpu/scan_integrator.cpp
   core/cpu/slice_signs.cpp
   core/cpu/surfels.cpp
+  core/dense_grid.cpp
   core/depth_frame.cpp
+  core/evaluation.cpp
+  core/field.cpp
   core/hash.cpp
   core/ledger.cpp
+  core/mesh_edits.cpp
   core/mesher.cpp
   core/pose.cpp
+  core/ray_casters.cpp
+  core/ray_scene.cpp
   core/scan_frame.cpp
   core/settings.cpp
   core/sparse_volume.cpp
-  core/summary.cpp)
-target_link_libraries(tsdf_core PUBLIC tsdf::base PRIVATE hwy::hwy tsdf_found::xxhash)
+  core/summary.cpp
+  core/surface_index.cpp
+  core/viewpoint.cpp
+  core/volume_sum.cpp)
+target_link_libraries(tsdf_core
+  PUBLIC tsdf::base
+  PRIVATE hwy::hwy meshoptimizer::meshoptimizer tsdf_found::xxhash)
 if(TSDF_HAVE_CUDA)
   target_link_libraries(tsdf_core PRIVATE tsdf::cuda)
 else()
@@ -43,12 +54,17 @@ tsdf_add_library(io
   io/cloud_file.cpp
   io/cloud_header.cpp
   io/file.cpp
+  io/grid_file.cpp
   io/image_file.cpp
   io/jpeg_decoder.cpp
   io/json.cpp
+  io/junit.cpp
   io/layer_codec.cpp
+  io/mesh_reader.cpp
   io/mesh_writer.cpp
   io/modules.cpp
+  io/npz_grid.cpp
+  io/pictures.cpp
   io/ply_reader.cpp
   io/png_decoder.cpp
   io/png_unfilter.cpp
@@ -72,6 +88,8 @@ tsdf_add_module(pcl io/modules/pcl_module.cpp)
 target_link_libraries(tsdf_pcl PRIVATE pcl_common pcl_io)
 tsdf_add_module(vtk io/modules/vtk_module.cpp)
 target_link_libraries(tsdf_vtk PRIVATE VTK::CommonCore VTK::CommonDataModel VTK::IOXML)
+tsdf_add_module(zip io/modules/zip_module.cpp)
+target_link_libraries(tsdf_zip PRIVATE tsdf_found::zip)
 
 tsdf_add_library(datasets
   datasets/camera_file.cpp
@@ -96,7 +114,8 @@ tsdf_add_library(pipeline
   pipeline/fusion_options.cpp
   pipeline/option_values.cpp
   pipeline/plan.cpp
-  pipeline/scan_loader.cpp)
+  pipeline/scan_loader.cpp
+  pipeline/visibility.cpp)
 # yaml-cpp's target got its namespace in 0.8.
 target_link_libraries(tsdf_pipeline
   PUBLIC tsdf::datasets
@@ -114,11 +133,17 @@ tsdf_add_library(cli
   cli/compare.cpp
   cli/console.cpp
   cli/demo.cpp
+  cli/evaluate.cpp
+  cli/export.cpp
   cli/fuse.cpp
+  cli/fused_volume.cpp
+  cli/grid_output.cpp
   cli/info.cpp
+  cli/merge.cpp
   cli/mesh.cpp
   cli/mesh_output.cpp
   cli/program.cpp
+  cli/render.cpp
   cli/reporting.cpp)
 target_link_libraries(tsdf_cli PUBLIC tsdf::pipeline tsdf::demo PRIVATE Boost::program_options)
 set_property(SOURCE cli/program.cpp PROPERTY COMPILE_DEFINITIONS TSDF_VERSION="${PROJECT_VERSION}")

@@ -9,12 +9,17 @@ add_executable(tsdf_tests
   support/testing.cpp
   cloud_input_test.cpp
   command_line_test.cpp
+  compare_test.cpp
   depth_fusion_test.cpp
   depth_oracle_test.cpp
   image_test.cpp
+  merge_test.cpp
+  mesh_tools_test.cpp
   mesher_test.cpp
   pose_test.cpp
+  ray_cast_test.cpp
   regression_test.cpp
+  resume_test.cpp
   scan_fusion_test.cpp
   volume_file_test.cpp)
 tsdf_configure_target(tsdf_tests)
@@ -28,6 +33,18 @@ if(NOT MSVC)
   target_compile_options(tsdf_tests PRIVATE -O1)
 endif()
 gtest_discover_tests(tsdf_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
+# The system's Python, which has Debian's packages, before any other on PATH.
+find_program(TSDF_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
+add_test(NAME Interchange.OtherProgramsReadOurFiles
+  COMMAND ${TSDF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/interchange/interchange_test.py
+          $<TARGET_FILE:tsdf_fuse>)
+add_test(NAME Examples.Regression
+  COMMAND ${CMAKE_CTEST_COMMAND}
+          --build-and-test ${PROJECT_SOURCE_DIR}/examples/regression ${CMAKE_CURRENT_BINARY_DIR}/example
+          --build-generator ${CMAKE_GENERATOR} --build-noclean
+          --build-options -DTSDF_FUSE=$<TARGET_FILE:tsdf_fuse>
+          --test-command ${CMAKE_CTEST_COMMAND} --output-on-failure)
 
 if(TSDF_HAVE_CUDA AND CMAKE_EXPORT_COMPILE_COMMANDS)
   add_test(NAME Build.NvccSeesNoHostLibrary

@@ -79,8 +79,8 @@ TEST_P(DepthFusion, AFullBatchOfOneFrameAddsUp) {
 }
 
 TEST_P(DepthFusion, TableGrowsFromSixteenBlocks) {
-  std::vector<Shot> walls;
-  for (int i = 0; i < 50; ++i) walls.push_back(wallShot(1000, shiftedBy({2.0 * i, 0, 0})));
+  std::vector<Shot> walls(50);
+  for (int i = 0; i < 50; ++i) walls[i] = wallShot(1000, shiftedBy({2.0 * i, 0, 0}));
   const SparseVolume grown = fused(GetParam(), kWallSettings, walls, {4, 16});
   EXPECT_EQ(digestsOf(grown),
             digestsOf(fused(BackendKind::kCpu, kWallSettings, walls, {0, 1 << 16})));
@@ -156,8 +156,8 @@ TEST_P(DepthFusion, RemovingFramesUndoesThem) {
 }
 
 TEST_P(DepthFusion, OverflowIsAnErrorThatKeepsTheVolume) {
-  std::vector<Shot> walls;
-  for (int i = 0; i < 12; ++i) walls.push_back(wallShot(1000, shiftedBy({5.0 * (i % 3), 0, 0})));
+  std::vector<Shot> walls(12);
+  for (int i = 0; i < 12; ++i) walls[i] = wallShot(1000, shiftedBy({5.0 * (i % 3), 0, 0}));
   SparseVolume volume(kWallSettings, makeBackend(GetParam()), 3 * kFullWeight + 10);
   EXPECT_TRUE(mentions(errorOf<WeightOverflow>([&] { volume.integrate(framesOf(walls)); }),
                        {"overflow", "7 frames"}));

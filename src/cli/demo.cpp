@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cli/evaluate.h"
 #include "cli/fuse.h"
 #include "demo/room.h"
 #include "demo/street.h"
@@ -33,12 +34,14 @@ struct DemoScene {
   int64_t views;
   int64_t width;
   const char* voxel;
+  /// For the scores.
+  double threshold_m;
   Scene (*scene)();
   void (*write)(const Path& folder, size_t views, int width);
 };
 
-constexpr DemoScene kScenes[] = {{"room", 80, 480, "0.01", furnishedRoom, writeRoomDataset},
-                                 {"street", 30, 1024, "0.1", street, writeStreetDataset}};
+constexpr DemoScene kScenes[] = {{"room", 160, 480, "0.01", 0.02, furnishedRoom, writeRoomDataset},
+                                 {"street", 30, 1024, "0.1", 0.1, street, writeStreetDataset}};
 
 ExitStatus run(const Arguments& arguments, Console& console) {
   const Path folder = arguments.paths.empty() ? "demo" : arguments.paths[0];
@@ -53,15 +56,23 @@ ExitStatus run(const Arguments& arguments, Console& console) {
   makeEmptyFolder(dataset);
   console.note(concat("Simulating ", countText(views, "frame"), " of a ", name, " in ", dataset));
   demo->write(dataset, views, width);
-  console.warn(writeMesh(folder / (name + "-truth.ply"), demo->scene().surface(), {true, 1}));
+  const Mesh truth = demo->scene().surface();
+  console.warn(writeMesh(folder / (name + "-truth.ply"), truth, {true, 1}));
 
   Arguments fusion{{dataset}, arguments.options};
   if (!fusion.options.has("voxel"))
     fusion.options.add("voxel", demo->voxel, "the demo's voxel size");
+  fusion.options.add("min-component", "100", "the demo's least piece");
   fusion.options.add("output", toText(folder / (name + ".ply")), "the demo's mesh");
   fusion.options.add("volume", toText(folder / (name + ".tsdf")), "the demo's volume");
+  fusion.options.add("preview", toText(folder / (name + ".png")), "the demo's picture");
   Report report;
-  const ExitStatus status = fuseToFiles(fusion, report, console);
+  const ExitStatus status =
+      fuseToFiles(fusion, report, console, [&](const Mesh& mesh, const FusionPlan& plan) {
+        reportEvaluation(
+            mesh, truth,
+            {.threshold_m = demo->threshold_m, .samples = 50000, .visible_from = &plan}, report);
+      });
   report.line("next",
               concat("open ", folder / (name + ".ply"), " in MeshLab, Blender or CloudCompare"));
   console.print(report);
@@ -81,7 +92,7 @@ Command demoCommand() {
           {{"Simulation",
             {{"scene", "room|street",
               "a depth camera in a room, or a LiDAR in a street (default: room)"},
-             {"views", "N", "frames to simulate (default: 80 or 30)"},
+             {"views", "N", "frames to simulate (default: 160 or 30)"},
              {"width", "N", "columns of an image or a sweep (default: 480 or 1024)"}}},
            fusionOptionGroups().front(),
            machineOptions()},

@@ -1,9 +1,9 @@
 #include "cli/fuse.h"
 
+#include "cli/fused_volume.h"
 #include "cli/mesh_output.h"
-#include "io/volume_file.h"
+#include "cli/render.h"
 #include "pipeline/frame_survey.h"
-#include "pipeline/fusion.h"
 
 namespace tsdf {
 namespace {
@@ -31,19 +31,47 @@ void reportPoints(const Fusion& fusion, Report& report) {
              std::vector<std::string>(fusion.readings.begin(), fusion.readings.end()));
 }
 
-void reportFusion(const FusionPlan& plan, const Fusion& fusion, Report& report) {
+void reportFusion(const FusionPlan& plan, const Fusion& fusion, const VolumeHeader& header,
+                  Report& report) {
   reportDatasets(plan, report);
   report.line("frames", concat(groupedText(fusion.frames_fused), " fused, ",
                                groupedText(fusion.frames_skipped), " skipped"));
   report.set("frames_fused", fusion.frames_fused);
   report.set("frames_skipped", fusion.frames_skipped);
   if (fusion.points.read > 0) reportPoints(fusion, report);
-  reportSettings(fusion.volume->header(), report);
+  reportSettings(header, report);
   const Backend& backend = fusion.volume->backend();
   const std::string hardware = backend.description();
   report.line("back end", concat(nameOf(backend.kind()), " (", hardware, ")"));
   report.set("backend", nameOf(backend.kind()));
   report.set("hardware", hardware);
+}
+
+/// The files that a run writes. Making this checks their paths, before any work is done.
+struct Outputs {
+  explicit Outputs(const OptionValues& options)
+      : volume(options.path("volume").value_or(Path())),
+        preview(options.path("preview").value_or(Path())),
+        mesh_path(options.path("output").value_or(volume.empty() ? "mesh.ply" : "")) {
+    if (!volume.empty()) requireWritable(volume);
+    if (!preview.empty()) requirePicturePath(preview);
+    if (!mesh_path.empty()) mesh.emplace(mesh_path, options);
+  }
+
+  Path volume;
+  Path preview;
+  Path mesh_path;
+  std::optional<MeshOutput> mesh;
+};
+
+VolumeSummary saveOrSummarize(const FusedVolume& volume, const Path& path, Report& report) {
+  const VolumeSummary summary = path.empty() ? summarize(*volume.blocks(), volume.header().settings)
+                                             : writeVolume(path, volume.header(), *volume.blocks());
+  reportContent(summary, report);
+  if (!path.empty())
+    report.line("volume", concat(path, ": ", countText(volume.header().frameCount(), "frame")));
+  report.set("volume", path.empty() ? Json() : Json(path));
+  return summary;
 }
 
 ExitStatus run(const Arguments& arguments, Console& console) {
@@ -55,42 +83,48 @@ ExitStatus run(const Arguments& arguments, Console& console) {
 
 }  // namespace
 
-ExitStatus fuseToFiles(const Arguments& arguments, Report& report, Console& console) {
+ExitStatus fuseToFiles(const Arguments& arguments, Report& report, Console& console,
+                       const MeshInspector& inspect) {
   StageTimes times;
-  const FusionOptions options = readFusionOptions(arguments.paths, arguments.options);
-  const Path volume_path = arguments.options.path("volume").value_or(Path());
-  const Path mesh_path =
-      arguments.options.path("output").value_or(volume_path.empty() ? "mesh.ply" : "");
-  if (!volume_path.empty()) requireWritable(volume_path);
-  std::optional<MeshOutput> mesh_output;
-  if (!mesh_path.empty()) mesh_output.emplace(mesh_path, arguments.options);
-  const FusionPlan plan = planFusion(options, console.observer());
-  requireDistinct({mesh_path, volume_path}, filesRead(plan));
+  FusionOptions options = readFusionOptions(arguments.paths, arguments.options);
+  const Outputs outputs(arguments.options);
+  const Path resume_path = arguments.options.path("resume").value_or(Path());
+  const auto resumed =
+      resume_path.empty() ? nullptr : std::make_unique<ResumedVolume>(resume_path, options);
+  const Observer observer = console.observer();
+  const FusionPlan plan = planFusion(options, observer);
+  if (resumed) resumed->requireFits(plan);
+  requireDistinct({outputs.mesh_path, outputs.volume, outputs.preview}, filesRead(plan));
   times.end("open");
 
-  const Fusion fusion = fuse(plan, options, console.observer());
-  const SparseVolume& volume = *fusion.volume;
-  if (volume.blocks()->next().blocks.empty()) throw InputError(explainEmptyVolume(plan));
-  reportFusion(plan, fusion, report);
+  const Fusion fusion = fuse(plan, options, observer);
+  if (fusion.stop_reason.empty() && fusion.volume->blocks()->next().blocks.empty())
+    throw InputError(explainEmptyVolume(plan));
+  const FusedVolume volume(*fusion.volume, resumed.get(), observer);
+  reportFusion(plan, fusion, volume.header(), report);
   times.end("fuse");
 
   // The volume goes first, so that no failure in meshing loses it.
-  const VolumeSummary summary = volume_path.empty()
-                                    ? summarize(*volume.blocks(), plan.settings)
-                                    : writeVolume(volume_path, volume.header(), *volume.blocks());
-  reportContent(summary, report);
-  if (!volume_path.empty()) report.line("volume", toText(volume_path));
-  report.set("volume", volume_path.empty() ? Json() : Json(volume_path));
-  times.end(volume_path.empty() ? "digest" : "save");
+  const VolumeSummary summary = saveOrSummarize(volume, outputs.volume, report);
+  times.end(outputs.volume.empty() ? "digest" : "save");
   if (!fusion.stop_reason.empty()) throw ResourceError(fusion.stop_reason);
 
-  if (mesh_output) {
-    const Mesh mesh = volume.mesh(mesh_output->minWeight())();
+  if (outputs.mesh) {
+    const Mesh mesh = volume.mesh(outputs.mesh->minWeight());
     times.end("mesh");
-    mesh_output->write(mesh, volume.header(), summary, report, console);
+    outputs.mesh->write(mesh, volume.header(), summary, report, console);
     times.end("write");
+    if (inspect) {
+      inspect(mesh, plan);
+      times.end("evaluate");
+    }
   } else {
     report.set("triangles", 0);
+  }
+  if (!outputs.preview.empty()) {
+    writePreview(outputs.preview, *volume.blocks(), volume.header(),
+                 fusion.volume->backend().kind(), report, console);
+    times.end("preview");
   }
   times.report(report);
   return kDone;
@@ -100,8 +134,11 @@ Command fuseCommand() {
   std::vector<OptionGroup> options = {
       {"Output",
        {{"output", "FILE",
-         "the mesh: .ply, .obj, .stl or .vtp (default: mesh.ply, unless there is a --volume)", 'o'},
-        {"volume", "FILE", "save the volume, as .tsdf"}}}};
+         "the mesh: .ply, .obj, .stl, .vtp or .glb (default: mesh.ply, unless there is a --volume)",
+         'o'},
+        {"volume", "FILE", "save the volume, as .tsdf"},
+        {"resume", "FILE", "add the frames to this stored volume, with its settings"},
+        {"preview", "FILE", "a picture of the result: .png or .jpg"}}}};
   for (const OptionGroup& group : fusionOptionGroups()) options.push_back(group);
   options.push_back(meshOptions());
   options.push_back(machineOptions());

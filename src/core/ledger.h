@@ -7,6 +7,7 @@
 
 namespace tsdf {
 
+// NOLINTNEXTLINE(performance-enum-size): the volume file stores 32 bits.
 enum class FrameKind : uint32_t { kUint16Depth, kFloatDepth, kScan };
 
 /// All that decides what a frame adds to a volume. Equal records add equal samples.

@@ -149,10 +149,12 @@ std::optional<Dataset> readStanford(const Path& path, const DatasetOptions& opti
     throw InputError(concat(path, ": there are ", lists.size(), " .conf files. Name one, such as ",
                             lists[0], "."));
 
-  Dataset dataset = scansOf({}, options);
+  ScanReading reading = options.scans;
+  reading.has_poses = true;
   // A scan's origin is at the object, and the scanner was far out along its +z.
-  if (!dataset.scans->sensor_position_m && !dataset.scans->view_direction)
-    dataset.scans->view_direction = {0, 0, -1};
+  if (!reading.sensor_position_m && !reading.view_direction) reading.view_direction = {0, 0, -1};
+  Dataset dataset = scansOf({}, options);
+  dataset.scans = reading;
   const Table table(lists[0], Table::Content::kWords);
   for (const Table::Row& row : table.rows()) {
     if (row.fields[0] == "camera") continue;
@@ -165,7 +167,7 @@ std::optional<Dataset> readStanford(const Path& path, const DatasetOptions& opti
     setPose(frame,
             poseFromQuaternion({n(2), n(3), n(4)}, {-n(8), {n(5), n(6), n(7)}}, table.where(row)));
   }
-  dataset.scans->has_poses = true;
+
   if (options.poses) pairWithPoses(dataset, readTrajectory(*options.poses), options);
   return dataset;
 }

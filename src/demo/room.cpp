@@ -71,17 +71,17 @@ void addCorners(Scene& room) {
   room.add({kCylinder, {-1.85, 0.55, 0.17}, {0.17, 0.17, 0.17}, makeRgba(186, 104, 72)});
   room.add({kBall, {-1.85, 0.55, 0.62}, {0.25, 0.25, 0.32}, makeRgba(72, 140, 74)});
   room.add({kBall, {-1.8, 0.5, 0.98}, {0.16, 0.16, 0.2}, makeRgba(92, 160, 84)});
-  room.add({kCylinder, {0.9, -0.9, 0.19}, {0.28, 0.28, 0.19}, makeRgba(226, 170, 70)});
-  room.add({kBall, {-1.3, -1.1, 0.2}, {0.2, 0.2, 0.2}, makeRgba(214, 84, 76), 0, 0.13});
+  room.add({kCylinder, {0.6, -0.2, 0.17}, {0.22, 0.22, 0.17}, makeRgba(226, 170, 70)});
+  room.add({kBall, {-0.6, -0.65, 0.17}, {0.16, 0.16, 0.16}, makeRgba(214, 84, 76), 0, 0.13});
 }
 
 /// Twice around the room, looking across it: first down at the furniture, then up at the walls.
 Pose cameraAt(double share_of_walk) {
   const double angle = 4 * std::numbers::pi * share_of_walk;
   const Double3 outward{std::cos(angle), std::sin(angle), 0};
-  const Double3 eye_m{1.25 * outward.x, 0.95 * outward.y - 0.1, 1.55 + 0.15 * std::sin(3 * angle)};
+  const Double3 eye_m{1.45 * outward.x, 1.15 * outward.y - 0.2, 1.55 + 0.15 * std::sin(3 * angle)};
   const Double3 sideways = Double3{-outward.y, outward.x, 0} * (0.5 * std::sin(5 * angle));
-  return lookAt(eye_m, outward * -0.7 + sideways + Double3{0, 0, -0.2 + 1.5 * share_of_walk},
+  return lookAt(eye_m, outward * -0.7 + sideways + Double3{0, 0, -0.5 + 1.9 * share_of_walk},
                 {0, 0, 1});
 }
 

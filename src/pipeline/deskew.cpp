@@ -53,7 +53,8 @@ void deskew(Cloud& cloud, const FrameJob& job) {
                             "timestamp. Leave it out."));
   }
   if (!dataset.timeline || !source.time_s ||
-      dataset.scans->frame.value_or(CloudFrame::kSensor) != CloudFrame::kSensor) {
+      dataset.scans.value_or(ScanReading{}).frame.value_or(CloudFrame::kSensor) !=
+          CloudFrame::kSensor) {
     throw InputError(
         concat(dataset.path,
                ": --deskew needs points relative to the sensor, and poses with times. Give the "

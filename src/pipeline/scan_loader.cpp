@@ -43,7 +43,7 @@ Pose viewpointOf(const Cloud& cloud, const Path& file) {
 
 /// For a cloud that nothing but its own file places.
 void placeLoneCloud(const Cloud& cloud, const FrameJob& job, Placement& place) {
-  const ScanReading& reading = *job.dataset->scans;
+  const ScanReading reading = job.dataset->scans.value_or(ScanReading{});
   const Path& file = job.source->file;
   const Double3 viewpoint_m = cloud.viewpoint.value_or(Pose{}).translation_m;
   const auto with_normals =
@@ -80,7 +80,7 @@ void placeLoneCloud(const Cloud& cloud, const FrameJob& job, Placement& place) {
 }
 
 Placement placeCloud(const Cloud& cloud, const FrameJob& job) {
-  const ScanReading& reading = *job.dataset->scans;
+  const ScanReading reading = job.dataset->scans.value_or(ScanReading{});
   const Pose& pose = job.source->world_from_sensor;
   Placement place{
       pose, Viewing::kFromOrigin, {}, "points relative to the sensor, placed by the poses"};
@@ -151,7 +151,7 @@ void keepUsablePoints(const Cloud& cloud, const Placement& place, const FrameJob
 
 void loadScan(const FrameJob& job, LoadedScan& loaded) {
   loaded = {};
-  const ScanReading& reading = *job.dataset->scans;
+  const ScanReading reading = job.dataset->scans.value_or(ScanReading{});
   Cloud cloud;
   try {
     readCloud(job.source->file, cloud);
@@ -192,11 +192,13 @@ double voxelSizeForSpacing(const LoadedScan& scan) {
   // The least size at which points start to share voxels: then the surfels of neighbours overlap.
   constexpr double kMostVoxelsPerPoint = 0.85;
   double voxel_m = roundUpNicely(std::max(scan.farthest_m / 20000, 1e-6));
-  for (KeyIndex voxels; voxel_m < scan.farthest_m / 8; voxel_m = roundUpNicely(1.5 * voxel_m)) {
+  KeyIndex voxels;
+  while (voxel_m < scan.farthest_m / 8) {
     voxels.reset(scan.points_m.size());
     for (const Float3& point_m : scan.points_m)
       voxels.insert(packKey(floorToInt(point_m / static_cast<float>(voxel_m))));
     if (voxels.size() <= kMostVoxelsPerPoint * static_cast<double>(scan.points_m.size())) break;
+    voxel_m = roundUpNicely(1.5 * voxel_m);
   }
   return scan.farthest_m > 0 ? voxel_m : 0.01;
 }

@@ -25,10 +25,13 @@ class OnEachBackend : public testing::TestWithParam<BackendKind> {
 
 std::string backendName(const testing::TestParamInfo<BackendKind>& info);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
 #define TSDF_ON_EACH_BACKEND(Suite)                                                         \
   using Suite = OnEachBackend;                                                              \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(BackendKind::kCpu, BackendKind::kCuda), \
                            backendName)
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// A folder that is removed with its content at the end of the test.
 class Scratch {
