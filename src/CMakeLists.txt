@@ -18,6 +18,7 @@ tsdf_add_library(core
   core/cpu/depth_search.cpp
   core/cpu/depth_update.cpp
   core/cpu/instruction_sets.cpp
+  core/cpu/pixel_weights.cpp
   core/cpu/scan_integrator.cpp
   core/cpu/slice_signs.cpp
   core/cpu/surfels.cpp
@@ -42,6 +43,10 @@ tsdf_add_library(core
 target_link_libraries(tsdf_core
   PUBLIC tsdf::base
   PRIVATE hwy::hwy meshoptimizer::meshoptimizer tsdf_found::xxhash)
+if(NOT MSVC)
+  # Lets the compiler turn choices into masks. No value changes.
+  set_property(SOURCE core/cpu/pixel_weights.cpp PROPERTY COMPILE_OPTIONS -fno-trapping-math)
+endif()
 if(TSDF_HAVE_CUDA)
   target_link_libraries(tsdf_core PRIVATE tsdf::cuda)
 else()

@@ -125,38 +125,51 @@ TSDF_HOST_DEVICE inline int32_t sampleOf(float distance) {
   return roundToInt(lesser(distance, kSampleLimit));
 }
 
-/// The point that a pixel measured, in the camera's axes and raw units. False if there is none.
-TSDF_HOST_DEVICE inline bool measuredPoint(const DepthView& view, int column, int row,
-                                           Float3& point) {
-  if (column < 0 || column >= view.width || row < 0 || row >= view.height) return false;
-  const float raw = rawAt(view, row * view.width + column);
-  if (!isReading(view, raw)) return false;
-  point = Float3{view.camera_ray.x + (static_cast<float>(column) + 0.5F) * view.inverse_fx,
-                 view.camera_ray.y + (static_cast<float>(row) + 0.5F) * view.inverse_fy, 1.0F} *
-          (raw / view.raw_per_m);
-  return true;
+/// A pixel's normal comes from the pixels this far to each side.
+constexpr int kNormalReach = 3;
+
+/// The stored values of a pixel and of those four. Outside the image they are 0.
+struct PixelCross {
+  float centre;
+  float left;
+  float right;
+  float above;
+  float below;
+};
+
+/// kFullWeight * cos(incidence) * min(1, 1 m / depth), or 0 where the pixel has no reading. It has
+/// no branches, so that a CPU's compiler vectorises a loop over it.
+TSDF_HOST_DEVICE inline float sensorWeightOf(const DepthView& view, int column, int row,
+                                             PixelCross raw) {
+  const auto point_m = [&](int right, int down, float value) {
+    return Float3{view.camera_ray.x + (static_cast<float>(column + right) + 0.5F) * view.inverse_fx,
+                  view.camera_ray.y + (static_cast<float>(row + down) + 0.5F) * view.inverse_fy,
+                  1.0F} *
+           (value / view.raw_per_m);
+  };
+  // The centre stands in for a neighbour that has no reading.
+  const auto neighbor_m = [&](int right, int down, float value) {
+    const int reach = isReading(view, value) ? kNormalReach : 0;
+    return point_m(right * reach, down * reach, reach != 0 ? value : raw.centre);
+  };
+  const Float3 centre_m = point_m(0, 0, raw.centre);
+  const Float3 normal = cross(neighbor_m(1, 0, raw.right) - neighbor_m(-1, 0, raw.left),
+                              neighbor_m(0, 1, raw.below) - neighbor_m(0, -1, raw.above));
+  const float cosine = std::fabs(dot(normal, centre_m)) / (length(normal) * length(centre_m));
+  const float weight = kFullWeight * lesser(cosine, 1.0F) / greater(centre_m.z, 1.0F);
+  // With no normal the cosine is NaN, which fails the test.
+  return isReading(view, raw.centre) && cosine <= 2.0F ? weight : 0.0F;
 }
 
-/// kFullWeight * cos(incidence) * min(1, 1 m / depth), or 0 where the pixel has no reading.
 TSDF_HOST_DEVICE inline float sensorWeightAt(const DepthView& view, int column, int row) {
-  constexpr int kReach = 3;
-  Float3 centre{};
-  if (!measuredPoint(view, column, row, centre)) return 0.0F;
-  // The centre stands in for a neighbour that has no reading.
-  Float3 left = centre;
-  Float3 right = centre;
-  Float3 above = centre;
-  Float3 below = centre;
-  measuredPoint(view, column - kReach, row, left);
-  measuredPoint(view, column + kReach, row, right);
-  measuredPoint(view, column, row - kReach, above);
-  measuredPoint(view, column, row + kReach, below);
-  const Float3 normal = cross(right - left, below - above);
-  const float lengths = length(normal) * length(centre);
-  const float cosine = std::fabs(dot(normal, centre)) / lengths;
-  // Written so that the NaN of a missing normal gives no weight.
-  if (!(cosine <= 2.0F)) return 0.0F;
-  return kFullWeight * lesser(cosine, 1.0F) / greater(centre.z, 1.0F);
+  const auto raw = [&](int x, int y) {
+    return x >= 0 && x < view.width && y >= 0 && y < view.height ? rawAt(view, y * view.width + x)
+                                                                 : 0.0F;
+  };
+  return sensorWeightOf(
+      view, column, row,
+      {raw(column, row), raw(column - kNormalReach, row), raw(column + kNormalReach, row),
+       raw(column, row - kNormalReach), raw(column, row + kNormalReach)});
 }
 
 /// A pixel's weight, faded from one voxel behind the surface to the end of the band.

@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "core/cpu/depth_search.h"
+#include "core/cpu/pixel_weights.h"
 
 namespace tsdf {
 
@@ -35,10 +36,8 @@ void DepthIntegrator::prepare(std::span<const DepthView> batch) {
     DepthView& view = frames_[frame].view;
     Array<float>& weights = pixel_weights_[frame];
     weights.resize(pixelCount(view));
-    parallelFor(view.height, 64, [&](size_t row) {
-      for (int column = 0; column < view.width; ++column) {
-        weights[row * view.width + column] = sensorWeightAt(view, column, static_cast<int>(row));
-      }
+    parallelRanges(view.height, 64, [&](size_t top, size_t bottom) {
+      weighRows(view, static_cast<int>(top), static_cast<int>(bottom), weights.data());
     });
     view.weights = weights.data();
   });
