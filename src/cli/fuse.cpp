@@ -53,7 +53,7 @@ struct Outputs {
       : volume(options.path("volume").value_or(Path())),
         preview(options.path("preview").value_or(Path())),
         mesh_path(options.path("output").value_or(volume.empty() ? "mesh.ply" : "")) {
-    if (!volume.empty()) requireWritable(volume);
+    if (!volume.empty()) requireVolumePath(volume);
     if (!preview.empty()) requirePicturePath(preview);
     if (!mesh_path.empty()) mesh.emplace(mesh_path, options);
   }
@@ -64,13 +64,28 @@ struct Outputs {
   std::optional<MeshOutput> mesh;
 };
 
+void warnOfIdleOptions(const OptionValues& options, const Outputs& outputs, const FusionPlan& plan, Console& console) {
+  const auto warn_of = [&](const OptionGroup& group, const char* reason) {
+    for (const Option& option : group.options) {
+      if (options.has(option.name)) console.warn(concat("--", option.name, " does nothing: ", reason));
+    }
+  };
+  if (!outputs.mesh) warn_of(meshOptions(), "it is for the mesh, and there is no -o");
+  if (std::ranges::none_of(plan.datasets, [](const auto& dataset) { return dataset->scans.has_value(); })) {
+    for (const OptionGroup& group : fusionOptionGroups()) {
+      if (findOption({&group, 1}, "deskew") != nullptr) warn_of(group, "there are no point clouds");
+    }
+  }
+}
+
 VolumeSummary saveOrSummarize(const FusedVolume& volume, const Path& path, Report& report) {
   const VolumeSummary summary = path.empty() ? summarize(*volume.blocks(), volume.header().settings)
                                              : writeVolume(path, volume.header(), *volume.blocks());
   reportContent(summary, report);
   if (!path.empty())
     report.line("volume", concat(path, ": ", countText(volume.header().frameCount(), "frame")));
-  report.set("volume", path.empty() ? Json() : Json(path));
+  if (path.empty() && volume.isResumed()) report.line("volume", "not saved; --volume would do that");
+ report.set("volume", path.empty() ? Json() : Json(path));
   return summary;
 }
 
@@ -95,7 +110,8 @@ ExitStatus fuseToFiles(const Arguments& arguments, Report& report, Console& cons
   const FusionPlan plan = planFusion(options, observer);
   if (resumed) resumed->requireFits(plan);
   requireDistinct({outputs.mesh_path, outputs.volume, outputs.preview}, filesRead(plan));
-  times.end("open");
+  warnOfIdleOptions(arguments.options, outputs, plan, console);
+ times.end("open");
 
   const Fusion fusion = fuse(plan, options, observer);
   if (fusion.stop_reason.empty() && fusion.volume->blocks()->next().blocks.empty())

@@ -30,7 +30,8 @@ class FusedVolume {
   [[nodiscard]] const VolumeHeader& header() const {
     return resumed_ != nullptr ? sum_ : fresh_.header();
   }
-  [[nodiscard]] std::unique_ptr<BlockStream> blocks() const;
+  [[nodiscard]] bool isResumed() const { return resumed_ != nullptr; }
+ [[nodiscard]] std::unique_ptr<BlockStream> blocks() const;
   [[nodiscard]] Mesh mesh(double min_weight) const;
 
  private:

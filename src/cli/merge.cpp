@@ -19,7 +19,7 @@ ExitStatus run(const Arguments& arguments, Console& console) {
   StageTimes times;
   const std::optional<Path> output = arguments.options.path("output");
   if (!output) throw InputError("merge needs a file to write. Add -o VOLUME.");
-  requireWritable(*output);
+  requireVolumePath(*output);
 
   const std::vector<Path>& paths = arguments.paths;
   VolumeHeader header;

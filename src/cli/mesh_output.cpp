@@ -10,7 +10,7 @@ namespace {
 constexpr uint32_t kSpeckTriangles = 100;
 constexpr size_t kManySpecks = 1000;
 
-std::string explainEmptyMesh(const VolumeSummary& summary, double min_weight, double voxel_size_m) {
+std::string explainEmptyMesh(const VolumeSummary& summary, double min_weight, const VolumeHeader& header) {
   const double greatest = summary.max_weight / double{kFullWeight};
   if (summary.voxels == 0) return "the volume is empty. Fuse some frames into it.";
   if (min_weight > greatest) {
@@ -18,19 +18,19 @@ std::string explainEmptyMesh(const VolumeSummary& summary, double min_weight, do
                   greatest, ". Lower it, or fuse more frames.");
   }
   return concat("no surface passes between observed voxels. ",
-                min_weight > 0 ? "Lower --min-weight, or try" : "Try", " a voxel size other than ",
-                voxel_size_m,
-                " m: it must be smaller than the scene and larger than the gaps in the data.");
+                min_weight > 0 ? "Lower --min-weight, or try" : "Try", " a voxel size other than ", header.settings.voxel_size_m,
+                " m: it must be smaller than the scene and larger than the gaps in the data.", header.hasScans() ? " A flat cloud seen edge-on has no front: see --sensor-position and --view-direction." : "");
 }
 
-void reportPieces(const std::vector<uint32_t>& sizes, Report& report) {
+void reportPieces(const std::vector<uint32_t>& sizes, const VolumeHeader& header, Report& report) {
   const size_t specks =
       std::ranges::count_if(sizes, [](uint32_t n) { return n < kSpeckTriangles; });
   report.set("components", sizes.size());
   if (specks < kManySpecks) return;
   report.line("specks",
               concat(groupedText(specks), " loose pieces; drop them with --min-component ",
-                     kSpeckTriangles, " or --min-weight 3, or fuse with --carve"));
+                     kSpeckTriangles, // A LiDAR sees most surfaces only once.
+ header.hasScans() ? "" : " or --min-weight 3, or fuse with --carve"));
 }
 
 }  // namespace
@@ -95,7 +95,7 @@ void MeshOutput::write(const Mesh& mesh, const VolumeHeader& header, const Volum
   const double voxel_size_m = header.settings.voxel_size_m;
   if (mesh.triangles.empty()) {
     throw InputError(concat(path_, ": not written, since the mesh is empty: ",
-                            explainEmptyMesh(summary, min_weight_, voxel_size_m)));
+                            explainEmptyMesh(summary, min_weight_, header)));
   }
   const bool edits = crop_ || min_component_ || kept_share_;
   const Mesh copy = edits ? edited(mesh, report) : Mesh();
@@ -111,7 +111,7 @@ void MeshOutput::write(const Mesh& mesh, const VolumeHeader& header, const Volum
   report.set("mesh", path_);
   report.set("triangles", result.triangles.size());
   report.set("vertices", result.vertices.size());
-  reportPieces(sizes, report);
+  reportPieces(sizes, header, report);
 }
 
 }  // namespace tsdf

@@ -31,6 +31,23 @@ Viewpoint usualCamera(int width, int height) {
   return {width, height, {focal, focal, (width - 1) / 2.0, (height - 1) / 2.0}, {}};
 }
 
+Ledger withCameraClouds(const Ledger& ledger, const RayScene& scene) {
+  if (ledger.empty() || ledger.begin()->first.kind != FrameKind::kScan) return ledger;
+  const Pose sensor_from_world = ledger.begin()->first.pose().inverse();
+  const size_t ahead = std::ranges::count_if(scene.keys, [&](BlockKey key) {
+    const Double3 centre_m = sensor_from_world * (voxelCentre(scene.anchor + key, {4, 4, 4}) * scene.voxel_size_m);
+    return centre_m.z > 0.5 * length(centre_m);
+  });
+  if (10 * ahead < 9 * scene.keys.size()) return ledger;
+  Ledger cameras;
+  for (const auto& [scan, times] : ledger) {
+    FrameRecord frame = scan;
+    frame.kind = FrameKind::kFloatDepth;
+    cameras[frame] = times;
+  }
+  return cameras;
+}
+
 Double3 upOf(const Ledger& ledger) {
   const Double3 mean = meanDirection(ledger, {0, -1, 0}, {0, 0, 1});
   if (length(mean) < 0.1) return {0, 0, 1};

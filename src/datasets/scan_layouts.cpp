@@ -6,6 +6,7 @@
 #include "datasets/layouts.h"
 #include "datasets/pairing.h"
 #include "datasets/pose_file.h"
+#include "io/binary.h"
 #include "io/cloud_file.h"
 #include "io/file.h"
 #include "io/text_file.h"
@@ -54,6 +55,14 @@ void pairScans(Dataset& dataset, Trajectory trajectory, const Path& times_file,
     for (size_t i = 0; i < times_s.size(); ++i) trajectory.poses[i].time_s = times_s[i];
   }
   pairWithPoses(dataset, trajectory, options);
+}
+
+/// An earlier run may have left its mesh among the scans.
+bool isOurOwnMesh(const Path& file) {
+  if (extensionOf(file) != ".ply") return false;
+  InputFile input(file);
+  const Bytes start = input.read(0, std::min<uint64_t>(input.size(), 200));
+  return textOf(start).find("\ncomment made by tsdf_fuse\n") != std::string_view::npos;
 }
 
 Path findPoseFile(const Folder& folder) {
@@ -178,7 +187,8 @@ std::optional<Dataset> readCloudFolder(const Path& path, const DatasetOptions& o
   Folder folder(root.find(
       {"scans", "clouds", "pcd", "pcds", "points", "pointclouds", "lidar", "velodyne", "ply"}));
   if (folder.filesEnding(kCloudExtensions).empty()) folder = root;
-  const std::vector<Path> files = folder.filesEnding(kCloudExtensions);
+  std::vector<Path> files = folder.filesEnding(kCloudExtensions);
+ const size_t own_meshes = std::erase_if(files, isOurOwnMesh);
   if (files.empty()) return std::nullopt;
   for (const Path& file : files) {
     if (extensionOf(file) == extensionOf(files[0])) continue;
@@ -188,7 +198,8 @@ std::optional<Dataset> readCloudFolder(const Path& path, const DatasetOptions& o
   }
 
   Dataset dataset = scansOf(files, options);
-  const Path poses = options.poses ? *options.poses : findPoseFile(root);
+  if (own_meshes > 0) dataset.notes.push_back(concat("left out ", countText(own_meshes, "file"), " that tsdf_fuse wrote"));
+ const Path poses = options.poses ? *options.poses : findPoseFile(root);
   const std::optional<Trajectory> trajectory =
       poses.empty() ? posesBesideScans(folder, dataset) : readTrajectory(poses);
   if (trajectory) {

@@ -80,13 +80,26 @@ std::vector<Rgba> unpackColors(const std::vector<double>& words, bool floats_as_
   std::vector<Rgba> colors;
   colors.reserve(words.size());
   for (const double word : words) {
-    auto bits = static_cast<uint32_t>(static_cast<int64_t>(word));
-    // Some writers print the packed integer's value, not the float that has its bits.
-    const auto value = std::bit_cast<float>(bits);
-    if (floats_as_text && value >= 1 && value < 0x1p32F) bits = static_cast<uint32_t>(value);
-    colors.push_back(makeRgba(bits >> 16 & 255, bits >> 8 & 255, bits & 255));
+    // Text holds either the packed integer, or the float that has its bits, which is tiny or huge.
+    const bool is_integer = !floats_as_text || (word == std::floor(word) && std::fabs(word) < 0x1p32);
+    const uint32_t bits = is_integer ? static_cast<uint32_t>(static_cast<int64_t>(word)) : std::bit_cast<uint32_t>(static_cast<float>(word));
+    colors.push_back(std::isnan(word) ? 0 : makeRgba(bits >> 16 & 255, bits >> 8 & 255, bits & 255));
   }
   return colors;
+}
+
+/// Floats are rounded as in a binary file, so that both give one result, unless that would lose a
+/// tenth of a millimetre.
+void takeTextValues(CloudHeader& header, CloudColumns& columns) {
+  for (CloudField& field : header.fields) {
+    const auto column = columns.find(field.name);
+    if (column == columns.end()) continue;
+    column->second = std::move(field.text_values);
+    if (field.kind != 'F' || field.bytes != 4) continue;
+    for (double& value : column->second) {
+      if (std::fabs(value) < 2048) value = static_cast<float>(value);
+    }
+  }
 }
 
 Cloud interpret(const CloudHeader& header, CloudColumns& columns, bool is_pcd) {
@@ -99,7 +112,7 @@ Cloud interpret(const CloudHeader& header, CloudColumns& columns, bool is_pcd) {
   }
   for (const std::string_view name : kPackedColors) {
     const CloudField* field = findField(header, name);
-    if (field == nullptr || field->bytes != 4 || (!is_pcd && field->kind == 'F')) continue;
+    if (field == nullptr || field->bytes != 4 || (!is_pcd && field->kind == 'F' && !header.is_text)) continue;
     cloud.colors = unpackColors(columns.find(name)->second, header.is_text && field->kind == 'F');
   }
   for (const std::string_view name : kTimes) {
@@ -109,21 +122,24 @@ Cloud interpret(const CloudHeader& header, CloudColumns& columns, bool is_pcd) {
   return cloud;
 }
 
-Cloud readKittiScan(std::span<const uint8_t> bytes, const Path& path) {
-  constexpr size_t kRecordBytes = 16;
-  if (bytes.size() % kRecordBytes != 0) {
-    throw InputError(
-        concat(path,
-               ": the file is cut off, or is not a KITTI scan: its size is no multiple of 16 "
-               "bytes (x, y, z and reflectance as floats). Copy it again, or convert it to PCD."));
-  }
+/// KITTI has x, y, z and reflectance. nuScenes, whose names end in .pcd.bin, adds the ring.
+Cloud readBareScan(std::span<const uint8_t> bytes, const Path& path) {
+  const size_t record_bytes = extensionOf(path.stem()) == ".pcd" ? 20 : 16;
+  const auto refuse = [&](const std::string& cause) {
+    throw InputError(concat(path, ": the file is cut off, or is not a scan of ", record_bytes / 4, " floats a point: ", cause,
+                            ". Copy it again, or convert it to PCD."));
+  };
+  if (bytes.size() % record_bytes != 0) refuse(concat("its size is no multiple of ", record_bytes, " bytes"));
   Cloud cloud;
-  cloud.points.resize(bytes.size() / kRecordBytes);
+  cloud.points.resize(bytes.size() / record_bytes);
+  size_t negative = 0;
   for (size_t i = 0; i < cloud.points.size(); ++i) {
-    Float3 point{};
-    std::memcpy(&point, &bytes[i * kRecordBytes], sizeof point);
-    cloud.points[i] = point.as<double>();
+    float numbers[4];
+    std::memcpy(numbers, &bytes[i * record_bytes], sizeof numbers);
+    cloud.points[i] = {numbers[0], numbers[1], numbers[2]};
+    negative += numbers[3] < 0 ? 1 : 0;
   }
+  if (20 * negative > cloud.points.size()) refuse("the fourth, a reflectance, is often negative");
   return cloud;
 }
 
@@ -156,7 +172,7 @@ void readCloud(const Path& path, Cloud& cloud, Array<Triangle>* triangles) {
       throw InputError(concat(path, ": ", impostor));
     }
     if (is_kitti) {
-      cloud = readKittiScan(bytes, path);
+      cloud = readBareScan(bytes, path);
       return;
     }
     header = (is_pcd ? checkPcd : checkPly)(textOf(bytes), toText(path));
@@ -164,8 +180,11 @@ void readCloud(const Path& path, Cloud& cloud, Array<Triangle>* triangles) {
   requirePoints(header, path);
 
   CloudColumns columns = wantedColumns(header);
-  std::string fault = is_pcd ? cloudFormats().readPcd(path, columns)
-                             : cloudFormats().readPly(path, columns, triangles);
+  std::string fault;
+  if (!header.is_text || triangles != nullptr) {
+    fault = is_pcd ? cloudFormats().readPcd(path, columns) : cloudFormats().readPly(path, columns, triangles);
+  }
+  if (header.is_text) takeTextValues(header, columns);
   for (const auto& [name, values] : columns) {
     if (fault.empty() && values.size() != header.points)
       fault =

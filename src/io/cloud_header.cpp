@@ -52,16 +52,17 @@ class Lines {
     return static_cast<uint64_t>(number);
   }
 
-  /// PCL would wrap a number that its type cannot hold, or read it as 0.
-  void requireValue(std::string_view word, const CloudField& field) const {
+  
+  [[nodiscard]] double value(std::string_view word, const CloudField& field) const {
     const std::optional<double> number = parseNumber(word);
     if (!number) fail(quotedText(word) + " is not a number");
     const double values = std::ldexp(1.0, static_cast<int>(8 * field.bytes));
     if (field.kind != 'F' &&
         !(*number == std::floor(*number) && *number < values && *number >= -values / 2)) {
       fail(concat(quotedText(word), " does not fit the integer field '", field.name, "'"));
-    }
-  }
+ }
+ return *number;
+ }
 
   [[noreturn]] void fail(const std::string& cause) const {
     throw InputError(
@@ -75,6 +76,12 @@ class Lines {
     if (bytes <= left_.size()) return;
     cutOff(concat(countText(bytes - left_.size(), "byte"), " short of the ",
                   countText(points, "point"), " that its header claims"));
+  }
+  /// Padding after the data is common. Whole words more for each point mean wrong types.
+  void requireNoHiddenField(uint64_t bytes, uint64_t points) const {
+    const std::string_view surplus = left_.substr(bytes);
+    if (points == 0 || surplus.size() % (4 * points) != 0 || surplus.find_first_not_of('\0') == std::string_view::npos) return;
+    fail(concat("the data holds ", surplus.size() / points, " bytes more for each point than the header declares"));
   }
   [[nodiscard]] std::string_view left() const { return left_; }
 
@@ -129,7 +136,7 @@ std::vector<CloudField> pcdFields(PcdKeys& keys, const Lines& lines) {
   return fields;
 }
 
-void checkPcdRows(const CloudHeader& header, uint64_t numbers_in_row, Lines& lines) {
+void checkPcdRows(CloudHeader& header, uint64_t numbers_in_row, Lines& lines) {
   Words words;
   for (uint64_t row = 0; row < header.points; ++row) {
     if (!lines.next(words))
@@ -138,15 +145,16 @@ void checkPcdRows(const CloudHeader& header, uint64_t numbers_in_row, Lines& lin
       lines.fail(
           concat("the row has ", countText(words.size(), "value"), ", not ", numbers_in_row));
     auto word = words.begin();
-    for (const CloudField& field : header.fields) {
-      for (uint64_t i = 0; i < field.count; ++i) lines.requireValue(*word++, field);
+    for (CloudField& field : header.fields) {
+ field.text_values.push_back(lines.value(*word++, field));
+ for (uint64_t i = 1; i < field.count; ++i) (void)lines.value(*word++, field);
     }
   }
   if (lines.next(words))
     lines.fail(concat("there are more rows than the header's ", header.points));
 }
 
-void checkPcdBody(const CloudHeader& header, std::string_view encoding, Lines& lines) {
+void checkPcdBody(CloudHeader& header, std::string_view encoding, Lines& lines) {
   uint64_t numbers = 0;
   uint64_t record_bytes = 0;
   for (const CloudField& field : header.fields) {
@@ -158,6 +166,7 @@ void checkPcdBody(const CloudHeader& header, std::string_view encoding, Lines& l
     checkPcdRows(header, numbers, lines);
   } else if (encoding == "binary") {
     lines.requireBytes(header.points * record_bytes, header.points);
+ lines.requireNoHiddenField(header.points * record_bytes, header.points);
   } else if (encoding != "binary_compressed") {
     lines.fail(quotedText(encoding) + " is not ascii, binary or binary_compressed");
   } else if (header.points > 0) {
@@ -193,7 +202,7 @@ CloudField plyField(std::string_view type, std::string_view name, const Lines& l
           static_cast<uint64_t>("11224448"[number] - '0'), 1};
 }
 
-void checkPlyRows(const PlyElement& element, Lines& lines) {
+void checkPlyRows(PlyElement& element, Lines& lines) {
   Words words;
   for (uint64_t row = 0; row < element.count; ++row) {
     if (!lines.next(words))
@@ -204,9 +213,12 @@ void checkPlyRows(const PlyElement& element, Lines& lines) {
       if (used == words.size()) lines.fail(concat("the row ends after ", countText(used, "value")));
       return words[used++];
     };
-    for (const PlyProperty& property : element.properties) {
-      const uint64_t values = property.list_length ? lines.count(take(), words.size()) : 1;
-      for (uint64_t i = 0; i < values; ++i) lines.requireValue(take(), property.value);
+    for (PlyProperty& property : element.properties) {
+ const uint64_t values = property.list_length ? lines.count(take(), words.size()) : 1;
+      for (uint64_t i = 0; i < values; ++i) {
+ const double value = lines.value(take(), property.value);
+ if (element.name == "vertex" && !property.list_length) property.value.text_values.push_back(value);
+}
     }
     if (used != words.size())
       lines.fail(concat("the row has ", words.size(), " values, not ", used));
@@ -266,18 +278,22 @@ CloudHeader checkPly(std::string_view file, const std::string& where) {
   Lines lines(file, where);
   CloudHeader header;
   uint64_t least_bytes = 0;
-  for (const PlyElement& element : readPlyElements(lines, header)) {
+  bool has_lists = false;
+ for (PlyElement& element : readPlyElements(lines, header)) {
     if (element.properties.empty() && element.count > 0)
       lines.fail(concat("the element ", quotedText(element.name), " has no properties"));
-    for (const PlyProperty& property : element.properties) {
-      least_bytes += element.count * property.list_length.value_or(property.value).bytes;
+    if (header.is_text) checkPlyRows(element, lines);
+ for (PlyProperty& property : element.properties) {
+ has_lists |= property.list_length && element.count > 0;
+ least_bytes += element.count * property.list_length.value_or(property.value).bytes;
       if (element.name == "vertex" && !property.list_length)
-        header.fields.push_back(property.value);
+        header.fields.push_back(std::move(property.value));
     }
     if (element.name == "vertex") header.points = element.count;
-    if (header.is_text) checkPlyRows(element, lines);
+    
   }
   if (!header.is_text) lines.requireBytes(least_bytes, header.points);
+ if (!header.is_text && !has_lists) lines.requireNoHiddenField(least_bytes, header.points);
   return header;
 }
 

@@ -92,6 +92,14 @@ PackedChunk packChunk(uint32_t layer, uint64_t group, size_t items, std::string_
   return {info, std::move(bytes)};
 }
 
+void requireVolumePath(const Path& path) {
+  for (const std::string_view other : {".ply", ".obj", ".stl", ".vtp", ".glb", ".pcd", ".vti", ".npz", ".bin", ".png", ".jpg"}) {
+    if (extensionOf(path) != other) continue;
+    throw InputError(concat(path, ": a volume would be written here, under the name of another format. End it in .tsdf; `mesh` and `export` convert it."));
+  }
+  requireWritable(path);
+}
+
 bool isVolumeFile(const Path& path) {
   std::error_code error;
   if (extensionOf(path) == ".tsdf") return !std::filesystem::is_directory(path, error);

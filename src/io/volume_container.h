@@ -57,6 +57,9 @@ struct PackedChunk {
 /// Compresses and checksums. Any thread may call it.
 PackedChunk packChunk(uint32_t layer, uint64_t group, size_t items, std::string_view plain);
 
+/// Throws InputError unless the path can be written, and its extension is no other format's.
+void requireVolumePath(const Path& path);
+
 /// By its extension or its first bytes.
 bool isVolumeFile(const Path& path);
 

@@ -90,12 +90,15 @@ TSDF_HOST_DEVICE inline bool placePoint(const ScanView& view, uint32_t point, In
   return true;
 }
 
-/// Zero sums for a point with no normal.
+/// Zero sums for a point with no normal. Many programs write normals with either sign, so where the
+/// sensor is known they are turned toward it.
 TSDF_HOST_DEVICE inline Sums normalOfPoint(const ScanView& view, uint32_t point) {
   const Float3 given = view.normals[point];
   const float size = dot(given, given);
   if (!(size > 1e-30F && size < 1e30F)) return {};
-  const Float3 normal = normalized(view.world_from_sensor * given) * 16384.0F;
+  const Float3 in_world = normalized(view.world_from_sensor * given);
+  const float away = view.viewing == Viewing::kFromOrigin ? dot(given, view.points_m[point]) : dot(in_world, view.direction);
+  const Float3 normal = in_world * (away > 0 ? -16384.0F : 16384.0F);
   return Sums::one({roundToInt(normal.x), roundToInt(normal.y), roundToInt(normal.z)});
 }
 
