@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
+#include <csignal>
 #include <fstream>
 #include <limits>
 #include <optional>
@@ -48,6 +50,14 @@ size_t roomInControlGroups() {
     }
   }
   return room;
+}
+
+constexpr std::array<int, 2> kInterrupts = {SIGINT, SIGTERM};
+std::atomic<bool> interrupt_noted = false;
+
+void noteInterrupt(int signal) {
+  interrupt_noted = true;
+  std::signal(signal, SIG_DFL);
 }
 
 }  // namespace
@@ -115,6 +125,21 @@ void* loadFunction(const Path& library, const char* name) {
   }
   return function;
 }
+
+InterruptGuard::InterruptGuard() {
+  interrupt_noted = false;
+  for (size_t i = 0; i < kInterrupts.size(); ++i) {
+    earlier_handlers_[i] = std::signal(kInterrupts[i], noteInterrupt);
+    // A shell shields its background jobs this way.
+    if (earlier_handlers_[i] == SIG_IGN) std::signal(kInterrupts[i], SIG_IGN);
+  }
+}
+
+InterruptGuard::~InterruptGuard() {
+  for (size_t i = 0; i < kInterrupts.size(); ++i) std::signal(kInterrupts[i], earlier_handlers_[i]);
+}
+
+bool InterruptGuard::interrupted() { return interrupt_noted; }
 
 bool errorStreamIsTerminal() { return isatty(STDERR_FILENO) == 1; }
 

@@ -2,6 +2,7 @@
 
 // Everything that needs the operating system beyond the standard library.
 
+#include <array>
 #include <cstddef>
 #include <cstdio>
 
@@ -27,6 +28,21 @@ bool syncFile(std::FILE* file);
 Path codeFolder();
 /// Loads a shared library for good and finds a function in it. Throws ResourceError.
 void* loadFunction(const Path& library, const char* name);
+
+/// While one lives, a first Ctrl-C or request to terminate is only noted. A second ends the
+/// process.
+class InterruptGuard {
+ public:
+  InterruptGuard();
+  InterruptGuard(const InterruptGuard&) = delete;
+  InterruptGuard& operator=(const InterruptGuard&) = delete;
+  ~InterruptGuard();
+
+  static bool interrupted();
+
+ private:
+  std::array<void (*)(int), 2> earlier_handlers_{};
+};
 
 bool errorStreamIsTerminal();
 int processId();

@@ -2,6 +2,7 @@
 
 #include "cli/reporting.h"
 #include "io/volume_file.h"
+#include "pipeline/diagnosis.h"
 #include "pipeline/frame_survey.h"
 
 namespace tsdf {
@@ -43,6 +44,7 @@ double pathLengthM(const FusionPlan& plan) {
 Report describeDataset(const Arguments& arguments, Console& console) {
   const FusionPlan plan =
       planFusion(readFusionOptions(arguments.paths, arguments.options), console.observer());
+  checkConventions(plan, console.observer());
   const auto colored = std::ranges::count_if(
       plan.jobs, [](const FrameJob& job) { return !job.source->color.empty(); });
   Report report;

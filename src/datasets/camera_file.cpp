@@ -1,6 +1,7 @@
 #include "datasets/camera_file.h"
 
 #include "io/file.h"
+#include "io/json.h"
 #include "io/table.h"
 #include "io/text_file.h"
 #include "tsdf/errors.h"
@@ -18,6 +19,8 @@ Camera fromMatrix(const std::vector<double>& matrix, size_t columns, const std::
   return {{at(0, 0), at(1, 1), at(0, 2), at(1, 2)}};
 }
 
+}  // namespace
+
 int imageSide(double pixels, const std::string& where) {
   if (pixels >= 1 && pixels <= kMaxImageSide && pixels == std::floor(pixels))
     return static_cast<int>(pixels);
@@ -25,7 +28,7 @@ int imageSide(double pixels, const std::string& where) {
                           " is not the width or height of an image. Give it in whole pixels."));
 }
 
-Camera fromTable(const Table& table) {
+Camera cameraOf(const Table& table) {
   const std::vector<double> n = table.allNumbers();
   Camera camera;
   if (n.size() == 4) {
@@ -44,20 +47,50 @@ Camera fromTable(const Table& table) {
   return camera;
 }
 
-Camera fromOption(const std::string& text) {
-  if (isNumberList(text)) {
-    return fromTable(Table(text, "--intrinsics", Table::Content::kWords));
+Camera cameraOf(const Json& json) {
+  if (const Json* inner = json.find("camera")) return cameraOf(*inner);
+  Camera camera;
+  if (const Json* matrix = json.find("intrinsic_matrix")) {
+    const std::vector<double> n = matrix->numbers();
+    if (n.size() != 9 || n[1] != 0 || n[2] != 0 || n[3] != 0 || n[5] != 0 || n[8] != 1) {
+      throw InputError(matrix->where() +
+                       ": this is not a camera matrix by columns. Write it as Open3D does: "
+                       "fx, 0, 0, 0, fy, 0, cx, cy, 1.");
+    }
+    camera.intrinsics = {n[0], n[4], n[6], n[7]};
+  } else {
+    camera.intrinsics = {json.at("fx").number(), json.at("fy").number(), json.at("cx").number(),
+                         json.at("cy").number()};
   }
+  for (const auto& [width, height] : {std::pair("width", "height"), std::pair("w", "h")}) {
+    if (json.find(width) == nullptr) continue;
+    camera.width = imageSide(json.at(width).number(), json.where());
+    camera.height = imageSide(json.at(height).number(), json.where());
+  }
+  requireValid(camera.intrinsics, json.where());
+  return camera;
+}
+
+Camera readCamera(const Path& file) {
+  if (extensionOf(file) == ".json") return cameraOf(Json::parse(readText(file), toText(file)));
+  return cameraOf(Table(file));
+}
+
+Camera cameraOfOption(const std::string& text, const char* option) {
+  if (isNumberList(text)) return cameraOf(Table(text, option, Table::Content::kWords));
   return readCamera(pathOf(text));
 }
 
-}  // namespace
-
-Camera readCamera(const Path& file) { return fromTable(Table(file)); }
+Path intrinsicsFolder(const DatasetOptions& options) {
+  const Path path = pathOf(options.intrinsics.value_or(""));
+  std::error_code error;
+  return std::filesystem::is_directory(path, error) ? path : Path();
+}
 
 Camera chooseCamera(const DatasetOptions& options, const Path& file,
                     const std::optional<Camera>& usual, Dataset& dataset) {
-  if (options.intrinsics) return fromOption(*options.intrinsics);
+  if (!intrinsicsFolder(options).empty()) return {};
+  if (options.intrinsics) return cameraOfOption(*options.intrinsics, "--intrinsics");
   if (!file.empty()) {
     dataset.notes.push_back(concat("intrinsics from ", file));
     return readCamera(file);

@@ -4,8 +4,23 @@
 
 namespace tsdf {
 
-/// Reads a 3x3, 3x4 or 4x4 matrix, "fx fy cx cy" or "width height fx fy cx cy".
+class Json;
+class Table;
+
+/// Reads a file of either kind below.
 Camera readCamera(const Path& file);
+/// A 3x3, 3x4 or 4x4 matrix, "fx fy cx cy" or "width height fx fy cx cy".
+Camera cameraOf(const Table& table);
+/// Open3D's "intrinsic_matrix", or the keys fx, fy, cx and cy, at the top or under "camera".
+Camera cameraOf(const Json& json);
+/// From an option's numbers, or the file that it names.
+Camera cameraOfOption(const std::string& text, const char* option);
+
+/// Throws InputError, starting with `where`, unless an image's side can be that long.
+int imageSide(double pixels, const std::string& where);
+
+/// The folder that --intrinsics names, or an empty path. openDataset() reads it.
+Path intrinsicsFolder(const DatasetOptions& options);
 
 /// The camera of --intrinsics if that is given, else that of `file` if there is one, else `usual`.
 /// Notes which.

@@ -3,15 +3,34 @@
 #include <optional>
 
 #include "base/text.h"
-#include "core/depth_frame.h"
+#include "datasets/camera.h"
 #include "datasets/scan_reading.h"
 
 namespace tsdf {
 
+/// Where the axes of the camera in a pose point.
+enum class CameraAxes : uint8_t {
+  kOpenCv,  ///< Right, down, forward.
+  kOpenGl,  ///< Right, up, backward.
+};
+
+constexpr std::array<std::string_view, 2> namesOf(CameraAxes /*tag*/) {
+  return {"opencv", "opengl"};
+}
+
+/// Turns either into the other.
+constexpr Pose kOpenGlFromOpenCv{{{1, 0, 0}, {0, -1, 0}, {0, 0, -1}}, {}};
+
+enum class QuaternionOrder : uint8_t { kXyzw, kWxyz };
+
+constexpr std::array<std::string_view, 2> namesOf(QuaternionOrder /*tag*/) {
+  return {"xyzw", "wxyz"};
+}
+
 /// What the user says about a dataset, over what its layout gives.
 struct DatasetOptions {
   std::optional<double> depth_scale;
-  /// A file, or "fx,fy,cx,cy".
+  /// A file, a folder with one for each frame, or "fx,fy,cx,cy".
   std::optional<std::string> intrinsics;
   std::optional<Path> poses;
   /// Added to a frame's time to get the time of its pose.
@@ -20,20 +39,34 @@ struct DatasetOptions {
   double max_time_gap_s = 0.25;
   /// The sensor's pose on the body that the poses are for: a file, or its numbers.
   std::optional<std::string> extrinsic;
-  ScanReading scans;
-};
+  bool invert_poses = false;
+  std::optional<CameraAxes> axes;
+  QuaternionOrder quaternion_order = QuaternionOrder::kXyzw;
 
-struct Camera {
-  Intrinsics intrinsics;
-  /// The image size that the intrinsics are for, or 0 if that is not known.
-  int width = 0;
-  int height = 0;
+  std::optional<Lens> lens;
+  bool depth_is_range = false;
+  /// Folders of images. One image may be the mask of all frames.
+  std::optional<Path> color;
+  std::optional<Path> masks;
+  std::optional<Path> confidence;
+  double min_confidence = 1;
+  bool no_color = false;
+  std::optional<std::string> color_intrinsics;
+  std::optional<Lens> color_lens;
+  /// The colour camera's pose in the depth camera's frame.
+  std::optional<std::string> color_extrinsic;
+
+  bool skip_bad_frames = false;
+  ScanReading scans;
 };
 
 /// The files of one frame, and where it was taken.
 struct FrameSource {
   Path file;
-  Path color;  ///< Empty if there is none.
+  /// These are empty if there is none.
+  Path color;
+  Path mask;
+  Path confidence;
   std::optional<double> time_s;
   Pose world_from_sensor;
   Camera camera;
@@ -50,13 +83,22 @@ struct Dataset {
   std::vector<FrameSource> frames;
   /// The stored value of one metre.
   double units_per_m = 1000;
+  /// What it was opened with.
+  DatasetOptions options;
+  /// Present if the colour images do not show the depth images' own view.
+  std::optional<Camera> color_camera;
+  Pose color_from_depth;
+  /// Those of the listed poses. `body_from_sensor` and the frames' poses allow for them.
+  CameraAxes axes = CameraAxes::kOpenCv;
+  /// Whether the poses were lines with a quaternion that may be in either order.
+  bool has_quaternions = false;
   /// Present if the frames are point clouds.
   std::optional<ScanReading> scans;
   /// The body's poses at any time, if they have times.
   std::shared_ptr<const Timeline> timeline;
   double time_offset_s = 0;
   Pose body_from_sensor;
-  /// 0 if it must be derived from the data.
+  /// 0 if it must be derived from the data, as the range of depth images then is too.
   double default_voxel_m = 0.01;
   DepthRange default_range{0, 4};
   /// How the files were understood, where there was a choice.

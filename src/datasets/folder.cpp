@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "io/file.h"
+#include "io/text_file.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
@@ -134,6 +136,40 @@ std::optional<uint64_t> numberInName(const Path& file) {
   uint64_t number = 0;
   const auto result = std::from_chars(stem.data() + first, stem.data() + last + 1, number);
   return result.ec == std::errc() ? std::optional(number) : std::nullopt;
+}
+
+std::optional<double> timeInFileName(const Path& file) {
+  const std::string stem = toText(file.stem());
+  const std::string tail = stem.substr(stem.find_last_not_of("0123456789.") + 1);
+  const std::optional<double> time = parseNumber(tail);
+  if (!time || tail.starts_with('.') || (*time < 1e9 && tail.find('.') == std::string::npos))
+    return std::nullopt;
+  for (const double per_second : {1e9, 1e6, 1e3}) {
+    if (*time > 1e8 * per_second) return *time / per_second;
+  }
+  return time;
+}
+
+Path nearestInTime(const TimedFiles& files, double time_s, double max_delay_s) {
+  Path nearest;
+  double least_delay_s = max_delay_s;
+  for (auto file = files.lower_bound(time_s - max_delay_s);
+       file != files.end() && file->first - time_s <= least_delay_s; ++file) {
+    least_delay_s = std::fabs(file->first - time_s);
+    nearest = file->second;
+  }
+  return nearest;
+}
+
+Path theOnly(const std::vector<Path>& candidates, std::string_view kind, std::string_view option) {
+  if (candidates.size() < 2) return candidates.empty() ? Path() : candidates[0];
+  constexpr size_t kMostShown = 8;
+  std::vector<std::string> names;
+  for (size_t i = 0; i < candidates.size() && i <= kMostShown; ++i)
+    names.push_back(i < kMostShown ? toText(candidates[i].filename()) : "...");
+  throw InputError(concat(candidates[0].parent_path(), ": there are several ", kind, ": ",
+                          join(names, ", "), ". Choose one, as in ", option, " ", candidates.back(),
+                          "."));
 }
 
 std::string describeContent(const Path& path) {

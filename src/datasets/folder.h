@@ -47,6 +47,17 @@ bool naturallyBefore(std::string_view a, std::string_view b);
 /// The last run of digits in the file's name, before its extension.
 std::optional<uint64_t> numberInName(const Path& file);
 
+/// The seconds in a name that ends like 1305031102.160407, or in whole milli- to nanoseconds.
+std::optional<double> timeInFileName(const Path& file);
+
+using TimedFiles = std::multimap<double, Path>;
+
+/// An empty path if none is within `max_delay_s`.
+Path nearestInTime(const TimedFiles& files, double time_s, double max_delay_s);
+
+/// The one candidate, or an empty path for none. Several throw InputError, which names them.
+Path theOnly(const std::vector<Path>& candidates, std::string_view kind, std::string_view option);
+
 /// A sentence on what is at a path, for a message.
 std::string describeContent(const Path& path);
 

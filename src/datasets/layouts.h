@@ -9,6 +9,15 @@ namespace tsdf {
 
 std::optional<Dataset> readSevenScenes(const Path& path, const DatasetOptions& options);
 std::optional<Dataset> readTum(const Path& path, const DatasetOptions& options);
+std::optional<Dataset> readIclNuim(const Path& path, const DatasetOptions& options);
+std::optional<Dataset> readScanNet(const Path& path, const DatasetOptions& options);
+std::optional<Dataset> readReplica(const Path& path, const DatasetOptions& options);
+std::optional<Dataset> readNerfstudio(const Path& path, const DatasetOptions& options);
+std::optional<Dataset> readColmap(const Path& path, const DatasetOptions& options);
+std::optional<Dataset> readStrayScanner(const Path& path, const DatasetOptions& options);
+std::optional<Dataset> readArkitScenes(const Path& path, const DatasetOptions& options);
+std::optional<Dataset> readRedwood(const Path& path, const DatasetOptions& options);
+std::optional<Dataset> readDepthFolder(const Path& path, const DatasetOptions& options);
 
 std::optional<Dataset> readKitti(const Path& path, const DatasetOptions& options);
 std::optional<Dataset> readStanford(const Path& path, const DatasetOptions& options);

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "datasets/folder.h"
+#include "datasets/companions.h"
+#include "datasets/pose_file.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
@@ -79,13 +80,39 @@ void pairByNumber(Dataset& dataset, const Trajectory& trajectory) {
 
 }  // namespace
 
+ListedPose asMeant(ListedPose listed, const DatasetOptions& options) {
+  if (listed.as_xyzw && options.quaternion_order == QuaternionOrder::kWxyz)
+    listed.pose.rotation = withWFirst(*listed.as_xyzw).rotation();
+  if (options.invert_poses) listed.pose = listed.pose.inverse();
+  return listed;
+}
+
+void readPoseOf(FrameSource& frame, const Folder& folder, const std::string& name,
+                const DatasetOptions& options) {
+  try {
+    const Path file = folder.find(name);
+    if (file.empty()) {
+      throw InputError(concat(frame.file, ": its pose, ", name,
+                              ", is missing. Add it, or pass --poses FILE or --skip-bad-frames."));
+    }
+    setPose(frame, asMeant(readPose(file), options));
+  } catch (const InputError& error) {
+    rejectFrame(frame, error.what(), options);
+  }
+}
+
 void setPose(FrameSource& frame, const ListedPose& pose) {
   frame.world_from_sensor = pose.pose;
   if (!frame.time_s) frame.time_s = pose.time_s;
   if (!pose.valid) frame.skip_reason = "no pose: the dataset marks it as lost";
 }
 
-void pairWithPoses(Dataset& dataset, const Trajectory& trajectory, const DatasetOptions& options) {
+void pairWithPoses(Dataset& dataset, const Trajectory& as_listed, const DatasetOptions& options) {
+  Trajectory trajectory = as_listed;
+  for (ListedPose& listed : trajectory.poses) {
+    listed = asMeant(listed, options);
+    if (listed.as_xyzw) dataset.has_quaternions = true;
+  }
   const auto has_time = [](const FrameSource& frame) { return frame.time_s.has_value(); };
   if (trajectory.hasTimes())
     dataset.timeline = std::make_shared<Timeline>(trajectory, options.max_time_gap_s);

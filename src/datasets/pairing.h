@@ -1,16 +1,24 @@
 #pragma once
 
 #include "datasets/dataset.h"
+#include "datasets/folder.h"
 #include "datasets/trajectory.h"
 
 namespace tsdf {
 
+/// With --quaternion-order and --invert-poses applied.
+ListedPose asMeant(ListedPose listed, const DatasetOptions& options);
+
+/// Gives a frame the pose in its own file, `name` in `folder`.
+void readPoseOf(FrameSource& frame, const Folder& folder, const std::string& name,
+                const DatasetOptions& options);
+
 /// A lost pose makes the frame one to skip.
 void setPose(FrameSource& frame, const ListedPose& pose);
 
-/// Gives each frame its pose, and notes how they were paired: by time where both have times, else
-/// in order, or where the counts differ by the number in the file's name. Throws InputError where
-/// that is ambiguous.
-void pairWithPoses(Dataset& dataset, const Trajectory& trajectory, const DatasetOptions& options);
+/// Gives each frame its pose as meant, and notes how they were paired: by time where both have
+/// times, else in order, or where the counts differ by the number in the file's name. Throws
+/// InputError where that is ambiguous.
+void pairWithPoses(Dataset& dataset, const Trajectory& as_listed, const DatasetOptions& options);
 
 }  // namespace tsdf

@@ -4,6 +4,9 @@
 #include <utility>
 
 #include "datasets/folder.h"
+#include "io/file.h"
+#include "io/json.h"
+#include "io/text_file.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
@@ -82,8 +85,10 @@ void readQuaternionLines(const Table& table, const Columns& at, Trajectory& traj
       return Double3{table.number(row, first), table.number(row, first + 1),
                      table.number(row, first + 2)};
     };
-    ListedPose& pose = trajectory.poses.emplace_back(poseFromQuaternion(
-        triple(at.position), {table.number(row, at.w), triple(at.xyz)}, table.where(row)));
+    const Quaternion rotation{table.number(row, at.w), triple(at.xyz)};
+    ListedPose& pose = trajectory.poses.emplace_back(
+        poseFromQuaternion(triple(at.position), rotation, table.where(row)));
+    if (pose.valid && at.w == at.xyz + 3) pose.as_xyzw = rotation;
     if (at.time) pose.time_s = timeAt(table, row, *at.time);
   }
 }
@@ -128,6 +133,22 @@ void readMatrixBlocks(const Table& table, Trajectory& trajectory) {
   }
 }
 
+/// Open3D's matrices are by columns, and from the world to the camera.
+Trajectory readOpen3dTrajectory(const Path& file) {
+  const Json json = Json::parse(readText(file), toText(file));
+  Trajectory trajectory{toText(file), {}};
+  for (const Json& view : json.at("parameters").list()) {
+    const Json& matrix = view.at("extrinsic");
+    std::vector<double> n = matrix.numbers();
+    for (size_t i = 0; i < 16 && n.size() == 16; ++i) {
+      if (i / 4 < i % 4) std::swap(n[i], n[i % 4 * 4 + i / 4]);
+    }
+    ListedPose& listed = trajectory.poses.emplace_back(poseFromMatrix(n, matrix.where()));
+    listed.pose = listed.pose.inverse();
+  }
+  return trajectory;
+}
+
 }  // namespace
 
 Trajectory parseTrajectory(const Table& table) {
@@ -164,7 +185,7 @@ Trajectory parseTrajectory(const Table& table) {
 
 Trajectory readTrajectory(const Path& path) {
   if (std::error_code error; !std::filesystem::is_directory(path, error)) {
-    return parseTrajectory(Table(path));
+    return extensionOf(path) == ".json" ? readOpen3dTrajectory(path) : parseTrajectory(Table(path));
   }
   Trajectory trajectory{toText(path), {}};
   for (const Path& file : Folder(path).filesEnding({".txt", ".csv", ".pose"})) {

@@ -19,20 +19,16 @@ std::string frameName(const Path& file, std::string_view suffix) {
   return name.substr(0, name.size() - suffix.size());
 }
 
-void listSequence(const Folder& folder, bool read_poses, Dataset& dataset) {
+void listSequence(const Folder& folder, const Camera& camera, const DatasetOptions& options,
+                  Dataset& dataset) {
   for (const Path& depth : folder.filesEnding({kDepthSuffix})) {
     const std::string name = frameName(depth, kDepthSuffix);
     FrameSource& frame = dataset.frames.emplace_back();
     frame.file = depth;
     frame.color = folder.find({name + ".color.png", name + ".color.jpg", name + ".color.jpeg"});
-    if (!read_poses) continue;
-    const std::string pose_name = concat(name, kPoseSuffix);
-    const Path pose = folder.find(pose_name);
-    if (pose.empty()) {
-      throw InputError(concat(depth, ": its pose, ", pose_name,
-                              ", is missing. Add it, move the frame away, or pass --poses FILE."));
-    }
-    setPose(frame, readPose(pose));
+    const Path own = options.intrinsics ? Path() : folder.find(name + ".intrinsics.txt");
+    frame.camera = own.empty() ? camera : readCamera(own);
+    if (!options.poses) readPoseOf(frame, folder, concat(name, kPoseSuffix), options);
   }
   for (const Path& pose : folder.filesEnding({kPoseSuffix})) {
     const std::string depth_name = concat(frameName(pose, kPoseSuffix), kDepthSuffix);
@@ -56,14 +52,12 @@ std::optional<Dataset> readSevenScenes(const Path& path, const DatasetOptions& o
   if (sequences.empty()) return std::nullopt;
 
   Dataset dataset;
-  for (const Folder& sequence : sequences) listSequence(sequence, !options.poses, dataset);
-  if (options.poses) pairWithPoses(dataset, readTrajectory(*options.poses), options);
-
   constexpr std::string_view kIntrinsics = "camera-intrinsics.txt";
   Path intrinsics = sequences.front().find(kIntrinsics);
   if (intrinsics.empty()) intrinsics = sequences.front().parent().find(kIntrinsics);
   const Camera camera = chooseCamera(options, intrinsics, kKinect, dataset);
-  for (FrameSource& frame : dataset.frames) frame.camera = camera;
+  for (const Folder& sequence : sequences) listSequence(sequence, camera, options, dataset);
+  if (options.poses) pairWithPoses(dataset, readTrajectory(*options.poses), options);
   return dataset;
 }
 

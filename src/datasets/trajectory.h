@@ -14,6 +14,8 @@ struct ListedPose {
   std::optional<double> time_s{};
   /// Where each pose has a file of its own.
   Path file{};
+  /// Where a line ends in a quaternion that was read as x, y, z, w.
+  std::optional<Quaternion> as_xyzw{};
 };
 
 /// The poses of a file, in its order.
@@ -44,6 +46,11 @@ class Timeline {
 /// A pose from a position and a quaternion of any length near 1. Throws InputError otherwise.
 ListedPose poseFromQuaternion(Double3 position_m, const Quaternion& rotation,
                               const std::string& where);
+
+/// What numbers that were read as x, y, z, w mean if they are w, x, y, z.
+constexpr Quaternion withWFirst(const Quaternion& read) {
+  return {read.xyz.x, {read.xyz.y, read.xyz.z, read.w}};
+}
 
 /// A pose from 12 or 16 numbers by rows. Throws InputError if it is not rigid.
 ListedPose poseFromMatrix(std::span<const double> numbers, const std::string& where);

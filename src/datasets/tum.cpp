@@ -18,8 +18,6 @@ constexpr Camera kRecommended{{525, 525, 319.5, 239.5}, 640, 480};
 /// A frame's time apart at 30 Hz, with some room.
 constexpr double kMaxColorDelayS = 0.04;
 
-using TimedFiles = std::multimap<double, Path>;
-
 TimedFiles readList(const Path& list) {
   const Table table(list);
   TimedFiles files;
@@ -31,17 +29,6 @@ TimedFiles readList(const Path& list) {
     files.emplace(time_s, listedFile(list.parent_path(), row.rest(1)));
   }
   return files;
-}
-
-Path nearestInTime(const TimedFiles& files, double time_s) {
-  Path nearest;
-  double least_delay_s = kMaxColorDelayS;
-  for (auto file = files.lower_bound(time_s - kMaxColorDelayS);
-       file != files.end() && file->first - time_s <= least_delay_s; ++file) {
-    least_delay_s = std::fabs(file->first - time_s);
-    nearest = file->second;
-  }
-  return nearest;
 }
 
 }  // namespace
@@ -60,7 +47,7 @@ std::optional<Dataset> readTum(const Path& path, const DatasetOptions& options) 
   for (const auto& [time_s, depth] : readList(depth_list)) {
     FrameSource& frame = dataset.frames.emplace_back();
     frame.file = depth;
-    frame.color = nearestInTime(colors, time_s);
+    frame.color = nearestInTime(colors, time_s, kMaxColorDelayS);
     frame.time_s = time_s;
     frame.camera = camera;
   }

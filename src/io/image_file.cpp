@@ -1,6 +1,7 @@
 #include "io/image_file.h"
 
 #include "core/depth_frame.h"
+#include "io/array_decoder.h"
 #include "io/binary.h"
 #include "io/file.h"
 #include "io/jpeg_decoder.h"
@@ -18,6 +19,18 @@ std::string describe(const Image& image) {
                 image.channels() == 1 ? " with one channel" : " with three or more channels");
 }
 
+/// Renderers write depth into all three channels of an EXR file.
+void mergeEqualChannels(Image& image) {
+  const uint32_t* const bits = image.data<uint32_t>();
+  for (size_t at = 0; at < 4 * image.pixels(); at += 4) {
+    if (bits[at] != bits[at + 1] || bits[at] != bits[at + 2]) return;
+  }
+  Image grey(image.width(), image.height(), ChannelType::kFloat32, 1);
+  for (size_t pixel = 0; pixel < image.pixels(); ++pixel)
+    grey.data<float>()[pixel] = image.valueAt(pixel);
+  image.copyFrom(grey);
+}
+
 }  // namespace
 
 void requireImageSize(int64_t width, int64_t height, const std::string& where) {
@@ -30,7 +43,10 @@ void requireImageSize(int64_t width, int64_t height, const std::string& where) {
 void readImage(const Path& path, Image& image) {
   const Bytes bytes = readFile(path, kMaxImageFileBytes);
   const std::string where = toText(path);
-  if (decodePng(bytes, where, image) || decodeJpeg(bytes, where, image)) return;
+  if (decodePng(bytes, where, image) || decodeJpeg(bytes, where, image) ||
+      decodeNpy(bytes, where, image) || decodeColmapMap(bytes, where, image)) {
+    return;
+  }
   if (const std::string impostor = describeImpostor(bytes); !impostor.empty()) {
     throw InputError(concat(path, ": ", impostor));
   }
@@ -39,6 +55,7 @@ void readImage(const Path& path, Image& image) {
 
 void readDepthImage(const Path& path, Image& image) {
   readImage(path, image);
+  if (image.channels() == 4 && image.type() == ChannelType::kFloat32) mergeEqualChannels(image);
   if (image.channels() == 1 && image.type() != ChannelType::kUint8) return;
   throw InputError(concat(path, ": the depth image is ", describe(image),
                           "; it must have one channel, 16-bit or floating-point. Use the sensor's "

@@ -30,7 +30,7 @@ void FrameBatch::load(std::span<const FrameJob> jobs,
   jobs_ = jobs.first(std::min(jobs.size(), slots_.size()));
   parallelForWithOrderedErrors(jobs_.size(), [&](size_t i) {
     loadFrame(jobs_[i], slots_[i]);
-    inspect(slots_[i], jobs_[i]);
+    if (slots_[i].failure.empty()) inspect(slots_[i], jobs_[i]);
   });
 }
 
@@ -47,6 +47,7 @@ void FrameBatch::integrateInto(SparseVolume& volume, Pass pass) const {
     volume.integrate(std::exchange(scans, {}), pass);
   };
   for (const LoadedFrame& loaded : frames()) {
+    if (!loaded.failure.empty()) continue;
     if (loaded.scan) {
       scans.push_back(loaded.scan->frame);
       continue;

@@ -1,6 +1,7 @@
 #include "pipeline/frame_loader.h"
 
 #include "io/image_file.h"
+#include "pipeline/rectify.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
@@ -15,8 +16,14 @@ bool hasAnyReading(DepthFrame frame) {
   return false;
 }
 
+Camera fittedTo(const Image& image, const Camera& camera) {
+  return camera.resizable && camera.hasShape(image.width(), image.height())
+             ? camera.resized(image.width(), image.height())
+             : camera;
+}
+
 /// Intrinsics that do not say their image size give it away by their principal point.
-std::string checkCameraFits(const Camera& camera, const Image& image) {
+std::string checkCameraFits(const Camera& camera, const Image& image, std::string_view option) {
   const auto is_central = [](double centre, int side) {
     return std::fabs(centre / side - 0.5) < 0.16;
   };
@@ -27,21 +34,68 @@ std::string checkCameraFits(const Camera& camera, const Image& image) {
   if (fits) return {};
   return concat("the intrinsics seem made for another image size: the image is ", image.width(),
                 "x", image.height(), ", and the principal point is at ", camera.intrinsics.cx, ", ",
-                camera.intrinsics.cy, ". Pass the right ones with --intrinsics.");
+                camera.intrinsics.cy, ". Pass the right ones with ", option, ".");
 }
 
-}  // namespace
-
-void loadFrame(const FrameJob& job, LoadedFrame& loaded) {
-  if (job.dataset->scans) {
-    loadScan(job, loaded.scan.emplace());
-    loaded.warning = loaded.scan->warning;
-    return;
+size_t applyFilter(const Path& file, double least, Image& depth) {
+  if (file.empty()) return 0;
+  thread_local Image keep;
+  readImage(file, keep);
+  if (!Camera{{}, depth.width(), depth.height()}.hasShape(keep.width(), keep.height())) {
+    throw InputError(concat(file, ": the image is ", keep.width(), "x", keep.height(),
+                            ", and its depth image ", depth.width(), "x", depth.height(),
+                            ". Give it the same shape."));
   }
-  loaded.scan.reset();
+  return clearWhereBelow(keep, static_cast<float>(std::min(least, 1e30)), depth);
+}
+
+/// `depth_camera` is that of the depth image as it was stored.
+void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loaded) {
+  const Dataset& dataset = *job.dataset;
+  const Path& file = job.source->color;
+  readColorImage(file, loaded.color);
+  const int width = loaded.color.width();
+  const int height = loaded.color.height();
+  Camera camera{depth_camera.intrinsics, loaded.frame.width, loaded.frame.height,
+                depth_camera.lens};
+  if (dataset.color_camera) {
+    camera = fittedTo(loaded.color, *dataset.color_camera);
+    if (loaded.warning.empty())
+      loaded.warning = checkCameraFits(camera, loaded.color, "--color-intrinsics");
+    camera.width = width;
+    camera.height = height;
+  } else if (camera.hasShape(width, height)) {
+    camera = camera.resized(width, height);
+  } else {
+    throw InputError(
+        concat(file, ": the colour image is ", width, "x", height, ", and its depth image ",
+               camera.width, "x", camera.height,
+               ", so they show different views. Pass --color-intrinsics, or --no-color."));
+  }
+  const Pose& offset = dataset.color_from_depth;
+  const bool is_registered = width == loaded.frame.width && height == loaded.frame.height &&
+                             camera.intrinsics == loaded.frame.intrinsics &&
+                             camera.lens == Lens{} && offset.translation_m == Double3{} &&
+                             offset.rotation.x.x == 1 && offset.rotation.y.y == 1;
+  if (!is_registered) {
+    thread_local Image stored;
+    stored.copyFrom(loaded.color);
+    registerColor(loaded.frame, stored, camera, offset, loaded.color);
+  }
+  loaded.frame.colors = loaded.color.data<Rgba>();
+}
+
+void loadDepth(const FrameJob& job, LoadedFrame& loaded) {
   const FrameSource& source = *job.source;
+  const DatasetOptions& options = job.dataset->options;
   readDepthImage(source.file, loaded.depth);
-  DepthFrame& frame = loaded.frame = {};
+  const Camera camera = fittedTo(loaded.depth, source.camera);
+  loaded.masked_pixels = applyFilter(source.mask, 0.5, loaded.depth);
+  loaded.doubted_pixels = applyFilter(source.confidence, options.min_confidence, loaded.depth);
+  if (camera.lens != Lens{}) undistort(camera, loaded.depth);
+  if (options.depth_is_range) rangeToDepth(camera.intrinsics, loaded.depth);
+
+  DepthFrame& frame = loaded.frame;
   frame.depth = loaded.depth.data<void>();
   frame.type =
       loaded.depth.type() == ChannelType::kUint16 ? DepthType::kUint16 : DepthType::kFloat32;
@@ -49,21 +103,39 @@ void loadFrame(const FrameJob& job, LoadedFrame& loaded) {
   frame.height = loaded.depth.height();
   frame.units_per_m = job.dataset->units_per_m;
   frame.range = job.range;
-  frame.intrinsics = source.camera.intrinsics;
+  frame.intrinsics = camera.intrinsics;
   frame.world_from_camera = source.world_from_sensor;
-  loaded.warning = hasAnyReading(frame) ? checkCameraFits(source.camera, loaded.depth)
-                                        : "the depth image has no readings, so it adds nothing";
-
-  if (job.color && !source.color.empty()) {
-    readColorImage(source.color, loaded.color);
-    if (loaded.color.width() != frame.width || loaded.color.height() != frame.height) {
-      throw InputError(concat(source.color,
-                              ": the colour image is not the size of the depth image. "
-                              "Pass --no-color."));
-    }
-    frame.colors = loaded.color.data<Rgba>();
+  loaded.is_empty = !hasAnyReading(frame);
+  if (!loaded.is_empty) {
+    loaded.warning = checkCameraFits(camera, loaded.depth, "--intrinsics");
+  } else if (loaded.masked_pixels + loaded.doubted_pixels > 0) {
+    loaded.warning = "its mask or its confidence leaves no readings, so it adds nothing";
+  } else {
+    loaded.warning = "the depth image has no readings, so it adds nothing";
   }
+  if (job.color && !source.color.empty()) loadColor(job, camera, loaded);
   frame.hashContent();
+}
+
+}  // namespace
+
+void loadFrame(const FrameJob& job, LoadedFrame& loaded) {
+  loaded.frame = {};
+  loaded.scan.reset();
+  loaded.failure.clear();
+  try {
+    if (job.dataset->scans) {
+      loadScan(job, loaded.scan.emplace());
+      loaded.warning = loaded.scan->warning;
+      loaded.is_empty = loaded.scan->counts.read == 0;
+    } else {
+      loadDepth(job, loaded);
+    }
+  } catch (const InputError& error) {
+    if (!job.dataset->options.skip_bad_frames) throw;
+    loaded.scan.reset();
+    loaded.failure = error.what();
+  }
 }
 
 }  // namespace tsdf

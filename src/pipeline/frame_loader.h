@@ -15,9 +15,16 @@ struct LoadedFrame {
   std::optional<LoadedScan> scan;
   /// If not empty, something that the user should know of this frame.
   std::string warning;
+  bool is_empty = false;
+  /// Readings that the mask, and then the confidence, took away.
+  size_t masked_pixels = 0;
+  size_t doubted_pixels = 0;
+  /// With --skip-bad-frames, why it could not be read. Nothing else here holds then.
+  std::string failure;
 };
 
-/// Reads and decodes a frame's files. Throws InputError. Any thread may call it.
+/// Reads and decodes a frame's files. Throws InputError, unless its dataset skips bad frames. Any
+/// thread may call it.
 void loadFrame(const FrameJob& job, LoadedFrame& loaded);
 
 }  // namespace tsdf

@@ -53,22 +53,28 @@ double DepthSurvey::percentileM(double share) const {
 }
 
 DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames) {
-  std::vector<std::vector<double>> found(std::min(jobs.size(), most_frames));
+  std::vector<DepthSurvey> found(std::min(jobs.size(), most_frames));
   parallelForWithOrderedErrors(found.size(), [&](size_t i) {
     FrameJob job = jobs[i * jobs.size() / found.size()];
     job.range = {};
     job.color = false;
     LoadedFrame loaded;
     loadFrame(job, loaded);
+    found[i] = {{}, loaded.masked_pixels, loaded.doubted_pixels, loaded.failure};
+    std::vector<double>& depths_m = found[i].depths_m;
     if (loaded.scan) {
-      for (const Float3& point_m : loaded.scan->points_m) found[i].push_back(length(point_m));
-    } else {
-      sampleReadings(loaded.frame, 100, [&](double depth_m) { found[i].push_back(depth_m); });
+      for (const Float3& point_m : loaded.scan->points_m) depths_m.push_back(length(point_m));
+    } else if (loaded.failure.empty()) {
+      sampleReadings(loaded.frame, 100, [&](double depth_m) { depths_m.push_back(depth_m); });
     }
   });
   DepthSurvey survey;
-  for (const auto& depths : found)
-    survey.depths_m.insert(survey.depths_m.end(), depths.begin(), depths.end());
+  for (const DepthSurvey& part : found) {
+    survey.depths_m.insert(survey.depths_m.end(), part.depths_m.begin(), part.depths_m.end());
+    survey.masked_pixels += part.masked_pixels;
+    survey.doubted_pixels += part.doubted_pixels;
+    if (survey.failure.empty()) survey.failure = part.failure;
+  }
   std::ranges::sort(survey.depths_m);
   return survey;
 }
@@ -77,7 +83,15 @@ std::string explainEmptyVolume(const FusionPlan& plan) {
   const FrameJob& first = plan.jobs.front();
   const std::string start = concat(first.dataset->path, ": nothing was fused: ");
   const DepthSurvey survey = surveyDepths(plan.jobs);
+  if (survey.depths_m.empty() && !survey.failure.empty())
+    return concat(start, "the frames could not be read, such as ", survey.failure);
   if (first.dataset->scans) return start + explainEmptyScans(survey, first.range);
+  if (survey.depths_m.empty() && survey.doubted_pixels > 0) {
+    return concat(start, "no reading has a confidence of ", first.dataset->options.min_confidence,
+                  ". Lower --min-confidence.");
+  }
+  if (survey.depths_m.empty() && survey.masked_pixels > 0)
+    return start + "every reading is masked. A mask must be white where the depth is to be kept.";
   if (survey.depths_m.empty()) {
     return start + "the depth images hold no readings. Check that they are the sensor's raw depth.";
   }

@@ -10,6 +10,10 @@ namespace tsdf {
 struct DepthSurvey {
   /// A sample of them, sorted.
   std::vector<double> depths_m;
+  size_t masked_pixels = 0;
+  size_t doubted_pixels = 0;
+  /// Of a frame that was skipped as bad.
+  std::string failure;
 
   /// `share` is from 0 to 1. Needs depths.
   [[nodiscard]] double percentileM(double share) const;

@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "core/backends.h"
+#include "pipeline/diagnosis.h"
 #include "pipeline/frame_batch.h"
 #include "pipeline/frame_survey.h"
 #include "tsdf/errors.h"
@@ -15,16 +16,36 @@ namespace {
 constexpr size_t kBatchFrames = 32;
 constexpr size_t kMaxBatchBytes = size_t{64} << 20;
 
+/// Roughly, on one core.
+double cpuSeconds(const FrameJob& job, double voxel_size_m) {
+  if (job.dataset->scans) {
+    constexpr double kBytesPerPoint = 16;
+    std::error_code error;
+    const auto bytes = static_cast<double>(std::filesystem::file_size(job.source->file, error));
+    return error ? 0 : 0.02 * bytes / kBytesPerPoint / 40000;
+  }
+  // The default voxel is to a scene what 1 cm is to a room.
+  const double usual_m =
+      job.dataset->default_voxel_m > 0 ? job.dataset->default_voxel_m : 2 * voxel_size_m;
+  const double fineness = std::max(usual_m / voxel_size_m, 0.4);
+  return (job.color && !job.source->color.empty() ? 0.005 : 0.003) * fineness * fineness;
+}
+
 class FusionRun {
  public:
   FusionRun(const FusionPlan& plan, const FusionOptions& options, const Observer& observer)
       : plan_(plan), observer_(observer), budget_bytes_(platform::availableMemoryBytes()) {
     // A GPU takes some tenths of a second to start, in which the first frames are decoded.
-    backend_ = std::async(std::launch::async, makeBackend, options.backend, options.tuning);
+    backend_ =
+        std::async(std::launch::async, makeBackend, chooseBackend(plan, options), options.tuning);
     result_.frames_skipped = plan.frames_skipped;
+    checkConventions(plan, observer);
 
     LoadedFrame sample;
-    loadFrame(plan.jobs.front(), sample);
+    for (const FrameJob& job : plan.jobs) {
+      loadFrame(job, sample);
+      if (sample.failure.empty()) break;
+    }
     // A point also needs room as a surfel while it is fused.
     const size_t scan_bytes = sample.scan ? 64 * sample.scan->points_m.size() : 0;
     const size_t fitting = kMaxBatchBytes / (FrameBatch::bytesPerFrame(sample) + scan_bytes + 1);
@@ -34,6 +55,7 @@ class FusionRun {
   }
 
   void runPass(Pass pass) {
+    if (!result_.stop_reason.empty()) return;
     std::span<const FrameJob> left = plan_.jobs;
     const auto decode = [&] {
       batches_[1]->load(left, [this](const LoadedFrame& loaded, const FrameJob& job) {
@@ -47,7 +69,11 @@ class FusionRun {
       runTogether([&] { integrate(*batches_[0], pass); }, decode);
       done += batches_[0]->jobs().size();
       observer_.progress(pass == Pass::kCarve ? "carving" : "fusing", done, plan_.jobs.size());
-      if (done < plan_.jobs.size() && observer_.should_stop()) result_.stop_reason = "interrupted";
+      if (pass == Pass::kAdd) result_.jobs_done = done;
+      if (done < plan_.jobs.size() && result_.stop_reason.empty() && observer_.should_stop()) {
+        result_.stop_reason = "interrupted";
+        result_.interrupted = true;
+      }
     }
   }
 
@@ -85,9 +111,14 @@ class FusionRun {
 
   void reportWarnings(const FrameBatch& batch) {
     for (size_t i = 0; i < batch.jobs().size(); ++i) {
-      const std::string& warning = batch.frames()[i].warning;
-      if (warning.empty() || !warned_.insert(warning).second) continue;
-      observer_.warn(concat(batch.jobs()[i].source->file, ": ", warning));
+      const LoadedFrame& loaded = batch.frames()[i];
+      if (!loaded.failure.empty()) {
+        ++result_.frames_skipped;
+        observer_.warn("skipped: " + loaded.failure);
+      } else if (!loaded.warning.empty() &&
+                 (loaded.is_empty || warned_.insert(loaded.warning).second)) {
+        observer_.warn(concat(batch.jobs()[i].source->file, ": ", loaded.warning));
+      }
     }
   }
 
@@ -103,6 +134,17 @@ class FusionRun {
 };
 
 }  // namespace
+
+BackendKind chooseBackend(const FusionPlan& plan, const FusionOptions& options) {
+  if (options.backend != BackendKind::kAuto) return options.backend;
+  constexpr double kGpuStartS = 0.3;
+  double left_s = kGpuStartS * threadCount() / (options.carve ? 2 : 1);
+  for (const FrameJob& job : plan.jobs) {
+    left_s -= cpuSeconds(job, plan.settings.voxel_size_m);
+    if (left_s < 0) return BackendKind::kAuto;
+  }
+  return BackendKind::kCpu;
+}
 
 Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer& observer) {
   FusionRun run(plan, options, observer);

@@ -1,6 +1,7 @@
 #include "pipeline/fusion_options.h"
 
 #include "datasets/folder.h"
+#include "io/table.h"
 #include "pipeline/config_file.h"
 
 namespace tsdf {
@@ -26,13 +27,42 @@ OptionGroup inputOptions() {
            {"max-depth", "M", "ignore farther readings (default: by layout; 4 for a room)"},
            {"frames", "START:STOP:STEP", "the frames to take from each dataset, as a Python slice"},
            {"no-color", "", "fuse geometry only"},
-           {"depth-scale", "N", "the stored value of one metre (default: by layout)"},
-           {"intrinsics", "FILE|fx,fy,cx,cy", "the depth camera, in pixels"},
-           {"poses", "FILE", "sensor-to-world poses, or a folder with a file for each"},
-           {"extrinsic", "FILE|tx,ty,tz,qx,qy,qz,qw",
-            "the sensor's pose on the body that the poses are for"},
-           {"time-offset", "S", "add this to a frame's time to find its pose (default: 0)"},
-           {"max-time-gap", "S", "interpolate no pose across a longer gap (default: 0.25)"}}};
+           {"skip-bad-frames", "", "go on past frames whose files cannot be read"}}};
+}
+
+OptionGroup imageOptions() {
+  return {
+      "Depth images",
+      {{"depth-scale", "N", "the stored value of one metre (default: by layout)"},
+       {"intrinsics", "FILE|fx,fy,cx,cy",
+        "the depth camera, in pixels, or a folder with a file for each frame"},
+       {"distortion", "k1,k2,p1,p2,...", "its radial and tangential distortion, in OpenCV's order"},
+       {"fisheye", "k1,k2,k3,k4", "its distortion, if it is a fisheye"},
+       {"depth-is-range", "", "the images hold distances along the rays, not z"},
+       {"masks", "DIR",
+        "images that are black where depth is to be ignored, or one for all frames"},
+       {"confidence", "DIR", "images of each reading's confidence"},
+       {"min-confidence", "N", "ignore readings with less (default: 1)"},
+       {"color", "DIR", "the colour images (default: by layout)"},
+       {"color-intrinsics", "FILE|fx,fy,cx,cy",
+        "the colour camera (default: the depth camera's view)"},
+       {"color-distortion", "k1,k2,p1,p2,...", "its distortion"},
+       {"color-extrinsic", "FILE|tx,ty,tz,qx,qy,qz,qw", "its pose in the depth camera's frame"}}};
+}
+
+OptionGroup poseOptions() {
+  return {
+      "Poses",
+      {{"poses", "FILE", "sensor-to-world poses, or a folder with a file for each"},
+       {"invert-poses", "", "the poses are world-to-sensor"},
+       {"camera-axes", "opencv|opengl",
+        "the poses' camera looks along +z with y down, or along -z with y up (default: by layout)"},
+       {"quaternion-order", "xyzw|wxyz",
+        "in a pose file whose heading does not say (default: xyzw)"},
+       {"extrinsic", "FILE|tx,ty,tz,qx,qy,qz,qw",
+        "the sensor's pose on the body that the poses are for"},
+       {"time-offset", "S", "add this to a frame's time to find its pose (default: 0)"},
+       {"max-time-gap", "S", "interpolate no pose across a longer gap (default: 0.25)"}}};
 }
 
 OptionGroup cloudOptions() {
@@ -59,11 +89,40 @@ ScanReading readScanOptions(const OptionValues& values) {
   return reading;
 }
 
-DatasetOptions readDatasetOptions(const OptionValues& values) {
-  DatasetOptions options;
+std::optional<Lens> readLens(const OptionValues& values, const std::string& name) {
+  const std::optional<std::string> text = values.text(name);
+  if (!text) return std::nullopt;
+  const std::vector<double> terms = Table(*text, "--" + name, Table::Content::kWords).allNumbers();
+  return Lens::of(terms, name == "fisheye", "--" + name);
+}
+
+void readImageOptions(const OptionValues& values, DatasetOptions& options) {
   options.depth_scale = values.number("depth-scale", Sign::kPositive);
   options.intrinsics = values.text("intrinsics");
+  if (values.has("distortion") && values.has("fisheye"))
+    throw InputError("--distortion and --fisheye both describe the lens. Keep one.");
+  options.lens = readLens(values, values.has("fisheye") ? "fisheye" : "distortion");
+  options.depth_is_range = values.flag("depth-is-range");
+  options.masks = values.path("masks");
+  options.confidence = values.path("confidence");
+  options.min_confidence =
+      values.number("min-confidence", Sign::kNotNegative).value_or(options.min_confidence);
+  options.no_color = values.flag("no-color");
+  if (!options.no_color) options.color = values.path("color");
+  options.color_intrinsics = values.text("color-intrinsics");
+  options.color_lens = readLens(values, "color-distortion");
+  options.color_extrinsic = values.text("color-extrinsic");
+}
+
+DatasetOptions readDatasetOptions(const OptionValues& values) {
+  DatasetOptions options;
+  readImageOptions(values, options);
+  options.skip_bad_frames = values.flag("skip-bad-frames");
   options.poses = values.path("poses");
+  options.invert_poses = values.flag("invert-poses");
+  options.axes = values.choice<CameraAxes>("camera-axes");
+  options.quaternion_order =
+      values.choice<QuaternionOrder>("quaternion-order").value_or(options.quaternion_order);
   options.extrinsic = values.text("extrinsic");
   options.scans = readScanOptions(values);
   options.time_offset_s = values.number("time-offset", Sign::kAny).value_or(options.time_offset_s);
@@ -84,7 +143,7 @@ InputOptions readInputOptions(const Path& path, const OptionValues& values) {
 }  // namespace
 
 std::vector<OptionGroup> fusionOptionGroups() {
-  return {volumeOptions(), inputOptions(), cloudOptions()};
+  return {volumeOptions(), inputOptions(), poseOptions(), imageOptions(), cloudOptions()};
 }
 
 OptionGroup machineOptions() {

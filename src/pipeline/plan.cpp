@@ -1,7 +1,7 @@
 #include "pipeline/plan.h"
 
 #include "core/settings.h"
-#include "pipeline/scan_loader.h"
+#include "pipeline/frame_survey.h"
 
 namespace tsdf {
 namespace {
@@ -14,15 +14,36 @@ DepthRange chooseRange(const Dataset& dataset, const InputOptions& input) {
                           range.max_m, " m. Give a --min-depth from 0 up to --max-depth."));
 }
 
-/// It looks at the whole dataset, so that every choice of frames gets the same grid.
+// Defaults come from the whole dataset, so that every choice of frames gets the same grid.
+
 double defaultVoxelM(const Dataset& dataset) {
   if (dataset.default_voxel_m > 0) return dataset.default_voxel_m;
-  LoadedScan scan;
-  for (size_t i = 0; i < dataset.frames.size() && scan.points_m.empty(); ++i) {
-    if (dataset.frames[i].skip_reason.empty())
-      loadScan({&dataset, &dataset.frames[i], {}, false}, scan);
+  for (const FrameSource& source : dataset.frames) {
+    if (!source.skip_reason.empty()) continue;
+    LoadedFrame loaded;
+    loadFrame({&dataset, &source, {}, false}, loaded);
+    if (loaded.scan && !loaded.scan->points_m.empty()) return voxelSizeForSpacing(*loaded.scan);
   }
-  return voxelSizeForSpacing(scan);
+  return voxelSizeForSpacing({});
+}
+
+/// For depth images in no known unit. Percentiles pass over stereo's wild outliers, and the sky.
+void deriveDefaults(Dataset& dataset) {
+  std::vector<FrameJob> jobs;
+  for (const FrameSource& source : dataset.frames) {
+    if (source.skip_reason.empty()) jobs.push_back({&dataset, &source, {}, false});
+  }
+  DepthSurvey survey = surveyDepths(jobs);
+  dataset.default_voxel_m = Dataset().default_voxel_m;
+  if (survey.depths_m.empty()) return;
+  // A marker for the sky may fill most of an image.
+  const double farthest_m = 1000 * survey.percentileM(0.05);
+  std::erase_if(survey.depths_m, [&](double depth_m) { return depth_m > farthest_m; });
+  const double median_m = survey.percentileM(0.5);
+  dataset.default_voxel_m = roundUpNicely(median_m / 300);
+  dataset.default_range = {0,
+                           roundUpNicely(std::min(1.2 * survey.percentileM(0.95), 4 * median_m))};
+  dataset.notes.push_back(concat("the default voxel and range suit its median depth, ", median_m));
 }
 
 void chooseFrames(const Dataset& dataset, const InputOptions& input, const Observer& observer,
@@ -45,7 +66,8 @@ void chooseFrames(const Dataset& dataset, const InputOptions& input, const Obser
   if (plan.jobs.size() > earlier_jobs) return;
   const FrameSource& first = dataset.frames[chosen.front()];
   throw InputError(concat(dataset.path, ": every frame was skipped, such as ",
-                          first.file.filename(), ": ", first.skip_reason, ". Check the poses."));
+                          first.file.filename(), ": ", first.skip_reason,
+                          first.skip_reason.starts_with("no pose") ? ". Check the poses." : ""));
 }
 
 }  // namespace
@@ -54,8 +76,12 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
   FusionPlan plan;
   double default_voxel_m = 0;
   for (const InputOptions& input : options.inputs) {
-    const Dataset& dataset = *plan.datasets.emplace_back(
-        std::make_shared<Dataset>(openDataset(input.path, input.dataset)));
+    Dataset opened = openDataset(input.path, input.dataset);
+    if (!opened.scans && opened.default_voxel_m == 0 &&
+        !(options.voxel_size_m && input.max_depth_m))
+      deriveDefaults(opened);
+    const Dataset& dataset =
+        *plan.datasets.emplace_back(std::make_shared<Dataset>(std::move(opened)));
     for (const std::string& warning : dataset.warnings) observer.warn(warning);
     plan.ranges.push_back(chooseRange(dataset, input));
     chooseFrames(dataset, input, observer, plan);

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+
+#include "core/depth_frame.h"
+
+namespace tsdf {
+
+/// How a lens bends rays, in OpenCV's terms. The default bends none.
+struct Lens {
+  /// The radial terms then apply to the angle from the axis (Kannala and Brandt 2006).
+  bool fisheye = false;
+  std::array<double, 4> radial{};          ///< Of r^2, r^4, r^6 and r^8.
+  std::array<double, 3> radial_divisor{};  ///< Of r^2, r^4 and r^6.
+  std::array<double, 2> tangential{};
+
+  /// From k1 k2 p1 p2 k3 k4 k5 k6, or for a fisheye k1 k2 k3 k4. Those left off are 0. Throws
+  /// InputError, starting with `where`, if there are more or one is not finite.
+  static Lens of(std::span<const double> terms, bool fisheye, const std::string& where);
+
+  friend bool operator==(const Lens&, const Lens&) = default;
+};
+
+struct Camera {
+  Intrinsics intrinsics;
+  /// The image size that the intrinsics are for, or 0 if that is not known.
+  int width = 0;
+  int height = 0;
+  Lens lens{};
+  /// Whether the layout stores images of this same view at other sizes.
+  bool resizable = false;
+
+  /// The same view at another size. Needs a known size.
+  [[nodiscard]] Camera resized(int new_width, int new_height) const;
+  /// Whether an image of that size has this shape, to within rounding.
+  [[nodiscard]] bool hasShape(int other_width, int other_height) const;
+};
+
+/// From intrinsics that count from the image's corner, so that pixel centres are at halves.
+constexpr Intrinsics fromCornerOrigin(Intrinsics k) { return {k.fx, k.fy, k.cx - 0.5, k.cy - 0.5}; }
+
+/// Finds the pixel that sees a point, through the lens.
+class Projector {
+ public:
+  /// Needs a known size.
+  explicit Projector(const Camera& camera);
+
+  /// The nearest pixel's index by rows, or -1 if the point is out of view.
+  [[nodiscard]] int pixelOf(Double3 point_in_camera) const;
+
+ private:
+  [[nodiscard]] double radialScale(double radius_squared) const;
+
+  Camera camera_;
+  /// Farther from the axis the polynomial turns back, and would show the image a second time.
+  double max_radius_squared_ = 0;
+};
+
+}  // namespace tsdf

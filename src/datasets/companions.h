@@ -1,0 +1,32 @@
+#pragma once
+
+// The files that go with each depth image: its colour, mask, confidence and intrinsics.
+
+#include "datasets/dataset.h"
+#include "datasets/folder.h"
+
+namespace tsdf {
+
+std::vector<Path> depthImagesIn(const Folder& folder);
+/// Of any kind that can hold colour, a mask or confidence.
+std::vector<Path> imagesIn(const Folder& folder);
+
+/// One frame for each file, with the time in its name if it has one.
+void addFrames(Dataset& dataset, const std::vector<Path>& depth_images, const Camera& camera);
+
+/// For each frame its file, or an empty path. They are paired by the time, else the name, else the
+/// number in the file's name, or else in order. Throws InputError if none of those pairs any.
+std::vector<Path> pairFiles(const Dataset& dataset, const std::vector<Path>& files);
+
+/// These do nothing for an empty list or path. Only colour may be missing for some frames.
+void attachColors(Dataset& dataset, const std::vector<Path>& files);
+void attachToEach(Dataset& dataset, const Path& folder, Path FrameSource::* role);
+void attachCameras(Dataset& dataset, const Path& folder, const DatasetOptions& options);
+
+/// The images of the dataset's folder of colour, unless --color names another.
+void attachUsualColors(Dataset& dataset, const Folder& root, const DatasetOptions& options);
+
+/// Throws InputError, or with --skip-bad-frames makes the frame one to skip.
+void rejectFrame(FrameSource& frame, const std::string& message, const DatasetOptions& options);
+
+}  // namespace tsdf

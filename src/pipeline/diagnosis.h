@@ -1,0 +1,11 @@
+#pragma once
+
+#include "pipeline/plan.h"
+
+namespace tsdf {
+
+/// Checks on a few pairs of each dataset's depth frames that they show the same surfaces. Warns,
+/// naming the options, if another convention fits clearly better. It changes nothing.
+void checkConventions(const FusionPlan& plan, const Observer& observer);
+
+}  // namespace tsdf

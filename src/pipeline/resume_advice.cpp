@@ -1,0 +1,29 @@
+#include "pipeline/resume_advice.h"
+
+#include <algorithm>
+
+namespace tsdf {
+
+std::string adviseOnResuming(const FusionPlan& plan, const FusionOptions& options,
+                             const Fusion& fusion, const Path& volume) {
+  std::string text = concat("interrupted after ", groupedText(fusion.jobs_done), " of ",
+                            countText(plan.jobs.size(), "frame"), ". ");
+  if (volume.empty()) return text + "Nothing was saved; with --volume FILE a run can be resumed.";
+  if (options.carve || fusion.jobs_done == plan.jobs.size())
+    return concat(text, volume,
+                  " holds what was done, but --carve cannot be resumed: run it again.");
+
+  const FrameJob& next = plan.jobs[fusion.jobs_done];
+  size_t input = 0;
+  while (plan.datasets[input].get() != next.dataset) ++input;
+  const FrameSlice& slice = options.inputs[input].frames;
+  text += concat(volume, " holds them. To go on, run it again",
+                 plan.datasets.size() > 1 ? concat(" on ", next.dataset->path, " alone") : "",
+                 " with --resume ", volume, " --frames ", next.source - next.dataset->frames.data(),
+                 ":", slice.stop ? toText(*slice.stop) : "",
+                 slice.step != 1 ? concat(":", slice.step) : "");
+  if (input + 1 == plan.datasets.size()) return text;
+  return concat(text, ", and then with --resume ", volume, " on the datasets after it");
+}
+
+}  // namespace tsdf
