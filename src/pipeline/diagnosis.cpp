@@ -3,17 +3,19 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "datasets/trajectory.h"
 #include "pipeline/frame_loader.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
 namespace {
 
-constexpr size_t kPairs = 3;
+/// A good dataset costs only the first few.
+constexpr size_t kFirstPairs = 3;
+constexpr size_t kAllPairs = 12;
 constexpr int kSamplesPerSide = 24;
 /// Two depths of one surface differ by less than this share.
 constexpr double kTolerance = 0.015;
-constexpr double kUsualScales[] = {1000, 5000, 1, 100, 256, 4000, 6553.5, 10000};
 
 /// Another way to read a dataset. Each flag reverses what was done.
 struct Change {
@@ -113,8 +115,8 @@ size_t partnerOf(std::span<const FrameJob> jobs, size_t first) {
   return second;
 }
 
-std::vector<Pair> loadPairs(std::span<const FrameJob> jobs) {
-  std::vector<Pair> pairs(std::min(kPairs, jobs.size() - 1));
+std::vector<Pair> loadPairs(std::span<const FrameJob> jobs, size_t count) {
+  std::vector<Pair> pairs(std::min(count, jobs.size() - 1));
   parallelFor(2 * pairs.size(), [&](size_t i) {
     const size_t first = i / 2 * (jobs.size() - 1) / pairs.size();
     const FrameJob& job = jobs[i % 2 == 0 ? first : partnerOf(jobs, first)];
@@ -139,9 +141,10 @@ std::vector<Change> changesToTry(const Dataset& dataset, const Votes& as_read) {
       changes.push_back({(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0});
   }
   changes.push_back({.flip_rows = true});
+  for (const double scale : {1000, 5000}) changes.push_back({.units_per_m = scale});
   // Frames that merely do not overlap would, with depths large enough.
   if (as_read.floating < 0.02 * as_read.points) return changes;
-  for (const double scale : kUsualScales) changes.push_back({.units_per_m = scale});
+  for (const double scale : {1, 100, 256, 10000}) changes.push_back({.units_per_m = scale});
   return changes;
 }
 
@@ -163,16 +166,20 @@ std::string optionsFor(const Change& change, const Dataset& dataset, const Intri
   return join(words, " and ");
 }
 
+bool isClearlyBetter(const Votes& votes, const Votes& as_read) {
+  if (votes.agreeing < std::max(20.0, 3 * votes.floating)) return false;
+  const double margin = 0.03 * votes.points;
+  return votes.agreeing > 1.5 * as_read.agreeing + margin ||
+         (as_read.floating > as_read.agreeing && votes.agreeing > margin);
+}
+
 std::string checkAgreement(std::span<const Pair> pairs, const Dataset& dataset) {
   const Votes as_read = countVotes(pairs, {}, dataset);
-  if (2 * as_read.agreeing >= as_read.points) return {};
   std::optional<Change> best;
   Votes best_votes = as_read;
   for (const Change& change : changesToTry(dataset, as_read)) {
     const Votes votes = countVotes(pairs, change, dataset);
-    const bool is_clear = votes.agreeing > 1.5 * as_read.agreeing + 0.05 * votes.points &&
-                          votes.agreeing > 5 * votes.floating && votes.agreeing >= 20;
-    if (!is_clear || votes.agreeing < 1.1 * best_votes.agreeing) continue;
+    if (!isClearlyBetter(votes, as_read) || votes.agreeing < 1.2 * best_votes.agreeing) continue;
     best = change;
     best_votes = votes;
   }
@@ -200,6 +207,15 @@ std::string checkScale(const DepthFrame& frame) {
                 " per metre; --depth-scale 1 is likely.");
 }
 
+std::string diagnose(std::span<const FrameJob> jobs, const Dataset& dataset) {
+  const std::vector<Pair> pairs = loadPairs(jobs, kFirstPairs);
+  if (pairs.empty()) return {};
+  if (std::string finding = checkScale(pairs[0][0].frame); !finding.empty()) return finding;
+  const Votes votes = countVotes(pairs, {}, dataset);
+  if (4 * votes.agreeing > votes.points && checkAgreement(pairs, dataset).empty()) return {};
+  return checkAgreement(loadPairs(jobs, kAllPairs), dataset);
+}
+
 }  // namespace
 
 void checkConventions(const FusionPlan& plan, const Observer& observer) {
@@ -209,10 +225,7 @@ void checkConventions(const FusionPlan& plan, const Observer& observer) {
     const std::span<const FrameJob> jobs(first,
                                          std::find_if_not(first, plan.jobs.end(), is_its_own));
     if (dataset->scans || jobs.size() < 2) continue;
-    const std::vector<Pair> pairs = loadPairs(jobs);
-    if (pairs.empty()) continue;
-    std::string finding = checkScale(pairs[0][0].frame);
-    if (finding.empty()) finding = checkAgreement(pairs, *dataset);
+    const std::string finding = diagnose(jobs, *dataset);
     if (!finding.empty()) observer.warn(concat(dataset->path, ": ", finding));
   }
 }

@@ -1,0 +1,17 @@
+#include "fuzz.h"
+#include "io/array_decoder.h"
+
+namespace tsdf {
+
+void fuzzOne(std::string_view input) {
+  Image image;
+  mayRefuse([&] { decodeNpy(bytesOf(input), "input", image); });
+  // The same again as a first line of header, whose length is then right.
+  const auto header_bytes = static_cast<uint16_t>(input.find('\n') + 1);
+  ByteWriter file;
+  file.bytes() = "\x93NUMPY";
+  file.put(uint16_t{1}, header_bytes);
+  decodeNpy(bytesOf(file.bytes().append(input)), "input", image);
+}
+
+}  // namespace tsdf

@@ -1,0 +1,317 @@
+// One scene, written in every layout, must give one surface.
+
+#include <cmath>
+
+#include "io/binary.h"
+#include "io/image_file.h"
+#include "io/ply_reader.h"
+#include "support/program.h"
+#include "support/scenes.h"
+
+namespace tsdf {
+namespace {
+
+namespace fs = std::filesystem;
+
+template <typename... Numbers>
+std::string spaced(Numbers... numbers) {
+  return join({exactText(static_cast<double>(numbers))...}, " ");
+}
+
+std::string replaced(std::string text, char from, std::string_view to) {
+  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+    text.replace(at, 1, to);
+  return text;
+}
+
+std::string matrixLine(const Pose& pose) {
+  std::string text = replaced(matrixText(pose), '\n', " ");
+  text.pop_back();
+  return text;
+}
+
+std::string tumLine(const Pose& pose) {
+  const auto [w, q] = Quaternion::of(pose.rotation);
+  const Double3 t = pose.translation_m;
+  return spaced(t.x, t.y, t.z, q.x, q.y, q.z, w) + "\n";
+}
+
+class Layouts : public testing::Test {
+ protected:
+  template <typename Write>
+  void forEachShot(const Write& write) {
+    for (size_t i = 0; i < shots.size(); ++i) write(i, shots[i]);
+  }
+
+  void writeDepth(const std::string& name, const Shot& shot, double units_per_m = 1000) {
+    Image image;
+    image.copyFrom(shot.depth_mm);
+    for (uint16_t& value : std::span(image.data<uint16_t>(), image.pixels()))
+      value = static_cast<uint16_t>(std::lround(value * units_per_m / 1000));
+    writeImage(scratch / name, image);
+  }
+
+  void writeDepthAndColor(const std::string& depth, const std::string& color) {
+    forEachShot([&](size_t i, const Shot& shot) {
+      writeDepth(concat(depth, i, ".png"), shot);
+      writeImage(scratch / concat(color, i, ".png"), shot.color);
+    });
+  }
+
+  /// Fuses the folder "in", and holds the mesh against the sphere and against its usual mesh.
+  template <typename... Words>
+  Outcome expectSphere(const std::string& layout, const Words&... words) {
+    const Path file = scratch / "mesh.ply";
+    Outcome outcome = run(scratch / "in", "--voxel", "0.01", "-o", file, "--json", words...);
+    EXPECT_EQ(outcome.json().at("datasets").list()[0].at("layout").text(), layout);
+    EXPECT_EQ(outcome.number("frames_fused"), 14);
+    if (outcome.number("frames_skipped") == 0) {
+      EXPECT_EQ(outcome.err, "");
+    }
+    const Mesh mesh = readPlyMesh(file);
+    const Mesh usual = fused(BackendKind::kCpu, kSphereSettings, shots).mesh()();
+    const auto mean_error_m = [](const Mesh& of) {
+      double sum_m = 0;
+      for (const auto& [position_m, normal, color] : of.vertices)
+        sum_m += std::fabs(length(position_m - kSphereCentreM) - kSphereRadiusM);
+      return sum_m / static_cast<double>(of.vertices.size());
+    };
+    EXPECT_NEAR(mean_error_m(mesh), mean_error_m(usual), 2e-5);
+    EXPECT_NEAR(mesh.triangles.size(), usual.triangles.size(), 100);
+    EXPECT_GT(channelOf(mesh.vertices[0].color, 0), 2 * channelOf(mesh.vertices[0].color, 2));
+    return outcome;
+  }
+
+  void writeColmapMaps(double units_per_m) {
+    forEachShot([&](size_t i, const Shot& shot) {
+      ByteWriter map;
+      for (size_t pixel = 0; pixel < shot.depth_mm.pixels(); ++pixel) {
+        const double depth = shot.depth_mm.valueAt(pixel) * units_per_m / 1000;
+        map.put(static_cast<float>(depth > 0 ? depth : pixel % 997 == 0 ? 1e9 : -1));
+      }
+      scratch.write(concat("in/stereo/depth_maps/view ", i, ".png.geometric.bin"),
+                    "160&120&1&" + map.bytes());
+      scratch.write(concat("in/stereo/depth_maps/view ", i, ".png.photometric.bin"), "not read");
+      writeImage(scratch / concat("in/images/view ", i, ".png"), shot.color);
+    });
+  }
+
+  void writeColmapText(double units_per_m) {
+    writeColmapMaps(units_per_m);
+    scratch.write("in/sparse/cameras.txt", "# Camera list\n7 PINHOLE 320 240 300 300 160 120\n");
+    std::string images = "# Image list\n99 1 0 0 0 0 0 0 7 no map.png\n\n";
+    forEachShot([&](size_t i, const Shot& shot) {
+      const Pose pose = shot.world_from_camera.inverse();
+      const auto [w, q] = Quaternion::of(pose.rotation);
+      const Double3 t = pose.translation_m * units_per_m;
+      images += concat(50 - i, " ", spaced(w, q.x, q.y, q.z, t.x, t.y, t.z), " 7 view ", i,
+                       ".png\n", i % 2 == 0 ? "\n" : "1 2 -1 3 4 5 6 7 8 9 10 11\n");
+    });
+    scratch.write("in/sparse/images.txt", images);
+  }
+
+  Scratch scratch;
+  std::vector<Shot> shots = sphereShots();
+};
+
+TEST_F(Layouts, SevenScenes) {
+  writeShots(scratch / "in/seq-01", shots);
+  expectSphere("7-Scenes");
+}
+
+TEST_F(Layouts, Tum) {
+  std::string depths;
+  std::string colors;
+  std::string poses;
+  forEachShot([&](size_t i, const Shot& shot) {
+    writeDepth(concat("in/depth/", i, ".png"), shot, 5000);
+    writeImage(scratch / concat("in/rgb/", i, ".png"), shot.color);
+    depths += concat(i, ".0 depth/", i, ".png\n");
+    colors += concat(i, ".01 rgb/", i, ".png\n");
+    poses += concat(i, ".5 ", tumLine(shot.world_from_camera));
+  });
+  scratch.write("in/depth.txt", depths);
+  scratch.write("in/rgb.txt", colors);
+  scratch.write("in/groundtruth.txt", poses);
+  expectSphere("TUM RGB-D", "--intrinsics", "150,150,79.5,59.5", "--time-offset", "0.5");
+}
+
+TEST_F(Layouts, IclNuimWithItsNegativeFocalLength) {
+  std::string poses;
+  writeDepth("in/depth/0.png", shots[0]);
+  forEachShot([&](size_t i, const Shot& upright) {
+    const Scene scene{{Shape::Kind::kBall, kSphereCentreM, Double3{1, 1, 1} * kSphereRadiusM,
+                       makeRgba(200, 100, 50)}};
+    const Shot shot =
+        takeShot(scene, {{150, -150, 79.5, 59.5}, 160, 120}, upright.world_from_camera);
+    writeDepth(concat("in/depth/", i + 1, ".png"), shot, 5000);
+    writeImage(scratch / concat("in/rgb/", i + 1, ".png"), shot.color);
+    poses += concat(i + 1, " ", tumLine(shot.world_from_camera));
+  });
+  scratch.write("in/room.gt.freiburg", poses);
+  EXPECT_TRUE(mentions(expectSphere("ICL-NUIM", "--intrinsics", "150,-150,79.5,59.5").err,
+                       {"0.png: skipped"}));
+  EXPECT_TRUE(mentions(run("info", scratch / "in").out, {"481.2,-480"}));
+}
+
+TEST_F(Layouts, ScanNet) {
+  writeDepthAndColor("in/depth/", "in/color/");
+  forEachShot([&](size_t i, const Shot& shot) {
+    scratch.write(concat("in/pose/", i, ".txt"), matrixText(shot.world_from_camera));
+  });
+  writeDepth("in/depth/14.png", shots[0]);
+  scratch.write("in/pose/14.txt", replaced("x x x x\nx x x x\nx x x x\nx x x x\n", 'x', "-inf"));
+  scratch.write("in/intrinsic/intrinsic_depth.txt", "150 0 79.5 0\n0 150 59.5 0\n0 0 1 0\n0 0 0 1");
+  scratch.write("in/intrinsic/intrinsic_color.txt",
+                "1215 0 647.5 0\n0 1210 483.5 0\n0 0 1 0\n0 0 0 1");
+  scratch.write("in/intrinsic/extrinsic_depth.txt", matrixText({}));
+  EXPECT_EQ(expectSphere("ScanNet").number("frames_skipped"), 1);
+}
+
+TEST_F(Layouts, Replica) {
+  std::string poses;
+  forEachShot([&](size_t i, const Shot& shot) {
+    writeDepth(concat("in/results/depth", i, ".png"), shot, 6553.5);
+    writeImage(scratch / concat("in/results/frame", i, ".jpg"), shot.color);
+    poses += matrixLine(shot.world_from_camera) + "\n";
+  });
+  scratch.write("in/traj.txt", poses + matrixLine({}));
+  scratch.write(
+      "cam_params.json",
+      R"({"camera": {"w": 160, "h": 120, "fx": 150, "fy": 150, "cx": 80, "cy": 60, "scale": 6553.5}})");
+  expectSphere("Replica");
+}
+
+TEST_F(Layouts, RedwoodNamesRivalPoseFiles) {
+  writeDepthAndColor("in/depth/", "in/image/");
+  std::string log;
+  std::vector<std::string> views;
+  const std::string camera =
+      R"({"width": 160, "height": 120, "intrinsic_matrix": [150, 0, 0, 0, 150, 0, 79.5, 59.5, 1]})";
+  forEachShot([&](size_t i, const Shot& shot) {
+    log += concat(i, "\t", i, "\t", i + 1, "\n", matrixText(shot.world_from_camera));
+    const auto [r, t] = shot.world_from_camera.inverse();
+    const std::string by_columns = spaced(r.x.x, r.y.x, r.z.x, 0, r.x.y, r.y.y, r.z.y, 0, r.x.z,
+                                          r.y.z, r.z.z, 0, t.x, t.y, t.z, 1);
+    views.push_back(concat(R"({"intrinsic": )", camera, R"(, "extrinsic": [)",
+                           replaced(by_columns, ' ', ","), "]}"));
+  });
+  scratch.write("in/scene.log", log);
+  scratch.write("in/messages.log", "started\nfinished\n");
+  const Path intrinsics = scratch.write("in/camera.json", camera);
+  expectSphere("Redwood");
+
+  fs::remove(intrinsics);
+  const Path json =
+      scratch.write("in/trajectory.json", concat(R"({"parameters": [)", join(views, ","), "]}"));
+  EXPECT_TRUE(refused(run("info", scratch / "in"), {"scene.log", "trajectory.json", "--poses"}));
+  expectSphere("Redwood", "--poses", json);
+}
+
+TEST_F(Layouts, Nerfstudio) {
+  writeDepthAndColor("in/depths/", "in/images/");
+  std::string frames =
+      R"({"file_path": "images/x.png", "transform_matrix": [1,0,0,0,0,1,0,0,0,0,1,0]})";
+  forEachShot([&](size_t i, const Shot& shot) {
+    frames +=
+        concat(R"(, {"fl_x": 300, "file_path": "./images/)", i,
+               R"(.png", "depth_file_path": "depths/)", i, R"(.png", "transform_matrix": [)",
+               replaced(matrixLine(shot.world_from_camera * kOpenGlFromOpenCv), ' ', ","), "]}");
+  });
+  scratch.write(
+      "in/transforms.json",
+      R"({"fl_x": 1, "fl_y": 300, "cx": 160, "cy": 120, "w": 320, "h": 240, "frames": [)" + frames +
+          "]}");
+  EXPECT_EQ(expectSphere("nerfstudio").number("frames_skipped"), 1);
+}
+
+TEST_F(Layouts, ColmapText) {
+  writeColmapText(1);
+  EXPECT_TRUE(mentions(expectSphere("COLMAP").err, {"no map.png", "skipped"}));
+}
+
+TEST_F(Layouts, ColmapBinary) {
+  writeColmapMaps(1);
+  ByteWriter cameras;
+  cameras.put(uint64_t{1}, 7, 0, uint64_t{160}, uint64_t{120}, 150.0, 80.0, 60.0);
+  ByteWriter images;
+  images.put(uint64_t{14});
+  forEachShot([&](size_t i, const Shot& shot) {
+    const Pose pose = shot.world_from_camera.inverse();
+    images.put(static_cast<uint32_t>(i), Quaternion::of(pose.rotation), pose.translation_m, 7);
+    images.bytes() += concat("view ", i, ".png", '\0');
+    images.put(uint64_t{1}, 1.0, 2.0, int64_t{-1});
+  });
+  scratch.write("in/sparse/cameras.bin", cameras.bytes());
+  scratch.write("in/sparse/images.bin", images.bytes());
+  expectSphere("COLMAP");
+  scratch.write("in/sparse/images.bin", images.bytes().substr(0, 200));
+  EXPECT_TRUE(refused(run("info", scratch / "in"), {"images.bin", "cut off"}));
+}
+
+TEST_F(Layouts, DefaultsFollowASceneWithNoMetricScale) {
+  for (const double units_per_m : {0.01, 100.0}) {
+    writeColmapText(units_per_m);
+    const Outcome outcome =
+        run(scratch / "in", "-o", scratch / "mesh.ply", "--frames", "3", "--json");
+    EXPECT_DOUBLE_EQ(outcome.number("voxel_size"), 0.005 * units_per_m);
+    EXPECT_LE(outcome.json().at("datasets").list()[0].at("max_depth").number(), 2 * units_per_m);
+    EXPECT_GT(outcome.number("triangles"), 10000);
+  }
+}
+
+TEST_F(Layouts, StrayScannerDropsDoubtfulReadings) {
+  std::string odometry = "timestamp, frame, x, y, z, qx, qy, qz, qw\n";
+  forEachShot([&](size_t i, const Shot& shot) {
+    Shot spoiled = wallShot(0, {}, shot.camera);
+    spoiled.depth_mm.copyFrom(shot.depth_mm);
+    paint(spoiled, 0, 0, 10, 10, 500);
+    Shot confidence = wallShot(2, {}, shot.camera);
+    paint(confidence, 0, 0, 10, 10, 0);
+    writeDepth(concat("in/depth/", i, ".png"), spoiled);
+    writeDepth(concat("in/confidence/", i, ".png"), confidence);
+    writeImage(scratch / concat("colour/", i, ".png"), shot.color);
+    odometry += replaced(concat(i, ".25 ", i, " ", tumLine(shot.world_from_camera)), ' ', ", ");
+  });
+  scratch.write("in/odometry.csv", odometry);
+  scratch.write("in/camera_matrix.csv", "1800, 0, 959.5\n0, 1800, 719.5\n0, 0, 1");
+  scratch.write("in/rgb.mp4", "video");
+  EXPECT_TRUE(mentions(run("info", scratch / "in").out, {"no colour", "ffmpeg"}));
+  expectSphere("Stray Scanner", "--color", scratch / "colour");
+  EXPECT_TRUE(refused(run(scratch / "in", "--min-confidence", "3", "-o", scratch / "mesh.ply"),
+                      {"nothing was fused", "--min-confidence"}));
+}
+
+TEST_F(Layouts, ArkitScenes) {
+  std::string poses;
+  forEachShot([&](size_t i, const Shot& shot) {
+    const std::string name = concat("/42_", 95 + i, ".12");
+    writeDepth("in/lowres_depth" + name + "5.png", shot);
+    writeImage(scratch / ("in/lowres_wide" + name + "5.png"), shot.color);
+    scratch.write("in/lowres_wide_intrinsics" + name + "6.pincam", "160 120 150 150 79.5 59.5");
+    const auto [rotation, t] = shot.world_from_camera.inverse();
+    const auto [w, q] = Quaternion::of(rotation);
+    const Double3 turn = length(q) > 0 ? normalized(q) * (2 * std::atan2(length(q), w)) : q;
+    poses += concat(95 + i, ".12504 ", spaced(turn.x, turn.y, turn.z, t.x, t.y, t.z), "\n");
+  });
+  scratch.write("in/lowres_wide.traj", poses);
+  expectSphere("ARKitScenes");
+}
+
+TEST_F(Layouts, APlainFolderSaysWhatItLacksAndTakesItFromAConfig) {
+  writeDepthAndColor("in/Depth_", "in/rgb_");
+  scratch.write("in/._Depth_0.png", "stray");
+  scratch.write("in/.DS_Store", "stray");
+  fs::rename(scratch / "in/Depth_3.png", scratch / "in/Depth_3.PNG");
+  EXPECT_TRUE(refused(run("info", scratch / "in"), {"14 depth images", "--poses", "--intrinsics"}));
+  std::string poses = "\xEF\xBB\xBFtx;ty;tz;qx;qy;qz;qw\r\n";
+  for (const Shot& shot : shots)
+    poses += replaced(replaced(replaced(tumLine(shot.world_from_camera), ' ', ";"), '.', ","), '\n',
+                      "\r\n\r\n");
+  scratch.write("in/weg ü.csv", poses);
+  scratch.write("in/tsdf_fuse.yaml", "poses: weg ü.csv\nintrinsics: [150, 150, 79.5, 59.5]\n");
+  expectSphere("folder of depth images");
+}
+
+}  // namespace
+}  // namespace tsdf
