@@ -5,6 +5,7 @@
 #include "io/binary.h"
 #include "io/image_file.h"
 #include "io/ply_reader.h"
+#include "io/video_file.h"
 #include "support/program.h"
 #include "support/scenes.h"
 
@@ -12,6 +13,9 @@ namespace tsdf {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// 14 plain frames of HEVC. Frame N has red 200, green 15 N and blue 50.
+constexpr const char* kVideo = "data/ramp.mp4";
 
 template <typename... Numbers>
 std::string spaced(Numbers... numbers) {
@@ -275,11 +279,23 @@ TEST_F(Layouts, StrayScannerDropsDoubtfulReadings) {
   });
   scratch.write("in/odometry.csv", odometry);
   scratch.write("in/camera_matrix.csv", "1800, 0, 959.5\n0, 1800, 719.5\n0, 0, 1");
-  scratch.write("in/rgb.mp4", "video");
-  EXPECT_TRUE(mentions(run("info", scratch / "in").out, {"no colour", "ffmpeg"}));
+  scratch.write("in/rgb.mp4", "no video");
+  EXPECT_TRUE(refused(run(scratch / "in", "-o", scratch / "mesh.ply"), {"rgb.mp4", "--no-color"}));
   expectSphere("Stray Scanner", "--color", scratch / "colour");
+  scratch.write("in/rgb.mp4", contentOf(sourcePath(kVideo)));
+  expectSphere("Stray Scanner");
   EXPECT_TRUE(refused(run(scratch / "in", "--min-confidence", "3", "-o", scratch / "mesh.ply"),
                       {"nothing was fused", "--min-confidence"}));
+}
+
+TEST(Video, GivesEachFrameByItsNumberInAnyOrder) {
+  VideoFile video(sourcePath(kVideo));
+  Image image;
+  for (const size_t number : {3, 1, 13, 0, 12}) {
+    ASSERT_TRUE(video.read(number, 8, 6, image));
+    EXPECT_NEAR(image.valueAt(47, 1), 15 * number, 6);
+  }
+  EXPECT_FALSE(video.read(14, 8, 6, image));
 }
 
 TEST_F(Layouts, ArkitScenes) {

@@ -67,6 +67,8 @@ struct FrameSource {
   Path color;
   Path mask;
   Path confidence;
+  /// Present if `color` is the dataset's video.
+  std::optional<size_t> video_frame;
   std::optional<double> time_s;
   Pose world_from_sensor;
   Camera camera;
@@ -75,6 +77,7 @@ struct FrameSource {
 };
 
 class Timeline;
+class VideoFile;
 
 /// A list of frames. No image or cloud has been read.
 struct Dataset {
@@ -88,6 +91,7 @@ struct Dataset {
   /// Present if the colour images do not show the depth images' own view.
   std::optional<Camera> color_camera;
   Pose color_from_depth;
+  std::shared_ptr<VideoFile> video;
   /// Those of the listed poses. `body_from_sensor` and the frames' poses allow for them.
   CameraAxes axes = CameraAxes::kOpenCv;
   /// Whether the poses were lines with a quaternion that may be in either order.

@@ -1,10 +1,11 @@
-// Stray Scanner: depth/N.png, confidence/N.png, odometry.csv and camera_matrix.csv.
+// Stray Scanner: depth/N.png, confidence/N.png, rgb.mp4, odometry.csv and camera_matrix.csv.
 
 #include "datasets/camera_file.h"
 #include "datasets/companions.h"
 #include "datasets/layouts.h"
 #include "datasets/pairing.h"
 #include "datasets/pose_file.h"
+#include "io/video_file.h"
 
 namespace tsdf {
 namespace {
@@ -55,12 +56,15 @@ std::optional<Dataset> readStrayScanner(const Path& path, const DatasetOptions& 
   readOdometry(Table(odometry), options, dataset);
   if (options.poses) pairWithPoses(dataset, readTrajectory(*options.poses), options);
   if (!options.confidence) attachToEach(dataset, root.find("confidence"), &FrameSource::confidence);
-  attachUsualColors(dataset, root, options);
-  if (!options.color && !options.no_color && !root.find("rgb.mp4").empty() &&
-      !dataset.frames.empty() && dataset.frames[0].color.empty()) {
-    dataset.notes.emplace_back(
-        "no colour, since video is not decoded; to have it, run in the dataset: mkdir rgb && "
-        "ffmpeg -i rgb.mp4 -vsync 0 -start_number 0 rgb/%06d.jpg");
+  const Path video = root.find("rgb.mp4");
+  if (video.empty() || options.color) {
+    attachUsualColors(dataset, root, options);
+    return dataset;
+  }
+  dataset.video = std::make_shared<VideoFile>(video);
+  for (FrameSource& frame : dataset.frames) {
+    frame.video_frame = numberInName(frame.file);
+    if (frame.video_frame) frame.color = video;
   }
   return dataset;
 }

@@ -1,6 +1,7 @@
 #include "io/modules.h"
 
 #include "io/cloud_formats.h"
+#include "io/video_codecs.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
@@ -24,6 +25,11 @@ const Module& load(std::string_view name, std::string_view library) {
 
 const ImageCodecs& imageCodecs() {
   static const auto& module = load<ImageCodecs>("opencv", "OpenCV");
+  return module;
+}
+
+const VideoCodecs& videoCodecs() {
+  static const auto& module = load<VideoCodecs>("video", "OpenCV's videoio");
   return module;
 }
 

@@ -1,6 +1,7 @@
 #include "pipeline/frame_loader.h"
 
 #include "io/image_file.h"
+#include "io/video_file.h"
 #include "pipeline/rectify.h"
 #include "tsdf/errors.h"
 
@@ -53,7 +54,14 @@ size_t applyFilter(const Path& file, double least, Image& depth) {
 void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loaded) {
   const Dataset& dataset = *job.dataset;
   const Path& file = job.source->color;
-  readColorImage(file, loaded.color);
+  if (!job.source->video_frame) {
+    readColorImage(file, loaded.color);
+  } else if (!dataset.video->read(*job.source->video_frame, loaded.frame.width, loaded.frame.height,
+                                  loaded.color)) {
+    loaded.warning =
+        concat(file.filename(), " ends before this frame, so from here on there is no colour");
+    return;
+  }
   const int width = loaded.color.width();
   const int height = loaded.color.height();
   Camera camera{depth_camera.intrinsics, loaded.frame.width, loaded.frame.height,
