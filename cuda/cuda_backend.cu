@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <deque>
 
 #include "backend/cuda.h"
 #include "cuda/depth_fusion.cuh"
@@ -13,6 +14,12 @@ constexpr size_t kDefaultBlocks = 1 << 15;
 /// The last batch's kernels overlap with no upload, so batches from the host are kept short.
 constexpr size_t kHostBatchFrames = 16;
 constexpr size_t kMaxBatchBytes = size_t{128} << 20;
+
+template <typename View>
+bool anyHasColor(std::span<const View> views) {
+  return std::any_of(views.begin(), views.end(),
+                     [](const View& view) { return view.colors != nullptr; });
+}
 
 class CudaBackend final : public Backend {
  public:
@@ -39,9 +46,7 @@ class CudaBackend final : public Backend {
 
   std::shared_ptr<void> pin(std::span<std::byte> memory) override {
     work_.activate();
-    check(cudaHostRegister(memory.data(), memory.size(), cudaHostRegisterDefault),
-          "pinning host memory");
-    return {memory.data(), cudaHostUnregister};
+    return pinHostMemory(memory);
   }
 
   void integrate(std::span<const DepthView> frames, Pass pass) override { inBatches(frames, pass); }
@@ -80,17 +85,23 @@ class CudaBackend final : public Backend {
   void inBatches(std::span<const View> views, Pass pass) {
     if (views.empty()) return;
     work_.activate();
-    for (std::span<const View> left = views; !left.empty();) {
-      const std::span<const View> batch = firstBatch(left);
-      left = left.subspan(batch.size());
-      // With nothing to overlap, one stream is quicker than two and an event between them.
-      const bool alone = !running_ && left.empty();
-      const Staging& staging = upload(batch, alone ? work_ : uploads_);
+    // With nothing to overlap, one stream is quicker than two and an event between them.
+    const bool alone = !running_ && firstBatch(views).size() == views.size();
+    std::deque<std::pair<std::span<const View>, Staging*>> uploaded;
+    for (std::span<const View> left = views; !left.empty() || !uploaded.empty();
+         uploaded.pop_front()) {
+      // Two are queued, so that the bus never waits for this thread.
+      while (!left.empty() && uploaded.size() < stagings_.size() - 1) {
+        const std::span<const View> next = firstBatch(left);
+        left = left.subspan(next.size());
+        uploaded.emplace_back(next, &upload(next, alone ? work_ : uploads_));
+      }
+      const std::span<const View> batch = uploaded.front().first;
+      Staging& staging = *uploaded.front().second;
 
       finish();
       if (!alone) staging.sent().holdBack(work_);
-      const auto has_color = [](const View& view) { return view.colors != nullptr; };
-      if (std::any_of(batch.begin(), batch.end(), has_color)) blocks_.addColorLayer();
+      if (anyHasColor(batch)) blocks_.addColorLayer();
       running_ = [this, pass, &staging, count = batch.size()] {
         launchBatch(std::span<const View>(staging.hostViews<View>(), count),
                     staging.deviceViews<View>(), pass, blocks_, work_);
@@ -105,13 +116,13 @@ class CudaBackend final : public Backend {
   }
 
   template <typename View>
-  const Staging& upload(std::span<const View> batch, const Stream& stream) {
+  Staging& upload(std::span<const View> batch, const Stream& stream) {
     static_assert(sizeof(View) * kMaxBatchFrames <= Staging::kViewBytes);
-    current_ = 1 - current_;
+    current_ = (current_ + 1) % stagings_.size();
     Staging& staging = stagings_[current_];
     size_t bytes = 0;
     for (const View& view : batch) bytes += stagedBytes(view);
-    staging.begin(bytes, work_);
+    staging.begin(bytes, anyHasColor(batch), work_);
     for (size_t i = 0; i < batch.size(); ++i)
       staging.hostViews<View>()[i] = stage(batch[i], staging);
     staging.send(batch.size_bytes(), stream);
@@ -127,7 +138,7 @@ class CudaBackend final : public Backend {
   Stream work_;
   Stream uploads_;
   DeviceBlocks blocks_;
-  std::array<Staging, 2> stagings_;
+  std::array<Staging, 3> stagings_;
   size_t current_ = 0;
   /// Queues the kernels of the batch that is not yet known to have fitted.
   std::function<void()> running_;

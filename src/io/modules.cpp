@@ -33,6 +33,11 @@ const VideoCodecs& videoCodecs() {
   return module;
 }
 
+const ZipArchives& zipArchives() {
+  static const auto& module = load<ZipArchives>("zip", "libzip");
+  return module;
+}
+
 const CloudFormats& cloudFormats() {
   static const auto& module = load<CloudFormats>("pcl", "PCL");
   return module;
