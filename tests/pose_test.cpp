@@ -85,6 +85,19 @@ TEST(PoseFile, BadPosesAreRefusedByLineAndCause) {
       parsed("-inf -inf -inf -inf -inf -inf -inf -inf -inf -inf -inf -inf").poses[0].valid);
 }
 
+TEST(PoseFile, AHeadingMayPutTheColumnsInAnyOrder) {
+  const Table table("qw,qz,qy,qx,tz,ty,tx,time\n0.8,0,0.6,0,3,2,1,7", "a.csv");
+  const ListedPose listed = parseTrajectory(table).poses.at(0);
+  EXPECT_TRUE((listed.pose.translation_m == Double3{1, 2, 3}));
+  EXPECT_NEAR(listed.pose.rotation.x.z, 0.96, 1e-12);
+  EXPECT_EQ(listed.time_s, 7);
+}
+
+TEST(PoseFile, ASpreadsheetsFailedCellIsNoComment) {
+  const Table table("#N/A,0,0,0,0,0,1\n1,0,0,0,0,0,1", "a.csv");
+  EXPECT_TRUE(mentions(errorOf([&] { parseTrajectory(table); }), {"line 1", "#N/A"}));
+}
+
 TEST(Timeline, InterpolatesWithinGapsButNeverBeyond) {
   const Timeline timeline(
       parsed("1305031200.2 2 0 0 0 0 0 1\n1305031200.0 0 0 0 0 0 0 1\n1305031201 9 0 0 0 0 0 1"),

@@ -15,9 +15,9 @@ namespace {
 /// Where a line keeps its pose. By default it is "[time] tx ty tz qx qy qz qw".
 struct Columns {
   std::optional<size_t> time;
-  size_t position = 0;
+  std::array<size_t, 3> position{};
   size_t w = 0;
-  size_t xyz = 0;
+  std::array<size_t, 3> xyz{};
 };
 
 /// A heading's names without units and punctuation: "q_RS_w []" becomes "qrsw".
@@ -47,22 +47,23 @@ std::optional<Columns> columnsByHeading(const Table& table) {
              !name.ends_with("index");
     });
   };
-  const auto in_order = [&](bool of_rotation) {
+  const auto axes = [&](bool of_rotation) {
     const auto x = part('x', of_rotation);
-    return x && part('y', of_rotation) == *x + 1 && part('z', of_rotation) == *x + 2 ? x
-                                                                                     : std::nullopt;
+    const auto y = part('y', of_rotation);
+    const auto z = part('z', of_rotation);
+    return x && y && z ? std::optional(std::array{*x, *y, *z}) : std::nullopt;
   };
   const auto w = part('w', true);
-  const auto xyz = in_order(true);
-  const auto position = in_order(false);
+  const auto xyz = axes(true);
+  const auto position = axes(false);
   if (!w || !xyz) return std::nullopt;
   const size_t fields = table.rows().front().fields.size();
   // A comment may hold more words than the columns' names.
-  if (names.size() < fields || std::max(*w, *xyz + 2) >= fields) return std::nullopt;
+  if (names.size() < fields || std::max(*w, std::ranges::max(*xyz)) >= fields) return std::nullopt;
   if (!position) {
     throw InputError(table.name() +
-                     ": the heading names a quaternion, but no x, y and z in that "
-                     "order. Write the columns as: time tx ty tz qx qy qz qw.");
+                     ": the heading names a quaternion, but no x, y and z. "
+                     "Write the columns as: time tx ty tz qx qy qz qw.");
   }
   const auto time = find([](const std::string& name) {
     return name == "t" || name.find("time") != std::string::npos ||
@@ -81,14 +82,14 @@ double timeAt(const Table& table, const Table::Row& row, size_t field) {
 
 void readQuaternionLines(const Table& table, const Columns& at, Trajectory& trajectory) {
   for (const Table::Row& row : table.rows()) {
-    const auto triple = [&](size_t first) {
-      return Double3{table.number(row, first), table.number(row, first + 1),
-                     table.number(row, first + 2)};
+    const auto triple = [&](const std::array<size_t, 3>& fields) {
+      return Double3{table.number(row, fields[0]), table.number(row, fields[1]),
+                     table.number(row, fields[2])};
     };
     const Quaternion rotation{table.number(row, at.w), triple(at.xyz)};
     ListedPose& pose = trajectory.poses.emplace_back(
         poseFromQuaternion(triple(at.position), rotation, table.where(row)));
-    if (pose.valid && at.w == at.xyz + 3) pose.as_xyzw = rotation;
+    if (pose.valid && at.xyz == std::array{at.w - 3, at.w - 2, at.w - 1}) pose.as_xyzw = rotation;
     if (at.time) pose.time_s = timeAt(table, row, *at.time);
   }
 }
@@ -171,9 +172,12 @@ Trajectory parseTrajectory(const Table& table) {
   }
   if (width == 7 || width == 8) {
     const size_t skip = width - 7;
-    readQuaternionLines(
-        table, {skip > 0 ? std::optional<size_t>(0) : std::nullopt, skip, skip + 6, skip + 3},
-        trajectory);
+    readQuaternionLines(table,
+                        {skip > 0 ? std::optional<size_t>(0) : std::nullopt,
+                         {skip, skip + 1, skip + 2},
+                         skip + 6,
+                         {skip + 3, skip + 4, skip + 5}},
+                        trajectory);
   } else if (width == 12 || width == 13 || width == 16 || width == 17) {
     readMatrixLines(table, trajectory);
   } else {

@@ -15,6 +15,14 @@ bool isOneOf(char letter, std::string_view letters) {
   return letters.find(letter) != std::string_view::npos;
 }
 
+/// A spreadsheet's failed cell starts with # too. As a comment, its row would vanish.
+bool startsComment(std::string_view text) {
+  for (const std::string_view cell : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"}) {
+    if (text.starts_with(cell)) return false;
+  }
+  return text.starts_with('#');
+}
+
 /// Two separators in a row leave an empty field: dropping it would shift the columns after it.
 Table::Row split(std::string_view text, size_t line, std::string_view separators) {
   Table::Row row{line, std::string(text), {}, {}};
@@ -24,7 +32,7 @@ Table::Row split(std::string_view text, size_t line, std::string_view separators
       ++at;
       continue;
     }
-    if (text[at] == '#') break;
+    if (startsComment(text.substr(at))) break;
     const size_t start = at;
     std::string_view field;
     if (isOneOf(text[at], separators)) {
@@ -94,8 +102,7 @@ Table::Table(std::string_view text, std::string name, Content content) : name_(s
     const size_t end = std::min(text.find('\n'), text.size());
     std::string_view words = trimmed(text.substr(0, end));
     text.remove_prefix(std::min(end + 1, text.size()));
-    const bool comment =
-        words.starts_with('#') || words.starts_with('%') || words.starts_with("//");
+    const bool comment = startsComment(words) || words.starts_with('%') || words.starts_with("//");
     if (comment) words.remove_prefix(std::min(words.find_first_not_of("#%/"), words.size()));
     Row row = splitLine(words, line);
     if (row.fields.empty()) continue;

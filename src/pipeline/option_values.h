@@ -53,7 +53,7 @@ class OptionValues {
   template <typename Enum>
   [[nodiscard]] std::optional<Enum> choice(std::string_view name) const {
     const std::optional<std::string> word = text(name);
-    return word ? std::optional(parseName<Enum>(*word, origin(name))) : std::nullopt;
+    return word ? std::optional(parseName<Enum>(lowerCase(*word), origin(name))) : std::nullopt;
   }
 
   [[noreturn]] void refuse(std::string_view name, std::string_view expected) const;
