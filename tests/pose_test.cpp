@@ -53,9 +53,10 @@ TEST(PoseFile, EveryFormGivesTheSamePose) {
            "12,5\t1,5\t2\t3\t0\t0\t0,7071\t0,7071",
            "\"12,5\",\"1,5\",2,3,0,0,\"0,7071\",\"0,7071\"",
            "time,qw,qx,qy,qz,tx,ty,tz\n12.5,0.7071,0,0,0.7071,1.5,2,3",
-           "#timestamp, p_RS_R_x [m], p_RS_R_y [m], p_RS_R_z [m], q_RS_w [], q_RS_x [], q_RS_y [], "
-           "q_RS_z [], v\n"
-           "1403715524907143168,1.5,2,3,0.7071,0,0,0.7071,9",
+           ("#timestamp, p_RS_R_x [m], p_RS_R_y [m], p_RS_R_z [m], q_RS_w [], q_RS_x [], q_RS_y "
+            "[], "
+            "q_RS_z [], v\n"
+            "1403715524907143168,1.5,2,3,0.7071,0,0,0.7071,9"),
        }) {
     const Trajectory trajectory = parsed(text);
     ASSERT_EQ(trajectory.poses.size(), 1U) << text;

@@ -54,10 +54,12 @@ bool Camera::hasShape(int other_width, int other_height) const {
 Projector::Projector(const Camera& camera) : camera_(camera) {
   // Out to 88 degrees from the axis.
   double radius = 0.01;
-  for (double reached = 0; radius < 30; radius *= 1.02) {
+  double reached = 0;
+  while (radius < 30) {
     const double bent = radius * radialScale(radius * radius);
     if (!(bent > reached)) break;
     reached = bent;
+    radius *= 1.02;
   }
   max_radius_squared_ = radius * radius;
 }

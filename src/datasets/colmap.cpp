@@ -39,7 +39,7 @@ std::optional<Dataset> readColmap(const Path& path, const DatasetOptions& option
     model = Folder(model.find("0"));
   const ColmapCameras cameras = readPart(model, "cameras", parseColmapCameras);
   std::vector<ColmapImage> images = readPart(model, "images", parseColmapImages);
-  std::ranges::stable_sort(images, naturallyBefore, &ColmapImage::name);
+  std::ranges::sort(images, naturallyBefore, &ColmapImage::name);
 
   // Photometric maps are unfiltered, so they are not mixed in where geometric ones were made.
   const bool geometric = std::ranges::any_of(images, [&](const ColmapImage& image) {

@@ -20,7 +20,9 @@ bool isStray(std::string_view lower_name) {
 }
 
 std::vector<Path> inNaturalOrder(std::vector<std::pair<std::string_view, Path>> named) {
-  std::ranges::stable_sort(named, naturallyBefore, [](const auto& entry) { return entry.first; });
+  std::ranges::sort(named, [](const auto& a, const auto& b) {
+    return naturallyBefore(a.first, b.first) || (!naturallyBefore(b.first, a.first) && a < b);
+  });
   std::vector<Path> paths;
   paths.reserve(named.size());
   for (auto& [name, path] : named) paths.push_back(std::move(path));

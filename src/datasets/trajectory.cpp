@@ -1,6 +1,7 @@
 #include "datasets/trajectory.h"
 
 #include <algorithm>
+#include <map>
 
 #include "tsdf/errors.h"
 
@@ -15,10 +16,11 @@ const ListedPose kLostPose{{}, false, {}};
 }  // namespace
 
 Timeline::Timeline(const Trajectory& trajectory, double max_gap_s) : max_gap_s_(max_gap_s) {
+  std::multimap<double, Pose> by_time;
   for (const ListedPose& listed : trajectory.poses) {
-    if (listed.valid && listed.time_s) poses_.emplace_back(*listed.time_s, listed.pose);
+    if (listed.valid && listed.time_s) by_time.emplace(*listed.time_s, listed.pose);
   }
-  std::ranges::stable_sort(poses_, {}, [](const auto& entry) { return entry.first; });
+  poses_.assign(by_time.begin(), by_time.end());
 }
 
 Timeline::Answer Timeline::at(double time_s) const {
