@@ -53,9 +53,10 @@ TEST(PoseFile, EveryFormGivesTheSamePose) {
            "12,5\t1,5\t2\t3\t0\t0\t0,7071\t0,7071",
            "\"12,5\",\"1,5\",2,3,0,0,\"0,7071\",\"0,7071\"",
            "time,qw,qx,qy,qz,tx,ty,tz\n12.5,0.7071,0,0,0.7071,1.5,2,3",
-           "#timestamp, p_RS_R_x [m], p_RS_R_y [m], p_RS_R_z [m], q_RS_w [], q_RS_x [], q_RS_y [], "
-           "q_RS_z [], v\n"
-           "1403715524907143168,1.5,2,3,0.7071,0,0,0.7071,9",
+           ("#timestamp, p_RS_R_x [m], p_RS_R_y [m], p_RS_R_z [m], q_RS_w [], q_RS_x [], q_RS_y "
+            "[], "
+            "q_RS_z [], v\n"
+            "1403715524907143168,1.5,2,3,0.7071,0,0,0.7071,9"),
        }) {
     const Trajectory trajectory = parsed(text);
     ASSERT_EQ(trajectory.poses.size(), 1U) << text;
@@ -83,6 +84,19 @@ TEST(PoseFile, BadPosesAreRefusedByLineAndCause) {
   EXPECT_TRUE(parsed("1 0.0004 0 0 0 1 0 0 0 0 1 0").poses[0].valid);
   EXPECT_FALSE(
       parsed("-inf -inf -inf -inf -inf -inf -inf -inf -inf -inf -inf -inf").poses[0].valid);
+}
+
+TEST(PoseFile, AHeadingMayPutTheColumnsInAnyOrder) {
+  const Table table("qw,qz,qy,qx,tz,ty,tx,time\n0.8,0,0.6,0,3,2,1,7", "a.csv");
+  const ListedPose listed = parseTrajectory(table).poses.at(0);
+  EXPECT_TRUE((listed.pose.translation_m == Double3{1, 2, 3}));
+  EXPECT_NEAR(listed.pose.rotation.x.z, 0.96, 1e-12);
+  EXPECT_EQ(listed.time_s, 7);
+}
+
+TEST(PoseFile, ASpreadsheetsFailedCellIsNoComment) {
+  const Table table("#N/A,0,0,0,0,0,1\n1,0,0,0,0,0,1", "a.csv");
+  EXPECT_TRUE(mentions(errorOf([&] { parseTrajectory(table); }), {"line 1", "#N/A"}));
 }
 
 TEST(Timeline, InterpolatesWithinGapsButNeverBeyond) {
