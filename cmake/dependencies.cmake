@@ -25,7 +25,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
 find_package(Boost CONFIG REQUIRED COMPONENTS program_options)
 
-find_package(OpenCV CONFIG REQUIRED COMPONENTS core imgcodecs)
+find_package(OpenCV CONFIG REQUIRED COMPONENTS core imgcodecs videoio)
 find_package(PCL CONFIG REQUIRED COMPONENTS common io)
 find_package(VTK CONFIG REQUIRED COMPONENTS CommonCore CommonDataModel IOXML)
 

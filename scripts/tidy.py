@@ -57,6 +57,10 @@ def main() -> int:
     wanted = {str(Path(name).resolve()) for name in sys.argv[2:]}
     root = str(Path(__file__).resolve().parent.parent)
     by_file = {entry["file"]: entry for entry in entries if entry["file"].startswith(root)}
+    # Files that this build leaves out, such as the fuzzers, need only the project's own headers.
+    plain = shlex.join(["c++", f"-I{root}/src", f"-I{root}/include", f"-I{root}/tests"])
+    for path in (*Path(root).glob("src/**/*.cpp"), *Path(root).glob("tests/**/*.cpp")):
+        by_file.setdefault(str(path), {"file": str(path), "command": plain})
     chosen = [entry for file, entry in by_file.items() if not wanted or file in wanted]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         passed = list(pool.map(check, chosen))

@@ -56,6 +56,7 @@ target_compile_definitions(tsdf_core PRIVATE
   $<$<BOOL:${TSDF_HAVE_XXH_DISPATCH}>:TSDF_HAVE_XXH_DISPATCH>)
 
 tsdf_add_library(io
+  io/array_decoder.cpp
   io/cloud_file.cpp
   io/cloud_header.cpp
   io/file.cpp
@@ -75,6 +76,7 @@ tsdf_add_library(io
   io/png_unfilter.cpp
   io/table.cpp
   io/text_file.cpp
+  io/video_file.cpp
   io/volume_container.cpp
   io/volume_file.cpp)
 target_link_libraries(tsdf_io
@@ -91,19 +93,32 @@ tsdf_add_module(opencv io/modules/opencv_module.cpp)
 target_link_libraries(tsdf_opencv PRIVATE opencv_core opencv_imgcodecs)
 tsdf_add_module(pcl io/modules/pcl_module.cpp)
 target_link_libraries(tsdf_pcl PRIVATE pcl_common pcl_io)
+tsdf_add_module(video io/modules/video_module.cpp)
+target_link_libraries(tsdf_video PRIVATE opencv_core opencv_videoio)
 tsdf_add_module(vtk io/modules/vtk_module.cpp)
 target_link_libraries(tsdf_vtk PRIVATE VTK::CommonCore VTK::CommonDataModel VTK::IOXML)
 tsdf_add_module(zip io/modules/zip_module.cpp)
 target_link_libraries(tsdf_zip PRIVATE tsdf_found::zip)
 
 tsdf_add_library(datasets
+  datasets/arkit_scenes.cpp
+  datasets/camera.cpp
   datasets/camera_file.cpp
+  datasets/colmap.cpp
+  datasets/colmap_model.cpp
+  datasets/companions.cpp
   datasets/dataset.cpp
+  datasets/depth_folder.cpp
   datasets/folder.cpp
+  datasets/icl_nuim.cpp
+  datasets/nerfstudio.cpp
   datasets/pairing.cpp
   datasets/pose_file.cpp
+  datasets/replica.cpp
   datasets/scan_layouts.cpp
+  datasets/scannet.cpp
   datasets/seven_scenes.cpp
+  datasets/stray_scanner.cpp
   datasets/trajectory.cpp
   datasets/tum.cpp)
 target_link_libraries(tsdf_datasets PUBLIC tsdf::io)
@@ -111,6 +126,7 @@ target_link_libraries(tsdf_datasets PUBLIC tsdf::io)
 tsdf_add_library(pipeline
   pipeline/config_file.cpp
   pipeline/deskew.cpp
+  pipeline/diagnosis.cpp
   pipeline/frame_batch.cpp
   pipeline/frame_loader.cpp
   pipeline/frame_slice.cpp
@@ -119,6 +135,8 @@ tsdf_add_library(pipeline
   pipeline/fusion_options.cpp
   pipeline/option_values.cpp
   pipeline/plan.cpp
+  pipeline/rectify.cpp
+  pipeline/resume_advice.cpp
   pipeline/scan_loader.cpp
   pipeline/visibility.cpp)
 # yaml-cpp's target got its namespace in 0.8.

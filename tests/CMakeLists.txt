@@ -13,6 +13,7 @@ add_executable(tsdf_tests
   depth_fusion_test.cpp
   depth_oracle_test.cpp
   image_test.cpp
+  layout_test.cpp
   merge_test.cpp
   mesh_tools_test.cpp
   mesher_test.cpp
@@ -21,6 +22,7 @@ add_executable(tsdf_tests
   regression_test.cpp
   resume_test.cpp
   scan_fusion_test.cpp
+  sensor_test.cpp
   volume_file_test.cpp)
 tsdf_configure_target(tsdf_tests)
 target_include_directories(tsdf_tests PRIVATE .)

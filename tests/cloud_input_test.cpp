@@ -55,10 +55,11 @@ TEST(CloudFile, BadFilesGetAMessageWithTheirCauseAndNothingOnTheConsole) {
            {"a.ply", plyHeader(2, "ascii") + "1 2 3\n1 2\n", "line 9"},
            {"a.ply", plyHeader(1, "ascii") + "1 2 x\n", "'x' is not a number"},
            {"a.bin", "12345678901234567", "multiple of 16"},
-{"a.bin", "123456789012\0\0\x80\xbf"s, "often negative"},
-{"a.pcd.bin", "1234567890123456", "multiple of 20"},
-{"a.pcd", pcdHeader(1, "binary") + "123456789012345678901234", "12 bytes more"},
-{"a.ply", plyHeader(1, "binary_little_endian") + "123456789012345678901234", "12 bytes more"},
+           {"a.bin", "123456789012\0\0\x80\xbf"s, "often negative"},
+           {"a.pcd.bin", "1234567890123456", "multiple of 20"},
+           {"a.pcd", pcdHeader(1, "binary") + "123456789012345678901234", "12 bytes more"},
+           {"a.ply", plyHeader(1, "binary_little_endian") + "123456789012345678901234",
+            "12 bytes more"},
        }) {
     const Path file = scratch.write(name, content);
     EXPECT_TRUE(mentions(errorOf([&] { cloudOf(file); }), {name, cause}));
@@ -72,10 +73,16 @@ TEST(CloudFile, ValidFilesThatPclMishandlesReadRight) {
   for (const auto& [name, content] : std::vector<std::array<std::string, 2>>{
            {"a.ply", plyHeader(1, "ascii", colors) + "1 2 -2 -56 20 10\n"},
            {"a.ply", plyHeader(1, "ascii", colors) + "1 2 -2 200 20 10"},
-{"a.ply", plyHeader(1, "ascii", colors) + "1 2 -2 2.0e+02 20.000000 10.0\n"},
-{"a.pcd", "FIELDS x y z rgb\nSIZE 4 4 4 4\nTYPE F F F F\nPOINTS 1\nDATA ascii\n1 2 -2 4278850760\n"},
-{"a.pcd", "FIELDS x y z rgb\nSIZE 4 4 4 4\nTYPE F F F I\nPOINTS 1\nDATA ascii\n1 2 -2 -16116536\n"},
-{"a.pcd", "FIELDS x y z rgb\nSIZE 4 4 4 4\nTYPE F F F F\nPOINTS 1\nDATA ascii\n1 2 -2 9.2580987e-40\n"},
+           {"a.ply", plyHeader(1, "ascii", colors) + "1 2 -2 2.0e+02 20.000000 10.0\n"},
+           {"a.pcd",
+            "FIELDS x y z rgb\nSIZE 4 4 4 4\nTYPE F F F F\nPOINTS 1\nDATA ascii\n1 2 -2 "
+            "4278850760\n"},
+           {"a.pcd",
+            "FIELDS x y z rgb\nSIZE 4 4 4 4\nTYPE F F F I\nPOINTS 1\nDATA ascii\n1 2 -2 "
+            "-16116536\n"},
+           {"a.pcd",
+            "FIELDS x y z rgb\nSIZE 4 4 4 4\nTYPE F F F F\nPOINTS 1\nDATA ascii\n1 2 -2 "
+            "9.2580987e-40\n"},
            {"a.ply", plyHeader(1, "binary_big_endian", colors) +
                          "\x3f\x80\0\0\x40\0\0\0\xc0\0\0\0\xc8\x14\x0a"s},
            {"a.PLY", plyHeader(1, "binary_little_endian", colors) +
@@ -266,13 +273,13 @@ TEST_F(CloudLayouts, WorldCoordinatesTakeTheSensorFromPosesViewpointOrOptions) {
                                    "property float nx\nproperty float ny\nproperty float nz\n") +
                              rows(square({}), " 0 0 2"));
   EXPECT_TRUE(givesSquare(fuse("n.ply"), "normals", {0, 0, 1}, 1));
- EXPECT_TRUE(givesSquare(fuse("n.ply", "--sensor-position", "0,0,0"), "--sensor-position"));
+  EXPECT_TRUE(givesSquare(fuse("n.ply", "--sensor-position", "0,0,0"), "--sensor-position"));
 }
 
 TEST_F(CloudLayouts, UtmCloudsLoseNothingAndBadPointsAreCounted) {
   const Double3 centre_m{494428.61, 4877455.58, 131.57};
   // Declared as floats, but the text has the digits.
- const std::string header = pcdHeader(2605, "ascii");
+  const std::string header = pcdHeader(2605, "ascii");
   scratch.write("utm.pcd", header + rows(square({}, centre_m)) +
                                "nan nan nan\n1 inf 1\n0 0 0\n494428 4877455 100\n");
   EXPECT_TRUE(refused(fuse("utm.pcd"), {"--sensor-position", "--view-direction"}));
@@ -315,7 +322,9 @@ TEST_F(CloudLayouts, DefaultVoxelIgnoresRepeatsAndStraysAndOurOwnMeshIsNoScan) {
   points_m.push_back({0, 0, 65535});
   writePcd(scratch / "one/a.pcd", points_m);
   for (int again = 0; again < 2; ++again) {
-    EXPECT_EQ(run(scratch / "one", "--max-depth", "3", "-o", scratch / "one/m.ply", "--json").number("voxel_size"), 0.05);
+    EXPECT_EQ(run(scratch / "one", "--max-depth", "3", "-o", scratch / "one/m.ply", "--json")
+                  .number("voxel_size"),
+              0.05);
   }
 }
 
@@ -326,7 +335,8 @@ TEST_F(CloudLayouts, SeveralCloudsWithNoPosesAreNotPiledUp) {
 
 TEST_F(CloudLayouts, PoseFilesWithOtherNumbersThanTheScansAreRefused) {
   writeScans("gap", {"scan_0", "scan_1", "scan_2"});
-  for (const int number : {0, 2, 3}) scratch.write(concat("gap/poses/pose_", number, ".txt"), matrixText(pose(0)));
+  for (const int number : {0, 2, 3})
+    scratch.write(concat("gap/poses/pose_", number, ".txt"), matrixText(pose(0)));
   EXPECT_TRUE(refused(fuse("gap"), {"no pose 1", "scan_1.pcd"}));
 }
 
@@ -336,7 +346,9 @@ TEST_F(CloudLayouts, OptionsThatCannotDoWhatTheySayAreNamed) {
   EXPECT_TRUE(mentions(fuse("wall", "--deskew").err, {"--deskew does nothing"}));
   EXPECT_TRUE(mentions(fuse("wall", scratch / "wall").err, {"1 frame", "more than once"}));
   EXPECT_TRUE(refused(fuse("wall", "--volume", scratch / "v.ply"), {"v.ply", ".tsdf"}));
-  EXPECT_TRUE(refused(fuse("wall", scratch / "a.pcd", "--poses", scratch.write("p.txt", oneLine({}))), {"--poses", "tsdf_fuse.yaml"}));
+  EXPECT_TRUE(
+      refused(fuse("wall", scratch / "a.pcd", "--poses", scratch.write("p.txt", oneLine({}))),
+              {"--poses", "tsdf_fuse.yaml"}));
 }
 
 TEST_F(CloudLayouts, DepthImagesAndCloudsGoIntoOneVolume) {

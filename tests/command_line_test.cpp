@@ -106,7 +106,9 @@ TEST_F(CommandLine, ABadOutputPathIsFoundBeforeAnyFrameIsRead) {
   EXPECT_TRUE(refused(run(walls, "--volume", scratch.path() / "absent/v.tsdf"), {"absent/v.tsdf"}));
   EXPECT_TRUE(refused(run(walls, "--volume", walls), {"is a folder"}));
   EXPECT_TRUE(refused(run(walls, "-o", scratch / "mesh.xyz"), {"mesh.xyz", ".ply, .obj"}));
-  EXPECT_TRUE(refused(run(walls, "-o", mesh, "--volume", mesh), {"another purpose"}));
+  EXPECT_TRUE(refused(run(walls, "--volume", mesh), {"another format"}));
+  EXPECT_TRUE(refused(run(walls, "-o", mesh, "--preview", walls / "frame-000001.depth.png"),
+                      {"another purpose"}));
 }
 
 TEST_F(CommandLine, AnEmptyResultIsAnErrorWithItsReason) {

@@ -16,10 +16,10 @@ TEST_P(Resume, EqualsOneRunAndInheritsItsSettings) {
   const auto fuse = [&](const auto&... words) {
     return run(sphere, "--backend", nameOf(GetParam()), words...);
   };
-  fuse("--voxel", "0.02", "--truncation", "0.05", "--weighting", "sensor", "--max-depth", "0.85", "--volume", whole, "-o",
-       scratch / "whole.ply");
-  fuse("--voxel", "0.02", "--truncation", "0.05", "--weighting", "sensor", "--max-depth", "0.85", "--volume", parts,
-       "--frames", ":5");
+  fuse("--voxel", "0.02", "--truncation", "0.05", "--weighting", "sensor", "--max-depth", "0.85",
+       "--volume", whole, "-o", scratch / "whole.ply");
+  fuse("--voxel", "0.02", "--truncation", "0.05", "--weighting", "sensor", "--max-depth", "0.85",
+       "--volume", parts, "--frames", ":5");
 
   EXPECT_TRUE(
       refused(fuse("--resume", parts, "--volume", parts, "--voxel", "0.03"), {"0.02", "0.03"}));

@@ -4,6 +4,7 @@
 #include "cli/mesh_output.h"
 #include "cli/render.h"
 #include "pipeline/frame_survey.h"
+#include "pipeline/resume_advice.h"
 
 namespace tsdf {
 namespace {
@@ -64,18 +65,28 @@ struct Outputs {
   std::optional<MeshOutput> mesh;
 };
 
-void warnOfIdleOptions(const OptionValues& options, const Outputs& outputs, const FusionPlan& plan, Console& console) {
+void warnOfIdleOptions(const OptionValues& options, const Outputs& outputs, const FusionPlan& plan,
+                       Console& console) {
   const auto warn_of = [&](const OptionGroup& group, const char* reason) {
     for (const Option& option : group.options) {
-      if (options.has(option.name)) console.warn(concat("--", option.name, " does nothing: ", reason));
+      if (options.has(option.name))
+        console.warn(concat("--", option.name, " does nothing: ", reason));
     }
   };
   if (!outputs.mesh) warn_of(meshOptions(), "it is for the mesh, and there is no -o");
-  if (std::ranges::none_of(plan.datasets, [](const auto& dataset) { return dataset->scans.has_value(); })) {
+  if (std::ranges::none_of(plan.datasets,
+                           [](const auto& dataset) { return dataset->scans.has_value(); })) {
     for (const OptionGroup& group : fusionOptionGroups()) {
       if (findOption({&group, 1}, "deskew") != nullptr) warn_of(group, "there are no point clouds");
     }
   }
+}
+
+Fusion fuseUntilInterrupted(const FusionPlan& plan, const FusionOptions& options,
+                            Observer observer) {
+  const platform::InterruptGuard guard;
+  observer.should_stop = platform::InterruptGuard::interrupted;
+  return fuse(plan, options, observer);
 }
 
 VolumeSummary saveOrSummarize(const FusedVolume& volume, const Path& path, Report& report) {
@@ -84,8 +95,9 @@ VolumeSummary saveOrSummarize(const FusedVolume& volume, const Path& path, Repor
   reportContent(summary, report);
   if (!path.empty())
     report.line("volume", concat(path, ": ", countText(volume.header().frameCount(), "frame")));
-  if (path.empty() && volume.isResumed()) report.line("volume", "not saved; --volume would do that");
- report.set("volume", path.empty() ? Json() : Json(path));
+  if (path.empty() && volume.isResumed())
+    report.line("volume", "not saved; --volume would do that");
+  report.set("volume", path.empty() ? Json() : Json(path));
   return summary;
 }
 
@@ -111,9 +123,9 @@ ExitStatus fuseToFiles(const Arguments& arguments, Report& report, Console& cons
   if (resumed) resumed->requireFits(plan);
   requireDistinct({outputs.mesh_path, outputs.volume, outputs.preview}, filesRead(plan));
   warnOfIdleOptions(arguments.options, outputs, plan, console);
- times.end("open");
+  times.end("open");
 
-  const Fusion fusion = fuse(plan, options, observer);
+  const Fusion fusion = fuseUntilInterrupted(plan, options, observer);
   if (fusion.stop_reason.empty() && fusion.volume->blocks()->next().blocks.empty())
     throw InputError(explainEmptyVolume(plan));
   const FusedVolume volume(*fusion.volume, resumed.get(), observer);
@@ -123,6 +135,10 @@ ExitStatus fuseToFiles(const Arguments& arguments, Report& report, Console& cons
   // The volume goes first, so that no failure in meshing loses it.
   const VolumeSummary summary = saveOrSummarize(volume, outputs.volume, report);
   times.end(outputs.volume.empty() ? "digest" : "save");
+  if (fusion.interrupted) {
+    console.note(adviseOnResuming(plan, options, fusion, outputs.volume));
+    return kInterrupted;
+  }
   if (!fusion.stop_reason.empty()) throw ResourceError(fusion.stop_reason);
 
   if (outputs.mesh) {

@@ -12,7 +12,8 @@ void inheritRange(const Ledger& ledger, InputOptions& input) {
   const bool is_scans = openDataset(input.path, input.dataset).scans.has_value();
   std::set<std::pair<double, double>> ranges_m;
   for (const auto& [frame, times] : ledger) {
-    if ((frame.kind == FrameKind::kScan) == is_scans) ranges_m.emplace(frame.min_depth_m, frame.max_depth_m);
+    if ((frame.kind == FrameKind::kScan) == is_scans)
+      ranges_m.emplace(frame.min_depth_m, frame.max_depth_m);
   }
   if (ranges_m.size() != 1) return;
   input.min_depth_m = input.min_depth_m.value_or(ranges_m.begin()->first);
@@ -38,7 +39,7 @@ ResumedVolume::ResumedVolume(const Path& path, FusionOptions& options)
   if (options.voxel_size_m == stored.voxel_size_m)
     options.truncation_m = options.truncation_m.value_or(stored.truncation_m);
   for (InputOptions& input : options.inputs) inheritRange(file_.header().ledger, input);
- options.weighting = options.weighting.value_or(stored.weighting);
+  options.weighting = options.weighting.value_or(stored.weighting);
   options.cloud_method = options.cloud_method.value_or(stored.cloud_method);
 }
 
@@ -58,12 +59,17 @@ void ResumedVolume::requireFits(const FusionPlan& plan) const {
 FusedVolume::FusedVolume(const SparseVolume& fresh, const ResumedVolume* resumed,
                          const Observer& observer)
     : fresh_(fresh), resumed_(resumed) {
-  if (const uint64_t repeats = fresh.header().frameCount() - fresh.header().ledger.size(); repeats > 0) {
-    observer.warn(concat(countText(repeats, "frame"), " of this run had the same data and pose as another, and so count more than once"));
+  if (const uint64_t repeats = fresh.header().frameCount() - fresh.header().ledger.size();
+      repeats > 0) {
+    observer.warn(
+        concat(countText(repeats, "frame"),
+               " of this run had the same data and pose as another, and so count more than once"));
   }
   if (resumed == nullptr) return;
   if (fresh.header().hasColor() && !resumed->file().header().hasColor()) {
-    observer.warn(resumed->name() + ": it has no colour, and this run adds some. Pass --no-color if it was made with that");
+    observer.warn(
+        resumed->name() +
+        ": it has no colour, and this run adds some. Pass --no-color if it was made with that");
   }
   sum_ = resumed->file().header();
   addHeader(sum_, resumed->name(), fresh.header(), "this run", observer.warn);

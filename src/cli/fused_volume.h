@@ -31,7 +31,7 @@ class FusedVolume {
     return resumed_ != nullptr ? sum_ : fresh_.header();
   }
   [[nodiscard]] bool isResumed() const { return resumed_ != nullptr; }
- [[nodiscard]] std::unique_ptr<BlockStream> blocks() const;
+  [[nodiscard]] std::unique_ptr<BlockStream> blocks() const;
   [[nodiscard]] Mesh mesh(double min_weight) const;
 
  private:

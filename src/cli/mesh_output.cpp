@@ -10,16 +10,22 @@ namespace {
 constexpr uint32_t kSpeckTriangles = 100;
 constexpr size_t kManySpecks = 1000;
 
-std::string explainEmptyMesh(const VolumeSummary& summary, double min_weight, const VolumeHeader& header) {
+std::string explainEmptyMesh(const VolumeSummary& summary, double min_weight,
+                             const VolumeHeader& header) {
   const double greatest = summary.max_weight / double{kFullWeight};
   if (summary.voxels == 0) return "the volume is empty. Fuse some frames into it.";
   if (min_weight > greatest) {
     return concat("--min-weight ", min_weight, " removed everything: the greatest weight is ",
                   greatest, ". Lower it, or fuse more frames.");
   }
-  return concat("no surface passes between observed voxels. ",
-                min_weight > 0 ? "Lower --min-weight, or try" : "Try", " a voxel size other than ", header.settings.voxel_size_m,
-                " m: it must be smaller than the scene and larger than the gaps in the data.", header.hasScans() ? " A flat cloud seen edge-on has no front: see --sensor-position and --view-direction." : "");
+  return concat(
+      "no surface passes between observed voxels. ",
+      min_weight > 0 ? "Lower --min-weight, or try" : "Try", " a voxel size other than ",
+      header.settings.voxel_size_m,
+      " m: it must be smaller than the scene and larger than the gaps in the data.",
+      header.hasScans()
+          ? " A flat cloud seen edge-on has no front: see --sensor-position and --view-direction."
+          : "");
 }
 
 void reportPieces(const std::vector<uint32_t>& sizes, const VolumeHeader& header, Report& report) {
@@ -29,8 +35,8 @@ void reportPieces(const std::vector<uint32_t>& sizes, const VolumeHeader& header
   if (specks < kManySpecks) return;
   report.line("specks",
               concat(groupedText(specks), " loose pieces; drop them with --min-component ",
-                     kSpeckTriangles, // A LiDAR sees most surfaces only once.
- header.hasScans() ? "" : " or --min-weight 3, or fuse with --carve"));
+                     kSpeckTriangles,  // A LiDAR sees most surfaces only once.
+                     header.hasScans() ? "" : " or --min-weight 3, or fuse with --carve"));
 }
 
 }  // namespace

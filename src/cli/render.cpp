@@ -111,7 +111,7 @@ Image castPicture(const RayScene& scene, const VolumeHeader& header, BackendKind
   if (is_data && samples > 1) options.refuse("samples", "1, as depths and normals need");
   const double units_per_m = options.number("depth-scale", Sign::kPositive).value_or(1000);
   Viewpoint view = chooseLens(options, header.ledger);
-  view.world_from_camera = choosePose(options, scene, header.ledger, view);
+  view.world_from_camera = choosePose(options, scene, withCameraClouds(header.ledger, scene), view);
   RayCamera camera =
       makeRayCamera(scene, subdivided(view, samples),
                     mode == Mode::kDepth ? Shading::kColor : static_cast<Shading>(mode));

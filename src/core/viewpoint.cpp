@@ -35,7 +35,8 @@ Ledger withCameraClouds(const Ledger& ledger, const RayScene& scene) {
   if (ledger.empty() || ledger.begin()->first.kind != FrameKind::kScan) return ledger;
   const Pose sensor_from_world = ledger.begin()->first.pose().inverse();
   const size_t ahead = std::ranges::count_if(scene.keys, [&](BlockKey key) {
-    const Double3 centre_m = sensor_from_world * (voxelCentre(scene.anchor + key, {4, 4, 4}) * scene.voxel_size_m);
+    const Double3 centre_m =
+        sensor_from_world * (voxelCentre(scene.anchor + key, {4, 4, 4}) * scene.voxel_size_m);
     return centre_m.z > 0.5 * length(centre_m);
   });
   if (10 * ahead < 9 * scene.keys.size()) return ledger;

@@ -15,8 +15,8 @@ struct Viewpoint {
 /// A camera at the origin that sees 50 degrees across its longer side.
 Viewpoint usualCamera(int width, int height);
 
-/// The ledger with scans marked as depth images if all of the scene lies ahead of them along z: such
-/// clouds come from cameras, and have their axes.
+/// The ledger with scans marked as depth images if all of the scene lies ahead of them along z:
+/// such clouds come from cameras, and have their axes.
 Ledger withCameraClouds(const Ledger& ledger, const RayScene& scene);
 
 /// Which way was up for the sensors, or the world's axis nearest to that if it is close.

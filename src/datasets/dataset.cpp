@@ -6,6 +6,7 @@
 #include "datasets/pose_file.h"
 #include "io/file.h"
 #include "io/text_file.h"
+#include "io/volume_container.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
@@ -89,6 +90,11 @@ void applyImageOptions(const DatasetOptions& options, Dataset& dataset) {
 }
 
 [[noreturn]] void refuse(const Path& path) {
+  if (isVolumeFile(path)) {
+    throw InputError(concat(path,
+                            ": this is a volume, not a dataset. Use `tsdf_fuse mesh`, or --resume "
+                            "to add frames to it."));
+  }
   std::string message =
       concat(path, ": no known layout. ", describeContent(path), "\nA layout needs:");
   for (const Layout& layout : kLayouts) message += concat("\n  ", layout.name, ": ", layout.needs);

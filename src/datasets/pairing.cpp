@@ -49,6 +49,18 @@ bool pairByName(Dataset& dataset, const Trajectory& trajectory) {
   return true;
 }
 
+/// False if both frames and pose files are numbered, and one has a gap where the other has none.
+bool numbersRunAlike(const Dataset& dataset, const Trajectory& trajectory) {
+  std::set<uint64_t> offsets;
+  for (size_t i = 0; i < dataset.frames.size(); ++i) {
+    const auto of_frame = numberInName(dataset.frames[i].file);
+    const auto of_pose = numberInName(trajectory.poses[i].file);
+    if (!of_frame || !of_pose) return true;
+    offsets.insert(*of_frame - *of_pose);
+  }
+  return offsets.size() <= 1;
+}
+
 void pairByNumber(Dataset& dataset, const Trajectory& trajectory) {
   const auto refuse = [&](const std::string& obstacle) {
     throw InputError(concat(trajectory.name, ": there are ",
@@ -75,6 +87,13 @@ void pairByNumber(Dataset& dataset, const Trajectory& trajectory) {
     } else {
       setPose(frame, *by_number[*number]);
     }
+  }
+  // Frames 1 to N with N + 1 poses fit either way of counting.
+  if (!used.contains(0) && used.size() + 1 == trajectory.poses.size() &&
+      trajectory.poses[0].file.empty()) {
+    dataset.warnings.push_back(trajectory.name +
+                               ": there is no frame 0, so the first pose is unused. If frames "
+                               "count from 1, remove the last pose");
   }
 }
 
@@ -123,7 +142,8 @@ void pairWithPoses(Dataset& dataset, const Trajectory& as_listed, const DatasetO
     pairByTime(dataset, options);
     how = "by time";
   } else if (pairByName(dataset, trajectory)) {
-  } else if (trajectory.poses.size() == dataset.frames.size()) {
+  } else if (trajectory.poses.size() == dataset.frames.size() &&
+             numbersRunAlike(dataset, trajectory)) {
     for (size_t i = 0; i < dataset.frames.size(); ++i)
       setPose(dataset.frames[i], trajectory.poses[i]);
     how = "in order";

@@ -173,8 +173,9 @@ std::optional<Dataset> readStanford(const Path& path, const DatasetOptions& opti
     frame.file = listedFile(lists[0].parent_path(),
                             row.fields[1] + (isCloudFile(pathOf(row.fields[1])) ? "" : ".ply"));
     // The quaternion is that of the inverse rotation.
-    setPose(frame,
-            poseFromQuaternion({n(2), n(3), n(4)}, {-n(8), {n(5), n(6), n(7)}}, table.where(row)));
+    setPose(frame, asMeant(poseFromQuaternion({n(2), n(3), n(4)}, {-n(8), {n(5), n(6), n(7)}},
+                                              table.where(row)),
+                           options));
   }
 
   if (options.poses) pairWithPoses(dataset, readTrajectory(*options.poses), options);
@@ -188,7 +189,7 @@ std::optional<Dataset> readCloudFolder(const Path& path, const DatasetOptions& o
       {"scans", "clouds", "pcd", "pcds", "points", "pointclouds", "lidar", "velodyne", "ply"}));
   if (folder.filesEnding(kCloudExtensions).empty()) folder = root;
   std::vector<Path> files = folder.filesEnding(kCloudExtensions);
- const size_t own_meshes = std::erase_if(files, isOurOwnMesh);
+  const size_t own_meshes = std::erase_if(files, isOurOwnMesh);
   if (files.empty()) return std::nullopt;
   for (const Path& file : files) {
     if (extensionOf(file) == extensionOf(files[0])) continue;
@@ -198,8 +199,10 @@ std::optional<Dataset> readCloudFolder(const Path& path, const DatasetOptions& o
   }
 
   Dataset dataset = scansOf(files, options);
-  if (own_meshes > 0) dataset.notes.push_back(concat("left out ", countText(own_meshes, "file"), " that tsdf_fuse wrote"));
- const Path poses = options.poses ? *options.poses : findPoseFile(root);
+  if (own_meshes > 0)
+    dataset.notes.push_back(
+        concat("left out ", countText(own_meshes, "file"), " that tsdf_fuse wrote"));
+  const Path poses = options.poses ? *options.poses : findPoseFile(root);
   const std::optional<Trajectory> trajectory =
       poses.empty() ? posesBesideScans(folder, dataset) : readTrajectory(poses);
   if (trajectory) {

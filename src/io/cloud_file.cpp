@@ -81,9 +81,12 @@ std::vector<Rgba> unpackColors(const std::vector<double>& words, bool floats_as_
   colors.reserve(words.size());
   for (const double word : words) {
     // Text holds either the packed integer, or the float that has its bits, which is tiny or huge.
-    const bool is_integer = !floats_as_text || (word == std::floor(word) && std::fabs(word) < 0x1p32);
-    const uint32_t bits = is_integer ? static_cast<uint32_t>(static_cast<int64_t>(word)) : std::bit_cast<uint32_t>(static_cast<float>(word));
-    colors.push_back(std::isnan(word) ? 0 : makeRgba(bits >> 16 & 255, bits >> 8 & 255, bits & 255));
+    const bool is_integer =
+        !floats_as_text || (word == std::floor(word) && std::fabs(word) < 0x1p32);
+    const uint32_t bits = is_integer ? static_cast<uint32_t>(static_cast<int64_t>(word))
+                                     : std::bit_cast<uint32_t>(static_cast<float>(word));
+    colors.push_back(std::isnan(word) ? 0
+                                      : makeRgba(bits >> 16 & 255, bits >> 8 & 255, bits & 255));
   }
   return colors;
 }
@@ -112,7 +115,8 @@ Cloud interpret(const CloudHeader& header, CloudColumns& columns, bool is_pcd) {
   }
   for (const std::string_view name : kPackedColors) {
     const CloudField* field = findField(header, name);
-    if (field == nullptr || field->bytes != 4 || (!is_pcd && field->kind == 'F' && !header.is_text)) continue;
+    if (field == nullptr || field->bytes != 4 || (!is_pcd && field->kind == 'F' && !header.is_text))
+      continue;
     cloud.colors = unpackColors(columns.find(name)->second, header.is_text && field->kind == 'F');
   }
   for (const std::string_view name : kTimes) {
@@ -126,10 +130,11 @@ Cloud interpret(const CloudHeader& header, CloudColumns& columns, bool is_pcd) {
 Cloud readBareScan(std::span<const uint8_t> bytes, const Path& path) {
   const size_t record_bytes = extensionOf(path.stem()) == ".pcd" ? 20 : 16;
   const auto refuse = [&](const std::string& cause) {
-    throw InputError(concat(path, ": the file is cut off, or is not a scan of ", record_bytes / 4, " floats a point: ", cause,
-                            ". Copy it again, or convert it to PCD."));
+    throw InputError(concat(path, ": the file is cut off, or is not a scan of ", record_bytes / 4,
+                            " floats a point: ", cause, ". Copy it again, or convert it to PCD."));
   };
-  if (bytes.size() % record_bytes != 0) refuse(concat("its size is no multiple of ", record_bytes, " bytes"));
+  if (bytes.size() % record_bytes != 0)
+    refuse(concat("its size is no multiple of ", record_bytes, " bytes"));
   Cloud cloud;
   cloud.points.resize(bytes.size() / record_bytes);
   size_t negative = 0;
@@ -182,7 +187,8 @@ void readCloud(const Path& path, Cloud& cloud, Array<Triangle>* triangles) {
   CloudColumns columns = wantedColumns(header);
   std::string fault;
   if (!header.is_text || triangles != nullptr) {
-    fault = is_pcd ? cloudFormats().readPcd(path, columns) : cloudFormats().readPly(path, columns, triangles);
+    fault = is_pcd ? cloudFormats().readPcd(path, columns)
+                   : cloudFormats().readPly(path, columns, triangles);
   }
   if (header.is_text) takeTextValues(header, columns);
   for (const auto& [name, values] : columns) {

@@ -52,7 +52,6 @@ class Lines {
     return static_cast<uint64_t>(number);
   }
 
-  
   [[nodiscard]] double value(std::string_view word, const CloudField& field) const {
     const std::optional<double> number = parseNumber(word);
     if (!number) fail(quotedText(word) + " is not a number");
@@ -60,9 +59,9 @@ class Lines {
     if (field.kind != 'F' &&
         !(*number == std::floor(*number) && *number < values && *number >= -values / 2)) {
       fail(concat(quotedText(word), " does not fit the integer field '", field.name, "'"));
- }
- return *number;
- }
+    }
+    return *number;
+  }
 
   [[noreturn]] void fail(const std::string& cause) const {
     throw InputError(
@@ -80,8 +79,11 @@ class Lines {
   /// Padding after the data is common. Whole words more for each point mean wrong types.
   void requireNoHiddenField(uint64_t bytes, uint64_t points) const {
     const std::string_view surplus = left_.substr(bytes);
-    if (points == 0 || surplus.size() % (4 * points) != 0 || surplus.find_first_not_of('\0') == std::string_view::npos) return;
-    fail(concat("the data holds ", surplus.size() / points, " bytes more for each point than the header declares"));
+    if (points == 0 || surplus.size() % (4 * points) != 0 ||
+        surplus.find_first_not_of('\0') == std::string_view::npos)
+      return;
+    fail(concat("the data holds ", surplus.size() / points,
+                " bytes more for each point than the header declares"));
   }
   [[nodiscard]] std::string_view left() const { return left_; }
 
@@ -146,8 +148,8 @@ void checkPcdRows(CloudHeader& header, uint64_t numbers_in_row, Lines& lines) {
           concat("the row has ", countText(words.size(), "value"), ", not ", numbers_in_row));
     auto word = words.begin();
     for (CloudField& field : header.fields) {
- field.text_values.push_back(lines.value(*word++, field));
- for (uint64_t i = 1; i < field.count; ++i) (void)lines.value(*word++, field);
+      field.text_values.push_back(lines.value(*word++, field));
+      for (uint64_t i = 1; i < field.count; ++i) (void)lines.value(*word++, field);
     }
   }
   if (lines.next(words))
@@ -166,7 +168,7 @@ void checkPcdBody(CloudHeader& header, std::string_view encoding, Lines& lines) 
     checkPcdRows(header, numbers, lines);
   } else if (encoding == "binary") {
     lines.requireBytes(header.points * record_bytes, header.points);
- lines.requireNoHiddenField(header.points * record_bytes, header.points);
+    lines.requireNoHiddenField(header.points * record_bytes, header.points);
   } else if (encoding != "binary_compressed") {
     lines.fail(quotedText(encoding) + " is not ascii, binary or binary_compressed");
   } else if (header.points > 0) {
@@ -214,11 +216,12 @@ void checkPlyRows(PlyElement& element, Lines& lines) {
       return words[used++];
     };
     for (PlyProperty& property : element.properties) {
- const uint64_t values = property.list_length ? lines.count(take(), words.size()) : 1;
+      const uint64_t values = property.list_length ? lines.count(take(), words.size()) : 1;
       for (uint64_t i = 0; i < values; ++i) {
- const double value = lines.value(take(), property.value);
- if (element.name == "vertex" && !property.list_length) property.value.text_values.push_back(value);
-}
+        const double value = lines.value(take(), property.value);
+        if (element.name == "vertex" && !property.list_length)
+          property.value.text_values.push_back(value);
+      }
     }
     if (used != words.size())
       lines.fail(concat("the row has ", words.size(), " values, not ", used));
@@ -279,21 +282,20 @@ CloudHeader checkPly(std::string_view file, const std::string& where) {
   CloudHeader header;
   uint64_t least_bytes = 0;
   bool has_lists = false;
- for (PlyElement& element : readPlyElements(lines, header)) {
+  for (PlyElement& element : readPlyElements(lines, header)) {
     if (element.properties.empty() && element.count > 0)
       lines.fail(concat("the element ", quotedText(element.name), " has no properties"));
     if (header.is_text) checkPlyRows(element, lines);
- for (PlyProperty& property : element.properties) {
- has_lists |= property.list_length && element.count > 0;
- least_bytes += element.count * property.list_length.value_or(property.value).bytes;
+    for (PlyProperty& property : element.properties) {
+      has_lists |= property.list_length && element.count > 0;
+      least_bytes += element.count * property.list_length.value_or(property.value).bytes;
       if (element.name == "vertex" && !property.list_length)
         header.fields.push_back(std::move(property.value));
     }
     if (element.name == "vertex") header.points = element.count;
-    
   }
   if (!header.is_text) lines.requireBytes(least_bytes, header.points);
- if (!header.is_text && !has_lists) lines.requireNoHiddenField(least_bytes, header.points);
+  if (!header.is_text && !has_lists) lines.requireNoHiddenField(least_bytes, header.points);
   return header;
 }
 

@@ -93,9 +93,12 @@ PackedChunk packChunk(uint32_t layer, uint64_t group, size_t items, std::string_
 }
 
 void requireVolumePath(const Path& path) {
-  for (const std::string_view other : {".ply", ".obj", ".stl", ".vtp", ".glb", ".pcd", ".vti", ".npz", ".bin", ".png", ".jpg"}) {
+  for (const std::string_view other :
+       {".ply", ".obj", ".stl", ".vtp", ".glb", ".pcd", ".vti", ".npz", ".bin", ".png", ".jpg"}) {
     if (extensionOf(path) != other) continue;
-    throw InputError(concat(path, ": a volume would be written here, under the name of another format. End it in .tsdf; `mesh` and `export` convert it."));
+    throw InputError(concat(path,
+                            ": a volume would be written here, under the name of another format. "
+                            "End it in .tsdf; `mesh` and `export` convert it."));
   }
   requireWritable(path);
 }

@@ -46,6 +46,31 @@ void deriveDefaults(Dataset& dataset) {
   dataset.notes.push_back(concat("the default voxel and range suit its median depth, ", median_m));
 }
 
+/// What is wrong only when several datasets are given at once.
+void requireConsistent(const FusionPlan& plan) {
+  size_t unplaced = 0;
+  for (const auto& dataset : plan.datasets) {
+    const Dataset& first = *plan.datasets.front();
+    const std::optional<Path>& poses = dataset->options.poses;
+    const bool is_lone_cloud = dataset->scans && dataset->frames.size() == 1;
+    if (dataset->path != first.path && poses && poses == first.options.poses &&
+        (is_lone_cloud || dataset->layout != first.layout)) {
+      throw InputError(concat(dataset->path, ": --poses would place both this and ", first.path,
+                              ". Put clouds in one folder, or name each dataset's poses in a "
+                              "tsdf_fuse.yaml beside it."));
+    }
+    const ScanReading scans = dataset->scans.value_or(ScanReading{});
+    if (is_lone_cloud && !scans.has_poses && !scans.frame && !dataset->options.extrinsic &&
+        ++unplaced > 1) {
+      throw InputError(concat(
+          dataset->path,
+          ": there are several clouds but no poses, so they would pile up at the origin. Name "
+          "their folder, with --poses; or pass --cloud-frame world if they are in world "
+          "coordinates already."));
+    }
+  }
+}
+
 void chooseFrames(const Dataset& dataset, const InputOptions& input, const Observer& observer,
                   FusionPlan& plan) {
   const std::vector<size_t> chosen = input.frames.indices(dataset.frames.size());
@@ -88,6 +113,7 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
     // The coarsest, since a street at a room's resolution would not fit.
     if (!options.voxel_size_m) default_voxel_m = std::max(default_voxel_m, defaultVoxelM(dataset));
   }
+  requireConsistent(plan);
   plan.settings =
       completed({options.voxel_size_m.value_or(default_voxel_m), options.truncation_m.value_or(0),
                  options.weighting.value_or(Weighting::kConstant),

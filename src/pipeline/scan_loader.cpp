@@ -173,17 +173,20 @@ void loadScan(const FrameJob& job, LoadedScan& loaded) {
   frame.colors = loaded.colors.empty() ? nullptr : loaded.colors.data();
   frame.count = loaded.points_m.size();
   frame.viewing = place.viewing;
- if (place.viewing == Viewing::kFromOrigin) frame.range = job.range;
+  if (place.viewing == Viewing::kFromOrigin) frame.range = job.range;
   // Long enough to cross the whole cloud, even if that is one point.
   frame.view_m =
       normalized(reading.view_direction.value_or(Double3{})) * (2 * loaded.farthest_m + 1e-9);
   frame.world_from_sensor = {place.world_from_cloud.rotation,
                              place.world_from_cloud * place.origin_m};
   frame.hashContent();
-  if (place.viewing != Viewing::kFromOrigin && (job.range.min_m > 0 || std::isfinite(job.range.max_m))) {
- loaded.warning = "--min-depth and --max-depth do nothing without the sensor's position; --bounds crops the mesh";
-}
-if (!reading.frame &&
+  if (place.viewing != Viewing::kFromOrigin &&
+      (job.range.min_m > 0 || std::isfinite(job.range.max_m))) {
+    loaded.warning =
+        "--min-depth and --max-depth do nothing without the sensor's position; --bounds crops the "
+        "mesh";
+  }
+  if (!reading.frame &&
       looksLikeWorldCoordinates(loaded, job.source->world_from_sensor.translation_m, cloud)) {
     loaded.warning =
         "the points lie around the pose's position, not around the origin. If they are in world "
@@ -195,7 +198,9 @@ if (!reading.frame &&
 double voxelSizeForSpacing(const LoadedScan& scan) {
   // Neither repeated points, such as dual returns, nor a few far strays say anything of spacing.
   std::vector<Float3> points_m = scan.points_m;
-  std::ranges::sort(points_m, [](Float3 a, Float3 b) { return std::pair(dot(a, a), a) < std::pair(dot(b, b), b); });
+  std::ranges::sort(points_m, [](Float3 a, Float3 b) {
+    return std::pair(dot(a, a), a) < std::pair(dot(b, b), b);
+  });
   points_m.erase(std::unique(points_m.begin(), points_m.end()), points_m.end());
   points_m.resize(points_m.size() - points_m.size() / 100);
   if (points_m.size() < 2) return 0.01;
@@ -207,7 +212,8 @@ double voxelSizeForSpacing(const LoadedScan& scan) {
   KeyIndex voxels;
   while (voxel_m < reach_m / 8) {
     voxels.reset(points_m.size());
-    for (const Float3& point_m : points_m) voxels.insert(packKey(floorToInt(point_m / static_cast<float>(voxel_m))));
+    for (const Float3& point_m : points_m)
+      voxels.insert(packKey(floorToInt(point_m / static_cast<float>(voxel_m))));
     if (voxels.size() <= kMostVoxelsPerPoint * static_cast<double>(points_m.size())) break;
     voxel_m = roundUpNicely(1.5 * voxel_m);
   }

@@ -97,7 +97,8 @@ TSDF_HOST_DEVICE inline Sums normalOfPoint(const ScanView& view, uint32_t point)
   const float size = dot(given, given);
   if (!(size > 1e-30F && size < 1e30F)) return {};
   const Float3 in_world = normalized(view.world_from_sensor * given);
-  const float away = view.viewing == Viewing::kFromOrigin ? dot(given, view.points_m[point]) : dot(in_world, view.direction);
+  const float away = view.viewing == Viewing::kFromOrigin ? dot(given, view.points_m[point])
+                                                          : dot(in_world, view.direction);
   const Float3 normal = in_world * (away > 0 ? -16384.0F : 16384.0F);
   return Sums::one({roundToInt(normal.x), roundToInt(normal.y), roundToInt(normal.z)});
 }
