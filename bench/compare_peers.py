@@ -29,7 +29,7 @@ class Case:
     dataset: Path
     options: list[str]
     peer: str
-    peer_settings: list[list[str]]
+    peer_settings: list[list[str]]  # All are timed, and the last two are scored.
     score: Callable[[Path], Figures]
     held_out: bool = False
 
@@ -43,7 +43,9 @@ def run(*command: object) -> tuple[Figures, float, float]:
     if done.returncode != 0:
         sys.exit(f"{' '.join(words[2:])} failed:\n{done.stderr}")
     seconds = time.perf_counter() - started
-    return json.loads(done.stdout), seconds, int(done.stderr.split()[-1]) * 1024 / 1e6
+    # Open3D prints its warnings on standard output too.
+    report = json.loads(done.stdout[done.stdout.index("{") :])
+    return report, seconds, int(done.stderr.split()[-1]) * 1024 / 1e6
 
 
 def cases(data: Path, street: Path) -> list[Case]:
@@ -108,16 +110,16 @@ def measure(case: Case, args: argparse.Namespace, mesh: Path) -> dict[str, Figur
         return case.score(mesh)
 
     our_score = score(*fuse, *(["--frames", "::2"] if case.held_out else []))
-    # Open3D's block size changes only its speed; VDBFusion gets the better of its truncations.
+    # The peer's fastest setting is not its most accurate; it gets the best of each.
     peer_scores = [
         score(*peer, *setting, *(["--step", 2] if case.held_out else []))
-        for setting in (settings if case.peer == "Open3D" else case.peer_settings)
+        for setting in case.peer_settings[-2:]
     ]
     return {
         "ours": {key: min(figures[key] for figures in our_runs) for key in FIGURES},
         "peer": {key: min(figures[key] for figures, _ in peer_runs) for key in FIGURES},
         "our_score": our_score,
-        "peer_score": max(peer_scores, key=lambda scores: scores.get("f", 0)),
+        "peer_score": max(peer_scores, key=lambda scores: scores.get("f") or scores["within"]),
     }
 
 
