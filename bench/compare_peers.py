@@ -20,6 +20,8 @@ import matplotlib.pyplot as plt
 BENCH = Path(__file__).resolve().parent
 FIGURES = ("integrate_ms_per_frame", "mesh_ms", "total_s", "peak_mb")
 
+OPEN3D_SETTINGS = (("4", "float32"), ("8", "uint16"), ("8", "float32"), ("16", "float32"))
+
 Figures = dict[str, float]
 
 
@@ -56,8 +58,8 @@ def cases(data: Path, street: Path) -> list[Case]:
             ["--voxel", voxel, "--max-depth", "4", *([] if color else ["--no-color"])],
             "Open3D",
             [
-                ["--voxel", voxel, "--block-side", side, *(["--color"] if color else [])]
-                for side in ("4", "8", "16")
+                ["--voxel", voxel, "--block-side", side, "--type", kind, *["--color"] * color]
+                for side, kind in OPEN3D_SETTINGS
             ],
             lambda mesh: accuracy.against_depth(mesh, data / "kitchen-unfused"),
         )

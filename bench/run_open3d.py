@@ -26,6 +26,7 @@ def main() -> None:
     parser.add_argument("mesh", type=Path)
     parser.add_argument("--voxel", type=float, required=True)
     parser.add_argument("--block-side", type=int, default=8)
+    parser.add_argument("--type", default="float32", help="of weights and colours; or uint16")
     parser.add_argument("--color", action="store_true")
     args = parser.parse_args()
 
@@ -37,7 +38,7 @@ def main() -> None:
     layers = {"tsdf": 1, "weight": 1} | ({"color": 3} if args.color else {})
     grid = o3d.t.geometry.VoxelBlockGrid(
         attr_names=list(layers),
-        attr_dtypes=[o3d.core.float32] * len(layers),
+        attr_dtypes=[o3d.core.float32] + [getattr(o3d.core, args.type)] * (len(layers) - 1),
         attr_channels=list(layers.values()),
         voxel_size=args.voxel,
         block_resolution=args.block_side,

@@ -51,6 +51,8 @@ class Benchmark {
     batch_->load(plan.jobs, [](const LoadedFrame&, const FrameJob&) {});
     batch_->pinFor(*first_backend_);
     for (const LoadedFrame& loaded : batch_->frames()) {
+      if (!loaded.failure.empty())
+        throw InputError(loaded.failure + " A benchmark skips no frames.");
       if (loaded.scan) {
         on_host_.scans.push_back(loaded.scan->frame);
       } else {

@@ -165,6 +165,25 @@ TEST_F(CommandLine, ConfigFilesFillInWhatTheCommandLineLeavesOpen) {
   EXPECT_TRUE(refused(fuse("--config", scratch.write("c.yaml", "carve: [")), {"not valid YAML"}));
 }
 
+TEST_F(CommandLine, NumberedPosesAndNamedIntrinsicsAreFollowed) {
+  const std::string expected = fuse("--intrinsics", "60,60,31,23").digest();
+  fs::remove(walls / "camera-intrinsics.txt");
+  scratch.write(toText(walls.filename()) + "/calibration.txt", "60 60 31 23");
+  // With the heading that Open3D writes, which has no line end.
+  const Path poses = scratch.write(
+      "p.txt",
+      "# TUM trajectory, format: <t> <x> <y> <z> <qx> <qy> <qz> <qw>2 0.2 0 0 0 0 0 1\n"
+      "0 0 0 0 0 0 0 1\n1 0.1 0 0 0 0 0 1\n3 9 0 0 0 0 0 1\n");
+  EXPECT_EQ(fuse("--poses", poses).digest(), expected);
+}
+
+TEST_F(CommandLine, ADefaultRangeThatDropsMostReadingsDrawsAWarning) {
+  Shot far = wallShot(5000);
+  paint(far, 0, 0, 64, 8, 3000);
+  for (const size_t frame : {0, 1, 2}) writeShot(walls, frame, far);
+  EXPECT_TRUE(mentions(fuse().err, {"median depth is 5 m", "--depth-scale"}));
+}
+
 TEST_F(CommandLine, EveryPresetIsValid) {
   int presets = 0;
   for (const auto& preset : fs::directory_iterator(sourcePath("config"))) {

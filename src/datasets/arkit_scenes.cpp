@@ -63,7 +63,8 @@ std::optional<Dataset> readArkitScenes(const Path& path, const DatasetOptions& o
   pairWithPoses(dataset, options.poses ? readTrajectory(*options.poses) : readTraj(Table(poses)),
                 options);
   if (per_frame) attachCameras(dataset, cameras, options);
-  if (!options.confidence) attachToEach(dataset, root.find("confidence"), &FrameSource::confidence);
+  if (!options.confidence && !imagesIn(Folder(root.find("confidence"))).empty())
+    attachToEach(dataset, root.find("confidence"), &FrameSource::confidence);
   for (FrameSource& frame : dataset.frames) {
     // Its authors do not promise every file for every time.
     if (!options.confidence && !frame.confidence.empty() &&

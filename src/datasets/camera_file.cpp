@@ -87,6 +87,10 @@ Path intrinsicsFolder(const DatasetOptions& options) {
   return std::filesystem::is_directory(path, error) ? path : Path();
 }
 
+Path findCameraFile(const Folder& folder) {
+  return folder.find({"camera-intrinsics.txt", "intrinsics.txt", "calibration.txt"});
+}
+
 Camera chooseCamera(const DatasetOptions& options, const Path& file,
                     const std::optional<Camera>& usual, Dataset& dataset) {
   if (!intrinsicsFolder(options).empty()) return {};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "datasets/dataset.h"
+#include "datasets/folder.h"
 
 namespace tsdf {
 
@@ -21,6 +22,9 @@ int imageSide(double pixels, const std::string& where);
 
 /// The folder that --intrinsics names, or an empty path. openDataset() reads it.
 Path intrinsicsFolder(const DatasetOptions& options);
+
+/// The intrinsics file of a layout that has a usual camera, or an empty path.
+Path findCameraFile(const Folder& folder);
 
 /// The camera of --intrinsics if that is given, else that of `file` if there is one, else `usual`.
 /// Notes which.

@@ -1,6 +1,7 @@
 #include "datasets/companions.h"
 
 #include <algorithm>
+#include <set>
 
 #include "datasets/camera_file.h"
 #include "tsdf/errors.h"
@@ -78,7 +79,13 @@ std::vector<Path> pairFiles(const Dataset& dataset, const std::vector<Path>& fil
     paired = std::move(by_number);
   }
   // Also where one list counts from 0 and the other from 1.
-  if (countFound(paired) < files.size() && files.size() == paired.size()) return files;
+  if (countFound(paired) < files.size() && files.size() == paired.size()) {
+    std::set<uint64_t> offsets;
+    for (size_t i = 0; i < files.size(); ++i)
+      offsets.insert(numberInName(files[i]).value_or(i) -
+                     numberInName(dataset.frames[i].file).value_or(i));
+    if (countFound(paired) == 0 || offsets.size() == 1) return files;
+  }
   if (countFound(paired) > 0 || paired.empty()) return paired;
   throw InputError(concat(files[0].parent_path(), ": its ", countText(files.size(), "file"),
                           ", such as ", files[0].filename(), ", do not pair with the ",

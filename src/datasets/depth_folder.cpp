@@ -104,14 +104,28 @@ void requireComplete(const Path& path, const std::vector<Path>& images, bool has
                           countText(images.size(), "depth image"), ". ", describeContent(path)));
 }
 
+/// Open3D's RealSense recorder keeps the depth scale with the intrinsics.
+void takeDepthScale(const Path& intrinsics, Dataset& dataset) {
+  if (extensionOf(intrinsics) != ".json") return;
+  const Json json = Json::parse(readText(intrinsics), toText(intrinsics));
+  const Json* scale = json.find("depth_scale");
+  if (scale == nullptr || scale->number() < 1) return;
+  dataset.units_per_m = scale->number();
+  dataset.notes.push_back(concat("depth scale ", dataset.units_per_m, " from ", intrinsics));
+}
+
 /// Open3D's trajectory JSON has a camera with each pose.
 bool takeCamerasOfPoses(const Path& poses, Dataset& dataset) {
   if (extensionOf(poses) != ".json") return false;
   const Json json = Json::parse(readText(poses), toText(poses));
   const Json::List& views = json.at("parameters").list();
-  if (views.size() != dataset.frames.size()) return false;
-  for (size_t i = 0; i < views.size(); ++i)
-    dataset.frames[i].camera = cameraOf(views[i].at("intrinsic"));
+  for (size_t i = 0; i < dataset.frames.size(); ++i) {
+    const size_t view = views.size() == dataset.frames.size()
+                            ? i
+                            : numberInName(dataset.frames[i].file).value_or(i);
+    if (view >= views.size()) return false;
+    dataset.frames[i].camera = cameraOf(views[view].at("intrinsic"));
+  }
   dataset.notes.push_back(concat("intrinsics for each frame from ", poses));
   return true;
 }
@@ -132,6 +146,7 @@ std::optional<Dataset> readRedwood(const Path& path, const DatasetOptions& optio
     const Camera camera =
         chooseCamera(options, findIntrinsics(root, options), kPrimeSense, dataset);
     for (FrameSource& frame : dataset.frames) frame.camera = camera;
+    takeDepthScale(findIntrinsics(root, options), dataset);
   }
   attachUsualColors(dataset, root, options);
   return dataset;
@@ -160,6 +175,7 @@ std::optional<Dataset> readDepthFolder(const Path& path, const DatasetOptions& o
   Dataset dataset;
   addFrames(dataset, images, chooseCamera(options, intrinsics, std::nullopt, dataset));
   chooseUnits(dataset, options);
+  takeDepthScale(intrinsics, dataset);
   if (!poses.empty()) pairWithPoses(dataset, readTrajectory(poses), options);
   if (colors.empty() || colors == images) {
     attachUsualColors(dataset, root, options);

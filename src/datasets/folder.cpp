@@ -140,16 +140,20 @@ std::optional<uint64_t> numberInName(const Path& file) {
   return result.ec == std::errc() ? std::optional(number) : std::nullopt;
 }
 
+double inSeconds(double time) {
+  for (const double per_second : {1e9, 1e6, 1e3}) {
+    if (time > 1e8 * per_second) return time / per_second;
+  }
+  return time;
+}
+
 std::optional<double> timeInFileName(const Path& file) {
   const std::string stem = toText(file.stem());
   const std::string tail = stem.substr(stem.find_last_not_of("0123456789.") + 1);
   const std::optional<double> time = parseNumber(tail);
   if (!time || tail.starts_with('.') || (*time < 1e9 && tail.find('.') == std::string::npos))
     return std::nullopt;
-  for (const double per_second : {1e9, 1e6, 1e3}) {
-    if (*time > 1e8 * per_second) return *time / per_second;
-  }
-  return time;
+  return inSeconds(*time);
 }
 
 Path nearestInTime(const TimedFiles& files, double time_s, double max_delay_s) {

@@ -44,6 +44,9 @@ Path listedFile(const Path& folder, std::string name);
 /// Compares runs of digits as numbers.
 bool naturallyBefore(std::string_view a, std::string_view b);
 
+/// A date in nano-, micro- or milliseconds, as seconds. Smaller numbers are seconds already.
+double inSeconds(double time);
+
 /// The last run of digits in the file's name, before its extension.
 std::optional<uint64_t> numberInName(const Path& file);
 

@@ -24,7 +24,7 @@ std::optional<Dataset> readIclNuim(const Path& path, const DatasetOptions& optio
   Dataset dataset;
   dataset.units_per_m = 5000;
   addFrames(dataset, Folder(root.find("depth")).filesEnding({".png"}),
-            chooseCamera(options, root.find("camera-intrinsics.txt"), kRenderer, dataset));
+            chooseCamera(options, findCameraFile(root), kRenderer, dataset));
   for (FrameSource& frame : dataset.frames) frame.time_s = numberInName(frame.file);
   const Path poses = options.poses ? *options.poses : theOnly(found, "pose files", "--poses");
   pairWithPoses(dataset, readTrajectory(poses), options);

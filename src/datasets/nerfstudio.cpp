@@ -33,12 +33,18 @@ Camera cameraOfView(const Json& view, const Json& top) {
     throw InputError(concat(top.where(), ": the camera model ", quotedText(model),
                             " cannot be read. Convert the views to OPENCV or OPENCV_FISHEYE."));
   }
-  const Camera camera{
+  Camera camera{
       fromCornerOrigin({needed("fl_x"), needed("fl_y"), needed("cx"), needed("cy")}),
       imageSide(needed("w"), view.where()),
       imageSide(needed("h"), view.where()),
       {fisheye, {term("k1"), term("k2"), term("k3"), term("k4")}, {}, {term("p1"), term("p2")}},
       true};
+  if (const Json* listed = find("distortion_params")) {
+    const std::vector<double> k = listed->numbers();
+    if (k.size() != 6)
+      throw InputError(listed->where() + ": write 6 numbers: k1, k2, k3, k4, p1, p2.");
+    camera.lens = {fisheye, {k[0], k[1], k[2], k[3]}, {}, {k[4], k[5]}};
+  }
   requireValid(camera.intrinsics, view.where());
   return camera;
 }
@@ -75,7 +81,8 @@ std::optional<Dataset> readNerfstudio(const Path& path, const DatasetOptions& op
           views, [](const Json& view) { return view.find("depth_file_path") != nullptr; })) {
     throw InputError(concat(file,
                             ": no frame has a depth_file_path, and colour alone cannot be "
-                            "fused. Render or estimate depth, and list it there."));
+                            "fused. Render or estimate depth, and list it under that key, with "
+                            "depth_unit_scale_factor at the top."));
   }
 
   Dataset dataset;

@@ -71,8 +71,15 @@ void pairByNumber(Dataset& dataset, const Trajectory& trajectory) {
   };
   // A pose file that is one of many is known by its own number, not by its place.
   std::map<uint64_t, const ListedPose*> by_number;
+  // So is a line that starts with a frame's number in place of a time.
+  const bool numbered = std::ranges::all_of(trajectory.poses, [](const ListedPose& pose) {
+    const double time = pose.time_s.value_or(-1);
+    return time >= 0 && time < 1e8 && time == std::floor(time);
+  });
   for (const ListedPose& pose : trajectory.poses) {
-    by_number.emplace(numberInName(pose.file).value_or(&pose - trajectory.poses.data()), &pose);
+    by_number.emplace(numbered ? static_cast<uint64_t>(pose.time_s.value_or(0))
+                               : numberInName(pose.file).value_or(&pose - trajectory.poses.data()),
+                      &pose);
   }
   std::set<uint64_t> used;
   for (FrameSource& frame : dataset.frames) {
@@ -89,7 +96,7 @@ void pairByNumber(Dataset& dataset, const Trajectory& trajectory) {
     }
   }
   // Frames 1 to N with N + 1 poses fit either way of counting.
-  if (!used.contains(0) && used.size() + 1 == trajectory.poses.size() &&
+  if (!numbered && !used.contains(0) && used.size() + 1 == trajectory.poses.size() &&
       trajectory.poses[0].file.empty()) {
     dataset.warnings.push_back(trajectory.name +
                                ": there is no frame 0, so the first pose is unused. If frames "
@@ -149,7 +156,7 @@ void pairWithPoses(Dataset& dataset, const Trajectory& as_listed, const DatasetO
     how = "in order";
   } else {
     pairByNumber(dataset, trajectory);
-    how = "by the numbers in the files' names, counting from 0";
+    how = "by the numbers in the files' names";
   }
   dataset.notes.push_back(concat(countText(trajectory.poses.size(), "pose"), " from ",
                                  trajectory.name, ", paired ", how));

@@ -76,8 +76,7 @@ double timeAt(const Table& table, const Table::Row& row, size_t field) {
   const double time = table.number(row, field);
   if (!std::isfinite(time))
     throw InputError(table.where(row) + ": the time is not finite. Remove the line.");
-  // No clock has counted this many seconds; ROS and EuRoC count nanoseconds.
-  return time > 1e17 ? time / 1e9 : time;
+  return inSeconds(time);
 }
 
 void readQuaternionLines(const Table& table, const Columns& at, Trajectory& trajectory) {

@@ -26,18 +26,6 @@ Dataset scansOf(const std::vector<Path>& files, const DatasetOptions& options) {
   return dataset;
 }
 
-/// Names such as 1630577758.569.pcd, or the same in micro- or nanoseconds.
-std::optional<double> timeInName(const Path& file) {
-  const std::string stem = toText(file.stem());
-  const double time = parseNumber(stem).value_or(std::nan(""));
-  if (!std::isfinite(time) || (time < 1e9 && stem.find('.') == std::string::npos))
-    return std::nullopt;
-  for (const double per_second : {1e9, 1e6, 1e3}) {
-    if (time > 1e8 * per_second) return time / per_second;
-  }
-  return time;
-}
-
 /// times.txt lists the times of the poses if those have none, else of the scans.
 void pairScans(Dataset& dataset, Trajectory trajectory, const Path& times_file,
                const DatasetOptions& options) {
@@ -49,10 +37,11 @@ void pairScans(Dataset& dataset, Trajectory trajectory, const Path& times_file,
   if (trajectory.hasTimes()) {
     for (size_t i = 0; i < dataset.frames.size(); ++i) {
       FrameSource& frame = dataset.frames[i];
-      frame.time_s = times_s.size() == dataset.frames.size() ? times_s[i] : timeInName(frame.file);
+      frame.time_s = times_s.size() == dataset.frames.size() ? inSeconds(times_s[i])
+                                                             : timeInFileName(frame.file);
     }
   } else if (times_s.size() == trajectory.poses.size()) {
-    for (size_t i = 0; i < times_s.size(); ++i) trajectory.poses[i].time_s = times_s[i];
+    for (size_t i = 0; i < times_s.size(); ++i) trajectory.poses[i].time_s = inSeconds(times_s[i]);
   }
   pairWithPoses(dataset, trajectory, options);
 }

@@ -52,9 +52,8 @@ std::optional<Dataset> readSevenScenes(const Path& path, const DatasetOptions& o
   if (sequences.empty()) return std::nullopt;
 
   Dataset dataset;
-  constexpr std::string_view kIntrinsics = "camera-intrinsics.txt";
-  Path intrinsics = sequences.front().find(kIntrinsics);
-  if (intrinsics.empty()) intrinsics = sequences.front().parent().find(kIntrinsics);
+  Path intrinsics = findCameraFile(sequences.front());
+  if (intrinsics.empty()) intrinsics = sequences.front().parent().find("camera-intrinsics.txt");
   const Camera camera = chooseCamera(options, intrinsics, kKinect, dataset);
   for (const Folder& sequence : sequences) listSequence(sequence, camera, options, dataset);
   if (options.poses) pairWithPoses(dataset, readTrajectory(*options.poses), options);

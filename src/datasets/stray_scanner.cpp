@@ -55,7 +55,8 @@ std::optional<Dataset> readStrayScanner(const Path& path, const DatasetOptions& 
             options.intrinsics ? camera : ofVideo(camera.intrinsics));
   readOdometry(Table(odometry), options, dataset);
   if (options.poses) pairWithPoses(dataset, readTrajectory(*options.poses), options);
-  if (!options.confidence) attachToEach(dataset, root.find("confidence"), &FrameSource::confidence);
+  if (!options.confidence && !imagesIn(Folder(root.find("confidence"))).empty())
+    attachToEach(dataset, root.find("confidence"), &FrameSource::confidence);
   const Path video = root.find("rgb.mp4");
   if (video.empty() || options.color) {
     attachUsualColors(dataset, root, options);

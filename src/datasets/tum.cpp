@@ -26,7 +26,7 @@ TimedFiles readList(const Path& list) {
     const double time_s = table.number(row, 0);
     if (!std::isfinite(time_s))
       throw InputError(table.where(row) + ": the time is not finite. Remove the line.");
-    files.emplace(time_s, listedFile(list.parent_path(), row.rest(1)));
+    files.emplace(inSeconds(time_s), listedFile(list.parent_path(), row.rest(1)));
   }
   return files;
 }
@@ -40,8 +40,7 @@ std::optional<Dataset> readTum(const Path& path, const DatasetOptions& options) 
 
   Dataset dataset;
   dataset.units_per_m = 5000;
-  const Camera camera =
-      chooseCamera(options, root.find("camera-intrinsics.txt"), kRecommended, dataset);
+  const Camera camera = chooseCamera(options, findCameraFile(root), kRecommended, dataset);
   const Path color_list = root.find("rgb.txt");
   const TimedFiles colors = color_list.empty() ? TimedFiles() : readList(color_list);
   for (const auto& [time_s, depth] : readList(depth_list)) {

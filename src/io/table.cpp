@@ -102,6 +102,9 @@ Table::Table(std::string_view text, std::string name, Content content) : name_(s
     const size_t end = std::min(text.find('\n'), text.size());
     std::string_view words = trimmed(text.substr(0, end));
     text.remove_prefix(std::min(end + 1, text.size()));
+    // Open3D writes no line end after this heading.
+    if (words.starts_with("# TUM trajectory") && words.find("<qw>") != std::string_view::npos)
+      words.remove_prefix(words.find("<qw>") + 4);
     const bool comment = startsComment(words) || words.starts_with('%') || words.starts_with("//");
     if (comment) words.remove_prefix(std::min(words.find_first_not_of("#%/"), words.size()));
     Row row = splitLine(words, line);

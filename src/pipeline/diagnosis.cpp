@@ -4,7 +4,7 @@
 
 #include "base/parallel.h"
 #include "datasets/trajectory.h"
-#include "pipeline/frame_loader.h"
+#include "pipeline/frame_survey.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
@@ -141,7 +141,7 @@ std::vector<Change> changesToTry(const Dataset& dataset, const Votes& as_read) {
       changes.push_back({(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0});
   }
   changes.push_back({.flip_rows = true});
-  for (const double scale : {1000, 5000}) changes.push_back({.units_per_m = scale});
+  for (const double scale : {1000, 4000, 5000}) changes.push_back({.units_per_m = scale});
   // Frames that merely do not overlap would, with depths large enough.
   if (as_read.floating < 0.02 * as_read.points) return changes;
   for (const double scale : {1, 100, 256, 10000}) changes.push_back({.units_per_m = scale});
@@ -207,6 +207,17 @@ std::string checkScale(const DepthFrame& frame) {
                 " per metre; --depth-scale 1 is likely.");
 }
 
+/// A range that the user did not choose, and that drops most of the data, hints at a wrong scale.
+std::string checkRange(const FrameJob& job, const Dataset& dataset) {
+  if (job.range.max_m != dataset.default_range.max_m) return {};
+  const DepthSurvey survey = surveyDepths({&job, 1});
+  if (survey.depths_m.empty() || survey.percentileM(0.4) <= job.range.max_m) return {};
+  return concat(
+      "the median depth is ", survey.percentileM(0.5), " m, so most readings are beyond ",
+      job.range.max_m,
+      " m and are dropped. Check --depth-scale (TUM and ICL-NUIM use 5000), or raise --max-depth.");
+}
+
 std::string diagnose(std::span<const FrameJob> jobs, const Dataset& dataset) {
   const std::vector<Pair> pairs = loadPairs(jobs, kFirstPairs);
   if (pairs.empty()) return {};
@@ -225,7 +236,9 @@ void checkConventions(const FusionPlan& plan, const Observer& observer) {
     const std::span<const FrameJob> jobs(first,
                                          std::find_if_not(first, plan.jobs.end(), is_its_own));
     if (dataset->scans || jobs.size() < 2) continue;
-    const std::string finding = diagnose(jobs, *dataset);
+    std::string finding = diagnose(jobs, *dataset);
+    if (finding.empty() && !dataset->options.skip_bad_frames)
+      finding = checkRange(jobs[0], *dataset);
     if (!finding.empty()) observer.warn(concat(dataset->path, ": ", finding));
   }
 }

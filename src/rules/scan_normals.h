@@ -68,8 +68,8 @@ TSDF_HOST_DEVICE inline void fitNormal(const ScanView& view, const Moments& wind
                                        Surfel& surfel) {
   constexpr uint64_t kLeastSurfels = 4;
   // Deviations: within the plane as a share of the cell, and across it as a share of that.
-  constexpr float kLeastWidth = 0.12F;
-  constexpr float kMostThickness = 0.5F;
+  constexpr float kLeastWidth = 0.14F;
+  constexpr float kMostThickness = 0.9F;
   constexpr float kMostOffPlaneVoxels = 1.0F;
   // One ring that bends around a corner spans a plane too: the one that holds its rays.
   constexpr float kLeastFacing = 0.02F;
@@ -92,6 +92,9 @@ TSDF_HOST_DEVICE inline void fitNormal(const ScanView& view, const Moments& wind
       std::fabs(dot(normal, spread.mean)) <= kMostOffPlaneVoxels &&
       std::fabs(facing) >= kLeastFacing) {
     surfel.normal = facing < 0 ? normal : -normal;
+    // The closer its neighbours, the less a patch must reach to meet them, and overhang an edge.
+    const float density = static_cast<float>(window.of[0]) / static_cast<float>(8 << 2 * level);
+    surfel.narrowing = 1.1F + 1.7F * lesser(density, 1.0F);
   }
 }
 

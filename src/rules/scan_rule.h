@@ -64,6 +64,8 @@ struct Surfel {
   Int3 position;
   Float3 normal;  ///< Of unit length, or zero for none.
   Rgba color;
+  /// Squared distances within its plane count 1 + this times, which makes its patch narrower.
+  float narrowing;
 };
 
 /// Names a cell of one scan of a batch: 1, the scan in 6 bits, and 3 x 19 bits of coordinates.
@@ -112,7 +114,7 @@ TSDF_HOST_DEVICE inline Sums colorOfPoint(const ScanView& view, uint32_t point) 
 
 TSDF_HOST_DEVICE inline Surfel surfelOf(const Sums& positions, const Sums& normals,
                                         const Sums& colors) {
-  Surfel surfel{positions.mean(), {}, 0};
+  Surfel surfel{positions.mean(), {}, 0, 0};
   if (normals.of[3] != 0) surfel.normal = normalized(normals.mean().as<float>());
   if (colors.of[3] != 0) {
     const Vec3<uint32_t> mean = colors.mean().as<uint32_t>();

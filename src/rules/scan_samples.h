@@ -70,9 +70,11 @@ TSDF_HOST_DEVICE void forEachPlaneSample(const ScanView& view, const Surfel& sur
   for (int i = 0; i < kNear; ++i) {
     const Int3 voxel = near(i);
     const Float3 way = voxel.as<float>() - place.offset;
-    const float closeness =
-        1.0F - dot(way, way) * (1.0F / (kSurfelRadiusVoxels * kSurfelRadiusVoxels));
-    const int32_t sample = roundToInt(dot(way, surfel.normal) * view.samples_per_voxel);
+    const float across = dot(way, surfel.normal);
+    const float square = dot(way, way);
+    const float closeness = 1.0F - (square + (square - across * across) * surfel.narrowing) *
+                                       (1.0F / (kSurfelRadiusVoxels * kSurfelRadiusVoxels));
+    const int32_t sample = roundToInt(across * view.samples_per_voxel);
     samples[i] = lesser(sample, int32_t{kMaxSample});
     weights[i] =
         greater(roundToInt(kSurfelWeight * closeness * closeness), 1) &

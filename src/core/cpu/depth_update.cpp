@@ -40,6 +40,7 @@ class BlockUpdate {
       return;
     }
     // Counts and samples share a word here, and are parted when the block is stored.
+#pragma GCC unroll 4
     for (size_t i = 0; i < kBlockVoxels; i += hn::Lanes(kF)) {
       const auto distance = hn::Load(kF, distances_ + i);
       const auto word = hn::Add(hn::ShiftLeft<kCountBits>(samplesOf(distance)), hn::Set(kI, 1));
@@ -202,6 +203,7 @@ class BlockUpdate {
     const auto max_raw = hn::Set(kF, view.max_raw);
     const auto samples_per_raw = hn::Set(kF, view.samples_per_raw);
     auto seen = hn::FirstN(kF, 0);
+#pragma GCC unroll 4
     for (size_t i = 0; i < kBlockVoxels; i += hn::Lanes(kF)) {
       const auto raw = loadAsFloat(stored + i);
       const auto distance =
