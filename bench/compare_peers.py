@@ -60,6 +60,7 @@ def cases(data: Path, street: Path) -> list[Case]:
             [
                 ["--voxel", voxel, "--block-side", side, "--type", kind, *["--color"] * color]
                 for side, kind in OPEN3D_SETTINGS
+                if color or kind == "float32"  # Open3D takes uint16 only with colour.
             ],
             lambda mesh: accuracy.against_depth(mesh, data / "kitchen-unfused"),
         )

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 # Flags that only GCC knows are no finding.
@@ -14,7 +15,7 @@ COMMON_FLAGS = ["-std=c++20", "-Wno-unknown-warning-option", "-Wno-ignored-optim
 
 def preprocessor_flags(command: list[str]) -> list[str]:
     flags = []
-    for before, word in zip(command, command[1:], strict=False):
+    for before, word in pairwise(command):
         if word.startswith("-isystem="):
             flags += ["-isystem", word.removeprefix("-isystem=")]
         elif word.startswith(("-I", "-D", "-isystem")) or before == "-isystem":
