@@ -141,9 +141,8 @@ TEST_P(DepthOracle, RandomFramesGiveTheBitsOfTheRuleOnEveryInstructionSet) {
     const Double3 place_m = seed % 4 == 0 ? Double3{494428.61, -4877455.58, 131.57} : Double3{};
     const bool carve = seed % 5 == 0;
     std::vector<RandomFrame> made;
-    std::vector<DepthFrame> frames;
-    for (int i = 0; i < 4; ++i)
-      frames.push_back(made.emplace_back(randomFrame(random, place_m)).frame);
+    std::vector<DepthFrame> frames(4);
+    for (DepthFrame& frame : frames) frame = made.emplace_back(randomFrame(random, place_m)).frame;
     const BlockMap expected = fuseWithNoSearch(frames, settings, carve);
     ASSERT_FALSE(expected.empty());
 

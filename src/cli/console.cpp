@@ -47,7 +47,7 @@ void Console::print(const Report& report) {
   }
   Json::Object json = report.json();
   json.emplace_back("warnings", warnings_);
-  print(json_ ? Json(std::move(json)).dump() + "\n" : report.text());
+  print(json_ ? Json(json).dump() + "\n" : report.text());
 }
 
 void Console::note(const std::string& text) {
