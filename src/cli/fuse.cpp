@@ -74,12 +74,7 @@ void warnOfIdleOptions(const OptionValues& options, const Outputs& outputs, cons
     }
   };
   if (!outputs.mesh) warn_of(meshOptions(), "it is for the mesh, and there is no -o");
-  if (std::ranges::none_of(plan.datasets,
-                           [](const auto& dataset) { return dataset->scans.has_value(); })) {
-    for (const OptionGroup& group : fusionOptionGroups()) {
-      if (findOption({&group, 1}, "deskew") != nullptr) warn_of(group, "there are no point clouds");
-    }
-  }
+  if (!plan.hasScans()) warn_of(cloudOptions(), "there are no point clouds");
 }
 
 Fusion fuseUntilInterrupted(const FusionPlan& plan, const FusionOptions& options,

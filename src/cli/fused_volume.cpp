@@ -46,9 +46,7 @@ ResumedVolume::ResumedVolume(const Path& path, FusionOptions& options)
 void ResumedVolume::requireFits(const FusionPlan& plan) const {
   const VolumeHeader& stored = file_.header();
   requireSameSettings(stored.settings, name_, plan.settings, "this run");
-  const bool adds_scans = std::ranges::any_of(
-      plan.datasets, [](const auto& dataset) { return dataset->scans.has_value(); });
-  if (adds_scans && stored.hasScans() &&
+  if (plan.hasScans() && stored.hasScans() &&
       plan.settings.cloud_method != stored.settings.cloud_method) {
     throw InputError(concat(name_, ": its cloud method is ", nameOf(stored.settings.cloud_method),
                             ", and this run's is ", nameOf(plan.settings.cloud_method),

@@ -65,15 +65,6 @@ OptionGroup poseOptions() {
        {"max-time-gap", "S", "interpolate no pose across a longer gap (default: 0.25)"}}};
 }
 
-OptionGroup cloudOptions() {
-  return {"Point clouds",
-          {{"cloud-frame", "sensor|world|viewpoint",
-            "what the points are relative to (default: sensor)"},
-           {"sensor-position", "X,Y,Z", "where the sensor was, in the cloud's coordinates"},
-           {"view-direction", "X,Y,Z", "which way a far sensor looked, in the cloud's coordinates"},
-           {"deskew", "", "undo the motion during a sweep, by each point's time"}}};
-}
-
 ScanReading readScanOptions(const OptionValues& values) {
   const auto vector = [&](std::string_view name) {
     const std::vector<double> n = values.numbers(name, 3);
@@ -141,6 +132,15 @@ InputOptions readInputOptions(const Path& path, const OptionValues& values) {
 }
 
 }  // namespace
+
+OptionGroup cloudOptions() {
+  return {"Point clouds",
+          {{"cloud-frame", "sensor|world|viewpoint",
+            "what the points are relative to (default: sensor)"},
+           {"sensor-position", "X,Y,Z", "where the sensor was, in the cloud's coordinates"},
+           {"view-direction", "X,Y,Z", "which way a far sensor looked, in the cloud's coordinates"},
+           {"deskew", "", "undo the motion during a sweep, by each point's time"}}};
+}
 
 std::vector<OptionGroup> fusionOptionGroups() {
   return {volumeOptions(), inputOptions(), poseOptions(), imageOptions(), cloudOptions()};

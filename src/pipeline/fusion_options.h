@@ -31,6 +31,8 @@ struct FusionOptions {
 
 /// The options that decide a volume's content.
 std::vector<OptionGroup> fusionOptionGroups();
+/// The one of those groups that is only for point clouds.
+OptionGroup cloudOptions();
 /// Those that never change a result.
 OptionGroup machineOptions();
 

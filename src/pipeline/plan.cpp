@@ -97,6 +97,11 @@ void chooseFrames(const Dataset& dataset, const InputOptions& input, const Obser
 
 }  // namespace
 
+bool FusionPlan::hasScans() const {
+  return std::ranges::any_of(datasets,
+                             [](const auto& dataset) { return dataset->scans.has_value(); });
+}
+
 FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
   FusionPlan plan;
   double default_voxel_m = 0;

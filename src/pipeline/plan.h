@@ -23,6 +23,8 @@ struct FusionPlan {
   std::vector<FrameJob> jobs;
   /// Chosen frames that their dataset marks as unusable.
   size_t frames_skipped = 0;
+
+  [[nodiscard]] bool hasScans() const;
 };
 
 /// Opens the datasets, fills in the defaults and chooses the frames. Throws InputError.
