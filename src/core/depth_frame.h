@@ -1,33 +1,15 @@
 #pragma once
 
-#include <limits>
-
 #include "core/hash.h"
 #include "core/pose.h"
 #include "rules/depth_rule.h"
+#include "tsdf/sensor.h"
 #include "tsdf/settings.h"
 
 namespace tsdf {
 
 /// Far above any sensor. Larger images are refused before memory is taken for them.
 constexpr int kMaxImageSide = 16384;
-
-/// A pinhole camera with x right, y down and z forward. Pixel centres are at whole coordinates.
-/// A focal length may be negative, for an image that is flipped.
-struct Intrinsics {
-  double fx = 0;
-  double fy = 0;
-  double cx = 0;
-  double cy = 0;
-
-  friend bool operator==(const Intrinsics&, const Intrinsics&) = default;
-};
-
-/// Both ends count as inside.
-struct DepthRange {
-  double min_m = 0;
-  double max_m = std::numeric_limits<double>::infinity();
-};
 
 /// One posed depth image. It does not own its pixels.
 struct DepthFrame {

@@ -1,0 +1,103 @@
+#pragma once
+
+// What a volume is fed. These types point at your memory and own none of it.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "tsdf/sensor.h"
+
+/// A `cudaStream_t` points to one of these.
+struct CUstream_st;  // NOLINT(readability-identifier-naming): the name is CUDA's.
+
+namespace tsdf {
+
+/// A rotation and a translation in metres, as a 4x4 matrix. The default is the identity.
+struct Transform {
+  double rows[4][4] = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}, {0, 0, 0, 1}};
+
+  /// From any 4x4 matrix with `matrix(row, column)`: Eigen::Isometry3d, cv::Matx44f and the like.
+  template <typename Matrix>
+  static Transform from(const Matrix& matrix) {
+    Transform transform;
+    for (int row = 0; row < 4; ++row) {
+      for (int column = 0; column < 4; ++column) transform.rows[row][column] = matrix(row, column);
+    }
+    return transform;
+  }
+};
+
+/// Where the arrays of a frame or of a query lie. The default is host memory.
+///
+/// Device memory needs a volume on the same GPU. A call first waits for the work queued on
+/// `stream`, and is done with the memory when it returns.
+struct Memory {
+  bool on_device = false;
+  CUstream_st* stream = nullptr;  ///< Null is CUDA's legacy default stream.
+
+  static Memory device(CUstream_st* stream = nullptr) { return {true, stream}; }
+};
+
+/// The bytes of one colour. Alpha is ignored.
+enum class ColorFormat : std::uint8_t { kRgb, kBgr, kRgba, kBgra };
+
+enum class DepthFormat : std::uint8_t { kUint16, kFloat32 };
+
+/// One posed image of depths along the camera's z axis. 0 is no reading; so are 65535 in 16 bits,
+/// and floats that are negative or not finite.
+struct DepthImage {
+  DepthImage() = default;
+  DepthImage(const std::uint16_t* depth_mm, int columns, int rows)
+      : depth(depth_mm), width(columns), height(rows) {}
+  DepthImage(const float* depth_m, int columns, int rows)
+      : depth(depth_m), format(DepthFormat::kFloat32), width(columns), height(rows) {}
+
+  const void* depth = nullptr;
+  DepthFormat format = DepthFormat::kUint16;
+  int width = 0;
+  int height = 0;
+  /// From one row to the next. Here and below, a stride of 0 means that there are no gaps.
+  std::size_t row_stride_bytes = 0;
+  /// The stored value of one metre. 0 means 1000 for 16 bits, and 1 for floats.
+  double units_per_m = 0;
+
+  /// Null, or an image of the same size from the same camera.
+  const std::uint8_t* colors = nullptr;
+  ColorFormat color_format = ColorFormat::kRgb;
+  std::size_t color_row_stride_bytes = 0;
+
+  Intrinsics intrinsics;
+  Transform world_from_camera;
+  /// Other depths are left out.
+  DepthRange range;
+  Memory memory;
+};
+
+/// One posed scan. The points are in the sensor's frame, and were seen from its origin. Those that
+/// are (0, 0, 0) or not finite are left out.
+struct PointCloud {
+  PointCloud() = default;
+  PointCloud(const float* xyz_m, std::size_t point_count) : points_m(xyz_m), count(point_count) {}
+
+  /// x, y and z of each point.
+  const float* points_m = nullptr;
+  std::size_t count = 0;
+  /// From one point to the next. Here and below, a stride of 0 means that there are no gaps.
+  std::size_t point_stride_bytes = 0;
+
+  /// Null, or x, y and z for each point. Those that are missing, zero or NaN are estimated.
+  const float* normals = nullptr;
+  std::size_t normal_stride_bytes = 0;
+
+  /// Null, or one for each point.
+  const std::uint8_t* colors = nullptr;
+  ColorFormat color_format = ColorFormat::kRgb;
+  std::size_t color_stride_bytes = 0;
+
+  Transform world_from_sensor;
+  /// Points at other distances from the sensor are left out.
+  DepthRange range;
+  Memory memory;
+};
+
+}  // namespace tsdf

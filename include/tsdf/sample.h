@@ -1,0 +1,24 @@
+#pragma once
+
+namespace tsdf {
+
+/// What a volume holds at a point, interpolated between the 8 voxel centres around it.
+///
+/// A point is unobserved unless all 8 have been seen, as most of free space and all that is deep
+/// behind a surface have not. Then `weight` is 0, `distance_m` is NaN and `gradient` is zero.
+struct Sample {
+  /// Positive in front of the surface, and within plus or minus the truncation distance.
+  float distance_m;
+  /// Of `distance_m`, along the world's axes. It points to free space, and is not normalised.
+  float gradient[3];
+  /// That of the lightest of the 8 voxels, in full observations.
+  float weight;
+};
+
+/// A volume on the GPU as your own kernels read it: pass it to them by value, and include
+/// tsdf/device.cuh. It is valid until the volume is changed or destroyed, so let them finish first.
+class DeviceView {
+  alignas(8) unsigned char opaque_[128] = {};
+};
+
+}  // namespace tsdf

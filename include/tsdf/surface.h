@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+namespace tsdf {
+
+/// Which surface to mesh or to cast rays at.
+struct SurfaceOptions {
+  /// Voxels with fewer full observations count as unobserved. With 0, any weight counts.
+  double min_weight = 0;
+};
+
+struct TriangleMesh {
+  std::vector<std::array<double, 3>> vertices_m;
+  /// One for each vertex, of unit length, toward free space.
+  std::vector<std::array<float, 3>> normals;
+  /// Red, green and blue for each vertex. Empty if no frame had colour.
+  std::vector<std::array<std::uint8_t, 3>> colors;
+  /// Indices of vertices, anticlockwise as seen from free space.
+  std::vector<std::array<std::uint32_t, 3>> triangles;
+};
+
+/// What a camera would see, by rows. Where a ray meets nothing, depth and colour are 0.
+struct RayImage {
+  int width = 0;
+  int height = 0;
+  /// Along the camera's z axis.
+  std::vector<float> depth_m;
+  /// Red, green and blue, with no lighting. Empty if no frame had colour.
+  std::vector<std::array<std::uint8_t, 3>> colors;
+};
+
+}  // namespace tsdf

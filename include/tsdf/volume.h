@@ -1,0 +1,97 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "tsdf/errors.h"
+#include "tsdf/frames.h"
+#include "tsdf/sample.h"
+#include "tsdf/settings.h"
+#include "tsdf/surface.h"
+
+namespace tsdf {
+
+class VolumeState;
+
+/// A truncated signed distance field with no bounds. Its content is a sum over its frames, and has
+/// the same bits for any back end, order or batching.
+///
+/// **Errors.** It never prints or exits. After an InputError the volume is as it was. After a
+/// ResourceError from integrate() or remove(), it may hold part of the change.
+///
+/// **Threads.** Any threads may call a volume at the same time. A call that changes it waits for
+/// the others, and then runs alone. Only moving and destroying need your own care.
+class Volume {
+ public:
+  /// kAuto takes the calling thread's current GPU if there is one, and the CPU if not. kCuda
+  /// without a usable GPU throws ResourceError.
+  explicit Volume(const VolumeSettings& settings = {}, BackendKind backend = BackendKind::kAuto);
+  /// Reads a .tsdf file, with its settings and its list of frames.
+  [[nodiscard]] static Volume load(const std::filesystem::path& path,
+                                   BackendKind backend = BackendKind::kAuto);
+
+  /// A volume that was moved from throws InputError until it is assigned to.
+  Volume(Volume&& other) noexcept;
+  Volume& operator=(Volume&& other) noexcept;
+  ~Volume();
+
+  /// Your arrays may be changed or freed as soon as these return.
+  void integrate(const DepthImage& image);
+  void integrate(const PointCloud& cloud);
+  /// The same result as one by one, and quicker.
+  void integrate(const std::vector<DepthImage>& images);
+  void integrate(const std::vector<PointCloud>& clouds);
+
+  /// Takes back exactly what integrate() added. Throws InputError unless a frame with the same
+  /// values, pose, camera and range is in the volume; its layout and its memory may differ.
+  void remove(const DepthImage& image);
+  void remove(const PointCloud& cloud);
+
+  /// Removes all frames, and keeps the settings.
+  void clear();
+
+  /// One sample for each point in the world.
+  [[nodiscard]] std::vector<Sample> query(const std::vector<std::array<double, 3>>& points_m) const;
+  /// The same for `count` points, each x, y, z with no gaps. Both arrays lie in `memory`.
+  void query(const double* points_m, std::size_t count, Sample* samples, Memory memory = {}) const;
+  void query(const float* points_m, std::size_t count, Sample* samples, Memory memory = {}) const;
+  /// For queries from your own kernels. Throws InputError if the volume is on the CPU.
+  [[nodiscard]] DeviceView deviceView() const;
+
+  /// The first call after a change, or with other options, also indexes the whole surface.
+  [[nodiscard]] RayImage rayCast(const Intrinsics& intrinsics, int width, int height,
+                                 const Transform& world_from_camera,
+                                 const SurfaceOptions& options = {}) const;
+
+  /// Empty if there is no surface.
+  [[nodiscard]] TriangleMesh mesh(const SurfaceOptions& options = {}) const;
+  /// Writes .ply, .obj, .glb or .stl, by the extension. Throws InputError if there is no surface.
+  /// The result is empty, or a warning that the format rounded coordinates far from the origin.
+  std::string saveMesh(const std::filesystem::path& path, const SurfaceOptions& options = {}) const;
+
+  /// Writes a .tsdf file. A file already there is replaced only once the new one is whole.
+  void save(const std::filesystem::path& path) const;
+
+  /// 32 hexadecimal digits that stand for all distances and weights, as the program prints them.
+  [[nodiscard]] std::string digest() const;
+  /// The same for the colours.
+  [[nodiscard]] std::string colorDigest() const;
+
+  /// A frame that was integrated twice counts twice.
+  [[nodiscard]] std::uint64_t frameCount() const;
+  /// With the default truncation filled in.
+  [[nodiscard]] VolumeSettings settings() const;
+  /// kCpu or kCuda.
+  [[nodiscard]] BackendKind backend() const;
+
+ private:
+  friend class VolumeState;
+  template <typename State>
+  explicit Volume(std::unique_ptr<State> state) : state_(std::move(state)) {}
+
+  std::unique_ptr<VolumeState> state_;
+};
+
+}  // namespace tsdf

@@ -1,0 +1,13 @@
+#pragma once
+
+// For our own bindings. It is not installed.
+
+#include "core/sparse_volume.h"
+#include "tsdf/volume.h"
+
+namespace tsdf {
+
+/// The public face of a volume that the pipeline fused.
+Volume adoptVolume(std::unique_ptr<SparseVolume> volume);
+
+}  // namespace tsdf
