@@ -5,6 +5,7 @@ function(tsdf_configure_target target)
     CXX_EXTENSIONS OFF
     CXX_SCAN_FOR_MODULES OFF
     POSITION_INDEPENDENT_CODE ON
+    INSTALL_RPATH_USE_LINK_PATH ON
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
@@ -41,14 +42,4 @@ function(tsdf_add_library name)
   add_library(tsdf_${name} STATIC ${ARGN})
   add_library(tsdf::${name} ALIAS tsdf_${name})
   tsdf_configure_target(tsdf_${name})
-endfunction()
-
-# A module is loaded when a run first needs it. It keeps a large library, and the time that
-# loading it takes, out of every other run.
-function(tsdf_add_module name)
-  add_library(tsdf_${name} MODULE ${ARGN})
-  tsdf_configure_target(tsdf_${name})
-  set_target_properties(tsdf_${name} PROPERTIES PREFIX "" SUFFIX ".module")
-  target_link_libraries(tsdf_${name} PRIVATE tsdf::base)
-  add_dependencies(tsdf_modules tsdf_${name})
 endfunction()

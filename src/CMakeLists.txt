@@ -81,24 +81,12 @@ tsdf_add_library(io
   io/volume_file.cpp)
 target_link_libraries(tsdf_io
   PUBLIC tsdf::core
-  PRIVATE hwy::hwy nlohmann_json::nlohmann_json
+  PRIVATE hwy::hwy $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
           tsdf_found::deflate tsdf_found::turbojpeg tsdf_found::zstd)
-file(RELATIVE_PATH tsdf_modules_from_bin
-     ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/tsdf_fuse)
-set_property(SOURCE io/modules.cpp PROPERTY
-  COMPILE_DEFINITIONS TSDF_INSTALLED_MODULES="${tsdf_modules_from_bin}")
 
-add_custom_target(tsdf_modules)
-tsdf_add_module(opencv io/modules/opencv_module.cpp)
-target_link_libraries(tsdf_opencv PRIVATE opencv_core opencv_imgcodecs)
-tsdf_add_module(pcl io/modules/pcl_module.cpp)
-target_link_libraries(tsdf_pcl PRIVATE pcl_common pcl_io)
-tsdf_add_module(video io/modules/video_module.cpp)
-target_link_libraries(tsdf_video PRIVATE opencv_core opencv_videoio)
-tsdf_add_module(vtk io/modules/vtk_module.cpp)
-target_link_libraries(tsdf_vtk PRIVATE VTK::CommonCore VTK::CommonDataModel VTK::IOXML)
-tsdf_add_module(zip io/modules/zip_module.cpp)
-target_link_libraries(tsdf_zip PRIVATE tsdf_found::zip)
+if(NOT TSDF_HAVE_PIPELINE)
+  return()
+endif()
 
 tsdf_add_library(datasets
   datasets/arkit_scenes.cpp
@@ -144,6 +132,10 @@ target_link_libraries(tsdf_pipeline
   PUBLIC tsdf::datasets
   PRIVATE $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp> Threads::Threads)
 
+if(NOT TSDF_BUILD_PROGRAM)
+  return()
+endif()
+
 tsdf_add_library(demo
   demo/depth_camera.cpp
   demo/room.cpp
@@ -172,6 +164,7 @@ target_link_libraries(tsdf_cli PUBLIC tsdf::pipeline tsdf::demo PRIVATE Boost::p
 set_property(SOURCE cli/program.cpp PROPERTY COMPILE_DEFINITIONS TSDF_VERSION="${PROJECT_VERSION}")
 
 add_executable(tsdf_fuse cli/main.cpp)
+add_executable(tsdf::fuse ALIAS tsdf_fuse)
 tsdf_configure_target(tsdf_fuse)
 target_link_libraries(tsdf_fuse PRIVATE tsdf::cli)
 add_dependencies(tsdf_fuse tsdf_modules)

@@ -1,5 +1,3 @@
-find_package(GTest CONFIG REQUIRED)
-find_package(Eigen3 CONFIG REQUIRED)
 include(GoogleTest)
 
 add_executable(tsdf_tests
