@@ -3,8 +3,10 @@
 
 add_library(tsdf_cuda STATIC
   block_table.cu
+  block_upload.cu
   cuda_backend.cu
   depth_fusion.cu
+  device_access.cu
   ray_caster.cu
   readout.cu
   runtime.cu

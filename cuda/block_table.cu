@@ -53,6 +53,15 @@ void DeviceBlocks::addColorLayer() {
   if (colors_.size() == 0) colors_ = DeviceArray<ColorVoxel>::zeros(voxels_.size(), stream_);
 }
 
+void DeviceBlocks::clear() {
+  stream_.clear(voxels_.data(), voxels_.size() * sizeof(Voxel));
+  stream_.clear(colors_.data(), colors_.size() * sizeof(ColorVoxel));
+  stream_.clear(counters_.data(), sizeof(Counters));
+  size_ = 0;
+  rebuildTable(slots_.size());
+  stream_.wait();
+}
+
 void DeviceBlocks::closeBatch() const {
   stream_.launch(reportAndReset, 1, 1, counters_.data(), last_batch_.get());
 }

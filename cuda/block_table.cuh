@@ -100,6 +100,8 @@ class DeviceBlocks {
   [[nodiscard]] uint32_t size() const { return size_; }
 
   void addColorLayer();
+  /// Drops all blocks, and any batch that is not settled. The memory stays.
+  void clear();
   /// Goes after a batch's kernels.
   void closeBatch() const;
   /// Waits for the batch. False if it did not fit: there is more room now, and it must run again.

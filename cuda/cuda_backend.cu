@@ -3,7 +3,9 @@
 #include <deque>
 
 #include "backend/cuda.h"
+#include "cuda/block_upload.cuh"
 #include "cuda/depth_fusion.cuh"
+#include "cuda/device_access.cuh"
 #include "cuda/readout.cuh"
 #include "cuda/scan_fusion.cuh"
 
@@ -58,6 +60,17 @@ class CudaBackend final : public Backend {
     running_ = nullptr;
   }
 
+  void add(std::span<const BlockView> blocks, BlockKey anchor) override {
+    finish();
+    block_upload_.add(blocks, anchor, blocks_, work_);
+  }
+
+  void clear() override {
+    work_.activate();
+    running_ = nullptr;
+    blocks_.clear();
+  }
+
   std::unique_ptr<BlockStream> blocks(BlockKey anchor) override {
     finish();
     return downloadBlocks(blocks_, anchor, work_);
@@ -67,6 +80,8 @@ class CudaBackend final : public Backend {
     finish();
     return meshBlocks(blocks_, anchor, rule, work_);
   }
+
+  DeviceAccess* deviceAccess() override { return access_.get(); }
 
  private:
   template <typename View>
@@ -138,6 +153,8 @@ class CudaBackend final : public Backend {
   Stream work_;
   Stream uploads_;
   DeviceBlocks blocks_;
+  BlockUpload block_upload_;
+  std::unique_ptr<DeviceAccess> access_ = makeDeviceAccess(blocks_, work_);
   std::array<Staging, 3> stagings_;
   size_t current_ = 0;
   /// Queues the kernels of the batch that is not yet known to have fitted.

@@ -13,6 +13,8 @@
 
 namespace tsdf {
 
+class DeviceAccess;
+
 /// None of these changes a result.
 struct BackendOptions {
   /// Frames that a block takes between one load and one store, up to 64. 0 leaves it open.
@@ -43,9 +45,20 @@ class Backend : public Interface {
   virtual void integrate(std::span<const ScanView> scans, Pass pass) = 0;
   virtual void finish() = 0;
 
+  /// Adds the sums of blocks with distinct keys to those held. The caller has checked that the keys
+  /// are within reach of the anchor and that no weight overflows. Returns when the work is done.
+  virtual void add(std::span<const BlockView> blocks, BlockKey anchor) = 0;
+  /// Drops all blocks. The CPU frees their memory; the GPU keeps it for the next ones.
+  virtual void clear() = 0;
+
   /// The stream is valid until the volume changes.
   [[nodiscard]] virtual std::unique_ptr<BlockStream> blocks(BlockKey anchor) = 0;
   [[nodiscard]] virtual PendingMesh mesh(BlockKey anchor, const MeshRule& rule) = 0;
+
+  /// Null unless the block is in host memory. Many threads may call this while nothing changes.
+  [[nodiscard]] virtual const Voxel* hostVoxels(PackedKey /*key*/) const { return nullptr; }
+  /// Null unless the blocks are on a GPU. It lives as long as the back end.
+  [[nodiscard]] virtual DeviceAccess* deviceAccess() { return nullptr; }
 };
 
 }  // namespace tsdf

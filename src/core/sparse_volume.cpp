@@ -2,9 +2,11 @@
 
 #include <utility>
 
+#include "base/parallel.h"
 #include "core/mesher.h"
 #include "core/settings.h"
 #include "core/summary.h"
+#include "core/volume_sum.h"
 #include "rules/scan_samples.h"
 
 namespace tsdf {
@@ -20,6 +22,33 @@ uint64_t mostWeightAdded(const DepthView& /*view*/) { return kFullWeight; }
 uint64_t mostWeightAdded(const ScanView& view) {
   const auto cells = static_cast<uint64_t>(4 * (std::max(view.truncation_voxels, 2.0F) + 1) + 2);
   return kFullWeight + kSurfelWeight * std::min<uint64_t>(cells * cells * cells, view.count);
+}
+
+uint64_t heaviestWeight(std::span<const BlockView> blocks) {
+  std::vector<uint64_t> weights(blocks.size());
+  parallelFor(blocks.size(), 32, [&](size_t at) {
+    const BlockView& block = blocks[at];
+    uint32_t weight = 0;
+    uint32_t color_weight = 0;
+    for (int i = 0; i < kBlockVoxels; ++i) weight = std::max(weight, weightOf(block.voxels[i]));
+    for (int i = 0; i < kBlockVoxels && block.colors != nullptr; ++i) {
+      color_weight = std::max(color_weight, block.colors[i].weight);
+    }
+    weights[at] = std::max<uint64_t>(weight, uint64_t{color_weight} * kWeightPerColorWeight);
+  });
+  return std::ranges::max(weights);
+}
+
+void requireWithinReach(std::span<const BlockView> blocks, BlockKey anchor, double voxel_size_m) {
+  for (const BlockView& block : blocks) {
+    const Double3 offset = block.key.as<double>() - anchor.as<double>();
+    if (std::max({std::fabs(offset.x), std::fabs(offset.y), std::fabs(offset.z)}) + 2 >=
+        kKeyReach) {
+      throw InputError(concat("the volume's parts lie more than ",
+                              kKeyReach * kBlockSide * voxel_size_m,
+                              " m apart, which is too far to hold in memory. Keep them apart."));
+    }
+  }
 }
 
 }  // namespace
@@ -67,6 +96,37 @@ void SparseVolume::integrateFrames(std::span<const Frame> frames, Pass pass) {
     weight_bound_ += weight;
   }
   integrate_up_to(views.size());
+}
+
+void SparseVolume::add(const VolumeHeader& header, BlockStream& blocks) {
+  VolumeHeader total = header_;
+  addHeader(total, "the volume", header, "the volume to add", [](const std::string&) {});
+  const double voxel_size_m = header_.settings.voxel_size_m;
+  if (!anchor_ && !header.ledger.empty()) {
+    // A sensor lies amid the blocks, and the first block at their edge.
+    anchor_ = blockAt(header.ledger.begin()->first.pose().translation_m, voxel_size_m);
+  }
+  // No block comes twice in a stream, so the weights of its chunks do not add up.
+  uint64_t bound_before = weight_bound_;
+  for (BlockChunk chunk; !(chunk = blocks.next()).blocks.empty(); chunk = {}) {
+    if (!anchor_) anchor_ = chunk.blocks.front().key;
+    requireWithinReach(chunk.blocks, *anchor_, voxel_size_m);
+    const uint64_t weight = heaviestWeight(chunk.blocks);
+    if (bound_before > 0 && bound_before + weight > weight_limit_) {
+      requireRoomFor(weight);
+      bound_before = weight_bound_;
+    }
+    weight_bound_ = std::max(weight_bound_, bound_before + weight);
+    backend_->add(chunk.blocks, *anchor_);
+  }
+  header_ = std::move(total);
+}
+
+void SparseVolume::clear() {
+  backend_->clear();
+  header_ = {header_.settings, false, {}};
+  anchor_.reset();
+  weight_bound_ = 0;
 }
 
 void SparseVolume::requireFused(std::span<const FrameRecord> records) const {

@@ -28,8 +28,17 @@ class SparseVolume {
   void integrate(std::span<const DepthFrame> frames, Pass pass = Pass::kAdd);
   void integrate(std::span<const ScanFrame> scans, Pass pass = Pass::kAdd);
 
+  /// Adds another volume's sums and ledger. Throws InputError, with nothing changed, unless the
+  /// settings agree. After any later error the volume holds a part of the sums, and must be
+  /// cleared.
+  void add(const VolumeHeader& header, BlockStream& blocks);
+  /// Drops all frames and keeps the settings.
+  void clear();
+
   [[nodiscard]] const VolumeHeader& header() const { return header_; }
   [[nodiscard]] Backend& backend() const { return *backend_; }
+  /// What the back end's keys are relative to. The first frame sets it.
+  [[nodiscard]] std::optional<BlockKey> anchor() const { return anchor_; }
 
   /// Valid until the volume changes.
   [[nodiscard]] std::unique_ptr<BlockStream> blocks() const;

@@ -27,6 +27,11 @@ class StreamOfViews final : public BlockStream {
   size_t done_ = 0;
 };
 
+template <typename Cell>
+void addCells(const Cell* added, Cell* sums) {
+  for (int i = 0; i < kBlockVoxels; ++i) sums[i] = sums[i] + added[i];
+}
+
 }  // namespace
 
 BlockStore::BlockStore(size_t expected_blocks) {
@@ -60,6 +65,36 @@ ColorVoxel* BlockStore::colorsOf(StoredBlock& block) {
     block.colors = static_cast<ColorVoxel*>(allocate(kBlockVoxels * sizeof(ColorVoxel)));
   }
   return block.colors;
+}
+
+const Voxel* BlockStore::find(PackedKey key) const {
+  const Shard& shard = shards_[shardOf(key)];
+  const uint32_t number = shard.find(key);
+  return number != KeyIndex::kAbsent ? shard.blocks[number].voxels : nullptr;
+}
+
+void BlockStore::add(std::span<const BlockView> blocks, BlockKey anchor) {
+  // Next to kilobytes of sums, a key costs too little to share out.
+  std::vector<std::pair<Shard*, uint32_t>> places;
+  places.reserve(blocks.size());
+  for (const BlockView& block : blocks) {
+    const PackedKey key = packKey(block.key - anchor);
+    Shard& shard = shards_[shardOf(key)];
+    places.emplace_back(&shard, shard.insert(key));
+  }
+  parallelFor(blocks.size(), 16, [&](size_t i) {
+    StoredBlock& stored = places[i].first->blocks[places[i].second];
+    addCells(blocks[i].voxels, voxelsOf(stored));
+    if (hasWeight(blocks[i].colors)) addCells(blocks[i].colors, colorsOf(stored));
+  });
+}
+
+void BlockStore::clear() {
+  for (Shard& shard : shards_) shard = Shard();
+  for (Arena& arena : arenas_) {
+    arena.slabs.clear();
+    arena.unused_bytes = 0;
+  }
 }
 
 std::unique_ptr<BlockStream> BlockStore::stream(BlockKey anchor) const {

@@ -3,6 +3,7 @@
 #include <array>
 #include <memory>
 #include <mutex>
+#include <span>
 
 #include "backend/block_stream.h"
 #include "core/cpu/key_index.h"
@@ -55,6 +56,13 @@ class BlockStore {
   /// These give the block zeroed memory if it has none. Any thread may call them.
   Voxel* voxelsOf(StoredBlock& block);
   ColorVoxel* colorsOf(StoredBlock& block);
+
+  /// Null if the block has no memory.
+  [[nodiscard]] const Voxel* find(PackedKey key) const;
+
+  /// Needs distinct keys.
+  void add(std::span<const BlockView> blocks, BlockKey anchor);
+  void clear();
 
   [[nodiscard]] std::unique_ptr<BlockStream> stream(BlockKey anchor) const;
 

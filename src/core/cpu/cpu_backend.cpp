@@ -35,6 +35,12 @@ class CpuBackend final : public Backend {
 
   void finish() override {}
 
+  void add(std::span<const BlockView> blocks, BlockKey anchor) override {
+    store_.add(blocks, anchor);
+  }
+
+  void clear() override { store_.clear(); }
+
   std::unique_ptr<BlockStream> blocks(BlockKey anchor) override { return store_.stream(anchor); }
 
   PendingMesh mesh(BlockKey anchor, const MeshRule& rule) override {
@@ -43,6 +49,8 @@ class CpuBackend final : public Backend {
       return std::move(mesh);
     };
   }
+
+  [[nodiscard]] const Voxel* hostVoxels(PackedKey key) const override { return store_.find(key); }
 
  private:
   static constexpr int kDefaultBatchFrames = 16;

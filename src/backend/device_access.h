@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/interface.h"
+#include "rules/long_hash.h"
+#include "rules/packing.h"
+#include "rules/sampling.h"
+#include "tsdf/frames.h"
+
+namespace tsdf {
+
+using ByteRun = std::span<const std::byte>;
+
+/// Packs a caller's arrays within the memory that they lie in: the host's or a GPU's.
+class Packer : public Interface {
+ public:
+  [[nodiscard]] virtual std::shared_ptr<void> allocate(size_t bytes) = 0;
+  virtual void packRows(const void* from, size_t stride_bytes, size_t row_bytes, size_t rows,
+                        void* to) = 0;
+  virtual void packColors(const ColorSource& from, size_t width, size_t height, Rgba* to) = 0;
+  /// Counts the points that are kept, asks for room for them, and copies them in their order.
+  virtual void packPoints(const PointSource& from,
+                          const std::function<PackedPoints(size_t kept)>& room_for) = 0;
+};
+
+/// What the library needs of a GPU back end beyond fusion. Its work is queued in order with the
+/// back end's own. One thread at a time may use it, between enter() and the end of its result.
+class DeviceAccess : public Packer {
+ public:
+  enum class Place : uint8_t { kHost, kThisGpu, kOtherGpu, kManaged };
+
+  /// Makes the GPU current, and puts the thread's own choice back when the result goes.
+  [[nodiscard]] virtual std::shared_ptr<void> enter() = 0;
+  [[nodiscard]] virtual Place placeOf(const void* byte) = 0;
+  virtual void waitFor(CUstream_st* stream) = 0;
+  /// Waits for what was queued here.
+  virtual void finish() = 0;
+
+  /// Each run must start on a multiple of 8 and have LongHash::kLeastBytes.
+  [[nodiscard]] virtual std::vector<HashLanes> hash(const LongHash& rule,
+                                                    std::span<const ByteRun> runs) = 0;
+  virtual void copyToHost(ByteRun from, void* to) = 0;
+
+  /// These two need Backend::finish() first.
+  virtual void sample(const SampleGrid& grid, const SampleBatch& batch, bool on_device) = 0;
+  [[nodiscard]] virtual DeviceView view(const SampleGrid& grid) = 0;
+};
+
+}  // namespace tsdf

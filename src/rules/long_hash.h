@@ -1,0 +1,73 @@
+#pragma once
+
+// The main loop of XXH3 for long inputs (Collet, "xxHash fast digest algorithm", version 0.2.0).
+// The xxHash library does not run on a GPU, and a frame there must get the hash that it would get
+// on the host. What a kilobyte adds to the eight lanes depends on no other, so only a short step
+// for each is left to do in order.
+
+#include <cstddef>
+
+#include "rules/host_device.h"
+
+namespace tsdf {
+
+/// The state of a hash after all of its input.
+struct HashLanes {
+  static constexpr int kCount = 8;
+  uint64_t of[kCount];
+};
+
+struct LongHash {
+  /// Shorter inputs are hashed in other ways.
+  static constexpr size_t kLeastBytes = 241;
+  static constexpr size_t kStripeBytes = 64;
+  static constexpr size_t kChunkStripes = 16;
+  static constexpr size_t kChunkBytes = kStripeBytes * kChunkStripes;
+  static constexpr uint64_t kScrambler = 0x9E3779B1;
+
+  HashLanes start;
+  uint64_t secret[24];
+  uint64_t last_stripe_secret[HashLanes::kCount];
+
+  /// Those that are followed by more input.
+  TSDF_HOST_DEVICE static size_t wholeChunks(size_t bytes) { return (bytes - 1) / kChunkBytes; }
+
+  /// What the first `stripes` of a chunk add to a lane.
+  [[nodiscard]] TSDF_HOST_DEVICE uint64_t chunkSum(const uint64_t* words, size_t chunk, int lane,
+                                                   size_t stripes = kChunkStripes) const {
+    const uint64_t* stripe = words + chunk * kChunkStripes * HashLanes::kCount;
+    uint64_t sum = 0;
+    for (size_t i = 0; i < stripes; ++i, stripe += HashLanes::kCount) {
+      sum += halvesMultiplied(stripe[lane] ^ secret[i + lane]) + stripe[lane ^ 1];
+    }
+    return sum;
+  }
+
+  [[nodiscard]] TSDF_HOST_DEVICE uint64_t afterChunk(uint64_t state, uint64_t sum, int lane) const {
+    const uint64_t total = state + sum;
+    return (total ^ total >> 47 ^ secret[kChunkStripes + lane]) * kScrambler;
+  }
+
+  /// What follows the whole chunks adds this to a lane.
+  [[nodiscard]] TSDF_HOST_DEVICE uint64_t tailSum(const uint64_t* words, size_t bytes,
+                                                  int lane) const {
+    const uint8_t* last = reinterpret_cast<const uint8_t*>(words) + bytes - kStripeBytes;
+    return chunkSum(words, wholeChunks(bytes), lane, (bytes - 1) % kChunkBytes / kStripeBytes) +
+           halvesMultiplied(wordAt(last + 8 * lane) ^ last_stripe_secret[lane]) +
+           wordAt(last + 8 * (lane ^ 1));
+  }
+
+  /// Needs no alignment.
+  TSDF_HOST_DEVICE static uint64_t wordAt(const uint8_t* bytes) {
+    uint64_t word = 0;
+    for (int i = 0; i < 8; ++i) word |= uint64_t{bytes[i]} << 8 * i;
+    return word;
+  }
+
+ private:
+  TSDF_HOST_DEVICE static uint64_t halvesMultiplied(uint64_t word) {
+    return (word & 0xFFFFFFFF) * (word >> 32);
+  }
+};
+
+}  // namespace tsdf
