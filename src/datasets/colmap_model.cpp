@@ -90,7 +90,7 @@ ColmapCameras parseColmapCameras(std::string_view file, bool is_binary, const st
     ByteReader in = readerOf(file, where);
     for (auto left = in.get<uint64_t>(); left > 0; --left) {
       const auto id = in.get<uint32_t>();
-      const Model& model = modelCalled(toText(in.get<int32_t>()), where);
+      const Model model = modelCalled(toText(in.get<int32_t>()), where);
       const auto [width, height] = in.get<std::array<uint64_t, 2>>();
       std::vector<double> parameters(model.parameters);
       for (double& parameter : parameters) parameter = in.get<double>();
@@ -102,7 +102,7 @@ ColmapCameras parseColmapCameras(std::string_view file, bool is_binary, const st
   const Table table(normalizeText(file, where), where);
   for (const Table::Row& row : table.rows()) {
     table.requireFields(row, 4, SIZE_MAX, "an id, a model, a width, a height and parameters");
-    const Model& model = modelCalled(row.fields[1], table.where(row));
+    const Model model = modelCalled(row.fields[1], table.where(row));
     table.requireFields(row, 4 + model.parameters, 4 + model.parameters,
                         concat("an id, a model, a size and ", model.parameters, " parameters"));
     std::vector<double> parameters(model.parameters);
