@@ -14,10 +14,17 @@ function(tsdf_configure_target target)
     set(cxx /W4 /fp:precise /utf-8 /permissive-)
     set(cuda --fmad=false -Xcompiler=/fp:precise)
     set(cxx_errors /WX)
+    target_compile_definitions(${target} PRIVATE NOMINMAX _CRT_SECURE_NO_WARNINGS)
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL "EXECUTABLE")
+      target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/packaging/utf8.manifest)
+    endif()
   else()
     set(cxx -Wall -Wextra -Wshadow -fno-fast-math -ffp-contract=off -fno-math-errno
             -fno-semantic-interposition)
-    set(cuda --fmad=false -lineinfo -Xcompiler=-Wall,-Wextra,-ffp-contract=off)
+    # A debug build may have -G, which nvcc does not take together with -lineinfo.
+    set(cuda --fmad=false $<$<NOT:$<CONFIG:Debug>>:-lineinfo>
+             -Xcompiler=-Wall,-Wextra,-ffp-contract=off)
     set(cxx_errors -Werror)
   endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)

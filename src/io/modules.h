@@ -67,4 +67,8 @@ const ZipArchives& zipArchives();
 }  // namespace tsdf
 
 /// What each module exports: its implementation of one of the interfaces.
+#ifdef _WIN32
+extern "C" __declspec(dllexport) const tsdf::Interface* tsdfModule();
+#else
 extern "C" const tsdf::Interface* tsdfModule();
+#endif
