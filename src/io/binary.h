@@ -2,6 +2,7 @@
 
 // Little-endian values in a run of bytes.
 
+#include <cstdint>
 #include <cstring>
 #include <span>
 #include <string>
