@@ -38,7 +38,7 @@ struct Memory {
   static Memory device(CUstream_st* stream = nullptr) { return {true, stream}; }
 };
 
-/// The bytes of one colour. An alpha of 0 means that there is no colour; any other counts in full.
+/// The bytes of one colour. Alpha is ignored.
 enum class ColorFormat : std::uint8_t { kRgb, kBgr, kRgba, kBgra };
 
 enum class DepthFormat : std::uint8_t { kUint16, kFloat32 };

@@ -16,13 +16,11 @@ struct ColorSource {
   size_t stride_bytes;
   size_t row_stride_bytes;
   bool blue_first;
-  bool has_alpha;
 
   [[nodiscard]] TSDF_HOST_DEVICE Rgba at(size_t column, size_t row = 0) const {
     const uint8_t* color = bytes + row * row_stride_bytes + column * stride_bytes;
-    const Rgba opaque = blue_first ? makeRgba(color[2], color[1], color[0])
-                                   : makeRgba(color[0], color[1], color[2]);
-    return has_alpha ? (opaque & 0xFFFFFF) | Rgba{color[3]} << 24 : opaque;
+    return blue_first ? makeRgba(color[2], color[1], color[0])
+                      : makeRgba(color[0], color[1], color[2]);
   }
 };
 
