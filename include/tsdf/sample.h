@@ -17,8 +17,9 @@ struct Sample {
 
 /// A volume on the GPU as your own kernels read it: pass it to them by value, and include
 /// tsdf/device.cuh. It is valid until the volume is changed or destroyed, so let them finish first.
-class DeviceView {
-  alignas(8) unsigned char opaque_[128] = {};
+struct DeviceView {
+  /// Private to the library, and different from one release to the next.
+  alignas(8) unsigned char opaque[128] = {};
 };
 
 }  // namespace tsdf

@@ -1,0 +1,52 @@
+include(GoogleTest)
+
+add_executable(tsdf_api_tests
+  ../support/program.cpp
+  ../support/scenes.cpp
+  ../support/testing.cpp
+  inputs.cpp
+  argument_test.cpp
+  frames_test.cpp
+  lifetime_test.cpp
+  reading_test.cpp)
+tsdf_configure_target(tsdf_api_tests)
+target_include_directories(tsdf_api_tests PRIVATE ..)
+target_link_libraries(tsdf_api_tests PRIVATE tsdf::volume tsdf::cli GTest::gtest_main TBB::tbb)
+add_dependencies(tsdf_api_tests tsdf_modules)
+set_property(SOURCE ../support/testing.cpp PROPERTY
+  COMPILE_DEFINITIONS TSDF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+if(NOT MSVC)
+  target_compile_options(tsdf_api_tests PRIVATE -O1)
+endif()
+if(TSDF_HAVE_CUDA)
+  target_sources(tsdf_api_tests PRIVATE device_memory_test.cpp)
+  target_link_libraries(tsdf_api_tests PRIVATE CUDA::cudart_static)
+  set_property(SOURCE lifetime_test.cpp PROPERTY COMPILE_DEFINITIONS TSDF_HAVE_CUDA)
+endif()
+gtest_discover_tests(tsdf_api_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
+# These two see only what a user sees: the public headers, as C++17.
+function(tsdf_add_user_program name source)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE tsdf::volume ${ARGN})
+  set_target_properties(${name} PROPERTIES
+    CXX_STANDARD 17 CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF)
+  if(NOT MSVC)
+    target_compile_options(${name} PRIVATE -O0 -Wall -Wextra -Wshadow)
+  endif()
+endfunction()
+
+# A program of its own, since loading these libraries would slow every other test.
+if(TSDF_HAVE_OPENCV AND TSDF_HAVE_PCL)
+  tsdf_add_user_program(tsdf_adapter_tests adapter_test.cpp GTest::gtest_main opencv_core pcl_common)
+  add_test(NAME Library.Adapters COMMAND tsdf_adapter_tests)
+endif()
+
+set(pages ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/library.md)
+add_custom_command(OUTPUT snippets.cpp
+  COMMAND ${CMAKE_COMMAND} "-DPAGES=${pages}" -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/extract_snippets.cmake
+  DEPENDS ${pages} extract_snippets.cmake
+  VERBATIM)
+tsdf_add_user_program(tsdf_snippets ${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp)
+add_test(NAME Library.TheManualsSnippetsRun COMMAND tsdf_snippets)

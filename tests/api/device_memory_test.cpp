@@ -1,0 +1,184 @@
+// Frames and queries in GPU memory.
+
+#include <cuda_runtime_api.h>
+
+#include <thread>
+
+#include "backend/cuda.h"
+#include "inputs.h"
+
+namespace tsdf {
+namespace {
+
+void check(cudaError_t status) {
+  if (status != cudaSuccess) throw Error(cudaGetErrorString(status));
+}
+
+class DeviceMemory : public OnEachBackend {
+ protected:
+  /// The copy starts `offset` bytes after an aligned address.
+  template <typename T>
+  T* onDevice(const T* values, size_t count, size_t offset = 0) {
+    std::vector<std::byte> bytes(offset + count * sizeof(T));
+    std::ranges::copy(std::as_bytes(std::span(values, count)), bytes.data() + offset);
+    copies_.push_back(cuda::copyToDevice(bytes.data(), bytes.size()));
+    return reinterpret_cast<T*>(static_cast<std::byte*>(copies_.back().get()) + offset);
+  }
+
+  DepthImage onDevice(DepthImage image, size_t offset = 0) {
+    const size_t pixels = static_cast<size_t>(image.width) * image.height;
+    image.depth = onDevice(static_cast<const uint16_t*>(image.depth), pixels, offset);
+    if (image.colors != nullptr) image.colors = onDevice(image.colors, 4 * pixels, offset);
+    image.memory = Memory::device();
+    return image;
+  }
+
+  /// Fuses one on the GPU and the other on the CPU, and then takes the second out of the first.
+  template <typename Input>
+  static void expectSameFrames(const std::vector<Input>& on_device,
+                               const std::vector<Input>& on_host) {
+    Volume volume = volumeOf(BackendKind::kCuda, kWallSettings);
+    Volume expected = volumeOf(BackendKind::kCpu, kWallSettings);
+    volume.integrate(on_device);
+    expected.integrate(on_host);
+    EXPECT_EQ(digestsOf(volume), digestsOf(expected));
+    EXPECT_FALSE(volume.mesh().triangles.empty());
+    for (const Input& input : on_host) volume.remove(input);
+    volume.integrate(on_host);
+    for (const Input& input : on_device) volume.remove(input);
+    expected.clear();
+    EXPECT_EQ(digestsOf(volume), digestsOf(expected));
+  }
+
+ private:
+  std::vector<std::shared_ptr<void>> copies_;
+};
+INSTANTIATE_TEST_SUITE_P(, DeviceMemory, testing::Values(BackendKind::kCuda), backendName);
+
+TEST_P(DeviceMemory, ImagesAreTheSameFramesAsOnTheHost) {
+  const std::vector<Shot> shots = sphereShots();
+  std::vector<DepthImage> on_host;
+  std::vector<DepthImage> on_device;
+  // More than one launch hashes; whole and cropped; aligned and not; RGBA and BGR.
+  for (int i = 0; i < 70; ++i) {
+    const DepthImage whole = imageOf(shots[i % shots.size()]);
+    for (DepthImage* image :
+         {&on_host.emplace_back(whole), &on_device.emplace_back(onDevice(whole, 2 * (i % 4)))}) {
+      if (i % 3 == 0) continue;
+      image->row_stride_bytes = 2 * whole.width;
+      image->color_row_stride_bytes = 4 * whole.width;
+      image->color_format = ColorFormat::kBgr;
+      image->width -= 2 * i;
+      image->height -= i + i / 2 + 10;
+    }
+  }
+  on_device[5] = on_host[5];
+  expectSameFrames(on_device, on_host);
+}
+
+TEST_P(DeviceMemory, ImagesOfAnySizeGetTheHostsHash) {
+  Random random(1);
+  std::vector<float> depth_m(640 * 480);
+  for (float& value : depth_m) value = static_cast<float>(random.uniform(1, 1.01));
+  const float* device_m = onDevice(depth_m.data(), depth_m.size());
+  std::vector<DepthImage> on_host;
+  std::vector<DepthImage> on_device;
+  for (const auto& [width, height] :
+       {std::pair{1, 1}, {60, 1}, {61, 1}, {256, 1}, {257, 1}, {256, 129}, {333, 99}, {640, 480}}) {
+    DepthImage& image = on_host.emplace_back(depth_m.data(), width, height);
+    image.intrinsics = {500, 500, width / 2.0, height / 2.0};
+    on_device.push_back(image);
+    on_device.back().depth = device_m;
+    on_device.back().memory = Memory::device();
+  }
+  expectSameFrames(on_device, on_host);
+}
+
+TEST_P(DeviceMemory, CloudsAreTheSameFramesAsOnTheHost) {
+  const std::vector<WidePoint> points = planePoints();
+  const WidePoint* device_points = onDevice(points.data(), points.size());
+  std::vector<PointCloud> on_host;
+  std::vector<PointCloud> on_device;
+  for (const size_t count : {size_t{0}, size_t{5}, size_t{1024}, size_t{1025}, points.size()}) {
+    on_host.push_back(cloudOf(points.data(), count));
+    on_device.push_back(cloudOf(device_points, count));
+    on_device.back().memory = Memory::device();
+  }
+  on_host[3].normals = on_device[3].normals = nullptr;
+  expectSameFrames(on_device, on_host);
+}
+
+TEST_P(DeviceMemory, AFrameThatDiffersInOnePixelCannotBeRemoved) {
+  Shot wall = wallShot();
+  Volume volume = volumeOf(GetParam(), kWallSettings);
+  volume.integrate(onDevice(imageOf(wall)));
+  paint(wall, 20, 20, 21, 21, 1001);
+  EXPECT_TRUE(mentions(errorOf([&] { volume.remove(onDevice(imageOf(wall))); }), {"not in the"}));
+}
+
+TEST_P(DeviceMemory, CallsWaitForTheCallersStream) {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  const std::shared_ptr<CUstream_st> owner(stream, cudaStreamDestroy);
+  const auto copy_late = [&](const void* to, const void* from, size_t bytes) {
+    const auto dawdle = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(100)); };
+    check(cudaLaunchHostFunc(stream, dawdle, nullptr));
+    check(cudaMemcpyAsync(const_cast<void*>(to), from, bytes, cudaMemcpyDeviceToDevice, stream));
+  };
+  const std::vector<Shot> wall = listOf(wallShot());
+  const Volume expected = volumeOf(BackendKind::kCpu, kWallSettings, wall);
+  Volume volume = volumeOf(GetParam(), kWallSettings);
+  DepthImage image = onDevice(imageOf(wallShot(3000)));
+  // Loading a kernel for the first time would wait for the stream too.
+  volume.integrate(image);
+  (void)volume.query({{0, 0, 0}});
+  volume.clear();
+
+  image.memory = Memory::device(stream);
+  copy_late(image.depth, onDevice(imageOf(wall[0])).depth, 2 * 64 * 48);
+  volume.integrate(image);
+  EXPECT_EQ(volume.digest(), expected.digest());
+
+  const Points points_m = pointsAround({0, 0, 1}, 0.1, 1000);
+  const size_t count = points_m.size();
+  std::vector<Sample> samples(count);
+  Sample* device_samples = onDevice(samples.data(), count);
+  const double* device_m = onDevice(Points(count)[0].data(), 3 * count);
+  copy_late(device_m, onDevice(points_m[0].data(), 3 * count), 24 * count);
+  volume.query(device_m, count, device_samples, Memory::device(stream));
+  check(cudaMemcpy(samples.data(), device_samples, count * sizeof(Sample), cudaMemcpyDefault));
+  EXPECT_TRUE(sameBits(samples, expected.query(points_m)));
+}
+
+TEST_P(DeviceMemory, ArraysInTheOtherMemoryAreRefused) {
+  Volume volume = volumeOf(GetParam(), kWallSettings);
+  DepthImage image = onDevice(imageOf(wallShot()));
+  const auto error = [&] { return errorOf([&] { volume.integrate(image); }); };
+  const std::vector<uint8_t> colors(4 * 64 * 48);
+  image.colors = colors.data();
+  EXPECT_TRUE(mentions(error(), {"colors", "passed as device memory"}));
+  image.colors = nullptr;
+  image.row_stride_bytes = size_t{1} << 30;
+  EXPECT_TRUE(mentions(error(), {"depth", "not all of it"}));
+  image.row_stride_bytes = 0;
+  image.memory = {};
+  EXPECT_TRUE(mentions(error(), {"depth", "passed as host memory"}));
+  EXPECT_EQ(volume.frameCount(), 0);
+}
+
+TEST_P(DeviceMemory, AnotherGpusArraysAreRefusedAndItStaysCurrent) {
+  int devices = 0;
+  check(cudaGetDeviceCount(&devices));
+  if (devices < 2) GTEST_SKIP() << "there is only one GPU";
+  Volume volume = volumeOf(GetParam(), kWallSettings);
+  check(cudaSetDevice(1));
+  EXPECT_TRUE(
+      mentions(errorOf([&] { volume.integrate(onDevice(imageOf(wallShot()))); }), {"another GPU"}));
+  int current = 0;
+  check(cudaGetDevice(&current));
+  EXPECT_EQ(current, 1);
+  check(cudaSetDevice(0));
+}
+
+}  // namespace
+}  // namespace tsdf
