@@ -1,0 +1,114 @@
+#include "dataset_fusion.h"
+
+#include <atomic>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "api/adopt.h"
+#include "base/parallel.h"
+#include "pipeline/config_file.h"
+#include "pipeline/frame_survey.h"
+#include "pipeline/fusion.h"
+
+namespace tsdf::python {
+namespace {
+
+std::vector<OptionGroup> optionGroups() {
+  std::vector<OptionGroup> groups = fusionOptionGroups();
+  groups.push_back({"", {{"backend", "NAME", ""}, {"threads", "N", ""}, {"config", "FILE", ""}}});
+  return groups;
+}
+
+/// The pipeline talks from any thread. Python notices Ctrl-C, and knows which line a warning is
+/// about, only on the caller's.
+class Relay {
+ public:
+  explicit Relay(const Listener& listener) : listener_(listener) {
+    observer_.warn = [this](const std::string& warning) {
+      const std::scoped_lock lock(mutex_);
+      warnings_.push_back(warning);
+    };
+    observer_.should_stop = [this] {
+      pass();
+      return stopped_.load();
+    };
+  }
+
+  [[nodiscard]] const Observer& observer() const { return observer_; }
+
+  /// Passes on what is left, and throws what the listener threw.
+  void flush() {
+    pass();
+    if (stopped_) std::rethrow_exception(error_);
+  }
+
+ private:
+  void pass() {
+    if (stopped_ || std::this_thread::get_id() != caller_) return;
+    std::unique_lock lock(mutex_);
+    const std::vector<std::string> warnings = std::exchange(warnings_, {});
+    lock.unlock();
+    try {
+      listener_(warnings);
+    } catch (...) {
+      error_ = std::current_exception();
+      stopped_ = true;
+    }
+  }
+
+  const Listener& listener_;
+  const std::thread::id caller_ = std::this_thread::get_id();
+  Observer observer_;
+  std::mutex mutex_;
+  std::vector<std::string> warnings_;
+  std::exception_ptr error_;
+  std::atomic<bool> stopped_ = false;
+};
+
+std::unique_ptr<SparseVolume> fuseAll(const std::vector<Path>& datasets, const OptionValues& values,
+                                      Relay& relay) {
+  const FusionOptions options = readFusionOptions(datasets, values);
+  const FusionPlan plan = planFusion(options, relay.observer());
+  for (const Option& option : cloudOptions().options) {
+    if (values.has(option.name) && !plan.hasScans())
+      relay.observer().warn(concat("--", option.name, " does nothing: there are no point clouds"));
+  }
+  relay.flush();
+  Fusion fusion = fuse(plan, options, relay.observer());
+  relay.flush();
+  if (!fusion.stop_reason.empty()) throw ResourceError(fusion.stop_reason);
+  if (fusion.volume->blocks()->next().blocks.empty()) throw InputError(explainEmptyVolume(plan));
+  return std::move(fusion.volume);
+}
+
+}  // namespace
+
+std::vector<std::string> fusionOptionNames() {
+  std::vector<std::string> names;
+  for (const OptionGroup& group : optionGroups()) {
+    for (const Option& option : group.options) names.emplace_back(option.name);
+  }
+  return names;
+}
+
+Volume fuseDatasets(const std::vector<Path>& datasets,
+                    const std::map<std::string, std::string>& options, const Listener& listener) {
+  OptionValues values;
+  for (const auto& [name, text] : options) values.add(name, text, "--" + name);
+  if (const auto config = values.path("config"))
+    values.fillFrom(readConfig(*config, optionGroups()));
+
+  Relay relay(listener);
+  std::unique_ptr<SparseVolume> volume;
+  try {
+    withThreads(static_cast<int>(values.integer("threads", 1, 1024).value_or(0)),
+                [&] { volume = fuseAll(datasets, values, relay); });
+  } catch (const Error&) {
+    relay.flush();  // Warnings often explain the error.
+    throw;
+  }
+  return adoptVolume(std::move(volume));
+}
+
+}  // namespace tsdf::python

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tsdf/volume.h"
+
+namespace tsdf::python {
+
+/// The command's names of the options that fuseDatasets() takes.
+std::vector<std::string> fusionOptionNames();
+
+/// Gets the warnings since its last call, between batches and on the caller's thread. If it throws,
+/// the run ends and the error is passed on.
+using Listener = std::function<void(const std::vector<std::string>& warnings)>;
+
+/// Fuses as the command does. `options` has the text of each by its name there.
+Volume fuseDatasets(const std::vector<std::filesystem::path>& datasets,
+                    const std::map<std::string, std::string>& options, const Listener& listener);
+
+}  // namespace tsdf::python

@@ -1,0 +1,310 @@
+// The private module tsdf_fuse._native. The package converts and checks what users pass, so that
+// only the types and shapes which _native.pyi describes come here.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+
+#include "core/settings.h"
+#include "dataset_fusion.h"
+#include "gil.h"
+#include "io/file.h"
+
+namespace tsdf::python {
+namespace {
+
+namespace nb = nanobind;
+
+template <nb::ssize_t... kShape>
+using Doubles = nb::ndarray<const double, nb::shape<kShape...>, nb::c_contig, nb::device::cpu>;
+
+// A file's name need not be UTF-8. So it comes as bytes, and is escaped in messages.
+
+std::string textOf(nb::handle bytes) {
+  const auto cast = nb::cast<nb::bytes>(bytes);
+  return {cast.c_str(), cast.size()};
+}
+
+Path pathFrom(nb::handle bytes) { return pathOf(textOf(bytes)); }
+
+nb::object messageOf(const std::string& text) {
+  return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "backslashreplace");
+}
+
+void translateError(const std::exception_ptr& thrown, void* /*payload*/) {
+  const auto raise = [](const char* name, const std::string& text) {
+    const nb::object type = nb::module_::import_("tsdf_fuse._errors").attr(name);
+    PyErr_SetObject(type.ptr(), messageOf(text).ptr());
+  };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const InputError& error) {
+    raise("InputError", error.what());
+  } catch (const ResourceError& error) {
+    raise("ResourceError", error.what());
+  } catch (const Error& error) {
+    raise("Error", error.what());
+  } catch (const std::filesystem::filesystem_error& error) {
+    raise("InputError", concat(error.path1(), ": ", error.code().message(), ". Check the path."));
+  }
+}
+
+/// An array on the host or on a GPU, which this keeps alive.
+struct Tensor {
+  nb::ndarray<nb::ro> array;
+
+  [[nodiscard]] int64_t strideBytes(size_t axis) const {
+    return array.stride(axis) * static_cast<int64_t>(array.itemsize());
+  }
+
+  /// 0, for no gaps, where there is only one row: such a stride may be anything.
+  [[nodiscard]] size_t rowBytes(size_t axis) const {
+    return array.shape(axis) > 1 ? static_cast<size_t>(strideBytes(axis)) : 0;
+  }
+
+  template <typename T>
+  [[nodiscard]] const T* data(size_t frame = 0) const {
+    return reinterpret_cast<const T*>(static_cast<const std::byte*>(array.data()) +
+                                      static_cast<int64_t>(frame) * strideBytes(0));
+  }
+
+  [[nodiscard]] ColorFormat colorFormat() const {
+    return array.shape(array.ndim() - 1) == 4 ? ColorFormat::kRgba : ColorFormat::kRgb;
+  }
+
+  /// The package has had the producer order its work before CUDA's legacy default stream.
+  [[nodiscard]] Memory memory() const {
+    return array.device_type() == nb::device::cpu::value ? Memory{} : Memory::device();
+  }
+
+  [[nodiscard]] std::string typeName() const {
+    static constexpr const char* kKinds[] = {"int",    "uint",    "float", "handle",
+                                             "bfloat", "complex", "bool"};
+    const nb::dlpack::dtype type = array.dtype();
+    if (type.code >= std::size(kKinds) || type.lanes != 1) return "of an unknown type";
+    return concat(kKinds[type.code], int{type.bits});
+  }
+};
+
+void bindTensor(nb::module_& module) {
+  const auto by_axis = [](const Tensor& tensor, const auto& number) {
+    nb::list numbers;
+    for (size_t axis = 0; axis < tensor.array.ndim(); ++axis) numbers.append(number(axis));
+    return nb::tuple(numbers);
+  };
+  nb::class_<Tensor>(module, "Tensor")
+      .def(nb::init<nb::ndarray<nb::ro>>())
+      .def_prop_ro("shape",
+                   [=](const Tensor& self) {
+                     return by_axis(self, [&](size_t axis) { return self.array.shape(axis); });
+                   })
+      .def_prop_ro("strides",
+                   [=](const Tensor& self) {
+                     return by_axis(self, [&](size_t axis) { return self.strideBytes(axis); });
+                   })
+      .def_prop_ro("itemsize", [](const Tensor& self) { return self.array.itemsize(); })
+      .def_prop_ro("dtype", &Tensor::typeName);
+}
+
+Transform transformOf(const double* rows) {
+  Transform transform;
+  std::memcpy(transform.rows, rows, sizeof(transform.rows));
+  return transform;
+}
+
+Intrinsics intrinsicsOf(const double* n) { return {n[0], n[1], n[2], n[3]}; }
+
+/// If one is refused, those before it are put back.
+void removeAll(Volume& volume, const std::vector<DepthImage>& images) {
+  std::vector<DepthImage> removed;
+  try {
+    for (const DepthImage& image : images) {
+      volume.remove(image);
+      removed.push_back(image);
+    }
+  } catch (const InputError&) {
+    volume.integrate(removed);
+    throw;
+  }
+}
+
+void applyDepth(Volume& volume, bool remove, const Tensor& depth, size_t row_axis,
+                const Tensor* color, const Doubles<-1, 4>& intrinsics,
+                const Doubles<-1, 4, 4>& poses, double units_per_m, double min_m, double max_m) {
+  std::vector<DepthImage> images(poses.shape(0));
+  for (size_t i = 0; i < images.size(); ++i) {
+    DepthImage& image = images[i];
+    image.depth = depth.data<void>(i);
+    image.format = depth.array.itemsize() == 2 ? DepthFormat::kUint16 : DepthFormat::kFloat32;
+    image.height = static_cast<int>(depth.array.shape(row_axis));
+    image.width = static_cast<int>(depth.array.shape(row_axis + 1));
+    image.row_stride_bytes = depth.rowBytes(row_axis);
+    image.units_per_m = units_per_m;
+    if (color != nullptr) {
+      image.colors = color->data<uint8_t>(i);
+      image.color_format = color->colorFormat();
+      image.color_row_stride_bytes = color->rowBytes(color->array.ndim() - 3);
+    }
+    image.intrinsics = intrinsicsOf(&intrinsics(intrinsics.shape(0) > 1 ? i : 0, 0));
+    image.world_from_camera = transformOf(&poses(i, 0, 0));
+    image.range = {min_m, max_m};
+    image.memory = depth.memory();
+  }
+  Gil().without([&] { remove ? removeAll(volume, images) : volume.integrate(images); });
+}
+
+void applyPoints(Volume& volume, bool remove, const Tensor& points, const Tensor* normals,
+                 const Tensor* color, const Doubles<4, 4>& pose, double min_m, double max_m) {
+  PointCloud cloud(points.data<float>(), points.array.shape(0));
+  cloud.point_stride_bytes = points.rowBytes(0);
+  if (normals != nullptr) {
+    cloud.normals = normals->data<float>();
+    cloud.normal_stride_bytes = normals->rowBytes(0);
+  }
+  if (color != nullptr) {
+    cloud.colors = color->data<uint8_t>();
+    cloud.color_format = color->colorFormat();
+    cloud.color_stride_bytes = color->rowBytes(color->array.ndim() - 2);
+  }
+  cloud.world_from_sensor = transformOf(pose.data());
+  cloud.range = {min_m, max_m};
+  cloud.memory = points.memory();
+  Gil().without([&] { remove ? volume.remove(cloud) : volume.integrate(cloud); });
+}
+
+/// A flat NumPy array of `Scalar` that takes over the vector's memory.
+template <typename Scalar, typename Item>
+nb::object arrayOf(std::vector<Item>& items) {
+  static_assert(sizeof(Item) % sizeof(Scalar) == 0);
+  items.reserve(1);  // Even an empty array needs an address.
+  auto* owned = new std::vector<Item>(std::move(items));
+  const nb::capsule owner(owned,
+                          [](void* all) noexcept { delete static_cast<std::vector<Item>*>(all); });
+  const size_t count = owned->size() * (sizeof(Item) / sizeof(Scalar));
+  return nb::ndarray<nb::numpy, Scalar>(reinterpret_cast<Scalar*>(owned->data()), {count}, owner)
+      .cast();
+}
+
+nb::object query(const Volume& volume, const Tensor& points) {
+  static_assert(sizeof(Sample) == 5 * sizeof(float), "The package takes it apart by position");
+  std::vector<Sample> samples = withoutGil([&] {
+    std::vector<Sample> all(points.array.shape(0));
+    if (points.array.itemsize() == sizeof(float)) {
+      volume.query(points.data<float>(), all.size(), all.data());
+    } else {
+      volume.query(points.data<double>(), all.size(), all.data());
+    }
+    return all;
+  });
+  return arrayOf<float>(samples);
+}
+
+nb::tuple rayCast(const Volume& volume, const Doubles<4>& intrinsics, const Doubles<4, 4>& pose,
+                  int width, int height, double min_weight) {
+  RayImage image = withoutGil([&] {
+    return volume.rayCast(intrinsicsOf(intrinsics.data()), width, height, transformOf(pose.data()),
+                          {min_weight});
+  });
+  return nb::make_tuple(arrayOf<float>(image.depth_m), arrayOf<uint8_t>(image.colors));
+}
+
+nb::tuple mesh(const Volume& volume, double min_weight) {
+  TriangleMesh made = withoutGil([&] { return volume.mesh({min_weight}); });
+  // Open3D and PyTorch take only signed indices.
+  if (made.vertices_m.size() > INT32_MAX)
+    throw ResourceError("the mesh has too many vertices for int32. Use a larger voxel.");
+  return nb::make_tuple(arrayOf<double>(made.vertices_m), arrayOf<int32_t>(made.triangles),
+                        arrayOf<float>(made.normals), arrayOf<uint8_t>(made.colors));
+}
+
+nb::object saveMesh(const Volume& volume, const nb::bytes& name, double min_weight) {
+  const Path path = pathFrom(name);
+  return messageOf(withoutGil([&] { return volume.saveMesh(path, {min_weight}); }));
+}
+
+void save(const Volume& volume, const nb::bytes& name) {
+  const Path path = pathFrom(name);
+  Gil().without([&] { volume.save(path); });
+}
+
+nb::tuple settingsOf(const Volume& volume) {
+  const auto [settings, backend] =
+      withoutGil([&] { return std::pair(volume.settings(), volume.backend()); });
+  return nb::make_tuple(settings.voxel_size_m, settings.truncation_m, nameOf(settings.weighting),
+                        nameOf(settings.cloud_method), nameOf(backend));
+}
+
+/// Even a quick call may have to wait for another thread's, so none keeps the GIL.
+template <auto kGetter>
+auto get(const Volume& volume) {
+  return withoutGil([&] { return (volume.*kGetter)(); });
+}
+
+void bindVolume(nb::module_& module) {
+  using nb::arg;
+  nb::class_<Volume>(module, "Volume")
+      .def("apply_depth", applyDepth, arg(), arg(), arg(), arg().none(), arg(), arg(), arg(), arg(),
+           arg())
+      .def("apply_points", applyPoints, arg(), arg(), arg().none(), arg().none(), arg(), arg(),
+           arg())
+      .def("clear", [](Volume& self) { Gil().without([&] { self.clear(); }); })
+      .def("query", query)
+      .def("ray_cast", rayCast)
+      .def("mesh", mesh)
+      .def("save_mesh", saveMesh)
+      .def("save", save)
+      .def("digest", get<&Volume::digest>)
+      .def("color_digest", get<&Volume::colorDigest>)
+      .def("frame_count", get<&Volume::frameCount>)
+      .def("settings", settingsOf);
+}
+
+Volume create(double voxel_size_m, double truncation_m, const std::string& weighting,
+              const std::string& cloud_method, const std::string& backend) {
+  const VolumeSettings settings{voxel_size_m, truncation_m,
+                                parseName<Weighting>(weighting, "weighting"),
+                                parseName<CloudMethod>(cloud_method, "cloud_method")};
+  return withoutGil([&] { return Volume(settings, parseName<BackendKind>(backend, "backend")); });
+}
+
+Volume load(const nb::bytes& name, const std::string& backend) {
+  const Path path = pathFrom(name);
+  return withoutGil([&] { return Volume::load(path, parseName<BackendKind>(backend, "backend")); });
+}
+
+Volume fuse(const nb::list& names, const nb::dict& options, const nb::callable& warn) {
+  std::vector<Path> datasets;
+  for (const nb::handle name : names) datasets.push_back(pathFrom(name));
+  std::map<std::string, std::string> texts;
+  for (const auto [name, text] : options) texts[nb::cast<std::string>(name)] = textOf(text);
+
+  Gil gil;
+  const Listener listener = [&](const std::vector<std::string>& warnings) {
+    gil.with([&] {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      for (const std::string& warning : warnings) warn(messageOf(warning));
+    });
+  };
+  std::optional<Volume> volume;
+  gil.without([&] { volume.emplace(fuseDatasets(datasets, texts, listener)); });
+  return std::move(volume).value();
+}
+
+void bind(nb::module_& module) {
+  // A daemon thread may rightly still hold a volume when Python exits.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translateError);
+  bindTensor(module);
+  bindVolume(module);
+  module.def("create", create).def("load", load).def("fuse", fuse);
+  module.def("option_names", fusionOptionNames);
+  module.attr("version") = TSDF_VERSION;
+}
+
+}  // namespace
+}  // namespace tsdf::python
+
+NB_MODULE(_native, module) { tsdf::python::bind(module); }

@@ -1,0 +1,172 @@
+"""Checks the shapes of frames and cameras, and hands frames to the library."""
+
+import math
+import operator
+import os
+from typing import SupportsFloat, SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _arrays, _native
+from ._arrays import AnyArray, Array
+from ._errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def path_bytes(path: PathLike, name: str) -> bytes:
+    text = os.fsencode(path)
+    if b"\0" in text:
+        raise InputError(f"{name}: {path!r} holds a null character. Check the path.")
+    return text
+
+
+def number(value: SupportsFloat, name: str) -> float:
+    if isinstance(value, bool) or not hasattr(value, "__float__"):
+        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+    return float(value)
+
+
+def positive_or_default(value: SupportsFloat | None, name: str) -> float:
+    """For the library, 0 is what stands for the default."""
+    if value is not None and not 0 < number(value, name) < math.inf:
+        raise InputError(f"{name}: {value} is not a finite number above 0. None is the default.")
+    return 0.0 if value is None else float(value)
+
+
+def image_side(value: SupportsIndex, name: str) -> int:
+    if not 0 < operator.index(value) < 2**31:
+        raise InputError(f"{name}: an image cannot be {value} pixels across. Check its size.")
+    return operator.index(value)
+
+
+def _refuse_shape(name: str, shape: tuple[int, ...], expected: str) -> InputError:
+    return InputError(f"{name}: its shape is {shape}. Pass {expected}.")
+
+
+def pose(value: AnyArray, name: str, *, may_stack: bool = False) -> NDArray[np.float64]:
+    matrix = _arrays.numbers(value, name)
+    if matrix.shape[-2:] != (4, 4) or matrix.ndim > 2 + may_stack:
+        raise _refuse_shape(name, matrix.shape, "(4, 4) or (N, 4, 4)" if may_stack else "(4, 4)")
+    return np.require(matrix, requirements=("A",))
+
+
+def intrinsics(value: AnyArray, stacked: int | None = None) -> NDArray[np.float64]:
+    """Rows of fx, fy, cx and cy: one for all frames, or one for each."""
+    given = _arrays.numbers(value, "intrinsics")
+    if given.shape == (4,):
+        return given[None].copy()
+    if given.shape not in ((3, 3), (stacked, 3, 3)):
+        each = "" if stacked is None else f", or ({stacked}, 3, 3)"
+        raise _refuse_shape("intrinsics", given.shape, f"(fx, fy, cx, cy) or a 3x3 matrix{each}")
+    rows = []
+    for fx, skew, cx, below, fy, cy, *last in given.reshape(-1, 9).tolist():
+        if [skew, below, *last] != [0, 0, 0, 0, 1]:
+            raise InputError(
+                "intrinsics: the matrix must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]. Check "
+                "whether it is transposed, or has skew."
+            )
+        rows.append((fx, fy, cx, cy))
+    return np.array(rows).reshape(-1, 4)
+
+
+def _row_axis(shape: tuple[int, ...], stacked: int | None) -> int:
+    """The poses say whether this is a stack. Any other axis beyond height and width must be 1."""
+    if stacked is None and len(shape) == 4 and shape[0] == 1:
+        stacked = 1
+    first = 0 if stacked is None else 1
+    image = shape[first:]
+    if stacked is None or shape[:1] == (stacked,):
+        if len(image) == 2 or (len(image) == 3 and image[2] == 1):
+            return first
+        if len(image) == 3 and image[0] == 1:
+            return first + 1
+    if stacked is None:
+        raise _refuse_shape("depth", shape, "(H, W) with one pose, or (N, H, W) with N poses")
+    raise _refuse_shape("depth", shape, f"({stacked}, H, W), an image for each pose")
+
+
+def _colors(
+    value: AnyArray, size: tuple[int, ...], stacked: int | None, main: Array, main_name: str
+) -> _native.Tensor:
+    color = _arrays.take(value, "color")
+    pixels = size if stacked is None else (stacked, *size)
+    may_be = (size, (1, *size)) if stacked in (None, 1) else (pixels,)
+    if color.shape[:-1] not in may_be or color.shape[-1] not in (3, 4):
+        raise _refuse_shape("color", color.shape, f"{(*pixels, 3)}, RGB with the channels last")
+    _arrays.require_same_memory(color, "color", main, main_name)
+    row_axis = len(color.shape) - len(size) - 1
+    return _arrays.in_rows(_arrays.as_colors(color, "color"), "color", row_axis)
+
+
+def apply_depth(
+    volume: _native.Volume,
+    remove: bool,
+    depth: AnyArray,
+    camera: AnyArray,
+    world_from_camera: AnyArray,
+    color: AnyArray | None,
+    depth_scale: float | None,
+    min_depth: float,
+    max_depth: float,
+) -> None:
+    poses = pose(world_from_camera, "world_from_camera", may_stack=True)
+    stacked = len(poses) if poses.ndim == 3 else None
+    images = _arrays.take(depth, "depth")
+    axis = _row_axis(images.shape, stacked)
+    size = tuple(image_side(side, "depth") for side in images.shape[axis : axis + 2])
+    volume.apply_depth(
+        remove,
+        _arrays.in_rows(_arrays.as_depths(images, "depth"), "depth", axis),
+        axis,
+        None if color is None else _colors(color, size, stacked, images, "depth"),
+        intrinsics(camera, stacked),
+        poses.reshape(-1, 4, 4),
+        positive_or_default(depth_scale, "depth_scale"),
+        number(min_depth, "min_depth"),
+        number(max_depth, "max_depth"),
+    )
+
+
+def apply_points(
+    volume: _native.Volume,
+    remove: bool,
+    points: AnyArray,
+    world_from_sensor: AnyArray,
+    normals: AnyArray | None,
+    color: AnyArray | None,
+    min_depth: float,
+    max_depth: float,
+) -> None:
+    cloud = _arrays.take(points, "points")
+    if len(cloud.shape) != 2 or cloud.shape[1] != 3:
+        raise _refuse_shape("points", cloud.shape, "(N, 3), such as points[:, :3]")
+    directions = None
+    if normals is not None:
+        given = _arrays.take(normals, "normals")
+        if given.shape != cloud.shape:
+            raise _refuse_shape("normals", given.shape, f"{cloud.shape}, one for each point")
+        _arrays.require_same_memory(given, "normals", cloud, "points")
+        directions = _arrays.in_rows(_arrays.as_floats(given, "normals"), "normals", 0)
+    volume.apply_points(
+        remove,
+        _arrays.in_rows(_arrays.as_floats(cloud, "points"), "points", 0),
+        directions,
+        None if color is None else _colors(color, cloud.shape[:1], None, cloud, "points"),
+        pose(world_from_sensor, "world_from_sensor"),
+        number(min_depth, "min_depth"),
+        number(max_depth, "max_depth"),
+    )
+
+
+def query_points(value: AnyArray) -> tuple[_native.Tensor, tuple[int, ...]]:
+    """The points as (N, 3), and the shape that the answers get."""
+    points = _arrays.take(value, "points")
+    if isinstance(points, _native.Tensor):
+        raise InputError("points: they are on a GPU, and answers are NumPy arrays. Pass .cpu().")
+    if points.shape[-1:] != (3,):
+        raise _refuse_shape("points", points.shape, "(..., 3)")
+    flat = points.reshape(-1, 3)
+    kind = np.float32 if flat.dtype == np.float32 else np.float64
+    return _native.Tensor(np.require(flat, kind, ("C", "A"))), points.shape[:-1]

@@ -1,0 +1,100 @@
+import os
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from . import _arrays, _native
+from ._arrays import AnyArray
+from ._errors import Error, FusionWarning, InputError
+from ._frames import PathLike, path_bytes
+from ._volume import Backend, CloudMethod, Volume, Weighting
+
+
+def _text(value: Any, name: str) -> bytes:  # noqa: ANN401
+    """The value as it would be written on the command line."""
+    if isinstance(value, str | bytes | os.PathLike):
+        return path_bytes(os.fsdecode(value), name)
+    if isinstance(value, slice):
+        parts = (value.start, value.stop, value.step)
+        return ":".join("" if part is None else str(part) for part in parts).encode()
+    if isinstance(value, bool) or getattr(value, "dtype", None) == "bool":
+        return str(value).encode()
+    if name == "frames":
+        raise InputError("frames: it is not a slice. Pass one, such as slice(0, 100, 5).")
+    return ",".join(map(repr, _arrays.numbers(value, name).ravel().tolist())).encode()
+
+
+def _in_keywords(message: str) -> str:
+    """The library's messages name the command's options."""
+    known = "|".join(_native.option_names())
+    option = rf"(?<![^\s(])--({known})(?![\w/-])"
+    return re.sub(option, lambda found: f"`{found[1].replace('-', '_')}`", message)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(_in_keywords(message), FusionWarning, stacklevel=3)
+
+
+def fuse(
+    dataset: PathLike | Sequence[PathLike],
+    *,
+    voxel: float | None = None,
+    truncation: float | None = None,
+    weighting: Weighting | None = None,
+    cloud_method: CloudMethod | None = None,
+    carve: bool | None = None,
+    min_depth: float | None = None,
+    max_depth: float | None = None,
+    frames: slice | None = None,
+    no_color: bool | None = None,
+    skip_bad_frames: bool | None = None,
+    poses: PathLike | None = None,
+    invert_poses: bool | None = None,
+    camera_axes: Literal["opencv", "opengl"] | None = None,
+    quaternion_order: Literal["xyzw", "wxyz"] | None = None,
+    extrinsic: PathLike | AnyArray | None = None,
+    time_offset: float | None = None,
+    max_time_gap: float | None = None,
+    depth_scale: float | None = None,
+    intrinsics: PathLike | AnyArray | None = None,
+    distortion: AnyArray | None = None,
+    fisheye: AnyArray | None = None,
+    depth_is_range: bool | None = None,
+    masks: PathLike | None = None,
+    confidence: PathLike | None = None,
+    min_confidence: float | None = None,
+    color: PathLike | None = None,
+    color_intrinsics: PathLike | AnyArray | None = None,
+    color_distortion: AnyArray | None = None,
+    color_extrinsic: PathLike | AnyArray | None = None,
+    cloud_frame: Literal["sensor", "world", "viewpoint"] | None = None,
+    sensor_position: AnyArray | None = None,
+    view_direction: AnyArray | None = None,
+    deskew: bool | None = None,
+    backend: Backend | None = None,
+    threads: int | None = None,
+    config: PathLike | None = None,
+) -> Volume:
+    """Fuses one dataset or several, as the command `tsdf_fuse` does, to the same digest.
+
+    The keywords are the command's options. What is None comes from the `config` file, then from
+    the dataset's own tsdf_fuse.yaml, then from its layout. Skipped frames and doubtful poses give
+    a FusionWarning.
+    """
+    keywords = dict(locals())
+    del keywords["dataset"]
+    options = {
+        name.replace("_", "-"): _text(value, name)
+        for name, value in keywords.items()
+        if value is not None
+    }
+    paths = [dataset] if isinstance(dataset, str | bytes | os.PathLike) else dataset
+    datasets = [path_bytes(path, "dataset") for path in paths]
+    if not datasets:
+        raise InputError("dataset: the list is empty. Pass a path, or several.")
+    try:
+        return Volume._adopt(_native.fuse(datasets, options, _warn))
+    except Error as error:
+        error.args = (_in_keywords(str(error)),)
+        raise

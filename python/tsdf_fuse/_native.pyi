@@ -1,0 +1,81 @@
+from collections.abc import Callable
+from typing import Literal, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Doubles: TypeAlias = NDArray[np.float64]
+
+version: str
+
+@final
+class Tensor:
+    def __init__(self, array_or_dlpack_capsule: object, /) -> None: ...
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def strides(self) -> tuple[int, ...]: ...
+    @property
+    def itemsize(self) -> int: ...
+    @property
+    def dtype(self) -> str: ...
+
+# A tensor's rows have no gaps inside, and follow one another. Its first axis counts the frames if
+# there are several poses. Intrinsics are fx, fy, cx and cy. Results are flat.
+@final
+class Volume:
+    def apply_depth(
+        self,
+        remove: bool,
+        depth: Tensor,
+        row_axis: int,
+        color: Tensor | None,
+        intrinsics: _Doubles,
+        poses: _Doubles,
+        units_per_m: float,
+        min_m: float,
+        max_m: float,
+        /,
+    ) -> None: ...
+    def apply_points(
+        self,
+        remove: bool,
+        points: Tensor,
+        normals: Tensor | None,
+        color: Tensor | None,
+        pose: _Doubles,
+        min_m: float,
+        max_m: float,
+        /,
+    ) -> None: ...
+    def clear(self) -> None: ...
+    def query(self, contiguous_host_points: Tensor, /) -> NDArray[np.float32]: ...
+    def ray_cast(
+        self, intrinsics: _Doubles, pose: _Doubles, width: int, height: int, min_weight: float, /
+    ) -> tuple[NDArray[np.float32], NDArray[np.uint8]]: ...
+    def mesh(
+        self, min_weight: float, /
+    ) -> tuple[_Doubles, NDArray[np.int32], NDArray[np.float32], NDArray[np.uint8]]: ...
+    def save_mesh(self, path: bytes, min_weight: float, /) -> str: ...
+    def save(self, path: bytes, /) -> None: ...
+    def digest(self) -> str: ...
+    def color_digest(self) -> str: ...
+    def frame_count(self) -> int: ...
+    def settings(
+        self,
+    ) -> tuple[
+        float,
+        float,
+        Literal["constant", "sensor"],
+        Literal["surface", "ray"],
+        Literal["cpu", "cuda"],
+    ]: ...
+
+def create(
+    voxel_m: float, truncation_m: float, weighting: str, cloud_method: str, backend: str, /
+) -> Volume: ...
+def load(path: bytes, backend: str, /) -> Volume: ...
+def fuse(
+    datasets: list[bytes], options: dict[str, bytes], warn: Callable[[str], None], /
+) -> Volume: ...
+def option_names() -> list[str]: ...

@@ -1,0 +1,43 @@
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Mesh:
+    """Triangles in world coordinates. The arrays are empty if there is no surface."""
+
+    vertices: NDArray[np.float64]
+    """(V, 3), in metres."""
+    triangles: NDArray[np.int32]
+    """(T, 3) indices of vertices, anticlockwise as seen from free space."""
+    normals: NDArray[np.float32]
+    """(V, 3), of unit length, toward free space."""
+    colors: NDArray[np.uint8] | None
+    """(V, 3) red, green and blue; None if no frame had colour."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RayImage:
+    """What a camera would see. Where a ray meets nothing, both are 0."""
+
+    depth: NDArray[np.float32]
+    """(H, W), in metres along the camera's z axis."""
+    color: NDArray[np.uint8] | None
+    """(H, W, 3) red, green and blue, with no lighting; None if no frame had colour."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Samples:
+    """What a volume holds at some points, interpolated between the 8 voxels around each.
+
+    Unless all 8 have been seen, `weight` is 0, `distance` is NaN and `gradient` is zero.
+    """
+
+    distance: NDArray[np.float32]
+    """(...), in metres: positive in front of the surface, and within the truncation distance."""
+    gradient: NDArray[np.float32]
+    """(..., 3), of the distance. It points to free space, and is not normalised."""
+    weight: NDArray[np.float32]
+    """(...), in full observations."""

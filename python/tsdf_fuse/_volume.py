@@ -1,0 +1,225 @@
+import math
+import warnings
+from typing import Literal, NoReturn, TypeAlias, final
+
+from . import _frames, _native
+from ._arrays import AnyArray
+from ._errors import FusionWarning
+from ._frames import PathLike, number, path_bytes
+from ._results import Mesh, RayImage, Samples
+
+Backend: TypeAlias = Literal["auto", "cpu", "cuda"]
+Weighting: TypeAlias = Literal["constant", "sensor"]
+CloudMethod: TypeAlias = Literal["surface", "ray"]
+
+
+@final
+class Volume:
+    """A truncated signed distance field with no bounds. All lengths are metres.
+
+    Its content is a sum over its frames, with the same bits for any back end, order or batching.
+    Any threads may call it at once, and the GIL is released while it works.
+    """
+
+    __slots__ = ("__weakref__", "_native")
+
+    def __init__(
+        self,
+        voxel: float = 0.01,
+        *,
+        truncation: float | None = None,
+        weighting: Weighting = "constant",
+        cloud_method: CloudMethod = "surface",
+        backend: Backend = "auto",
+    ) -> None:
+        """`truncation` is 4 voxels by default. "auto" takes a GPU if there is one."""
+        self._native = _native.create(
+            number(voxel, "voxel"),
+            _frames.positive_or_default(truncation, "truncation"),
+            str(weighting),
+            str(cloud_method),
+            str(backend),
+        )
+
+    @staticmethod
+    def _adopt(native: _native.Volume) -> "Volume":
+        volume = object.__new__(Volume)
+        volume._native = native
+        return volume
+
+    @staticmethod
+    def load(path: PathLike, *, backend: Backend = "auto") -> "Volume":
+        """Reads a .tsdf file, with its settings and its list of frames."""
+        return Volume._adopt(_native.load(path_bytes(path, "path"), str(backend)))
+
+    def integrate_depth(
+        self,
+        depth: AnyArray,
+        intrinsics: AnyArray,
+        world_from_camera: AnyArray,
+        *,
+        color: AnyArray | None = None,
+        depth_scale: float | None = None,
+        min_depth: float = 0.0,
+        max_depth: float = math.inf,
+    ) -> None:
+        """Adds a depth image, or a stack of them, which is quicker.
+
+        Args:
+            depth: (H, W) or (N, H, W), along the camera's z axis. 0 and NaN are no reading.
+            intrinsics: (fx, fy, cx, cy) in pixels, a 3x3 matrix, or N such matrices.
+            world_from_camera: (4, 4) or (N, 4, 4). The camera has x right, y down and z forward.
+                This is the inverse of Open3D's `extrinsic`.
+            color: RGB or RGBA for each pixel, channels last: 0 to 255, or floats from 0 to 1.
+                An alpha of 0 is no colour.
+            depth_scale: The stored value of one metre: by default 1000 for integers, 1 for floats.
+            min_depth: Nearer readings are left out.
+            max_depth: Farther readings are left out.
+        """
+        frames = (depth, intrinsics, world_from_camera, color, depth_scale, min_depth, max_depth)
+        _frames.apply_depth(self._native, False, *frames)
+
+    def integrate_points(
+        self,
+        points: AnyArray,
+        world_from_sensor: AnyArray,
+        *,
+        normals: AnyArray | None = None,
+        color: AnyArray | None = None,
+        min_depth: float = 0.0,
+        max_depth: float = math.inf,
+    ) -> None:
+        """Adds a scan.
+
+        Args:
+            points: (N, 3) in the sensor's frame, seen from its origin. Those that are zero or not
+                finite are left out.
+            world_from_sensor: (4, 4).
+            normals: (N, 3) in the sensor's frame. Those not given, zero or NaN are estimated.
+            color: RGB or RGBA for each point: 0 to 255, or floats from 0 to 1.
+            min_depth: Points nearer to the sensor are left out.
+            max_depth: Farther points are left out.
+        """
+        scan = (points, world_from_sensor, normals, color, min_depth, max_depth)
+        _frames.apply_points(self._native, False, *scan)
+
+    def remove_depth(
+        self,
+        depth: AnyArray,
+        intrinsics: AnyArray,
+        world_from_camera: AnyArray,
+        *,
+        color: AnyArray | None = None,
+        depth_scale: float | None = None,
+        min_depth: float = 0.0,
+        max_depth: float = math.inf,
+    ) -> None:
+        """Takes back what `integrate_depth` added with equal arguments, or raises InputError."""
+        frames = (depth, intrinsics, world_from_camera, color, depth_scale, min_depth, max_depth)
+        _frames.apply_depth(self._native, True, *frames)
+
+    def remove_points(
+        self,
+        points: AnyArray,
+        world_from_sensor: AnyArray,
+        *,
+        normals: AnyArray | None = None,
+        color: AnyArray | None = None,
+        min_depth: float = 0.0,
+        max_depth: float = math.inf,
+    ) -> None:
+        """Takes back what `integrate_points` added with equal arguments, or raises InputError."""
+        scan = (points, world_from_sensor, normals, color, min_depth, max_depth)
+        _frames.apply_points(self._native, True, *scan)
+
+    def clear(self) -> None:
+        """Removes all frames, and keeps the settings."""
+        self._native.clear()
+
+    def query(self, points: AnyArray) -> Samples:
+        """Distance, gradient and weight at points in the world, of shape (..., 3)."""
+        flat, shape = _frames.query_points(points)
+        samples = self._native.query(flat).reshape(*shape, 5)
+        return Samples(distance=samples[..., 0], gradient=samples[..., 1:4], weight=samples[..., 4])
+
+    def ray_cast(
+        self,
+        intrinsics: AnyArray,
+        world_from_camera: AnyArray,
+        *,
+        width: int,
+        height: int,
+        min_weight: float = 0.0,
+    ) -> RayImage:
+        """What a camera would see of the surface that `mesh` gives."""
+        depth, color = self._native.ray_cast(
+            _frames.intrinsics(intrinsics)[0],
+            _frames.pose(world_from_camera, "world_from_camera"),
+            _frames.image_side(width, "width"),
+            _frames.image_side(height, "height"),
+            number(min_weight, "min_weight"),
+        )
+        return RayImage(
+            depth=depth.reshape(height, width),
+            color=color.reshape(height, width, 3) if color.size > 0 else None,
+        )
+
+    def mesh(self, *, min_weight: float = 0.0) -> Mesh:
+        """The surface, without voxels that have fewer than `min_weight` full observations."""
+        vertices, triangles, normals, colors = self._native.mesh(number(min_weight, "min_weight"))
+        return Mesh(
+            vertices=vertices.reshape(-1, 3),
+            triangles=triangles.reshape(-1, 3),
+            normals=normals.reshape(-1, 3),
+            colors=colors.reshape(-1, 3) if colors.size > 0 else None,
+        )
+
+    def save_mesh(self, path: PathLike, *, min_weight: float = 0.0) -> None:
+        """Writes .ply, .obj, .glb, .stl or .vtp. Raises InputError if there is no surface."""
+        warning = self._native.save_mesh(path_bytes(path, "path"), number(min_weight, "min_weight"))
+        if warning:
+            warnings.warn(warning, FusionWarning, stacklevel=2)
+
+    def save(self, path: PathLike) -> None:
+        """Writes a .tsdf file. A file already there is replaced only once the new one is whole."""
+        self._native.save(path_bytes(path, "path"))
+
+    def digest(self) -> str:
+        """32 hexadecimal digits that stand for all distances and weights, as the command prints."""
+        return self._native.digest()
+
+    def color_digest(self) -> str:
+        """The same for the colours."""
+        return self._native.color_digest()
+
+    @property
+    def frame_count(self) -> int:
+        """Images and scans. One that was integrated twice counts twice."""
+        return self._native.frame_count()
+
+    @property
+    def voxel(self) -> float:
+        return self._native.settings()[0]
+
+    @property
+    def truncation(self) -> float:
+        return self._native.settings()[1]
+
+    @property
+    def weighting(self) -> Weighting:
+        return self._native.settings()[2]
+
+    @property
+    def cloud_method(self) -> CloudMethod:
+        return self._native.settings()[3]
+
+    @property
+    def backend(self) -> Literal["cpu", "cuda"]:
+        return self._native.settings()[4]
+
+    def __repr__(self) -> str:
+        return f"<Volume of {self.frame_count} frames, voxel {self.voxel:g} m, on {self.backend}>"
+
+    def __reduce__(self) -> NoReturn:
+        # Otherwise copy.copy() would give a second name for the same voxels.
+        raise TypeError("a Volume cannot be copied or pickled. Use save() and Volume.load().")

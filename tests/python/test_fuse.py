@@ -1,0 +1,147 @@
+import inspect
+import os
+import shutil
+import signal
+import warnings
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scenes import ROOM, ROOT, STREET, command, digests, room
+from tsdf_fuse import FusionWarning, InputError, Volume, _native, fuse
+
+
+def test_the_keywords_are_the_options_of_the_command():
+    keywords = {name.replace("_", "-") for name in inspect.signature(fuse).parameters}
+    assert keywords - {"dataset"} == set(_native.option_names())
+
+
+@pytest.mark.parametrize(
+    ("keywords", "words"),
+    [
+        ({"frames": slice(1)}, "--frames :1"),
+        ({"voxel": 0.1 / 3, "carve": True}, f"--voxel {0.1 / 3} --carve"),
+        ({"voxel": np.float64(0.05), "threads": np.int64(3)}, "--voxel 0.05"),
+        ({"voxel": 0.05, "frames": slice(None, -2, 2)}, "--voxel 0.05 --frames :-2:2"),
+        ({"voxel": 0.05, "no_color": np.True_, "carve": False}, "--voxel 0.05 --no-color"),
+        ({"voxel": 0.05, "intrinsics": (91, 89, 59, 44)}, "--voxel 0.05 --intrinsics 91,89,59,44"),
+        (
+            {"voxel": 0.05, "intrinsics": np.asfortranarray([[91, 0, 59], [0, 89, 44], [0, 0, 1]])},
+            "--voxel 0.05 --intrinsics 91,89,59,44",
+        ),
+        (
+            {"voxel": 0.05, "extrinsic": np.eye(4) + np.eye(4, k=3) / 128},
+            "--voxel 0.05 --extrinsic 0.0078125,0,0,0,0,0,1",
+        ),
+    ],
+)
+def test_digests_are_those_of_the_command(keywords, words, tmp_path):
+    command(ROOM, *words.split(), "--volume", tmp_path / "room.tsdf")
+    assert digests(fuse(ROOM, **keywords)) == digests(Volume.load(tmp_path / "room.tsdf"))
+
+
+@pytest.mark.parametrize("name", ["room", "room-carved", "street", "street-rays"])
+def test_config_files_give_the_reference_volumes(name):
+    reference = ROOT / "data/references" / name
+    volume = fuse(ROOM if "room" in name else STREET, config=reference.with_suffix(".yaml"))
+    assert volume.digest() == command("info", reference.with_suffix(".tsdf"))["digest"]
+
+
+def test_keywords_win_over_the_config_file():
+    config = ROOT / "data/references/room-carved.yaml"
+    assert (
+        fuse(ROOM, config=config, carve=False, weighting="constant").digest()
+        == fuse(ROOM, voxel=0.08, truncation=0.2).digest()
+    )
+
+
+def test_several_datasets_give_one_volume():
+    assert fuse([ROOM, str(STREET)], voxel=0.4).frame_count == 8 + 3
+
+
+def test_the_kitchen():
+    kitchen = Path(os.environ.get("TSDF_TEST_DATA", "")) / "kitchen"
+    if not kitchen.is_dir():
+        pytest.skip("TSDF_TEST_DATA has no kitchen")
+    assert fuse(kitchen, voxel=0.01, no_color=True).digest() == "5f542cfda64481ffb56a4ffd3096fa1b"
+
+
+def test_a_fused_dataset_can_be_changed_with_arrays():
+    depth, camera, poses, color = room()
+    limits = {"min_depth": 0.2, "max_depth": 4}
+    volume = fuse(ROOM, voxel=0.05, **limits)
+    volume.remove_depth(depth[5:], camera, poses[5:], color=color[5:], **limits)
+    assert digests(volume) == digests(fuse(ROOM, voxel=0.05, frames=slice(5), **limits))
+
+
+@pytest.fixture
+def damaged(tmp_path):
+    """Of 200 frames, the first is unreadable."""
+    shutil.copy(ROOM / "camera-intrinsics.txt", tmp_path)
+    for i in range(200):
+        for kind in ("depth.png", "pose.txt"):
+            shutil.copy(ROOM / f"frame-{i % 8:06}.{kind}", tmp_path / f"frame-{i:06}.{kind}")
+    (tmp_path / "frame-000000.depth.png").write_bytes(b"not a picture")
+    return tmp_path
+
+
+def test_warnings_point_at_the_caller(damaged):
+    with pytest.warns(FusionWarning, match="frame-000000") as caught:
+        volume = fuse(damaged, voxel=0.1, skip_bad_frames=True, frames=slice(8))
+    assert volume.frame_count == 7
+    assert {warning.filename for warning in caught} == {__file__}
+
+
+def test_a_warning_names_the_keyword_and_can_be_made_an_error():
+    with warnings.catch_warnings(), pytest.raises(FusionWarning, match="`deskew` does nothing"):
+        warnings.simplefilter("error")
+        fuse(ROOM, voxel=0.1, deskew=True)
+
+
+def test_warnings_come_before_the_error_that_they_explain():
+    with (
+        pytest.warns(FusionWarning, match="views disagree"),
+        pytest.raises(InputError, match="`depth_scale`"),
+    ):
+        fuse(ROOM, depth_scale=1)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX")
+def test_signals_such_as_ctrl_c_are_handled_between_batches(damaged):
+    """Unless the library asks for it, a handler runs once for a whole call, at its end."""
+    seen = Counter()
+
+    def interrupt_at_the_fourth_time(_, frame):
+        if frame.f_code is fuse.__code__:
+            seen[frame.f_lasti] += 1
+            if seen[frame.f_lasti] == 4:
+                raise KeyboardInterrupt
+
+    earlier = signal.signal(signal.SIGALRM, interrupt_at_the_fourth_time)
+    signal.setitimer(signal.ITIMER_REAL, 2e-4, 2e-4)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            fuse([damaged] * 4, voxel=0.05, frames=slice(1, None))
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, earlier)
+
+
+@pytest.mark.parametrize(
+    ("dataset", "keywords", "words"),
+    [
+        ("no--voxel", {}, "no--voxel"),
+        ([], {}, "dataset"),
+        (ROOM, {"voxel": -1}, "`voxel`"),
+        (ROOM, {"voxel": True}, "`voxel`"),
+        (ROOM, {"voxel": (0.1, 0.2)}, "`voxel`"),
+        (ROOM, {"threads": 0}, "`threads`"),
+        (ROOM, {"frames": [1, 2]}, "slice"),
+        (ROOM, {"frames": slice(50, 60)}, "`frames`"),
+        (ROOM, {"weighting": "best"}, "constant, sensor"),
+    ],
+)
+def test_bad_options_are_named(dataset, keywords, words):
+    with pytest.raises(InputError, match=words):
+        fuse(dataset, **keywords)
