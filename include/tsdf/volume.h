@@ -18,8 +18,8 @@ class VolumeState;
 /// A truncated signed distance field with no bounds. Its content is a sum over its frames, and has
 /// the same bits for any back end, order or batching.
 ///
-/// **Errors.** It never prints or exits. After an InputError the volume is as it was. After a
-/// ResourceError from integrate() or remove(), it may hold part of the change.
+/// **Errors.** It never prints or exits. After an InputError the volume is as it was. If memory
+/// runs out midway through a change, its content is lost: calls throw ResourceError until clear().
 ///
 /// **Threads.** Any threads may call a volume at the same time. A call that changes it waits for
 /// the others, and then runs alone. Only moving and destroying need your own care.

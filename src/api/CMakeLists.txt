@@ -6,7 +6,8 @@ tsdf_add_library(volume
   packed_frames.cpp
   query.cpp
   surface.cpp
-  volume.cpp)
+  volume.cpp
+  volume_state.cpp)
 target_link_libraries(tsdf_volume PRIVATE tsdf::io TBB::tbb tsdf_found::xxhash)
 target_include_directories(tsdf_volume PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -18,11 +18,15 @@ std::unique_ptr<SparseVolume> newVolume(const VolumeSettings& settings, BackendK
 
 template <typename Input>
 void fuseFrames(Volume& volume, std::span<const Input> inputs, Pass pass) {
-  VolumeState::of(volume).change([&](SparseVolume& content) {
+  VolumeState& state = VolumeState::of(volume);
+  state.change([&](SparseVolume& content) {
     FramePacker packer(content);
-    content.integrate(packer.pack(inputs), pass);
-    // So that a GPU that is out of memory says so in this call, and not in a later one.
-    content.backend().finish();
+    const auto frames = packer.pack(inputs);
+    state.runToTheEnd([&] {
+      content.integrate(frames, pass);
+      // So that a GPU that is out of memory says so in this call, and not in a later one.
+      content.backend().finish();
+    });
   });
 }
 
@@ -36,40 +40,15 @@ VolumeSummary summaryOf(const Volume& volume) {
 
 }  // namespace
 
-VolumeState& VolumeState::of(const Volume& volume) {
-  if (!volume.state_) throw InputError("the volume was moved from. Assign another to it first.");
-  return *volume.state_;
-}
-
-void VolumeState::change(const std::function<void(SparseVolume&)>& body) {
-  runForCaller([&] {
-    const std::scoped_lock entrance(entrance_);
-    const std::scoped_lock content(content_);
-    const std::shared_ptr<void> on_gpu = enterGpu();
-    rays_.reset();
-    body(*volume_);
-  });
-}
-
-void VolumeState::peek(const std::function<void(const SparseVolume&)>& body) {
-  runForCaller([&] {
-    std::unique_lock entrance(entrance_);
-    const std::shared_lock content(content_);
-    entrance.unlock();
-    body(*volume_);
-  });
-}
-
-void VolumeState::read(const std::function<void(const SparseVolume&)>& body) {
-  peek([&](const SparseVolume& content) {
-    const std::scoped_lock backend(backend_);
-    const std::shared_ptr<void> on_gpu = enterGpu();
-    body(content);
-  });
-}
-
+// NOLINTNEXTLINE(performance-unnecessary-value-param): it frees the volume once that is copied.
 Volume adoptVolume(std::unique_ptr<SparseVolume> volume) {
-  return VolumeState::wrap(std::move(volume));
+  // A run's volume may lie partly on disk, and a query needs every block in the back end.
+  std::unique_ptr<SparseVolume> whole;
+  runForCaller([&] {
+    whole = newVolume(volume->header().settings, volume->backend().kind());
+    whole->add(volume->header(), *volume->blocks());
+  });
+  return VolumeState::wrap(std::move(whole));
 }
 
 Volume::Volume(const VolumeSettings& settings, BackendKind backend) {
@@ -83,7 +62,7 @@ Volume Volume::load(const Path& path, BackendKind backend) {
     volume = newVolume(file.header().settings, backend);
     volume->add(file.header(), *file.blocks());
   });
-  return adoptVolume(std::move(volume));
+  return VolumeState::wrap(std::move(volume));
 }
 
 Volume::Volume(Volume&& other) noexcept = default;
@@ -114,9 +93,7 @@ void Volume::remove(const PointCloud& cloud) {
   fuseFrames(*this, std::span(&cloud, 1), Pass::kRemove);
 }
 
-void Volume::clear() {
-  VolumeState::of(*this).change([](SparseVolume& content) { content.clear(); });
-}
+void Volume::clear() { VolumeState::of(*this).clear(); }
 
 void Volume::save(const Path& path) const {
   VolumeState::of(*this).read(

@@ -32,6 +32,10 @@ class VolumeState {
 
   /// Runs alone.
   void change(const std::function<void(SparseVolume&)>& body);
+  /// Inside change(), around work that leaves the sums at odds with the ledger if it stops midway.
+  /// Should it do so, every later call throws, until clear().
+  void runToTheEnd(const std::function<void()>& work);
+  void clear();
   /// Runs while nothing changes, and with the back end to itself.
   void read(const std::function<void(const SparseVolume&)>& body);
   /// Runs while nothing changes, beside other readers: it may use only the header, the anchor and
@@ -44,6 +48,8 @@ class VolumeState {
   [[nodiscard]] std::unique_ptr<RayCache>& rays() { return rays_; }
 
  private:
+  void runAlone(const std::function<void()>& body);
+  void requireWhole() const;
   [[nodiscard]] std::shared_ptr<void> enterGpu() {
     return gpu_ != nullptr ? gpu_->enter() : nullptr;
   }
@@ -51,6 +57,7 @@ class VolumeState {
   std::unique_ptr<SparseVolume> volume_;
   DeviceAccess* gpu_;
   std::unique_ptr<RayCache> rays_;
+  bool torn_ = false;
 
   /// A change holds this while it waits, or a steady flow of readers would keep it out for ever.
   std::mutex entrance_;

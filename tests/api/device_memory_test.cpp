@@ -166,6 +166,22 @@ TEST_P(DeviceMemory, ArraysInTheOtherMemoryAreRefused) {
   EXPECT_EQ(volume.frameCount(), 0);
 }
 
+TEST_P(DeviceMemory, AVolumeThatRanOutOfMemoryIsRefusedUntilItIsCleared) {
+  const std::vector<Shot> wall = listOf(wallShot());
+  Volume volume = volumeOf(GetParam(), {0.01}, wall);
+  const std::string digest = volume.digest();
+  // 400 m away, it would take some hundred gigabytes.
+  DepthImage huge = onDevice(imageOf(wallShot(400, {}, {{500, 500, 319.5, 239.5}, 640, 480})));
+  huge.units_per_m = 1;
+  huge.range.max_m = 400;
+  const std::string message = errorOf<ResourceError>([&] { volume.integrate(huge); });
+  EXPECT_TRUE(mentions(message, {"memory", "larger voxels"}));
+  EXPECT_TRUE(mentions(errorOf<ResourceError>([&] { (void)volume.digest(); }), {"Clear it"}));
+  volume.clear();
+  volume.integrate(imagesOf(wall));
+  EXPECT_EQ(volume.digest(), digest);
+}
+
 TEST_P(DeviceMemory, AnotherGpusArraysAreRefusedAndItStaysCurrent) {
   int devices = 0;
   check(cudaGetDeviceCount(&devices));

@@ -1,5 +1,6 @@
 // What goes into a volume through the library, and comes out again.
 
+#include "api/adopt.h"
 #include "api/content_hash.h"
 #include "core/backends.h"
 #include "inputs.h"
@@ -154,6 +155,15 @@ TEST_P(LibraryFrames, ALoadedVolumeGoesOnAsIfItHadNeverStopped) {
   for (size_t i = 6; i < images.size(); ++i) resumed.integrate(images[i]);
   EXPECT_EQ(digestsOf(resumed), digestsOf(volumeOf(BackendKind::kCpu, settings, shots)));
   EXPECT_EQ(resumed.settings().truncation_m, 0.05);
+}
+
+TEST_P(LibraryFrames, AnAdoptedVolumeKeepsItsFrames) {
+  const std::vector<Shot> shots = sphereShots();
+  Volume volume =
+      adoptVolume(std::make_unique<SparseVolume>(fused(GetParam(), kSphereSettings, shots)));
+  EXPECT_EQ(volume.backend(), GetParam());
+  EXPECT_EQ(digestsOf(volume), digestsOf(volumeOf(BackendKind::kCpu, kSphereSettings, shots)));
+  EXPECT_EQ(volume.frameCount(), shots.size());
 }
 
 TEST_P(LibraryFrames, AddedBlocksAreSummedWhileTheTableGrows) {
