@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.25...4.1)
+include(${COMMON})
+
+set(first_prefix ${work_dir}/first-prefix)
+file(REMOVE_RECURSE ${first_prefix} ${prefix})
+run(${CMAKE_COMMAND} --install ${build_dir} --config ${CONFIG} --prefix ${first_prefix})
+file(RENAME ${first_prefix} ${prefix})
+
+# The checkout is still there while these tests run, so a path into it would go unnoticed.
+file(GLOB_RECURSE package_files ${prefix}/*.cmake)
+if(NOT package_files)
+  message(FATAL_ERROR "No CMake package was installed.")
+endif()
+foreach(file IN LISTS package_files)
+  file(READ ${file} text)
+  foreach(path ${source_dir}/ ${build_dir}/ \"/usr/ \;/usr/)
+    string(FIND "${text}" "${path}" position)
+    if(position GREATER -1)
+      message(FATAL_ERROR "${file} names ${path}, which another machine need not have.")
+    endif()
+  endforeach()
+endforeach()
