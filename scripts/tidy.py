@@ -1,14 +1,16 @@
-"""Runs clang-tidy on every C++ and CUDA file of a build, or on the files named after it."""
+"""Runs clang-tidy on every C++ and CUDA file, or on those named after the build folder."""
 
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 
+ROOT = Path(__file__).resolve().parent.parent
 # Flags that only GCC knows are no finding.
 COMMON_FLAGS = ["-std=c++20", "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"]
 
@@ -37,6 +39,8 @@ def check(entry: dict[str, str]) -> bool:
     flags = COMMON_FLAGS + preprocessor_flags(command)
     if entry["file"].endswith(".cu"):
         flags += cuda_flags(next(word for word in command if word.endswith("nvcc")))
+    if entry["file"].endswith("_windows.cpp"):
+        flags.append("--target=x86_64-w64-mingw32")
     tool = "clang-tidy-22"
     if entry["file"].endswith("pcl_module.cpp"):
         # PCL includes a part of Boost 1.74 that Clang has refused since version 20.
@@ -53,16 +57,26 @@ def check(entry: dict[str, str]) -> bool:
     return result.returncode == 0
 
 
+def project_files() -> list[Path]:
+    command = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "*.cpp", "*.cu"]
+    names = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
+    return [ROOT / name for name in names]
+
+
+def plain_entry(path: Path) -> dict[str, str]:
+    """For a file that the build leaves out, such as a fuzzer or an example."""
+    compiler = (shutil.which("nvcc") or "nvcc") if path.suffix == ".cu" else "c++"
+    folders = (f"-I{ROOT / name}" for name in ("src", "include", "tests"))
+    return {"file": str(path), "command": shlex.join([compiler, *folders])}
+
+
 def main() -> int:
     entries = json.loads((Path(sys.argv[1]) / "compile_commands.json").read_text())
-    wanted = {str(Path(name).resolve()) for name in sys.argv[2:]}
-    root = str(Path(__file__).resolve().parent.parent)
-    by_file = {entry["file"]: entry for entry in entries if entry["file"].startswith(root)}
-    # Files that this build leaves out, such as the fuzzers, need only the project's own headers.
-    plain = shlex.join(["c++", f"-I{root}/src", f"-I{root}/include", f"-I{root}/tests"])
-    for path in (*Path(root).glob("src/**/*.cpp"), *Path(root).glob("tests/**/*.cpp")):
-        by_file.setdefault(str(path), {"file": str(path), "command": plain})
-    chosen = [entry for file, entry in by_file.items() if not wanted or file in wanted]
+    built = {Path(entry["file"]).resolve(): entry for entry in entries}
+    paths = [Path(name).resolve() for name in sys.argv[2:]] or project_files()
+    if not any(path.suffix == ".cu" for path in built):
+        paths = [path for path in paths if path.suffix != ".cu"]
+    chosen = [built.get(path) or plain_entry(path) for path in paths]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         passed = list(pool.map(check, chosen))
     print(f"clang-tidy: {sum(passed)} of {len(passed)} files are clean")
