@@ -5,7 +5,7 @@
 #include <chrono>
 #include <exception>
 #include <functional>
-#include <optional>
+#include <memory>
 #include <thread>
 
 namespace tsdf::python {
@@ -59,9 +59,10 @@ class Gil {
 /// What `body` returns.
 template <typename Body>
 auto withoutGil(const Body& body) {
-  std::optional<decltype(body())> result;
-  Gil().without([&] { result.emplace(body()); });
-  return std::move(result).value();
+  using Result = decltype(body());
+  std::unique_ptr<Result> result;
+  Gil().without([&] { result = std::make_unique<Result>(body()); });
+  return std::move(*result);
 }
 
 }  // namespace tsdf::python

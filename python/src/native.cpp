@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <cstring>
+#include <span>
 
 #include "core/settings.h"
 #include "dataset_fusion.h"
@@ -183,7 +184,7 @@ nb::object arrayOf(std::vector<Item>& items) {
   auto* owned = new std::vector<Item>(std::move(items));
   const nb::capsule owner(owned,
                           [](void* all) noexcept { delete static_cast<std::vector<Item>*>(all); });
-  const size_t count = owned->size() * (sizeof(Item) / sizeof(Scalar));
+  const size_t count = std::span(*owned).size_bytes() / sizeof(Scalar);
   return nb::ndarray<nb::numpy, Scalar>(reinterpret_cast<Scalar*>(owned->data()), {count}, owner)
       .cast();
 }
@@ -288,9 +289,9 @@ Volume fuse(const nb::list& names, const nb::dict& options, const nb::callable& 
       for (const std::string& warning : warnings) warn(messageOf(warning));
     });
   };
-  std::optional<Volume> volume;
-  gil.without([&] { volume.emplace(fuseDatasets(datasets, texts, listener)); });
-  return std::move(volume).value();
+  std::unique_ptr<Volume> volume;
+  gil.without([&] { volume = std::make_unique<Volume>(fuseDatasets(datasets, texts, listener)); });
+  return std::move(*volume);
 }
 
 void bind(nb::module_& module) {
