@@ -6,9 +6,6 @@
 namespace tsdf::cuda {
 namespace {
 
-/// Searches leave slots that never get a block, and probes stay short in a sparse table.
-constexpr size_t kSlotsPerBlock = 4;
-
 __global__ void reportAndReset(Counters* counters, Counters* report) {
   *report = *counters;
   *counters = {counters->used_slots, counters->blocks, 0, 0, 0, 0};
@@ -39,25 +36,34 @@ DeviceBlocks::DeviceBlocks(size_t initial_blocks, const Stream& stream)
       counters_(DeviceArray<Counters>::zeros(1, stream)),
       last_batch_(makePinned<Counters>(1)) {
   growPool(initial_blocks);
-  rebuildTable(std::bit_ceil(initial_blocks * kSlotsPerBlock));
+  rebuildTable(slotsFor(initial_blocks));
 }
+
+// Searches leave slots that never get a block, and probes stay short in a sparse table.
+size_t DeviceBlocks::slotsFor(size_t blocks) { return std::bit_ceil(4 * blocks); }
 
 BlockTable DeviceBlocks::table() const {
-  return {slots_.data(),        static_cast<uint32_t>(slots_.size() - 1),
-          marked_slots_.data(), counters_.data(),
-          block_keys_.data(),   voxels_.data(),
-          colors_.data(),       static_cast<uint32_t>(block_keys_.size() - size_)};
+  return {slots_.data(),
+          static_cast<uint32_t>(slots_.size() - 1),
+          marked_slots_.data(),
+          counters_.data(),
+          block_keys_.data(),
+          voxels_.data(),
+          colors_.data(),
+          static_cast<uint32_t>(capacity() - size_),
+          batch_,
+          block_batches_.data()};
 }
 
-void DeviceBlocks::addColorLayer() {
-  if (colors_.size() == 0) colors_ = DeviceArray<ColorVoxel>::zeros(voxels_.size(), stream_);
-}
-
-void DeviceBlocks::clear() {
-  stream_.clear(voxels_.data(), voxels_.size() * sizeof(Voxel));
-  stream_.clear(colors_.data(), colors_.size() * sizeof(ColorVoxel));
-  stream_.clear(counters_.data(), sizeof(Counters));
-  size_ = 0;
+void DeviceBlocks::keepFirst(uint32_t blocks) {
+  const size_t kept_voxels = size_t{blocks} * kBlockVoxels;
+  stream_.clear(voxels_.data() + kept_voxels, (voxels_.size() - kept_voxels) * sizeof(Voxel));
+  if (colors_.size() > 0)
+    stream_.clear(colors_.data() + kept_voxels,
+                  (colors_.size() - kept_voxels) * sizeof(ColorVoxel));
+  const Counters counters{0, blocks, 0, 0, 0, 0};
+  stream_.copy(counters_.data(), &counters, sizeof counters);
+  size_ = blocks;
   rebuildTable(slots_.size());
   stream_.wait();
 }
@@ -66,18 +72,16 @@ void DeviceBlocks::closeBatch() const {
   stream_.launch(reportAndReset, 1, 1, counters_.data(), last_batch_.get());
 }
 
-bool DeviceBlocks::settle() {
+bool DeviceBlocks::settle(size_t* frames) {
   stream_.wait();
   const Counters batch = *last_batch_;
   const bool fitted = table().fits(batch);
   size_ = batch.blocks;
-  const size_t needed_blocks = size_t{size_} + (fitted ? 0 : batch.wanted_blocks);
-  if (needed_blocks > block_keys_.size()) {
-    growPool(std::max(2 * block_keys_.size(), needed_blocks + needed_blocks / 2));
-  }
-  // A rebuild also drops the marks of a batch that did not fit.
-  const bool crowded = batch.table_full != 0 || 2 * size_t{batch.used_slots} > slots_.size();
-  if (crowded || !fitted) rebuildTable(slots_.size() * (crowded ? 4 : 1));
+  ++batch_;
+  if (!fitted) makeRoom(batch, frames);
+  // A rebuild drops the slots that have no block, and the marks of a batch that did not fit.
+  if (!fitted || 2 * size_t{batch.used_slots} > slots_.size())
+    rebuildTable(std::max(slots_.size(), slotsFor(capacity())));
   return fitted;
 }
 
@@ -86,11 +90,13 @@ void DeviceBlocks::growPool(size_t blocks) {
   growZeroed(voxels_, kept_voxels, blocks * kBlockVoxels, stream_);
   if (colors_.size() > 0) growZeroed(colors_, kept_voxels, blocks * kBlockVoxels, stream_);
   growZeroed(block_keys_, size_, blocks, stream_);
+  growZeroed(block_batches_, size_, blocks, stream_);
 }
 
 void DeviceBlocks::rebuildTable(size_t slots) {
   marked_slots_.reserve(slots, stream_);
-  slots_ = DeviceArray<Slot>::zeros(slots, stream_);
+  slots_.reserve(slots, stream_);
+  stream_.clear(slots_.data(), slots * sizeof(Slot));
   stream_.clear(&counters_.data()->used_slots, sizeof(uint32_t));
   stream_.forEach(size_, ReinsertBlock{table()});
 }

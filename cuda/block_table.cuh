@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backend/backend.h"
 #include "cuda/runtime.cuh"
 #include "rules/block.h"
 
@@ -35,8 +36,10 @@ struct BlockTable {
 
   PackedKey* block_keys;
   Voxel* voxels;
-  ColorVoxel* colors;    ///< Null until a frame has colour.
-  uint32_t free_blocks;  ///< When the batch began.
+  ColorVoxel* colors;       ///< Null until a frame has colour.
+  uint32_t free_blocks;     ///< When the batch began.
+  uint32_t batch;           ///< Its number.
+  uint32_t* block_batches;  ///< The last that touched each block.
 
   static constexpr int kMaxProbes = 256;
 
@@ -86,11 +89,12 @@ struct BlockTable {
       slot.block_plus_1 = atomicAdd(&counters->blocks, 1) + 1;
       block_keys[slot.block_plus_1 - 1] = slot.key;
     }
+    block_batches[slot.block_plus_1 - 1] = batch;
     return slot.block_plus_1 - 1;
   }
 };
 
-/// Owns a BlockTable's memory, and grows it.
+/// Owns a BlockTable's memory. It grows that up to its limit, and then spills.
 class DeviceBlocks {
  public:
   DeviceBlocks(size_t initial_blocks, const Stream& stream);
@@ -99,15 +103,31 @@ class DeviceBlocks {
   /// As of the last settle().
   [[nodiscard]] uint32_t size() const { return size_; }
 
+  /// These two are as in Backend. The room is asked for once.
+  void limit(BackendLimit limit);
+  size_t reserve(size_t blocks);
+  [[nodiscard]] size_t limitBytes() const { return limit_bytes_; }
+  /// What the limit leaves for other work.
+  [[nodiscard]] size_t spareBytes() const;
+
   void addColorLayer();
   /// Drops all blocks, and any batch that is not settled. The memory stays.
-  void clear();
+  void clear() { keepFirst(0); }
   /// Goes after a batch's kernels.
   void closeBatch() const;
   /// Waits for the batch. False if it did not fit: there is more room now, and it must run again.
-  [[nodiscard]] bool settle();
+  /// If it is too large for the limit, `frames` is halved instead.
+  [[nodiscard]] bool settle(size_t* frames = nullptr);
 
  private:
+  static size_t slotsFor(size_t blocks);
+  [[nodiscard]] size_t capacity() const { return block_keys_.size(); }
+  [[nodiscard]] size_t mostBlocks(bool colored) const;
+  void makeRoom(const Counters& batch, size_t* frames);
+  void spillAllBut(size_t most_kept);
+  void keepFirst(uint32_t blocks);
+  /// Of an empty volume.
+  void replacePool(size_t blocks, bool colored);
   void growPool(size_t blocks);
   void rebuildTable(size_t slots);
 
@@ -117,9 +137,13 @@ class DeviceBlocks {
   DeviceArray<Counters> counters_;
   std::shared_ptr<Counters> last_batch_;
   DeviceArray<PackedKey> block_keys_;
+  DeviceArray<uint32_t> block_batches_;
   DeviceArray<Voxel> voxels_;
   DeviceArray<ColorVoxel> colors_;
   uint32_t size_ = 0;
+  uint32_t batch_ = 0;
+  BackendLimit limit_;
+  size_t limit_bytes_ = SIZE_MAX;
 };
 
 }  // namespace tsdf::cuda

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <optional>
 
 #include "backend/cuda.h"
 #include "cuda/block_upload.cuh"
@@ -22,6 +23,15 @@ bool anyHasColor(std::span<const View> views) {
   return std::any_of(views.begin(), views.end(),
                      [](const View& view) { return view.colors != nullptr; });
 }
+
+/// A batch that is not yet known to have fitted. One that is too large runs in parts.
+struct Running {
+  /// Queues the kernels for some of its frames.
+  std::function<void(size_t first, size_t count)> launch;
+  size_t first;
+  size_t count;
+  size_t end;
+};
 
 class CudaBackend final : public Backend {
  public:
@@ -46,6 +56,8 @@ class CudaBackend final : public Backend {
     return properties.name;
   }
 
+  [[nodiscard]] size_t peakDeviceBytes() const override { return work_.peakBytes(); }
+
   std::shared_ptr<void> pin(std::span<std::byte> memory) override {
     work_.activate();
     return pinHostMemory(memory);
@@ -56,8 +68,20 @@ class CudaBackend final : public Backend {
 
   void finish() override {
     work_.activate();
-    while (running_ && !blocks_.settle()) run();
-    running_ = nullptr;
+    while (running_) {
+      size_t count = running_->count;
+      if (blocks_.settle(&count)) {
+        running_->first += count;
+      } else if (count < running_->count) {
+        batch_frames_ = count;
+      }
+      running_->count = std::min(count, running_->end - running_->first);
+      if (running_->count == 0) {
+        running_.reset();
+      } else {
+        run();
+      }
+    }
   }
 
   void add(std::span<const BlockView> blocks, BlockKey anchor) override {
@@ -67,8 +91,15 @@ class CudaBackend final : public Backend {
 
   void clear() override {
     work_.activate();
-    running_ = nullptr;
+    running_.reset();
     blocks_.clear();
+  }
+  [[nodiscard]] bool isEmpty() const override { return blocks_.size() == 0; }
+
+  void limit(BackendLimit limit) override { blocks_.limit(std::move(limit)); }
+  size_t reserve(size_t blocks) override {
+    finish();
+    return blocks_.reserve(blocks);
   }
 
   std::unique_ptr<BlockStream> blocks(BlockKey anchor) override {
@@ -76,9 +107,9 @@ class CudaBackend final : public Backend {
     return downloadBlocks(blocks_, anchor, work_);
   }
 
-  PendingMesh mesh(BlockKey anchor, const MeshRule& rule) override {
+  PendingMesh mesh(BlockKey anchor, const MeshRule& rule, size_t host_bytes) override {
     finish();
-    return meshBlocks(blocks_, anchor, rule, work_);
+    return meshBlocks(blocks_, anchor, rule, host_bytes, work_);
   }
 
   DeviceAccess* deviceAccess() override { return access_.get(); }
@@ -88,10 +119,13 @@ class CudaBackend final : public Backend {
   [[nodiscard]] std::span<const View> firstBatch(std::span<const View> views) const {
     const size_t usual = views.front().on_device ? kMaxBatchFrames : kHostBatchFrames;
     const size_t most = std::min(views.size(), batch_frames_ > 0 ? batch_frames_ : usual);
+    // Three batches are staged, at twice their size with colour. Surfels take far more than points.
+    const size_t most_bytes = std::min(
+        kMaxBatchBytes, blocks_.limitBytes() / (std::is_same_v<View, ScanView> ? 256 : 48));
     size_t count = 1;
     for (size_t bytes = stagedBytes(views[0]); count < most; ++count) {
       bytes += stagedBytes(views[count]);
-      if (bytes > kMaxBatchBytes) break;
+      if (bytes > most_bytes) break;
     }
     return views.first(count);
   }
@@ -116,11 +150,12 @@ class CudaBackend final : public Backend {
 
       finish();
       if (!alone) staging.sent().holdBack(work_);
-      if (anyHasColor(batch)) blocks_.addColorLayer();
-      running_ = [this, pass, &staging, count = batch.size()] {
-        launchBatch(std::span<const View>(staging.hostViews<View>(), count),
-                    staging.deviceViews<View>(), pass, blocks_, work_);
+      if (anyHasColor(batch) && pass != Pass::kCarve) blocks_.addColorLayer();
+      const auto launch = [this, pass, &staging](size_t first, size_t count) {
+        launchBatch(std::span<const View>(staging.hostViews<View>() + first, count),
+                    staging.deviceViews<View>() + first, pass, blocks_, work_);
       };
+      running_ = {launch, 0, batch.size(), batch.size()};
       run();
     }
     // A batch may have to run again, and the caller's device memory is not ours to keep.
@@ -145,7 +180,7 @@ class CudaBackend final : public Backend {
   }
 
   void run() {
-    running_();
+    running_->launch(running_->first, running_->count);
     blocks_.closeBatch();
   }
 
@@ -157,8 +192,7 @@ class CudaBackend final : public Backend {
   std::unique_ptr<DeviceAccess> access_ = makeDeviceAccess(blocks_, work_);
   std::array<Staging, 3> stagings_;
   size_t current_ = 0;
-  /// Queues the kernels of the batch that is not yet known to have fitted.
-  std::function<void()> running_;
+  std::optional<Running> running_;
 };
 
 }  // namespace

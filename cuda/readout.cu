@@ -4,7 +4,6 @@
 #include <cub/device/device_scan.cuh>
 
 #include "cuda/readout.cuh"
-#include "tsdf/errors.h"
 
 namespace tsdf::cuda {
 namespace {
@@ -32,16 +31,17 @@ struct ViewOfSortedKey {
 };
 
 DeviceArray<BlockView> sortedViews(const DeviceBlocks& blocks, BlockKey anchor,
-                                   const Stream& stream) {
-  if (blocks.size() == 0) return {};
+                                   const Stream& stream, uint32_t first = 0) {
+  const uint32_t count = blocks.size() - first;
+  if (count == 0) return {};
   const BlockTable table = blocks.table();
-  const DeviceArray<PackedKey> keys(blocks.size(), stream);
+  const DeviceArray<PackedKey> keys(count, stream);
   runCub(stream, [&](void* scratch, size_t& bytes) {
-    return cub::DeviceRadixSort::SortKeys(scratch, bytes, table.block_keys, keys.data(),
-                                          blocks.size(), 0, 63, stream.get());
+    return cub::DeviceRadixSort::SortKeys(scratch, bytes, table.block_keys + first, keys.data(),
+                                          count, 0, 63, stream.get());
   });
-  DeviceArray<BlockView> views(blocks.size(), stream);
-  stream.forEach(blocks.size(), ViewOfSortedKey{table, anchor, keys.data(), views.data()});
+  DeviceArray<BlockView> views(count, stream);
+  stream.forEach(count, ViewOfSortedKey{table, anchor, keys.data(), views.data()});
   return views;
 }
 
@@ -49,9 +49,10 @@ DeviceArray<BlockView> sortedViews(const DeviceBlocks& blocks, BlockKey anchor,
 struct HostChunk {
   static constexpr size_t kBlocks = 512;
 
-  ColorVoxel colors[kBlocks][kBlockVoxels];
   Voxel voxels[kBlocks][kBlockVoxels];
   BlockKey keys[kBlocks];
+  /// Allocated only for a volume with colour.
+  ColorVoxel colors[kBlocks][kBlockVoxels];
 };
 
 struct CopyVoxel {
@@ -99,7 +100,8 @@ class Download final : public BlockStream {
     for (const auto& buffer : buffers_) {
       if (buffer.use_count() == 1) return buffer;
     }
-    return buffers_.emplace_back(makePinned<HostChunk>(1));
+    const size_t bytes = colored_ ? sizeof(HostChunk) : offsetof(HostChunk, colors);
+    return buffers_.emplace_back(std::static_pointer_cast<HostChunk>(allocatePinned(bytes)));
   }
 
   Stream stream_;
@@ -133,7 +135,7 @@ struct WriteSlice {
 
   __device__ void operator()(size_t slice) const {
     steps.writeVertices(static_cast<int>(slice), vertices + steps.counts[slice].vertices);
-    steps.writeTriangles(static_cast<int>(slice), 0, triangles + steps.counts[slice].triangles);
+    steps.writeTriangles(static_cast<int>(slice), triangles + steps.counts[slice].triangles);
   }
 };
 
@@ -158,13 +160,15 @@ Array<T> toHost(const DeviceArray<T>& array, const Stream& stream) {
 }  // namespace
 
 std::unique_ptr<BlockStream> downloadBlocks(const DeviceBlocks& blocks, BlockKey anchor,
-                                            const Stream& stream) {
-  return std::make_unique<Download>(sortedViews(blocks, anchor, stream),
+                                            const Stream& stream, uint32_t first) {
+  return std::make_unique<Download>(sortedViews(blocks, anchor, stream, first),
                                     blocks.table().colors != nullptr, stream);
 }
 
 PendingMesh meshBlocks(const DeviceBlocks& blocks, BlockKey anchor, const MeshRule& rule,
-                       const Stream& stream) {
+                       size_t host_bytes, const Stream& stream) {
+  const size_t work_bytes = size_t{blocks.size()} * kMeshWorkBytesPerBlock;
+  if (work_bytes > blocks.spareBytes()) return nullptr;
   const DeviceArray<BlockView> views = sortedViews(blocks, anchor, stream);
   const size_t slices = views.size() * kBlockSide;
   const DeviceArray<Neighbors> neighbors(views.size(), stream);
@@ -197,9 +201,9 @@ PendingMesh meshBlocks(const DeviceBlocks& blocks, BlockKey anchor, const MeshRu
   SliceCounts total{};
   stream.copy(&total, counts.data() + slices, sizeof total);
   stream.wait();
-  if (std::max(total.vertices, total.triangles) == SaturatingSum::kMost) {
-    throw ResourceError("the mesh is too large for 32-bit indices. Use a larger --voxel.");
-  }
+  requireIndexable(std::max(total.vertices, total.triangles));
+  const size_t bytes = meshBytes(total.vertices, total.triangles);
+  if (bytes > std::min(host_bytes, blocks.spareBytes() - work_bytes)) return nullptr;
 
   const DeviceArray<Vertex> vertices(total.vertices, stream);
   const DeviceArray<Triangle> triangles(total.triangles, stream);

@@ -5,12 +5,14 @@
 
 namespace tsdf::cuda {
 
-/// Brings the blocks to the host in key order, a chunk at a time.
+/// Brings the blocks to the host in key order, a chunk at a time. It leaves out the pool's `first`
+/// blocks.
 std::unique_ptr<BlockStream> downloadBlocks(const DeviceBlocks& blocks, BlockKey anchor,
-                                            const Stream& stream);
+                                            const Stream& stream, uint32_t first = 0);
 
-/// Marching cubes on the device, with the bytes of the CPU's mesh.
+/// Marching cubes on the device, with the bytes of the CPU's mesh. Null if the mesh is over
+/// `host_bytes`, or the limit has no room for it.
 PendingMesh meshBlocks(const DeviceBlocks& blocks, BlockKey anchor, const MeshRule& rule,
-                       const Stream& stream);
+                       size_t host_bytes, const Stream& stream);
 
 }  // namespace tsdf::cuda

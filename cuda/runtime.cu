@@ -52,7 +52,7 @@ void check(cudaError_t status, const char* doing) {
   // Or the next launch would report it again.
   cudaGetLastError();
   const char* cure = status == cudaErrorMemoryAllocation
-                         ? "Use a larger --voxel, --no-color or --backend cpu."
+                         ? "Set --gpu-memory to less than is free, or use --backend cpu."
                          : "--backend cpu gives the same result.";
   throw ResourceError(
       concat("the GPU failed while ", doing, ": ", cudaGetErrorString(status), ". ", cure));
@@ -83,6 +83,24 @@ std::string whyUnusable() {
   return concat(cudaGetErrorString(status), ". Check nvidia-smi and CUDA_VISIBLE_DEVICES");
 }
 
+size_t chooseDevice(size_t process, size_t processes) {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) != cudaSuccess || count == 0) {
+    cudaGetLastError();
+    return processes;
+  }
+  const auto devices = static_cast<size_t>(count);
+  check(cudaSetDevice(static_cast<int>(process % devices)), "choosing the device");
+  return divideRoundingUp(processes - process % devices, devices);
+}
+
+size_t freeMemoryBytes() {
+  size_t free = 0;
+  size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "measuring its memory");
+  return free;
+}
+
 Stream::Stream() {
   check(cudaGetDevice(&device_), "starting");
   check(cudaDeviceGetAttribute(&processors_, cudaDevAttrMultiProcessorCount, device_), "starting");
@@ -104,6 +122,18 @@ std::shared_ptr<void> Stream::allocate(size_t bytes) const {
   void* memory = nullptr;
   check(cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), get()), "taking memory");
   return {memory, [stream = stream_](void* freed) { cudaFreeAsync(freed, stream.get()); }};
+}
+
+size_t Stream::peakBytes() const {
+  uint64_t bytes = 0;
+  check(cudaMemPoolGetAttribute(pool_.get(), cudaMemPoolAttrReservedMemHigh, &bytes),
+        "measuring its memory");
+  return bytes;
+}
+
+void Stream::trim() const {
+  wait();
+  check(cudaMemPoolTrimTo(pool_.get(), 0), "giving memory back");
 }
 
 void Stream::copy(void* to, const void* from, size_t bytes) const {

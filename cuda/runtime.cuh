@@ -27,6 +27,10 @@ class Stream {
 
   /// Memory that is ready, and later freed, in the order of this stream.
   [[nodiscard]] std::shared_ptr<void> allocate(size_t bytes) const;
+  /// Waits, and gives the device what the pool has kept of freed memory.
+  void trim() const;
+  /// The most that the pool has had of the device.
+  [[nodiscard]] size_t peakBytes() const;
   void copy(void* to, const void* from, size_t bytes) const;
   void clear(void* memory, size_t bytes) const;
 

@@ -1,8 +1,10 @@
 # Dependencies point one way: cli -> pipeline -> datasets -> io -> core -> (cuda) -> base.
 
 tsdf_add_library(base
+  base/interrupts.cpp
+  base/memory_budget.cpp
   base/parallel.cpp
-  base/platform.cpp
+  base/platform_posix.cpp
   base/text.cpp)
 target_include_directories(tsdf_base PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
@@ -11,7 +13,9 @@ target_link_libraries(tsdf_base PRIVATE TBB::tbb Threads::Threads ${CMAKE_DL_LIB
 tsdf_add_library(core
   core/backends.cpp
   core/block_pairs.cpp
+  core/block_streams.cpp
   core/comparison.cpp
+  core/cpu/block_eviction.cpp
   core/cpu/block_store.cpp
   core/cpu/cpu_backend.cpp
   core/cpu/depth_integrator.cpp
@@ -27,9 +31,13 @@ tsdf_add_library(core
   core/evaluation.cpp
   core/field.cpp
   core/hash.cpp
+  core/host_spill.cpp
   core/ledger.cpp
+  core/mesh_components.cpp
   core/mesh_edits.cpp
+  core/mesh_window.cpp
   core/mesher.cpp
+  core/parted_mesh.cpp
   core/pose.cpp
   core/ray_casters.cpp
   core/ray_scene.cpp
@@ -57,8 +65,10 @@ target_compile_definitions(tsdf_core PRIVATE
 
 tsdf_add_library(io
   io/array_decoder.cpp
+  io/block_runs.cpp
   io/cloud_file.cpp
   io/cloud_header.cpp
+  io/disk_file.cpp
   io/file.cpp
   io/grid_file.cpp
   io/image_file.cpp
@@ -74,6 +84,7 @@ tsdf_add_library(io
   io/ply_reader.cpp
   io/png_decoder.cpp
   io/png_unfilter.cpp
+  io/run_file.cpp
   io/table.cpp
   io/text_file.cpp
   io/video_file.cpp
@@ -112,20 +123,28 @@ tsdf_add_library(datasets
 target_link_libraries(tsdf_datasets PUBLIC tsdf::io)
 
 tsdf_add_library(pipeline
+  pipeline/backend_choice.cpp
+  pipeline/bounded_volume.cpp
+  pipeline/carver.cpp
+  pipeline/carving_order.cpp
+  pipeline/checkpoint.cpp
   pipeline/config_file.cpp
   pipeline/deskew.cpp
   pipeline/diagnosis.cpp
   pipeline/frame_batch.cpp
+  pipeline/frame_feed.cpp
   pipeline/frame_loader.cpp
   pipeline/frame_slice.cpp
   pipeline/frame_survey.cpp
   pipeline/fusion.cpp
   pipeline/fusion_options.cpp
+  pipeline/fusion_tally.cpp
   pipeline/option_values.cpp
   pipeline/plan.cpp
   pipeline/rectify.cpp
   pipeline/resume_advice.cpp
   pipeline/scan_loader.cpp
+  pipeline/team_blocks.cpp
   pipeline/visibility.cpp)
 # yaml-cpp's target got its namespace in 0.8.
 target_link_libraries(tsdf_pipeline
@@ -154,6 +173,7 @@ tsdf_add_library(cli
   cli/fused_volume.cpp
   cli/grid_output.cpp
   cli/info.cpp
+  cli/machine_options.cpp
   cli/merge.cpp
   cli/mesh.cpp
   cli/mesh_output.cpp

@@ -21,6 +21,8 @@ add_executable(tsdf_tests
   resume_test.cpp
   scan_fusion_test.cpp
   sensor_test.cpp
+  shard_test.cpp
+  spill_test.cpp
   volume_file_test.cpp)
 tsdf_configure_target(tsdf_tests)
 target_include_directories(tsdf_tests PRIVATE .)
@@ -39,6 +41,17 @@ find_program(TSDF_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 add_test(NAME Interchange.OtherProgramsReadOurFiles
   COMMAND ${TSDF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/interchange/interchange_test.py
           $<TARGET_FILE:tsdf_fuse>)
+set(large_runs Budget Checkpoint FullDisk)
+set(programs $<TARGET_FILE:tsdf_fuse>)
+if(TSDF_HAVE_MPI)
+  list(APPEND large_runs Ranks)
+  list(APPEND programs $<TARGET_FILE:tsdf_fuse_mpi> ${MPIEXEC_EXECUTABLE})
+endif()
+foreach(name ${large_runs})
+  add_test(NAME LargeRuns.${name}
+    COMMAND ${TSDF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/large_runs/large_runs_test.py
+            ${name} ${programs})
+endforeach()
 add_test(NAME Examples.Regression
   COMMAND ${CMAKE_CTEST_COMMAND}
           --build-and-test ${PROJECT_SOURCE_DIR}/examples/regression ${CMAKE_CURRENT_BINARY_DIR}/example

@@ -1,4 +1,5 @@
 #include "core/evaluation.h"
+#include "core/mesh_components.h"
 #include "core/mesh_edits.h"
 #include "core/mesher.h"
 #include "demo/street.h"
@@ -24,7 +25,8 @@ std::string sheetObj(double z_m, double right_m = 0.25) {
 TEST(MeshEdits, ComponentsAreThoseThatASlowSearchFinds) {
   const VolumeFile file(sourcePath("data/references/room.tsdf"));
   Mesh mesh = extractMesh(*file.blocks(), meshRule(file.header().settings, 0));
-  const std::vector<uint32_t> sizes = componentSizes(mesh);
+  std::vector<uint32_t> sizes;
+  ComponentFinder([&](uint64_t triangles) { sizes.push_back(triangles); }).add(mesh);
   EXPECT_EQ(sizes.size(), MeshFacts(mesh).components);
   ASSERT_GT(sizes.size(), 1U);
   const uint32_t largest = std::ranges::max(sizes);

@@ -1,7 +1,10 @@
 #include "core/mesher.h"
 
+#include <set>
+
 #include "core/cpu/instruction_sets.h"
 #include "core/cpu/slice_signs.h"
+#include "core/mesh_components.h"
 #include "support/mesh_facts.h"
 #include "support/scenes.h"
 #include "support/testing.h"
@@ -56,19 +59,42 @@ TEST(Mesher, MakesNothingFromUnobservedOrLightVoxels) {
   }
 }
 
-TEST(Mesher, BytesDoNotDependOnTheWindow) {
-  BlockMap blocks = noiseInFreeSpace(6, {120, 14, 12}, 3);
-  std::erase_if(blocks, [](const auto& entry) {
-    return entry.first.x == 4 || entry.first == BlockKey{8, 0, 0};
-  });
-  const Mesh whole = extractMesh(*streamOf(blocks), {0.1, 1});
-  for (const size_t window : {1, 20, 45}) {
-    size_t parts = 0;
-    meshInParts(*streamOf(blocks), {0.1, 1}, window, [&](const Mesh&) { ++parts; });
-    EXPECT_GT(parts, 2U);
-    for (const size_t chunk : {1, 7}) {
-      EXPECT_TRUE(sameBytes(extractMesh(*streamOf(blocks, chunk), {0.1, 1}, window), whole));
+TEST(Mesher, BytesAndComponentsDoNotDependOnTheLimits) {
+  Random random(8);
+  for (int round = 0; round < 6; ++round) {
+    BlockMap blocks = noiseInFreeSpace(round, {100 - 15 * round, 14 + 12 * round, 12}, 40);
+    std::erase_if(blocks, [&](const auto& entry) {
+      return entry.first.x == 4 || entry.first.y == round || random.integer(0, 9) == 0;
+    });
+    const Mesh whole = extractMesh(*streamOf(blocks), {0.1, 1});
+    std::set<size_t> stream_counts;
+    for (const size_t window_blocks : {0, 9, 30, 60, 1000}) {
+      const size_t chunk_blocks = random.integer(1, 7);
+      size_t streams = 0;
+      const BlockSource source = [&] {
+        ++streams;
+        return streamOf(blocks, chunk_blocks);
+      };
+      Mesh joined;
+      size_t components = 0;
+      size_t triangles = 0;
+      ComponentFinder finder([&](uint64_t size) {
+        ++components;
+        triangles += size;
+      });
+      const MeshLimits limits{window_blocks * kMeshWorkBytesPerBlock,
+                              static_cast<size_t>(random.integer(1, 100000))};
+      meshInParts(source, {0.1, 1}, limits, [&](Mesh part) {
+        finder.add(part);
+        appendPart(joined, std::move(part));
+      });
+      EXPECT_TRUE(sameBytes(joined, whole)) << round << ", " << window_blocks;
+      EXPECT_EQ(components, MeshFacts(whole).components);
+      EXPECT_EQ(triangles, whole.triangles.size());
+      stream_counts.insert(streams);
     }
+    // By layers, and in strips.
+    EXPECT_EQ(stream_counts, (std::set<size_t>{1, 5}));
   }
 }
 

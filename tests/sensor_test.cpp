@@ -7,6 +7,7 @@
 #include "io/binary.h"
 #include "io/image_file.h"
 #include "io/ply_reader.h"
+#include "pipeline/backend_choice.h"
 #include "pipeline/resume_advice.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"
@@ -300,7 +301,7 @@ TEST_F(Sensor, AnInterruptEndsTheRunAndSaysHowToGoOn) {
   observer.should_stop = platform::InterruptGuard::interrupted;
   const Fusion fusion = tsdf::fuse(plan, options, observer);
   EXPECT_TRUE(fusion.interrupted);
-  EXPECT_EQ(fusion.frames_fused, 32U);
+  EXPECT_EQ(fusion.volume->header().frameCount(), 32U);
   EXPECT_TRUE(mentions(adviseOnResuming(plan, options, fusion, "a.tsdf"),
                        {"32 of 39", "--resume a.tsdf --frames 65:-2:2"}));
   EXPECT_TRUE(mentions(adviseOnResuming(plan, options, fusion, ""), {"Nothing was saved"}));
@@ -310,9 +311,9 @@ TEST_F(Sensor, OnlyALargeJobWaitsForAGpu) {
   FusionOptions options;
   options.inputs.push_back({folder});
   FusionPlan plan = planFusion(options);
-  EXPECT_EQ(chooseBackend(plan, options), BackendKind::kCpu);
+  EXPECT_EQ(chooseBackend(plan.jobs, plan.settings.voxel_size_m, options), BackendKind::kCpu);
   plan.jobs.resize(200000, plan.jobs[0]);
-  EXPECT_EQ(chooseBackend(plan, options), BackendKind::kAuto);
+  EXPECT_EQ(chooseBackend(plan.jobs, plan.settings.voxel_size_m, options), BackendKind::kAuto);
 }
 
 TSDF_ON_EACH_BACKEND(Quality);

@@ -26,6 +26,18 @@ struct BackendOptions {
 /// One bit each in a block's mask.
 constexpr int kMaxBatchFrames = 64;
 
+/// How many more bytes a back end may take, when it holds so many.
+using RoomRule = std::function<size_t(size_t held_bytes)>;
+
+/// Past its room, a back end gives `spill` the blocks that it has not touched lately, and forgets
+/// them. It does so in the midst of a batch too: any part of a sum can be added later.
+struct BackendLimit {
+  /// Null for no limit.
+  RoomRule room;
+  std::function<void(BlockStream&)> spill;
+  BlockKey anchor{};
+};
+
 /// A mesh that is finished, but may still be in GPU memory. Calling it brings it to the host.
 using PendingMesh = std::function<Mesh()>;
 
@@ -36,6 +48,9 @@ class Backend : public Interface {
   [[nodiscard]] virtual BackendKind kind() const = 0;
   /// The hardware in use, for people.
   [[nodiscard]] virtual std::string description() const = 0;
+
+  /// The most that this process's back ends have had of the GPU's memory.
+  [[nodiscard]] virtual size_t peakDeviceBytes() const { return 0; }
 
   /// Makes host memory quick to upload for as long as the result lives.
   [[nodiscard]] virtual std::shared_ptr<void> pin(std::span<std::byte> memory) = 0;
@@ -50,10 +65,19 @@ class Backend : public Interface {
   virtual void add(std::span<const BlockView> blocks, BlockKey anchor) = 0;
   /// Drops all blocks. The CPU frees their memory; the GPU keeps it for the next ones.
   virtual void clear() = 0;
+  /// As of the last finish().
+  [[nodiscard]] virtual bool isEmpty() const = 0;
+
+  virtual void limit(BackendLimit limit) = 0;
+  /// Clears it, and returns how many blocks without colour, up to `blocks`, it will then hold
+  /// without spilling any.
+  [[nodiscard]] virtual size_t reserve(size_t blocks) = 0;
 
   /// The stream is valid until the volume changes.
   [[nodiscard]] virtual std::unique_ptr<BlockStream> blocks(BlockKey anchor) = 0;
-  [[nodiscard]] virtual PendingMesh mesh(BlockKey anchor, const MeshRule& rule) = 0;
+  /// Null if the mesh might take more than `host_bytes`, or more than the limit leaves of a GPU.
+  [[nodiscard]] virtual PendingMesh mesh(BlockKey anchor, const MeshRule& rule,
+                                         size_t host_bytes) = 0;
 
   /// Null unless the block is in host memory. Many threads may call this while nothing changes.
   [[nodiscard]] virtual const Voxel* hostVoxels(PackedKey /*key*/) const { return nullptr; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -21,6 +22,13 @@ class BlockStream : public Interface {
   /// The next blocks. There are none only at the end.
   virtual BlockChunk next() = 0;
 };
+
+/// Each call starts a stream from the first block.
+using BlockSource = std::function<std::unique_ptr<BlockStream>()>;
+
+constexpr size_t blockBytes(bool colored) {
+  return kBlockVoxels * (sizeof(Voxel) + (colored ? sizeof(ColorVoxel) : 0));
+}
 
 inline bool hasWeight(const Voxel* voxels) {
   return std::any_of(voxels, voxels + kBlockVoxels, [](Voxel voxel) { return voxel != 0; });

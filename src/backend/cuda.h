@@ -10,6 +10,13 @@ namespace tsdf::cuda {
 /// Empty if the current GPU can run this build; otherwise the reason and the cure.
 std::string whyUnusable();
 
+/// Makes current the GPU for that one of this machine's processes, if there are any GPUs. Returns
+/// how many processes share it.
+size_t chooseDevice(size_t process, size_t processes);
+
+/// Of the current GPU.
+size_t freeMemoryBytes();
+
 /// Needs a usable GPU. The back end stays on the device that is current now.
 std::unique_ptr<Backend> makeBackend(const BackendOptions& options);
 

@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "rules/marching_cubes.h"
+#include "tsdf/errors.h"
 
 namespace tsdf {
 
@@ -9,6 +10,23 @@ struct Mesh {
   Array<Vertex> vertices;
   Array<Triangle> triangles;
 };
+
+constexpr size_t meshBytes(size_t vertices, size_t triangles) {
+  return vertices * sizeof(Vertex) + triangles * sizeof(Triangle);
+}
+
+/// What the steps of marching cubes keep.
+constexpr size_t kMeshWorkBytesPerBlock =
+    sizeof(BlockView) + sizeof(Neighbors) +
+    kBlockSide * (sizeof(SliceSigns) + sizeof(uint64_t) + sizeof(SliceEdges) + sizeof(SliceCounts));
+
+/// For a count of vertices or of triangles.
+inline void requireIndexable(uint64_t count) {
+  if (count < UINT32_MAX) return;
+  throw ResourceError(
+      "the mesh is too large for 32-bit indices. Use a larger --voxel, or mesh a stored volume in "
+      "pieces with --bounds.");
+}
 
 struct MeshRule {
   double voxel_size_m = 0.0;

@@ -47,6 +47,12 @@ inline std::shared_ptr<std::byte> makePages(size_t bytes) {
           [bytes](std::byte* pages) { platform::freePages(pages, bytes); }};
 }
 
+/// What an array takes at most, once it is filled.
+template <typename T>
+size_t arrayBytes(const Array<T>& array) {
+  return platform::pageBytes(array.capacity() * sizeof(T));
+}
+
 constexpr size_t divideRoundingUp(size_t count, size_t divisor) {
   return (count + divisor - 1) / divisor;
 }

@@ -52,7 +52,7 @@ void runTogether(const std::function<void()>& first, const std::function<void()>
 }
 
 void withThreads(int threads, const std::function<void()>& body) {
-  if (threads <= 0) {
+  if (threads <= 0 || threads == threadCount()) {
     body();
     return;
   }

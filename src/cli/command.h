@@ -1,7 +1,9 @@
 #pragma once
 
+#include "base/memory_budget.h"
 #include "cli/console.h"
 #include "pipeline/option_values.h"
+#include "pipeline/team.h"
 
 namespace tsdf {
 
@@ -17,6 +19,9 @@ struct Arguments {
   /// Those that are not options.
   std::vector<Path> paths;
   OptionValues options;
+  MemoryBudget memory{};
+  /// Null unless the command is one of several processes.
+  Team* team = nullptr;
 };
 
 struct Command {
@@ -47,6 +52,6 @@ ExitStatus runProgram(const std::vector<std::string>& words, Console& console);
 /// The same for a program that has only this command.
 ExitStatus runCommand(std::string_view program, Command command,
                       const std::vector<std::string>& words, Console& console,
-                      std::string_view more_help = {});
+                      std::string_view more_help = {}, Team* team = nullptr);
 
 }  // namespace tsdf

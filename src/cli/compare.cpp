@@ -2,7 +2,7 @@
 #include "cli/mesh_output.h"
 #include "core/comparison.h"
 #include "core/mesh_edits.h"
-#include "core/mesher.h"
+
 #include "io/grid_file.h"
 #include "io/junit.h"
 #include "io/mesh_writer.h"
@@ -34,14 +34,17 @@ struct Limits {
   double unmatched_share;
 };
 
-Field openField(const Path& path) {
-  if (isGridPath(path) && !isVolumeFile(path)) return fieldOf(readGrid(path), toText(path));
+Field openField(const Path& path, const MemoryBudget& memory) {
+  if (isGridPath(path) && !isVolumeFile(path)) {
+    memory.require(3 * InputFile(path).size(), concat(path, ": a grid is read whole, and so"));
+    return fieldOf(readGrid(path), toText(path));
+  }
   const VolumeFile file(path);
-  return {file.header().settings, {}, true, [file] { return file.blocks(); }};
+  return {file.header().settings, {}, true, [file] { return file.blocks(); }, file.blockCount()};
 }
 
 /// Brings the finer onto the grid of the coarser. True if that was needed.
-bool alignFields(Field& a, Field& b, Report& report) {
+bool alignFields(Field& a, Field& b, const MemoryBudget& memory, Report& report) {
   if (lineUp(a, b)) {
     report.set("resampled", Json());
     return false;
@@ -52,6 +55,10 @@ bool alignFields(Field& a, Field& b, Report& report) {
   report.line("grids", concat("voxels of ", a_m, " and ", b_m, " m do not line up: ",
                               moves_a ? "A was resampled onto B" : "B was resampled onto A"));
   report.set("resampled", moves_a ? "a" : "b");
+  // A float for each voxel, in an array that grows.
+  memory.require((moves_a ? a : b).most_blocks * 2 * kBlockVoxels * sizeof(float),
+                 "the grids differ, and resampling holds the finer one whole, which",
+                 "fuse both with one --voxel");
   (moves_a ? a : b) = moves_a ? resampled(a, b) : resampled(b, a);
   return true;
 }
@@ -139,15 +146,22 @@ void reportDifferences(const Comparison& result, const Limits& limits, bool by_s
 }
 
 void writeDifferenceMesh(const Path& path, const Field& a, const Field& b, double scale_m,
-                         const std::optional<Bounds>& crop, Report& report, Console& console) {
-  Mesh mesh = extractMesh(*coloredByDifference(a, b, scale_m), meshRule(a.settings, 0));
-  for (Vertex& vertex : mesh.vertices) vertex.position_m = vertex.position_m + a.shift_m;
-  if (crop) cropMesh(mesh, *crop);
-  if (mesh.triangles.empty()) {
+                         const std::optional<Bounds>& crop, const MemoryBudget& memory,
+                         Report& report, Console& console) {
+  PartedMesh mesh([&] { return coloredByDifference(a, b, scale_m); }, meshRule(a.settings, 0),
+                  memory.roomBytes());
+  if (crop || a.shift_m != Double3{} || !takesParts(path)) {
+    Mesh whole = mesh.joined(memory, mesh.bytes(), concat(path, ": not written: this --diff"),
+                             "write .ply with no --bounds, which streams");
+    for (Vertex& vertex : whole.vertices) vertex.position_m = vertex.position_m + a.shift_m;
+    if (crop) cropMesh(whole, *crop);
+    mesh = PartedMesh(std::move(whole));
+  }
+  if (mesh.triangles() == 0) {
     console.warn(concat(path, ": not written, since neither side has a surface."));
     return;
   }
-  console.warn(writeMesh(path, mesh, {true, a.settings.voxel_size_m}));
+  console.warn(writeMesh(path, mesh, {true, a.settings.voxel_size_m}, [](const Mesh&) {}));
   report.line("diff", concat(path, ": blue is equal, red ", scale_m,
                              " m apart or more, magenta on one side only"));
   report.set("diff", path);
@@ -172,9 +186,9 @@ ExitStatus run(const Arguments& arguments, Console& console) {
   requireDistinct({diff, junit}, arguments.paths);
 
   Report report;
-  Field a = openField(arguments.paths[0]);
-  Field b = openField(arguments.paths[1]);
-  const bool was_resampled = alignFields(a, b, report);
+  Field a = openField(arguments.paths[0], arguments.memory);
+  Field b = openField(arguments.paths[1], arguments.memory);
+  const bool was_resampled = alignFields(a, b, arguments.memory, report);
   if (a.settings.truncation_m != b.settings.truncation_m) {
     report.line("bands", concat("truncations of ", a.settings.truncation_m, " and ",
                                 b.settings.truncation_m, " m: compared within the narrower"));
@@ -188,11 +202,11 @@ ExitStatus run(const Arguments& arguments, Console& console) {
   if (isGridPath(diff) && result.in_both == 0) {
     console.warn(concat(diff, ": not written, since no voxel is in both."));
   } else if (isGridPath(diff)) {
-    writeDenseField(diff, differenceOf(a, b), "difference", options, report, console);
+    writeDenseField(diff, differenceOf(a, b), "difference", arguments, report, console);
   } else if (!diff.empty()) {
     const double scale_m = limits.tolerance_m > 0 ? 2 * limits.tolerance_m : result.max_m;
     writeDifferenceMesh(diff, a, b, scale_m > 0 ? scale_m : a.settings.voxel_size_m, scope.crop,
-                        report, console);
+                        arguments.memory, report, console);
   }
 
   const std::string failure = judge(result, limits, was_resampled);

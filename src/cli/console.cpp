@@ -82,6 +82,7 @@ void Console::clearBar() {
 Observer Console::observer() {
   Observer observer;
   observer.warn = [this](const std::string& text) { warn(text); };
+  observer.note = [this](const std::string& text) { note(text); };
   observer.progress = [this](const char* stage, size_t done, size_t total) {
     progress(stage, done, total);
   };

@@ -59,7 +59,7 @@ ExitStatus run(const Arguments& arguments, Console& console) {
   const Mesh truth = demo->scene().surface();
   console.warn(writeMesh(folder / (name + "-truth.ply"), truth, {true, 1}));
 
-  Arguments fusion{{dataset}, arguments.options};
+  Arguments fusion{{dataset}, arguments.options, arguments.memory};
   if (!fusion.options.has("voxel"))
     fusion.options.add("voxel", demo->voxel, "the demo's voxel size");
   fusion.options.add("min-component", "100", "the demo's least piece");

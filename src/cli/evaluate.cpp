@@ -9,6 +9,9 @@
 namespace tsdf {
 namespace {
 
+/// Roughly, for a binary mesh and its index.
+constexpr size_t kBytesPerFileByte = 8;
+
 std::string millimetres(double length_m) { return fixedText(1000 * length_m, 2) + " mm"; }
 
 std::string percent(double share) { return fixedText(100 * share, 2) + "%"; }
@@ -55,6 +58,10 @@ ExitStatus run(const Arguments& arguments, Console& console) {
     plan = planFusion(readFusionOptions(values.paths("visible-from"), values), console.observer());
     options.visible_from = &plan;
   }
+  arguments.memory.require(
+      kBytesPerFileByte *
+          (InputFile(arguments.paths[0]).size() + InputFile(*reference_path).size()),
+      "evaluate holds both surfaces whole, and so", "score a part, made with `mesh --bounds`");
   Mesh mesh = readMeshOrCloud(arguments.paths[0]);
   const Mesh reference = readMeshOrCloud(*reference_path);
   if (mesh.triangles.empty() && !output.empty() && extensionOf(output) != ".ply") {

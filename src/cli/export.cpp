@@ -1,6 +1,6 @@
 #include "cli/grid_output.h"
 #include "cli/mesh_output.h"
-#include "core/mesher.h"
+
 #include "io/grid_file.h"
 #include "io/mesh_writer.h"
 #include "io/volume_file.h"
@@ -8,13 +8,18 @@
 namespace tsdf {
 namespace {
 
-void exportPoints(const Path& path, const VolumeFile& file, const OptionValues& options,
+void exportPoints(const Path& path, const VolumeFile& file, const Arguments& arguments,
                   Report& report, Console& console) {
+  const OptionValues& options = arguments.options;
   const VolumeSettings& settings = file.header().settings;
   const std::optional<Bounds> crop = readBounds(options);
   const double min_weight =
       options.number("min-weight", OptionValues::Sign::kNotNegative).value_or(0);
-  Mesh mesh = extractMesh(*file.blocks(), meshRule(settings, min_weight));
+  const BlockSource all = [&] { return file.blocks(); };
+  PartedMesh parts(crop ? blocksNear(*crop, settings.voxel_size_m, all) : all,
+                   meshRule(settings, min_weight), arguments.memory.roomBytes());
+  Mesh mesh = parts.joined(arguments.memory, parts.bytes(), concat(path, ": not written: export"),
+                           "crop it with --bounds");
   std::erase_if(mesh.vertices,
                 [&](const Vertex& vertex) { return crop && !crop->holds(vertex.position_m); });
   if (mesh.vertices.empty()) {
@@ -49,10 +54,10 @@ ExitStatus run(const Arguments& arguments, Console& console) {
   Report report;
   reportSettings(file.header(), report);
   if (as_points) {
-    exportPoints(*path, file, options, report, console);
+    exportPoints(*path, file, arguments, report, console);
   } else {
     const Field field{file.header().settings, {}, true, [&] { return file.blocks(); }};
-    writeDenseField(*path, field, "tsdf", options, report, console);
+    writeDenseField(*path, field, "tsdf", arguments, report, console);
   }
   times.end("export");
   times.report(report);

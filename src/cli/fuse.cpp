@@ -1,10 +1,12 @@
 #include "cli/fuse.h"
 
 #include "cli/fused_volume.h"
+#include "cli/machine_options.h"
 #include "cli/mesh_output.h"
 #include "cli/render.h"
 #include "pipeline/frame_survey.h"
 #include "pipeline/resume_advice.h"
+#include "pipeline/team_blocks.h"
 
 namespace tsdf {
 namespace {
@@ -18,28 +20,30 @@ std::vector<Path> filesRead(const FusionPlan& plan) {
   return files;
 }
 
-void reportPoints(const Fusion& fusion, Report& report) {
-  const PointCounts& points = fusion.points;
+void reportPoints(const FusionTally& tally, Report& report) {
+  const PointCounts& points = tally.points;
   report.line("points",
               concat(groupedText(points.kept()), " fused; dropped ", groupedText(points.invalid),
                      " invalid and ", groupedText(points.out_of_range), " out of range"));
-  for (const std::string& reading : fusion.readings) report.line("", reading);
+  for (const std::string& reading : tally.readings) report.line("", reading);
   report.set("points", Json::Object{{"read", points.read},
                                     {"fused", points.kept()},
                                     {"invalid", points.invalid},
                                     {"out_of_range", points.out_of_range}});
   report.set("cloud_readings",
-             std::vector<std::string>(fusion.readings.begin(), fusion.readings.end()));
+             std::vector<std::string>(tally.readings.begin(), tally.readings.end()));
 }
 
 void reportFusion(const FusionPlan& plan, const Fusion& fusion, const VolumeHeader& header,
                   Report& report) {
   reportDatasets(plan, report);
-  report.line("frames", concat(groupedText(fusion.frames_fused), " fused, ",
-                               groupedText(fusion.frames_skipped), " skipped"));
-  report.set("frames_fused", fusion.frames_fused);
-  report.set("frames_skipped", fusion.frames_skipped);
-  if (fusion.points.read > 0) reportPoints(fusion, report);
+  const uint64_t fused = fusion.volume->header().frameCount();
+  const uint64_t skipped = plan.frames_skipped + fusion.tally.bad_frames;
+  report.line("frames", concat(groupedText(fused), " fused, ", groupedText(skipped), " skipped"));
+  report.set("frames_fused", fused);
+  report.set("frames_skipped", skipped);
+  if (fusion.checkpoint) report.set("frames_from_checkpoint", fusion.jobs_restored);
+  if (fusion.tally.points.read > 0) reportPoints(fusion.tally, report);
   reportSettings(header, report);
   const Backend& backend = fusion.volume->backend();
   const std::string hardware = backend.description();
@@ -48,15 +52,40 @@ void reportFusion(const FusionPlan& plan, const Fusion& fusion, const VolumeHead
   report.set("hardware", hardware);
 }
 
-/// The files that a run writes. Making this checks their paths, before any work is done.
+void reportMemory(const SparseVolume& volume, Report& report) {
+  const size_t gpu_bytes = volume.backend().peakDeviceBytes();
+  report.line("memory",
+              concat(bytesText(static_cast<double>(platform::peakMemoryBytes())),
+                     gpu_bytes > 0 ? concat(", and ", bytesText(static_cast<double>(gpu_bytes)),
+                                            " of the GPU's")
+                                   : "",
+                     volume.hasSpilled() ? "; blocks were spilled" : ""));
+  report.set("peak_memory", platform::peakMemoryBytes());
+  report.set("peak_gpu_memory", gpu_bytes);
+  report.set("spilled", volume.hasSpilled());
+}
+
+/// The files that a run writes.
 struct Outputs {
   explicit Outputs(const OptionValues& options)
       : volume(options.path("volume").value_or(Path())),
         preview(options.path("preview").value_or(Path())),
-        mesh_path(options.path("output").value_or(volume.empty() ? "mesh.ply" : "")) {
+        mesh_path(options.path("output").value_or(volume.empty() ? "mesh.ply" : "")) {}
+
+  /// Before any work is done.
+  void check(const Arguments& arguments, Console& console) {
     if (!volume.empty()) requireVolumePath(volume);
     if (!preview.empty()) requirePicturePath(preview);
-    if (!mesh_path.empty()) mesh.emplace(mesh_path, options);
+    if (!mesh_path.empty()) mesh.emplace(mesh_path, arguments.options, arguments.memory);
+    if (!arguments.options.has("memory")) return;
+    const auto warn = [&](const std::string& what, const char* whole) {
+      console.warn(
+          concat(what, " needs the whole ", whole, " in memory. If that is over --memory, ",
+                 volume.empty() ? "the run ends with nothing; --volume would keep the fusion"
+                                : "the run ends once the volume is saved"));
+    };
+    if (mesh && !mesh->whatCannotStream().empty()) warn(mesh->whatCannotStream(), "mesh");
+    if (!preview.empty()) warn("--preview", "surface");
   }
 
   Path volume;
@@ -77,24 +106,141 @@ void warnOfIdleOptions(const OptionValues& options, const Outputs& outputs, cons
   if (!plan.hasScans()) warn_of(cloudOptions(), "there are no point clouds");
 }
 
-Fusion fuseUntilInterrupted(const FusionPlan& plan, const FusionOptions& options,
-                            Observer observer) {
-  const platform::InterruptGuard guard;
-  observer.should_stop = platform::InterruptGuard::interrupted;
-  return fuse(plan, options, observer);
-}
-
-VolumeSummary saveOrSummarize(const FusedVolume& volume, const Path& path, Report& report) {
-  const VolumeSummary summary = path.empty() ? summarize(*volume.blocks(), volume.header().settings)
-                                             : writeVolume(path, volume.header(), *volume.blocks());
+void reportVolume(const FusedVolume& volume, const VolumeSummary& summary, const Path& path,
+                  Report& report) {
   reportContent(summary, report);
   if (!path.empty())
     report.line("volume", concat(path, ": ", countText(volume.header().frameCount(), "frame")));
   if (path.empty() && volume.isResumed())
     report.line("volume", "not saved; --volume would do that");
   report.set("volume", path.empty() ? Json() : Json(path));
-  return summary;
 }
+
+class FuseCommand {
+ public:
+  FuseCommand(const Arguments& arguments, Report& report, Console& console)
+      : arguments_(arguments),
+        team_(arguments.team),
+        report_(report),
+        console_(console),
+        outputs_(arguments.options),
+        options_(readFusionOptions(arguments.paths, arguments.options)) {
+    const Team::Place place = team_ != nullptr ? team_->place() : Team::Place{};
+    writes_ = place.rank == 0;
+    if (writes_) {
+      observer_ = console.observer();
+      outputs_.check(arguments, console);
+    }
+    readLargeRunOptions(arguments, outputs_.volume.empty() ? outputs_.mesh_path : outputs_.volume,
+                        place, options_);
+    if (const auto path = arguments.options.path("resume"))
+      resumed_.emplace(*path, outputs_.volume, options_);
+    plan_ = planFusion(options_, observer_);
+    if (resumed_) resumed_->requireFits(plan_);
+    if (writes_) {
+      requireDistinct({outputs_.mesh_path, outputs_.volume, outputs_.preview}, filesRead(plan_));
+      warnOfIdleOptions(arguments.options, outputs_, plan_, console);
+    }
+    times_.end("open");
+  }
+
+  ExitStatus run(const MeshInspector& inspect) {
+    const Fusion fusion = fuseUntilInterrupted();
+    if (!writes_) {
+      serveBlocks(*team_, [&] { return fusion.volume->blocks(); });
+    } else if (!writeOutputs(fusion, inspect)) {
+      console_.note(adviseOnResuming(plan_, options_, fusion, outputs_.volume));
+      return kInterrupted;
+    } else if (team_ != nullptr) {
+      dismiss(*team_);
+    }
+    if (fusion.checkpoint) fusion.checkpoint->discard();
+    return kDone;
+  }
+
+ private:
+  Fusion fuseUntilInterrupted() {
+    // A launcher that is interrupted kills all ranks.
+    if (team_ != nullptr) return fuse(plan_, options_, observer_, team_);
+    const platform::InterruptGuard guard;
+    observer_.should_stop = platform::InterruptGuard::interrupted;
+    return fuse(plan_, options_, observer_);
+  }
+
+  /// False after an interrupt.
+  bool writeOutputs(const Fusion& fusion, const MeshInspector& inspect) {
+    const FusedVolume volume(*fusion.volume, team_, resumed_ ? &*resumed_ : nullptr, observer_);
+    // Among many shards, one may well have nothing.
+    if (fusion.stop_reason.empty() && !options_.shard && volume.addsNothing())
+      throw InputError(explainEmptyVolume(plan_));
+    reportFusion(plan_, fusion, volume.header(), report_);
+    times_.end("fuse");
+    // A part of a shard could be merged as if it were whole.
+    if (fusion.interrupted && (fusion.checkpoint || options_.shard)) return false;
+
+    // The volume goes first, so that no failure in meshing loses it.
+    const VolumeHeader& header = volume.header();
+    SummarizedSource source([&] { return volume.blocks(); }, header.settings);
+    if (!outputs_.volume.empty()) {
+      source.setSummary(writeVolume(outputs_.volume, header, *volume.blocks()));
+      times_.end("save");
+    }
+    if (!fusion.stop_reason.empty()) {
+      reportVolume(volume, source.summary(), outputs_.volume, report_);
+      if (fusion.interrupted) return false;
+      throw ResourceError(fusion.stop_reason);
+    }
+    if (outputs_.mesh) {
+      writeMesh(*outputs_.mesh, volume, source, inspect);
+    } else {
+      reportVolume(volume, source.summary(), outputs_.volume, report_);
+      report_.set("triangles", 0);
+    }
+    if (!outputs_.preview.empty()) {
+      requireRoomToRender(outputs_.preview, source.summary().blocks, arguments_.memory);
+      writePreview(outputs_.preview, *volume.blocks(), header, fusion.volume->backend().kind(),
+                   report_, console_);
+      times_.end("preview");
+    }
+    reportMemory(*fusion.volume, report_);
+    times_.report(report_);
+    return true;
+  }
+
+  void writeMesh(const MeshOutput& output, const FusedVolume& volume, SummarizedSource& source,
+                 const MeshInspector& inspect) {
+    // Half is left for counting its pieces, and for edits.
+    const PendingMesh whole =
+        volume.meshInPlace(output.minWeight(), arguments_.memory.roomBytes() / 2);
+    PartedMesh mesh = whole
+                          ? PartedMesh(whole())
+                          : output.make([&] { return source.blocks(); }, volume.header().settings);
+    times_.end("mesh");
+    reportVolume(volume, source.summary(), outputs_.volume, report_);
+    times_.end("digest");
+    // Before any edit.
+    Mesh inspected;
+    if (inspect) mesh.forEachPart([&](const Mesh& part) { appendPart(inspected, part); });
+    output.write(mesh, volume.header(), source.summary(), report_, console_);
+    times_.end("write");
+    if (!inspect) return;
+    inspect(inspected, plan_);
+    times_.end("evaluate");
+  }
+
+  const Arguments& arguments_;
+  Team* team_;
+  Report& report_;
+  Console& console_;
+  StageTimes times_;
+  Outputs outputs_;
+  FusionOptions options_;
+  /// In a team only rank 0 does, and only it talks.
+  bool writes_ = true;
+  Observer observer_;
+  std::optional<ResumedVolume> resumed_;
+  FusionPlan plan_;
+};
 
 ExitStatus run(const Arguments& arguments, Console& console) {
   Report report;
@@ -107,54 +253,7 @@ ExitStatus run(const Arguments& arguments, Console& console) {
 
 ExitStatus fuseToFiles(const Arguments& arguments, Report& report, Console& console,
                        const MeshInspector& inspect) {
-  StageTimes times;
-  FusionOptions options = readFusionOptions(arguments.paths, arguments.options);
-  const Outputs outputs(arguments.options);
-  const Path resume_path = arguments.options.path("resume").value_or(Path());
-  const auto resumed =
-      resume_path.empty() ? nullptr : std::make_unique<ResumedVolume>(resume_path, options);
-  const Observer observer = console.observer();
-  const FusionPlan plan = planFusion(options, observer);
-  if (resumed) resumed->requireFits(plan);
-  requireDistinct({outputs.mesh_path, outputs.volume, outputs.preview}, filesRead(plan));
-  warnOfIdleOptions(arguments.options, outputs, plan, console);
-  times.end("open");
-
-  const Fusion fusion = fuseUntilInterrupted(plan, options, observer);
-  if (fusion.stop_reason.empty() && fusion.volume->blocks()->next().blocks.empty())
-    throw InputError(explainEmptyVolume(plan));
-  const FusedVolume volume(*fusion.volume, resumed.get(), observer);
-  reportFusion(plan, fusion, volume.header(), report);
-  times.end("fuse");
-
-  // The volume goes first, so that no failure in meshing loses it.
-  const VolumeSummary summary = saveOrSummarize(volume, outputs.volume, report);
-  times.end(outputs.volume.empty() ? "digest" : "save");
-  if (fusion.interrupted) {
-    console.note(adviseOnResuming(plan, options, fusion, outputs.volume));
-    return kInterrupted;
-  }
-  if (!fusion.stop_reason.empty()) throw ResourceError(fusion.stop_reason);
-
-  if (outputs.mesh) {
-    const Mesh mesh = volume.mesh(outputs.mesh->minWeight());
-    times.end("mesh");
-    outputs.mesh->write(mesh, volume.header(), summary, report, console);
-    times.end("write");
-    if (inspect) {
-      inspect(mesh, plan);
-      times.end("evaluate");
-    }
-  } else {
-    report.set("triangles", 0);
-  }
-  if (!outputs.preview.empty()) {
-    writePreview(outputs.preview, *volume.blocks(), volume.header(),
-                 fusion.volume->backend().kind(), report, console);
-    times.end("preview");
-  }
-  times.report(report);
-  return kDone;
+  return FuseCommand(arguments, report, console).run(inspect);
 }
 
 Command fuseCommand() {
@@ -169,6 +268,7 @@ Command fuseCommand() {
   for (const OptionGroup& group : fusionOptionGroups()) options.push_back(group);
   options.push_back(meshOptions());
   options.push_back(machineOptions());
+  options.push_back(largeRunOptions());
   return {"",
           "DATASET... [-o MESH] [--volume VOLUME] [options]",
           "Fuse posed depth images and point clouds into a volume and a mesh. The layout is "

@@ -1,33 +1,42 @@
 #include "cli/fused_volume.h"
 
-#include "core/mesher.h"
 #include "core/volume_sum.h"
+#include "pipeline/team_blocks.h"
 
 namespace tsdf {
 
 namespace {
 
-/// Takes the range from the stored frames of the dataset's kind, if they all have the same.
-void inheritRange(const Ledger& ledger, InputOptions& input) {
-  const bool is_scans = openDataset(input.path, input.dataset).scans.has_value();
+/// That of the stored frames of one kind, if they all have the same.
+std::optional<DepthRange> commonRange(const Ledger& ledger, bool of_scans) {
   std::set<std::pair<double, double>> ranges_m;
   for (const auto& [frame, times] : ledger) {
-    if ((frame.kind == FrameKind::kScan) == is_scans)
+    if ((frame.kind == FrameKind::kScan) == of_scans)
       ranges_m.emplace(frame.min_depth_m, frame.max_depth_m);
   }
-  if (ranges_m.size() != 1) return;
-  input.min_depth_m = input.min_depth_m.value_or(ranges_m.begin()->first);
-  input.max_depth_m = input.max_depth_m.value_or(ranges_m.begin()->second);
+  if (ranges_m.size() != 1) return std::nullopt;
+  return DepthRange{ranges_m.begin()->first, ranges_m.begin()->second};
 }
 
 }  // namespace
 
-ResumedVolume::ResumedVolume(const Path& path, FusionOptions& options)
+ResumedVolume::ResumedVolume(const Path& path, const Path& output, FusionOptions& options)
     : name_(toText(path)), file_(path) {
   if (options.carve) {
     throw InputError(name_ +
                      ": --carve needs all frames in one run, so it cannot go with --resume. Leave "
                      "out one of them.");
+  }
+  if (options.shard) {
+    throw InputError(name_ +
+                     ": with --resume every shard would hold it. Leave that out, and name it to "
+                     "`merge` with the shards.");
+  }
+  if (std::error_code error;
+      !options.checkpoint.empty() && std::filesystem::equivalent(path, output, error)) {
+    throw InputError(name_ +
+                     ": with --checkpoint the run may be repeated, so it cannot replace the volume "
+                     "that it resumes. Name another --volume.");
   }
   if (!file_.unknownLayers().empty()) {
     throw InputError(concat(name_, ": adding frames would lose its layer '",
@@ -38,7 +47,8 @@ ResumedVolume::ResumedVolume(const Path& path, FusionOptions& options)
   options.voxel_size_m = options.voxel_size_m.value_or(stored.voxel_size_m);
   if (options.voxel_size_m == stored.voxel_size_m)
     options.truncation_m = options.truncation_m.value_or(stored.truncation_m);
-  for (InputOptions& input : options.inputs) inheritRange(file_.header().ledger, input);
+  options.image_range = commonRange(file_.header().ledger, false);
+  options.scan_range = commonRange(file_.header().ledger, true);
   options.weighting = options.weighting.value_or(stored.weighting);
   options.cloud_method = options.cloud_method.value_or(stored.cloud_method);
 }
@@ -54,9 +64,9 @@ void ResumedVolume::requireFits(const FusionPlan& plan) const {
   }
 }
 
-FusedVolume::FusedVolume(const SparseVolume& fresh, const ResumedVolume* resumed,
+FusedVolume::FusedVolume(const SparseVolume& fresh, Team* team, const ResumedVolume* resumed,
                          const Observer& observer)
-    : fresh_(fresh), resumed_(resumed) {
+    : fresh_(fresh), team_(team), resumed_(resumed) {
   if (const uint64_t repeats = fresh.header().frameCount() - fresh.header().ledger.size();
       repeats > 0) {
     observer.warn(
@@ -73,14 +83,22 @@ FusedVolume::FusedVolume(const SparseVolume& fresh, const ResumedVolume* resumed
   addHeader(sum_, resumed->name(), fresh.header(), "this run", observer.warn);
 }
 
-std::unique_ptr<BlockStream> FusedVolume::blocks() const {
-  return resumed_ != nullptr ? sumOfBlocks(resumed_->file().blocks(), fresh_.blocks())
-                             : fresh_.blocks();
+bool FusedVolume::addsNothing() const {
+  if (fresh_.hasSpilled() || !fresh_.backend().isEmpty()) return false;
+  return freshBlocks()->next().blocks.empty();
 }
 
-Mesh FusedVolume::mesh(double min_weight) const {
-  if (resumed_ == nullptr) return fresh_.mesh(min_weight)();
-  return extractMesh(*blocks(), meshRule(sum_.settings, min_weight));
+std::unique_ptr<BlockStream> FusedVolume::freshBlocks() const {
+  return team_ != nullptr ? gatherBlocks(*team_, fresh_.blocks()) : fresh_.blocks();
+}
+
+std::unique_ptr<BlockStream> FusedVolume::blocks() const {
+  return resumed_ != nullptr ? sumOfBlocks(resumed_->file().blocks(), freshBlocks())
+                             : freshBlocks();
+}
+
+PendingMesh FusedVolume::meshInPlace(double min_weight, size_t room_bytes) const {
+  return resumed_ == nullptr && team_ == nullptr ? fresh_.mesh(min_weight, room_bytes) : nullptr;
 }
 
 }  // namespace tsdf

@@ -6,7 +6,8 @@
 namespace tsdf {
 
 void writeDenseField(const Path& path, const Field& field, const std::string& name,
-                     const OptionValues& options, Report& report, Console& console) {
+                     const Arguments& arguments, Report& report, Console& console) {
+  const OptionValues& options = arguments.options;
   const double most_voxels =
       options.number(kMaxVoxelsOption.name, OptionValues::Sign::kPositive).value_or(250e6);
   std::optional<Bounds> crop = readBounds(options);
@@ -17,7 +18,8 @@ void writeDenseField(const Path& path, const Field& field, const std::string& na
                             crop ? " within --bounds" : "",
                             ". `tsdf_fuse info` shows where a volume lies."));
   }
-  DenseGrid grid = denseGridOf(*field.blocks(), field.settings, centres, most_voxels, toText(path));
+  DenseGrid grid = denseGridOf(*field.blocks(), field.settings, centres, most_voxels,
+                               arguments.memory, toText(path));
   grid.origin_m = grid.origin_m + field.shift_m;
   if (!field.has_sums) grid.weights = Array<float>();
   console.warn(writeGrid(path, grid, name));

@@ -11,6 +11,6 @@ constexpr Option kMaxVoxelsOption{"max-voxels", "N",
 /// Writes the observed part of a field that is within --bounds as a dense grid. `name` is that of
 /// the array of distances. Throws InputError if there is no such part, or it is too large.
 void writeDenseField(const Path& path, const Field& field, const std::string& name,
-                     const OptionValues& options, Report& report, Console& console);
+                     const Arguments& arguments, Report& report, Console& console);
 
 }  // namespace tsdf

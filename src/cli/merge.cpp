@@ -1,18 +1,35 @@
+#include "cli/machine_options.h"
 #include "cli/reporting.h"
+#include "core/block_streams.h"
 #include "core/volume_sum.h"
+#include "io/block_runs.h"
 #include "io/volume_file.h"
 
 namespace tsdf {
 namespace {
 
-VolumeFile openPart(const Path& path, Console& console) {
-  VolumeFile file(path);
+VolumeHeader headerOf(const Path& path, Console& console) {
+  const VolumeFile file(path);
   for (const LayerInfo& layer : file.unknownLayers()) {
     if ((layer.flags & LayerInfo::kAdditive) == 0) continue;
     console.warn(concat(path, ": the layer '", layer.name,
                         "' is left out. Merge with a newer tsdf_fuse to keep it."));
   }
-  return file;
+  return file.header();
+}
+
+/// A few files are read side by side. More would take too much memory, or too many open files, and
+/// are copied one by one to the scratch folder, where they are added in the same way.
+std::unique_ptr<BlockStream> sumOfFiles(const std::vector<Path>& paths, size_t room_bytes,
+                                        const Path& scratch) {
+  if (paths.size() <= std::clamp<size_t>(room_bytes / (readingBytes(true) / 2), 1, 64)) {
+    std::vector<std::unique_ptr<BlockStream>> streams;
+    for (const Path& path : paths) streams.push_back(VolumeFile(path).blocks());
+    return sumOfBlocks(std::move(streams));
+  }
+  const auto runs = BlockRuns::scratchIn(scratch);
+  for (const Path& path : paths) runs->take(*VolumeFile(path).blocks());
+  return runs->blocks();
 }
 
 ExitStatus run(const Arguments& arguments, Console& console) {
@@ -20,27 +37,23 @@ ExitStatus run(const Arguments& arguments, Console& console) {
   const std::optional<Path> output = arguments.options.path("output");
   if (!output) throw InputError("merge needs a file to write. Add -o VOLUME.");
   requireVolumePath(*output);
+  const Path scratch = readScratch(arguments.options, *output);
 
   const std::vector<Path>& paths = arguments.paths;
-  VolumeHeader header;
+  const std::vector<Path> subtracted = arguments.options.paths("subtract");
+  VolumeHeader header = headerOf(paths[0], console);
   std::string name = toText(paths[0]);
-  std::vector<std::unique_ptr<BlockStream>> added;
-  for (const Path& path : paths) {
-    const VolumeFile file = openPart(path, console);
-    if (added.empty()) {
-      header = file.header();
-    } else {
-      addHeader(header, name, file.header(), toText(path), console.observer().warn);
-      name = concat("the sum of ", paths[0], " to ", path);
-    }
-    added.push_back(file.blocks());
+  for (const Path& path : std::span(paths).subspan(1)) {
+    addHeader(header, name, headerOf(path, console), toText(path), console.observer().warn);
+    name = concat("the sum of ", paths[0], " to ", path);
   }
-  std::unique_ptr<BlockStream> blocks = sumOfBlocks(std::move(added));
-  for (const Path& path : arguments.options.paths("subtract")) {
-    const VolumeFile file = openPart(path, console);
-    subtractHeader(header, name, file.header(), toText(path));
-    blocks = differenceOfBlocks(std::move(blocks), file.blocks());
-  }
+  for (const Path& path : subtracted)
+    subtractHeader(header, name, headerOf(path, console), toText(path));
+
+  const size_t room_bytes = arguments.memory.roomBytes() / (subtracted.empty() ? 1 : 2);
+  std::unique_ptr<BlockStream> blocks = sumOfFiles(paths, room_bytes, scratch);
+  if (!subtracted.empty())
+    blocks = differenceOfBlocks(std::move(blocks), sumOfFiles(subtracted, room_bytes, scratch));
   const VolumeSummary summary = writeVolume(*output, header, *blocks);
   times.end("merge");
 
@@ -68,7 +81,8 @@ Command mergeCommand() {
           SIZE_MAX,
           {{"Merging",
             {{"output", "FILE", "the result; it may be one of the inputs", 'o'},
-             {"subtract", "FILE", "take this volume's frames out; may be repeated", 0, true}}}},
+             {"subtract", "FILE", "take this volume's frames out; may be repeated", 0, true},
+             kScratchOption}}},
           run};
 }
 

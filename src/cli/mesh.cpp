@@ -1,5 +1,5 @@
 #include "cli/mesh_output.h"
-#include "core/mesher.h"
+
 #include "io/volume_file.h"
 
 namespace tsdf {
@@ -8,19 +8,19 @@ namespace {
 ExitStatus run(const Arguments& arguments, Console& console) {
   StageTimes times;
   const Path mesh_path = arguments.options.path("output").value_or("mesh.ply");
-  const MeshOutput output(mesh_path, arguments.options);
+  const MeshOutput output(mesh_path, arguments.options, arguments.memory);
   requireDistinct({mesh_path}, arguments.paths);
   const VolumeFile file(arguments.paths[0]);
   const VolumeSettings& settings = file.header().settings;
 
-  SummarizedStream blocks(file.blocks(), settings);
-  const Mesh mesh = extractMesh(blocks, meshRule(settings, output.minWeight()));
+  SummarizedSource source([&] { return file.blocks(); }, settings);
+  PartedMesh mesh = output.make([&] { return source.blocks(); }, settings);
   times.end("mesh");
 
   Report report;
   reportSettings(file.header(), report);
-  reportContent(blocks.summary(), report);
-  output.write(mesh, file.header(), blocks.summary(), report, console);
+  reportContent(source.summary(), report);
+  output.write(mesh, file.header(), source.summary(), report, console);
   times.end("write");
   times.report(report);
   console.print(report);

@@ -1,6 +1,7 @@
 #include "cli/mesh_output.h"
 
-#include "base/parallel.h"
+#include "core/block_streams.h"
+#include "core/mesh_components.h"
 #include "core/mesh_edits.h"
 #include "io/mesh_writer.h"
 
@@ -28,13 +29,16 @@ std::string explainEmptyMesh(const VolumeSummary& summary, double min_weight,
           : "");
 }
 
-void reportPieces(const std::vector<uint32_t>& sizes, const VolumeHeader& header, Report& report) {
-  const size_t specks =
-      std::ranges::count_if(sizes, [](uint32_t n) { return n < kSpeckTriangles; });
-  report.set("components", sizes.size());
-  if (specks < kManySpecks) return;
+struct Pieces {
+  size_t all = 0;
+  size_t specks = 0;
+};
+
+void reportPieces(const Pieces& pieces, const VolumeHeader& header, Report& report) {
+  report.set("components", pieces.all);
+  if (pieces.specks < kManySpecks) return;
   report.line("specks",
-              concat(groupedText(specks), " loose pieces; drop them with --min-component ",
+              concat(groupedText(pieces.specks), " loose pieces; drop them with --min-component ",
                      kSpeckTriangles,  // A LiDAR sees most surfaces only once.
                      header.hasScans() ? "" : " or --min-weight 3, or fuse with --carve"));
 }
@@ -59,8 +63,19 @@ std::optional<Bounds> readBounds(const OptionValues& options) {
   return Bounds{{n[0], n[1], n[2]}, {n[3], n[4], n[5]}};
 }
 
-MeshOutput::MeshOutput(Path path, const OptionValues& options)
+BlockSource blocksNear(const Bounds& box, double voxel_size_m, BlockSource blocks) {
+  // A vertex and its normal come from the blocks next to its own.
+  const auto is_near = [voxel_size_m, near = box.widened(kBlockSide * voxel_size_m)](BlockKey key) {
+    Bounds block;
+    block.takeBlock(key, voxel_size_m);
+    return block.meets(near);
+  };
+  return [all = std::move(blocks), is_near] { return blocksWhere(all(), is_near); };
+}
+
+MeshOutput::MeshOutput(Path path, const OptionValues& options, const MemoryBudget& memory)
     : path_(std::move(path)),
+      memory_(memory),
       min_weight_(options.number("min-weight", OptionValues::Sign::kNotNegative).value_or(0)),
       crop_(readBounds(options)),
       min_component_(options.integer("min-component", 0, UINT32_MAX)),
@@ -69,17 +84,34 @@ MeshOutput::MeshOutput(Path path, const OptionValues& options)
   requireMeshPath(path_);
 }
 
-Mesh MeshOutput::edited(Mesh mesh, Report& report) const {
+std::string MeshOutput::whatCannotStream() const {
+  if (kept_share_) return "--decimate";
+  if (min_component_) return "--min-component";
+  if (crop_) return "--bounds";
+  return takesParts(path_) ? "" : concat("writing ", extensionOf(path_));
+}
+
+PartedMesh MeshOutput::make(BlockSource blocks, const VolumeSettings& settings) const {
+  if (crop_) blocks = blocksNear(*crop_, settings.voxel_size_m, std::move(blocks));
+  return {std::move(blocks), meshRule(settings, min_weight_), memory_.roomBytes()};
+}
+
+Mesh MeshOutput::joinedAndEdited(PartedMesh& parts, const VolumeSummary& summary,
+                                 Report& report) const {
+  // What simplifying, VTK, or else the counting of pieces takes besides the mesh.
+  const bool is_heavy = kept_share_ || extensionOf(path_) == ".vtp";
+  Mesh mesh = parts.joined(memory_, is_heavy ? 4 * parts.bytes() : parts.bytes() / 4,
+                           concat(path_, ": not written: ", whatCannotStream()),
+                           crop_ ? "choose smaller --bounds" : "write plain .ply, which streams");
   const auto require_some = [&](const char* option, const std::string& cure) {
     if (!mesh.triangles.empty()) return;
     throw InputError(
         concat(path_, ": not written, since --", option, " removed everything. ", cure));
   };
   if (crop_) {
-    const Bounds whole = boundsOf(mesh);
     cropMesh(mesh, *crop_);
-    require_some("bounds", concat("The mesh reaches from ", pointText(whole.min_m), " to ",
-                                  pointText(whole.max_m), "."));
+    require_some("bounds", concat("The volume reaches from ", pointText(summary.bounds.min_m),
+                                  " to ", pointText(summary.bounds.max_m), "."));
   }
   if (min_component_) {
     dropSmallComponents(mesh, static_cast<uint32_t>(*min_component_));
@@ -96,28 +128,27 @@ Mesh MeshOutput::edited(Mesh mesh, Report& report) const {
   return mesh;
 }
 
-void MeshOutput::write(const Mesh& mesh, const VolumeHeader& header, const VolumeSummary& summary,
+void MeshOutput::write(PartedMesh& mesh, const VolumeHeader& header, const VolumeSummary& summary,
                        Report& report, Console& console) const {
-  const double voxel_size_m = header.settings.voxel_size_m;
-  if (mesh.triangles.empty()) {
+  if (mesh.triangles() == 0 && (!crop_ || summary.voxels == 0)) {
     throw InputError(concat(path_, ": not written, since the mesh is empty: ",
                             explainEmptyMesh(summary, min_weight_, header)));
   }
-  const bool edits = crop_ || min_component_ || kept_share_;
-  const Mesh copy = edits ? edited(mesh, report) : Mesh();
-  const Mesh& result = edits ? copy : mesh;
-  std::string warning;
-  std::vector<uint32_t> sizes;
-  runTogether(
-      [&] { warning = writeMesh(path_, result, {summary.colored_blocks > 0, voxel_size_m}); },
-      [&] { sizes = componentSizes(result); });
-  console.warn(warning);
-  report.line("mesh", concat(path_, ": ", countText(result.triangles.size(), "triangle"), ", ",
-                             groupedText(result.vertices.size()), " vertices"));
+  if (!whatCannotStream().empty()) mesh = PartedMesh(joinedAndEdited(mesh, summary, report));
+
+  Pieces pieces;
+  ComponentFinder finder([&](uint64_t triangles) {
+    ++pieces.all;
+    pieces.specks += triangles < kSpeckTriangles ? 1 : 0;
+  });
+  console.warn(writeMesh(path_, mesh, {summary.colored_blocks > 0, header.settings.voxel_size_m},
+                         [&](const Mesh& part) { finder.add(part); }));
+  report.line("mesh", concat(path_, ": ", countText(mesh.triangles(), "triangle"), ", ",
+                             groupedText(mesh.vertices()), " vertices"));
   report.set("mesh", path_);
-  report.set("triangles", result.triangles.size());
-  report.set("vertices", result.vertices.size());
-  reportPieces(sizes, header, report);
+  report.set("triangles", mesh.triangles());
+  report.set("vertices", mesh.vertices());
+  reportPieces(pieces, header, report);
 }
 
 }  // namespace tsdf

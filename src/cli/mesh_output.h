@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/reporting.h"
+#include "core/parted_mesh.h"
 
 namespace tsdf {
 
@@ -11,22 +12,31 @@ OptionGroup meshOptions();
 std::optional<Bounds> readBounds(const OptionValues& options);
 constexpr std::string_view kBoundsValue = "X0,Y0,Z0,X1,Y1,Z1";
 
+/// All that the mesh within a box is made from.
+BlockSource blocksNear(const Bounds& box, double voxel_size_m, BlockSource blocks);
+
 /// A mesh that the user asked for. Making one checks the options and the path.
 class MeshOutput {
  public:
-  MeshOutput(Path path, const OptionValues& options);
+  MeshOutput(Path path, const OptionValues& options, const MemoryBudget& memory);
 
   [[nodiscard]] double minWeight() const { return min_weight_; }
+  /// What needs the whole mesh in memory, or nothing.
+  [[nodiscard]] std::string whatCannotStream() const;
 
-  /// Crops, cleans and decimates a copy, as the options say. Throws InputError, with the reason,
-  /// if the mesh is empty.
-  void write(const Mesh& mesh, const VolumeHeader& header, const VolumeSummary& summary,
+  [[nodiscard]] PartedMesh make(BlockSource blocks, const VolumeSettings& settings) const;
+
+  /// Crops, cleans and decimates the mesh, as the options say. Throws InputError, with the reason,
+  /// if it is empty.
+  void write(PartedMesh& mesh, const VolumeHeader& header, const VolumeSummary& summary,
              Report& report, Console& console) const;
 
  private:
-  [[nodiscard]] Mesh edited(Mesh mesh, Report& report) const;
+  [[nodiscard]] Mesh joinedAndEdited(PartedMesh& parts, const VolumeSummary& summary,
+                                     Report& report) const;
 
   Path path_;
+  MemoryBudget memory_;
   double min_weight_;
   std::optional<Bounds> crop_;
   std::optional<int64_t> min_component_;

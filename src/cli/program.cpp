@@ -1,5 +1,6 @@
 #include "base/parallel.h"
 #include "cli/command_line.h"
+#include "cli/machine_options.h"
 #include "pipeline/config_file.h"
 
 namespace tsdf {
@@ -15,6 +16,7 @@ OptionGroup generalOptions() {
       "General",
       {{"config", "FILE", "a YAML file whose keys are these option names; the command line wins"},
        {"threads", "N", "CPU threads; the result is the same (default: one for each core)"},
+       kMemoryOption,
        {"json", "", "print the result as one JSON object"},
        {"help", "", "show this help", 'h'},
        {"version", "", "show the version"}}};
@@ -35,7 +37,7 @@ std::string listOfCommands() {
 
 ExitStatus parseAndRun(std::string_view program, const Command& command,
                        const std::vector<std::string>& words, Console& console,
-                       std::string_view more_help) {
+                       std::string_view more_help, Team* team) {
   Arguments arguments = parseCommandLine(words, command.options);
   if (arguments.options.flag("help")) {
     console.print(concat("Examples:\n", command.examples, "\nUsage: ", usageOf(program, command),
@@ -55,8 +57,11 @@ ExitStatus parseAndRun(std::string_view program, const Command& command,
     arguments.options.fillFrom(readConfig(*config, command.options));
   }
   console.setJson(arguments.options.flag("json"));
+  const size_t processes = team != nullptr ? team->placeOnMachine().size : 1;
+  arguments.memory = readMemoryBudget(arguments.options, processes);
+  arguments.team = team;
   ExitStatus status = kDone;
-  withThreads(static_cast<int>(arguments.options.integer("threads", 1, 1024).value_or(0)),
+  withThreads(readThreads(arguments.options, arguments.memory, processes),
               [&] { status = command.run(arguments, console); });
   if (!console.flush()) throw ResourceError("the result could not be written to standard output.");
   return status;
@@ -66,10 +71,10 @@ ExitStatus parseAndRun(std::string_view program, const Command& command,
 
 ExitStatus runCommand(std::string_view program, Command command,
                       const std::vector<std::string>& words, Console& console,
-                      std::string_view more_help) {
+                      std::string_view more_help, Team* team) {
   command.options.push_back(generalOptions());
   try {
-    return parseAndRun(program, command, words, console, more_help);
+    return parseAndRun(program, command, words, console, more_help, team);
   } catch (const InputError& error) {
     console.error(error.what());
     return kBadInput;
@@ -78,7 +83,7 @@ ExitStatus runCommand(std::string_view program, Command command,
         concat(error.path1(), ": ", lowerCase(error.code().message()), ". Check the path."));
     return error.code() == std::errc::no_space_on_device ? kOutOfResources : kBadInput;
   } catch (const std::bad_alloc&) {
-    console.error("out of memory. Use a larger --voxel, a smaller --max-depth, or --no-color.");
+    console.error("out of memory. Set --memory to less than is free, or use a larger --voxel.");
   } catch (const std::exception& error) {
     console.error(error.what());
   }

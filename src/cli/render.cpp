@@ -150,7 +150,8 @@ Image castPicture(const RayScene& scene, const VolumeHeader& header, BackendKind
   return depth;
 }
 
-Image cutPicture(const VolumeFile& file, const OptionValues& options, Report& report) {
+Image cutPicture(const VolumeFile& file, const Arguments& arguments, Report& report) {
+  const OptionValues& options = arguments.options;
   for (const char* name : {"mode", "pose", "eye", "target", "up", "intrinsics", "height"}) {
     if (options.has(name)) throw InputError(concat("--", name, " is not for --slice. Keep one."));
   }
@@ -178,7 +179,8 @@ Image cutPicture(const VolumeFile& file, const OptionValues& options, Report& re
                             " voxels across, too many for a picture. "
                             "Write a part with `tsdf_fuse export --bounds`."));
   }
-  const DenseGrid slice = denseGridOf(*file.blocks(), settings, centres, Bounds::kFar, "the slice");
+  const DenseGrid slice =
+      denseGridOf(*file.blocks(), settings, centres, Bounds::kFar, arguments.memory, "the slice");
   const auto wanted = static_cast<double>(options.integer("width", 1, kMaxSide).value_or(960));
   const int zoom = std::max(1, static_cast<int>(wanted / longest));
   report.line("slice",
@@ -202,9 +204,10 @@ ExitStatus run(const Arguments& arguments, Console& console) {
   Report report;
   Image image;
   if (options.has("slice")) {
-    image = cutPicture(file, options, report);
+    image = cutPicture(file, arguments, report);
   } else {
     const double min_weight = options.number("min-weight", Sign::kNotNegative).value_or(0);
+    requireRoomToRender(path, file.blockCount(), arguments.memory);
     const RayScene scene =
         makeRayScene(*file.blocks(), meshRule(file.header().settings, min_weight));
     if (scene.blocks.empty()) {
@@ -235,6 +238,12 @@ void requirePicturePath(const Path& path) {
     throw InputError(concat(path, ": the extension is not that of a picture. Use .png or .jpg."));
   }
   requireWritable(path);
+}
+
+void requireRoomToRender(const Path& picture, uint64_t blocks, const MemoryBudget& memory) {
+  memory.require(raySceneBytes(blocks),
+                 concat(picture, ": not written: a picture takes the whole surface, which"),
+                 "look at the mesh, or at a --slice");
 }
 
 void writePreview(const Path& path, BlockStream& blocks, const VolumeHeader& header,

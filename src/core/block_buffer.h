@@ -10,6 +10,13 @@ struct BlockBuffer {
   Array<Voxel> voxels;
   Array<ColorVoxel> colors;
 
+  void resize(size_t blocks, bool colored) {
+    voxels.clear();
+    colors.clear();
+    voxels.resize(blocks * kBlockVoxels);
+    colors.resize(colored ? blocks * kBlockVoxels : 0);
+  }
+
   [[nodiscard]] Voxel* voxelsAt(size_t block) { return &voxels[block * kBlockVoxels]; }
   [[nodiscard]] ColorVoxel* colorsAt(size_t block) { return &colors[block * kBlockVoxels]; }
 };
@@ -22,10 +29,7 @@ class BlockBuffers {
     auto unused = std::ranges::find_if(buffers_, [](const auto& b) { return b.use_count() == 1; });
     auto buffer =
         unused != buffers_.end() ? *unused : buffers_.emplace_back(std::make_shared<BlockBuffer>());
-    buffer->voxels.clear();
-    buffer->colors.clear();
-    buffer->voxels.resize(blocks * kBlockVoxels);
-    buffer->colors.resize(colored ? blocks * kBlockVoxels : 0);
+    buffer->resize(blocks, colored);
     return buffer;
   }
 

@@ -9,7 +9,8 @@ namespace {
 
 Double3 roundEach(Double3 a) { return {std::round(a.x), std::round(a.y), std::round(a.z)}; }
 
-void requireRoomFor(Double3 size, double most_voxels, const std::string& where) {
+void requireRoomFor(Double3 size, double most_voxels, const MemoryBudget& memory,
+                    const std::string& where) {
   const double voxels = size.x * size.y * size.z;
   const double bytes = voxels * 2 * sizeof(float);
   const std::string facts =
@@ -19,10 +20,8 @@ void requireRoomFor(Double3 size, double most_voxels, const std::string& where) 
     throw InputError(facts + ". Crop it with --bounds, or raise --max-voxels.");
   }
   // Encoding holds up to two more copies.
-  if (3 * bytes > static_cast<double>(platform::availableMemoryBytes())) {
-    throw ResourceError(facts +
-                        ", and writing needs thrice that in memory. Crop it with --bounds.");
-  }
+  memory.require(static_cast<size_t>(std::min(3 * bytes, 1e18)), facts + ". Writing it",
+                 "crop it with --bounds");
 }
 
 }  // namespace
@@ -43,9 +42,9 @@ Bounds observedCentres(BlockStream& blocks, double voxel_size_m,
 }
 
 DenseGrid denseGridOf(BlockStream& blocks, const VolumeSettings& settings, const Bounds& centres,
-                      double most_voxels, const std::string& where) {
+                      double most_voxels, const MemoryBudget& memory, const std::string& where) {
   const Double3 size = roundEach(centres.size() / settings.voxel_size_m) + Double3{1, 1, 1};
-  requireRoomFor(size, most_voxels, where);
+  requireRoomFor(size, most_voxels, memory, where);
   DenseGrid grid{
       size.as<int32_t>(), centres.min_m, settings.voxel_size_m, settings.truncation_m, {}, {}};
   grid.distances_m.assign(grid.count(), std::numeric_limits<float>::quiet_NaN());

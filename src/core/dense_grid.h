@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/array.h"
+#include "base/memory_budget.h"
 #include "core/summary.h"
 
 namespace tsdf {
@@ -28,6 +29,6 @@ Bounds observedCentres(BlockStream& blocks, double voxel_size_m, const std::opti
 /// The voxels from one corner of `centres` to the other. Throws InputError, starting with `where`,
 /// if they are more than `most_voxels`, and ResourceError if they would not fit in memory.
 DenseGrid denseGridOf(BlockStream& blocks, const VolumeSettings& settings, const Bounds& centres,
-                      double most_voxels, const std::string& where);
+                      double most_voxels, const MemoryBudget& memory, const std::string& where);
 
 }  // namespace tsdf

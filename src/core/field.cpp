@@ -141,7 +141,8 @@ Field fieldOf(DenseGrid grid, const std::string& where) {
   return {{voxel_size_m, kept->truncation_m},
           length(shift) < kSamePlace ? Double3{} : shift * voxel_size_m,
           false,
-          [=] { return std::make_unique<ComputedStream>(keysBetween(first_key, last_key), rule); }};
+          [=] { return std::make_unique<ComputedStream>(keysBetween(first_key, last_key), rule); },
+          keysBetween(first_key, last_key).size()};
 }
 
 bool lineUp(const Field& a, const Field& b) {

@@ -13,8 +13,9 @@ struct Field {
   Double3 shift_m{};
   /// True for a volume's own sums. Otherwise only the mean distances have a meaning.
   bool has_sums = true;
-  /// Each call starts from the first block.
-  std::function<std::unique_ptr<BlockStream>()> blocks;
+  BlockSource blocks;
+  /// 0 if it is not known.
+  uint64_t most_blocks = 0;
 };
 
 /// Throws InputError, starting with `where`, if the grid lies too far out to number its voxels.

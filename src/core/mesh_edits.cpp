@@ -2,37 +2,10 @@
 
 #include <meshoptimizer.h>
 
-#include <numeric>
+#include "core/mesh_components.h"
 
 namespace tsdf {
 namespace {
-
-/// For each vertex, the lowest vertex of its component. This is Rem's union-find with splicing
-/// (Patwary, Blair and Manne 2010), in which a parent is never higher than its child.
-Array<uint32_t> componentRoots(const Mesh& mesh) {
-  Array<uint32_t> parents(mesh.vertices.size());
-  std::iota(parents.begin(), parents.end(), 0U);
-  const auto unite = [&](uint32_t a, uint32_t b) {
-    while (parents[a] != parents[b]) {
-      if (parents[a] < parents[b]) std::swap(a, b);
-      const uint32_t above = parents[a];
-      parents[a] = parents[b];
-      a = above;
-    }
-  };
-  for (const auto& [corners] : mesh.triangles) {
-    unite(corners[0], corners[1]);
-    unite(corners[0], corners[2]);
-  }
-  for (uint32_t& parent : parents) parent = parents[parent];
-  return parents;
-}
-
-std::vector<uint32_t> trianglesByRoot(const Mesh& mesh, const Array<uint32_t>& roots) {
-  std::vector<uint32_t> sizes(roots.size());
-  for (const Triangle& triangle : mesh.triangles) ++sizes[roots[triangle.vertices[0]]];
-  return sizes;
-}
 
 void dropUnusedVertices(Mesh& mesh) {
   std::vector<uint32_t> numbers(mesh.vertices.size());
@@ -59,17 +32,10 @@ Bounds boundsOf(const Mesh& mesh) {
   return bounds;
 }
 
-std::vector<uint32_t> componentSizes(const Mesh& mesh) {
-  std::vector<uint32_t> sizes = trianglesByRoot(mesh, componentRoots(mesh));
-  std::erase(sizes, 0U);
-  return sizes;
-}
-
 void dropSmallComponents(Mesh& mesh, uint32_t least_triangles) {
-  const Array<uint32_t> roots = componentRoots(mesh);
-  const std::vector<uint32_t> sizes = trianglesByRoot(mesh, roots);
+  const std::vector<uint32_t> sizes = componentSizeByVertex(mesh);
   std::erase_if(mesh.triangles, [&](const Triangle& triangle) {
-    return sizes[roots[triangle.vertices[0]]] < least_triangles;
+    return sizes[triangle.vertices[0]] < least_triangles;
   });
   dropUnusedVertices(mesh);
 }

@@ -9,9 +9,6 @@ namespace tsdf {
 
 Bounds boundsOf(const Mesh& mesh);
 
-/// The triangles in each component. Triangles that share a vertex are in the same one.
-std::vector<uint32_t> componentSizes(const Mesh& mesh);
-
 void dropSmallComponents(Mesh& mesh, uint32_t least_triangles);
 
 /// Keeps the triangles that lie wholly in the box.

@@ -1,104 +1,144 @@
 #include "core/mesher.h"
 
-#include <deque>
-#include <limits>
-#include <span>
+#include <array>
+#include <optional>
 
-#include "base/parallel.h"
-#include "core/cpu/slice_signs.h"
+#include "core/held_blocks.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
 namespace {
 
-constexpr CubeCases kCubeCases = makeCubeCases();
+/// A larger window is no quicker: only three of its layers are worked on twice.
+constexpr size_t kAmpleWindowBytes = size_t{128} << 20;
 
-template <typename Step>
-void forEachSlice(size_t first_block, size_t end_block, const Step& step) {
-  parallelRanges(end_block - first_block, 32, [&](size_t begin, size_t end) {
-    const auto last = static_cast<int>((first_block + end) * kBlockSide);
-    for (auto slice = static_cast<int>((first_block + begin) * kBlockSide); slice < last; ++slice) {
-      step(slice);
-    }
-  });
+size_t bytesToMesh(const HeldBlocks& held) {
+  return held.bytes() + held.blocks().size() * kMeshWorkBytesPerBlock;
 }
 
-/// Replaces each count with the total of those before it. The last entry is spare.
-void makeRunningTotals(std::span<SliceCounts> counts, uint64_t earlier_vertices) {
+/// How far a mesh has got: the layers before `x` are done.
+struct Progress {
+  int64_t x = Row::kBefore;
   uint64_t vertices = 0;
-  uint64_t triangles = 0;
-  for (SliceCounts& count : counts) {
-    const SliceCounts own = count;
-    count = {static_cast<uint32_t>(vertices), static_cast<uint32_t>(triangles)};
-    vertices += own.vertices;
-    triangles += own.triangles;
+};
+
+/// Slides a window of whole layers along x. If that outgrows the limit, it says where it stopped.
+std::optional<Progress> meshByLayers(BlockStream& stream, const MeshRule& rule,
+                                     const MeshLimits& limits, const MeshTaker& take) {
+  HeldBlocks held;
+  Progress done;
+  for (bool more = true; more;) {
+    more = held.extend(stream);
+    if (bytesToMesh(held) > limits.window_bytes) return done;
+    if (held.blocks().empty() ||
+        (more && bytesToMesh(held) < std::min(kAmpleWindowBytes, limits.window_bytes / 2)))
+      continue;
+    // The last layer may not be whole yet, and the two before it are needed as neighbours.
+    const int64_t end_x = int64_t{held.blocks().back().key.x} + (more ? -2 : 1);
+    const size_t first = held.firstAt({done.x});
+    const size_t end = held.firstAt({end_x});
+    if (end <= first) continue;
+    MeshWindow window(held.blocks(), first, rule);
+    done = {end_x, window.number(first, end, done.vertices)};
+    window.number(end, held.firstAt({end_x + 1}), done.vertices);
+    window.write(first, end, limits.part_bytes, take);
+    held.dropBefore({end_x - 1});
   }
-  if (std::max(earlier_vertices + vertices, triangles) > std::numeric_limits<uint32_t>::max()) {
-    throw ResourceError("the mesh is too large for 32-bit indices. Use a larger --voxel.");
-  }
+  return std::nullopt;
 }
 
-/// The part that `window[first..end)` owns. The window must also hold the layer of blocks before
-/// them in x and the two layers after.
-Mesh meshWindow(std::span<const BlockView> window, size_t first, size_t end, const MeshRule& rule,
-                uint64_t earlier_vertices) {
-  const size_t slices = window.size() * kBlockSide;
-  Array<Neighbors> neighbors(window.size());
-  Array<SliceSigns> signs(slices);
-  Array<uint64_t> cubes(slices);
-  Array<SliceEdges> edges(slices);
-  Array<SliceCounts> counts(slices + 1);
-  counts.back() = {};
-  const MarchingCubes steps{&kCubeCases,     window.data(),     static_cast<int32_t>(window.size()),
-                            rule.min_weight, rule.voxel_size_m, neighbors.data(),
-                            signs.data(),    cubes.data(),      edges.data(),
-                            counts.data()};
-
-  parallelFor(window.size(), 64, [&](size_t block) {
-    steps.findNeighbors(static_cast<int>(block));
-    findBlockSigns(window[block].voxels, rule.min_weight, &signs[block * kBlockSide]);
-  });
-  forEachSlice(0, window.size(), [&](int slice) { steps.findCubes(slice); });
-  forEachSlice(first, window.size(), [&](int slice) { steps.findEdges(slice); });
-  makeRunningTotals(std::span(counts).subspan(first * kBlockSide), earlier_vertices);
-
-  Mesh part;
-  part.vertices.resize(counts[end * kBlockSide].vertices);
-  part.triangles.resize(counts[end * kBlockSide].triangles);
-  forEachSlice(first, end, [&](int slice) {
-    steps.writeVertices(slice, part.vertices.data() + counts[slice].vertices);
-    steps.writeTriangles(slice, static_cast<uint32_t>(earlier_vertices),
-                         part.triangles.data() + counts[slice].triangles);
-  });
-  return part;
-}
-
-/// The blocks of a stream that the mesher still needs.
-class Window {
+/// Meshes one layer at a time, in strips of rows. Each of the four layers that this needs, from the
+/// one before to the second after, has a stream of its own.
+class StripMesher {
  public:
-  /// False at the end of the stream.
-  bool extend(BlockStream& stream) {
-    BlockChunk chunk = stream.next();
-    if (chunk.blocks.empty()) return false;
-    blocks_.insert(blocks_.end(), chunk.blocks.begin(), chunk.blocks.end());
-    owners_.emplace_back(chunk.blocks.back().key.x, std::move(chunk.owner));
-    return true;
+  StripMesher(const BlockSource& blocks, const MeshRule& rule, const MeshLimits& limits)
+      : rule_(rule), limits_(limits) {
+    for (Lane& lane : lanes_) lane.stream = blocks();
   }
 
-  void dropBefore(int64_t x) {
-    blocks_.erase(blocks_.begin(), blocks_.begin() + static_cast<ptrdiff_t>(firstAt(x)));
-    while (!owners_.empty() && owners_.front().first < x) owners_.pop_front();
+  void run(Progress done, const MeshTaker& take) {
+    // Triangles name vertices of the next layer, which can be numbered only once this layer's are
+    // counted. So each sweep also counts the next layer, and the first does nothing else.
+    for (int64_t x = done.x; const auto start = lanes_[2].firstFrom({x});) {
+      x = start->x;
+      uint64_t layer_vertices = sweep(x - 1, done.vertices, done.vertices, nullptr);
+      for (; lanes_[1].firstFrom({x}).value_or(Row{}).x == x; ++x) {
+        const uint64_t next_first = done.vertices + layer_vertices;
+        layer_vertices = sweep(x, done.vertices, next_first, &take);
+        done.vertices = next_first;
+      }
+    }
   }
-
-  [[nodiscard]] size_t firstAt(int64_t x) const {
-    return std::ranges::partition_point(blocks_, [x](const BlockView& b) { return b.key.x < x; }) -
-           blocks_.begin();
-  }
-  [[nodiscard]] std::span<const BlockView> blocks() const { return blocks_; }
 
  private:
-  std::vector<BlockView> blocks_;
-  std::deque<std::pair<int32_t, std::shared_ptr<const void>>> owners_;  // With their last x.
+  struct Lane {
+    std::unique_ptr<BlockStream> stream;
+    HeldBlocks held;
+    bool ended = false;
+
+    bool extend() { return !ended && !(ended = !held.extend(*stream)); }
+
+    /// Drops what is before `row`, and says where the rest starts.
+    std::optional<Row> firstFrom(Row row) {
+      do {
+        held.dropBefore(row);
+      } while (held.blocks().empty() && extend());
+      if (held.blocks().empty()) return std::nullopt;
+      return Row::of(held.blocks().front());
+    }
+
+    /// The first row of layer `x` that is not known to be whole.
+    [[nodiscard]] int64_t endOfWholeRows(int64_t x) const {
+      const bool layer_is_whole = ended || held.blocks().back().key.x > x;
+      return layer_is_whole ? Row::kAfter : held.blocks().back().key.y;
+    }
+  };
+
+  /// Gives layer x to `take`, if there is one. Returns the count of the next layer's vertices.
+  uint64_t sweep(int64_t x, uint64_t vertex, uint64_t next_first, const MeshTaker* take) {
+    uint64_t next_vertex = next_first;
+    for (int64_t y = Row::kBefore, end_y = 0; y < Row::kAfter - 2; y = end_y) {
+      end_y = fillLanes(x, y);
+      // Of each lane: where its rows start in the window, and those in the strip start and end.
+      std::array<std::array<size_t, 4>, 4> marks{};
+      std::vector<BlockView> blocks;
+      for (int i = 0; i < 4; ++i) {
+        const HeldBlocks& held = lanes_[i].held;
+        const auto at = [&](int64_t row) { return held.firstAt({x + i - 1, row}); };
+        marks[i] = {blocks.size(), blocks.size() + at(y), blocks.size() + at(end_y),
+                    blocks.size() + at(end_y + 2)};
+        const auto rows = held.blocks().first(at(end_y + 2));
+        blocks.insert(blocks.end(), rows.begin(), rows.end());
+      }
+      MeshWindow window(blocks, marks[1][1], rule_);
+      next_vertex = window.number(marks[2][1], marks[2][2], next_vertex);
+      if (take == nullptr) continue;
+      window.number(marks[2][2], marks[2][3], next_vertex);
+      vertex = window.number(marks[1][1], marks[1][2], vertex);
+      window.number(marks[1][2], marks[1][3], vertex);
+      window.write(marks[1][1], marks[1][2], limits_.part_bytes, *take);
+    }
+    return next_vertex - next_first;
+  }
+
+  /// Reads on for the strip from row `y`, and returns the row where it ends.
+  int64_t fillLanes(int64_t x, int64_t y) {
+    int64_t end_y = Row::kAfter - 2;
+    for (int i = 0; i < 4; ++i) {
+      Lane& lane = lanes_[i];
+      lane.firstFrom({x + i - 1, y - 1});
+      const auto lane_end = [&] { return lane.endOfWholeRows(x + i - 1) - 2; };
+      while (lane_end() < end_y &&
+             (lane_end() <= y || bytesToMesh(lane.held) < limits_.window_bytes / 8))
+        lane.extend();
+      end_y = std::min(end_y, lane_end());
+    }
+    return end_y;
+  }
+
+  MeshRule rule_;
+  MeshLimits limits_;
+  std::array<Lane, 4> lanes_;
 };
 
 }  // namespace
@@ -112,36 +152,24 @@ MeshRule meshRule(const VolumeSettings& settings, double min_weight) {
   return {settings.voxel_size_m, static_cast<uint32_t>(units)};
 }
 
-void meshInParts(BlockStream& blocks, const MeshRule& rule, size_t window_blocks,
-                 const std::function<void(Mesh)>& take) {
-  Window window;
-  uint64_t vertices = 0;
-  int64_t next_x = std::numeric_limits<int32_t>::min();
-  for (bool more = true; more;) {
-    more = window.extend(blocks);
-    if (window.blocks().empty() || (more && window.blocks().size() < window_blocks)) continue;
-    // The last layer may not be whole yet, and the two before it are needed as neighbours.
-    const int64_t end_x = int64_t{window.blocks().back().key.x} + (more ? -2 : 1);
-    if (window.firstAt(end_x) <= window.firstAt(next_x)) continue;
-    Mesh part =
-        meshWindow(window.blocks(), window.firstAt(next_x), window.firstAt(end_x), rule, vertices);
-    vertices += part.vertices.size();
-    next_x = end_x;
-    window.dropBefore(next_x - 1);
-    take(std::move(part));
-  }
+void meshInParts(const BlockSource& blocks, const MeshRule& rule, const MeshLimits& limits,
+                 const MeshTaker& take) {
+  const std::optional<Progress> stopped = meshByLayers(*blocks(), rule, limits, take);
+  if (stopped) StripMesher(blocks, rule, limits).run(*stopped, take);
 }
 
-Mesh extractMesh(BlockStream& blocks, const MeshRule& rule, size_t window_blocks) {
+void appendPart(Mesh& mesh, Mesh part) {
+  if (mesh.vertices.capacity() + mesh.triangles.capacity() == 0) {
+    mesh = std::move(part);
+    return;
+  }
+  mesh.vertices.insert(mesh.vertices.end(), part.vertices.begin(), part.vertices.end());
+  mesh.triangles.insert(mesh.triangles.end(), part.triangles.begin(), part.triangles.end());
+}
+
+Mesh extractMesh(BlockStream& blocks, const MeshRule& rule) {
   Mesh mesh;
-  meshInParts(blocks, rule, window_blocks, [&](Mesh part) {
-    if (mesh.vertices.empty() && mesh.triangles.empty()) {
-      mesh = std::move(part);
-      return;
-    }
-    mesh.vertices.insert(mesh.vertices.end(), part.vertices.begin(), part.vertices.end());
-    mesh.triangles.insert(mesh.triangles.end(), part.triangles.begin(), part.triangles.end());
-  });
+  meshByLayers(blocks, rule, {}, [&](Mesh part) { appendPart(mesh, std::move(part)); });
   return mesh;
 }
 

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <functional>
-
 #include "backend/block_stream.h"
-#include "backend/mesh.h"
+#include "core/mesh_window.h"
 #include "tsdf/settings.h"
 
 namespace tsdf {
@@ -11,13 +9,24 @@ namespace tsdf {
 /// `min_weight` is in full observations; with 0, any weight counts.
 MeshRule meshRule(const VolumeSettings& settings, double min_weight);
 
-/// Meshes a stream on the CPU, holding about `window_blocks` of it at a time, or four layers of
-/// blocks across x if that is more. `take` gets the mesh in order, part by part. A part's triangles
-/// number the vertices of the whole mesh, and may name some from the next part.
-void meshInParts(BlockStream& blocks, const MeshRule& rule, size_t window_blocks,
-                 const std::function<void(Mesh)>& take);
+/// None of these changes a byte of the mesh.
+struct MeshLimits {
+  /// For the blocks that are held at a time.
+  size_t window_bytes = SIZE_MAX;
+  size_t part_bytes = SIZE_MAX;
+};
 
-/// The parts put together. The bytes do not depend on the window.
-Mesh extractMesh(BlockStream& blocks, const MeshRule& rule, size_t window_blocks = 1 << 16);
+/// Meshes a volume on the CPU. `take` gets the mesh in order, part by part. A part's triangles
+/// number the vertices of the whole mesh, and may name some from later parts.
+///
+/// The volume is read once if four of its layers across x fit in the window. From the first that do
+/// not, it is read four times side by side, in strips.
+void meshInParts(const BlockSource& blocks, const MeshRule& rule, const MeshLimits& limits,
+                 const MeshTaker& take);
+
+void appendPart(Mesh& mesh, Mesh part);
+
+/// The parts put together.
+Mesh extractMesh(BlockStream& blocks, const MeshRule& rule);
 
 }  // namespace tsdf

@@ -10,6 +10,10 @@ std::string whyUnusable() {
          "-DTSDF_USE_CUDA=ON";
 }
 
+size_t chooseDevice(size_t /*process*/, size_t processes) { return processes; }
+
+size_t freeMemoryBytes() { return 0; }
+
 std::unique_ptr<Backend> makeBackend(const BackendOptions& /*options*/) {
   throw ResourceError(whyUnusable());
 }

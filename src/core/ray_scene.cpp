@@ -117,6 +117,8 @@ void indexBlocks(RayScene& scene) {
 
 }  // namespace
 
+size_t raySceneBytes(size_t blocks) { return blocks * (sizeof(MeanBlock) + sizeof(SurfaceBlock)); }
+
 RayScene makeRayScene(BlockStream& blocks, const MeshRule& rule) {
   const MeanVolume volume(blocks, rule.min_weight);
   const std::vector<BlockKey>& keys = volume.keys();

@@ -2,7 +2,8 @@
 
 #include <utility>
 
-#include "base/parallel.h"
+#include "core/block_streams.h"
+#include "core/host_spill.h"
 #include "core/mesher.h"
 #include "core/settings.h"
 #include "core/summary.h"
@@ -24,32 +25,22 @@ uint64_t mostWeightAdded(const ScanView& view) {
   return kFullWeight + kSurfelWeight * std::min<uint64_t>(cells * cells * cells, view.count);
 }
 
-uint64_t heaviestWeight(std::span<const BlockView> blocks) {
-  std::vector<uint64_t> weights(blocks.size());
-  parallelFor(blocks.size(), 32, [&](size_t at) {
-    const BlockView& block = blocks[at];
-    uint32_t weight = 0;
-    uint32_t color_weight = 0;
-    for (int i = 0; i < kBlockVoxels; ++i) weight = std::max(weight, weightOf(block.voxels[i]));
-    for (int i = 0; i < kBlockVoxels && block.colors != nullptr; ++i) {
-      color_weight = std::max(color_weight, block.colors[i].weight);
-    }
-    weights[at] = std::max<uint64_t>(weight, uint64_t{color_weight} * kWeightPerColorWeight);
-  });
-  return std::ranges::max(weights);
+uint64_t heaviestIn(BlockStream& blocks) {
+  uint64_t weight = 0;
+  for (BlockChunk chunk; !(chunk = blocks.next()).blocks.empty(); chunk = {})
+    weight = std::max(weight, heaviestWeight(chunk.blocks));
+  return weight;
 }
 
 void requireWithinReach(std::span<const BlockView> blocks, BlockKey anchor, double voxel_size_m) {
-  for (const BlockView& block : blocks) {
-    const Double3 offset = block.key.as<double>() - anchor.as<double>();
-    if (std::max({std::fabs(offset.x), std::fabs(offset.y), std::fabs(offset.z)}) + 2 >=
-        kKeyReach) {
-      throw InputError(concat("the volume's parts lie more than ",
-                              kKeyReach * kBlockSide * voxel_size_m,
-                              " m apart, which is too far to hold in memory. Keep them apart."));
-    }
-  }
+  if (areWithinReach(blocks, anchor)) return;
+  throw InputError(concat("the volume's parts lie more than ",
+                          kKeyReach * kBlockSide * voxel_size_m,
+                          " m apart, which is too far to hold in memory. Keep them apart."));
 }
+
+/// The least that makes a block count as stored.
+constexpr std::array<Voxel, kBlockVoxels> kStandIn = {makeVoxel(0, 1)};
 
 }  // namespace
 
@@ -80,7 +71,7 @@ void SparseVolume::integrateFrames(std::span<const Frame> frames, Pass pass) {
     records.push_back(FrameRecord::of(frame));
   }
   if (pass == Pass::kRemove) requireFused(records);
-  anchor_ = anchor;
+  anchorAt(anchor);
 
   size_t done = 0;
   const auto integrate_up_to = [&](size_t end) {
@@ -104,12 +95,12 @@ void SparseVolume::add(const VolumeHeader& header, BlockStream& blocks) {
   const double voxel_size_m = header_.settings.voxel_size_m;
   if (!anchor_ && !header.ledger.empty()) {
     // A sensor lies amid the blocks, and the first block at their edge.
-    anchor_ = blockAt(header.ledger.begin()->first.pose().translation_m, voxel_size_m);
+    anchorAt(blockAt(header.ledger.begin()->first.pose().translation_m, voxel_size_m));
   }
   // No block comes twice in a stream, so the weights of its chunks do not add up.
   uint64_t bound_before = weight_bound_;
   for (BlockChunk chunk; !(chunk = blocks.next()).blocks.empty(); chunk = {}) {
-    if (!anchor_) anchor_ = chunk.blocks.front().key;
+    anchorAt(chunk.blocks.front().key);
     requireWithinReach(chunk.blocks, *anchor_, voxel_size_m);
     const uint64_t weight = heaviestWeight(chunk.blocks);
     if (bound_before > 0 && bound_before + weight > weight_limit_) {
@@ -127,6 +118,53 @@ void SparseVolume::clear() {
   header_ = {header_.settings, false, {}};
   anchor_.reset();
   weight_bound_ = 0;
+  backend_->limit({});
+  room_ = nullptr;
+  spill_ = nullptr;
+  stand_ins_.clear();
+}
+
+void SparseVolume::spillInto(std::shared_ptr<Spill> spill, RoomRule room, Ledger ledger) {
+  clear();
+  spill_ = std::move(spill);
+  room_ = std::move(room);
+  header_.ledger = std::move(ledger);
+  weight_bound_ = spill_->weightBound();
+}
+
+void SparseVolume::anchorAt(BlockKey key) {
+  if (anchor_) return;
+  anchor_ = key;
+  if (spill_)
+    backend_->limit({room_, [spill = spill_](BlockStream& blocks) { spill->take(blocks); }, key});
+}
+
+bool SparseVolume::hasSpilled() const {
+  backend_->finish();
+  return spill_ && !spill_->empty();
+}
+
+void SparseVolume::flush() {
+  std::unique_ptr<BlockStream> held = backend_->blocks(anchor_.value_or(BlockKey{}));
+  if (!stand_ins_.empty())
+    held = differenceOfBlocks(std::move(held), streamOfViews(std::exchange(stand_ins_, {})));
+  spill_->take(*held);
+  held.reset();
+  backend_->clear();
+  spill_->flush();
+}
+
+size_t SparseVolume::standInFor(std::span<const BlockKey> keys) {
+  anchorAt(keys.front());
+  for (const BlockKey key : keys.first(backend_->reserve(keys.size())))
+    stand_ins_.push_back({key, kStandIn.data(), nullptr});
+  requireWithinReach(stand_ins_, *anchor_, header_.settings.voxel_size_m);
+  std::ranges::sort(stand_ins_, std::less(), &BlockView::key);
+  backend_->add(stand_ins_, *anchor_);
+  // Or the bound would grow by all frames for each piece.
+
+  weight_bound_ = std::min(weight_bound_, spill_->weightBound()) + 1;
+  return stand_ins_.size();
 }
 
 void SparseVolume::requireFused(std::span<const FrameRecord> records) const {
@@ -153,8 +191,11 @@ void SparseVolume::record(const FrameRecord& frame, Pass pass) {
 }
 
 void SparseVolume::requireRoomFor(uint64_t weight) {
-  const VolumeSummary summary = summarize(*blocks(), header_.settings);
-  weight_bound_ = std::max(summary.max_weight, summary.max_color_weight * kWeightPerColorWeight);
+  weight_bound_ = heaviestIn(*backend_->blocks(anchor_.value_or(BlockKey{})));
+  if (hasSpilled()) {
+    weight_bound_ += spill_->weightBound();
+    if (weight_bound_ + weight > weight_limit_) weight_bound_ = heaviestIn(*blocks());
+  }
   if (weight_bound_ + weight > weight_limit_) {
     throw WeightOverflow(
         concat("a voxel holds ", groupedText(weight_bound_ / kFullWeight),
@@ -165,11 +206,13 @@ void SparseVolume::requireRoomFor(uint64_t weight) {
 }
 
 std::unique_ptr<BlockStream> SparseVolume::blocks() const {
-  return backend_->blocks(anchor_.value_or(BlockKey{}));
+  return blocksWithSpill(*backend_, anchor_.value_or(BlockKey{}), spill_.get());
 }
 
-PendingMesh SparseVolume::mesh(double min_weight) const {
-  return backend_->mesh(anchor_.value_or(BlockKey{}), meshRule(header_.settings, min_weight));
+PendingMesh SparseVolume::mesh(double min_weight, size_t host_bytes) const {
+  if (hasSpilled()) return nullptr;
+  return backend_->mesh(anchor_.value_or(BlockKey{}), meshRule(header_.settings, min_weight),
+                        host_bytes);
 }
 
 }  // namespace tsdf

@@ -4,6 +4,7 @@
 
 #include "backend/backend.h"
 #include "core/ledger.h"
+#include "core/spill.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
@@ -14,8 +15,8 @@ class WeightOverflow : public ResourceError {
   using ResourceError::ResourceError;
 };
 
-/// A volume in memory: a back end's blocks, with the checks and the ledger that are the same for
-/// every back end. One thread at a time may use it.
+/// A back end's blocks, and any that it has spilled, with the checks and the ledger that are the
+/// same for every back end. One thread at a time may use it.
 class SparseVolume {
  public:
   /// `weight_limit` is the most weight that a voxel may reach.
@@ -32,8 +33,21 @@ class SparseVolume {
   /// settings agree. After any later error the volume holds a part of the sums, and must be
   /// cleared.
   void add(const VolumeHeader& header, BlockStream& blocks);
-  /// Drops all frames and keeps the settings.
+  /// Drops all frames, and any spill and limit. It keeps the settings.
   void clear();
+
+  /// Clears the volume. From then on it is what `spill` holds, which are the frames of `ledger`,
+  /// and its back end keeps within `room`. No frame can be removed from it.
+  void spillInto(std::shared_ptr<Spill> spill, RoomRule room, Ledger ledger = {});
+  [[nodiscard]] bool hasSpilled() const;
+  /// Moves all blocks to the disk.
+  void flush();
+  /// After flush(): lets Pass::kCarve add to the first of these stored blocks, as many as fit,
+  /// until the next flush(). Returns how many. None of their sums is read back.
+  size_t standInFor(std::span<const BlockKey> keys);
+
+  /// For a part of a carved volume, though no frame may have reached it.
+  void markCarved() { header_.carved = true; }
 
   [[nodiscard]] const VolumeHeader& header() const { return header_; }
   [[nodiscard]] Backend& backend() const { return *backend_; }
@@ -42,12 +56,14 @@ class SparseVolume {
 
   /// Valid until the volume changes.
   [[nodiscard]] std::unique_ptr<BlockStream> blocks() const;
-  /// `min_weight` is in full observations.
-  [[nodiscard]] PendingMesh mesh(double min_weight = 0) const;
+  /// `min_weight` is in full observations. Null if blocks were spilled, or as for Backend::mesh().
+  [[nodiscard]] PendingMesh mesh(double min_weight = 0, size_t host_bytes = SIZE_MAX) const;
 
  private:
   template <typename Frame>
   void integrateFrames(std::span<const Frame> frames, Pass pass);
+  /// Does nothing if there is an anchor.
+  void anchorAt(BlockKey key);
   void requireFused(std::span<const FrameRecord> records) const;
   void record(const FrameRecord& frame, Pass pass);
   /// Measures the heaviest voxel, and throws unless it has room for `weight` more.
@@ -59,6 +75,9 @@ class SparseVolume {
   uint32_t weight_limit_;
   /// No voxel is heavier. This spares the kernels a check on every addition.
   uint64_t weight_bound_ = 0;
+  std::shared_ptr<Spill> spill_;
+  RoomRule room_;
+  std::vector<BlockView> stand_ins_;
 };
 
 }  // namespace tsdf

@@ -37,8 +37,7 @@ BlockSummary summarizeBlock(const BlockView& block) {
 
 }  // namespace
 
-Summarizer::Summarizer(const VolumeSettings& settings)
-    : block_size_m_(settings.voxel_size_m * kBlockSide) {
+Summarizer::Summarizer(const VolumeSettings& settings) : voxel_size_m_(settings.voxel_size_m) {
   for (Hasher* hasher : {&digest_, &color_digest_}) {
     hasher->add(settings.voxel_size_m);
     hasher->add(settings.truncation_m);
@@ -54,8 +53,7 @@ void Summarizer::add(std::span<const BlockView> blocks) {
     ++summary_.blocks;
     summary_.voxels += part.voxels;
     summary_.max_weight = std::max(summary_.max_weight, part.max_weight);
-    summary_.bounds.take(key.as<double>() * block_size_m_);
-    summary_.bounds.take((key.as<double>() + Double3{1, 1, 1}) * block_size_m_);
+    summary_.bounds.takeBlock(key, voxel_size_m_);
     digest_.add(key);
     digest_.add(part.hash);
     if (part.max_color_weight == 0) continue;
@@ -71,6 +69,50 @@ VolumeSummary Summarizer::result() const {
   summary.digest = digest_.result();
   summary.color_digest = color_digest_.result();
   return summary;
+}
+
+class SummarizedSource::Stream final : public BlockStream {
+ public:
+  explicit Stream(SummarizedSource& source) : source_(source), blocks_(source.blocks_()) {}
+
+  BlockChunk next() override {
+    BlockChunk chunk = blocks_->next();
+    position_ += chunk.blocks.size();
+    if (source_.summary_) return chunk;
+    if (chunk.blocks.empty()) source_.summary_ = source_.summarizer_.result();
+    if (position_ > source_.blocks_added_) {
+      source_.summarizer_.add(std::span(chunk.blocks).last(position_ - source_.blocks_added_));
+      source_.blocks_added_ = position_;
+    }
+    return chunk;
+  }
+
+ private:
+  SummarizedSource& source_;
+  std::unique_ptr<BlockStream> blocks_;
+  uint64_t position_ = 0;
+};
+
+std::unique_ptr<BlockStream> SummarizedSource::blocks() { return std::make_unique<Stream>(*this); }
+
+const VolumeSummary& SummarizedSource::summary() {
+  for (const auto stream = summary_ ? nullptr : blocks(); !summary_;) stream->next();
+  return *summary_;
+}
+
+uint64_t heaviestWeight(std::span<const BlockView> blocks) {
+  std::vector<uint64_t> weights(blocks.size());
+  parallelFor(blocks.size(), 32, [&](size_t at) {
+    const BlockView& block = blocks[at];
+    uint32_t weight = 0;
+    uint32_t color_weight = 0;
+    for (int i = 0; i < kBlockVoxels; ++i) weight = std::max(weight, weightOf(block.voxels[i]));
+    for (int i = 0; i < kBlockVoxels && block.colors != nullptr; ++i) {
+      color_weight = std::max(color_weight, block.colors[i].weight);
+    }
+    weights[at] = std::max<uint64_t>(weight, uint64_t{color_weight} * kWeightPerColorWeight);
+  });
+  return std::ranges::max(weights);
 }
 
 VolumeSummary summarize(BlockStream& blocks, const VolumeSettings& settings) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 #include <span>
 
 #include "backend/block_stream.h"
@@ -18,6 +19,18 @@ struct Bounds {
   void take(Double3 point_m) {
     min_m = lesserEach(min_m, point_m);
     max_m = greaterEach(max_m, point_m);
+  }
+  void takeBlock(BlockKey key, double voxel_size_m) {
+    take(key.as<double>() * (voxel_size_m * kBlockSide));
+    take((key.as<double>() + Double3{1, 1, 1}) * (voxel_size_m * kBlockSide));
+  }
+  [[nodiscard]] Bounds widened(double margin_m) const {
+    const Double3 margin{margin_m, margin_m, margin_m};
+    return {min_m - margin, max_m + margin};
+  }
+  [[nodiscard]] bool meets(const Bounds& other) const {
+    const Double3 low = greaterEach(min_m, other.min_m);
+    return lesserEach(low, lesserEach(max_m, other.max_m)) == low;
   }
   [[nodiscard]] bool empty() const { return min_m.x > max_m.x; }
   [[nodiscard]] bool holds(Double3 point_m) const {
@@ -47,30 +60,35 @@ class Summarizer {
   [[nodiscard]] VolumeSummary result() const;
 
  private:
-  double block_size_m_;
+  double voxel_size_m_;
   VolumeSummary summary_;
   Hasher digest_;
   Hasher color_digest_;
 };
 
-/// Passes a stream on, and summarises it on the way.
-class SummarizedStream final : public BlockStream {
+/// Summarises a volume from whatever reads it anyway, which spares it a reading of its own.
+class SummarizedSource {
  public:
-  SummarizedStream(std::unique_ptr<BlockStream> blocks, const VolumeSettings& settings)
+  SummarizedSource(BlockSource blocks, const VolumeSettings& settings)
       : blocks_(std::move(blocks)), summarizer_(settings) {}
 
-  BlockChunk next() override {
-    BlockChunk chunk = blocks_->next();
-    summarizer_.add(chunk.blocks);
-    return chunk;
-  }
-  /// Of the blocks so far.
-  [[nodiscard]] VolumeSummary summary() const { return summarizer_.result(); }
+  /// The stream needs this object.
+  [[nodiscard]] std::unique_ptr<BlockStream> blocks();
+  /// Reads the volume, unless a stream has got to its end or the summary was set.
+  [[nodiscard]] const VolumeSummary& summary();
+  void setSummary(const VolumeSummary& summary) { summary_ = summary; }
 
  private:
-  std::unique_ptr<BlockStream> blocks_;
+  class Stream;
+
+  BlockSource blocks_;
   Summarizer summarizer_;
+  uint64_t blocks_added_ = 0;
+  std::optional<VolumeSummary> summary_;
 };
+
+/// The most weight in a voxel, by distance or by colour. Needs blocks.
+uint64_t heaviestWeight(std::span<const BlockView> blocks);
 
 VolumeSummary summarize(BlockStream& blocks, const VolumeSettings& settings);
 

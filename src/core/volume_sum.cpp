@@ -24,10 +24,10 @@ bool isPossible(const ColorVoxel& color) {
 /// Null stands for zeros. False if some result is not possible.
 template <typename Cell>
 bool combine(const Cell* a, const Cell* b, bool subtract, Cell* out) {
-  if (a != nullptr) {
-    std::copy_n(a, kBlockVoxels, out);
-  } else {
+  if (a == nullptr) {
     std::fill_n(out, kBlockVoxels, Cell{});
+  } else if (a != out) {
+    std::copy_n(a, kBlockVoxels, out);
   }
   bool possible = true;
   for (int i = 0; i < kBlockVoxels && b != nullptr; ++i) {
@@ -35,6 +35,12 @@ bool combine(const Cell* a, const Cell* b, bool subtract, Cell* out) {
     possible &= isPossible(out[i]);
   }
   return possible;
+}
+
+[[noreturn]] void throwOverflow() {
+  throw WeightOverflow(concat("a voxel of the sum would hold more than ",
+                              groupedText(kMaxWeight / kFullWeight),
+                              " observations, so nothing was changed. Add fewer frames."));
 }
 
 class CombinedStream final : public BlockStream {
@@ -71,9 +77,7 @@ class CombinedStream final : public BlockStream {
           "the volume to subtract has samples that the others do not, though its frames are in "
           "their ledgers. Fuse the frames that you want again.");
     }
-    throw WeightOverflow(concat("a voxel of the sum would hold more than ",
-                                groupedText(kMaxWeight / kFullWeight),
-                                " observations, so nothing was changed. Add fewer frames."));
+    throwOverflow();
   }
 
   std::unique_ptr<BlockStream> a_;
@@ -151,6 +155,12 @@ void subtractHeader(VolumeHeader& total, const std::string& total_name, const Vo
     total.ledger[frame] -= times;
     if (total.ledger[frame] == 0) total.ledger.erase(frame);
   }
+}
+
+void addBlock(const BlockView& block, Voxel* voxels, ColorVoxel* colors) {
+  if (!combine(voxels, block.voxels, false, voxels) ||
+      (block.colors != nullptr && !combine(colors, block.colors, false, colors)))
+    throwOverflow();
 }
 
 std::unique_ptr<BlockStream> sumOfBlocks(std::unique_ptr<BlockStream> a,

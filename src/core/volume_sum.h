@@ -23,6 +23,9 @@ void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeH
 void subtractHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,
                     const std::string& name);
 
+/// Adds a block to these sums, which need colours if it has some. Throws WeightOverflow.
+void addBlock(const BlockView& block, Voxel* voxels, ColorVoxel* colors);
+
 /// Needs at least one stream. Reading throws WeightOverflow where a voxel has no room.
 std::unique_ptr<BlockStream> sumOfBlocks(std::vector<std::unique_ptr<BlockStream>> streams);
 std::unique_ptr<BlockStream> sumOfBlocks(std::unique_ptr<BlockStream> a,

@@ -9,6 +9,7 @@
 #include "io/binary.h"
 #include "io/cloud_file.h"
 #include "io/file.h"
+#include "io/mesh_writer.h"
 #include "io/text_file.h"
 #include "tsdf/errors.h"
 
@@ -51,7 +52,7 @@ bool isOurOwnMesh(const Path& file) {
   if (extensionOf(file) != ".ply") return false;
   InputFile input(file);
   const Bytes start = input.read(0, std::min<uint64_t>(input.size(), 200));
-  return textOf(start).find("\ncomment made by tsdf_fuse\n") != std::string_view::npos;
+  return textOf(start).find(kOwnPlyComment) != std::string_view::npos;
 }
 
 Path findPoseFile(const Folder& folder) {

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "tsdf/errors.h"
 
@@ -22,6 +23,11 @@ class ByteWriter {
   void putText(std::string_view text) {
     put(static_cast<uint32_t>(text.size()));
     bytes_ += text;
+  }
+  template <typename Plain>
+  void putList(const std::vector<Plain>& values) {
+    put(uint64_t{values.size()});
+    for (const Plain& value : values) put(value);
   }
   [[nodiscard]] std::string& bytes() { return bytes_; }
 
@@ -48,6 +54,12 @@ class ByteReader {
   std::string getText() {
     const auto letters = take(get<uint32_t>());
     return {letters.begin(), letters.end()};
+  }
+  template <typename Plain>
+  std::vector<Plain> getList() {
+    std::vector<Plain> values;
+    for (auto left = get<uint64_t>(); left > 0; --left) values.push_back(get<Plain>());
+    return values;
   }
   [[nodiscard]] size_t left() const { return left_.size(); }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <random>
 #include <utility>
 
 #include "tsdf/errors.h"
@@ -10,6 +11,8 @@
 namespace tsdf {
 namespace fs = std::filesystem;
 namespace {
+
+constexpr std::string_view kTemporaryStart = ".tsdf_fuse-";
 
 std::string reasonOf(int error) { return lowerCase(std::generic_category().message(error)); }
 
@@ -70,6 +73,17 @@ std::string describeImpostor(std::span<const uint8_t> start) {
   return {};
 }
 
+Path temporaryPathIn(const Path& folder) {
+  // Machines that share the folder may have equal process numbers.
+  static const uint32_t salt = std::random_device()();
+  static std::atomic<int> serial = 0;
+  return folder / concat(kTemporaryStart, platform::processId(), "-", salt, "-", serial++, ".tmp");
+}
+
+bool isTemporaryPath(const Path& path) {
+  return toText(path.filename()).starts_with(kTemporaryStart);
+}
+
 OutputFile::OutputFile(const Path& path) : path_(path) {
   std::error_code error;
   // Through a link, it is the target that is meant; a rename would replace the link.
@@ -78,10 +92,10 @@ OutputFile::OutputFile(const Path& path) : path_(path) {
       (fs::exists(path_, error) && !fs::is_regular_file(path_, error))) {
     throw InputError(concat(path, ": cannot be written: it is a folder or a device. Name a file."));
   }
-  static std::atomic<int> serial = 0;
-  temporary_ =
-      path_.parent_path() / concat(".tsdf_fuse-", platform::processId(), "-", serial++, ".tmp");
-  file_ = platform::openFile(temporary_, "wb");
+  temporary_ = temporaryPathIn(path_.parent_path());
+  file_ = platform::openUnnamedFile(path_.parent_path());
+  is_unnamed_ = file_ != nullptr;
+  if (!is_unnamed_) file_ = platform::openFile(temporary_, "wb");
   if (file_ == nullptr) fail(errno);
 }
 
@@ -91,8 +105,8 @@ OutputFile::~OutputFile() {
   if (!temporary_.empty()) fs::remove(temporary_, ignored);
 }
 
-void OutputFile::fail(int error) const {
-  const std::string what = concat(path_, ": cannot be written: ", reasonOf(error), ". ");
+void throwWriteError(const Path& path, int error) {
+  const std::string what = concat(path, ": cannot be written: ", reasonOf(error), ". ");
   if (error == ENOENT) throw InputError(what + "Make its folder first, or choose another path.");
   if (error == EACCES || error == EPERM || error == EROFS || error == ENOTDIR ||
       error == ENAMETOOLONG || error == EISDIR) {
@@ -114,11 +128,12 @@ void OutputFile::seek(uint64_t offset) {
 
 void OutputFile::sync() {
   if (std::fflush(file_) != 0) fail(errno);
-  // Some file systems cannot sync at all.
-  if (!platform::syncFile(file_) && errno != EINVAL) fail(errno);
+  if (!platform::syncFile(file_)) fail(errno);
 }
 
 void OutputFile::commit() {
+  if (is_unnamed_ && (std::fflush(file_) != 0 || !platform::nameFile(file_, temporary_)))
+    fail(errno);
   if (std::fclose(std::exchange(file_, nullptr)) != 0) fail(errno);
   std::error_code error;
   fs::rename(temporary_, path_, error);

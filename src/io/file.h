@@ -38,8 +38,15 @@ Bytes readFile(const Path& path, uint64_t max_bytes);
 /// If a file starts like something that downloads leave in place of data, a sentence that says so.
 std::string describeImpostor(std::span<const uint8_t> start);
 
-/// Writes under a temporary name, so that an earlier file stays whole until commit(). A path that
-/// cannot be written throws InputError, and a full disk ResourceError.
+/// A name that no other file has.
+Path temporaryPathIn(const Path& folder);
+bool isTemporaryPath(const Path& path);
+
+/// For an errno: InputError for a path that cannot be written, and ResourceError for a full disk.
+[[noreturn]] void throwWriteError(const Path& path, int error);
+
+/// An earlier file stays whole until commit(). Until then the new one has no name where the system
+/// allows, so that not even a kill leaves it behind. Failures throw as throwWriteError() does.
 class OutputFile {
  public:
   explicit OutputFile(const Path& path);
@@ -57,11 +64,12 @@ class OutputFile {
   void commit();
 
  private:
-  [[noreturn]] void fail(int error) const;
+  [[noreturn]] void fail(int error) const { throwWriteError(path_, error); }
 
   Path path_;
   Path temporary_;
   std::FILE* file_ = nullptr;
+  bool is_unnamed_ = false;
   uint64_t position_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cstring>
+#include <optional>
 
 #include "base/parallel.h"
 #include "core/mesh_edits.h"
@@ -56,9 +57,9 @@ void writeItems(OutputFile& file, const Array<Item>& items, size_t most_bytes, E
   }
 }
 
-void writePly(OutputFile& file, const Mesh& mesh, Encoding encoding) {
-  std::string header = concat("ply\nformat binary_little_endian 1.0\ncomment made by tsdf_fuse\n",
-                              "element vertex ", mesh.vertices.size(), "\n");
+std::string plyHeader(uint64_t vertices, uint64_t triangles, Encoding encoding) {
+  std::string header = concat("ply\nformat binary_little_endian 1.0", kOwnPlyComment,
+                              "element vertex ", vertices, "\n");
   const auto declare = [&](const char* type, std::initializer_list<const char*> names) {
     for (const char* name : names) header += concat("property ", type, " ", name, "\n");
   };
@@ -66,20 +67,50 @@ void writePly(OutputFile& file, const Mesh& mesh, Encoding encoding) {
   declare("float", {"nx", "ny", "nz"});
   if (encoding.colored) declare("uchar", {"red", "green", "blue"});
   // More programs read `int`.
-  const char* index_type = mesh.vertices.size() >> 31 == 0 ? "int" : "uint";
-  if (!mesh.triangles.empty()) {
-    header += concat("element face ", mesh.triangles.size(), "\nproperty list uchar ", index_type,
+  const char* index_type = vertices >> 31 == 0 ? "int" : "uint";
+  if (triangles > 0) {
+    header += concat("element face ", triangles, "\nproperty list uchar ", index_type,
                      " vertex_indices\n");
   }
-  file.write(header + "end_header\n");
+  return header + "end_header\n";
+}
 
-  writeItems(file, mesh.vertices, sizeof(Vertex), [encoding](char* out, const Vertex& vertex) {
-    out = encoding.in_doubles ? put(out, vertex.position_m, vertex.normal)
-                              : put(out, vertex.position_m.as<float>(), vertex.normal);
-    return encoding.colored ? put(out, vertex.color) - 1 : out;
-  });
-  writeItems(file, mesh.triangles, 1 + sizeof(Triangle),
-             [](char* out, const Triangle& triangle) { return put(out, uint8_t{3}, triangle); });
+/// All vertices come before all faces, so each part goes to two places in the file.
+class PlyWriter {
+ public:
+  PlyWriter(OutputFile& file, uint64_t vertices, uint64_t triangles, Encoding encoding)
+      : file_(file), encoding_(encoding) {
+    file.write(plyHeader(vertices, triangles, encoding));
+    const size_t vertex_bytes = (encoding.in_doubles ? sizeof(Double3) : sizeof(Float3)) +
+                                sizeof(Float3) + (encoding.colored ? 3 : 0);
+    vertex_offset_ = file.position();
+    face_offset_ = vertex_offset_ + vertices * vertex_bytes;
+  }
+
+  void add(const Mesh& part) {
+    file_.seek(vertex_offset_);
+    writeItems(file_, part.vertices, sizeof(Vertex),
+               [encoding = encoding_](char* out, const Vertex& vertex) {
+                 out = encoding.in_doubles ? put(out, vertex.position_m, vertex.normal)
+                                           : put(out, vertex.position_m.as<float>(), vertex.normal);
+                 return encoding.colored ? put(out, vertex.color) - 1 : out;
+               });
+    vertex_offset_ = file_.position();
+    file_.seek(face_offset_);
+    writeItems(file_, part.triangles, 1 + sizeof(Triangle),
+               [](char* out, const Triangle& triangle) { return put(out, uint8_t{3}, triangle); });
+    face_offset_ = file_.position();
+  }
+
+ private:
+  OutputFile& file_;
+  Encoding encoding_;
+  uint64_t vertex_offset_ = 0;
+  uint64_t face_offset_ = 0;
+};
+
+void writePly(OutputFile& file, const Mesh& mesh, Encoding encoding) {
+  PlyWriter(file, mesh.vertices.size(), mesh.triangles.size(), encoding).add(mesh);
 }
 
 template <typename Number>
@@ -264,27 +295,33 @@ const Format& formatOf(const Path& path) {
       path, ": the extension is not that of a mesh format. Use one of: ", join(known, ", "), "."));
 }
 
-double farthestCoordinateM(const Mesh& mesh) {
-  Double3 farthest_m{};
-  for (const Vertex& vertex : mesh.vertices) {
-    farthest_m = greaterEach(farthest_m, greaterEach(vertex.position_m, -vertex.position_m));
-  }
-  return std::max({farthest_m.x, farthest_m.y, farthest_m.z});
+double farthestCoordinateM(const Bounds& bounds) {
+  const Double3 farthest_m = greaterEach(bounds.max_m, -bounds.min_m);
+  return std::max({farthest_m.x, farthest_m.y, farthest_m.z, 0.0});
+}
+
+double floatStepM(const Bounds& bounds) {
+  return farthestCoordinateM(bounds) * std::numeric_limits<float>::epsilon();
+}
+
+std::string writeAs(const Format& format, const Path& path, const Bounds& bounds,
+                    const MeshStyle& style,
+                    const std::function<void(OutputFile&, Encoding)>& write) {
+  const Encoding encoding{style.colored, floatStepM(bounds) > style.voxel_size_m / 256};
+  OutputFile file(path);
+  write(file, encoding);
+  file.commit();
+  if (!encoding.in_doubles || format.holds_doubles) return {};
+  return concat(path, ": the mesh lies ", farthestCoordinateM(bounds),
+                " m from the origin, where this format rounds "
+                "coordinates by up to ",
+                floatStepM(bounds), " m. Write .ply to keep them exact.");
 }
 
 std::string writeAs(const Format& format, const Path& path, const Mesh& mesh,
                     const MeshStyle& style) {
-  const double farthest_m = farthestCoordinateM(mesh);
-  const double float_step_m = farthest_m * std::numeric_limits<float>::epsilon();
-  const bool needs_doubles = float_step_m > style.voxel_size_m / 256;
-  OutputFile file(path);
-  format.write(file, mesh, {style.colored, needs_doubles});
-  file.commit();
-  if (!needs_doubles || format.holds_doubles) return {};
-  return concat(path, ": the mesh lies ", farthest_m,
-                " m from the origin, where this format rounds "
-                "coordinates by up to ",
-                float_step_m, " m. Write .ply to keep them exact.");
+  return writeAs(format, path, boundsOf(mesh), style,
+                 [&](OutputFile& file, Encoding encoding) { format.write(file, mesh, encoding); });
 }
 
 }  // namespace
@@ -296,6 +333,21 @@ void requireMeshPath(const Path& path) {
 
 std::string writeMesh(const Path& path, const Mesh& mesh, const MeshStyle& style) {
   return writeAs(formatOf(path), path, mesh, style);
+}
+
+bool takesParts(const Path& path) { return formatOf(path).write == writePly; }
+
+std::string writeMesh(const Path& path, const PartedMesh& mesh, const MeshStyle& style,
+                      const std::function<void(const Mesh&)>& meanwhile) {
+  const Format& format = formatOf(path);
+  return writeAs(format, path, mesh.bounds(), style, [&](OutputFile& file, Encoding encoding) {
+    std::optional<PlyWriter> ply;
+    if (takesParts(path)) ply.emplace(file, mesh.vertices(), mesh.triangles(), encoding);
+    mesh.forEachPart([&](const Mesh& part) {
+      runTogether([&] { ply ? ply->add(part) : format.write(file, part, encoding); },
+                  [&] { meanwhile(part); });
+    });
+  });
 }
 
 std::string writePoints(const Path& path, const Mesh& mesh, const MeshStyle& style) {

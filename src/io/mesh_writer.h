@@ -1,8 +1,11 @@
 #pragma once
 
-#include "backend/mesh.h"
+#include "core/parted_mesh.h"
 
 namespace tsdf {
+
+/// In the header of each PLY file that we write.
+constexpr std::string_view kOwnPlyComment = "\ncomment made by tsdf_fuse\n";
 
 struct MeshStyle {
   bool colored = false;
@@ -15,6 +18,14 @@ void requireMeshPath(const Path& path);
 
 /// The format is that of the extension. Returns a warning, or nothing.
 [[nodiscard]] std::string writeMesh(const Path& path, const Mesh& mesh, const MeshStyle& style);
+
+/// Whether the format can be written a part at a time.
+bool takesParts(const Path& path);
+/// The same for a mesh in parts. Unless the format takesParts(), there must be just one.
+/// `meanwhile` sees each part as it is written.
+[[nodiscard]] std::string writeMesh(const Path& path, const PartedMesh& mesh,
+                                    const MeshStyle& style,
+                                    const std::function<void(const Mesh&)>& meanwhile);
 
 /// The vertices alone, as PLY or PCD by the extension. Returns a warning, or nothing.
 [[nodiscard]] std::string writePoints(const Path& path, const Mesh& mesh, const MeshStyle& style);

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "core/block_buffer.h"
+#include "core/block_streams.h"
 #include "core/settings.h"
 #include "io/binary.h"
 #include "io/layer_codec.h"
@@ -112,7 +113,7 @@ class FileStream final : public BlockStream {
     std::vector<Task> tasks;
     size_t blocks = 0;
     bool colored = false;
-    const size_t wanted = kGroupBlocks * std::clamp(2 * threadCount(), 4, 16);
+    const size_t wanted = chunkBlocks();
     for (; done_ < groups_.size() && blocks < wanted; ++done_) {
       const VolumeFile::Group& group = groups_[done_];
       tasks.push_back({blocks, reader_->read(*group.keys), reader_->read(*group.distances), {}});
@@ -254,6 +255,12 @@ void VolumeFile::readLedger(const ChunkInfo& chunk) {
     if (!std::is_eq(record <=> FrameRecord(record))) throw InputError(message);
     header_.ledger[record] += in.get<uint64_t>();
   }
+}
+
+uint64_t VolumeFile::blockCount() const {
+  uint64_t count = 0;
+  for (const Group& group : groups_) count += group.keys->items;
+  return count;
 }
 
 std::unique_ptr<BlockStream> VolumeFile::blocks() const {

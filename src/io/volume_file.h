@@ -21,6 +21,8 @@ class VolumeFile {
   [[nodiscard]] const std::vector<LayerInfo>& unknownLayers() const { return unknown_layers_; }
   [[nodiscard]] uint64_t fileBytes() const { return reader_->file().size(); }
 
+  [[nodiscard]] uint64_t blockCount() const;
+
   /// The stream keeps the file open, so it may outlive this object.
   [[nodiscard]] std::unique_ptr<BlockStream> blocks() const;
 

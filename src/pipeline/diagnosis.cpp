@@ -208,9 +208,11 @@ std::string checkScale(const DepthFrame& frame) {
 }
 
 /// A range that the user did not choose, and that drops most of the data, hints at a wrong scale.
-std::string checkRange(const FrameJob& job, const Dataset& dataset) {
+std::string checkRange(const DepthFrame& frame, const FrameJob& job, const Dataset& dataset) {
   if (job.range.max_m != dataset.default_range.max_m) return {};
-  const DepthSurvey survey = surveyDepths({&job, 1});
+  DepthSurvey survey;
+  samplePoints(frame, [&](Double3 point_m) { survey.depths_m.push_back(point_m.z); });
+  std::ranges::sort(survey.depths_m);
   if (survey.depths_m.empty() || survey.percentileM(0.4) <= job.range.max_m) return {};
   return concat(
       "the median depth is ", survey.percentileM(0.5), " m, so most readings are beyond ",
@@ -223,8 +225,11 @@ std::string diagnose(std::span<const FrameJob> jobs, const Dataset& dataset) {
   if (pairs.empty()) return {};
   if (std::string finding = checkScale(pairs[0][0].frame); !finding.empty()) return finding;
   const Votes votes = countVotes(pairs, {}, dataset);
-  if (4 * votes.agreeing > votes.points && checkAgreement(pairs, dataset).empty()) return {};
-  return checkAgreement(loadPairs(jobs, kAllPairs), dataset);
+  if (4 * votes.agreeing <= votes.points || !checkAgreement(pairs, dataset).empty()) {
+    std::string finding = checkAgreement(loadPairs(jobs, kAllPairs), dataset);
+    if (!finding.empty()) return finding;
+  }
+  return checkRange(pairs[0][0].frame, jobs[0], dataset);
 }
 
 }  // namespace
@@ -236,9 +241,7 @@ void checkConventions(const FusionPlan& plan, const Observer& observer) {
     const std::span<const FrameJob> jobs(first,
                                          std::find_if_not(first, plan.jobs.end(), is_its_own));
     if (dataset->scans || jobs.size() < 2) continue;
-    std::string finding = diagnose(jobs, *dataset);
-    if (finding.empty() && !dataset->options.skip_bad_frames)
-      finding = checkRange(jobs[0], *dataset);
+    const std::string finding = diagnose(jobs, *dataset);
     if (!finding.empty()) observer.warn(concat(dataset->path, ": ", finding));
   }
 }

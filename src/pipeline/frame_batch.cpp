@@ -30,7 +30,7 @@ void FrameBatch::load(std::span<const FrameJob> jobs,
   jobs_ = jobs.first(std::min(jobs.size(), slots_.size()));
   parallelForWithOrderedErrors(jobs_.size(), [&](size_t i) {
     loadFrame(jobs_[i], slots_[i]);
-    if (slots_[i].failure.empty()) inspect(slots_[i], jobs_[i]);
+    inspect(slots_[i], jobs_[i]);
   });
 }
 
@@ -38,7 +38,8 @@ void FrameBatch::pinFor(Backend& backend) {
   if (!pin_ && bytes_ > 0) pin_ = backend.pin({memory_.get(), bytes_});
 }
 
-void FrameBatch::integrateInto(SparseVolume& volume, Pass pass) const {
+void FrameBatch::integrateInto(SparseVolume& volume, Pass pass) {
+  pinFor(volume.backend());
   std::vector<DepthFrame> depth_frames;
   std::vector<ScanFrame> scans;
   // In the plan's order, so that a run that stops early holds the first frames.

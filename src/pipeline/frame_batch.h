@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/memory_budget.h"
 #include "core/sparse_volume.h"
 #include "pipeline/frame_loader.h"
 
@@ -18,7 +19,7 @@ class FrameBatch {
             const std::function<void(const LoadedFrame&, const FrameJob&)>& inspect);
 
   void pinFor(Backend& backend);
-  void integrateInto(SparseVolume& volume, Pass pass) const;
+  void integrateInto(SparseVolume& volume, Pass pass);
 
   [[nodiscard]] std::span<const FrameJob> jobs() const { return jobs_; }
   [[nodiscard]] std::span<const LoadedFrame> frames() const {

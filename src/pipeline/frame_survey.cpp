@@ -125,9 +125,7 @@ void requireFrameFits(const LoadedFrame& loaded, const FrameJob& job,
       squares_m2 * pixels_each / std::fabs(frame.intrinsics.fx * frame.intrinsics.fy);
   const double block_m = kBlockSide * settings.voxel_size_m;
   const double blocks = area_m2 / (block_m * block_m) * (1 + 3 * settings.truncation_m / block_m);
-  const double bytes =
-      blocks * kBlockVoxels *
-      static_cast<double>(sizeof(Voxel) + (frame.colors != nullptr ? sizeof(ColorVoxel) : 0));
+  const double bytes = blocks * static_cast<double>(blockBytes(frame.colors != nullptr));
   const auto budget = static_cast<double>(budget_bytes);
   if (bytes <= budget) return;
   // A scene is many frames' worth of surface.
@@ -135,7 +133,8 @@ void requireFrameFits(const LoadedFrame& loaded, const FrameJob& job,
   throw ResourceError(concat(job.source->file, ": with voxels of ", settings.voxel_size_m,
                              " m this one frame needs about ", bytesText(bytes),
                              ", and there is room for ", bytesText(budget), ". Try --voxel ",
-                             enough_m, ", or check --depth-scale and --max-depth."));
+                             enough_m,
+                             " or a larger --memory, or check --depth-scale and --max-depth."));
 }
 
 double roundUpNicely(double value) {

@@ -1,155 +1,184 @@
 #include "pipeline/fusion.h"
 
-#include <future>
-#include <set>
-
-#include "base/parallel.h"
-#include "core/backends.h"
+#include "pipeline/bounded_volume.h"
+#include "pipeline/carver.h"
 #include "pipeline/diagnosis.h"
-#include "pipeline/frame_batch.h"
 #include "pipeline/frame_survey.h"
-#include "tsdf/errors.h"
 
 namespace tsdf {
 namespace {
 
-constexpr size_t kBatchFrames = 32;
-constexpr size_t kMaxBatchBytes = size_t{64} << 20;
-
-/// Roughly, on one core.
-double cpuSeconds(const FrameJob& job, double voxel_size_m) {
-  if (job.dataset->scans) {
-    constexpr double kBytesPerPoint = 16;
-    std::error_code error;
-    const auto bytes = static_cast<double>(std::filesystem::file_size(job.source->file, error));
-    return error ? 0 : 0.02 * bytes / kBytesPerPoint / 40000;
-  }
-  // The default voxel is to a scene what 1 cm is to a room.
-  const double usual_m =
-      job.dataset->default_voxel_m > 0 ? job.dataset->default_voxel_m : 2 * voxel_size_m;
-  const double fineness = std::max(usual_m / voxel_size_m, 0.4);
-  return (job.color && !job.source->color.empty() ? 0.005 : 0.003) * fineness * fineness;
-}
-
 class FusionRun {
  public:
-  FusionRun(const FusionPlan& plan, const FusionOptions& options, const Observer& observer)
-      : plan_(plan), observer_(observer), budget_bytes_(platform::availableMemoryBytes()) {
-    // A GPU takes some tenths of a second to start, in which the first frames are decoded.
-    backend_ =
-        std::async(std::launch::async, makeBackend, chooseBackend(plan, options), options.tuning);
-    result_.frames_skipped = plan.frames_skipped;
-    checkConventions(plan, observer);
-
-    LoadedFrame sample;
-    for (const FrameJob& job : plan.jobs) {
-      loadFrame(job, sample);
-      if (sample.failure.empty()) break;
-    }
-    // A point also needs room as a surfel while it is fused.
-    const size_t scan_bytes = sample.scan ? 64 * sample.scan->points_m.size() : 0;
-    const size_t fitting = kMaxBatchBytes / (FrameBatch::bytesPerFrame(sample) + scan_bytes + 1);
-    const size_t capacity =
-        std::clamp<size_t>(fitting, 1, std::min(kBatchFrames, plan.jobs.size()));
-    for (auto& batch : batches_) batch = std::make_unique<FrameBatch>(capacity, sample);
+  FusionRun(const FusionPlan& plan, const FusionOptions& options, const Observer& observer,
+            Team::Place place, Team::Place on_machine)
+      : plan_(plan),
+        options_(options),
+        observer_(observer),
+        is_first_(place.rank == 0),
+        jobs_(Shard{place.rank, place.size}.of(
+            options.shard.value_or(Shard{}).of<FrameJob>(plan.jobs))),
+        volume_(plan.settings, options, chooseBackend(jobs_, plan.settings.voxel_size_m, options),
+                on_machine),
+        feed_(std::in_place, jobs_.empty() ? plan.jobs : jobs_, options.memory) {
+    if (is_first_) checkConventions(plan, observer);
+    if (options.carve) carver_.emplace(plan, *feed_, observer);
+    Ledger ledger;
+    if (!options.checkpoint.empty()) restore(ledger);
+    volume_.startFrom(checkpoint_ ? checkpoint_->runs() : BlockRuns::scratchIn(options.scratch),
+                      std::move(ledger), feed_->workingBytes());
   }
 
-  void runPass(Pass pass) {
-    if (!result_.stop_reason.empty()) return;
-    std::span<const FrameJob> left = plan_.jobs;
-    const auto decode = [&] {
-      batches_[1]->load(left, [this](const LoadedFrame& loaded, const FrameJob& job) {
-        requireFrameFits(loaded, job, plan_.settings, budget_bytes_);
-      });
-      left = left.subspan(batches_[1]->jobs().size());
+  void addFrames() {
+    const size_t most_bytes = options_.memory.isBounded() ? options_.memory.limitBytes()
+                                                          : platform::availableMemoryBytes();
+    const auto inspect = [&](const LoadedFrame& loaded, const FrameJob& job) {
+      if (loaded.failure.empty()) requireFrameFits(loaded, job, plan_.settings, most_bytes);
+      if (carver_) carver_->inspect(loaded, job);
     };
-    decode();
-    for (size_t done = 0; done < plan_.jobs.size() && result_.stop_reason.empty();) {
-      std::swap(batches_[0], batches_[1]);
-      runTogether([&] { integrate(*batches_[0], pass); }, decode);
-      done += batches_[0]->jobs().size();
-      observer_.progress(pass == Pass::kCarve ? "carving" : "fusing", done, plan_.jobs.size());
-      if (pass == Pass::kAdd) result_.jobs_done = done;
-      if (done < plan_.jobs.size() && result_.stop_reason.empty() && observer_.should_stop()) {
-        result_.stop_reason = "interrupted";
-        result_.interrupted = true;
-      }
+    const uint64_t& done = state_.tally.jobs_done;
+    untilOverflow([&] {
+      feed_->run(jobs_.subspan(done), inspect, [&](FrameBatch& batch) {
+        tally(batch);
+        batch.integrateInto(volume_.get(), Pass::kAdd);
+        observer_.progress("fusing", done, jobs_.size());
+        // What comes after the last frame may take as long as all of them.
+        if (done == jobs_.size() || shouldPause()) saveCheckpoint();
+        return !hasStopped();
+      });
+    });
+  }
+
+  void sumAcross(Team& team) {
+    if (hasStopped()) throw ResourceError(result_.stop_reason);
+    ByteWriter out;
+    state_.tally.write(out);
+    writeLedger(volume_.get().header().ledger, out);
+    out.put(result_.jobs_restored);
+    for (const std::string& warning : held_warnings_) out.putText(warning);
+
+    state_.tally = {};
+    result_.jobs_restored = 0;
+    Ledger ledger;
+    for (const std::string& message : team.tellFirst(out.bytes())) {
+      if (message.empty()) continue;
+      ByteReader in(bytesOf(message), Team::kGarbled);
+      state_.tally.add(in);
+      addLedger(in, ledger);
+      result_.jobs_restored += in.get<uint64_t>();
+      while (in.left() > 0) observer_.warn(in.getText());
     }
+    if (carver_) carver_->share(team);
+    volume_.sumAcross(team, std::move(ledger));
+    // A rank's checkpoint is of its frames, and from here on it has other blocks.
+    checkpoint_ = nullptr;
+  }
+
+  void carve() {
+    if (!carver_) return;
+    untilOverflow([&] {
+      for (bool finished = false; !finished && !hasStopped(); saveCheckpoint()) {
+        finished = carver_->carve(volume_.get(), *volume_.runs(), state_.carving,
+                                  [this] { return shouldPause(); });
+      }
+    });
   }
 
   Fusion finish() {
-    result_.volume->backend().finish();
-    result_.frames_fused = result_.volume->header().frameCount();
+    volume_.get().backend().finish();
+    carver_.reset();
+    feed_.reset();
+    result_.volume = volume_.release();
+    result_.tally = std::move(state_.tally);
     return std::move(result_);
   }
 
  private:
-  void integrate(FrameBatch& batch, Pass pass) {
-    if (!result_.volume)
-      result_.volume = std::make_unique<SparseVolume>(plan_.settings, backend_.get());
-    if (pass == Pass::kAdd) {
-      reportWarnings(batch);
-      countPoints(batch);
-    }
-    batch.pinFor(result_.volume->backend());
+  void restore(Ledger& ledger) {
+    result_.checkpoint = std::make_unique<Checkpoint>(options_.checkpoint, plan_, jobs_, options_);
+    checkpoint_ = result_.checkpoint.get();
+    checkpoint_->restore(state_, ledger);
+    result_.jobs_restored = state_.tally.jobs_done;
+    if (result_.jobs_restored == 0) return;
+    observer_.note(concat(options_.checkpoint, ": going on after ",
+                          groupedText(result_.jobs_restored), " of ",
+                          countText(jobs_.size(), "frame")));
+  }
+
+  void saveCheckpoint() {
+    if (checkpoint_ == nullptr) return;
+    volume_.get().flush();
+    checkpoint_->save(state_, volume_.get().header().ledger);
+  }
+
+  [[nodiscard]] bool hasStopped() const { return !result_.stop_reason.empty(); }
+
+  /// Between two batches: whether to stop, or to save a checkpoint.
+  bool shouldPause() {
+    result_.interrupted = observer_.should_stop();
+    if (result_.interrupted) result_.stop_reason = "interrupted";
+    return result_.interrupted || (checkpoint_ != nullptr && checkpoint_->isDue());
+  }
+
+  void untilOverflow(const std::function<void()>& pass) {
     try {
-      batch.integrateInto(*result_.volume, pass);
+      pass();
     } catch (const WeightOverflow& overflow) {
       result_.stop_reason = overflow.what();
+      if (volume_.get().hasSpilled()) volume_.get().flush();
     }
   }
 
-  void countPoints(const FrameBatch& batch) {
-    for (const LoadedFrame& loaded : batch.frames()) {
-      if (!loaded.scan) continue;
-      result_.points.read += loaded.scan->counts.read;
-      result_.points.invalid += loaded.scan->counts.invalid;
-      result_.points.out_of_range += loaded.scan->counts.out_of_range;
-      if (!loaded.scan->reading.empty()) result_.readings.insert(loaded.scan->reading);
-    }
-  }
-
-  void reportWarnings(const FrameBatch& batch) {
+  void tally(const FrameBatch& batch) {
+    FusionTally& tally = state_.tally;
     for (size_t i = 0; i < batch.jobs().size(); ++i) {
       const LoadedFrame& loaded = batch.frames()[i];
+      ++tally.jobs_done;
       if (!loaded.failure.empty()) {
-        ++result_.frames_skipped;
-        observer_.warn("skipped: " + loaded.failure);
+        ++tally.bad_frames;
+        warn("skipped: " + loaded.failure);
       } else if (!loaded.warning.empty() &&
                  (loaded.is_empty || warned_.insert(loaded.warning).second)) {
-        observer_.warn(concat(batch.jobs()[i].source->file, ": ", loaded.warning));
+        warn(concat(batch.jobs()[i].source->file, ": ", loaded.warning));
       }
+      if (!loaded.scan) continue;
+      tally.points += loaded.scan->counts;
+      if (!loaded.scan->reading.empty()) tally.readings.insert(loaded.scan->reading);
     }
+  }
+
+  void warn(const std::string& text) {
+    is_first_ ? observer_.warn(text) : held_warnings_.push_back(text);
   }
 
   const FusionPlan& plan_;
+  const FusionOptions& options_;
   const Observer& observer_;
-  size_t budget_bytes_;
-  std::future<std::unique_ptr<Backend>> backend_;
+  bool is_first_;
+  /// Those that this process adds.
+  std::span<const FrameJob> jobs_;
   Fusion result_;
-  /// The first is being fused while the second is being decoded.
-  std::array<std::unique_ptr<FrameBatch>, 2> batches_;
+  /// Null if none is to be saved.
+  Checkpoint* checkpoint_ = nullptr;
+  RunState state_;
+  BoundedVolume volume_;
+  std::optional<FrameFeed> feed_;
+  std::optional<Carver> carver_;
   /// What holds for one frame often holds for all, and is said once.
   std::set<std::string> warned_;
+  /// For rank 0 to say.
+  std::vector<std::string> held_warnings_;
 };
 
 }  // namespace
 
-BackendKind chooseBackend(const FusionPlan& plan, const FusionOptions& options) {
-  if (options.backend != BackendKind::kAuto) return options.backend;
-  constexpr double kGpuStartS = 0.3;
-  double left_s = kGpuStartS * threadCount() / (options.carve ? 2 : 1);
-  for (const FrameJob& job : plan.jobs) {
-    left_s -= cpuSeconds(job, plan.settings.voxel_size_m);
-    if (left_s < 0) return BackendKind::kAuto;
-  }
-  return BackendKind::kCpu;
-}
-
-Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer& observer) {
-  FusionRun run(plan, options, observer);
-  run.runPass(Pass::kAdd);
-  if (options.carve) run.runPass(Pass::kCarve);
+Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer& observer,
+            Team* team) {
+  FusionRun run(plan, options, observer, team != nullptr ? team->place() : Team::Place{},
+                team != nullptr ? team->placeOnMachine() : Team::Place{});
+  run.addFrames();
+  if (team != nullptr) run.sumAcross(*team);
+  run.carve();
   return run.finish();
 }
 

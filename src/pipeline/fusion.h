@@ -1,32 +1,28 @@
 #pragma once
 
-#include <set>
-
 #include "core/sparse_volume.h"
-#include "pipeline/scan_loader.h"
+#include "pipeline/checkpoint.h"
+#include "pipeline/team.h"
 
 namespace tsdf {
 
 struct Fusion {
+  /// Null if there is none. It stays until the caller has saved the result and discards it.
+  std::unique_ptr<Checkpoint> checkpoint;
+  /// In a team: the blocks that this rank owns, and on rank 0 the ledger of all.
   std::unique_ptr<SparseVolume> volume;
-  size_t frames_fused = 0;
-  size_t frames_skipped = 0;
-  PointCounts points;
-  /// How the clouds were understood.
-  std::set<std::string> readings;
-  /// Not empty if the run ended early. The volume then holds the plan's first frames.
+  FusionTally tally;
+  /// Of its jobs, those that the checkpoint already had.
+  uint64_t jobs_restored = 0;
+  /// Not empty if the run ended early. The volume then holds the first of its jobs.
   std::string stop_reason;
   /// Whether the observer ended it.
   bool interrupted = false;
-  /// How many of the plan's jobs have been added, or skipped as bad.
-  size_t jobs_done = 0;
 };
 
-/// What --backend asks for. For `auto` it is the CPU if that would be done before a GPU had
-/// started.
-BackendKind chooseBackend(const FusionPlan& plan, const FusionOptions& options);
-
-/// Decodes the plan's frames on all threads, a batch ahead of fusing them.
-Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer& observer = {});
+/// Fuses the plan's frames, or its shard of them. With a team, all ranks call it, and share the
+/// frames. Afterwards the budget has room to read the volume.
+Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer& observer = {},
+            Team* team = nullptr);
 
 }  // namespace tsdf

@@ -123,12 +123,18 @@ DatasetOptions readDatasetOptions(const OptionValues& values) {
 }
 
 InputOptions readInputOptions(const Path& path, const OptionValues& values) {
+  std::string as_given;
+  for (const OptionGroup& group : fusionOptionGroups()) {
+    for (const Option& option : group.options)
+      as_given += concat(option.name, "=", values.text(option.name).value_or(""), "\n");
+  }
   return {path,
           readDatasetOptions(values),
           values.number("min-depth", Sign::kNotNegative),
           values.number("max-depth", Sign::kPositive),
           FrameSlice::parse(values.text("frames").value_or(":")),
-          !values.flag("no-color")};
+          !values.flag("no-color"),
+          as_given};
 }
 
 }  // namespace

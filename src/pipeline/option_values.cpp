@@ -99,6 +99,24 @@ std::optional<int64_t> OptionValues::integer(std::string_view name, int64_t leas
   return static_cast<int64_t>(value);
 }
 
+std::optional<size_t> OptionValues::bytes(std::string_view name, size_t least) const {
+  if (!has(name)) return std::nullopt;
+  const std::string size = lowerCase(std::string(trimmed(text(name).value_or(""))));
+  const size_t digits = std::min(size.find_first_not_of("0123456789. "), size.size());
+  double value = parseNumber(trimmed(std::string_view(size).substr(0, digits))).value_or(0);
+  const std::string unit = size.substr(digits);
+  bool has_unit = unit.empty() || unit == "b";
+  for (const char prefix : {'k', 'm', 'g', 't'}) {
+    if (has_unit) break;
+    value *= 1024;
+    has_unit =
+        unit == concat(prefix) || unit == concat(prefix, "b") || unit == concat(prefix, "ib");
+  }
+  if (!has_unit || value < static_cast<double>(least) || value > 0x1p60)
+    refuse(name, concat("a size of ", least >> 20, "M or more. Write it like 512M or 8G"));
+  return static_cast<size_t>(value);
+}
+
 std::vector<double> OptionValues::numbers(std::string_view name, size_t count) const {
   if (!has(name)) return {};
   const std::vector<double> all =

@@ -47,6 +47,8 @@ class OptionValues {
   [[nodiscard]] std::optional<double> number(std::string_view name, Sign sign) const;
   [[nodiscard]] std::optional<int64_t> integer(std::string_view name, int64_t least,
                                                int64_t most) const;
+  /// Such as 512M or 1.5G, in powers of 1024. It must be at least `least`, a whole number of M.
+  [[nodiscard]] std::optional<size_t> bytes(std::string_view name, size_t least) const;
   /// Exactly `count` finite numbers, or none if the option is not set.
   [[nodiscard]] std::vector<double> numbers(std::string_view name, size_t count) const;
 

@@ -6,9 +6,12 @@
 namespace tsdf {
 namespace {
 
-DepthRange chooseRange(const Dataset& dataset, const InputOptions& input) {
-  const DepthRange range{input.min_depth_m.value_or(dataset.default_range.min_m),
-                         input.max_depth_m.value_or(dataset.default_range.max_m)};
+DepthRange chooseRange(const Dataset& dataset, const InputOptions& input,
+                       const FusionOptions& options) {
+  const DepthRange usual =
+      (dataset.scans ? options.scan_range : options.image_range).value_or(dataset.default_range);
+  const DepthRange range{input.min_depth_m.value_or(usual.min_m),
+                         input.max_depth_m.value_or(usual.max_m)};
   if (range.min_m >= 0 && range.min_m <= range.max_m) return range;
   throw InputError(concat(dataset.path, ": the range would be from ", range.min_m, " to ",
                           range.max_m, " m. Give a --min-depth from 0 up to --max-depth."));
@@ -82,7 +85,7 @@ void chooseFrames(const Dataset& dataset, const InputOptions& input, const Obser
   for (const size_t index : chosen) {
     const FrameSource& source = dataset.frames[index];
     if (source.skip_reason.empty()) {
-      plan.jobs.push_back({&dataset, &source, plan.ranges.back(), input.color});
+      plan.jobs.push_back({&dataset, &source, plan.ranges.back(), input.color, plan.jobs.size()});
     } else {
       ++plan.frames_skipped;
       observer.warn(concat(source.file, ": skipped: ", source.skip_reason));
@@ -108,12 +111,12 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
   for (const InputOptions& input : options.inputs) {
     Dataset opened = openDataset(input.path, input.dataset);
     if (!opened.scans && opened.default_voxel_m == 0 &&
-        !(options.voxel_size_m && input.max_depth_m))
+        !(options.voxel_size_m && (input.max_depth_m || options.image_range)))
       deriveDefaults(opened);
     const Dataset& dataset =
         *plan.datasets.emplace_back(std::make_shared<Dataset>(std::move(opened)));
     for (const std::string& warning : dataset.warnings) observer.warn(warning);
-    plan.ranges.push_back(chooseRange(dataset, input));
+    plan.ranges.push_back(chooseRange(dataset, input, options));
     chooseFrames(dataset, input, observer, plan);
     // The coarsest, since a street at a room's resolution would not fit.
     if (!options.voxel_size_m) default_voxel_m = std::max(default_voxel_m, defaultVoxelM(dataset));

@@ -11,6 +11,8 @@ struct FrameJob {
   const FrameSource* source;
   DepthRange range;
   bool color;
+  /// Its place in the plan.
+  size_t number = 0;
 };
 
 /// A fusion with everything decided.

@@ -12,6 +12,11 @@ struct PointCounts {
   uint64_t invalid = 0;
   uint64_t out_of_range = 0;
 
+  void operator+=(const PointCounts& more) {
+    read += more.read;
+    invalid += more.invalid;
+    out_of_range += more.out_of_range;
+  }
   [[nodiscard]] uint64_t kept() const { return read - invalid - out_of_range; }
 };
 

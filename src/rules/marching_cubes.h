@@ -123,13 +123,12 @@ class MarchingCubes {
     }
   }
 
-  /// `out` is where the slice's first triangle goes. `renumber` is added to every vertex number.
-  TSDF_HOST_DEVICE void writeTriangles(int slice, uint32_t renumber, Triangle* out) const {
+  /// `out` is where the slice's first triangle goes.
+  TSDF_HOST_DEVICE void writeTriangles(int slice, Triangle* out) const {
     forEachCube(slice, [&](Int3 voxel, const CubeCase& cube) {
       for (int i = 0; i < 3 * cube.triangles; ++i) {
         const Int3 start = voxel + cornerOffset(cube.edges[i] / 3);
-        out[i / 3].vertices[i % 3] =
-            renumber + vertexNumber(slice / kBlockSide, start, cube.edges[i] % 3);
+        out[i / 3].vertices[i % 3] = vertexNumber(slice / kBlockSide, start, cube.edges[i] % 3);
       }
       out += cube.triangles;
     });

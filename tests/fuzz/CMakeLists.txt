@@ -9,8 +9,8 @@ find_package(hwy CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
 set(sources
-  base/parallel.cpp base/platform.cpp base/text.cpp
-  core/depth_frame.cpp core/hash.cpp core/ledger.cpp core/pose.cpp core/settings.cpp
+  base/parallel.cpp base/platform_posix.cpp base/text.cpp
+  core/block_streams.cpp core/depth_frame.cpp core/hash.cpp core/ledger.cpp core/pose.cpp core/settings.cpp
   core/summary.cpp
   datasets/camera.cpp datasets/camera_file.cpp datasets/colmap_model.cpp datasets/folder.cpp
   datasets/pose_file.cpp datasets/trajectory.cpp

@@ -5,27 +5,10 @@
 
 #include "base/array.h"
 #include "base/parallel.h"
+#include "core/block_streams.h"
 
 namespace tsdf {
 namespace {
-
-constexpr size_t kSlabBytes = size_t{2} << 20;
-
-/// Hands out blocks that stay where they are, in chunks small enough for a reader to buffer.
-class StreamOfViews final : public BlockStream {
- public:
-  explicit StreamOfViews(std::vector<BlockView> blocks) : blocks_(std::move(blocks)) {}
-
-  BlockChunk next() override {
-    const auto begin = blocks_.begin() + static_cast<ptrdiff_t>(done_);
-    done_ = std::min(done_ + 2048, blocks_.size());
-    return {{begin, blocks_.begin() + static_cast<ptrdiff_t>(done_)}, nullptr};
-  }
-
- private:
-  std::vector<BlockView> blocks_;
-  size_t done_ = 0;
-};
 
 template <typename Cell>
 void addCells(const Cell* added, Cell* sums) {
@@ -48,12 +31,18 @@ void* BlockStore::allocate(size_t bytes) {
     arena.unused_bytes = kSlabBytes;
     // A read before the first write would map the shared zero page, and the write would split it.
     *arena.slabs.back() = std::byte{};
+    // With fewer slabs than this, there would be nothing to gain by spilling.
+    const size_t slabs = ++slab_count_;
+    if (limit_.room && slabs > reserved_slabs_ + size_t{2} * threadCount() &&
+        limit_.room(slabs * kSlabBytes) < kSlabBytes)
+      full_ = true;
   }
   arena.unused_bytes -= bytes;
   return arena.slabs.back().get() + (kSlabBytes - arena.unused_bytes - bytes);
 }
 
 Voxel* BlockStore::voxelsOf(StoredBlock& block) {
+  block.batch = batch_;
   if (block.voxels == nullptr) {
     block.voxels = static_cast<Voxel*>(allocate(kBlockVoxels * sizeof(Voxel)));
   }
@@ -95,25 +84,24 @@ void BlockStore::clear() {
     arena.slabs.clear();
     arena.unused_bytes = 0;
   }
+  slab_count_ = 0;
+  reserved_slabs_ = 0;
+  full_ = false;
 }
 
-std::unique_ptr<BlockStream> BlockStore::stream(BlockKey anchor) const {
-  ByShard<StoredBlock> filled;
+std::unique_ptr<BlockStream> BlockStore::streamBefore(uint64_t batch, BlockKey anchor) const {
+  ByShard<BlockView> filled;
   parallelFor(kShards, [&](size_t shard) {
     for (const StoredBlock& block : shards_[shard].blocks) {
       // Removing frames can leave a block empty.
-      if (block.voxels != nullptr && hasWeight(block.voxels)) filled[shard].push_back(block);
+      if (block.batch < batch && block.voxels != nullptr && hasWeight(block.voxels))
+        filled[shard].push_back({anchor + unpackKey(block.key), block.voxels, block.colors});
     }
   });
-  std::vector<StoredBlock> sorted;
-  for (const auto& blocks : filled) sorted.insert(sorted.end(), blocks.begin(), blocks.end());
-  std::ranges::sort(sorted, {}, &StoredBlock::key);
   std::vector<BlockView> views;
-  views.reserve(sorted.size());
-  for (const StoredBlock& block : sorted) {
-    views.push_back({anchor + unpackKey(block.key), block.voxels, block.colors});
-  }
-  return std::make_unique<StreamOfViews>(std::move(views));
+  for (const auto& blocks : filled) views.insert(views.end(), blocks.begin(), blocks.end());
+  std::ranges::sort(views, std::less(), &BlockView::key);
+  return streamOfViews(std::move(views));
 }
 
 }  // namespace tsdf

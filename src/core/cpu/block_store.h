@@ -1,11 +1,12 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <span>
 
-#include "backend/block_stream.h"
+#include "backend/backend.h"
 #include "core/cpu/key_index.h"
 
 namespace tsdf {
@@ -17,6 +18,8 @@ struct StoredBlock {
   ColorVoxel* colors = nullptr;
   /// The frames of the current batch that may touch it.
   uint64_t frames = 0;
+  /// The last that added to it.
+  uint64_t batch = 0;
 };
 
 /// The CPU's blocks. They are split into shards, so that threads that each work on a shard of
@@ -26,6 +29,8 @@ class BlockStore {
   static constexpr size_t kShards = 64;
   /// A shard owns cubes of 2^kCubeBits blocks to a side.
   static constexpr int kCubeBits = 3;
+  /// Blocks get their memory from slabs of this size.
+  static constexpr size_t kSlabBytes = size_t{2} << 20;
 
   class alignas(64) Shard {
    public:
@@ -63,8 +68,21 @@ class BlockStore {
   /// Needs distinct keys.
   void add(std::span<const BlockView> blocks, BlockKey anchor);
   void clear();
+  [[nodiscard]] size_t bytes() const { return slab_count_ * kSlabBytes; }
 
-  [[nodiscard]] std::unique_ptr<BlockStream> stream(BlockKey anchor) const;
+  void limit(BackendLimit limit) { limit_ = std::move(limit); }
+  /// As Backend::reserve().
+  size_t reserve(size_t blocks);
+  void beginBatch() { ++batch_; }
+  /// Once it is, writers finish the block that they are at, and then one thread calls makeRoom().
+  [[nodiscard]] bool isFull() const { return full_.load(std::memory_order_relaxed); }
+  /// Spills all but the blocks that were touched last. Those with `frames` stay in their shards. No
+  /// pointer or place in a shard stays good.
+  void makeRoom();
+
+  [[nodiscard]] std::unique_ptr<BlockStream> stream(BlockKey anchor) const {
+    return streamBefore(batch_ + 1, anchor);
+  }
 
  private:
   /// Threads take memory from different slabs, so that they do not wait for the same page fault.
@@ -75,9 +93,19 @@ class BlockStore {
   };
 
   void* allocate(size_t bytes);
+  /// Of the blocks with weight that were last touched before that batch.
+  [[nodiscard]] std::unique_ptr<BlockStream> streamBefore(uint64_t batch, BlockKey anchor) const;
+  void forgetBefore(uint64_t batch);
+  void compact();
 
   std::array<Shard, kShards> shards_;
   std::array<Arena, 32> arenas_;
+  std::atomic<size_t> slab_count_ = 0;
+  uint64_t batch_ = 0;
+  BackendLimit limit_;
+  /// Up to this many slabs, it is never full.
+  size_t reserved_slabs_ = 0;
+  std::atomic<bool> full_ = false;
 };
 
 /// What one task found for each shard.

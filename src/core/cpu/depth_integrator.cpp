@@ -19,8 +19,24 @@ void DepthIntegrator::integrate(std::span<const DepthView> batch, Pass pass, Blo
     for (const uint32_t number : marked_[shard]) work.push_back(&store.shard(shard).blocks[number]);
     marked_[shard].clear();
   }
+  update(work, pass, store);
+  while (store.isFull()) {
+    store.makeRoom();
+    work.clear();
+    for (size_t shard = 0; shard < BlockStore::kShards; ++shard) {
+      for (StoredBlock& block : store.shard(shard).blocks) {
+        if (block.frames != 0) work.push_back(&block);
+      }
+    }
+    update(work, pass, store);
+  }
+}
+
+void DepthIntegrator::update(std::span<StoredBlock* const> work, Pass pass,
+                             BlockStore& store) const {
   const size_t grain = std::clamp<size_t>(work.size() / (size_t{32} * threadCount()), 2, 32);
   parallelFor(work.size(), grain, [&](size_t i) {
+    if (store.isFull()) return;
     updateBlock(frames_.data(), pass, *work[i], store);
     work[i]->frames = 0;
   });

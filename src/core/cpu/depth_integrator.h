@@ -17,6 +17,8 @@ class DepthIntegrator {
   void prepare(std::span<const DepthView> batch);
   void markCandidates(BlockStore& store);
   void markStoredInView(BlockStore& store);
+  /// Stops early if the store gets full. The blocks that are left keep their `frames`.
+  void update(std::span<StoredBlock* const> work, Pass pass, BlockStore& store) const;
 
   std::vector<PreparedView> frames_;
   std::vector<Array<float>> pixel_weights_;

@@ -142,14 +142,28 @@ void ScanIntegrator::integrate(std::span<const ScanView> batch, Pass pass, Block
     carve(batch, store);
     return;
   }
-  parallelFor(BlockStore::kShards, [&](size_t shard) {
+  struct Place {
+    size_t scan = 0;
+    size_t surfel = 0;
+  };
+  std::array<Place, BlockStore::kShards> places{};
+  const auto add_until_full = [&](size_t shard) {
     ShardWriter writer(store, shard, pass == Pass::kRemove);
-    for (size_t i = 0; i < batch.size(); ++i) {
+    auto [i, next] = places[shard];
+    for (; i < batch.size(); ++i, next = 0) {
       const ScanView view = batch[i];
-      for (const uint32_t surfel : scans_[i].near[shard])
-        writer.add(view, scans_[i].surfels[surfel]);
+      const std::span<const uint32_t> near = scans_[i].near[shard];
+      for (; next < near.size() && !store.isFull(); ++next)
+        writer.add(view, scans_[i].surfels[near[next]]);
+      if (next < near.size()) break;
     }
-  });
+    places[shard] = {i, next};
+  };
+  parallelFor(BlockStore::kShards, add_until_full);
+  while (store.isFull()) {
+    store.makeRoom();
+    parallelFor(BlockStore::kShards, add_until_full);
+  }
 }
 
 void ScanIntegrator::makeSurfels(std::span<const ScanView> batch, Pass pass) {

@@ -1,12 +1,16 @@
 #include "base/platform.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include <algorithm>
-#include <atomic>
-#include <csignal>
+#include <cerrno>
 #include <fstream>
 #include <limits>
 #include <optional>
@@ -15,14 +19,6 @@
 
 namespace tsdf::platform {
 namespace {
-
-constexpr size_t kHugePageBytes = size_t{2} << 20;
-
-/// Memory of half a huge page or more is rounded up to whole ones: they fault in far faster.
-size_t mappedBytes(size_t bytes) {
-  if (bytes < kHugePageBytes / 2) return std::max<size_t>(bytes, 1);
-  return (bytes + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes;
-}
 
 /// The number after `label` in a file of /proc or /sys, or its first number if `label` is empty.
 std::optional<size_t> readNumber(const Path& path, std::string_view label = {}) {
@@ -52,18 +48,26 @@ size_t roomInControlGroups() {
   return room;
 }
 
-constexpr std::array<int, 2> kInterrupts = {SIGINT, SIGTERM};
-std::atomic<bool> interrupt_noted = false;
-
-void noteInterrupt(int signal) {
-  interrupt_noted = true;
-  std::signal(signal, SIG_DFL);
+/// Calls pread or pwrite until all is done.
+template <typename Byte, typename Transfer>
+bool transferAt(std::FILE* file, std::uint64_t offset, Byte* bytes, size_t count,
+                Transfer transfer) {
+  for (size_t done = 0; done < count;) {
+    const ssize_t moved =
+        transfer(fileno(file), bytes + done, count - done, static_cast<off_t>(offset + done));
+    if (moved == 0) errno = EIO;
+    if (moved <= 0 && errno != EINTR) return false;
+    done += std::max<ssize_t>(moved, 0);
+  }
+  return true;
 }
+
+Path linkTo(int descriptor) { return concat("/proc/self/fd/", descriptor); }
 
 }  // namespace
 
 void* allocatePages(size_t bytes) {
-  const size_t size = mappedBytes(bytes);
+  const size_t size = pageBytes(bytes);
   const size_t slack = size >= kHugePageBytes ? kHugePageBytes : 0;
   void* mapped =
       mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -80,7 +84,7 @@ void* allocatePages(size_t bytes) {
   return pages;
 }
 
-void freePages(void* pages, size_t bytes) noexcept { munmap(pages, mappedBytes(bytes)); }
+void freePages(void* pages, size_t bytes) noexcept { munmap(pages, pageBytes(bytes)); }
 
 size_t availableMemoryBytes() {
   const auto installed = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
@@ -88,15 +92,73 @@ size_t availableMemoryBytes() {
   return std::min(free_kb ? *free_kb * 1024 : installed, roomInControlGroups());
 }
 
+size_t residentMemoryBytes() {
+  size_t mapped_pages = 0;
+  size_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return resident_pages * sysconf(_SC_PAGESIZE);
+}
+
 size_t peakMemoryBytes() { return readNumber("/proc/self/status", "VmHWM:").value_or(0) * 1024; }
 
+void trimHeap() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
 std::FILE* openFile(const Path& path, const char* mode) { return std::fopen(path.c_str(), mode); }
+
+std::FILE* openScratchFile(const Path& path) {
+  if (std::FILE* file = openUnnamedFile(path.parent_path())) return file;
+  std::FILE* file = openFile(path, "w+bx");
+  if (file != nullptr) unlink(path.c_str());
+  return file;
+}
+
+std::FILE* openUnnamedFile([[maybe_unused]] const Path& folder) {
+#ifdef O_TMPFILE
+  const int descriptor = open(folder.empty() ? "." : folder.c_str(), O_TMPFILE | O_RDWR, 0666);
+  if (descriptor < 0) return nullptr;
+  std::FILE* file =
+      access(linkTo(descriptor).c_str(), F_OK) == 0 ? fdopen(descriptor, "w+b") : nullptr;
+  if (file != nullptr) return file;
+  close(descriptor);
+#endif
+  return nullptr;
+}
+
+bool nameFile(std::FILE* file, const Path& path) {
+  return linkat(AT_FDCWD, linkTo(fileno(file)).c_str(), AT_FDCWD, path.c_str(),
+                AT_SYMLINK_FOLLOW) == 0;
+}
 
 bool seekFile(std::FILE* file, std::uint64_t offset) {
   return fseeko(file, static_cast<off_t>(offset), SEEK_SET) == 0;
 }
 
-bool syncFile(std::FILE* file) { return fsync(fileno(file)) == 0; }
+bool readFileAt(std::FILE* file, std::uint64_t offset, void* bytes, size_t count) {
+  return transferAt(file, offset, static_cast<char*>(bytes), count, pread);
+}
+
+bool writeFileAt(std::FILE* file, std::uint64_t offset, const void* bytes, size_t count) {
+  return transferAt(file, offset, static_cast<const char*>(bytes), count, pwrite);
+}
+
+// Some file systems cannot sync at all.
+bool syncFile(std::FILE* file) { return fsync(fileno(file)) == 0 || errno == EINVAL; }
+
+void syncFolder(const Path& folder) {
+  const int descriptor = open(folder.empty() ? "." : folder.c_str(), O_RDONLY);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
+}
+
+// And some have no locks.
+bool lockFile(std::FILE* file) {
+  return flock(fileno(file), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
 
 Path codeFolder() {
   // The loader knows a program only by the name it was started with, which may be a search of PATH.
@@ -125,21 +187,6 @@ void* loadFunction(const Path& library, const char* name) {
   }
   return function;
 }
-
-InterruptGuard::InterruptGuard() {
-  interrupt_noted = false;
-  for (size_t i = 0; i < kInterrupts.size(); ++i) {
-    earlier_handlers_[i] = std::signal(kInterrupts[i], noteInterrupt);
-    // A shell shields its background jobs this way.
-    if (earlier_handlers_[i] == SIG_IGN) std::signal(kInterrupts[i], SIG_IGN);
-  }
-}
-
-InterruptGuard::~InterruptGuard() {
-  for (size_t i = 0; i < kInterrupts.size(); ++i) std::signal(kInterrupts[i], earlier_handlers_[i]);
-}
-
-bool InterruptGuard::interrupted() { return interrupt_noted; }
 
 bool errorStreamIsTerminal() { return isatty(STDERR_FILENO) == 1; }
 

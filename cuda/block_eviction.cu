@@ -1,0 +1,142 @@
+// The part of DeviceBlocks that finds room for a batch, within the limit.
+
+#include "backend/eviction.h"
+#include "cuda/readout.cuh"
+
+namespace tsdf::cuda {
+namespace {
+
+/// A block's slots, and its place in a download.
+constexpr size_t kBytesBesideBlock = 384;
+
+struct Swap {
+  uint32_t a;
+  uint32_t b;
+};
+
+struct SwapVoxel {
+  const Swap* swaps;
+  BlockTable table;
+
+  template <typename T>
+  __device__ static void exchange(T* values, size_t a, size_t b) {
+    const T held = values[a];
+    values[a] = values[b];
+    values[b] = held;
+  }
+
+  __device__ void operator()(size_t i) const {
+    const size_t a = swaps[i / kBlockVoxels].a;
+    const size_t b = swaps[i / kBlockVoxels].b;
+    const size_t voxel = i % kBlockVoxels;
+    exchange(table.voxels, a * kBlockVoxels + voxel, b * kBlockVoxels + voxel);
+    if (table.colors != nullptr)
+      exchange(table.colors, a * kBlockVoxels + voxel, b * kBlockVoxels + voxel);
+    if (voxel != 0) return;
+    exchange(table.block_keys, a, b);
+    exchange(table.block_batches, a, b);
+  }
+};
+
+}  // namespace
+
+void DeviceBlocks::limit(BackendLimit limit) {
+  limit_ = std::move(limit);
+  limit_bytes_ = limit_.room ? limit_.room(0) : SIZE_MAX;
+}
+
+size_t DeviceBlocks::mostBlocks(bool colored) const {
+  // The rest is for the frames of three batches, and for making surfels.
+  const size_t rest = std::min(limit_bytes_ / 8 * 3, size_t{3} << 30);
+  return (limit_bytes_ - rest) / (blockBytes(colored) + kBytesBesideBlock);
+}
+
+size_t DeviceBlocks::spareBytes() const {
+  const bool colored = colors_.size() > 0;
+  const size_t most = mostBlocks(colored);
+  return (most - std::min(most, capacity())) * blockBytes(colored);
+}
+
+size_t DeviceBlocks::reserve(size_t blocks) {
+  blocks = std::min(blocks, mostBlocks(false));
+  clear();
+  if (blocks > capacity()) replacePool(blocks, false);
+  return blocks;
+}
+
+void DeviceBlocks::addColorLayer() {
+  if (colors_.size() > 0) return;
+  if (capacity() <= mostBlocks(true)) {
+    colors_ = DeviceArray<ColorVoxel>::zeros(voxels_.size(), stream_);
+    return;
+  }
+  spillAllBut(0);
+  replacePool(mostBlocks(true), true);
+}
+
+void DeviceBlocks::makeRoom(const Counters& batch, size_t* frames) {
+  const bool colored = colors_.size() > 0;
+  const size_t most = mostBlocks(colored);
+  // A batch that fills most of the pool would leave nothing of the one before.
+  const bool overfull = batch.marked > most || (batch.table_full != 0 && slots_.size() > 2 * most);
+  if (frames != nullptr && *frames > 1 && (overfull || batch.marked > most / 2)) {
+    *frames = (*frames + 1) / 2;
+    return;
+  }
+  if (overfull) {
+    throw ResourceError(concat("one frame needs more of the GPU than ",
+                               bytesText(static_cast<double>(limit_bytes_)),
+                               ". Use a larger --voxel or --gpu-memory, or --backend cpu."));
+  }
+  if (batch.table_full != 0) rebuildTable(4 * slots_.size());
+  const size_t needed = size_t{size_} + batch.wanted_blocks;
+  if (needed <= capacity()) return;
+  if (capacity() + needed + needed / 4 <= most) {
+    // Old and new are both there while it grows.
+    growPool(std::min(std::max(2 * capacity(), needed + needed / 2), most - capacity()));
+    if (capacity() > most / 8) stream_.trim();
+  } else if (capacity() < most) {
+    spillAllBut(0);
+    replacePool(most, colored);
+  } else {
+    spillAllBut(capacity() - batch.marked);
+  }
+}
+
+void DeviceBlocks::spillAllBut(size_t most_kept) {
+  std::vector<uint32_t> batches(size_);
+  stream_.copy(batches.data(), block_batches_.data(), size_ * sizeof(uint32_t));
+  stream_.wait();
+  BlocksByBatch counts;
+  for (const uint32_t batch : batches) ++counts[batch];
+  const uint64_t first_kept = firstBatchToKeep(counts, most_kept);
+  const auto is_kept = [&](uint32_t batch) { return batch >= first_kept; };
+  const auto kept = static_cast<uint32_t>(std::count_if(batches.begin(), batches.end(), is_kept));
+
+  // Those that stay go to the front of the pool.
+  std::vector<Swap> swaps;
+  for (uint32_t front = 0, back = kept; front < kept; ++front) {
+    if (is_kept(batches[front])) continue;
+    while (!is_kept(batches[back])) ++back;
+    swaps.push_back({front, back++});
+  }
+  const DeviceArray<Swap> device_swaps(swaps.size(), stream_);
+  stream_.copy(device_swaps.data(), swaps.data(), swaps.size() * sizeof(Swap));
+  stream_.forEach(swaps.size() * kBlockVoxels, SwapVoxel{device_swaps.data(), table()});
+  rebuildTable(slots_.size());
+
+  limit_.spill(*downloadBlocks(*this, limit_.anchor, stream_, kept));
+  keepFirst(kept);
+}
+
+void DeviceBlocks::replacePool(size_t blocks, bool colored) {
+  voxels_ = {};
+  colors_ = {};
+  slots_ = {};
+  stream_.trim();
+  growPool(blocks);
+  if (colored) colors_ = DeviceArray<ColorVoxel>::zeros(voxels_.size(), stream_);
+  rebuildTable(slotsFor(blocks));
+}
+
+}  // namespace tsdf::cuda

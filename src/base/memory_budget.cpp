@@ -1,0 +1,36 @@
+#include "base/memory_budget.h"
+
+#include <algorithm>
+
+#include "base/array.h"
+#include "tsdf/errors.h"
+
+namespace tsdf {
+
+MemoryBudget MemoryBudget::ofWhatIsFree(size_t processes) {
+  // The rest is for the file cache, which spilling goes through.
+  return MemoryBudget(platform::residentMemoryBytes() +
+                      platform::availableMemoryBytes() / 8 * 7 / processes);
+}
+
+size_t MemoryBudget::roomBytes(size_t spared_bytes) const {
+  if (!isBounded()) return SIZE_MAX;
+  const size_t taken = platform::residentMemoryBytes() + marginBytes() + spared_bytes;
+  return limit_bytes_ - std::min(limit_bytes_, taken);
+}
+
+void MemoryBudget::require(size_t bytes, const std::string& what,
+                           const std::string& other_cure) const {
+  if (bytes < roomBytes()) return;
+  platform::trimHeap();
+  const size_t room = roomBytes();
+  if (bytes < room) return;
+  const size_t enough = (platform::residentMemoryBytes() + marginBytes() + bytes) / 8 * 9;
+  throw ResourceError(concat(what, " needs about ", bytesText(static_cast<double>(bytes)),
+                             " of memory, and there is room for ",
+                             bytesText(static_cast<double>(room)), ". Allow it --memory ",
+                             roundUp(divideRoundingUp(enough, kMegabyte), 16), "M",
+                             other_cure.empty() ? "" : ", or ", other_cure, "."));
+}
+
+}  // namespace tsdf

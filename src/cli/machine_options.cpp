@@ -1,0 +1,97 @@
+#include "cli/machine_options.h"
+
+#include <charconv>
+#include <thread>
+
+#include "base/parallel.h"
+#include "io/disk_file.h"
+
+namespace tsdf {
+namespace fs = std::filesystem;
+namespace {
+
+/// Frames, slabs and chunks are sized by the count of threads.
+constexpr size_t kBytesPerThread = 48 * kMegabyte;
+
+std::optional<Shard> readShard(const OptionValues& options) {
+  const std::optional<std::string> text = options.text("shard");
+  if (!text) return std::nullopt;
+  uint32_t index = 0;
+  uint32_t count = 0;
+  const char* end = text->data() + text->size();
+  const auto [slash, error] = std::from_chars(text->data(), end, index);
+  if (error != std::errc() || slash == end || *slash != '/' ||
+      std::from_chars(slash + 1, end, count).ptr != end || index >= count) {
+    options.refuse("shard", "I/N with I from 0 to N - 1. The first of four shards is 0/4");
+  }
+  return Shard{index, count};
+}
+
+Path checkpointFolder(const OptionValues& options, const Path& output, Team::Place place) {
+  std::string name = toText(output.filename());
+  if (options.has("scratch")) {
+    // Outputs in different folders may have one name.
+    const std::string whole = toText(fs::absolute(output).lexically_normal());
+    name += "-" + hashBytes(whole.data(), whole.size()).text().substr(0, 8);
+  }
+  if (place.size > 1) name += concat(".", place.rank, "-of-", place.size);
+  return readScratch(options, output) / pathOf(name + ".checkpoint");
+}
+
+}  // namespace
+
+MemoryBudget readMemoryBudget(const OptionValues& options, size_t processes_on_machine) {
+  const std::optional<size_t> bytes = options.bytes("memory", 64 * kMegabyte);
+  return bytes ? MemoryBudget(*bytes) : MemoryBudget::ofWhatIsFree(processes_on_machine);
+}
+
+int readThreads(const OptionValues& options, const MemoryBudget& memory,
+                size_t processes_on_machine) {
+  // Where a launcher has bound each process to its cores, the first is the smaller.
+  const size_t cores = std::min<size_t>(
+      threadCount(), divideRoundingUp(std::thread::hardware_concurrency(), processes_on_machine));
+  const auto wanted = static_cast<size_t>(options.integer("threads", 1, 1024).value_or(cores));
+  return static_cast<int>(
+      std::max<size_t>(std::min(wanted, memory.limitBytes() / kBytesPerThread), 1));
+}
+
+Path readScratch(const OptionValues& options, const Path& output) {
+  const std::optional<Path> scratch = options.path("scratch");
+  if (!scratch) return output.parent_path();
+  if (!fs::is_directory(*scratch)) options.refuse("scratch", "a folder. Make it first");
+  // So that a folder that cannot be written shows now.
+  DiskFile::scratchIn(*scratch);
+  return *scratch;
+}
+
+OptionGroup largeRunOptions() {
+  return {
+      "Large runs (the result is the same)",
+      {{"gpu-memory", "SIZE", "the most GPU memory to use (default: most of what is free)"},
+       kScratchOption,
+       {"checkpoint", "SECONDS", "save progress this often; the same command then goes on from it"},
+       {"shard", "I/N", "fuse share I, from 0, of N shares of the frames; `merge` adds them up"}}};
+}
+
+void readLargeRunOptions(const Arguments& arguments, const Path& output, Team::Place place,
+                         FusionOptions& options) {
+  const OptionValues& values = arguments.options;
+  options.memory = arguments.memory;
+  options.gpu_memory_bytes = values.bytes("gpu-memory", 128 * kMegabyte);
+  options.scratch = readScratch(values, output);
+  if (const auto interval_s = values.number("checkpoint", OptionValues::Sign::kNotNegative)) {
+    options.checkpoint = checkpointFolder(values, output, place);
+    options.checkpoint_interval_s = *interval_s;
+  }
+  options.shard = readShard(values);
+  if (!options.shard) return;
+  if (options.carve) {
+    throw InputError(
+        "--carve needs all frames in one run, so it cannot go with --shard. Leave out one of them; "
+        "tsdf_fuse_mpi can share out a run that carves.");
+  }
+  if (!values.has("volume"))
+    throw InputError("--shard makes one part of a volume, for `merge`. Add --volume FILE.");
+}
+
+}  // namespace tsdf

@@ -1,0 +1,29 @@
+#pragma once
+
+// Options that share out the work or bound it. None changes a result.
+
+#include "cli/command.h"
+#include "pipeline/fusion_options.h"
+
+namespace tsdf {
+
+constexpr Option kMemoryOption{
+    "memory", "SIZE",
+    "the most memory to use, such as 512M or 8G; the result is the same (default: most of what is "
+    "free)"};
+constexpr Option kScratchOption{
+    "scratch", "DIR", "where blocks go that do not fit in memory (default: beside the output)"};
+
+MemoryBudget readMemoryBudget(const OptionValues& options, size_t processes_on_machine);
+/// As --threads says, or one for each core; but no more than the budget has room for.
+int readThreads(const OptionValues& options, const MemoryBudget& memory,
+                size_t processes_on_machine);
+
+Path readScratch(const OptionValues& options, const Path& output);
+
+OptionGroup largeRunOptions();
+/// `output` is the file that the run is known by, and `place` this process's in its team.
+void readLargeRunOptions(const Arguments& arguments, const Path& output, Team::Place place,
+                         FusionOptions& options);
+
+}  // namespace tsdf

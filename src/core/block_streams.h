@@ -1,0 +1,25 @@
+#pragma once
+
+// Small streams that several parts of the core need.
+
+#include <span>
+
+#include "backend/block_stream.h"
+
+namespace tsdf {
+
+/// The blocks in a chunk: enough to keep all threads busy, and no more, since readers hold several.
+size_t chunkBlocks();
+/// The least that saving or meshing a volume needs besides the volume.
+inline size_t readingBytes(bool colored) { return 8 * chunkBlocks() * blockBytes(colored); }
+
+/// Whether each has a packed key from that anchor, and so have its neighbours.
+bool areWithinReach(std::span<const BlockView> blocks, BlockKey anchor);
+
+/// Of sorted blocks that stay where they are.
+std::unique_ptr<BlockStream> streamOfViews(std::vector<BlockView> blocks);
+
+std::unique_ptr<BlockStream> blocksWhere(std::unique_ptr<BlockStream> blocks,
+                                         std::function<bool(BlockKey)> is_wanted);
+
+}  // namespace tsdf

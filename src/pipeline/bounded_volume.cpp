@@ -1,0 +1,73 @@
+#include "pipeline/bounded_volume.h"
+
+#include "base/parallel.h"
+#include "core/block_streams.h"
+#include "core/host_spill.h"
+#include "pipeline/team_blocks.h"
+
+namespace tsdf {
+
+BoundedVolume::BoundedVolume(const VolumeSettings& settings, const FusionOptions& options,
+                             BackendKind kind, Team::Place on_machine)
+    : settings_(settings),
+      memory_(options.memory),
+      scratch_(options.scratch),
+      starting_(std::async(std::launch::async, startBackend, kind, options, on_machine)) {}
+
+void BoundedVolume::startFrom(std::shared_ptr<BlockRuns> runs, Ledger ledger, size_t frame_bytes) {
+  runs_ = std::move(runs);
+  ledger_ = std::move(ledger);
+  // Between two looks at the room, each thread may take a slab of blocks; and a spill has buffers.
+  spared_bytes_ = frame_bytes + 6 * kMegabyte * threadCount();
+}
+
+SparseVolume& BoundedVolume::get() {
+  if (volume_) return *volume_;
+  StartedBackend started = starting_.get();
+  gpu_memory_bytes_ = started.gpu_memory_bytes;
+  volume_ = std::make_unique<SparseVolume>(settings_, std::move(started.backend));
+  if (!memory_.isBounded()) return *volume_;
+
+  const bool on_gpu = gpu_memory_bytes_ > 0;
+  const char* fewer_threads = threadCount() > 1 ? "use fewer --threads" : "";
+  memory_.require(spared_bytes_ + 6 * kMegabyte * threadCount(), "fusing these frames",
+                  on_gpu ? "use --backend cpu" : fewer_threads);
+  volume_->spillInto(on_gpu ? makeHostSpill(hostRoom(), runs_) : runs_, backendRoom(),
+                     std::move(ledger_));
+  return *volume_;
+}
+
+RoomRule BoundedVolume::hostRoom() const {
+  return [memory = memory_, spared = spared_bytes_](size_t /*held_bytes*/) {
+    return memory.roomBytes(spared);
+  };
+}
+
+RoomRule BoundedVolume::backendRoom() const {
+  if (gpu_memory_bytes_ == 0) return hostRoom();
+  return [limit = gpu_memory_bytes_](size_t held) { return limit - std::min(limit, held); };
+}
+
+void BoundedVolume::sumAcross(Team& team, Ledger ledger) {
+  flushUnlessRoomFor(memory_.limitBytes() / 3 * 2);
+  runs_ = BlockRuns::scratchIn(scratch_);
+  spared_bytes_ += readingBytes(true) / 2;
+  const std::shared_ptr<Spill> owned = makeHostSpill(hostRoom(), runs_);
+  sumAtOwners(team, [this] { return get().blocks(); }, *owned);
+  get().spillInto(owned, backendRoom(), std::move(ledger));
+}
+
+std::unique_ptr<SparseVolume> BoundedVolume::release() {
+  // Blocks that are all in one place are read where they lie.
+  const size_t reading_bytes = readingBytes(get().header().hasColor());
+  flushUnlessRoomFor(get().hasSpilled() ? memory_.limitBytes() / 3 * 2 : reading_bytes);
+  return std::move(volume_);
+}
+
+void BoundedVolume::flushUnlessRoomFor(size_t bytes) {
+  if (memory_.roomBytes() >= bytes) return;
+  get().flush();
+  platform::trimHeap();
+}
+
+}  // namespace tsdf

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <future>
+
+#include "core/sparse_volume.h"
+#include "io/block_runs.h"
+#include "pipeline/backend_choice.h"
+
+namespace tsdf {
+
+/// A run's volume, with what keeps it within the budgets: blocks go from the GPU to the host, and
+/// from the host to the disk.
+class BoundedVolume {
+ public:
+  /// A GPU takes some tenths of a second to start, which the caller can use.
+  BoundedVolume(const VolumeSettings& settings, const FusionOptions& options, BackendKind kind,
+                Team::Place on_machine);
+
+  /// Before get(). `frame_bytes` is what frames may take meanwhile. `runs` has the blocks of the
+  /// frames in `ledger`.
+  void startFrom(std::shared_ptr<BlockRuns> runs, Ledger ledger, size_t frame_bytes);
+
+  /// The first call waits for the back end.
+  SparseVolume& get();
+  [[nodiscard]] const std::shared_ptr<BlockRuns>& runs() const { return runs_; }
+
+  /// All ranks call it. Each is left with the whole sums of its own blocks, and with `ledger`.
+  void sumAcross(Team& team, Ledger ledger);
+
+  /// Leaves room in the budget to read it.
+  std::unique_ptr<SparseVolume> release();
+
+ private:
+  [[nodiscard]] RoomRule hostRoom() const;
+  [[nodiscard]] RoomRule backendRoom() const;
+  void flushUnlessRoomFor(size_t bytes);
+
+  VolumeSettings settings_;
+  MemoryBudget memory_;
+  Path scratch_;
+  std::future<StartedBackend> starting_;
+  size_t gpu_memory_bytes_ = 0;
+  size_t spared_bytes_ = 0;
+  std::shared_ptr<BlockRuns> runs_;
+  Ledger ledger_;
+  std::unique_ptr<SparseVolume> volume_;
+};
+
+}  // namespace tsdf

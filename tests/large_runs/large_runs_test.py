@@ -1,0 +1,329 @@
+"""What only a whole process shows: its memory, being killed, a full disk, and MPI.
+
+Usage: large_runs_test.py CLASS PATH/TO/tsdf_fuse [PATH/TO/tsdf_fuse_mpi PATH/TO/mpirun]
+With TSDF_REQUIRE_CUDA=1 the runs under test are on the GPU.
+"""
+
+import filecmp
+import json
+import os
+import random
+import re
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(ROOT / "bench"))
+from terrain import write_terrain  # noqa: E402
+
+PROGRAM, MPI_PROGRAM, MPIRUN = (*sys.argv[2:], None, None)[:3]
+ON_GPU = os.environ.get("TSDF_REQUIRE_CUDA") == "1"
+BACKEND = ["--backend", "cuda", "--gpu-memory", "128M"] if ON_GPU else ["--backend", "cpu"]
+# A GPU's driver takes its share of the process's memory.
+BUDGET_MB = 448 if ON_GPU else 100
+BUDGET = ["--memory", f"{BUDGET_MB}M", "--threads", "2"]
+
+
+def words(*command):
+    return [str(word) for word in command]
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.out = self.folder / "out"
+        self.out.mkdir()
+
+    def terrain(self, area_m2, name="terrain", **options):
+        self.frames = write_terrain(self.folder / name, area_m2, width=80, **options)
+        return self.folder / name
+
+    def attempt(self, *command, **options):
+        return subprocess.run(
+            words(*command), capture_output=True, text=True, timeout=300, check=False, **options
+        )
+
+    def report(self, *command):
+        result = self.attempt(*command, "--json")
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return json.loads(result.stdout)
+
+    def reference(self, dataset, *options):
+        """A run on the CPU, with no bound."""
+        files = ["-o", self.folder / "whole.ply", "--volume", self.folder / "whole.tsdf"]
+        report = self.report(PROGRAM, dataset, "--backend", "cpu", *files, *options)
+        self.assertFalse(report["spilled"])
+        return report
+
+    def assert_same_file(self, name):
+        whole = (self.folder / "whole").with_suffix(Path(name).suffix)
+        self.assertTrue(filecmp.cmp(self.out / name, whole, shallow=False), name)
+
+    def assert_outputs(self, *names):
+        self.assertEqual(sorted(path.name for path in self.out.iterdir()), sorted(names))
+
+    def assert_fails(self, result, status, *parts):
+        self.assertEqual(result.returncode, status, result.stderr)
+        for part in parts:
+            self.assertIn(part, result.stderr)
+
+
+class Budget(Case):
+    def within_budget(self, *command, status=0):
+        """The kernel's count of the peak would include this process, so a small one starts it."""
+        peak = self.folder / "peak"
+        spy = (
+            "import resource, subprocess, sys; status = subprocess.call(sys.argv[2:]);"
+            "peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss;"
+            "open(sys.argv[1], 'w').write(str(peak)); sys.exit(status)"
+        )
+        result = self.attempt(sys.executable, "-c", spy, peak, PROGRAM, *command, *BUDGET, "--json")
+        self.assertEqual(result.returncode, status, result.stderr)
+        self.assertLessEqual(int(peak.read_text()), BUDGET_MB * 1024, command)
+        return json.loads(result.stdout) if status == 0 else result
+
+    def check_fusion(self, dataset, *options):
+        whole = self.reference(dataset, *options)
+        report = self.within_budget(dataset, "-o", self.out / "a.ply", *BACKEND, *options)
+        self.assertTrue(report["spilled"])
+        self.assertLessEqual(report["peak_gpu_memory"], 128 << 20)
+        for key in ("digest", "color_digest", "triangles", "components"):
+            self.assertEqual(report[key], whole[key], key)
+        self.assert_same_file("a.ply")
+        self.assert_outputs("a.ply")
+        return whole
+
+    def test_a_volume_and_a_mesh_larger_than_the_budget(self):
+        whole = self.check_fusion(self.terrain(130))
+        self.assertGreater(whole["blocks"] * 4096, 200e6)
+        self.assertGreater(whole["vertices"] * 40 + whole["triangles"] * 12, 100 << 20)
+
+        volume = self.folder / "whole.tsdf"
+        self.within_budget("mesh", volume, "-o", self.out / "b.ply")
+        self.assert_same_file("b.ply")
+        self.assertEqual(self.within_budget("info", volume)["digest"], whole["digest"])
+        self.assertTrue(self.within_budget("compare", volume, volume)["equal"])
+        self.within_budget("merge", volume, volume, "--subtract", volume, "-o", self.out / "b.tsdf")
+        self.assert_same_file("b.tsdf")
+        box = ["--bounds", "1,1,-1,3,3,1", "--min-component", "9"]
+        self.within_budget("mesh", volume, *box, "-o", self.out / "c.obj")
+        self.report(PROGRAM, "mesh", volume, *box, "-o", self.folder / "whole.obj")
+        self.assert_same_file("c.obj")
+
+    def test_colour_and_carving(self):
+        self.check_fusion(self.terrain(30, color=True), "--carve")
+
+    def test_a_wall_across_x_whose_layers_are_each_over_the_budget(self):
+        self.check_fusion(self.terrain(30, color=True, cliff=True))
+
+    def test_what_cannot_stream_says_so_and_loses_no_volume(self):
+        dataset = self.terrain(130)
+        self.reference(dataset)
+        volume = self.out / "a.tsdf"
+        outputs = ["--volume", volume, "--decimate", "0.1", "-o", self.out / "a.ply"]
+        result = self.within_budget(dataset, *outputs, *BACKEND, status=3)
+        self.assertRegex(result.stderr, r"^warning: --decimate needs the whole mesh")
+        self.assertRegex(result.stderr, r"error: .*a\.ply: not written.* --memory \d+M")
+        self.assert_same_file("a.tsdf")
+        for command in (
+            ["render", volume, "-o", self.out / "a.png"],
+            ["export", volume, "-o", self.out / "a.npz"],
+            ["evaluate", self.folder / "whole.ply", "--reference", self.folder / "whole.ply"],
+        ):
+            if ON_GPU:
+                break
+            self.assertIn("--memory", self.within_budget(*command, status=3).stderr)
+        self.assert_outputs("a.tsdf")
+
+    def test_one_frame_over_the_budget_is_refused_with_a_voxel_size_that_fits(self):
+        command = [self.terrain(1), "-o", self.out / "a.ply", *BACKEND]
+        for voxel in ("0.00001", "0.001"):
+            refusal = self.within_budget(*command, "--voxel", voxel, status=3).stderr
+            self.assertIn("frame-000000.depth.png", refusal)
+            self.within_budget(*command, "--voxel", re.search(r"--voxel (\S+)", refusal)[1])
+
+
+class Checkpoint(Case):
+    def command(self, dataset, *options):
+        outputs = ["-o", self.out / "a.ply", "--volume", self.out / "a.tsdf"]
+        return words(PROGRAM, dataset, *outputs, *BACKEND, *BUDGET, *options)
+
+    def run_until_saved(self, command, signal_number):
+        state = self.out / "a.tsdf.checkpoint/state"
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            while not state.exists():
+                self.assertIsNone(process.poll())
+                time.sleep(0.001)
+            process.send_signal(signal.SIGSTOP)
+            second = self.attempt(*command)
+            process.send_signal(signal_number)
+            process.send_signal(signal.SIGCONT)
+            message = process.stderr.read()
+        self.assert_fails(second, 2, "another run")
+        return process.returncode, message
+
+    def test_twenty_kills_at_random_moments(self):
+        dataset = self.terrain(60)
+        options = ["--carve", "--voxel", "0.015"]
+        self.reference(dataset, *options)
+        command = self.command(dataset, *options, "--checkpoint", "0.01")
+        start = time.monotonic()
+        self.report(*command)
+        seconds = time.monotonic() - start
+
+        moments = random.Random(1)
+        kills = restored = 0
+        while kills < 20:
+            for path in self.out.iterdir():
+                path.unlink()
+            # Once or twice, and then to the end.
+            for _ in range(moments.randint(1, 2)):
+                with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+                    time.sleep(moments.uniform(0, seconds))
+                    process.kill()
+                kills += process.returncode == -signal.SIGKILL
+            restored += self.report(*command)["frames_from_checkpoint"] > 0
+            self.assert_same_file("a.tsdf")
+            self.assert_same_file("a.ply")
+            self.assert_outputs("a.ply", "a.tsdf")
+        self.assertGreater(restored, 3)
+
+    def test_goes_on_only_with_the_same_frames_wherever_they_lie(self):
+        dataset = self.terrain(200)
+        options = ["--voxel", "0.02", "--checkpoint", "0"]
+        self.reference(dataset, *options[:2])
+        status, message = self.run_until_saved(self.command(dataset, *options), signal.SIGTERM)
+        self.assertEqual(status, 130)
+        self.assertIn("the same command", message)
+        self.assert_outputs("a.tsdf.checkpoint")
+
+        for change in (["--max-depth", "3.1"], ["--carve"], ["--frames", "1:"]):
+            result = self.attempt(*self.command(dataset, *options, *change))
+            self.assert_fails(result, 2, "a.tsdf.checkpoint", "other frames or settings")
+        copy = shutil.copytree(dataset, self.folder / "copy")
+        shutil.copy(copy / "frame-000003.depth.png", dataset / "frame-000000.depth.png")
+        self.assert_fails(self.attempt(*self.command(dataset, *options)), 2, "other frames")
+
+        report = self.report(*self.command(copy, *options))
+        self.assertTrue(
+            0 < report["frames_from_checkpoint"] < report["frames_fused"] == self.frames
+        )
+        self.assert_same_file("a.tsdf")
+
+    def test_damage_is_never_read_as_data(self):
+        command = self.command(self.terrain(200), "--voxel", "0.02", "--checkpoint", "0")
+        self.run_until_saved(command, signal.SIGTERM)
+        folder = self.out / "a.tsdf.checkpoint"
+        for path, status in ((folder / "state", 2), (next(folder.glob("blocks-*")), 3)):
+            whole = path.read_bytes()
+            middle = len(whole) // 2
+            path.write_bytes(whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :])
+            self.assert_fails(self.attempt(*command), status, "damaged", "delete")
+            path.write_bytes(whole)
+        self.assert_outputs("a.tsdf.checkpoint")
+
+
+class FullDisk(Case):
+    def with_room(self, room_bytes, *command):
+        """Writing past the limit on a file's size fails as it does on a full disk."""
+
+        def limit():
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (room_bytes, room_bytes))
+
+        return self.attempt(*command, preexec_fn=limit)
+
+    def test_leaves_earlier_outputs_and_no_scratch(self):
+        dataset = self.terrain(100)
+        self.reference(dataset)
+        outputs = ["-o", self.out / "a.ply", "--volume", self.out / "a.tsdf"]
+        command = [PROGRAM, dataset, *outputs, *BACKEND]
+        checkpoint = ["--checkpoint", "0"]
+        self.report(*command)
+        volume_bytes = (self.out / "a.tsdf").stat().st_size
+        # While spilling, in the first checkpoint, in the volume, and in the mesh.
+        for room_bytes, options in (
+            (volume_bytes // 2, BUDGET),
+            (1000, checkpoint),
+            (volume_bytes // 2, []),
+            (volume_bytes + 1, []),
+        ):
+            self.assert_fails(self.with_room(room_bytes, *command, *options), 3, "Make room")
+            self.assert_outputs("a.ply", "a.tsdf")
+            self.assert_same_file("a.ply")
+            self.assert_same_file("a.tsdf")
+
+        self.assert_fails(self.with_room(70_000_000, *command, *checkpoint), 3, "--scratch")
+        self.assertGreater(self.report(*command, *checkpoint)["frames_from_checkpoint"], 0)
+        self.assert_same_file("a.tsdf")
+        self.assert_outputs("a.ply", "a.tsdf")
+
+
+class Ranks(Case):
+    def mpi(self, ranks, dataset, *options):
+        os.environ.update(
+            OMPI_ALLOW_RUN_AS_ROOT="1",
+            OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
+            OMPI_MCA_rmaps_base_oversubscribe="1",
+            PRTE_MCA_rmaps_default_mapping_policy=":oversubscribe",
+        )
+        outputs = ["-o", self.out / "a.ply", "--volume", self.out / "a.tsdf"]
+        return [MPIRUN, "-n", ranks, MPI_PROGRAM, dataset, *outputs, *BACKEND, *options]
+
+    def check(self, ranks, dataset, whole, *options):
+        report = self.report(*self.mpi(ranks, dataset, *options))
+        for key in ("digest", "frames_fused", "frames_skipped", "warnings"):
+            self.assertEqual(report[key], whole[key], key)
+        self.assert_same_file("a.tsdf")
+        self.assert_same_file("a.ply")
+        self.assert_outputs("a.ply", "a.tsdf")
+        return report
+
+    def test_one_two_and_four_give_the_files_of_one_process(self):
+        dataset = self.terrain(40, color=True)
+        for options in (["--voxel", "0.03"], ["--voxel", "0.03", "--carve"]):
+            whole = self.reference(dataset, *options)
+            for ranks in (1, 2, 4):
+                self.check(ranks, dataset, whole, *options)
+
+    def test_scans_and_more_ranks_than_frames(self):
+        self.report(PROGRAM, "demo", self.folder, "--scene", "street", "--views", 3, "--width", 200)
+        dataset = self.folder / "street"
+        self.check(4, dataset, self.reference(dataset, "--carve"), "--carve")
+
+    def test_ranks_keep_within_their_budgets(self):
+        dataset = self.terrain(130)
+        budget = ["--memory", f"{BUDGET_MB + 20}M", "--threads", "1"]
+        report = self.check(2, dataset, self.reference(dataset, "--carve"), "--carve", *budget)
+        self.assertLessEqual(report["peak_memory"], BUDGET_MB + 20 << 20)
+
+    def test_a_failing_rank_ends_the_job_and_checkpoints_go_on(self):
+        dataset = self.terrain(40)
+        last = dataset / f"frame-{self.frames - 1:06}.depth.png"
+        good = last.rename(self.folder / "good.png")
+        last.write_bytes(good.read_bytes()[:200])
+        options = ["--voxel", "0.03", "--skip-bad-frames"]
+        self.check(2, dataset, self.reference(dataset, *options), *options)
+
+        options = ["--voxel", "0.03", "--carve"]
+        result = self.attempt(*self.mpi(2, dataset, *options, "--checkpoint", "0"))
+        self.assert_fails(result, 2, "rank 1: error: ", last.name)
+        good.replace(last)
+        whole = self.reference(dataset, *options)
+        report = self.check(2, dataset, whole, *options, "--checkpoint", "0")
+        self.assertEqual(report["frames_from_checkpoint"], self.frames // 2)
+
+        result = self.attempt(*self.mpi(4, dataset, "--voxel", "big"))
+        self.assert_fails(result, 2, "--voxel")
+        self.assertEqual(result.stderr.count("error:"), 1)
+
+
+if __name__ == "__main__":
+    unittest.main(argv=sys.argv[:2])

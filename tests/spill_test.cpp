@@ -1,0 +1,238 @@
+
+
+#include "base/parallel.h"
+#include "core/backends.h"
+#include "core/host_spill.h"
+#include "demo/street.h"
+#include "io/block_runs.h"
+#include "pipeline/carver.h"
+#include "pipeline/fusion.h"
+#include "support/scenes.h"
+#include "support/testing.h"
+
+namespace tsdf {
+namespace {
+
+BlockMap randomBlocks(Random& random, size_t count) {
+  BlockMap blocks;
+  const auto below = [&](int limit) { return random.integer(0, limit - 1); };
+  while (blocks.size() < count) {
+    Block& block = blocks[{below(16) - 8, below(16) - 8, below(3)}] = {};
+    const bool colored = below(3) == 0;
+    const int stretch = 1 + below(70);
+    for (int i = below(kBlockVoxels); i < kBlockVoxels; ++i) {
+      const int weight = 1 + i / stretch;
+      block.voxels[i] = makeVoxel(int64_t{weight} * (i / stretch - 300), weight);
+      if (colored) block.colors[i].add(makeRgba(i / stretch % 256, 255, 0), weight);
+    }
+  }
+  return blocks;
+}
+
+TEST(BlockRuns, GiveTheSumOfAllTheyTookAndStaySmall) {
+  const Scratch scratch;
+  const auto runs = BlockRuns::scratchIn(scratch.path());
+  Random random(1);
+  BlockMap sum;
+  for (int run = 0; run < 30; ++run) {
+    const BlockMap part = randomBlocks(random, run % 5 == 0 ? 0 : 10 * run);
+    runs->take(*streamOf(part, 1 + 9 * run));
+    for (const auto& [key, block] : part) {
+      for (int i = 0; i < kBlockVoxels; ++i) {
+        sum[key].voxels[i] += block.voxels[i];
+        sum[key].colors[i] = sum[key].colors[i] + block.colors[i];
+      }
+    }
+    ASSERT_TRUE(collect(*runs->blocks()) == sum) << run;
+    EXPECT_EQ(runs->countBlocks(), sum.size());
+    uint64_t on_disk = 0;
+    for (const auto& kept : runs->runs()) on_disk += kept.blocks;
+    EXPECT_LE(on_disk, 4 * sum.size());
+  }
+  EXPECT_TRUE(std::filesystem::is_empty(scratch.path()));
+}
+
+TEST(BlockRuns, AnyChangedByteIsRefused) {
+  const Scratch scratch;
+  const auto file = DiskFile::scratchIn(scratch.path());
+  BlockRuns runs([&] { return std::shared_ptr(file); });
+  Random random(2);
+  runs.take(*streamOf(randomBlocks(random, 3)));
+  for (uint64_t offset = 0; offset < runs.bytes(); offset += 37) {
+    uint8_t byte = 0;
+    file->read(offset, &byte, 1);
+    const auto changed = static_cast<uint8_t>(byte ^ 4);
+    file->write(offset, &changed, 1);
+    EXPECT_TRUE(mentions(errorOf<ResourceError>([&] { collect(*runs.blocks()); }), {"damaged"}));
+    file->write(offset, &byte, 1);
+  }
+}
+
+RoomRule limitOf(size_t megabytes) {
+  return [limit = megabytes * kMegabyte](size_t held) { return limit - std::min(limit, held); };
+}
+
+/// A volume that spills to the host, and from there to the disk.
+struct SmallVolume {
+  SmallVolume(BackendKind kind, const VolumeSettings& settings, uint32_t weight_limit = kMaxWeight)
+      : volume(settings, makeBackend(kind, {0, 16}), weight_limit) {
+    volume.spillInto(makeHostSpill(limitOf(2), runs), limitOf(kind == BackendKind::kCpu ? 8 : 48));
+  }
+
+  Scratch scratch;
+  std::shared_ptr<BlockRuns> runs = BlockRuns::scratchIn(scratch.path());
+  SparseVolume volume;
+};
+
+/// Walls side by side, there and back, and each a little off. The later ones have colour.
+std::vector<Shot> wallsInARow(int count) {
+  std::vector<Shot> shots;
+  for (int i = 0; i < 2 * count; ++i) {
+    const double x_m = 0.4 * (i < count ? i : 2 * count - i);
+    Shot& shot = shots.emplace_back(wallShot(1000 + 20 * (i % 7), shiftedBy({x_m, 0.002 * i, 0})));
+    if (i < count) continue;
+    shot.color = Image(kWallCamera.width, kWallCamera.height, ChannelType::kUint8, 4);
+    std::fill_n(shot.color.data<Rgba>(), shot.color.pixels(), makeRgba(i, 2 * i, 255 - i));
+  }
+  return shots;
+}
+
+constexpr VolumeSettings kFineWalls{0.007, 0, Weighting::kSensor};
+
+TSDF_ON_EACH_BACKEND(Spilling);
+
+TEST_P(Spilling, ChangesNoBitOfDepthOrColour) {
+  const std::vector<Shot> walls = wallsInARow(40);
+  const auto expected = digestsOf(fused(BackendKind::kCpu, kFineWalls, walls));
+  for (const int threads : {1, 3}) {
+    withThreads(threads, [&] {
+      SmallVolume small(GetParam(), kFineWalls);
+      small.volume.integrate(framesOf(walls));
+      ASSERT_TRUE(small.volume.hasSpilled());
+      EXPECT_GT(small.runs->runs().size(), 1U);
+      EXPECT_EQ(digestsOf(small.volume), expected);
+      small.volume.flush();
+      EXPECT_TRUE(small.volume.backend().isEmpty());
+      EXPECT_EQ(digestsOf(small.volume), expected);
+    });
+  }
+}
+
+TEST_P(Spilling, KeepsTheBlocksThatWereTouchedLately) {
+  withThreads(1, [] {
+    const std::unique_ptr<Backend> backend = makeBackend(GetParam(), {0, 16});
+    std::vector<BlockKey> spilled;
+    const auto note_keys = [&](BlockStream& blocks) {
+      for (const auto& [key, block] : collect(blocks)) spilled.push_back(key);
+    };
+    backend->limit({limitOf(16), note_keys, {}});
+    const BlockMap one{{{}, {{makeVoxel(5, 1)}}}};
+    BlockView view = streamOf(one)->next().blocks[0];
+    view.colors = nullptr;
+    size_t settled = 0;
+    for (int x = 1; x < 200; ++x) {
+      // Block 0 comes in every batch, and each other in one.
+      std::vector<BlockView> batch(100, view);
+      for (int y = 1; y < 100; ++y) batch[y].key = {x, y, 0};
+      backend->add(batch, {});
+      // A GPU lets all go once, when its pool takes its final size.
+      if (settled == 0) settled = spilled.size();
+    }
+    ASSERT_GT(spilled.size(), settled + 10000);
+    EXPECT_EQ(
+        std::count(spilled.begin() + static_cast<ptrdiff_t>(settled), spilled.end(), BlockKey{}),
+        0);
+  });
+}
+
+TEST_P(Spilling, OverflowStopsAtTheSameFrame) {
+  std::vector<Shot> walls(9);
+  for (int i = 0; i < 9; ++i) walls[i] = wallShot(1000, shiftedBy({5.0 * (i % 3), 0, 0}));
+  SmallVolume small(GetParam(), kWallSettings, 3 * kFullWeight + 10);
+  const auto fuse_and_flush = [&] {
+    for (const DepthFrame& frame : framesOf(walls)) {
+      small.volume.integrate({&frame, 1});
+      small.volume.flush();
+    }
+  };
+  EXPECT_TRUE(mentions(errorOf<WeightOverflow>(fuse_and_flush), {"7 frames"}));
+}
+
+/// Fuses and carves the dataset in a small volume, and holds that against a run with no bound.
+/// Carving is broken off again and again, each time for a new volume with other room.
+void expectSameWhenCarvedInPieces(BackendKind kind, const InputOptions& input,
+                                  double voxel_size_m) {
+  FusionOptions options;
+  options.inputs = {input};
+  options.voxel_size_m = voxel_size_m;
+  options.backend = BackendKind::kCpu;
+  const FusionPlan plan = planFusion(options);
+  const auto uncarved = digestsOf(*fuse(plan, options).volume);
+  options.carve = true;
+  const auto carved = digestsOf(*fuse(plan, options).volume);
+  ASSERT_NE(carved.first, uncarved.first);
+
+  withThreads(1, [&] {
+    SmallVolume small(kind, plan.settings);
+    const Observer observer;
+    FrameFeed feed(std::span(plan.jobs).first(3), {});
+    feed.run(
+        plan.jobs, [](const auto&...) {},
+        [&](FrameBatch& batch) {
+          batch.integrateInto(small.volume, Pass::kAdd);
+          return true;
+        });
+    EXPECT_TRUE(small.volume.hasSpilled());
+    EXPECT_EQ(digestsOf(small.volume), uncarved);
+    small.volume.flush();
+
+    Random random(3);
+    CarvingProgress progress;
+    size_t most_begun = 0;
+    for (bool finished = false; !finished;) {
+      SparseVolume volume(plan.settings, makeBackend(kind, {0, 16}));
+      volume.spillInto(small.runs, limitOf(random.integer(4, 30)));
+      finished = Carver(plan, feed, observer).carve(volume, *small.runs, progress, [&] {
+        return random.integer(0, 2) == 0;
+      });
+      most_begun = std::max(most_begun, progress.begun.size());
+    }
+    EXPECT_GT(most_begun, 1U);
+    EXPECT_EQ(digestsOf(small.volume), carved);
+  });
+}
+
+TEST_P(Spilling, DepthIsCarvedInPiecesToTheSameBits) {
+  const Scratch scratch;
+  writeShots(scratch.path(), wallsInARow(30));
+  expectSameWhenCarvedInPieces(GetParam(), {scratch.path()}, kFineWalls.voxel_size_m);
+}
+
+TEST_P(Spilling, ScansAreCarvedInPiecesToTheSameBits) {
+  const Scratch scratch;
+  writeStreetDataset(scratch.path(), 12, 200);
+  expectSameWhenCarvedInPieces(GetParam(), {.path = scratch.path(), .max_depth_m = 9}, 0.06);
+}
+
+TEST(CarvingOrder, HasEachKeyOnceAndKeepsNeighboursTogether) {
+  int next = 0;
+  const KeyReader plane = [&]() -> std::optional<BlockKey> {
+    if (next == 64 * 64) return std::nullopt;
+    const int i = next++;
+    return BlockKey{i / 64 - 32, i % 64 - 32, 7};
+  };
+  CarvingOrder order(plane, 1024);
+  std::set<BlockKey> seen;
+  for (uint64_t place = 0; !order.from(place).empty(); place += 64) {
+    Bounds box;
+    for (const BlockKey key : order.from(place).first(64)) {
+      seen.insert(key);
+      box.take(key.as<double>());
+    }
+    EXPECT_EQ(box.size(), (Double3{7, 7, 0}));
+  }
+  EXPECT_EQ(seen.size(), 64U * 64);
+}
+
+}  // namespace
+}  // namespace tsdf
