@@ -202,7 +202,7 @@ double uploadSeconds(size_t bytes) {
   const auto to = stream.allocate(bytes);
   std::vector<double> seconds(7);
   for (double& run : seconds) {
-    const Stopwatch watch;
+    const Stopwatch watch{};
     stream.copy(to.get(), from.get(), bytes);
     stream.wait();
     run = watch.seconds();

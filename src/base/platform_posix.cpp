@@ -8,6 +8,9 @@
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
+#ifdef __linux__
+#include <sys/auxv.h>
+#endif
 
 #include <algorithm>
 #include <cerrno>
@@ -175,7 +178,13 @@ Path codeFolder() {
   }
   Dl_info info{};
   dladdr(reinterpret_cast<void*>(&codeFolder), &info);
-  return std::filesystem::absolute(info.dli_fname != nullptr ? info.dli_fname : ".").parent_path();
+  Path code = info.dli_fname != nullptr ? info.dli_fname : "";
+#ifdef __linux__
+  // A chroot may have no /proc, but the kernel still tells what that search found.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  if (!code.has_parent_path()) code = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+#endif
+  return std::filesystem::weakly_canonical(std::filesystem::current_path() / code).parent_path();
 }
 
 void* loadFunction(const Path& library, const char* name) {
