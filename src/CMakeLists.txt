@@ -4,7 +4,7 @@ tsdf_add_library(base
   base/interrupts.cpp
   base/memory_budget.cpp
   base/parallel.cpp
-  base/platform_posix.cpp
+  base/platform_$<IF:$<PLATFORM_ID:Windows>,windows,posix>.cpp
   base/text.cpp)
 target_include_directories(tsdf_base PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
