@@ -1,7 +1,9 @@
-#include "api/content_hash.h"
-
+// For the default secret.
 #define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
+
+// After the library's header, whose state type it also declares.
+#include "api/content_hash.h"
 
 #include <array>
 
