@@ -15,19 +15,18 @@ struct Rewording {
 };
 
 // Each has the words around its option, so that a file's name is not taken for one.
-constexpr Rewording kRewordings[] = {
-    {"a larger --voxel, --no-color or --backend cpu", "larger voxels, no colour or the CPU"},
-    {"Set --gpu-memory to less than is free, or use --backend cpu",
-     "Use larger voxels, no colour or the CPU"},
-    {". --backend cpu gives", ". The CPU back end gives"},
-    {"a larger --voxel", "a larger voxel size"},
-    {"a smaller --max-depth", "a shorter range"},
-    {"such as --voxel ", "such as "},
-    {"such as --truncation ", "such as "},
-    {"Use fewer, as in --frames ::10", "Use fewer"},
-    {"Give --intrinsics", "Give the intrinsics"},
-    {"Use --decimate, or write", "Write"},
-    {"Make one with --volume", "Make one by saving a volume"}};
+constexpr Rewording kRewordings[] = {{", or mesh a stored volume in pieces with --bounds", ""},
+                                     {"Set --gpu-memory to less than is free, or use --backend cpu",
+                                      "Use larger voxels, no colour or the CPU"},
+                                     {". --backend cpu gives", ". The CPU back end gives"},
+                                     {"a larger --voxel", "a larger voxel size"},
+                                     {"a smaller --max-depth", "a shorter range"},
+                                     {"such as --voxel ", "such as "},
+                                     {"such as --truncation ", "such as "},
+                                     {"Use fewer, as in --frames ::10", "Use fewer"},
+                                     {"Give --intrinsics", "Give the intrinsics"},
+                                     {"Use --decimate, or write", "Write"},
+                                     {"Make one with --volume", "Make one by saving a volume"}};
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 #include "api/content_hash.h"
 #include "core/backends.h"
 #include "inputs.h"
+#include "io/block_runs.h"
 #include "support/program.h"
 
 namespace tsdf {
@@ -157,12 +158,22 @@ TEST_P(LibraryFrames, ALoadedVolumeGoesOnAsIfItHadNeverStopped) {
   EXPECT_EQ(resumed.settings().truncation_m, 0.05);
 }
 
-TEST_P(LibraryFrames, AnAdoptedVolumeKeepsItsFrames) {
+TEST_P(LibraryFrames, AnAdoptedVolumeHasTheBlocksThatWereSpilled) {
+  const Scratch scratch;
   const std::vector<Shot> shots = sphereShots();
-  Volume volume =
-      adoptVolume(std::make_unique<SparseVolume>(fused(GetParam(), kSphereSettings, shots)));
+  const std::vector<DepthFrame> frames = framesOf(shots);
+  auto spilled = std::make_unique<SparseVolume>(emptyVolume(GetParam(), kSphereSettings));
+  spilled->spillInto(BlockRuns::scratchIn(scratch.path()), nullptr);
+  spilled->integrate(std::span(frames).first(9));
+  spilled->flush();
+  spilled->integrate(std::span(frames).subspan(9));
+  ASSERT_TRUE(spilled->hasSpilled());
+  const Volume volume = adoptVolume(std::move(spilled));
+  const Points points_m = pointsAround(kSphereCentreM, 0.35, 1000);
+  const Volume expected = volumeOf(BackendKind::kCpu, kSphereSettings, shots);
+  EXPECT_TRUE(sameBits(volume.query(points_m), expected.query(points_m)));
   EXPECT_EQ(volume.backend(), GetParam());
-  EXPECT_EQ(digestsOf(volume), digestsOf(volumeOf(BackendKind::kCpu, kSphereSettings, shots)));
+  EXPECT_EQ(digestsOf(volume), digestsOf(expected));
   EXPECT_EQ(volume.frameCount(), shots.size());
 }
 

@@ -4,7 +4,6 @@
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
-#include <fstream>
 #include <thread>
 
 #ifdef TSDF_HAVE_CUDA
@@ -18,13 +17,7 @@ namespace {
 
 TSDF_ON_EACH_BACKEND(LibraryLifetime);
 
-double hostBytesInUse() {
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word;) {
-    if (word == "VmRSS:" && status >> word) return std::stod(word) * 1024;
-  }
-  throw Error("the system does not say how much memory this process has");
-}
+double hostBytesInUse() { return static_cast<double>(platform::residentMemoryBytes()); }
 
 double deviceBytesInUse([[maybe_unused]] BackendKind kind) {
   size_t free = 0;
