@@ -36,7 +36,7 @@ void fuseWall(tsdf::Volume& volume) {
 }
 
 std::vector<Ball> scatterBalls() {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): every run is the same.
   std::uniform_real_distribution<double> within(-1, 1);
   std::vector<Ball> balls(200000);
   for (Ball& ball : balls) {
