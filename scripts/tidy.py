@@ -66,8 +66,10 @@ def project_files() -> list[Path]:
 def plain_entry(path: Path) -> dict[str, str]:
     """For a file that the build leaves out, such as a fuzzer or an example."""
     compiler = (shutil.which("nvcc") or "nvcc") if path.suffix == ".cu" else "c++"
-    folders = (f"-I{ROOT / name}" for name in ("src", "include", "tests"))
-    return {"file": str(path), "command": shlex.join([compiler, *folders])}
+    is_users = any(path.is_relative_to(ROOT / name) for name in ("examples", "tests/build"))
+    folders = ["include"] if is_users else ["include", "src", "tests"]
+    command = [compiler, *(f"-I{ROOT / name}" for name in folders)]
+    return {"file": str(path), "command": shlex.join(command)}
 
 
 def main() -> int:

@@ -20,6 +20,7 @@
 namespace tsdf::platform {
 namespace {
 
+// NOLINTNEXTLINE(performance-no-int-to-ptr): the C library gives a handle as an integer.
 HANDLE handleOf(std::FILE* file) { return reinterpret_cast<HANDLE>(_get_osfhandle(_fileno(file))); }
 
 OVERLAPPED positionAt(std::uint64_t offset) {
