@@ -18,20 +18,23 @@ def fuse(program: Path, dataset: Path, options: list[str]) -> dict[str, Any]:
     mesh = dataset.with_suffix(".ply")
     os.sync()
     start = time.perf_counter()
-    command = [program, dataset, "-o", mesh, "--json", *options]
+    command: list[str | Path] = [program, dataset, "-o", mesh, "--json", *options]
     report: dict[str, Any] = json.loads(subprocess.check_output(command))
     report["wall"] = time.perf_counter() - start
     with mesh.open("rb") as file:
         report["mesh_hash"] = hashlib.file_digest(file, "sha1").hexdigest()
     mesh.unlink()
-    print(
-        f"{dataset.name} {' '.join(options)}: {report['wall']:.1f} s, "
-        f"{report['blocks'] * 4096 / 1e9:.2f} GB of blocks, {report['triangles']:,} triangles, "
-        f"peak {report['peak_memory'] / 2**20:.0f} MiB, GPU {report['peak_gpu_memory'] / 2**20:.0f} "
-        f"MiB, digest {report['digest'][:8]}, mesh {report['mesh_hash'][:8]};",
-        ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in report["seconds"].items()),
-        flush=True,
-    )
+    facts = [
+        f"{report['wall']:.1f} s",
+        f"{report['blocks'] * 4096 / 1e9:.2f} GB of blocks",
+        f"{report['triangles']:,} triangles",
+        f"peak {report['peak_memory'] >> 20} MiB",
+        f"GPU {report['peak_gpu_memory'] >> 20} MiB",
+        f"digest {report['digest'][:8]}",
+        f"mesh {report['mesh_hash'][:8]}",
+        *(f"{stage} {seconds:.1f}" for stage, seconds in report["seconds"].items()),
+    ]
+    print(dataset.name, *options, ", ".join(facts), flush=True)
     return report
 
 

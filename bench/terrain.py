@@ -26,7 +26,7 @@ CLIFF_FROM_GROUND = np.array([[0.0, 0.0, -1.0], [0.0, 1.0, 0.0], [1.0, 0.0, 0.0]
 def ground_m(x_m: NDArray[np.float64], y_m: NDArray[np.float64]) -> NDArray[np.float64]:
     u = x_m * (2 * math.pi / (PERIOD_X * STEP_X_M))
     v = y_m * (2 * math.pi / (PERIOD_Y * STEP_Y_M))
-    return 0.3 * np.sin(u) * np.cos(v) + 0.04 * np.sin(7 * u + 1) * np.sin(5 * v)
+    return np.asarray(0.3 * np.sin(u) * np.cos(v) + 0.04 * np.sin(7 * u + 1) * np.sin(5 * v))
 
 
 def depth_mm(x_m: float, y_m: float, camera: NDArray[np.float64], relief: float) -> Image.Image:
@@ -67,12 +67,12 @@ def write_terrain(
             if color:
                 shades = np.asarray(depth)[..., None] // np.array([1, 3, 7]) % 256
                 Image.fromarray(shades.astype(np.uint8)).save(
-                    folder / f"frame-{frame:06}.color.png"
+                    folder / f"frame-{frame:06}.color.jpg"
                 )
-        for kind in ("depth", "color") if color else ("depth",):
+        for kind in ("depth.png", "color.jpg") if color else ("depth.png",):
             if first != frame:
-                link = folder / f"frame-{frame:06}.{kind}.png"
-                link.hardlink_to(folder / f"frame-{first:06}.{kind}.png")
+                link = folder / f"frame-{frame:06}.{kind}"
+                link.hardlink_to(folder / f"frame-{first:06}.{kind}")
     return columns * rows
 
 

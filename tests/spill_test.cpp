@@ -189,11 +189,12 @@ void expectSameWhenCarvedInPieces(BackendKind kind, const InputOptions& input,
     Random random(3);
     CarvingProgress progress;
     size_t most_begun = 0;
-    for (bool finished = false; !finished;) {
+    size_t round = 0;
+    for (bool finished = false; !finished; ++round) {
       SparseVolume volume(plan.settings, makeBackend(kind, {0, 16}));
-      volume.spillInto(small.runs, limitOf(random.integer(4, 30)));
+      volume.spillInto(small.runs, limitOf(32 >> round % 4));
       finished = Carver(plan, feed, observer).carve(volume, *small.runs, progress, [&] {
-        return random.integer(0, 2) == 0;
+        return round < 3 || random.integer(0, 9) == 0;
       });
       most_begun = std::max(most_begun, progress.begun.size());
     }

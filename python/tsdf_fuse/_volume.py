@@ -71,7 +71,7 @@ class Volume:
             world_from_camera: (4, 4) or (N, 4, 4). The camera has x right, y down and z forward.
                 This is the inverse of Open3D's `extrinsic`.
             color: RGB or RGBA for each pixel, channels last: 0 to 255, or floats from 0 to 1.
-                An alpha of 0 is no colour.
+                Alpha is ignored.
             depth_scale: The stored value of one metre: by default 1000 for integers, 1 for floats.
             min_depth: Nearer readings are left out.
             max_depth: Farther readings are left out.

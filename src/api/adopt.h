@@ -7,8 +7,8 @@
 
 namespace tsdf {
 
-/// The public face of a volume that the pipeline fused. Its blocks, spilled ones too, are copied
-/// into a back end of the same kind that has no limit.
+/// The public face of a volume that the pipeline fused with no budget, and so is all in its back
+/// end.
 Volume adoptVolume(std::unique_ptr<SparseVolume> volume);
 
 }  // namespace tsdf

@@ -42,13 +42,7 @@ VolumeSummary summaryOf(const Volume& volume) {
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): it frees the volume once that is copied.
 Volume adoptVolume(std::unique_ptr<SparseVolume> volume) {
-  // A run's volume may lie partly on disk, and a query needs every block in the back end.
-  std::unique_ptr<SparseVolume> whole;
-  runForCaller([&] {
-    whole = newVolume(volume->header().settings, volume->backend().kind());
-    whole->add(volume->header(), *volume->blocks());
-  });
-  return VolumeState::wrap(std::move(whole));
+  return VolumeState::wrap(std::move(volume));
 }
 
 Volume::Volume(const VolumeSettings& settings, BackendKind backend) {

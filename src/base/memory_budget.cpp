@@ -25,7 +25,9 @@ void MemoryBudget::require(size_t bytes, const std::string& what,
   platform::trimHeap();
   const size_t room = roomBytes();
   if (bytes < room) return;
-  const size_t enough = (platform::residentMemoryBytes() + marginBytes() + bytes) / 8 * 9;
+  const size_t needed = platform::residentMemoryBytes() + marginBytes() + bytes;
+  // Buffers and threads grow with the budget.
+  const size_t enough = needed + needed / 16 + (needed - std::min(needed, limit_bytes_)) / 2;
   throw ResourceError(concat(what, " needs about ", bytesText(static_cast<double>(bytes)),
                              " of memory, and there is room for ",
                              bytesText(static_cast<double>(room)), ". Allow it --memory ",

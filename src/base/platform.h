@@ -16,9 +16,9 @@ void* allocatePages(size_t bytes);
 void freePages(void* pages, size_t bytes) noexcept;
 
 constexpr size_t kHugePageBytes = size_t{2} << 20;
-/// Memory of half a huge page or more is rounded up to whole ones: they fault in far faster.
+/// Memory of over half a huge page is rounded up to whole ones: they fault in far faster.
 constexpr size_t pageBytes(size_t bytes) {
-  if (bytes < kHugePageBytes / 2) return bytes > 0 ? bytes : 1;
+  if (bytes <= kHugePageBytes / 2) return bytes > 0 ? bytes : 1;
   return (bytes + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes;
 }
 

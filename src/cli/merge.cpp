@@ -22,7 +22,7 @@ VolumeHeader headerOf(const Path& path, Console& console) {
 /// are copied one by one to the scratch folder, where they are added in the same way.
 std::unique_ptr<BlockStream> sumOfFiles(const std::vector<Path>& paths, size_t room_bytes,
                                         const Path& scratch) {
-  if (paths.size() <= std::clamp<size_t>(room_bytes / (readingBytes(true) / 2), 1, 64)) {
+  if (paths.size() <= std::clamp<size_t>(room_bytes / streamBytes(), 1, 64)) {
     std::vector<std::unique_ptr<BlockStream>> streams;
     for (const Path& path : paths) streams.push_back(VolumeFile(path).blocks());
     return sumOfBlocks(std::move(streams));

@@ -2,7 +2,7 @@
 
 namespace tsdf {
 
-std::vector<BlockPair> BlockPairs::next() {
+std::vector<BlockPair> BlockPairs::next(size_t most) {
   for (Side& side : sides_) {
     if (!side.needsChunk()) continue;
     side.chunk = {};
@@ -12,7 +12,8 @@ std::vector<BlockPair> BlockPairs::next() {
   }
   auto& [a, b] = sides_;
   std::vector<BlockPair> pairs;
-  while (!a.needsChunk() && !b.needsChunk() && !(a.ended && b.ended)) {
+
+  while (pairs.size() < most && !a.needsChunk() && !b.needsChunk() && !(a.ended && b.ended)) {
     BlockKey key = a.ended ? b.chunk.blocks[b.done].key : a.chunk.blocks[a.done].key;
     if (!b.ended) key = std::min(key, b.chunk.blocks[b.done].key);
     const auto take = [key](Side& side) {

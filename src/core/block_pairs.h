@@ -18,7 +18,7 @@ class BlockPairs {
   BlockPairs(BlockStream& a, BlockStream& b) : sides_{{{&a, {}}, {&b, {}}}} {}
 
   /// The next pairs in key order, valid until the next call. There are none only at the end.
-  std::vector<BlockPair> next();
+  std::vector<BlockPair> next(size_t most);
 
  private:
   struct Side {

@@ -12,7 +12,7 @@ class StreamOfViews final : public BlockStream {
 
   BlockChunk next() override {
     const auto begin = blocks_.begin() + static_cast<ptrdiff_t>(done_);
-    done_ = std::min(done_ + chunkBlocks(), blocks_.size());
+    done_ = std::min(done_ + chunkBlocks(true), blocks_.size());
     return {{begin, blocks_.begin() + static_cast<ptrdiff_t>(done_)}, nullptr};
   }
 
@@ -55,7 +55,9 @@ class FilteredStream final : public BlockStream {
 
 }  // namespace
 
-size_t chunkBlocks() { return size_t{256} * std::min(threadCount(), 8); }
+size_t chunkBlocks(bool colored) {
+  return (colored ? 128 : 256) * std::min<size_t>(threadCount(), 8);
+}
 
 bool areWithinReach(std::span<const BlockView> blocks, BlockKey anchor) {
   return std::ranges::all_of(blocks, [anchor](const BlockView& block) {

@@ -9,9 +9,9 @@
 namespace tsdf {
 
 /// The blocks in a chunk: enough to keep all threads busy, and no more, since readers hold several.
-size_t chunkBlocks();
-/// The least that saving or meshing a volume needs besides the volume.
-inline size_t readingBytes(bool colored) { return 8 * chunkBlocks() * blockBytes(colored); }
+size_t chunkBlocks(bool colored);
+/// What a stream may hold, if it is the sum of two.
+inline size_t streamBytes() { return 6 * chunkBlocks(true) * blockBytes(true); }
 
 /// Whether each has a packed key from that anchor, and so have its neighbours.
 bool areWithinReach(std::span<const BlockView> blocks, BlockKey anchor);

@@ -5,6 +5,7 @@
 
 #include "core/block_buffer.h"
 #include "core/block_pairs.h"
+#include "core/block_streams.h"
 #include "core/color_scale.h"
 
 namespace tsdf {
@@ -43,7 +44,7 @@ class PairedStream final : public BlockStream {
       : a_(a.blocks()), b_(b.blocks()), pairs_(*a_, *b_), rule_(std::move(rule)) {}
 
   BlockChunk next() override {
-    for (std::vector<BlockPair> pairs; !(pairs = pairs_.next()).empty();) {
+    for (std::vector<BlockPair> pairs; !(pairs = pairs_.next(chunkBlocks(true))).empty();) {
       const auto buffer = buffers_.take(pairs.size(), true);
       BlockChunk chunk{{}, buffer};
       for (const auto& [a, b] : pairs) {
@@ -205,7 +206,7 @@ Comparison compareFields(const Field& a, const Field& b, const ComparisonOptions
   const auto blocks_a = a.blocks();
   const auto blocks_b = b.blocks();
   BlockPairs pairs(*blocks_a, *blocks_b);
-  for (std::vector<BlockPair> chunk; !(chunk = pairs.next()).empty();) {
+  for (std::vector<BlockPair> chunk; !(chunk = pairs.next(SIZE_MAX)).empty();) {
     for (const BlockPair& pair : chunk) comparer.add(pair);
   }
   return comparer.finish();

@@ -129,7 +129,7 @@ class StripMesher {
       lane.firstFrom({x + i - 1, y - 1});
       const auto lane_end = [&] { return lane.endOfWholeRows(x + i - 1) - 2; };
       while (lane_end() < end_y &&
-             (lane_end() <= y || bytesToMesh(lane.held) < limits_.window_bytes / 8))
+             (lane_end() <= y || bytesToMesh(lane.held) < limits_.window_bytes / 16))
         lane.extend();
       end_y = std::min(end_y, lane_end());
     }
@@ -155,7 +155,9 @@ MeshRule meshRule(const VolumeSettings& settings, double min_weight) {
 void meshInParts(const BlockSource& blocks, const MeshRule& rule, const MeshLimits& limits,
                  const MeshTaker& take) {
   const std::optional<Progress> stopped = meshByLayers(*blocks(), rule, limits, take);
-  if (stopped) StripMesher(blocks, rule, limits).run(*stopped, take);
+  if (!stopped) return;
+  platform::trimHeap();
+  StripMesher(blocks, rule, limits).run(*stopped, take);
 }
 
 void appendPart(Mesh& mesh, Mesh part) {

@@ -2,12 +2,13 @@
 
 #include <utility>
 
+#include "core/block_streams.h"
 #include "core/mesh_edits.h"
 
 namespace tsdf {
 namespace {
 
-/// Parts take whole huge pages, and so a little more than their bytes.
+/// Larger parts are no quicker.
 constexpr size_t kMaxPartBytes = size_t{64} << 20;
 
 }  // namespace
@@ -17,10 +18,15 @@ PartedMesh::PartedMesh(Mesh whole) {
   parts_.push_back(std::move(whole));
 }
 
-PartedMesh::PartedMesh(BlockSource blocks, const MeshRule& rule, size_t room_bytes)
-    : limits_{room_bytes / 3, std::min(kMaxPartBytes, room_bytes / 32)} {
+PartedMesh::PartedMesh(BlockSource blocks, const MeshRule& rule, size_t room_bytes) {
+  const auto left_after = [&](size_t bytes) { return room_bytes - std::min(room_bytes, bytes); };
+  const size_t window_bytes = std::max(left_after(streamBytes()) / 2, 4 * kMegabyte);
+  limits_ = {window_bytes, std::min(kMaxPartBytes, window_bytes / 16)};
+  // Strips take four streams, and a quarter of the window.
+  const size_t most_kept_bytes =
+      std::min(window_bytes / 4 * 3, left_after(4 * streamBytes() + window_bytes / 2));
   size_t kept_bytes = 0;
-  const auto keeps = [&] { return kept_bytes <= room_bytes / 8 * 3; };
+  const auto keeps = [&] { return kept_bytes <= most_kept_bytes; };
   meshInParts(blocks, rule, limits_, [&](Mesh part) {
     count(part);
     kept_bytes += arrayBytes(part.vertices) + arrayBytes(part.triangles);
@@ -29,6 +35,7 @@ PartedMesh::PartedMesh(BlockSource blocks, const MeshRule& rule, size_t room_byt
   });
   if (keeps()) return;
   remake_ = [blocks = std::move(blocks), rule, limits = limits_](const MeshTaker& take) {
+    platform::trimHeap();
     meshInParts(blocks, rule, limits, take);
   };
 }
@@ -49,7 +56,8 @@ void PartedMesh::forEachPart(const std::function<void(const Mesh&)>& visit) cons
 
 Mesh PartedMesh::joined(const MemoryBudget& memory, size_t extra_bytes, const std::string& what,
                         const std::string& other_cure) {
-  const size_t joining_bytes = remake_ ? bytes() + limits_.window_bytes / 2 * 3 : 0;
+  const size_t joining_bytes =
+      remake_ ? bytes() + std::min(limits_.window_bytes, bytes()) + streamBytes() : 0;
   memory.require(
       joining_bytes + extra_bytes,
       concat(what, " takes the whole mesh of ", countText(triangles_, "triangle"), ", and so"),

@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "core/block_buffer.h"
 #include "core/block_pairs.h"
+#include "core/block_streams.h"
 #include "core/settings.h"
 #include "core/sparse_volume.h"
 
@@ -49,15 +50,21 @@ class CombinedStream final : public BlockStream {
       : a_(std::move(a)), b_(std::move(b)), pairs_(*a_, *b_), subtract_(subtract) {}
 
   BlockChunk next() override {
-    for (std::vector<BlockPair> pairs; !(pairs = pairs_.next()).empty();) {
-      const auto buffer = buffers_.take(pairs.size(), std::ranges::any_of(pairs, isColored));
-      BlockChunk chunk{std::vector<BlockView>(pairs.size()), buffer};
+    // Chunks are filled up, since a reader that holds one holds its whole buffer.
+    const size_t most = chunkBlocks(true);
+    const auto buffer = buffers_.take(most, true);
+    BlockChunk chunk{{}, buffer};
+    for (size_t used = 0; used < most;) {
+      const std::vector<BlockPair> pairs = pairs_.next(most - used);
+      if (pairs.empty()) break;
+      std::vector<BlockView> sums(pairs.size());
       parallelFor(pairs.size(), 16,
-                  [&](size_t i) { chunk.blocks[i] = combineBlock(pairs[i], *buffer, i); });
-      std::erase_if(chunk.blocks, [](const BlockView& block) { return !hasWeight(block.voxels); });
-      if (!chunk.blocks.empty()) return chunk;
+                  [&](size_t i) { sums[i] = combineBlock(pairs[i], *buffer, used + i); });
+      std::ranges::copy_if(sums, std::back_inserter(chunk.blocks),
+                           [](const BlockView& block) { return hasWeight(block.voxels); });
+      used = chunk.blocks.empty() ? 0 : used + pairs.size();
     }
-    return {};
+    return chunk;
   }
 
  private:

@@ -61,16 +61,20 @@ class SumOfRuns final : public BlockStream {
       : cursor_(std::move(file), runs) {}
 
   BlockChunk next() override {
-    const size_t wanted = chunkBlocks();
+    const std::array<size_t, 2> wanted = {chunkBlocks(false), chunkBlocks(true)};
+    bool colored = false;
     std::vector<size_t> firsts;  // Of each key's parts.
     parts_.clear();
-    while (!cursor_.ended() && parts_.size() < wanted) {
+    while (!cursor_.ended() && parts_.size() < wanted[colored ? 1 : 0]) {
       firsts.push_back(parts_.size());
-      cursor_.takeKey([&](const RunCursor& run) { parts_.push_back({run.entry(), run.offset()}); });
+      cursor_.takeKey([&](const RunCursor& run) {
+        parts_.push_back({run.entry(), run.offset()});
+        colored |= isColored(parts_.back());
+      });
     }
     readParts();
 
-    const auto buffer = buffers_.take(firsts.size(), std::ranges::any_of(parts_, isColored));
+    const auto buffer = buffers_.take(firsts.size(), colored);
     BlockChunk chunk{std::vector<BlockView>(firsts.size()), buffer};
     firsts.push_back(parts_.size());
     parallelFor(chunk.blocks.size(), 16, [&](size_t i) {

@@ -113,8 +113,8 @@ class FileStream final : public BlockStream {
     std::vector<Task> tasks;
     size_t blocks = 0;
     bool colored = false;
-    const size_t wanted = chunkBlocks();
-    for (; done_ < groups_.size() && blocks < wanted; ++done_) {
+
+    for (; done_ < groups_.size() && blocks < chunkBlocks(colored); ++done_) {
       const VolumeFile::Group& group = groups_[done_];
       tasks.push_back({blocks, reader_->read(*group.keys), reader_->read(*group.distances), {}});
       if (group.colors != nullptr) tasks.back().colors = reader_->read(*group.colors);

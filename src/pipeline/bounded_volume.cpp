@@ -51,7 +51,7 @@ RoomRule BoundedVolume::backendRoom() const {
 void BoundedVolume::sumAcross(Team& team, Ledger ledger) {
   flushUnlessRoomFor(memory_.limitBytes() / 3 * 2);
   runs_ = BlockRuns::scratchIn(scratch_);
-  spared_bytes_ += readingBytes(true) / 2;
+  spared_bytes_ += streamBytes();
   const std::shared_ptr<Spill> owned = makeHostSpill(hostRoom(), runs_);
   sumAtOwners(team, [this] { return get().blocks(); }, *owned);
   get().spillInto(owned, backendRoom(), std::move(ledger));
@@ -59,8 +59,8 @@ void BoundedVolume::sumAcross(Team& team, Ledger ledger) {
 
 std::unique_ptr<SparseVolume> BoundedVolume::release() {
   // Blocks that are all in one place are read where they lie.
-  const size_t reading_bytes = readingBytes(get().header().hasColor());
-  flushUnlessRoomFor(get().hasSpilled() ? memory_.limitBytes() / 3 * 2 : reading_bytes);
+
+  flushUnlessRoomFor(get().hasSpilled() ? memory_.limitBytes() / 3 * 2 : 5 * streamBytes());
   return std::move(volume_);
 }
 

@@ -3,25 +3,12 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "core/frame_size.h"
 #include "io/text_file.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
 namespace {
-
-/// Calls `visit(depth_m)` for the readings on a sparse grid, and returns the pixels per grid point.
-template <typename Visit>
-double sampleReadings(const DepthFrame& frame, int points_per_side, const Visit& visit) {
-  const DepthView view = readingsOf(frame);
-  const int stride = std::max(std::min(frame.width, frame.height) / points_per_side, 1);
-  for (int row = stride / 2; row < frame.height; row += stride) {
-    for (int column = stride / 2; column < frame.width; column += stride) {
-      const float raw = rawAt(view, row * frame.width + column);
-      if (isReading(view, raw)) visit(raw / frame.units_per_m);
-    }
-  }
-  return static_cast<double>(stride) * stride;
-}
 
 std::string explainEmptyScans(const DepthSurvey& survey, const DepthRange& range) {
   if (survey.depths_m.empty())
@@ -118,14 +105,7 @@ void requireFrameFits(const LoadedFrame& loaded, const FrameJob& job,
     requireScanFits(*loaded.scan, job, settings.voxel_size_m);
     return;
   }
-  const DepthFrame& frame = loaded.frame;
-  double squares_m2 = 0;
-  const double pixels_each = sampleReadings(frame, 24, [&](double m) { squares_m2 += m * m; });
-  const double area_m2 =
-      squares_m2 * pixels_each / std::fabs(frame.intrinsics.fx * frame.intrinsics.fy);
-  const double block_m = kBlockSide * settings.voxel_size_m;
-  const double blocks = area_m2 / (block_m * block_m) * (1 + 3 * settings.truncation_m / block_m);
-  const double bytes = blocks * static_cast<double>(blockBytes(frame.colors != nullptr));
+  const double bytes = bytesToFuse(loaded.frame, settings);
   const auto budget = static_cast<double>(budget_bytes);
   if (bytes <= budget) return;
   // A scene is many frames' worth of surface.

@@ -140,7 +140,7 @@ void sumAtOwners(Team& team, const BlockSource& partial, Spill& owned) {
     return std::ranges::upper_bound(borders, block.key, std::less()) - borders.begin();
   };
   // All ranks may send to the same one in a round, and that must fit in its memory.
-  const size_t round_blocks = std::max<size_t>(chunkBlocks() / ranks, 32);
+  const size_t round_blocks = std::max<size_t>(chunkBlocks(true) / ranks, 32);
   const auto stream = partial();
   BlockChunk chunk;
   std::span<const BlockView> left;

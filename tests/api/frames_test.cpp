@@ -4,7 +4,6 @@
 #include "api/content_hash.h"
 #include "core/backends.h"
 #include "inputs.h"
-#include "io/block_runs.h"
 #include "support/program.h"
 
 namespace tsdf {
@@ -158,17 +157,10 @@ TEST_P(LibraryFrames, ALoadedVolumeGoesOnAsIfItHadNeverStopped) {
   EXPECT_EQ(resumed.settings().truncation_m, 0.05);
 }
 
-TEST_P(LibraryFrames, AnAdoptedVolumeHasTheBlocksThatWereSpilled) {
-  const Scratch scratch;
+TEST_P(LibraryFrames, AnAdoptedVolumeAnswersLikeAnyOther) {
   const std::vector<Shot> shots = sphereShots();
-  const std::vector<DepthFrame> frames = framesOf(shots);
-  auto spilled = std::make_unique<SparseVolume>(emptyVolume(GetParam(), kSphereSettings));
-  spilled->spillInto(BlockRuns::scratchIn(scratch.path()), nullptr);
-  spilled->integrate(std::span(frames).first(9));
-  spilled->flush();
-  spilled->integrate(std::span(frames).subspan(9));
-  ASSERT_TRUE(spilled->hasSpilled());
-  const Volume volume = adoptVolume(std::move(spilled));
+  const Volume volume =
+      adoptVolume(std::make_unique<SparseVolume>(fused(GetParam(), kSphereSettings, shots)));
   const Points points_m = pointsAround(kSphereCentreM, 0.35, 1000);
   const Volume expected = volumeOf(BackendKind::kCpu, kSphereSettings, shots);
   EXPECT_TRUE(sameBits(volume.query(points_m), expected.query(points_m)));

@@ -121,7 +121,10 @@ class Budget(Case):
         self.check_fusion(self.terrain(30, color=True), "--carve")
 
     def test_a_wall_across_x_whose_layers_are_each_over_the_budget(self):
-        self.check_fusion(self.terrain(30, color=True, cliff=True))
+        dataset = self.terrain(30, color=True, cliff=True)
+        self.check_fusion(dataset)
+        resume = ["--resume", self.folder / "whole.tsdf", "--frames", ":9"]
+        self.within_budget(dataset, *resume, "-o", self.out / "b.ply", *BACKEND)
 
     def test_what_cannot_stream_says_so_and_loses_no_volume(self):
         dataset = self.terrain(130)
@@ -260,7 +263,7 @@ class FullDisk(Case):
             self.assert_same_file("a.ply")
             self.assert_same_file("a.tsdf")
 
-        self.assert_fails(self.with_room(70_000_000, *command, *checkpoint), 3, "--scratch")
+        self.assert_fails(self.with_room(30_000_000, *command, *checkpoint), 3, "--scratch")
         self.assertGreater(self.report(*command, *checkpoint)["frames_from_checkpoint"], 0)
         self.assert_same_file("a.tsdf")
         self.assert_outputs("a.ply", "a.tsdf")
