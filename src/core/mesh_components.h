@@ -23,8 +23,9 @@ class ComponentFinder {
  private:
   std::function<void(uint64_t)> found_;
   uint32_t first_vertex_ = 0;
-  /// These start at that vertex.
-  Array<uint32_t> parents_;
+  /// The vertices named ahead, sorted; and by their places there, their roots and the roots' counts.
+  std::vector<uint32_t> ahead_;
+  std::vector<uint32_t> roots_;
   std::vector<uint32_t> triangles_;
 };
 
