@@ -30,6 +30,7 @@ def fuse(program: Path, dataset: Path, options: list[str]) -> dict[str, Any]:
         f"{report['triangles']:,} triangles",
         f"peak {report['peak_memory'] >> 20} MiB",
         f"GPU {report['peak_gpu_memory'] >> 20} MiB",
+        f"disk {report['spilled_bytes'] / 1e9:.2f} GB",
         f"digest {report['digest'][:8]}",
         f"mesh {report['mesh_hash'][:8]}",
         *(f"{stage} {seconds:.1f}" for stage, seconds in report["seconds"].items()),

@@ -47,7 +47,8 @@ void DeviceBlocks::limit(BackendLimit limit) {
 
 size_t DeviceBlocks::mostBlocks(bool colored) const {
   // The rest is for the frames of three batches, and for making surfels.
-  const size_t rest = std::min(limit_bytes_ / 8 * 3, size_t{3} << 30);
+  const size_t rest = std::clamp(limit_bytes_ / 4, std::min(limit_bytes_ / 8 * 3, size_t{48} << 20),
+                                 size_t{3} << 30);
   return (limit_bytes_ - rest) / (blockBytes(colored) + kBytesBesideBlock);
 }
 
@@ -84,8 +85,8 @@ void DeviceBlocks::makeRoom(const Counters& batch, size_t* frames) {
     return;
   }
   if (overfull) {
-    throw ResourceError(concat("one frame needs more of the GPU than ",
-                               bytesText(static_cast<double>(limit_bytes_)),
+    throw ResourceError(concat("one frame needs at least ", countText(batch.marked, "block"),
+                               ", and the GPU has room for ", groupedText(most),
                                ". Use a larger --voxel or --gpu-memory, or --backend cpu."));
   }
   if (batch.table_full != 0) rebuildTable(4 * slots_.size());

@@ -52,17 +52,17 @@ void reportFusion(const FusionPlan& plan, const Fusion& fusion, const VolumeHead
   report.set("hardware", hardware);
 }
 
-void reportMemory(const SparseVolume& volume, Report& report) {
-  const size_t gpu_bytes = volume.backend().peakDeviceBytes();
-  report.line("memory",
-              concat(bytesText(static_cast<double>(platform::peakMemoryBytes())),
-                     gpu_bytes > 0 ? concat(", and ", bytesText(static_cast<double>(gpu_bytes)),
-                                            " of the GPU's")
-                                   : "",
-                     volume.hasSpilled() ? "; blocks were spilled" : ""));
-  report.set("peak_memory", platform::peakMemoryBytes());
+void reportMemory(const Fusion& fusion, Report& report) {
+  const size_t host_bytes = platform::peakMemoryBytes();
+  const size_t gpu_bytes = fusion.volume->backend().peakDeviceBytes();
+  const auto part = [](const char* start, uint64_t bytes, const char* end) {
+    return bytes > 0 ? concat(start, bytesText(static_cast<double>(bytes)), end) : "";
+  };
+  report.line("memory", part("", host_bytes, "") + part(", ", gpu_bytes, " on the GPU") +
+                            part(", ", fusion.spilled_bytes, " on the disk"));
+  report.set("peak_memory", host_bytes);
   report.set("peak_gpu_memory", gpu_bytes);
-  report.set("spilled", volume.hasSpilled());
+  report.set("spilled_bytes", fusion.spilled_bytes);
 }
 
 /// The files that a run writes.
@@ -202,7 +202,7 @@ class FuseCommand {
                    report_, console_);
       times_.end("preview");
     }
-    reportMemory(*fusion.volume, report_);
+    reportMemory(fusion, report_);
     times_.report(report_);
     return true;
   }

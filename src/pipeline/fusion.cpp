@@ -89,6 +89,7 @@ class FusionRun {
     carver_.reset();
     feed_.reset();
     result_.volume = volume_.release();
+    result_.spilled_bytes = volume_.runs()->bytes();
     result_.tally = std::move(state_.tally);
     return std::move(result_);
   }

@@ -14,6 +14,8 @@ struct Fusion {
   FusionTally tally;
   /// Of its jobs, those that the checkpoint already had.
   uint64_t jobs_restored = 0;
+  /// What this process has on the disk of its blocks.
+  uint64_t spilled_bytes = 0;
   /// Not empty if the run ended early. The volume then holds the first of its jobs.
   std::string stop_reason;
   /// Whether the observer ended it.

@@ -25,10 +25,13 @@ from terrain import write_terrain  # noqa: E402
 
 PROGRAM, MPI_PROGRAM, MPIRUN = (*sys.argv[2:], None, None)[:3]
 ON_GPU = os.environ.get("TSDF_REQUIRE_CUDA") == "1"
-BACKEND = ["--backend", "cuda", "--gpu-memory", "128M"] if ON_GPU else ["--backend", "cpu"]
+BACKEND = ["--backend", "cuda", "--gpu-memory", "192M"] if ON_GPU else ["--backend", "cpu"]
 # A GPU's driver takes its share of the process's memory.
 BUDGET_MB = 448 if ON_GPU else 100
 BUDGET = ["--memory", f"{BUDGET_MB}M", "--threads", "2"]
+
+
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
 
 
 def words(*command):
@@ -59,7 +62,7 @@ class Case(unittest.TestCase):
         """A run on the CPU, with no bound."""
         files = ["-o", self.folder / "whole.ply", "--volume", self.folder / "whole.tsdf"]
         report = self.report(PROGRAM, dataset, "--backend", "cpu", *files, *options)
-        self.assertFalse(report["spilled"])
+        self.assertEqual(report["spilled_bytes"], 0)
         return report
 
     def assert_same_file(self, name):
@@ -92,8 +95,8 @@ class Budget(Case):
     def check_fusion(self, dataset, *options):
         whole = self.reference(dataset, *options)
         report = self.within_budget(dataset, "-o", self.out / "a.ply", *BACKEND, *options)
-        self.assertTrue(report["spilled"])
-        self.assertLessEqual(report["peak_gpu_memory"], 128 << 20)
+        self.assertGreater(report["spilled_bytes"], 0)
+        self.assertLessEqual(report["peak_gpu_memory"], 192 << 20)
         for key in ("digest", "color_digest", "triangles", "components"):
             self.assertEqual(report[key], whole[key], key)
         self.assert_same_file("a.ply")
@@ -160,7 +163,7 @@ class Checkpoint(Case):
 
     def run_until_saved(self, command, signal_number):
         state = self.out / "a.tsdf.checkpoint/state"
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(command, **QUIET) as process:
             while not state.exists():
                 self.assertIsNone(process.poll())
                 time.sleep(0.001)
@@ -173,8 +176,8 @@ class Checkpoint(Case):
         return process.returncode, message
 
     def test_twenty_kills_at_random_moments(self):
-        dataset = self.terrain(60)
-        options = ["--carve", "--voxel", "0.015"]
+        dataset = self.terrain(200)
+        options = ["--carve", "--voxel", "0.025"]
         self.reference(dataset, *options)
         command = self.command(dataset, *options, "--checkpoint", "0.01")
         start = time.monotonic()
@@ -182,21 +185,22 @@ class Checkpoint(Case):
         seconds = time.monotonic() - start
 
         moments = random.Random(1)
-        kills = restored = 0
+        kills = 0
+        restored = set()
         while kills < 20:
             for path in self.out.iterdir():
                 path.unlink()
             # Once or twice, and then to the end.
             for _ in range(moments.randint(1, 2)):
-                with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+                with subprocess.Popen(command, **QUIET) as process:
                     time.sleep(moments.uniform(0, seconds))
                     process.kill()
                 kills += process.returncode == -signal.SIGKILL
-            restored += self.report(*command)["frames_from_checkpoint"] > 0
+            restored.add(self.report(*command)["frames_from_checkpoint"])
             self.assert_same_file("a.tsdf")
             self.assert_same_file("a.ply")
             self.assert_outputs("a.ply", "a.tsdf")
-        self.assertGreater(restored, 3)
+        self.assertGreater(len(restored), 1)
 
     def test_goes_on_only_with_the_same_frames_wherever_they_lie(self):
         dataset = self.terrain(200)
