@@ -79,7 +79,7 @@ class CudaBackend final : public Backend {
       if (running_->count == 0) {
         running_.reset();
       } else {
-        run();
+        run(*running_);
       }
     }
   }
@@ -155,8 +155,7 @@ class CudaBackend final : public Backend {
         launchBatch(std::span<const View>(staging.hostViews<View>() + first, count),
                     staging.deviceViews<View>() + first, pass, blocks_, work_);
       };
-      running_ = {launch, 0, batch.size(), batch.size()};
-      run();
+      run(running_.emplace(Running{launch, 0, batch.size(), batch.size()}));
     }
     // A batch may have to run again, and the caller's device memory is not ours to keep.
     if (std::any_of(views.begin(), views.end(), [](const View& view) { return view.on_device; })) {
@@ -179,8 +178,8 @@ class CudaBackend final : public Backend {
     return staging;
   }
 
-  void run() {
-    running_->launch(running_->first, running_->count);
+  void run(const Running& batch) {
+    batch.launch(batch.first, batch.count);
     blocks_.closeBatch();
   }
 

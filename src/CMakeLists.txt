@@ -171,6 +171,7 @@ tsdf_add_library(cli
   cli/export.cpp
   cli/fuse.cpp
   cli/fused_volume.cpp
+  cli/fusion_report.cpp
   cli/grid_output.cpp
   cli/info.cpp
   cli/machine_options.cpp

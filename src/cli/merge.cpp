@@ -24,6 +24,7 @@ std::unique_ptr<BlockStream> sumOfFiles(const std::vector<Path>& paths, size_t r
                                         const Path& scratch) {
   if (paths.size() <= std::clamp<size_t>(room_bytes / streamBytes(), 1, 64)) {
     std::vector<std::unique_ptr<BlockStream>> streams;
+    streams.reserve(paths.size());
     for (const Path& path : paths) streams.push_back(VolumeFile(path).blocks());
     return sumOfBlocks(std::move(streams));
   }

@@ -1,7 +1,5 @@
 #include "core/host_spill.h"
 
-#include <optional>
-
 #include "core/block_streams.h"
 #include "core/cpu/cpu_backend.h"
 #include "core/summary.h"
@@ -19,24 +17,24 @@ class HostSpill final : public Spill {
     // No block comes twice in a stream, so the weights of its chunks do not add up.
     uint64_t bound_before = weight_bound_;
     for (BlockChunk chunk; !(chunk = blocks.next()).blocks.empty(); chunk = {}) {
-      if (!anchor_) anchorAt(chunk.blocks.front().key);
       const uint64_t weight = heaviestWeight(chunk.blocks);
       // Sums on the disk have no anchor, and are checked for overflow as they are added.
       if (bound_before + weight > kMaxWeight) {
         flush();
         bound_before = 0;
       }
-      if (!areWithinReach(chunk.blocks, *anchor_)) {
+      if (weight_bound_ == 0) anchorAt(chunk.blocks.front().key);
+      if (!areWithinReach(chunk.blocks, anchor_)) {
         next_->take(*streamOfViews(chunk.blocks));
         continue;
       }
       weight_bound_ = std::max(weight_bound_, bound_before + weight);
-      held_->add(chunk.blocks, *anchor_);
+      held_->add(chunk.blocks, anchor_);
     }
   }
 
   void flush() override {
-    if (weight_bound_ > 0) next_->take(*held_->blocks(*anchor_));
+    if (weight_bound_ > 0) next_->take(*held_->blocks(anchor_));
     held_->clear();
     weight_bound_ = 0;
     next_->flush();
@@ -45,7 +43,7 @@ class HostSpill final : public Spill {
   [[nodiscard]] bool empty() const override { return weight_bound_ == 0 && next_->empty(); }
 
   [[nodiscard]] std::unique_ptr<BlockStream> blocks() const override {
-    return weight_bound_ > 0 ? blocksWithSpill(*held_, *anchor_, next_.get()) : next_->blocks();
+    return weight_bound_ > 0 ? blocksWithSpill(*held_, anchor_, next_.get()) : next_->blocks();
   }
 
   [[nodiscard]] uint64_t weightBound() const override {
@@ -61,7 +59,7 @@ class HostSpill final : public Spill {
   RoomRule room_;
   std::shared_ptr<Spill> next_;
   std::unique_ptr<Backend> held_ = makeCpuBackend({});
-  std::optional<BlockKey> anchor_;
+  BlockKey anchor_{};
   /// Of what is held; 0 if nothing is.
   uint64_t weight_bound_ = 0;
 };

@@ -100,15 +100,15 @@ void SparseVolume::add(const VolumeHeader& header, BlockStream& blocks) {
   // No block comes twice in a stream, so the weights of its chunks do not add up.
   uint64_t bound_before = weight_bound_;
   for (BlockChunk chunk; !(chunk = blocks.next()).blocks.empty(); chunk = {}) {
-    anchorAt(chunk.blocks.front().key);
-    requireWithinReach(chunk.blocks, *anchor_, voxel_size_m);
+    const BlockKey anchor = anchorAt(chunk.blocks.front().key);
+    requireWithinReach(chunk.blocks, anchor, voxel_size_m);
     const uint64_t weight = heaviestWeight(chunk.blocks);
     if (bound_before > 0 && bound_before + weight > weight_limit_) {
       requireRoomFor(weight);
       bound_before = weight_bound_;
     }
     weight_bound_ = std::max(weight_bound_, bound_before + weight);
-    backend_->add(chunk.blocks, *anchor_);
+    backend_->add(chunk.blocks, anchor);
   }
   header_ = std::move(total);
 }
@@ -132,11 +132,12 @@ void SparseVolume::spillInto(std::shared_ptr<Spill> spill, RoomRule room, Ledger
   weight_bound_ = spill_->weightBound();
 }
 
-void SparseVolume::anchorAt(BlockKey key) {
-  if (anchor_) return;
+BlockKey SparseVolume::anchorAt(BlockKey key) {
+  if (anchor_) return *anchor_;
   anchor_ = key;
   if (spill_)
     backend_->limit({room_, [spill = spill_](BlockStream& blocks) { spill->take(blocks); }, key});
+  return key;
 }
 
 bool SparseVolume::hasSpilled() const {
@@ -155,12 +156,12 @@ void SparseVolume::flush() {
 }
 
 size_t SparseVolume::standInFor(std::span<const BlockKey> keys) {
-  anchorAt(keys.front());
+  const BlockKey anchor = anchorAt(keys.front());
   for (const BlockKey key : keys.first(backend_->reserve(keys.size())))
     stand_ins_.push_back({key, kStandIn.data(), nullptr});
-  requireWithinReach(stand_ins_, *anchor_, header_.settings.voxel_size_m);
+  requireWithinReach(stand_ins_, anchor, header_.settings.voxel_size_m);
   std::ranges::sort(stand_ins_, std::less(), &BlockView::key);
-  backend_->add(stand_ins_, *anchor_);
+  backend_->add(stand_ins_, anchor);
   // Or the bound would grow by all frames for each piece.
 
   weight_bound_ = std::min(weight_bound_, spill_->weightBound()) + 1;
@@ -178,7 +179,8 @@ void SparseVolume::requireFused(std::span<const FrameRecord> records) const {
     const auto held = header_.ledger.find(frame);
     if (held == header_.ledger.end() || held->second < ++wanted[frame]) {
       throw InputError(
-          "the frame to remove is not in the volume. Pass the same data, pose, camera and range "
+          "the frame to remove is not in the volume. Pass the same data, colours, pose, camera and "
+          "range "
           "as when it was fused.");
     }
   }

@@ -62,8 +62,8 @@ class SparseVolume {
  private:
   template <typename Frame>
   void integrateFrames(std::span<const Frame> frames, Pass pass);
-  /// Does nothing if there is an anchor.
-  void anchorAt(BlockKey key);
+  /// Returns the anchor, which is `key` unless there was one.
+  BlockKey anchorAt(BlockKey key);
   void requireFused(std::span<const FrameRecord> records) const;
   void record(const FrameRecord& frame, Pass pass);
   /// Measures the heaviest voxel, and throws unless it has room for `weight` more.

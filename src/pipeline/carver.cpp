@@ -81,7 +81,7 @@ bool Carver::carveInPieces(SparseVolume& volume, const BlockRuns& runs, CarvingP
   if (!order_) {
     volume.flush();
     stored_blocks_ = runs.countBlocks();
-    order_.emplace(runs.keys());
+    order_ = std::make_unique<CarvingOrder>(runs.keys());
   }
   std::vector<CarvingProgress::Stretch>& begun = progress.begun;
   for (std::span<const BlockKey> keys; !(keys = order_->from(progress.blocks_done)).empty();) {

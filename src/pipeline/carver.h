@@ -38,7 +38,7 @@ class Carver {
   const Observer& observer_;
   /// For each job, once it has been read.
   std::vector<std::optional<Bounds>> reaches_;
-  std::optional<CarvingOrder> order_;
+  std::unique_ptr<CarvingOrder> order_;
   uint64_t stored_blocks_ = 0;
 };
 

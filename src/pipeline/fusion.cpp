@@ -20,7 +20,7 @@ class FusionRun {
             options.shard.value_or(Shard{}).of<FrameJob>(plan.jobs))),
         volume_(plan.settings, options, chooseBackend(jobs_, plan.settings.voxel_size_m, options),
                 on_machine),
-        feed_(std::in_place, jobs_.empty() ? plan.jobs : jobs_, options.memory) {
+        feed_(std::make_unique<FrameFeed>(jobs_.empty() ? plan.jobs : jobs_, options.memory)) {
     if (is_first_) checkConventions(plan, observer);
     if (options.carve) carver_.emplace(plan, *feed_, observer);
     Ledger ledger;
@@ -163,7 +163,7 @@ class FusionRun {
   Checkpoint* checkpoint_ = nullptr;
   RunState state_;
   BoundedVolume volume_;
-  std::optional<FrameFeed> feed_;
+  std::unique_ptr<FrameFeed> feed_;
   std::optional<Carver> carver_;
   /// What holds for one frame often holds for all, and is said once.
   std::set<std::string> warned_;
