@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "datasets/companions.h"
+#include "datasets/folder.h"
 #include "io/binary.h"
 #include "io/image_file.h"
 #include "io/ply_reader.h"
@@ -212,6 +214,43 @@ TEST_F(Layouts, RedwoodNamesRivalPoseFiles) {
   expectSphere("Redwood", "--poses", json);
 }
 
+TEST_F(Layouts, Open3dsCameraFileGivesTheDepthScale) {
+  std::string log;
+  forEachShot([&](size_t i, const Shot& shot) {
+    writeDepth(concat("in/depth/", i, ".png"), shot, 4000);
+    writeImage(scratch / concat("in/image/", i, ".png"), shot.color);
+    log += concat(i, " ", i, " ", i + 1, "\n", matrixText(shot.world_from_camera));
+  });
+  scratch.write("in/scene.log", log);
+  scratch.write("in/intrinsic.json", R"({"width": 160, "height": 120, "depth_scale": 4000,
+                "intrinsic_matrix": [150, 0, 0, 0, 150, 0, 79.5, 59.5, 1]})");
+  expectSphere("Redwood");
+}
+
+TEST_F(Layouts, NerfstudiosListOfDistortionIsInItsOwnOrder) {
+  writeDepth("in/0.png", shots[0]);
+  scratch.write("in/transforms.json", R"({"fl_x": 150, "fl_y": 150, "cx": 80, "cy": 60, "w": 160,
+      "h": 120, "distortion_params": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6], "frames": [{"file_path": "0.png",
+      "depth_file_path": "0.png", "transform_matrix": [1,0,0,0,0,1,0,0,0,0,1,0]}]})");
+  EXPECT_TRUE(openDataset(scratch / "in").frames[0].camera.lens ==
+              (Lens{false, {0.1, 0.2, 0.3, 0.4}, {}, {0.5, 0.6}}));
+}
+
+TEST(Companions, AreNotPairedInOrderWhereTheirNumbersHaveGaps) {
+  Dataset dataset;
+  addFrames(dataset, {"0.png", "1.png", "2.png"}, {});
+  using Paths = std::vector<Path>;
+  EXPECT_EQ(pairFiles(dataset, {"m0.png", "m2.png", "m3.png"}), (Paths{"m0.png", "", "m2.png"}));
+  const Paths from_one{"m1.png", "m2.png", "m3.png"};
+  EXPECT_EQ(pairFiles(dataset, from_one), from_one);
+}
+
+TEST(Companions, TimesInNamesMayBeInAnyUnit) {
+  for (const char* name : {"1305031102.175.png", "1305031102175.png", "1305031102175000.png",
+                           "1305031102175000000.png"})
+    EXPECT_NEAR(timeInFileName(name).value_or(0), 1305031102.175, 1e-5) << name;
+}
+
 TEST_F(Layouts, Nerfstudio) {
   writeDepthAndColor("in/depths/", "in/images/");
   std::string frames =
@@ -286,6 +325,10 @@ TEST_F(Layouts, StrayScannerDropsDoubtfulReadings) {
   expectSphere("Stray Scanner");
   EXPECT_TRUE(refused(run(scratch / "in", "--min-confidence", "3", "-o", scratch / "mesh.ply"),
                       {"nothing was fused", "--min-confidence"}));
+  // A folder with no images stands for no confidence.
+  fs::remove_all(scratch / "in/confidence");
+  fs::create_directory(scratch / "in/confidence");
+  EXPECT_EQ(openDataset(scratch / "in").frames[0].confidence, Path());
 }
 
 TEST(Video, GivesEachFrameByItsNumberInAnyOrder) {
