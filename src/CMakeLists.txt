@@ -134,6 +134,7 @@ tsdf_add_library(pipeline
   pipeline/frame_batch.cpp
   pipeline/frame_feed.cpp
   pipeline/frame_loader.cpp
+  pipeline/frame_sizes.cpp
   pipeline/frame_slice.cpp
   pipeline/frame_survey.cpp
   pipeline/fusion.cpp

@@ -312,6 +312,15 @@ TEST_F(CloudLayouts, DeskewingUndoesTheMotionDuringASweep) {
     EXPECT_TRUE(givesSquare(fuse("moving", "--deskew"), "de-skewed"));
     EXPECT_FALSE(givesSquare(fuse("moving"), ""));
   }
+  // The scan's own pose stays, and only the motion changes.
+  const auto with_checkpoint = [&](const char* min_weight) {
+    return fuse("moving", "--deskew", "--checkpoint", "0", "--min-weight", min_weight);
+  };
+  ASSERT_TRUE(refused(with_checkpoint("999"), {"--min-weight"}));
+  scratch.write("moving/poses.txt", concat("50.0 ", quaternionLine(pose_at(0)), "50.1 ",
+                                           quaternionLine(pose_at(0.05))));
+  EXPECT_TRUE(refused(with_checkpoint("0"), {"checkpoint", "other frames"}));
+
   writePcd(scratch / "moving/50.0.pcd", square({}));
   EXPECT_TRUE(refused(fuse("moving", "--deskew"), {"time for each point"}));
 }

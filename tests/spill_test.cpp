@@ -175,7 +175,7 @@ void expectSameWhenCarvedInPieces(BackendKind kind, const InputOptions& input,
   withThreads(1, [&] {
     SmallVolume small(kind, plan.settings);
     const Observer observer;
-    FrameFeed feed(std::span(plan.jobs).first(3), {});
+    FrameFeed feed(plan, {}, 3);
     feed.run(
         plan.jobs, [](const auto&...) {},
         [&](FrameBatch& batch) {

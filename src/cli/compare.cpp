@@ -1,7 +1,7 @@
 #include "cli/grid_output.h"
 #include "cli/mesh_output.h"
+#include "core/block_streams.h"
 #include "core/comparison.h"
-#include "core/mesh_edits.h"
 
 #include "io/grid_file.h"
 #include "io/junit.h"
@@ -148,13 +148,17 @@ void reportDifferences(const Comparison& result, const Limits& limits, bool by_s
 void writeDifferenceMesh(const Path& path, const Field& a, const Field& b, double scale_m,
                          const std::optional<Bounds>& crop, const MemoryBudget& memory,
                          Report& report, Console& console) {
-  PartedMesh mesh([&] { return coloredByDifference(a, b, scale_m); }, meshRule(a.settings, 0),
-                  memory.roomBytes());
-  if (crop || a.shift_m != Double3{} || !takesParts(path)) {
+  BlockSource blocks = [&] { return coloredByDifference(a, b, scale_m); };
+  if (crop) {
+    blocks = croppedTo({crop->min_m - a.shift_m, crop->max_m - a.shift_m}, a.settings.voxel_size_m,
+                       blocks);
+  }
+  PartedMesh mesh(blocks, meshRule(a.settings, 0), memory.roomBytes());
+  if (a.shift_m != Double3{} || !takesParts(path)) {
     Mesh whole = mesh.joined(memory, mesh.bytes(), concat(path, ": not written: this --diff"),
-                             "write .ply with no --bounds, which streams");
+                             "write .ply, or a part with --bounds");
     for (Vertex& vertex : whole.vertices) vertex.position_m = vertex.position_m + a.shift_m;
-    if (crop) cropMesh(whole, *crop);
+
     mesh = PartedMesh(std::move(whole));
   }
   if (mesh.triangles() == 0) {

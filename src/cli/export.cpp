@@ -1,6 +1,7 @@
 #include "cli/grid_output.h"
 #include "cli/mesh_output.h"
 
+#include "core/block_streams.h"
 #include "io/grid_file.h"
 #include "io/mesh_writer.h"
 #include "io/volume_file.h"
@@ -16,12 +17,10 @@ void exportPoints(const Path& path, const VolumeFile& file, const Arguments& arg
   const double min_weight =
       options.number("min-weight", OptionValues::Sign::kNotNegative).value_or(0);
   const BlockSource all = [&] { return file.blocks(); };
-  PartedMesh parts(crop ? blocksNear(*crop, settings.voxel_size_m, all) : all,
+  PartedMesh parts(crop ? croppedTo(*crop, settings.voxel_size_m, all) : all,
                    meshRule(settings, min_weight), arguments.memory.roomBytes());
   Mesh mesh = parts.joined(arguments.memory, parts.bytes(), concat(path, ": not written: export"),
                            "crop it with --bounds");
-  std::erase_if(mesh.vertices,
-                [&](const Vertex& vertex) { return crop && !crop->holds(vertex.position_m); });
   if (mesh.vertices.empty()) {
     throw InputError(concat(path,
                             ": not written, since there is no surface. Check --bounds and "

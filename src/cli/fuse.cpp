@@ -43,6 +43,15 @@ struct Outputs {
     if (!preview.empty()) warn("--preview", "surface");
   }
 
+  /// So that not even a power cut loses both them and the checkpoint.
+  void sync() const {
+    for (const Path& path : {volume, mesh_path, preview}) {
+      if (path.empty() || !std::filesystem::exists(path)) continue;
+      DiskFile(path).sync();
+      platform::syncFolder(path.parent_path());
+    }
+  }
+
   Path volume;
   Path preview;
   Path mesh_path;
@@ -105,19 +114,30 @@ class FuseCommand {
 
  private:
   Fusion fuseUntilInterrupted() {
-    // A launcher that is interrupted kills all ranks.
-    if (team_ != nullptr) return fuse(plan_, options_, observer_, team_);
     const platform::InterruptGuard guard;
     observer_.should_stop = platform::InterruptGuard::interrupted;
-    return fuse(plan_, options_, observer_);
+    return fuse(plan_, options_, observer_, team_);
+  }
+
+  void objectToEmptiness(const Fusion& fusion) {
+    // Among many shards, one may well have nothing.
+    if (options_.shard) {
+      if (fusion.tally.jobs_done > 0)
+        console_.warn(
+            "this shard's frames add nothing to the volume. If none does, fuse with no --shard to "
+            "learn why");
+      return;
+    }
+    // It would stand in the way of the corrected command.
+    if (team_ != nullptr) dismiss(*team_);
+    if (fusion.checkpoint) fusion.checkpoint->discard();
+    throw InputError(explainEmptyVolume(plan_));
   }
 
   /// False after an interrupt.
   bool writeOutputs(const Fusion& fusion, const MeshInspector& inspect) {
     const FusedVolume volume(*fusion.volume, team_, resumed_ ? &*resumed_ : nullptr, observer_);
-    // Among many shards, one may well have nothing.
-    if (fusion.stop_reason.empty() && !options_.shard && volume.addsNothing())
-      throw InputError(explainEmptyVolume(plan_));
+    if (fusion.stop_reason.empty() && volume.addsNothing()) objectToEmptiness(fusion);
     reportFusion(plan_, fusion, volume.header(), report_);
     times_.end("fuse");
     // A part of a shard could be merged as if it were whole.
@@ -147,6 +167,7 @@ class FuseCommand {
                    report_, console_);
       times_.end("preview");
     }
+    if (fusion.checkpoint) outputs_.sync();
     reportMemory(fusion, report_);
     times_.report(report_);
     return true;
@@ -156,7 +177,8 @@ class FuseCommand {
                  const MeshInspector& inspect) {
     // Half is left for counting its pieces, and for edits.
     const PendingMesh whole =
-        volume.meshInPlace(output.minWeight(), arguments_.memory.roomBytes() / 2);
+        output.crops() ? nullptr
+                       : volume.meshInPlace(output.minWeight(), arguments_.memory.roomBytes() / 2);
     PartedMesh mesh = whole
                           ? PartedMesh(whole())
                           : output.make([&] { return source.blocks(); }, volume.header().settings);

@@ -3,6 +3,7 @@
 #include "cli/reporting.h"
 #include "io/volume_file.h"
 #include "pipeline/diagnosis.h"
+#include "pipeline/frame_feed.h"
 #include "pipeline/frame_survey.h"
 
 namespace tsdf {
@@ -44,7 +45,10 @@ double pathLengthM(const FusionPlan& plan) {
 Report describeDataset(const Arguments& arguments, Console& console) {
   const FusionPlan plan =
       planFusion(readFusionOptions(arguments.paths, arguments.options), console.observer());
-  checkConventions(plan, console.observer());
+  const size_t frame_bytes = FrameFeed(plan, arguments.memory).frameBytes();
+  arguments.memory.require(frame_bytes, "reading a frame");
+  const size_t most_frames = arguments.memory.roomBytes() / (frame_bytes + 1);
+  checkConventions(plan, console.observer(), most_frames);
   const auto colored = std::ranges::count_if(
       plan.jobs, [](const FrameJob& job) { return !job.source->color.empty(); });
   Report report;
@@ -58,7 +62,7 @@ Report describeDataset(const Arguments& arguments, Console& console) {
   report.line("path", concat(fixedText(pathLengthM(plan), 2), " m long"));
   report.set("path_length", pathLengthM(plan));
 
-  const DepthSurvey survey = surveyDepths(plan.jobs);
+  const DepthSurvey survey = surveyDepths(plan.jobs, std::clamp<size_t>(most_frames, 1, 8));
   if (survey.depths_m.empty()) {
     report.line("depths", "no readings in a sample of frames");
     report.set("depths", {});

@@ -28,14 +28,22 @@ std::optional<Shard> readShard(const OptionValues& options) {
 }
 
 Path checkpointFolder(const OptionValues& options, const Path& output, Team::Place place) {
-  std::string name = toText(output.filename());
-  if (options.has("scratch")) {
-    // Outputs in different folders may have one name.
-    const std::string whole = toText(fs::absolute(output).lexically_normal());
-    name += "-" + hashBytes(whole.data(), whole.size()).text().substr(0, 8);
+  const std::string name = toText(output.filename());
+  const std::string ending =
+      concat(place.size > 1 ? concat(".", place.rank, "-of-", place.size) : "", ".checkpoint");
+  Path beside = output.parent_path() / pathOf(name + ending);
+  if (!options.has("scratch")) return beside;
+
+  // Outputs in different folders may have one name.
+  const std::string whole = toText(fs::absolute(output).lexically_normal());
+  const std::string mark = hashBytes(whole.data(), whole.size()).text().substr(0, 8);
+  Path folder = readScratch(options, output) / pathOf(concat(name, "-", mark, ending));
+  if (fs::exists(beside)) {
+    throw InputError(concat(
+        beside, ": with --scratch the checkpoint is elsewhere. To go on from this one, move it to ",
+        folder, ". To start again, delete it."));
   }
-  if (place.size > 1) name += concat(".", place.rank, "-of-", place.size);
-  return readScratch(options, output) / pathOf(name + ".checkpoint");
+  return folder;
 }
 
 }  // namespace

@@ -63,16 +63,6 @@ std::optional<Bounds> readBounds(const OptionValues& options) {
   return Bounds{{n[0], n[1], n[2]}, {n[3], n[4], n[5]}};
 }
 
-BlockSource blocksNear(const Bounds& box, double voxel_size_m, BlockSource blocks) {
-  // A vertex and its normal come from the blocks next to its own.
-  const auto is_near = [voxel_size_m, near = box.widened(kBlockSide * voxel_size_m)](BlockKey key) {
-    Bounds block;
-    block.takeBlock(key, voxel_size_m);
-    return block.meets(near);
-  };
-  return [all = std::move(blocks), is_near] { return blocksWhere(all(), is_near); };
-}
-
 MeshOutput::MeshOutput(Path path, const OptionValues& options, const MemoryBudget& memory)
     : path_(std::move(path)),
       memory_(memory),
@@ -87,32 +77,26 @@ MeshOutput::MeshOutput(Path path, const OptionValues& options, const MemoryBudge
 std::string MeshOutput::whatCannotStream() const {
   if (kept_share_) return "--decimate";
   if (min_component_) return "--min-component";
-  if (crop_) return "--bounds";
+
   return takesParts(path_) ? "" : concat("writing ", extensionOf(path_));
 }
 
 PartedMesh MeshOutput::make(BlockSource blocks, const VolumeSettings& settings) const {
-  if (crop_) blocks = blocksNear(*crop_, settings.voxel_size_m, std::move(blocks));
+  if (crop_) blocks = croppedTo(*crop_, settings.voxel_size_m, std::move(blocks));
   return {std::move(blocks), meshRule(settings, min_weight_), memory_.roomBytes()};
 }
 
-Mesh MeshOutput::joinedAndEdited(PartedMesh& parts, const VolumeSummary& summary,
-                                 Report& report) const {
+Mesh MeshOutput::joinedAndEdited(PartedMesh& parts, Report& report) const {
   // What simplifying, VTK, or else the counting of pieces takes besides the mesh.
   const bool is_heavy = kept_share_ || extensionOf(path_) == ".vtp";
   Mesh mesh = parts.joined(memory_, is_heavy ? 4 * parts.bytes() : parts.bytes() / 4,
                            concat(path_, ": not written: ", whatCannotStream()),
-                           crop_ ? "choose smaller --bounds" : "write plain .ply, which streams");
+                           "write plain .ply, or a part with --bounds");
   const auto require_some = [&](const char* option, const std::string& cure) {
     if (!mesh.triangles.empty()) return;
     throw InputError(
         concat(path_, ": not written, since --", option, " removed everything. ", cure));
   };
-  if (crop_) {
-    cropMesh(mesh, *crop_);
-    require_some("bounds", concat("The volume reaches from ", pointText(summary.bounds.min_m),
-                                  " to ", pointText(summary.bounds.max_m), "."));
-  }
   if (min_component_) {
     dropSmallComponents(mesh, static_cast<uint32_t>(*min_component_));
     require_some("min-component", "Lower it.");
@@ -130,11 +114,16 @@ Mesh MeshOutput::joinedAndEdited(PartedMesh& parts, const VolumeSummary& summary
 
 void MeshOutput::write(PartedMesh& mesh, const VolumeHeader& header, const VolumeSummary& summary,
                        Report& report, Console& console) const {
-  if (mesh.triangles() == 0 && (!crop_ || summary.voxels == 0)) {
+  if (mesh.triangles() == 0 && crop_ && summary.voxels > 0) {
+    throw InputError(concat(
+        path_, ": not written, since there is no surface within --bounds. The volume reaches from ",
+        pointText(summary.bounds.min_m), " to ", pointText(summary.bounds.max_m), "."));
+  }
+  if (mesh.triangles() == 0) {
     throw InputError(concat(path_, ": not written, since the mesh is empty: ",
                             explainEmptyMesh(summary, min_weight_, header)));
   }
-  if (!whatCannotStream().empty()) mesh = PartedMesh(joinedAndEdited(mesh, summary, report));
+  if (!whatCannotStream().empty()) mesh = PartedMesh(joinedAndEdited(mesh, report));
 
   Pieces pieces;
   ComponentFinder finder([&](uint64_t triangles) {

@@ -12,28 +12,25 @@ OptionGroup meshOptions();
 std::optional<Bounds> readBounds(const OptionValues& options);
 constexpr std::string_view kBoundsValue = "X0,Y0,Z0,X1,Y1,Z1";
 
-/// All that the mesh within a box is made from.
-BlockSource blocksNear(const Bounds& box, double voxel_size_m, BlockSource blocks);
-
 /// A mesh that the user asked for. Making one checks the options and the path.
 class MeshOutput {
  public:
   MeshOutput(Path path, const OptionValues& options, const MemoryBudget& memory);
 
   [[nodiscard]] double minWeight() const { return min_weight_; }
+  [[nodiscard]] bool crops() const { return crop_.has_value(); }
   /// What needs the whole mesh in memory, or nothing.
   [[nodiscard]] std::string whatCannotStream() const;
 
   [[nodiscard]] PartedMesh make(BlockSource blocks, const VolumeSettings& settings) const;
 
-  /// Crops, cleans and decimates the mesh, as the options say. Throws InputError, with the reason,
+  /// Cleans and decimates the mesh, as the options say. Throws InputError, with the reason,
   /// if it is empty.
   void write(PartedMesh& mesh, const VolumeHeader& header, const VolumeSummary& summary,
              Report& report, Console& console) const;
 
  private:
-  [[nodiscard]] Mesh joinedAndEdited(PartedMesh& parts, const VolumeSummary& summary,
-                                     Report& report) const;
+  [[nodiscard]] Mesh joinedAndEdited(PartedMesh& parts, Report& report) const;
 
   Path path_;
   MemoryBudget memory_;

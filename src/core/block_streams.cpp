@@ -21,36 +21,45 @@ class StreamOfViews final : public BlockStream {
   size_t done_ = 0;
 };
 
-class FilteredStream final : public BlockStream {
+class CroppedStream final : public BlockStream {
  public:
-  FilteredStream(std::unique_ptr<BlockStream> blocks, std::function<bool(BlockKey)> is_wanted)
-      : blocks_(std::move(blocks)), is_wanted_(std::move(is_wanted)) {}
+  CroppedStream(std::unique_ptr<BlockStream> blocks, const Bounds& box, double voxel_size_m)
+      : blocks_(std::move(blocks)), box_(box), voxel_size_m_(voxel_size_m) {}
 
   BlockChunk next() override {
-    for (BlockChunk chunk; !(chunk = blocks_->next()).blocks.empty(); chunk = {}) {
-      std::erase_if(chunk.blocks, [&](const BlockView& block) { return !is_wanted_(block.key); });
-      if (chunk.blocks.empty()) continue;
-      // A copy, so that holding a few blocks does not keep the memory of all the others.
-      return chunk.owner ? copyOf(std::move(chunk.blocks)) : chunk;
+    for (BlockChunk whole; !(whole = blocks_->next()).blocks.empty(); whole = {}) {
+      std::erase_if(whole.blocks, [&](const BlockView& block) {
+        Bounds bounds;
+        bounds.takeBlock(block.key, voxel_size_m_);
+        return !bounds.meets(box_);
+      });
+      // A buffer of just this size, so that a reader of a few blocks holds no more than those.
+      const auto buffer = std::make_shared<BlockBuffer>();
+      buffer->resize(whole.blocks.size(), std::ranges::any_of(whole.blocks, &BlockView::colors));
+      BlockChunk chunk{std::vector<BlockView>(whole.blocks.size()), buffer};
+      parallelFor(chunk.blocks.size(), 16,
+                  [&](size_t i) { chunk.blocks[i] = crop(whole.blocks[i], *buffer, i); });
+      std::erase_if(chunk.blocks, [](const BlockView& block) { return !hasWeight(block.voxels); });
+      if (!chunk.blocks.empty()) return chunk;
     }
     return {};
   }
 
  private:
-  static BlockChunk copyOf(std::vector<BlockView> blocks) {
-    const auto buffer = std::make_shared<BlockBuffer>();
-    buffer->resize(blocks.size(), std::ranges::any_of(blocks, &BlockView::colors));
-    for (size_t i = 0; i < blocks.size(); ++i) {
-      BlockView& block = blocks[i];
-      block.voxels = std::copy_n(block.voxels, kBlockVoxels, buffer->voxelsAt(i)) - kBlockVoxels;
-      if (block.colors != nullptr)
-        block.colors = std::copy_n(block.colors, kBlockVoxels, buffer->colorsAt(i)) - kBlockVoxels;
+  BlockView crop(const BlockView& block, BlockBuffer& buffer, size_t place) const {
+    Voxel* voxels = buffer.voxelsAt(place);
+    ColorVoxel* colors = block.colors != nullptr ? buffer.colorsAt(place) : nullptr;
+    for (int i = 0; i < kBlockVoxels; ++i) {
+      const bool inside = box_.holds(voxelCentre(block.key, voxelInBlock(i)) * voxel_size_m_);
+      voxels[i] = inside ? block.voxels[i] : 0;
+      if (colors != nullptr) colors[i] = inside ? block.colors[i] : ColorVoxel{};
     }
-    return {std::move(blocks), buffer};
+    return {block.key, voxels, colors};
   }
 
   std::unique_ptr<BlockStream> blocks_;
-  std::function<bool(BlockKey)> is_wanted_;
+  Bounds box_;
+  double voxel_size_m_;
 };
 
 }  // namespace
@@ -71,9 +80,10 @@ std::unique_ptr<BlockStream> streamOfViews(std::vector<BlockView> blocks) {
   return std::make_unique<StreamOfViews>(std::move(blocks));
 }
 
-std::unique_ptr<BlockStream> blocksWhere(std::unique_ptr<BlockStream> blocks,
-                                         std::function<bool(BlockKey)> is_wanted) {
-  return std::make_unique<FilteredStream>(std::move(blocks), std::move(is_wanted));
+BlockSource croppedTo(const Bounds& box, double voxel_size_m, BlockSource blocks) {
+  return [=, whole = std::move(blocks)] {
+    return std::make_unique<CroppedStream>(whole(), box, voxel_size_m);
+  };
 }
 
 }  // namespace tsdf

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "backend/block_stream.h"
+#include "core/summary.h"
 
 namespace tsdf {
 
@@ -19,7 +19,7 @@ bool areWithinReach(std::span<const BlockView> blocks, BlockKey anchor);
 /// Of sorted blocks that stay where they are.
 std::unique_ptr<BlockStream> streamOfViews(std::vector<BlockView> blocks);
 
-std::unique_ptr<BlockStream> blocksWhere(std::unique_ptr<BlockStream> blocks,
-                                         std::function<bool(BlockKey)> is_wanted);
+/// Only the voxels with their centres in the box.
+BlockSource croppedTo(const Bounds& box, double voxel_size_m, BlockSource blocks);
 
 }  // namespace tsdf

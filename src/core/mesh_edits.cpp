@@ -40,14 +40,6 @@ void dropSmallComponents(Mesh& mesh, uint32_t least_triangles) {
   dropUnusedVertices(mesh);
 }
 
-void cropMesh(Mesh& mesh, const Bounds& box) {
-  const auto inside = [&](uint32_t vertex) { return box.holds(mesh.vertices[vertex].position_m); };
-  std::erase_if(mesh.triangles, [&](const Triangle& triangle) {
-    return !std::ranges::all_of(triangle.vertices, inside);
-  });
-  dropUnusedVertices(mesh);
-}
-
 double decimateMesh(Mesh& mesh, double kept_share) {
   if (mesh.triangles.empty()) return 0;
   const Bounds bounds = boundsOf(mesh);

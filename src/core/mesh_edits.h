@@ -11,9 +11,6 @@ Bounds boundsOf(const Mesh& mesh);
 
 void dropSmallComponents(Mesh& mesh, uint32_t least_triangles);
 
-/// Keeps the triangles that lie wholly in the box.
-void cropMesh(Mesh& mesh, const Bounds& box);
-
 /// Collapses edges, by meshoptimizer's quadrics, until `kept_share` of the triangles are left or
 /// no more can go. Vertices stay where they are. Returns its estimate of the error in metres.
 double decimateMesh(Mesh& mesh, double kept_share);

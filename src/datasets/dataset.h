@@ -79,7 +79,8 @@ struct FrameSource {
 class Timeline;
 class VideoFile;
 
-/// A list of frames. No image or cloud has been read.
+/// A list of frames. No image or cloud has been read. What changes a frame's samples must also
+/// count in the checkpoint's hashOfInputs().
 struct Dataset {
   Path path;
   std::string layout;

@@ -37,6 +37,8 @@ class Timeline {
     std::string obstacle;
   };
   [[nodiscard]] Answer at(double time_s) const;
+  /// With their times.
+  [[nodiscard]] const std::vector<std::pair<double, Pose>>& poses() const { return poses_; }
 
  private:
   std::vector<std::pair<double, Pose>> poses_;

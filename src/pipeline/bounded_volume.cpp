@@ -12,6 +12,7 @@ BoundedVolume::BoundedVolume(const VolumeSettings& settings, const FusionOptions
     : settings_(settings),
       memory_(options.memory),
       scratch_(options.scratch),
+      carves_(options.carve),
       starting_(std::async(std::launch::async, startBackend, kind, options, on_machine)) {}
 
 void BoundedVolume::startFrom(std::shared_ptr<BlockRuns> runs, Ledger ledger, size_t frame_bytes) {
@@ -19,6 +20,13 @@ void BoundedVolume::startFrom(std::shared_ptr<BlockRuns> runs, Ledger ledger, si
   ledger_ = std::move(ledger);
   // Between two looks at the room, each thread may take a slab of blocks; and a spill has buffers.
   spared_bytes_ = frame_bytes + 6 * kMegabyte * threadCount();
+  requireRoom(threadCount() > 1 ? "use fewer --threads" : "");
+}
+
+void BoundedVolume::requireRoom(const char* other_cure) const {
+  // Small pieces would have carving read each frame very many times.
+  const size_t block_bytes = 6 * kMegabyte * threadCount() + (carves_ ? 24 * kMegabyte : 0);
+  memory_.require(spared_bytes_ + block_bytes, "fusing these frames", other_cure);
 }
 
 SparseVolume& BoundedVolume::get() {
@@ -29,9 +37,7 @@ SparseVolume& BoundedVolume::get() {
   if (!memory_.isBounded()) return *volume_;
 
   const bool on_gpu = gpu_memory_bytes_ > 0;
-  const char* fewer_threads = threadCount() > 1 ? "use fewer --threads" : "";
-  memory_.require(spared_bytes_ + 6 * kMegabyte * threadCount(), "fusing these frames",
-                  on_gpu ? "use --backend cpu" : fewer_threads);
+  if (on_gpu) requireRoom("use --backend cpu");
   volume_->spillInto(on_gpu ? makeHostSpill(hostRoom(), runs_) : runs_, backendRoom(),
                      std::move(ledger_));
   return *volume_;

@@ -17,10 +17,11 @@ class BoundedVolume {
                 Team::Place on_machine);
 
   /// Before get(). `frame_bytes` is what frames may take meanwhile. `runs` has the blocks of the
-  /// frames in `ledger`.
+  /// frames in `ledger`. Throws ResourceError if the budget leaves too little for blocks.
   void startFrom(std::shared_ptr<BlockRuns> runs, Ledger ledger, size_t frame_bytes);
 
-  /// The first call waits for the back end.
+  /// The first call waits for the back end, and checks the budget again once a GPU's driver has its
+  /// share.
   SparseVolume& get();
   [[nodiscard]] const std::shared_ptr<BlockRuns>& runs() const { return runs_; }
 
@@ -33,11 +34,13 @@ class BoundedVolume {
  private:
   [[nodiscard]] RoomRule hostRoom() const;
   [[nodiscard]] RoomRule backendRoom() const;
+  void requireRoom(const char* other_cure) const;
   void flushUnlessRoomFor(size_t bytes);
 
   VolumeSettings settings_;
   MemoryBudget memory_;
   Path scratch_;
+  bool carves_;
   std::future<StartedBackend> starting_;
   size_t gpu_memory_bytes_ = 0;
   size_t spared_bytes_ = 0;

@@ -1,6 +1,7 @@
 #include "pipeline/checkpoint.h"
 
 #include "base/parallel.h"
+#include "datasets/trajectory.h"
 #include "pipeline/frame_loader.h"
 
 namespace tsdf {
@@ -34,7 +35,8 @@ Hash hashOfInputs(const FusionPlan& plan, std::span<const FrameJob> jobs,
   parallelFor(jobs.size(), 64, [&](size_t i) {
     const FrameSource& source = *jobs[i].source;
     ByteWriter out;
-    out.put(source.world_from_sensor, jobs[i].range, jobs[i].color);
+    out.put(source.world_from_sensor, jobs[i].range, jobs[i].color, source.time_s.value_or(0),
+            source.video_frame.value_or(0));
     putCamera(source.camera, out);
     for (const Path& file : {source.file, source.color, source.mask, source.confidence}) {
       std::error_code ignored;
@@ -47,7 +49,10 @@ Hash hashOfInputs(const FusionPlan& plan, std::span<const FrameJob> jobs,
   out.put(hashBytes(hashes.data(), hashes.size() * sizeof(Hash)));
   for (const InputOptions& input : options.inputs) out.putText(input.as_given);
   for (const auto& dataset : plan.datasets) {
-    out.put(dataset->units_per_m, dataset->color_from_depth);
+    out.put(dataset->units_per_m, dataset->color_from_depth, dataset->body_from_sensor);
+    if (dataset->timeline) {
+      for (const auto& [time_s, pose] : dataset->timeline->poses()) out.put(time_s, pose);
+    }
     putCamera(dataset->color_camera.value_or(Camera{}), out);
   }
   return hashOf(out);

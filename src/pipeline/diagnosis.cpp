@@ -220,13 +220,17 @@ std::string checkRange(const DepthFrame& frame, const FrameJob& job, const Datas
       " m and are dropped. Check --depth-scale (TUM and ICL-NUIM use 5000), or raise --max-depth.");
 }
 
-std::string diagnose(std::span<const FrameJob> jobs, const Dataset& dataset) {
-  const std::vector<Pair> pairs = loadPairs(jobs, kFirstPairs);
+std::string diagnose(std::span<const FrameJob> jobs, const Dataset& dataset, size_t most_frames) {
+  const size_t first_pairs = std::min(kFirstPairs, most_frames / 2);
+  const std::vector<Pair> pairs = loadPairs(jobs, first_pairs);
   if (pairs.empty()) return {};
   if (std::string finding = checkScale(pairs[0][0].frame); !finding.empty()) return finding;
   const Votes votes = countVotes(pairs, {}, dataset);
   if (4 * votes.agreeing <= votes.points || !checkAgreement(pairs, dataset).empty()) {
-    std::string finding = checkAgreement(loadPairs(jobs, kAllPairs), dataset);
+    const size_t more_pairs = std::min(kAllPairs, most_frames / 2 - first_pairs);
+    std::string finding = more_pairs > first_pairs
+                              ? checkAgreement(loadPairs(jobs, more_pairs), dataset)
+                              : checkAgreement(pairs, dataset);
     if (!finding.empty()) return finding;
   }
   return checkRange(pairs[0][0].frame, jobs[0], dataset);
@@ -234,14 +238,14 @@ std::string diagnose(std::span<const FrameJob> jobs, const Dataset& dataset) {
 
 }  // namespace
 
-void checkConventions(const FusionPlan& plan, const Observer& observer) {
+void checkConventions(const FusionPlan& plan, const Observer& observer, size_t most_frames) {
   for (const auto& dataset : plan.datasets) {
     const auto is_its_own = [&](const FrameJob& job) { return job.dataset == dataset.get(); };
     const auto first = std::ranges::find_if(plan.jobs, is_its_own);
     const std::span<const FrameJob> jobs(first,
                                          std::find_if_not(first, plan.jobs.end(), is_its_own));
     if (dataset->scans || jobs.size() < 2) continue;
-    const std::string finding = diagnose(jobs, *dataset);
+    const std::string finding = diagnose(jobs, *dataset, most_frames);
     if (!finding.empty()) observer.warn(concat(dataset->path, ": ", finding));
   }
 }

@@ -16,17 +16,27 @@ size_t FrameBatch::bytesPerFrame(const LoadedFrame& sample) {
 }
 
 FrameBatch::FrameBatch(size_t capacity, const LoadedFrame& sample)
-    : bytes_(capacity * bytesPerFrame(sample)), memory_(makePages(bytes_)), slots_(capacity) {
+    : depth_bytes_(paddedBytes(sample.depth)),
+      color_bytes_(paddedBytes(sample.color)),
+      bytes_(capacity * bytesPerFrame(sample)),
+      memory_(makePages(bytes_)),
+      slots_(capacity) {}
+
+void FrameBatch::resetSlots() {
   std::byte* next = memory_.get();
   const auto take = [&](size_t bytes) {
     return Image({memory_, std::exchange(next, next + bytes)}, bytes);
   };
-  for (LoadedFrame& slot : slots_) slot.depth = take(paddedBytes(sample.depth));
-  for (LoadedFrame& slot : slots_) slot.color = take(paddedBytes(sample.color));
+  for (LoadedFrame& slot : slots_) {
+    slot.scan.reset();
+    slot.depth = take(depth_bytes_);
+  }
+  for (LoadedFrame& slot : slots_) slot.color = take(color_bytes_);
 }
 
 void FrameBatch::load(std::span<const FrameJob> jobs,
                       const std::function<void(const LoadedFrame&, const FrameJob&)>& inspect) {
+  resetSlots();
   jobs_ = jobs.first(std::min(jobs.size(), slots_.size()));
   parallelForWithOrderedErrors(jobs_.size(), [&](size_t i) {
     loadFrame(jobs_[i], slots_[i]);

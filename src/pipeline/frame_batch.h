@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/memory_budget.h"
 #include "core/sparse_volume.h"
 #include "pipeline/frame_loader.h"
 
@@ -27,6 +26,11 @@ class FrameBatch {
   }
 
  private:
+  /// Frees what larger frames took.
+  void resetSlots();
+
+  size_t depth_bytes_;
+  size_t color_bytes_;
   size_t bytes_;
   std::shared_ptr<std::byte> memory_;
   std::vector<LoadedFrame> slots_;

@@ -3,32 +3,38 @@
 #include "base/parallel.h"
 
 namespace tsdf {
-namespace {
 
-constexpr size_t kBatchFrames = 32;
-constexpr size_t kMaxBatchBytes = 64 * kMegabyte;
+FrameFeed::FrameFeed(const FusionPlan& plan, const MemoryBudget& memory, size_t batch_frames)
+    : batch_frames_(std::min(batch_frames, plan.jobs.size())),
+      batch_bytes_(std::min(64 * kMegabyte, memory.limitBytes() / 24)) {
+  FrameSizes sizes(plan, memory);
+  held_bytes_ = std::move(sizes.held_bytes);
+  const size_t slot_bytes = FrameBatch::bytesPerFrame(sizes.sample);
+  batch_frames_ = std::clamp<size_t>(batch_bytes_ / (slot_bytes + 1), 1, batch_frames_);
+  for (auto& batch : batches_) batch = std::make_unique<FrameBatch>(batch_frames_, sizes.sample);
 
-}  // namespace
+  frame_bytes_ = sizes.most_held_bytes + sizes.most_working_bytes;
+  const size_t most_batch_bytes = std::max(
+      sizes.most_held_bytes, std::min(batch_bytes_, batch_frames_ * sizes.most_held_bytes));
+  const size_t jobs = plan.jobs.size();
+  // Each thread keeps its buffers.
+  working_bytes_ = std::min<size_t>(jobs, 2) * most_batch_bytes +
+                   std::min<size_t>(jobs, threadCount()) * sizes.most_working_bytes;
+}
 
-FrameFeed::FrameFeed(std::span<const FrameJob> jobs, const MemoryBudget& budget) {
-  LoadedFrame sample;
-  for (const FrameJob& job : jobs) {
-    loadFrame(job, sample);
-    if (sample.failure.empty()) break;
+size_t FrameFeed::batchLength(std::span<const FrameJob> jobs) const {
+  size_t count = 0;
+  for (size_t bytes = 0; count < std::min(jobs.size(), batch_frames_); ++count) {
+    bytes += held_bytes_[jobs[count].number];
+    if (count > 0 && bytes > batch_bytes_) break;
   }
-  // A point also needs room as a surfel while it is fused.
-  const size_t frame_bytes =
-      FrameBatch::bytesPerFrame(sample) + (sample.scan ? 64 * sample.scan->points_m.size() : 0) + 1;
-  const size_t fitting = std::min(kMaxBatchBytes, budget.limitBytes() / 24) / frame_bytes;
-  const size_t capacity = std::max<size_t>(std::min({fitting, kBatchFrames, jobs.size()}), 1);
-  for (auto& batch : batches_) batch = std::make_unique<FrameBatch>(capacity, sample);
-  working_bytes_ = (2 * capacity + 3 * std::min<size_t>(threadCount(), capacity)) * frame_bytes;
+  return count;
 }
 
 bool FrameFeed::run(std::span<const FrameJob> jobs, const Inspector& inspect,
                     const std::function<bool(FrameBatch&)>& use) {
   const auto decode = [&] {
-    batches_[1]->load(jobs, inspect);
+    batches_[1]->load(jobs.first(batchLength(jobs)), inspect);
     jobs = jobs.subspan(batches_[1]->jobs().size());
   };
   decode();

@@ -54,22 +54,28 @@ size_t applyFilter(const Path& file, double least, Image& depth) {
 void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loaded) {
   const Dataset& dataset = *job.dataset;
   const Path& file = job.source->color;
+  // An image of another view may be far larger than its place in a batch, so it is decoded here. A
+  // frame is mostly like the one before.
+  thread_local Image stored;
+  thread_local bool was_registered = true;
+  Image& decoded = was_registered ? loaded.color : stored;
   if (!job.source->video_frame) {
-    readColorImage(file, loaded.color);
+    readColorImage(file, decoded);
   } else if (!dataset.video->read(*job.source->video_frame, loaded.frame.width, loaded.frame.height,
-                                  loaded.color)) {
+                                  decoded)) {
     loaded.warning =
         concat(file.filename(), " ends before this frame, so from here on there is no colour");
     return;
   }
-  const int width = loaded.color.width();
-  const int height = loaded.color.height();
+  const int width = decoded.width();
+  const int height = decoded.height();
+  loaded.stored_color_bytes = decoded.bytes();
   Camera camera{depth_camera.intrinsics, loaded.frame.width, loaded.frame.height,
                 depth_camera.lens};
   if (dataset.color_camera) {
-    camera = fittedTo(loaded.color, *dataset.color_camera);
+    camera = fittedTo(decoded, *dataset.color_camera);
     if (loaded.warning.empty())
-      loaded.warning = checkCameraFits(camera, loaded.color, "--color-intrinsics");
+      loaded.warning = checkCameraFits(camera, decoded, "--color-intrinsics");
     camera.width = width;
     camera.height = height;
   } else if (camera.hasShape(width, height)) {
@@ -85,11 +91,13 @@ void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loa
                              camera.intrinsics == loaded.frame.intrinsics &&
                              camera.lens == Lens{} && offset.translation_m == Double3{} &&
                              offset.rotation.x.x == 1 && offset.rotation.y.y == 1;
-  if (!is_registered) {
-    thread_local Image stored;
+  if (is_registered && !was_registered) loaded.color.copyFrom(stored);
+  if (!is_registered && was_registered) {
     stored.copyFrom(loaded.color);
-    registerColor(loaded.frame, stored, camera, offset, loaded.color);
+    loaded.color = {};
   }
+  if (!is_registered) registerColor(loaded.frame, stored, camera, offset, loaded.color);
+  was_registered = is_registered;
   loaded.frame.colors = loaded.color.data<Rgba>();
 }
 
@@ -131,6 +139,7 @@ void loadFrame(const FrameJob& job, LoadedFrame& loaded) {
   loaded.frame = {};
   loaded.scan.reset();
   loaded.failure.clear();
+  loaded.stored_color_bytes = 0;
   try {
     if (job.dataset->scans) {
       loadScan(job, loaded.scan.emplace());

@@ -16,6 +16,8 @@ struct LoadedFrame {
   /// If not empty, something that the user should know of this frame.
   std::string warning;
   bool is_empty = false;
+  /// Of the colour image as it was decoded, before it was brought to the depth image.
+  size_t stored_color_bytes = 0;
   /// Readings that the mask, and then the confidence, took away.
   size_t masked_pixels = 0;
   size_t doubted_pixels = 0;

@@ -50,7 +50,9 @@ DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames) {
     found[i] = {{}, loaded.masked_pixels, loaded.doubted_pixels, loaded.failure};
     std::vector<double>& depths_m = found[i].depths_m;
     if (loaded.scan) {
-      for (const Float3& point_m : loaded.scan->points_m) depths_m.push_back(length(point_m));
+      const std::vector<Float3>& points_m = loaded.scan->points_m;
+      for (size_t at = 0; at < points_m.size(); at += 1 + points_m.size() / 100000)
+        depths_m.push_back(length(points_m[at]));
     } else if (loaded.failure.empty()) {
       sampleReadings(loaded.frame, 100, [&](double depth_m) { depths_m.push_back(depth_m); });
     }

@@ -20,13 +20,15 @@ class FusionRun {
             options.shard.value_or(Shard{}).of<FrameJob>(plan.jobs))),
         volume_(plan.settings, options, chooseBackend(jobs_, plan.settings.voxel_size_m, options),
                 on_machine),
-        feed_(std::make_unique<FrameFeed>(jobs_.empty() ? plan.jobs : jobs_, options.memory)) {
-    if (is_first_) checkConventions(plan, observer);
+        feed_(std::make_unique<FrameFeed>(plan, options.memory)) {
     if (options.carve) carver_.emplace(plan, *feed_, observer);
     Ledger ledger;
     if (!options.checkpoint.empty()) restore(ledger);
     volume_.startFrom(checkpoint_ ? checkpoint_->runs() : BlockRuns::scratchIn(options.scratch),
                       std::move(ledger), feed_->workingBytes());
+    // Half of the room, since a GPU's driver may be taking its share meanwhile.
+    if (is_first_)
+      checkConventions(plan, observer, options.memory.roomBytes() / 2 / (feed_->frameBytes() + 1));
   }
 
   void addFrames() {
@@ -49,8 +51,15 @@ class FusionRun {
     });
   }
 
+  /// A team has no volume to keep unless all its ranks got through. They wait for each other, so
+  /// that all have saved their checkpoints.
+  void requireAllGoing(Team& team) const {
+    for (const std::string& reason : team.tellAll(result_.stop_reason)) {
+      if (!reason.empty()) throw ResourceError(reason);
+    }
+  }
+
   void sumAcross(Team& team) {
-    if (hasStopped()) throw ResourceError(result_.stop_reason);
     ByteWriter out;
     state_.tally.write(out);
     writeLedger(volume_.get().header().ledger, out);
@@ -117,7 +126,9 @@ class FusionRun {
   /// Between two batches: whether to stop, or to save a checkpoint.
   bool shouldPause() {
     result_.interrupted = observer_.should_stop();
-    if (result_.interrupted) result_.stop_reason = "interrupted";
+    if (result_.interrupted)
+      result_.stop_reason =
+          result_.checkpoint ? "interrupted. The same command goes on." : "interrupted";
     return result_.interrupted || (checkpoint_ != nullptr && checkpoint_->isDue());
   }
 
@@ -178,8 +189,12 @@ Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer
   FusionRun run(plan, options, observer, team != nullptr ? team->place() : Team::Place{},
                 team != nullptr ? team->placeOnMachine() : Team::Place{});
   run.addFrames();
-  if (team != nullptr) run.sumAcross(*team);
+  if (team != nullptr) {
+    run.requireAllGoing(*team);
+    run.sumAcross(*team);
+  }
   run.carve();
+  if (team != nullptr) run.requireAllGoing(*team);
   return run.finish();
 }
 

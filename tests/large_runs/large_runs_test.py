@@ -19,6 +19,9 @@ import time
 import unittest
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "bench"))
 from terrain import write_terrain  # noqa: E402
@@ -115,6 +118,8 @@ class Budget(Case):
         self.assertTrue(self.within_budget("compare", volume, volume)["equal"])
         self.within_budget("merge", volume, volume, "--subtract", volume, "-o", self.out / "b.tsdf")
         self.assert_same_file("b.tsdf")
+        self.within_budget("mesh", volume, "--bounds", "-9,-9,-9,99,99,9", "-o", self.out / "b.ply")
+        self.assert_same_file("b.ply")
         box = ["--bounds", "1,1,-1,3,3,1", "--min-component", "9"]
         self.within_budget("mesh", volume, *box, "-o", self.out / "c.obj")
         self.report(PROGRAM, "mesh", volume, *box, "-o", self.folder / "whole.obj")
@@ -128,6 +133,31 @@ class Budget(Case):
         self.check_fusion(dataset)
         resume = ["--resume", self.folder / "whole.tsdf", "--frames", ":9"]
         self.within_budget(dataset, *resume, "-o", self.out / "b.ply", *BACKEND)
+
+    def test_frames_larger_than_the_first_and_colour_larger_than_depth(self):
+        small = self.terrain(1, "small")
+        write_terrain(self.folder / "large", 30, width=1600)
+        self.within_budget(small, self.folder / "large", "--voxel", "0.05", *self.to_volume())
+
+        photos = self.terrain(30, "photos")
+        Image.new("RGB", (2000, 1500), "red").save(self.folder / "photo.jpg")
+        for frame in range(self.frames):
+            (photos / f"frame-{frame:06}.color.jpg").hardlink_to(self.folder / "photo.jpg")
+        self.within_budget(photos, "--voxel", "0.05", *self.to_volume())
+
+    def test_clouds_larger_than_the_first(self):
+        (self.folder / "scans").mkdir()
+        for scan, count in enumerate([100, *[60_000] * 24]):
+            points = np.random.default_rng(scan).uniform(
+                (4, -5, -5, 0), (4.01, 5, 5, 1), (count, 4)
+            )
+            points.astype("<f4").tofile(self.folder / f"scans/{scan:06}.bin")
+        (self.folder / "poses.txt").write_text("1 0 0 0 0 1 0 0 0 0 1 0\n" * 25)
+        poses = ["--poses", self.folder / "poses.txt"]
+        self.within_budget(self.folder / "scans", *poses, "--voxel", "0.05", *self.to_volume())
+
+    def to_volume(self):
+        return ["--volume", self.out / "a.tsdf", *BACKEND]
 
     def test_what_cannot_stream_says_so_and_loses_no_volume(self):
         dataset = self.terrain(130)
@@ -214,6 +244,8 @@ class Checkpoint(Case):
         for change in (["--max-depth", "3.1"], ["--carve"], ["--frames", "1:"]):
             result = self.attempt(*self.command(dataset, *options, *change))
             self.assert_fails(result, 2, "a.tsdf.checkpoint", "other frames or settings")
+        elsewhere = self.attempt(*self.command(dataset, *options, "--scratch", self.folder))
+        self.assert_fails(elsewhere, 2, "a.tsdf.checkpoint", "move it to")
         copy = shutil.copytree(dataset, self.folder / "copy")
         shutil.copy(copy / "frame-000003.depth.png", dataset / "frame-000000.depth.png")
         self.assert_fails(self.attempt(*self.command(dataset, *options)), 2, "other frames")
@@ -223,6 +255,11 @@ class Checkpoint(Case):
             0 < report["frames_from_checkpoint"] < report["frames_fused"] == self.frames
         )
         self.assert_same_file("a.tsdf")
+
+    def test_a_run_that_fused_nothing_leaves_none(self):
+        command = self.command(self.terrain(1), "--checkpoint", "0", "--depth-scale", "1")
+        self.assert_fails(self.attempt(*command), 2, "nothing was fused")
+        self.assert_outputs()
 
     def test_damage_is_never_read_as_data(self):
         command = self.command(self.terrain(200), "--voxel", "0.02", "--checkpoint", "0")
