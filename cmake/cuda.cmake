@@ -46,3 +46,14 @@ if("${CMAKE_CUDA_ARCHITECTURES}" STREQUAL "${TSDF_UNCHOSEN_ARCHITECTURES}")
 endif()
 find_package(CUDAToolkit REQUIRED)
 set(TSDF_HAVE_CUDA ON)
+
+# A macro, since it may set a variable of the target's folder.
+macro(tsdf_use_cuda_20 target)
+  if("cuda_std_20" IN_LIST CMAKE_CUDA_COMPILE_FEATURES)
+    target_compile_features(${target} PRIVATE cuda_std_20)
+  else()
+    # CMake learned nvcc's flag in 3.25.2, and Debian 12 has 3.25.1.
+    set(CMAKE_CUDA_STANDARD_DEFAULT "")
+    target_compile_options(${target} PRIVATE -std=c++20)
+  endif()
+endmacro()

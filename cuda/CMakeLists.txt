@@ -17,13 +17,7 @@ add_library(tsdf_cuda STATIC
 add_library(tsdf::cuda ALIAS tsdf_cuda)
 
 tsdf_configure_target(tsdf_cuda)
-if("cuda_std_20" IN_LIST CMAKE_CUDA_COMPILE_FEATURES)
-  target_compile_features(tsdf_cuda PRIVATE cuda_std_20)
-else()
-  # CMake learned nvcc's flag in 3.25.2, and Debian 12 has 3.25.1.
-  set(CMAKE_CUDA_STANDARD_DEFAULT "")
-  target_compile_options(tsdf_cuda PRIVATE -std=c++20)
-endif()
+tsdf_use_cuda_20(tsdf_cuda)
 target_include_directories(tsdf_cuda PRIVATE ${PROJECT_SOURCE_DIR})
 # The static runtime looks for the driver only when called, so the program starts without one.
 target_link_libraries(tsdf_cuda PUBLIC tsdf::base PRIVATE CUDA::cudart_static)

@@ -5,13 +5,7 @@ add_library(tsdf_device STATIC sample_at.cu)
 add_library(tsdf::device ALIAS tsdf_device)
 
 tsdf_configure_target(tsdf_device)
-if("cuda_std_20" IN_LIST CMAKE_CUDA_COMPILE_FEATURES)
-  target_compile_features(tsdf_device PRIVATE cuda_std_20)
-else()
-  # CMake learned nvcc's flag in 3.25.2.
-  set(CMAKE_CUDA_STANDARD_DEFAULT "")
-  target_compile_options(tsdf_device PRIVATE -std=c++20)
-endif()
+tsdf_use_cuda_20(tsdf_device)
 target_include_directories(tsdf_device PRIVATE
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(tsdf_device PUBLIC tsdf::volume)
