@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.25...4.1)
+include(${COMMON})
+
+set(source ${CMAKE_CURRENT_LIST_DIR}/package)
+file(REMOVE_RECURSE ${work_dir}/package)
+configure(package ${source} -Dtsdf_fuse_ROOT=${prefix})
+build(package)
+run_tests(package)
+
+run_for_status(1 ${configure_command} -S ${source} -B package -DALSO_NEEDS=device)
+expect_output("no component 'device'")
+if(have_CUDA)
+  run_for_status(1 ${configure_command} -S ${source} -B package -DUSES_TOOLKIT=ON)
+  expect_output("cannot be linked with this project's CUDA 11.0")
+endif()
