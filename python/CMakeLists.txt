@@ -16,7 +16,8 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/tsdf_fuse)
 
 nanobind_add_module(tsdf_python NB_SUPPRESS_WARNINGS NB_DOMAIN tsdf_fuse
   src/dataset_fusion.cpp
-  src/native.cpp)
+  src/native.cpp
+  src/out_of_range.cpp)
 tsdf_configure_target(tsdf_python)
 # The empty expression keeps Visual Studio from adding a folder for each configuration.
 set_target_properties(tsdf_python PROPERTIES

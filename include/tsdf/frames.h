@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "tsdf/detail/matrix_size.h"
 #include "tsdf/sensor.h"
 
 /// A `cudaStream_t` points to one of these.
@@ -16,11 +17,14 @@ namespace tsdf {
 struct Transform {
   double rows[4][4] = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}, {0, 0, 0, 1}};
 
-  /// From any 4x4 matrix with `matrix(row, column)`: Eigen::Isometry3d, cv::Matx44f and the like.
-  template <typename Matrix>
+  /// From a 4x4 or 3x4 matrix with `matrix(row, column)`, `rows` and `cols`: Eigen::Isometry3d,
+  /// cv::Matx44f, cv::Mat1d and the like. Another size does not compile, or throws InputError if
+  /// the type leaves it open.
+  template <typename Matrix, typename = std::enable_if_t<detail::SizeOf<Matrix>::kMayBeAPose>>
   static Transform from(const Matrix& matrix) {
     Transform transform;
-    for (int row = 0; row < 4; ++row) {
+    const int given_rows = detail::rowsOfPose(matrix);
+    for (int row = 0; row < given_rows; ++row) {
       for (int column = 0; column < 4; ++column) transform.rows[row][column] = matrix(row, column);
     }
     return transform;
@@ -68,7 +72,7 @@ struct DepthImage {
 
   Intrinsics intrinsics;
   Transform world_from_camera;
-  /// Other depths are left out.
+  /// Other depths are left out, with no error even if that is all of them: check the units.
   DepthRange range;
   Memory memory;
 };

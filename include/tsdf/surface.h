@@ -22,6 +22,12 @@ struct TriangleMesh {
   std::vector<std::array<std::uint32_t, 3>> triangles;
 };
 
+struct SavedMesh {
+  /// 0 unless the format holds only floats, as .stl does, and the mesh lies so far from the origin
+  /// that those are coarse beside a voxel. Then it is the most that a coordinate has moved.
+  double rounding_m = 0;
+};
+
 /// What a camera would see, by rows. Where a ray meets nothing, depth and colour are 0.
 struct RayImage {
   int width = 0;

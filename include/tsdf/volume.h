@@ -15,8 +15,11 @@ namespace tsdf {
 
 class VolumeState;
 
-/// A truncated signed distance field with no bounds. Its content is a sum over its frames, and has
-/// the same bits for any back end, order or batching.
+/// A truncated signed distance field that grows as needed. Its content is a sum over its frames,
+/// and has the same bits for any back end, order or batching.
+///
+/// **Reach.** It extends about 8 million voxels each way from the sensor of its first frame: 80 km
+/// at 1 cm. A frame that could see beyond gets an InputError. Once emptied, it starts afresh.
 ///
 /// **Errors.** It never prints or exits. After an InputError the volume is as it was. If memory
 /// runs out midway through a change, its content is lost: calls throw ResourceError until clear().
@@ -45,9 +48,12 @@ class Volume {
   void integrate(const std::vector<PointCloud>& clouds);
 
   /// Takes back exactly what integrate() added. Throws InputError unless a frame with the same
-  /// values, pose, camera and range is in the volume; its layout and its memory may differ.
+  /// values, colours, pose, camera and range is in the volume; its layout and memory may differ.
   void remove(const DepthImage& image);
   void remove(const PointCloud& cloud);
+  /// Removes all of them, or none.
+  void remove(const std::vector<DepthImage>& images);
+  void remove(const std::vector<PointCloud>& clouds);
 
   /// Removes all frames, and keeps the settings.
   void clear();
@@ -61,17 +67,16 @@ class Volume {
   [[nodiscard]] DeviceView deviceView() const;
 
   /// The first call after a change, or with other options, also indexes the whole surface.
-  [[nodiscard]] RayImage rayCast(const Intrinsics& intrinsics, int width, int height,
-                                 const Transform& world_from_camera,
-                                 const SurfaceOptions& options = {}) const;
+  [[nodiscard]] RayImage rayCast(const Intrinsics& intrinsics, const Transform& world_from_camera,
+                                 int width, int height, const SurfaceOptions& options = {}) const;
 
   /// Empty if there is no surface.
   [[nodiscard]] TriangleMesh mesh(const SurfaceOptions& options = {}) const;
   /// Writes .ply, .obj, .glb or .stl, by the extension. Throws InputError if there is no surface.
-  /// The result is empty, or a warning that the format rounded coordinates far from the origin.
-  std::string saveMesh(const std::filesystem::path& path, const SurfaceOptions& options = {}) const;
+  SavedMesh saveMesh(const std::filesystem::path& path, const SurfaceOptions& options = {}) const;
 
-  /// Writes a .tsdf file. A file already there is replaced only once the new one is whole.
+  /// Writes a .tsdf file. A file already there is replaced only once the new one is whole. The
+  /// extension of another format, such as .ply, is refused.
   void save(const std::filesystem::path& path) const;
 
   /// 32 hexadecimal digits that stand for all distances and weights, as the program prints them.

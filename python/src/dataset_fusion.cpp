@@ -14,6 +14,9 @@
 namespace tsdf::python {
 namespace {
 
+/// Stands in for infinity while the options are read, since those take only finite numbers.
+constexpr const char* kUnlimitedDepth = "1e300";
+
 std::vector<OptionGroup> optionGroups() {
   std::vector<OptionGroup> groups = fusionOptionGroups();
   groups.push_back({"", {{"backend", "NAME", ""}, {"threads", "N", ""}, {"config", "FILE", ""}}});
@@ -68,7 +71,10 @@ class Relay {
 
 std::unique_ptr<SparseVolume> fuseAll(const std::vector<Path>& datasets, const OptionValues& values,
                                       Relay& relay) {
-  const FusionOptions options = readFusionOptions(datasets, values);
+  FusionOptions options = readFusionOptions(datasets, values);
+  if (values.text("max-depth") == kUnlimitedDepth) {
+    for (InputOptions& input : options.inputs) input.max_depth_m = DepthRange{}.max_m;
+  }
   const FusionPlan plan = planFusion(options, relay.observer());
   for (const Option& option : cloudOptions().options) {
     if (values.has(option.name) && !plan.hasScans())
@@ -95,7 +101,8 @@ std::vector<std::string> fusionOptionNames() {
 Volume fuseDatasets(const std::vector<Path>& datasets,
                     const std::map<std::string, std::string>& options, const Listener& listener) {
   OptionValues values;
-  for (const auto& [name, text] : options) values.add(name, text, "--" + name);
+  for (const auto& [name, text] : options)
+    values.add(name, name == "max-depth" && text == "inf" ? kUnlimitedDepth : text, "--" + name);
   if (const auto config = values.path("config"))
     values.fillFrom(readConfig(*config, optionGroups()));
 

@@ -9,10 +9,12 @@
 #include <cstring>
 #include <span>
 
+#include "api/adopt.h"
 #include "core/settings.h"
 #include "dataset_fusion.h"
 #include "gil.h"
 #include "io/file.h"
+#include "out_of_range.h"
 
 namespace tsdf::python {
 namespace {
@@ -118,23 +120,10 @@ Transform transformOf(const double* rows) {
 
 Intrinsics intrinsicsOf(const double* n) { return {n[0], n[1], n[2], n[3]}; }
 
-/// If one is refused, those before it are put back.
-void removeAll(Volume& volume, const std::vector<DepthImage>& images) {
-  std::vector<DepthImage> removed;
-  try {
-    for (const DepthImage& image : images) {
-      volume.remove(image);
-      removed.push_back(image);
-    }
-  } catch (const InputError&) {
-    volume.integrate(removed);
-    throw;
-  }
-}
-
-void applyDepth(Volume& volume, bool remove, const Tensor& depth, size_t row_axis,
-                const Tensor* color, const Doubles<-1, 4>& intrinsics,
-                const Doubles<-1, 4, 4>& poses, double units_per_m, double min_m, double max_m) {
+std::string applyDepth(Volume& volume, bool remove, const Tensor& depth, size_t row_axis,
+                       const Tensor* color, const Doubles<-1, 4>& intrinsics,
+                       const Doubles<-1, 4, 4>& poses, double units_per_m, double min_m,
+                       double max_m) {
   std::vector<DepthImage> images(poses.shape(0));
   for (size_t i = 0; i < images.size(); ++i) {
     DepthImage& image = images[i];
@@ -154,11 +143,15 @@ void applyDepth(Volume& volume, bool remove, const Tensor& depth, size_t row_axi
     image.range = {min_m, max_m};
     image.memory = depth.memory();
   }
-  Gil().without([&] { remove ? removeAll(volume, images) : volume.integrate(images); });
+  return withoutGil([&] {
+    remove ? volume.remove(images) : volume.integrate(images);
+    return remove ? "" : warnIfOutOfRange(images, volume.settings());
+  });
 }
 
-void applyPoints(Volume& volume, bool remove, const Tensor& points, const Tensor* normals,
-                 const Tensor* color, const Doubles<4, 4>& pose, double min_m, double max_m) {
+std::string applyPoints(Volume& volume, bool remove, const Tensor& points, const Tensor* normals,
+                        const Tensor* color, const Doubles<4, 4>& pose, double min_m,
+                        double max_m) {
   PointCloud cloud(points.data<float>(), points.array.shape(0));
   cloud.point_stride_bytes = points.rowBytes(0);
   if (normals != nullptr) {
@@ -173,7 +166,10 @@ void applyPoints(Volume& volume, bool remove, const Tensor& points, const Tensor
   cloud.world_from_sensor = transformOf(pose.data());
   cloud.range = {min_m, max_m};
   cloud.memory = points.memory();
-  Gil().without([&] { remove ? volume.remove(cloud) : volume.integrate(cloud); });
+  return withoutGil([&] {
+    remove ? volume.remove(cloud) : volume.integrate(cloud);
+    return remove ? "" : warnIfOutOfRange(cloud);
+  });
 }
 
 /// A flat NumPy array of `Scalar` that takes over the vector's memory.
@@ -206,7 +202,7 @@ nb::object query(const Volume& volume, const Tensor& points) {
 nb::tuple rayCast(const Volume& volume, const Doubles<4>& intrinsics, const Doubles<4, 4>& pose,
                   int width, int height, double min_weight) {
   RayImage image = withoutGil([&] {
-    return volume.rayCast(intrinsicsOf(intrinsics.data()), width, height, transformOf(pose.data()),
+    return volume.rayCast(intrinsicsOf(intrinsics.data()), transformOf(pose.data()), width, height,
                           {min_weight});
   });
   return nb::make_tuple(arrayOf<float>(image.depth_m), arrayOf<uint8_t>(image.colors));
@@ -221,9 +217,9 @@ nb::tuple mesh(const Volume& volume, double min_weight) {
                         arrayOf<float>(made.normals), arrayOf<uint8_t>(made.colors));
 }
 
-nb::object saveMesh(const Volume& volume, const nb::bytes& name, double min_weight) {
+double saveMesh(const Volume& volume, const nb::bytes& name, double min_weight) {
   const Path path = pathFrom(name);
-  return messageOf(withoutGil([&] { return volume.saveMesh(path, {min_weight}); }));
+  return withoutGil([&] { return saveMeshWithModules(volume, path, {min_weight}).rounding_m; });
 }
 
 void save(const Volume& volume, const nb::bytes& name) {

@@ -4,9 +4,11 @@ from . import _native
 from ._errors import Error, FusionWarning, InputError, ResourceError
 from ._fuse import fuse
 from ._results import Mesh, RayImage, Samples
-from ._volume import Volume
+from ._volume import Backend, CloudMethod, Volume, Weighting
 
 __all__ = [
+    "Backend",
+    "CloudMethod",
     "Error",
     "FusionWarning",
     "InputError",
@@ -15,10 +17,12 @@ __all__ = [
     "ResourceError",
     "Samples",
     "Volume",
+    "Weighting",
     "fuse",
 ]
 __version__: str = _native.version
 
-# Tracebacks and pickles then hold the public names, which will last.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
+# Tracebacks and pickles then hold the public names, which will last. The others keep their
+# modules, by which `inspect` finds their source.
+for _type in (Error, FusionWarning, InputError, ResourceError, Mesh, RayImage, Samples):
+    _type.__module__ = __name__

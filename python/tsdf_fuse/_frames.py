@@ -3,6 +3,7 @@
 import math
 import operator
 import os
+import warnings
 from typing import SupportsFloat, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from . import _arrays, _native
 from ._arrays import AnyArray, Array
-from ._errors import InputError
+from ._errors import FusionWarning, InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -100,6 +101,11 @@ def _colors(
     return _arrays.in_rows(_arrays.as_colors(color, "color"), "color", row_axis)
 
 
+def _warn_of(warning: str) -> None:
+    if warning:
+        warnings.warn(warning, FusionWarning, stacklevel=4)  # At the caller of Volume's method.
+
+
 def apply_depth(
     volume: _native.Volume,
     remove: bool,
@@ -109,14 +115,14 @@ def apply_depth(
     color: AnyArray | None,
     depth_scale: float | None,
     min_depth: float,
-    max_depth: float,
+    max_depth: float | None,
 ) -> None:
     poses = pose(world_from_camera, "world_from_camera", may_stack=True)
     stacked = len(poses) if poses.ndim == 3 else None
     images = _arrays.take(depth, "depth")
     axis = _row_axis(images.shape, stacked)
     size = tuple(image_side(side, "depth") for side in images.shape[axis : axis + 2])
-    volume.apply_depth(
+    warning = volume.apply_depth(
         remove,
         _arrays.in_rows(_arrays.as_depths(images, "depth"), "depth", axis),
         axis,
@@ -125,8 +131,9 @@ def apply_depth(
         poses.reshape(-1, 4, 4),
         positive_or_default(depth_scale, "depth_scale"),
         number(min_depth, "min_depth"),
-        number(max_depth, "max_depth"),
+        math.inf if max_depth is None else number(max_depth, "max_depth"),
     )
+    _warn_of(warning)
 
 
 def apply_points(
@@ -137,7 +144,7 @@ def apply_points(
     normals: AnyArray | None,
     color: AnyArray | None,
     min_depth: float,
-    max_depth: float,
+    max_depth: float | None,
 ) -> None:
     cloud = _arrays.take(points, "points")
     if len(cloud.shape) != 2 or cloud.shape[1] != 3:
@@ -149,15 +156,16 @@ def apply_points(
             raise _refuse_shape("normals", given.shape, f"{cloud.shape}, one for each point")
         _arrays.require_same_memory(given, "normals", cloud, "points")
         directions = _arrays.in_rows(_arrays.as_floats(given, "normals"), "normals", 0)
-    volume.apply_points(
+    warning = volume.apply_points(
         remove,
         _arrays.in_rows(_arrays.as_floats(cloud, "points"), "points", 0),
         directions,
         None if color is None else _colors(color, cloud.shape[:1], None, cloud, "points"),
         pose(world_from_sensor, "world_from_sensor"),
         number(min_depth, "min_depth"),
-        number(max_depth, "max_depth"),
+        math.inf if max_depth is None else number(max_depth, "max_depth"),
     )
+    _warn_of(warning)
 
 
 def query_points(value: AnyArray) -> tuple[_native.Tensor, tuple[int, ...]]:

@@ -19,6 +19,8 @@ def _text(value: Any, name: str) -> bytes:  # noqa: ANN401
         parts = (value.start, value.stop, value.step)
         return ":".join("" if part is None else str(part) for part in parts).encode()
     if isinstance(value, bool) or getattr(value, "dtype", None) == "bool":
+        if name == "color":
+            raise InputError("color: it names a folder of images. For none, pass no_color=True.")
         return str(value).encode()
     if name == "frames":
         raise InputError("frames: it is not a slice. Pass one, such as slice(0, 100, 5).")
@@ -80,7 +82,7 @@ def fuse(
 
     The keywords are the command's options. What is None comes from the `config` file, then from
     the dataset's own tsdf_fuse.yaml, then from its layout. Skipped frames and doubtful poses give
-    a FusionWarning.
+    a FusionWarning. For no limit on the range, pass max_depth=math.inf.
     """
     keywords = dict(locals())
     del keywords["dataset"]

@@ -24,7 +24,7 @@ class RayImage:
 
     depth: NDArray[np.float32]
     """(H, W), in metres along the camera's z axis."""
-    color: NDArray[np.uint8] | None
+    colors: NDArray[np.uint8] | None
     """(H, W, 3) red, green and blue, with no lighting; None if no frame had colour."""
 
 

@@ -1,4 +1,3 @@
-import math
 import warnings
 from typing import Literal, NoReturn, TypeAlias, final
 
@@ -15,9 +14,10 @@ CloudMethod: TypeAlias = Literal["surface", "ray"]
 
 @final
 class Volume:
-    """A truncated signed distance field with no bounds. All lengths are metres.
+    """A truncated signed distance field that grows as needed. All lengths are metres.
 
     Its content is a sum over its frames, with the same bits for any back end, order or batching.
+    It reaches about 8 million voxels each way from the sensor of its first frame.
     Any threads may call it at once, and the GIL is released while it works.
     """
 
@@ -61,7 +61,7 @@ class Volume:
         color: AnyArray | None = None,
         depth_scale: float | None = None,
         min_depth: float = 0.0,
-        max_depth: float = math.inf,
+        max_depth: float | None = None,
     ) -> None:
         """Adds a depth image, or a stack of them, which is quicker.
 
@@ -74,7 +74,7 @@ class Volume:
                 Alpha is ignored.
             depth_scale: The stored value of one metre: by default 1000 for integers, 1 for floats.
             min_depth: Nearer readings are left out.
-            max_depth: Farther readings are left out.
+            max_depth: Farther readings are left out. None or math.inf is no limit.
         """
         frames = (depth, intrinsics, world_from_camera, color, depth_scale, min_depth, max_depth)
         _frames.apply_depth(self._native, False, *frames)
@@ -87,7 +87,7 @@ class Volume:
         normals: AnyArray | None = None,
         color: AnyArray | None = None,
         min_depth: float = 0.0,
-        max_depth: float = math.inf,
+        max_depth: float | None = None,
     ) -> None:
         """Adds a scan.
 
@@ -98,7 +98,7 @@ class Volume:
             normals: (N, 3) in the sensor's frame. Those not given, zero or NaN are estimated.
             color: RGB or RGBA for each point: 0 to 255, or floats from 0 to 1.
             min_depth: Points nearer to the sensor are left out.
-            max_depth: Farther points are left out.
+            max_depth: Farther points are left out. None or math.inf is no limit.
         """
         scan = (points, world_from_sensor, normals, color, min_depth, max_depth)
         _frames.apply_points(self._native, False, *scan)
@@ -112,7 +112,7 @@ class Volume:
         color: AnyArray | None = None,
         depth_scale: float | None = None,
         min_depth: float = 0.0,
-        max_depth: float = math.inf,
+        max_depth: float | None = None,
     ) -> None:
         """Takes back what `integrate_depth` added with equal arguments, or raises InputError."""
         frames = (depth, intrinsics, world_from_camera, color, depth_scale, min_depth, max_depth)
@@ -126,7 +126,7 @@ class Volume:
         normals: AnyArray | None = None,
         color: AnyArray | None = None,
         min_depth: float = 0.0,
-        max_depth: float = math.inf,
+        max_depth: float | None = None,
     ) -> None:
         """Takes back what `integrate_points` added with equal arguments, or raises InputError."""
         scan = (points, world_from_sensor, normals, color, min_depth, max_depth)
@@ -161,7 +161,7 @@ class Volume:
         )
         return RayImage(
             depth=depth.reshape(height, width),
-            color=color.reshape(height, width, 3) if color.size > 0 else None,
+            colors=color.reshape(height, width, 3) if color.size > 0 else None,
         )
 
     def mesh(self, *, min_weight: float = 0.0) -> Mesh:
@@ -176,9 +176,14 @@ class Volume:
 
     def save_mesh(self, path: PathLike, *, min_weight: float = 0.0) -> None:
         """Writes .ply, .obj, .glb, .stl or .vtp. Raises InputError if there is no surface."""
-        warning = self._native.save_mesh(path_bytes(path, "path"), number(min_weight, "min_weight"))
-        if warning:
-            warnings.warn(warning, FusionWarning, stacklevel=2)
+        moved_m = self._native.save_mesh(path_bytes(path, "path"), number(min_weight, "min_weight"))
+        if moved_m > 0:
+            warnings.warn(
+                f"{path}: so far from the origin, this format rounds coordinates by up to "
+                f"{moved_m:.2g} m. Write .ply to keep them exact.",
+                FusionWarning,
+                stacklevel=2,
+            )
 
     def save(self, path: PathLike) -> None:
         """Writes a .tsdf file. A file already there is replaced only once the new one is whole."""

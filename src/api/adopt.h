@@ -11,4 +11,8 @@ namespace tsdf {
 /// end.
 Volume adoptVolume(std::unique_ptr<SparseVolume> volume);
 
+/// Volume::saveMesh() for those who bring the modules, and so can write .vtp too.
+SavedMesh saveMeshWithModules(const Volume& volume, const std::filesystem::path& path,
+                              const SurfaceOptions& options);
+
 }  // namespace tsdf

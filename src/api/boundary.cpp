@@ -1,6 +1,7 @@
 #include "api/boundary.h"
 
 #include <tbb/task_arena.h>
+#include <tbb/task_group.h>
 
 #include <string_view>
 
@@ -26,6 +27,7 @@ constexpr Rewording kRewordings[] = {{", or mesh a stored volume in pieces with 
                                      {"Use fewer, as in --frames ::10", "Use fewer"},
                                      {"Give --intrinsics", "Give the intrinsics"},
                                      {"Use --decimate, or write", "Write"},
+                                     {"; `mesh` and `export` convert it", ", or save the mesh"},
                                      {"Make one with --volume", "Make one by saving a volume"}};
 
 }  // namespace
@@ -40,7 +42,11 @@ std::string inLibraryWords(std::string message) {
 
 void runForCaller(const std::function<void()>& body) {
   try {
-    tbb::this_task_arena::isolate(body);
+    tbb::this_task_arena::isolate([&] {
+      tbb::task_group_context uncancelled(tbb::task_group_context::isolated);
+      // This runs it on the calling thread, whose current GPU counts.
+      tbb::task_group(uncancelled).run_and_wait(body);
+    });
   } catch (const InputError& error) {
     throw InputError(inLibraryWords(error.what()));
   } catch (const ResourceError& error) {

@@ -4,6 +4,7 @@
 
 #include "api/checks.h"
 #include "api/host_packer.h"
+#include "backend/cuda.h"
 #include "core/frame_size.h"
 
 namespace tsdf {
@@ -37,12 +38,13 @@ DepthFrame checkedFrame(const DepthImage& image, const VolumeSettings& settings)
 }
 
 /// Millimetres taken for metres make a surface that would fill any memory.
-void requireRoomFor(const DepthFrame& frame, const VolumeSettings& settings) {
+void requireRoomFor(const DepthFrame& frame, const VolumeSettings& settings, bool on_gpu) {
   // Asking the system takes longer than fusing a usual frame.
   constexpr double kSurelyFitsBytes = 256e6;
   const double bytes = bytesToFuse(frame, settings);
   if (bytes < kSurelyFitsBytes) return;
-  const auto room = static_cast<double>(platform::availableMemoryBytes());
+  const auto room =
+      static_cast<double>(on_gpu ? cuda::freeMemoryBytes() : platform::availableMemoryBytes());
   if (bytes <= room) return;
   throw InputError(concat(
       "with voxels of ", settings.voxel_size_m, " m this one image needs about ", bytesText(bytes),
@@ -123,7 +125,7 @@ void FramePacker::packOne(const DepthImage& image, DepthFrame& frame) {
     frame.colors = packed;
     hashes_.add(packed, frame.pixels() * sizeof(Rgba), frame.on_device, frame.color_hash);
   }
-  if (!frame.on_device) requireRoomFor(frame, settings_);
+  if (pass_ == Pass::kAdd && !frame.on_device) requireRoomFor(frame, settings_, gpu_ != nullptr);
 }
 
 PointSource FramePacker::checkedSource(const PointCloud& cloud) const {

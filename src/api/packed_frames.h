@@ -11,8 +11,8 @@ namespace tsdf {
 /// values in files. An array is copied only if it must be, and never to the other memory.
 class FramePacker {
  public:
-  explicit FramePacker(const SparseVolume& volume)
-      : settings_(volume.header().settings), gpu_(volume.backend().deviceAccess()) {}
+  FramePacker(const SparseVolume& volume, Pass pass)
+      : settings_(volume.header().settings), gpu_(volume.backend().deviceAccess()), pass_(pass) {}
 
   /// The frames point into the caller's memory and into this object's. Throws InputError.
   std::vector<DepthFrame> pack(std::span<const DepthImage> images);
@@ -34,6 +34,7 @@ class FramePacker {
 
   VolumeSettings settings_;
   DeviceAccess* gpu_;
+  Pass pass_;
   std::set<CUstream_st*> finished_streams_;
   std::vector<std::shared_ptr<void>> copies_;
   HashQueue hashes_;

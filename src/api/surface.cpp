@@ -1,8 +1,10 @@
+#include "api/adopt.h"
 #include "api/checks.h"
 #include "api/volume_state.h"
 #include "base/parallel.h"
 #include "core/mesher.h"
 #include "core/ray_casters.h"
+#include "io/file.h"
 #include "io/mesh_writer.h"
 
 namespace tsdf {
@@ -51,10 +53,16 @@ void refresh(std::unique_ptr<RayCache>& cache, const SparseVolume& volume, const
   cache = std::move(fresh);
 }
 
-}  // namespace
+double floatRoundingM(const Mesh& mesh) {
+  double most_m = 0;
+  for (const Vertex& vertex : mesh.vertices) {
+    for (const double exact_m : arrayOf(vertex.position_m))
+      most_m = std::max(most_m, std::fabs(exact_m - static_cast<float>(exact_m)));
+  }
+  return most_m;
+}
 
-TriangleMesh Volume::mesh(const SurfaceOptions& options) const {
-  const auto [found, style] = meshOf(*this, options);
+TriangleMesh publicMesh(const Mesh& found, const MeshStyle& style) {
   const Array<Vertex>& vertices = found.vertices;
   TriangleMesh mesh;
   mesh.vertices_m.resize(vertices.size());
@@ -72,24 +80,46 @@ TriangleMesh Volume::mesh(const SurfaceOptions& options) const {
   return mesh;
 }
 
-std::string Volume::saveMesh(const Path& path, const SurfaceOptions& options) const {
-  std::string warning;
+}  // namespace
+
+TriangleMesh Volume::mesh(const SurfaceOptions& options) const {
+  TriangleMesh mesh;
+  runForCaller([&] {
+    const auto [found, style] = meshOf(*this, options);
+    mesh = publicMesh(found, style);
+  });
+  return mesh;
+}
+
+SavedMesh saveMeshWithModules(const Volume& volume, const Path& path,
+                              const SurfaceOptions& options) {
+  SavedMesh saved;
   runForCaller([&] {
     requireMeshPath(path);
-    const auto [mesh, style] = meshOf(*this, options);
+    const auto [mesh, style] = meshOf(volume, options);
     if (mesh.triangles.empty()) {
       throw InputError(
           concat(path, ": not written, since the volume has no surface. ",
                  options.min_weight > 0 ? "Lower min_weight, or integrate" : "Integrate",
                  " frames that have readings within their range."));
     }
-    warning = writeMesh(path, mesh, style);
+    // Its one warning is about rounding.
+    if (!writeMesh(path, mesh, style).empty()) saved.rounding_m = floatRoundingM(mesh);
   });
-  return warning;
+  return saved;
 }
 
-RayImage Volume::rayCast(const Intrinsics& intrinsics, int width, int height,
-                         const Transform& world_from_camera, const SurfaceOptions& options) const {
+SavedMesh Volume::saveMesh(const Path& path, const SurfaceOptions& options) const {
+  const std::vector<std::string> formats = {".ply", ".obj", ".stl", ".glb"};
+  if (std::ranges::find(formats, extensionOf(path)) == formats.end()) {
+    throw InputError(concat(path, ": the library writes no mesh with this extension. Use one of: ",
+                            join(formats, ", "), "."));
+  }
+  return saveMeshWithModules(*this, path, options);
+}
+
+RayImage Volume::rayCast(const Intrinsics& intrinsics, const Transform& world_from_camera,
+                         int width, int height, const SurfaceOptions& options) const {
   const Viewpoint viewpoint = checkedViewpoint(intrinsics, width, height, world_from_camera);
   VolumeState& state = VolumeState::of(*this);
   RayImage image{width, height, {}, {}};

@@ -5,6 +5,7 @@
 #include "api/volume_state.h"
 #include "core/backends.h"
 #include "core/settings.h"
+#include "io/volume_container.h"
 #include "io/volume_file.h"
 
 namespace tsdf {
@@ -16,16 +17,22 @@ std::unique_ptr<SparseVolume> newVolume(const VolumeSettings& settings, BackendK
   return std::make_unique<SparseVolume>(checked, makeBackend(backend));
 }
 
+bool isEmpty(const SparseVolume& volume) {
+  return volume.header().ledger.empty() && volume.blocks()->next().blocks.empty();
+}
+
 template <typename Input>
 void fuseFrames(Volume& volume, std::span<const Input> inputs, Pass pass) {
   VolumeState& state = VolumeState::of(volume);
   state.change([&](SparseVolume& content) {
-    FramePacker packer(content);
+    FramePacker packer(content, pass);
     const auto frames = packer.pack(inputs);
     state.runToTheEnd([&] {
       content.integrate(frames, pass);
       // So that a GPU that is out of memory says so in this call, and not in a later one.
       content.backend().finish();
+      // So that the next frame may lie anywhere.
+      if (pass == Pass::kRemove && !frames.empty() && isEmpty(content)) content.clear();
     });
   });
 }
@@ -87,11 +94,21 @@ void Volume::remove(const PointCloud& cloud) {
   fuseFrames(*this, std::span(&cloud, 1), Pass::kRemove);
 }
 
+void Volume::remove(const std::vector<DepthImage>& images) {
+  fuseFrames(*this, std::span(images), Pass::kRemove);
+}
+
+void Volume::remove(const std::vector<PointCloud>& clouds) {
+  fuseFrames(*this, std::span(clouds), Pass::kRemove);
+}
+
 void Volume::clear() { VolumeState::of(*this).clear(); }
 
 void Volume::save(const Path& path) const {
-  VolumeState::of(*this).read(
-      [&](const SparseVolume& content) { writeVolume(path, content.header(), *content.blocks()); });
+  VolumeState::of(*this).read([&](const SparseVolume& content) {
+    requireVolumePath(path);
+    writeVolume(path, content.header(), *content.blocks());
+  });
 }
 
 std::string Volume::digest() const { return summaryOf(*this).digest.text(); }

@@ -50,3 +50,12 @@ add_custom_command(OUTPUT snippets.cpp
   VERBATIM)
 tsdf_add_user_program(tsdf_snippets ${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp)
 add_test(NAME Library.TheManualsSnippetsRun COMMAND tsdf_snippets)
+
+# It uses the installation and the steps of tests/build.
+if(TSDF_INSTALL AND NOT TSDF_SANITIZE)
+  add_test(NAME Build.PackageSuitsAProjectWithoutCuda
+    COMMAND ${CMAKE_COMMAND} -DCOMMON=${PROJECT_BINARY_DIR}/tests/build/common.cmake
+            -DCONFIG=$<CONFIG> -P ${CMAKE_CURRENT_SOURCE_DIR}/package.cmake)
+  set_tests_properties(Build.PackageSuitsAProjectWithoutCuda PROPERTIES
+    LABELS build FIXTURES_REQUIRED prefix)
+endif()

@@ -30,6 +30,36 @@ pcl::PointCloud<Point> wallOf(Point point) {
   return cloud;
 }
 
+template <typename Matrix, typename = tsdf::Transform>
+constexpr bool kCompilesAsAPose = false;
+template <typename Matrix>
+constexpr bool kCompilesAsAPose<Matrix, decltype(tsdf::Transform::from(std::declval<Matrix>()))> =
+    true;
+
+static_assert(kCompilesAsAPose<Eigen::Matrix4f> && !kCompilesAsAPose<Eigen::Matrix3d>);
+static_assert(!kCompilesAsAPose<Eigen::Matrix<double, 4, 3>> &&
+              !kCompilesAsAPose<Eigen::Matrix2Xd>);
+static_assert(!kCompilesAsAPose<Eigen::Isometry2d> && !kCompilesAsAPose<cv::Matx33d>);
+
+TEST(Transform, ComesFromThreeOrFourRowsOfFour) {
+  const Eigen::Isometry3d pose =
+      Eigen::Translation3d(1, 2, 3) * Eigen::AngleAxisd(0.5, Eigen::Vector3d::UnitY());
+  using Rows = Eigen::Matrix<double, 4, 4, Eigen::RowMajor>;
+  const Rows rows = pose.matrix();
+  const auto is_pose = [&](const auto& matrix) {
+    const tsdf::Transform transform = tsdf::Transform::from(matrix);
+    return Rows(&transform.rows[0][0]) == rows;
+  };
+  EXPECT_TRUE(is_pose(pose));
+  EXPECT_TRUE(is_pose(Eigen::AffineCompact3d(pose)));
+  EXPECT_TRUE(is_pose(rows.topRows<3>().eval()));
+  EXPECT_TRUE(is_pose(Eigen::MatrixXd(rows.topRows(3))));
+  EXPECT_TRUE(is_pose(cv::Matx34d(rows.data())));
+  EXPECT_TRUE(is_pose(cv::Mat1d(cv::Matx44d(rows.data()))));
+  EXPECT_THROW(tsdf::Transform::from(Eigen::MatrixXd(3, 3)), tsdf::InputError);
+  EXPECT_THROW(tsdf::Transform::from(cv::Mat1d(5, 4)), tsdf::InputError);
+}
+
 TEST(OpenCv, PartsOfLargerMatricesAreFused) {
   const cv::Rect part(3, 5, 64, 48);
   for (const auto& [depth_type, one_metre, color_type] :

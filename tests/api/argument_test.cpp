@@ -93,14 +93,45 @@ TEST_P(LibraryArguments, BadReadsAreRefused) {
   EXPECT_TRUE(refuses([&] { volume.query(point_m, 1, nullptr); }, {"samples", "null"}));
   EXPECT_TRUE(refuses([&] { volume.query(point_m, SIZE_MAX, &sample); }, {"points_m", "count"}));
   EXPECT_TRUE(refuses([&] { volume.query(point_m, 1, &sample, Memory::device()); }, {"host"}));
-  EXPECT_TRUE(refuses([&] { (void)volume.rayCast(camera, 0, 48, {}); }, {"0x48"}));
-  EXPECT_TRUE(refuses([&] { (void)volume.rayCast({}, 64, 48, {}); }, {"intrinsics"}));
-  EXPECT_TRUE(refuses([&] { (void)volume.rayCast({1, 1, 1e6, 0}, 64, 48, {}); }, {"focal length"}));
+  EXPECT_TRUE(refuses([&] { (void)volume.rayCast(camera, {}, 0, 48); }, {"0x48"}));
+  EXPECT_TRUE(refuses([&] { (void)volume.rayCast({}, {}, 64, 48); }, {"intrinsics"}));
+  EXPECT_TRUE(refuses([&] { (void)volume.rayCast({1, 1, 1e6, 0}, {}, 64, 48); }, {"focal length"}));
   EXPECT_TRUE(refuses([&] { (void)volume.mesh({-1}); }, {"least weight"}));
   EXPECT_TRUE(refuses([&] { volume.saveMesh(scratch / "a.txt"); }, {"a.txt", ".ply"}));
   EXPECT_TRUE(refuses([&] { volume.saveMesh(scratch / "a.ply", {2}); }, {"a.ply", "min_weight"}));
   EXPECT_TRUE(refuses([&] { volume.save(scratch.write("file", "") / "a.tsdf"); }, {"a.tsdf"}));
+  EXPECT_TRUE(refuses([&] { volume.save(scratch / "a.ply"); }, {"a.ply", ".tsdf, or save the"}));
+  EXPECT_TRUE(refuses([&] { volume.saveMesh(scratch / "a.vtp"); }, {"a.vtp", ".stl, .glb."}));
   EXPECT_FALSE(std::filesystem::exists(scratch / "a.ply"));
+}
+
+TEST_P(LibraryArguments, ABatchIsRemovedWholeOrNotAtAll) {
+  const Shot wall = wallShot();
+  const std::vector<WidePoint> points = planePoints(20);
+  const std::vector<DepthImage> images(2, imageOf(wall));
+  const std::vector<PointCloud> clouds(2, cloudOf(points.data(), points.size()));
+  Volume volume = volumeOf(GetParam(), kWallSettings);
+  volume.integrate(images[0]);
+  volume.integrate(clouds[0]);
+  const auto before = digestsOf(volume);
+  EXPECT_TRUE(refuses([&] { volume.remove(images); }, {"not in the volume"}));
+  EXPECT_TRUE(refuses([&] { volume.remove(clouds); }, {"not in the volume"}));
+  EXPECT_EQ(digestsOf(volume), before);
+  volume.integrate(images);
+  volume.integrate(clouds);
+  volume.remove(images);
+  volume.remove(clouds);
+  EXPECT_EQ(digestsOf(volume), before);
+  EXPECT_EQ(volume.frameCount(), 2);
+}
+
+TEST_P(LibraryArguments, RemovingAsksForNoRoom) {
+  const Shot wall = wallShot();
+  DepthImage huge = imageOf(wall);
+  huge.units_per_m = 0.1;
+  huge.range.max_m = 20000;
+  Volume volume = volumeOf(GetParam(), kWallSettings);
+  EXPECT_TRUE(refuses([&] { volume.remove(huge); }, {"not in the volume"}));
 }
 
 TEST_P(LibraryArguments, BadFilesAreRefused) {

@@ -3,6 +3,7 @@
 #include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
+#include <tbb/task_group.h>
 
 #include <thread>
 
@@ -10,6 +11,7 @@
 #include <cuda_runtime_api.h>
 #endif
 
+#include "api/boundary.h"
 #include "inputs.h"
 
 namespace tsdf {
@@ -45,7 +47,7 @@ TEST_P(LibraryLifetime, MemoryStaysFlatOver500RoundsOfFuseMeshAndClear) {
     volume.integrate(image);
     volume.integrate(cloud);
     ASSERT_GT(volume.mesh().triangles.size(), 2000);
-    ASSERT_GT(volume.rayCast({9, 9, 0, 0}, 1, 1, image.world_from_camera).depth_m[0], 0.6);
+    ASSERT_GT(volume.rayCast({9, 9, 0, 0}, image.world_from_camera, 1, 1).depth_m[0], 0.6);
     volume.clear();
     if (round != 100) continue;
     host_bytes = hostBytesInUse();
@@ -78,7 +80,7 @@ TEST_P(LibraryLifetime, ReadersSeeWholeChangesWhileOtherThreadsMakeThem) {
     EXPECT_TRUE(weight >= 2 && std::fmod(weight, 2) == 0) << weight;
     EXPECT_TRUE(std::ranges::all_of(samples, [&](Sample s) { return s.weight == weight; }));
     EXPECT_EQ(volume.mesh().triangles.size(), triangles);
-    EXPECT_NEAR(volume.rayCast({9, 9, 0, 0}, 1, 1, {}).depth_m[0], 1, 0.001);
+    EXPECT_NEAR(volume.rayCast({9, 9, 0, 0}, {}, 1, 1).depth_m[0], 1, 0.001);
   };
   std::vector<std::thread> threads;
   threads.reserve(6);
@@ -106,6 +108,48 @@ TEST_P(LibraryLifetime, TheCallersOwnTbbTasksMayShareAVolume) {
     });
   });
   EXPECT_EQ(digestsOf(volume), digestsOf(volumeOf(BackendKind::kCpu, kSphereSettings, shots)));
+}
+
+TEST_P(LibraryLifetime, CancellingTheCallersTbbTasksCutsNoCallShort) {
+  const Scratch scratch;
+  const std::vector<Shot> shots = sphereShots();
+  Volume volume = volumeOf(GetParam(), kSphereSettings);
+  const Points points_m = pointsAround(kSphereCentreM, 0.35, 20000);
+  TriangleMesh mesh;
+  std::vector<Sample> samples;
+  tbb::task_group group;
+  group.run_and_wait([&] {
+    group.cancel();
+    volume.integrate(imagesOf(shots));
+    volume.save(scratch / "map.tsdf");
+    mesh = volume.mesh();
+    samples = volume.query(points_m);
+  });
+  const Volume expected = volumeOf(BackendKind::kCpu, kSphereSettings, shots);
+  EXPECT_EQ(digestsOf(volume), digestsOf(expected));
+  EXPECT_EQ(digestsOf(Volume::load(scratch / "map.tsdf", GetParam())), digestsOf(expected));
+  EXPECT_TRUE(sameBits(samples, expected.query(points_m)));
+  // Fewer would be copied without oneTBB.
+  EXPECT_GT(mesh.vertices_m.size(), 1 << 14);
+  EXPECT_TRUE(mesh.vertices_m == expected.mesh().vertices_m);
+}
+
+TEST(LibraryCalls, RunOnTheCallingThread) {
+  for (int i = 0; i < 1000; ++i) {
+    std::thread::id runner;
+    runForCaller([&] { runner = std::this_thread::get_id(); });
+    ASSERT_EQ(runner, std::this_thread::get_id());
+  }
+}
+
+TEST_P(LibraryLifetime, WithItsLastFrameRemovedAVolumeMayGoAnywhere) {
+  const std::vector<Shot> here = listOf(wallShot());
+  const std::vector<Shot> far = listOf(wallShot(1000, shiftedBy({1e6, 0, 0})));
+  Volume volume = volumeOf(GetParam(), kWallSettings, here);
+  EXPECT_THROW(volume.integrate(imagesOf(far)), InputError);
+  volume.remove(imagesOf(here));
+  volume.integrate(imagesOf(far));
+  EXPECT_EQ(digestsOf(volume), digestsOf(volumeOf(BackendKind::kCpu, kWallSettings, far)));
 }
 
 TEST_P(LibraryLifetime, AVolumeMoves) {

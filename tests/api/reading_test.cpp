@@ -103,7 +103,7 @@ TEST_P(LibraryReading, SamplesHaveTheCpusBitsFromFloatsAndDoubles) {
 TEST_P(LibraryReading, RaysSeeEveryChangeAndTheLeastWeight) {
   Volume volume = volumeOf(GetParam(), kWallSettings);
   const auto middle_m = [&](double min_weight = 0) {
-    const RayImage image = volume.rayCast(kWallCamera.intrinsics, 64, 48, {}, {min_weight});
+    const RayImage image = volume.rayCast(kWallCamera.intrinsics, {}, 64, 48, {min_weight});
     EXPECT_TRUE(image.colors.empty());
     return image.depth_m.at(24 * 64 + 32);
   };
@@ -141,7 +141,7 @@ TEST_P(LibraryReading, ASphereHasItsShapeAndColourInMeshAndRays) {
   EXPECT_TRUE(volume.mesh({100}).triangles.empty());
 
   const Pose pose = lookAt(kSphereCentreM + Double3{0.6, 0, 0.8}, kSphereCentreM, {0, 0, 1});
-  const RayImage image = volume.rayCast({30, 30, 20, 15}, 41, 31, transformOf(pose));
+  const RayImage image = volume.rayCast({30, 30, 20, 15}, transformOf(pose), 41, 31);
   EXPECT_NEAR(image.depth_m.at(15 * 41 + 20), 0.7, 0.005);
   EXPECT_TRUE(is_orange(image.colors.at(15 * 41 + 20)));
   EXPECT_EQ(image.depth_m.at(0), 0);
@@ -152,9 +152,10 @@ TEST_P(LibraryReading, ASavedMeshIsTheProgramsAndRoundingIsReported) {
   const Volume volume = volumeOf(GetParam(), kSphereSettings, sphereShots({500000, 0, 0}));
   volume.save(scratch / "map.tsdf");
   ASSERT_EQ(run("mesh", scratch / "map.tsdf", "-o", scratch / "program.ply").status, 0);
-  EXPECT_EQ(volume.saveMesh(scratch / "library.ply"), "");
+  EXPECT_EQ(volume.saveMesh(scratch / "library.ply").rounding_m, 0);
   EXPECT_TRUE(contentOf(scratch / "library.ply") == contentOf(scratch / "program.ply"));
-  EXPECT_TRUE(mentions(volume.saveMesh(scratch / "library.stl"), {"rounds", ".ply"}));
+  // Floats are 1/32 m apart there.
+  EXPECT_NEAR(volume.saveMesh(scratch / "library.stl").rounding_m, 1.0 / 64, 0.001);
 }
 
 }  // namespace

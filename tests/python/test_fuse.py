@@ -1,4 +1,5 @@
 import inspect
+import math
 import os
 import shutil
 import signal
@@ -75,6 +76,13 @@ def test_a_fused_dataset_can_be_changed_with_arrays():
     assert digests(volume) == digests(fuse(ROOM, voxel=0.05, frames=slice(5), **limits))
 
 
+def test_an_infinite_max_depth_is_no_limit():
+    depth, camera, poses, color = room()
+    volume = fuse(ROOM, voxel=0.05, min_depth=0, max_depth=math.inf)
+    volume.remove_depth(depth, camera, poses, color=color)
+    assert volume.frame_count == 0
+
+
 @pytest.fixture
 def damaged(tmp_path):
     """Of 200 frames, the first is unreadable."""
@@ -136,6 +144,7 @@ def test_signals_such_as_ctrl_c_are_handled_between_batches(damaged):
         (ROOM, {"voxel": -1}, "`voxel`"),
         (ROOM, {"voxel": True}, "`voxel`"),
         (ROOM, {"voxel": (0.1, 0.2)}, "`voxel`"),
+        (ROOM, {"color": False}, "no_color=True"),
         (ROOM, {"threads": 0}, "`threads`"),
         (ROOM, {"frames": [1, 2]}, "slice"),
         (ROOM, {"frames": slice(50, 60)}, "`frames`"),

@@ -14,6 +14,7 @@ tsdf_fuse.Volume(backend="gpu")
 volume.mesh().colors.shape
 count: int = volume.digest()
 volume.integrate_depth(None, (1, 1, 0, 0), [[1.0]])
+names: tuple[tsdf_fuse.Backend, tsdf_fuse.Weighting, tsdf_fuse.CloudMethod]
 """
 
 

@@ -1,4 +1,6 @@
 import copy
+import inspect
+import math
 import os
 import pickle
 from pathlib import Path
@@ -53,9 +55,54 @@ def test_given_normals_are_used():
 @pytest.mark.parametrize("limits", [{"min_depth": 1.5}, {"max_depth": 0.9}])
 def test_range_leaves_readings_out(limits):
     volume = Volume(0.02)
-    volume.integrate_depth(wall(), CAMERA, HERE, **limits)
-    volume.integrate_points(plane()[0], HERE, **limits)
+    with pytest.warns(FusionWarning, match="min_depth and max_depth"):
+        volume.integrate_depth(wall(), CAMERA, HERE, **limits)
+    with pytest.warns(FusionWarning, match="min_depth and max_depth"):
+        volume.integrate_points(plane()[0], HERE, **limits)
     assert volume.digest() == Volume(0.02).digest()
+
+
+@pytest.mark.parametrize(
+    ("depth", "keywords", "words"),
+    [
+        (np.float32(wall()), {"max_depth": 4}, "pass depth_scale=1000"),
+        (wall(), {"depth_scale": 0.001, "max_depth": 4}, "not 0.001"),
+    ],
+)
+def test_depths_in_the_wrong_units_get_a_warning(depth, keywords, words):
+    with pytest.warns(FusionWarning, match=f"image 1 of the stack.*{words}") as caught:
+        Volume(0.01).integrate_depth([0 * depth, depth], CAMERA, [HERE, HERE], **keywords)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_points_in_the_world_get_a_warning():
+    with pytest.warns(FusionWarning, match="sensor's frame"):
+        Volume(0.1).integrate_points(plane()[0] + [500_000, 5_000_000, 0], HERE, max_depth=50)
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_reading_or_one_in_range_is_no_cause_for_a_warning():
+    volume = Volume(0.02)
+    wide = np.full((48, 100), 9000, np.uint16)
+    wide[47, 63] = 1000
+    volume.integrate_depth(wide[:, :64], CAMERA, HERE, max_depth=4)
+    volume.integrate_depth(np.full((48, 64), np.nan), CAMERA, HERE, max_depth=4)
+    volume.integrate_points(np.float32([[0, 0, 9, 0], [0, 0, 1, 0]])[:, :3], HERE, max_depth=4)
+    volume.integrate_points(np.zeros((5, 3)), HERE, max_depth=4)
+    assert volume.frame_count == 4
+
+
+def test_none_and_infinity_are_the_same_max_depth():
+    volume = Volume(0.02)
+    volume.integrate_depth(wall(), CAMERA, HERE, max_depth=None)
+    volume.integrate_points(plane()[0], HERE, max_depth=None)
+    volume.remove_depth(wall(), CAMERA, HERE, max_depth=math.inf)
+    volume.remove_points(plane()[0], HERE, max_depth=math.inf)
+    assert volume.frame_count == 0
+
+
+def test_the_source_can_be_shown():
+    assert "def integrate_depth" in inspect.getsource(Volume)
 
 
 def test_arrays_give_the_digests_of_the_command(tmp_path):
@@ -126,7 +173,7 @@ def test_ray_cast_gives_back_the_frame():
     image = volume.ray_cast(CAMERA, POSE, width=64, height=48)
     inner = np.s_[3:-3, 3:-3]
     np.testing.assert_allclose(image.depth[inner], depth[inner] / 1000, atol=0.005)
-    np.testing.assert_allclose(image.color[inner], color[inner].astype(int), atol=4)
+    np.testing.assert_allclose(image.colors[inner], color[inner].astype(int), atol=4)
     assert not volume.ray_cast(CAMERA, POSE, width=64, height=48, min_weight=2).depth.any()
 
 
@@ -155,11 +202,14 @@ def test_a_saved_volume_comes_back_with_its_settings_and_frames(tmp_path):
     assert loaded.frame_count == 1
 
 
-def test_the_saved_mesh_is_that_of_the_command(volume, tmp_path):
+@pytest.mark.parametrize("kind", ["ply", "vtp"])
+def test_the_saved_mesh_is_that_of_the_command(volume, tmp_path, kind):
+    if kind == "vtp" and not Path(inspect.getfile(Volume)).with_name("tsdf_vtk.module").exists():
+        pytest.skip("built without VTK")
     volume.save(tmp_path / "wall.tsdf")
-    volume.save_mesh(tmp_path / "ours.ply")
-    command("mesh", tmp_path / "wall.tsdf", "-o", tmp_path / "theirs.ply")
-    assert (tmp_path / "ours.ply").read_bytes() == (tmp_path / "theirs.ply").read_bytes()
+    volume.save_mesh(tmp_path / f"ours.{kind}")
+    command("mesh", tmp_path / "wall.tsdf", "-o", tmp_path / f"theirs.{kind}")
+    assert (tmp_path / f"ours.{kind}").read_bytes() == (tmp_path / f"theirs.{kind}").read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -172,6 +222,7 @@ def test_the_saved_mesh_is_that_of_the_command(volume, tmp_path):
         (lambda _: Volume.load(os.fsdecode(b"missing\xff.tsdf")), "missing"),
         (lambda _: Volume.load(__file__), "test_volume.py"),
         (lambda v: v.save("wall.tsdf\0.tsdf"), "null"),
+        (lambda v: v.save("wall.ply"), "End it in .tsdf"),
         (lambda v: v.save_mesh("wall.xyz"), "ply"),
         (lambda v: v.save_mesh("wall.ply", min_weight=3), "weight"),
         (lambda v: v.mesh(min_weight=float("nan")), "weight"),
