@@ -50,6 +50,10 @@ Path checkpointFolder(const OptionValues& options, const Path& output, Team::Pla
 
 MemoryBudget readMemoryBudget(const OptionValues& options, size_t processes_on_machine) {
   const std::optional<size_t> bytes = options.bytes("memory", 64 * kMegabyte);
+  if (bytes && platform::residentMemoryBytes() == 0)
+    throw ResourceError(
+        "--memory cannot be kept, since this system does not say what a process uses. Mount "
+        "/proc.");
   return bytes ? MemoryBudget(*bytes) : MemoryBudget::ofWhatIsFree(processes_on_machine);
 }
 
