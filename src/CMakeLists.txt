@@ -65,6 +65,7 @@ target_compile_definitions(tsdf_core PRIVATE
 
 tsdf_add_library(io
   io/array_decoder.cpp
+  io/block_packing.cpp
   io/block_runs.cpp
   io/cloud_file.cpp
   io/cloud_header.cpp

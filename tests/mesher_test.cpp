@@ -5,6 +5,8 @@
 #include "core/cpu/instruction_sets.h"
 #include "core/cpu/slice_signs.h"
 #include "core/mesh_components.h"
+#include "core/mesh_edits.h"
+#include "core/parted_mesh.h"
 #include "support/mesh_facts.h"
 #include "support/scenes.h"
 #include "support/testing.h"
@@ -84,7 +86,8 @@ TEST(Mesher, BytesAndComponentsDoNotDependOnTheLimits) {
       });
       const MeshLimits limits{window_blocks * kMeshWorkBytesPerBlock,
                               static_cast<size_t>(random.integer(1, 100000))};
-      meshInParts(source, {0.1, 1}, limits, [&](Mesh part) {
+      meshInParts(source, {0.1, 1}, limits, [&](const MeshPart& pending) {
+        Mesh part = pending.make();
         finder.add(part);
         appendPart(joined, std::move(part));
       });
@@ -95,6 +98,20 @@ TEST(Mesher, BytesAndComponentsDoNotDependOnTheLimits) {
     }
     // By layers, and in strips.
     EXPECT_EQ(stream_counts, (std::set<size_t>{1, 5}));
+  }
+}
+
+TEST(PartedMesh, KnowsWhetherFloatsWillDoThoughItKeepsNothing) {
+  const BlockMap noise = noiseInFreeSpace(9, {30, 14, 12}, 0);
+  // Around the 4,096 blocks that floats reach.
+  for (const int shift : {0, 4093, 4094, -4094, -4095, 100000}) {
+    BlockMap blocks = noise;
+    for (const auto& [key, block] : noise) blocks[Int3{key.y + 9, key.z, key.x + shift}] = block;
+    const Mesh whole = extractMesh(*streamOf(blocks), {0.1, 1});
+    const PartedMesh parts([&] { return streamOf(blocks); }, {0.1, 1}, 0);
+    EXPECT_EQ(parts.triangles(), whole.triangles.size());
+    constexpr double kReachM = kFloatReachVoxels * 0.1;
+    EXPECT_EQ(parts.farthestM() > kReachM, farthestCoordinateM(whole) > kReachM) << shift;
   }
 }
 

@@ -4,6 +4,7 @@
 #include "core/backends.h"
 #include "core/host_spill.h"
 #include "demo/street.h"
+#include "io/block_packing.h"
 #include "io/block_runs.h"
 #include "pipeline/carver.h"
 #include "pipeline/fusion.h"
@@ -50,6 +51,42 @@ TEST(BlockRuns, GiveTheSumOfAllTheyTookAndStaySmall) {
     EXPECT_LE(on_disk, 4 * sum.size());
   }
   EXPECT_TRUE(std::filesystem::is_empty(scratch.path()));
+}
+
+TEST(BlockPacking, KeepsAnyBitsAndBoundsTheWeights) {
+  Random random(4);
+  for (int round = 0; round < 3000; ++round) {
+    // Sums of every width and sign, with every count of zeros at their ends.
+    const auto field_of_bits = [&](int bits) {
+      const int spare = 64 - random.integer(1, bits);
+      const int zeros = random.integer(0, 1) * random.integer(0, bits);
+      return [&random, spare, zeros, is_signed = random.integer(0, 1) == 1] {
+        const uint64_t word = random.bits();
+        return (is_signed ? static_cast<int64_t>(word) >> spare : word >> spare) >> zeros << zeros;
+      };
+    };
+    const auto sum = field_of_bits(37);
+    const auto low = field_of_bits(32);
+    const auto high = field_of_bits(32);
+    Block block;
+    for (int i = random.integer(0, kBlockVoxels); i < kBlockVoxels;
+         i += random.integer(1, 1 + round % 3)) {
+      block.voxels[i] = makeVoxel(static_cast<int64_t>(sum()), weightOf(low()));
+      block.colors[i] = {static_cast<uint32_t>(low()), static_cast<uint32_t>(high()),
+                         static_cast<uint32_t>(high()), static_cast<uint32_t>(low())};
+    }
+    std::vector<uint8_t> packed(kMaxPackedBlockBytes);
+    const PackedLayer voxels = packLayer(block.voxels.data(), packed.data());
+    const PackedLayer colors = packLayer(block.colors.data(), &packed[voxels.bytes]);
+    Block back;
+    unpackLayer(packed.data(), back.voxels.data());
+    unpackLayer(&packed[voxels.bytes], back.colors.data());
+    ASSERT_TRUE(back == block) << round;
+    const BlockView view{{}, block.voxels.data(), block.colors.data()};
+    const uint64_t bound = std::max(voxels.weight_bound, colors.weight_bound);
+    ASSERT_GE(bound, heaviestWeight({&view, 1}));
+    ASSERT_LE(bound, 2 * heaviestWeight({&view, 1}));
+  }
 }
 
 TEST(BlockRuns, AnyChangedByteIsRefused) {

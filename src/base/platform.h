@@ -41,6 +41,8 @@ bool seekFile(std::FILE* file, std::uint64_t offset);
 /// These pass the stream's buffer by. Many threads may call them at once.
 bool readFileAt(std::FILE* file, std::uint64_t offset, void* bytes, size_t count);
 bool writeFileAt(std::FILE* file, std::uint64_t offset, const void* bytes, size_t count);
+/// Lets the system fetch these bytes while the caller does other work.
+void prefetchFileAt(std::FILE* file, std::uint64_t offset, size_t count);
 /// Waits until the file's content would survive a power cut.
 bool syncFile(std::FILE* file);
 /// The same for the names in a folder, where the system can.

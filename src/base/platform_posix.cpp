@@ -148,6 +148,14 @@ bool writeFileAt(std::FILE* file, std::uint64_t offset, const void* bytes, size_
   return transferAt(file, offset, static_cast<const char*>(bytes), count, pwrite);
 }
 
+void prefetchFileAt([[maybe_unused]] std::FILE* file, [[maybe_unused]] std::uint64_t offset,
+                    [[maybe_unused]] size_t count) {
+#ifdef POSIX_FADV_WILLNEED
+  posix_fadvise(fileno(file), static_cast<off_t>(offset), static_cast<off_t>(count),
+                POSIX_FADV_WILLNEED);
+#endif
+}
+
 // Some file systems cannot sync at all.
 bool syncFile(std::FILE* file) { return fsync(fileno(file)) == 0 || errno == EINVAL; }
 

@@ -134,6 +134,9 @@ bool writeFileAt(std::FILE* file, std::uint64_t offset, const void* bytes, size_
   return transferAt(file, offset, static_cast<const char*>(bytes), count, WriteFile);
 }
 
+// Windows takes no such hint.
+void prefetchFileAt(std::FILE* /*file*/, std::uint64_t /*offset*/, size_t /*count*/) {}
+
 bool syncFile(std::FILE* file) { return _commit(_fileno(file)) == 0; }
 
 // Windows documents no way to do this.

@@ -32,6 +32,14 @@ Bounds boundsOf(const Mesh& mesh) {
   return bounds;
 }
 
+double farthestCoordinateM(const Mesh& mesh) {
+  Double3 farthest_m{};
+  for (const Vertex& vertex : mesh.vertices) {
+    farthest_m = greaterEach(farthest_m, greaterEach(vertex.position_m, -vertex.position_m));
+  }
+  return std::max({farthest_m.x, farthest_m.y, farthest_m.z});
+}
+
 void dropSmallComponents(Mesh& mesh, uint32_t least_triangles) {
   const std::vector<uint32_t> sizes = componentSizeByVertex(mesh);
   std::erase_if(mesh.triangles, [&](const Triangle& triangle) {

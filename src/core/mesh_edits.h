@@ -9,6 +9,11 @@ namespace tsdf {
 
 Bounds boundsOf(const Mesh& mesh);
 
+/// The greatest magnitude of any coordinate.
+double farthestCoordinateM(const Mesh& mesh);
+/// Farther from the origin, floats are coarser than 1/256 of a voxel.
+constexpr int kFloatReachVoxels = 1 << 15;
+
 void dropSmallComponents(Mesh& mesh, uint32_t least_triangles);
 
 /// Collapses edges, by meshoptimizer's quadrics, until `kept_share` of the triangles are left or

@@ -60,25 +60,29 @@ uint64_t MeshWindow::number(size_t begin, size_t end, uint64_t first_vertex) {
 
 void MeshWindow::write(size_t begin, size_t end, size_t part_bytes, const MeshTaker& take) const {
   while (begin < end) {
-    size_t vertices = 0;
-    size_t triangles = 0;
+    MeshPart part;
     size_t part_end = begin;
     do {
-      vertices += sizes_[part_end].vertices;
-      triangles += sizes_[part_end].triangles;
-    } while (++part_end < end && meshBytes(vertices, triangles) < part_bytes);
-    requireIndexable(triangles);
-
-    Mesh part{Array<Vertex>(vertices), Array<Triangle>(triangles)};
-    const SliceCounts start = counts_[begin * kBlockSide];
-    forEachSlice(begin, part_end, [&](int slice) {
-      const SliceCounts at = counts_[slice];
-      steps_.writeVertices(slice, part.vertices.data() + (at.vertices - start.vertices));
-      steps_.writeTriangles(slice, part.triangles.data() + (at.triangles - start.triangles));
-    });
+      part.vertices += sizes_[part_end].vertices;
+      part.triangles += sizes_[part_end].triangles;
+    } while (++part_end < end && meshBytes(part.vertices, part.triangles) < part_bytes);
+    requireIndexable(part.triangles);
+    part.blocks = {steps_.blocks + begin, part_end - begin};
+    part.make = [&] { return make(begin, part_end, part); };
+    if (part.vertices + part.triangles > 0) take(part);
     begin = part_end;
-    if (vertices + triangles > 0) take(std::move(part));
   }
+}
+
+Mesh MeshWindow::make(size_t begin, size_t end, const MeshPart& sizes) const {
+  Mesh mesh{Array<Vertex>(sizes.vertices), Array<Triangle>(sizes.triangles)};
+  const SliceCounts start = counts_[begin * kBlockSide];
+  forEachSlice(begin, end, [&](int slice) {
+    const SliceCounts at = counts_[slice];
+    steps_.writeVertices(slice, mesh.vertices.data() + (at.vertices - start.vertices));
+    steps_.writeTriangles(slice, mesh.triangles.data() + (at.triangles - start.triangles));
+  });
+  return mesh;
 }
 
 }  // namespace tsdf

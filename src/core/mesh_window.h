@@ -7,7 +7,17 @@
 
 namespace tsdf {
 
-using MeshTaker = std::function<void(Mesh)>;
+/// A part of a mesh whose size is known, and which is made only if it is wanted.
+struct MeshPart {
+  size_t vertices = 0;
+  size_t triangles = 0;
+  /// Its vertices lie in these, or up to half a voxel beyond.
+  std::span<const BlockView> blocks;
+  std::function<Mesh()> make;
+};
+
+/// The part is valid during the call.
+using MeshTaker = std::function<void(const MeshPart&)>;
 
 /// Marching cubes on the CPU, over some sorted blocks. What a block owns of the mesh comes out
 /// right if the window also has the blocks from one step before it to two steps after, on every
@@ -25,6 +35,8 @@ class MeshWindow {
   void write(size_t begin, size_t end, size_t part_bytes, const MeshTaker& take) const;
 
  private:
+  [[nodiscard]] Mesh make(size_t begin, size_t end, const MeshPart& sizes) const;
+
   Array<Neighbors> neighbors_;
   Array<SliceSigns> signs_;
   Array<uint64_t> cubes_;

@@ -171,7 +171,7 @@ void appendPart(Mesh& mesh, Mesh part) {
 
 Mesh extractMesh(BlockStream& blocks, const MeshRule& rule) {
   Mesh mesh;
-  meshByLayers(blocks, rule, {}, [&](Mesh part) { appendPart(mesh, std::move(part)); });
+  meshByLayers(blocks, rule, {}, [&](const MeshPart& part) { appendPart(mesh, part.make()); });
   return mesh;
 }
 

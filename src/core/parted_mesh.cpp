@@ -11,10 +11,17 @@ namespace {
 /// Larger parts are no quicker.
 constexpr size_t kMaxPartBytes = size_t{64} << 20;
 
+bool mayPassFloatReach(const BlockView& block) {
+  const Int3 steps = greaterEach(block.key, -block.key);
+  return std::max({steps.x, steps.y, steps.z}) + 2 > kFloatReachVoxels / kBlockSide;
+}
+
 }  // namespace
 
-PartedMesh::PartedMesh(Mesh whole) {
-  count(whole);
+PartedMesh::PartedMesh(Mesh whole)
+    : vertices_(whole.vertices.size()),
+      triangles_(whole.triangles.size()),
+      farthest_m_(farthestCoordinateM(whole)) {
   parts_.push_back(std::move(whole));
 }
 
@@ -27,10 +34,16 @@ PartedMesh::PartedMesh(BlockSource blocks, const MeshRule& rule, size_t room_byt
       std::min(window_bytes / 4 * 3, left_after(4 * streamBytes() + window_bytes / 2));
   size_t kept_bytes = 0;
   const auto keeps = [&] { return kept_bytes <= most_kept_bytes; };
-  meshInParts(blocks, rule, limits_, [&](Mesh part) {
-    count(part);
-    kept_bytes += arrayBytes(part.vertices) + arrayBytes(part.triangles);
-    parts_.push_back(std::move(part));
+  meshInParts(blocks, rule, limits_, [&](const MeshPart& part) {
+    vertices_ += part.vertices;
+    triangles_ += part.triangles;
+    // Counting takes half the time of making.
+    if (!keeps() && (farthest_m_ > kFloatReachVoxels * rule.voxel_size_m ||
+                     std::ranges::none_of(part.blocks, mayPassFloatReach)))
+      return;
+    const Mesh& made = parts_.emplace_back(part.make());
+    farthest_m_ = std::max(farthest_m_, farthestCoordinateM(made));
+    kept_bytes += arrayBytes(made.vertices) + arrayBytes(made.triangles);
     if (!keeps()) parts_.clear();
   });
   if (keeps()) return;
@@ -40,17 +53,8 @@ PartedMesh::PartedMesh(BlockSource blocks, const MeshRule& rule, size_t room_byt
   };
 }
 
-void PartedMesh::count(const Mesh& part) {
-  vertices_ += part.vertices.size();
-  triangles_ += part.triangles.size();
-  if (part.vertices.empty()) return;
-  const Bounds bounds = boundsOf(part);
-  bounds_.take(bounds.min_m);
-  bounds_.take(bounds.max_m);
-}
-
 void PartedMesh::forEachPart(const std::function<void(const Mesh&)>& visit) const {
-  if (remake_) remake_(visit);
+  if (remake_) remake_([&](const MeshPart& part) { visit(part.make()); });
   for (const Mesh& part : parts_) visit(part);
 }
 
@@ -66,9 +70,9 @@ Mesh PartedMesh::joined(const MemoryBudget& memory, size_t extra_bytes, const st
   Mesh mesh;
   mesh.vertices.reserve(vertices_);
   mesh.triangles.reserve(triangles_);
-  const MeshTaker append = [&](Mesh part) { appendPart(mesh, std::move(part)); };
-  if (remake_) std::exchange(remake_, nullptr)(append);
-  for (Mesh& part : std::exchange(parts_, {})) append(std::move(part));
+  if (remake_)
+    std::exchange(remake_, nullptr)([&](const MeshPart& part) { appendPart(mesh, part.make()); });
+  for (Mesh& part : std::exchange(parts_, {})) appendPart(mesh, std::move(part));
   return mesh;
 }
 

@@ -2,7 +2,6 @@
 
 #include "base/memory_budget.h"
 #include "core/mesher.h"
-#include "core/summary.h"
 
 namespace tsdf {
 
@@ -11,12 +10,14 @@ namespace tsdf {
 class PartedMesh {
  public:
   explicit PartedMesh(Mesh whole);
-  /// Meshes the volume once, to learn its size. The source must outlive this.
+  /// Reads the volume once, to learn the mesh's size. The source must outlive this.
   PartedMesh(BlockSource blocks, const MeshRule& rule, size_t room_bytes);
 
   [[nodiscard]] uint64_t vertices() const { return vertices_; }
   [[nodiscard]] uint64_t triangles() const { return triangles_; }
-  [[nodiscard]] const Bounds& bounds() const { return bounds_; }
+  /// As farthestCoordinateM(). Of a mesh that is not kept, only the side of kFloatReachVoxels is
+  /// right.
+  [[nodiscard]] double farthestM() const { return farthest_m_; }
   [[nodiscard]] size_t bytes() const { return meshBytes(vertices_, triangles_); }
 
   void forEachPart(const std::function<void(const Mesh&)>& visit) const;
@@ -26,11 +27,9 @@ class PartedMesh {
                             const std::string& other_cure);
 
  private:
-  void count(const Mesh& part);
-
   uint64_t vertices_ = 0;
   uint64_t triangles_ = 0;
-  Bounds bounds_;
+  double farthest_m_ = 0;
   std::vector<Mesh> parts_;
   /// Null if the parts are kept.
   std::function<void(const MeshTaker&)> remake_;

@@ -113,7 +113,13 @@ class SumOfRuns final : public BlockStream {
       reads.back().second += part->entry.bytes();
     }
     parallelFor(reads.size(), [&](size_t i) {
-      cursor_.file().read(reads[i].first->offset, reads[i].first->packed, reads[i].second);
+      const auto& [first, count] = reads[i];
+      // The system's own reading ahead loses track of many runs in one file.
+      constexpr uint64_t kStep = 512 << 10;
+      const uint64_t end = first->offset + count;
+      if (end / kStep != (first->offset - sizeof(RunGroup)) / kStep)
+        cursor_.file().prefetch(end, 3 * kStep);
+      cursor_.file().read(first->offset, first->packed, count);
     });
   }
 
@@ -190,7 +196,7 @@ uint64_t BlockRuns::countBlocks() const {
 
 uint64_t BlockRuns::weightBound() const {
   uint64_t bound = 0;
-  for (const Run& run : runs_) bound += run.max_weight;
+  for (const Run& run : runs_) bound += run.weight_bound;
   return bound;
 }
 

@@ -18,6 +18,9 @@ class DiskFile {
 
   void write(uint64_t offset, const void* bytes, size_t count) const;
   void read(uint64_t offset, void* bytes, size_t count) const;
+  void prefetch(uint64_t offset, size_t count) const {
+    platform::prefetchFileAt(file_.get(), offset, count);
+  }
   void sync() const;
   /// False if another process has locked it.
   [[nodiscard]] bool lock() const { return platform::lockFile(file_.get()); }

@@ -295,32 +295,24 @@ const Format& formatOf(const Path& path) {
       path, ": the extension is not that of a mesh format. Use one of: ", join(known, ", "), "."));
 }
 
-double farthestCoordinateM(const Bounds& bounds) {
-  const Double3 farthest_m = greaterEach(bounds.max_m, -bounds.min_m);
-  return std::max({farthest_m.x, farthest_m.y, farthest_m.z, 0.0});
-}
-
-double floatStepM(const Bounds& bounds) {
-  return farthestCoordinateM(bounds) * std::numeric_limits<float>::epsilon();
-}
-
-std::string writeAs(const Format& format, const Path& path, const Bounds& bounds,
+std::string writeAs(const Format& format, const Path& path, double farthest_m,
                     const MeshStyle& style,
                     const std::function<void(OutputFile&, Encoding)>& write) {
-  const Encoding encoding{style.colored, floatStepM(bounds) > style.voxel_size_m / 256};
+  const Encoding encoding{style.colored, farthest_m > kFloatReachVoxels * style.voxel_size_m};
   OutputFile file(path);
   write(file, encoding);
   file.commit();
   if (!encoding.in_doubles || format.holds_doubles) return {};
-  return concat(path, ": the mesh lies ", farthestCoordinateM(bounds),
+  return concat(path, ": the mesh lies ", farthest_m,
                 " m from the origin, where this format rounds "
                 "coordinates by up to ",
-                floatStepM(bounds), " m. Write .ply to keep them exact.");
+                farthest_m * std::numeric_limits<float>::epsilon(),
+                " m. Write .ply to keep them exact.");
 }
 
 std::string writeAs(const Format& format, const Path& path, const Mesh& mesh,
                     const MeshStyle& style) {
-  return writeAs(format, path, boundsOf(mesh), style,
+  return writeAs(format, path, farthestCoordinateM(mesh), style,
                  [&](OutputFile& file, Encoding encoding) { format.write(file, mesh, encoding); });
 }
 
@@ -340,7 +332,7 @@ bool takesParts(const Path& path) { return formatOf(path).write == writePly; }
 std::string writeMesh(const Path& path, const PartedMesh& mesh, const MeshStyle& style,
                       const std::function<void(const Mesh&)>& meanwhile) {
   const Format& format = formatOf(path);
-  return writeAs(format, path, mesh.bounds(), style, [&](OutputFile& file, Encoding encoding) {
+  return writeAs(format, path, mesh.farthestM(), style, [&](OutputFile& file, Encoding encoding) {
     std::optional<PlyWriter> ply;
     if (takesParts(path)) ply.emplace(file, mesh.vertices(), mesh.triangles(), encoding);
     mesh.forEachPart([&](const Mesh& part) {

@@ -4,60 +4,10 @@
 
 #include "base/parallel.h"
 #include "core/hash.h"
+#include "io/block_packing.h"
 
 namespace tsdf {
 namespace {
-
-using ChangeBits = std::array<uint64_t, kBlockSide>;
-
-constexpr size_t kMaxPackedBytes =
-    2 * sizeof(ChangeBits) + kBlockVoxels * (sizeof(Voxel) + sizeof(ColorVoxel));
-
-uint64_t weightIn(Voxel voxel) { return weightOf(voxel); }
-uint64_t weightIn(const ColorVoxel& color) {
-  return uint64_t{color.weight} * kWeightPerColorWeight;
-}
-
-/// Returns the bytes written. Both loops move by arithmetic, since no branch would be predicted.
-template <typename Cell>
-uint16_t packLayer(const Cell* cells, uint8_t* out, uint64_t& max_weight) {
-  ChangeBits changes{};
-  size_t bytes = sizeof changes;
-  uint64_t heaviest = max_weight;
-  // No voxel is all ones, so the first counts as changed.
-  Cell before;
-  std::memset(&before, 0xFF, sizeof before);
-  for (uint64_t& slice : changes) {
-    uint64_t bits = 0;
-
-    for (int i = 0; i < kSliceVoxels; ++i) {
-      const Cell cell = *cells++;
-      const uint64_t changed = std::memcmp(&cell, &before, sizeof cell) != 0 ? 1 : 0;
-      std::memcpy(out + bytes, &cell, sizeof cell);
-      bytes += changed * sizeof cell;
-      bits = 2 * bits + changed;
-      heaviest = std::max(heaviest, weightIn(cell));
-      before = cell;
-    }
-    slice = bits;
-  }
-  std::memcpy(out, &changes, sizeof changes);
-  max_weight = heaviest;
-  return static_cast<uint16_t>(bytes);
-}
-
-template <typename Cell>
-void unpackLayer(const uint8_t* packed, Cell* cells) {
-  ChangeBits changes{};
-  std::memcpy(&changes, packed, sizeof changes);
-  const uint8_t* last = packed + sizeof changes - sizeof(Cell);
-  for (uint64_t bits : changes) {
-    for (int i = 0; i < kSliceVoxels; ++i, bits *= 2) {
-      last += (bits >> 63) * sizeof(Cell);
-      std::memcpy(cells++, last, sizeof(Cell));
-    }
-  }
-}
 
 uint64_t checksumOf(const RunGroup& group) {
   return hashBytes(&group, offsetof(RunGroup, checksum)).low;
@@ -67,15 +17,19 @@ void packGroup(std::span<const BlockView> blocks, PackedGroup& packed) {
   RunGroup group{blocks.size(), {}, 0};
   Bytes& bytes = packed.bytes;
   bytes.clear();
-  bytes.resize(sizeof group + blocks.size() * kMaxPackedBytes);
-  packed.max_weight = 0;
+  bytes.resize(sizeof group + blocks.size() * kMaxPackedBlockBytes);
+  packed.weight_bound = 0;
   uint8_t* out = bytes.data() + sizeof group;
   for (size_t i = 0; i < blocks.size(); ++i) {
     RunEntry& entry = group.entries[i];
     entry.key = blocks[i].key;
-    entry.voxel_bytes = packLayer(blocks[i].voxels, out, packed.max_weight);
-    if (hasWeight(blocks[i].colors))
-      entry.color_bytes = packLayer(blocks[i].colors, out + entry.voxel_bytes, packed.max_weight);
+    const PackedLayer voxels = packLayer(blocks[i].voxels, out);
+    const PackedLayer colors = hasWeight(blocks[i].colors)
+                                   ? packLayer(blocks[i].colors, out + voxels.bytes)
+                                   : PackedLayer{};
+    entry.voxel_bytes = voxels.bytes;
+    entry.color_bytes = colors.bytes;
+    packed.weight_bound = std::max({packed.weight_bound, voxels.weight_bound, colors.weight_bound});
     entry.checksum = hashBytes(out, entry.bytes()).low;
     out += entry.bytes();
   }
@@ -105,7 +59,7 @@ Run writeRun(const DiskFile& file, uint64_t offset, BlockStream& blocks) {
     for (PackedGroup& group : packed) {
       file.write(offset + run.bytes, group.bytes.data(), group.bytes.size());
       run.bytes += group.bytes.size();
-      run.max_weight = std::max(run.max_weight, group.max_weight);
+      run.weight_bound = std::max(run.weight_bound, group.weight_bound);
       group.bytes.clear();
     }
   };

@@ -3,10 +3,6 @@
 // A run is blocks in key order, in groups:
 //
 //     | RunGroup | packed block | packed block | ... | RunGroup | packed block | ...
-//
-// It is made to be written and read at the speed of memory, where a .tsdf file is made to be small
-// and to last. A packed layer has a bit for each voxel that differs from the one before, and then
-// those voxels: free and hidden space take next to nothing.
 
 #include <array>
 
@@ -19,8 +15,8 @@ struct Run {
   uint64_t offset = 0;
   uint64_t bytes = 0;
   uint64_t blocks = 0;
-  /// Of its heaviest voxel, by distance or by colour.
-  uint64_t max_weight = 0;
+  /// No voxel is heavier, by distance or by colour.
+  uint64_t weight_bound = 0;
 };
 
 struct RunEntry {
@@ -46,7 +42,7 @@ static_assert(sizeof(RunGroup) == 16 + 24 * RunGroup::kMaxBlocks);
 /// A RunGroup and its blocks.
 struct PackedGroup {
   Bytes bytes;
-  uint64_t max_weight = 0;
+  uint64_t weight_bound = 0;
 };
 
 /// Fills as many of `groups` as the blocks need, on all threads.

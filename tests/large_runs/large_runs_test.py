@@ -304,7 +304,7 @@ class FullDisk(Case):
             self.assert_same_file("a.ply")
             self.assert_same_file("a.tsdf")
 
-        self.assert_fails(self.with_room(30_000_000, *command, *checkpoint), 3, "--scratch")
+        self.assert_fails(self.with_room(15_000_000, *command, *checkpoint), 3, "--scratch")
         self.assertGreater(self.report(*command, *checkpoint)["frames_from_checkpoint"], 0)
         self.assert_same_file("a.tsdf")
         self.assert_outputs("a.ply", "a.tsdf")
