@@ -20,7 +20,8 @@ void forEachSlice(size_t first_block, size_t end_block, const Step& step) {
 
 }  // namespace
 
-MeshWindow::MeshWindow(std::span<const BlockView> blocks, size_t first, const MeshRule& rule)
+MeshWindow::MeshWindow(std::span<const BlockView> blocks, size_t first, size_t end,
+                       const MeshRule& rule)
     : neighbors_(blocks.size()),
       signs_(blocks.size() * kBlockSide),
       cubes_(signs_.size()),
@@ -32,11 +33,11 @@ MeshWindow::MeshWindow(std::span<const BlockView> blocks, size_t first, const Me
              signs_.data(),   cubes_.data(),     edges_.data(),
              counts_.data()} {
   parallelFor(blocks.size(), 64, [&](size_t block) {
-    steps_.findNeighbors(static_cast<int>(block));
+    if (block < end) steps_.findNeighbors(static_cast<int>(block));
     findBlockSigns(blocks[block].voxels, rule.min_weight, &signs_[block * kBlockSide]);
   });
-  forEachSlice(0, blocks.size(), [&](int slice) { steps_.findCubes(slice); });
-  forEachSlice(first, blocks.size(), [&](int slice) { steps_.findEdges(slice); });
+  forEachSlice(0, end, [&](int slice) { steps_.findCubes(slice); });
+  forEachSlice(first, end, [&](int slice) { steps_.findEdges(slice); });
 }
 
 uint64_t MeshWindow::number(size_t begin, size_t end, uint64_t first_vertex) {

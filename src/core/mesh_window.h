@@ -24,8 +24,8 @@ using MeshTaker = std::function<void(const MeshPart&)>;
 /// axis.
 class MeshWindow {
  public:
-  /// Blocks before `first` serve only as neighbours.
-  MeshWindow(std::span<const BlockView> blocks, size_t first, const MeshRule& rule);
+  /// Blocks outside [first, end) serve only as neighbours.
+  MeshWindow(std::span<const BlockView> blocks, size_t first, size_t end, const MeshRule& rule);
 
   /// Numbers the vertices of the blocks [begin, end) from `first_vertex` on, and returns the next
   /// number. Call it once for each block that is written, or is one step after such a block.

@@ -9,8 +9,9 @@
 namespace tsdf {
 namespace {
 
-/// A larger window is no quicker: only three of its layers are worked on twice.
+/// A window larger in both ways is no quicker: only three of its layers are worked on twice.
 constexpr size_t kAmpleWindowBytes = size_t{128} << 20;
+constexpr int64_t kAmpleWindowLayers = 16;
 
 size_t bytesToMesh(const HeldBlocks& held) {
   return held.bytes() + held.blocks().size() * kMeshWorkBytesPerBlock;
@@ -29,18 +30,22 @@ std::optional<Progress> meshByLayers(BlockStream& stream, const MeshRule& rule,
   Progress done;
   for (bool more = true; more;) {
     more = held.extend(stream);
-    if (bytesToMesh(held) > limits.window_bytes) return done;
-    if (held.blocks().empty() ||
-        (more && bytesToMesh(held) < std::min(kAmpleWindowBytes, limits.window_bytes / 2)))
-      continue;
+    if (held.blocks().empty()) continue;
+    const int64_t last_x = held.blocks().back().key.x;
+    const bool is_full = bytesToMesh(held) >= limits.window_bytes;
+    const bool is_ample = bytesToMesh(held) >= kAmpleWindowBytes &&
+                          last_x - held.blocks().front().key.x >= kAmpleWindowLayers;
+    if (more && !is_full && !is_ample) continue;
     // The last layer may not be whole yet, and the two before it are needed as neighbours.
-    const int64_t end_x = int64_t{held.blocks().back().key.x} + (more ? -2 : 1);
+    const int64_t end_x = last_x + (more ? -2 : 1);
     const size_t first = held.firstAt({done.x});
     const size_t end = held.firstAt({end_x});
+    if (end <= first && is_full) return done;
     if (end <= first) continue;
-    MeshWindow window(held.blocks(), first, rule);
+    const size_t end_of_next = held.firstAt({end_x + 1});
+    MeshWindow window(held.blocks(), first, end_of_next, rule);
     done = {end_x, window.number(first, end, done.vertices)};
-    window.number(end, held.firstAt({end_x + 1}), done.vertices);
+    window.number(end, end_of_next, done.vertices);
     window.write(first, end, limits.part_bytes, take);
     held.dropBefore({end_x - 1});
   }
@@ -110,7 +115,7 @@ class StripMesher {
         const auto rows = held.blocks().first(at(end_y + 2));
         blocks.insert(blocks.end(), rows.begin(), rows.end());
       }
-      MeshWindow window(blocks, marks[1][1], rule_);
+      MeshWindow window(blocks, marks[1][1], marks[2][3], rule_);
       next_vertex = window.number(marks[2][1], marks[2][2], next_vertex);
       if (take == nullptr) continue;
       window.number(marks[2][2], marks[2][3], next_vertex);

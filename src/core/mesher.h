@@ -11,7 +11,7 @@ MeshRule meshRule(const VolumeSettings& settings, double min_weight);
 
 /// None of these changes a byte of the mesh.
 struct MeshLimits {
-  /// For the blocks that are held at a time.
+  /// For the blocks that are held at a time, which may be a chunk more.
   size_t window_bytes = SIZE_MAX;
   size_t part_bytes = SIZE_MAX;
 };

@@ -31,7 +31,7 @@ PartedMesh::PartedMesh(BlockSource blocks, const MeshRule& rule, size_t room_byt
   limits_ = {window_bytes, std::min(kMaxPartBytes, window_bytes / 16)};
   // Strips take four streams, and a quarter of the window.
   const size_t most_kept_bytes =
-      std::min(window_bytes / 4 * 3, left_after(4 * streamBytes() + window_bytes / 2));
+      std::min(window_bytes / 2, left_after(4 * streamBytes() + window_bytes / 2));
   size_t kept_bytes = 0;
   const auto keeps = [&] { return kept_bytes <= most_kept_bytes; };
   meshInParts(blocks, rule, limits_, [&](const MeshPart& part) {
