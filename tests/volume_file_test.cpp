@@ -113,6 +113,16 @@ TEST_F(VolumeFiles, AnotherRuleIsRefused) {
   EXPECT_TRUE(mentions(errorOf([&] { readBlocks(path); }), {"version 2", "newer"}));
 }
 
+// Unlike the reference volumes, this file is never made again.
+TEST(ReleasedFormats, Version1OpensWhole) {
+  const VolumeFile file(sourcePath("data/formats/version-1.tsdf"));
+  const VolumeSummary summary = summarize(*file.blocks(), file.header().settings);
+  EXPECT_EQ(summary.digest.text(), "c88fbd66be61f0aa7361a067d93d3c0f");
+  EXPECT_EQ(summary.color_digest.text(), "6ed3e9a9defacbf39fc49dc43d823288");
+  EXPECT_EQ(file.header().frameCount(), 4U);
+  EXPECT_TRUE(file.header().hasScans());
+}
+
 TEST(Digest, ChangesWithOneVoxelItsPlaceOrTheGrid) {
   const BlockMap blocks = randomBlocks(3);
   const VolumeSettings grid = completed({0.01});

@@ -23,7 +23,8 @@ class ComponentFinder {
  private:
   std::function<void(uint64_t)> found_;
   uint32_t first_vertex_ = 0;
-  /// The vertices named ahead, sorted; and by their places there, their roots and the roots' counts.
+  /// The vertices named ahead, sorted; and by their places there, their roots and the roots'
+  /// counts.
   std::vector<uint32_t> ahead_;
   std::vector<uint32_t> roots_;
   std::vector<uint32_t> triangles_;
