@@ -47,7 +47,6 @@ VolumeSummary summaryOf(const Volume& volume) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): it frees the volume once that is copied.
 Volume adoptVolume(std::unique_ptr<SparseVolume> volume) {
   return VolumeState::wrap(std::move(volume));
 }

@@ -3,7 +3,7 @@
 #include "cli/reporting.h"
 #include "io/volume_file.h"
 #include "pipeline/diagnosis.h"
-#include "pipeline/frame_feed.h"
+#include "pipeline/frame_sizes.h"
 #include "pipeline/frame_survey.h"
 
 namespace tsdf {
@@ -45,7 +45,7 @@ double pathLengthM(const FusionPlan& plan) {
 Report describeDataset(const Arguments& arguments, Console& console) {
   const FusionPlan plan =
       planFusion(readFusionOptions(arguments.paths, arguments.options), console.observer());
-  const size_t frame_bytes = FrameFeed(plan, arguments.memory).frameBytes();
+  const size_t frame_bytes = FrameSizes(plan, arguments.memory).frameBytes();
   arguments.memory.require(frame_bytes, "reading a frame");
   const size_t most_frames = arguments.memory.roomBytes() / (frame_bytes + 1);
   checkConventions(plan, console.observer(), most_frames);

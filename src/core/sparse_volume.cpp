@@ -163,7 +163,6 @@ size_t SparseVolume::standInFor(std::span<const BlockKey> keys) {
   std::ranges::sort(stand_ins_, std::less(), &BlockView::key);
   backend_->add(stand_ins_, anchor);
   // Or the bound would grow by all frames for each piece.
-
   weight_bound_ = std::min(weight_bound_, spill_->weightBound()) + 1;
   return stand_ins_.size();
 }

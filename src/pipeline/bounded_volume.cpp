@@ -65,7 +65,6 @@ void BoundedVolume::sumAcross(Team& team, Ledger ledger) {
 
 std::unique_ptr<SparseVolume> BoundedVolume::release() {
   // Blocks that are all in one place are read where they lie.
-
   flushUnlessRoomFor(get().hasSpilled() ? memory_.limitBytes() / 3 * 2 : 5 * streamBytes());
   return std::move(volume_);
 }

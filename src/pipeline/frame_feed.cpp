@@ -13,7 +13,7 @@ FrameFeed::FrameFeed(const FusionPlan& plan, const MemoryBudget& memory, size_t 
   batch_frames_ = std::clamp<size_t>(batch_bytes_ / (slot_bytes + 1), 1, batch_frames_);
   for (auto& batch : batches_) batch = std::make_unique<FrameBatch>(batch_frames_, sizes.sample);
 
-  frame_bytes_ = sizes.most_held_bytes + sizes.most_working_bytes;
+  frame_bytes_ = sizes.frameBytes();
   const size_t most_batch_bytes = std::max(
       sizes.most_held_bytes, std::min(batch_bytes_, batch_frames_ * sizes.most_held_bytes));
   const size_t jobs = plan.jobs.size();

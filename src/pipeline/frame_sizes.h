@@ -11,6 +11,9 @@ struct FrameSizes {
   /// Throws ResourceError before it reads a cloud that clearly does not fit.
   FrameSizes(const FusionPlan& plan, const MemoryBudget& memory);
 
+  /// What the largest frame takes while it is read.
+  [[nodiscard]] size_t frameBytes() const { return most_held_bytes + most_working_bytes; }
+
   /// The first that could be read.
   LoadedFrame sample;
   /// For each job: while it waits in a batch, and is fused.
