@@ -5,9 +5,9 @@
 
 #include "backend/cuda.h"
 #include "cli/reporting.h"
-#include "core/backends.h"
-#include "core/cpu/instruction_sets.h"
-#include "pipeline/frame_batch.h"
+#include "cpu/instruction_sets.h"
+#include "map/backend_factory.h"
+#include "sources/frame_batch.h"
 
 namespace tsdf {
 namespace {

@@ -44,9 +44,16 @@ function(tsdf_configure_target target)
     "$<$<COMPILE_LANGUAGE:CXX>:${cxx}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda}>")
 endfunction()
 
-# tsdf_add_library(core a.cpp b.cpp) makes the static library tsdf::core.
+# tsdf_add_library(core) makes the static library tsdf::core.
 function(tsdf_add_library name)
   add_library(tsdf_${name} STATIC ${ARGN})
   add_library(tsdf::${name} ALIAS tsdf_${name})
   tsdf_configure_target(tsdf_${name})
+endfunction()
+
+# tsdf_add_sources(core mesh a b) adds mesh/a.cpp and mesh/b.cpp to tsdf::core.
+function(tsdf_add_sources name folder)
+  foreach(unit IN LISTS ARGN)
+    target_sources(tsdf_${name} PRIVATE ${folder}/${unit}.cpp)
+  endforeach()
 endfunction()

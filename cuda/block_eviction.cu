@@ -42,7 +42,7 @@ struct SwapVoxel {
 
 void DeviceBlocks::limit(BackendLimit limit) {
   limit_ = std::move(limit);
-  limit_bytes_ = limit_.room ? limit_.room(0) : SIZE_MAX;
+  limit_bytes_ = limit_.free_bytes ? limit_.free_bytes(0) : SIZE_MAX;
 }
 
 size_t DeviceBlocks::mostBlocks(bool colored) const {

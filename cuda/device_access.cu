@@ -131,7 +131,7 @@ class CudaAccess final : public DeviceAccess {
   }
 
   void packPoints(const PointSource& from,
-                  const std::function<PackedPoints(size_t)>& room_for) override {
+                  const std::function<PackedPoints(size_t)>& allocate_for) override {
     const auto groups = static_cast<unsigned>(divideRoundingUp(from.count, kGroupThreads));
     const DeviceArray<uint32_t> per_group(groups, stream_);
     std::vector<uint32_t> starts(groups + 1);
@@ -139,7 +139,7 @@ class CudaAccess final : public DeviceAccess {
     stream_.copy(starts.data() + 1, per_group.data(), groups * sizeof(uint32_t));
     stream_.wait();
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    const PackedPoints to = room_for(starts.back());
+    const PackedPoints to = allocate_for(starts.back());
     if (starts.back() == 0) return;
     stream_.copy(per_group.data(), starts.data(), groups * sizeof(uint32_t));
     stream_.launch(copyKept, groups, kGroupThreads, from, per_group.data(), to);

@@ -1,7 +1,7 @@
 list(APPEND components library)
 
 set(public tsdf_volume)
-set(private base core io)
+set(private base core writers)
 set(cuda_version "")
 if(TSDF_HAVE_CUDA)
   list(APPEND public tsdf_device)

@@ -23,7 +23,7 @@ tsdf_configure_target(tsdf_python)
 set_target_properties(tsdf_python PROPERTIES
   OUTPUT_NAME _native
   LIBRARY_OUTPUT_DIRECTORY ${package}$<0:>)
-target_link_libraries(tsdf_python PRIVATE tsdf::volume tsdf::pipeline)
+target_link_libraries(tsdf_python PRIVATE tsdf::volume tsdf::run)
 set_property(SOURCE src/native.cpp PROPERTY COMPILE_DEFINITIONS TSDF_VERSION="${PROJECT_VERSION}")
 # The process may hold another CUDA runtime, such as PyTorch's, and the two must not mix.
 target_link_options(tsdf_python PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)

@@ -1,5 +1,5 @@
 #include "demo/street.h"
-#include "io/ply_reader.h"
+#include "formats/geometry/ply_reader.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"
 #include "support/scenes.h"

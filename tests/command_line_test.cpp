@@ -2,7 +2,7 @@
 
 #include "backend/cuda.h"
 #include "cli/console.h"
-#include "pipeline/frame_slice.h"
+#include "options/frame_slice.h"
 #include "support/program.h"
 #include "support/scenes.h"
 

@@ -1,5 +1,5 @@
-#include "io/grid_file.h"
-#include "io/volume_file.h"
+#include "formats/geometry/grid_file.h"
+#include "store/volume_file.h"
 #include "support/program.h"
 #include "support/scenes.h"
 

@@ -1,6 +1,6 @@
 #include "backend/cuda.h"
 #include "base/parallel.h"
-#include "core/backends.h"
+#include "map/backend_factory.h"
 #include "support/mesh_facts.h"
 #include "support/scenes.h"
 #include "support/testing.h"

@@ -1,7 +1,7 @@
 // The fast paths against slow, obvious readings of the voxel rule.
 
-#include "core/cpu/instruction_sets.h"
-#include "core/settings.h"
+#include "cpu/instruction_sets.h"
+#include "frames/settings.h"
 #include "support/scenes.h"
 #include "support/testing.h"
 
@@ -136,7 +136,7 @@ TEST_P(DepthOracle, RandomFramesGiveTheBitsOfTheRuleOnEveryInstructionSet) {
     Random random(seed);
     const double voxel_m = random.uniform(0.012, 0.06);
     const VolumeSettings settings =
-        completed({voxel_m, voxel_m * random.uniform(1, 7),
+        validated({voxel_m, voxel_m * random.uniform(1, 7),
                    seed % 3 == 0 ? Weighting::kSensor : Weighting::kConstant});
     const Double3 place_m = seed % 4 == 0 ? Double3{494428.61, -4877455.58, 131.57} : Double3{};
     const bool carve = seed % 5 == 0;

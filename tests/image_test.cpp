@@ -1,10 +1,10 @@
 #include <libdeflate.h>
 
-#include "core/cpu/instruction_sets.h"
-#include "io/binary.h"
-#include "io/image_file.h"
-#include "io/modules.h"
-#include "io/png_decoder.h"
+#include "base/binary.h"
+#include "cpu/instruction_sets.h"
+#include "formats/image/image_file.h"
+#include "formats/image/png_decoder.h"
+#include "formats/module_loader.h"
 #include "support/scenes.h"
 #include "support/testing.h"
 

@@ -2,12 +2,12 @@
 
 #include <cmath>
 
+#include "base/binary.h"
 #include "datasets/companions.h"
 #include "datasets/folder.h"
-#include "io/binary.h"
-#include "io/image_file.h"
-#include "io/ply_reader.h"
-#include "io/video_file.h"
+#include "formats/geometry/ply_reader.h"
+#include "formats/image/image_file.h"
+#include "formats/image/video_file.h"
 #include "support/program.h"
 #include "support/scenes.h"
 

@@ -1,5 +1,5 @@
-#include "core/volume_sum.h"
-#include "io/volume_file.h"
+#include "blocks/volume_sum.h"
+#include "store/volume_file.h"
 #include "support/program.h"
 #include "support/scenes.h"
 

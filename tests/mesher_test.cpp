@@ -1,12 +1,12 @@
-#include "core/mesher.h"
+#include "mesh/mesher.h"
 
 #include <set>
 
-#include "core/cpu/instruction_sets.h"
-#include "core/cpu/slice_signs.h"
-#include "core/mesh_components.h"
-#include "core/mesh_edits.h"
-#include "core/parted_mesh.h"
+#include "cpu/instruction_sets.h"
+#include "mesh/mesh_components.h"
+#include "mesh/mesh_edits.h"
+#include "mesh/slice_signs.h"
+#include "mesh/streamed_mesh.h"
 #include "support/mesh_facts.h"
 #include "support/scenes.h"
 #include "support/testing.h"
@@ -101,14 +101,14 @@ TEST(Mesher, BytesAndComponentsDoNotDependOnTheLimits) {
   }
 }
 
-TEST(PartedMesh, KnowsWhetherFloatsWillDoThoughItKeepsNothing) {
+TEST(StreamedMesh, KnowsWhetherFloatsWillDoThoughItKeepsNothing) {
   const BlockMap noise = noiseInFreeSpace(9, {30, 14, 12}, 0);
   // Around the 4,096 blocks that floats reach.
   for (const int shift : {0, 4093, 4094, -4094, -4095, 100000}) {
     BlockMap blocks = noise;
     for (const auto& [key, block] : noise) blocks[Int3{key.y + 9, key.z, key.x + shift}] = block;
     const Mesh whole = extractMesh(*streamOf(blocks), {0.1, 1});
-    const PartedMesh parts([&] { return streamOf(blocks); }, {0.1, 1}, 0);
+    const StreamedMesh parts([&] { return streamOf(blocks); }, {0.1, 1}, 0);
     EXPECT_EQ(parts.triangles(), whole.triangles.size());
     constexpr double kReachM = kFloatReachVoxels * 0.1;
     EXPECT_EQ(parts.farthestM() > kReachM, farthestCoordinateM(whole) > kReachM) << shift;

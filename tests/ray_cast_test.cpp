@@ -1,10 +1,10 @@
 #include <sstream>
 
-#include "cli/render.h"
-#include "core/mesher.h"
-#include "core/ray_casters.h"
-#include "io/image_file.h"
-#include "io/volume_file.h"
+#include "cli/commands/render.h"
+#include "formats/image/image_file.h"
+#include "mesh/mesher.h"
+#include "raycast/ray_casting.h"
+#include "store/volume_file.h"
 #include "support/program.h"
 #include "support/scenes.h"
 

@@ -1,6 +1,6 @@
 // Whole runs against known results. scripts/renew-references makes the references in data/.
 
-#include "core/settings.h"
+#include "frames/settings.h"
 #include "support/program.h"
 
 namespace tsdf {

@@ -3,12 +3,12 @@
 #include <cmath>
 #include <csignal>
 
-#include "io/array_decoder.h"
-#include "io/binary.h"
-#include "io/image_file.h"
-#include "io/ply_reader.h"
-#include "pipeline/backend_choice.h"
-#include "pipeline/resume_advice.h"
+#include "base/binary.h"
+#include "formats/geometry/ply_reader.h"
+#include "formats/image/array_decoder.h"
+#include "formats/image/image_file.h"
+#include "run/backend_choice.h"
+#include "run/resume.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"
 #include "support/scenes.h"

@@ -1,4 +1,4 @@
-#include "core/settings.h"
+#include "frames/settings.h"
 #include "support/program.h"
 #include "support/scenes.h"
 

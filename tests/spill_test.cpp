@@ -1,13 +1,13 @@
 
 
 #include "base/parallel.h"
-#include "core/backends.h"
-#include "core/host_spill.h"
 #include "demo/street.h"
-#include "io/block_packing.h"
-#include "io/block_runs.h"
-#include "pipeline/carver.h"
-#include "pipeline/fusion.h"
+#include "map/backend_factory.h"
+#include "map/host_spill.h"
+#include "run/carver.h"
+#include "run/fusion.h"
+#include "store/block_packing.h"
+#include "store/block_runs.h"
 #include "support/scenes.h"
 #include "support/testing.h"
 
@@ -105,7 +105,7 @@ TEST(BlockRuns, AnyChangedByteIsRefused) {
   }
 }
 
-RoomRule limitOf(size_t megabytes) {
+FreeBytesRule limitOf(size_t megabytes) {
   return [limit = megabytes * kMegabyte](size_t held) { return limit - std::min(limit, held); };
 }
 

@@ -1,6 +1,6 @@
-#include "io/volume_file.h"
+#include "store/volume_file.h"
 
-#include "core/settings.h"
+#include "frames/settings.h"
 #include "support/scenes.h"
 #include "support/testing.h"
 
@@ -66,7 +66,7 @@ TEST_F(VolumeFiles, KeepAnyValidSumsAndGiveTheSameBytesFromAnyChunking) {
   for (const size_t count : {0, 1, 128, 300}) {
     const BlockMap blocks = randomBlocks(count);
     const VolumeHeader header{
-        completed({0.03, 0.1, Weighting::kSensor, CloudMethod::kRay}), true, {}};
+        validated({0.03, 0.1, Weighting::kSensor, CloudMethod::kRay}), true, {}};
     writeVolume(path, header, *streamOf(blocks, 1000));
     const std::string bytes = contentOf(path);
     writeVolume(path, header, *streamOf(blocks, 3));
@@ -125,9 +125,9 @@ TEST(ReleasedFormats, Version1OpensWhole) {
 
 TEST(Digest, ChangesWithOneVoxelItsPlaceOrTheGrid) {
   const BlockMap blocks = randomBlocks(3);
-  const VolumeSettings grid = completed({0.01});
+  const VolumeSettings grid = validated({0.01});
   const VolumeSummary before = summarize(*streamOf(blocks), grid);
-  EXPECT_NE(summarize(*streamOf(blocks), completed({0.01, 0.05})).digest, before.digest);
+  EXPECT_NE(summarize(*streamOf(blocks), validated({0.01, 0.05})).digest, before.digest);
 
   BlockMap changed = blocks;
   ++changed.begin()->second.colors[77].weight;

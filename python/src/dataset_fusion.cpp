@@ -7,9 +7,9 @@
 
 #include "api/adopt.h"
 #include "base/parallel.h"
-#include "pipeline/config_file.h"
-#include "pipeline/frame_survey.h"
-#include "pipeline/fusion.h"
+#include "options/config_file.h"
+#include "run/fusion.h"
+#include "sources/frame_survey.h"
 
 namespace tsdf::python {
 namespace {

@@ -10,10 +10,10 @@
 #include <span>
 
 #include "api/adopt.h"
-#include "core/settings.h"
+#include "base/file.h"
 #include "dataset_fusion.h"
+#include "frames/settings.h"
 #include "gil.h"
-#include "io/file.h"
 #include "out_of_range.h"
 
 namespace tsdf::python {

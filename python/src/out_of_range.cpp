@@ -2,7 +2,7 @@
 
 #include "backend/device_access.h"
 #include "base/text.h"
-#include "core/depth_frame.h"
+#include "frames/depth_frame.h"
 
 // The texts hold no measured number, so that Python shows each once for a loop over frames.
 

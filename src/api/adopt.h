@@ -2,7 +2,7 @@
 
 // For our own bindings. It is not installed.
 
-#include "core/sparse_volume.h"
+#include "map/sparse_volume.h"
 #include "tsdf/volume.h"
 
 namespace tsdf {

@@ -1,6 +1,6 @@
-#include "api/checks.h"
 #include "api/volume_state.h"
 #include "base/parallel.h"
+#include "frames/array_checks.h"
 
 namespace tsdf {
 namespace {

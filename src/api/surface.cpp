@@ -1,11 +1,11 @@
 #include "api/adopt.h"
-#include "api/checks.h"
 #include "api/volume_state.h"
+#include "base/file.h"
 #include "base/parallel.h"
-#include "core/mesher.h"
-#include "core/ray_casters.h"
-#include "io/file.h"
-#include "io/mesh_writer.h"
+#include "formats/geometry/mesh_writer.h"
+#include "frames/array_checks.h"
+#include "mesh/mesher.h"
+#include "raycast/ray_casting.h"
 
 namespace tsdf {
 namespace {

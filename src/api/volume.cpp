@@ -1,19 +1,19 @@
 #include "tsdf/volume.h"
 
 #include "api/adopt.h"
-#include "api/packed_frames.h"
 #include "api/volume_state.h"
-#include "core/backends.h"
-#include "core/settings.h"
-#include "io/volume_container.h"
-#include "io/volume_file.h"
+#include "frames/frame_packer.h"
+#include "frames/settings.h"
+#include "map/backend_factory.h"
+#include "store/volume_container.h"
+#include "store/volume_file.h"
 
 namespace tsdf {
 namespace {
 
 std::unique_ptr<SparseVolume> newVolume(const VolumeSettings& settings, BackendKind backend) {
   // Bad settings are refused before a GPU is started for them.
-  const VolumeSettings checked = completed(settings);
+  const VolumeSettings checked = validated(settings);
   return std::make_unique<SparseVolume>(checked, makeBackend(backend));
 }
 

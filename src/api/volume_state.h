@@ -6,7 +6,7 @@
 #include "api/boundary.h"
 #include "backend/device_access.h"
 #include "backend/ray_caster.h"
-#include "core/sparse_volume.h"
+#include "map/sparse_volume.h"
 #include "tsdf/volume.h"
 
 namespace tsdf {

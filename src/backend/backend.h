@@ -27,13 +27,13 @@ struct BackendOptions {
 constexpr int kMaxBatchFrames = 64;
 
 /// How many more bytes a back end may take, when it holds so many.
-using RoomRule = std::function<size_t(size_t held_bytes)>;
+using FreeBytesRule = std::function<size_t(size_t held_bytes)>;
 
 /// Past its room, a back end gives `spill` the blocks that it has not touched lately, and forgets
 /// them. It does so in the midst of a batch too: any part of a sum can be added later.
 struct BackendLimit {
   /// Null for no limit.
-  RoomRule room;
+  FreeBytesRule free_bytes;
   std::function<void(BlockStream&)> spill;
   BlockKey anchor{};
 };

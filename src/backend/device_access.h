@@ -24,7 +24,7 @@ class Packer : public Interface {
   virtual void packColors(const ColorSource& from, size_t width, size_t height, Rgba* to) = 0;
   /// Counts the points that are kept, asks for room for them, and copies them in their order.
   virtual void packPoints(const PointSource& from,
-                          const std::function<PackedPoints(size_t kept)>& room_for) = 0;
+                          const std::function<PackedPoints(size_t kept)>& allocate_for) = 0;
 };
 
 /// What the library needs of a GPU back end beyond fusion. Its work is queued in order with the

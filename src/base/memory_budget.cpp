@@ -13,7 +13,7 @@ MemoryBudget MemoryBudget::ofWhatIsFree(size_t processes) {
                       platform::availableMemoryBytes() / 8 * 7 / processes);
 }
 
-size_t MemoryBudget::roomBytes(size_t spared_bytes) const {
+size_t MemoryBudget::freeBytes(size_t spared_bytes) const {
   if (!isBounded()) return SIZE_MAX;
   const size_t taken = platform::residentMemoryBytes() + marginBytes() + spared_bytes;
   return limit_bytes_ - std::min(limit_bytes_, taken);
@@ -21,9 +21,9 @@ size_t MemoryBudget::roomBytes(size_t spared_bytes) const {
 
 void MemoryBudget::require(size_t bytes, const std::string& what,
                            const std::string& other_cure) const {
-  if (bytes < roomBytes()) return;
+  if (bytes < freeBytes()) return;
   platform::trimHeap();
-  const size_t room = roomBytes();
+  const size_t room = freeBytes();
   if (bytes < room) return;
   const size_t needed = platform::residentMemoryBytes() + marginBytes() + bytes;
   // Buffers and threads grow with the budget.

@@ -21,7 +21,7 @@ class MemoryBudget {
   [[nodiscard]] bool isBounded() const { return limit_bytes_ != SIZE_MAX; }
   [[nodiscard]] size_t limitBytes() const { return limit_bytes_; }
   /// What may still be taken, once `spared_bytes` and a margin for small things are set aside.
-  [[nodiscard]] size_t roomBytes(size_t spared_bytes = 0) const;
+  [[nodiscard]] size_t freeBytes(size_t spared_bytes = 0) const;
 
   /// Throws ResourceError unless there is that much room. The message starts with `what`, and ends
   /// with `other_cure` if there is one.

@@ -32,7 +32,7 @@ std::optional<size_t> readNumber(const Path& path, std::string_view label = {}) 
   return file >> number ? std::optional(number) : std::nullopt;
 }
 
-size_t roomInControlGroups() {
+size_t freeInControlGroups() {
   size_t room = std::numeric_limits<size_t>::max();
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
@@ -92,7 +92,7 @@ void freePages(void* pages, size_t bytes) noexcept { munmap(pages, pageBytes(byt
 size_t availableMemoryBytes() {
   const auto installed = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   const auto free_kb = readNumber("/proc/meminfo", "MemAvailable:");
-  return std::min(free_kb ? *free_kb * 1024 : installed, roomInControlGroups());
+  return std::min(free_kb ? *free_kb * 1024 : installed, freeInControlGroups());
 }
 
 size_t residentMemoryBytes() {

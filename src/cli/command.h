@@ -2,8 +2,8 @@
 
 #include "base/memory_budget.h"
 #include "cli/console.h"
-#include "pipeline/option_values.h"
-#include "pipeline/team.h"
+#include "options/option_values.h"
+#include "run/communicator.h"
 
 namespace tsdf {
 
@@ -21,7 +21,7 @@ struct Arguments {
   OptionValues options;
   MemoryBudget memory{};
   /// Null unless the command is one of several processes.
-  Team* team = nullptr;
+  Communicator* ranks = nullptr;
 };
 
 struct Command {
@@ -52,6 +52,6 @@ ExitStatus runProgram(const std::vector<std::string>& words, Console& console);
 /// The same for a program that has only this command.
 ExitStatus runCommand(std::string_view program, Command command,
                       const std::vector<std::string>& words, Console& console,
-                      std::string_view more_help = {}, Team* team = nullptr);
+                      std::string_view more_help = {}, Communicator* ranks = nullptr);
 
 }  // namespace tsdf

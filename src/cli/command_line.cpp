@@ -5,7 +5,7 @@
 #include <boost/program_options/value_semantic.hpp>
 #include <sstream>
 
-#include "io/file.h"
+#include "base/file.h"
 
 namespace tsdf {
 namespace po = boost::program_options;

@@ -3,8 +3,8 @@
 #include <iosfwd>
 
 #include "base/stopwatch.h"
-#include "io/json.h"
-#include "pipeline/observer.h"
+#include "formats/text/json.h"
+#include "options/observer.h"
 
 namespace tsdf {
 

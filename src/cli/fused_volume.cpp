@@ -1,7 +1,7 @@
 #include "cli/fused_volume.h"
 
-#include "core/volume_sum.h"
-#include "pipeline/team_blocks.h"
+#include "blocks/volume_sum.h"
+#include "run/rank_blocks.h"
 
 namespace tsdf {
 
@@ -64,9 +64,9 @@ void ResumedVolume::requireFits(const FusionPlan& plan) const {
   }
 }
 
-FusedVolume::FusedVolume(const SparseVolume& fresh, Team* team, const ResumedVolume* resumed,
-                         const Observer& observer)
-    : fresh_(fresh), team_(team), resumed_(resumed) {
+FusedVolume::FusedVolume(const SparseVolume& fresh, Communicator* ranks,
+                         const ResumedVolume* resumed, const Observer& observer)
+    : fresh_(fresh), ranks_(ranks), resumed_(resumed) {
   if (const uint64_t repeats = fresh.header().frameCount() - fresh.header().ledger.size();
       repeats > 0) {
     observer.warn(
@@ -89,7 +89,7 @@ bool FusedVolume::addsNothing() const {
 }
 
 std::unique_ptr<BlockStream> FusedVolume::freshBlocks() const {
-  return team_ != nullptr ? gatherBlocks(*team_, fresh_.blocks()) : fresh_.blocks();
+  return ranks_ != nullptr ? gatherBlocks(*ranks_, fresh_.blocks()) : fresh_.blocks();
 }
 
 std::unique_ptr<BlockStream> FusedVolume::blocks() const {
@@ -97,8 +97,8 @@ std::unique_ptr<BlockStream> FusedVolume::blocks() const {
                              : freshBlocks();
 }
 
-PendingMesh FusedVolume::meshInPlace(double min_weight, size_t room_bytes) const {
-  return resumed_ == nullptr && team_ == nullptr ? fresh_.mesh(min_weight, room_bytes) : nullptr;
+PendingMesh FusedVolume::meshInPlace(double min_weight, size_t free_bytes) const {
+  return resumed_ == nullptr && ranks_ == nullptr ? fresh_.mesh(min_weight, free_bytes) : nullptr;
 }
 
 }  // namespace tsdf

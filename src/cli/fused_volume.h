@@ -1,7 +1,7 @@
 #pragma once
 
-#include "io/volume_file.h"
-#include "pipeline/fusion.h"
+#include "run/fusion.h"
+#include "store/volume_file.h"
 
 namespace tsdf {
 
@@ -26,7 +26,7 @@ class ResumedVolume {
 /// a resumed volume if there is one.
 class FusedVolume {
  public:
-  FusedVolume(const SparseVolume& fresh, Team* team, const ResumedVolume* resumed,
+  FusedVolume(const SparseVolume& fresh, Communicator* ranks, const ResumedVolume* resumed,
               const Observer& observer);
 
   [[nodiscard]] const VolumeHeader& header() const {
@@ -37,13 +37,13 @@ class FusedVolume {
   [[nodiscard]] bool addsNothing() const;
   [[nodiscard]] std::unique_ptr<BlockStream> blocks() const;
   /// The back end's mesh, if it has all the blocks and there is room.
-  [[nodiscard]] PendingMesh meshInPlace(double min_weight, size_t room_bytes) const;
+  [[nodiscard]] PendingMesh meshInPlace(double min_weight, size_t free_bytes) const;
 
  private:
   [[nodiscard]] std::unique_ptr<BlockStream> freshBlocks() const;
 
   const SparseVolume& fresh_;
-  Team* team_;
+  Communicator* ranks_;
   const ResumedVolume* resumed_;
   VolumeHeader sum_;
 };

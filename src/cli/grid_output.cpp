@@ -1,7 +1,7 @@
 #include "cli/grid_output.h"
 
 #include "cli/mesh_output.h"
-#include "io/grid_file.h"
+#include "formats/geometry/grid_file.h"
 
 namespace tsdf {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "analysis/field.h"
 #include "cli/reporting.h"
-#include "core/field.h"
 
 namespace tsdf {
 

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "base/parallel.h"
-#include "io/disk_file.h"
+#include "store/disk_file.h"
 
 namespace tsdf {
 namespace fs = std::filesystem;
@@ -27,7 +27,7 @@ std::optional<Shard> readShard(const OptionValues& options) {
   return Shard{index, count};
 }
 
-Path checkpointFolder(const OptionValues& options, const Path& output, Team::Place place) {
+Path checkpointFolder(const OptionValues& options, const Path& output, Communicator::Place place) {
   const std::string name = toText(output.filename());
   const std::string ending =
       concat(place.size > 1 ? concat(".", place.rank, "-of-", place.size) : "", ".checkpoint");
@@ -85,7 +85,7 @@ OptionGroup largeRunOptions() {
        {"shard", "I/N", "fuse share I, from 0, of N shares of the frames; `merge` adds them up"}}};
 }
 
-void readLargeRunOptions(const Arguments& arguments, const Path& output, Team::Place place,
+void readLargeRunOptions(const Arguments& arguments, const Path& output, Communicator::Place place,
                          FusionOptions& options) {
   const OptionValues& values = arguments.options;
   options.memory = arguments.memory;

@@ -3,7 +3,7 @@
 // Options that share out the work or bound it. None changes a result.
 
 #include "cli/command.h"
-#include "pipeline/fusion_options.h"
+#include "options/fusion_options.h"
 
 namespace tsdf {
 
@@ -23,7 +23,7 @@ Path readScratch(const OptionValues& options, const Path& output);
 
 OptionGroup largeRunOptions();
 /// `output` is the file that the run is known by, and `place` this process's in its team.
-void readLargeRunOptions(const Arguments& arguments, const Path& output, Team::Place place,
+void readLargeRunOptions(const Arguments& arguments, const Path& output, Communicator::Place place,
                          FusionOptions& options);
 
 }  // namespace tsdf

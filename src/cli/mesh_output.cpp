@@ -1,9 +1,9 @@
 #include "cli/mesh_output.h"
 
-#include "core/block_streams.h"
-#include "core/mesh_components.h"
-#include "core/mesh_edits.h"
-#include "io/mesh_writer.h"
+#include "blocks/stream_adapters.h"
+#include "formats/geometry/mesh_writer.h"
+#include "mesh/mesh_components.h"
+#include "mesh/mesh_edits.h"
 
 namespace tsdf {
 namespace {
@@ -81,12 +81,12 @@ std::string MeshOutput::whatCannotStream() const {
   return takesParts(path_) ? "" : concat("writing ", extensionOf(path_));
 }
 
-PartedMesh MeshOutput::make(BlockSource blocks, const VolumeSettings& settings) const {
+StreamedMesh MeshOutput::make(BlockSource blocks, const VolumeSettings& settings) const {
   if (crop_) blocks = croppedTo(*crop_, settings.voxel_size_m, std::move(blocks));
-  return {std::move(blocks), meshRule(settings, min_weight_), memory_.roomBytes()};
+  return {std::move(blocks), meshRule(settings, min_weight_), memory_.freeBytes()};
 }
 
-Mesh MeshOutput::joinedAndEdited(PartedMesh& parts, Report& report) const {
+Mesh MeshOutput::joinedAndEdited(StreamedMesh& parts, Report& report) const {
   // What simplifying, VTK, or else the counting of pieces takes besides the mesh.
   const bool is_heavy = kept_share_ || extensionOf(path_) == ".vtp";
   Mesh mesh = parts.joined(memory_, is_heavy ? 4 * parts.bytes() : parts.bytes() / 4,
@@ -112,7 +112,7 @@ Mesh MeshOutput::joinedAndEdited(PartedMesh& parts, Report& report) const {
   return mesh;
 }
 
-void MeshOutput::write(PartedMesh& mesh, const VolumeHeader& header, const VolumeSummary& summary,
+void MeshOutput::write(StreamedMesh& mesh, const VolumeHeader& header, const VolumeSummary& summary,
                        Report& report, Console& console) const {
   if (mesh.triangles() == 0 && crop_ && summary.voxels > 0) {
     throw InputError(concat(
@@ -123,7 +123,7 @@ void MeshOutput::write(PartedMesh& mesh, const VolumeHeader& header, const Volum
     throw InputError(concat(path_, ": not written, since the mesh is empty: ",
                             explainEmptyMesh(summary, min_weight_, header)));
   }
-  if (!whatCannotStream().empty()) mesh = PartedMesh(joinedAndEdited(mesh, report));
+  if (!whatCannotStream().empty()) mesh = StreamedMesh(joinedAndEdited(mesh, report));
 
   Pieces pieces;
   ComponentFinder finder([&](uint64_t triangles) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/reporting.h"
-#include "core/parted_mesh.h"
+#include "mesh/streamed_mesh.h"
 
 namespace tsdf {
 
@@ -22,15 +22,15 @@ class MeshOutput {
   /// What needs the whole mesh in memory, or nothing.
   [[nodiscard]] std::string whatCannotStream() const;
 
-  [[nodiscard]] PartedMesh make(BlockSource blocks, const VolumeSettings& settings) const;
+  [[nodiscard]] StreamedMesh make(BlockSource blocks, const VolumeSettings& settings) const;
 
   /// Cleans and decimates the mesh, as the options say. Throws InputError, with the reason,
   /// if it is empty.
-  void write(PartedMesh& mesh, const VolumeHeader& header, const VolumeSummary& summary,
+  void write(StreamedMesh& mesh, const VolumeHeader& header, const VolumeSummary& summary,
              Report& report, Console& console) const;
 
  private:
-  [[nodiscard]] Mesh joinedAndEdited(PartedMesh& parts, Report& report) const;
+  [[nodiscard]] Mesh joinedAndEdited(StreamedMesh& parts, Report& report) const;
 
   Path path_;
   MemoryBudget memory_;

@@ -1,7 +1,7 @@
 #include "base/parallel.h"
 #include "cli/command_line.h"
 #include "cli/machine_options.h"
-#include "pipeline/config_file.h"
+#include "options/config_file.h"
 
 namespace tsdf {
 namespace {
@@ -37,7 +37,7 @@ std::string listOfCommands() {
 
 ExitStatus parseAndRun(std::string_view program, const Command& command,
                        const std::vector<std::string>& words, Console& console,
-                       std::string_view more_help, Team* team) {
+                       std::string_view more_help, Communicator* ranks) {
   Arguments arguments = parseCommandLine(words, command.options);
   if (arguments.options.flag("help")) {
     console.print(concat("Examples:\n", command.examples, "\nUsage: ", usageOf(program, command),
@@ -57,9 +57,9 @@ ExitStatus parseAndRun(std::string_view program, const Command& command,
     arguments.options.fillFrom(readConfig(*config, command.options));
   }
   console.setJson(arguments.options.flag("json"));
-  const size_t processes = team != nullptr ? team->placeOnMachine().size : 1;
+  const size_t processes = ranks != nullptr ? ranks->placeOnMachine().size : 1;
   arguments.memory = readMemoryBudget(arguments.options, processes);
-  arguments.team = team;
+  arguments.ranks = ranks;
   ExitStatus status = kDone;
   withThreads(readThreads(arguments.options, arguments.memory, processes),
               [&] { status = command.run(arguments, console); });
@@ -71,10 +71,10 @@ ExitStatus parseAndRun(std::string_view program, const Command& command,
 
 ExitStatus runCommand(std::string_view program, Command command,
                       const std::vector<std::string>& words, Console& console,
-                      std::string_view more_help, Team* team) {
+                      std::string_view more_help, Communicator* ranks) {
   command.options.push_back(generalOptions());
   try {
-    return parseAndRun(program, command, words, console, more_help, team);
+    return parseAndRun(program, command, words, console, more_help, ranks);
   } catch (const InputError& error) {
     console.error(error.what());
     return kBadInput;

@@ -2,10 +2,10 @@
 
 // Parts of a report that several commands share.
 
+#include "blocks/summary.h"
 #include "cli/command.h"
-#include "core/ledger.h"
-#include "core/summary.h"
-#include "pipeline/plan.h"
+#include "frames/ledger.h"
+#include "options/plan.h"
 
 namespace tsdf {
 

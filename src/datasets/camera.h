@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/depth_frame.h"
+#include "frames/depth_frame.h"
 
 namespace tsdf {
 

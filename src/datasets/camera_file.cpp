@@ -1,9 +1,9 @@
 #include "datasets/camera_file.h"
 
-#include "io/file.h"
-#include "io/json.h"
-#include "io/table.h"
-#include "io/text_file.h"
+#include "base/file.h"
+#include "formats/text/json.h"
+#include "formats/text/table.h"
+#include "formats/text/text_file.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {

@@ -4,8 +4,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "io/file.h"
-#include "io/text_file.h"
+#include "base/file.h"
+#include "formats/text/text_file.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/file.h"
 #include "datasets/folder.h"
-#include "io/file.h"
-#include "io/json.h"
-#include "io/text_file.h"
+#include "formats/text/json.h"
+#include "formats/text/text_file.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "datasets/trajectory.h"
-#include "io/table.h"
+#include "formats/text/table.h"
 
 namespace tsdf {
 

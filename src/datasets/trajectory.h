@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/text.h"
-#include "core/pose.h"
+#include "frames/pose.h"
 
 namespace tsdf {
 

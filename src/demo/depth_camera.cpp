@@ -1,8 +1,8 @@
 #include "demo/depth_camera.h"
 
+#include "base/file.h"
 #include "base/random.h"
-#include "io/file.h"
-#include "io/image_file.h"
+#include "formats/image/image_file.h"
 
 namespace tsdf {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "datasets/dataset.h"
 #include "demo/scene.h"
-#include "io/image.h"
+#include "formats/image.h"
 
 namespace tsdf {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "backend/mesh.h"
-#include "core/pose.h"
+#include "frames/pose.h"
 
 namespace tsdf {
 

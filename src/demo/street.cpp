@@ -2,10 +2,10 @@
 
 #include <numbers>
 
+#include "base/file.h"
 #include "base/parallel.h"
 #include "base/random.h"
 #include "demo/depth_camera.h"
-#include "io/file.h"
 
 namespace tsdf {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "demo/scene.h"
-#include "io/cloud_file.h"
+#include "formats/geometry/cloud_file.h"
 
 namespace tsdf {
 

@@ -3,12 +3,12 @@
 #include <thread>
 
 #include "cli/command.h"
-#include "mpi/mpi_team.h"
+#include "mpi/mpi_communicator.h"
 
 int main(int argc, char** argv) {
   using namespace tsdf;
-  MpiTeam team(argc, argv);
-  const size_t rank = team.place().rank;
+  MpiCommunicator ranks(argc, argv);
+  const size_t rank = ranks.place().rank;
   std::ostringstream unheard;
   std::ostringstream held;
   Console console(rank == 0 ? std::cout : unheard, rank == 0 ? std::cerr : held,
@@ -20,7 +20,7 @@ int main(int argc, char** argv) {
       "--threads are for each rank.";
   command.examples = "  mpirun -n 4 tsdf_fuse_mpi survey --volume survey.tsdf -o survey.ply\n";
   const ExitStatus status =
-      runCommand("tsdf_fuse_mpi", command, {argv + 1, argv + argc}, console, {}, &team);
+      runCommand("tsdf_fuse_mpi", command, {argv + 1, argv + argc}, console, {}, &ranks);
   if (status == kDone) return status;
 
   if (rank > 0) {
@@ -28,6 +28,6 @@ int main(int argc, char** argv) {
     std::this_thread::sleep_for(std::chrono::seconds(1));
     std::cerr << concat("rank ", rank, ": ", held.str());
   }
-  MpiTeam::abort(status);
+  MpiCommunicator::abort(status);
   return status;
 }

@@ -36,6 +36,11 @@ TSDF_HOST_DEVICE inline float meanSampleOf(Voxel voxel) {
   return static_cast<float>(sumOf(voxel)) / static_cast<float>(weightOf(voxel));
 }
 
+/// The mean distance of a voxel that has weight.
+inline double distanceM(Voxel voxel, double truncation_m) {
+  return static_cast<double>(sumOf(voxel)) / weightOf(voxel) * truncation_m / kMaxSample;
+}
+
 /// A colour in the bytes red, green, blue, alpha, from the lowest up. Alpha 0 means no colour.
 using Rgba = uint32_t;
 

@@ -1,5 +1,5 @@
+#include "formats/geometry/cloud_header.h"
 #include "fuzz.h"
-#include "io/cloud_header.h"
 
 namespace tsdf {
 

@@ -1,6 +1,6 @@
-#include "datasets/colmap_model.h"
+#include "datasets/layouts/colmap_model.h"
+#include "formats/image/array_decoder.h"
 #include "fuzz.h"
-#include "io/array_decoder.h"
 
 namespace tsdf {
 

@@ -1,5 +1,5 @@
 #include "fuzz.h"
-#include "pipeline/config_file.h"
+#include "options/config_file.h"
 
 namespace tsdf {
 

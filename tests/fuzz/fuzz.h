@@ -5,9 +5,9 @@
 
 #include <span>
 
+#include "base/binary.h"
+#include "base/file.h"
 #include "base/platform.h"
-#include "io/binary.h"
-#include "io/file.h"
 
 namespace tsdf {
 

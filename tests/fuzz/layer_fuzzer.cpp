@@ -1,5 +1,5 @@
 #include "fuzz.h"
-#include "io/layer_codec.h"
+#include "store/layer_codec.h"
 
 namespace tsdf {
 

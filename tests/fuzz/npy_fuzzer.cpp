@@ -1,5 +1,5 @@
+#include "formats/image/array_decoder.h"
 #include "fuzz.h"
-#include "io/array_decoder.h"
 
 namespace tsdf {
 

@@ -1,6 +1,6 @@
 #include <libdeflate.h>
+#include "formats/image/png_decoder.h"
 #include "fuzz.h"
-#include "io/png_decoder.h"
 
 namespace tsdf {
 

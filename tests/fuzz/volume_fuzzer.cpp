@@ -1,5 +1,5 @@
 #include "fuzz.h"
-#include "io/volume_file.h"
+#include "store/volume_file.h"
 
 namespace tsdf {
 namespace {

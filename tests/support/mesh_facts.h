@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/mesh.h"
-#include "core/summary.h"
+#include "blocks/summary.h"
 
 namespace tsdf {
 

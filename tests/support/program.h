@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/json.h"
+#include "formats/text/json.h"
 #include "support/testing.h"
 
 namespace tsdf {

@@ -1,6 +1,6 @@
 #include "support/scenes.h"
 
-#include "core/backends.h"
+#include "map/backend_factory.h"
 
 namespace tsdf {
 namespace {

@@ -5,9 +5,9 @@
 #include <map>
 
 #include "base/random.h"
-#include "core/sparse_volume.h"
-#include "core/summary.h"
+#include "blocks/summary.h"
 #include "demo/depth_camera.h"
+#include "map/sparse_volume.h"
 
 namespace tsdf {
 

@@ -4,9 +4,9 @@
 #include <cstdlib>
 
 #include "backend/cuda.h"
-#include "core/settings.h"
-#include "io/binary.h"
-#include "io/file.h"
+#include "base/binary.h"
+#include "base/file.h"
+#include "frames/settings.h"
 
 namespace tsdf {
 namespace {

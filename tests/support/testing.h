@@ -6,9 +6,9 @@
 
 #include <functional>
 
+#include "base/hash.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "core/hash.h"
 #include "tsdf/errors.h"
 #include "tsdf/settings.h"
 

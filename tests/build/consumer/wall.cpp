@@ -2,7 +2,7 @@
 
 #include <tsdf/volume.h>
 
-#if __has_include("core/sparse_volume.h")
+#if __has_include("map/sparse_volume.h")
 #error "The library's private headers are on its users' include path."
 #endif
 

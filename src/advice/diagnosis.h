@@ -1,0 +1,12 @@
+#pragma once
+
+#include "options/plan.h"
+
+namespace tsdf {
+
+/// Checks on a few pairs of each dataset's depth frames that they show the same surfaces. Warns,
+/// naming the options, if another convention fits clearly better. It changes nothing, and holds at
+/// most `most_frames` at a time.
+void checkConventions(const FusionPlan& plan, const Observer& observer, size_t most_frames);
+
+}  // namespace tsdf

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+
+#include "blocks/dense_grid.h"
+
+namespace tsdf {
+
+/// Distances on a grid: a volume's, another tool's, or resampled ones.
+struct Field {
+  VolumeSettings settings;
+  /// From where a volume has its voxels' centres to where these are.
+  Double3 shift_m{};
+  /// True for a volume's own sums. Otherwise only the mean distances have a meaning.
+  bool has_sums = true;
+  BlockSource blocks;
+  /// 0 if it is not known.
+  uint64_t most_blocks = 0;
+};
+
+/// Throws InputError, starting with `where`, if the grid lies too far out to number its voxels.
+Field fieldOf(DenseGrid grid, const std::string& where);
+
+/// Whether the voxels of one are those of the other.
+bool lineUp(const Field& a, const Field& b);
+
+/// `source` at the voxels of `target`, which must not be much finer. It is interpolated
+/// trilinearly, where all the voxels that count are observed, and is held in memory.
+Field resampled(const Field& source, const Field& target);
+
+/// A voxel that has this mean distance, more exactly than a float does.
+Voxel voxelWithDistance(double distance_m, double truncation_m);
+
+}  // namespace tsdf

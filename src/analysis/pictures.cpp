@@ -1,0 +1,98 @@
+#include "analysis/pictures.h"
+
+#include "analysis/color_scale.h"
+
+namespace tsdf {
+namespace {
+
+constexpr Rgba kPaper = makeRgba(255, 255, 255);
+constexpr Rgba kInk = makeRgba(20, 20, 20);
+constexpr Rgba kUnobservedColor = makeRgba(70, 70, 70);
+
+constexpr int kDot = 3;
+constexpr int kLetterWidth = 4 * kDot;
+constexpr int kScaleWidth = 360;
+constexpr int kScaleHeight = 60;
+
+void fillBox(Image& image, int left, int top, int width, int height, Rgba color) {
+  for (int row = top; row < top + height; ++row) {
+    std::fill_n(image.data<Rgba>() + static_cast<size_t>(row) * image.width() + left, width, color);
+  }
+}
+
+/// Letters of 3x5 dots, with an octal digit for each row: enough for a length.
+void drawText(Image& image, int left, int top, std::string_view text) {
+  constexpr std::string_view kLetters = "0123456789.-+em";
+  constexpr int kShapes[] = {075557, 026227, 071747, 071717, 055711, 074717, 074757, 071111,
+                             075757, 075717, 000002, 000700, 002720, 025743, 000775};
+  for (const char letter : text) {
+    const size_t found = kLetters.find(letter);
+    for (int place = 0; place < 15 && found != std::string_view::npos; ++place) {
+      if ((kShapes[found] >> (14 - place) & 1) == 0) continue;
+      fillBox(image, left + place % 3 * kDot, top + place / 3 * kDot, kDot, kDot, kInk);
+    }
+    left += kLetterWidth;
+  }
+}
+
+void drawScale(Image& image, double truncation_m) {
+  constexpr int kBarWidth = kScaleWidth - 20;
+  const int left = (image.width() - kBarWidth) / 2;
+  const int top = image.height() - kScaleHeight + 10;
+  fillBox(image, left - 1, top - 1, kBarWidth + 2, 18, kInk);
+  for (int i = 0; i < kBarWidth; ++i) {
+    fillBox(image, left + i, top, 1, 16, signedColor(2.0 * i / (kBarWidth - 1) - 1));
+  }
+  const std::string most = concat("+", truncation_m, "m");
+  drawText(image, left, top + 24, concat(-truncation_m, "m"));
+  drawText(image, left + (kBarWidth - kLetterWidth) / 2, top + 24, "0");
+  drawText(image, left + kBarWidth - static_cast<int>(most.size()) * kLetterWidth, top + 24, most);
+}
+
+}  // namespace
+
+Image colorPicture(std::span<const RayPixel> rays, int width, int height, int samples,
+                   Rgba background) {
+  Image image(width, height, ChannelType::kUint8, 4);
+  for (size_t pixel = 0; pixel < image.pixels(); ++pixel) {
+    const size_t first = (pixel / width * width * samples + pixel % width) * samples;
+    ColorVoxel sum{};
+    for (int i = 0; i < samples * samples; ++i) {
+      const Rgba color = rays[first + i / samples * width * samples + i % samples].color;
+      sum.add(isColor(color) ? color : background, 1);
+    }
+    image.data<Rgba>()[pixel] = meanColorOf(sum);
+  }
+  return image;
+}
+
+Image depthPicture(std::span<const RayPixel> rays, int width, int height, double units_per_m,
+                   size_t& too_far) {
+  Image image(width, height, ChannelType::kUint16, 1);
+  for (size_t pixel = 0; pixel < image.pixels(); ++pixel) {
+    const double units = std::round(rays[pixel].depth_m * units_per_m);
+    too_far += units > UINT16_MAX ? 1 : 0;
+    image.data<uint16_t>()[pixel] = static_cast<uint16_t>(units > UINT16_MAX ? 0 : units);
+  }
+  return image;
+}
+
+Image slicePicture(const DenseGrid& slice, int axis, int zoom) {
+  const int columns = slice.size[axis == 0 ? 1 : 0];
+  const int rows = slice.size[axis == 2 ? 1 : 2];
+  Image image(std::max(columns * zoom, kScaleWidth), rows * zoom + kScaleHeight,
+              ChannelType::kUint8, 4);
+  fillBox(image, 0, 0, image.width(), image.height(), kPaper);
+  for (int row = 0; row < rows; ++row) {
+    for (int column = 0; column < columns; ++column) {
+      const float distance_m = slice.distances_m[static_cast<size_t>(row) * columns + column];
+      fillBox(
+          image, column * zoom, (rows - 1 - row) * zoom, zoom, zoom,
+          std::isnan(distance_m) ? kUnobservedColor : signedColor(distance_m / slice.truncation_m));
+    }
+  }
+  drawScale(image, slice.truncation_m);
+  return image;
+}
+
+}  // namespace tsdf

@@ -1,0 +1,25 @@
+#pragma once
+
+// Images for people and programs, from what rays and slices found.
+
+#include <span>
+
+#include "blocks/dense_grid.h"
+#include "formats/image.h"
+#include "rules/ray_cast.h"
+
+namespace tsdf {
+
+/// Each pixel is the mean of `samples` x `samples` rays. `width` and `height` are the result's.
+Image colorPicture(std::span<const RayPixel> rays, int width, int height, int samples,
+                   Rgba background);
+
+/// 16-bit, with 0 for no surface. Depths that do not fit are 0 too, and counted in `too_far`.
+Image depthPicture(std::span<const RayPixel> rays, int width, int height, double units_per_m,
+                   size_t& too_far);
+
+/// A grid that is one voxel thick along `axis`, above a colour scale. The lower of the other axes
+/// points right, and the higher up. A voxel is a square of `zoom` pixels.
+Image slicePicture(const DenseGrid& slice, int axis, int zoom);
+
+}  // namespace tsdf

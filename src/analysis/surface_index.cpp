@@ -1,0 +1,109 @@
+#include "analysis/surface_index.h"
+
+#include <bit>
+
+#include "base/parallel.h"
+
+namespace tsdf {
+namespace {
+
+constexpr size_t kLeafItems = 8;
+constexpr size_t kLeastParallelItems = 1 << 14;
+
+double squareToBoxM2(Double3 point_m, const Bounds& box) {
+  const Double3 gap_m = greaterEach(greaterEach(box.min_m - point_m, point_m - box.max_m), {});
+  return dot(gap_m, gap_m);
+}
+
+/// The segment's ends are from the point.
+double squareToSegmentM2(Double3 a_m, Double3 b_m) {
+  const Double3 along_m = b_m - a_m;
+  const double length_m2 = dot(along_m, along_m);
+  const double share = length_m2 > 0 ? std::clamp(-dot(a_m, along_m) / length_m2, 0.0, 1.0) : 0;
+  const Double3 nearest_m = a_m + along_m * share;
+  return dot(nearest_m, nearest_m);
+}
+
+/// The triangle's corners are from the point.
+double squareToTriangleM2(Double3 a_m, Double3 b_m, Double3 c_m) {
+  const Double3 normal = cross(b_m - a_m, c_m - a_m);
+  if (dot(cross(a_m, b_m), normal) > 0 && dot(cross(b_m, c_m), normal) > 0 &&
+      dot(cross(c_m, a_m), normal) > 0) {
+    return dot(a_m, normal) * dot(a_m, normal) / dot(normal, normal);
+  }
+  return std::min(
+      {squareToSegmentM2(a_m, b_m), squareToSegmentM2(b_m, c_m), squareToSegmentM2(c_m, a_m)});
+}
+
+}  // namespace
+
+SurfaceIndex::SurfaceIndex(const Mesh& mesh) : mesh_(&mesh) {
+  for (const Triangle& triangle : mesh.triangles) {
+    const auto [a_m, b_m, c_m] = cornersOf(triangle);
+    items_.push_back({triangle, (a_m + b_m + c_m) / 3});
+  }
+  for (uint32_t i = 0; i < mesh.vertices.size() && mesh.triangles.empty(); ++i) {
+    items_.push_back({{{i, i, i}}, mesh.vertices[i].position_m});
+  }
+  boxes_.resize(2 * std::bit_ceil(divideRoundingUp(items_.size(), kLeafItems)));
+  build(1, items_);
+}
+
+std::array<Double3, 3> SurfaceIndex::cornersOf(const Triangle& triangle) const {
+  const auto corner = [&](int i) { return mesh_->vertices[triangle.vertices[i]].position_m; };
+  return {corner(0), corner(1), corner(2)};
+}
+
+void SurfaceIndex::build(size_t node, std::span<Item> items) {
+  if (items.size() <= kLeafItems) {
+    for (const Item& item : items) {
+      for (const Double3& corner_m : cornersOf(item.corners)) boxes_[node].take(corner_m);
+    }
+    return;
+  }
+  Bounds centres;
+  for (const Item& item : items) centres.take(item.centre_m);
+  int axis = centres.size().y > centres.size().x ? 1 : 0;
+  if (centres.size().z > centres.size()[axis]) axis = 2;
+  const size_t half = items.size() / 2;
+  std::nth_element(
+      items.begin(), items.begin() + static_cast<ptrdiff_t>(half), items.end(),
+      [axis](const Item& a, const Item& b) { return a.centre_m[axis] < b.centre_m[axis]; });
+  const auto build_low = [&] { build(2 * node, items.first(half)); };
+  const auto build_high = [&] { build(2 * node + 1, items.subspan(half)); };
+  if (items.size() >= kLeastParallelItems) {
+    runTogether(build_low, build_high);
+  } else {
+    build_low();
+    build_high();
+  }
+  boxes_[node] = {lesserEach(boxes_[2 * node].min_m, boxes_[2 * node + 1].min_m),
+                  greaterEach(boxes_[2 * node].max_m, boxes_[2 * node + 1].max_m)};
+}
+
+void SurfaceIndex::search(size_t node, std::span<const Item> items, Double3 point_m,
+                          double& best_m2) const {
+  if (items.size() <= kLeafItems) {
+    for (const Item& item : items) {
+      const auto [a_m, b_m, c_m] = cornersOf(item.corners);
+      best_m2 = std::min(best_m2, squareToTriangleM2(a_m - point_m, b_m - point_m, c_m - point_m));
+    }
+    return;
+  }
+  const std::array halves{items.first(items.size() / 2), items.subspan(items.size() / 2)};
+  const std::array gaps_m2{squareToBoxM2(point_m, boxes_[2 * node]),
+                           squareToBoxM2(point_m, boxes_[2 * node + 1])};
+  const size_t nearer = gaps_m2[1] < gaps_m2[0] ? 1 : 0;
+  for (const size_t side : {nearer, 1 - nearer}) {
+    if (gaps_m2[side] < best_m2) search(2 * node + side, halves[side], point_m, best_m2);
+  }
+}
+
+double SurfaceIndex::distanceM(Double3 point_m, double farthest_m) const {
+  const double farthest_m2 = farthest_m * farthest_m;
+  double best_m2 = farthest_m2;
+  search(1, items_, point_m, best_m2);
+  return best_m2 < farthest_m2 ? std::sqrt(best_m2) : farthest_m;
+}
+
+}  // namespace tsdf

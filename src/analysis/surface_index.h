@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+
+#include "backend/mesh.h"
+#include "blocks/summary.h"
+
+namespace tsdf {
+
+/// Finds the distance to a mesh's triangles, or to its vertices if it has none. It is a tree of
+/// boxes in doubles, which UTM coordinates need. Any thread may ask it.
+class SurfaceIndex {
+ public:
+  /// The mesh must outlive the index.
+  explicit SurfaceIndex(const Mesh& mesh);
+
+  /// `farthest_m` if nothing is nearer.
+  [[nodiscard]] double distanceM(Double3 point_m, double farthest_m = Bounds::kFar) const;
+
+ private:
+  /// A triangle, or one vertex three times.
+  struct Item {
+    Triangle corners;
+    Double3 centre_m;
+  };
+
+  void build(size_t node, std::span<Item> items);
+  void search(size_t node, std::span<const Item> items, Double3 point_m, double& best_m2) const;
+  [[nodiscard]] std::array<Double3, 3> cornersOf(const Triangle& triangle) const;
+
+  const Mesh* mesh_;
+  std::vector<Item> items_;
+  /// Node n has the halves of its items in nodes 2n and 2n + 1. The root is node 1.
+  std::vector<Bounds> boxes_;
+};
+
+}  // namespace tsdf

@@ -1,0 +1,178 @@
+#include "base/file.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <random>
+#include <utility>
+
+#include "tsdf/errors.h"
+
+namespace tsdf {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr std::string_view kTemporaryStart = ".tsdf_fuse-";
+
+std::string reasonOf(int error) { return lowerCase(std::generic_category().message(error)); }
+
+}  // namespace
+
+Path pathOf(std::string_view text) { return {std::u8string(text.begin(), text.end())}; }
+
+std::string extensionOf(const Path& path) { return lowerCase(toText(path.extension())); }
+
+InputFile::InputFile(Path path) : path_(std::move(path)) {
+  std::error_code error;
+  size_ = fs::file_size(path_, error);
+  if (!error) file_ = {platform::openFile(path_, "rb"), &std::fclose};
+  if (!file_) {
+    throw InputError(concat(path_, ": cannot be read: ", reasonOf(error ? error.value() : errno),
+                            ". Check the path, and that it is a file that you may read."));
+  }
+  // Reads are few and large.
+  std::setvbuf(file_.get(), nullptr, _IONBF, 0);
+}
+
+Bytes InputFile::read(uint64_t offset, uint64_t count) {
+  if (offset > size_ || count > size_ - offset) {
+    throw InputError(concat(path_, ": the file is cut off: it ends after ",
+                            countText(size_, "byte"), ". Copy or download it again."));
+  }
+  Bytes bytes(count);
+  if (count > 0 && (!platform::seekFile(file_.get(), offset) ||
+                    std::fread(bytes.data(), 1, count, file_.get()) != count)) {
+    throw InputError(concat(path_,
+                            ": reading failed part of the way. Check the disk, and that no "
+                            "program is changing the file."));
+  }
+  return bytes;
+}
+
+Bytes readFile(const Path& path, uint64_t max_bytes) {
+  InputFile file(path);
+  if (file.size() > max_bytes) {
+    throw InputError(concat(path, ": the file holds ", bytesText(static_cast<double>(file.size())),
+                            ", and the limit for its kind is ",
+                            bytesText(static_cast<double>(max_bytes)),
+                            ". Check that it is the right file."));
+  }
+  return file.read(0, file.size());
+}
+
+std::string describeImpostor(std::span<const uint8_t> start) {
+  if (start.empty()) return "the file is empty. Copy or download it again.";
+  const auto head = start.first(std::min<size_t>(start.size(), 200));
+  const std::string text = lowerCase({head.begin(), head.end()});
+  if (text.starts_with("version https://git-lfs")) {
+    return "the file is a Git LFS pointer, not the data. Run `git lfs pull`.";
+  }
+  if (text.find("<!doctype html") != std::string::npos || text.find("<html") != std::string::npos) {
+    return "the file is an HTML page, not the data. Download the raw file again.";
+  }
+  return {};
+}
+
+Path temporaryPathIn(const Path& folder) {
+  // Machines that share the folder may have equal process numbers.
+  static const uint32_t salt = std::random_device()();
+  static std::atomic<int> serial = 0;
+  return folder / concat(kTemporaryStart, platform::processId(), "-", salt, "-", serial++, ".tmp");
+}
+
+bool isTemporaryPath(const Path& path) {
+  return toText(path.filename()).starts_with(kTemporaryStart);
+}
+
+OutputFile::OutputFile(const Path& path) : path_(path) {
+  std::error_code error;
+  // Through a link, it is the target that is meant; a rename would replace the link.
+  if (fs::is_symlink(path, error)) path_ = path.parent_path() / fs::read_symlink(path, error);
+  if (path_.filename().empty() ||
+      (fs::exists(path_, error) && !fs::is_regular_file(path_, error))) {
+    throw InputError(concat(path, ": cannot be written: it is a folder or a device. Name a file."));
+  }
+  temporary_ = temporaryPathIn(path_.parent_path());
+  file_ = platform::openUnnamedFile(path_.parent_path());
+  is_unnamed_ = file_ != nullptr;
+  if (!is_unnamed_) file_ = platform::openFile(temporary_, "wb");
+  if (file_ == nullptr) fail(errno);
+}
+
+OutputFile::~OutputFile() {
+  if (file_ != nullptr) std::fclose(file_);
+  std::error_code ignored;
+  if (!temporary_.empty()) fs::remove(temporary_, ignored);
+}
+
+void throwWriteError(const Path& path, int error) {
+  const std::string what = concat(path, ": cannot be written: ", reasonOf(error), ". ");
+  if (error == ENOENT) throw InputError(what + "Make its folder first, or choose another path.");
+  if (error == EACCES || error == EPERM || error == EROFS || error == ENOTDIR ||
+      error == ENAMETOOLONG || error == EISDIR) {
+    throw InputError(what + "Choose a path that you may write to.");
+  }
+  throw ResourceError(what +
+                      "Make room on the disk, or write to another. Earlier files are whole.");
+}
+
+void OutputFile::write(const void* bytes, size_t count) {
+  if (count > 0 && std::fwrite(bytes, 1, count, file_) != count) fail(errno);
+  position_ += count;
+}
+
+void OutputFile::seek(uint64_t offset) {
+  if (offset != position_ && !platform::seekFile(file_, offset)) fail(errno);
+  position_ = offset;
+}
+
+void OutputFile::sync() {
+  if (std::fflush(file_) != 0) fail(errno);
+  if (!platform::syncFile(file_)) fail(errno);
+}
+
+void OutputFile::commit() {
+  if (is_unnamed_ && (std::fflush(file_) != 0 || !platform::nameFile(file_, temporary_)))
+    fail(errno);
+  if (std::fclose(std::exchange(file_, nullptr)) != 0) fail(errno);
+  std::error_code error;
+  fs::rename(temporary_, path_, error);
+  if (error) fail(error.default_error_condition().value());
+  temporary_.clear();
+}
+
+void requireWritable(const Path& path) {
+  std::error_code error;
+  (void)fs::status(path, error);
+  if (error == std::errc::filename_too_long) {
+    throw InputError(concat(path, ": cannot be written: the name is too long. Shorten it."));
+  }
+  const OutputFile probe(path);
+}
+
+void requireDistinct(const std::vector<Path>& outputs, const std::vector<Path>& inputs) {
+  std::error_code error;
+  std::vector<Path> seen;
+  for (const Path& output : outputs) {
+    if (output.empty()) continue;
+    const Path place = fs::weakly_canonical(fs::absolute(output, error), error);
+    const auto is_it = [&](const Path& input) {
+      return input.extension() == place.extension() && fs::equivalent(input, output, error);
+    };
+    if (std::ranges::count(seen, place) > 0 ||
+        (fs::exists(output, error) && std::ranges::any_of(inputs, is_it))) {
+      throw InputError(concat(
+          output,
+          ": this run also reads or writes that file for another purpose. Choose another name."));
+    }
+    seen.push_back(place);
+  }
+}
+
+void writeFile(const Path& path, std::string_view content) {
+  OutputFile file(path);
+  file.write(content);
+  file.commit();
+}
+
+}  // namespace tsdf

@@ -1,0 +1,192 @@
+#include "blocks/volume_sum.h"
+
+#include "base/parallel.h"
+#include "blocks/block_buffer.h"
+#include "blocks/block_pairs.h"
+#include "blocks/stream_adapters.h"
+#include "frames/settings.h"
+
+namespace tsdf {
+namespace {
+
+// Two valid voxels add without carrying out of a field, and a weight that goes below zero comes
+// out huge. So a result is right if it is one that samples could have made.
+bool isPossible(Voxel voxel) {
+  return weightOf(voxel) <= kMaxWeight &&
+         std::abs(sumOf(voxel)) <= int64_t{kMaxSample} * weightOf(voxel);
+}
+
+bool isPossible(const ColorVoxel& color) {
+  return color.weight <= kMaxColorWeight &&
+         std::max({color.red, color.green, color.blue}) <= 255 * color.weight;
+}
+
+/// Null stands for zeros. False if some result is not possible.
+template <typename Cell>
+bool combine(const Cell* a, const Cell* b, bool subtract, Cell* out) {
+  if (a == nullptr) {
+    std::fill_n(out, kBlockVoxels, Cell{});
+  } else if (a != out) {
+    std::copy_n(a, kBlockVoxels, out);
+  }
+  bool possible = true;
+  for (int i = 0; i < kBlockVoxels && b != nullptr; ++i) {
+    out[i] = out[i] + (subtract ? -b[i] : b[i]);
+    possible &= isPossible(out[i]);
+  }
+  return possible;
+}
+
+[[noreturn]] void throwOverflow() {
+  throw WeightOverflow(concat("a voxel of the sum would hold more than ",
+                              groupedText(kMaxWeight / kFullWeight),
+                              " observations, so nothing was changed. Add fewer frames."));
+}
+
+class CombinedStream final : public BlockStream {
+ public:
+  CombinedStream(std::unique_ptr<BlockStream> a, std::unique_ptr<BlockStream> b, bool subtract)
+      : a_(std::move(a)), b_(std::move(b)), pairs_(*a_, *b_), subtract_(subtract) {}
+
+  BlockChunk next() override {
+    // Chunks are filled up, since a reader that holds one holds its whole buffer.
+    const size_t most = chunkBlocks(true);
+    const auto buffer = buffers_.take(most, true);
+    BlockChunk chunk{{}, buffer};
+    for (size_t used = 0; used < most;) {
+      const std::vector<BlockPair> pairs = pairs_.next(most - used);
+      if (pairs.empty()) break;
+      std::vector<BlockView> sums(pairs.size());
+      parallelFor(pairs.size(), 16,
+                  [&](size_t i) { sums[i] = combineBlock(pairs[i], *buffer, used + i); });
+      std::ranges::copy_if(sums, std::back_inserter(chunk.blocks),
+                           [](const BlockView& block) { return hasWeight(block.voxels); });
+      used = chunk.blocks.empty() ? 0 : used + pairs.size();
+    }
+    return chunk;
+  }
+
+ private:
+  static bool isColored(const BlockPair& pair) {
+    return pair.a.colors != nullptr || pair.b.colors != nullptr;
+  }
+
+  BlockView combineBlock(const BlockPair& pair, BlockBuffer& buffer, size_t place) const {
+    Voxel* voxels = buffer.voxelsAt(place);
+    ColorVoxel* colors = isColored(pair) ? buffer.colorsAt(place) : nullptr;
+    if (combine(pair.a.voxels, pair.b.voxels, subtract_, voxels) &&
+        (colors == nullptr || combine(pair.a.colors, pair.b.colors, subtract_, colors))) {
+      return {pair.a.key, voxels, colors};
+    }
+    if (subtract_) {
+      throw InputError(
+          "the volume to subtract has samples that the others do not, though its frames are in "
+          "their ledgers. Fuse the frames that you want again.");
+    }
+    throwOverflow();
+  }
+
+  std::unique_ptr<BlockStream> a_;
+  std::unique_ptr<BlockStream> b_;
+  BlockPairs pairs_;
+  bool subtract_;
+  BlockBuffers buffers_;
+};
+
+/// The cloud method matters only between volumes that both have scans.
+void requireCompatible(const VolumeHeader& total, const std::string& total_name,
+                       const VolumeHeader& other, const std::string& name) {
+  requireSameSettings(total.settings, total_name, other.settings, name);
+  const CloudMethod wanted = total.settings.cloud_method;
+  const CloudMethod found = other.settings.cloud_method;
+  if (wanted == found || !total.hasScans() || !other.hasScans()) return;
+  throw InputError(concat(name, ": its cloud method is ", nameOf(found), ", but that of ",
+                          total_name, " is ", nameOf(wanted),
+                          ". Fuse both with the same --cloud-method."));
+}
+
+}  // namespace
+
+void requireSameSettings(const VolumeSettings& total, const std::string& total_name,
+                         const VolumeSettings& other, const std::string& name) {
+  const auto require = [&](const char* what, const char* option, const std::string& wanted,
+                           const std::string& found) {
+    if (wanted == found) return;
+    throw InputError(concat(name, ": its ", what, " is ", found, ", but that of ", total_name,
+                            " is ", wanted, ". Fuse both with the same --", option, "."));
+  };
+  require("voxel size", "voxel", exactText(total.voxel_size_m), exactText(other.voxel_size_m));
+  require("truncation", "truncation", exactText(total.truncation_m), exactText(other.truncation_m));
+  require("weighting", "weighting", nameOf(total.weighting), nameOf(other.weighting));
+}
+
+void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,
+               const std::string& name, const std::function<void(const std::string&)>& warn) {
+  requireCompatible(total, total_name, other, name);
+  if (other.hasScans()) total.settings.cloud_method = other.settings.cloud_method;
+  if (total.carved || other.carved) {
+    warn(concat(other.carved ? name : total_name,
+                ": it is carved, so the sum differs from one run with --carve: neither part has "
+                "cleared what the other stored. Fuse all the frames together to get that."));
+  }
+  total.carved |= other.carved;
+  uint64_t repeated = 0;
+  for (const auto& [frame, times] : other.ledger) {
+    repeated += total.ledger.contains(frame) ? 1 : 0;
+    total.ledger[frame] += times;
+  }
+  if (repeated == 0) return;
+  warn(concat(name, ": ", total_name, " already holds ", countText(repeated, "frame"),
+              " of it, which will count again. Choose other --frames if that is not meant."));
+}
+
+void subtractHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,
+                    const std::string& name) {
+  requireCompatible(total, total_name, other, name);
+  if (total.carved || other.carved) {
+    throw InputError(concat(other.carved ? name : total_name,
+                            ": a carved volume is no longer a sum of frames, so it takes no part "
+                            "in a subtraction. Fuse the frames that you want again."));
+  }
+  const auto missing = std::ranges::count_if(other.ledger, [&](const auto& entry) {
+    const auto held = total.ledger.find(entry.first);
+    return held == total.ledger.end() || held->second < entry.second;
+  });
+  if (missing > 0) {
+    throw InputError(concat(name, ": ", total_name, " does not hold ", countText(missing, "frame"),
+                            " of it, or not as many times. Fuse what is to go with the same "
+                            "files, poses, range and colour as the first time."));
+  }
+  for (const auto& [frame, times] : other.ledger) {
+    total.ledger[frame] -= times;
+    if (total.ledger[frame] == 0) total.ledger.erase(frame);
+  }
+}
+
+void addBlock(const BlockView& block, Voxel* voxels, ColorVoxel* colors) {
+  if (!combine(voxels, block.voxels, false, voxels) ||
+      (block.colors != nullptr && !combine(colors, block.colors, false, colors)))
+    throwOverflow();
+}
+
+std::unique_ptr<BlockStream> sumOfBlocks(std::unique_ptr<BlockStream> a,
+                                         std::unique_ptr<BlockStream> b) {
+  return std::make_unique<CombinedStream>(std::move(a), std::move(b), false);
+}
+
+std::unique_ptr<BlockStream> sumOfBlocks(std::vector<std::unique_ptr<BlockStream>> streams) {
+  // As a balanced tree, so that no block is copied once for every stream.
+  for (size_t step = 1; step < streams.size(); step *= 2) {
+    for (size_t i = 0; i + step < streams.size(); i += 2 * step) {
+      streams[i] = sumOfBlocks(std::move(streams[i]), std::move(streams[i + step]));
+    }
+  }
+  return std::move(streams.at(0));
+}
+
+std::unique_ptr<BlockStream> differenceOfBlocks(std::unique_ptr<BlockStream> total,
+                                                std::unique_ptr<BlockStream> part) {
+  return std::make_unique<CombinedStream>(std::move(total), std::move(part), true);
+}
+
+}  // namespace tsdf

@@ -1,0 +1,102 @@
+#include <algorithm>
+
+#include "base/file.h"
+#include "cli/commands/evaluate.h"
+#include "cli/commands/fuse.h"
+#include "demo/room.h"
+#include "demo/street.h"
+#include "formats/geometry/mesh_writer.h"
+#include "options/fusion_options.h"
+
+namespace tsdf {
+namespace fs = std::filesystem;
+namespace {
+
+/// Only a folder that an earlier demo made is replaced.
+void makeEmptyFolder(const Path& folder) {
+  const Path marker = folder / "README.txt";
+  constexpr std::string_view kMarkerText =
+      "Simulated by `tsdf_fuse demo`, which replaces this folder each time.\n";
+  if (fs::exists(folder) && !fs::is_empty(folder)) {
+    const Bytes found = fs::exists(marker) ? readFile(marker, 1 << 20) : Bytes();
+    if (!std::ranges::equal(found, kMarkerText)) {
+      throw InputError(
+          concat(folder, ": it holds files that the demo did not write. Name another folder."));
+    }
+    fs::remove_all(folder);
+  }
+  fs::create_directories(folder);
+  writeFile(marker, kMarkerText);
+}
+
+struct DemoScene {
+  std::string_view name;
+  int64_t views;
+  int64_t width;
+  const char* voxel;
+  /// For the scores.
+  double threshold_m;
+  Scene (*scene)();
+  void (*write)(const Path& folder, size_t views, int width);
+};
+
+constexpr DemoScene kScenes[] = {{"room", 160, 480, "0.01", 0.02, furnishedRoom, writeRoomDataset},
+                                 {"street", 30, 1024, "0.1", 0.1, street, writeStreetDataset}};
+
+ExitStatus run(const Arguments& arguments, Console& console) {
+  const Path folder = arguments.paths.empty() ? "demo" : arguments.paths[0];
+  const std::string name = arguments.options.text("scene").value_or("room");
+  const DemoScene* demo = std::ranges::find(kScenes, name, &DemoScene::name);
+  if (demo == std::end(kScenes)) arguments.options.refuse("scene", "room or street");
+  const auto views =
+      static_cast<size_t>(arguments.options.integer("views", 1, 100000).value_or(demo->views));
+  const auto width =
+      static_cast<int>(arguments.options.integer("width", 16, 4096).value_or(demo->width));
+  const Path dataset = folder / name;
+  makeEmptyFolder(dataset);
+  console.note(concat("Simulating ", countText(views, "frame"), " of a ", name, " in ", dataset));
+  demo->write(dataset, views, width);
+  const Mesh truth = demo->scene().surface();
+  console.warn(writeMesh(folder / (name + "-truth.ply"), truth, {true, 1}));
+
+  Arguments fusion{{dataset}, arguments.options, arguments.memory};
+  if (!fusion.options.has("voxel"))
+    fusion.options.add("voxel", demo->voxel, "the demo's voxel size");
+  fusion.options.add("min-component", "100", "the demo's least piece");
+  fusion.options.add("output", toText(folder / (name + ".ply")), "the demo's mesh");
+  fusion.options.add("volume", toText(folder / (name + ".tsdf")), "the demo's volume");
+  fusion.options.add("preview", toText(folder / (name + ".png")), "the demo's picture");
+  Report report;
+  const ExitStatus status =
+      fuseToFiles(fusion, report, console, [&](const Mesh& mesh, const FusionPlan& plan) {
+        reportEvaluation(
+            mesh, truth,
+            {.threshold_m = demo->threshold_m, .samples = 50000, .visible_from = &plan}, report);
+      });
+  report.line("next",
+              concat("open ", folder / (name + ".ply"), " in MeshLab, Blender or CloudCompare"));
+  console.print(report);
+  return status;
+}
+
+}  // namespace
+
+Command demoCommand() {
+  return {"demo",
+          "[DIR] [options]",
+          "Simulate a scan into DIR (default: demo), and fuse it.",
+          "  tsdf_fuse demo\n"
+          "  tsdf_fuse demo /tmp/try --scene street\n",
+          0,
+          1,
+          {{"Simulation",
+            {{"scene", "room|street",
+              "a depth camera in a room, or a LiDAR in a street (default: room)"},
+             {"views", "N", "frames to simulate (default: 160 or 30)"},
+             {"width", "N", "columns of an image or a sweep (default: 480 or 1024)"}}},
+           fusionOptionGroups().front(),
+           machineOptions()},
+          run};
+}
+
+}  // namespace tsdf

@@ -1,0 +1,254 @@
+#include "cli/commands/fuse.h"
+
+#include "cli/commands/render.h"
+#include "cli/fusion_report.h"
+#include "cli/machine_options.h"
+#include "cli/mesh_output.h"
+#include "run/rank_blocks.h"
+#include "run/resume.h"
+#include "sources/frame_survey.h"
+
+namespace tsdf {
+namespace {
+
+std::vector<Path> filesRead(const FusionPlan& plan) {
+  std::vector<Path> files;
+  for (const FrameJob& job : plan.jobs) {
+    files.push_back(job.source->file);
+    files.push_back(job.source->color);
+  }
+  return files;
+}
+
+/// The files that a run writes.
+struct Outputs {
+  explicit Outputs(const OptionValues& options)
+      : volume(options.path("volume").value_or(Path())),
+        preview(options.path("preview").value_or(Path())),
+        mesh_path(options.path("output").value_or(volume.empty() ? "mesh.ply" : "")) {}
+
+  /// Before any work is done.
+  void check(const Arguments& arguments, Console& console) {
+    if (!volume.empty()) requireVolumePath(volume);
+    if (!preview.empty()) requirePicturePath(preview);
+    if (!mesh_path.empty()) mesh.emplace(mesh_path, arguments.options, arguments.memory);
+    if (!arguments.options.has("memory")) return;
+    const auto warn = [&](const std::string& what, const char* whole) {
+      console.warn(
+          concat(what, " needs the whole ", whole, " in memory. If that is over --memory, ",
+                 volume.empty() ? "the run ends with nothing; --volume would keep the fusion"
+                                : "the run ends once the volume is saved"));
+    };
+    if (mesh && !mesh->whatCannotStream().empty()) warn(mesh->whatCannotStream(), "mesh");
+    if (!preview.empty()) warn("--preview", "surface");
+  }
+
+  /// So that not even a power cut loses both them and the checkpoint.
+  void sync() const {
+    for (const Path& path : {volume, mesh_path, preview}) {
+      if (path.empty() || !std::filesystem::exists(path)) continue;
+      DiskFile(path).sync();
+      platform::syncFolder(path.parent_path());
+    }
+  }
+
+  Path volume;
+  Path preview;
+  Path mesh_path;
+  std::optional<MeshOutput> mesh;
+};
+
+void warnOfIdleOptions(const OptionValues& options, const Outputs& outputs, const FusionPlan& plan,
+                       Console& console) {
+  const auto warn_of = [&](const OptionGroup& group, const char* reason) {
+    for (const Option& option : group.options) {
+      if (options.has(option.name))
+        console.warn(concat("--", option.name, " does nothing: ", reason));
+    }
+  };
+  if (!outputs.mesh) warn_of(meshOptions(), "it is for the mesh, and there is no -o");
+  if (!plan.hasScans()) warn_of(cloudOptions(), "there are no point clouds");
+}
+
+class FuseCommand {
+ public:
+  FuseCommand(const Arguments& arguments, Report& report, Console& console)
+      : arguments_(arguments),
+        ranks_(arguments.ranks),
+        report_(report),
+        console_(console),
+        outputs_(arguments.options),
+        options_(readFusionOptions(arguments.paths, arguments.options)) {
+    const Communicator::Place place = ranks_ != nullptr ? ranks_->place() : Communicator::Place{};
+    writes_ = place.rank == 0;
+    if (writes_) {
+      observer_ = console.observer();
+      outputs_.check(arguments, console);
+    }
+    readLargeRunOptions(arguments, outputs_.volume.empty() ? outputs_.mesh_path : outputs_.volume,
+                        place, options_);
+    if (const auto path = arguments.options.path("resume"))
+      resumed_.emplace(*path, outputs_.volume, options_);
+    plan_ = planFusion(options_, observer_);
+    if (resumed_) resumed_->requireFits(plan_);
+    if (writes_) {
+      requireDistinct({outputs_.mesh_path, outputs_.volume, outputs_.preview}, filesRead(plan_));
+      warnOfIdleOptions(arguments.options, outputs_, plan_, console);
+    }
+    times_.end("open");
+  }
+
+  ExitStatus run(const MeshInspector& inspect) {
+    const Fusion fusion = fuseUntilInterrupted();
+    if (!writes_) {
+      serveBlocks(*ranks_, [&] { return fusion.volume->blocks(); });
+    } else if (!writeOutputs(fusion, inspect)) {
+      console_.note(adviseOnResuming(plan_, options_, fusion, outputs_.volume));
+      return kInterrupted;
+    } else if (ranks_ != nullptr) {
+      dismiss(*ranks_);
+    }
+    if (fusion.checkpoint) fusion.checkpoint->discard();
+    return kDone;
+  }
+
+ private:
+  Fusion fuseUntilInterrupted() {
+    const platform::InterruptGuard guard;
+    observer_.should_stop = platform::InterruptGuard::interrupted;
+    return fuse(plan_, options_, observer_, ranks_);
+  }
+
+  void objectToEmptiness(const Fusion& fusion) {
+    // Among many shards, one may well have nothing.
+    if (options_.shard) {
+      if (fusion.tally.jobs_done > 0)
+        console_.warn(
+            "this shard's frames add nothing to the volume. If none does, fuse with no --shard to "
+            "learn why");
+      return;
+    }
+    // It would stand in the way of the corrected command.
+    if (ranks_ != nullptr) dismiss(*ranks_);
+    if (fusion.checkpoint) fusion.checkpoint->discard();
+    throw InputError(explainEmptyVolume(plan_));
+  }
+
+  /// False after an interrupt.
+  bool writeOutputs(const Fusion& fusion, const MeshInspector& inspect) {
+    const FusedVolume volume(*fusion.volume, ranks_, resumed_ ? &*resumed_ : nullptr, observer_);
+    if (fusion.stop_reason.empty() && volume.addsNothing()) objectToEmptiness(fusion);
+    reportFusion(plan_, fusion, volume.header(), report_);
+    times_.end("fuse");
+    // A part of a shard could be merged as if it were whole.
+    if (fusion.interrupted && (fusion.checkpoint || options_.shard)) return false;
+
+    // The volume goes first, so that no failure in meshing loses it.
+    const VolumeHeader& header = volume.header();
+    SummarizedSource source([&] { return volume.blocks(); }, header.settings);
+    if (!outputs_.volume.empty()) {
+      source.setSummary(writeVolume(outputs_.volume, header, *volume.blocks()));
+      times_.end("save");
+    }
+    if (!fusion.stop_reason.empty()) {
+      reportVolume(volume, source.summary(), outputs_.volume, report_);
+      if (fusion.interrupted) return false;
+      throw ResourceError(fusion.stop_reason);
+    }
+    if (outputs_.mesh) {
+      writeMesh(*outputs_.mesh, volume, source, inspect);
+    } else {
+      reportVolume(volume, source.summary(), outputs_.volume, report_);
+      report_.set("triangles", 0);
+    }
+    if (!outputs_.preview.empty()) {
+      requireRoomToRender(outputs_.preview, source.summary().blocks, arguments_.memory);
+      writePreview(outputs_.preview, *volume.blocks(), header, fusion.volume->backend().kind(),
+                   report_, console_);
+      times_.end("preview");
+    }
+    if (fusion.checkpoint) outputs_.sync();
+    reportMemory(fusion, report_);
+    times_.report(report_);
+    return true;
+  }
+
+  void writeMesh(const MeshOutput& output, const FusedVolume& volume, SummarizedSource& source,
+                 const MeshInspector& inspect) {
+    // Half is left for counting its pieces, and for edits.
+    const PendingMesh whole =
+        output.crops() ? nullptr
+                       : volume.meshInPlace(output.minWeight(), arguments_.memory.freeBytes() / 2);
+    StreamedMesh mesh =
+        whole ? StreamedMesh(whole())
+              : output.make([&] { return source.blocks(); }, volume.header().settings);
+    times_.end("mesh");
+    reportVolume(volume, source.summary(), outputs_.volume, report_);
+    times_.end("digest");
+    // Before any edit.
+    Mesh inspected;
+    if (inspect) mesh.forEachPart([&](const Mesh& part) { appendPart(inspected, part); });
+    output.write(mesh, volume.header(), source.summary(), report_, console_);
+    times_.end("write");
+    if (!inspect) return;
+    inspect(inspected, plan_);
+    times_.end("evaluate");
+  }
+
+  const Arguments& arguments_;
+  Communicator* ranks_;
+  Report& report_;
+  Console& console_;
+  StageTimes times_;
+  Outputs outputs_;
+  FusionOptions options_;
+  /// In a team only rank 0 does, and only it talks.
+  bool writes_ = true;
+  Observer observer_;
+  std::optional<ResumedVolume> resumed_;
+  FusionPlan plan_;
+};
+
+ExitStatus run(const Arguments& arguments, Console& console) {
+  Report report;
+  const ExitStatus status = fuseToFiles(arguments, report, console);
+  console.print(report);
+  return status;
+}
+
+}  // namespace
+
+ExitStatus fuseToFiles(const Arguments& arguments, Report& report, Console& console,
+                       const MeshInspector& inspect) {
+  return FuseCommand(arguments, report, console).run(inspect);
+}
+
+Command fuseCommand() {
+  std::vector<OptionGroup> options = {
+      {"Output",
+       {{"output", "FILE",
+         "the mesh: .ply, .obj, .stl, .vtp or .glb (default: mesh.ply, unless there is a --volume)",
+         'o'},
+        {"volume", "FILE", "save the volume, as .tsdf"},
+        {"resume", "FILE", "add the frames to this stored volume, with its settings"},
+        {"preview", "FILE", "a picture of the result: .png or .jpg"}}}};
+  for (const OptionGroup& group : fusionOptionGroups()) options.push_back(group);
+  options.push_back(meshOptions());
+  options.push_back(machineOptions());
+  options.push_back(largeRunOptions());
+  return {"",
+          "DATASET... [-o MESH] [--volume VOLUME] [options]",
+          "Fuse posed depth images and point clouds into a volume and a mesh. The layout is "
+          "recognised.",
+          "  tsdf_fuse demo\n"
+          "  tsdf_fuse kitchen -o kitchen.ply\n"
+          "  tsdf_fuse kitchen --voxel 0.005 --max-depth 3 -o kitchen.ply --volume kitchen.tsdf\n"
+          "  tsdf_fuse scans --poses poses.txt --voxel 0.1 --max-depth 50 -o street.ply\n"
+          "  tsdf_fuse compare kitchen.tsdf reference.tsdf\n",
+          1,
+          SIZE_MAX,
+          options,
+          run};
+}
+
+}  // namespace tsdf

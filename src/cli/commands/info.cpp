@@ -1,0 +1,101 @@
+#include <algorithm>
+
+#include "advice/diagnosis.h"
+#include "cli/reporting.h"
+#include "sources/frame_sizes.h"
+#include "sources/frame_survey.h"
+#include "store/volume_file.h"
+
+namespace tsdf {
+namespace {
+
+Report describeVolume(const Path& path) {
+  const VolumeFile file(path);
+  const VolumeSummary summary = summarize(*file.blocks(), file.header().settings);
+  std::vector<std::string> layers;
+  for (const LayerInfo& layer : file.layers()) layers.push_back(layer.name);
+
+  Report report;
+  report.line("volume",
+              concat(path, ": format ", kVolumeFormatVersion, ", ",
+                     bytesText(static_cast<double>(file.fileBytes())), ", every checksum good"));
+  report.set("volume", path);
+  report.set("format_version", kVolumeFormatVersion);
+  report.set("file_bytes", file.fileBytes());
+  report.line("layers", join(layers, ", "));
+  report.set("layers", layers);
+  report.line("frames",
+              concat(groupedText(file.header().frameCount()), " fused; the heaviest voxel has ",
+                     summary.max_weight / double{kFullWeight}, " observations"));
+  report.set("frames_fused", file.header().frameCount());
+  reportSettings(file.header(), report);
+  reportContent(summary, report);
+  return report;
+}
+
+double pathLengthM(const FusionPlan& plan) {
+  double length_m = 0;
+  for (size_t i = 1; i < plan.jobs.size(); ++i) {
+    length_m += length(plan.jobs[i].source->world_from_sensor.translation_m -
+                       plan.jobs[i - 1].source->world_from_sensor.translation_m);
+  }
+  return length_m;
+}
+
+Report describeDataset(const Arguments& arguments, Console& console) {
+  const FusionPlan plan =
+      planFusion(readFusionOptions(arguments.paths, arguments.options), console.observer());
+  const size_t frame_bytes = FrameSizes(plan, arguments.memory).frameBytes();
+  arguments.memory.require(frame_bytes, "reading a frame");
+  const size_t most_frames = arguments.memory.freeBytes() / (frame_bytes + 1);
+  checkConventions(plan, console.observer(), most_frames);
+  const auto colored = std::ranges::count_if(
+      plan.jobs, [](const FrameJob& job) { return !job.source->color.empty(); });
+  Report report;
+  reportDatasets(plan, report);
+  report.line("frames", concat(groupedText(plan.jobs.size()), " to fuse, ", groupedText(colored),
+                               " of them with a colour image; ", groupedText(plan.frames_skipped),
+                               " to skip"));
+  report.set("frames", plan.jobs.size());
+  report.set("frames_with_color", colored);
+  report.set("frames_skipped", plan.frames_skipped);
+  report.line("path", concat(fixedText(pathLengthM(plan), 2), " m long"));
+  report.set("path_length", pathLengthM(plan));
+
+  const DepthSurvey survey = surveyDepths(plan.jobs, std::clamp<size_t>(most_frames, 1, 8));
+  if (survey.depths_m.empty()) {
+    report.line("depths", "no readings in a sample of frames");
+    report.set("depths", {});
+  } else {
+    report.line("depths",
+                concat(survey.percentileM(0), " to ", survey.percentileM(1), " m, median ",
+                       survey.percentileM(0.5), " m, in a sample of frames"));
+    report.set("depths", Json::Object{{"min", survey.percentileM(0)},
+                                      {"median", survey.percentileM(0.5)},
+                                      {"max", survey.percentileM(1)}});
+  }
+  reportSettings({plan.settings, false, {}}, report);
+  return report;
+}
+
+ExitStatus run(const Arguments& arguments, Console& console) {
+  const Path& path = arguments.paths[0];
+  console.print(isVolumeFile(path) ? describeVolume(path) : describeDataset(arguments, console));
+  return kDone;
+}
+
+}  // namespace
+
+Command infoCommand() {
+  return {"info",
+          "VOLUME_OR_DATASET [options]",
+          "Check and describe a stored volume, or show how a dataset would be read.",
+          "  tsdf_fuse info kitchen.tsdf\n"
+          "  tsdf_fuse info kitchen --json\n",
+          1,
+          1,
+          fusionOptionGroups(),
+          run};
+}
+
+}  // namespace tsdf

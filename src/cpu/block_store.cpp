@@ -1,0 +1,107 @@
+#include "cpu/block_store.h"
+
+#include <atomic>
+#include <utility>
+
+#include "base/array.h"
+#include "base/parallel.h"
+#include "blocks/stream_adapters.h"
+
+namespace tsdf {
+namespace {
+
+template <typename Cell>
+void addCells(const Cell* added, Cell* sums) {
+  for (int i = 0; i < kBlockVoxels; ++i) sums[i] = sums[i] + added[i];
+}
+
+}  // namespace
+
+BlockStore::BlockStore(size_t expected_blocks) {
+  for (Shard& shard : shards_) shard.index_.reset(expected_blocks / kShards);
+}
+
+void* BlockStore::allocate(size_t bytes) {
+  static std::atomic<size_t> threads_seen = 0;
+  thread_local const size_t thread_number = threads_seen++;
+  Arena& arena = arenas_[thread_number % arenas_.size()];
+  const std::scoped_lock lock(arena.mutex);
+  if (arena.unused_bytes < bytes) {
+    arena.slabs.push_back(makePages(kSlabBytes));
+    arena.unused_bytes = kSlabBytes;
+    // A read before the first write would map the shared zero page, and the write would split it.
+    *arena.slabs.back() = std::byte{};
+    // With fewer slabs than this, there would be nothing to gain by spilling.
+    const size_t slabs = ++slab_count_;
+    if (limit_.free_bytes && slabs > reserved_slabs_ + size_t{2} * threadCount() &&
+        limit_.free_bytes(slabs * kSlabBytes) < kSlabBytes)
+      full_ = true;
+  }
+  arena.unused_bytes -= bytes;
+  return arena.slabs.back().get() + (kSlabBytes - arena.unused_bytes - bytes);
+}
+
+Voxel* BlockStore::voxelsOf(StoredBlock& block) {
+  block.batch = batch_;
+  if (block.voxels == nullptr) {
+    block.voxels = static_cast<Voxel*>(allocate(kBlockVoxels * sizeof(Voxel)));
+  }
+  return block.voxels;
+}
+
+ColorVoxel* BlockStore::colorsOf(StoredBlock& block) {
+  if (block.colors == nullptr) {
+    block.colors = static_cast<ColorVoxel*>(allocate(kBlockVoxels * sizeof(ColorVoxel)));
+  }
+  return block.colors;
+}
+
+const Voxel* BlockStore::find(PackedKey key) const {
+  const Shard& shard = shards_[shardOf(key)];
+  const uint32_t number = shard.find(key);
+  return number != KeyIndex::kAbsent ? shard.blocks[number].voxels : nullptr;
+}
+
+void BlockStore::add(std::span<const BlockView> blocks, BlockKey anchor) {
+  // Next to kilobytes of sums, a key costs too little to share out.
+  std::vector<std::pair<Shard*, uint32_t>> places;
+  places.reserve(blocks.size());
+  for (const BlockView& block : blocks) {
+    const PackedKey key = packKey(block.key - anchor);
+    Shard& shard = shards_[shardOf(key)];
+    places.emplace_back(&shard, shard.insert(key));
+  }
+  parallelFor(blocks.size(), 16, [&](size_t i) {
+    StoredBlock& stored = places[i].first->blocks[places[i].second];
+    addCells(blocks[i].voxels, voxelsOf(stored));
+    if (hasWeight(blocks[i].colors)) addCells(blocks[i].colors, colorsOf(stored));
+  });
+}
+
+void BlockStore::clear() {
+  for (Shard& shard : shards_) shard = Shard();
+  for (Arena& arena : arenas_) {
+    arena.slabs.clear();
+    arena.unused_bytes = 0;
+  }
+  slab_count_ = 0;
+  reserved_slabs_ = 0;
+  full_ = false;
+}
+
+std::unique_ptr<BlockStream> BlockStore::streamBefore(uint64_t batch, BlockKey anchor) const {
+  ByShard<BlockView> filled;
+  parallelFor(kShards, [&](size_t shard) {
+    for (const StoredBlock& block : shards_[shard].blocks) {
+      // Removing frames can leave a block empty.
+      if (block.batch < batch && block.voxels != nullptr && hasWeight(block.voxels))
+        filled[shard].push_back({anchor + unpackKey(block.key), block.voxels, block.colors});
+    }
+  });
+  std::vector<BlockView> views;
+  for (const auto& blocks : filled) views.insert(views.end(), blocks.begin(), blocks.end());
+  std::ranges::sort(views, std::less(), &BlockView::key);
+  return streamOfViews(std::move(views));
+}
+
+}  // namespace tsdf

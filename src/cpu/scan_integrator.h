@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+
+#include "cpu/block_store.h"
+#include "cpu/surfels.h"
+#include "rules/depth_rule.h"
+
+namespace tsdf {
+
+/// Fuses batches of scans on all threads. It keeps its buffers from batch to batch.
+class ScanIntegrator {
+ public:
+  void integrate(std::span<const ScanView> batch, Pass pass, BlockStore& store);
+
+ private:
+  struct Scan {
+    std::vector<Surfel> surfels;
+    /// The surfels that may touch each shard.
+    ByShard<uint32_t> near;
+  };
+
+  void makeSurfels(std::span<const ScanView> batch, Pass pass);
+  void carve(std::span<const ScanView> batch, BlockStore& store) const;
+
+  std::vector<SurfelMaker> makers_;
+  std::vector<Scan> scans_;
+};
+
+}  // namespace tsdf

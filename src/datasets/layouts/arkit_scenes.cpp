@@ -1,0 +1,78 @@
+// ARKitScenes: lowres_depth/, lowres_wide/, confidence/ and lowres_wide_intrinsics/, whose files
+// are named VIDEO_TIME, and lowres_wide.traj with fewer poses than frames.
+
+#include "datasets/camera_file.h"
+#include "datasets/companions.h"
+#include "datasets/layouts/layouts.h"
+#include "datasets/pairing.h"
+#include "datasets/pose_file.h"
+#include "tsdf/errors.h"
+
+namespace tsdf {
+namespace {
+
+/// The sine and cosine come from series, since libm's last bits differ between machines.
+Quaternion fromAxisAngle(Double3 turn_rad) {
+  const double half_squared = dot(turn_rad, turn_rad) / 4;
+  double cosine = 1;
+  double sine_by_angle = 1;
+  for (int even = 40; even > 0; even -= 2) {
+    cosine = 1 - cosine * half_squared / (even * (even - 1));
+    sine_by_angle = 1 - sine_by_angle * half_squared / (even * (even + 1));
+  }
+  return {cosine, turn_rad * (sine_by_angle / 2)};
+}
+
+Trajectory readTraj(const Table& table) {
+  Trajectory trajectory{table.name(), {}};
+  for (const Table::Row& row : table.rows()) {
+    table.requireFields(row, 7, 7, "a time, a rotation as rx ry rz, and tx ty tz");
+    const std::vector<double> n = table.numbers(row);
+    if (!std::isfinite(n[0]))
+      throw InputError(table.where(row) + ": the time is not finite. Remove the line.");
+    ListedPose& listed = trajectory.poses.emplace_back(poseFromQuaternion(
+        {n[4], n[5], n[6]}, fromAxisAngle({n[1], n[2], n[3]}), table.where(row)));
+    listed.pose = listed.pose.inverse();
+    listed.time_s = n[0];
+  }
+  return trajectory;
+}
+
+}  // namespace
+
+std::optional<Dataset> readArkitScenes(const Path& path, const DatasetOptions& options) {
+  Folder root(path);
+  // The detection subset keeps everything in VIDEO_frames.
+  for (const Path& inner : root.folders()) {
+    if (toText(inner).ends_with("_frames") && root.find("lowres_depth").empty())
+      root = Folder(inner);
+  }
+  const std::vector<Path> images = Folder(root.find("lowres_depth")).filesEnding({".png"});
+  if (images.empty()) return std::nullopt;
+
+  const Path cameras = root.find("lowres_wide_intrinsics");
+  const Path poses = root.find("lowres_wide.traj");
+  if (poses.empty() && !options.poses) {
+    throw InputError(
+        concat(root.path(), ": lowres_wide.traj is missing. Download it, or pass --poses."));
+  }
+  Dataset dataset;
+  dataset.path = path;
+  const bool per_frame = !options.intrinsics && !cameras.empty();
+  addFrames(dataset, images, per_frame ? Camera{} : chooseCamera(options, {}, {}, dataset));
+  pairWithPoses(dataset, options.poses ? readTrajectory(*options.poses) : readTraj(Table(poses)),
+                options);
+  if (per_frame) attachCameras(dataset, cameras, options);
+  if (!options.confidence && !imagesIn(Folder(root.find("confidence"))).empty())
+    attachToEach(dataset, root.find("confidence"), &FrameSource::confidence);
+  for (FrameSource& frame : dataset.frames) {
+    // Its authors do not promise every file for every time.
+    if (!options.confidence && !frame.confidence.empty() &&
+        !std::filesystem::exists(frame.confidence))
+      frame.skip_reason = "no confidence image has its time";
+  }
+  if (!options.color) attachColors(dataset, imagesIn(Folder(root.find("lowres_wide"))));
+  return dataset;
+}
+
+}  // namespace tsdf

@@ -1,0 +1,189 @@
+// Depth images in a folder, with poses and intrinsics beside them or given as options. Redwood and
+// Open3D datasets are such folders with a .log of poses and a usual camera.
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "datasets/camera_file.h"
+#include "datasets/companions.h"
+#include "datasets/layouts/layouts.h"
+#include "datasets/pairing.h"
+#include "datasets/pose_file.h"
+#include "formats/image/image_file.h"
+#include "formats/text/json.h"
+#include "formats/text/text_file.h"
+#include "tsdf/errors.h"
+
+namespace tsdf {
+namespace {
+
+constexpr Camera kPrimeSense{{525, 525, 319.5, 239.5}, 640, 480};
+
+bool nameHas(const Path& file, Names words) {
+  const std::string name = lowerCase(toText(file.filename()));
+  return std::ranges::any_of(
+      words, [&](std::string_view word) { return name.find(word) != std::string::npos; });
+}
+
+std::vector<Path> named(std::vector<Path> files, Names words) {
+  std::erase_if(files, [&](const Path& file) { return !nameHas(file, words); });
+  return files;
+}
+
+/// A program's messages are called .log too.
+bool isPoseLog(const Path& file) {
+  if (extensionOf(file) != ".log") return false;
+  try {
+    const Table table(file);
+    return table.rows().size() >= 5 && table.numbers(table.rows()[0]).size() == 3;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+bool isPoseFile(const Path& file) {
+  return nameHas(file, {"pose", "traj", "groundtruth", "odom"}) || isPoseLog(file);
+}
+
+Path findPoses(const Folder& root, const DatasetOptions& options) {
+  if (options.poses) return *options.poses;
+  std::vector<Path> found = root.filesEnding({".txt", ".csv", ".log", ".json", ".tum"});
+  std::erase_if(found, [](const Path& file) { return !isPoseFile(file); });
+  if (const Path folder = root.find({"pose", "poses"}); !folder.empty()) found.push_back(folder);
+  return theOnly(found, "pose files", "--poses");
+}
+
+Path findIntrinsics(const Folder& root, const DatasetOptions& options) {
+  if (options.intrinsics) return {};
+  std::vector<Path> found =
+      named(root.filesEnding({".txt", ".csv", ".json"}), {"intrinsic", "camera", "calib"});
+  std::erase_if(found, isPoseFile);
+  if (const Path short_name = root.find("k.txt"); !short_name.empty()) found.push_back(short_name);
+  return theOnly(found, "intrinsics files", "--intrinsics");
+}
+
+Folder depthFolder(const Folder& root) {
+  return Folder(root.find({"depth", "depths", "depth_images", "depth_maps"}));
+}
+
+/// Floats come from renderers and networks, in the poses' own unit, which need not be the metre.
+void chooseUnits(Dataset& dataset, const DatasetOptions& options) {
+  Image image;
+  for (const FrameSource& frame : dataset.frames) {
+    if (extensionOf(frame.file) == ".png") break;
+    try {
+      readDepthImage(frame.file, image);
+      break;
+    } catch (const InputError&) {
+      if (!options.skip_bad_frames) throw;
+    }
+  }
+  if (image.type() == ChannelType::kFloat32) {
+    dataset.units_per_m = 1;
+    dataset.default_voxel_m = 0;
+  }
+  if (options.depth_scale) return;
+  dataset.notes.emplace_back(dataset.units_per_m == 1
+                                 ? "depth taken to be in the poses' unit (see --depth-scale)"
+                                 : "depth taken to be in millimetres (see --depth-scale)");
+}
+
+void requireComplete(const Path& path, const std::vector<Path>& images, bool has_poses,
+                     bool has_intrinsics) {
+  for (const Path& file : images) {
+    if (extensionOf(file) == extensionOf(images[0])) continue;
+    throw InputError(concat(file.parent_path(), ": it holds images of two kinds, such as ",
+                            images[0].filename(), " and ", file.filename(),
+                            ". Move away those that are not the depth to fuse."));
+  }
+  std::vector<std::string> missing;
+  if (!has_poses && images.size() > 1) missing.emplace_back("poses (pass --poses FILE)");
+  if (!has_intrinsics) missing.emplace_back("intrinsics (pass --intrinsics FILE or fx,fy,cx,cy)");
+  if (missing.empty()) return;
+  throw InputError(concat(path, ": there are no ", join(missing, " and no "), " for its ",
+                          countText(images.size(), "depth image"), ". ", describeContent(path)));
+}
+
+/// Open3D's RealSense recorder keeps the depth scale with the intrinsics.
+void takeDepthScale(const Path& intrinsics, Dataset& dataset) {
+  if (extensionOf(intrinsics) != ".json") return;
+  const Json json = Json::parse(readText(intrinsics), toText(intrinsics));
+  const Json* scale = json.find("depth_scale");
+  if (scale == nullptr || scale->number() < 1) return;
+  dataset.units_per_m = scale->number();
+  dataset.notes.push_back(concat("depth scale ", dataset.units_per_m, " from ", intrinsics));
+}
+
+/// Open3D's trajectory JSON has a camera with each pose.
+bool takeCamerasOfPoses(const Path& poses, Dataset& dataset) {
+  if (extensionOf(poses) != ".json") return false;
+  const Json json = Json::parse(readText(poses), toText(poses));
+  const Json::List& views = json.at("parameters").list();
+  for (size_t i = 0; i < dataset.frames.size(); ++i) {
+    const size_t view = views.size() == dataset.frames.size()
+                            ? i
+                            : numberInName(dataset.frames[i].file).value_or(i);
+    if (view >= views.size()) return false;
+    dataset.frames[i].camera = cameraOf(views[view].at("intrinsic"));
+  }
+  dataset.notes.push_back(concat("intrinsics for each frame from ", poses));
+  return true;
+}
+
+}  // namespace
+
+std::optional<Dataset> readRedwood(const Path& path, const DatasetOptions& options) {
+  const Folder root(path);
+  const std::vector<Path> images = depthFolder(root).filesEnding({".png"});
+  if (images.empty()) return std::nullopt;
+  const Path poses = findPoses(root, options);
+  if (extensionOf(poses) != ".log" && extensionOf(poses) != ".json") return std::nullopt;
+
+  Dataset dataset;
+  addFrames(dataset, images, {});
+  pairWithPoses(dataset, readTrajectory(poses), options);
+  if (options.intrinsics || !takeCamerasOfPoses(poses, dataset)) {
+    const Camera camera =
+        chooseCamera(options, findIntrinsics(root, options), kPrimeSense, dataset);
+    for (FrameSource& frame : dataset.frames) frame.camera = camera;
+    takeDepthScale(findIntrinsics(root, options), dataset);
+  }
+  attachUsualColors(dataset, root, options);
+  return dataset;
+}
+
+std::optional<Dataset> readDepthFolder(const Path& path, const DatasetOptions& options) {
+  const Folder root(path);
+  std::vector<Path> images = depthImagesIn(depthFolder(root));
+  std::vector<Path> colors;
+  if (images.empty()) {
+    images = named(depthImagesIn(root), {"depth"});
+    if (!images.empty()) colors = named(imagesIn(root), {"color", "colour", "rgb"});
+    if (images.empty()) images = depthImagesIn(root);
+    // Pictures may lie beside clouds, and a mesh beside depth images.
+    const bool has_clouds =
+        !root.filesEnding({".pcd", ".ply", ".bin"}).empty() || !root.find("scans").empty();
+    if (images.empty() || (has_clouds && !options.intrinsics &&
+                           root.find({"intrinsics.txt", "camera-intrinsics.txt"}).empty())) {
+      return std::nullopt;
+    }
+  }
+  const Path poses = findPoses(root, options);
+  const Path intrinsics = findIntrinsics(root, options);
+  requireComplete(path, images, !poses.empty(), options.intrinsics || !intrinsics.empty());
+
+  Dataset dataset;
+  addFrames(dataset, images, chooseCamera(options, intrinsics, std::nullopt, dataset));
+  chooseUnits(dataset, options);
+  takeDepthScale(intrinsics, dataset);
+  if (!poses.empty()) pairWithPoses(dataset, readTrajectory(poses), options);
+  if (colors.empty() || colors == images) {
+    attachUsualColors(dataset, root, options);
+  } else if (!options.color && !options.no_color) {
+    std::erase_if(colors, [](const Path& file) { return nameHas(file, {"depth"}); });
+    attachColors(dataset, colors);
+  }
+  return dataset;
+}
+
+}  // namespace tsdf

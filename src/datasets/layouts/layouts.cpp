@@ -1,0 +1,127 @@
+#include "datasets/dataset.h"
+
+#include "base/file.h"
+#include "datasets/camera_file.h"
+#include "datasets/companions.h"
+#include "datasets/layouts/layouts.h"
+#include "datasets/pose_file.h"
+#include "formats/text/text_file.h"
+#include "store/volume_container.h"
+#include "tsdf/errors.h"
+
+namespace tsdf {
+namespace {
+
+struct Layout {
+  const char* name;
+  const char* needs;
+  std::optional<Dataset> (*read)(const Path&, const DatasetOptions&);
+};
+
+constexpr Layout kLayouts[] = {
+    {"7-Scenes", "frame-*.depth.png, or seq-* folders of them", readSevenScenes},
+    {"ICL-NUIM", "depth/ and a .gt.freiburg file", readIclNuim},
+    {"TUM RGB-D", "depth.txt", readTum},
+    {"ScanNet", "depth/, pose/ and intrinsic/intrinsic_depth.txt", readScanNet},
+    {"Replica", "results/depth*.png and traj.txt", readReplica},
+    {"nerfstudio", "transforms.json", readNerfstudio},
+    {"COLMAP", "sparse/ and stereo/depth_maps/", readColmap},
+    {"Stray Scanner", "depth/, odometry.csv and camera_matrix.csv", readStrayScanner},
+    {"ARKitScenes", "lowres_depth/ and lowres_wide.traj", readArkitScenes},
+    {"Redwood", "depth/ and a .log of poses", readRedwood},
+    {"KITTI", "velodyne/*.bin, calib.txt and poses", readKitti},
+    {"Stanford range scans", "a .conf file beside *.ply", readStanford},
+    {"folder of depth images", "images, there or in depth/, with poses and intrinsics",
+     readDepthFolder},
+    {"folder of clouds", "*.pcd, *.ply or *.bin, there or in scans/, and poses", readCloudFolder},
+    {"single cloud", "a .pcd, .ply or .bin file", readSingleCloud},
+};
+
+Pose readExtrinsic(const std::string& text, const char* option) {
+  const Trajectory given =
+      isNumberList(text) ? parseTrajectory(Table(text, option)) : readTrajectory(pathOf(text));
+  if (given.poses.size() == 1 && given.poses[0].valid) return given.poses[0].pose;
+  throw InputError(
+      given.name +
+      ": an extrinsic is one finite pose. Give a 4x4 matrix, or tx,ty,tz,qx,qy,qz,qw.");
+}
+
+void placeSensor(const DatasetOptions& options, Dataset& dataset) {
+  dataset.axes = options.axes.value_or(dataset.axes);
+  if (options.invert_poses) dataset.notes.emplace_back("poses inverted");
+  if (!options.extrinsic && dataset.axes == CameraAxes::kOpenCv) return;
+  if (options.extrinsic)
+    dataset.body_from_sensor = readExtrinsic(*options.extrinsic, "--extrinsic");
+  if (dataset.axes == CameraAxes::kOpenGl) {
+    dataset.body_from_sensor = dataset.body_from_sensor * kOpenGlFromOpenCv;
+    dataset.notes.emplace_back("poses have OpenGL camera axes");
+  }
+  for (FrameSource& frame : dataset.frames)
+    frame.world_from_sensor = frame.world_from_sensor * dataset.body_from_sensor;
+}
+
+void applyImageOptions(const DatasetOptions& options, Dataset& dataset) {
+  dataset.units_per_m = options.depth_scale.value_or(dataset.units_per_m);
+  if (!(dataset.units_per_m >= 1e-9 && dataset.units_per_m <= 1e12)) {
+    throw InputError(concat(dataset.path, ": the depth scale is ", dataset.units_per_m,
+                            ". Pass the stored value of one metre, such as --depth-scale 1000."));
+  }
+  if (const Path folder = intrinsicsFolder(options); !folder.empty())
+    attachCameras(dataset, folder, options);
+  for (FrameSource& frame : dataset.frames)
+    frame.camera.lens = options.lens.value_or(frame.camera.lens);
+  attachToEach(dataset, options.masks.value_or(Path()), &FrameSource::mask);
+  attachToEach(dataset, options.confidence.value_or(Path()), &FrameSource::confidence);
+  if (options.color) {
+    const std::vector<Path> files = imagesIn(Folder(*options.color));
+    if (files.empty())
+      throw InputError(concat(*options.color, ": this is no folder of images. Check --color."));
+    attachColors(dataset, files);
+  }
+  if (options.color_intrinsics)
+    dataset.color_camera = cameraOfOption(*options.color_intrinsics, "--color-intrinsics");
+  if (options.color_lens) {
+    if (!dataset.color_camera) throw InputError("--color-distortion needs --color-intrinsics too.");
+    dataset.color_camera->lens = *options.color_lens;
+  }
+  if (options.color_extrinsic)
+    dataset.color_from_depth =
+        readExtrinsic(*options.color_extrinsic, "--color-extrinsic").inverse();
+}
+
+[[noreturn]] void refuse(const Path& path) {
+  if (isVolumeFile(path)) {
+    throw InputError(concat(path,
+                            ": this is a volume, not a dataset. Use `tsdf_fuse mesh`, or --resume "
+                            "to add frames to it."));
+  }
+  std::string message =
+      concat(path, ": no known layout. ", describeContent(path), "\nA layout needs:");
+  for (const Layout& layout : kLayouts) message += concat("\n  ", layout.name, ": ", layout.needs);
+  throw InputError(message);
+}
+
+}  // namespace
+
+Dataset openDataset(const Path& path, const DatasetOptions& options) {
+  if (std::error_code error; !std::filesystem::exists(path, error)) {
+    throw InputError(concat(path, ": no such dataset or command. Check the path, or see --help."));
+  }
+  for (const Layout& layout : kLayouts) {
+    std::optional<Dataset> dataset = layout.read(path, options);
+    if (!dataset) continue;
+    if (dataset->frames.empty()) {
+      throw InputError(concat(path, ": this ", layout.name,
+                              " dataset lists no frames. Copy or download it again."));
+    }
+    dataset->path = path;
+    dataset->layout = layout.name;
+    dataset->options = options;
+    if (!dataset->scans) applyImageOptions(options, *dataset);
+    placeSensor(options, *dataset);
+    return *std::move(dataset);
+  }
+  refuse(path);
+}
+
+}  // namespace tsdf

@@ -1,0 +1,53 @@
+// Replica as NICE-SLAM rendered it: results/depthN.png, results/frameN.jpg and traj.txt, with
+// cam_params.json in the folder above.
+
+#include "datasets/camera_file.h"
+#include "datasets/companions.h"
+#include "datasets/layouts/layouts.h"
+#include "datasets/pairing.h"
+#include "datasets/pose_file.h"
+#include "formats/text/json.h"
+#include "formats/text/text_file.h"
+#include "tsdf/errors.h"
+
+namespace tsdf {
+namespace {
+
+constexpr Camera kRenderer{fromCornerOrigin({600, 600, 599.5, 339.5}), 1200, 680};
+
+std::vector<Path> startingWith(std::vector<Path> files, std::string_view start) {
+  std::erase_if(files, [&](const Path& file) {
+    return !lowerCase(toText(file.filename())).starts_with(start);
+  });
+  return files;
+}
+
+}  // namespace
+
+std::optional<Dataset> readReplica(const Path& path, const DatasetOptions& options) {
+  const Folder root(path);
+  const Folder results(root.find("results"));
+  const std::vector<Path> images = startingWith(results.filesEnding({".png"}), "depth");
+  if (images.empty()) return std::nullopt;
+
+  Dataset dataset;
+  dataset.units_per_m = 6553.5;
+  dataset.default_range = {0, 10};
+  Path file = root.find("cam_params.json");
+  if (file.empty()) file = root.parent().find("cam_params.json");
+  Camera camera = chooseCamera(options, file, kRenderer, dataset);
+  if (!file.empty()) {
+    if (!options.intrinsics) camera.intrinsics = fromCornerOrigin(camera.intrinsics);
+    const Json json = Json::parse(readText(file), toText(file));
+    if (const Json* scale = json.at("camera").find("scale")) dataset.units_per_m = scale->number();
+  }
+  addFrames(dataset, images, camera);
+  const Path poses = options.poses.value_or(root.find("traj.txt"));
+  if (poses.empty())
+    throw InputError(concat(path, ": traj.txt is missing. Pass the poses with --poses FILE."));
+  pairWithPoses(dataset, readTrajectory(poses), options);
+  if (!options.color) attachColors(dataset, startingWith(imagesIn(results), "frame"));
+  return dataset;
+}
+
+}  // namespace tsdf

@@ -1,0 +1,73 @@
+// Stray Scanner: depth/N.png, confidence/N.png, rgb.mp4, odometry.csv and camera_matrix.csv.
+
+#include "datasets/camera_file.h"
+#include "datasets/companions.h"
+#include "datasets/layouts/layouts.h"
+#include "datasets/pairing.h"
+#include "datasets/pose_file.h"
+#include "formats/image/video_file.h"
+
+namespace tsdf {
+namespace {
+
+/// The intrinsics are those of the video, which shows the same view as the depth.
+Camera ofVideo(const Intrinsics& intrinsics) { return {intrinsics, 1920, 1440, {}, true}; }
+
+void readOdometry(const Table& table, const DatasetOptions& options, Dataset& dataset) {
+  std::map<double, const Table::Row*> by_number;
+  for (const Table::Row& row : table.rows()) {
+    table.requireFields(row, 9, SIZE_MAX, "timestamp, frame, x, y, z, qx, qy, qz, qw");
+    if (const double number = table.number(row, 1); number >= 0) by_number[number] = &row;
+  }
+  for (FrameSource& frame : dataset.frames) {
+    const auto found =
+        by_number.find(static_cast<double>(numberInName(frame.file).value_or(UINT64_MAX)));
+    if (found == by_number.end()) {
+      frame.skip_reason = "no pose: odometry.csv has no line for it";
+      continue;
+    }
+    const Table::Row& row = *found->second;
+    const auto n = [&](size_t field) { return table.number(row, field); };
+    frame.time_s = n(0);
+    if (!options.poses) {
+      setPose(frame, asMeant(poseFromQuaternion({n(2), n(3), n(4)}, {n(8), {n(5), n(6), n(7)}},
+                                                table.where(row)),
+                             options));
+    }
+    // Newer exports follow the focus.
+    if (options.intrinsics || row.fields.size() < 13 || row.fields[9].empty()) continue;
+    frame.camera = ofVideo({n(9), n(10), n(11), n(12)});
+    requireValid(frame.camera.intrinsics, table.where(row));
+  }
+}
+
+}  // namespace
+
+std::optional<Dataset> readStrayScanner(const Path& path, const DatasetOptions& options) {
+  const Folder root(path);
+  const Path odometry = root.find("odometry.csv");
+  const Path intrinsics = root.find("camera_matrix.csv");
+  if (odometry.empty() || intrinsics.empty()) return std::nullopt;
+
+  Dataset dataset;
+  const Camera camera = chooseCamera(options, intrinsics, std::nullopt, dataset);
+  addFrames(dataset, depthImagesIn(Folder(root.find("depth"))),
+            options.intrinsics ? camera : ofVideo(camera.intrinsics));
+  readOdometry(Table(odometry), options, dataset);
+  if (options.poses) pairWithPoses(dataset, readTrajectory(*options.poses), options);
+  if (!options.confidence && !imagesIn(Folder(root.find("confidence"))).empty())
+    attachToEach(dataset, root.find("confidence"), &FrameSource::confidence);
+  const Path video = root.find("rgb.mp4");
+  if (video.empty() || options.color) {
+    attachUsualColors(dataset, root, options);
+    return dataset;
+  }
+  dataset.video = std::make_shared<VideoFile>(video);
+  for (FrameSource& frame : dataset.frames) {
+    frame.video_frame = numberInName(frame.file);
+    if (frame.video_frame) frame.color = video;
+  }
+  return dataset;
+}
+
+}  // namespace tsdf

@@ -1,0 +1,62 @@
+// TUM RGB-D: depth.txt, rgb.txt and groundtruth.txt, three streams with times of their own.
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "datasets/camera_file.h"
+#include "datasets/folder.h"
+#include "datasets/layouts/layouts.h"
+#include "datasets/pairing.h"
+#include "datasets/pose_file.h"
+#include "tsdf/errors.h"
+
+namespace tsdf {
+namespace {
+
+/// What the benchmark recommends for all its cameras, since depth is already registered to colour.
+constexpr Camera kRecommended{{525, 525, 319.5, 239.5}, 640, 480};
+/// A frame's time apart at 30 Hz, with some room.
+constexpr double kMaxColorDelayS = 0.04;
+
+TimedFiles readList(const Path& list) {
+  const Table table(list);
+  TimedFiles files;
+  for (const Table::Row& row : table.rows()) {
+    table.requireFields(row, 2, SIZE_MAX, "a time and a file name");
+    const double time_s = table.number(row, 0);
+    if (!std::isfinite(time_s))
+      throw InputError(table.where(row) + ": the time is not finite. Remove the line.");
+    files.emplace(inSeconds(time_s), listedFile(list.parent_path(), row.rest(1)));
+  }
+  return files;
+}
+
+}  // namespace
+
+std::optional<Dataset> readTum(const Path& path, const DatasetOptions& options) {
+  const Folder root(path);
+  const Path depth_list = root.find("depth.txt");
+  if (depth_list.empty()) return std::nullopt;
+
+  Dataset dataset;
+  dataset.units_per_m = 5000;
+  const Camera camera = chooseCamera(options, findCameraFile(root), kRecommended, dataset);
+  const Path color_list = root.find("rgb.txt");
+  const TimedFiles colors = color_list.empty() ? TimedFiles() : readList(color_list);
+  for (const auto& [time_s, depth] : readList(depth_list)) {
+    FrameSource& frame = dataset.frames.emplace_back();
+    frame.file = depth;
+    frame.color = nearestInTime(colors, time_s, kMaxColorDelayS);
+    frame.time_s = time_s;
+    frame.camera = camera;
+  }
+  const Path poses = options.poses.value_or(root.find("groundtruth.txt"));
+  if (poses.empty()) {
+    throw InputError(
+        concat(path, ": groundtruth.txt is missing. Pass the camera's path with --poses FILE."));
+  }
+  pairWithPoses(dataset, readTrajectory(poses), options);
+  return dataset;
+}
+
+}  // namespace tsdf

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "backend/mesh.h"
+#include "frames/pose.h"
+#include "tsdf/errors.h"
+
+namespace tsdf {
+
+/// A cloud as its file has it, bad points and all. The other lists are empty, or as long as
+/// `points`.
+struct Cloud {
+  std::vector<Double3> points;
+  std::vector<Float3> normals;
+  std::vector<Rgba> colors;
+  /// In the file's own unit.
+  std::vector<double> times;
+  /// A PCD file's VIEWPOINT.
+  std::optional<Pose> viewpoint;
+};
+
+/// A valid file with no points.
+class EmptyCloud : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// By its extension: .pcd, .ply, or .bin as KITTI writes it.
+bool isCloudFile(const Path& path);
+
+/// Throws InputError, also if the file has no points. `triangles` gets a PLY file's faces.
+void readCloud(const Path& path, Cloud& cloud, Array<Triangle>* triangles = nullptr);
+
+}  // namespace tsdf

@@ -1,0 +1,18 @@
+#pragma once
+
+// Dense grids as .npz, .vti, or the .bin of andyzeng/tsdf-fusion. The extension tells which.
+
+#include "blocks/dense_grid.h"
+
+namespace tsdf {
+
+bool isGridPath(const Path& path);
+
+/// Unobserved voxels come as NaN, and there are no weights. Throws InputError.
+DenseGrid readGrid(const Path& path);
+
+/// `name` is that of the array of distances. Returns a warning, or nothing.
+[[nodiscard]] std::string writeGrid(const Path& path, const DenseGrid& grid,
+                                    const std::string& name = "tsdf");
+
+}  // namespace tsdf

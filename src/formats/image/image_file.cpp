@@ -1,0 +1,86 @@
+#include "formats/image/image_file.h"
+
+#include "base/binary.h"
+#include "base/file.h"
+#include "formats/image/array_decoder.h"
+#include "formats/image/jpeg_decoder.h"
+#include "formats/image/png_decoder.h"
+#include "formats/module_loader.h"
+#include "frames/depth_frame.h"
+
+namespace tsdf {
+namespace {
+
+constexpr uint64_t kMaxImageFileBytes = uint64_t{2} << 30;
+
+std::string describe(const Image& image) {
+  const char* const kinds[] = {"8-bit", "16-bit", "floating-point"};
+  return concat(kinds[static_cast<int>(image.type())],
+                image.channels() == 1 ? " with one channel" : " with three or more channels");
+}
+
+/// Renderers write depth into all three channels of an EXR file.
+void mergeEqualChannels(Image& image) {
+  const uint32_t* const bits = image.data<uint32_t>();
+  for (size_t at = 0; at < 4 * image.pixels(); at += 4) {
+    if (bits[at] != bits[at + 1] || bits[at] != bits[at + 2]) return;
+  }
+  Image grey(image.width(), image.height(), ChannelType::kFloat32, 1);
+  for (size_t pixel = 0; pixel < image.pixels(); ++pixel)
+    grey.data<float>()[pixel] = image.valueAt(pixel);
+  image.copyFrom(grey);
+}
+
+}  // namespace
+
+void requireImageSize(int64_t width, int64_t height, const std::string& where) {
+  if (std::min(width, height) >= 1 && std::max(width, height) <= kMaxImageSide) return;
+  throw InputError(concat(where, ": the image is ", width, "x", height,
+                          ", and a side must be from 1 to ", kMaxImageSide,
+                          " pixels. Scale it down, or replace the file if it is damaged."));
+}
+
+void readImage(const Path& path, Image& image) {
+  const Bytes bytes = readFile(path, kMaxImageFileBytes);
+  const std::string where = toText(path);
+  if (decodePng(bytes, where, image) || decodeJpeg(bytes, where, image) ||
+      decodeNpy(bytes, where, image) || decodeColmapMap(bytes, where, image)) {
+    return;
+  }
+  if (const std::string impostor = describeImpostor(bytes); !impostor.empty()) {
+    throw InputError(concat(path, ": ", impostor));
+  }
+  imageCodecs().decode(bytes, {where, &requireImageSize}, image);
+}
+
+void readDepthImage(const Path& path, Image& image) {
+  readImage(path, image);
+  if (image.channels() == 4 && image.type() == ChannelType::kFloat32) mergeEqualChannels(image);
+  if (image.channels() == 1 && image.type() != ChannelType::kUint8) return;
+  throw InputError(concat(path, ": the depth image is ", describe(image),
+                          "; it must have one channel, 16-bit or floating-point. Use the sensor's "
+                          "raw depth, not a preview of it."));
+}
+
+void readColorImage(const Path& path, Image& image) {
+  readImage(path, image);
+  if (image.type() == ChannelType::kUint8 && image.channels() == 4) return;
+  Image stored;
+  stored.copyFrom(image);
+  image.reshape(stored.width(), stored.height(), ChannelType::kUint8, 4);
+  const float levels[] = {1.0F, 1.0F / 257, 255.0F};
+  for (size_t pixel = 0; pixel < image.pixels(); ++pixel) {
+    const auto level = [&](int channel) {
+      const float value = stored.valueAt(pixel, stored.channels() == 1 ? 0 : channel) *
+                          levels[static_cast<int>(stored.type())];
+      return static_cast<uint32_t>(value > 0 ? roundToInt(std::min(value, 255.0F)) : 0);
+    };
+    image.data<Rgba>()[pixel] = makeRgba(level(0), level(1), level(2));
+  }
+}
+
+void writeImage(const Path& path, const Image& image) {
+  writeFile(path, imageCodecs().encode(image, extensionOf(path), toText(path)));
+}
+
+}  // namespace tsdf

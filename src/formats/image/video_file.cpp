@@ -1,0 +1,39 @@
+#include "formats/image/video_file.h"
+
+#include "base/binary.h"
+#include "base/file.h"
+
+namespace tsdf {
+namespace {
+
+constexpr size_t kMostKeptBytes = size_t{256} << 20;
+
+}  // namespace
+
+void VideoFile::rewind() {
+  // FFmpeg would also follow a playlist, to any file or host that it names.
+  InputFile file(path_);
+  const bool is_mp4 = file.size() >= 8 && textOf(file.read(4, 4)) == "ftyp";
+  stream_ = is_mp4 ? videoCodecs().open(path_) : nullptr;
+  decoded_ = 0;
+  recent_.clear();
+  if (stream_) return;
+  throw InputError(concat(
+      path_, ": the file is no MP4 video, or is cut off. Copy it again, or pass --no-color."));
+}
+
+bool VideoFile::read(size_t number, int width, int height, Image& image) {
+  const std::scoped_lock lock(mutex_);
+  if (!stream_ || number < decoded_ - recent_.size()) rewind();
+  while (decoded_ <= number) {
+    Image next(width, height, ChannelType::kUint8, 4);
+    if (!stream_->next(next)) return false;
+    ++decoded_;
+    if (!recent_.empty() && recent_.size() * next.bytes() > kMostKeptBytes) recent_.pop_front();
+    recent_.push_back(std::move(next));
+  }
+  image.copyFrom(recent_[recent_.size() - (decoded_ - number)]);
+  return true;
+}
+
+}  // namespace tsdf

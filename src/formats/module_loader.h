@@ -1,0 +1,74 @@
+#pragma once
+
+// OpenCV, PCL and VTK each sit behind a small interface, in a module that is loaded on first use.
+// Their headers stay in one file each, and a run pays only for the libraries that it needs.
+
+#include <map>
+#include <span>
+#include <string>
+
+#include "backend/mesh.h"
+#include "base/interface.h"
+#include "blocks/dense_grid.h"
+#include "formats/image.h"
+
+namespace tsdf {
+
+/// OpenCV. Failures throw InputError, starting with `where`.
+class ImageCodecs : public Interface {
+ public:
+  struct Source {
+    std::string where;
+    /// Called before memory is taken for the pixels.
+    void (*require_size)(int64_t width, int64_t height, const std::string& where);
+  };
+
+  /// Gives one channel or four.
+  virtual void decode(std::span<const uint8_t> bytes, const Source& source, Image& image) const = 0;
+  [[nodiscard]] virtual std::string encode(const Image& image, const std::string& extension,
+                                           const std::string& where) const = 0;
+};
+
+/// VTK. Files pass through memory, so that they are read and written like all others.
+class VtkFormats : public Interface {
+ public:
+  [[nodiscard]] virtual std::string encodeVtp(const Mesh& mesh, bool colored,
+                                              bool in_doubles) const = 0;
+  /// `name` is that of the array of distances.
+  [[nodiscard]] virtual std::string encodeVti(const DenseGrid& grid,
+                                              const std::string& name) const = 0;
+
+  // These throw InputError, starting with `where`.
+  /// Positions and triangles only.
+  [[nodiscard]] virtual Mesh decodeVtp(const std::string& bytes,
+                                       const std::string& where) const = 0;
+  /// The truncation is 0 if the file does not give it.
+  [[nodiscard]] virtual DenseGrid decodeVti(const std::string& bytes,
+                                            const std::string& where) const = 0;
+};
+
+/// libzip, which loads a cryptography library.
+class ZipArchives : public Interface {
+ public:
+  using Members = std::map<std::string, std::string>;
+
+  [[nodiscard]] virtual std::string pack(const Members& members) const = 0;
+  /// Those of `names` that it has. Throws InputError, starting with `where`.
+  [[nodiscard]] virtual Members unpack(std::span<const uint8_t> bytes,
+                                       const std::vector<std::string>& names,
+                                       const std::string& where) const = 0;
+};
+
+/// These throw ResourceError if the module cannot be loaded.
+const ImageCodecs& imageCodecs();
+const VtkFormats& vtkFormats();
+const ZipArchives& zipArchives();
+
+}  // namespace tsdf
+
+/// What each module exports: its implementation of one of the interfaces.
+#ifdef _WIN32
+extern "C" __declspec(dllexport) const tsdf::Interface* tsdfModule();
+#else
+extern "C" const tsdf::Interface* tsdfModule();
+#endif

@@ -1,0 +1,93 @@
+#include <zip.h>
+
+#include "formats/module_loader.h"
+#include "tsdf/errors.h"
+
+namespace tsdf {
+namespace {
+
+using Source = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
+using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
+
+/// In memory, libzip fails only for want of it.
+void require(bool done) {
+  if (!done) throw std::bad_alloc();
+}
+
+Source sourceOf(const void* bytes, size_t size) {
+  Source source(zip_source_buffer_create(bytes, size, 0, nullptr), zip_source_free);
+  require(source != nullptr);
+  return source;
+}
+
+/// Null if it is no archive.
+Archive openArchive(const Source& source, int flags) {
+  Archive archive(zip_open_from_source(source.get(), flags, nullptr), zip_discard);
+  // The archive has taken over one reference.
+  if (archive) zip_source_keep(source.get());
+  return archive;
+}
+
+/// Grows with what is really there, not with what the archive claims. False if it is damaged.
+bool readMember(zip_t* archive, zip_int64_t index, std::string& content) {
+  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive, index, 0),
+                                                                zip_fclose);
+  if (!file) return false;
+  std::string piece(1 << 20, '\0');
+  zip_int64_t count = 0;
+  while ((count = zip_fread(file.get(), piece.data(), piece.size())) > 0) {
+    content.append(piece, 0, count);
+  }
+  return count == 0;
+}
+
+class Archives final : public ZipArchives {
+ public:
+  [[nodiscard]] std::string pack(const Members& members) const override {
+    // 1 January 2000 at noon, so that equal grids give equal files.
+    constexpr time_t kFixedTime = 946728000;
+    const Source memory = sourceOf(nullptr, 0);
+    Archive archive = openArchive(memory, ZIP_TRUNCATE);
+    require(archive != nullptr);
+    for (const auto& [name, content] : members) {
+      const Source source = sourceOf(content.data(), content.size());
+      const zip_int64_t index = zip_file_add(archive.get(), name.c_str(), source.get(), 0);
+      require(index >= 0);
+      zip_source_keep(source.get());
+      require(zip_set_file_compression(archive.get(), index, ZIP_CM_DEFLATE, 1) == 0 &&
+              zip_file_set_mtime(archive.get(), index, kFixedTime, 0) == 0);
+    }
+    require(zip_close(archive.get()) == 0);
+    [[maybe_unused]] const zip_t* closed = archive.release();
+
+    zip_stat_t facts;
+    require(zip_source_stat(memory.get(), &facts) == 0 && zip_source_open(memory.get()) == 0);
+    std::string bytes(facts.size, '\0');
+    require(zip_source_read(memory.get(), bytes.data(), bytes.size()) == std::ssize(bytes));
+    return bytes;
+  }
+
+  [[nodiscard]] Members unpack(std::span<const uint8_t> bytes,
+                               const std::vector<std::string>& names,
+                               const std::string& where) const override {
+    const std::string message =
+        where + ": it is damaged, cut off, or no zip archive. Write it again with numpy.savez.";
+    const Source memory = sourceOf(bytes.data(), bytes.size());
+    const Archive archive = openArchive(memory, ZIP_RDONLY);
+    if (!archive) throw InputError(message);
+    Members members;
+    for (const std::string& name : names) {
+      const zip_int64_t index = zip_name_locate(archive.get(), name.c_str(), 0);
+      if (index >= 0 && !readMember(archive.get(), index, members[name])) throw InputError(message);
+    }
+    return members;
+  }
+};
+
+}  // namespace
+}  // namespace tsdf
+
+const tsdf::Interface* tsdfModule() {
+  static const tsdf::Archives archives;
+  return &archives;
+}

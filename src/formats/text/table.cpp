@@ -1,0 +1,155 @@
+#include "formats/text/table.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "formats/text/text_file.h"
+#include "tsdf/errors.h"
+
+namespace tsdf {
+namespace {
+
+constexpr std::string_view kBlanks = " \t[]";
+
+bool isOneOf(char letter, std::string_view letters) {
+  return letters.find(letter) != std::string_view::npos;
+}
+
+/// A spreadsheet's failed cell starts with # too. As a comment, its row would vanish.
+bool startsComment(std::string_view text) {
+  for (const std::string_view cell : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"}) {
+    if (text.starts_with(cell)) return false;
+  }
+  return text.starts_with('#');
+}
+
+/// Two separators in a row leave an empty field: dropping it would shift the columns after it.
+Table::Row split(std::string_view text, size_t line, std::string_view separators) {
+  Table::Row row{line, std::string(text), {}, {}};
+  bool field_due = false;
+  for (size_t at = 0; at < text.size();) {
+    if (isOneOf(text[at], kBlanks)) {
+      ++at;
+      continue;
+    }
+    if (startsComment(text.substr(at))) break;
+    const size_t start = at;
+    std::string_view field;
+    if (isOneOf(text[at], separators)) {
+      ++at;
+      if (!std::exchange(field_due, true)) continue;
+    } else if (text[at] == '"' && text.find('"', at + 1) != std::string_view::npos) {
+      at = text.find('"', at + 1) + 1;
+      field = trimmed(text.substr(start + 1, at - start - 2));
+      field_due = false;
+    } else {
+      while (at < text.size() && !isOneOf(text[at], kBlanks) && !isOneOf(text[at], separators))
+        ++at;
+      field = text.substr(start, at - start);
+      field_due = false;
+    }
+    row.fields.emplace_back(field);
+    row.starts.push_back(start);
+  }
+  while (!row.fields.empty() && row.fields.back().empty()) row.fields.pop_back();
+  return row;
+}
+
+std::string withDecimalPoint(std::string field) {
+  std::ranges::replace(field, ',', '.');
+  return field;
+}
+
+/// Commas are decimal where something else parts the fields, and every comma sits inside a number.
+Table::Row splitLine(std::string_view text, size_t line) {
+  Table::Row row = split(text, line, ";");
+  if (text.find(',') == std::string_view::npos) return row;
+  const bool decimal =
+      row.fields.size() > 1 && std::ranges::all_of(row.fields, [](const auto& field) {
+        if (field.find(',') == std::string::npos) return true;
+        return !field.starts_with(',') && !field.ends_with(',') &&
+               parseNumber(withDecimalPoint(field));
+      });
+  if (!decimal) row = split(text, line, ",;");
+  // In the other case only a quoted field can hold a comma.
+  for (std::string& field : row.fields) {
+    if (parseNumber(withDecimalPoint(field))) field = withDecimalPoint(field);
+  }
+  return row;
+}
+
+bool isHeading(const Table::Row& row) {
+  const auto is_number = [](const std::string& field) { return parseNumber(field).has_value(); };
+  // A damaged first row must not pass for a heading, or all later rows would shift.
+  const std::string& first = row.fields.front();
+  return !first.empty() && !isOneOf(first[0], "0123456789+-.") && !is_number(first) &&
+         2 * static_cast<size_t>(std::ranges::count_if(row.fields, is_number)) <= row.fields.size();
+}
+
+}  // namespace
+
+std::string Table::Row::rest(size_t field) const {
+  if (field + 1 == fields.size()) return fields[field];
+  const std::string_view tail = std::string_view(text).substr(starts[field]);
+  return std::string(
+      tail.substr(0, starts[fields.size() - 1] - starts[field] + fields.back().size()));
+}
+
+Table::Table(const Path& path, Content content) : Table(readText(path), toText(path), content) {}
+
+Table::Table(std::string_view text, std::string name, Content content) : name_(std::move(name)) {
+  for (size_t line = 1; !text.empty(); ++line) {
+    const size_t end = std::min(text.find('\n'), text.size());
+    std::string_view words = trimmed(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+    // Open3D writes no line end after this heading.
+    if (words.starts_with("# TUM trajectory") && words.find("<qw>") != std::string_view::npos)
+      words.remove_prefix(words.find("<qw>") + 4);
+    const bool comment = startsComment(words) || words.starts_with('%') || words.starts_with("//");
+    if (comment) words.remove_prefix(std::min(words.find_first_not_of("#%/"), words.size()));
+    Row row = splitLine(words, line);
+    if (row.fields.empty()) continue;
+    const bool heading =
+        rows_.empty() && (comment || (content == Content::kNumbers && isHeading(row)));
+    if (heading) {
+      heading_.clear();
+      for (const std::string& field : row.fields) heading_.push_back(lowerCase(field));
+    } else if (!comment) {
+      rows_.push_back(std::move(row));
+    }
+  }
+}
+
+std::string Table::where(const Row& row) const { return concat(name_, ", line ", row.line); }
+
+double Table::number(const Row& row, size_t field) const {
+  const std::string_view text = field < row.fields.size() ? row.fields[field] : std::string_view();
+  if (const auto number = parseNumber(text)) return *number;
+  throw InputError(
+      concat(where(row), ": field ", field + 1, " is ", text.empty() ? "empty" : quotedText(text),
+             ", where a number belongs. Correct it, or make the line a comment with #."));
+}
+
+std::vector<double> Table::numbers(const Row& row) const {
+  std::vector<double> all(row.fields.size());
+  for (size_t field = 0; field < all.size(); ++field) all[field] = number(row, field);
+  return all;
+}
+
+std::vector<double> Table::allNumbers() const {
+  std::vector<double> all;
+  for (const Row& row : rows_) {
+    for (const double number : numbers(row)) all.push_back(number);
+  }
+  return all;
+}
+
+void Table::requireFields(const Row& row, size_t least, size_t most,
+                          std::string_view meaning) const {
+  if (row.fields.size() >= least && row.fields.size() <= most) return;
+  throw InputError(concat(where(row), ": the line has ", countText(row.fields.size(), "field"),
+                          ", and must hold ", meaning,
+                          ". Correct it, or copy the file again if it is cut off."));
+}
+
+}  // namespace tsdf

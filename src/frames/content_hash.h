@@ -1,0 +1,32 @@
+#pragma once
+
+#include "backend/device_access.h"
+#include "base/hash.h"
+
+namespace tsdf {
+
+const LongHash& longHashRule();
+/// What hashBytes() gives for an input of that size that left these lanes.
+Hash finishLongHash(const HashLanes& lanes, size_t bytes);
+
+/// Gathers runs of bytes, and then hashes them all at once, each where it lies.
+class HashQueue {
+ public:
+  /// A run on the device must start on a multiple of 8. `result` must last until run().
+  void add(const void* bytes, size_t size, bool on_device, Hash& result);
+  /// Needs `gpu` if any run is on the device.
+  void run(DeviceAccess* gpu);
+
+ private:
+  struct Runs {
+    std::vector<ByteRun> bytes;
+    std::vector<Hash*> results;
+  };
+
+  Runs on_host_;
+  Runs on_device_;
+  /// Too short for the GPU's hash, and cheap to fetch.
+  Runs short_on_device_;
+};
+
+}  // namespace tsdf

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "base/hash.h"
+#include "frames/pose.h"
+#include "rules/depth_rule.h"
+#include "tsdf/sensor.h"
+#include "tsdf/settings.h"
+
+namespace tsdf {
+
+/// Far above any sensor. Larger images are refused before memory is taken for them.
+constexpr int kMaxImageSide = 16384;
+
+/// One posed depth image. It does not own its pixels.
+struct DepthFrame {
+  const void* depth = nullptr;
+  const Rgba* colors = nullptr;  ///< Null, or one for each depth pixel.
+  DepthType type = DepthType::kUint16;
+  bool on_device = false;
+  int width = 0;
+  int height = 0;
+  double units_per_m = 1000;
+  DepthRange range;
+  Intrinsics intrinsics;
+  Pose world_from_camera;
+  /// For the ledger; see hashContent(). Zero stands for unknown.
+  Hash depth_hash;
+  Hash color_hash;
+
+  [[nodiscard]] size_t pixels() const { return static_cast<size_t>(width) * height; }
+  [[nodiscard]] size_t depthBytes() const {
+    return pixels() * (type == DepthType::kUint16 ? 2 : 4);
+  }
+  /// Needs the pixels in host memory.
+  void hashContent();
+};
+
+void requireValid(const DepthRange& range);
+/// Throws InputError, starting with `where`, unless the numbers can be those of a camera.
+void requireValid(const Intrinsics& intrinsics, const std::string& where);
+
+/// The block that holds a point. Throws InputError where it has no 32-bit coordinates.
+BlockKey blockAt(Double3 point_m, double voxel_size_m);
+
+/// `block - anchor`. Throws InputError unless all within `reach_blocks` of it have packed keys.
+Int3 offsetFromAnchor(BlockKey block, BlockKey anchor, double reach_blocks, double voxel_size_m);
+
+/// The stored values that count as readings, as a view with no camera.
+DepthView readingsOf(const DepthFrame& frame);
+
+/// What the kernels need of a frame. Throws InputError if the frame is not valid.
+DepthView makeView(const DepthFrame& frame, const VolumeSettings& settings, BlockKey anchor);
+
+}  // namespace tsdf

@@ -1,0 +1,37 @@
+#pragma once
+
+// A quick look at a depth frame in host memory.
+
+#include <algorithm>
+
+#include "frames/depth_frame.h"
+
+namespace tsdf {
+
+/// Calls `visit(depth_m)` for the readings on a sparse grid, and returns the pixels per grid point.
+template <typename Visit>
+double sampleReadings(const DepthFrame& frame, int points_per_side, const Visit& visit) {
+  const DepthView view = readingsOf(frame);
+  const int stride = std::max(std::min(frame.width, frame.height) / points_per_side, 1);
+  for (int row = stride / 2; row < frame.height; row += stride) {
+    for (int column = stride / 2; column < frame.width; column += stride) {
+      const float raw = rawAt(view, row * frame.width + column);
+      if (isReading(view, raw)) visit(raw / frame.units_per_m);
+    }
+  }
+  return static_cast<double>(stride) * stride;
+}
+
+/// Roughly the memory of the blocks that the frame would make in an empty volume.
+inline double bytesToFuse(const DepthFrame& frame, const VolumeSettings& settings) {
+  double squares_m2 = 0;
+  const double pixels_each = sampleReadings(frame, 24, [&](double m) { squares_m2 += m * m; });
+  const double area_m2 =
+      squares_m2 * pixels_each / std::fabs(frame.intrinsics.fx * frame.intrinsics.fy);
+  const double block_m = kBlockSide * settings.voxel_size_m;
+  const double blocks = area_m2 / (block_m * block_m) * (1 + 3 * settings.truncation_m / block_m);
+  return blocks * kBlockVoxels *
+         static_cast<double>(sizeof(Voxel) + (frame.colors != nullptr ? sizeof(ColorVoxel) : 0));
+}
+
+}  // namespace tsdf

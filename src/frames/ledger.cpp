@@ -1,0 +1,62 @@
+#include "frames/ledger.h"
+
+#include <algorithm>
+
+namespace tsdf {
+
+FrameRecord FrameRecord::of(const DepthFrame& frame) {
+  FrameRecord record;
+  record.content = frame.depth_hash;
+  record.color = frame.color_hash;
+  record.kind = frame.type == DepthType::kUint16 ? FrameKind::kUint16Depth : FrameKind::kFloatDepth;
+  record.width = frame.width;
+  record.height = frame.height;
+  record.has_color = frame.colors != nullptr ? 1 : 0;
+  record.setPose(frame.world_from_camera);
+  const auto& [fx, fy, cx, cy] = frame.intrinsics;
+  record.intrinsics = {fx, fy, cx, cy};
+  record.units_per_m = frame.units_per_m;
+  record.min_depth_m = frame.range.min_m;
+  record.max_depth_m = frame.range.max_m;
+  return record;
+}
+
+FrameRecord FrameRecord::of(const ScanFrame& scan) {
+  FrameRecord record;
+  record.content = scan.content_hash;
+  record.color = scan.color_hash;
+  record.kind = FrameKind::kScan;
+  record.width = static_cast<uint32_t>(scan.count);
+  record.height = 1;
+  record.has_color = scan.colors != nullptr ? 1 : 0;
+  record.setPose(scan.world_from_sensor);
+  record.intrinsics = {static_cast<double>(scan.viewing), scan.view_m.x, scan.view_m.y,
+                       scan.view_m.z};
+  record.units_per_m = 1;
+  record.min_depth_m = scan.range.min_m;
+  record.max_depth_m = scan.range.max_m;
+  return record;
+}
+
+void FrameRecord::setPose(const Pose& pose) {
+  const auto& [x, y, z] = pose.rotation;
+  const Double3& t = pose.translation_m;
+  world_from_sensor = {x.x, x.y, x.z, t.x, y.x, y.y, y.z, t.y, z.x, z.y, z.z, t.z};
+}
+
+uint64_t VolumeHeader::frameCount() const {
+  uint64_t count = 0;
+  for (const auto& [record, times] : ledger) count += times;
+  return count;
+}
+
+bool VolumeHeader::hasScans() const {
+  return std::ranges::any_of(
+      ledger, [](const auto& entry) { return entry.first.kind == FrameKind::kScan; });
+}
+
+bool VolumeHeader::hasColor() const {
+  return std::ranges::any_of(ledger, [](const auto& entry) { return entry.first.has_color != 0; });
+}
+
+}  // namespace tsdf

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <map>
+
+#include "frames/scan_frame.h"
+
+namespace tsdf {
+
+// NOLINTNEXTLINE(performance-enum-size): the volume file stores 32 bits.
+enum class FrameKind : uint32_t { kUint16Depth, kFloatDepth, kScan };
+
+/// All that decides what a frame adds to a volume. Equal records add equal samples.
+struct FrameRecord {
+  Hash content;
+  Hash color;  ///< Zero without colour.
+  FrameKind kind = FrameKind::kUint16Depth;
+  uint32_t width = 0;  ///< For a scan, its points.
+  uint32_t height = 0;
+  uint32_t has_color = 0;
+  std::array<double, 12> world_from_sensor{};  ///< 3x4, by rows.
+  std::array<double, 4> intrinsics{};  ///< fx, fy, cx, cy. For a scan: its Viewing and view_m.
+  double units_per_m = 0;
+  double min_depth_m = 0;
+  double max_depth_m = 0;
+
+  static FrameRecord of(const DepthFrame& frame);
+  static FrameRecord of(const ScanFrame& scan);
+  [[nodiscard]] Pose pose() const { return Pose::fromRows(world_from_sensor); }
+  void setPose(const Pose& pose);
+
+  friend auto operator<=>(const FrameRecord&, const FrameRecord&) = default;
+};
+static_assert(sizeof(FrameRecord) == 200, "The volume file stores records as they are");
+
+/// The frames in a volume, and how many times each was fused.
+using Ledger = std::map<FrameRecord, uint64_t>;
+
+/// What is known of a volume besides its blocks.
+struct VolumeHeader {
+  VolumeSettings settings;
+  bool carved = false;
+  Ledger ledger;
+
+  [[nodiscard]] uint64_t frameCount() const;
+  [[nodiscard]] bool hasColor() const;
+  [[nodiscard]] bool hasScans() const;
+};
+
+}  // namespace tsdf

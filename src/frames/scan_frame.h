@@ -1,0 +1,34 @@
+#pragma once
+
+#include "frames/depth_frame.h"
+#include "rules/scan_rule.h"
+
+namespace tsdf {
+
+/// Far above any one scan. Larger clouds are refused before memory is taken for them.
+constexpr size_t kMaxScanPoints = size_t{1} << 28;
+
+/// One posed point cloud. It does not own its points.
+struct ScanFrame {
+  const Float3* points_m = nullptr;  ///< In the sensor's frame.
+  const Float3* normals = nullptr;   ///< Null, or one for each point.
+  const Rgba* colors = nullptr;      ///< Null, or one for each point.
+  size_t count = 0;
+  bool on_device = false;
+  /// Of the distance from the frame's origin. Points beyond kScanReachVoxels never count.
+  DepthRange range;
+  Viewing viewing = Viewing::kFromOrigin;
+  /// For Viewing::kAlongDirection, in the sensor's frame. Its length is that of the rays.
+  Double3 view_m{};
+  Pose world_from_sensor;
+  Hash content_hash;
+  Hash color_hash;
+
+  /// Needs the points in host memory.
+  void hashContent();
+};
+
+/// What the kernels need of a scan. Throws InputError if it is not valid.
+ScanView makeView(const ScanFrame& scan, const VolumeSettings& settings, BlockKey anchor);
+
+}  // namespace tsdf

@@ -1,0 +1,79 @@
+#include "mesh/streamed_mesh.h"
+
+#include <utility>
+
+#include "blocks/stream_adapters.h"
+#include "mesh/mesh_edits.h"
+
+namespace tsdf {
+namespace {
+
+/// Larger parts are no quicker.
+constexpr size_t kMaxPartBytes = size_t{64} << 20;
+
+bool mayPassFloatReach(const BlockView& block) {
+  const Int3 steps = greaterEach(block.key, -block.key);
+  return std::max({steps.x, steps.y, steps.z}) + 2 > kFloatReachVoxels / kBlockSide;
+}
+
+}  // namespace
+
+StreamedMesh::StreamedMesh(Mesh whole)
+    : vertices_(whole.vertices.size()),
+      triangles_(whole.triangles.size()),
+      farthest_m_(farthestCoordinateM(whole)) {
+  parts_.push_back(std::move(whole));
+}
+
+StreamedMesh::StreamedMesh(BlockSource blocks, const MeshRule& rule, size_t free_bytes) {
+  const auto left_after = [&](size_t bytes) { return free_bytes - std::min(free_bytes, bytes); };
+  const size_t window_bytes = std::max(left_after(streamBytes()) / 2, 4 * kMegabyte);
+  limits_ = {window_bytes, std::min(kMaxPartBytes, window_bytes / 16)};
+  // Strips take four streams, and a quarter of the window.
+  const size_t most_kept_bytes =
+      std::min(window_bytes / 2, left_after(4 * streamBytes() + window_bytes / 2));
+  size_t kept_bytes = 0;
+  const auto keeps = [&] { return kept_bytes <= most_kept_bytes; };
+  meshInParts(blocks, rule, limits_, [&](const MeshPart& part) {
+    vertices_ += part.vertices;
+    triangles_ += part.triangles;
+    // Counting takes half the time of making.
+    if (!keeps() && (farthest_m_ > kFloatReachVoxels * rule.voxel_size_m ||
+                     std::ranges::none_of(part.blocks, mayPassFloatReach)))
+      return;
+    const Mesh& made = parts_.emplace_back(part.make());
+    farthest_m_ = std::max(farthest_m_, farthestCoordinateM(made));
+    kept_bytes += arrayBytes(made.vertices) + arrayBytes(made.triangles);
+    if (!keeps()) parts_.clear();
+  });
+  if (keeps()) return;
+  remake_ = [blocks = std::move(blocks), rule, limits = limits_](const MeshTaker& take) {
+    platform::trimHeap();
+    meshInParts(blocks, rule, limits, take);
+  };
+}
+
+void StreamedMesh::forEachPart(const std::function<void(const Mesh&)>& visit) const {
+  if (remake_) remake_([&](const MeshPart& part) { visit(part.make()); });
+  for (const Mesh& part : parts_) visit(part);
+}
+
+Mesh StreamedMesh::joined(const MemoryBudget& memory, size_t extra_bytes, const std::string& what,
+                          const std::string& other_cure) {
+  const size_t joining_bytes =
+      remake_ ? bytes() + std::min(limits_.window_bytes, bytes()) + streamBytes() : 0;
+  memory.require(
+      joining_bytes + extra_bytes,
+      concat(what, " takes the whole mesh of ", countText(triangles_, "triangle"), ", and so"),
+      other_cure);
+  if (parts_.size() == 1) return std::move(std::exchange(parts_, {})[0]);
+  Mesh mesh;
+  mesh.vertices.reserve(vertices_);
+  mesh.triangles.reserve(triangles_);
+  if (remake_)
+    std::exchange(remake_, nullptr)([&](const MeshPart& part) { appendPart(mesh, part.make()); });
+  for (Mesh& part : std::exchange(parts_, {})) appendPart(mesh, std::move(part));
+  return mesh;
+}
+
+}  // namespace tsdf

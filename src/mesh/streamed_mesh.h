@@ -1,0 +1,39 @@
+#pragma once
+
+#include "base/memory_budget.h"
+#include "mesh/mesher.h"
+
+namespace tsdf {
+
+/// A mesh of any size, as the parts that meshInParts() gives. They are kept if they fit in memory,
+/// and otherwise are made again for each reader.
+class StreamedMesh {
+ public:
+  explicit StreamedMesh(Mesh whole);
+  /// Reads the volume once, to learn the mesh's size. The source must outlive this.
+  StreamedMesh(BlockSource blocks, const MeshRule& rule, size_t free_bytes);
+
+  [[nodiscard]] uint64_t vertices() const { return vertices_; }
+  [[nodiscard]] uint64_t triangles() const { return triangles_; }
+  /// As farthestCoordinateM(). Of a mesh that is not kept, only the side of kFloatReachVoxels is
+  /// right.
+  [[nodiscard]] double farthestM() const { return farthest_m_; }
+  [[nodiscard]] size_t bytes() const { return meshBytes(vertices_, triangles_); }
+
+  void forEachPart(const std::function<void(const Mesh&)>& visit) const;
+  /// Leaves this one with no parts. First it throws as MemoryBudget::require() does, unless there
+  /// is room for the mesh and `extra_bytes`. `what` needs them.
+  [[nodiscard]] Mesh joined(const MemoryBudget& memory, size_t extra_bytes, const std::string& what,
+                            const std::string& other_cure);
+
+ private:
+  uint64_t vertices_ = 0;
+  uint64_t triangles_ = 0;
+  double farthest_m_ = 0;
+  std::vector<Mesh> parts_;
+  /// Null if the parts are kept.
+  std::function<void(const MeshTaker&)> remake_;
+  MeshLimits limits_;
+};
+
+}  // namespace tsdf

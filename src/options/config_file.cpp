@@ -1,0 +1,72 @@
+#include "options/config_file.h"
+
+#include <yaml-cpp/yaml.h>
+
+#include "base/file.h"
+#include "formats/text/text_file.h"
+
+namespace tsdf {
+namespace {
+
+std::vector<std::string> scalarsOf(const YAML::Node& node, const std::string& origin,
+                                   int depth = 0) {
+  if (node.IsScalar()) return {node.Scalar()};
+  // Two levels hold a matrix; more, or a list that holds itself, is a mistake.
+  if (!node.IsSequence() || node.size() == 0 || depth == 2) {
+    throw InputError(origin + ": there is no value. Write it after the colon, on the same line.");
+  }
+  std::vector<std::string> all;
+  for (const YAML::Node& item : node) {
+    for (std::string& scalar : scalarsOf(item, origin, depth + 1)) all.push_back(std::move(scalar));
+  }
+  return all;
+}
+
+/// A file may be named where numbers would do too, as in `intrinsics: 525,525,320,240`.
+bool namesPath(const Option& option, const std::string& text) {
+  if (option.value == "FILE" || option.value == "DIR") return !text.empty();
+  return option.value.starts_with("FILE|") && !isNumberList(text);
+}
+
+YAML::Node parse(const Path& file) {
+  // An empty file is a config that sets nothing.
+  if (InputFile(file).size() == 0) return {};
+  try {
+    return YAML::Load(readText(file));
+  } catch (const YAML::Exception& error) {
+    throw InputError(concat(file, ", line ", error.mark.line + 1, ": this is not valid YAML: ",
+                            error.msg, ". Write one `option: value` on each line."));
+  }
+}
+
+}  // namespace
+
+OptionValues readConfig(const Path& file, std::span<const OptionGroup> groups) {
+  const YAML::Node root = parse(file);
+  if (!root.IsMap() && !root.IsNull()) {
+    throw InputError(
+        concat(file, ": this is not a list of options. Write one `option: value` on each line."));
+  }
+  OptionValues values;
+  for (const auto& entry : root) {
+    const std::string& key = entry.first.Scalar();
+    const std::string where = concat(file, ", line ", entry.first.Mark().line + 1);
+    const Option* option = findOption(groups, key);
+    if (option == nullptr || key == "config") {
+      throw InputError(concat(where, ": the key ", quotedText(key),
+                              " cannot be set here. Did you mean '", nearestName(groups, key),
+                              "'?"));
+    }
+    if (values.has(key)) throw InputError(concat(where, ": '", key, "' is set twice. Keep one."));
+    const std::string origin = concat(where, ": ", key);
+    std::vector<std::string> texts = scalarsOf(entry.second, origin);
+    if (!option->repeatable) texts = {join(texts, ",")};
+    for (const std::string& text : texts) {
+      values.add(key, namesPath(*option, text) ? toText(file.parent_path() / pathOf(text)) : text,
+                 origin);
+    }
+  }
+  return values;
+}
+
+}  // namespace tsdf

@@ -1,0 +1,182 @@
+#include "options/fusion_options.h"
+
+#include "datasets/folder.h"
+#include "formats/text/table.h"
+#include "options/config_file.h"
+
+namespace tsdf {
+namespace {
+
+using Sign = OptionValues::Sign;
+
+OptionGroup volumeOptions() {
+  return {"Volume",
+          {{"voxel", "M", "voxel size in metres (default: by layout; 0.01 for a room)"},
+           {"truncation", "M",
+            "half the width of the band around a surface, from 1 to 64 voxels (default: 4 voxels)"},
+           {"weighting", "constant|sensor",
+            "sensor trusts far, oblique and hidden samples less (default: constant)"},
+           {"cloud-method", "surface|ray",
+            "a point gives distances to its plane, or along its ray (default: surface)"},
+           {"carve", "", "go over the frames again and clear what they saw through"}}};
+}
+
+OptionGroup inputOptions() {
+  return {"Input",
+          {{"min-depth", "M", "ignore nearer readings (default: by layout)"},
+           {"max-depth", "M", "ignore farther readings (default: by layout; 4 for a room)"},
+           {"frames", "START:STOP:STEP", "the frames to take from each dataset, as a Python slice"},
+           {"no-color", "", "fuse geometry only"},
+           {"skip-bad-frames", "", "go on past frames whose files cannot be read"}}};
+}
+
+OptionGroup imageOptions() {
+  return {
+      "Depth images",
+      {{"depth-scale", "N", "the stored value of one metre (default: by layout)"},
+       {"intrinsics", "FILE|fx,fy,cx,cy",
+        "the depth camera, in pixels, or a folder with a file for each frame"},
+       {"distortion", "k1,k2,p1,p2,...", "its radial and tangential distortion, in OpenCV's order"},
+       {"fisheye", "k1,k2,k3,k4", "its distortion, if it is a fisheye"},
+       {"depth-is-range", "", "the images hold distances along the rays, not z"},
+       {"masks", "DIR",
+        "images that are black where depth is to be ignored, or one for all frames"},
+       {"confidence", "DIR", "images of each reading's confidence"},
+       {"min-confidence", "N", "ignore readings with less (default: 1)"},
+       {"color", "DIR", "the colour images (default: by layout)"},
+       {"color-intrinsics", "FILE|fx,fy,cx,cy",
+        "the colour camera (default: the depth camera's view)"},
+       {"color-distortion", "k1,k2,p1,p2,...", "its distortion"},
+       {"color-extrinsic", "FILE|tx,ty,tz,qx,qy,qz,qw", "its pose in the depth camera's frame"}}};
+}
+
+OptionGroup poseOptions() {
+  return {
+      "Poses",
+      {{"poses", "FILE", "sensor-to-world poses, or a folder with a file for each"},
+       {"invert-poses", "", "the poses are world-to-sensor"},
+       {"camera-axes", "opencv|opengl",
+        "the poses' camera looks along +z with y down, or along -z with y up (default: by layout)"},
+       {"quaternion-order", "xyzw|wxyz",
+        "in a pose file whose heading does not say (default: xyzw)"},
+       {"extrinsic", "FILE|tx,ty,tz,qx,qy,qz,qw",
+        "the sensor's pose on the body that the poses are for"},
+       {"time-offset", "S", "add this to a frame's time to find its pose (default: 0)"},
+       {"max-time-gap", "S", "interpolate no pose across a longer gap (default: 0.25)"}}};
+}
+
+ScanReading readScanOptions(const OptionValues& values) {
+  const auto vector = [&](std::string_view name) {
+    const std::vector<double> n = values.numbers(name, 3);
+    return n.empty() ? std::nullopt : std::optional(Double3{n[0], n[1], n[2]});
+  };
+  const ScanReading reading{values.choice<CloudFrame>("cloud-frame"), vector("sensor-position"),
+                            vector("view-direction"), values.flag("deskew")};
+  if (reading.view_direction == Double3{}) values.refuse("view-direction", "a direction");
+  if (reading.view_direction && reading.sensor_position_m) {
+    throw InputError(
+        "--sensor-position and --view-direction both say where the sensor was. Keep one.");
+  }
+  return reading;
+}
+
+std::optional<Lens> readLens(const OptionValues& values, const std::string& name) {
+  const std::optional<std::string> text = values.text(name);
+  if (!text) return std::nullopt;
+  const std::vector<double> terms = Table(*text, "--" + name, Table::Content::kWords).allNumbers();
+  return Lens::of(terms, name == "fisheye", "--" + name);
+}
+
+void readImageOptions(const OptionValues& values, DatasetOptions& options) {
+  options.depth_scale = values.number("depth-scale", Sign::kPositive);
+  options.intrinsics = values.text("intrinsics");
+  if (values.has("distortion") && values.has("fisheye"))
+    throw InputError("--distortion and --fisheye both describe the lens. Keep one.");
+  options.lens = readLens(values, values.has("fisheye") ? "fisheye" : "distortion");
+  options.depth_is_range = values.flag("depth-is-range");
+  options.masks = values.path("masks");
+  options.confidence = values.path("confidence");
+  options.min_confidence =
+      values.number("min-confidence", Sign::kNotNegative).value_or(options.min_confidence);
+  options.no_color = values.flag("no-color");
+  if (!options.no_color) options.color = values.path("color");
+  options.color_intrinsics = values.text("color-intrinsics");
+  options.color_lens = readLens(values, "color-distortion");
+  options.color_extrinsic = values.text("color-extrinsic");
+}
+
+DatasetOptions readDatasetOptions(const OptionValues& values) {
+  DatasetOptions options;
+  readImageOptions(values, options);
+  options.skip_bad_frames = values.flag("skip-bad-frames");
+  options.poses = values.path("poses");
+  options.invert_poses = values.flag("invert-poses");
+  options.axes = values.choice<CameraAxes>("camera-axes");
+  options.quaternion_order =
+      values.choice<QuaternionOrder>("quaternion-order").value_or(options.quaternion_order);
+  options.extrinsic = values.text("extrinsic");
+  options.scans = readScanOptions(values);
+  options.time_offset_s = values.number("time-offset", Sign::kAny).value_or(options.time_offset_s);
+  options.max_time_gap_s =
+      values.number("max-time-gap", Sign::kNotNegative).value_or(options.max_time_gap_s);
+  return options;
+}
+
+InputOptions readInputOptions(const Path& path, const OptionValues& values) {
+  std::string as_given;
+  for (const OptionGroup& group : fusionOptionGroups()) {
+    for (const Option& option : group.options)
+      as_given += concat(option.name, "=", values.text(option.name).value_or(""), "\n");
+  }
+  return {path,
+          readDatasetOptions(values),
+          values.number("min-depth", Sign::kNotNegative),
+          values.number("max-depth", Sign::kPositive),
+          FrameSlice::parse(values.text("frames").value_or(":")),
+          !values.flag("no-color"),
+          as_given};
+}
+
+}  // namespace
+
+OptionGroup cloudOptions() {
+  return {"Point clouds",
+          {{"cloud-frame", "sensor|world|viewpoint",
+            "what the points are relative to (default: sensor)"},
+           {"sensor-position", "X,Y,Z", "where the sensor was, in the cloud's coordinates"},
+           {"view-direction", "X,Y,Z", "which way a far sensor looked, in the cloud's coordinates"},
+           {"deskew", "", "undo the motion during a sweep, by each point's time"}}};
+}
+
+std::vector<OptionGroup> fusionOptionGroups() {
+  return {volumeOptions(), inputOptions(), poseOptions(), imageOptions(), cloudOptions()};
+}
+
+OptionGroup machineOptions() {
+  return {"Machine (the result is the same)",
+          {{"backend", "auto|cpu|cuda", "where to fuse (default: auto)"}}};
+}
+
+FusionOptions readFusionOptions(const std::vector<Path>& datasets, const OptionValues& values) {
+  FusionOptions options;
+  OptionValues shared = values;
+  for (const Path& path : datasets) {
+    OptionValues own = values;
+    if (const Path config = Folder(path).find({"tsdf_fuse.yaml", "tsdf_fuse.yml"});
+        !config.empty()) {
+      own.fillFrom(readConfig(config, fusionOptionGroups()));
+    }
+    options.inputs.push_back(readInputOptions(path, own));
+    shared.requireAgreement(own, volumeOptions());
+    shared.fillFrom(own);
+  }
+  options.voxel_size_m = shared.number("voxel", Sign::kPositive);
+  options.truncation_m = shared.number("truncation", Sign::kPositive);
+  options.weighting = shared.choice<Weighting>("weighting");
+  options.cloud_method = shared.choice<CloudMethod>("cloud-method");
+  options.carve = shared.flag("carve");
+  options.backend = values.choice<BackendKind>("backend").value_or(BackendKind::kAuto);
+  return options;
+}
+
+}  // namespace tsdf

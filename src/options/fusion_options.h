@@ -1,0 +1,72 @@
+#pragma once
+
+#include "backend/backend.h"
+#include "base/memory_budget.h"
+#include "datasets/dataset.h"
+#include "options/frame_slice.h"
+#include "options/option_values.h"
+
+namespace tsdf {
+
+/// One dataset, and what to take from it.
+struct InputOptions {
+  Path path;
+  DatasetOptions dataset{};
+  std::optional<double> min_depth_m{};
+  std::optional<double> max_depth_m{};
+  FrameSlice frames{};
+  bool color = true;
+  /// The options that it was given, as text.
+  std::string as_given{};
+};
+
+/// One of some equal shares of a run's frames. Each is a stretch, since neighbours see the same
+/// blocks.
+struct Shard {
+  size_t index = 0;
+  size_t count = 1;
+
+  template <typename Item>
+  [[nodiscard]] std::span<const Item> of(std::span<const Item> all) const {
+    const size_t first = all.size() * index / count;
+    return all.subspan(first, all.size() * (index + 1) / count - first);
+  }
+};
+
+/// What the user asks of a fusion. What is left open comes from the datasets.
+struct FusionOptions {
+  std::vector<InputOptions> inputs;
+  std::optional<double> voxel_size_m;
+  std::optional<double> truncation_m;
+  std::optional<Weighting> weighting;
+  std::optional<CloudMethod> cloud_method;
+  bool carve = false;
+  /// These take the place of the datasets' default ranges.
+  std::optional<DepthRange> image_range;
+  std::optional<DepthRange> scan_range;
+  BackendKind backend = BackendKind::kAuto;
+  BackendOptions tuning;
+  std::optional<Shard> shard;
+
+  /// With no bound, the whole volume stays in the back end, and the rest of these do not count.
+  MemoryBudget memory;
+  /// By default, most of what is free.
+  std::optional<size_t> gpu_memory_bytes;
+  /// The folder for blocks that do not fit in memory.
+  Path scratch;
+  /// The checkpoint's folder, if there is to be one.
+  Path checkpoint;
+  double checkpoint_interval_s = 0;
+};
+
+/// The options that decide a volume's content.
+std::vector<OptionGroup> fusionOptionGroups();
+/// The one of those groups that is only for point clouds.
+OptionGroup cloudOptions();
+/// Those that never change a result.
+OptionGroup machineOptions();
+
+/// A dataset's own tsdf_fuse.yaml fills in what `values` leaves open.
+FusionOptions readFusionOptions(const std::vector<Path>& datasets, const OptionValues& values);
+
+}  // namespace tsdf

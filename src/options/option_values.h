@@ -1,0 +1,81 @@
+#pragma once
+
+// Options by name, as text. The command line, config files and Python all give them this way, so
+// each option is declared, explained and checked in one place.
+
+#include <map>
+#include <optional>
+#include <span>
+
+#include "frames/settings.h"
+
+namespace tsdf {
+
+struct Option {
+  std::string_view name;
+  /// What the help calls its value; empty for a switch. In a config file, a value called FILE or
+  /// DIR is relative to that file.
+  std::string_view value;
+  std::string_view help;
+  char letter = 0;
+  bool repeatable = false;
+};
+
+struct OptionGroup {
+  std::string_view title;
+  std::vector<Option> options;
+};
+
+/// The getters throw InputError, naming the option and where it was set, for a bad value.
+class OptionValues {
+ public:
+  /// `origin` is how messages name this setting, such as "--voxel" or "room.yaml: voxel".
+  void add(const std::string& name, std::string text, std::string origin);
+  /// Takes from `defaults` what is not set here.
+  void fillFrom(const OptionValues& defaults);
+  /// Throws InputError if both set one of the options, to different values.
+  void requireAgreement(const OptionValues& other, const OptionGroup& group) const;
+
+  [[nodiscard]] bool has(std::string_view name) const { return values_.contains(name); }
+  [[nodiscard]] bool flag(std::string_view name) const;
+  [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
+  [[nodiscard]] std::optional<Path> path(std::string_view name) const;
+  [[nodiscard]] std::vector<Path> paths(std::string_view name) const;
+
+  enum class Sign : uint8_t { kAny, kNotNegative, kPositive };
+  /// Finite.
+  [[nodiscard]] std::optional<double> number(std::string_view name, Sign sign) const;
+  [[nodiscard]] std::optional<int64_t> integer(std::string_view name, int64_t least,
+                                               int64_t most) const;
+  /// Such as 512M or 1.5G, in powers of 1024. It must be at least `least`, a whole number of M.
+  [[nodiscard]] std::optional<size_t> bytes(std::string_view name, size_t least) const;
+  /// Exactly `count` finite numbers, or none if the option is not set.
+  [[nodiscard]] std::vector<double> numbers(std::string_view name, size_t count) const;
+
+  template <typename Enum>
+  [[nodiscard]] std::optional<Enum> choice(std::string_view name) const {
+    const std::optional<std::string> word = text(name);
+    return word ? std::optional(parseName<Enum>(lowerCase(*word), origin(name))) : std::nullopt;
+  }
+
+  [[noreturn]] void refuse(std::string_view name, std::string_view expected) const;
+
+ private:
+  struct Setting {
+    std::vector<std::string> texts;
+    std::string origin;
+  };
+
+  [[nodiscard]] const std::string& origin(std::string_view name) const {
+    return values_.find(name)->second.origin;
+  }
+
+  std::map<std::string, Setting, std::less<>> values_;
+};
+
+/// The option of that name, or null.
+const Option* findOption(std::span<const OptionGroup> groups, std::string_view name);
+/// The name that is the fewest edits away.
+std::string nearestName(std::span<const OptionGroup> groups, std::string_view name);
+
+}  // namespace tsdf

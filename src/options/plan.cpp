@@ -1,0 +1,132 @@
+#include "options/plan.h"
+
+#include "frames/settings.h"
+#include "sources/frame_survey.h"
+
+namespace tsdf {
+namespace {
+
+DepthRange chooseRange(const Dataset& dataset, const InputOptions& input,
+                       const FusionOptions& options) {
+  const DepthRange usual =
+      (dataset.scans ? options.scan_range : options.image_range).value_or(dataset.default_range);
+  const DepthRange range{input.min_depth_m.value_or(usual.min_m),
+                         input.max_depth_m.value_or(usual.max_m)};
+  if (range.min_m >= 0 && range.min_m <= range.max_m) return range;
+  throw InputError(concat(dataset.path, ": the range would be from ", range.min_m, " to ",
+                          range.max_m, " m. Give a --min-depth from 0 up to --max-depth."));
+}
+
+// Defaults come from the whole dataset, so that every choice of frames gets the same grid.
+
+double defaultVoxelM(const Dataset& dataset) {
+  if (dataset.default_voxel_m > 0) return dataset.default_voxel_m;
+  for (const FrameSource& source : dataset.frames) {
+    if (!source.skip_reason.empty()) continue;
+    LoadedFrame loaded;
+    loadFrame({&dataset, &source, {}, false}, loaded);
+    if (loaded.scan && !loaded.scan->points_m.empty()) return voxelSizeForSpacing(*loaded.scan);
+  }
+  return voxelSizeForSpacing({});
+}
+
+/// For depth images in no known unit. Percentiles pass over stereo's wild outliers, and the sky.
+void deriveDefaults(Dataset& dataset) {
+  std::vector<FrameJob> jobs;
+  for (const FrameSource& source : dataset.frames) {
+    if (source.skip_reason.empty()) jobs.push_back({&dataset, &source, {}, false});
+  }
+  DepthSurvey survey = surveyDepths(jobs);
+  dataset.default_voxel_m = Dataset().default_voxel_m;
+  if (survey.depths_m.empty()) return;
+  // A marker for the sky may fill most of an image.
+  const double farthest_m = 1000 * survey.percentileM(0.05);
+  std::erase_if(survey.depths_m, [&](double depth_m) { return depth_m > farthest_m; });
+  const double median_m = survey.percentileM(0.5);
+  dataset.default_voxel_m = roundUpNicely(median_m / 300);
+  dataset.default_range = {0,
+                           roundUpNicely(std::min(1.2 * survey.percentileM(0.95), 4 * median_m))};
+  dataset.notes.push_back(concat("the default voxel and range suit its median depth, ", median_m));
+}
+
+/// What is wrong only when several datasets are given at once.
+void requireConsistent(const FusionPlan& plan) {
+  size_t unplaced = 0;
+  for (const auto& dataset : plan.datasets) {
+    const Dataset& first = *plan.datasets.front();
+    const std::optional<Path>& poses = dataset->options.poses;
+    const bool is_lone_cloud = dataset->scans && dataset->frames.size() == 1;
+    if (dataset->path != first.path && poses && poses == first.options.poses &&
+        (is_lone_cloud || dataset->layout != first.layout)) {
+      throw InputError(concat(dataset->path, ": --poses would place both this and ", first.path,
+                              ". Put clouds in one folder, or name each dataset's poses in a "
+                              "tsdf_fuse.yaml beside it."));
+    }
+    const ScanReading scans = dataset->scans.value_or(ScanReading{});
+    if (is_lone_cloud && !scans.has_poses && !scans.frame && !dataset->options.extrinsic &&
+        ++unplaced > 1) {
+      throw InputError(concat(
+          dataset->path,
+          ": there are several clouds but no poses, so they would pile up at the origin. Name "
+          "their folder, with --poses; or pass --cloud-frame world if they are in world "
+          "coordinates already."));
+    }
+  }
+}
+
+void chooseFrames(const Dataset& dataset, const InputOptions& input, const Observer& observer,
+                  FusionPlan& plan) {
+  const std::vector<size_t> chosen = input.frames.indices(dataset.frames.size());
+  if (chosen.empty()) {
+    throw InputError(concat(dataset.path, ": --frames chooses none of its ",
+                            countText(dataset.frames.size(), "frame"), ". They count from 0."));
+  }
+  const size_t earlier_jobs = plan.jobs.size();
+  for (const size_t index : chosen) {
+    const FrameSource& source = dataset.frames[index];
+    if (source.skip_reason.empty()) {
+      plan.jobs.push_back({&dataset, &source, plan.ranges.back(), input.color, plan.jobs.size()});
+    } else {
+      ++plan.frames_skipped;
+      observer.warn(concat(source.file, ": skipped: ", source.skip_reason));
+    }
+  }
+  if (plan.jobs.size() > earlier_jobs) return;
+  const FrameSource& first = dataset.frames[chosen.front()];
+  throw InputError(concat(dataset.path, ": every frame was skipped, such as ",
+                          first.file.filename(), ": ", first.skip_reason,
+                          first.skip_reason.starts_with("no pose") ? ". Check the poses." : ""));
+}
+
+}  // namespace
+
+bool FusionPlan::hasScans() const {
+  return std::ranges::any_of(datasets,
+                             [](const auto& dataset) { return dataset->scans.has_value(); });
+}
+
+FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
+  FusionPlan plan;
+  double default_voxel_m = 0;
+  for (const InputOptions& input : options.inputs) {
+    Dataset opened = openDataset(input.path, input.dataset);
+    if (!opened.scans && opened.default_voxel_m == 0 &&
+        !(options.voxel_size_m && (input.max_depth_m || options.image_range)))
+      deriveDefaults(opened);
+    const Dataset& dataset =
+        *plan.datasets.emplace_back(std::make_shared<Dataset>(std::move(opened)));
+    for (const std::string& warning : dataset.warnings) observer.warn(warning);
+    plan.ranges.push_back(chooseRange(dataset, input, options));
+    chooseFrames(dataset, input, observer, plan);
+    // The coarsest, since a street at a room's resolution would not fit.
+    if (!options.voxel_size_m) default_voxel_m = std::max(default_voxel_m, defaultVoxelM(dataset));
+  }
+  requireConsistent(plan);
+  plan.settings =
+      validated({options.voxel_size_m.value_or(default_voxel_m), options.truncation_m.value_or(0),
+                 options.weighting.value_or(Weighting::kConstant),
+                 options.cloud_method.value_or(CloudMethod::kSurface)});
+  return plan;
+}
+
+}  // namespace tsdf

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "base/stopwatch.h"
+#include "run/carving_order.h"
+#include "run/fusion_tally.h"
+
+namespace tsdf {
+
+/// All of a run's progress but its blocks.
+struct RunState {
+  FusionTally tally;
+  CarvingProgress carving;
+};
+
+/// A folder from which a killed run goes on. It holds the run's spilled blocks, and a state file
+/// that says which of them count. Saving appends to the first and then replaces the second, so at
+/// every moment the folder holds one whole checkpoint.
+class Checkpoint {
+ public:
+  /// Makes the folder or reads it. Throws InputError if it is in use, or is of other frames or
+  /// settings. `jobs` are those of this process.
+  Checkpoint(const Path& folder, const FusionPlan& plan, std::span<const FrameJob> jobs,
+             const FusionOptions& options);
+  Checkpoint(const Checkpoint&) = delete;
+  Checkpoint& operator=(const Checkpoint&) = delete;
+  /// Leaves the last checkpoint and nothing else, or no folder if there is none.
+  ~Checkpoint();
+
+  [[nodiscard]] const Path& folder() const { return folder_; }
+  /// The run spills into these, which start with the blocks of the last checkpoint.
+  [[nodiscard]] const std::shared_ptr<BlockRuns>& runs() const { return runs_; }
+  /// The rest of the last checkpoint, once.
+  void restore(RunState& state, Ledger& ledger);
+
+  [[nodiscard]] bool isDue() const { return since_saved_.seconds() >= interval_s_; }
+  /// All the run's blocks must be in runs().
+  void save(const RunState& state, const Ledger& ledger);
+  /// For when the outputs are written.
+  void discard();
+
+ private:
+  void read(std::span<const FrameJob> jobs);
+  void makeRuns(std::vector<Run> runs);
+  [[nodiscard]] Path blocksPath(uint64_t number) const;
+  /// Of the files of blocks, it keeps the saved one and that one.
+  void removeStrays(uint64_t number) const;
+
+  Path folder_;
+  double interval_s_;
+  /// Of what must not change, and of what shows that the frames have not.
+  Hash settings_;
+  Hash inputs_;
+  std::unique_ptr<DiskFile> lock_;
+  std::shared_ptr<BlockRuns> runs_;
+  /// Files of blocks count from 1.
+  uint64_t newest_file_ = 0;
+  uint64_t saved_file_ = 0;
+  uint64_t saved_bytes_ = 0;
+  RunState state_;
+  Ledger ledger_;
+  Stopwatch since_saved_;
+};
+
+}  // namespace tsdf

@@ -1,0 +1,20 @@
+#pragma once
+
+// A team's blocks. Each rank owns a range of keys, and the ranges follow the order of the ranks.
+
+#include "blocks/spill.h"
+#include "run/communicator.h"
+
+namespace tsdf {
+
+/// All ranks call it. It chooses ranges of about equal size, sends each of this rank's partial sums
+/// to its owner, and gives those that come here to `owned`.
+void sumAtOwners(Communicator& ranks, const BlockSource& partial, Spill& owned);
+
+/// On rank 0: the whole volume, fetched a chunk at a time.
+std::unique_ptr<BlockStream> gatherBlocks(Communicator& ranks, std::unique_ptr<BlockStream> own);
+/// On the other ranks: answers those streams, until rank 0 calls dismiss().
+void serveBlocks(Communicator& ranks, const BlockSource& own);
+void dismiss(Communicator& ranks);
+
+}  // namespace tsdf

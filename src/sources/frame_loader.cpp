@@ -1,0 +1,158 @@
+#include "sources/frame_loader.h"
+
+#include "formats/image/image_file.h"
+#include "formats/image/video_file.h"
+#include "sources/rectify.h"
+#include "tsdf/errors.h"
+
+namespace tsdf {
+namespace {
+
+bool hasAnyReading(DepthFrame frame) {
+  frame.range = {};
+  const DepthView view = readingsOf(frame);
+  for (int pixel = 0; pixel < pixelCount(view); ++pixel) {
+    if (isReading(view, rawAt(view, pixel))) return true;
+  }
+  return false;
+}
+
+Camera fittedTo(const Image& image, const Camera& camera) {
+  return camera.resizable && camera.hasShape(image.width(), image.height())
+             ? camera.resized(image.width(), image.height())
+             : camera;
+}
+
+/// Intrinsics that do not say their image size give it away by their principal point.
+std::string checkCameraFits(const Camera& camera, const Image& image, std::string_view option) {
+  const auto is_central = [](double centre, int side) {
+    return std::fabs(centre / side - 0.5) < 0.16;
+  };
+  const bool fits = camera.width > 0
+                        ? camera.width == image.width() && camera.height == image.height()
+                        : is_central(camera.intrinsics.cx + 0.5, image.width()) &&
+                              is_central(camera.intrinsics.cy + 0.5, image.height());
+  if (fits) return {};
+  return concat("the intrinsics seem made for another image size: the image is ", image.width(),
+                "x", image.height(), ", and the principal point is at ", camera.intrinsics.cx, ", ",
+                camera.intrinsics.cy, ". Pass the right ones with ", option, ".");
+}
+
+size_t applyFilter(const Path& file, double least, Image& depth) {
+  if (file.empty()) return 0;
+  thread_local Image keep;
+  readImage(file, keep);
+  if (!Camera{{}, depth.width(), depth.height()}.hasShape(keep.width(), keep.height())) {
+    throw InputError(concat(file, ": the image is ", keep.width(), "x", keep.height(),
+                            ", and its depth image ", depth.width(), "x", depth.height(),
+                            ". Give it the same shape."));
+  }
+  return clearWhereBelow(keep, static_cast<float>(std::min(least, 1e30)), depth);
+}
+
+/// `depth_camera` is that of the depth image as it was stored.
+void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loaded) {
+  const Dataset& dataset = *job.dataset;
+  const Path& file = job.source->color;
+  // An image of another view may be far larger than its place in a batch, so it is decoded here. A
+  // frame is mostly like the one before.
+  thread_local Image stored;
+  thread_local bool was_registered = true;
+  Image& decoded = was_registered ? loaded.color : stored;
+  if (!job.source->video_frame) {
+    readColorImage(file, decoded);
+  } else if (!dataset.video->read(*job.source->video_frame, loaded.frame.width, loaded.frame.height,
+                                  decoded)) {
+    loaded.warning =
+        concat(file.filename(), " ends before this frame, so from here on there is no colour");
+    return;
+  }
+  const int width = decoded.width();
+  const int height = decoded.height();
+  loaded.stored_color_bytes = decoded.bytes();
+  Camera camera{depth_camera.intrinsics, loaded.frame.width, loaded.frame.height,
+                depth_camera.lens};
+  if (dataset.color_camera) {
+    camera = fittedTo(decoded, *dataset.color_camera);
+    if (loaded.warning.empty())
+      loaded.warning = checkCameraFits(camera, decoded, "--color-intrinsics");
+    camera.width = width;
+    camera.height = height;
+  } else if (camera.hasShape(width, height)) {
+    camera = camera.resized(width, height);
+  } else {
+    throw InputError(
+        concat(file, ": the colour image is ", width, "x", height, ", and its depth image ",
+               camera.width, "x", camera.height,
+               ", so they show different views. Pass --color-intrinsics, or --no-color."));
+  }
+  const Pose& offset = dataset.color_from_depth;
+  const bool is_registered = width == loaded.frame.width && height == loaded.frame.height &&
+                             camera.intrinsics == loaded.frame.intrinsics &&
+                             camera.lens == Lens{} && offset.translation_m == Double3{} &&
+                             offset.rotation.x.x == 1 && offset.rotation.y.y == 1;
+  if (is_registered && !was_registered) loaded.color.copyFrom(stored);
+  if (!is_registered && was_registered) {
+    stored.copyFrom(loaded.color);
+    loaded.color = {};
+  }
+  if (!is_registered) registerColor(loaded.frame, stored, camera, offset, loaded.color);
+  was_registered = is_registered;
+  loaded.frame.colors = loaded.color.data<Rgba>();
+}
+
+void loadDepth(const FrameJob& job, LoadedFrame& loaded) {
+  const FrameSource& source = *job.source;
+  const DatasetOptions& options = job.dataset->options;
+  readDepthImage(source.file, loaded.depth);
+  const Camera camera = fittedTo(loaded.depth, source.camera);
+  loaded.masked_pixels = applyFilter(source.mask, 0.5, loaded.depth);
+  loaded.doubted_pixels = applyFilter(source.confidence, options.min_confidence, loaded.depth);
+  if (camera.lens != Lens{}) undistort(camera, loaded.depth);
+  if (options.depth_is_range) rangeToDepth(camera.intrinsics, loaded.depth);
+
+  DepthFrame& frame = loaded.frame;
+  frame.depth = loaded.depth.data<void>();
+  frame.type =
+      loaded.depth.type() == ChannelType::kUint16 ? DepthType::kUint16 : DepthType::kFloat32;
+  frame.width = loaded.depth.width();
+  frame.height = loaded.depth.height();
+  frame.units_per_m = job.dataset->units_per_m;
+  frame.range = job.range;
+  frame.intrinsics = camera.intrinsics;
+  frame.world_from_camera = source.world_from_sensor;
+  loaded.is_empty = !hasAnyReading(frame);
+  if (!loaded.is_empty) {
+    loaded.warning = checkCameraFits(camera, loaded.depth, "--intrinsics");
+  } else if (loaded.masked_pixels + loaded.doubted_pixels > 0) {
+    loaded.warning = "its mask or its confidence leaves no readings, so it adds nothing";
+  } else {
+    loaded.warning = "the depth image has no readings, so it adds nothing";
+  }
+  if (job.color && !source.color.empty()) loadColor(job, camera, loaded);
+  frame.hashContent();
+}
+
+}  // namespace
+
+void loadFrame(const FrameJob& job, LoadedFrame& loaded) {
+  loaded.frame = {};
+  loaded.scan.reset();
+  loaded.failure.clear();
+  loaded.stored_color_bytes = 0;
+  try {
+    if (job.dataset->scans) {
+      loadScan(job, loaded.scan.emplace());
+      loaded.warning = loaded.scan->warning;
+      loaded.is_empty = loaded.scan->counts.read == 0;
+    } else {
+      loadDepth(job, loaded);
+    }
+  } catch (const InputError& error) {
+    if (!job.dataset->options.skip_bad_frames) throw;
+    loaded.scan.reset();
+    loaded.failure = error.what();
+  }
+}
+
+}  // namespace tsdf

@@ -1,0 +1,223 @@
+#include "sources/scan_loader.h"
+
+#include <algorithm>
+
+#include "blocks/summary.h"
+#include "cpu/key_index.h"
+#include "formats/geometry/cloud_file.h"
+#include "sources/deskew.h"
+#include "sources/frame_survey.h"
+
+namespace tsdf {
+namespace {
+
+template <typename T>
+bool isUsable(Vec3<T> vector) {
+  const T size = sumOfMagnitudes(vector);
+  return size > 0 && size < static_cast<T>(1e15);
+}
+
+/// Where a cloud was seen from, in its own coordinates, and where those lie in the world.
+struct Placement {
+  Pose world_from_cloud;
+  Viewing viewing = Viewing::kFromOrigin;
+  /// The sensor, or with none the middle of the cloud.
+  Double3 origin_m{};
+  std::string reading;
+};
+
+Bounds boundsOf(const Cloud& cloud) {
+  Bounds bounds;
+  for (const Double3& point_m : cloud.points) {
+    if (isUsable(point_m)) bounds.take(point_m);
+  }
+  return bounds;
+}
+
+Pose viewpointOf(const Cloud& cloud, const Path& file) {
+  if (!cloud.viewpoint)
+    throw InputError(concat(file, ": there is no VIEWPOINT to take the pose from. Pass --poses."));
+  requireRigid(*cloud.viewpoint, concat(file, ": VIEWPOINT"));
+  return *cloud.viewpoint;
+}
+
+/// For a cloud that nothing but its own file places.
+void placeLoneCloud(const Cloud& cloud, const FrameJob& job, Placement& place) {
+  const ScanReading reading = job.dataset->scans.value_or(ScanReading{});
+  const Path& file = job.source->file;
+  const Double3 viewpoint_m = cloud.viewpoint.value_or(Pose{}).translation_m;
+  const auto with_normals =
+      static_cast<size_t>(std::ranges::count_if(cloud.normals, isUsable<float>));
+  if (2 * with_normals >
+      static_cast<size_t>(std::ranges::count_if(cloud.points, isUsable<double>))) {
+    place.viewing = Viewing::kUnknown;
+    place.reading = "coordinates as they are; the file's normals tell front from back";
+  } else if (isUsable(viewpoint_m) && !reading.frame) {
+    throw InputError(concat(
+        file, ": VIEWPOINT puts the sensor at (", viewpoint_m.x, ", ", viewpoint_m.y, ", ",
+        viewpoint_m.z,
+        "), and the file does not say what the points are relative to. Pass --cloud-frame world if "
+        "they are in world coordinates, or --cloud-frame viewpoint if they are relative to that "
+        "pose."));
+  } else if (reading.frame == CloudFrame::kWorld && isUsable(viewpoint_m)) {
+    place.origin_m = viewpoint_m;
+    place.reading = "points in world coordinates, seen from each file's VIEWPOINT";
+  } else {
+    const Bounds bounds = boundsOf(cloud);
+    const double distance_m = length(bounds.centre());
+    const bool among_many = reading.frame == CloudFrame::kWorld && job.dataset->frames.size() > 1;
+    if (!bounds.empty() &&
+        (among_many || distance_m > std::max(30 * length(bounds.size()), 100.0))) {
+      throw InputError(concat(
+          file,
+          ": the cloud has no normals, and nothing says where it was seen from; its middle is ",
+          distance_m,
+          " m from the origin. Pass --poses, --sensor-position X,Y,Z, or for an aerial scan "
+          "--view-direction 0,0,-1."));
+    }
+    place.reading = "coordinates as they are, seen from the origin (see --sensor-position)";
+  }
+}
+
+Placement placeCloud(const Cloud& cloud, const FrameJob& job) {
+  const ScanReading reading = job.dataset->scans.value_or(ScanReading{});
+  const Pose& pose = job.source->world_from_sensor;
+  Placement place{
+      pose, Viewing::kFromOrigin, {}, "points relative to the sensor, placed by the poses"};
+  if (reading.frame == CloudFrame::kViewpoint) {
+    place = {pose * viewpointOf(cloud, job.source->file),
+             Viewing::kFromOrigin,
+             {},
+             "points relative to each file's VIEWPOINT"};
+  } else if (reading.frame == CloudFrame::kWorld) {
+    place = {{},
+             Viewing::kFromOrigin,
+             pose.translation_m,
+             "points in world coordinates, seen from the poses"};
+  }
+  if (reading.sensor_position_m) {
+    place.origin_m = *reading.sensor_position_m;
+    place.reading = "seen from --sensor-position";
+  } else if (reading.view_direction) {
+    place.viewing = Viewing::kAlongDirection;
+    place.reading = "seen from far away, along parallel rays";
+  } else if (!reading.has_poses && reading.frame != CloudFrame::kViewpoint) {
+    placeLoneCloud(cloud, job, place);
+  }
+  if (place.viewing != Viewing::kFromOrigin) {
+    const Bounds bounds = boundsOf(cloud);
+    place.origin_m = bounds.empty() ? Double3{} : bounds.centre();
+    place.reading += "; no range applies";
+  }
+  return place;
+}
+
+/// A sensor sits among its points. These lie around its position in the world instead.
+bool looksLikeWorldCoordinates(const LoadedScan& scan, Double3 sensor_m, const Cloud& cloud) {
+  size_t nearer = 0;
+  size_t looked_at = 0;
+  for (size_t i = 0; i < cloud.points.size(); i += 16) {
+    if (!isUsable(cloud.points[i])) continue;
+    ++looked_at;
+    nearer += 2 * length(cloud.points[i] - sensor_m) < length(cloud.points[i]) ? 1 : 0;
+  }
+  return scan.frame.viewing == Viewing::kFromOrigin && length(sensor_m) > 10 &&
+         10 * nearer > 7 * looked_at;
+}
+
+void keepUsablePoints(const Cloud& cloud, const Placement& place, const FrameJob& job,
+                      LoadedScan& loaded) {
+  const DepthRange range = place.viewing == Viewing::kFromOrigin ? job.range : DepthRange{};
+  loaded.counts = {cloud.points.size(), 0, 0};
+  loaded.points_m.reserve(cloud.points.size());
+  for (size_t i = 0; i < cloud.points.size(); ++i) {
+    const Double3 from_origin_m = cloud.points[i] - place.origin_m;
+    const double distance_m = length(from_origin_m);
+    if (!isUsable(cloud.points[i]) ||
+        (place.viewing == Viewing::kUnknown && !isUsable(cloud.normals[i]))) {
+      ++loaded.counts.invalid;
+    } else if (distance_m < range.min_m || distance_m > range.max_m) {
+      ++loaded.counts.out_of_range;
+    } else {
+      loaded.farthest_m = std::max(loaded.farthest_m, distance_m);
+      loaded.points_m.push_back(from_origin_m.as<float>());
+      if (!cloud.normals.empty()) loaded.normals.push_back(cloud.normals[i]);
+      if (!cloud.colors.empty() && job.color) loaded.colors.push_back(cloud.colors[i]);
+    }
+  }
+}
+
+}  // namespace
+
+void loadScan(const FrameJob& job, LoadedScan& loaded) {
+  loaded = {};
+  const ScanReading reading = job.dataset->scans.value_or(ScanReading{});
+  Cloud cloud;
+  try {
+    readCloud(job.source->file, cloud);
+  } catch (const EmptyCloud&) {
+    // A blocked sensor gives such scans now and then.
+    if (job.dataset->frames.size() == 1) throw;
+    loaded.frame.world_from_sensor = job.source->world_from_sensor;
+    loaded.warning = "the cloud has no points, so it adds nothing";
+    return;
+  }
+  if (reading.deskew) deskew(cloud, job);
+  const Placement place = placeCloud(cloud, job);
+  keepUsablePoints(cloud, place, job, loaded);
+  loaded.reading = place.reading + (reading.deskew ? ", de-skewed" : "");
+
+  ScanFrame& frame = loaded.frame;
+  frame.points_m = loaded.points_m.data();
+  frame.normals = loaded.normals.empty() ? nullptr : loaded.normals.data();
+  frame.colors = loaded.colors.empty() ? nullptr : loaded.colors.data();
+  frame.count = loaded.points_m.size();
+  frame.viewing = place.viewing;
+  if (place.viewing == Viewing::kFromOrigin) frame.range = job.range;
+  // Long enough to cross the whole cloud, even if that is one point.
+  frame.view_m =
+      normalized(reading.view_direction.value_or(Double3{})) * (2 * loaded.farthest_m + 1e-9);
+  frame.world_from_sensor = {place.world_from_cloud.rotation,
+                             place.world_from_cloud * place.origin_m};
+  frame.hashContent();
+  if (place.viewing != Viewing::kFromOrigin &&
+      (job.range.min_m > 0 || std::isfinite(job.range.max_m))) {
+    loaded.warning =
+        "--min-depth and --max-depth do nothing without the sensor's position; --bounds crops the "
+        "mesh";
+  }
+  if (!reading.frame &&
+      looksLikeWorldCoordinates(loaded, job.source->world_from_sensor.translation_m, cloud)) {
+    loaded.warning =
+        "the points lie around the pose's position, not around the origin. If they are in world "
+        "coordinates "
+        "already, pass --cloud-frame world; if not, --cloud-frame sensor";
+  }
+}
+
+double voxelSizeForSpacing(const LoadedScan& scan) {
+  // Neither repeated points, such as dual returns, nor a few far strays say anything of spacing.
+  std::vector<Float3> points_m = scan.points_m;
+  std::ranges::sort(points_m, [](Float3 a, Float3 b) {
+    return std::pair(dot(a, a), a) < std::pair(dot(b, b), b);
+  });
+  points_m.erase(std::unique(points_m.begin(), points_m.end()), points_m.end());
+  points_m.resize(points_m.size() - points_m.size() / 100);
+  if (points_m.size() < 2) return 0.01;
+  const double reach_m = length(points_m.back());
+
+  // The least size at which points start to share voxels: then the surfels of neighbours overlap.
+  constexpr double kMostVoxelsPerPoint = 0.85;
+  double voxel_m = roundUpNicely(std::max(reach_m / 20000, 1e-6));
+  KeyIndex voxels;
+  while (voxel_m < reach_m / 8) {
+    voxels.reset(points_m.size());
+    for (const Float3& point_m : points_m)
+      voxels.insert(packKey(floorToInt(point_m / static_cast<float>(voxel_m))));
+    if (voxels.size() <= kMostVoxelsPerPoint * static_cast<double>(points_m.size())) break;
+    voxel_m = roundUpNicely(1.5 * voxel_m);
+  }
+  return voxel_m;
+}
+
+}  // namespace tsdf

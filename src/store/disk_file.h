@@ -1,0 +1,38 @@
+#pragma once
+
+#include "base/file.h"
+
+namespace tsdf {
+
+/// A file of our own, to write and read back anywhere, from many threads at once. Failures throw as
+/// throwWriteError() does.
+class DiskFile {
+ public:
+  /// Opens the file, or makes it.
+  explicit DiskFile(const Path& path);
+  /// A file that nothing outlives, not even a kill.
+  static std::shared_ptr<DiskFile> scratchIn(const Path& folder);
+
+  /// For messages. That of a scratch file is its folder.
+  [[nodiscard]] const Path& path() const { return path_; }
+
+  void write(uint64_t offset, const void* bytes, size_t count) const;
+  void read(uint64_t offset, void* bytes, size_t count) const;
+  void prefetch(uint64_t offset, size_t count) const {
+    platform::prefetchFileAt(file_.get(), offset, count);
+  }
+  void sync() const;
+  /// False if another process has locked it.
+  [[nodiscard]] bool lock() const { return platform::lockFile(file_.get()); }
+
+  /// Throws ResourceError: the file does not hold what was written.
+  [[noreturn]] void failAsDamaged() const;
+
+ private:
+  DiskFile(Path path, std::FILE* file);
+
+  Path path_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+};
+
+}  // namespace tsdf

@@ -1,0 +1,270 @@
+#include "store/volume_file.h"
+
+#include <optional>
+
+#include "base/binary.h"
+#include "base/parallel.h"
+#include "blocks/block_buffer.h"
+#include "blocks/stream_adapters.h"
+#include "frames/settings.h"
+#include "store/layer_codec.h"
+
+namespace tsdf {
+namespace {
+
+constexpr uint32_t kRuleVersion = 1;
+constexpr size_t kGroupBlocks = 128;
+constexpr size_t kMaxGroupBlocks = 1024;
+constexpr size_t kChunkRecords = 4096;
+
+enum KnownLayer : uint8_t { kKeys, kDistance, kColor, kLedger, kUnknown };
+
+std::vector<LayerInfo> knownLayers() {
+  return {{"keys", "int32x3", LayerInfo::kRequired},
+          {"distance", "weighted-sums-1", LayerInfo::kRequired | LayerInfo::kAdditive},
+          {"color", "weighted-sums-3", LayerInfo::kAdditive},
+          {"ledger", "frame-records-1", LayerInfo::kAdditive}};
+}
+
+KnownLayer identify(const LayerInfo& layer) {
+  const std::vector<LayerInfo> known = knownLayers();
+  const auto same = [&](const LayerInfo& k) {
+    return k.name == layer.name && k.type == layer.type;
+  };
+  return static_cast<KnownLayer>(std::ranges::find_if(known, same) - known.begin());
+}
+
+VolumeDirectory directoryOf(const VolumeHeader& header) {
+  return {kRuleVersion,
+          kBlockSide,
+          kMaxSample,
+          kFullWeight,
+          colorWeightOf(kFullWeight),
+          header.settings.voxel_size_m,
+          header.settings.truncation_m,
+          {{"weighting", nameOf(header.settings.weighting)},
+           {"cloud-method", nameOf(header.settings.cloud_method)},
+           {"carved", header.carved ? "yes" : "no"}},
+          knownLayers(),
+          {}};
+}
+
+std::vector<PackedChunk> packGroup(std::span<const BlockView> blocks, uint64_t group) {
+  ByteWriter keys;
+  for (const BlockView& block : blocks) keys.put(block.key);
+  std::vector<PackedChunk> chunks;
+  chunks.push_back(packChunk(kKeys, group, blocks.size(), keys.bytes()));
+  chunks.push_back(packChunk(kDistance, group, blocks.size(), encodeDistances(blocks)));
+  if (std::ranges::any_of(blocks, [](const BlockView& block) { return hasWeight(block.colors); })) {
+    chunks.push_back(packChunk(kColor, group, blocks.size(), encodeColors(blocks)));
+  }
+  return chunks;
+}
+
+/// Groups are cut at every kGroupBlocks blocks, wherever the stream's own chunks end. Equal volumes
+/// then give equal files.
+void writeBlocks(BlockStream& stream, ContainerWriter& writer, Summarizer& summarizer) {
+  std::vector<BlockView> waiting;
+  std::vector<BlockChunk> sources;
+  uint64_t groups_written = 0;
+  for (bool more = true; more;) {
+    const BlockChunk& chunk = sources.emplace_back(stream.next());
+    more = !chunk.blocks.empty();
+    summarizer.add(chunk.blocks);
+    waiting.insert(waiting.end(), chunk.blocks.begin(), chunk.blocks.end());
+    if (more && waiting.size() < kGroupBlocks * std::min(threadCount(), 16)) continue;
+
+    const size_t count = more ? waiting.size() / kGroupBlocks * kGroupBlocks : waiting.size();
+    std::vector<std::vector<PackedChunk>> groups(divideRoundingUp(count, kGroupBlocks));
+    parallelFor(groups.size(), [&](size_t i) {
+      const size_t first = i * kGroupBlocks;
+      groups[i] =
+          packGroup({&waiting[first], std::min(kGroupBlocks, count - first)}, groups_written + i);
+    });
+    for (const auto& group : groups) {
+      for (const PackedChunk& packed : group) writer.add(packed);
+    }
+    groups_written += groups.size();
+    waiting.erase(waiting.begin(), waiting.begin() + static_cast<ptrdiff_t>(count));
+    std::erase_if(sources, [&](const BlockChunk& source) {
+      return waiting.empty() || source.blocks.back().key < waiting.front().key;
+    });
+  }
+}
+
+void writeLedger(const Ledger& ledger, ContainerWriter& writer) {
+  uint64_t group = 0;
+  for (auto entry = ledger.begin(); entry != ledger.end();) {
+    ByteWriter out;
+    size_t count = 0;
+    for (; entry != ledger.end() && count < kChunkRecords; ++entry, ++count) {
+      out.put(entry->first, entry->second);
+    }
+    writer.add(packChunk(kLedger, group++, count, out.bytes()));
+  }
+}
+
+class FileStream final : public BlockStream {
+ public:
+  FileStream(std::shared_ptr<ContainerReader> reader, std::vector<VolumeFile::Group> groups)
+      : reader_(std::move(reader)), groups_(std::move(groups)) {}
+
+  BlockChunk next() override {
+    std::vector<Task> tasks;
+    size_t blocks = 0;
+    bool colored = false;
+
+    for (; done_ < groups_.size() && blocks < chunkBlocks(colored); ++done_) {
+      const VolumeFile::Group& group = groups_[done_];
+      tasks.push_back({blocks, reader_->read(*group.keys), reader_->read(*group.distances), {}});
+      if (group.colors != nullptr) tasks.back().colors = reader_->read(*group.colors);
+      colored |= group.colors != nullptr;
+      blocks += group.keys->items;
+    }
+    const auto buffer = buffers_.take(blocks, colored);
+    BlockChunk chunk{std::vector<BlockView>(blocks), buffer};
+    parallelForWithOrderedErrors(tasks.size(), [&](size_t i) { decode(tasks[i], *buffer, chunk); });
+    for (const BlockView& block : chunk.blocks) {
+      if (!isWithinGrid(block.key) || (last_key_ && !(*last_key_ < block.key)) ||
+          !hasWeight(block.voxels)) {
+        throw InputError(reader_->damaged("the list of blocks"));
+      }
+      last_key_ = block.key;
+    }
+    return chunk;
+  }
+
+ private:
+  struct Task {
+    size_t first_block;
+    PackedChunk keys;
+    PackedChunk distances;
+    std::optional<PackedChunk> colors;
+  };
+
+  /// Leaves room to step to a neighbour.
+  static bool isWithinGrid(BlockKey key) {
+    const Double3 at = key.as<double>();
+    return std::max({std::fabs(at.x), std::fabs(at.y), std::fabs(at.z)}) <
+           std::numeric_limits<int32_t>::max() - kKeyReach;
+  }
+
+  void decode(const Task& task, BlockBuffer& buffer, BlockChunk& chunk) const {
+    const std::string message = reader_->damaged(concat("group ", task.keys.info.group));
+    const size_t count = task.keys.info.items;
+    decodeLayer(reader_->unpack(task.distances),
+                std::span(buffer.voxelsAt(task.first_block), count * kBlockVoxels), message);
+    if (task.colors) {
+      decodeLayer(reader_->unpack(*task.colors),
+                  std::span(buffer.colorsAt(task.first_block), count * kBlockVoxels), message);
+    }
+    const Bytes key_bytes = reader_->unpack(task.keys);
+    ByteReader keys(key_bytes, message);
+    for (size_t i = task.first_block; i < task.first_block + count; ++i) {
+      chunk.blocks[i] = {keys.get<BlockKey>(), buffer.voxelsAt(i),
+                         task.colors ? buffer.colorsAt(i) : nullptr};
+    }
+  }
+
+  std::shared_ptr<ContainerReader> reader_;
+  std::vector<VolumeFile::Group> groups_;
+  size_t done_ = 0;
+  std::optional<BlockKey> last_key_;
+  BlockBuffers buffers_;
+};
+
+}  // namespace
+
+VolumeSummary writeVolume(const Path& path, const VolumeHeader& header, BlockStream& blocks) {
+  ContainerWriter writer(path);
+  Summarizer summarizer(header.settings);
+  writeBlocks(blocks, writer, summarizer);
+  writeLedger(header.ledger, writer);
+  writer.commit(directoryOf(header));
+  return summarizer.result();
+}
+
+VolumeFile::VolumeFile(const Path& path) : reader_(std::make_shared<ContainerReader>(path)) {
+  readSettings();
+  readIndex();
+}
+
+void VolumeFile::readSettings() {
+  const VolumeDirectory& found = reader_->directory();
+  const std::string where = toText(reader_->file().path());
+  const VolumeDirectory ours = directoryOf({});
+  if (found.rule_version != ours.rule_version || found.block_side != ours.block_side ||
+      found.max_sample != ours.max_sample || found.full_weight != ours.full_weight ||
+      found.full_color_weight != ours.full_color_weight) {
+    throw InputError(concat(where, ": the volume was fused by version ", found.rule_version,
+                            " of the voxel rule, with units that this release does not have. Use "
+                            "a newer tsdf_fuse."));
+  }
+  const auto setting = [&](const char* key) {
+    if (!found.settings.contains(key)) throw InputError(reader_->damaged("its header"));
+    return found.settings.at(key);
+  };
+  header_.settings = {found.voxel_size_m, found.truncation_m,
+                      parseName<Weighting>(setting("weighting"), where),
+                      parseName<CloudMethod>(setting("cloud-method"), where)};
+  header_.carved = setting("carved") != "no";
+  try {
+    header_.settings = validated(header_.settings);
+  } catch (const InputError&) {
+    throw InputError(reader_->damaged("its header"));
+  }
+}
+
+void VolumeFile::readIndex() {
+  std::vector<KnownLayer> meanings;
+  for (const LayerInfo& layer : layers()) {
+    if (meanings.emplace_back(identify(layer)) != kUnknown) continue;
+    if ((layer.flags & LayerInfo::kRequired) != 0) {
+      throw InputError(concat(reader_->file().path(), ": the volume needs the layer '", layer.name,
+                              "', which this release does not know. Use a newer tsdf_fuse."));
+    }
+    unknown_layers_.push_back(layer);
+  }
+
+  std::map<uint64_t, Group> groups;
+  for (const ChunkInfo& chunk : reader_->directory().chunks) {
+    const KnownLayer layer = meanings[chunk.layer];
+    if (layer == kKeys) groups[chunk.group].keys = &chunk;
+    if (layer == kDistance) groups[chunk.group].distances = &chunk;
+    if (layer == kColor) groups[chunk.group].colors = &chunk;
+    if (layer == kLedger) readLedger(chunk);
+    // Nothing else will look at it, and damage anywhere must show.
+    if (layer == kUnknown) (void)reader_->unpack(reader_->read(chunk));
+  }
+  for (const auto& [number, group] : groups) {
+    if (group.keys == nullptr || group.distances == nullptr || group.keys->items == 0 ||
+        group.keys->items > kMaxGroupBlocks) {
+      throw InputError(reader_->damaged("its index"));
+    }
+    groups_.push_back(group);
+  }
+}
+
+void VolumeFile::readLedger(const ChunkInfo& chunk) {
+  const Bytes bytes = reader_->unpack(reader_->read(chunk));
+  const std::string message = reader_->damaged("its ledger");
+  ByteReader in(bytes, message);
+  for (uint32_t i = 0; i < chunk.items; ++i) {
+    const auto record = in.get<FrameRecord>();
+    // A NaN would leave the records with no order.
+    if (!std::is_eq(record <=> FrameRecord(record))) throw InputError(message);
+    header_.ledger[record] += in.get<uint64_t>();
+  }
+}
+
+uint64_t VolumeFile::blockCount() const {
+  uint64_t count = 0;
+  for (const Group& group : groups_) count += group.keys->items;
+  return count;
+}
+
+std::unique_ptr<BlockStream> VolumeFile::blocks() const {
+  return std::make_unique<FileStream>(reader_, groups_);
+}
+
+}  // namespace tsdf
