@@ -22,13 +22,13 @@ class Timings {
   }
 
   void report(Report& report) {
-    Json::Object spreads;
+    Json spreads;
     for (auto& [name, ms] : figures_) {
       std::ranges::sort(ms);
       const double median = (ms[ms.size() / 2] + ms[(ms.size() - 1) / 2]) / 2;
       report.line(name, concat(median, " (", ms.front(), " to ", ms.back(), ")"));
       report.set(name, median);
-      spreads.emplace_back(name, Json::Object{{"min", ms.front()}, {"max", ms.back()}});
+      spreads[name] = {{"min", ms.front()}, {"max", ms.back()}};
     }
     report.set("spread", std::move(spreads));
   }
@@ -52,7 +52,7 @@ class Benchmark {
     batch_->pinFor(*first_backend_);
     for (const LoadedFrame& loaded : batch_->frames()) {
       if (!loaded.failure.empty())
-        throw InputError(loaded.failure + " A benchmark skips no frames.");
+        throw InputError(Message(loaded.failure, " A benchmark skips no frames."));
       if (loaded.scan) {
         on_host_.scans.push_back(loaded.scan->frame);
       } else {

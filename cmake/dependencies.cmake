@@ -21,6 +21,7 @@ endblock()
 
 if(TSDF_HAVE_PIPELINE)
   find_package(yaml-cpp CONFIG REQUIRED)
+  find_package(ICU REQUIRED COMPONENTS uc)
   tsdf_find_library(deflate libdeflate.h REQUIRED)
   tsdf_find_library(turbojpeg turbojpeg.h REQUIRED)
 endif()

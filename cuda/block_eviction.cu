@@ -85,9 +85,9 @@ void DeviceBlocks::makeRoom(const Counters& batch, size_t* frames) {
     return;
   }
   if (overfull) {
-    throw ResourceError(concat("one frame needs at least ", countText(batch.marked, "block"),
-                               ", and the GPU has room for ", groupedText(most),
-                               ". Use a larger --voxel or --gpu-memory, or --backend cpu."));
+    throw ResourceError(Message("one frame needs at least ", countText(batch.marked, "block"),
+                                ", and the GPU has room for ", groupedText(most),
+                                ". Use a larger {voxel} or {gpu-memory}, or {backend cpu}."));
   }
   if (batch.table_full != 0) rebuildTable(4 * slots_.size());
   const size_t needed = size_t{size_} + batch.wanted_blocks;

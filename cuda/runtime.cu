@@ -51,11 +51,11 @@ void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
   // Or the next launch would report it again.
   cudaGetLastError();
-  const char* cure = status == cudaErrorMemoryAllocation
-                         ? "Set --gpu-memory to less than is free, or use --backend cpu."
-                         : "--backend cpu gives the same result.";
-  throw ResourceError(
-      concat("the GPU failed while ", doing, ": ", cudaGetErrorString(status), ". ", cure));
+  const Message cure = status == cudaErrorMemoryAllocation
+                           ? Message("Set {gpu-memory} to less than is free, or use {backend cpu}.")
+                           : Message("Use {backend cpu}, which gives the same result.");
+  throw ResourceError(Message(
+      concat("the GPU failed while ", doing, ": ", cudaGetErrorString(status), ". "), cure));
 }
 
 std::string whyUnusable() {

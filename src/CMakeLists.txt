@@ -3,7 +3,7 @@
 
 tsdf_add_library(base)
 tsdf_add_sources(base base
-  file hash interrupts memory_budget parallel platform_$<IF:$<PLATFORM_ID:Windows>,windows,posix>
+  file hash interrupts memory_budget message parallel platform_$<IF:$<PLATFORM_ID:Windows>,windows,posix>
   text)
 target_include_directories(tsdf_base PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
@@ -23,7 +23,7 @@ tsdf_add_sources(core cpu
   instruction_sets pixel_weights scan_integrator surfels)
 tsdf_add_sources(core store
   block_packing block_runs disk_file layer_codec run_file volume_container volume_file)
-tsdf_add_sources(core map backend_factory host_spill sparse_volume)
+tsdf_add_sources(core map host_spill sparse_volume)
 target_link_libraries(tsdf_core
   PUBLIC tsdf::base
   PRIVATE hwy::hwy meshoptimizer::meshoptimizer tsdf_found::xxhash tsdf_found::zstd)
@@ -39,23 +39,25 @@ endif()
 
 # The library needs only this part of formats/, and so none of the readers' dependencies.
 tsdf_add_library(writers)
-tsdf_add_sources(writers formats geometry/mesh_writer module_loader text/json)
+tsdf_add_sources(writers formats geometry/mesh_writer module_loader)
 target_link_libraries(tsdf_writers
   PUBLIC tsdf::core $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+# The JSON library's errors then name the keys that lead to the fault.
+target_compile_definitions(tsdf_writers PUBLIC $<BUILD_INTERFACE:JSON_DIAGNOSTICS=1>)
 
 if(NOT TSDF_HAVE_PIPELINE)
   return()
 endif()
 
 tsdf_add_library(formats)
-tsdf_add_sources(formats formats/text junit table text_file)
+tsdf_add_sources(formats formats/text json junit table text_file)
 tsdf_add_sources(formats formats/image
   array_decoder image_file jpeg_decoder png_decoder png_unfilter video_file)
 tsdf_add_sources(formats formats/geometry
-  cloud_file cloud_header grid_file mesh_reader npz_grid ply_reader)
+  cloud_file cloud_header grid_file mesh_reader  npz_grid)
 target_link_libraries(tsdf_formats
   PUBLIC tsdf::writers
-  PRIVATE hwy::hwy tsdf_found::deflate tsdf_found::turbojpeg)
+  PRIVATE hwy::hwy tsdf_found::deflate tsdf_found::turbojpeg ICU::uc)
 
 tsdf_add_library(sources)
 tsdf_add_sources(sources datasets camera camera_file companions folder pairing pose_file trajectory)

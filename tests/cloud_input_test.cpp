@@ -1,5 +1,5 @@
 #include "demo/street.h"
-#include "formats/geometry/ply_reader.h"
+#include "formats/geometry/mesh_reader.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"
 #include "support/scenes.h"
@@ -123,7 +123,7 @@ TEST(CloudFile, FilesFromOtherProgramsHaveTheirKnownCounts) {
   EXPECT_TRUE(refused(run("info", realData("clouds/ascii_with_empty_points.pcd")), {"no points"}));
   const Scratch scratch;
   const Outcome office = run(realData("clouds/office1.pcd"), "-o", scratch / "m.ply", "--json");
-  EXPECT_EQ(office.json().at("points").at("invalid").number(), 52744);
+  EXPECT_EQ(office.json().at("points").at("invalid").get<double>(), 52744);
 }
 
 /// Three scans of the square |x|, |y| <= 0.5 at z = 1, from below, written in many ways.
@@ -176,7 +176,7 @@ class CloudLayouts : public testing::Test {
                                        Double3 centre_m = {0, 0, 1}, double facing_z = -1) {
     if (outcome.status != 0 || !outcome.err.empty())
       return testing::AssertionFailure() << outcome.err;
-    const MeshFacts facts(readPlyMesh(scratch / "m.ply"));
+    const MeshFacts facts(readMeshOrCloud(scratch / "m.ply"));
     if (length(facts.bounds.centre() - centre_m) < 0.03 && facts.bounds.size().z < 0.004 &&
         std::fabs(facts.area_m2 - 1.1) < 0.15 && facts.mean_facing.z * facing_z > 0.99) {
       return mentions(outcome.out, {note});
@@ -364,7 +364,7 @@ TEST_F(CloudLayouts, DepthImagesAndCloudsGoIntoOneVolume) {
   writeShots(scratch / "wall", listOf(wallShot()));
   writePcd(scratch / "far.pcd", square({}, {0, 0, 3}));
   const Outcome both = fuse("wall", scratch / "far.pcd", "--json");
-  EXPECT_EQ(MeshFacts(readPlyMesh(scratch / "m.ply")).components, 2U);
+  EXPECT_EQ(MeshFacts(readMeshOrCloud(scratch / "m.ply")).components, 2U);
   EXPECT_EQ(fuse("far.pcd", scratch / "wall", "--json").digest(), both.digest());
 }
 

@@ -34,11 +34,11 @@ TEST_F(CommandLine, FusingReportsWhatItDid) {
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_EQ(outcome.err, "");
   const Json json = outcome.json();
-  EXPECT_EQ(json.at("backend").text(), "cpu");
-  EXPECT_EQ(json.at("datasets").list()[0].at("path").text(), toText(walls));
+  EXPECT_EQ(json.at("backend").get<std::string>(), "cpu");
+  EXPECT_EQ(json.at("datasets")[0].at("path").get<std::string>(), toText(walls));
   EXPECT_EQ(outcome.number("frames_fused"), 3);
   EXPECT_GT(outcome.number("triangles"), 6000);
-  EXPECT_GT(json.at("seconds").at("fuse").number(), 0);
+  EXPECT_GT(json.at("seconds").at("fuse").get<double>(), 0);
   EXPECT_EQ(run("info", volume, "--json").digest(), outcome.digest());
   EXPECT_TRUE(mentions(run(walls, "-o", mesh).out,
                        {"7-Scenes", "3 fused", "voxel 0.01 m", "triangles", "time"}));
@@ -144,7 +144,7 @@ TEST_F(CommandLine, BadUsageNamesTheOption) {
 TEST_F(CommandLine, CudaWithoutAGpuIsAnError) {
   const Outcome outcome = fuse("--backend", "cuda");
   if (cuda::whyUnusable().empty()) {
-    EXPECT_EQ(outcome.json().at("backend").text(), "cuda");
+    EXPECT_EQ(outcome.json().at("backend").get<std::string>(), "cuda");
   } else {
     EXPECT_EQ(outcome.status, 3);
     EXPECT_TRUE(mentions(outcome.err, {"cannot use CUDA", "--backend cpu"}));
@@ -199,7 +199,7 @@ TEST_F(CommandLine, DemoFusesItsOwnDatasetAndReplacesOnlyThat) {
     const Outcome outcome = run("demo", scratch / "demo", "--views", views, "--width", "80",
                                 "--voxel", "0.04", "--json");
     EXPECT_EQ(toText(outcome.number("frames_fused")), views);
-    EXPECT_TRUE(fs::exists(outcome.json().at("mesh").text()));
+    EXPECT_TRUE(fs::exists(outcome.json().at("mesh").get<std::string>()));
   }
   scratch.write("mine/room/photo.jpg", "mine");
   EXPECT_TRUE(refused(run("demo", scratch / "mine"), {"did not write"}));

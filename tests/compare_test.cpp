@@ -29,10 +29,11 @@ TEST_F(Compare, TheLeastChangeToOneVoxelFailsAndIsLocated) {
   EXPECT_EQ(outcome.status, 1);
   EXPECT_EQ(outcome.number("changed"), 1);
   const Json json = outcome.json();
-  ASSERT_EQ(json.at("worst").list().size(), 1U);
-  const std::vector<double> at_m = json.at("worst").list()[0].at("position").numbers();
+  ASSERT_EQ(json.at("worst").size(), 1U);
+  const std::vector<double> at_m = json.at("worst")[0].at("position").get<std::vector<double>>();
   EXPECT_LT(length(Double3{at_m[0], at_m[1], at_m[2]} - Double3{0.01, 0.01, 0.99}), 1e-9);
-  EXPECT_NEAR(json.at("difference").at("max").number(), 0.08 / kMaxSample / kFullWeight, 1e-12);
+  EXPECT_NEAR(json.at("difference").at("max").get<double>(), 0.08 / kMaxSample / kFullWeight,
+              1e-12);
 }
 
 TEST_F(Compare, LimitsPassWhatIsWithinThemAndNothingElse) {
@@ -91,7 +92,7 @@ TEST_F(Compare, AGridThatDoesNotLineUpIsResampled) {
                                 "-0.08,-0.08,0.96,0.08,0.08,1", "--json");
     EXPECT_EQ(outcome.status, 0) << outcome.out;
     EXPECT_GE(outcome.number("voxels_in_both"), 36);
-    EXPECT_EQ(outcome.json().at("resampled").text(), voxel_size_m > 0.02 ? "a" : "b");
+    EXPECT_EQ(outcome.json().at("resampled").get<std::string>(), voxel_size_m > 0.02 ? "a" : "b");
     EXPECT_TRUE(mentions(run("compare", a, b).out, {"resampled", "different"}));
   }
 }
@@ -99,7 +100,7 @@ TEST_F(Compare, AGridThatDoesNotLineUpIsResampled) {
 TEST_F(Compare, ExportCropsAndRefusesAHugeGridWithItsSize) {
   const Path grid = scratch / "a.npz";
   const Outcome outcome = run("export", a, "-o", grid, "--bounds", "0,0,0.9,0.1,0.2,1", "--json");
-  EXPECT_EQ(outcome.json().at("shape").numbers(), (std::vector<double>{5, 10, 5}));
+  EXPECT_EQ(outcome.json().at("shape").get<std::vector<double>>(), (std::vector<double>{5, 10, 5}));
   EXPECT_TRUE(refused(run("export", a, "-o", grid, "--bounds", "7,7,7,8,8,8"), {"--bounds"}));
   blocks[{1000, 1000, 1000}] = blocks.at(kKey);
   EXPECT_TRUE(

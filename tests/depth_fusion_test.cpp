@@ -170,7 +170,7 @@ TEST_P(DepthFusion, AFrameOutOfReachIsRefusedAndChangesNothing) {
   const auto before = digestsOf(volume);
   const auto far = listOf(wallShot(), wallShot(1000, shiftedBy({2e5, 0, 0})));
   EXPECT_TRUE(mentions(errorOf([&] { volume.integrate(framesOf(far)); }),
-                       {"from the first one", "--voxel"}));
+                       {"from the first one", "voxel_size_m"}));
   EXPECT_EQ(digestsOf(volume), before);
 }
 

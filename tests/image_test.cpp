@@ -2,8 +2,8 @@
 
 #include "base/binary.h"
 #include "cpu/instruction_sets.h"
+#include "formats/image/decoders.h"
 #include "formats/image/image_file.h"
-#include "formats/image/png_decoder.h"
 #include "formats/module_loader.h"
 #include "support/scenes.h"
 #include "support/testing.h"

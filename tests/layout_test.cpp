@@ -5,7 +5,7 @@
 #include "base/binary.h"
 #include "datasets/companions.h"
 #include "datasets/folder.h"
-#include "formats/geometry/ply_reader.h"
+#include "formats/geometry/mesh_reader.h"
 #include "formats/image/image_file.h"
 #include "formats/image/video_file.h"
 #include "support/program.h"
@@ -69,12 +69,12 @@ class Layouts : public testing::Test {
   Outcome expectSphere(const std::string& layout, const Words&... words) {
     const Path file = scratch / "mesh.ply";
     Outcome outcome = run(scratch / "in", "--voxel", "0.01", "-o", file, "--json", words...);
-    EXPECT_EQ(outcome.json().at("datasets").list()[0].at("layout").text(), layout);
+    EXPECT_EQ(outcome.json().at("datasets")[0].at("layout").get<std::string>(), layout);
     EXPECT_EQ(outcome.number("frames_fused"), 14);
     if (outcome.number("frames_skipped") == 0) {
       EXPECT_EQ(outcome.err, "");
     }
-    const Mesh mesh = readPlyMesh(file);
+    const Mesh mesh = readMeshOrCloud(file);
     const Mesh usual = fused(BackendKind::kCpu, kSphereSettings, shots).mesh()();
     const auto mean_error_m = [](const Mesh& of) {
       double sum_m = 0;
@@ -298,7 +298,7 @@ TEST_F(Layouts, DefaultsFollowASceneWithNoMetricScale) {
     const Outcome outcome =
         run(scratch / "in", "-o", scratch / "mesh.ply", "--frames", "3", "--json");
     EXPECT_DOUBLE_EQ(outcome.number("voxel_size"), 0.005 * units_per_m);
-    EXPECT_LE(outcome.json().at("datasets").list()[0].at("max_depth").number(), 2 * units_per_m);
+    EXPECT_LE(outcome.json().at("datasets")[0].at("max_depth").get<double>(), 2 * units_per_m);
     EXPECT_GT(outcome.number("triangles"), 10000);
   }
 }

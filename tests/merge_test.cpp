@@ -71,7 +71,7 @@ TEST(HeaderSums, TheCloudMethodMattersOnlyBetweenScans) {
     return VolumeHeader{
         {0.1, 0.4, Weighting::kConstant, method}, false, {{FrameRecord::of(ScanFrame()), 1}}};
   };
-  const auto fail = [](const std::string& warning) { FAIL() << warning; };
+  const auto fail = [](const Message& warning) { FAIL() << warning.text(asField); };
   VolumeHeader total{{0.1, 0.4}, false, {{FrameRecord(), 1}}};
   addHeader(total, "A", scanned(CloudMethod::kRay), "B", fail);
   EXPECT_EQ(total.settings.cloud_method, CloudMethod::kRay);

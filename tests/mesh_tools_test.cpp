@@ -82,8 +82,8 @@ TEST(MeshOptions, AGlbFarFromTheOriginKeepsItsPlaceInItsNode) {
   in.take(12);
   const auto json_bytes = in.get<uint32_t>();
   in.take(4);
-  const Json json = Json::parse(textOf(in.take(json_bytes)), "far.glb");
-  EXPECT_EQ(json.at("nodes").list()[0].at("translation").numbers()[2],
+  const Json json = Json::parse(textOf(in.take(json_bytes)));
+  EXPECT_EQ(json.at("nodes")[0].at("translation").get<std::vector<double>>()[2],
             mesh.vertices[0].position_m.z);
   in.take(8);
   EXPECT_TRUE(in.get<Float3>() == (Float3{-0.25F, -0.25F, 0}));
@@ -115,12 +115,12 @@ TEST(Evaluate, MeasuresToTrianglesAndByArea) {
   const Path whole = scratch.write("whole.obj", sheetObj(1));
   const Outcome outcome =
       run("evaluate", half, "--reference", whole, "--threshold", "0.005", "--json");
-  EXPECT_NEAR(outcome.json().at("accuracy").at("p95").number(), 0.003, 1e-9);
+  EXPECT_NEAR(outcome.json().at("accuracy").at("p95").get<double>(), 0.003, 1e-9);
   EXPECT_EQ(outcome.number("precision"), 1);
   // 4 mm past the edge, the distance reaches 5 mm.
   EXPECT_NEAR(outcome.number("recall"), 0.508, 0.005);
   EXPECT_NEAR(outcome.number("f_score"), 2 * 0.508 / 1.508, 0.005);
-  EXPECT_NEAR(outcome.json().at("completeness").at("p95").number(), 0.225, 0.002);
+  EXPECT_NEAR(outcome.json().at("completeness").at("p95").get<double>(), 0.225, 0.002);
   EXPECT_NEAR(outcome.number("chamfer"), (0.003 + 0.0015 + 0.0625) / 2, 0.0005);
   EXPECT_EQ(
       run("evaluate", half, "--reference", whole, "--threads", "1", "--json").number("chamfer"),
@@ -172,8 +172,8 @@ TEST(MeshReader, ReadsEveryFormatThatItsWriterGivesAndRefusesBrokenFiles) {
     ASSERT_EQ(writePoints(scratch / name, sphere, {true, 0.01}), "");
     const Outcome outcome = run("evaluate", scratch / "a.ply", "--reference", scratch / name,
                                 "--samples", "5000", "--json");
-    EXPECT_LT(outcome.json().at("completeness").at("p95").number(), 1e-6) << name;
-    EXPECT_NEAR(outcome.json().at("accuracy").at("mean").number(), 0.003, 0.002) << name;
+    EXPECT_LT(outcome.json().at("completeness").at("p95").get<double>(), 1e-6) << name;
+    EXPECT_NEAR(outcome.json().at("accuracy").at("mean").get<double>(), 0.003, 0.002) << name;
   }
   const auto error = [&](const std::string& name, const std::string& content) {
     return errorOf([&] { readMeshOrCloud(scratch.write(name, content)); });

@@ -1,6 +1,7 @@
 #include <Eigen/Geometry>
 
 #include "datasets/pose_file.h"
+#include "options/option_values.h"
 #include "support/scenes.h"
 #include "support/testing.h"
 
@@ -109,9 +110,10 @@ TEST(Timeline, InterpolatesWithinGapsButNeverBeyond) {
   EXPECT_NEAR(x_at(0.05), 0.5, 1e-5);
   EXPECT_EQ(x_at(1), 9);
   EXPECT_EQ(x_at(0.5), -1);
-  EXPECT_TRUE(mentions(timeline.at(1305031200.5).obstacle, {"gap of 0.8", "--max-time-gap"}));
-  EXPECT_TRUE(mentions(timeline.at(1305031199).obstacle, {"1 s before the first"}));
-  EXPECT_TRUE(mentions(timeline.at(1305031203).obstacle, {"2 s after the last"}));
+  EXPECT_TRUE(
+      mentions(timeline.at(1305031200.5).obstacle.text(asFlag), {"gap of 0.8", "--max-time-gap"}));
+  EXPECT_TRUE(mentions(timeline.at(1305031199).obstacle.text(asFlag), {"1 s before the first"}));
+  EXPECT_TRUE(mentions(timeline.at(1305031203).obstacle.text(asFlag), {"2 s after the last"}));
 }
 
 }  // namespace

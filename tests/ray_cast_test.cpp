@@ -93,7 +93,7 @@ TEST_P(RayCast, DepthFromAFusedFramesPoseAgreesWithThatFrame) {
   const Outcome outcome = run("render", sourcePath("data/references/room.tsdf"), "--mode", "depth",
                               "--pose", sourcePath("data/room/frame-000002.pose.txt"), "-o",
                               scratch / "depth.png", "--backend", nameOf(GetParam()), "--json");
-  EXPECT_EQ(outcome.json().at("backend").text(), nameOf(GetParam()));
+  EXPECT_EQ(outcome.json().at("backend").get<std::string>(), nameOf(GetParam()));
   Image rendered;
   Image measured;
   readDepthImage(scratch / "depth.png", rendered);
@@ -118,7 +118,7 @@ TEST(Render, TheDefaultViewFillsThePictureAndLooksIntoTheRoom) {
   readColorImage(scratch / "room.png", image);
   EXPECT_EQ(image.height(), 120);
   EXPECT_EQ(image.data<Rgba>()[0], makeRgba(255, 255, 255));
-  const std::vector<double> pose = outcome.json().at("world_from_camera").numbers();
+  const std::vector<double> pose = numbersIn(outcome.json().at("world_from_camera"));
   EXPECT_GT(pose[11], 2.5) << "above the walls";
   EXPECT_LT(pose[10], -0.4) << "looking down";
 }
@@ -148,8 +148,8 @@ TEST(Render, ASliceIsBlueInFrontOfAWallAndRedBehindIt) {
   Image image;
   readColorImage(scratch / "slice.png", image);
   const auto blue_over_red = [&](double z_m) {
-    const double row =
-        ((slice.at("max").numbers()[2] - z_m) / 0.02 + 0.5) * slice.at("zoom").number();
+    const double row = ((slice.at("max").get<std::vector<double>>()[2] - z_m) / 0.02 + 0.5) *
+                       slice.at("zoom").get<double>();
     const size_t pixel = static_cast<size_t>(row) * image.width() + image.width() / 2;
     return image.valueAt(pixel, 2) - image.valueAt(pixel, 0);
   };

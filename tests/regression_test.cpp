@@ -18,7 +18,7 @@ TEST_P(Regression, SamplesGiveTheirReferenceVolumes) {
     const Outcome fusion =
         run(sourcePath("data/" + name.substr(0, name.find('-'))), "--config", entry.path(),
             "--volume", scratch / "new.tsdf", "--backend", nameOf(GetParam()), "--json");
-    EXPECT_EQ(fusion.json().at("backend").text(), nameOf(GetParam()));
+    EXPECT_EQ(fusion.json().at("backend").get<std::string>(), nameOf(GetParam()));
     const Outcome comparison =
         run("compare", scratch / "new.tsdf", Path(entry.path()).replace_extension(".tsdf"));
     EXPECT_EQ(comparison.status, 0) << name << "\n" << comparison.out << comparison.err;

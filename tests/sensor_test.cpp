@@ -4,8 +4,8 @@
 #include <csignal>
 
 #include "base/binary.h"
-#include "formats/geometry/ply_reader.h"
-#include "formats/image/array_decoder.h"
+#include "formats/geometry/mesh_reader.h"
+#include "formats/image/decoders.h"
 #include "formats/image/image_file.h"
 #include "run/backend_choice.h"
 #include "run/resume.h"
@@ -61,7 +61,7 @@ class Sensor : public testing::Test {
   void expectCure(const Words&... words) {
     EXPECT_TRUE(mentions(fuse().err, {"views disagree", "with " + join({words...}, " ") + "."}));
     EXPECT_EQ(fuse(words...).err, "");
-    const MeshFacts facts(readPlyMesh(mesh));
+    const MeshFacts facts(readMeshOrCloud(mesh));
     EXPECT_EQ(facts.border_edges, 0U);
     EXPECT_NEAR(facts.volume_m3, 0.113, 0.006);
   }
@@ -69,7 +69,7 @@ class Sensor : public testing::Test {
   /// The greatest distance in z of a vertex from the plane z = 1 + slope * x.
   [[nodiscard]] double offPlaneM(double slope = 0) const {
     double worst_m = 0;
-    for (const auto& [at_m, normal, seen] : readPlyMesh(mesh).vertices)
+    for (const auto& [at_m, normal, seen] : readMeshOrCloud(mesh).vertices)
       worst_m = std::max(worst_m, std::fabs(at_m.z - 1 - slope * at_m.x));
     return worst_m;
   }
@@ -135,7 +135,7 @@ TEST_F(Sensor, AFrameWithIntrinsicsOfItsOwnJoinsTheSheet) {
   scratch.write("in/frame-000001.intrinsics.txt", "100 100 63.5 47.5");
   const Outcome outcome = fuse();
   EXPECT_EQ(outcome.err, "");
-  const MeshFacts facts(readPlyMesh(mesh));
+  const MeshFacts facts(readMeshOrCloud(mesh));
   EXPECT_EQ(facts.components, 1U);
   EXPECT_NEAR(facts.bounds.size().x, 1.26, 0.04);
   scratch.write("cameras/0.txt", "50 50 31.5 23.5");
@@ -151,7 +151,7 @@ TEST_F(Sensor, ColourOfAnyKindLeavesTheGeometryAlone) {
                              imageOf<uint8_t>(64, 48, [](int, int) { return 255; })}) {
     writeImage(color, image);
     EXPECT_EQ(fuse().digest(), expected);
-    EXPECT_EQ(channelOf(readPlyMesh(mesh).vertices[0].color, 0), 255U);
+    EXPECT_EQ(channelOf(readMeshOrCloud(mesh).vertices[0].color, 0), 255U);
   }
   writeImage(color, imageOf<Rgba>(64, 64, [](int, int) { return kRed; }));
   EXPECT_TRUE(refused(fuse(), {"color.png", "64x64", "--color-intrinsics"}));
@@ -163,7 +163,7 @@ TEST_F(Sensor, ColourFromACameraOfItsOwnLandsWhereItWasSeen) {
   ASSERT_EQ(
       fuse("--color-intrinsics", "90,90,99.5,49.5", "--color-extrinsic", "0.2,0,0,0,0,0,1").err,
       "");
-  for (const auto& [at_m, normal, seen] : readPlyMesh(mesh).vertices) {
+  for (const auto& [at_m, normal, seen] : readMeshOrCloud(mesh).vertices) {
     if (std::fabs(at_m.x - 0.2) < 0.03) continue;
     ASSERT_EQ(seen, at_m.x < 0.2 ? kRed : kBlue) << at_m.x;
   }
@@ -226,7 +226,7 @@ TEST_F(Sensor, AMaskOfAnySizeRemovesDepth) {
   const Path mask = scratch / "masks/0.png";
   writeImage(mask, imageOf<uint8_t>(128, 96, [](int u, int) { return u < 64 ? 0 : 255; }));
   ASSERT_EQ(fuse("--masks", mask.parent_path()).status, 0);
-  EXPECT_NEAR(MeshFacts(readPlyMesh(mesh)).bounds.min_m.x, 0, 0.021);
+  EXPECT_NEAR(MeshFacts(readMeshOrCloud(mesh)).bounds.min_m.x, 0, 0.021);
   writeImage(mask, imageOf<uint8_t>(64, 48, [](int, int) { return 0; }));
   EXPECT_TRUE(refused(fuse("--masks", mask), {"every reading is masked"}));
 }

@@ -28,9 +28,9 @@ std::vector<OptionGroup> optionGroups() {
 class Relay {
  public:
   explicit Relay(const Listener& listener) : listener_(listener) {
-    observer_.warn = [this](const std::string& warning) {
+    observer_.warn = [this](const Message& warning) {
       const std::scoped_lock lock(mutex_);
-      warnings_.push_back(warning);
+      warnings_.push_back(warning.text(asKeyword));
     };
     observer_.should_stop = [this] {
       pass();
@@ -78,7 +78,8 @@ std::unique_ptr<SparseVolume> fuseAll(const std::vector<Path>& datasets, const O
   const FusionPlan plan = planFusion(options, relay.observer());
   for (const Option& option : cloudOptions().options) {
     if (values.has(option.name) && !plan.hasScans())
-      relay.observer().warn(concat("--", option.name, " does nothing: there are no point clouds"));
+      relay.observer().warn(
+          Message(Setting{std::string(option.name)}, " does nothing: there are no point clouds"));
   }
   relay.flush();
   Fusion fusion = fuse(plan, options, relay.observer());
@@ -89,6 +90,13 @@ std::unique_ptr<SparseVolume> fuseAll(const std::vector<Path>& datasets, const O
 }
 
 }  // namespace
+
+std::string asKeyword(const Setting& setting) {
+  if (findOption(optionGroups(), setting.name) == nullptr) return asFlag(setting);
+  std::string keyword = setting.name;
+  std::ranges::replace(keyword, '-', '_');
+  return concat("`", keyword, "`", setting.value.empty() ? "" : " ", setting.value);
+}
 
 std::vector<std::string> fusionOptionNames() {
   std::vector<std::string> names;
@@ -102,7 +110,7 @@ Volume fuseDatasets(const std::vector<Path>& datasets,
                     const std::map<std::string, std::string>& options, const Listener& listener) {
   OptionValues values;
   for (const auto& [name, text] : options)
-    values.add(name, name == "max-depth" && text == "inf" ? kUnlimitedDepth : text, "--" + name);
+    values.add(name, name == "max-depth" && text == "inf" ? kUnlimitedDepth : text);
   if (const auto config = values.path("config"))
     values.fillFrom(readConfig(*config, optionGroups()));
 

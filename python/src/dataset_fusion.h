@@ -5,9 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "base/message.h"
 #include "tsdf/volume.h"
 
 namespace tsdf::python {
+
+/// Python's wording of a setting: "`max_depth` 4". One that only the program has stays a flag.
+std::string asKeyword(const Setting& setting);
 
 /// The command's names of the options that fuseDatasets() takes.
 std::vector<std::string> fusionOptionNames();

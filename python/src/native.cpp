@@ -45,11 +45,11 @@ void translateError(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const InputError& error) {
-    raise("InputError", error.what());
+    raise("InputError", error.message().text(asKeyword));
   } catch (const ResourceError& error) {
-    raise("ResourceError", error.what());
+    raise("ResourceError", error.message().text(asKeyword));
   } catch (const Error& error) {
-    raise("Error", error.what());
+    raise("Error", error.message().text(asKeyword));
   } catch (const std::filesystem::filesystem_error& error) {
     raise("InputError", concat(error.path1(), ": ", error.code().message(), ". Check the path."));
   }

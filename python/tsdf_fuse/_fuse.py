@@ -1,12 +1,11 @@
 import os
-import re
 import warnings
 from collections.abc import Sequence
 from typing import Any, Literal
 
 from . import _arrays, _native
 from ._arrays import AnyArray
-from ._errors import Error, FusionWarning, InputError
+from ._errors import FusionWarning, InputError
 from ._frames import PathLike, path_bytes
 from ._volume import Backend, CloudMethod, Volume, Weighting
 
@@ -27,15 +26,8 @@ def _text(value: Any, name: str) -> bytes:  # noqa: ANN401
     return ",".join(map(repr, _arrays.numbers(value, name).ravel().tolist())).encode()
 
 
-def _in_keywords(message: str) -> str:
-    """The library's messages name the command's options."""
-    known = "|".join(_native.option_names())
-    option = rf"(?<![^\s(])--({known})(?![\w/-])"
-    return re.sub(option, lambda found: f"`{found[1].replace('-', '_')}`", message)
-
-
 def _warn(message: str) -> None:
-    warnings.warn(_in_keywords(message), FusionWarning, stacklevel=3)
+    warnings.warn(message, FusionWarning, stacklevel=3)
 
 
 def fuse(
@@ -95,8 +87,4 @@ def fuse(
     datasets = [path_bytes(path, "dataset") for path in paths]
     if not datasets:
         raise InputError("dataset: the list is empty. Pass a path, or several.")
-    try:
-        return Volume._adopt(_native.fuse(datasets, options, _warn))
-    except Error as error:
-        error.args = (_in_keywords(str(error)),)
-        raise
+    return Volume._adopt(_native.fuse(datasets, options, _warn))

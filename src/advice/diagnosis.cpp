@@ -125,11 +125,11 @@ std::vector<Pair> loadPairs(std::span<const FrameJob> jobs, size_t count) {
       loadFrame({job.dataset, job.source, {}, false}, loaded);
     } catch (const InputError& error) {
       // The fusion reports it, in the frames' order.
-      loaded.failure = error.what();
+      loaded.failure = error.message();
     }
   });
-  std::erase_if(pairs,
-                [](const Pair& pair) { return !(pair[0].failure + pair[1].failure).empty(); });
+  std::erase_if(
+      pairs, [](const Pair& pair) { return !pair[0].failure.empty() || !pair[1].failure.empty(); });
   return pairs;
 }
 
@@ -148,22 +148,22 @@ std::vector<Change> changesToTry(const Dataset& dataset, const Votes& as_read) {
   return changes;
 }
 
-std::string optionsFor(const Change& change, const Dataset& dataset, const Intrinsics& k) {
+Message optionsFor(const Change& change, const Dataset& dataset, const Intrinsics& k) {
   const DatasetOptions& given = dataset.options;
-  std::vector<std::string> words;
-  if (change.quaternions) {
-    words.push_back(concat("--quaternion-order ",
-                           given.quaternion_order == QuaternionOrder::kXyzw ? "wxyz" : "xyzw"));
-  }
+  Message all;
+  const auto add = [&](const Message& more) {
+    all = all.empty() ? more : Message(all, " and ", more);
+  };
+  if (change.quaternions)
+    add(Setting{"quaternion-order",
+                given.quaternion_order == QuaternionOrder::kXyzw ? "wxyz" : "xyzw"});
   if (change.invert)
-    words.emplace_back(given.invert_poses ? "no --invert-poses" : "--invert-poses");
+    add(given.invert_poses ? Message("no {invert-poses}") : Message("{invert-poses}"));
   if (change.axes)
-    words.push_back(
-        concat("--camera-axes ", dataset.axes == CameraAxes::kOpenCv ? "opengl" : "opencv"));
-  if (change.flip_rows)
-    words.push_back(concat("--intrinsics ", k.fx, ",", -k.fy, ",", k.cx, ",", k.cy));
-  if (change.units_per_m > 0) words.push_back(concat("--depth-scale ", change.units_per_m));
-  return join(words, " and ");
+    add(Setting{"camera-axes", dataset.axes == CameraAxes::kOpenCv ? "opengl" : "opencv"});
+  if (change.flip_rows) add(Setting{"intrinsics", concat(k.fx, ",", -k.fy, ",", k.cx, ",", k.cy)});
+  if (change.units_per_m > 0) add(Setting{"depth-scale", toText(change.units_per_m)});
+  return all;
 }
 
 bool isClearlyBetter(const Votes& votes, const Votes& as_read) {
@@ -173,7 +173,7 @@ bool isClearlyBetter(const Votes& votes, const Votes& as_read) {
          (as_read.floating > as_read.agreeing && votes.agreeing > margin);
 }
 
-std::string checkAgreement(std::span<const Pair> pairs, const Dataset& dataset) {
+Message checkAgreement(std::span<const Pair> pairs, const Dataset& dataset) {
   const Votes as_read = countVotes(pairs, {}, dataset);
   std::optional<Change> best;
   Votes best_votes = as_read;
@@ -187,14 +187,14 @@ std::string checkAgreement(std::span<const Pair> pairs, const Dataset& dataset) 
   const auto percent = [](const Votes& votes) {
     return fixedText(100 * votes.agreeing / votes.points, 0);
   };
-  return concat("the views disagree: ", percent(as_read),
-                "% of the points sampled meet the surface in a nearby frame. It fits better, at ",
-                percent(best_votes), "%, with ",
-                optionsFor(*best, dataset, pairs[0][0].frame.intrinsics), ".");
+  return Message("the views disagree: ", percent(as_read),
+                 "% of the points sampled meet the surface in a nearby frame. It fits better, at ",
+                 percent(best_votes), "%, with ",
+                 optionsFor(*best, dataset, pairs[0][0].frame.intrinsics), ".");
 }
 
 /// Metres that were read as millimetres put the whole scene inside the lens.
-std::string checkScale(const DepthFrame& frame) {
+Message checkScale(const DepthFrame& frame) {
   size_t points = 0;
   size_t too_near = 0;
   samplePoints(frame, [&](Double3 point_m) {
@@ -203,34 +203,34 @@ std::string checkScale(const DepthFrame& frame) {
   });
   if (frame.type != DepthType::kFloat32 || frame.units_per_m < 100 || 2 * too_near <= points)
     return {};
-  return concat("most depths are under 2 cm, since the depth scale is ", frame.units_per_m,
-                " per metre; --depth-scale 1 is likely.");
+  return Message("most depths are under 2 cm, since the depth scale is ", frame.units_per_m,
+                 " per metre; {depth-scale 1} is likely.");
 }
 
 /// A range that the user did not choose, and that drops most of the data, hints at a wrong scale.
-std::string checkRange(const DepthFrame& frame, const FrameJob& job, const Dataset& dataset) {
+Message checkRange(const DepthFrame& frame, const FrameJob& job, const Dataset& dataset) {
   if (job.range.max_m != dataset.default_range.max_m) return {};
   DepthSurvey survey;
   samplePoints(frame, [&](Double3 point_m) { survey.depths_m.push_back(point_m.z); });
   std::ranges::sort(survey.depths_m);
   if (survey.depths_m.empty() || survey.percentileM(0.4) <= job.range.max_m) return {};
-  return concat(
+  return Message(
       "the median depth is ", survey.percentileM(0.5), " m, so most readings are beyond ",
       job.range.max_m,
-      " m and are dropped. Check --depth-scale (TUM and ICL-NUIM use 5000), or raise --max-depth.");
+      " m and are dropped. Check {depth-scale} (TUM and ICL-NUIM use 5000), or raise {max-depth}.");
 }
 
-std::string diagnose(std::span<const FrameJob> jobs, const Dataset& dataset, size_t most_frames) {
+Message diagnose(std::span<const FrameJob> jobs, const Dataset& dataset, size_t most_frames) {
   const size_t first_pairs = std::min(kFirstPairs, most_frames / 2);
   const std::vector<Pair> pairs = loadPairs(jobs, first_pairs);
   if (pairs.empty()) return {};
-  if (std::string finding = checkScale(pairs[0][0].frame); !finding.empty()) return finding;
+  if (Message finding = checkScale(pairs[0][0].frame); !finding.empty()) return finding;
   const Votes votes = countVotes(pairs, {}, dataset);
   if (4 * votes.agreeing <= votes.points || !checkAgreement(pairs, dataset).empty()) {
     const size_t more_pairs = std::min(kAllPairs, most_frames / 2 - first_pairs);
-    std::string finding = more_pairs > first_pairs
-                              ? checkAgreement(loadPairs(jobs, more_pairs), dataset)
-                              : checkAgreement(pairs, dataset);
+    Message finding = more_pairs > first_pairs
+                          ? checkAgreement(loadPairs(jobs, more_pairs), dataset)
+                          : checkAgreement(pairs, dataset);
     if (!finding.empty()) return finding;
   }
   return checkRange(pairs[0][0].frame, jobs[0], dataset);
@@ -245,8 +245,8 @@ void checkConventions(const FusionPlan& plan, const Observer& observer, size_t m
     const std::span<const FrameJob> jobs(first,
                                          std::find_if_not(first, plan.jobs.end(), is_its_own));
     if (dataset->scans || jobs.size() < 2) continue;
-    const std::string finding = diagnose(jobs, *dataset, most_frames);
-    if (!finding.empty()) observer.warn(concat(dataset->path, ": ", finding));
+    const Message finding = diagnose(jobs, *dataset, most_frames);
+    if (!finding.empty()) observer.warn(Message(dataset->path, ": ", finding));
   }
 }
 

@@ -10,6 +10,15 @@ namespace tsdf::cuda {
 /// Empty if the current GPU can run this build; otherwise the reason and the cure.
 std::string whyUnusable();
 
+/// Whether `kind` means the GPU on this machine. Throws ResourceError for kCuda without one.
+inline bool isChosenBy(BackendKind kind) {
+  if (kind == BackendKind::kCpu) return false;
+  const std::string obstacle = whyUnusable();
+  if (obstacle.empty() || kind == BackendKind::kAuto) return obstacle.empty();
+  throw ResourceError(Message("cannot use CUDA: ", obstacle,
+                              ". Or use {backend cpu}, which gives the same result."));
+}
+
 /// Makes current the GPU for that one of this machine's processes, if there are any GPUs. Returns
 /// how many processes share it.
 size_t chooseDevice(size_t process, size_t processes);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/message.h"
 #include "rules/marching_cubes.h"
-#include "tsdf/errors.h"
 
 namespace tsdf {
 
@@ -24,8 +24,8 @@ constexpr size_t kMeshWorkBytesPerBlock =
 inline void requireIndexable(uint64_t count) {
   if (count < UINT32_MAX) return;
   throw ResourceError(
-      "the mesh is too large for 32-bit indices. Use a larger --voxel, or mesh a stored volume in "
-      "pieces with --bounds.");
+      Message("the mesh is too large for 32-bit indices. Use a larger {voxel}, or mesh the volume "
+              "in pieces."));
 }
 
 struct MeshRule {

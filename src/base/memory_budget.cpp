@@ -19,8 +19,7 @@ size_t MemoryBudget::freeBytes(size_t spared_bytes) const {
   return limit_bytes_ - std::min(limit_bytes_, taken);
 }
 
-void MemoryBudget::require(size_t bytes, const std::string& what,
-                           const std::string& other_cure) const {
+void MemoryBudget::require(size_t bytes, const Message& what, const Message& other_cure) const {
   if (bytes < freeBytes()) return;
   platform::trimHeap();
   const size_t room = freeBytes();
@@ -28,11 +27,11 @@ void MemoryBudget::require(size_t bytes, const std::string& what,
   const size_t needed = platform::residentMemoryBytes() + marginBytes() + bytes;
   // Buffers and threads grow with the budget.
   const size_t enough = needed + needed / 16 + (needed - std::min(needed, limit_bytes_)) / 2;
-  throw ResourceError(concat(what, " needs about ", bytesText(static_cast<double>(bytes)),
-                             " of memory, and there is room for ",
-                             bytesText(static_cast<double>(room)), ". Allow it --memory ",
-                             roundUp(divideRoundingUp(enough, kMegabyte), 16), "M",
-                             other_cure.empty() ? "" : ", or ", other_cure, "."));
+  throw ResourceError(Message(
+      what, " needs about ", bytesText(static_cast<double>(bytes)),
+      " of memory, and there is room for ", bytesText(static_cast<double>(room)), ". Allow it ",
+      Setting{"memory", concat(roundUp(divideRoundingUp(enough, kMegabyte), 16), "M")},
+      other_cure.empty() ? Message() : Message(", or ", other_cure), "."));
 }
 
 }  // namespace tsdf

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
+
+#include "base/message.h"
 
 namespace tsdf {
 
@@ -25,7 +26,7 @@ class MemoryBudget {
 
   /// Throws ResourceError unless there is that much room. The message starts with `what`, and ends
   /// with `other_cure` if there is one.
-  void require(size_t bytes, const std::string& what, const std::string& other_cure = {}) const;
+  void require(size_t bytes, const Message& what, const Message& other_cure = {}) const;
 
  private:
   [[nodiscard]] size_t marginBytes() const { return 4 * kMegabyte + limit_bytes_ / 32; }

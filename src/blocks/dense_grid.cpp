@@ -16,11 +16,11 @@ void requireRoomFor(Double3 size, double most_voxels, const MemoryBudget& memory
       concat(where, ": a dense grid would be ", fixedText(size.x, 0), " x ", fixedText(size.y, 0),
              " x ", fixedText(size.z, 0), " voxels, or ", bytesText(bytes));
   if (voxels > most_voxels || std::max({size.x, size.y, size.z}) > 1 << 24) {
-    throw InputError(facts + ". Crop it with --bounds, or raise --max-voxels.");
+    throw InputError(Message(facts, ". Crop it with {bounds}, or raise {max-voxels}."));
   }
   // Encoding holds up to two more copies.
   memory.require(static_cast<size_t>(std::min(3 * bytes, 1e18)), facts + ". Writing it",
-                 "crop it with --bounds");
+                 "crop it with {bounds}");
 }
 
 }  // namespace

@@ -100,9 +100,9 @@ void requireCompatible(const VolumeHeader& total, const std::string& total_name,
   const CloudMethod wanted = total.settings.cloud_method;
   const CloudMethod found = other.settings.cloud_method;
   if (wanted == found || !total.hasScans() || !other.hasScans()) return;
-  throw InputError(concat(name, ": its cloud method is ", nameOf(found), ", but that of ",
-                          total_name, " is ", nameOf(wanted),
-                          ". Fuse both with the same --cloud-method."));
+  throw InputError(Message(name, ": its cloud method is ", nameOf(found), ", but that of ",
+                           total_name, " is ", nameOf(wanted),
+                           ". Fuse both with the same {cloud-method}."));
 }
 
 }  // namespace
@@ -112,8 +112,9 @@ void requireSameSettings(const VolumeSettings& total, const std::string& total_n
   const auto require = [&](const char* what, const char* option, const std::string& wanted,
                            const std::string& found) {
     if (wanted == found) return;
-    throw InputError(concat(name, ": its ", what, " is ", found, ", but that of ", total_name,
-                            " is ", wanted, ". Fuse both with the same --", option, "."));
+    throw InputError(Message(name, ": its ", std::string(what), " is ", found, ", but that of ",
+                             total_name, " is ", wanted, ". Fuse both with the same ",
+                             Setting{option}, "."));
   };
   require("voxel size", "voxel", exactText(total.voxel_size_m), exactText(other.voxel_size_m));
   require("truncation", "truncation", exactText(total.truncation_m), exactText(other.truncation_m));
@@ -121,13 +122,13 @@ void requireSameSettings(const VolumeSettings& total, const std::string& total_n
 }
 
 void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,
-               const std::string& name, const std::function<void(const std::string&)>& warn) {
+               const std::string& name, const std::function<void(const Message&)>& warn) {
   requireCompatible(total, total_name, other, name);
   if (other.hasScans()) total.settings.cloud_method = other.settings.cloud_method;
   if (total.carved || other.carved) {
-    warn(concat(other.carved ? name : total_name,
-                ": it is carved, so the sum differs from one run with --carve: neither part has "
-                "cleared what the other stored. Fuse all the frames together to get that."));
+    warn(Message(other.carved ? name : total_name,
+                 ": it is carved, so the sum differs from one run with {carve}: neither part has "
+                 "cleared what the other stored. Fuse all the frames together to get that."));
   }
   total.carved |= other.carved;
   uint64_t repeated = 0;
@@ -136,8 +137,8 @@ void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeH
     total.ledger[frame] += times;
   }
   if (repeated == 0) return;
-  warn(concat(name, ": ", total_name, " already holds ", countText(repeated, "frame"),
-              " of it, which will count again. Choose other --frames if that is not meant."));
+  warn(Message(name, ": ", total_name, " already holds ", countText(repeated, "frame"),
+               " of it, which will count again. Choose other {frames} if that is not meant."));
 }
 
 void subtractHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,

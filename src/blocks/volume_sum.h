@@ -5,8 +5,8 @@
 #include <functional>
 
 #include "backend/block_stream.h"
+#include "base/message.h"
 #include "frames/ledger.h"
-#include "tsdf/errors.h"
 
 namespace tsdf {
 
@@ -24,7 +24,7 @@ void requireSameSettings(const VolumeSettings& total, const std::string& total_n
 /// Throws as requireSameSettings() does, or if both have scans and their cloud methods differ.
 /// Warns of carving, and of frames that are in both.
 void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,
-               const std::string& name, const std::function<void(const std::string&)>& warn);
+               const std::string& name, const std::function<void(const Message&)>& warn);
 
 /// Also throws InputError if either is carved, or `total` does not hold every frame of `other`.
 void subtractHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,

@@ -66,8 +66,7 @@ Arguments parseCommandLine(const std::vector<std::string>& words,
     if (arguments.options.has(option->name) && !option->repeatable) {
       throw InputError(concat("--", option->name, " is given twice. Keep one."));
     }
-    arguments.options.add(item.string_key, item.value.empty() ? "true" : item.value[0],
-                          "--" + item.string_key);
+    arguments.options.add(item.string_key, item.value.empty() ? "true" : item.value[0]);
   }
   return arguments;
 }

@@ -2,6 +2,8 @@
 
 #include <ostream>
 
+#include "options/option_values.h"
+
 namespace tsdf {
 namespace {
 
@@ -19,10 +21,6 @@ std::string printable(std::string text) {
 
 void Report::line(std::string label, std::string text) {
   lines_.emplace_back(std::move(label), std::move(text));
-}
-
-void Report::set(std::string key, Json value) {
-  json_.emplace_back(std::move(key), std::move(value));
 }
 
 std::string Report::text() const {
@@ -45,9 +43,9 @@ void Console::print(const Report& report) {
     note(concat("and ", countText(warnings_.size() - kMostWarningsShown, "more warning"),
                 "; --json lists them all"));
   }
-  Json::Object json = report.json();
-  json.emplace_back("warnings", warnings_);
-  print(json_ ? Json(json).dump() + "\n" : report.text());
+  Json json = report.json();
+  json["warnings"] = warnings_;
+  print(json_ ? jsonText(json) + "\n" : report.text());
 }
 
 void Console::note(const std::string& text) {
@@ -55,13 +53,13 @@ void Console::note(const std::string& text) {
   err_ << printable(text) << '\n';
 }
 
-void Console::warn(const std::string& text) {
-  if (text.empty()) return;
-  warnings_.push_back(text);
+void Console::warn(const Message& message) {
+  if (message.empty()) return;
+  const std::string& text = warnings_.emplace_back(message.text(asFlag));
   if (warnings_.size() <= kMostWarningsShown) note("warning: " + text);
 }
 
-void Console::error(const std::string& text) { note("error: " + text); }
+void Console::error(const Message& message) { note("error: " + message.text(asFlag)); }
 
 void Console::progress(const char* stage, size_t done, size_t total) {
   if (!is_terminal_ || (bar_shown_ && done < total && since_bar_.seconds() < 0.05)) return;
@@ -81,7 +79,7 @@ void Console::clearBar() {
 
 Observer Console::observer() {
   Observer observer;
-  observer.warn = [this](const std::string& text) { warn(text); };
+  observer.warn = [this](const Message& message) { warn(message); };
   observer.note = [this](const std::string& text) { note(text); };
   observer.progress = [this](const char* stage, size_t done, size_t total) {
     progress(stage, done, total);

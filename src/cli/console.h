@@ -14,14 +14,15 @@ class Report {
   /// A line of the summary.
   void line(std::string label, std::string text);
   /// A key of the JSON object.
-  void set(std::string key, Json value);
+  void set(const std::string& key, Json value) { json_[key] = std::move(value); }
+  void setPath(const std::string& key, const Path& path) { set(key, toText(path)); }
 
   [[nodiscard]] std::string text() const;
-  [[nodiscard]] const Json::Object& json() const { return json_; }
+  [[nodiscard]] const Json& json() const { return json_; }
 
  private:
   std::vector<std::pair<std::string, std::string>> lines_;
-  Json::Object json_;
+  Json json_ = Json::object();
 };
 
 /// Results go to `out`; progress, notes, warnings and errors to `err`.
@@ -36,8 +37,8 @@ class Console {
   void print(const Report& report);
   void note(const std::string& text);
   /// Does nothing for an empty text. After many, the rest go only into the JSON.
-  void warn(const std::string& text);
-  void error(const std::string& text);
+  void warn(const Message& message);
+  void error(const Message& message);
   /// A bar, on a terminal only.
   void progress(const char* stage, size_t done, size_t total);
 

@@ -9,12 +9,11 @@ void reportPoints(const FusionTally& tally, Report& report) {
               concat(groupedText(points.kept()), " fused; dropped ", groupedText(points.invalid),
                      " invalid and ", groupedText(points.out_of_range), " out of range"));
   for (const std::string& reading : tally.readings) report.line("", reading);
-  report.set("points", Json::Object{{"read", points.read},
-                                    {"fused", points.kept()},
-                                    {"invalid", points.invalid},
-                                    {"out_of_range", points.out_of_range}});
-  report.set("cloud_readings",
-             std::vector<std::string>(tally.readings.begin(), tally.readings.end()));
+  report.set("points", {{"read", points.read},
+                        {"fused", points.kept()},
+                        {"invalid", points.invalid},
+                        {"out_of_range", points.out_of_range}});
+  report.set("cloud_readings", tally.readings);
 }
 
 }  // namespace
@@ -57,7 +56,7 @@ void reportVolume(const FusedVolume& volume, const VolumeSummary& summary, const
     report.line("volume", concat(path, ": ", countText(volume.header().frameCount(), "frame")));
   if (path.empty() && volume.isResumed())
     report.line("volume", "not saved; --volume would do that");
-  report.set("volume", path.empty() ? Json() : Json(path));
+  report.set("volume", path.empty() ? Json() : Json(toText(path)));
 }
 
 }  // namespace tsdf

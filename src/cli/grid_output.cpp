@@ -25,8 +25,8 @@ void writeDenseField(const Path& path, const Field& field, const std::string& na
   console.warn(writeGrid(path, grid, name));
   report.line("grid", concat(path, ": ", grid.size.x, " x ", grid.size.y, " x ", grid.size.z,
                              " voxels, the first at ", pointText(grid.origin_m)));
-  report.set("grid", path);
-  report.set("shape", Json::List{grid.size.x, grid.size.y, grid.size.z});
+  report.setPath("grid", path);
+  report.set("shape", {grid.size.x, grid.size.y, grid.size.z});
   report.set("origin", grid.origin_m);
 }
 

@@ -134,7 +134,7 @@ void MeshOutput::write(StreamedMesh& mesh, const VolumeHeader& header, const Vol
                          [&](const Mesh& part) { finder.add(part); }));
   report.line("mesh", concat(path_, ": ", countText(mesh.triangles(), "triangle"), ", ",
                              groupedText(mesh.vertices()), " vertices"));
-  report.set("mesh", path_);
+  report.setPath("mesh", path_);
   report.set("triangles", mesh.triangles());
   report.set("vertices", mesh.vertices());
   reportPieces(pieces, header, report);

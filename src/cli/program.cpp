@@ -76,7 +76,7 @@ ExitStatus runCommand(std::string_view program, Command command,
   try {
     return parseAndRun(program, command, words, console, more_help, ranks);
   } catch (const InputError& error) {
-    console.error(error.what());
+    console.error(error.message());
     return kBadInput;
   } catch (const std::filesystem::filesystem_error& error) {
     console.error(
@@ -84,8 +84,10 @@ ExitStatus runCommand(std::string_view program, Command command,
     return error.code() == std::errc::no_space_on_device ? kOutOfResources : kBadInput;
   } catch (const std::bad_alloc&) {
     console.error("out of memory. Set --memory to less than is free, or use a larger --voxel.");
+  } catch (const Error& error) {
+    console.error(error.message());
   } catch (const std::exception& error) {
-    console.error(error.what());
+    console.error(std::string(error.what()));
   }
   return kOutOfResources;
 }

@@ -14,7 +14,7 @@ std::string pointText(Double3 point_m) {
 }
 
 void reportDatasets(const FusionPlan& plan, Report& report) {
-  Json::List datasets;
+  Json datasets = Json::array();
   for (size_t i = 0; i < plan.datasets.size(); ++i) {
     const Dataset& dataset = *plan.datasets[i];
     const DepthRange& range = plan.ranges[i];
@@ -22,12 +22,12 @@ void reportDatasets(const FusionPlan& plan, Report& report) {
                                   countText(dataset.frames.size(), "frame"), ", range ",
                                   range.min_m, " to ", range.max_m, " m"));
     for (const std::string& note : dataset.notes) report.line("", note);
-    datasets.emplace_back(Json::Object{{"path", dataset.path},
-                                       {"layout", dataset.layout},
-                                       {"frames", dataset.frames.size()},
-                                       {"min_depth", range.min_m},
-                                       {"max_depth", range.max_m},
-                                       {"notes", dataset.notes}});
+    datasets.push_back({{"path", toText(dataset.path)},
+                        {"layout", dataset.layout},
+                        {"frames", dataset.frames.size()},
+                        {"min_depth", range.min_m},
+                        {"max_depth", range.max_m},
+                        {"notes", dataset.notes}});
   }
   report.set("datasets", std::move(datasets));
 }
@@ -59,7 +59,7 @@ void reportContent(const VolumeSummary& summary, Report& report) {
   report.set("voxels", summary.voxels);
   report.set("blocks", summary.blocks);
   report.set("bounds",
-             bounds.empty() ? Json() : Json::Object{{"min", bounds.min_m}, {"max", bounds.max_m}});
+             bounds.empty() ? Json() : Json{{"min", bounds.min_m}, {"max", bounds.max_m}});
   report.set("max_weight", summary.max_weight / double{kFullWeight});
   report.set("digest", summary.digest.text());
   report.set("color_digest", colored ? Json(summary.color_digest.text()) : Json());
@@ -69,12 +69,12 @@ void StageTimes::end(const std::string& stage) { seconds_.emplace_back(stage, st
 
 void StageTimes::report(Report& report) const {
   std::vector<std::string> parts;
-  Json::Object json;
+  Json json;
   for (const auto& [stage, seconds] : seconds_) {
     parts.push_back(concat(stage, " ", fixedText(seconds, 3)));
-    json.emplace_back(stage, seconds);
+    json[stage] = seconds;
   }
-  json.emplace_back("total", total_.seconds());
+  json["total"] = total_.seconds();
   report.line("time", concat(fixedText(total_.seconds(), 3), " s: ", join(parts, ", ")));
   report.set("seconds", std::move(json));
 }

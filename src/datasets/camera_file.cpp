@@ -47,38 +47,41 @@ Camera cameraOf(const Table& table) {
   return camera;
 }
 
-Camera cameraOf(const Json& json) {
-  if (const Json* inner = json.find("camera")) return cameraOf(*inner);
+Camera cameraOf(const Json& json, const std::string& where) {
+  if (const Json* inner = findKey(json, "camera")) return cameraOf(*inner, where);
   Camera camera;
-  if (const Json* matrix = json.find("intrinsic_matrix")) {
-    const std::vector<double> n = matrix->numbers();
+  if (const Json* matrix = findKey(json, "intrinsic_matrix")) {
+    const std::vector<double> n = numbersIn(*matrix);
     if (n.size() != 9 || n[1] != 0 || n[2] != 0 || n[3] != 0 || n[5] != 0 || n[8] != 1) {
-      throw InputError(matrix->where() +
+      throw InputError(where +
                        ": this is not a camera matrix by columns. Write it as Open3D does: "
                        "fx, 0, 0, 0, fy, 0, cx, cy, 1.");
     }
     camera.intrinsics = {n[0], n[4], n[6], n[7]};
   } else {
-    camera.intrinsics = {json.at("fx").number(), json.at("fy").number(), json.at("cx").number(),
-                         json.at("cy").number()};
+    camera.intrinsics = {json.at("fx").get<double>(), json.at("fy").get<double>(),
+                         json.at("cx").get<double>(), json.at("cy").get<double>()};
   }
   for (const auto& [width, height] : {std::pair("width", "height"), std::pair("w", "h")}) {
-    if (json.find(width) == nullptr) continue;
-    camera.width = imageSide(json.at(width).number(), json.where());
-    camera.height = imageSide(json.at(height).number(), json.where());
+    if (findKey(json, width) == nullptr) continue;
+    camera.width = imageSide(json.at(width).get<double>(), where);
+    camera.height = imageSide(json.at(height).get<double>(), where);
   }
-  requireValid(camera.intrinsics, json.where());
+  requireValid(camera.intrinsics, where);
   return camera;
 }
 
 Camera readCamera(const Path& file) {
-  if (extensionOf(file) == ".json") return cameraOf(Json::parse(readText(file), toText(file)));
-  return cameraOf(Table(file));
+  if (extensionOf(file) != ".json") return cameraOf(Table(file));
+  Camera camera;
+  readJson(file, [&](const Json& json) { camera = cameraOf(json, toText(file)); });
+  return camera;
 }
 
 Camera cameraOfOption(const std::string& text, const char* option) {
-  if (isNumberList(text)) return cameraOf(Table(text, option, Table::Content::kWords));
-  return readCamera(pathOf(text));
+  if (!isNumberList(text)) return readCamera(pathOf(text));
+  return withErrorsStarting(Setting{option},
+                            [&] { return cameraOf(Table(text, "", Table::Content::kWords)); });
 }
 
 Path intrinsicsFolder(const DatasetOptions& options) {
@@ -94,15 +97,15 @@ Path findCameraFile(const Folder& folder) {
 Camera chooseCamera(const DatasetOptions& options, const Path& file,
                     const std::optional<Camera>& usual, Dataset& dataset) {
   if (!intrinsicsFolder(options).empty()) return {};
-  if (options.intrinsics) return cameraOfOption(*options.intrinsics, "--intrinsics");
+  if (options.intrinsics) return cameraOfOption(*options.intrinsics, "intrinsics");
   if (!file.empty()) {
     dataset.notes.push_back(concat("intrinsics from ", file));
     return readCamera(file);
   }
   if (!usual) {
-    throw InputError(concat(dataset.path,
-                            ": there are no intrinsics. Pass --intrinsics FILE, or "
-                            "--intrinsics fx,fy,cx,cy in pixels."));
+    throw InputError(Message(dataset.path,
+                             ": there are no intrinsics. Pass {intrinsics FILE}, or "
+                             "{intrinsics fx,fy,cx,cy} in pixels."));
   }
   const auto& [fx, fy, cx, cy] = usual->intrinsics;
   dataset.notes.push_back(

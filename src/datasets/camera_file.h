@@ -1,11 +1,12 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
 #include "datasets/dataset.h"
 #include "datasets/folder.h"
 
 namespace tsdf {
 
-class Json;
 class Table;
 
 /// Reads a file of either kind below.
@@ -13,7 +14,7 @@ Camera readCamera(const Path& file);
 /// A 3x3, 3x4 or 4x4 matrix, "fx fy cx cy" or "width height fx fy cx cy".
 Camera cameraOf(const Table& table);
 /// Open3D's "intrinsic_matrix", or the keys fx, fy, cx and cy, at the top or under "camera".
-Camera cameraOf(const Json& json);
+Camera cameraOf(const nlohmann::ordered_json& json, const std::string& where);
 /// From an option's numbers, or the file that it names.
 Camera cameraOfOption(const std::string& text, const char* option);
 

@@ -138,13 +138,13 @@ void attachCameras(Dataset& dataset, const Path& folder, const DatasetOptions& o
         throw InputError(concat(frame.file, ": ", folder, " has no intrinsics for it. Add them."));
       frame.camera = readCamera(paired[i]);
     } catch (const InputError& error) {
-      rejectFrame(frame, error.what(), options);
+      rejectFrame(frame, error.message(), options);
     }
   }
   dataset.notes.push_back(concat("intrinsics for each frame from ", folder));
 }
 
-void rejectFrame(FrameSource& frame, const std::string& message, const DatasetOptions& options) {
+void rejectFrame(FrameSource& frame, const Message& message, const DatasetOptions& options) {
   if (!options.skip_bad_frames) throw InputError(message);
   frame.skip_reason = message;
 }

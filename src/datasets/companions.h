@@ -27,6 +27,6 @@ void attachCameras(Dataset& dataset, const Path& folder, const DatasetOptions& o
 void attachUsualColors(Dataset& dataset, const Folder& root, const DatasetOptions& options);
 
 /// Throws InputError, or with --skip-bad-frames makes the frame one to skip.
-void rejectFrame(FrameSource& frame, const std::string& message, const DatasetOptions& options);
+void rejectFrame(FrameSource& frame, const Message& message, const DatasetOptions& options);
 
 }  // namespace tsdf

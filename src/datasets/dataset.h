@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "base/text.h"
+#include "base/message.h"
 #include "datasets/camera.h"
 #include "datasets/scan_reading.h"
 
@@ -73,7 +73,7 @@ struct FrameSource {
   Pose world_from_sensor;
   Camera camera;
   /// Not empty if the dataset itself marks the frame as unusable.
-  std::string skip_reason;
+  Message skip_reason;
 };
 
 class Timeline;

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "base/file.h"
+#include "base/message.h"
 #include "formats/text/text_file.h"
-#include "tsdf/errors.h"
 
 namespace tsdf {
 namespace fs = std::filesystem;
@@ -167,15 +167,15 @@ Path nearestInTime(const TimedFiles& files, double time_s, double max_delay_s) {
   return nearest;
 }
 
-Path theOnly(const std::vector<Path>& candidates, std::string_view kind, std::string_view option) {
+Path theOnly(const std::vector<Path>& candidates, std::string_view kind, const char* option) {
   if (candidates.size() < 2) return candidates.empty() ? Path() : candidates[0];
   constexpr size_t kMostShown = 8;
   std::vector<std::string> names;
   for (size_t i = 0; i < candidates.size() && i <= kMostShown; ++i)
     names.push_back(i < kMostShown ? toText(candidates[i].filename()) : "...");
-  throw InputError(concat(candidates[0].parent_path(), ": there are several ", kind, ": ",
-                          join(names, ", "), ". Choose one, as in ", option, " ", candidates.back(),
-                          "."));
+  throw InputError(Message(candidates[0].parent_path(), ": there are several ", kind, ": ",
+                           join(names, ", "), ". Choose one, as in ",
+                           Setting{option, toText(candidates.back())}, "."));
 }
 
 std::string describeContent(const Path& path) {

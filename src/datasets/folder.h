@@ -59,7 +59,7 @@ using TimedFiles = std::multimap<double, Path>;
 Path nearestInTime(const TimedFiles& files, double time_s, double max_delay_s);
 
 /// The one candidate, or an empty path for none. Several throw InputError, which names them.
-Path theOnly(const std::vector<Path>& candidates, std::string_view kind, std::string_view option);
+Path theOnly(const std::vector<Path>& candidates, std::string_view kind, const char* option);
 
 /// A sentence on what is at a path, for a message.
 std::string describeContent(const Path& path);

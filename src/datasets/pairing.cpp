@@ -17,7 +17,7 @@ void pairByTime(Dataset& dataset, const DatasetOptions& options) {
     if (pose) {
       frame.world_from_sensor = *pose;
     } else {
-      frame.skip_reason = "no pose: " + obstacle;
+      frame.skip_reason = Message("no pose: ", obstacle);
     }
   }
 }
@@ -118,12 +118,12 @@ void readPoseOf(FrameSource& frame, const Folder& folder, const std::string& nam
   try {
     const Path file = folder.find(name);
     if (file.empty()) {
-      throw InputError(concat(frame.file, ": its pose, ", name,
-                              ", is missing. Add it, or pass --poses FILE or --skip-bad-frames."));
+      throw InputError(Message(frame.file, ": its pose, ", name,
+                               ", is missing. Add it, or pass {poses FILE} or {skip-bad-frames}."));
     }
     setPose(frame, asMeant(readPose(file), options));
   } catch (const InputError& error) {
-    rejectFrame(frame, error.what(), options);
+    rejectFrame(frame, error.message(), options);
   }
 }
 

@@ -135,17 +135,19 @@ void readMatrixBlocks(const Table& table, Trajectory& trajectory) {
 
 /// Open3D's matrices are by columns, and from the world to the camera.
 Trajectory readOpen3dTrajectory(const Path& file) {
-  const Json json = Json::parse(readText(file), toText(file));
   Trajectory trajectory{toText(file), {}};
-  for (const Json& view : json.at("parameters").list()) {
-    const Json& matrix = view.at("extrinsic");
-    std::vector<double> n = matrix.numbers();
-    for (size_t i = 0; i < 16 && n.size() == 16; ++i) {
-      if (i / 4 < i % 4) std::swap(n[i], n[i % 4 * 4 + i / 4]);
+  readJson(file, [&](const Json& json) {
+    for (const Json& view : json.at("parameters")) {
+      std::vector<double> n = numbersIn(view.at("extrinsic"));
+      for (size_t i = 0; i < 16 && n.size() == 16; ++i) {
+        if (i / 4 < i % 4) std::swap(n[i], n[i % 4 * 4 + i / 4]);
+      }
+      const std::string where =
+          concat(file, ": parameters[", trajectory.poses.size(), "].extrinsic");
+      ListedPose& listed = trajectory.poses.emplace_back(poseFromMatrix(n, where));
+      listed.pose = listed.pose.inverse();
     }
-    ListedPose& listed = trajectory.poses.emplace_back(poseFromMatrix(n, matrix.where()));
-    listed.pose = listed.pose.inverse();
-  }
+  });
   return trajectory;
 }
 

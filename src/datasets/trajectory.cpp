@@ -34,14 +34,14 @@ Timeline::Answer Timeline::at(double time_s) const {
   }
   if (until_s == kNever || since_s == kNever) {
     return {{},
-            concat("its time is ", std::min(until_s, since_s), " s ",
-                   since_s == kNever ? "before the first" : "after the last",
-                   " pose (see --time-offset)")};
+            Message("its time is ", std::min(until_s, since_s), " s ",
+                    std::string(since_s == kNever ? "before the first" : "after the last"),
+                    " pose (see {time-offset})")};
   }
   if (since_s + until_s > max_gap_s_) {
     return {{},
-            concat("it falls in a gap of ", since_s + until_s,
-                   " s between poses (see --max-time-gap)")};
+            Message("it falls in a gap of ", since_s + until_s,
+                    " s between poses (see {max-time-gap})")};
   }
   return {interpolate(std::prev(after)->second, after->second, since_s / (since_s + until_s)), {}};
 }

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "base/text.h"
+#include "base/message.h"
 #include "frames/pose.h"
 
 namespace tsdf {
@@ -34,7 +34,7 @@ class Timeline {
   /// The pose, or else why there is none.
   struct Answer {
     std::optional<Pose> pose;
-    std::string obstacle;
+    Message obstacle;
   };
   [[nodiscard]] Answer at(double time_s) const;
   /// With their times.

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-#include "tsdf/errors.h"
+#include "base/message.h"
 
 namespace tsdf {
 namespace {
@@ -57,9 +56,10 @@ BlockKey blockAt(Double3 point_m, double voxel_size_m) {
   // The margin keeps every block within reach of this one in range too.
   constexpr double kLimit = std::numeric_limits<int32_t>::max() - 4.0 * kKeyReach;
   if (!(std::max({std::fabs(blocks.x), std::fabs(blocks.y), std::fabs(blocks.z)}) < kLimit)) {
-    throw InputError(concat("the position (", point_m.x, ", ", point_m.y, ", ", point_m.z,
-                            ") m is too far from the origin for voxels of ", voxel_size_m,
-                            " m. Move the poses nearer to it, or use a larger --voxel."));
+    throw InputError(
+        Message("the position (", point_m.x, ", ", point_m.y, ", ", point_m.z,
+                ") m is too far from the origin for voxels of ", voxel_size_m,
+                " m. Move the poses nearer to it, or raise the voxel size with {voxel}."));
   }
   return Double3{std::floor(blocks.x), std::floor(blocks.y), std::floor(blocks.z)}.as<int32_t>();
 }
@@ -69,11 +69,11 @@ Int3 offsetFromAnchor(BlockKey block, BlockKey anchor, double reach_blocks, doub
   const double farthest = std::max({std::fabs(offset.x), std::fabs(offset.y), std::fabs(offset.z)});
   if (!(farthest + reach_blocks + 2 < kKeyReach)) {
     const double block_m = voxel_size_m * kBlockSide;
-    throw InputError(
-        concat("a frame reaches ", (farthest + reach_blocks) * block_m,
-               " m from the first one, and with voxels of ", voxel_size_m, " m one run spans ",
-               kKeyReach * block_m,
-               " m. Check the poses, or use a larger --voxel or a smaller --max-depth."));
+    throw InputError(Message(
+        "a frame reaches ", (farthest + reach_blocks) * block_m,
+        " m from the first one, and with voxels of ", voxel_size_m, " m one run spans ",
+        kKeyReach * block_m,
+        " m. Check the poses, or raise the voxel size with {voxel}, or lower {max-depth}."));
   }
   return offset.as<int32_t>();
 }

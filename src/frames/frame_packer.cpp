@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backend/cuda.h"
+#include "base/message.h"
 #include "frames/array_checks.h"
 #include "frames/frame_size.h"
 #include "frames/host_packer.h"
@@ -84,7 +85,7 @@ std::vector<Frame> FramePacker::packEach(std::span<const Input> inputs, const ch
       // Kernels that are queued still read the caller's earlier frames.
       if (!finished_streams_.empty()) gpu_->finish();
       if (inputs.size() == 1) throw;
-      throw InputError(concat(noun, " ", i, " of the batch: ", error.what()));
+      throw InputError(Message(concat(noun, " ", i, " of the batch: "), error.message()));
     }
   }
   std::exchange(hashes_, {}).run(gpu_);

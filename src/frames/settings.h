@@ -3,8 +3,7 @@
 #include <array>
 #include <string_view>
 
-#include "base/text.h"
-#include "tsdf/errors.h"
+#include "base/message.h"
 #include "tsdf/settings.h"
 
 namespace tsdf {
@@ -24,13 +23,13 @@ std::string nameOf(Enum value) {
 
 /// Throws InputError, starting with `where`, for an unknown word.
 template <typename Enum>
-Enum parseName(std::string_view word, std::string_view where) {
+Enum parseName(std::string_view word, const Message& where) {
   const auto names = namesOf(Enum{});
   for (size_t i = 0; i < names.size(); ++i) {
     if (names[i] == word) return static_cast<Enum>(i);
   }
-  throw InputError(concat(where, ": '", word, "' is not known. Use one of: ",
-                          join({names.begin(), names.end()}, ", "), "."));
+  throw InputError(Message(where, ": '", word, "' is not known. Use one of: ",
+                           join({names.begin(), names.end()}, ", "), "."));
 }
 
 }  // namespace tsdf

@@ -1,10 +1,13 @@
 #pragma once
 
-#include "backend/backend.h"
+#include "backend/cuda.h"
+#include "cpu/cpu_backend.h"
 
 namespace tsdf {
 
 /// kAuto takes the GPU where there is one. kCuda without one throws ResourceError.
-std::unique_ptr<Backend> makeBackend(BackendKind kind, const BackendOptions& options = {});
+inline std::unique_ptr<Backend> makeBackend(BackendKind kind, const BackendOptions& options = {}) {
+  return cuda::isChosenBy(kind) ? cuda::makeBackend(options) : makeCpuBackend(options);
+}
 
 }  // namespace tsdf

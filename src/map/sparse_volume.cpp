@@ -91,7 +91,7 @@ void SparseVolume::integrateFrames(std::span<const Frame> frames, Pass pass) {
 
 void SparseVolume::add(const VolumeHeader& header, BlockStream& blocks) {
   VolumeHeader total = header_;
-  addHeader(total, "the volume", header, "the volume to add", [](const std::string&) {});
+  addHeader(total, "the volume", header, "the volume to add", [](const Message&) {});
   const double voxel_size_m = header_.settings.voxel_size_m;
   if (!anchor_ && !header.ledger.empty()) {
     // A sensor lies amid the blocks, and the first block at their edge.
@@ -202,7 +202,7 @@ void SparseVolume::requireRoomFor(uint64_t weight) {
         concat("a voxel holds ", groupedText(weight_bound_ / kFullWeight),
                " observations, and another frame could overflow it. The volume keeps the ",
                countText(header_.frameCount(), "frame"),
-               " fused so far. Use fewer, as in --frames ::10."));
+               " fused so far. Use fewer, such as every tenth."));
   }
 }
 

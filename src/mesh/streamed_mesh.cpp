@@ -58,13 +58,13 @@ void StreamedMesh::forEachPart(const std::function<void(const Mesh&)>& visit) co
   for (const Mesh& part : parts_) visit(part);
 }
 
-Mesh StreamedMesh::joined(const MemoryBudget& memory, size_t extra_bytes, const std::string& what,
-                          const std::string& other_cure) {
+Mesh StreamedMesh::joined(const MemoryBudget& memory, size_t extra_bytes, const Message& what,
+                          const Message& other_cure) {
   const size_t joining_bytes =
       remake_ ? bytes() + std::min(limits_.window_bytes, bytes()) + streamBytes() : 0;
   memory.require(
       joining_bytes + extra_bytes,
-      concat(what, " takes the whole mesh of ", countText(triangles_, "triangle"), ", and so"),
+      Message(what, " takes the whole mesh of ", countText(triangles_, "triangle"), ", and so"),
       other_cure);
   if (parts_.size() == 1) return std::move(std::exchange(parts_, {})[0]);
   Mesh mesh;

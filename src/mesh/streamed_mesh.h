@@ -23,8 +23,8 @@ class StreamedMesh {
   void forEachPart(const std::function<void(const Mesh&)>& visit) const;
   /// Leaves this one with no parts. First it throws as MemoryBudget::require() does, unless there
   /// is room for the mesh and `extra_bytes`. `what` needs them.
-  [[nodiscard]] Mesh joined(const MemoryBudget& memory, size_t extra_bytes, const std::string& what,
-                            const std::string& other_cure);
+  [[nodiscard]] Mesh joined(const MemoryBudget& memory, size_t extra_bytes, const Message& what,
+                            const Message& other_cure);
 
  private:
   uint64_t vertices_ = 0;

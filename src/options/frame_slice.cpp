@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/message.h"
 #include "formats/text/text_file.h"
-#include "tsdf/errors.h"
 
 namespace tsdf {
 
 FrameSlice FrameSlice::parse(const std::string& text) {
-  const std::string message = concat("--frames: ", quotedText(text),
-                                     " is not START:STOP:STEP with whole numbers and a step that "
-                                     "is not 0. For instance 0:100, ::5 or -50:.");
+  const Message message("{frames}: ", quotedText(text),
+                        " is not START:STOP:STEP with whole numbers and a step that "
+                        "is not 0. For instance 0:100, ::5 or -50:.");
   std::vector<std::optional<int64_t>> parts;
   for (size_t from = 0; from <= text.size();) {
     const size_t to = std::min(text.find(':', from), text.size());

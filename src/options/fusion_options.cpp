@@ -75,7 +75,7 @@ ScanReading readScanOptions(const OptionValues& values) {
   if (reading.view_direction == Double3{}) values.refuse("view-direction", "a direction");
   if (reading.view_direction && reading.sensor_position_m) {
     throw InputError(
-        "--sensor-position and --view-direction both say where the sensor was. Keep one.");
+        Message("{sensor-position} and {view-direction} both say where the sensor was. Keep one."));
   }
   return reading;
 }
@@ -83,15 +83,16 @@ ScanReading readScanOptions(const OptionValues& values) {
 std::optional<Lens> readLens(const OptionValues& values, const std::string& name) {
   const std::optional<std::string> text = values.text(name);
   if (!text) return std::nullopt;
-  const std::vector<double> terms = Table(*text, "--" + name, Table::Content::kWords).allNumbers();
-  return Lens::of(terms, name == "fisheye", "--" + name);
+  return withErrorsStarting(Setting{name}, [&] {
+    return Lens::of(Table(*text, "", Table::Content::kWords).allNumbers(), name == "fisheye", "");
+  });
 }
 
 void readImageOptions(const OptionValues& values, DatasetOptions& options) {
   options.depth_scale = values.number("depth-scale", Sign::kPositive);
   options.intrinsics = values.text("intrinsics");
   if (values.has("distortion") && values.has("fisheye"))
-    throw InputError("--distortion and --fisheye both describe the lens. Keep one.");
+    throw InputError(Message("{distortion} and {fisheye} both describe the lens. Keep one."));
   options.lens = readLens(values, values.has("fisheye") ? "fisheye" : "distortion");
   options.depth_is_range = values.flag("depth-is-range");
   options.masks = values.path("masks");

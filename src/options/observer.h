@@ -1,13 +1,14 @@
 #pragma once
 
 #include <functional>
-#include <string>
+
+#include "base/message.h"
 
 namespace tsdf {
 
 /// How a run talks to its caller. The calls come one at a time, though not from one thread.
 struct Observer {
-  std::function<void(const std::string&)> warn = [](const std::string&) {};
+  std::function<void(const Message&)> warn = [](const Message&) {};
   std::function<void(const std::string&)> note = [](const std::string&) {};
   std::function<void(const char* stage, size_t done, size_t total)> progress =
       [](const char*, size_t, size_t) {};

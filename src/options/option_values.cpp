@@ -28,9 +28,9 @@ size_t editDistance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-void OptionValues::add(const std::string& name, std::string text, std::string origin) {
+void OptionValues::add(const std::string& name, std::string text, const Message& origin) {
   values_[name].texts.push_back(std::move(text));
-  values_[name].origin = std::move(origin);
+  values_[name].origin = origin.empty() ? Setting{name} : origin;
 }
 
 void OptionValues::fillFrom(const OptionValues& defaults) {
@@ -42,15 +42,15 @@ void OptionValues::requireAgreement(const OptionValues& other, const OptionGroup
     if (!has(option.name) || !other.has(option.name) ||
         text(option.name) == other.text(option.name))
       continue;
-    throw InputError(concat(origin(option.name), " and ", other.origin(option.name),
-                            " differ, and one run can have only one. Pass --", option.name,
-                            " to choose."));
+    throw InputError(Message(origin(option.name), " and ", other.origin(option.name),
+                             " differ, and one run can have only one. Pass ",
+                             Setting{std::string(option.name)}, " to choose."));
   }
 }
 
 void OptionValues::refuse(std::string_view name, std::string_view expected) const {
   throw InputError(
-      concat(origin(name), ": ", quotedText(text(name).value_or("")), " is not ", expected, "."));
+      Message(origin(name), ": ", quotedText(text(name).value_or("")), " is not ", expected, "."));
 }
 
 std::optional<std::string> OptionValues::text(std::string_view name) const {
@@ -119,12 +119,17 @@ std::optional<size_t> OptionValues::bytes(std::string_view name, size_t least) c
 
 std::vector<double> OptionValues::numbers(std::string_view name, size_t count) const {
   if (!has(name)) return {};
-  const std::vector<double> all =
-      Table(text(name).value_or(""), origin(name), Table::Content::kWords).allNumbers();
+  const std::vector<double> all = withErrorsStarting(origin(name), [&] {
+    return Table(text(name).value_or(""), "", Table::Content::kWords).allNumbers();
+  });
   if (all.size() != count || !std::ranges::all_of(all, [](double n) { return std::isfinite(n); })) {
     refuse(name, concat(count, " numbers with commas between them"));
   }
   return all;
+}
+
+std::string asFlag(const Setting& setting) {
+  return concat("--", setting.name, setting.value.empty() ? "" : " ", setting.value);
 }
 
 const Option* findOption(std::span<const OptionGroup> groups, std::string_view name) {

@@ -29,8 +29,8 @@ struct OptionGroup {
 /// The getters throw InputError, naming the option and where it was set, for a bad value.
 class OptionValues {
  public:
-  /// `origin` is how messages name this setting, such as "--voxel" or "room.yaml: voxel".
-  void add(const std::string& name, std::string text, std::string origin);
+  /// `origin` is how messages name this value: by default as the setting, or as "room.yaml: voxel".
+  void add(const std::string& name, std::string text, const Message& origin = {});
   /// Takes from `defaults` what is not set here.
   void fillFrom(const OptionValues& defaults);
   /// Throws InputError if both set one of the options, to different values.
@@ -61,17 +61,20 @@ class OptionValues {
   [[noreturn]] void refuse(std::string_view name, std::string_view expected) const;
 
  private:
-  struct Setting {
+  struct Value {
     std::vector<std::string> texts;
-    std::string origin;
+    Message origin;
   };
 
-  [[nodiscard]] const std::string& origin(std::string_view name) const {
+  [[nodiscard]] const Message& origin(std::string_view name) const {
     return values_.find(name)->second.origin;
   }
 
-  std::map<std::string, Setting, std::less<>> values_;
+  std::map<std::string, Value, std::less<>> values_;
 };
+
+/// The program's wording of a setting: "--max-depth 4".
+std::string asFlag(const Setting& setting);
 
 /// The option of that name, or null.
 const Option* findOption(std::span<const OptionGroup> groups, std::string_view name);

@@ -13,8 +13,8 @@ DepthRange chooseRange(const Dataset& dataset, const InputOptions& input,
   const DepthRange range{input.min_depth_m.value_or(usual.min_m),
                          input.max_depth_m.value_or(usual.max_m)};
   if (range.min_m >= 0 && range.min_m <= range.max_m) return range;
-  throw InputError(concat(dataset.path, ": the range would be from ", range.min_m, " to ",
-                          range.max_m, " m. Give a --min-depth from 0 up to --max-depth."));
+  throw InputError(Message(dataset.path, ": the range would be from ", range.min_m, " to ",
+                           range.max_m, " m. Give a {min-depth} from 0 up to {max-depth}."));
 }
 
 // Defaults come from the whole dataset, so that every choice of frames gets the same grid.
@@ -58,17 +58,17 @@ void requireConsistent(const FusionPlan& plan) {
     const bool is_lone_cloud = dataset->scans && dataset->frames.size() == 1;
     if (dataset->path != first.path && poses && poses == first.options.poses &&
         (is_lone_cloud || dataset->layout != first.layout)) {
-      throw InputError(concat(dataset->path, ": --poses would place both this and ", first.path,
-                              ". Put clouds in one folder, or name each dataset's poses in a "
-                              "tsdf_fuse.yaml beside it."));
+      throw InputError(Message(dataset->path, ": {poses} would place both this and ", first.path,
+                               ". Put clouds in one folder, or name each dataset's poses in a "
+                               "tsdf_fuse.yaml beside it."));
     }
     const ScanReading scans = dataset->scans.value_or(ScanReading{});
     if (is_lone_cloud && !scans.has_poses && !scans.frame && !dataset->options.extrinsic &&
         ++unplaced > 1) {
-      throw InputError(concat(
+      throw InputError(Message(
           dataset->path,
           ": there are several clouds but no poses, so they would pile up at the origin. Name "
-          "their folder, with --poses; or pass --cloud-frame world if they are in world "
+          "their folder, with {poses}; or pass {cloud-frame world} if they are in world "
           "coordinates already."));
     }
   }
@@ -78,8 +78,8 @@ void chooseFrames(const Dataset& dataset, const InputOptions& input, const Obser
                   FusionPlan& plan) {
   const std::vector<size_t> chosen = input.frames.indices(dataset.frames.size());
   if (chosen.empty()) {
-    throw InputError(concat(dataset.path, ": --frames chooses none of its ",
-                            countText(dataset.frames.size(), "frame"), ". They count from 0."));
+    throw InputError(Message(dataset.path, ": {frames} chooses none of its ",
+                             countText(dataset.frames.size(), "frame"), ". They count from 0."));
   }
   const size_t earlier_jobs = plan.jobs.size();
   for (const size_t index : chosen) {
@@ -88,14 +88,16 @@ void chooseFrames(const Dataset& dataset, const InputOptions& input, const Obser
       plan.jobs.push_back({&dataset, &source, plan.ranges.back(), input.color, plan.jobs.size()});
     } else {
       ++plan.frames_skipped;
-      observer.warn(concat(source.file, ": skipped: ", source.skip_reason));
+      observer.warn(Message(source.file, ": skipped: ", source.skip_reason));
     }
   }
   if (plan.jobs.size() > earlier_jobs) return;
   const FrameSource& first = dataset.frames[chosen.front()];
-  throw InputError(concat(dataset.path, ": every frame was skipped, such as ",
-                          first.file.filename(), ": ", first.skip_reason,
-                          first.skip_reason.starts_with("no pose") ? ". Check the poses." : ""));
+  throw InputError(Message(
+      dataset.path, ": every frame was skipped, such as ", first.file.filename(), ": ",
+      first.skip_reason,
+      std::string(first.skip_reason.text(asFlag).starts_with("no pose") ? ". Check the poses."
+                                                                        : "")));
 }
 
 }  // namespace

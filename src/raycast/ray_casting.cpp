@@ -30,12 +30,8 @@ class CpuRayCaster final : public RayCaster {
 }  // namespace
 
 std::unique_ptr<RayCaster> makeRayCaster(BackendKind kind, const RayScene& scene) {
-  if (kind == BackendKind::kCpu) return std::make_unique<CpuRayCaster>(scene);
-  const std::string obstacle = cuda::whyUnusable();
-  if (obstacle.empty()) return cuda::makeRayCaster(scene);
-  if (kind == BackendKind::kAuto) return std::make_unique<CpuRayCaster>(scene);
-  throw ResourceError(
-      concat("cannot use CUDA: ", obstacle, ". --backend cpu gives the same result."));
+  return cuda::isChosenBy(kind) ? cuda::makeRayCaster(scene)
+                                : std::make_unique<CpuRayCaster>(scene);
 }
 
 RayCamera makeRayCamera(const RayScene& scene, const Viewpoint& viewpoint, Shading shading) {
@@ -49,7 +45,7 @@ RayCamera makeRayCamera(const RayScene& scene, const Viewpoint& viewpoint, Shadi
   const auto& [fx, fy, cx, cy] = viewpoint.intrinsics;
   if (!(std::fabs(cx) + viewpoint.width < 1e6 * std::fabs(fx) &&
         std::fabs(cy) + viewpoint.height < 1e6 * std::fabs(fy))) {
-    throw InputError("the focal length is too short for a picture. Give --intrinsics in pixels.");
+    throw InputError("the focal length is too short for a picture. Give the intrinsics in pixels.");
   }
   const Double3 cell{std::floor(eye.x), std::floor(eye.y), std::floor(eye.z)};
   const Mat3<double>& rotation = world_from_camera.rotation;

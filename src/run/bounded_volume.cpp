@@ -20,10 +20,10 @@ void BoundedVolume::startFrom(std::shared_ptr<BlockRuns> runs, Ledger ledger, si
   ledger_ = std::move(ledger);
   // Between two looks at the room, each thread may take a slab of blocks; and a spill has buffers.
   spared_bytes_ = frame_bytes + 6 * kMegabyte * threadCount();
-  requireRoom(threadCount() > 1 ? "use fewer --threads" : "");
+  requireRoom(threadCount() > 1 ? Message("use fewer {threads}") : Message());
 }
 
-void BoundedVolume::requireRoom(const char* other_cure) const {
+void BoundedVolume::requireRoom(const Message& other_cure) const {
   // Small pieces would have carving read each frame very many times.
   const size_t block_bytes = 6 * kMegabyte * threadCount() + (carves_ ? 24 * kMegabyte : 0);
   memory_.require(spared_bytes_ + block_bytes, "fusing these frames", other_cure);
@@ -37,7 +37,7 @@ SparseVolume& BoundedVolume::get() {
   if (!memory_.isBounded()) return *volume_;
 
   const bool on_gpu = gpu_memory_bytes_ > 0;
-  if (on_gpu) requireRoom("use --backend cpu");
+  if (on_gpu) requireRoom("use {backend cpu}");
   volume_->spillInto(on_gpu ? makeHostSpill(hostRoom(), runs_) : runs_, backendRoom(),
                      std::move(ledger_));
   return *volume_;

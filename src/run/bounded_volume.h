@@ -34,7 +34,7 @@ class BoundedVolume {
  private:
   [[nodiscard]] FreeBytesRule hostRoom() const;
   [[nodiscard]] FreeBytesRule backendRoom() const;
-  void requireRoom(const char* other_cure) const;
+  void requireRoom(const Message& other_cure) const;
   void flushUnlessRoomFor(size_t bytes);
 
   VolumeSettings settings_;

@@ -148,10 +148,10 @@ class FusionRun {
       ++tally.jobs_done;
       if (!loaded.failure.empty()) {
         ++tally.bad_frames;
-        warn("skipped: " + loaded.failure);
+        warn(Message("skipped: ", loaded.failure));
       } else if (!loaded.warning.empty() &&
                  (loaded.is_empty || warned_.insert(loaded.warning).second)) {
-        warn(concat(batch.jobs()[i].source->file, ": ", loaded.warning));
+        warn(Message(batch.jobs()[i].source->file, ": ", loaded.warning));
       }
       if (!loaded.scan) continue;
       tally.points += loaded.scan->counts;
@@ -159,8 +159,8 @@ class FusionRun {
     }
   }
 
-  void warn(const std::string& text) {
-    is_first_ ? observer_.warn(text) : held_warnings_.push_back(text);
+  void warn(const Message& text) {
+    is_first_ ? observer_.warn(text) : held_warnings_.push_back(text.text(asFlag));
   }
 
   const FusionPlan& plan_;
@@ -177,7 +177,7 @@ class FusionRun {
   std::unique_ptr<FrameFeed> feed_;
   std::optional<Carver> carver_;
   /// What holds for one frame often holds for all, and is said once.
-  std::set<std::string> warned_;
+  std::set<Message> warned_;
   /// For rank 0 to say.
   std::vector<std::string> held_warnings_;
 };

@@ -36,10 +36,10 @@ Clock clockOf(const Cloud& cloud, double scan_time_s, const Path& file) {
     if (std::min(from_scan_s, from_zero_s) <= kLongestScanS)
       return {per_second, from_scan_s < from_zero_s};
   }
-  throw InputError(concat(file, ": the points' times run from ", exactText(first), " to ",
-                          exactText(last),
-                          ", which is neither an offset nor near the scan's time, ",
-                          exactText(scan_time_s), ". Leave out --deskew."));
+  throw InputError(Message(file, ": the points' times run from ", exactText(first), " to ",
+                           exactText(last),
+                           ", which is neither an offset nor near the scan's time, ",
+                           exactText(scan_time_s), ". Leave out {deskew}."));
 }
 
 }  // namespace
@@ -48,17 +48,17 @@ void deskew(Cloud& cloud, const FrameJob& job) {
   const Dataset& dataset = *job.dataset;
   const FrameSource& source = *job.source;
   if (cloud.times.empty()) {
-    throw InputError(concat(source.file,
-                            ": --deskew needs a time for each point, in a field called time, t or "
-                            "timestamp. Leave it out."));
+    throw InputError(Message(source.file,
+                             ": {deskew} needs a time for each point, in a field called time, t or "
+                             "timestamp. Leave it out."));
   }
   if (!dataset.timeline || !source.time_s ||
       dataset.scans.value_or(ScanReading{}).frame.value_or(CloudFrame::kSensor) !=
           CloudFrame::kSensor) {
     throw InputError(
-        concat(dataset.path,
-               ": --deskew needs points relative to the sensor, and poses with times. Give the "
-               "poses as TUM lines, or add times.txt."));
+        Message(dataset.path,
+                ": {deskew} needs points relative to the sensor, and poses with times. Give the "
+                "poses as TUM lines, or add times.txt."));
   }
   const Clock clock = clockOf(cloud, *source.time_s, source.file);
   const Pose scan_from_world = source.world_from_sensor.inverse();

@@ -24,7 +24,7 @@ Camera fittedTo(const Image& image, const Camera& camera) {
 }
 
 /// Intrinsics that do not say their image size give it away by their principal point.
-std::string checkCameraFits(const Camera& camera, const Image& image, std::string_view option) {
+Message checkCameraFits(const Camera& camera, const Image& image, const char* option) {
   const auto is_central = [](double centre, int side) {
     return std::fabs(centre / side - 0.5) < 0.16;
   };
@@ -33,9 +33,9 @@ std::string checkCameraFits(const Camera& camera, const Image& image, std::strin
                         : is_central(camera.intrinsics.cx + 0.5, image.width()) &&
                               is_central(camera.intrinsics.cy + 0.5, image.height());
   if (fits) return {};
-  return concat("the intrinsics seem made for another image size: the image is ", image.width(),
-                "x", image.height(), ", and the principal point is at ", camera.intrinsics.cx, ", ",
-                camera.intrinsics.cy, ". Pass the right ones with ", option, ".");
+  return Message("the intrinsics seem made for another image size: the image is ", image.width(),
+                 "x", image.height(), ", and the principal point is at ", camera.intrinsics.cx,
+                 ", ", camera.intrinsics.cy, ". Pass the right ones with ", Setting{option}, ".");
 }
 
 size_t applyFilter(const Path& file, double least, Image& depth) {
@@ -75,16 +75,16 @@ void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loa
   if (dataset.color_camera) {
     camera = fittedTo(decoded, *dataset.color_camera);
     if (loaded.warning.empty())
-      loaded.warning = checkCameraFits(camera, decoded, "--color-intrinsics");
+      loaded.warning = checkCameraFits(camera, decoded, "color-intrinsics");
     camera.width = width;
     camera.height = height;
   } else if (camera.hasShape(width, height)) {
     camera = camera.resized(width, height);
   } else {
     throw InputError(
-        concat(file, ": the colour image is ", width, "x", height, ", and its depth image ",
-               camera.width, "x", camera.height,
-               ", so they show different views. Pass --color-intrinsics, or --no-color."));
+        Message(file, ": the colour image is ", width, "x", height, ", and its depth image ",
+                camera.width, "x", camera.height,
+                ", so they show different views. Pass {color-intrinsics}, or {no-color}."));
   }
   const Pose& offset = dataset.color_from_depth;
   const bool is_registered = width == loaded.frame.width && height == loaded.frame.height &&
@@ -123,7 +123,7 @@ void loadDepth(const FrameJob& job, LoadedFrame& loaded) {
   frame.world_from_camera = source.world_from_sensor;
   loaded.is_empty = !hasAnyReading(frame);
   if (!loaded.is_empty) {
-    loaded.warning = checkCameraFits(camera, loaded.depth, "--intrinsics");
+    loaded.warning = checkCameraFits(camera, loaded.depth, "intrinsics");
   } else if (loaded.masked_pixels + loaded.doubted_pixels > 0) {
     loaded.warning = "its mask or its confidence leaves no readings, so it adds nothing";
   } else {
@@ -138,7 +138,7 @@ void loadDepth(const FrameJob& job, LoadedFrame& loaded) {
 void loadFrame(const FrameJob& job, LoadedFrame& loaded) {
   loaded.frame = {};
   loaded.scan.reset();
-  loaded.failure.clear();
+  loaded.failure = {};
   loaded.stored_color_bytes = 0;
   try {
     if (job.dataset->scans) {
@@ -151,7 +151,7 @@ void loadFrame(const FrameJob& job, LoadedFrame& loaded) {
   } catch (const InputError& error) {
     if (!job.dataset->options.skip_bad_frames) throw;
     loaded.scan.reset();
-    loaded.failure = error.what();
+    loaded.failure = error.message();
   }
 }
 

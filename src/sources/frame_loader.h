@@ -14,7 +14,7 @@ struct LoadedFrame {
   /// Takes the place of the above in a dataset of clouds.
   std::optional<LoadedScan> scan;
   /// If not empty, something that the user should know of this frame.
-  std::string warning;
+  Message warning;
   bool is_empty = false;
   /// Of the colour image as it was decoded, before it was brought to the depth image.
   size_t stored_color_bytes = 0;
@@ -22,7 +22,7 @@ struct LoadedFrame {
   size_t masked_pixels = 0;
   size_t doubted_pixels = 0;
   /// With --skip-bad-frames, why it could not be read. Nothing else here holds then.
-  std::string failure;
+  Message failure;
 };
 
 /// Reads and decodes a frame's files. Throws InputError, unless its dataset skips bad frames. Any

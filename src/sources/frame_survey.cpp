@@ -10,21 +10,21 @@
 namespace tsdf {
 namespace {
 
-std::string explainEmptyScans(const DepthSurvey& survey, const DepthRange& range) {
+Message explainEmptyScans(const DepthSurvey& survey, const DepthRange& range) {
   if (survey.depths_m.empty())
     return "every point is NaN, infinite or zero. Check how the clouds were exported.";
-  return concat("the points are from ", survey.percentileM(0), " to ", survey.percentileM(1),
-                " m from the sensor, and the range is from ", range.min_m, " to ", range.max_m,
-                " m. Change --min-depth and --max-depth, or check --cloud-frame.");
+  return Message("the points are from ", survey.percentileM(0), " to ", survey.percentileM(1),
+                 " m from the sensor, and the range is from ", range.min_m, " to ", range.max_m,
+                 " m. Change {min-depth} and {max-depth}, or check {cloud-frame}.");
 }
 
 void requireScanFits(const LoadedScan& scan, const FrameJob& job, double voxel_size_m) {
   const double reach_m = 0.95 * kScanReachVoxels * voxel_size_m;
   if (scan.farthest_m <= reach_m) return;
-  throw InputError(concat(job.source->file, ": a point is ", scan.farthest_m,
-                          " m away, and with voxels of ", voxel_size_m, " m one scan reaches ",
-                          reach_m, " m. Pass --max-depth, or --voxel ",
-                          roundUpNicely(voxel_size_m * scan.farthest_m / reach_m), "."));
+  throw InputError(Message(job.source->file, ": a point is ", scan.farthest_m,
+                           " m away, and with voxels of ", voxel_size_m, " m one scan reaches ",
+                           reach_m, " m. Pass {max-depth}, or {voxel} ",
+                           roundUpNicely(voxel_size_m * scan.farthest_m / reach_m), "."));
 }
 
 /// The usual scale that would put the median depth nearest to 2 m.
@@ -68,16 +68,16 @@ DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames) {
   return survey;
 }
 
-std::string explainEmptyVolume(const FusionPlan& plan) {
+Message explainEmptyVolume(const FusionPlan& plan) {
   const FrameJob& first = plan.jobs.front();
   const std::string start = concat(first.dataset->path, ": nothing was fused: ");
   const DepthSurvey survey = surveyDepths(plan.jobs);
   if (survey.depths_m.empty() && !survey.failure.empty())
-    return concat(start, "the frames could not be read, such as ", survey.failure);
-  if (first.dataset->scans) return start + explainEmptyScans(survey, first.range);
+    return Message(start, "the frames could not be read, such as ", survey.failure);
+  if (first.dataset->scans) return Message(start, explainEmptyScans(survey, first.range));
   if (survey.depths_m.empty() && survey.doubted_pixels > 0) {
-    return concat(start, "no reading has a confidence of ", first.dataset->options.min_confidence,
-                  ". Lower --min-confidence.");
+    return Message(start, "no reading has a confidence of ", first.dataset->options.min_confidence,
+                   ". Lower {min-confidence}.");
   }
   if (survey.depths_m.empty() && survey.masked_pixels > 0)
     return start + "every reading is masked. A mask must be white where the depth is to be kept.";
@@ -88,17 +88,17 @@ std::string explainEmptyVolume(const FusionPlan& plan) {
       concat("the depths are from ", survey.percentileM(0), " to ", survey.percentileM(1), " m");
   const auto in_range = [&](double m) { return m >= first.range.min_m && m <= first.range.max_m; };
   if (std::ranges::any_of(survey.depths_m, in_range)) {
-    return concat(start, found, ", but no voxel of ", plan.settings.voxel_size_m,
-                  " m lies near them. Use a smaller --voxel, or check --depth-scale.");
+    return Message(start, found, ", but no voxel of ", plan.settings.voxel_size_m,
+                   " m lies near them. Use a smaller {voxel}, or check {depth-scale}.");
   }
   const double scale = first.dataset->units_per_m;
   const double likely = likelyScale(survey.percentileM(0.5) * scale);
-  return concat(start, found, ", outside the range of ", first.range.min_m, " to ",
-                first.range.max_m, " m. ",
-                std::max(likely / scale, scale / likely) > 20
-                    ? concat("The depth scale is ", scale, " per metre; --depth-scale ", likely,
-                             " is likely.")
-                    : "Change --min-depth and --max-depth, or check --depth-scale.");
+  return Message(start, found, ", outside the range of ", first.range.min_m, " to ",
+                 first.range.max_m, " m. ",
+                 std::max(likely / scale, scale / likely) > 20
+                     ? Message("The depth scale is ", scale, " per metre; ",
+                               Setting{"depth-scale", toText(likely)}, " is likely.")
+                     : Message("Change {min-depth} and {max-depth}, or check {depth-scale}."));
 }
 
 void requireFrameFits(const LoadedFrame& loaded, const FrameJob& job,
@@ -112,11 +112,11 @@ void requireFrameFits(const LoadedFrame& loaded, const FrameJob& job,
   if (bytes <= budget) return;
   // A scene is many frames' worth of surface.
   const double enough_m = roundUpNicely(settings.voxel_size_m * std::sqrt(20 * bytes / budget));
-  throw ResourceError(concat(job.source->file, ": with voxels of ", settings.voxel_size_m,
-                             " m this one frame needs about ", bytesText(bytes),
-                             ", and there is room for ", bytesText(budget), ". Try --voxel ",
-                             enough_m,
-                             " or a larger --memory, or check --depth-scale and --max-depth."));
+  throw ResourceError(Message(job.source->file, ": with voxels of ", settings.voxel_size_m,
+                              " m this one frame needs about ", bytesText(bytes),
+                              ", and there is room for ", bytesText(budget), ". Try {voxel} ",
+                              enough_m,
+                              " or a larger {memory}, or check {depth-scale} and {max-depth}."));
 }
 
 double roundUpNicely(double value) {

@@ -13,7 +13,7 @@ struct DepthSurvey {
   size_t masked_pixels = 0;
   size_t doubted_pixels = 0;
   /// Of a frame that was skipped as bad.
-  std::string failure;
+  Message failure;
 
   /// `share` is from 0 to 1. Needs depths.
   [[nodiscard]] double percentileM(double share) const;
@@ -23,7 +23,7 @@ struct DepthSurvey {
 DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames = 8);
 
 /// Where the data of a fusion that stored no voxel was lost, and the cure.
-std::string explainEmptyVolume(const FusionPlan& plan);
+Message explainEmptyVolume(const FusionPlan& plan);
 
 /// Throws ResourceError, with a voxel size that would do, if this one frame needs more memory.
 void requireFrameFits(const LoadedFrame& loaded, const FrameJob& job,

@@ -36,7 +36,7 @@ Bounds boundsOf(const Cloud& cloud) {
 
 Pose viewpointOf(const Cloud& cloud, const Path& file) {
   if (!cloud.viewpoint)
-    throw InputError(concat(file, ": there is no VIEWPOINT to take the pose from. Pass --poses."));
+    throw InputError(Message(file, ": there is no VIEWPOINT to take the pose from. Pass {poses}."));
   requireRigid(*cloud.viewpoint, concat(file, ": VIEWPOINT"));
   return *cloud.viewpoint;
 }
@@ -53,11 +53,11 @@ void placeLoneCloud(const Cloud& cloud, const FrameJob& job, Placement& place) {
     place.viewing = Viewing::kUnknown;
     place.reading = "coordinates as they are; the file's normals tell front from back";
   } else if (isUsable(viewpoint_m) && !reading.frame) {
-    throw InputError(concat(
+    throw InputError(Message(
         file, ": VIEWPOINT puts the sensor at (", viewpoint_m.x, ", ", viewpoint_m.y, ", ",
         viewpoint_m.z,
-        "), and the file does not say what the points are relative to. Pass --cloud-frame world if "
-        "they are in world coordinates, or --cloud-frame viewpoint if they are relative to that "
+        "), and the file does not say what the points are relative to. Pass {cloud-frame world} if "
+        "they are in world coordinates, or {cloud-frame viewpoint} if they are relative to that "
         "pose."));
   } else if (reading.frame == CloudFrame::kWorld && isUsable(viewpoint_m)) {
     place.origin_m = viewpoint_m;
@@ -68,12 +68,12 @@ void placeLoneCloud(const Cloud& cloud, const FrameJob& job, Placement& place) {
     const bool among_many = reading.frame == CloudFrame::kWorld && job.dataset->frames.size() > 1;
     if (!bounds.empty() &&
         (among_many || distance_m > std::max(30 * length(bounds.size()), 100.0))) {
-      throw InputError(concat(
+      throw InputError(Message(
           file,
           ": the cloud has no normals, and nothing says where it was seen from; its middle is ",
           distance_m,
-          " m from the origin. Pass --poses, --sensor-position X,Y,Z, or for an aerial scan "
-          "--view-direction 0,0,-1."));
+          " m from the origin. Pass {poses}, {sensor-position X,Y,Z}, or for an aerial scan "
+          "{view-direction 0,0,-1}."));
     }
     place.reading = "coordinates as they are, seen from the origin (see --sensor-position)";
   }
@@ -183,7 +183,7 @@ void loadScan(const FrameJob& job, LoadedScan& loaded) {
   if (place.viewing != Viewing::kFromOrigin &&
       (job.range.min_m > 0 || std::isfinite(job.range.max_m))) {
     loaded.warning =
-        "--min-depth and --max-depth do nothing without the sensor's position; --bounds crops the "
+        "{min-depth} and {max-depth} do nothing without the sensor's position; {bounds} crops the "
         "mesh";
   }
   if (!reading.frame &&
@@ -191,7 +191,7 @@ void loadScan(const FrameJob& job, LoadedScan& loaded) {
     loaded.warning =
         "the points lie around the pose's position, not around the origin. If they are in world "
         "coordinates "
-        "already, pass --cloud-frame world; if not, --cloud-frame sensor";
+        "already, pass {cloud-frame world}; if not, {cloud-frame sensor}";
   }
 }
 

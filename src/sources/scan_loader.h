@@ -31,7 +31,7 @@ struct LoadedScan {
   double farthest_m = 0;
   /// How the file was understood.
   std::string reading;
-  std::string warning;
+  Message warning;
 };
 
 /// Throws InputError. Any thread may call it.

@@ -65,9 +65,10 @@ void requirePreamble(InputFile& file) {
   const Bytes start = file.read(0, std::min<uint64_t>(file.size(), 200));
   if (!textOf(start).starts_with(kSignature)) {
     const std::string impostor = describeImpostor(start);
-    throw InputError(
-        concat(file.path(), ": ",
-               impostor.empty() ? "this is not a volume file. Make one with --volume." : impostor));
+    throw InputError(concat(
+        file.path(), ": ",
+        impostor.empty() ? "this is not a volume file. Name a .tsdf file that a fusion saved."
+                         : impostor));
   }
   const Bytes bytes = file.read(kSignature.size(), sizeof(uint32_t));
   const auto version = ByteReader(bytes, {}).get<uint32_t>();
@@ -98,7 +99,7 @@ void requireVolumePath(const Path& path) {
     if (extensionOf(path) != other) continue;
     throw InputError(concat(path,
                             ": a volume would be written here, under the name of another format. "
-                            "End it in .tsdf; `mesh` and `export` convert it."));
+                            "End it in .tsdf, or save the mesh there instead."));
   }
   requireWritable(path);
 }

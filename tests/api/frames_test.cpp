@@ -22,7 +22,7 @@ TEST_P(LibraryFrames, ImagesGiveTheProgramsVolume) {
   Volume volume = volumeOf(GetParam(), kSphereSettings);
   volume.integrate(images);
   EXPECT_EQ(volume.digest(), outcome.digest());
-  EXPECT_EQ(volume.colorDigest(), outcome.json().at("color_digest").text());
+  EXPECT_EQ(volume.colorDigest(), outcome.json().at("color_digest").get<std::string>());
   volume.save(scratch / "library.tsdf");
   EXPECT_TRUE(contentOf(scratch / "library.tsdf") == contentOf(scratch / "program.tsdf"));
 

@@ -1,5 +1,5 @@
 #include "datasets/layouts/colmap_model.h"
-#include "formats/image/array_decoder.h"
+#include "formats/image/decoders.h"
 #include "fuzz.h"
 
 namespace tsdf {

@@ -1,5 +1,5 @@
 #include <libdeflate.h>
-#include "formats/image/png_decoder.h"
+#include "formats/image/decoders.h"
 #include "fuzz.h"
 
 namespace tsdf {

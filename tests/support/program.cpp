@@ -8,7 +8,7 @@ namespace tsdf {
 
 Json Outcome::json() const {
   if (out.empty()) throw Error("no output; standard error was: " + err);
-  return Json::parse(out, "standard output");
+  return Json::parse(out);
 }
 
 Outcome runWords(const std::vector<std::string>& words) {

@@ -13,8 +13,8 @@ struct Outcome {
 
   /// Standard output, for a command with --json. Throws with standard error if there is none.
   [[nodiscard]] Json json() const;
-  [[nodiscard]] double number(std::string_view key) const { return json().at(key).number(); }
-  [[nodiscard]] std::string digest() const { return json().at("digest").text(); }
+  [[nodiscard]] double number(const std::string& key) const { return json().at(key).get<double>(); }
+  [[nodiscard]] std::string digest() const { return json().at("digest").get<std::string>(); }
 };
 
 Outcome runWords(const std::vector<std::string>& words);

@@ -94,16 +94,16 @@ void reportWorst(const Comparison& result, bool by_sums, Report& report) {
     if (!distance_m) return "unobserved";
     return concat(*distance_m, " m", by_sums ? concat(" (weight ", weight, ")") : "");
   };
-  Json::List worst;
+  Json worst = Json::array();
   for (const VoxelDifference& voxel : result.worst) {
     report.line(worst.empty() ? "worst at" : "",
                 concat(pointText(voxel.centre_m), ": A ", side(voxel.a_m, voxel.weight_a), ", B ",
                        side(voxel.b_m, voxel.weight_b)));
-    worst.emplace_back(Json::Object{{"position", voxel.centre_m},
-                                    {"a", voxel.a_m},
-                                    {"b", voxel.b_m},
-                                    {"weight_a", by_sums ? Json(voxel.weight_a) : Json()},
-                                    {"weight_b", by_sums ? Json(voxel.weight_b) : Json()}});
+    worst.push_back({{"position", voxel.centre_m},
+                     {"a", voxel.a_m ? Json(*voxel.a_m) : Json()},
+                     {"b", voxel.b_m ? Json(*voxel.b_m) : Json()},
+                     {"weight_a", by_sums ? Json(voxel.weight_a) : Json()},
+                     {"weight_b", by_sums ? Json(voxel.weight_b) : Json()}});
   }
   report.set("worst", std::move(worst));
 }
@@ -133,11 +133,11 @@ void reportDifferences(const Comparison& result, const Limits& limits, bool by_s
   report.set("free_in_one", result.free_in_one);
   report.set("changed", result.changed);
   report.set("over_tolerance", result.over_tolerance);
-  report.set("difference", Json::Object{{"max", result.max_m},
-                                        {"rms", result.rms_m},
-                                        {"median", result.median_m},
-                                        {"p95", result.p95_m},
-                                        {"p99", result.p99_m}});
+  report.set("difference", {{"max", result.max_m},
+                            {"rms", result.rms_m},
+                            {"median", result.median_m},
+                            {"p95", result.p95_m},
+                            {"p99", result.p99_m}});
   report.set("changed_weights", by_sums ? Json(result.changed_weights) : Json());
   report.set("max_weight_change", by_sums ? Json(result.max_weight_change) : Json());
   report.set("changed_colors", by_color ? Json(result.changed_colors) : Json());
@@ -168,7 +168,7 @@ void writeDifferenceMesh(const Path& path, const Field& a, const Field& b, doubl
   console.warn(writeMesh(path, mesh, {true, a.settings.voxel_size_m}, [](const Mesh&) {}));
   report.line("diff", concat(path, ": blue is equal, red ", scale_m,
                              " m apart or more, magenta on one side only"));
-  report.set("diff", path);
+  report.setPath("diff", path);
 }
 
 void requireDiffPath(const Path& path) {

@@ -20,10 +20,10 @@ void reportDistances(const std::string& name, const Distances& distances, Report
   report.line(name,
               concat("mean ", millimetres(distances.mean_m), ", median ",
                      millimetres(distances.median_m), ", 95% ", millimetres(distances.p95_m)));
-  report.set(name, Json::Object{{"mean", distances.mean_m},
-                                {"median", distances.median_m},
-                                {"p95", distances.p95_m},
-                                {"samples", distances.samples}});
+  report.set(name, {{"mean", distances.mean_m},
+                    {"median", distances.median_m},
+                    {"p95", distances.p95_m},
+                    {"samples", distances.samples}});
 }
 
 void writeErrorMesh(const Path& path, Mesh mesh, const Mesh& reference, double threshold_m,
@@ -33,7 +33,7 @@ void writeErrorMesh(const Path& path, Mesh mesh, const Mesh& reference, double t
   console.warn(writeMesh(path, mesh, {true, threshold_m}));
   report.line("errors", concat(path, ": blue is on the reference, yellow ", threshold_m,
                                " m from it, red twice that or more"));
-  report.set("error_mesh", path);
+  report.setPath("error_mesh", path);
 }
 
 ExitStatus run(const Arguments& arguments, Console& console) {

@@ -28,7 +28,7 @@ void exportPoints(const Path& path, const VolumeFile& file, const Arguments& arg
   }
   console.warn(writePoints(path, mesh, {file.header().hasColor(), settings.voxel_size_m}));
   report.line("points", concat(path, ": ", countText(mesh.vertices.size(), "point")));
-  report.set("cloud", path);
+  report.setPath("cloud", path);
   report.set("points", mesh.vertices.size());
 }
 

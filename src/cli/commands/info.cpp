@@ -19,7 +19,7 @@ Report describeVolume(const Path& path) {
   report.line("volume",
               concat(path, ": format ", kVolumeFormatVersion, ", ",
                      bytesText(static_cast<double>(file.fileBytes())), ", every checksum good"));
-  report.set("volume", path);
+  report.setPath("volume", path);
   report.set("format_version", kVolumeFormatVersion);
   report.set("file_bytes", file.fileBytes());
   report.line("layers", join(layers, ", "));
@@ -70,9 +70,9 @@ Report describeDataset(const Arguments& arguments, Console& console) {
     report.line("depths",
                 concat(survey.percentileM(0), " to ", survey.percentileM(1), " m, median ",
                        survey.percentileM(0.5), " m, in a sample of frames"));
-    report.set("depths", Json::Object{{"min", survey.percentileM(0)},
-                                      {"median", survey.percentileM(0.5)},
-                                      {"max", survey.percentileM(1)}});
+    report.set("depths", {{"min", survey.percentileM(0)},
+                          {"median", survey.percentileM(0.5)},
+                          {"max", survey.percentileM(1)}});
   }
   reportSettings({plan.settings, false, {}}, report);
   return report;

@@ -64,7 +64,7 @@ ExitStatus run(const Arguments& arguments, Console& console) {
   reportSettings(header, report);
   reportContent(summary, report);
   report.line("volume", toText(*output));
-  report.set("volume", *output);
+  report.setPath("volume", *output);
   times.report(report);
   console.print(report);
   return kDone;

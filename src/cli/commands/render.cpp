@@ -91,14 +91,14 @@ void reportView(const Viewpoint& view, Report& report) {
   const Pose& pose = view.world_from_camera;
   report.line("view", concat("from ", pointText(pose.translation_m), " along ",
                              pointText(pose.rotation * Double3{0, 0, 1})));
-  Json::List rows;
+  Json rows = Json::array();
   for (int row = 0; row < 3; ++row) {
     const Double3 turn = pose.rotation.transposed() * unitVector<double>(row);
-    rows.emplace_back(Json::List{turn.x, turn.y, turn.z, pose.translation_m[row]});
+    rows.push_back({turn.x, turn.y, turn.z, pose.translation_m[row]});
   }
   report.set("world_from_camera", std::move(rows));
   const auto& [fx, fy, cx, cy] = view.intrinsics;
-  report.set("intrinsics", Json::List{fx, fy, cx, cy});
+  report.set("intrinsics", {fx, fy, cx, cy});
 }
 
 Image castPicture(const RayScene& scene, const VolumeHeader& header, BackendKind backend,
@@ -186,7 +186,7 @@ Image cutPicture(const VolumeFile& file, const Arguments& arguments, Report& rep
   report.line("slice",
               concat("from ", pointText(centres.min_m), " at the bottom left to ",
                      pointText(centres.max_m), ", ", countText(zoom, "pixel"), " a voxel"));
-  report.set("slice", Json::Object{{"min", centres.min_m}, {"max", centres.max_m}, {"zoom", zoom}});
+  report.set("slice", {{"min", centres.min_m}, {"max", centres.max_m}, {"zoom", zoom}});
   return slicePicture(slice, axis, zoom);
 }
 
@@ -222,7 +222,7 @@ ExitStatus run(const Arguments& arguments, Console& console) {
   writeImage(path, image);
   times.end("write");
   report.line("image", concat(path, ": ", image.width(), "x", image.height()));
-  report.set("image", path);
+  report.setPath("image", path);
   report.set("width", image.width());
   report.set("height", image.height());
   times.report(report);
@@ -256,7 +256,7 @@ void writePreview(const Path& path, BlockStream& blocks, const VolumeHeader& hea
   Report details;
   writeImage(path, castPicture(scene, header, backend, {}, details, console));
   report.line("preview", toText(path));
-  report.set("preview", path);
+  report.setPath("preview", path);
 }
 
 Command renderCommand() {

@@ -54,7 +54,7 @@ std::optional<Dataset> readArkitScenes(const Path& path, const DatasetOptions& o
   const Path poses = root.find("lowres_wide.traj");
   if (poses.empty() && !options.poses) {
     throw InputError(
-        concat(root.path(), ": lowres_wide.traj is missing. Download it, or pass --poses."));
+        Message(root.path(), ": lowres_wide.traj is missing. Download it, or pass {poses}."));
   }
   Dataset dataset;
   dataset.path = path;

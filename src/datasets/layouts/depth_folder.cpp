@@ -50,7 +50,7 @@ Path findPoses(const Folder& root, const DatasetOptions& options) {
   std::vector<Path> found = root.filesEnding({".txt", ".csv", ".log", ".json", ".tum"});
   std::erase_if(found, [](const Path& file) { return !isPoseFile(file); });
   if (const Path folder = root.find({"pose", "poses"}); !folder.empty()) found.push_back(folder);
-  return theOnly(found, "pose files", "--poses");
+  return theOnly(found, "pose files", "poses");
 }
 
 Path findIntrinsics(const Folder& root, const DatasetOptions& options) {
@@ -59,7 +59,7 @@ Path findIntrinsics(const Folder& root, const DatasetOptions& options) {
       named(root.filesEnding({".txt", ".csv", ".json"}), {"intrinsic", "camera", "calib"});
   std::erase_if(found, isPoseFile);
   if (const Path short_name = root.find("k.txt"); !short_name.empty()) found.push_back(short_name);
-  return theOnly(found, "intrinsics files", "--intrinsics");
+  return theOnly(found, "intrinsics files", "intrinsics");
 }
 
 Folder depthFolder(const Folder& root) {
@@ -96,38 +96,48 @@ void requireComplete(const Path& path, const std::vector<Path>& images, bool has
                             images[0].filename(), " and ", file.filename(),
                             ". Move away those that are not the depth to fuse."));
   }
-  std::vector<std::string> missing;
-  if (!has_poses && images.size() > 1) missing.emplace_back("poses (pass --poses FILE)");
-  if (!has_intrinsics) missing.emplace_back("intrinsics (pass --intrinsics FILE or fx,fy,cx,cy)");
-  if (missing.empty()) return;
-  throw InputError(concat(path, ": there are no ", join(missing, " and no "), " for its ",
-                          countText(images.size(), "depth image"), ". ", describeContent(path)));
+  const bool lacks_poses = !has_poses && images.size() > 1;
+  if (!lacks_poses && has_intrinsics) return;
+  const Message poses("poses (pass {poses FILE})");
+  const Message intrinsics("intrinsics (pass {intrinsics FILE} or fx,fy,cx,cy)");
+  throw InputError(Message(path, ": there are no ",
+                           has_intrinsics ? poses
+                           : lacks_poses  ? Message(poses, " and no ", intrinsics)
+                                          : intrinsics,
+                           " for its ", countText(images.size(), "depth image"), ". ",
+                           describeContent(path)));
 }
 
 /// Open3D's RealSense recorder keeps the depth scale with the intrinsics.
 void takeDepthScale(const Path& intrinsics, Dataset& dataset) {
   if (extensionOf(intrinsics) != ".json") return;
-  const Json json = Json::parse(readText(intrinsics), toText(intrinsics));
-  const Json* scale = json.find("depth_scale");
-  if (scale == nullptr || scale->number() < 1) return;
-  dataset.units_per_m = scale->number();
+  double scale = 0;
+  readJson(intrinsics, [&](const Json& json) {
+    if (const Json* found = findKey(json, "depth_scale")) scale = found->get<double>();
+  });
+  if (scale < 1) return;
+  dataset.units_per_m = scale;
   dataset.notes.push_back(concat("depth scale ", dataset.units_per_m, " from ", intrinsics));
 }
 
 /// Open3D's trajectory JSON has a camera with each pose.
 bool takeCamerasOfPoses(const Path& poses, Dataset& dataset) {
   if (extensionOf(poses) != ".json") return false;
-  const Json json = Json::parse(readText(poses), toText(poses));
-  const Json::List& views = json.at("parameters").list();
-  for (size_t i = 0; i < dataset.frames.size(); ++i) {
-    const size_t view = views.size() == dataset.frames.size()
-                            ? i
-                            : numberInName(dataset.frames[i].file).value_or(i);
-    if (view >= views.size()) return false;
-    dataset.frames[i].camera = cameraOf(views[view].at("intrinsic"));
-  }
-  dataset.notes.push_back(concat("intrinsics for each frame from ", poses));
-  return true;
+  bool has_all = true;
+  readJson(poses, [&](const Json& json) {
+    const Json& views = json.at("parameters");
+    for (size_t i = 0; i < dataset.frames.size() && has_all; ++i) {
+      const size_t view = views.size() == dataset.frames.size()
+                              ? i
+                              : numberInName(dataset.frames[i].file).value_or(i);
+      has_all = view < views.size();
+      if (has_all)
+        dataset.frames[i].camera =
+            cameraOf(views.at(view).at("intrinsic"), concat(poses, ": parameters[", view, "]"));
+    }
+  });
+  if (has_all) dataset.notes.push_back(concat("intrinsics for each frame from ", poses));
+  return has_all;
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ std::optional<Dataset> readIclNuim(const Path& path, const DatasetOptions& optio
   addFrames(dataset, Folder(root.find("depth")).filesEnding({".png"}),
             chooseCamera(options, findCameraFile(root), kRenderer, dataset));
   for (FrameSource& frame : dataset.frames) frame.time_s = numberInName(frame.file);
-  const Path poses = options.poses ? *options.poses : theOnly(found, "pose files", "--poses");
+  const Path poses = options.poses ? *options.poses : theOnly(found, "pose files", "poses");
   pairWithPoses(dataset, readTrajectory(poses), options);
   for (FrameSource& frame : dataset.frames) {
     if (!frame.skip_reason.empty())

@@ -38,20 +38,22 @@ constexpr Layout kLayouts[] = {
 };
 
 Pose readExtrinsic(const std::string& text, const char* option) {
-  const Trajectory given =
-      isNumberList(text) ? parseTrajectory(Table(text, option)) : readTrajectory(pathOf(text));
-  if (given.poses.size() == 1 && given.poses[0].valid) return given.poses[0].pose;
-  throw InputError(
-      given.name +
-      ": an extrinsic is one finite pose. Give a 4x4 matrix, or tx,ty,tz,qx,qy,qz,qw.");
+  const auto only_pose = [](const Trajectory& given) {
+    if (given.poses.size() == 1 && given.poses[0].valid) return given.poses[0].pose;
+    throw InputError(
+        given.name +
+        ": an extrinsic is one finite pose. Give a 4x4 matrix, or tx,ty,tz,qx,qy,qz,qw.");
+  };
+  if (!isNumberList(text)) return only_pose(readTrajectory(pathOf(text)));
+  return withErrorsStarting(Setting{option},
+                            [&] { return only_pose(parseTrajectory(Table(text, ""))); });
 }
 
 void placeSensor(const DatasetOptions& options, Dataset& dataset) {
   dataset.axes = options.axes.value_or(dataset.axes);
   if (options.invert_poses) dataset.notes.emplace_back("poses inverted");
   if (!options.extrinsic && dataset.axes == CameraAxes::kOpenCv) return;
-  if (options.extrinsic)
-    dataset.body_from_sensor = readExtrinsic(*options.extrinsic, "--extrinsic");
+  if (options.extrinsic) dataset.body_from_sensor = readExtrinsic(*options.extrinsic, "extrinsic");
   if (dataset.axes == CameraAxes::kOpenGl) {
     dataset.body_from_sensor = dataset.body_from_sensor * kOpenGlFromOpenCv;
     dataset.notes.emplace_back("poses have OpenGL camera axes");
@@ -63,8 +65,8 @@ void placeSensor(const DatasetOptions& options, Dataset& dataset) {
 void applyImageOptions(const DatasetOptions& options, Dataset& dataset) {
   dataset.units_per_m = options.depth_scale.value_or(dataset.units_per_m);
   if (!(dataset.units_per_m >= 1e-9 && dataset.units_per_m <= 1e12)) {
-    throw InputError(concat(dataset.path, ": the depth scale is ", dataset.units_per_m,
-                            ". Pass the stored value of one metre, such as --depth-scale 1000."));
+    throw InputError(Message(dataset.path, ": the depth scale is ", dataset.units_per_m,
+                             ". Pass the stored value of one metre, such as {depth-scale 1000}."));
   }
   if (const Path folder = intrinsicsFolder(options); !folder.empty())
     attachCameras(dataset, folder, options);
@@ -75,25 +77,25 @@ void applyImageOptions(const DatasetOptions& options, Dataset& dataset) {
   if (options.color) {
     const std::vector<Path> files = imagesIn(Folder(*options.color));
     if (files.empty())
-      throw InputError(concat(*options.color, ": this is no folder of images. Check --color."));
+      throw InputError(Message(*options.color, ": this is no folder of images. Check {color}."));
     attachColors(dataset, files);
   }
   if (options.color_intrinsics)
-    dataset.color_camera = cameraOfOption(*options.color_intrinsics, "--color-intrinsics");
+    dataset.color_camera = cameraOfOption(*options.color_intrinsics, "color-intrinsics");
   if (options.color_lens) {
-    if (!dataset.color_camera) throw InputError("--color-distortion needs --color-intrinsics too.");
+    if (!dataset.color_camera)
+      throw InputError(Message("{color-distortion} needs {color-intrinsics} too."));
     dataset.color_camera->lens = *options.color_lens;
   }
   if (options.color_extrinsic)
-    dataset.color_from_depth =
-        readExtrinsic(*options.color_extrinsic, "--color-extrinsic").inverse();
+    dataset.color_from_depth = readExtrinsic(*options.color_extrinsic, "color-extrinsic").inverse();
 }
 
 [[noreturn]] void refuse(const Path& path) {
   if (isVolumeFile(path)) {
-    throw InputError(concat(path,
-                            ": this is a volume, not a dataset. Use `tsdf_fuse mesh`, or --resume "
-                            "to add frames to it."));
+    throw InputError(Message(path,
+                             ": this is a volume, not a dataset. Use `tsdf_fuse mesh`, or {resume} "
+                             "to add frames to it."));
   }
   std::string message =
       concat(path, ": no known layout. ", describeContent(path), "\nA layout needs:");

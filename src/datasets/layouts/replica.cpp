@@ -38,13 +38,14 @@ std::optional<Dataset> readReplica(const Path& path, const DatasetOptions& optio
   Camera camera = chooseCamera(options, file, kRenderer, dataset);
   if (!file.empty()) {
     if (!options.intrinsics) camera.intrinsics = fromCornerOrigin(camera.intrinsics);
-    const Json json = Json::parse(readText(file), toText(file));
-    if (const Json* scale = json.at("camera").find("scale")) dataset.units_per_m = scale->number();
+    readJson(file, [&](const Json& json) {
+      dataset.units_per_m = json.at("camera").value("scale", dataset.units_per_m);
+    });
   }
   addFrames(dataset, images, camera);
   const Path poses = options.poses.value_or(root.find("traj.txt"));
   if (poses.empty())
-    throw InputError(concat(path, ": traj.txt is missing. Pass the poses with --poses FILE."));
+    throw InputError(Message(path, ": traj.txt is missing. Pass the poses with {poses FILE}."));
   pairWithPoses(dataset, readTrajectory(poses), options);
   if (!options.color) attachColors(dataset, startingWith(imagesIn(results), "frame"));
   return dataset;

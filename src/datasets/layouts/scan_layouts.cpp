@@ -64,8 +64,8 @@ Path findPoseFile(const Folder& folder) {
     if (const Path file = folder.find(name); !file.empty()) found.push_back(toText(file));
   }
   if (found.size() > 1) {
-    throw InputError(concat(folder.path(), ": there are several pose files: ", join(found, ", "),
-                            ". Choose one with --poses."));
+    throw InputError(Message(folder.path(), ": there are several pose files: ", join(found, ", "),
+                             ". Choose one with {poses}."));
   }
   return found.empty() ? Path() : pathOf(found[0]);
 }
@@ -95,9 +95,9 @@ Pose readVelodyneToCamera(const Folder& sequence) {
     }
   }
   throw InputError(
-      concat(sequence.path() / "calib.txt",
-             ": the line 'Tr:', which takes the scans to the camera that the poses "
-             "are for, is missing. Use KITTI's odometry calibration, or pass --extrinsic."));
+      Message(sequence.path() / "calib.txt",
+              ": the line 'Tr:', which takes the scans to the camera that the poses "
+              "are for, is missing. Use KITTI's odometry calibration, or pass {extrinsic}."));
 }
 
 }  // namespace
@@ -123,8 +123,8 @@ std::optional<Dataset> readKitti(const Path& path, const DatasetOptions& options
       std::filesystem::weakly_canonical(sequence.path() / "velodyne").parent_path().filename();
   if (poses.empty()) poses = sequence.parent().parent().find(concat("poses/", name, ".txt"));
   if (poses.empty()) {
-    throw InputError(concat(sequence.path(), ": there is no poses.txt here, and no ../../poses/",
-                            name, ".txt. Pass --poses FILE."));
+    throw InputError(Message(sequence.path(), ": there is no poses.txt here, and no ../../poses/",
+                             name, ".txt. Pass {poses FILE}."));
   }
   Trajectory trajectory = readTrajectory(poses);
   if (!options.extrinsic) {
@@ -198,12 +198,12 @@ std::optional<Dataset> readCloudFolder(const Path& path, const DatasetOptions& o
   if (trajectory) {
     pairScans(dataset, *trajectory, root.find({"times.txt", "timestamps.txt"}), options);
   } else if (files.size() > 1 && !options.scans.frame) {
-    throw InputError(concat(path, ": there are ", countText(files.size(), "cloud"),
-                            " but no poses. Pass --poses FILE; or "
-                            "--cloud-frame world if the points are in world coordinates already; "
-                            "or --cloud-frame viewpoint "
-                            "if each file's VIEWPOINT is its pose. ",
-                            describeContent(path)));
+    throw InputError(Message(path, ": there are ", countText(files.size(), "cloud"),
+                             " but no poses. Pass {poses FILE}; or "
+                             "{cloud-frame world} if the points are in world coordinates already; "
+                             "or {cloud-frame viewpoint} "
+                             "if each file's VIEWPOINT is its pose. ",
+                             describeContent(path)));
   }
   return dataset;
 }

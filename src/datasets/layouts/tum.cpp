@@ -53,7 +53,7 @@ std::optional<Dataset> readTum(const Path& path, const DatasetOptions& options) 
   const Path poses = options.poses.value_or(root.find("groundtruth.txt"));
   if (poses.empty()) {
     throw InputError(
-        concat(path, ": groundtruth.txt is missing. Pass the camera's path with --poses FILE."));
+        Message(path, ": groundtruth.txt is missing. Pass the camera's path with {poses FILE}."));
   }
   pairWithPoses(dataset, readTrajectory(poses), options);
   return dataset;

@@ -4,43 +4,27 @@
 #include <cstring>
 #include <map>
 
-#include "formats/text/text_file.h"
+#include "formats/text/word_reader.h"
 #include "frames/scan_frame.h"
-#include "tsdf/errors.h"
 
 namespace tsdf {
 namespace {
-
-using Words = std::vector<std::string_view>;
 
 constexpr size_t kMaxHeaderBytes = 1 << 20;
 constexpr uint64_t kMaxFieldCount = 1 << 16;
 /// No LZF stream grows more than this.
 constexpr uint64_t kMostLzfGrowth = 100;
 
-/// A file's lines as words, with the messages that name them.
-class Lines {
+/// The lines of a cloud file, with the checks that PCD and PLY share.
+class Lines : public WordReader {
  public:
-  Lines(std::string_view file, std::string where)
-      : size_(file.size()), left_(file), where_(std::move(where)) {}
-
-  /// The next line that has words. False at the end.
-  bool next(Words& words) {
-    for (words.clear(); words.empty() && !left_.empty(); ++line_) {
-      std::string_view text = left_.substr(0, left_.find('\n'));
-      left_.remove_prefix(std::min(text.size() + 1, left_.size()));
-      while (!(text = trimmed(text)).empty()) {
-        words.push_back(text.substr(0, text.find_first_of(" \t")));
-        text.remove_prefix(words.back().size());
-      }
-    }
-    return !words.empty();
-  }
+  Lines(std::string_view file, const std::string& name)
+      : WordReader(file, name), size_(file.size()) {}
 
   Words nextInHeader() {
     Words words;
     if (!next(words)) cutOff("inside its header");
-    if (size_ - left_.size() > kMaxHeaderBytes) fail("the header is longer than 1 MB");
+    if (size_ - left().size() > kMaxHeaderBytes) fail("the header is longer than 1 MB");
     return words;
   }
 
@@ -63,35 +47,27 @@ class Lines {
     return *number;
   }
 
-  [[noreturn]] void fail(const std::string& cause) const {
-    throw InputError(
-        concat(where_, ", line ", line_, ": ", cause, ". Correct it, or export the cloud again."));
-  }
   [[noreturn]] void cutOff(const std::string& place) const {
     throw InputError(
-        concat(where_, ": the file is cut off: it ends ", place, ". Copy or download it again."));
+        concat(where, ": the file is cut off: it ends ", place, ". Copy or download it again."));
   }
   void requireBytes(uint64_t bytes, uint64_t points) const {
-    if (bytes <= left_.size()) return;
-    cutOff(concat(countText(bytes - left_.size(), "byte"), " short of the ",
+    if (bytes <= left().size()) return;
+    cutOff(concat(countText(bytes - left().size(), "byte"), " short of the ",
                   countText(points, "point"), " that its header claims"));
   }
   /// Padding after the data is common. Whole words more for each point mean wrong types.
   void requireNoHiddenField(uint64_t bytes, uint64_t points) const {
-    const std::string_view surplus = left_.substr(bytes);
+    const std::string_view surplus = left().substr(bytes);
     if (points == 0 || surplus.size() % (4 * points) != 0 ||
         surplus.find_first_not_of('\0') == std::string_view::npos)
       return;
     fail(concat("the data holds ", surplus.size() / points,
                 " bytes more for each point than the header declares"));
   }
-  [[nodiscard]] std::string_view left() const { return left_; }
 
  private:
   size_t size_;
-  std::string_view left_;
-  std::string where_;
-  size_t line_ = 0;
 };
 
 using PcdKeys = std::map<std::string_view, Words>;

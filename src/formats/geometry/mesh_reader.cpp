@@ -5,9 +5,8 @@
 #include "base/binary.h"
 #include "base/file.h"
 #include "formats/geometry/cloud_file.h"
-#include "formats/geometry/ply_reader.h"
 #include "formats/module_loader.h"
-#include "formats/text/text_file.h"
+#include "formats/text/word_reader.h"
 
 namespace tsdf {
 namespace {
@@ -16,71 +15,40 @@ constexpr uint64_t kMaxMeshBytes = uint64_t{64} << 30;
 
 Vertex vertexAt(Double3 position_m) { return {position_m, {}, kUncoloredSurface}; }
 
-/// Goes through a text line by line and word by word.
-class Words {
- public:
-  Words(std::string_view text, Path path) : rest_(text), path_(std::move(path)) {}
+/// No editor saves a file that is too large to decode, so such a file is a program's plain text.
+std::string textOfMesh(const Bytes& bytes, const Path& path) {
+  return bytes.size() > kMaxTextBytes ? std::string(textOf(bytes))
+                                      : normalizeText(textOf(bytes), toText(path));
+}
 
-  bool nextLine() {
-    if (rest_.empty()) return false;
-    line_ = rest_.substr(0, rest_.find('\n'));
-    rest_.remove_prefix(std::min(rest_.size(), line_.size() + 1));
-    line_ = line_.substr(0, line_.find('#'));
-    ++line_number_;
-    return true;
-  }
-
-  /// Empty at the end of the line.
-  std::string_view word() {
-    line_ = trimmed(line_);
-    const std::string_view found = line_.substr(0, line_.find_first_of(" \t"));
-    line_.remove_prefix(found.size());
-    return found;
-  }
-
-  Double3 point() {
-    const auto number = [&] {
-      const std::string_view text = word();
-      if (const std::optional<double> value = parseNumber(text)) return *value;
-      refuse(text, "a coordinate");
-    };
-    return {number(), number(), number()};
-  }
-
-  [[noreturn]] void refuse(std::string_view text, std::string_view expected) const {
-    throw InputError(concat(path_, ", line ", line_number_, ": ", quotedText(text), " is not ",
-                            expected, ". Export the mesh again."));
-  }
-
- private:
-  std::string_view rest_;
-  Path path_;
-  std::string_view line_;
-  size_t line_number_ = 0;
-};
+/// Reads the three numbers after a line's keyword.
+Vertex vertexOn(const Words& words, const WordReader& lines) {
+  const auto coordinate = [&](size_t i) {
+    const std::string_view word = i < words.size() ? words[i] : "";
+    if (const std::optional<double> value = parseNumber(word)) return *value;
+    lines.fail(quotedText(word) + " is not a coordinate");
+  };
+  return vertexAt({coordinate(1), coordinate(2), coordinate(3)});
+}
 
 Mesh readObj(const Path& path) {
-  const std::string text = normalizeText(textOf(readFile(path, kMaxMeshBytes)), toText(path));
+  const std::string text = textOfMesh(readFile(path, kMaxMeshBytes), path);
+  WordReader lines(text, toText(path));
   Mesh mesh;
-  std::vector<uint32_t> corners;
-  for (Words words(text, path); words.nextLine();) {
-    const std::string_view kind = words.word();
-    if (kind == "v") mesh.vertices.push_back(vertexAt(words.point()));
-    if (kind != "f") continue;
-    corners.clear();
-    for (std::string_view word; !(word = words.word()).empty();) {
-      // From 1, or back from the latest vertex.
+  for (Words words; lines.next(words, '#');) {
+    if (words[0] == "v") mesh.vertices.push_back(vertexOn(words, lines));
+    if (words[0] != "f") continue;
+    if (words.size() < 4) lines.fail("'f' is not followed by three vertices");
+    const auto corner = [&](std::string_view word) {
+      // Vertices count from 1, or back from the latest.
       const double number = parseNumber(word.substr(0, word.find('/'))).value_or(0);
       const double index = number + (number < 0 ? static_cast<double>(mesh.vertices.size()) : -1);
-      if (!(index >= 0 && index < UINT32_MAX) || index != std::floor(index)) {
-        words.refuse(word, "the number of a vertex");
-      }
-      corners.push_back(static_cast<uint32_t>(index));
-    }
-    if (corners.size() < 3) words.refuse(kind, "followed by three vertices");
-    for (size_t i = 2; i < corners.size(); ++i) {
-      mesh.triangles.push_back({{corners[0], corners[i - 1], corners[i]}});
-    }
+      if (!(index >= 0 && index < UINT32_MAX) || index != std::floor(index))
+        lines.fail(quotedText(word) + " is not the number of a vertex");
+      return static_cast<uint32_t>(index);
+    };
+    for (size_t i = 3; i < words.size(); ++i)
+      mesh.triangles.push_back({{corner(words[1]), corner(words[i - 1]), corner(words[i])}});
   }
   return mesh;
 }
@@ -103,9 +71,10 @@ Mesh readStl(const Path& path) {
     }
   } else {
     if (textOf(bytes).find("endsolid") == std::string_view::npos) throw InputError(message);
-    const std::string text = normalizeText(textOf(bytes), toText(path));
-    for (Words words(text, path); words.nextLine();) {
-      if (words.word() == "vertex") mesh.vertices.push_back(vertexAt(words.point()));
+    const std::string text = textOfMesh(bytes, path);
+    WordReader lines(text, toText(path));
+    for (Words words; lines.next(words);) {
+      if (words[0] == "vertex") mesh.vertices.push_back(vertexOn(words, lines));
     }
   }
   if (mesh.vertices.size() % 3 != 0) throw InputError(message);
@@ -126,11 +95,13 @@ Mesh readAny(const Path& path) {
                             ": the extension is not one that can be read. Use .ply, .obj, .stl or "
                             ".vtp for a mesh, and .pcd, .ply or .bin for a cloud."));
   }
-  if (extension == ".ply") return readPlyMesh(path);
-  Cloud cloud;
-  readCloud(path, cloud);
   Mesh mesh;
-  for (const Double3& point_m : cloud.points) mesh.vertices.push_back(vertexAt(point_m));
+  Cloud cloud;
+  readCloud(path, cloud, &mesh.triangles);
+  for (size_t i = 0; i < cloud.points.size(); ++i) {
+    mesh.vertices.push_back({cloud.points[i], cloud.normals.empty() ? Float3{} : cloud.normals[i],
+                             cloud.colors.empty() ? kUncoloredSurface : cloud.colors[i]});
+  }
   return mesh;
 }
 

@@ -165,59 +165,54 @@ void writeVtp(OutputFile& file, const Mesh& mesh, Encoding encoding) {
 
 /// The JSON chunk of a GLB file whose buffer holds the vertices, interleaved, then the triangles.
 std::string describeGlb(const Mesh& mesh, const Bounds& bounds, Double3 origin_m, size_t stride) {
-  using Object = Json::Object;
-  using List = Json::List;
   // glTF takes OpenGL's numbers.
   constexpr int kUnsignedInt = 5125;
   constexpr int kFloat = 5126;
   constexpr int kVertexBuffer = 34962;
   constexpr int kIndexBuffer = 34963;
-  const auto only = [](Object object) { return List(1, Json(std::move(object))); };
+  const auto list_of = [](const Json& item) { return Json::array({item}); };
   const size_t vertex_bytes = mesh.vertices.size() * stride;
   const size_t index_bytes = mesh.triangles.size() * sizeof(Triangle);
 
-  List accessors = only({{"bufferView", 1},
-                         {"componentType", kUnsignedInt},
-                         {"count", 3 * mesh.triangles.size()},
-                         {"type", "SCALAR"}});
-  Object attributes;
+  Json accessors = list_of({{"bufferView", 1},
+                            {"componentType", kUnsignedInt},
+                            {"count", 3 * mesh.triangles.size()},
+                            {"type", "SCALAR"}});
+  Json attributes;
   for (const char* name : {"POSITION", "NORMAL", "COLOR_0"}) {
     const size_t offset = attributes.size() * sizeof(Float3);
     if (offset == stride) break;
-    Object accessor{{"bufferView", 0},
-                    {"byteOffset", offset},
-                    {"componentType", kFloat},
-                    {"count", mesh.vertices.size()},
-                    {"type", "VEC3"}};
+    Json accessor{{"bufferView", 0},
+                  {"byteOffset", offset},
+                  {"componentType", kFloat},
+                  {"count", mesh.vertices.size()},
+                  {"type", "VEC3"}};
     if (offset == 0) {
-      accessor.emplace_back("min", (bounds.min_m - origin_m).as<float>().as<double>());
-      accessor.emplace_back("max", (bounds.max_m - origin_m).as<float>().as<double>());
+      accessor["min"] = (bounds.min_m - origin_m).as<float>().as<double>();
+      accessor["max"] = (bounds.max_m - origin_m).as<float>().as<double>();
     }
-    attributes.emplace_back(name, accessors.size());
-    accessors.emplace_back(std::move(accessor));
+    attributes[name] = accessors.size();
+    accessors.push_back(accessor);
   }
-  List views = only({{"buffer", 0},
-                     {"byteLength", vertex_bytes},
-                     {"byteStride", stride},
-                     {"target", kVertexBuffer}});
-  views.emplace_back(Object{{"buffer", 0},
-                            {"byteOffset", vertex_bytes},
-                            {"byteLength", index_bytes},
-                            {"target", kIndexBuffer}});
-  const List primitives = only({{"attributes", attributes}, {"indices", 0}, {"material", 0}});
-
-  Object root;
-  root.emplace_back("asset", Object{{"version", "2.0"}, {"generator", "tsdf_fuse"}});
-  root.emplace_back("scene", 0);
-  root.emplace_back("scenes", only({{"nodes", List(1, Json(0))}}));
-  root.emplace_back("nodes", only({{"mesh", 0}, {"translation", origin_m}}));
-  root.emplace_back("meshes", only({{"primitives", primitives}}));
-  // The default material is a metal, which looks black in most viewers.
-  root.emplace_back("materials", only({{"pbrMetallicRoughness", Object{{"metallicFactor", 0}}}}));
-  root.emplace_back("accessors", accessors);
-  root.emplace_back("bufferViews", views);
-  root.emplace_back("buffers", only({{"byteLength", vertex_bytes + index_bytes}}));
-  return Json(std::move(root)).dump();
+  const Json views = {{{"buffer", 0},
+                       {"byteLength", vertex_bytes},
+                       {"byteStride", stride},
+                       {"target", kVertexBuffer}},
+                      {{"buffer", 0},
+                       {"byteOffset", vertex_bytes},
+                       {"byteLength", index_bytes},
+                       {"target", kIndexBuffer}}};
+  const Json primitive = {{"attributes", attributes}, {"indices", 0}, {"material", 0}};
+  return jsonText({{"asset", {{"version", "2.0"}, {"generator", "tsdf_fuse"}}},
+                   {"scene", 0},
+                   {"scenes", list_of({{"nodes", list_of(0)}})},
+                   {"nodes", list_of({{"mesh", 0}, {"translation", origin_m}})},
+                   {"meshes", list_of({{"primitives", list_of(primitive)}})},
+                   // The default material is a metal, which looks black in most viewers.
+                   {"materials", list_of({{"pbrMetallicRoughness", {{"metallicFactor", 0}}}})},
+                   {"accessors", accessors},
+                   {"bufferViews", views},
+                   {"buffers", list_of({{"byteLength", vertex_bytes + index_bytes}})}});
 }
 
 void writeGlb(OutputFile& file, const Mesh& mesh, Encoding encoding) {
@@ -231,7 +226,7 @@ void writeGlb(OutputFile& file, const Mesh& mesh, Encoding encoding) {
       mesh.vertices.size() * stride + mesh.triangles.size() * sizeof(Triangle);
   const size_t file_bytes = 28 + json.size() + data_bytes;
   if (file_bytes >> 32 != 0) {
-    throw InputError("the mesh is over the 4 GB that GLB holds. Use --decimate, or write .ply.");
+    throw InputError("the mesh is over the 4 GB that GLB holds. Decimate it, or write .ply.");
   }
   ByteWriter head;
   head.put('g', 'l', 'T', 'F', uint32_t{2}, static_cast<uint32_t>(file_bytes));

@@ -1,4 +1,4 @@
-#include "formats/image/array_decoder.h"
+#include "formats/image/decoders.h"
 
 #include <bit>
 #include <charconv>

@@ -2,9 +2,7 @@
 
 #include "base/binary.h"
 #include "base/file.h"
-#include "formats/image/array_decoder.h"
-#include "formats/image/jpeg_decoder.h"
-#include "formats/image/png_decoder.h"
+#include "formats/image/decoders.h"
 #include "formats/module_loader.h"
 #include "frames/depth_frame.h"
 

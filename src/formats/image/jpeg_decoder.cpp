@@ -1,4 +1,4 @@
-#include "formats/image/jpeg_decoder.h"
+#include "formats/image/decoders.h"
 
 #include <turbojpeg.h>
 

@@ -1,4 +1,4 @@
-#include "formats/image/png_decoder.h"
+#include "formats/image/decoders.h"
 
 #include <libdeflate.h>
 

@@ -2,6 +2,7 @@
 
 #include "base/binary.h"
 #include "base/file.h"
+#include "base/message.h"
 
 namespace tsdf {
 namespace {
@@ -18,8 +19,8 @@ void VideoFile::rewind() {
   decoded_ = 0;
   recent_.clear();
   if (stream_) return;
-  throw InputError(concat(
-      path_, ": the file is no MP4 video, or is cut off. Copy it again, or pass --no-color."));
+  throw InputError(Message(
+      path_, ": the file is no MP4 video, or is cut off. Copy it again, or pass {no-color}."));
 }
 
 bool VideoFile::read(size_t number, int width, int height, Image& image) {

@@ -8,7 +8,7 @@ namespace {
 std::string escaped(const std::string& text) {
   constexpr std::string_view kReplacement = "\xEF\xBF\xBD";
   // The JSON library replaces what is not UTF-8.
-  const std::string valid = Json::parse(Json(text).dump(), "the report").text();
+  const std::string valid = Json::parse(jsonText(text));
   std::string xml;
   for (const char letter : valid) {
     if (std::string_view("<>&\"\n\t").find(letter) != std::string_view::npos) {

@@ -1,5 +1,8 @@
 #include "formats/text/text_file.h"
 
+#include <unicode/ucnv.h>
+#include <unicode/unistr.h>
+
 #include <charconv>
 #include <cmath>
 
@@ -8,8 +11,6 @@
 
 namespace tsdf {
 namespace {
-
-constexpr uint64_t kMaxTextBytes = uint64_t{1} << 30;
 
 void replaceAll(std::string& text, std::string_view from, std::string_view to) {
   size_t found = text.find(from);
@@ -23,22 +24,6 @@ void replaceAll(std::string& text, std::string_view from, std::string_view to) {
   text = result.append(text, done);
 }
 
-/// What Windows calls "Unicode", and PowerShell's `>` writes.
-std::string fromUtf16(std::string_view bytes, bool big_endian, const std::string& where) {
-  std::u16string units;
-  for (size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    const auto first = static_cast<uint8_t>(bytes[i]);
-    const auto second = static_cast<uint8_t>(bytes[i + 1]);
-    units += static_cast<char16_t>(big_endian ? first << 8 | second : second << 8 | first);
-  }
-  try {
-    // Paths are where the standard library still converts between encodings.
-    return toText(Path(units));
-  } catch (const std::exception&) {
-    throw InputError(where + ": the file's UTF-16 is broken. Save it as UTF-8.");
-  }
-}
-
 }  // namespace
 
 std::string readText(const Path& path) {
@@ -49,10 +34,12 @@ std::string normalizeText(std::string_view bytes, const std::string& where) {
   if (const std::string impostor = describeImpostor(bytesOf(bytes)); !impostor.empty()) {
     throw InputError(concat(where, ": ", impostor));
   }
-  const bool big_endian = bytes.starts_with("\xFE\xFF");
-  std::string text = big_endian || bytes.starts_with("\xFF\xFE")
-                         ? fromUtf16(bytes, big_endian, where)
-                         : std::string(bytes);
+  const auto size = static_cast<int32_t>(bytes.size());
+  UErrorCode status = U_ZERO_ERROR;
+  std::string text;
+  icu::UnicodeString(bytes.data(), size,
+                     ucnv_detectUnicodeSignature(bytes.data(), size, nullptr, &status))
+      .toUTF8String(text);
   if (text.find('\0') != std::string::npos) {
     throw InputError(
         where + ": the file is not text. Check that it is the right one, and save it as UTF-8.");

@@ -6,9 +6,12 @@
 
 namespace tsdf {
 
+constexpr uint64_t kMaxTextBytes = uint64_t{1} << 30;
+
 /// A text file as UTF-8 with "\n" line ends, whatever its byte-order mark and line ends were.
 std::string readText(const Path& path);
-/// The same for bytes in memory. Throws InputError, starting with `where`, if they are not text.
+/// The same for up to kMaxTextBytes in memory. Throws InputError, starting with `where`, if they
+/// are not text.
 std::string normalizeText(std::string_view bytes, const std::string& where);
 
 /// The number that the whole of `text` spells, in any locale. "nan" and "inf" are numbers.

@@ -1,0 +1,25 @@
+#pragma once
+
+// Each decoder returns false for a file of another kind. For a bad file of its own kind it throws
+// InputError, starting with `where`.
+
+#include <span>
+#include <string>
+
+#include "formats/image.h"
+
+namespace tsdf {
+
+/// Decodes plain 16-bit grey PNG, the usual depth image, several times as fast as OpenCV. It also
+/// refuses any other PNG that is cut off, is too large or fails a checksum.
+bool decodePng(std::span<const uint8_t> bytes, const std::string& where, Image& image);
+/// Decodes to four channels with libjpeg-turbo. OpenCV gives the same pixels, but takes a tenth of
+/// a second to load, and fills a cut-off file with grey.
+bool decodeJpeg(std::span<const uint8_t> bytes, const std::string& where, Image& image);
+/// Decodes NumPy's .npy with two dimensions, not counting those of length 1. Booleans and unsigned
+/// bytes become 8-bit, uint16 stays so, and all other numbers become floats.
+bool decodeNpy(std::span<const uint8_t> bytes, const std::string& where, Image& image);
+/// Decodes COLMAP's depth maps: "WIDTH&HEIGHT&1&", then floats by rows.
+bool decodeColmapMap(std::span<const uint8_t> bytes, const std::string& where, Image& image);
+
+}  // namespace tsdf
