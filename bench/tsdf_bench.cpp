@@ -7,7 +7,7 @@
 #include "cli/reporting.h"
 #include "cpu/instruction_sets.h"
 #include "map/backend_factory.h"
-#include "sources/frame_batch.h"
+#include "sources/dataset_stream.h"
 
 namespace tsdf {
 namespace {
@@ -42,15 +42,10 @@ class Timings {
 class Benchmark {
  public:
   Benchmark(const FusionPlan& plan, const FusionOptions& options)
-      : plan_(plan),
-        options_(options),
-        first_backend_(makeBackend(options.backend, options.tuning)) {
-    LoadedFrame sample;
-    loadFrame(plan.jobs.front(), sample);
-    batch_ = std::make_unique<FrameBatch>(plan.jobs.size(), sample);
-    batch_->load(plan.jobs, [](const LoadedFrame&, const FrameJob&) {});
-    batch_->pinFor(*first_backend_);
-    for (const LoadedFrame& loaded : batch_->frames()) {
+      : plan_(plan), options_(options), first_map_(plan.settings, options) {
+    DatasetStream(plan.jobs, {}, SIZE_MAX, SIZE_MAX).read(batch_);
+    if (batch_.page_bytes > 0) batch_.pin = first_map_.pin({batch_.pages.get(), batch_.page_bytes});
+    for (const LoadedFrame& loaded : batch_.frames) {
       if (!loaded.failure.empty())
         throw InputError(Message(loaded.failure, " A benchmark skips no frames."));
       if (loaded.scan) {
@@ -60,7 +55,7 @@ class Benchmark {
       }
     }
     resident_ = on_host_;
-    if (first_backend_->kind() != BackendKind::kCuda) return;
+    if (first_map_.backendKind() != BackendKind::kCuda) return;
     for (DepthFrame& frame : resident_.images) {
       frame.on_device = true;
       upload(frame.depth, frame.depthBytes());
@@ -98,9 +93,9 @@ class Benchmark {
 
   void report(Report& report) const {
     report.line("back end",
-                concat(nameOf(first_backend_->kind()), " (", first_backend_->description(), ")"));
-    report.set("backend", nameOf(first_backend_->kind()));
-    report.set("hardware", first_backend_->description());
+                concat(nameOf(first_map_.backendKind()), " (", first_map_.hardware(), ")"));
+    report.set("backend", nameOf(first_map_.backendKind()));
+    report.set("hardware", first_map_.hardware());
     report.set("frames", plan_.jobs.size());
     report.set("triangles", triangles_);
     size_t points = 0;
@@ -125,7 +120,7 @@ class Benchmark {
   }
 
   [[nodiscard]] SparseVolume freshVolume() const {
-    return {plan_.settings, makeBackend(first_backend_->kind(), options_.tuning)};
+    return {plan_.settings, makeBackend(first_map_.backendKind(), options_.tuning)};
   }
 
   double secondsToFuse(const Frames& frames, SparseVolume& volume) const {
@@ -135,7 +130,7 @@ class Benchmark {
       volume.integrate(frames.images, pass);
       volume.integrate(frames.scans, pass);
     }
-    volume.backend().finish();
+    volume.finish();
     return watch.seconds();
   }
 
@@ -161,8 +156,8 @@ class Benchmark {
   const FusionPlan& plan_;
   const FusionOptions& options_;
   /// While it lives, the GPU's memory pool stays warm from one repeat to the next.
-  std::unique_ptr<Backend> first_backend_;
-  std::unique_ptr<FrameBatch> batch_;
+  Map first_map_;
+  FrameBatch batch_;
   Frames on_host_;
   Frames resident_;
   std::vector<std::shared_ptr<void>> device_copies_;

@@ -1,4 +1,4 @@
-// The part of DeviceBlocks that finds room for a batch, within the limit.
+// The part of DeviceBlocks that lets blocks go, to keep within its limit or when they are erased.
 
 #include "backend/eviction.h"
 #include "cuda/readout.cuh"
@@ -6,8 +6,30 @@
 namespace tsdf::cuda {
 namespace {
 
-/// A block's slots, and its place in a download.
+/// A block also has slots in the table, and a place in a download.
 constexpr size_t kBytesBesideBlock = 384;
+
+struct DescribeChange {
+  BlockTable table;
+  uint64_t first_batch;
+  ChangedBlock* changes;
+
+  __device__ void operator()(size_t block) const {
+    const bool changed = table.block_batches[block] >= first_batch;
+    changes[block] = {changed ? table.block_keys[block] : kNoKey, changed && table.isEmpty(block)};
+  }
+};
+
+/// Batches count from 1, so 0 marks a block as older than all that are to stay.
+struct MarkErased {
+  BlockTable table;
+  const PackedKey* keys;
+
+  __device__ void operator()(size_t i) const {
+    const int64_t block = table.find(keys[i]);
+    if (block >= 0) table.block_batches[block] = 0;
+  }
+};
 
 struct Swap {
   uint32_t a;
@@ -42,7 +64,28 @@ struct SwapVoxel {
 
 void DeviceBlocks::limit(BackendLimit limit) {
   limit_ = std::move(limit);
-  limit_bytes_ = limit_.free_bytes ? limit_.free_bytes(0) : SIZE_MAX;
+  limit_bytes_ = SIZE_MAX;
+  measureLimit();
+}
+
+void DeviceBlocks::measureLimit() {
+  if (!limit_.free_bytes) return;
+  const size_t held_bytes = capacity() * blockBytes(colors_.size() > 0);
+  limit_bytes_ = std::min(limit_.free_bytes(0), (held_bytes + stream_.freeBytes()) / 8 * 7);
+}
+
+std::vector<ChangedBlock> DeviceBlocks::changedSince(uint64_t batch) const {
+  const DeviceArray<ChangedBlock> all(size_, stream_);
+  stream_.forEach(size_, DescribeChange{table(), batch, all.data()});
+  std::vector<ChangedBlock> changed = all.toHost(size_, stream_);
+  std::erase_if(changed, [](const ChangedBlock& block) { return block.key == kNoKey; });
+  return changed;
+}
+
+void DeviceBlocks::erase(std::span<const PackedKey> keys) {
+  const auto device_keys = DeviceArray<PackedKey>::copyOf(keys, stream_);
+  stream_.forEach(keys.size(), MarkErased{table(), device_keys.data()});
+  keepFirst(moveToFront(block_batches_.toHost(size_, stream_), 1), size_);
 }
 
 size_t DeviceBlocks::mostBlocks(bool colored) const {
@@ -67,17 +110,21 @@ size_t DeviceBlocks::reserve(size_t blocks) {
 
 void DeviceBlocks::addColorLayer() {
   if (colors_.size() > 0) return;
+  measureLimit();
   if (capacity() <= mostBlocks(true)) {
     colors_ = DeviceArray<ColorVoxel>::zeros(voxels_.size(), stream_);
     return;
   }
   spillAllBut(0);
-  replacePool(mostBlocks(true), true);
+  replacePool(std::max<size_t>(mostBlocks(true), 1), true);
 }
 
 void DeviceBlocks::makeRoom(const Counters& batch, size_t* frames) {
   const bool colored = colors_.size() > 0;
-  const size_t most = mostBlocks(colored);
+  measureLimit();
+  // Replacing the pool spills all of it, which a slightly larger one is not worth.
+  const size_t most =
+      mostBlocks(colored) > capacity() + capacity() / 8 ? mostBlocks(colored) : capacity();
   // A batch that fills most of the pool would leave nothing of the one before.
   const bool overfull = batch.marked > most || (batch.table_full != 0 && slots_.size() > 2 * most);
   if (frames != nullptr && *frames > 1 && (overfull || batch.marked > most / 2)) {
@@ -86,14 +133,14 @@ void DeviceBlocks::makeRoom(const Counters& batch, size_t* frames) {
   }
   if (overfull) {
     throw ResourceError(Message("one frame needs at least ", countText(batch.marked, "block"),
-                                ", and the GPU has room for ", groupedText(most),
-                                ". Use a larger {voxel} or {gpu-memory}, or {backend cpu}."));
+                                ", and the GPU has memory for ", groupedText(most),
+                                ". Use larger voxels, a larger {gpu-memory}, or {backend cpu}."));
   }
   if (batch.table_full != 0) rebuildTable(4 * slots_.size());
   const size_t needed = size_t{size_} + batch.wanted_blocks;
   if (needed <= capacity()) return;
   if (capacity() + needed + needed / 4 <= most) {
-    // Old and new are both there while it grows.
+    // The old pool and the new one both take memory while the blocks are copied.
     growPool(std::min(std::max(2 * capacity(), needed + needed / 2), most - capacity()));
     if (capacity() > most / 8) stream_.trim();
   } else if (capacity() < most) {
@@ -105,29 +152,28 @@ void DeviceBlocks::makeRoom(const Counters& batch, size_t* frames) {
 }
 
 void DeviceBlocks::spillAllBut(size_t most_kept) {
-  std::vector<uint32_t> batches(size_);
-  stream_.copy(batches.data(), block_batches_.data(), size_ * sizeof(uint32_t));
-  stream_.wait();
+  const std::vector<uint32_t> batches = block_batches_.toHost(size_, stream_);
   BlocksByBatch counts;
   for (const uint32_t batch : batches) ++counts[batch];
-  const uint64_t first_kept = firstBatchToKeep(counts, most_kept);
-  const auto is_kept = [&](uint32_t batch) { return batch >= first_kept; };
+  const uint32_t kept = moveToFront(batches, firstBatchToKeep(counts, most_kept));
+  rebuildTable(slots_.size());
+  limit_.spill(*downloadBlocks(*this, limit_.anchor, stream_, kept));
+  keepFirst(kept, size_);
+}
+
+uint32_t DeviceBlocks::moveToFront(const std::vector<uint32_t>& batches, uint64_t first_batch) {
+  const auto is_kept = [&](uint32_t batch) { return batch >= first_batch; };
   const auto kept = static_cast<uint32_t>(std::count_if(batches.begin(), batches.end(), is_kept));
 
-  // Those that stay go to the front of the pool.
   std::vector<Swap> swaps;
   for (uint32_t front = 0, back = kept; front < kept; ++front) {
     if (is_kept(batches[front])) continue;
     while (!is_kept(batches[back])) ++back;
     swaps.push_back({front, back++});
   }
-  const DeviceArray<Swap> device_swaps(swaps.size(), stream_);
-  stream_.copy(device_swaps.data(), swaps.data(), swaps.size() * sizeof(Swap));
+  const auto device_swaps = DeviceArray<Swap>::copyOf(swaps, stream_);
   stream_.forEach(swaps.size() * kBlockVoxels, SwapVoxel{device_swaps.data(), table()});
-  rebuildTable(slots_.size());
-
-  limit_.spill(*downloadBlocks(*this, limit_.anchor, stream_, kept));
-  keepFirst(kept);
+  return kept;
 }
 
 void DeviceBlocks::replacePool(size_t blocks, bool colored) {

@@ -42,9 +42,10 @@ DeviceBlocks::DeviceBlocks(size_t initial_blocks, const Stream& stream)
 // Searches leave slots that never get a block, and probes stay short in a sparse table.
 size_t DeviceBlocks::slotsFor(size_t blocks) { return std::bit_ceil(4 * blocks); }
 
-BlockTable DeviceBlocks::table() const {
+BlockTable DeviceBlocks::table(Pass pass) const {
   return {slots_.data(),
           static_cast<uint32_t>(slots_.size() - 1),
+          pass == Pass::kRemove,
           marked_slots_.data(),
           counters_.data(),
           block_keys_.data(),
@@ -55,12 +56,12 @@ BlockTable DeviceBlocks::table() const {
           block_batches_.data()};
 }
 
-void DeviceBlocks::keepFirst(uint32_t blocks) {
+void DeviceBlocks::keepFirst(uint32_t blocks, size_t end) {
   const size_t kept_voxels = size_t{blocks} * kBlockVoxels;
-  stream_.clear(voxels_.data() + kept_voxels, (voxels_.size() - kept_voxels) * sizeof(Voxel));
+  const size_t dropped_voxels = (end - blocks) * kBlockVoxels;
+  stream_.clear(voxels_.data() + kept_voxels, dropped_voxels * sizeof(Voxel));
   if (colors_.size() > 0)
-    stream_.clear(colors_.data() + kept_voxels,
-                  (colors_.size() - kept_voxels) * sizeof(ColorVoxel));
+    stream_.clear(colors_.data() + kept_voxels, dropped_voxels * sizeof(ColorVoxel));
   const Counters counters{0, blocks, 0, 0, 0, 0};
   stream_.copy(counters_.data(), &counters, sizeof counters);
   size_ = blocks;

@@ -31,15 +31,16 @@ struct Counters {
 struct BlockTable {
   Slot* slots;
   uint32_t slot_mask;
+  bool removes;  ///< Whether the batch takes frames out. It then marks only stored blocks.
   uint32_t* marked_slots;
   Counters* counters;
 
   PackedKey* block_keys;
   Voxel* voxels;
   ColorVoxel* colors;       ///< Null until a frame has colour.
-  uint32_t free_blocks;     ///< When the batch began.
-  uint32_t batch;           ///< Its number.
-  uint32_t* block_batches;  ///< The last that touched each block.
+  uint32_t free_blocks;     ///< In the pool, when the batch began.
+  uint32_t batch;           ///< The batch's number, from 1.
+  uint32_t* block_batches;  ///< The last batch that changed each block.
 
   static constexpr int kMaxProbes = 256;
 
@@ -67,10 +68,18 @@ struct BlockTable {
     return -1;
   }
 
-  /// False if the table is too full.
+  [[nodiscard]] __device__ bool isEmpty(size_t block) const {
+    for (int i = 0; i < kBlockVoxels; ++i) {
+      if (voxels[block * kBlockVoxels + i] != 0) return false;
+    }
+    return true;
+  }
+
+  /// Notes that those frames may touch the block. Returns false if the table is too full.
   __device__ bool mark(PackedKey key, uint64_t frames) const {
     Slot* slot = insert(key);
     if (slot == nullptr) return false;
+    if (removes && slot->block_plus_1 == 0) return true;
     // Most calls find the bit set, and a load is far cheaper than an atomic.
     if ((slot->frames & frames) == frames) return true;
     if (atomicOr(atomicWord(&slot->frames), frames) != 0) return true;
@@ -99,20 +108,26 @@ class DeviceBlocks {
  public:
   DeviceBlocks(size_t initial_blocks, const Stream& stream);
 
-  [[nodiscard]] BlockTable table() const;
+  [[nodiscard]] BlockTable table(Pass pass = Pass::kAdd) const;
   /// As of the last settle().
   [[nodiscard]] uint32_t size() const { return size_; }
 
-  /// These two are as in Backend. The room is asked for once.
+  /// These are as in Backend.
   void limit(BackendLimit limit);
   size_t reserve(size_t blocks);
+  [[nodiscard]] uint32_t nextBatch() const { return batch_; }
+  [[nodiscard]] std::vector<ChangedBlock> changedSince(uint64_t batch) const;
+  void erase(std::span<const PackedKey> keys);
+
+  /// Lowers the limit to what the GPU can still give, since other users of it come and go.
+  void measureLimit();
   [[nodiscard]] size_t limitBytes() const { return limit_bytes_; }
   /// What the limit leaves for other work.
   [[nodiscard]] size_t spareBytes() const;
 
   void addColorLayer();
   /// Drops all blocks, and any batch that is not settled. The memory stays.
-  void clear() { keepFirst(0); }
+  void clear() { keepFirst(0, capacity()); }
   /// Goes after a batch's kernels.
   void closeBatch() const;
   /// Waits for the batch. False if it did not fit: there is more room now, and it must run again.
@@ -125,8 +140,11 @@ class DeviceBlocks {
   [[nodiscard]] size_t mostBlocks(bool colored) const;
   void makeRoom(const Counters& batch, size_t* frames);
   void spillAllBut(size_t most_kept);
-  void keepFirst(uint32_t blocks);
-  /// Of an empty volume.
+  /// Moves the blocks of that batch and later ones to the front of the pool, and counts them.
+  uint32_t moveToFront(const std::vector<uint32_t>& batches, uint64_t first_batch);
+  /// Drops the blocks after the first `blocks`, and zeroes the pool from there up to `end`.
+  void keepFirst(uint32_t blocks, size_t end);
+  /// Needs an empty pool.
   void replacePool(size_t blocks, bool colored);
   void growPool(size_t blocks);
   void rebuildTable(size_t slots);
@@ -141,7 +159,7 @@ class DeviceBlocks {
   DeviceArray<Voxel> voxels_;
   DeviceArray<ColorVoxel> colors_;
   uint32_t size_ = 0;
-  uint32_t batch_ = 0;
+  uint32_t batch_ = 1;
   BackendLimit limit_;
   size_t limit_bytes_ = SIZE_MAX;
 };

@@ -96,19 +96,39 @@ class CudaBackend final : public Backend {
   }
   [[nodiscard]] bool isEmpty() const override { return blocks_.size() == 0; }
 
-  void limit(BackendLimit limit) override { blocks_.limit(std::move(limit)); }
+  void limit(BackendLimit limit) override {
+    work_.activate();
+    blocks_.limit(std::move(limit));
+  }
   size_t reserve(size_t blocks) override {
     finish();
     return blocks_.reserve(blocks);
   }
 
-  std::unique_ptr<BlockStream> blocks(BlockKey anchor) override {
+  std::unique_ptr<BlockStream> blocks(BlockKey anchor, const BlockKeys* keys) override {
     finish();
-    return downloadBlocks(blocks_, anchor, work_);
+    return keys != nullptr ? downloadBlocks(blocks_, anchor, work_, *keys)
+                           : downloadBlocks(blocks_, anchor, work_);
+  }
+
+  uint64_t nextBatch() override {
+    finish();
+    return blocks_.nextBatch();
+  }
+
+  std::vector<ChangedBlock> changedSince(uint64_t batch) override {
+    finish();
+    return blocks_.changedSince(batch);
+  }
+
+  void erase(std::span<const PackedKey> keys) override {
+    finish();
+    blocks_.erase(keys);
   }
 
   PendingMesh mesh(BlockKey anchor, const MeshRule& rule, size_t host_bytes) override {
     finish();
+    blocks_.measureLimit();
     return meshBlocks(blocks_, anchor, rule, host_bytes, work_);
   }
 

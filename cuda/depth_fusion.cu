@@ -120,12 +120,7 @@ struct MarkStoredInView {
       const DepthView& view = views[frame];
       frames |= uint64_t{blocksInView(view).holds(blockCentre(view, unpackKey(key)))} << frame;
     }
-    // Removing frames can leave a block empty, and then it is not stored.
-    for (int i = 0; i < kBlockVoxels && frames != 0; ++i) {
-      if (table.voxels[block * kBlockVoxels + i] == 0) continue;
-      table.mark(key, frames);
-      return;
-    }
+    if (frames != 0 && !table.isEmpty(block)) table.mark(key, frames);
   }
 };
 
@@ -255,7 +250,7 @@ DepthView stage(DepthView view, Staging& staging) {
 
 void launchBatch(std::span<const DepthView> views, const DepthView* device_views, Pass pass,
                  const DeviceBlocks& blocks, const Stream& stream) {
-  const BlockTable table = blocks.table();
+  const BlockTable table = blocks.table(pass);
   const auto frames = static_cast<unsigned>(views.size());
   unsigned columns = 0;
   unsigned rows = 0;

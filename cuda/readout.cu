@@ -24,9 +24,11 @@ struct ViewOfSortedKey {
   BlockView* views;
 
   __device__ void operator()(size_t i) const {
-    const size_t first = table.find(keys[i]) * kBlockVoxels;
-    views[i] = {anchor + unpackKey(keys[i]), table.voxels + first,
-                table.colors != nullptr ? table.colors + first : nullptr};
+    const int64_t block = table.find(keys[i]);
+    views[i] = {anchor + unpackKey(keys[i]), nullptr, nullptr};
+    if (block < 0) return;
+    views[i].voxels = table.voxels + block * kBlockVoxels;
+    if (table.colors != nullptr) views[i].colors = table.colors + block * kBlockVoxels;
   }
 };
 
@@ -63,7 +65,7 @@ struct CopyVoxel {
     const size_t block = i / kBlockVoxels;
     const size_t voxel = i % kBlockVoxels;
     const BlockView& view = views[block];
-    chunk->voxels[block][voxel] = view.voxels[voxel];
+    chunk->voxels[block][voxel] = view.voxels != nullptr ? view.voxels[voxel] : 0;
     if (view.colors != nullptr) chunk->colors[block][voxel] = view.colors[voxel];
     if (voxel == 0) chunk->keys[block] = view.key;
   }
@@ -84,7 +86,7 @@ class Download final : public BlockStream {
       stream_.wait();
       done_ += count;
       for (size_t i = 0; i < count; ++i) {
-        // Removing frames can leave a block empty.
+        // A block that was asked for by its key may not be there.
         if (!hasWeight(host->voxels[i])) continue;
         chunk.blocks.push_back(
             {host->keys[i], host->voxels[i], colored_ ? host->colors[i] : nullptr});
@@ -149,20 +151,25 @@ struct SaturatingSum {
   }
 };
 
-template <typename T>
-Array<T> toHost(const DeviceArray<T>& array, const Stream& stream) {
-  Array<T> host(array.size());
-  stream.copy(host.data(), array.data(), array.size() * sizeof(T));
-  stream.wait();
-  return host;
-}
-
 }  // namespace
 
 std::unique_ptr<BlockStream> downloadBlocks(const DeviceBlocks& blocks, BlockKey anchor,
                                             const Stream& stream, uint32_t first) {
   return std::make_unique<Download>(sortedViews(blocks, anchor, stream, first),
                                     blocks.table().colors != nullptr, stream);
+}
+
+std::unique_ptr<BlockStream> downloadBlocks(const DeviceBlocks& blocks, BlockKey anchor,
+                                            const Stream& stream, const BlockKeys& keys) {
+  std::vector<PackedKey> packed;
+  for (const BlockKey key : keys) {
+    if (isWithinReach(key, anchor)) packed.push_back(packKey(key - anchor));
+  }
+  const auto device_keys = DeviceArray<PackedKey>::copyOf(packed, stream);
+  const DeviceArray<BlockView> views(packed.size(), stream);
+  stream.forEach(packed.size(),
+                 ViewOfSortedKey{blocks.table(), anchor, device_keys.data(), views.data()});
+  return std::make_unique<Download>(views, blocks.table().colors != nullptr, stream);
 }
 
 PendingMesh meshBlocks(const DeviceBlocks& blocks, BlockKey anchor, const MeshRule& rule,
@@ -211,7 +218,8 @@ PendingMesh meshBlocks(const DeviceBlocks& blocks, BlockKey anchor, const MeshRu
   stream.wait();
   return [=] {
     stream.activate();
-    return Mesh{toHost(vertices, stream), toHost(triangles, stream)};
+    return Mesh{vertices.toHost<Array<Vertex>>(vertices.size(), stream),
+                triangles.toHost<Array<Triangle>>(triangles.size(), stream)};
   };
 }
 

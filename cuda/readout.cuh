@@ -9,6 +9,9 @@ namespace tsdf::cuda {
 /// blocks.
 std::unique_ptr<BlockStream> downloadBlocks(const DeviceBlocks& blocks, BlockKey anchor,
                                             const Stream& stream, uint32_t first = 0);
+/// The same for the blocks that have those keys.
+std::unique_ptr<BlockStream> downloadBlocks(const DeviceBlocks& blocks, BlockKey anchor,
+                                            const Stream& stream, const BlockKeys& keys);
 
 /// Marching cubes on the device, with the bytes of the CPU's mesh. Null if the mesh is over
 /// `host_bytes`, or the limit has no room for it.

@@ -32,6 +32,12 @@ std::shared_ptr<Pool> poolOf(int device) {
   return pool;
 }
 
+size_t poolBytes(cudaMemPool_t pool, cudaMemPoolAttr which) {
+  uint64_t bytes = 0;
+  check(cudaMemPoolGetAttribute(pool, which, &bytes), "measuring its memory");
+  return bytes;
+}
+
 /// The runtime cannot say where a pinned range ends, and refuses a copy that leaves it.
 struct PinnedRanges {
   std::mutex mutex;
@@ -51,9 +57,10 @@ void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
   // Or the next launch would report it again.
   cudaGetLastError();
-  const Message cure = status == cudaErrorMemoryAllocation
-                           ? Message("Set {gpu-memory} to less than is free, or use {backend cpu}.")
-                           : Message("Use {backend cpu}, which gives the same result.");
+  const Message cure =
+      status == cudaErrorMemoryAllocation
+          ? Message("Set {gpu-memory} to less than is free, or use larger voxels or {backend cpu}.")
+          : Message("Use {backend cpu}, which gives the same result.");
   throw ResourceError(Message(
       concat("the GPU failed while ", doing, ": ", cudaGetErrorString(status), ". "), cure));
 }
@@ -124,12 +131,12 @@ std::shared_ptr<void> Stream::allocate(size_t bytes) const {
   return {memory, [stream = stream_](void* freed) { cudaFreeAsync(freed, stream.get()); }};
 }
 
-size_t Stream::peakBytes() const {
-  uint64_t bytes = 0;
-  check(cudaMemPoolGetAttribute(pool_.get(), cudaMemPoolAttrReservedMemHigh, &bytes),
-        "measuring its memory");
-  return bytes;
+size_t Stream::freeBytes() const {
+  return freeMemoryBytes() + poolBytes(pool_.get(), cudaMemPoolAttrReservedMemCurrent) -
+         poolBytes(pool_.get(), cudaMemPoolAttrUsedMemCurrent);
 }
+
+size_t Stream::peakBytes() const { return poolBytes(pool_.get(), cudaMemPoolAttrReservedMemHigh); }
 
 void Stream::trim() const {
   wait();

@@ -29,7 +29,9 @@ class Stream {
   [[nodiscard]] std::shared_ptr<void> allocate(size_t bytes) const;
   /// Waits, and gives the device what the pool has kept of freed memory.
   void trim() const;
-  /// The most that the pool has had of the device.
+  /// What the device has free, with what the pool has kept of freed memory.
+  [[nodiscard]] size_t freeBytes() const;
+  /// The most device memory that the pool has held.
   [[nodiscard]] size_t peakBytes() const;
   void copy(void* to, const void* from, size_t bytes) const;
   void clear(void* memory, size_t bytes) const;
@@ -101,6 +103,22 @@ class DeviceArray {
     DeviceArray array(size, stream);
     stream.clear(array.data(), size * sizeof(T));
     return array;
+  }
+
+  /// The values may change once this returns, unless they are in pinned memory.
+  static DeviceArray copyOf(std::span<const T> values, const Stream& stream) {
+    DeviceArray array(values.size(), stream);
+    stream.copy(array.data(), values.data(), values.size_bytes());
+    return array;
+  }
+
+  /// Waits for the stream, and returns the first `count` elements.
+  template <typename Vector = std::vector<T>>
+  [[nodiscard]] Vector toHost(size_t count, const Stream& stream) const {
+    Vector values(count);
+    stream.copy(values.data(), data(), count * sizeof(T));
+    stream.wait();
+    return values;
   }
 
   /// Makes room for `size` elements; the content may be lost.

@@ -57,6 +57,7 @@ struct AddSamples {
     BlockCursor cursor;
     forEachSample(view, surfel, [&](Int3 voxel, int32_t sample, int32_t weight) {
       const int64_t at = cursor.placeOf(voxel, table);
+      if (at < 0) return;
       const Voxel added = makeVoxel(int64_t{sample} * weight, weight);
       atomicAdd(atomicWord(table.voxels + at), remove ? 0 - added : added);
       if (!isColor(surfel.color)) return;
@@ -92,14 +93,13 @@ struct AddFreeSpaceAndReset {
 
   __device__ void operator()(size_t block) const {
     Voxel* voxels = table.voxels + block * kBlockVoxels;
-    bool stored = false;
+
     for (int z = 0; z < kBlockSide; ++z) {
       uint64_t left = slices[block * kBlockSide + z];
       slices[block * kBlockSide + z] = 0;
-      // Removing frames can leave a block empty, and then it is not stored.
-      for (int i = 0; i < kBlockVoxels && left != 0 && !stored; ++i) stored = voxels[i] != 0;
-      for (; left != 0 && stored; left &= left - 1)
-        voxels[z * kSliceVoxels + lowestBit(left)] += kFreeSpace;
+      if (left == 0 || table.isEmpty(block)) continue;
+      table.block_batches[block] = table.batch;
+      for (; left != 0; left &= left - 1) voxels[z * kSliceVoxels + lowestBit(left)] += kFreeSpace;
     }
   }
 };
@@ -126,7 +126,7 @@ ScanView stage(ScanView view, Staging& staging) {
 
 void launchBatch(std::span<const ScanView> views, const ScanView* device_views, Pass pass,
                  const DeviceBlocks& blocks, const Stream& stream) {
-  const BlockTable table = blocks.table();
+  const BlockTable table = blocks.table(pass);
   const DeviceSurfels surfels = makeSurfels(views, device_views, pass == Pass::kCarve, stream);
   if (pass == Pass::kCarve) {
     const auto crossed = DeviceArray<uint64_t>::zeros(size_t{blocks.size()} * kBlockSide, stream);

@@ -3,7 +3,8 @@
 
 tsdf_add_library(base)
 tsdf_add_sources(base base
-  file hash interrupts memory_budget message parallel platform_$<IF:$<PLATFORM_ID:Windows>,windows,posix>
+  file hash memory_budget message parallel platform
+  platform_$<IF:$<PLATFORM_ID:Windows>,windows,posix>
   text)
 target_include_directories(tsdf_base PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
@@ -23,7 +24,7 @@ tsdf_add_sources(core cpu
   instruction_sets pixel_weights scan_integrator surfels)
 tsdf_add_sources(core store
   block_packing block_runs disk_file layer_codec run_file volume_container volume_file)
-tsdf_add_sources(core map host_spill sparse_volume)
+tsdf_add_sources(core map admission host_spill map map_reading sparse_volume)
 target_link_libraries(tsdf_core
   PUBLIC tsdf::base
   PRIVATE hwy::hwy meshoptimizer::meshoptimizer tsdf_found::xxhash tsdf_found::zstd)
@@ -60,20 +61,19 @@ target_link_libraries(tsdf_formats
   PRIVATE hwy::hwy tsdf_found::deflate tsdf_found::turbojpeg ICU::uc)
 
 tsdf_add_library(sources)
-tsdf_add_sources(sources datasets camera camera_file companions folder pairing pose_file trajectory)
+tsdf_add_sources(sources datasets
+  camera camera_file companions decode_cache folder pairing pose_file trajectory)
 tsdf_add_sources(sources datasets/layouts
   arkit_scenes colmap colmap_model depth_folder icl_nuim layouts nerfstudio replica scan_layouts
   scannet seven_scenes stray_scanner tum)
-tsdf_add_sources(sources sources
-  deskew frame_batch frame_feed frame_loader frame_sizes frame_survey rectify scan_loader)
+tsdf_add_sources(sources sources dataset_stream deskew frame_loader frame_survey rectify scan_loader)
 target_link_libraries(tsdf_sources PUBLIC tsdf::formats)
 
 tsdf_add_library(run)
 tsdf_add_sources(run options config_file frame_slice fusion_options option_values plan)
-tsdf_add_sources(run advice diagnosis)
+tsdf_add_sources(run advice diagnosis empty_volume)
 tsdf_add_sources(run run
-  backend_choice bounded_volume carver carving_order checkpoint fusion fusion_tally rank_blocks
-  resume)
+  backend_choice carver carving_order checkpoint frame_counts fusion fusion_loop rank_blocks resume)
 # yaml-cpp's target got its namespace in 0.8.
 target_link_libraries(tsdf_run
   PUBLIC tsdf::sources
@@ -87,8 +87,7 @@ tsdf_add_library(cli)
 tsdf_add_sources(cli analysis comparison evaluation field pictures surface_index visibility)
 tsdf_add_sources(cli demo depth_camera room scene street)
 tsdf_add_sources(cli cli
-  command_line console fused_volume fusion_report grid_output machine_options mesh_output program
-  reporting)
+  command_line console fusion_report grid_output machine_options mesh_output program reporting)
 tsdf_add_sources(cli cli/commands compare demo evaluate export fuse info merge mesh render)
 target_link_libraries(tsdf_cli PUBLIC tsdf::run PRIVATE Boost::program_options)
 set_property(SOURCE cli/program.cpp PROPERTY COMPILE_DEFINITIONS TSDF_VERSION="${PROJECT_VERSION}")

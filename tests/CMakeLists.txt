@@ -5,16 +5,19 @@ add_executable(tsdf_tests
   support/program.cpp
   support/scenes.cpp
   support/testing.cpp
+  block_key_test.cpp
   cloud_input_test.cpp
   command_line_test.cpp
   compare_test.cpp
   depth_fusion_test.cpp
   depth_oracle_test.cpp
+  frame_stream_test.cpp
   image_test.cpp
   layout_test.cpp
   merge_test.cpp
   mesh_tools_test.cpp
   mesher_test.cpp
+  message_test.cpp
   pose_test.cpp
   ray_cast_test.cpp
   regression_test.cpp
@@ -41,6 +44,8 @@ find_program(TSDF_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 add_test(NAME Interchange.OtherProgramsReadOurFiles
   COMMAND ${TSDF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/interchange/interchange_test.py
           $<TARGET_FILE:tsdf_fuse>)
+add_test(NAME Build.SourcesKeepTheirOrder
+  COMMAND ${TSDF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/layers_test.py)
 set(large_runs Budget Checkpoint FullDisk)
 set(programs $<TARGET_FILE:tsdf_fuse>)
 if(TSDF_HAVE_MPI)

@@ -301,7 +301,7 @@ TEST_F(Sensor, AnInterruptEndsTheRunAndSaysHowToGoOn) {
   observer.should_stop = platform::InterruptGuard::interrupted;
   const Fusion fusion = tsdf::fuse(plan, options, observer);
   EXPECT_TRUE(fusion.interrupted);
-  EXPECT_EQ(fusion.volume->header().frameCount(), 32U);
+  EXPECT_EQ(fusion.map->header().frameCount(), 32U);
   EXPECT_TRUE(mentions(adviseOnResuming(plan, options, fusion, "a.tsdf"),
                        {"32 of 39", "--resume a.tsdf --frames 65:-2:2"}));
   EXPECT_TRUE(mentions(adviseOnResuming(plan, options, fusion, ""), {"Nothing was saved"}));

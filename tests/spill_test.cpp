@@ -6,6 +6,7 @@
 #include "map/host_spill.h"
 #include "run/carver.h"
 #include "run/fusion.h"
+#include "sources/dataset_stream.h"
 #include "store/block_packing.h"
 #include "store/block_runs.h"
 #include "support/scenes.h"
@@ -37,7 +38,7 @@ TEST(BlockRuns, GiveTheSumOfAllTheyTookAndStaySmall) {
   BlockMap sum;
   for (int run = 0; run < 30; ++run) {
     const BlockMap part = randomBlocks(random, run % 5 == 0 ? 0 : 10 * run);
-    runs->take(*streamOf(part, 1 + 9 * run));
+    runs->add(*streamOf(part, 1 + 9 * run));
     for (const auto& [key, block] : part) {
       for (int i = 0; i < kBlockVoxels; ++i) {
         sum[key].voxels[i] += block.voxels[i];
@@ -94,7 +95,7 @@ TEST(BlockRuns, AnyChangedByteIsRefused) {
   const auto file = DiskFile::scratchIn(scratch.path());
   BlockRuns runs([&] { return std::shared_ptr(file); });
   Random random(2);
-  runs.take(*streamOf(randomBlocks(random, 3)));
+  runs.add(*streamOf(randomBlocks(random, 3)));
   for (uint64_t offset = 0; offset < runs.bytes(); offset += 37) {
     uint8_t byte = 0;
     file->read(offset, &byte, 1);
@@ -204,39 +205,46 @@ void expectSameWhenCarvedInPieces(BackendKind kind, const InputOptions& input,
   options.voxel_size_m = voxel_size_m;
   options.backend = BackendKind::kCpu;
   const FusionPlan plan = planFusion(options);
-  const auto uncarved = digestsOf(*fuse(plan, options).volume);
+  const auto uncarved = digestsOf(*fuse(plan, options).map);
   options.carve = true;
-  const auto carved = digestsOf(*fuse(plan, options).volume);
+  const auto carved = digestsOf(*fuse(plan, options).map);
   ASSERT_NE(carved.first, uncarved.first);
 
   withThreads(1, [&] {
-    SmallVolume small(kind, plan.settings);
+    const Scratch scratch;
+    const auto runs = BlockRuns::scratchIn(scratch.path());
+    const auto map_with = [&](size_t megabytes) {
+      // A map keeps 10 MB of its budget free of blocks.
+      auto map = std::make_unique<Map>(
+          plan.settings, MapOptions{kind,
+                                    {0, 16},
+                                    MemoryBudget::ofOwnBytes((megabytes + 10) * kMegabyte),
+                                    megabytes * kMegabyte});
+      map->restore(runs, {});
+      return map;
+    };
     const Observer observer;
-    FrameFeed feed(plan, {}, 3);
-    feed.run(
-        plan.jobs, [](const auto&...) {},
-        [&](FrameBatch& batch) {
-          batch.integrateInto(small.volume, Pass::kAdd);
-          return true;
-        });
-    EXPECT_TRUE(small.volume.hasSpilled());
-    EXPECT_EQ(digestsOf(small.volume), uncarved);
-    small.volume.flush();
+    DatasetStream stream(plan.jobs, {}, 3);
+    const auto small = map_with(kind == BackendKind::kCpu ? 8 : 48);
+    FusionLoop(stream, *small).run(Pass::kAdd);
+    EXPECT_TRUE(small->hasSpilled());
+    EXPECT_EQ(digestsOf(*small), uncarved);
+    small->flush();
 
     Random random(3);
     CarvingProgress progress;
     size_t most_begun = 0;
     size_t round = 0;
     for (bool finished = false; !finished; ++round) {
-      SparseVolume volume(plan.settings, makeBackend(kind, {0, 16}));
-      volume.spillInto(small.runs, limitOf(32 >> round % 4));
-      finished = Carver(plan, feed, observer).carve(volume, *small.runs, progress, [&] {
+      const auto map = map_with(32 >> round % 4);
+      FusionLoop loop(stream, *map);
+      finished = Carver(loop, observer).carve(progress, [&] {
         return round < 3 || random.integer(0, 9) == 0;
       });
       most_begun = std::max(most_begun, progress.begun.size());
     }
     EXPECT_GT(most_begun, 1U);
-    EXPECT_EQ(digestsOf(small.volume), carved);
+    EXPECT_EQ(digestsOf(*map_with(8)), carved);
   });
 }
 

@@ -1,11 +1,25 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <filesystem>
 
 namespace tsdf {
 
 /// Where the work runs. It never changes a result.
 enum class BackendKind : std::uint8_t { kAuto, kCpu, kCuda };
+
+/// What a volume may take of the machine. Blocks that do not fit go from the GPU to the host, and
+/// from there to the disk. A budget never changes a result.
+struct VolumeBudget {
+  /// The host memory for blocks and for the work on them, from 64 MiB up. Your own arrays, and the
+  /// results that calls return, come on top. With 0, blocks spill only when the machine runs short.
+  std::size_t memory_bytes = 0;
+  /// The same for the GPU, from 128 MiB up.
+  std::size_t gpu_memory_bytes = 0;
+  /// The folder for spilled blocks, by default the system's for temporary files.
+  std::filesystem::path scratch{};
+};
 
 /// How much a depth pixel counts.
 enum class Weighting : std::uint8_t {

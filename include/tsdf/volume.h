@@ -18,11 +18,14 @@ class VolumeState;
 /// A truncated signed distance field that grows as needed. Its content is a sum over its frames,
 /// and has the same bits for any back end, order or batching.
 ///
-/// **Reach.** It extends about 8 million voxels each way from the sensor of its first frame: 80 km
+/// **Reach.** It extends about 8 million voxels each way from the sensor of its first frame: 84 km
 /// at 1 cm. A frame that could see beyond gets an InputError. Once emptied, it starts afresh.
 ///
-/// **Errors.** It never prints or exits. After an InputError the volume is as it was. If memory
-/// runs out midway through a change, its content is lost: calls throw ResourceError until clear().
+/// **Memory.** Blocks that do not fit are spilled; see VolumeBudget. Every call then gives the same
+/// answer as with no limit, only later, or throws ResourceError and changes nothing.
+///
+/// **Errors.** It never prints or exits. After an InputError the volume is as it was. If a change
+/// fails midway, as when the disk for spills is full, calls throw ResourceError until clear().
 ///
 /// **Threads.** Any threads may call a volume at the same time. A call that changes it waits for
 /// the others, and then runs alone. Only moving and destroying need your own care.
@@ -31,9 +34,12 @@ class Volume {
   /// kAuto takes the calling thread's current GPU if there is one, and the CPU if not. kCuda
   /// without a usable GPU throws ResourceError.
   explicit Volume(const VolumeSettings& settings = {}, BackendKind backend = BackendKind::kAuto);
+  Volume(const VolumeSettings& settings, BackendKind backend, const VolumeBudget& budget);
   /// Reads a .tsdf file, with its settings and its list of frames.
   [[nodiscard]] static Volume load(const std::filesystem::path& path,
                                    BackendKind backend = BackendKind::kAuto);
+  [[nodiscard]] static Volume load(const std::filesystem::path& path, BackendKind backend,
+                                   const VolumeBudget& budget);
 
   /// A volume that was moved from throws InputError until it is assigned to.
   Volume(Volume&& other) noexcept;
@@ -63,10 +69,12 @@ class Volume {
   /// The same for `count` points, each x, y, z with no gaps. Both arrays lie in `memory`.
   void query(const double* points_m, std::size_t count, Sample* samples, Memory memory = {}) const;
   void query(const float* points_m, std::size_t count, Sample* samples, Memory memory = {}) const;
-  /// For queries from your own kernels. Throws InputError if the volume is on the CPU.
+  /// For queries from your own kernels. Throws InputError if the volume is on the CPU, and
+  /// ResourceError if it does not all fit on the GPU.
   [[nodiscard]] DeviceView deviceView() const;
 
-  /// The first call after a change, or with other options, also indexes the whole surface.
+  /// The first call after a change, or with other options, also indexes the whole surface, which
+  /// must fit in memory.
   [[nodiscard]] RayImage rayCast(const Intrinsics& intrinsics, const Transform& world_from_camera,
                                  int width, int height, const SurfaceOptions& options = {}) const;
 
@@ -86,6 +94,8 @@ class Volume {
 
   /// A frame that was integrated twice counts twice.
   [[nodiscard]] std::uint64_t frameCount() const;
+  /// The size of the blocks that have spilled to the disk.
+  [[nodiscard]] std::uint64_t spilledBytes() const;
   /// With the default truncation filled in.
   [[nodiscard]] VolumeSettings settings() const;
   /// kCpu or kCuda.

@@ -5,11 +5,11 @@
 #include <thread>
 #include <utility>
 
-#include "api/adopt.h"
+#include "advice/diagnosis.h"
+#include "api/volume_state.h"
 #include "base/parallel.h"
 #include "options/config_file.h"
 #include "run/fusion.h"
-#include "sources/frame_survey.h"
 
 namespace tsdf::python {
 namespace {
@@ -19,7 +19,13 @@ constexpr const char* kUnlimitedDepth = "1e300";
 
 std::vector<OptionGroup> optionGroups() {
   std::vector<OptionGroup> groups = fusionOptionGroups();
-  groups.push_back({"", {{"backend", "NAME", ""}, {"threads", "N", ""}, {"config", "FILE", ""}}});
+  groups.push_back({"",
+                    {{"backend", "NAME", ""},
+                     {"threads", "N", ""},
+                     {"config", "FILE", ""},
+                     {"memory", "SIZE", ""},
+                     {"gpu-memory", "SIZE", ""},
+                     {"scratch", "DIR", ""}}});
   return groups;
 }
 
@@ -69,24 +75,30 @@ class Relay {
   std::atomic<bool> stopped_ = false;
 };
 
-std::unique_ptr<SparseVolume> fuseAll(const std::vector<Path>& datasets, const OptionValues& values,
-                                      Relay& relay) {
-  FusionOptions options = readFusionOptions(datasets, values);
-  if (values.text("max-depth") == kUnlimitedDepth) {
-    for (InputOptions& input : options.inputs) input.max_depth_m = DepthRange{}.max_m;
-  }
+OptionValues valuesOf(const OptionTexts& options) {
+  OptionValues values;
+  for (const auto& [name, text] : options)
+    values.add(name, name == "max-depth" && text == "inf" ? kUnlimitedDepth : text);
+  return values;
+}
+
+VolumeBudget budgetOf(const OptionValues& values) {
+  return {values.bytes("memory", kLeastMemoryBytes).value_or(0),
+          values.bytes("gpu-memory", kLeastGpuMemoryBytes).value_or(0),
+          values.path("scratch").value_or(Path())};
+}
+
+std::unique_ptr<Map> fuseAll(const FusionOptions& options, const OptionValues& values,
+                             Relay& relay) {
   const FusionPlan plan = planFusion(options, relay.observer());
-  for (const Option& option : cloudOptions().options) {
-    if (values.has(option.name) && !plan.hasScans())
-      relay.observer().warn(
-          Message(Setting{std::string(option.name)}, " does nothing: there are no point clouds"));
-  }
+  if (!plan.hasScans())
+    warnOfIdleOptions(values, cloudOptions(), "there are no point clouds", relay.observer());
   relay.flush();
   Fusion fusion = fuse(plan, options, relay.observer());
   relay.flush();
   if (!fusion.stop_reason.empty()) throw ResourceError(fusion.stop_reason);
-  if (fusion.volume->blocks()->next().blocks.empty()) throw InputError(explainEmptyVolume(plan));
-  return std::move(fusion.volume);
+  if (fusion.map->isEmpty()) throw InputError(explainEmptyVolume(plan));
+  return std::move(fusion.map);
 }
 
 }  // namespace
@@ -106,24 +118,30 @@ std::vector<std::string> fusionOptionNames() {
   return names;
 }
 
-Volume fuseDatasets(const std::vector<Path>& datasets,
-                    const std::map<std::string, std::string>& options, const Listener& listener) {
-  OptionValues values;
-  for (const auto& [name, text] : options)
-    values.add(name, name == "max-depth" && text == "inf" ? kUnlimitedDepth : text);
+VolumeBudget budgetOf(const OptionTexts& options) { return budgetOf(valuesOf(options)); }
+
+Volume fuseDatasets(const std::vector<Path>& datasets, const OptionTexts& texts,
+                    const Listener& listener) {
+  OptionValues values = valuesOf(texts);
   if (const auto config = values.path("config"))
     values.fillFrom(readConfig(*config, optionGroups()));
 
+  FusionOptions options = readFusionOptions(datasets, values);
+  static_cast<MapOptions&>(options) = mapOptionsOf(options.backend, budgetOf(values));
+  if (values.text("max-depth") == kUnlimitedDepth) {
+    for (InputOptions& input : options.inputs) input.max_depth_m = DepthRange{}.max_m;
+  }
+  const int threads =
+      options.memory.allowedThreads(values.integer("threads", 1, 1024).value_or(threadCount()));
   Relay relay(listener);
-  std::unique_ptr<SparseVolume> volume;
+  std::unique_ptr<Map> map;
   try {
-    withThreads(static_cast<int>(values.integer("threads", 1, 1024).value_or(0)),
-                [&] { volume = fuseAll(datasets, values, relay); });
+    withThreads(threads, [&] { map = fuseAll(options, values, relay); });
   } catch (const Error&) {
     relay.flush();  // Warnings often explain the error.
     throw;
   }
-  return adoptVolume(std::move(volume));
+  return VolumeState::wrap(std::move(map));
 }
 
 }  // namespace tsdf::python

@@ -16,12 +16,18 @@ std::string asKeyword(const Setting& setting);
 /// The command's names of the options that fuseDatasets() takes.
 std::vector<std::string> fusionOptionNames();
 
+/// The text of each option, by the command's name for it.
+using OptionTexts = std::map<std::string, std::string>;
+
+/// Reads `memory`, `gpu-memory` and `scratch`.
+VolumeBudget budgetOf(const OptionTexts& options);
+
 /// Gets the warnings since its last call, between batches and on the caller's thread. If it throws,
 /// the run ends and the error is passed on.
 using Listener = std::function<void(const std::vector<std::string>& warnings)>;
 
-/// Fuses as the command does. `options` has the text of each by its name there.
-Volume fuseDatasets(const std::vector<std::filesystem::path>& datasets,
-                    const std::map<std::string, std::string>& options, const Listener& listener);
+/// Fuses as the command does.
+Volume fuseDatasets(const std::vector<std::filesystem::path>& datasets, const OptionTexts& texts,
+                    const Listener& listener);
 
 }  // namespace tsdf::python

@@ -9,7 +9,7 @@
 #include <cstring>
 #include <span>
 
-#include "api/adopt.h"
+#include "api/volume_state.h"
 #include "base/file.h"
 #include "dataset_fusion.h"
 #include "frames/settings.h"
@@ -219,7 +219,8 @@ nb::tuple mesh(const Volume& volume, double min_weight) {
 
 double saveMesh(const Volume& volume, const nb::bytes& name, double min_weight) {
   const Path path = pathFrom(name);
-  return withoutGil([&] { return saveMeshWithModules(volume, path, {min_weight}).rounding_m; });
+  return withoutGil(
+      [&] { return VolumeState::of(volume).saveMesh(path, {min_weight}).rounding_m; });
 }
 
 void save(const Volume& volume, const nb::bytes& name) {
@@ -256,27 +257,37 @@ void bindVolume(nb::module_& module) {
       .def("digest", get<&Volume::digest>)
       .def("color_digest", get<&Volume::colorDigest>)
       .def("frame_count", get<&Volume::frameCount>)
+      .def("spilled_bytes", get<&Volume::spilledBytes>)
       .def("settings", settingsOf);
 }
 
+OptionTexts textsOf(const nb::dict& options) {
+  OptionTexts texts;
+  for (const auto [name, text] : options) texts[nb::cast<std::string>(name)] = textOf(text);
+  return texts;
+}
+
 Volume create(double voxel_size_m, double truncation_m, const std::string& weighting,
-              const std::string& cloud_method, const std::string& backend) {
+              const std::string& cloud_method, const std::string& backend, const nb::dict& limits) {
+  const VolumeBudget budget = budgetOf(textsOf(limits));
   const VolumeSettings settings{voxel_size_m, truncation_m,
                                 parseName<Weighting>(weighting, "weighting"),
                                 parseName<CloudMethod>(cloud_method, "cloud_method")};
-  return withoutGil([&] { return Volume(settings, parseName<BackendKind>(backend, "backend")); });
+  return withoutGil(
+      [&] { return Volume(settings, parseName<BackendKind>(backend, "backend"), budget); });
 }
 
-Volume load(const nb::bytes& name, const std::string& backend) {
+Volume load(const nb::bytes& name, const std::string& backend, const nb::dict& limits) {
+  const VolumeBudget budget = budgetOf(textsOf(limits));
   const Path path = pathFrom(name);
-  return withoutGil([&] { return Volume::load(path, parseName<BackendKind>(backend, "backend")); });
+  return withoutGil(
+      [&] { return Volume::load(path, parseName<BackendKind>(backend, "backend"), budget); });
 }
 
 Volume fuse(const nb::list& names, const nb::dict& options, const nb::callable& warn) {
   std::vector<Path> datasets;
   for (const nb::handle name : names) datasets.push_back(pathFrom(name));
-  std::map<std::string, std::string> texts;
-  for (const auto [name, text] : options) texts[nb::cast<std::string>(name)] = textOf(text);
+  const OptionTexts texts = textsOf(options);
 
   Gil gil;
   const Listener listener = [&](const std::vector<std::string>& warnings) {

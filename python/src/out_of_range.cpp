@@ -2,40 +2,12 @@
 
 #include "backend/device_access.h"
 #include "base/text.h"
-#include "frames/depth_frame.h"
+#include "frames/frame_packer.h"
 
 // The texts hold no measured number, so that Python shows each once for a loop over frames.
 
 namespace tsdf::python {
 namespace {
-
-/// With the pose left out.
-DepthFrame frameOf(const DepthImage& image) {
-  const bool floats = image.format == DepthFormat::kFloat32;
-  const double usual_units_per_m = floats ? 1 : 1000;
-  DepthFrame frame;
-  frame.depth = image.depth;
-  frame.type = floats ? DepthType::kFloat32 : DepthType::kUint16;
-  frame.width = image.width;
-  frame.height = image.height;
-  frame.units_per_m = image.units_per_m != 0 ? image.units_per_m : usual_units_per_m;
-  frame.range = image.range;
-  frame.intrinsics = image.intrinsics;
-  return frame;
-}
-
-bool hasReading(const DepthImage& image, DepthView view) {
-  const size_t row_bytes = image.row_stride_bytes != 0
-                               ? image.row_stride_bytes
-                               : frameOf(image).depthBytes() / static_cast<size_t>(image.height);
-  for (int row = 0; row < image.height; ++row) {
-    view.depth = static_cast<const std::byte*>(image.depth) + row * row_bytes;
-    for (int column = 0; column < image.width; ++column) {
-      if (isReading(view, rawAt(view, column))) return true;
-    }
-  }
-  return false;
-}
 
 const char* likelyCause(const DepthImage& image) {
   if (image.units_per_m > 0 && image.units_per_m < 1)
@@ -63,11 +35,13 @@ bool hasPoint(const PointCloud& cloud, DepthRange range) {
 std::string warnIfOutOfRange(const std::vector<DepthImage>& images,
                              const VolumeSettings& settings) {
   for (size_t i = 0; i < images.size() && !images[i].memory.on_device; ++i) {
-    DepthFrame frame = frameOf(images[i]);
+    DepthFrame frame = depthsOf(images[i]);
     // Floats have a farthest depth even where the range has none.
     const DepthView fused = makeView(frame, settings, {});
     frame.range = {};
-    if (hasReading(images[i], fused) || !hasReading(images[i], readingsOf(frame))) continue;
+    if (hasReading(fused, images[i].row_stride_bytes) ||
+        !hasReading(readingsOf(frame), images[i].row_stride_bytes))
+      continue;
     return concat("depth: ", images.size() > 1 ? concat("image ", i, " of the stack") : "the image",
                   " adds nothing, since all its readings are out of range. ",
                   likelyCause(images[i]));

@@ -1,29 +1,14 @@
 import os
 import warnings
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
-from . import _arrays, _native
+from . import _native
 from ._arrays import AnyArray
 from ._errors import FusionWarning, InputError
 from ._frames import PathLike, path_bytes
+from ._options import Size, option_texts
 from ._volume import Backend, CloudMethod, Volume, Weighting
-
-
-def _text(value: Any, name: str) -> bytes:  # noqa: ANN401
-    """The value as it would be written on the command line."""
-    if isinstance(value, str | bytes | os.PathLike):
-        return path_bytes(os.fsdecode(value), name)
-    if isinstance(value, slice):
-        parts = (value.start, value.stop, value.step)
-        return ":".join("" if part is None else str(part) for part in parts).encode()
-    if isinstance(value, bool) or getattr(value, "dtype", None) == "bool":
-        if name == "color":
-            raise InputError("color: it names a folder of images. For none, pass no_color=True.")
-        return str(value).encode()
-    if name == "frames":
-        raise InputError("frames: it is not a slice. Pass one, such as slice(0, 100, 5).")
-    return ",".join(map(repr, _arrays.numbers(value, name).ravel().tolist())).encode()
 
 
 def _warn(message: str) -> None:
@@ -69,20 +54,20 @@ def fuse(
     backend: Backend | None = None,
     threads: int | None = None,
     config: PathLike | None = None,
+    memory: Size | None = None,
+    gpu_memory: Size | None = None,
+    scratch: PathLike | None = None,
 ) -> Volume:
     """Fuses one dataset or several, as the command `tsdf_fuse` does, to the same digest.
 
     The keywords are the command's options. What is None comes from the `config` file, then from
     the dataset's own tsdf_fuse.yaml, then from its layout. Skipped frames and doubtful poses give
-    a FusionWarning. For no limit on the range, pass max_depth=math.inf.
+    a FusionWarning. For no limit on the range, pass max_depth=math.inf. `memory`, `gpu_memory`
+    and `scratch` are as for Volume, and stay with the result.
     """
     keywords = dict(locals())
     del keywords["dataset"]
-    options = {
-        name.replace("_", "-"): _text(value, name)
-        for name, value in keywords.items()
-        if value is not None
-    }
+    options = option_texts(**keywords)
     paths = [dataset] if isinstance(dataset, str | bytes | os.PathLike) else dataset
     datasets = [path_bytes(path, "dataset") for path in paths]
     if not datasets:

@@ -5,6 +5,7 @@ from . import _frames, _native
 from ._arrays import AnyArray
 from ._errors import FusionWarning
 from ._frames import PathLike, number, path_bytes
+from ._options import Size, option_texts
 from ._results import Mesh, RayImage, Samples
 
 Backend: TypeAlias = Literal["auto", "cpu", "cuda"]
@@ -31,14 +32,28 @@ class Volume:
         weighting: Weighting = "constant",
         cloud_method: CloudMethod = "surface",
         backend: Backend = "auto",
+        memory: Size | None = None,
+        gpu_memory: Size | None = None,
+        scratch: PathLike | None = None,
     ) -> None:
-        """`truncation` is 4 voxels by default. "auto" takes a GPU if there is one."""
+        """Makes an empty volume.
+
+        Args:
+            truncation: By default 4 voxels.
+            backend: "auto" takes a GPU if there is one.
+            memory: The host memory that the volume may take, in bytes or such as "512M". Blocks
+                that do not fit go to the disk, which changes no result. By default they do so only
+                when the machine runs short.
+            gpu_memory: The same for the GPU, whose blocks go to the host first.
+            scratch: The folder for those blocks, by default the system's for temporary files.
+        """
         self._native = _native.create(
             number(voxel, "voxel"),
             _frames.positive_or_default(truncation, "truncation"),
             str(weighting),
             str(cloud_method),
             str(backend),
+            option_texts(memory=memory, gpu_memory=gpu_memory, scratch=scratch),
         )
 
     @staticmethod
@@ -48,9 +63,17 @@ class Volume:
         return volume
 
     @staticmethod
-    def load(path: PathLike, *, backend: Backend = "auto") -> "Volume":
+    def load(
+        path: PathLike,
+        *,
+        backend: Backend = "auto",
+        memory: Size | None = None,
+        gpu_memory: Size | None = None,
+        scratch: PathLike | None = None,
+    ) -> "Volume":
         """Reads a .tsdf file, with its settings and its list of frames."""
-        return Volume._adopt(_native.load(path_bytes(path, "path"), str(backend)))
+        limits = option_texts(memory=memory, gpu_memory=gpu_memory, scratch=scratch)
+        return Volume._adopt(_native.load(path_bytes(path, "path"), str(backend), limits))
 
     def integrate_depth(
         self,
@@ -201,6 +224,11 @@ class Volume:
     def frame_count(self) -> int:
         """Images and scans. One that was integrated twice counts twice."""
         return self._native.frame_count()
+
+    @property
+    def spilled_bytes(self) -> int:
+        """The size of the blocks that have spilled to the disk."""
+        return self._native.spilled_bytes()
 
     @property
     def voxel(self) -> float:

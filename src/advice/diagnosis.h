@@ -9,4 +9,7 @@ namespace tsdf {
 /// most `most_frames` at a time.
 void checkConventions(const FusionPlan& plan, const Observer& observer, size_t most_frames);
 
+/// Says where the data of a fusion that stored no voxel was lost, and gives the cure.
+Message explainEmptyVolume(const FusionPlan& plan);
+
 }  // namespace tsdf

@@ -1,68 +1,65 @@
 #include "tsdf/volume.h"
 
-#include "api/adopt.h"
 #include "api/volume_state.h"
 #include "frames/frame_packer.h"
-#include "frames/settings.h"
-#include "map/backend_factory.h"
-#include "store/volume_container.h"
-#include "store/volume_file.h"
+#include "map/admission.h"
 
 namespace tsdf {
 namespace {
 
-std::unique_ptr<SparseVolume> newVolume(const VolumeSettings& settings, BackendKind backend) {
-  // Bad settings are refused before a GPU is started for them.
-  const VolumeSettings checked = validated(settings);
-  return std::make_unique<SparseVolume>(checked, makeBackend(backend));
-}
-
-bool isEmpty(const SparseVolume& volume) {
-  return volume.header().ledger.empty() && volume.blocks()->next().blocks.empty();
-}
-
 template <typename Input>
 void fuseFrames(Volume& volume, std::span<const Input> inputs, Pass pass) {
-  VolumeState& state = VolumeState::of(volume);
-  state.change([&](SparseVolume& content) {
-    FramePacker packer(content, pass);
-    const auto frames = packer.pack(inputs);
-    state.runToTheEnd([&] {
-      content.integrate(frames, pass);
-      // So that a GPU that is out of memory says so in this call, and not in a later one.
-      content.backend().finish();
-      // So that the next frame may lie anywhere.
-      if (pass == Pass::kRemove && !frames.empty() && isEmpty(content)) content.clear();
-    });
+  VolumeState::of(volume).change([&](Map& map) {
+    map.requireWhole();
+    FramePacker packer(map.gpu());
+    try {
+      map.integrate(packer.pack(inputs), pass);
+    } catch (const FrameTooLarge& error) {
+      // To a caller, InputError is the promise that nothing has changed.
+      throw InputError(error.message());
+    }
+    // A GPU that is out of memory must say so in this call, and not in a later one.
+    map.finish();
   });
 }
 
-VolumeSummary summaryOf(const Volume& volume) {
-  VolumeSummary summary;
-  VolumeState::of(volume).read([&](const SparseVolume& content) {
-    summary = summarize(*content.blocks(), content.header().settings);
+void sampleVolume(const Volume& volume, const SampleBatch& batch, const Memory& memory) {
+  bool is_done = false;
+  VolumeState::of(volume).peek([&](Map& map) {
+    is_done = map.gpu() == nullptr && map.isResident();
+    if (is_done) map.query(batch, memory);
   });
-  return summary;
+  if (!is_done) VolumeState::of(volume).read([&](Map& map) { map.query(batch, memory); });
+}
+
+/// Returns what `ask` does, when it is run by that method of VolumeState.
+template <auto kRun, typename Ask>
+auto answer(const Volume& volume, const Ask& ask) {
+  std::invoke_result_t<Ask, Map&> result{};
+  (VolumeState::of(volume).*kRun)([&](Map& map) { result = ask(map); });
+  return result;
 }
 
 }  // namespace
 
-Volume adoptVolume(std::unique_ptr<SparseVolume> volume) {
-  return VolumeState::wrap(std::move(volume));
-}
+Volume::Volume(const VolumeSettings& settings, BackendKind backend)
+    : Volume(settings, backend, {}) {}
 
-Volume::Volume(const VolumeSettings& settings, BackendKind backend) {
-  runForCaller([&] { state_ = std::make_unique<VolumeState>(newVolume(settings, backend)); });
-}
-
-Volume Volume::load(const Path& path, BackendKind backend) {
-  std::unique_ptr<SparseVolume> volume;
+Volume::Volume(const VolumeSettings& settings, BackendKind backend, const VolumeBudget& budget) {
   runForCaller([&] {
-    const VolumeFile file(path);
-    volume = newVolume(file.header().settings, backend);
-    volume->add(file.header(), *file.blocks());
+    *this = VolumeState::wrap(std::make_unique<Map>(settings, mapOptionsOf(backend, budget)));
   });
-  return VolumeState::wrap(std::move(volume));
+}
+
+Volume Volume::load(const Path& path, BackendKind backend) { return load(path, backend, {}); }
+
+Volume Volume::load(const Path& path, BackendKind backend, const VolumeBudget& budget) {
+  std::unique_ptr<VolumeState> state;
+  runForCaller([&] {
+    state = std::make_unique<VolumeState>(
+        std::make_unique<Map>(VolumeFile(path), mapOptionsOf(backend, budget)));
+  });
+  return Volume(std::move(state));
 }
 
 Volume::Volume(Volume&& other) noexcept = default;
@@ -101,35 +98,55 @@ void Volume::remove(const std::vector<PointCloud>& clouds) {
   fuseFrames(*this, std::span(clouds), Pass::kRemove);
 }
 
-void Volume::clear() { VolumeState::of(*this).clear(); }
+void Volume::clear() { VolumeState::of(*this).change(&Map::clear); }
+
+std::vector<Sample> Volume::query(const std::vector<std::array<double, 3>>& points_m) const {
+  static_assert(sizeof points_m[0] == 3 * sizeof(double));
+  std::vector<Sample> samples(points_m.size());
+  sampleVolume(*this, {points_m.data(), true, samples.size(), samples.data()}, {});
+  return samples;
+}
+
+void Volume::query(const double* points_m, size_t count, Sample* samples, Memory memory) const {
+  sampleVolume(*this, {points_m, true, count, samples}, memory);
+}
+
+void Volume::query(const float* points_m, size_t count, Sample* samples, Memory memory) const {
+  sampleVolume(*this, {points_m, false, count, samples}, memory);
+}
+
+DeviceView Volume::deviceView() const {
+  return answer<&VolumeState::read>(*this, std::mem_fn(&Map::deviceView));
+}
 
 void Volume::save(const Path& path) const {
-  VolumeState::of(*this).read([&](const SparseVolume& content) {
+  VolumeState::of(*this).read([&](Map& map) {
     requireVolumePath(path);
-    writeVolume(path, content.header(), *content.blocks());
+    map.save(path);
   });
 }
 
-std::string Volume::digest() const { return summaryOf(*this).digest.text(); }
+std::string Volume::digest() const {
+  return answer<&VolumeState::read>(*this, [](Map& map) { return map.summary().digest; }).text();
+}
 
-std::string Volume::colorDigest() const { return summaryOf(*this).color_digest.text(); }
+std::string Volume::colorDigest() const {
+  return answer<&VolumeState::read>(*this, [](Map& map) { return map.summary().color_digest; })
+      .text();
+}
 
 uint64_t Volume::frameCount() const {
-  uint64_t count = 0;
-  VolumeState::of(*this).peek(
-      [&](const SparseVolume& content) { count = content.header().frameCount(); });
-  return count;
+  return answer<&VolumeState::peek>(*this, [](Map& map) { return map.header().frameCount(); });
+}
+
+uint64_t Volume::spilledBytes() const {
+  return answer<&VolumeState::peek>(*this, [](Map& map) { return map.runs().bytes(); });
 }
 
 VolumeSettings Volume::settings() const {
-  VolumeSettings settings;
-  VolumeState::of(*this).peek(
-      [&](const SparseVolume& content) { settings = content.header().settings; });
-  return settings;
+  return answer<&VolumeState::peek>(*this, [](Map& map) { return map.header().settings; });
 }
 
-BackendKind Volume::backend() const {
-  return VolumeState::of(*this).gpu() != nullptr ? BackendKind::kCuda : BackendKind::kCpu;
-}
+BackendKind Volume::backend() const { return VolumeState::of(*this).backendKind(); }
 
 }  // namespace tsdf

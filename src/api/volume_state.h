@@ -3,62 +3,49 @@
 #include <mutex>
 #include <shared_mutex>
 
-#include "api/boundary.h"
-#include "backend/device_access.h"
-#include "backend/ray_caster.h"
-#include "map/sparse_volume.h"
+#include "map/map.h"
 #include "tsdf/volume.h"
 
 namespace tsdf {
 
-/// The surface as the last ray cast left it.
-struct RayCache {
-  uint32_t min_weight = 0;
-  RayScene scene;
-  std::unique_ptr<RayCaster> caster;  ///< Null for an empty scene.
-};
+/// Runs the body of a public call, and turns std::bad_alloc into ResourceError.
+///
+/// While it waits for its own parallel work, the thread takes on none of the caller's oneTBB tasks:
+/// one of those might call the same volume, and wait for a lock that this thread holds. Nor is
+/// that work cancelled with the caller's tasks, which would make its loops skip items in silence.
+void runForCaller(const std::function<void()>& body);
 
-/// What is inside a Volume, and the ways to get at it from many threads.
+/// Throws InputError for a budget that is too small, or a scratch folder that cannot be written.
+MapOptions mapOptionsOf(BackendKind backend, const VolumeBudget& budget);
+
+/// What is inside a Volume: a map, and the locks that let many threads share it.
 class VolumeState {
  public:
-  explicit VolumeState(std::unique_ptr<SparseVolume> volume)
-      : volume_(std::move(volume)), gpu_(volume_->backend().deviceAccess()) {}
+  using Call = std::function<void(Map&)>;
 
-  static Volume wrap(std::unique_ptr<SparseVolume> volume) {
-    return Volume(std::make_unique<VolumeState>(std::move(volume)));
+  explicit VolumeState(std::unique_ptr<Map> map);
+  /// Gives a finished map its public face.
+  static Volume wrap(std::unique_ptr<Map> map) {
+    return Volume(std::make_unique<VolumeState>(std::move(map)));
   }
   /// Throws InputError for a volume that was moved from.
   static VolumeState& of(const Volume& volume);
 
-  /// Runs alone.
-  void change(const std::function<void(SparseVolume&)>& body);
-  /// Inside change(), around work that leaves the sums at odds with the ledger if it stops midway.
-  /// Should it do so, every later call throws, until clear().
-  void runToTheEnd(const std::function<void()>& work);
-  void clear();
-  /// Runs while nothing changes, and with the back end to itself.
-  void read(const std::function<void(const SparseVolume&)>& body);
-  /// Runs while nothing changes, beside other readers: it may use only the header, the anchor and
-  /// Backend::hostVoxels().
-  void peek(const std::function<void(const SparseVolume&)>& body);
+  /// Runs the call alone.
+  void change(const Call& call);
+  /// Runs the call while nothing changes, and with the back end to itself.
+  void read(const Call& call);
+  /// Runs the call while nothing changes, beside other readers. Map says what it may ask.
+  void peek(const Call& call);
+  /// As Volume::saveMesh(), in any format. Python brings the modules, and so can write .vtp too.
+  SavedMesh saveMesh(const Path& path, const SurfaceOptions& options);
 
-  /// Null on the CPU. Use it inside change() or read().
-  [[nodiscard]] DeviceAccess* gpu() const { return gpu_; }
-  /// Use it inside read(). A change empties it.
-  [[nodiscard]] std::unique_ptr<RayCache>& rays() { return rays_; }
+  [[nodiscard]] BackendKind backendKind() const { return map_->backendKind(); }
 
  private:
-  void runAlone(const std::function<void()>& body);
-  void requireWhole() const;
-  [[nodiscard]] std::shared_ptr<void> enterGpu() {
-    return gpu_ != nullptr ? gpu_->enter() : nullptr;
-  }
+  void runOnBackend(const Call& call);
 
-  std::unique_ptr<SparseVolume> volume_;
-  DeviceAccess* gpu_;
-  std::unique_ptr<RayCache> rays_;
-  bool torn_ = false;
-
+  std::unique_ptr<Map> map_;
   /// A change holds this while it waits, or a steady flow of readers would keep it out for ever.
   std::mutex entrance_;
   std::shared_mutex content_;

@@ -17,25 +17,30 @@ class DeviceAccess;
 
 /// None of these changes a result.
 struct BackendOptions {
-  /// Frames that a block takes between one load and one store, up to 64. 0 leaves it open.
+  /// Frames that a block takes between one load and one store, up to 64. 0 picks a default.
   int batch_frames = 0;
-  /// Room at the start; it grows as needed. 0 leaves it open.
+  /// The capacity at the start, which grows as needed. 0 picks a default.
   size_t initial_blocks = 0;
 };
 
-/// One bit each in a block's mask.
+/// Each frame of a batch has one bit in a block's mask.
 constexpr int kMaxBatchFrames = 64;
 
-/// How many more bytes a back end may take, when it holds so many.
+/// Says how many more bytes a back end may take, given how many it holds.
 using FreeBytesRule = std::function<size_t(size_t held_bytes)>;
 
-/// Past its room, a back end gives `spill` the blocks that it has not touched lately, and forgets
-/// them. It does so in the midst of a batch too: any part of a sum can be added later.
+/// At its limit, a back end gives `spill` the blocks that it has not touched lately, and forgets
+/// them. It may do so in the middle of a batch, since any part of a sum can be added later.
 struct BackendLimit {
   /// Null for no limit.
   FreeBytesRule free_bytes;
   std::function<void(BlockStream&)> spill;
   BlockKey anchor{};
+};
+
+struct ChangedBlock {
+  PackedKey key;
+  bool is_empty;
 };
 
 /// A mesh that is finished, but may still be in GPU memory. Calling it brings it to the host.
@@ -49,7 +54,9 @@ class Backend : public Interface {
   /// The hardware in use, for people.
   [[nodiscard]] virtual std::string description() const = 0;
 
-  /// The most that this process's back ends have had of the GPU's memory.
+  /// The host memory that the blocks take. Any thread may call this.
+  [[nodiscard]] virtual size_t hostBytes() const { return 0; }
+  /// The most GPU memory that this process's back ends have held.
   [[nodiscard]] virtual size_t peakDeviceBytes() const { return 0; }
 
   /// Makes host memory quick to upload for as long as the result lives.
@@ -69,12 +76,20 @@ class Backend : public Interface {
   [[nodiscard]] virtual bool isEmpty() const = 0;
 
   virtual void limit(BackendLimit limit) = 0;
-  /// Clears it, and returns how many blocks without colour, up to `blocks`, it will then hold
-  /// without spilling any.
+  /// Drops all blocks, and returns how many without colour, up to `blocks`, will then fit
+  /// unspilled.
   [[nodiscard]] virtual size_t reserve(size_t blocks) = 0;
 
-  /// The stream is valid until the volume changes.
-  [[nodiscard]] virtual std::unique_ptr<BlockStream> blocks(BlockKey anchor) = 0;
+  /// All blocks, or if `keys` is not null those among them. The stream is valid until a change.
+  [[nodiscard]] virtual std::unique_ptr<BlockStream> blocks(BlockKey anchor,
+                                                            const BlockKeys* keys) = 0;
+  /// The number of the next batch. Each block remembers the last batch that changed it.
+  [[nodiscard]] virtual uint64_t nextBatch() = 0;
+  /// The blocks that were changed by that batch or a later one, in any order.
+  [[nodiscard]] virtual std::vector<ChangedBlock> changedSince(uint64_t batch) = 0;
+  /// Frees the blocks for reuse. Keys that are not held are ignored.
+  virtual void erase(std::span<const PackedKey> keys) = 0;
+
   /// Null if the mesh might take more than `host_bytes`, or more than the limit leaves of a GPU.
   [[nodiscard]] virtual PendingMesh mesh(BlockKey anchor, const MeshRule& rule,
                                          size_t host_bytes) = 0;

@@ -23,6 +23,9 @@ class BlockStream : public Interface {
   virtual BlockChunk next() = 0;
 };
 
+/// Keys in order, none of them twice.
+using BlockKeys = std::vector<BlockKey>;
+
 /// Each call starts a stream from the first block.
 using BlockSource = std::function<std::unique_ptr<BlockStream>()>;
 

@@ -42,7 +42,7 @@ class ByteReader {
       : left_(bytes), message_at_end_(std::move(message_at_end)) {}
 
   std::span<const uint8_t> take(uint64_t count) {
-    if (count > left_.size()) throw InputError(message_at_end_);
+    if (count > left_.size()) fail();
     return std::exchange(left_, left_.subspan(count)).first(count);
   }
   template <typename Plain>
@@ -62,6 +62,7 @@ class ByteReader {
     return values;
   }
   [[nodiscard]] size_t left() const { return left_.size(); }
+  [[noreturn]] void fail() const { throw InputError(message_at_end_); }
 
  private:
   std::span<const uint8_t> left_;

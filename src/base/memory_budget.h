@@ -1,37 +1,46 @@
 #pragma once
 
-#include <cstdint>
+#include <functional>
 
 #include "base/message.h"
 
 namespace tsdf {
 
 constexpr size_t kMegabyte = size_t{1} << 20;
+constexpr size_t kLeastMemoryBytes = 64 * kMegabyte;
+constexpr size_t kLeastGpuMemoryBytes = 128 * kMegabyte;
 
-/// A bound on the resident memory of the process. Room is measured, not accounted for, so what
-/// libraries and the GPU's driver take counts too. Any thread may use it.
+/// A limit on host memory, and a way to learn how much of it is free. Any thread may use it.
+///
+/// The program owns its process, so it measures all resident memory, that of drivers too. Inside a
+/// user's program only our own bytes count, and nothing is free once the machine runs short.
 class MemoryBudget {
  public:
-  /// No bound.
+  /// Has no limit but the machine's.
   MemoryBudget() = default;
-  explicit MemoryBudget(size_t limit_bytes) : limit_bytes_(limit_bytes) {}
-
-  /// Most of what the machine or the container has free, split among that many processes.
+  static MemoryBudget ofOwnBytes(size_t limit_bytes);
+  static MemoryBudget ofProcess(size_t limit_bytes);
+  /// For a process that may take most of what is free, or its share of that.
   static MemoryBudget ofWhatIsFree(size_t processes = 1);
+  /// Gives a budget of own bytes its count. A budget of the process ignores it.
+  void countWith(std::function<size_t()> own_bytes) { own_bytes_ = std::move(own_bytes); }
 
-  [[nodiscard]] bool isBounded() const { return limit_bytes_ != SIZE_MAX; }
+  [[nodiscard]] bool hasLimit() const { return limit_bytes_ != SIZE_MAX; }
   [[nodiscard]] size_t limitBytes() const { return limit_bytes_; }
-  /// What may still be taken, once `spared_bytes` and a margin for small things are set aside.
-  [[nodiscard]] size_t freeBytes(size_t spared_bytes = 0) const;
-
-  /// Throws ResourceError unless there is that much room. The message starts with `what`, and ends
-  /// with `other_cure` if there is one.
+  /// What may still be taken, once `reserved_bytes` and a margin for small things are set aside.
+  [[nodiscard]] size_t freeBytes(size_t reserved_bytes = 0) const;
+  /// Buffers are sized by the count of threads, so a budget allows only so many of `wanted`.
+  [[nodiscard]] int allowedThreads(size_t wanted) const;
+  /// Throws ResourceError unless that much is free. The message starts with `what`, and ends with
+  /// `other_cure` if there is one.
   void require(size_t bytes, const Message& what, const Message& other_cure = {}) const;
 
  private:
-  [[nodiscard]] size_t marginBytes() const { return 4 * kMegabyte + limit_bytes_ / 32; }
+  [[nodiscard]] size_t takenBytes() const;
 
   size_t limit_bytes_ = SIZE_MAX;
+  bool is_of_process_ = false;
+  std::function<size_t()> own_bytes_ = [] { return size_t{0}; };
 };
 
 }  // namespace tsdf

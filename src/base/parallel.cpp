@@ -1,11 +1,13 @@
 #include "base/parallel.h"
 
 #include <tbb/global_control.h>
+#include <tbb/info.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 #include <tbb/task_group.h>
 
 #include <exception>
+#include <optional>
 #include <vector>
 
 namespace tsdf {
@@ -56,8 +58,10 @@ void withThreads(int threads, const std::function<void()>& body) {
     body();
     return;
   }
-  // Without this, TBB would stop at one thread for each core.
-  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, threads);
+  // TBB stops at one thread for each core. Only raising that may concern the whole process.
+  std::optional<tbb::global_control> more;
+  if (threads > tbb::info::default_concurrency())
+    more.emplace(tbb::global_control::max_allowed_parallelism, threads);
   tbb::task_arena(threads).execute(body);
 }
 

@@ -24,6 +24,8 @@ constexpr size_t pageBytes(size_t bytes) {
 
 /// What this process could still take, with its container's limit counted.
 size_t availableMemoryBytes();
+/// What it could still map before it meets a limit such as `ulimit -v`. This one is quick.
+size_t freeAddressSpaceBytes();
 size_t residentMemoryBytes();
 size_t peakMemoryBytes();
 /// Gives the system the memory that the heap is keeping for later.

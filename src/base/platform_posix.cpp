@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -92,7 +93,15 @@ void freePages(void* pages, size_t bytes) noexcept { munmap(pages, pageBytes(byt
 size_t availableMemoryBytes() {
   const auto installed = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   const auto free_kb = readNumber("/proc/meminfo", "MemAvailable:");
-  return std::min(free_kb ? *free_kb * 1024 : installed, freeInControlGroups());
+  return std::min(
+      {free_kb ? *free_kb * 1024 : installed, freeInControlGroups(), freeAddressSpaceBytes()});
+}
+
+size_t freeAddressSpaceBytes() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return SIZE_MAX;
+  const size_t mapped = readNumber("/proc/self/statm").value_or(0) * sysconf(_SC_PAGESIZE);
+  return limit.rlim_cur - std::min<size_t>(limit.rlim_cur, mapped);
 }
 
 size_t residentMemoryBytes() {

@@ -91,6 +91,8 @@ size_t availableMemoryBytes() {
   return std::min<size_t>(status.ullAvailPhys, roomInJob());
 }
 
+size_t freeAddressSpaceBytes() { return SIZE_MAX; }
+
 size_t residentMemoryBytes() { return memoryCounters().WorkingSetSize; }
 
 size_t peakMemoryBytes() { return memoryCounters().PeakWorkingSetSize; }

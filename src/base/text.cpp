@@ -46,6 +46,19 @@ std::string bytesText(double bytes) {
   return concat(bytes, " PB");
 }
 
+double roundUpNicely(double value) {
+  for (int exponent = -9; exponent < 12; ++exponent) {
+    for (const int digit : {1, 2, 5}) {
+      // Going through text makes 0.005 the same double as when it is typed.
+      const std::string text = concat(digit, "e", exponent);
+      double nice = 0;
+      std::from_chars(text.data(), text.data() + text.size(), nice);
+      if (nice >= value) return nice;
+    }
+  }
+  return value;
+}
+
 std::string lowerCase(std::string text) {
   for (char& letter : text) {
     if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');

@@ -41,6 +41,10 @@ std::string countText(std::uint64_t count, std::string_view noun);
 /// "1.5 GB"
 std::string bytesText(double bytes);
 
+/// The least of 1, 2, 5, 10, 20... and their tenths that is not below `value`, to advise as a
+/// setting.
+double roundUpNicely(double value);
+
 std::string lowerCase(std::string text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 

@@ -4,18 +4,23 @@
 
 namespace tsdf {
 
-/// Where a volume keeps the partial sums that its back end has no room for. One block may come
-/// many times: what comes is added.
+/// Where a volume keeps the partial sums that do not fit in its back end. A block may be added
+/// many times.
 class Spill : public Interface {
  public:
-  virtual void take(BlockStream& blocks) = 0;
-  /// Moves what it has in memory on to the disk.
-  virtual void flush() = 0;
+  virtual void add(BlockStream& blocks) = 0;
+  /// Writes what it holds in memory to the disk, and then `more`. If that fails, it still has all
+  /// that it had, and nothing of `more`.
+  virtual void flush(BlockStream& more) = 0;
+  virtual void clear() = 0;
 
   [[nodiscard]] virtual bool empty() const = 0;
-  /// The sum of all that it took. Valid until it takes more.
-  [[nodiscard]] virtual std::unique_ptr<BlockStream> blocks() const = 0;
-  /// No voxel of that sum is heavier. It is quicker than a look at the sum, and may be far higher.
+  [[nodiscard]] virtual size_t hostBytes() const { return 0; }
+  /// The sum of all that was added, or if `keys` is not null its blocks among them. The stream is
+  /// valid until the next change. One that starts right after flush() stays valid.
+  [[nodiscard]] virtual std::unique_ptr<BlockStream> blocks(
+      const BlockKeys* keys = nullptr) const = 0;
+  /// No voxel of the sum is heavier. This is quicker than reading the sum, and may be far higher.
   [[nodiscard]] virtual uint64_t weightBound() const = 0;
 };
 

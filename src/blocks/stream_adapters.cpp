@@ -68,14 +68,6 @@ size_t chunkBlocks(bool colored) {
   return (colored ? 128 : 256) * std::min<size_t>(threadCount(), 8);
 }
 
-bool areWithinReach(std::span<const BlockView> blocks, BlockKey anchor) {
-  return std::ranges::all_of(blocks, [anchor](const BlockView& block) {
-    const Double3 offset = block.key.as<double>() - anchor.as<double>();
-    return std::max({std::fabs(offset.x), std::fabs(offset.y), std::fabs(offset.z)}) + 2 <
-           kKeyReach;
-  });
-}
-
 std::unique_ptr<BlockStream> streamOfViews(std::vector<BlockView> blocks) {
   return std::make_unique<StreamOfViews>(std::move(blocks));
 }

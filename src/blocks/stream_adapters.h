@@ -1,6 +1,6 @@
 #pragma once
 
-// Small streams that several parts of the core need.
+// Streams that are made from blocks or from other streams, and the size of their chunks.
 
 #include <span>
 
@@ -10,16 +10,13 @@ namespace tsdf {
 
 /// The blocks in a chunk: enough to keep all threads busy, and no more, since readers hold several.
 size_t chunkBlocks(bool colored);
-/// What a stream may hold, if it is the sum of two.
+/// The most memory that a stream holds, even if it is the sum of two.
 inline size_t streamBytes() { return 6 * chunkBlocks(true) * blockBytes(true); }
 
-/// Whether each has a packed key from that anchor, and so have its neighbours.
-bool areWithinReach(std::span<const BlockView> blocks, BlockKey anchor);
-
-/// Of sorted blocks that stay where they are.
+/// Streams sorted blocks without copying them.
 std::unique_ptr<BlockStream> streamOfViews(std::vector<BlockView> blocks);
 
-/// Only the voxels with their centres in the box.
+/// Keeps only the voxels with their centres in the box.
 BlockSource croppedTo(const Bounds& box, double voxel_size_m, BlockSource blocks);
 
 }  // namespace tsdf

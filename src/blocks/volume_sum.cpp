@@ -93,22 +93,10 @@ class CombinedStream final : public BlockStream {
   BlockBuffers buffers_;
 };
 
-/// The cloud method matters only between volumes that both have scans.
-void requireCompatible(const VolumeHeader& total, const std::string& total_name,
-                       const VolumeHeader& other, const std::string& name) {
-  requireSameSettings(total.settings, total_name, other.settings, name);
-  const CloudMethod wanted = total.settings.cloud_method;
-  const CloudMethod found = other.settings.cloud_method;
-  if (wanted == found || !total.hasScans() || !other.hasScans()) return;
-  throw InputError(Message(name, ": its cloud method is ", nameOf(found), ", but that of ",
-                           total_name, " is ", nameOf(wanted),
-                           ". Fuse both with the same {cloud-method}."));
-}
-
 }  // namespace
 
-void requireSameSettings(const VolumeSettings& total, const std::string& total_name,
-                         const VolumeSettings& other, const std::string& name) {
+void requireCompatible(const VolumeHeader& total, const std::string& total_name,
+                       const VolumeSettings& other, bool other_has_scans, const std::string& name) {
   const auto require = [&](const char* what, const char* option, const std::string& wanted,
                            const std::string& found) {
     if (wanted == found) return;
@@ -116,14 +104,17 @@ void requireSameSettings(const VolumeSettings& total, const std::string& total_n
                              total_name, " is ", wanted, ". Fuse both with the same ",
                              Setting{option}, "."));
   };
-  require("voxel size", "voxel", exactText(total.voxel_size_m), exactText(other.voxel_size_m));
-  require("truncation", "truncation", exactText(total.truncation_m), exactText(other.truncation_m));
-  require("weighting", "weighting", nameOf(total.weighting), nameOf(other.weighting));
+  const VolumeSettings& ours = total.settings;
+  require("voxel size", "voxel", exactText(ours.voxel_size_m), exactText(other.voxel_size_m));
+  require("truncation", "truncation", exactText(ours.truncation_m), exactText(other.truncation_m));
+  require("weighting", "weighting", nameOf(ours.weighting), nameOf(other.weighting));
+  if (total.hasScans() && other_has_scans)
+    require("cloud method", "cloud-method", nameOf(ours.cloud_method), nameOf(other.cloud_method));
 }
 
 void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,
                const std::string& name, const std::function<void(const Message&)>& warn) {
-  requireCompatible(total, total_name, other, name);
+  requireCompatible(total, total_name, other.settings, other.hasScans(), name);
   if (other.hasScans()) total.settings.cloud_method = other.settings.cloud_method;
   if (total.carved || other.carved) {
     warn(Message(other.carved ? name : total_name,
@@ -143,7 +134,7 @@ void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeH
 
 void subtractHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,
                     const std::string& name) {
-  requireCompatible(total, total_name, other, name);
+  requireCompatible(total, total_name, other.settings, other.hasScans(), name);
   if (total.carved || other.carved) {
     throw InputError(concat(other.carved ? name : total_name,
                             ": a carved volume is no longer a sum of frames, so it takes no part "
@@ -161,6 +152,22 @@ void subtractHeader(VolumeHeader& total, const std::string& total_name, const Vo
   for (const auto& [frame, times] : other.ledger) {
     total.ledger[frame] -= times;
     if (total.ledger[frame] == 0) total.ledger.erase(frame);
+  }
+}
+
+void addWithinWeightLimit(BlockStream& blocks, uint64_t& bound, uint64_t limit,
+                          const std::function<void(uint64_t weight)>& lower_bound,
+                          const std::function<void(std::span<const BlockView>)>& add) {
+  // No block comes twice in a stream, so the weights of its chunks do not add up.
+  uint64_t bound_before = bound;
+  for (BlockChunk chunk; !(chunk = blocks.next()).blocks.empty(); chunk = {}) {
+    const uint64_t weight = heaviestWeight(chunk.blocks);
+    if (bound_before > 0 && bound_before + weight > limit) {
+      lower_bound(weight);
+      bound_before = bound;
+    }
+    bound = std::max(bound, bound_before + weight);
+    add(chunk.blocks);
   }
 }
 

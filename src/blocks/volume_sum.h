@@ -16,19 +16,25 @@ class WeightOverflow : public ResourceError {
   using ResourceError::ResourceError;
 };
 
-/// `name` is what messages call `other`, and `total_name` the volume that it joins.
-/// Throws InputError, with both values, unless voxel size, truncation and weighting agree.
-void requireSameSettings(const VolumeSettings& total, const std::string& total_name,
-                         const VolumeSettings& other, const std::string& name);
+// In these, messages call `other` by `name`, and the volume that it joins by `total_name`.
 
-/// Throws as requireSameSettings() does, or if both have scans and their cloud methods differ.
-/// Warns of carving, and of frames that are in both.
+/// Throws InputError, with both values, unless voxel size, truncation and weighting agree, and the
+/// cloud methods too if both volumes have scans.
+void requireCompatible(const VolumeHeader& total, const std::string& total_name,
+                       const VolumeSettings& other, bool other_has_scans, const std::string& name);
+/// Throws as requireCompatible() does. Warns of carving, and of frames that are in both.
 void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,
                const std::string& name, const std::function<void(const Message&)>& warn);
 
 /// Also throws InputError if either is carved, or `total` does not hold every frame of `other`.
 void subtractHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,
                     const std::string& name);
+
+/// Passes a stream to `add` chunk by chunk, and keeps `bound` at or above the heaviest voxel of the
+/// sum. If a chunk's weight could take it past `limit`, `lower_bound` is called with that first.
+void addWithinWeightLimit(BlockStream& blocks, uint64_t& bound, uint64_t limit,
+                          const std::function<void(uint64_t weight)>& lower_bound,
+                          const std::function<void(std::span<const BlockView>)>& add);
 
 /// Adds a block to these sums, which need colours if it has some. Throws WeightOverflow.
 void addBlock(const BlockView& block, Voxel* voxels, ColorVoxel* colors);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/memory_budget.h"
 #include "cli/console.h"
+#include "map/map.h"
 #include "options/option_values.h"
 #include "run/communicator.h"
 
@@ -22,6 +22,11 @@ struct Arguments {
   MemoryBudget memory{};
   /// Null unless the command is one of several processes.
   Communicator* ranks = nullptr;
+
+  /// Opens the first path as a stored volume, whose blocks are read from the file as needed.
+  [[nodiscard]] Map openMap() const {
+    return {VolumeFile(paths[0]), {.backend = BackendKind::kCpu, .memory = memory}};
+  }
 };
 
 struct Command {

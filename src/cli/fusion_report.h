@@ -2,17 +2,15 @@
 
 // What a fusion says of itself.
 
-#include "cli/fused_volume.h"
 #include "cli/reporting.h"
+#include "run/fusion.h"
 
 namespace tsdf {
 
-void reportFusion(const FusionPlan& plan, const Fusion& fusion, const VolumeHeader& header,
-                  Report& report);
+void reportFusion(const FusionPlan& plan, const Fusion& fusion, Report& report);
 /// `path` is empty if the volume was not saved.
-void reportVolume(const FusedVolume& volume, const VolumeSummary& summary, const Path& path,
-                  Report& report);
-/// Of this process.
-void reportMemory(const Fusion& fusion, Report& report);
+void reportVolume(Map& map, const Path& path, bool is_resumed, Report& report);
+/// Reports the memory of this process alone.
+void reportMemory(const Map& map, Report& report);
 
 }  // namespace tsdf

@@ -10,9 +10,6 @@ namespace tsdf {
 namespace fs = std::filesystem;
 namespace {
 
-/// Frames, slabs and chunks are sized by the count of threads.
-constexpr size_t kBytesPerThread = 48 * kMegabyte;
-
 std::optional<Shard> readShard(const OptionValues& options) {
   const std::optional<std::string> text = options.text("shard");
   if (!text) return std::nullopt;
@@ -49,12 +46,12 @@ Path checkpointFolder(const OptionValues& options, const Path& output, Communica
 }  // namespace
 
 MemoryBudget readMemoryBudget(const OptionValues& options, size_t processes_on_machine) {
-  const std::optional<size_t> bytes = options.bytes("memory", 64 * kMegabyte);
+  const std::optional<size_t> bytes = options.bytes("memory", kLeastMemoryBytes);
   if (bytes && platform::residentMemoryBytes() == 0)
     throw ResourceError(
         "--memory cannot be kept, since this system does not say what a process uses. Mount "
         "/proc.");
-  return bytes ? MemoryBudget(*bytes) : MemoryBudget::ofWhatIsFree(processes_on_machine);
+  return bytes ? MemoryBudget::ofProcess(*bytes) : MemoryBudget::ofWhatIsFree(processes_on_machine);
 }
 
 int readThreads(const OptionValues& options, const MemoryBudget& memory,
@@ -62,18 +59,13 @@ int readThreads(const OptionValues& options, const MemoryBudget& memory,
   // Where a launcher has bound each process to its cores, the first is the smaller.
   const size_t cores = std::min<size_t>(
       threadCount(), divideRoundingUp(std::thread::hardware_concurrency(), processes_on_machine));
-  const auto wanted = static_cast<size_t>(options.integer("threads", 1, 1024).value_or(cores));
-  return static_cast<int>(
-      std::max<size_t>(std::min(wanted, memory.limitBytes() / kBytesPerThread), 1));
+  return memory.allowedThreads(options.integer("threads", 1, 1024).value_or(cores));
 }
 
 Path readScratch(const OptionValues& options, const Path& output) {
   const std::optional<Path> scratch = options.path("scratch");
-  if (!scratch) return output.parent_path();
-  if (!fs::is_directory(*scratch)) options.refuse("scratch", "a folder. Make it first");
-  // So that a folder that cannot be written shows now.
-  DiskFile::scratchIn(*scratch);
-  return *scratch;
+  if (scratch) requireScratchFolder(*scratch);
+  return scratch.value_or(output.parent_path());
 }
 
 OptionGroup largeRunOptions() {
@@ -89,7 +81,7 @@ void readLargeRunOptions(const Arguments& arguments, const Path& output, Communi
                          FusionOptions& options) {
   const OptionValues& values = arguments.options;
   options.memory = arguments.memory;
-  options.gpu_memory_bytes = values.bytes("gpu-memory", 128 * kMegabyte);
+  options.gpu_memory_bytes = values.bytes("gpu-memory", kLeastGpuMemoryBytes);
   options.scratch = readScratch(values, output);
   if (const auto interval_s = values.number("checkpoint", OptionValues::Sign::kNotNegative)) {
     options.checkpoint = checkpointFolder(values, output, place);

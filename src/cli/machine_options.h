@@ -22,7 +22,7 @@ int readThreads(const OptionValues& options, const MemoryBudget& memory,
 Path readScratch(const OptionValues& options, const Path& output);
 
 OptionGroup largeRunOptions();
-/// `output` is the file that the run is known by, and `place` this process's in its team.
+/// `output` is the file that the run is known by, and `place` is this process's among the ranks.
 void readLargeRunOptions(const Arguments& arguments, const Path& output, Communicator::Place place,
                          FusionOptions& options);
 

@@ -1,6 +1,5 @@
 #include "cli/mesh_output.h"
 
-#include "blocks/stream_adapters.h"
 #include "formats/geometry/mesh_writer.h"
 #include "mesh/mesh_components.h"
 #include "mesh/mesh_edits.h"
@@ -63,9 +62,9 @@ std::optional<Bounds> readBounds(const OptionValues& options) {
   return Bounds{{n[0], n[1], n[2]}, {n[3], n[4], n[5]}};
 }
 
-MeshOutput::MeshOutput(Path path, const OptionValues& options, const MemoryBudget& memory)
+MeshOutput::MeshOutput(Path path, const OptionValues& options)
     : path_(std::move(path)),
-      memory_(memory),
+
       min_weight_(options.number("min-weight", OptionValues::Sign::kNotNegative).value_or(0)),
       crop_(readBounds(options)),
       min_component_(options.integer("min-component", 0, UINT32_MAX)),
@@ -81,15 +80,11 @@ std::string MeshOutput::whatCannotStream() const {
   return takesParts(path_) ? "" : concat("writing ", extensionOf(path_));
 }
 
-StreamedMesh MeshOutput::make(BlockSource blocks, const VolumeSettings& settings) const {
-  if (crop_) blocks = croppedTo(*crop_, settings.voxel_size_m, std::move(blocks));
-  return {std::move(blocks), meshRule(settings, min_weight_), memory_.freeBytes()};
-}
-
-Mesh MeshOutput::joinedAndEdited(StreamedMesh& parts, Report& report) const {
-  // What simplifying, VTK, or else the counting of pieces takes besides the mesh.
-  const bool is_heavy = kept_share_ || extensionOf(path_) == ".vtp";
-  Mesh mesh = parts.joined(memory_, is_heavy ? 4 * parts.bytes() : parts.bytes() / 4,
+Mesh MeshOutput::joinedAndEdited(StreamedMesh& parts, const MemoryBudget& memory,
+                                 Report& report) const {
+  // Simplifying takes four times the mesh besides, and counting its pieces a quarter.
+  const size_t edit_bytes = kept_share_ ? 4 * parts.bytes() : parts.bytes() / 4;
+  Mesh mesh = parts.joined(memory, std::max(edit_bytes, bytesToWrite(path_, parts)),
                            concat(path_, ": not written: ", whatCannotStream()),
                            "write plain .ply, or a part with --bounds");
   const auto require_some = [&](const char* option, const std::string& cure) {
@@ -112,8 +107,9 @@ Mesh MeshOutput::joinedAndEdited(StreamedMesh& parts, Report& report) const {
   return mesh;
 }
 
-void MeshOutput::write(StreamedMesh& mesh, const VolumeHeader& header, const VolumeSummary& summary,
-                       Report& report, Console& console) const {
+void MeshOutput::write(StreamedMesh& mesh, Map& map, Report& report, Console& console) const {
+  const VolumeHeader& header = map.header();
+  const VolumeSummary& summary = map.summary();
   if (mesh.triangles() == 0 && crop_ && summary.voxels > 0) {
     throw InputError(concat(
         path_, ": not written, since there is no surface within --bounds. The volume reaches from ",
@@ -123,7 +119,7 @@ void MeshOutput::write(StreamedMesh& mesh, const VolumeHeader& header, const Vol
     throw InputError(concat(path_, ": not written, since the mesh is empty: ",
                             explainEmptyMesh(summary, min_weight_, header)));
   }
-  if (!whatCannotStream().empty()) mesh = StreamedMesh(joinedAndEdited(mesh, report));
+  if (!whatCannotStream().empty()) mesh = StreamedMesh(joinedAndEdited(mesh, map.memory(), report));
 
   Pieces pieces;
   ComponentFinder finder([&](uint64_t triangles) {

@@ -1,4 +1,4 @@
-// The part of BlockStore that keeps it within its limit.
+// The part of BlockStore that lets blocks go, to keep within its limit or when they are erased.
 
 #include <cstring>
 #include <map>
@@ -13,7 +13,7 @@ namespace tsdf {
 
 size_t BlockStore::reserve(size_t blocks) {
   clear();
-  // Its entry, its place in a stream, and the bits of carving.
+  // A block also has an entry, a place in a stream, and a bit for each voxel while it is carved.
   constexpr size_t kBytesBesideBlock = 512;
   const size_t room = limit_.free_bytes ? std::max(limit_.free_bytes(0), kSlabBytes) : SIZE_MAX;
   blocks = std::min(blocks, room / (blockBytes(false) + kBytesBesideBlock));
@@ -32,6 +32,37 @@ void BlockStore::makeRoom() {
   forgetBefore(first_kept);
   compact();
   full_ = false;
+}
+
+void BlockStore::erase(std::span<const PackedKey> keys) {
+  for (FreeList& list : free_lists_) list.pieces.resize(std::max<ptrdiff_t>(list.count, 0));
+  const auto release = [this]<typename Cell>(Cell*& cells) {
+    if (cells == nullptr) return;
+    std::fill_n(cells, kBlockVoxels, Cell{});
+    freeListOf<Cell>().pieces.push_back(std::exchange(cells, nullptr));
+  };
+  for (const PackedKey key : keys) {
+    Shard& shard = shards_[shardOf(key)];
+    const uint32_t number = shard.find(key);
+    if (number == KeyIndex::kAbsent) continue;
+    release(shard.blocks[number].voxels);
+    release(shard.blocks[number].colors);
+  }
+  for (FreeList& list : free_lists_) list.count = std::ssize(list.pieces);
+
+  // Both clean-ups wait until half is waste, so their cost for each erased block is constant.
+  const auto count_entries = [this] {
+    size_t entries = 0;
+    for (const Shard& shard : shards_) entries += shard.blocks.size();
+    return entries;
+  };
+  if (count_entries() > most_entries_) {
+    forgetBefore(0);
+    most_entries_ = 2 * count_entries() + 4096;
+  }
+  const size_t free_bytes = kBlockVoxels * (freeListOf<Voxel>().count * sizeof(Voxel) +
+                                            freeListOf<ColorVoxel>().count * sizeof(ColorVoxel));
+  if (free_bytes > bytes() / 2 + kSlabBytes) compact();
 }
 
 void BlockStore::forgetBefore(uint64_t batch) {
@@ -65,12 +96,13 @@ void BlockStore::compact() {
     for (auto& slab : std::exchange(arena.slabs, {})) old_slabs[slab.get() + kSlabBytes] = slab;
     arena.unused_bytes = 0;
   }
+  for (FreeList& list : free_lists_) list.count = 0;
   slab_count_ = 0;
   const auto move = [this]<typename Cell>(Cell*& cells) {
     constexpr size_t kBytes = kBlockVoxels * sizeof(Cell);
     cells = static_cast<Cell*>(std::memcpy(allocate(kBytes), cells, kBytes));
   };
-  // In the order of their addresses, so that old slabs go as fast as new ones come.
+  // Moving in the order of addresses frees old slabs as fast as new ones are taken.
   std::ranges::sort(pieces, {}, &Piece::address);
   for (const auto& [address, block, is_color] : pieces) {
     old_slabs.erase(old_slabs.begin(), old_slabs.upper_bound(address));

@@ -41,25 +41,48 @@ void* BlockStore::allocate(size_t bytes) {
   return arena.slabs.back().get() + (kSlabBytes - arena.unused_bytes - bytes);
 }
 
+template <typename Cell>
+Cell* BlockStore::allocateCells() {
+  FreeList& list = freeListOf<Cell>();
+  const ptrdiff_t place = list.count.load(std::memory_order_relaxed) > 0 ? --list.count : -1;
+  return static_cast<Cell*>(place >= 0 ? list.pieces[place]
+                                       : allocate(kBlockVoxels * sizeof(Cell)));
+}
+
 Voxel* BlockStore::voxelsOf(StoredBlock& block) {
   block.batch = batch_;
-  if (block.voxels == nullptr) {
-    block.voxels = static_cast<Voxel*>(allocate(kBlockVoxels * sizeof(Voxel)));
-  }
+  if (block.voxels == nullptr) block.voxels = allocateCells<Voxel>();
   return block.voxels;
 }
 
 ColorVoxel* BlockStore::colorsOf(StoredBlock& block) {
-  if (block.colors == nullptr) {
-    block.colors = static_cast<ColorVoxel*>(allocate(kBlockVoxels * sizeof(ColorVoxel)));
-  }
+  if (block.colors == nullptr) block.colors = allocateCells<ColorVoxel>();
   return block.colors;
 }
 
-const Voxel* BlockStore::find(PackedKey key) const {
+const StoredBlock* BlockStore::find(PackedKey key) const {
   const Shard& shard = shards_[shardOf(key)];
   const uint32_t number = shard.find(key);
-  return number != KeyIndex::kAbsent ? shard.blocks[number].voxels : nullptr;
+  return number != KeyIndex::kAbsent && shard.blocks[number].voxels != nullptr
+             ? &shard.blocks[number]
+             : nullptr;
+}
+
+bool BlockStore::isEmpty() const {
+  return std::ranges::none_of(shards_, [](const Shard& shard) {
+    return std::ranges::any_of(shard.blocks, &StoredBlock::voxels);
+  });
+}
+
+std::vector<ChangedBlock> BlockStore::changedSince(uint64_t batch) const {
+  std::vector<ChangedBlock> changed;
+  for (const Shard& shard : shards_) {
+    for (const StoredBlock& block : shard.blocks) {
+      if (block.batch >= batch && block.voxels != nullptr)
+        changed.push_back({block.key, !hasWeight(block.voxels)});
+    }
+  }
+  return changed;
 }
 
 void BlockStore::add(std::span<const BlockView> blocks, BlockKey anchor) {
@@ -84,6 +107,7 @@ void BlockStore::clear() {
     arena.slabs.clear();
     arena.unused_bytes = 0;
   }
+  for (FreeList& list : free_lists_) list.count = 0;
   slab_count_ = 0;
   reserved_slabs_ = 0;
   full_ = false;
@@ -93,7 +117,6 @@ std::unique_ptr<BlockStream> BlockStore::streamBefore(uint64_t batch, BlockKey a
   ByShard<BlockView> filled;
   parallelFor(kShards, [&](size_t shard) {
     for (const StoredBlock& block : shards_[shard].blocks) {
-      // Removing frames can leave a block empty.
       if (block.batch < batch && block.voxels != nullptr && hasWeight(block.voxels))
         filled[shard].push_back({anchor + unpackKey(block.key), block.voxels, block.colors});
     }

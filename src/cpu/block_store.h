@@ -18,7 +18,7 @@ struct StoredBlock {
   ColorVoxel* colors = nullptr;
   /// The frames of the current batch that may touch it.
   uint64_t frames = 0;
-  /// The last that added to it.
+  /// The last batch that changed it.
   uint64_t batch = 0;
 };
 
@@ -62,22 +62,27 @@ class BlockStore {
   Voxel* voxelsOf(StoredBlock& block);
   ColorVoxel* colorsOf(StoredBlock& block);
 
-  /// Null if the block has no memory.
-  [[nodiscard]] const Voxel* find(PackedKey key) const;
+  /// Returns null for a block that has no memory.
+  [[nodiscard]] const StoredBlock* find(PackedKey key) const;
 
   /// Needs distinct keys.
   void add(std::span<const BlockView> blocks, BlockKey anchor);
+  void erase(std::span<const PackedKey> keys);
   void clear();
+  [[nodiscard]] bool isEmpty() const;
   [[nodiscard]] size_t bytes() const { return slab_count_ * kSlabBytes; }
 
   void limit(BackendLimit limit) { limit_ = std::move(limit); }
   /// As Backend::reserve().
   size_t reserve(size_t blocks);
   void beginBatch() { ++batch_; }
-  /// Once it is, writers finish the block that they are at, and then one thread calls makeRoom().
+  [[nodiscard]] uint64_t batch() const { return batch_; }
+  [[nodiscard]] std::vector<ChangedBlock> changedSince(uint64_t batch) const;
+  /// Once the store is full, writers finish the block that they are at, and then one thread calls
+  /// makeRoom().
   [[nodiscard]] bool isFull() const { return full_.load(std::memory_order_relaxed); }
-  /// Spills all but the blocks that were touched last. Those with `frames` stay in their shards. No
-  /// pointer or place in a shard stays good.
+  /// Spills all but the blocks that were touched last. Those with `frames` stay in their shards.
+  /// This invalidates every pointer to a block, and every place in a shard.
   void makeRoom();
 
   [[nodiscard]] std::unique_ptr<BlockStream> stream(BlockKey anchor) const {
@@ -92,18 +97,34 @@ class BlockStore {
     size_t unused_bytes = 0;
   };
 
+  /// The zeroed memory of erased blocks. Only erase() adds to it, and any thread may take from it.
+  struct FreeList {
+    std::vector<void*> pieces;
+    std::atomic<ptrdiff_t> count = 0;
+  };
+
+  template <typename Cell>
+  FreeList& freeListOf() {
+    return free_lists_[std::is_same_v<Cell, Voxel> ? 0 : 1];
+  }
+  template <typename Cell>
+  Cell* allocateCells();
   void* allocate(size_t bytes);
-  /// Of the blocks with weight that were last touched before that batch.
+  /// Streams the blocks with weight that were last touched before that batch.
   [[nodiscard]] std::unique_ptr<BlockStream> streamBefore(uint64_t batch, BlockKey anchor) const;
   void forgetBefore(uint64_t batch);
+  /// Moves the blocks into as few slabs as will hold them.
   void compact();
 
   std::array<Shard, kShards> shards_;
   std::array<Arena, 32> arenas_;
+  std::array<FreeList, 2> free_lists_;
+  /// Above this many entries in the shards, erase() drops those that have no memory.
+  size_t most_entries_ = 0;
   std::atomic<size_t> slab_count_ = 0;
   uint64_t batch_ = 0;
   BackendLimit limit_;
-  /// Up to this many slabs, it is never full.
+  /// The store is never full with this many slabs or fewer.
   size_t reserved_slabs_ = 0;
   std::atomic<bool> full_ = false;
 };

@@ -1,11 +1,11 @@
 #include "cpu/cpu_backend.h"
 
 #include "base/parallel.h"
+#include "blocks/stream_adapters.h"
 #include "cpu/depth_integrator.h"
 #include "cpu/instruction_sets.h"
 #include "cpu/scan_integrator.h"
 #include "mesh/mesher.h"
-#include "tsdf/errors.h"
 
 namespace tsdf {
 namespace {
@@ -37,7 +37,7 @@ class CpuBackend final : public Backend {
 
   void add(std::span<const BlockView> blocks, BlockKey anchor) override {
     store_.beginBatch();
-    // In pieces, since it can go over its limit by one.
+    // The store may pass its limit by what one call adds, so the calls are kept small.
     for (const size_t most = size_t{128} * threadCount(); !blocks.empty();) {
       const size_t count = std::min(most, blocks.size());
       store_.add(blocks.first(count), anchor);
@@ -47,32 +47,48 @@ class CpuBackend final : public Backend {
   }
 
   void clear() override { store_.clear(); }
-  [[nodiscard]] bool isEmpty() const override { return store_.bytes() == 0; }
+  [[nodiscard]] bool isEmpty() const override { return store_.isEmpty(); }
+  // The shards take about a sixteenth as much as the slabs.
+  [[nodiscard]] size_t hostBytes() const override { return store_.bytes() / 16 * 17; }
 
   void limit(BackendLimit limit) override { store_.limit(std::move(limit)); }
   size_t reserve(size_t blocks) override { return store_.reserve(blocks); }
 
-  std::unique_ptr<BlockStream> blocks(BlockKey anchor) override { return store_.stream(anchor); }
-
-  PendingMesh mesh(BlockKey anchor, const MeshRule& rule, size_t host_bytes) override {
-    // A vertex on every edge, and the most triangles in every cube.
-    constexpr size_t kMostBytesPerBlock = kBlockVoxels * meshBytes(3, 5) + kMeshWorkBytesPerBlock;
-    if (store_.bytes() / blockBytes(false) > host_bytes / 2 / kMostBytesPerBlock) return nullptr;
-    return [mesh = extractMesh(*blocks(anchor), rule)]() mutable { return std::move(mesh); };
+  std::unique_ptr<BlockStream> blocks(BlockKey anchor, const BlockKeys* keys) override {
+    if (keys == nullptr) return store_.stream(anchor);
+    std::vector<BlockView> views;
+    for (const BlockKey key : *keys) {
+      const StoredBlock* block =
+          isWithinReach(key, anchor) ? store_.find(packKey(key - anchor)) : nullptr;
+      if (block != nullptr && hasWeight(block->voxels))
+        views.push_back({key, block->voxels, block->colors});
+    }
+    return streamOfViews(std::move(views));
   }
 
-  [[nodiscard]] const Voxel* hostVoxels(PackedKey key) const override { return store_.find(key); }
+  uint64_t nextBatch() override { return store_.batch() + 1; }
+  std::vector<ChangedBlock> changedSince(uint64_t batch) override {
+    return store_.changedSince(batch);
+  }
+  void erase(std::span<const PackedKey> keys) override { store_.erase(keys); }
+
+  PendingMesh mesh(BlockKey anchor, const MeshRule& rule, size_t host_bytes) override {
+    // At worst there is a vertex on every edge, and five triangles in every cube.
+    constexpr size_t kMostBytesPerBlock = kBlockVoxels * meshBytes(3, 5) + kMeshWorkBytesPerBlock;
+    if (store_.bytes() / blockBytes(false) > host_bytes / 2 / kMostBytesPerBlock) return nullptr;
+    return [mesh = extractMesh(*store_.stream(anchor), rule)]() mutable { return std::move(mesh); };
+  }
+
+  [[nodiscard]] const Voxel* hostVoxels(PackedKey key) const override {
+    const StoredBlock* block = store_.find(key);
+    return block != nullptr ? block->voxels : nullptr;
+  }
 
  private:
   static constexpr int kDefaultBatchFrames = 16;
 
   template <typename View, typename Integrate>
   void inBatches(std::span<const View> views, const Integrate& integrate) {
-    if (std::ranges::any_of(views, &View::on_device)) {
-      throw InputError(
-          "the data is in GPU memory, and the volume is on the CPU. Copy the data to the host, or "
-          "make the volume with the CUDA back end.");
-    }
     for (size_t first = 0; first < views.size(); first += batch_frames_) {
       store_.beginBatch();
       integrate(views.subspan(first, std::min(batch_frames_, views.size() - first)));

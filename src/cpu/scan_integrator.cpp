@@ -121,8 +121,9 @@ class CrossedVoxels {
     parallelFor(BlockStore::kShards, [&](size_t shard) {
       for (size_t slice = 0; slice < slices_[shard].size(); ++slice) {
         uint64_t left = std::exchange(slices_[shard][slice], 0);
-        Voxel* voxels = store_.shard(shard).blocks[slice / kBlockSide].voxels;
-        if (left == 0 || voxels == nullptr || !hasWeight(voxels)) continue;
+        StoredBlock& block = store_.shard(shard).blocks[slice / kBlockSide];
+        if (left == 0 || block.voxels == nullptr || !hasWeight(block.voxels)) continue;
+        Voxel* voxels = store_.voxelsOf(block);
         for (; left != 0; left &= left - 1)
           voxels[slice % kBlockSide * kSliceVoxels + lowestBit(left)] += kFreeSpace;
       }

@@ -4,6 +4,7 @@
 
 #include "base/message.h"
 #include "datasets/camera.h"
+#include "datasets/decode_cache.h"
 #include "datasets/scan_reading.h"
 
 namespace tsdf {
@@ -58,6 +59,8 @@ struct DatasetOptions {
 
   bool skip_bad_frames = false;
   ScanReading scans;
+  /// The datasets of a run share one.
+  std::shared_ptr<DecodeCache> cache = std::make_shared<DecodeCache>(0);
 };
 
 /// The files of one frame, and where it was taken.

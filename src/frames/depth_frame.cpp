@@ -12,6 +12,8 @@ constexpr double kLargestUint16Reading = 65534;
 /// Beyond this, a float image holds a marker for the sky rather than a depth.
 constexpr double kFarthestVoxels = 1 << 17;
 
+}  // namespace
+
 void requireValid(const DepthFrame& frame) {
   if (frame.depth == nullptr || std::min(frame.width, frame.height) < 1 ||
       std::max(frame.width, frame.height) > kMaxImageSide) {
@@ -26,8 +28,6 @@ void requireValid(const DepthFrame& frame) {
   requireValid(frame.intrinsics, "the frame");
   requireRigid(frame.world_from_camera, "the frame");
 }
-
-}  // namespace
 
 void DepthFrame::hashContent() {
   depth_hash = hashBytes(depth, depthBytes());
@@ -97,6 +97,19 @@ DepthView readingsOf(const DepthFrame& frame) {
   view.min_raw = static_cast<float>(std::clamp(min_raw, 1e-30, 1e30));
   view.max_raw = static_cast<float>(std::min(max_raw, 1e30));
   return view;
+}
+
+bool hasReading(DepthView view, size_t row_stride_bytes) {
+  const auto* start = static_cast<const std::byte*>(view.depth);
+  const size_t row_bytes =
+      static_cast<size_t>(view.width) * (view.type == DepthType::kUint16 ? 2 : 4);
+  for (int row = 0; row < view.height; ++row) {
+    view.depth = start + row * (row_stride_bytes != 0 ? row_stride_bytes : row_bytes);
+    for (int column = 0; column < view.width; ++column) {
+      if (isReading(view, rawAt(view, column))) return true;
+    }
+  }
+  return false;
 }
 
 DepthView makeView(const DepthFrame& frame, const VolumeSettings& settings, BlockKey anchor) {

@@ -13,6 +13,8 @@ constexpr int kMaxImageSide = 16384;
 
 /// One posed depth image. It does not own its pixels.
 struct DepthFrame {
+  /// What errors call the frame, if anything.
+  std::string_view name;
   const void* depth = nullptr;
   const Rgba* colors = nullptr;  ///< Null, or one for each depth pixel.
   DepthType type = DepthType::kUint16;
@@ -27,6 +29,7 @@ struct DepthFrame {
   Hash depth_hash;
   Hash color_hash;
 
+  [[nodiscard]] Double3 sensorPositionM() const { return world_from_camera.translation_m; }
   [[nodiscard]] size_t pixels() const { return static_cast<size_t>(width) * height; }
   [[nodiscard]] size_t depthBytes() const {
     return pixels() * (type == DepthType::kUint16 ? 2 : 4);
@@ -35,6 +38,8 @@ struct DepthFrame {
   void hashContent();
 };
 
+/// These throw InputError for a value that no frame can have.
+void requireValid(const DepthFrame& frame);
 void requireValid(const DepthRange& range);
 /// Throws InputError, starting with `where`, unless the numbers can be those of a camera.
 void requireValid(const Intrinsics& intrinsics, const std::string& where);
@@ -47,6 +52,9 @@ Int3 offsetFromAnchor(BlockKey block, BlockKey anchor, double reach_blocks, doub
 
 /// The stored values that count as readings, as a view with no camera.
 DepthView readingsOf(const DepthFrame& frame);
+
+/// Whether any pixel holds a reading. Rows lie `row_stride_bytes` apart, or with 0 have no gaps.
+bool hasReading(DepthView view, size_t row_stride_bytes = 0);
 
 /// What the kernels need of a frame. Throws InputError if the frame is not valid.
 DepthView makeView(const DepthFrame& frame, const VolumeSettings& settings, BlockKey anchor);

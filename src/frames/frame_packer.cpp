@@ -2,11 +2,8 @@
 
 #include <utility>
 
-#include "backend/cuda.h"
 #include "base/message.h"
 #include "frames/array_checks.h"
-#include "frames/frame_size.h"
-#include "frames/host_packer.h"
 
 namespace tsdf {
 namespace {
@@ -17,9 +14,9 @@ ColorSource colorSource(const uint8_t* bytes, ColorFormat format) {
   return {bytes, has_alpha ? 4U : 3U, 0, blue_first};
 }
 
-/// All but the colours, with the depths as the caller has them.
-DepthFrame checkedFrame(const DepthImage& image, const VolumeSettings& settings) {
-  if (image.depth == nullptr) throw InputError("depth: the pointer is null. Point it at the data.");
+}  // namespace
+
+DepthFrame depthsOf(const DepthImage& image) {
   const bool floats = image.format == DepthFormat::kFloat32;
   const double usual_units_per_m = floats ? 1 : 1000;
   DepthFrame frame;
@@ -31,41 +28,8 @@ DepthFrame checkedFrame(const DepthImage& image, const VolumeSettings& settings)
   frame.units_per_m = image.units_per_m != 0 ? image.units_per_m : usual_units_per_m;
   frame.range = image.range;
   frame.intrinsics = image.intrinsics;
-  requireValid(frame.intrinsics, "intrinsics");
-  frame.world_from_camera = checkedPose(image.world_from_camera, "world_from_camera");
-  // Deriving a view checks the rest.
-  makeView(frame, settings, blockAt(frame.world_from_camera.translation_m, settings.voxel_size_m));
   return frame;
 }
-
-/// Millimetres taken for metres make a surface that would fill any memory.
-void requireRoomFor(const DepthFrame& frame, const VolumeSettings& settings, bool on_gpu) {
-  // Asking the system takes longer than fusing a usual frame.
-  constexpr double kSurelyFitsBytes = 256e6;
-  const double bytes = bytesToFuse(frame, settings);
-  if (bytes < kSurelyFitsBytes) return;
-  const auto room =
-      static_cast<double>(on_gpu ? cuda::freeMemoryBytes() : platform::availableMemoryBytes());
-  if (bytes <= room) return;
-  throw InputError(concat(
-      "with voxels of ", settings.voxel_size_m, " m this one image needs about ", bytesText(bytes),
-      ", and there is room for ", bytesText(room), ". Check that ", frame.units_per_m,
-      " is the stored value of one metre, shorten the ", "range, or use larger voxels."));
-}
-
-void requireWithinReach(PointSource source, double voxel_size_m, Packer& packer) {
-  const double reach_m = 0.95 * kScanReachVoxels * voxel_size_m;
-  if (source.max_m <= reach_m) return;
-  source.min_m = std::max(source.min_m, reach_m);
-  packer.packPoints(source, [&](size_t beyond) -> PackedPoints {
-    if (beyond == 0) return {};
-    throw InputError(concat("the cloud has ", countText(beyond, "point"), " more than ", reach_m,
-                            " m from the sensor, which is too far for voxels of ", voxel_size_m,
-                            " m. Give the points in the sensor's frame, or shorten the range."));
-  });
-}
-
-}  // namespace
 
 std::vector<DepthFrame> FramePacker::pack(std::span<const DepthImage> images) {
   return packEach<DepthFrame>(images, "image");
@@ -79,13 +43,16 @@ template <typename Frame, typename Input>
 std::vector<Frame> FramePacker::packEach(std::span<const Input> inputs, const char* noun) {
   std::vector<Frame> frames(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
+    const std::string& name =
+        names_.emplace_back(inputs.size() > 1 ? concat(noun, " ", i, " of the batch") : "");
     try {
       packOne(inputs[i], frames[i]);
+      frames[i].name = name;
     } catch (const InputError& error) {
       // Kernels that are queued still read the caller's earlier frames.
       if (!finished_streams_.empty()) gpu_->finish();
-      if (inputs.size() == 1) throw;
-      throw InputError(Message(concat(noun, " ", i, " of the batch: "), error.message()));
+      if (name.empty()) throw;
+      throw InputError(Message(name, ": ", error.message()));
     }
   }
   std::exchange(hashes_, {}).run(gpu_);
@@ -99,7 +66,12 @@ Packer& FramePacker::packerFor(const Memory& memory) {
 }
 
 void FramePacker::packOne(const DepthImage& image, DepthFrame& frame) {
-  frame = checkedFrame(image, settings_);
+  if (image.depth == nullptr) throw InputError("depth: the pointer is null. Point it at the data.");
+  frame = depthsOf(image);
+  requireValid(frame.intrinsics, "intrinsics");
+  frame.world_from_camera = checkedPose(image.world_from_camera, "world_from_camera");
+  // The size must be sound before any pixel is read.
+  requireValid(frame);
   const auto width = static_cast<size_t>(frame.width);
   const auto height = static_cast<size_t>(frame.height);
   const size_t row_bytes = frame.depthBytes() / height;
@@ -126,7 +98,6 @@ void FramePacker::packOne(const DepthImage& image, DepthFrame& frame) {
     frame.colors = packed;
     hashes_.add(packed, frame.pixels() * sizeof(Rgba), frame.on_device, frame.color_hash);
   }
-  if (pass_ == Pass::kAdd && !frame.on_device) requireRoomFor(frame, settings_, gpu_ != nullptr);
 }
 
 PointSource FramePacker::checkedSource(const PointCloud& cloud) const {
@@ -164,7 +135,6 @@ void FramePacker::packOne(const PointCloud& cloud, ScanFrame& scan) {
   scan.range = cloud.range;
   scan.on_device = cloud.memory.on_device;
   Packer& packer = packerFor(cloud.memory);
-  requireWithinReach(source, settings_.voxel_size_m, packer);
 
   // The normals follow the points, since the ledger hashes them as one run.
   const size_t vectors_each = source.normals != nullptr ? 2 : 1;

@@ -1,18 +1,24 @@
 #pragma once
 
+#include <deque>
 #include <set>
 
 #include "frames/content_hash.h"
-#include "map/sparse_volume.h"
+#include "frames/scan_frame.h"
 
 namespace tsdf {
+
+/// The image's depths as they lie, with no colour and no pose. Nothing is checked.
+DepthFrame depthsOf(const DepthImage& image);
+/// Packs arrays in host memory. It has no state, so all threads share it.
+Packer& hostPacker();
 
 /// Turns a caller's images and clouds into the frames that the program would make of the same
 /// values in files. An array is copied only if it must be, and never to the other memory.
 class FramePacker {
  public:
-  FramePacker(const SparseVolume& volume, Pass pass)
-      : settings_(volume.header().settings), gpu_(volume.backend().deviceAccess()), pass_(pass) {}
+  /// `gpu` is null for a volume on the CPU.
+  explicit FramePacker(DeviceAccess* gpu) : gpu_(gpu) {}
 
   /// The frames point into the caller's memory and into this object's. Throws InputError.
   std::vector<DepthFrame> pack(std::span<const DepthImage> images);
@@ -32,9 +38,8 @@ class FramePacker {
     return static_cast<T*>(copies_.emplace_back(packer.allocate(count * sizeof(T))).get());
   }
 
-  VolumeSettings settings_;
   DeviceAccess* gpu_;
-  Pass pass_;
+  std::deque<std::string> names_;
   std::set<CUstream_st*> finished_streams_;
   std::vector<std::shared_ptr<void>> copies_;
   HashQueue hashes_;

@@ -1,4 +1,4 @@
-#include "frames/host_packer.h"
+#include "frames/frame_packer.h"
 
 #include <cstring>
 

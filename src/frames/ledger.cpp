@@ -44,6 +44,19 @@ void FrameRecord::setPose(const Pose& pose) {
   world_from_sensor = {x.x, x.y, x.z, t.x, y.x, y.y, y.z, t.y, z.x, z.y, z.z, t.z};
 }
 
+void writeLedger(Ledger::const_iterator first, Ledger::const_iterator end, ByteWriter& out) {
+  for (; first != end; ++first) out.put(first->first, first->second);
+}
+
+void addLedger(ByteReader& in, Ledger& ledger) {
+  while (in.left() > 0) {
+    const auto record = in.get<FrameRecord>();
+    // A NaN would leave the records with no order.
+    if (!std::is_eq(record <=> FrameRecord(record))) in.fail();
+    ledger[record] += in.get<uint64_t>();
+  }
+}
+
 uint64_t VolumeHeader::frameCount() const {
   uint64_t count = 0;
   for (const auto& [record, times] : ledger) count += times;

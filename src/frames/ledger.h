@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 
+#include "base/binary.h"
 #include "frames/scan_frame.h"
 
 namespace tsdf {
@@ -35,6 +36,11 @@ static_assert(sizeof(FrameRecord) == 200, "The volume file stores records as the
 
 /// The frames in a volume, and how many times each was fused.
 using Ledger = std::map<FrameRecord, uint64_t>;
+
+/// Appends entries as the volume file has them: a record, and its count in 64 bits.
+void writeLedger(Ledger::const_iterator first, Ledger::const_iterator end, ByteWriter& out);
+/// Adds all the entries that are left in `in`.
+void addLedger(ByteReader& in, Ledger& ledger);
 
 /// What is known of a volume besides its blocks.
 struct VolumeHeader {

@@ -10,12 +10,16 @@ constexpr size_t kMaxScanPoints = size_t{1} << 28;
 
 /// One posed point cloud. It does not own its points.
 struct ScanFrame {
+  /// What errors call the scan, if anything.
+  std::string_view name;
   const Float3* points_m = nullptr;  ///< In the sensor's frame.
   const Float3* normals = nullptr;   ///< Null, or one for each point.
   const Rgba* colors = nullptr;      ///< Null, or one for each point.
   size_t count = 0;
   bool on_device = false;
-  /// Of the distance from the frame's origin. Points beyond kScanReachVoxels never count.
+  /// No point is farther from the frame's origin. It is infinite unless somebody has looked.
+  double farthest_m = std::numeric_limits<double>::infinity();
+  /// The range of distances from the frame's origin. Points beyond kScanReachVoxels never count.
   DepthRange range;
   Viewing viewing = Viewing::kFromOrigin;
   /// For Viewing::kAlongDirection, in the sensor's frame. Its length is that of the rays.
@@ -24,6 +28,7 @@ struct ScanFrame {
   Hash content_hash;
   Hash color_hash;
 
+  [[nodiscard]] Double3 sensorPositionM() const { return world_from_sensor.translation_m; }
   /// Needs the points in host memory.
   void hashContent();
 };

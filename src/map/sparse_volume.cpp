@@ -13,10 +13,6 @@
 namespace tsdf {
 namespace {
 
-Double3 sensorPosition(const DepthFrame& frame) { return frame.world_from_camera.translation_m; }
-
-Double3 sensorPosition(const ScanFrame& scan) { return scan.world_from_sensor.translation_m; }
-
 uint64_t mostWeightAdded(const DepthView& /*view*/) { return kFullWeight; }
 
 /// Only the surfels of the half-voxel cells within reach of a voxel add to it.
@@ -33,14 +29,15 @@ uint64_t heaviestIn(BlockStream& blocks) {
 }
 
 void requireWithinReach(std::span<const BlockView> blocks, BlockKey anchor, double voxel_size_m) {
-  if (areWithinReach(blocks, anchor)) return;
+  const auto is_near = [&](const BlockView& block) { return isWithinReach(block.key, anchor); };
+  if (std::ranges::all_of(blocks, is_near)) return;
   throw InputError(concat("the volume's parts lie more than ",
                           kKeyReach * kBlockSide * voxel_size_m,
                           " m apart, which is too far to hold in memory. Keep them apart."));
 }
 
-/// The least that makes a block count as stored.
-constexpr std::array<Voxel, kBlockVoxels> kStandIn = {makeVoxel(0, 1)};
+/// This is the least that makes a block count as stored.
+constexpr std::array<Voxel, kBlockVoxels> kPlaceholder = {makeVoxel(0, 1)};
 
 }  // namespace
 
@@ -63,7 +60,7 @@ void SparseVolume::integrateFrames(std::span<const Frame> frames, Pass pass) {
   if (frames.empty()) return;
   const VolumeSettings& settings = header_.settings;
   const BlockKey anchor =
-      anchor_ ? *anchor_ : blockAt(sensorPosition(frames[0]), settings.voxel_size_m);
+      anchor_ ? *anchor_ : blockAt(frames[0].sensorPositionM(), settings.voxel_size_m);
   std::vector<decltype(makeView(frames[0], settings, anchor))> views;
   std::vector<FrameRecord> records;
   for (const Frame& frame : frames) {
@@ -72,99 +69,209 @@ void SparseVolume::integrateFrames(std::span<const Frame> frames, Pass pass) {
   }
   if (pass == Pass::kRemove) requireFused(records);
   anchorAt(anchor);
+  if (pass == Pass::kRemove) {
+    subtract(std::span(std::as_const(views)));
+    for (const FrameRecord& frame : records) record(frame, pass);
+    return;
+  }
 
   size_t done = 0;
   const auto integrate_up_to = [&](size_t end) {
-    backend_->integrate(std::span(std::as_const(views)).subspan(done, end - done), pass);
-    for (; done < end; ++done) record(records[done], pass);
+    orTear([&] {
+      backend_->integrate(std::span(std::as_const(views)).subspan(done, end - done), pass);
+      for (; done < end; ++done) record(records[done], pass);
+    });
   };
-  for (size_t i = 0; i < views.size() && pass != Pass::kRemove; ++i) {
+  for (size_t i = 0; i < views.size(); ++i) {
     const uint64_t weight = mostWeightAdded(views[i]);
     if (weight_bound_ + weight > weight_limit_) {
       integrate_up_to(i);
-      requireRoomFor(weight);
+      requireWeightFits(weight);
     }
     weight_bound_ += weight;
   }
   integrate_up_to(views.size());
 }
 
-void SparseVolume::add(const VolumeHeader& header, BlockStream& blocks) {
-  VolumeHeader total = header_;
-  addHeader(total, "the volume", header, "the volume to add", [](const Message&) {});
-  const double voxel_size_m = header_.settings.voxel_size_m;
-  if (!anchor_ && !header.ledger.empty()) {
-    // A sensor lies amid the blocks, and the first block at their edge.
-    anchorAt(blockAt(header.ledger.begin()->first.pose().translation_m, voxel_size_m));
+template <typename View>
+void SparseVolume::subtract(std::span<const View> views) {
+  if (hasSpilled()) {
+    // A spill holds no negative sums, so the frames are fused alone and taken from the whole.
+    flush();
+    rewrite([&](std::unique_ptr<BlockStream> all) {
+      backend_->integrate(views, Pass::kAdd);
+      flush();
+      std::unique_ptr<BlockStream> removed = spill_->blocks();
+      spill_->clear();
+      return differenceOfBlocks(std::move(all), std::move(removed));
+    });
+    return;
   }
-  // No block comes twice in a stream, so the weights of its chunks do not add up.
-  uint64_t bound_before = weight_bound_;
-  for (BlockChunk chunk; !(chunk = blocks.next()).blocks.empty(); chunk = {}) {
-    const BlockKey anchor = anchorAt(chunk.blocks.front().key);
-    requireWithinReach(chunk.blocks, anchor, voxel_size_m);
-    const uint64_t weight = heaviestWeight(chunk.blocks);
-    if (bound_before > 0 && bound_before + weight > weight_limit_) {
-      requireRoomFor(weight);
-      bound_before = weight_bound_;
+  orTear([&] {
+    const uint64_t first_batch = backend_->nextBatch();
+    backend_->integrate(views, Pass::kRemove);
+    std::vector<PackedKey> emptied;
+    for (const auto [key, is_empty] : backend_->changedSince(first_batch)) {
+      if (is_empty) emptied.push_back(key);
     }
-    weight_bound_ = std::max(weight_bound_, bound_before + weight);
-    backend_->add(chunk.blocks, anchor);
+    if (holdsSpilledBlocks())
+      throw ResourceError("the GPU ran out of memory while frames were removed.");
+    eraseFromBackend(emptied);
+  });
+}
+
+void SparseVolume::orTear(const std::function<void()>& change) const {
+  requireWhole();
+  try {
+    change();
+  } catch (...) {
+    is_torn_ = true;
+    throw;
   }
-  header_ = std::move(total);
+}
+
+void SparseVolume::requireWhole() const {
+  if (!is_torn_) return;
+  throw ResourceError(
+      "an earlier call failed midway, for want of memory, disk or GPU, so the volume's content "
+      "cannot be trusted. Clear it, or load one that was saved.");
+}
+
+void SparseVolume::finish() const {
+  orTear([this] { backend_->finish(); });
+}
+
+void SparseVolume::add(const VolumeHeader& header, BlockStream& blocks) {
+  addHeader(header_, "the volume", header, "the volume to add", [](const Message&) {});
+  orTear([&] { addBlocks(blocks); });
+}
+
+void SparseVolume::addBlocks(BlockStream& blocks) {
+  addWithinWeightLimit(
+      blocks, weight_bound_, weight_limit_, [this](uint64_t weight) { requireWeightFits(weight); },
+      [this](std::span<const BlockView> chunk) {
+        const BlockKey from = anchorAt(centre().value_or(chunk.front().key));
+        requireWithinReach(chunk, from, header_.settings.voxel_size_m);
+        backend_->add(chunk, from);
+      });
+}
+
+void SparseVolume::erase(const BlockKeys& keys) {
+  if (hasSpilled()) {
+    flush();
+    std::unique_ptr<BlockStream> erased = spill_->blocks(&keys);
+    rewrite([&](auto all) { return differenceOfBlocks(std::move(all), std::move(erased)); });
+  } else if (anchor_) {
+    std::vector<PackedKey> packed;
+    for (const BlockKey key : keys) {
+      if (isWithinReach(key, *anchor_)) packed.push_back(packKey(key - *anchor_));
+    }
+    orTear([&] { eraseFromBackend(packed); });
+  }
+  header_.carved = true;
+}
+
+void SparseVolume::eraseFromBackend(std::span<const PackedKey> keys) {
+  if (keys.empty()) return;
+  backend_->erase(keys);
+  // The list must not grow for as long as a window slides.
+  constexpr ptrdiff_t kKeptKeys = 1 << 16;
+  std::vector<BlockKey>& erased = erasures_->keys;
+  if (std::ssize(erased) > 2 * kKeptKeys) {
+    erasures_->forgotten += erased.size() - kKeptKeys;
+    erased.erase(erased.begin(), erased.end() - kKeptKeys);
+  }
+  for (const PackedKey key : keys) erased.push_back(anchor_.value_or(BlockKey{}) + unpackKey(key));
 }
 
 void SparseVolume::clear() {
-  backend_->clear();
+  is_torn_ = false;
+  orTear([this] { backend_->clear(); });
+  backend_->limit({});
   header_ = {header_.settings, false, {}};
   anchor_.reset();
   weight_bound_ = 0;
-  backend_->limit({});
-  room_ = nullptr;
+  free_bytes_ = nullptr;
   spill_ = nullptr;
-  stand_ins_.clear();
+  placeholders_.clear();
+  erasures_->forgetAll();
 }
 
-void SparseVolume::spillInto(std::shared_ptr<Spill> spill, FreeBytesRule room, Ledger ledger) {
+void SparseVolume::spillInto(std::shared_ptr<Spill> spill, FreeBytesRule free_bytes,
+                             Ledger ledger) {
   clear();
   spill_ = std::move(spill);
-  room_ = std::move(room);
+  free_bytes_ = std::move(free_bytes);
   header_.ledger = std::move(ledger);
   weight_bound_ = spill_->weightBound();
 }
 
+std::optional<BlockKey> SparseVolume::centre() const {
+  if (anchor_ || header_.ledger.empty()) return anchor_;
+
+  return blockAt(header_.ledger.begin()->first.pose().translation_m, header_.settings.voxel_size_m);
+}
+
 BlockKey SparseVolume::anchorAt(BlockKey key) {
   if (anchor_) return *anchor_;
+  const auto spill = [spill = spill_, erasures = erasures_](BlockStream& blocks) {
+    erasures->forgetAll();
+    spill->add(blocks);
+  };
+  if (spill_) backend_->limit({free_bytes_, spill, key});
   anchor_ = key;
-  if (spill_)
-    backend_->limit({room_, [spill = spill_](BlockStream& blocks) { spill->take(blocks); }, key});
   return key;
 }
 
 bool SparseVolume::hasSpilled() const {
-  backend_->finish();
-  return spill_ && !spill_->empty();
+  finish();
+  return holdsSpilledBlocks();
+}
+
+size_t SparseVolume::hostBytes() const {
+  constexpr size_t kLedgerEntryBytes = sizeof(Ledger::value_type) + 48;
+  return backend_->hostBytes() + (spill_ ? spill_->hostBytes() : 0) +
+         header_.ledger.size() * kLedgerEntryBytes;
 }
 
 void SparseVolume::flush() {
-  std::unique_ptr<BlockStream> held = backend_->blocks(anchor_.value_or(BlockKey{}));
-  if (!stand_ins_.empty())
-    held = differenceOfBlocks(std::move(held), streamOfViews(std::exchange(stand_ins_, {})));
-  spill_->take(*held);
+  finish();
+  std::unique_ptr<BlockStream> held = backend_->blocks(anchor_.value_or(BlockKey{}), nullptr);
+  if (!placeholders_.empty())
+    held = differenceOfBlocks(std::move(held), streamOfViews(placeholders_));
+  spill_->flush(*held);
   held.reset();
-  backend_->clear();
-  spill_->flush();
+  placeholders_ = {};
+  erasures_->forgetAll();
+  orTear([this] { backend_->clear(); });
 }
 
-size_t SparseVolume::standInFor(std::span<const BlockKey> keys) {
-  const BlockKey anchor = anchorAt(keys.front());
+void SparseVolume::reload() {
+  if (!hasSpilled()) return;
+  flush();
+  rewrite(std::identity());
+}
+
+void SparseVolume::rewrite(
+    const std::function<std::unique_ptr<BlockStream>(std::unique_ptr<BlockStream>)>& edit) {
+  std::unique_ptr<BlockStream> all = spill_->blocks();
+  orTear([&] {
+    spill_->clear();
+    weight_bound_ = 0;
+    addBlocks(*edit(std::move(all)));
+  });
+}
+
+size_t SparseVolume::carveOnly(std::span<const BlockKey> keys) {
+  const BlockKey from = anchorAt(keys.front());
   for (const BlockKey key : keys.first(backend_->reserve(keys.size())))
-    stand_ins_.push_back({key, kStandIn.data(), nullptr});
-  requireWithinReach(stand_ins_, anchor, header_.settings.voxel_size_m);
-  std::ranges::sort(stand_ins_, std::less(), &BlockView::key);
-  backend_->add(stand_ins_, anchor);
-  // Or the bound would grow by all frames for each piece.
+    placeholders_.push_back({key, kPlaceholder.data(), nullptr});
+  requireWithinReach(placeholders_, from, header_.settings.voxel_size_m);
+  std::ranges::sort(placeholders_, std::less(), &BlockView::key);
+  orTear([&] { backend_->add(placeholders_, from); });
+  // Start from the stored bound, or it would grow by all the frames for each piece.
   weight_bound_ = std::min(weight_bound_, spill_->weightBound()) + 1;
-  return stand_ins_.size();
+  return placeholders_.size();
 }
 
 void SparseVolume::requireFused(std::span<const FrameRecord> records) const {
@@ -179,8 +286,7 @@ void SparseVolume::requireFused(std::span<const FrameRecord> records) const {
     if (held == header_.ledger.end() || held->second < ++wanted[frame]) {
       throw InputError(
           "the frame to remove is not in the volume. Pass the same data, colours, pose, camera and "
-          "range "
-          "as when it was fused.");
+          "range as when it was fused.");
     }
   }
 }
@@ -191,8 +297,9 @@ void SparseVolume::record(const FrameRecord& frame, Pass pass) {
   if (pass == Pass::kRemove && --header_.ledger[frame] == 0) header_.ledger.erase(frame);
 }
 
-void SparseVolume::requireRoomFor(uint64_t weight) {
-  weight_bound_ = heaviestIn(*backend_->blocks(anchor_.value_or(BlockKey{})));
+void SparseVolume::requireWeightFits(uint64_t weight) {
+  finish();
+  weight_bound_ = heaviestIn(*backend_->blocks(anchor_.value_or(BlockKey{}), nullptr));
   if (hasSpilled()) {
     weight_bound_ += spill_->weightBound();
     if (weight_bound_ + weight > weight_limit_) weight_bound_ = heaviestIn(*blocks());
@@ -206,8 +313,27 @@ void SparseVolume::requireRoomFor(uint64_t weight) {
   }
 }
 
-std::unique_ptr<BlockStream> SparseVolume::blocks() const {
-  return blocksWithSpill(*backend_, anchor_.value_or(BlockKey{}), spill_.get());
+std::unique_ptr<BlockStream> SparseVolume::blocks(const BlockKeys* keys) const {
+  finish();
+  return blocksWithSpill(*backend_, anchor_.value_or(BlockKey{}), spill_.get(), keys);
+}
+
+ChangeMark SparseVolume::mark() const {
+  finish();
+  return {backend_->nextBatch(), erasures_->forgotten + erasures_->keys.size()};
+}
+
+std::optional<BlockKeys> SparseVolume::changedSince(ChangeMark mark) const {
+  finish();
+  if (mark.erasures < erasures_->forgotten) return std::nullopt;
+  const std::vector<BlockKey>& erased = erasures_->keys;
+  BlockKeys keys(erased.begin() + static_cast<ptrdiff_t>(mark.erasures - erasures_->forgotten),
+                 erased.end());
+  for (const ChangedBlock& block : backend_->changedSince(mark.batch))
+    keys.push_back(anchor_.value_or(BlockKey{}) + unpackKey(block.key));
+  std::sort(keys.begin(), keys.end());
+  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+  return keys;
 }
 
 PendingMesh SparseVolume::mesh(double min_weight, size_t host_bytes) const {

@@ -19,9 +19,7 @@ bool mayPassFloatReach(const BlockView& block) {
 }  // namespace
 
 StreamedMesh::StreamedMesh(Mesh whole)
-    : vertices_(whole.vertices.size()),
-      triangles_(whole.triangles.size()),
-      farthest_m_(farthestCoordinateM(whole)) {
+    : vertices_(whole.vertices.size()), triangles_(whole.triangles.size()) {
   parts_.push_back(std::move(whole));
 }
 
@@ -51,6 +49,10 @@ StreamedMesh::StreamedMesh(BlockSource blocks, const MeshRule& rule, size_t free
     platform::trimHeap();
     meshInParts(blocks, rule, limits, take);
   };
+}
+
+double StreamedMesh::farthestM() const {
+  return parts_.size() == 1 ? farthestCoordinateM(parts_[0]) : farthest_m_;
 }
 
 void StreamedMesh::forEachPart(const std::function<void(const Mesh&)>& visit) const {

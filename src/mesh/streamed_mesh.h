@@ -15,14 +15,14 @@ class StreamedMesh {
 
   [[nodiscard]] uint64_t vertices() const { return vertices_; }
   [[nodiscard]] uint64_t triangles() const { return triangles_; }
-  /// As farthestCoordinateM(). Of a mesh that is not kept, only the side of kFloatReachVoxels is
-  /// right.
-  [[nodiscard]] double farthestM() const { return farthest_m_; }
+  /// As farthestCoordinateM(). If the parts are not kept, it is only on the right side of
+  /// kFloatReachVoxels.
+  [[nodiscard]] double farthestM() const;
   [[nodiscard]] size_t bytes() const { return meshBytes(vertices_, triangles_); }
 
   void forEachPart(const std::function<void(const Mesh&)>& visit) const;
-  /// Leaves this one with no parts. First it throws as MemoryBudget::require() does, unless there
-  /// is room for the mesh and `extra_bytes`. `what` needs them.
+  /// Moves all parts into one mesh. First it throws as MemoryBudget::require() does, unless that
+  /// mesh and `extra_bytes` fit.
   [[nodiscard]] Mesh joined(const MemoryBudget& memory, size_t extra_bytes, const Message& what,
                             const Message& other_cure);
 

@@ -158,6 +158,14 @@ OptionGroup machineOptions() {
           {{"backend", "auto|cpu|cuda", "where to fuse (default: auto)"}}};
 }
 
+void warnOfIdleOptions(const OptionValues& values, const OptionGroup& group, const Message& reason,
+                       const Observer& observer) {
+  for (const Option& option : group.options) {
+    if (values.has(option.name))
+      observer.warn(Message(Setting{std::string(option.name)}, " does nothing: ", reason));
+  }
+}
+
 FusionOptions readFusionOptions(const std::vector<Path>& datasets, const OptionValues& values) {
   FusionOptions options;
   OptionValues shared = values;

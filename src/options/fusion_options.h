@@ -1,9 +1,9 @@
 #pragma once
 
-#include "backend/backend.h"
-#include "base/memory_budget.h"
 #include "datasets/dataset.h"
+#include "map/map.h"
 #include "options/frame_slice.h"
+#include "options/observer.h"
 #include "options/option_values.h"
 
 namespace tsdf {
@@ -33,8 +33,8 @@ struct Shard {
   }
 };
 
-/// What the user asks of a fusion. What is left open comes from the datasets.
-struct FusionOptions {
+/// What the user asks of a fusion and of its map. What is not set comes from the datasets.
+struct FusionOptions : MapOptions {
   std::vector<InputOptions> inputs;
   std::optional<double> voxel_size_m;
   std::optional<double> truncation_m;
@@ -44,16 +44,9 @@ struct FusionOptions {
   /// These take the place of the datasets' default ranges.
   std::optional<DepthRange> image_range;
   std::optional<DepthRange> scan_range;
-  BackendKind backend = BackendKind::kAuto;
-  BackendOptions tuning;
+
   std::optional<Shard> shard;
 
-  /// With no bound, the whole volume stays in the back end, and the rest of these do not count.
-  MemoryBudget memory;
-  /// By default, most of what is free.
-  std::optional<size_t> gpu_memory_bytes;
-  /// The folder for blocks that do not fit in memory.
-  Path scratch;
   /// The checkpoint's folder, if there is to be one.
   Path checkpoint;
   double checkpoint_interval_s = 0;
@@ -65,6 +58,10 @@ std::vector<OptionGroup> fusionOptionGroups();
 OptionGroup cloudOptions();
 /// Those that never change a result.
 OptionGroup machineOptions();
+
+/// Warns of each option of the group that is set, since for that reason it does nothing.
+void warnOfIdleOptions(const OptionValues& values, const OptionGroup& group, const Message& reason,
+                       const Observer& observer);
 
 /// A dataset's own tsdf_fuse.yaml fills in what `values` leaves open.
 FusionOptions readFusionOptions(const std::vector<Path>& datasets, const OptionValues& values);

@@ -24,7 +24,7 @@ double defaultVoxelM(const Dataset& dataset) {
   for (const FrameSource& source : dataset.frames) {
     if (!source.skip_reason.empty()) continue;
     LoadedFrame loaded;
-    loadFrame({&dataset, &source, {}, false}, loaded);
+    loadFrame({&dataset, &source, {}, false}, loaded, Look::kAhead);
     if (loaded.scan && !loaded.scan->points_m.empty()) return voxelSizeForSpacing(*loaded.scan);
   }
   return voxelSizeForSpacing({});
@@ -110,7 +110,10 @@ bool FusionPlan::hasScans() const {
 FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
   FusionPlan plan;
   double default_voxel_m = 0;
-  for (const InputOptions& input : options.inputs) {
+  plan.cache =
+      std::make_shared<DecodeCache>(std::min(options.memory.limitBytes() / 32, 512 * kMegabyte));
+  for (InputOptions input : options.inputs) {
+    input.dataset.cache = plan.cache;
     Dataset opened = openDataset(input.path, input.dataset);
     if (!opened.scans && opened.default_voxel_m == 0 &&
         !(options.voxel_size_m && (input.max_depth_m || options.image_range)))

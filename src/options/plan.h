@@ -2,18 +2,9 @@
 
 #include "options/fusion_options.h"
 #include "options/observer.h"
+#include "sources/frame_loader.h"
 
 namespace tsdf {
-
-/// One frame to fuse.
-struct FrameJob {
-  const Dataset* dataset;
-  const FrameSource* source;
-  DepthRange range;
-  bool color;
-  /// Its place in the plan.
-  size_t number = 0;
-};
 
 /// A fusion with everything decided.
 struct FusionPlan {
@@ -25,6 +16,8 @@ struct FusionPlan {
   std::vector<FrameJob> jobs;
   /// Chosen frames that their dataset marks as unusable.
   size_t frames_skipped = 0;
+  /// The datasets share it.
+  std::shared_ptr<DecodeCache> cache;
 
   [[nodiscard]] bool hasScans() const;
 };

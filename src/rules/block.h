@@ -43,6 +43,13 @@ constexpr PackedKey kNoKey = 0;
 /// Offsets from the anchor must be smaller than this on every axis.
 constexpr int32_t kKeyReach = 1 << 20;
 
+/// Whether a block and its neighbours have packed keys from that anchor.
+inline bool isWithinReach(BlockKey key, BlockKey anchor) {
+  const Double3 offset = key.as<double>() - anchor.as<double>();
+  const Double3 steps = greaterEach(offset, -offset);
+  return greater(steps.x, greater(steps.y, steps.z)) + 2 < kKeyReach;
+}
+
 TSDF_HOST_DEVICE constexpr PackedKey packKey(Int3 from_anchor) {
   return static_cast<uint64_t>(from_anchor.x + kKeyReach) << 42 |
          static_cast<uint64_t>(from_anchor.y + kKeyReach) << 21 |

@@ -31,6 +31,17 @@ struct PackedPoints {
   Rgba* colors;
 };
 
+/// Sensors write zeros or NaN for a point or a normal that they did not measure.
+template <typename T>
+TSDF_HOST_DEVICE bool isMeasured(Vec3<T> vector) {
+  const T size = sumOfMagnitudes(vector);
+  return size > 0 && size < static_cast<T>(1e15);
+}
+
+TSDF_HOST_DEVICE inline bool isInRange(double distance_m, double min_m, double max_m) {
+  return distance_m >= min_m && distance_m <= max_m;
+}
+
 /// A caller's cloud.
 struct PointSource {
   const float* points_m;
@@ -44,9 +55,7 @@ struct PointSource {
 
   [[nodiscard]] TSDF_HOST_DEVICE bool keeps(size_t i) const {
     const Double3 point_m = vectorAt(points_m + i * point_stride_floats).as<double>();
-    const double size_m = sumOfMagnitudes(point_m);
-    const double distance_m = length(point_m);
-    return size_m > 0 && size_m < 1e15 && distance_m >= min_m && distance_m <= max_m;
+    return isMeasured(point_m) && isInRange(length(point_m), min_m, max_m);
   }
 
   TSDF_HOST_DEVICE void copy(size_t i, const PackedPoints& to, size_t place) const {

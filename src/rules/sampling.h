@@ -72,16 +72,20 @@ TSDF_HOST_DEVICE inline Sample interpolateCell(const SampleGrid& grid, const flo
           static_cast<float>(weight) * (1.0F / kFullWeight)};
 }
 
+/// Finds the cell that holds the point, and the point's place in that cell.
+TSDF_HOST_DEVICE inline bool placeInGrid(const SampleGrid& grid, Double3 point_m, Int3& cell,
+                                         Float3& place) {
+  return placeOnAxis(grid, point_m.x, grid.anchor.x, cell.x, place.x) &&
+         placeOnAxis(grid, point_m.y, grid.anchor.y, cell.y, place.y) &&
+         placeOnAxis(grid, point_m.z, grid.anchor.z, cell.z, place.z);
+}
+
 /// `blocks.voxelsOf(key)` gives a block's voxels, or null.
 template <typename Blocks>
 TSDF_HOST_DEVICE Sample sampleField(const SampleGrid& grid, const Blocks& blocks, Double3 point_m) {
   Int3 cell{};
   Float3 place{};
-  if (!placeOnAxis(grid, point_m.x, grid.anchor.x, cell.x, place.x) ||
-      !placeOnAxis(grid, point_m.y, grid.anchor.y, cell.y, place.y) ||
-      !placeOnAxis(grid, point_m.z, grid.anchor.z, cell.z, place.z)) {
-    return unobservedSample();
-  }
+  if (!placeInGrid(grid, point_m, cell, place)) return unobservedSample();
   float levels[8];
   uint32_t weight = kMaxWeight;
   PackedKey key = kNoKey;

@@ -1,13 +1,11 @@
 #include "run/backend_choice.h"
 
-#include "backend/cuda.h"
 #include "base/parallel.h"
-#include "map/backend_factory.h"
 
 namespace tsdf {
 namespace {
 
-/// Roughly, on one core.
+/// Estimates the time that one core takes to decode and fuse the frame.
 double cpuSeconds(const FrameJob& job, double voxel_size_m) {
   if (job.dataset->scans) {
     constexpr double kBytesPerPoint = 16;
@@ -35,20 +33,6 @@ BackendKind chooseBackend(std::span<const FrameJob> jobs, double voxel_size_m,
     if (left_s < 0) return BackendKind::kAuto;
   }
   return BackendKind::kCpu;
-}
-
-StartedBackend startBackend(BackendKind kind, const FusionOptions& options,
-                            Communicator::Place on_machine) {
-  size_t sharers = 1;
-  if (kind != BackendKind::kCpu && on_machine.size > 1)
-    sharers = cuda::chooseDevice(on_machine.rank, on_machine.size);
-  BackendOptions tuning = options.tuning;
-  if (kind == BackendKind::kCpu || !cuda::whyUnusable().empty()) return {makeBackend(kind, tuning)};
-
-  const size_t bytes = options.gpu_memory_bytes.value_or(cuda::freeMemoryBytes() / 8 * 7 / sharers);
-  // The usual room at the start could be over a small limit.
-  if (bytes < 2048 * kMegabyte) tuning.initial_blocks = 1024;
-  return {makeBackend(kind, tuning), bytes};
 }
 
 }  // namespace tsdf

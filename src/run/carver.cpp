@@ -1,6 +1,9 @@
 #include "run/carver.h"
 
+#include <numeric>
+
 #include "base/binary.h"
+#include "base/parallel.h"
 
 namespace tsdf {
 namespace {
@@ -40,23 +43,29 @@ Bounds reachOf(const LoadedScan& scan, double margin_m) {
 
 }  // namespace
 
-Carver::Carver(const FusionPlan& plan, FrameFeed& feed, const Observer& observer)
-    : plan_(plan), feed_(feed), observer_(observer), reaches_(plan.jobs.size()) {}
-
-void Carver::inspect(const LoadedFrame& loaded, const FrameJob& job) {
-  std::optional<Bounds>& reach = reaches_[job.number];
-  if (reach) return;
-  reach = Bounds();
-  if (!loaded.failure.empty()) return;
-  const double truncation_m = plan_.settings.truncation_m;
-  reach = (loaded.scan ? reachOf(*loaded.scan, truncation_m) : reachOf(loaded.frame, truncation_m))
-              .widened(kBlockSide * plan_.settings.voxel_size_m);
+Carver::Carver(FusionLoop& loop, const Observer& observer)
+    : loop_(loop), observer_(observer), reaches_(loop.stream().length().value_or(0)) {
+  loop.stream().requireSeeking("{carve}");
 }
 
-void Carver::share(Communicator& ranks) {
+void Carver::noteReach(std::span<const LoadedFrame> frames) {
+  const VolumeSettings& settings = loop_.map().header().settings;
+  parallelFor(frames.size(), [&](size_t i) {
+    const LoadedFrame& loaded = frames[i];
+    std::optional<Bounds>& reach = reaches_[loaded.number];
+    if (reach) return;
+    reach = Bounds();
+    if (!loaded.failure.empty()) return;
+    reach = (loaded.scan ? reachOf(*loaded.scan, settings.truncation_m)
+                         : reachOf(loaded.frame, settings.truncation_m))
+                .widened(kBlockSide * settings.voxel_size_m);
+  });
+}
+
+void Carver::shareReaches(Communicator& ranks) {
   ByteWriter out;
-  for (const FrameJob& job : plan_.jobs) {
-    if (const auto& reach = reaches_[job.number]) out.put(job.number, *reach);
+  for (size_t number = 0; number < reaches_.size(); ++number) {
+    if (const auto& reach = reaches_[number]) out.put(number, *reach);
   }
   for (const std::string& message : ranks.allGather(out.bytes())) {
     for (ByteReader in(bytesOf(message), Communicator::kGarbled); in.left() > 0;) {
@@ -66,40 +75,41 @@ void Carver::share(Communicator& ranks) {
   }
 }
 
-bool Carver::carve(SparseVolume& volume, const BlockRuns& runs, CarvingProgress& progress,
-                   const std::function<bool()>& should_pause) {
-  volume.markCarved();
-  if (volume.hasSpilled()) return carveInPieces(volume, runs, progress, should_pause);
-  return volume.backend().isEmpty() || carveWith(plan_.jobs, volume, [&](size_t next_job) {
-           observer_.progress("carving", next_job, plan_.jobs.size());
-           return next_job == plan_.jobs.size() || !should_pause();
+bool Carver::carve(CarvingProgress& progress, const std::function<bool()>& should_pause) {
+  loop_.map().markCarved();
+  if (loop_.map().hasSpilled()) return carveInPieces(progress, should_pause);
+  std::vector<size_t> all(reaches_.size());
+  std::iota(all.begin(), all.end(), 0);
+  return loop_.map().isEmpty() || carveWith(all, [&](size_t next_frame) {
+           observer_.progress("carving", next_frame, all.size());
+           return next_frame == all.size() || !should_pause();
          });
 }
 
-bool Carver::carveInPieces(SparseVolume& volume, const BlockRuns& runs, CarvingProgress& progress,
-                           const std::function<bool()>& should_pause) {
+bool Carver::carveInPieces(CarvingProgress& progress, const std::function<bool()>& should_pause) {
+  Map& map = loop_.map();
   if (!order_) {
-    volume.flush();
-    stored_blocks_ = runs.countBlocks();
-    order_ = std::make_unique<CarvingOrder>(runs.keys());
+    map.flush();
+    stored_blocks_ = map.runs().countBlocks();
+    order_ = std::make_unique<CarvingOrder>(map.runs().keys());
   }
   std::vector<CarvingProgress::Stretch>& begun = progress.begun;
   for (std::span<const BlockKey> keys; !(keys = order_->from(progress.blocks_done)).empty();) {
     if (!begun.empty()) keys = keys.first(begun.back().end - progress.blocks_done);
-    keys = keys.first(volume.standInFor(keys));
+    keys = keys.first(map.carveOnly(keys));
     const uint64_t end = progress.blocks_done + keys.size();
     if (begun.empty() || begun.back().end != end)
-      begun.push_back({end, begun.empty() ? 0 : begun.back().jobs_done});
+      begun.push_back({end, begun.empty() ? 0 : begun.back().frames_done});
 
-    const auto go_on = [&](size_t next_job) {
-      begun.back().jobs_done = next_job;
+    const auto go_on = [&](size_t next_frame) {
+      begun.back().frames_done = next_frame;
       observer_.progress("carving blocks",
-                         progress.blocks_done + keys.size() * next_job / plan_.jobs.size(),
+                         progress.blocks_done + keys.size() * next_frame / reaches_.size(),
                          stored_blocks_);
       return !should_pause();
     };
-    const bool finished = carveWith(jobsReaching(keys, begun.back().jobs_done), volume, go_on);
-    volume.flush();
+    const bool finished = carveWith(framesReaching(keys, begun.back().frames_done), go_on);
+    map.flush();
     if (!finished) return false;
     progress.blocks_done = end;
     begun.pop_back();
@@ -107,30 +117,31 @@ bool Carver::carveInPieces(SparseVolume& volume, const BlockRuns& runs, CarvingP
   return true;
 }
 
-std::vector<FrameJob> Carver::jobsReaching(std::span<const BlockKey> keys, size_t first_job) const {
+std::vector<size_t> Carver::framesReaching(std::span<const BlockKey> keys,
+                                           size_t first_frame) const {
+  const double voxel_size_m = loop_.map().header().settings.voxel_size_m;
   // The order jumps now and then, so one box around a piece could be far larger than it.
   std::array<Bounds, 16> parts;
   Bounds whole;
   for (size_t i = 0; i < keys.size(); ++i) {
-    parts[i * parts.size() / keys.size()].takeBlock(keys[i], plan_.settings.voxel_size_m);
-    whole.takeBlock(keys[i], plan_.settings.voxel_size_m);
+    parts[i * parts.size() / keys.size()].takeBlock(keys[i], voxel_size_m);
+    whole.takeBlock(keys[i], voxel_size_m);
   }
-  std::vector<FrameJob> jobs;
-  for (const FrameJob& job : std::span(plan_.jobs).subspan(first_job)) {
-    const std::optional<Bounds>& reach = reaches_[job.number];
+  std::vector<size_t> frames;
+  for (size_t number = first_frame; number < reaches_.size(); ++number) {
+    const std::optional<Bounds>& reach = reaches_[number];
     const auto is_reached = [&](const Bounds& box) { return !reach || reach->meets(box); };
-    if (is_reached(whole) && std::ranges::any_of(parts, is_reached)) jobs.push_back(job);
+    if (is_reached(whole) && std::ranges::any_of(parts, is_reached)) frames.push_back(number);
   }
-  return jobs;
+  return frames;
 }
 
-bool Carver::carveWith(std::vector<FrameJob> jobs, SparseVolume& volume,
+bool Carver::carveWith(const std::vector<size_t>& frames,
                        const std::function<bool(size_t)>& go_on) {
-  // Carving needs no colour. But a frame that was skipped for a bad colour image must be again.
-  for (FrameJob& job : jobs) job.color &= job.dataset->options.skip_bad_frames;
-  return feed_.run(jobs, std::bind_front(&Carver::inspect, this), [&](FrameBatch& batch) {
-    batch.integrateInto(volume, Pass::kCarve);
-    return go_on(batch.jobs().back().number + 1);
+  loop_.stream().seek(frames, false);
+  return loop_.run(Pass::kCarve, [&](std::span<const LoadedFrame> batch) {
+    noteReach(batch);
+    return go_on(batch.back().number + 1);
   });
 }
 

@@ -1,42 +1,37 @@
 #pragma once
 
-#include "blocks/summary.h"
-#include "map/sparse_volume.h"
+#include "options/observer.h"
 #include "run/carving_order.h"
 #include "run/communicator.h"
-#include "sources/frame_feed.h"
+#include "run/fusion_loop.h"
 
 namespace tsdf {
 
-/// The second pass. It adds to the blocks that the whole first pass stored, so a volume that is not
-/// all in its back end is carved a piece at a time, each with the frames that reach it.
+/// The second pass. It adds to the blocks that the whole first pass stored, so a map that has
+/// spilled is carved a piece at a time, each with the frames that reach it.
 class Carver {
  public:
-  Carver(const FusionPlan& plan, FrameFeed& feed, const Observer& observer);
+  /// Throws InputError if the stream can be read only once. Both arguments must outlive it.
+  Carver(FusionLoop& loop, const Observer& observer);
 
-  /// Learns how far a frame reaches. Any thread may call it, each for a job of its own.
-  void inspect(const LoadedFrame& loaded, const FrameJob& job);
-  /// All ranks call it, and learn what the others have.
-  void share(Communicator& ranks);
-
-  /// Goes on from `progress`. It is true at the end, and false where `should_pause` says so. Then
-  /// the spill of a volume that has one is at `progress`, and another call goes on.
-  bool carve(SparseVolume& volume, const BlockRuns& runs, CarvingProgress& progress,
-             const std::function<bool()>& should_pause);
+  /// Learns how far these frames reach, which spares reading them for pieces that they miss.
+  void noteReach(std::span<const LoadedFrame> frames);
+  /// All ranks call it, and learn what the others have noted.
+  void shareReaches(Communicator& ranks);
+  /// Goes on from `progress`. Returns true at the end, and false where `should_pause` says so. The
+  /// disk of a map that has spilled is then at `progress`, and another call goes on.
+  bool carve(CarvingProgress& progress, const std::function<bool()>& should_pause);
 
  private:
-  bool carveInPieces(SparseVolume& volume, const BlockRuns& runs, CarvingProgress& progress,
-                     const std::function<bool()>& should_pause);
-  [[nodiscard]] std::vector<FrameJob> jobsReaching(std::span<const BlockKey> keys,
-                                                   size_t first_job) const;
-  /// `go_on` is told the number of the next job after each batch. False if it ends the run.
-  bool carveWith(std::vector<FrameJob> jobs, SparseVolume& volume,
-                 const std::function<bool(size_t)>& go_on);
+  bool carveInPieces(CarvingProgress& progress, const std::function<bool()>& should_pause);
+  [[nodiscard]] std::vector<size_t> framesReaching(std::span<const BlockKey> keys,
+                                                   size_t first_frame) const;
+  /// `go_on` is told the number of the next frame after each batch. Returns false if it says so.
+  bool carveWith(const std::vector<size_t>& frames, const std::function<bool(size_t)>& go_on);
 
-  const FusionPlan& plan_;
-  FrameFeed& feed_;
+  FusionLoop& loop_;
   const Observer& observer_;
-  /// For each job, once it has been read.
+  /// The box that each frame reaches, once the frame has been read.
   std::vector<std::optional<Bounds>> reaches_;
   std::unique_ptr<CarvingOrder> order_;
   uint64_t stored_blocks_ = 0;

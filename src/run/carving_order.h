@@ -22,17 +22,17 @@ class CarvingOrder {
   std::vector<BlockKey> group_;
 };
 
-/// How far carving has got. Stretches of the order follow one another, each with some of the jobs
+/// How far carving has got. Stretches of the order follow one another, each with some of the frames
 /// done. There are several only if a process with less memory took over in the middle of a piece.
 struct CarvingProgress {
   struct Stretch {
     uint64_t end = 0;
-    uint64_t jobs_done = 0;
+    uint64_t frames_done = 0;
   };
 
-  /// The blocks before this place have had all jobs.
+  /// The blocks before this place have had all frames.
   uint64_t blocks_done = 0;
-  /// The next is last. The blocks after them have had no job.
+  /// The stretch to carve next is the last in the list. Blocks after all of them have had no frame.
   std::vector<Stretch> begun;
 };
 

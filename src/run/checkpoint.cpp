@@ -8,8 +8,8 @@ namespace tsdf {
 namespace fs = std::filesystem;
 namespace {
 
-/// A checkpoint is not kept, so a release that changes anything in one only changes this.
-constexpr std::string_view kSignature = "tsdf_fuse checkpoint 1";
+/// No release reads the checkpoints of another format, so any change to it needs only a new number.
+constexpr std::string_view kSignature = "tsdf_fuse checkpoint 2";
 constexpr const char* kState = "state";
 constexpr const char* kLock = "lock";
 constexpr std::string_view kBlocks = "blocks-";
@@ -28,7 +28,7 @@ void putCamera(const Camera& camera, ByteWriter& out) {
           camera.lens.radial_divisor, camera.lens.tangential);
 }
 
-/// If this is the same, the frames are. It reads none of them.
+/// Hashes all that decides the frames, without reading any of them.
 Hash hashOfInputs(const FusionPlan& plan, std::span<const FrameJob> jobs,
                   const FusionOptions& options) {
   std::vector<Hash> hashes(jobs.size());
@@ -105,7 +105,7 @@ Checkpoint::~Checkpoint() {
   if (fs::exists(folder_ / kState, ignored)) return;
   lock_.reset();
   fs::remove(folder_ / kLock, ignored);
-  // Only if it is empty.
+  // This removes the folder only if it is empty.
   fs::remove(folder_, ignored);
 }
 
@@ -126,10 +126,11 @@ void Checkpoint::read(std::span<const FrameJob> jobs) {
   auto runs = in.getList<Run>();
   state_.carving.blocks_done = in.get<uint64_t>();
   state_.carving.begun = in.getList<CarvingProgress::Stretch>();
-  state_.tally.add(in);
+  state_.counts.add(in);
   addLedger(in, ledger_);
   // Files that were only moved or copied still give the frames that were fused.
-  if (!same_settings || (!same_inputs && ledgerOf(jobs.first(state_.tally.jobs_done)) != ledger_)) {
+  if (!same_settings ||
+      (!same_inputs && ledgerOf(jobs.first(state_.counts.frames_done)) != ledger_)) {
     throw InputError(unusable(
         "the checkpoint is of other frames or settings. To go on, run the command that made it"));
   }
@@ -162,8 +163,8 @@ void Checkpoint::save(const RunState& state, const Ledger& ledger) {
   out.putList(runs_->runs());
   out.put(state.carving.blocks_done);
   out.putList(state.carving.begun);
-  state.tally.write(out);
-  writeLedger(ledger, out);
+  state.counts.write(out);
+  writeLedger(ledger.begin(), ledger.end(), out);
 
   OutputFile file(folder_ / kState);
   const Hash checksum = hashOf(out);

@@ -1,14 +1,15 @@
 #pragma once
 
 #include "base/stopwatch.h"
+#include "options/plan.h"
 #include "run/carving_order.h"
-#include "run/fusion_tally.h"
+#include "run/frame_counts.h"
 
 namespace tsdf {
 
 /// All of a run's progress but its blocks.
 struct RunState {
-  FusionTally tally;
+  FrameCounts counts;
   CarvingProgress carving;
 };
 
@@ -29,25 +30,25 @@ class Checkpoint {
   [[nodiscard]] const Path& folder() const { return folder_; }
   /// The run spills into these, which start with the blocks of the last checkpoint.
   [[nodiscard]] const std::shared_ptr<BlockRuns>& runs() const { return runs_; }
-  /// The rest of the last checkpoint, once.
+  /// Hands over the rest of the last checkpoint. Call it once.
   void restore(RunState& state, Ledger& ledger);
 
   [[nodiscard]] bool isDue() const { return since_saved_.seconds() >= interval_s_; }
   /// All the run's blocks must be in runs().
   void save(const RunState& state, const Ledger& ledger);
-  /// For when the outputs are written.
+  /// Deletes the checkpoint. Call it once the outputs are written.
   void discard();
 
  private:
   void read(std::span<const FrameJob> jobs);
   void makeRuns(std::vector<Run> runs);
   [[nodiscard]] Path blocksPath(uint64_t number) const;
-  /// Of the files of blocks, it keeps the saved one and that one.
+  /// Deletes all files of blocks but the saved one and the one with that number.
   void removeStrays(uint64_t number) const;
 
   Path folder_;
   double interval_s_;
-  /// Of what must not change, and of what shows that the frames have not.
+  /// Hashes of the settings, and of the input files' names, sizes and times.
   Hash settings_;
   Hash inputs_;
   std::unique_ptr<DiskFile> lock_;

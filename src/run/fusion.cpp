@@ -1,48 +1,61 @@
 #include "run/fusion.h"
 
 #include "advice/diagnosis.h"
-#include "run/bounded_volume.h"
+#include "base/parallel.h"
+#include "run/backend_choice.h"
 #include "run/carver.h"
-#include "sources/frame_survey.h"
+#include "run/rank_blocks.h"
+#include "sources/dataset_stream.h"
 
 namespace tsdf {
 namespace {
 
+std::unique_ptr<Map> startMap(const FusionPlan& plan, std::span<const FrameJob> jobs,
+                              const FusionOptions& options, const Communicator* ranks) {
+  MapOptions chosen = options;
+  chosen.backend = chooseBackend(jobs, plan.settings.voxel_size_m, options);
+  chosen.starts_in_background = true;
+  if (ranks != nullptr) {
+    chosen.process = ranks->placeOnMachine().rank;
+    chosen.processes = ranks->placeOnMachine().size;
+  }
+  return std::make_unique<Map>(plan.settings, chosen);
+}
+
+/// What a run does around the fusion loop: counting, warning, checkpoints and the other ranks.
 class FusionRun {
  public:
-  FusionRun(const FusionPlan& plan, const FusionOptions& options, const Observer& observer,
-            Communicator::Place place, Communicator::Place on_machine)
-      : plan_(plan),
-        options_(options),
+  /// `jobs` are the part of the plan that this process adds.
+  FusionRun(const FusionPlan& plan, std::span<const FrameJob> jobs, const FusionOptions& options,
+            const Observer& observer, bool is_root, Fusion& result)
+      : jobs_(jobs),
         observer_(observer),
-        is_first_(place.rank == 0),
-        jobs_(Shard{place.rank, place.size}.of(
-            options.shard.value_or(Shard{}).of<FrameJob>(plan.jobs))),
-        volume_(plan.settings, options, chooseBackend(jobs_, plan.settings.voxel_size_m, options),
-                on_machine),
-        feed_(std::make_unique<FrameFeed>(plan, options.memory)) {
-    if (options.carve) carver_.emplace(plan, *feed_, observer);
-    Ledger ledger;
-    if (!options.checkpoint.empty()) restore(ledger);
-    volume_.startFrom(checkpoint_ ? checkpoint_->runs() : BlockRuns::scratchIn(options.scratch),
-                      std::move(ledger), feed_->workingBytes());
-    // Half of the room, since a GPU's driver may be taking its share meanwhile.
-    if (is_first_)
-      checkConventions(plan, observer, options.memory.freeBytes() / 2 / (feed_->frameBytes() + 1));
+        is_root_(is_root),
+        result_(result),
+        map_(*result.map),
+        stream_(plan.jobs, map_.memory()),
+        loop_(stream_, map_) {
+    if (options.carve) carver_.emplace(loop_, observer);
+    // Small pieces would have carving read each frame very many times.
+    map_.reserve(stream_.workingBytes(),
+                 (6 * threadCount() + (options.carve ? 24 : 0)) * kMegabyte);
+    if (!options.checkpoint.empty())
+      result.checkpoint = std::make_unique<Checkpoint>(options.checkpoint, plan, jobs, options);
+    // The check takes only half of what is free, since a GPU's driver may be taking its share.
+    if (is_root)
+      checkConventions(plan, observer, map_.memory().freeBytes() / 2 / (stream_.frameBytes() + 1));
+    if (result.checkpoint) restore(*result.checkpoint);
   }
 
   void addFrames() {
-    const size_t most_bytes = options_.memory.isBounded() ? options_.memory.limitBytes()
-                                                          : platform::availableMemoryBytes();
-    const auto inspect = [&](const LoadedFrame& loaded, const FrameJob& job) {
-      if (loaded.failure.empty()) requireFrameFits(loaded, job, plan_.settings, most_bytes);
-      if (carver_) carver_->inspect(loaded, job);
-    };
-    const uint64_t& done = state_.tally.jobs_done;
+    const uint64_t& done = state_.counts.frames_done;
+    std::vector<size_t> left;
+    for (const FrameJob& job : jobs_.subspan(done)) left.push_back(job.number);
+    stream_.seek(left, true);
     untilOverflow([&] {
-      feed_->run(jobs_.subspan(done), inspect, [&](FrameBatch& batch) {
-        tally(batch);
-        batch.integrateInto(volume_.get(), Pass::kAdd);
+      loop_.run(Pass::kAdd, [&](std::span<const LoadedFrame> batch) {
+        for (const LoadedFrame& loaded : batch) countAndWarn(loaded);
+        if (carver_) carver_->noteReach(batch);
         observer_.progress("fusing", done, jobs_.size());
         // What comes after the last frame may take as long as all of them.
         if (done == jobs_.size() || shouldPause()) saveCheckpoint();
@@ -51,79 +64,62 @@ class FusionRun {
     });
   }
 
-  /// A team has no volume to keep unless all its ranks got through. They wait for each other, so
-  /// that all have saved their checkpoints.
-  void requireAllGoing(Communicator& ranks) const {
-    for (const std::string& reason : ranks.allGather(result_.stop_reason)) {
-      if (!reason.empty()) throw ResourceError(reason);
-    }
-  }
-
+  /// Leaves each rank with the whole sums of its own blocks, and rank 0 with all counts and frames.
   void sumAcross(Communicator& ranks) {
     ByteWriter out;
-    state_.tally.write(out);
-    writeLedger(volume_.get().header().ledger, out);
-    out.put(result_.jobs_restored);
+    std::exchange(state_.counts, {}).write(out);
+    out.put(std::exchange(result_.frames_restored, 0), held_warnings_.size());
     for (const std::string& warning : held_warnings_) out.putText(warning);
-
-    state_.tally = {};
-    result_.jobs_restored = 0;
+    writeLedger(map_.header().ledger.begin(), map_.header().ledger.end(), out);
     Ledger ledger;
     for (const std::string& message : ranks.gatherAtRoot(out.bytes())) {
       if (message.empty()) continue;
       ByteReader in(bytesOf(message), Communicator::kGarbled);
-      state_.tally.add(in);
+      state_.counts.add(in);
+      result_.frames_restored += in.get<uint64_t>();
+      for (auto left = in.get<size_t>(); left > 0; --left) observer_.warn(in.getText());
       addLedger(in, ledger);
-      result_.jobs_restored += in.get<uint64_t>();
-      while (in.left() > 0) observer_.warn(in.getText());
     }
-    if (carver_) carver_->share(ranks);
-    volume_.sumAcross(ranks, std::move(ledger));
-    // A rank's checkpoint is of its frames, and from here on it has other blocks.
+    if (carver_) carver_->shareReaches(ranks);
+    map_.exchange(
+        [&](const BlockSource& partial, Spill& owned) { sumAtOwners(ranks, partial, owned); },
+        std::move(ledger));
+    // A rank's checkpoint holds the sums of its frames, and from here on it has other blocks.
     checkpoint_ = nullptr;
   }
 
   void carve() {
     if (!carver_) return;
     untilOverflow([&] {
-      for (bool finished = false; !finished && !hasStopped(); saveCheckpoint()) {
-        finished = carver_->carve(volume_.get(), *volume_.runs(), state_.carving,
-                                  [this] { return shouldPause(); });
-      }
+      for (bool finished = false; !finished && !hasStopped(); saveCheckpoint())
+        finished = carver_->carve(state_.carving, [this] { return shouldPause(); });
     });
   }
 
-  Fusion finish() {
-    volume_.get().backend().finish();
-    carver_.reset();
-    feed_.reset();
-    result_.volume = volume_.release();
-    result_.spilled_bytes = volume_.runs()->bytes();
-    result_.tally = std::move(state_.tally);
-    return std::move(result_);
-  }
+  [[nodiscard]] const FrameCounts& counts() const { return state_.counts; }
 
  private:
-  void restore(Ledger& ledger) {
-    result_.checkpoint = std::make_unique<Checkpoint>(options_.checkpoint, plan_, jobs_, options_);
-    checkpoint_ = result_.checkpoint.get();
-    checkpoint_->restore(state_, ledger);
-    result_.jobs_restored = state_.tally.jobs_done;
-    if (result_.jobs_restored == 0) return;
-    observer_.note(concat(options_.checkpoint, ": going on after ",
-                          groupedText(result_.jobs_restored), " of ",
+  void restore(Checkpoint& checkpoint) {
+    checkpoint_ = &checkpoint;
+    Ledger ledger;
+    checkpoint.restore(state_, ledger);
+    map_.restore(checkpoint.runs(), std::move(ledger));
+    result_.frames_restored = state_.counts.frames_done;
+    if (result_.frames_restored == 0) return;
+    observer_.note(concat(checkpoint.folder(), ": going on after ",
+                          groupedText(result_.frames_restored), " of ",
                           countText(jobs_.size(), "frame")));
   }
 
   void saveCheckpoint() {
     if (checkpoint_ == nullptr) return;
-    volume_.get().flush();
-    checkpoint_->save(state_, volume_.get().header().ledger);
+    map_.flush();
+    checkpoint_->save(state_, map_.header().ledger);
   }
 
   [[nodiscard]] bool hasStopped() const { return !result_.stop_reason.empty(); }
 
-  /// Between two batches: whether to stop, or to save a checkpoint.
+  /// Is asked between two batches whether to stop, or to save a checkpoint.
   bool shouldPause() {
     result_.interrupted = observer_.should_stop();
     if (result_.interrupted)
@@ -137,65 +133,72 @@ class FusionRun {
       pass();
     } catch (const WeightOverflow& overflow) {
       result_.stop_reason = overflow.what();
-      if (volume_.get().hasSpilled()) volume_.get().flush();
+      if (map_.hasSpilled()) map_.flush();
     }
   }
 
-  void tally(const FrameBatch& batch) {
-    FusionTally& tally = state_.tally;
-    for (size_t i = 0; i < batch.jobs().size(); ++i) {
-      const LoadedFrame& loaded = batch.frames()[i];
-      ++tally.jobs_done;
-      if (!loaded.failure.empty()) {
-        ++tally.bad_frames;
-        warn(Message("skipped: ", loaded.failure));
-      } else if (!loaded.warning.empty() &&
-                 (loaded.is_empty || warned_.insert(loaded.warning).second)) {
-        warn(Message(batch.jobs()[i].source->file, ": ", loaded.warning));
-      }
-      if (!loaded.scan) continue;
-      tally.points += loaded.scan->counts;
-      if (!loaded.scan->reading.empty()) tally.readings.insert(loaded.scan->reading);
+  void countAndWarn(const LoadedFrame& loaded) {
+    state_.counts.count(loaded);
+    const auto warn = [&](const Message& text) {
+      is_root_ ? observer_.warn(text) : held_warnings_.push_back(text.text(asFlag));
+    };
+    if (!loaded.failure.empty()) {
+      warn(Message("skipped: ", loaded.failure));
+    } else if (!loaded.warning.empty() &&
+               (loaded.is_empty || warned_.insert(loaded.warning).second)) {
+      warn(Message(loaded.name, ": ", loaded.warning));
     }
   }
 
-  void warn(const Message& text) {
-    is_first_ ? observer_.warn(text) : held_warnings_.push_back(text.text(asFlag));
-  }
-
-  const FusionPlan& plan_;
-  const FusionOptions& options_;
-  const Observer& observer_;
-  bool is_first_;
-  /// Those that this process adds.
   std::span<const FrameJob> jobs_;
-  Fusion result_;
+  const Observer& observer_;
+  bool is_root_;
+  Fusion& result_;
+  Map& map_;
+  DatasetStream stream_;
+  FusionLoop loop_;
+  std::optional<Carver> carver_;
   /// Null if none is to be saved.
   Checkpoint* checkpoint_ = nullptr;
   RunState state_;
-  BoundedVolume volume_;
-  std::unique_ptr<FrameFeed> feed_;
-  std::optional<Carver> carver_;
   /// What holds for one frame often holds for all, and is said once.
   std::set<Message> warned_;
-  /// For rank 0 to say.
+  /// Only rank 0 talks, so the others keep their warnings for it.
   std::vector<std::string> held_warnings_;
 };
+
+/// There is no map to keep unless all ranks got through. They wait for each other here, so that
+/// all have saved their checkpoints.
+void requireAllGoing(Communicator* ranks, const Fusion& fusion) {
+  if (ranks == nullptr) return;
+  for (const std::string& reason : ranks->allGather(fusion.stop_reason)) {
+    if (!reason.empty()) throw ResourceError(reason);
+  }
+}
 
 }  // namespace
 
 Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer& observer,
             Communicator* ranks) {
-  FusionRun run(plan, options, observer, ranks != nullptr ? ranks->place() : Communicator::Place{},
-                ranks != nullptr ? ranks->placeOnMachine() : Communicator::Place{});
-  run.addFrames();
-  if (ranks != nullptr) {
-    run.requireAllGoing(*ranks);
-    run.sumAcross(*ranks);
+  const auto [rank, size] = ranks != nullptr ? ranks->place() : Communicator::Place{};
+  const auto jobs = Shard{rank, size}.of(options.shard.value_or(Shard{}).of<FrameJob>(plan.jobs));
+  Fusion fusion;
+  fusion.map = startMap(plan, jobs, options, ranks);
+  {
+    FusionRun run(plan, jobs, options, observer, rank == 0, fusion);
+    run.addFrames();
+    requireAllGoing(ranks, fusion);
+    if (ranks != nullptr) run.sumAcross(*ranks);
+    run.carve();
+    requireAllGoing(ranks, fusion);
+    fusion.counts = run.counts();
+    fusion.map->finish();
   }
-  run.carve();
-  if (ranks != nullptr) run.requireAllGoing(*ranks);
-  return run.finish();
+  fusion.frames_fused = fusion.map->header().frameCount();
+  plan.cache->clear();
+  fusion.map->makeRoomToRead();
+  if (rank == 0 && size > 1) fusion.map->include([ranks] { return blocksOfOtherRanks(*ranks); });
+  return fusion;
 }
 
 }  // namespace tsdf

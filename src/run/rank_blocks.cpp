@@ -104,31 +104,28 @@ struct Request {
 
 class GatheredStream final : public BlockStream {
  public:
-  GatheredStream(Communicator& ranks, std::unique_ptr<BlockStream> own)
-      : ranks_(ranks), own_(std::move(own)) {
+  explicit GatheredStream(Communicator& ranks) : ranks_(ranks) {
     static std::atomic<uint32_t> streams = 0;
     number_ = streams++;
   }
   ~GatheredStream() override {
-    if (rank_ > 0 && rank_ < ranks_.place().size)
-      Request{Request::kClose, number_}.sendTo(ranks_, rank_);
+    if (rank_ < ranks_.place().size) Request{Request::kClose, number_}.sendTo(ranks_, rank_);
   }
 
   BlockChunk next() override {
     for (; rank_ < ranks_.place().size; ++rank_) {
-      if (rank_ > 0) Request{Request::kNext, number_}.sendTo(ranks_, rank_);
-      BlockChunk chunk = rank_ > 0 ? unpack(ranks_.receive(rank_), buffers_) : own_->next();
+      Request{Request::kNext, number_}.sendTo(ranks_, rank_);
+      BlockChunk chunk = unpack(ranks_.receive(rank_), buffers_);
       if (!chunk.blocks.empty()) return chunk;
-      own_.reset();
     }
     return {};
   }
 
  private:
   Communicator& ranks_;
-  std::unique_ptr<BlockStream> own_;
+
   uint32_t number_;
-  size_t rank_ = 0;
+  size_t rank_ = 1;
   BlockBuffers buffers_;
 };
 
@@ -168,13 +165,13 @@ void sumAtOwners(Communicator& ranks, const BlockSource& partial, Spill& owned) 
       any_sent |= !message.empty();
       if (message.size() <= 1) continue;
       const BlockChunk received = unpack(message, buffers);
-      owned.take(*streamOfViews(received.blocks));
+      owned.add(*streamOfViews(received.blocks));
     }
   }
 }
 
-std::unique_ptr<BlockStream> gatherBlocks(Communicator& ranks, std::unique_ptr<BlockStream> own) {
-  return std::make_unique<GatheredStream>(ranks, std::move(own));
+std::unique_ptr<BlockStream> blocksOfOtherRanks(Communicator& ranks) {
+  return std::make_unique<GatheredStream>(ranks);
 }
 
 void serveBlocks(Communicator& ranks, const BlockSource& own) {

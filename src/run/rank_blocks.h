@@ -1,6 +1,7 @@
 #pragma once
 
-// A team's blocks. Each rank owns a range of keys, and the ranges follow the order of the ranks.
+// The blocks of a run with several ranks. Each rank owns a range of keys, and the ranges follow the
+// order of the ranks.
 
 #include "blocks/spill.h"
 #include "run/communicator.h"
@@ -11,8 +12,8 @@ namespace tsdf {
 /// to its owner, and gives those that come here to `owned`.
 void sumAtOwners(Communicator& ranks, const BlockSource& partial, Spill& owned);
 
-/// On rank 0: the whole volume, fetched a chunk at a time.
-std::unique_ptr<BlockStream> gatherBlocks(Communicator& ranks, std::unique_ptr<BlockStream> own);
+/// On rank 0: fetches the blocks of the other ranks, a chunk at a time.
+std::unique_ptr<BlockStream> blocksOfOtherRanks(Communicator& ranks);
 /// On the other ranks: answers those streams, until rank 0 calls dismiss().
 void serveBlocks(Communicator& ranks, const BlockSource& own);
 void dismiss(Communicator& ranks);

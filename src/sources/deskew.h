@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/geometry/cloud_file.h"
-#include "options/plan.h"
+#include "sources/frame_loader.h"
 
 namespace tsdf {
 

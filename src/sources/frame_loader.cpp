@@ -8,15 +8,6 @@
 namespace tsdf {
 namespace {
 
-bool hasAnyReading(DepthFrame frame) {
-  frame.range = {};
-  const DepthView view = readingsOf(frame);
-  for (int pixel = 0; pixel < pixelCount(view); ++pixel) {
-    if (isReading(view, rawAt(view, pixel))) return true;
-  }
-  return false;
-}
-
 Camera fittedTo(const Image& image, const Camera& camera) {
   return camera.resizable && camera.hasShape(image.width(), image.height())
              ? camera.resized(image.width(), image.height())
@@ -38,10 +29,10 @@ Message checkCameraFits(const Camera& camera, const Image& image, const char* op
                  ", ", camera.intrinsics.cy, ". Pass the right ones with ", Setting{option}, ".");
 }
 
-size_t applyFilter(const Path& file, double least, Image& depth) {
+size_t applyFilter(const Path& file, double least, DecodeCache& cache, Look look, Image& depth) {
   if (file.empty()) return 0;
   thread_local Image keep;
-  readImage(file, keep);
+  cache.read(file, look, keep, readImage);
   if (!Camera{{}, depth.width(), depth.height()}.hasShape(keep.width(), keep.height())) {
     throw InputError(concat(file, ": the image is ", keep.width(), "x", keep.height(),
                             ", and its depth image ", depth.width(), "x", depth.height(),
@@ -51,7 +42,7 @@ size_t applyFilter(const Path& file, double least, Image& depth) {
 }
 
 /// `depth_camera` is that of the depth image as it was stored.
-void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loaded) {
+void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loaded, Look look) {
   const Dataset& dataset = *job.dataset;
   const Path& file = job.source->color;
   // An image of another view may be far larger than its place in a batch, so it is decoded here. A
@@ -60,7 +51,7 @@ void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loa
   thread_local bool was_registered = true;
   Image& decoded = was_registered ? loaded.color : stored;
   if (!job.source->video_frame) {
-    readColorImage(file, decoded);
+    dataset.options.cache->read(file, look, decoded, readColorImage);
   } else if (!dataset.video->read(*job.source->video_frame, loaded.frame.width, loaded.frame.height,
                                   decoded)) {
     loaded.warning =
@@ -101,13 +92,14 @@ void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loa
   loaded.frame.colors = loaded.color.data<Rgba>();
 }
 
-void loadDepth(const FrameJob& job, LoadedFrame& loaded) {
+void loadDepth(const FrameJob& job, LoadedFrame& loaded, Look look) {
   const FrameSource& source = *job.source;
   const DatasetOptions& options = job.dataset->options;
-  readDepthImage(source.file, loaded.depth);
+  options.cache->read(source.file, look, loaded.depth, readDepthImage);
   const Camera camera = fittedTo(loaded.depth, source.camera);
-  loaded.masked_pixels = applyFilter(source.mask, 0.5, loaded.depth);
-  loaded.doubted_pixels = applyFilter(source.confidence, options.min_confidence, loaded.depth);
+  loaded.masked_pixels = applyFilter(source.mask, 0.5, *options.cache, look, loaded.depth);
+  loaded.doubted_pixels =
+      applyFilter(source.confidence, options.min_confidence, *options.cache, look, loaded.depth);
   if (camera.lens != Lens{}) undistort(camera, loaded.depth);
   if (options.depth_is_range) rangeToDepth(camera.intrinsics, loaded.depth);
 
@@ -118,10 +110,11 @@ void loadDepth(const FrameJob& job, LoadedFrame& loaded) {
   frame.width = loaded.depth.width();
   frame.height = loaded.depth.height();
   frame.units_per_m = job.dataset->units_per_m;
-  frame.range = job.range;
+
   frame.intrinsics = camera.intrinsics;
   frame.world_from_camera = source.world_from_sensor;
-  loaded.is_empty = !hasAnyReading(frame);
+  loaded.is_empty = !hasReading(readingsOf(frame));
+  frame.range = job.range;
   if (!loaded.is_empty) {
     loaded.warning = checkCameraFits(camera, loaded.depth, "intrinsics");
   } else if (loaded.masked_pixels + loaded.doubted_pixels > 0) {
@@ -129,25 +122,22 @@ void loadDepth(const FrameJob& job, LoadedFrame& loaded) {
   } else {
     loaded.warning = "the depth image has no readings, so it adds nothing";
   }
-  if (job.color && !source.color.empty()) loadColor(job, camera, loaded);
+  if (job.color && !source.color.empty()) loadColor(job, camera, loaded, look);
   frame.hashContent();
 }
 
 }  // namespace
 
-void loadFrame(const FrameJob& job, LoadedFrame& loaded) {
+void loadFrame(const FrameJob& job, LoadedFrame& loaded, Look look) {
+  loaded.number = job.number;
+  loaded.name = toText(job.source->file);
+  loaded.warning = {};
   loaded.frame = {};
   loaded.scan.reset();
   loaded.failure = {};
   loaded.stored_color_bytes = 0;
   try {
-    if (job.dataset->scans) {
-      loadScan(job, loaded.scan.emplace());
-      loaded.warning = loaded.scan->warning;
-      loaded.is_empty = loaded.scan->counts.read == 0;
-    } else {
-      loadDepth(job, loaded);
-    }
+    (job.dataset->scans ? loadScan : loadDepth)(job, loaded, look);
   } catch (const InputError& error) {
     if (!job.dataset->options.skip_bad_frames) throw;
     loaded.scan.reset();

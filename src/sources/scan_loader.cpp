@@ -1,21 +1,16 @@
-#include "sources/scan_loader.h"
+// Turns a cloud file into a scan: where it was seen from, and which of its points count.
 
 #include <algorithm>
 
 #include "blocks/summary.h"
 #include "cpu/key_index.h"
 #include "formats/geometry/cloud_file.h"
+#include "rules/packing.h"
 #include "sources/deskew.h"
-#include "sources/frame_survey.h"
+#include "sources/frame_loader.h"
 
 namespace tsdf {
 namespace {
-
-template <typename T>
-bool isUsable(Vec3<T> vector) {
-  const T size = sumOfMagnitudes(vector);
-  return size > 0 && size < static_cast<T>(1e15);
-}
 
 /// Where a cloud was seen from, in its own coordinates, and where those lie in the world.
 struct Placement {
@@ -29,7 +24,7 @@ struct Placement {
 Bounds boundsOf(const Cloud& cloud) {
   Bounds bounds;
   for (const Double3& point_m : cloud.points) {
-    if (isUsable(point_m)) bounds.take(point_m);
+    if (isMeasured(point_m)) bounds.take(point_m);
   }
   return bounds;
 }
@@ -47,19 +42,19 @@ void placeLoneCloud(const Cloud& cloud, const FrameJob& job, Placement& place) {
   const Path& file = job.source->file;
   const Double3 viewpoint_m = cloud.viewpoint.value_or(Pose{}).translation_m;
   const auto with_normals =
-      static_cast<size_t>(std::ranges::count_if(cloud.normals, isUsable<float>));
+      static_cast<size_t>(std::ranges::count_if(cloud.normals, isMeasured<float>));
   if (2 * with_normals >
-      static_cast<size_t>(std::ranges::count_if(cloud.points, isUsable<double>))) {
+      static_cast<size_t>(std::ranges::count_if(cloud.points, isMeasured<double>))) {
     place.viewing = Viewing::kUnknown;
     place.reading = "coordinates as they are; the file's normals tell front from back";
-  } else if (isUsable(viewpoint_m) && !reading.frame) {
+  } else if (isMeasured(viewpoint_m) && !reading.frame) {
     throw InputError(Message(
         file, ": VIEWPOINT puts the sensor at (", viewpoint_m.x, ", ", viewpoint_m.y, ", ",
         viewpoint_m.z,
         "), and the file does not say what the points are relative to. Pass {cloud-frame world} if "
         "they are in world coordinates, or {cloud-frame viewpoint} if they are relative to that "
         "pose."));
-  } else if (reading.frame == CloudFrame::kWorld && isUsable(viewpoint_m)) {
+  } else if (reading.frame == CloudFrame::kWorld && isMeasured(viewpoint_m)) {
     place.origin_m = viewpoint_m;
     place.reading = "points in world coordinates, seen from each file's VIEWPOINT";
   } else {
@@ -117,7 +112,7 @@ bool looksLikeWorldCoordinates(const LoadedScan& scan, Double3 sensor_m, const C
   size_t nearer = 0;
   size_t looked_at = 0;
   for (size_t i = 0; i < cloud.points.size(); i += 16) {
-    if (!isUsable(cloud.points[i])) continue;
+    if (!isMeasured(cloud.points[i])) continue;
     ++looked_at;
     nearer += 2 * length(cloud.points[i] - sensor_m) < length(cloud.points[i]) ? 1 : 0;
   }
@@ -129,17 +124,18 @@ void keepUsablePoints(const Cloud& cloud, const Placement& place, const FrameJob
                       LoadedScan& loaded) {
   const DepthRange range = place.viewing == Viewing::kFromOrigin ? job.range : DepthRange{};
   loaded.counts = {cloud.points.size(), 0, 0};
+  loaded.frame.farthest_m = 0;
   loaded.points_m.reserve(cloud.points.size());
   for (size_t i = 0; i < cloud.points.size(); ++i) {
     const Double3 from_origin_m = cloud.points[i] - place.origin_m;
     const double distance_m = length(from_origin_m);
-    if (!isUsable(cloud.points[i]) ||
-        (place.viewing == Viewing::kUnknown && !isUsable(cloud.normals[i]))) {
+    if (!isMeasured(cloud.points[i]) ||
+        (place.viewing == Viewing::kUnknown && !isMeasured(cloud.normals[i]))) {
       ++loaded.counts.invalid;
-    } else if (distance_m < range.min_m || distance_m > range.max_m) {
+    } else if (!isInRange(distance_m, range.min_m, range.max_m)) {
       ++loaded.counts.out_of_range;
     } else {
-      loaded.farthest_m = std::max(loaded.farthest_m, distance_m);
+      loaded.frame.farthest_m = std::max(loaded.frame.farthest_m, distance_m);
       loaded.points_m.push_back(from_origin_m.as<float>());
       if (!cloud.normals.empty()) loaded.normals.push_back(cloud.normals[i]);
       if (!cloud.colors.empty() && job.color) loaded.colors.push_back(cloud.colors[i]);
@@ -149,17 +145,19 @@ void keepUsablePoints(const Cloud& cloud, const Placement& place, const FrameJob
 
 }  // namespace
 
-void loadScan(const FrameJob& job, LoadedScan& loaded) {
-  loaded = {};
+void loadScan(const FrameJob& job, LoadedFrame& result, Look look) {
+  LoadedScan& loaded = result.scan.emplace();
+  result.is_empty = false;
   const ScanReading reading = job.dataset->scans.value_or(ScanReading{});
   Cloud cloud;
   try {
-    readCloud(job.source->file, cloud);
+    job.dataset->options.cache->read(job.source->file, look, cloud);
   } catch (const EmptyCloud&) {
     // A blocked sensor gives such scans now and then.
     if (job.dataset->frames.size() == 1) throw;
     loaded.frame.world_from_sensor = job.source->world_from_sensor;
-    loaded.warning = "the cloud has no points, so it adds nothing";
+    result.is_empty = true;
+    result.warning = "the cloud has no points, so it adds nothing";
     return;
   }
   if (reading.deskew) deskew(cloud, job);
@@ -176,22 +174,21 @@ void loadScan(const FrameJob& job, LoadedScan& loaded) {
   if (place.viewing == Viewing::kFromOrigin) frame.range = job.range;
   // Long enough to cross the whole cloud, even if that is one point.
   frame.view_m =
-      normalized(reading.view_direction.value_or(Double3{})) * (2 * loaded.farthest_m + 1e-9);
+      normalized(reading.view_direction.value_or(Double3{})) * (2 * loaded.frame.farthest_m + 1e-9);
   frame.world_from_sensor = {place.world_from_cloud.rotation,
                              place.world_from_cloud * place.origin_m};
   frame.hashContent();
   if (place.viewing != Viewing::kFromOrigin &&
       (job.range.min_m > 0 || std::isfinite(job.range.max_m))) {
-    loaded.warning =
+    result.warning =
         "{min-depth} and {max-depth} do nothing without the sensor's position; {bounds} crops the "
         "mesh";
   }
   if (!reading.frame &&
       looksLikeWorldCoordinates(loaded, job.source->world_from_sensor.translation_m, cloud)) {
-    loaded.warning =
+    result.warning =
         "the points lie around the pose's position, not around the origin. If they are in world "
-        "coordinates "
-        "already, pass {cloud-frame world}; if not, {cloud-frame sensor}";
+        "coordinates already, pass {cloud-frame world}; if not, {cloud-frame sensor}";
   }
 }
 

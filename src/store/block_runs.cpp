@@ -27,12 +27,13 @@ class MergedCursor {
 
   [[nodiscard]] const DiskFile& file() const { return *file_; }
   [[nodiscard]] bool ended() const { return heap_.empty(); }
+  [[nodiscard]] BlockKey key() const { return heap_.front()->entry().key; }
 
   /// Calls `visit(cursor)` for each run that has the next key, and returns that key.
   template <typename Visit>
   BlockKey takeKey(const Visit& visit) {
-    const BlockKey key = heap_.front()->entry().key;
-    while (!ended() && heap_.front()->entry().key == key) {
+    const BlockKey taken = key();
+    while (!ended() && key() == taken) {
       std::ranges::pop_heap(heap_, isLater);
       visit(*heap_.back());
       heap_.back()->advance();
@@ -42,7 +43,7 @@ class MergedCursor {
         std::ranges::push_heap(heap_, isLater);
       }
     }
-    return key;
+    return taken;
   }
 
  private:
@@ -57,8 +58,8 @@ class MergedCursor {
 
 class SumOfRuns final : public BlockStream {
  public:
-  SumOfRuns(std::shared_ptr<DiskFile> file, const std::vector<Run>& runs)
-      : cursor_(std::move(file), runs) {}
+  SumOfRuns(std::shared_ptr<DiskFile> file, const std::vector<Run>& runs, const BlockKeys* only)
+      : cursor_(std::move(file), runs), only_(only) {}
 
   BlockChunk next() override {
     const std::array<size_t, 2> wanted = {chunkBlocks(false), chunkBlocks(true)};
@@ -66,6 +67,11 @@ class SumOfRuns final : public BlockStream {
     std::vector<size_t> firsts;  // Of each key's parts.
     parts_.clear();
     while (!cursor_.ended() && parts_.size() < wanted[colored ? 1 : 0]) {
+      if (only_ != nullptr && (only_->empty() || only_->back() < cursor_.key())) break;
+      if (only_ != nullptr && !std::binary_search(only_->begin(), only_->end(), cursor_.key())) {
+        cursor_.takeKey([](const RunCursor& /*run*/) {});
+        continue;
+      }
       firsts.push_back(parts_.size());
       cursor_.takeKey([&](const RunCursor& run) {
         parts_.push_back({run.entry(), run.offset()});
@@ -143,6 +149,7 @@ class SumOfRuns final : public BlockStream {
   }
 
   MergedCursor cursor_;
+  const BlockKeys* only_;
   std::vector<Part> parts_;
   Bytes packed_;
   BlockBuffers buffers_;
@@ -157,14 +164,27 @@ std::shared_ptr<BlockRuns> BlockRuns::scratchIn(const Path& folder) {
   return std::make_shared<BlockRuns>([folder] { return DiskFile::scratchIn(folder); });
 }
 
-void BlockRuns::take(BlockStream& blocks) {
+void BlockRuns::add(BlockStream& blocks) {
   if (!file_) file_ = make_file_();
   const Run run = writeRun(*file_, bytes(), blocks);
-  if (run.blocks > 0) runs_.push_back(run);
-  if (!isWorthSumming()) return;
-  std::shared_ptr<DiskFile> file = make_file_();
-  runs_ = {writeRun(*file, 0, *this->blocks())};
-  file_ = std::move(file);
+  if (run.blocks == 0) return;
+  runs_.push_back(run);
+  try {
+    if (!isWorthSumming()) return;
+    std::shared_ptr<DiskFile> file = make_file_();
+    runs_ = {writeRun(*file, 0, *this->blocks())};
+    file_ = std::move(file);
+  } catch (...) {
+    // The caller keeps blocks that could not be added, so they must not count here too.
+    runs_.pop_back();
+    throw;
+  }
+}
+
+void BlockRuns::clear() {
+  file_.reset();
+  runs_.clear();
+  distinct_blocks_ = 0;
 }
 
 bool BlockRuns::isWorthSumming() {
@@ -177,8 +197,8 @@ bool BlockRuns::isWorthSumming() {
   return parts > (kMaxRepeats - 1) * distinct_blocks_;
 }
 
-std::unique_ptr<BlockStream> BlockRuns::blocks() const {
-  return std::make_unique<SumOfRuns>(file_, runs_);
+std::unique_ptr<BlockStream> BlockRuns::blocks(const BlockKeys* only) const {
+  return std::make_unique<SumOfRuns>(file_, runs_, only);
 }
 
 KeyReader BlockRuns::keys() const {

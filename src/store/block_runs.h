@@ -23,12 +23,13 @@ class BlockRuns final : public Spill {
                      std::vector<Run> runs = {});
   static std::shared_ptr<BlockRuns> scratchIn(const Path& folder);
 
-  void take(BlockStream& blocks) override;
-  void flush() override {}
+  void add(BlockStream& blocks) override;
+  void flush(BlockStream& more) override { add(more); }
+  void clear() override;
 
   [[nodiscard]] bool empty() const override { return runs_.empty(); }
-  /// These two are of the runs so far, and stay valid when more come.
-  [[nodiscard]] std::unique_ptr<BlockStream> blocks() const override;
+  /// These two read the runs so far, and stay valid whatever happens to the runs later.
+  [[nodiscard]] std::unique_ptr<BlockStream> blocks(const BlockKeys* only = nullptr) const override;
   [[nodiscard]] KeyReader keys() const;
   [[nodiscard]] uint64_t countBlocks() const;
   [[nodiscard]] uint64_t weightBound() const override;
@@ -46,7 +47,7 @@ class BlockRuns final : public Spill {
   FileMaker make_file_;
   std::shared_ptr<DiskFile> file_;
   std::vector<Run> runs_;
-  /// In the sum, when they were last counted.
+  /// The blocks in the sum, when they were last counted.
   uint64_t distinct_blocks_ = 0;
 };
 

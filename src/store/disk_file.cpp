@@ -30,6 +30,12 @@ std::shared_ptr<DiskFile> DiskFile::scratchIn(const Path& folder) {
   return std::make_shared<DiskFile>(DiskFile(shown, file));
 }
 
+void requireScratchFolder(const Path& folder) {
+  if (std::error_code error; !std::filesystem::is_directory(folder, error))
+    throw InputError(Message("{scratch}: ", folder, " is not a folder. Make it first."));
+  DiskFile::scratchIn(folder);
+}
+
 void DiskFile::write(uint64_t offset, const void* bytes, size_t count) const {
   if (platform::writeFileAt(file_.get(), offset, bytes, count)) return;
   const int error = errno;

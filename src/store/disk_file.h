@@ -4,6 +4,9 @@
 
 namespace tsdf {
 
+/// Throws InputError now, rather than at the first spill, unless scratch files can be made there.
+void requireScratchFolder(const Path& folder);
+
 /// A file of our own, to write and read back anywhere, from many threads at once. Failures throw as
 /// throwWriteError() does.
 class DiskFile {

@@ -92,15 +92,14 @@ void writeBlocks(BlockStream& stream, ContainerWriter& writer, Summarizer& summa
   }
 }
 
-void writeLedger(const Ledger& ledger, ContainerWriter& writer) {
-  uint64_t group = 0;
-  for (auto entry = ledger.begin(); entry != ledger.end();) {
+void writeLedgerChunks(const Ledger& ledger, ContainerWriter& writer) {
+  auto entry = ledger.begin();
+  for (size_t done = 0; done < ledger.size(); done += kChunkRecords) {
+    const size_t count = std::min(kChunkRecords, ledger.size() - done);
+    const auto first = std::exchange(entry, std::next(entry, static_cast<ptrdiff_t>(count)));
     ByteWriter out;
-    size_t count = 0;
-    for (; entry != ledger.end() && count < kChunkRecords; ++entry, ++count) {
-      out.put(entry->first, entry->second);
-    }
-    writer.add(packChunk(kLedger, group++, count, out.bytes()));
+    writeLedger(first, entry, out);
+    writer.add(packChunk(kLedger, done / kChunkRecords, count, out.bytes()));
   }
 }
 
@@ -179,7 +178,7 @@ VolumeSummary writeVolume(const Path& path, const VolumeHeader& header, BlockStr
   ContainerWriter writer(path);
   Summarizer summarizer(header.settings);
   writeBlocks(blocks, writer, summarizer);
-  writeLedger(header.ledger, writer);
+  writeLedgerChunks(header.ledger, writer);
   writer.commit(directoryOf(header));
   return summarizer.result();
 }
@@ -247,14 +246,8 @@ void VolumeFile::readIndex() {
 
 void VolumeFile::readLedger(const ChunkInfo& chunk) {
   const Bytes bytes = reader_->unpack(reader_->read(chunk));
-  const std::string message = reader_->damaged("its ledger");
-  ByteReader in(bytes, message);
-  for (uint32_t i = 0; i < chunk.items; ++i) {
-    const auto record = in.get<FrameRecord>();
-    // A NaN would leave the records with no order.
-    if (!std::is_eq(record <=> FrameRecord(record))) throw InputError(message);
-    header_.ledger[record] += in.get<uint64_t>();
-  }
+  ByteReader in(bytes, reader_->damaged("its ledger"));
+  addLedger(in, header_.ledger);
 }
 
 uint64_t VolumeFile::blockCount() const {

@@ -15,6 +15,7 @@ class VolumeFile {
  public:
   explicit VolumeFile(const Path& path);
 
+  [[nodiscard]] const Path& path() const { return reader_->file().path(); }
   [[nodiscard]] const VolumeHeader& header() const { return header_; }
   [[nodiscard]] const std::vector<LayerInfo>& layers() const { return reader_->directory().layers; }
   /// Layers that a later release wrote, and that this one passes over.

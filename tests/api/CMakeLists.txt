@@ -6,6 +6,7 @@ add_executable(tsdf_api_tests
   ../support/testing.cpp
   inputs.cpp
   argument_test.cpp
+  budget_test.cpp
   frames_test.cpp
   lifetime_test.cpp
   reading_test.cpp)

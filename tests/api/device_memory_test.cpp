@@ -182,6 +182,27 @@ TEST_P(DeviceMemory, AVolumeThatRanOutOfMemoryIsRefusedUntilItIsCleared) {
   EXPECT_EQ(volume.digest(), digest);
 }
 
+TEST_P(DeviceMemory, AVolumeSpillsWhenOthersTakeTheGpuAndComesBackAfterwards) {
+  std::vector<Shot> walls;
+  walls.reserve(400);
+  for (int i = 0; i < 400; ++i) walls.push_back(wallShot(1000, shiftedBy({1.5 * i, 0, 0})));
+  const Volume expected = volumeOf(BackendKind::kCpu, {0.005}, walls);
+  Volume volume = volumeOf(GetParam(), {0.005});
+  volume.integrate(imageOf(walls[0]));
+  size_t free = 0;
+  size_t total = 0;
+  void* taken = nullptr;
+  ASSERT_EQ(cudaMemGetInfo(&free, &total), cudaSuccess);
+  ASSERT_EQ(cudaMalloc(&taken, free - 400 * kMegabyte), cudaSuccess);
+  for (size_t i = 1; i < walls.size(); ++i) volume.integrate(imageOf(walls[i]));
+  EXPECT_EQ(volume.digest(), expected.digest());
+  EXPECT_TRUE(
+      mentions(errorOf<ResourceError>([&] { (void)volume.deviceView(); }), {"fit on the GPU"}));
+  ASSERT_EQ(cudaFree(taken), cudaSuccess);
+  (void)volume.deviceView();
+  EXPECT_EQ(volume.digest(), expected.digest());
+}
+
 TEST_P(DeviceMemory, AnotherGpusArraysAreRefusedAndItStaysCurrent) {
   int devices = 0;
   check(cudaGetDeviceCount(&devices));

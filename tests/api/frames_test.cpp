@@ -1,6 +1,6 @@
 // What goes into a volume through the library, and comes out again.
 
-#include "api/adopt.h"
+#include "api/volume_state.h"
 #include "frames/content_hash.h"
 #include "inputs.h"
 #include "map/backend_factory.h"
@@ -159,8 +159,10 @@ TEST_P(LibraryFrames, ALoadedVolumeGoesOnAsIfItHadNeverStopped) {
 
 TEST_P(LibraryFrames, AnAdoptedVolumeAnswersLikeAnyOther) {
   const std::vector<Shot> shots = sphereShots();
-  const Volume volume =
-      adoptVolume(std::make_unique<SparseVolume>(fused(GetParam(), kSphereSettings, shots)));
+  auto map = std::make_unique<Map>(kSphereSettings, MapOptions{GetParam()});
+  map->integrate(framesOf(shots));
+  map->finish();
+  const Volume volume = VolumeState::wrap(std::move(map));
   const Points points_m = pointsAround(kSphereCentreM, 0.35, 1000);
   const Volume expected = volumeOf(BackendKind::kCpu, kSphereSettings, shots);
   EXPECT_TRUE(sameBits(volume.query(points_m), expected.query(points_m)));

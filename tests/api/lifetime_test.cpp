@@ -11,7 +11,7 @@
 #include <cuda_runtime_api.h>
 #endif
 
-#include "api/boundary.h"
+#include "api/volume_state.h"
 #include "inputs.h"
 
 namespace tsdf {

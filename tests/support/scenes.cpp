@@ -93,6 +93,10 @@ std::pair<Hash, Hash> digestsOf(const SparseVolume& volume) {
   return {summary.digest, summary.color_digest};
 }
 
+std::pair<Hash, Hash> digestsOf(Map& map) {
+  return {map.summary().digest, map.summary().color_digest};
+}
+
 BlockMap collect(BlockStream& stream) {
   BlockMap blocks;
   for (BlockChunk chunk; !(chunk = stream.next()).blocks.empty();) {

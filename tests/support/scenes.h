@@ -7,7 +7,7 @@
 #include "base/random.h"
 #include "blocks/summary.h"
 #include "demo/depth_camera.h"
-#include "map/sparse_volume.h"
+#include "map/map.h"
 
 namespace tsdf {
 
@@ -47,6 +47,7 @@ SparseVolume fused(BackendKind kind, const VolumeSettings& settings, const std::
 
 /// Of geometry and of colour.
 std::pair<Hash, Hash> digestsOf(const SparseVolume& volume);
+std::pair<Hash, Hash> digestsOf(Map& map);
 
 struct Block {
   std::array<Voxel, kBlockVoxels> voxels{};

@@ -1,24 +1,20 @@
 #include "cli/grid_output.h"
 #include "cli/mesh_output.h"
 
-#include "blocks/stream_adapters.h"
 #include "formats/geometry/grid_file.h"
 #include "formats/geometry/mesh_writer.h"
-#include "store/volume_file.h"
 
 namespace tsdf {
 namespace {
 
-void exportPoints(const Path& path, const VolumeFile& file, const Arguments& arguments,
-                  Report& report, Console& console) {
+void exportPoints(const Path& path, Map& map, const Arguments& arguments, Report& report,
+                  Console& console) {
   const OptionValues& options = arguments.options;
-  const VolumeSettings& settings = file.header().settings;
+  const VolumeSettings& settings = map.header().settings;
   const std::optional<Bounds> crop = readBounds(options);
   const double min_weight =
       options.number("min-weight", OptionValues::Sign::kNotNegative).value_or(0);
-  const BlockSource all = [&] { return file.blocks(); };
-  StreamedMesh parts(crop ? croppedTo(*crop, settings.voxel_size_m, all) : all,
-                     meshRule(settings, min_weight), arguments.memory.freeBytes());
+  StreamedMesh parts = map.mesh(min_weight, crop);
   Mesh mesh = parts.joined(arguments.memory, parts.bytes(), concat(path, ": not written: export"),
                            "crop it with --bounds");
   if (mesh.vertices.empty()) {
@@ -26,7 +22,7 @@ void exportPoints(const Path& path, const VolumeFile& file, const Arguments& arg
                             ": not written, since there is no surface. Check --bounds and "
                             "--min-weight against `tsdf_fuse info`."));
   }
-  console.warn(writePoints(path, mesh, {file.header().hasColor(), settings.voxel_size_m}));
+  console.warn(writePoints(path, mesh, {map.header().hasColor(), settings.voxel_size_m}));
   report.line("points", concat(path, ": ", countText(mesh.vertices.size(), "point")));
   report.setPath("cloud", path);
   report.set("points", mesh.vertices.size());
@@ -48,14 +44,14 @@ ExitStatus run(const Arguments& arguments, Console& console) {
   }
   requireWritable(*path);
   requireDistinct({*path}, arguments.paths);
-  const VolumeFile file(arguments.paths[0]);
+  Map map = arguments.openMap();
 
   Report report;
-  reportSettings(file.header(), report);
+  reportSettings(map.header(), report);
   if (as_points) {
-    exportPoints(*path, file, arguments, report, console);
+    exportPoints(*path, map, arguments, report, console);
   } else {
-    const Field field{file.header().settings, {}, true, [&] { return file.blocks(); }};
+    const Field field{map.header().settings, {}, true, [&] { return map.blocks(); }};
     writeDenseField(*path, field, "tsdf", arguments, report, console);
   }
   times.end("export");

@@ -1,12 +1,12 @@
 #include "cli/commands/fuse.h"
 
+#include "advice/diagnosis.h"
 #include "cli/commands/render.h"
 #include "cli/fusion_report.h"
 #include "cli/machine_options.h"
 #include "cli/mesh_output.h"
 #include "run/rank_blocks.h"
 #include "run/resume.h"
-#include "sources/frame_survey.h"
 
 namespace tsdf {
 namespace {
@@ -27,11 +27,11 @@ struct Outputs {
         preview(options.path("preview").value_or(Path())),
         mesh_path(options.path("output").value_or(volume.empty() ? "mesh.ply" : "")) {}
 
-  /// Before any work is done.
+  /// Refuses bad paths and options before any work is done.
   void check(const Arguments& arguments, Console& console) {
     if (!volume.empty()) requireVolumePath(volume);
     if (!preview.empty()) requirePicturePath(preview);
-    if (!mesh_path.empty()) mesh.emplace(mesh_path, arguments.options, arguments.memory);
+    if (!mesh_path.empty()) mesh.emplace(mesh_path, arguments.options);
     if (!arguments.options.has("memory")) return;
     const auto warn = [&](const std::string& what, const char* whole) {
       console.warn(
@@ -43,7 +43,7 @@ struct Outputs {
     if (!preview.empty()) warn("--preview", "surface");
   }
 
-  /// So that not even a power cut loses both them and the checkpoint.
+  /// Waits for the disk, so that not even a power cut loses both the outputs and the checkpoint.
   void sync() const {
     for (const Path& path : {volume, mesh_path, preview}) {
       if (path.empty() || !std::filesystem::exists(path)) continue;
@@ -57,18 +57,6 @@ struct Outputs {
   Path mesh_path;
   std::optional<MeshOutput> mesh;
 };
-
-void warnOfIdleOptions(const OptionValues& options, const Outputs& outputs, const FusionPlan& plan,
-                       Console& console) {
-  const auto warn_of = [&](const OptionGroup& group, const char* reason) {
-    for (const Option& option : group.options) {
-      if (options.has(option.name))
-        console.warn(concat("--", option.name, " does nothing: ", reason));
-    }
-  };
-  if (!outputs.mesh) warn_of(meshOptions(), "it is for the mesh, and there is no -o");
-  if (!plan.hasScans()) warn_of(cloudOptions(), "there are no point clouds");
-}
 
 class FuseCommand {
  public:
@@ -88,12 +76,19 @@ class FuseCommand {
     readLargeRunOptions(arguments, outputs_.volume.empty() ? outputs_.mesh_path : outputs_.volume,
                         place, options_);
     if (const auto path = arguments.options.path("resume"))
-      resumed_.emplace(*path, outputs_.volume, options_);
+      resumed_ = openToResume(*path, outputs_.volume, options_);
     plan_ = planFusion(options_, observer_);
-    if (resumed_) resumed_->requireFits(plan_);
+    if (resumed_)
+      requireCompatible(resumed_->header(), toText(resumed_->path()), plan_.settings,
+                        plan_.hasScans(), "this run");
     if (writes_) {
       requireDistinct({outputs_.mesh_path, outputs_.volume, outputs_.preview}, filesRead(plan_));
-      warnOfIdleOptions(arguments.options, outputs_, plan_, console);
+      if (!outputs_.mesh)
+        warnOfIdleOptions(arguments.options, meshOptions(),
+                          "it is for the mesh, and there is no -o", observer_);
+      if (!plan_.hasScans())
+        warnOfIdleOptions(arguments.options, cloudOptions(), "there are no point clouds",
+                          observer_);
     }
     times_.end("open");
   }
@@ -101,7 +96,7 @@ class FuseCommand {
   ExitStatus run(const MeshInspector& inspect) {
     const Fusion fusion = fuseUntilInterrupted();
     if (!writes_) {
-      serveBlocks(*ranks_, [&] { return fusion.volume->blocks(); });
+      serveBlocks(*ranks_, [&] { return fusion.map->blocks(); });
     } else if (!writeOutputs(fusion, inspect)) {
       console_.note(adviseOnResuming(plan_, options_, fusion, outputs_.volume));
       return kInterrupted;
@@ -119,76 +114,75 @@ class FuseCommand {
     return fuse(plan_, options_, observer_, ranks_);
   }
 
-  void objectToEmptiness(const Fusion& fusion) {
+  void requireNotEmpty(const Fusion& fusion) {
+    if (!fusion.stop_reason.empty() || !fusion.map->isEmpty()) return;
     // Among many shards, one may well have nothing.
     if (options_.shard) {
-      if (fusion.tally.jobs_done > 0)
+      if (fusion.counts.frames_done > 0)
         console_.warn(
             "this shard's frames add nothing to the volume. If none does, fuse with no --shard to "
             "learn why");
       return;
     }
-    // It would stand in the way of the corrected command.
     if (ranks_ != nullptr) dismiss(*ranks_);
+    // Discard the checkpoint, or a rerun with other options is refused.
     if (fusion.checkpoint) fusion.checkpoint->discard();
     throw InputError(explainEmptyVolume(plan_));
   }
 
-  /// False after an interrupt.
+  /// Returns false after an interrupt.
   bool writeOutputs(const Fusion& fusion, const MeshInspector& inspect) {
-    const FusedVolume volume(*fusion.volume, ranks_, resumed_ ? &*resumed_ : nullptr, observer_);
-    if (fusion.stop_reason.empty() && volume.addsNothing()) objectToEmptiness(fusion);
-    reportFusion(plan_, fusion, volume.header(), report_);
+    Map& map = *fusion.map;
+    if (const uint64_t repeats = fusion.frames_fused - map.header().ledger.size(); repeats > 0) {
+      console_.warn(concat(
+          countText(repeats, "frame"),
+          " of this run had the same data and pose as another, and so count more than once"));
+    }
+    requireNotEmpty(fusion);
+    if (resumed_) addResumed(*resumed_, map, observer_);
+    reportFusion(plan_, fusion, report_);
     times_.end("fuse");
     // A part of a shard could be merged as if it were whole.
     if (fusion.interrupted && (fusion.checkpoint || options_.shard)) return false;
 
     // The volume goes first, so that no failure in meshing loses it.
-    const VolumeHeader& header = volume.header();
-    SummarizedSource source([&] { return volume.blocks(); }, header.settings);
+
     if (!outputs_.volume.empty()) {
-      source.setSummary(writeVolume(outputs_.volume, header, *volume.blocks()));
+      map.save(outputs_.volume);
       times_.end("save");
     }
     if (!fusion.stop_reason.empty()) {
-      reportVolume(volume, source.summary(), outputs_.volume, report_);
+      reportVolume(map, outputs_.volume, resumed_.has_value(), report_);
       if (fusion.interrupted) return false;
       throw ResourceError(fusion.stop_reason);
     }
     if (outputs_.mesh) {
-      writeMesh(*outputs_.mesh, volume, source, inspect);
+      writeMesh(*outputs_.mesh, map, inspect);
     } else {
-      reportVolume(volume, source.summary(), outputs_.volume, report_);
+      reportVolume(map, outputs_.volume, resumed_.has_value(), report_);
       report_.set("triangles", 0);
     }
     if (!outputs_.preview.empty()) {
-      requireRoomToRender(outputs_.preview, source.summary().blocks, arguments_.memory);
-      writePreview(outputs_.preview, *volume.blocks(), header, fusion.volume->backend().kind(),
-                   report_, console_);
+      requireRoomToRender(outputs_.preview, map.summary().blocks, arguments_.memory);
+      writePreview(outputs_.preview, *map.blocks(), map.header(), map.backendKind(), report_,
+                   console_);
       times_.end("preview");
     }
     if (fusion.checkpoint) outputs_.sync();
-    reportMemory(fusion, report_);
+    reportMemory(map, report_);
     times_.report(report_);
     return true;
   }
 
-  void writeMesh(const MeshOutput& output, const FusedVolume& volume, SummarizedSource& source,
-                 const MeshInspector& inspect) {
-    // Half is left for counting its pieces, and for edits.
-    const PendingMesh whole =
-        output.crops() ? nullptr
-                       : volume.meshInPlace(output.minWeight(), arguments_.memory.freeBytes() / 2);
-    StreamedMesh mesh =
-        whole ? StreamedMesh(whole())
-              : output.make([&] { return source.blocks(); }, volume.header().settings);
+  void writeMesh(const MeshOutput& output, Map& map, const MeshInspector& inspect) {
+    StreamedMesh mesh = output.make(map);
     times_.end("mesh");
-    reportVolume(volume, source.summary(), outputs_.volume, report_);
+    reportVolume(map, outputs_.volume, resumed_.has_value(), report_);
     times_.end("digest");
-    // Before any edit.
+    // The inspector sees the mesh before any edit.
     Mesh inspected;
     if (inspect) mesh.forEachPart([&](const Mesh& part) { appendPart(inspected, part); });
-    output.write(mesh, volume.header(), source.summary(), report_, console_);
+    output.write(mesh, map, report_, console_);
     times_.end("write");
     if (!inspect) return;
     inspect(inspected, plan_);
@@ -202,10 +196,10 @@ class FuseCommand {
   StageTimes times_;
   Outputs outputs_;
   FusionOptions options_;
-  /// In a team only rank 0 does, and only it talks.
+  /// Among several ranks, only rank 0 writes files and talks.
   bool writes_ = true;
   Observer observer_;
-  std::optional<ResumedVolume> resumed_;
+  std::optional<VolumeFile> resumed_;
   FusionPlan plan_;
 };
 

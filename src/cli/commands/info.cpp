@@ -2,7 +2,7 @@
 
 #include "advice/diagnosis.h"
 #include "cli/reporting.h"
-#include "sources/frame_sizes.h"
+#include "sources/dataset_stream.h"
 #include "sources/frame_survey.h"
 #include "store/volume_file.h"
 
@@ -43,9 +43,10 @@ double pathLengthM(const FusionPlan& plan) {
 }
 
 Report describeDataset(const Arguments& arguments, Console& console) {
-  const FusionPlan plan =
-      planFusion(readFusionOptions(arguments.paths, arguments.options), console.observer());
-  const size_t frame_bytes = FrameSizes(plan, arguments.memory).frameBytes();
+  FusionOptions options = readFusionOptions(arguments.paths, arguments.options);
+  options.memory = arguments.memory;
+  const FusionPlan plan = planFusion(options, console.observer());
+  const size_t frame_bytes = DatasetStream(plan.jobs, arguments.memory).frameBytes();
   arguments.memory.require(frame_bytes, "reading a frame");
   const size_t most_frames = arguments.memory.freeBytes() / (frame_bytes + 1);
   checkConventions(plan, console.observer(), most_frames);

@@ -29,7 +29,7 @@ std::unique_ptr<BlockStream> sumOfFiles(const std::vector<Path>& paths, size_t f
     return sumOfBlocks(std::move(streams));
   }
   const auto runs = BlockRuns::scratchIn(scratch);
-  for (const Path& path : paths) runs->take(*VolumeFile(path).blocks());
+  for (const Path& path : paths) runs->add(*VolumeFile(path).blocks());
   return runs->blocks();
 }
 

@@ -1,26 +1,21 @@
 #include "cli/mesh_output.h"
 
-#include "store/volume_file.h"
-
 namespace tsdf {
 namespace {
 
 ExitStatus run(const Arguments& arguments, Console& console) {
   StageTimes times;
   const Path mesh_path = arguments.options.path("output").value_or("mesh.ply");
-  const MeshOutput output(mesh_path, arguments.options, arguments.memory);
+  const MeshOutput output(mesh_path, arguments.options);
   requireDistinct({mesh_path}, arguments.paths);
-  const VolumeFile file(arguments.paths[0]);
-  const VolumeSettings& settings = file.header().settings;
-
-  SummarizedSource source([&] { return file.blocks(); }, settings);
-  StreamedMesh mesh = output.make([&] { return source.blocks(); }, settings);
+  Map map = arguments.openMap();
+  StreamedMesh mesh = output.make(map);
   times.end("mesh");
 
   Report report;
-  reportSettings(file.header(), report);
-  reportContent(source.summary(), report);
-  output.write(mesh, file.header(), source.summary(), report, console);
+  reportSettings(map.header(), report);
+  reportContent(map.summary(), report);
+  output.write(mesh, map, report, console);
   times.end("write");
   times.report(report);
   console.print(report);

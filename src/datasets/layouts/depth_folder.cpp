@@ -72,7 +72,7 @@ void chooseUnits(Dataset& dataset, const DatasetOptions& options) {
   for (const FrameSource& frame : dataset.frames) {
     if (extensionOf(frame.file) == ".png") break;
     try {
-      readDepthImage(frame.file, image);
+      options.cache->read(frame.file, Look::kAhead, image, readDepthImage);
       break;
     } catch (const InputError&) {
       if (!options.skip_bad_frames) throw;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/file.h"
 #include "mesh/streamed_mesh.h"
 
 namespace tsdf {
@@ -21,7 +22,11 @@ void requireMeshPath(const Path& path);
 
 /// Whether the format can be written a part at a time.
 bool takesParts(const Path& path);
-/// The same for a mesh in parts. Unless the format takesParts(), there must be just one.
+/// The memory that writing takes besides the mesh. VTK builds the file in memory.
+inline size_t bytesToWrite(const Path& path, const StreamedMesh& mesh) {
+  return extensionOf(path) == ".vtp" ? 4 * mesh.bytes() : 0;
+}
+/// Writes a mesh in parts. Unless the format takesParts(), there must be just one.
 /// `meanwhile` sees each part as it is written.
 [[nodiscard]] std::string writeMesh(const Path& path, const StreamedMesh& mesh,
                                     const MeshStyle& style,

@@ -1,0 +1,156 @@
+// The part of Map that answers questions about the sum.
+
+#include <set>
+
+#include "base/parallel.h"
+#include "blocks/stream_adapters.h"
+#include "cpu/cpu_backend.h"
+#include "frames/array_checks.h"
+#include "map/map.h"
+#include "raycast/ray_casting.h"
+
+namespace tsdf {
+namespace {
+
+struct HostBlocks {
+  const Backend& backend;
+
+  [[nodiscard]] const Voxel* voxelsOf(PackedKey key) const { return backend.hostVoxels(key); }
+};
+
+/// Samples a volume that has spilled. The points are sorted by their blocks and taken in groups,
+/// and each group reads only the blocks that it needs.
+void sampleByKeys(const SparseVolume& volume, const SampleGrid& grid, const SampleBatch& batch) {
+  constexpr size_t kGroupBlocks = 1024;
+  std::vector<std::pair<BlockKey, size_t>> points;
+  for (size_t i = 0; i < batch.count; ++i) {
+    Int3 cell{};
+    Float3 place{};
+    batch.samples[i] = unobservedSample();
+    if (placeInGrid(grid, batch.pointAt(i), cell, place))
+      points.emplace_back(grid.anchor + blockOf(cell), i);
+  }
+  std::sort(points.begin(), points.end());
+
+  for (size_t first = 0, end = 0; first < points.size(); first = end) {
+    std::set<BlockKey> needed;
+    for (; end < points.size(); ++end) {
+      if (end > first && points[end].first == points[end - 1].first) continue;
+      if (needed.size() >= kGroupBlocks) break;
+      for (int corner = 0; corner < 8; ++corner)
+        needed.insert(points[end].first + cornerOfCell(corner));
+    }
+    const BlockKeys keys(needed.begin(), needed.end());
+    const std::unique_ptr<BlockStream> blocks = volume.blocks(&keys);
+    const std::unique_ptr<Backend> group = makeCpuBackend({});
+    for (BlockChunk chunk; !(chunk = blocks->next()).blocks.empty(); chunk = {}) {
+      for (BlockView& block : chunk.blocks) block.colors = nullptr;
+      group->add(chunk.blocks, grid.anchor);
+    }
+    parallelFor(end - first, 2048, [&](size_t at) {
+      const size_t i = points[first + at].second;
+      batch.samples[i] = sampleField(grid, HostBlocks{*group}, batch.pointAt(i));
+    });
+  }
+}
+
+}  // namespace
+
+bool Map::isEmpty() const {
+  const auto is_empty = [](const BlockSource& blocks) { return blocks()->next().blocks.empty(); };
+  return sums().isEmpty() && std::ranges::all_of(included_, is_empty);
+}
+
+std::unique_ptr<BlockStream> Map::blocks() const {
+  std::vector<std::unique_ptr<BlockStream>> parts;
+  if (included_.empty() || !sums().isEmpty()) parts.push_back(sums().blocks());
+  for (const BlockSource& blocks : included_) parts.push_back(blocks());
+  return sumOfBlocks(std::move(parts));
+}
+
+std::unique_ptr<BlockStream> Map::blocks(const BlockKeys& keys) { return loaded().blocks(&keys); }
+
+SummarizedSource& Map::summarized() {
+  return summarized_ ? *summarized_ : summarized_.emplace([this] { return blocks(); }, settings_);
+}
+
+void Map::save(const Path& path) {
+  summarized().setSummary(writeVolume(path, header(), *blocks()));
+}
+
+StreamedMesh Map::mesh(double min_weight, const std::optional<Bounds>& crop) {
+  if (included_.empty() && !crop) {
+    // The other half is left for edits to the mesh.
+    const PendingMesh whole = sums().mesh(min_weight, memory().freeBytes() / 2);
+    if (whole) return StreamedMesh(whole());
+  }
+  makeRoomToRead();
+  BlockSource source = [this] { return summarized().blocks(); };
+  if (crop) source = croppedTo(*crop, settings_.voxel_size_m, std::move(source));
+  return {std::move(source), meshRule(settings_, min_weight), memory().freeBytes()};
+}
+
+SampleGrid Map::sampleGrid() const {
+  return SampleGrid::of(settings_.voxel_size_m, settings_.truncation_m,
+                        sums().centre().value_or(BlockKey{}));
+}
+
+void Map::query(const SampleBatch& batch, const Memory& memory) {
+  checkedArray(batch.points_m, {batch.count, batch.pointBytes(), batch.pointBytes() / 3}, memory,
+               gpu(), "points_m");
+  checkedArray(batch.samples, {batch.count, sizeof(Sample), alignof(Sample)}, memory, gpu(),
+               "samples");
+  if (memory.on_device) {
+    requireOnGpu();
+    gpu()->waitFor(memory.stream);
+  }
+  const bool has_spilled = loaded().hasSpilled();
+  const SampleGrid grid = sampleGrid();
+  if (has_spilled) {
+    sampleByKeys(sums(), grid, batch);
+  } else if (gpu() != nullptr) {
+    gpu()->sample(grid, batch, memory.on_device);
+  } else {
+    const HostBlocks blocks{sums().backend()};
+    parallelFor(batch.count, 2048,
+                [&](size_t i) { batch.samples[i] = sampleField(grid, blocks, batch.pointAt(i)); });
+  }
+}
+
+DeviceView Map::deviceView() {
+  if (gpu() == nullptr) {
+    throw InputError(
+        "the volume is on the CPU, where no kernel can read it. Make it with the CUDA back end.");
+  }
+  requireOnGpu();
+  return gpu()->view(sampleGrid());
+}
+
+void Map::requireOnGpu() {
+  loaded().reload();
+  if (!hasSpilled()) return;
+  throw ResourceError(
+      Message("the volume does not all fit on the GPU, so kernels cannot read it there. Raise "
+              "{gpu-memory}, free some of the GPU, or query points in host memory."));
+}
+
+std::span<const RayPixel> Map::castRays(const Viewpoint& viewpoint, double min_weight) {
+  const MeshRule rule = meshRule(settings_, min_weight);
+  if (!rays_ || rays_->min_weight != rule.min_weight) {
+    rays_.reset();
+    if (movesBlocksToRead()) {
+      const size_t bytes = raySceneBytes(summary().blocks) + streamBytes();
+      // Blocks give way to the surface, unless that is in vain or would invalidate a device view.
+      if (bytes < memory().limitBytes() && (gpu() == nullptr || hasSpilled()))
+        flushUnlessFree(bytes);
+      memory().require(bytes, "casting rays takes the whole surface, which", "save the mesh");
+    }
+    auto rays = std::make_unique<RayCache>(rule.min_weight, makeRayScene(*blocks(), rule));
+    if (!rays->scene.keys.empty()) rays->caster = makeRayCaster(backendKind(), rays->scene);
+    rays_ = std::move(rays);
+  }
+  if (!rays_->caster) return {};
+  return rays_->caster->cast(makeRayCamera(rays_->scene, viewpoint, Shading::kColor));
+}
+
+}  // namespace tsdf

@@ -1,0 +1,217 @@
+// The fusion loop on streams that are no files, and what a run reads of those that are.
+
+#include <sys/inotify.h>
+#include <unistd.h>
+#include <deque>
+
+#include "options/plan.h"
+#include "run/carver.h"
+#include "sources/dataset_stream.h"
+#include "support/program.h"
+#include "support/scenes.h"
+
+namespace tsdf {
+namespace {
+
+TSDF_ON_EACH_BACKEND(FrameStreams);
+
+/// Yields each frame once, three at a time, with no pose and no word of how many there are.
+class LiveStream final : public FrameStream {
+ public:
+  explicit LiveStream(std::span<const FrameJob> jobs) {
+    for (const FrameJob& job : jobs) {
+      LoadedFrame& frame = frames_.emplace_back();
+      loadFrame(job, frame);
+      frame.has_pose = false;
+      frame.worldFromSensor() = {};
+    }
+  }
+
+  void read(FrameBatch& batch) override {
+    batch.frames.clear();
+    for (; batch.frames.size() < 3 && !frames_.empty(); frames_.pop_front())
+      batch.frames.push_back(std::move(frames_.front()));
+  }
+
+ private:
+  std::deque<LoadedFrame> frames_;
+};
+
+/// A dataset that can seek, and withholds its poses.
+class UnposedStream final : public FrameStream {
+ public:
+  explicit UnposedStream(std::span<const FrameJob> jobs) : files_(jobs, {}, 3) {}
+
+  void read(FrameBatch& batch) override {
+    files_.read(batch);
+    for (LoadedFrame& frame : batch.frames) {
+      frame.has_pose = false;
+      frame.worldFromSensor() = {};
+    }
+  }
+  [[nodiscard]] std::optional<size_t> length() const override { return files_.length(); }
+  [[nodiscard]] bool canSeek() const override { return true; }
+  void seek(const std::vector<size_t>& numbers, bool colored) override {
+    files_.seek(numbers, colored);
+  }
+
+ private:
+  DatasetStream files_;
+};
+
+/// data/room, as its reference of that name was fused.
+struct Room {
+  explicit Room(const std::string& name = "room")
+      : reference(VolumeFile(sourcePath(concat("data/references/", name, ".tsdf"))),
+                  {BackendKind::kCpu}) {
+    FusionOptions options;
+    options.inputs = {{.path = sourcePath("data/room"),
+                       .max_depth_m = reference.header().ledger.begin()->first.max_depth_m,
+                       .color = reference.header().hasColor()}};
+    plan = planFusion(options);
+  }
+
+  [[nodiscard]] Pose poseOf(const LoadedFrame& frame) const {
+    return plan.jobs[frame.number].source->world_from_sensor;
+  }
+
+  Map reference;
+  FusionPlan plan;
+};
+
+/// How many of the frame's points lie within 2 cm of the map's surface, if it has that pose.
+size_t pointsOnSurface(const DepthFrame& frame, const Pose& world_from_camera, Map& map) {
+  const auto& [fx, fy, cx, cy] = frame.intrinsics;
+  const DepthView view = readingsOf(frame);
+  std::vector<Double3> points_m;
+  for (int row = 0; row < frame.height; row += 2) {
+    for (int column = 0; column < frame.width; column += 2) {
+      const double depth_m = rawAt(view, row * frame.width + column) / frame.units_per_m;
+      points_m.push_back(world_from_camera *
+                         (Double3{(column - cx) / fx, (row - cy) / fy, 1} * depth_m));
+    }
+  }
+  std::vector<Sample> samples(points_m.size());
+  map.query({points_m.data(), true, samples.size(), samples.data()});
+  return std::ranges::count_if(samples, [](Sample s) { return std::fabs(s.distance_m) < 0.02; });
+}
+
+TEST_P(FrameStreams, ALiveStreamWithPosesFromTheMapGivesTheReference) {
+  Room room;
+  LiveStream stream(room.plan.jobs);
+  Map map(room.reference.header().settings, {GetParam()});
+  // Of the true pose and two that are off, only the map can tell which fits.
+  const PoseFinder best_fit = [&](const LoadedFrame& loaded, Map& so_far) {
+    EXPECT_EQ(so_far.header().frameCount(), loaded.number);
+    const Pose pose = room.poseOf(loaded);
+    if (loaded.number == 0) return pose;
+    const Pose off = shiftedBy({0.2, 0.2, 0.2});
+    return std::ranges::max(
+        {off * pose, pose, off.inverse() * pose}, {},
+        [&](const Pose& candidate) { return pointsOnSurface(loaded.frame, candidate, so_far); });
+  };
+  ASSERT_FALSE(stream.length().has_value());
+  EXPECT_TRUE(FusionLoop(stream, map, best_fit).run(Pass::kAdd));
+  EXPECT_EQ(digestsOf(map), digestsOf(room.reference));
+  EXPECT_TRUE(map.header().ledger == room.reference.header().ledger);
+  EXPECT_EQ(map.backendKind(), GetParam());
+}
+
+TEST_P(FrameStreams, ASecondPassUsesThePosesThatTheFirstFound) {
+  Room room("room-carved");
+  UnposedStream stream(room.plan.jobs);
+  Map map(room.reference.header().settings, {GetParam()});
+  size_t asked = 0;
+  FusionLoop loop(stream, map, [&](const LoadedFrame& loaded, Map& /*map*/) {
+    ++asked;
+    return room.poseOf(loaded);
+  });
+  const Observer observer;
+  CarvingProgress progress;
+  loop.run(Pass::kAdd);
+  Carver(loop, observer).carve(progress, [] { return false; });
+  EXPECT_EQ(asked, room.plan.jobs.size());
+  EXPECT_EQ(digestsOf(map), digestsOf(room.reference));
+}
+
+TEST(LiveStreams, RefuseASecondPassAndSkipLostFrames) {
+  const Room room;
+  LiveStream stream(room.plan.jobs);
+  Map map(room.reference.header().settings, {BackendKind::kCpu});
+  FusionLoop loop(stream, map, [&](const LoadedFrame& loaded, Map& /*map*/) {
+    return loaded.number == 4 ? std::nullopt : std::optional(room.poseOf(loaded));
+  });
+  const Observer observer;
+  EXPECT_TRUE(
+      mentions(errorOf([&] { Carver(loop, observer); }), {"carve", "second pass", "only once"}));
+  EXPECT_TRUE(mentions(errorOf([&] { stream.seek({0}, true); }), {"only once"}));
+
+  std::string failures;
+  loop.run(Pass::kAdd, [&](std::span<const LoadedFrame> batch) {
+    for (const LoadedFrame& loaded : batch) failures += loaded.failure.text(asFlag);
+    return true;
+  });
+  EXPECT_EQ(map.header().frameCount(), room.plan.jobs.size() - 1);
+  EXPECT_TRUE(mentions(failures, {"frame-000004", "no pose"}));
+
+  LiveStream again(room.plan.jobs);
+  EXPECT_TRUE(mentions(errorOf([&] { FusionLoop(again, map).run(Pass::kAdd); }),
+                       {"frame-000000", "no pose"}));
+}
+
+/// How often each image or cloud in the folder is opened during a plain run.
+std::map<std::string, int> openingsDuringARun(const Path& dataset, const Path& folder,
+                                              const Path& output) {
+  const int watcher = inotify_init1(IN_NONBLOCK);
+  // Equal events in a row would count as one, so closing is watched too.
+  EXPECT_GE(inotify_add_watch(watcher, folder.c_str(), IN_OPEN | IN_CLOSE), 0);
+  const Outcome outcome = run(dataset, "--volume", output);
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  std::map<std::string, int> openings;
+  alignas(inotify_event) char buffer[4096];
+  for (ssize_t size = 0; (size = ::read(watcher, buffer, sizeof buffer)) > 0;) {
+    for (const char* at = buffer; at < buffer + size;) {
+      const auto* event = reinterpret_cast<const inotify_event*>(at);
+      if ((event->mask & IN_OPEN) != 0 && event->len > 0 &&
+          !std::string_view(event->name).ends_with(".txt"))
+        ++openings[event->name];
+      at += sizeof(inotify_event) + event->len;
+    }
+  }
+  close(watcher);
+  return openings;
+}
+
+TEST(PlainRuns, DecodeNoFrameTwice) {
+  const Scratch scratch;
+  writeShots(scratch / "sphere", sphereShots());
+  ASSERT_EQ(run("demo", scratch.path(), "--scene", "street", "--views", 3, "--width", 100).status,
+            0);
+  // Floats in no known unit are also looked at for their type, and for a default voxel size.
+  const std::vector<float> depths(size_t{64} * 48, 1.5F);
+  std::string poses;
+  for (int i = 0; i < 12; ++i) {
+    const std::string header = "{'descr': '<f4', 'fortran_order': False, 'shape': (48, 64)}\n";
+    ByteWriter out;
+    out.bytes() = std::string("\x93NUMPY\1\0", 8);
+    out.put(static_cast<uint16_t>(header.size()));
+    out.bytes() += header;
+    for (const float depth : depths) out.put(depth);
+    scratch.write(concat("floats/depth/", i, ".npy"), out.bytes());
+    poses += concat(0.01 * i, " 0 0 0 0 0 1\n");
+  }
+  scratch.write("floats/poses.txt", poses);
+  scratch.write("floats/intrinsics.txt", "50 50 31.5 23.5");
+
+  for (const auto& [dataset, folder, files] :
+       {std::tuple("sphere", "sphere", 28U), std::tuple("street", "street/scans", 3U),
+        std::tuple("floats", "floats/depth", 12U)}) {
+    const auto openings =
+        openingsDuringARun(scratch / dataset, scratch / folder, scratch / "a.tsdf");
+    EXPECT_EQ(openings.size(), files) << dataset;
+    for (const auto& [name, times] : openings) EXPECT_EQ(times, 1) << name;
+  }
+}
+
+}  // namespace
+}  // namespace tsdf
