@@ -1,4 +1,4 @@
-// The part of DeviceBlocks that lets blocks go, to keep within its limit or when they are erased.
+// The part of DeviceBlocks that evicts blocks to keep within its limit, and erases them.
 
 #include "backend/eviction.h"
 #include "cuda/readout.cuh"
@@ -89,7 +89,7 @@ void DeviceBlocks::erase(std::span<const PackedKey> keys) {
 }
 
 size_t DeviceBlocks::mostBlocks(bool colored) const {
-  // The rest is for the frames of three batches, and for making surfels.
+  // Some of the limit is set aside for the frames of three batches, and for making surfels.
   const size_t rest = std::clamp(limit_bytes_ / 4, std::min(limit_bytes_ / 8 * 3, size_t{48} << 20),
                                  size_t{3} << 30);
   return (limit_bytes_ - rest) / (blockBytes(colored) + kBytesBesideBlock);

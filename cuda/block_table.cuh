@@ -6,17 +6,17 @@
 
 namespace tsdf::cuda {
 
-/// A block that was looked for at some time. It gets memory only when it takes a sample.
+/// The entry of a block that a search has found. The block gets memory only when it takes a sample.
 struct alignas(32) Slot {
   PackedKey key;
-  uint64_t frames;        ///< Those of the current batch that may touch it.
+  uint64_t frames;        ///< A bit for each frame of the batch that may touch the block.
   uint32_t block_plus_1;  ///< Its place in the pool; 0 for none.
 };
 
 struct Counters {
   uint32_t used_slots;
   uint32_t blocks;
-  // Of the current batch.
+  // The counters below are reset after each batch.
   uint32_t marked;
   uint32_t wanted_blocks;  ///< Marked slots that have no memory yet.
   uint32_t claimed;        ///< Marked slots that a group of threads has taken on.
@@ -25,9 +25,9 @@ struct Counters {
 
 /// The volume as kernels see it: an open-addressing hash table and a pool of blocks.
 ///
-/// A batch first marks the blocks that it may touch. If there is no room for them all, its other
-/// kernels do nothing; the host then makes room and runs the batch again. So nothing waits for the
-/// host in between, and a batch is never half applied.
+/// A batch first marks the blocks that it may touch. If they do not all fit in the pool, its other
+/// kernels do nothing; the host then grows or spills the pool and runs the batch again. So nothing
+/// waits for the host in between, and a batch is never half applied.
 struct BlockTable {
   Slot* slots;
   uint32_t slot_mask;
@@ -38,7 +38,7 @@ struct BlockTable {
   PackedKey* block_keys;
   Voxel* voxels;
   ColorVoxel* colors;       ///< Null until a frame has colour.
-  uint32_t free_blocks;     ///< In the pool, when the batch began.
+  uint32_t free_blocks;     ///< The pool's unused blocks when the batch began.
   uint32_t batch;           ///< The batch's number, from 1.
   uint32_t* block_batches;  ///< The last batch that changed each block.
 
@@ -109,10 +109,10 @@ class DeviceBlocks {
   DeviceBlocks(size_t initial_blocks, const Stream& stream);
 
   [[nodiscard]] BlockTable table(Pass pass = Pass::kAdd) const;
-  /// As of the last settle().
+  /// The number of blocks, as of the last settle().
   [[nodiscard]] uint32_t size() const { return size_; }
 
-  /// These are as in Backend.
+  /// These implement Backend's methods of the same names.
   void limit(BackendLimit limit);
   size_t reserve(size_t blocks);
   [[nodiscard]] uint32_t nextBatch() const { return batch_; }
@@ -122,16 +122,16 @@ class DeviceBlocks {
   /// Lowers the limit to what the GPU can still give, since other users of it come and go.
   void measureLimit();
   [[nodiscard]] size_t limitBytes() const { return limit_bytes_; }
-  /// What the limit leaves for other work.
+  /// The GPU memory that the limit leaves for other work, such as meshing.
   [[nodiscard]] size_t spareBytes() const;
 
   void addColorLayer();
   /// Drops all blocks, and any batch that is not settled. The memory stays.
   void clear() { keepFirst(0, capacity()); }
-  /// Goes after a batch's kernels.
+  /// Queues the copy of the counters that settle() reads. Call it after a batch's kernels.
   void closeBatch() const;
-  /// Waits for the batch. False if it did not fit: there is more room now, and it must run again.
-  /// If it is too large for the limit, `frames` is halved instead.
+  /// Waits for the batch. False if it did not fit: the pool was grown or spilled, and it must
+  /// rerun. If it is too large for the limit, `frames` is halved instead.
   [[nodiscard]] bool settle(size_t* frames = nullptr);
 
  private:
@@ -144,7 +144,7 @@ class DeviceBlocks {
   uint32_t moveToFront(const std::vector<uint32_t>& batches, uint64_t first_batch);
   /// Drops the blocks after the first `blocks`, and zeroes the pool from there up to `end`.
   void keepFirst(uint32_t blocks, size_t end);
-  /// Needs an empty pool.
+  /// Frees the pool, which must be empty, and allocates one of that size.
   void replacePool(size_t blocks, bool colored);
   void growPool(size_t blocks);
   void rebuildTable(size_t slots);

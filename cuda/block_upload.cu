@@ -38,7 +38,7 @@ struct MarkKey {
   __device__ void operator()(size_t i) const { table.mark(chunk->keys[i], 1); }
 };
 
-/// A group for each block, and a thread for each voxel.
+/// Runs with a thread group for each block, and a thread for each voxel.
 __global__ void addChunk(const Chunk* chunk, BlockTable table) {
   __shared__ uint32_t block;
   __shared__ bool colored;

@@ -159,7 +159,7 @@ class CudaBackend final : public Backend {
     std::deque<std::pair<std::span<const View>, Staging*>> uploaded;
     for (std::span<const View> left = views; !left.empty() || !uploaded.empty();
          uploaded.pop_front()) {
-      // Two are queued, so that the bus never waits for this thread.
+      // Two uploads are kept queued, so that the bus never waits for this thread.
       while (!left.empty() && uploaded.size() < stagings_.size() - 1) {
         const std::span<const View> next = firstBatch(left);
         left = left.subspan(next.size());

@@ -52,7 +52,7 @@ __device__ void markTile(const DepthView& view, const DepthTile& tile, const Blo
   }
 }
 
-/// Pixels outside the image are 0.
+/// Reads one row of a tile into `raw`, with 0 for pixels outside the image.
 __device__ void fetchTileRow(const DepthView& view, int left, int row, float* raw) {
   const uint16_t* start = static_cast<const uint16_t*>(view.depth) + row * view.width + left;
   if (view.type == DepthType::kUint16 && row < view.height && left + kTileSide <= view.width &&
@@ -128,7 +128,7 @@ struct MarkStoredInView {
 template <bool kWeighted, bool kColored>
 class ColumnUpdate {
  public:
-  /// Whether this column makes the frame see the block.
+  /// Finds the column's distances, and returns whether they make the frame see the block.
   __device__ bool measure(const DepthView& view, Int3 block) {
     const auto column = static_cast<int>(threadIdx.x);
     const Float3 base = blockOrigin(view, block) + columnOffset(view, column & 7, column >> 3);
@@ -172,7 +172,7 @@ class ColumnUpdate {
       if (weights_[z] == 0) continue;
       const size_t at = block * kBlockVoxels + z * kSliceVoxels + threadIdx.x;
       const Voxel added = makeVoxel(sums_[z], weights_[z]);
-      // Nobody else writes here. But unlike a load, an atomic is not waited for.
+      // No other thread writes here. An atomic is used since, unlike a load, it is not waited for.
       atomicAdd(atomicWord(table.voxels + at), remove ? 0 - added : added);
       if constexpr (kColored) {
         if (colors_[z].weight == 0) continue;

@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(kGroupThreads)
              HashLanes* results) {
   constexpr size_t kRoundChunks = kGroupThreads / HashLanes::kCount;
   __shared__ uint64_t sums[kRoundChunks][HashLanes::kCount];
-  // Lanes read different words of it, which constant memory would serve one by one.
+  // The rule is copied since lanes read different words, which constant memory serves one by one.
   __shared__ LongHash near_rule;
   if (threadIdx.x == 0) near_rule = rule;
   const uint64_t* words = runs.words[blockIdx.x];

@@ -53,7 +53,7 @@ struct HostChunk {
 
   Voxel voxels[kBlocks][kBlockVoxels];
   BlockKey keys[kBlocks];
-  /// Allocated only for a volume with colour.
+  /// The colours are allocated only for a volume that has any.
   ColorVoxel colors[kBlocks][kBlockVoxels];
 };
 
@@ -141,7 +141,7 @@ struct WriteSlice {
   }
 };
 
-/// Stops at the largest value, which then shows the overflow.
+/// The sum stops at the largest 32-bit value, so that an overflow shows in the total.
 struct SaturatingSum {
   static constexpr uint64_t kMost = 0xFFFFFFFF;
 

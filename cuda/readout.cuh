@@ -14,7 +14,7 @@ std::unique_ptr<BlockStream> downloadBlocks(const DeviceBlocks& blocks, BlockKey
                                             const Stream& stream, const BlockKeys& keys);
 
 /// Marching cubes on the device, with the bytes of the CPU's mesh. Null if the mesh is over
-/// `host_bytes`, or the limit has no room for it.
+/// `host_bytes`, or does not fit within the GPU's limit.
 PendingMesh meshBlocks(const DeviceBlocks& blocks, BlockKey anchor, const MeshRule& rule,
                        size_t host_bytes, const Stream& stream);
 

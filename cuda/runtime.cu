@@ -55,7 +55,7 @@ __global__ void doNothing() {}
 
 void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
-  // Or the next launch would report it again.
+  // Clear the error, or the next launch would report it again.
   cudaGetLastError();
   const Message cure =
       status == cudaErrorMemoryAllocation

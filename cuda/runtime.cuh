@@ -25,11 +25,11 @@ class Stream {
   void activate() const;
   void wait() const;
 
-  /// Memory that is ready, and later freed, in the order of this stream.
+  /// Allocates memory that becomes ready, and is later freed, in this stream's order.
   [[nodiscard]] std::shared_ptr<void> allocate(size_t bytes) const;
-  /// Waits, and gives the device what the pool has kept of freed memory.
+  /// Waits for the stream, and returns the pool's cached memory to the device.
   void trim() const;
-  /// What the device has free, with what the pool has kept of freed memory.
+  /// The device's free memory, plus the freed memory that the pool has cached.
   [[nodiscard]] size_t freeBytes() const;
   /// The most device memory that the pool has held.
   [[nodiscard]] size_t peakBytes() const;
@@ -121,7 +121,7 @@ class DeviceArray {
     return values;
   }
 
-  /// Makes room for `size` elements; the content may be lost.
+  /// Grows the array to at least `size` elements. The content may be lost.
   void reserve(size_t size, const Stream& stream) {
     if (size <= size_) return;
     *this = {};

@@ -10,7 +10,7 @@ namespace tsdf::cuda {
 /// read another.
 class Staging {
  public:
-  /// What the kernels are told of a batch's frames fits in this many bytes.
+  /// The views of a batch's frames fit in this many bytes.
   static constexpr size_t kViewBytes = size_t{16} << 10;
 
   static size_t padded(size_t bytes) { return roundUp(bytes, 256); }
@@ -30,7 +30,7 @@ class Staging {
   /// Where `bytes` from `host` will be on the device. Null stays null.
   const void* stage(const void* host, size_t bytes, Part part = Part::kGeometry);
 
-  /// Room for the batch's views, which send() uploads with the rest.
+  /// The host buffer for the batch's views, which send() uploads with the rest.
   template <typename View>
   [[nodiscard]] View* hostViews() {
     return reinterpret_cast<View*>(host_views_.data());
@@ -52,7 +52,7 @@ class Staging {
 
   std::byte* take(size_t bytes, Part part = Part::kGeometry);
 
-  /// Not pinned: the driver puts so small a copy into the queue itself, which is quicker.
+  /// This buffer is not pinned: the driver puts so small a copy into the queue, which is quicker.
   std::vector<std::byte> host_views_ = std::vector<std::byte>(kViewBytes);
   DeviceArray<std::byte> memory_;
   size_t next_[2] = {};

@@ -34,7 +34,7 @@ __device__ void addAtomically(Words& total, const Words& more) {
     atomicAdd(atomicWord(total.of + i), more.of[i]);
 }
 
-/// By slot. Normals and colours are null if no scan of the batch has any.
+/// Each cell's sums, by its slot. Normals and colours are null if no scan of the batch has any.
 struct CellSums {
   CellTable table;
   Sums* positions;

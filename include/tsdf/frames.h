@@ -1,6 +1,6 @@
 #pragma once
 
-// What a volume is fed. These types point at your memory and own none of it.
+// The depth images and clouds that a volume takes. They point at your memory and own none of it.
 
 #include <cstddef>
 #include <cstdint>
@@ -19,7 +19,7 @@ struct Transform {
 
   /// From a 4x4 or 3x4 matrix with `matrix(row, column)`, `rows` and `cols`: Eigen::Isometry3d,
   /// cv::Matx44f, cv::Mat1d and the like. Another size does not compile, or throws InputError if
-  /// the type leaves it open.
+  /// the size is known only at run time.
   template <typename Matrix, typename = std::enable_if_t<detail::SizeOf<Matrix>::kMayBeAPose>>
   static Transform from(const Matrix& matrix) {
     Transform transform;
@@ -60,7 +60,7 @@ struct DepthImage {
   DepthFormat format = DepthFormat::kUint16;
   int width = 0;
   int height = 0;
-  /// From one row to the next. Here and below, a stride of 0 means that there are no gaps.
+  /// The bytes from one row to the next. Here and below, a stride of 0 means no gaps.
   std::size_t row_stride_bytes = 0;
   /// The stored value of one metre. 0 means 1000 for 16 bits, and 1 for floats.
   double units_per_m = 0;
@@ -72,7 +72,7 @@ struct DepthImage {
 
   Intrinsics intrinsics;
   Transform world_from_camera;
-  /// Other depths are left out, with no error even if that is all of them: check the units.
+  /// Depths outside the range are dropped, with no error even if all are: check the units.
   DepthRange range;
   Memory memory;
 };
@@ -86,14 +86,14 @@ struct PointCloud {
   /// x, y and z of each point.
   const float* points_m = nullptr;
   std::size_t count = 0;
-  /// From one point to the next. Here and below, a stride of 0 means that there are no gaps.
+  /// The bytes from one point to the next. Here and below, a stride of 0 means no gaps.
   std::size_t point_stride_bytes = 0;
 
   /// Null, or x, y and z for each point. Those that are missing, zero or NaN are estimated.
   const float* normals = nullptr;
   std::size_t normal_stride_bytes = 0;
 
-  /// Null, or one for each point.
+  /// Null, or one colour for each point.
   const std::uint8_t* colors = nullptr;
   ColorFormat color_format = ColorFormat::kRgb;
   std::size_t color_stride_bytes = 0;

@@ -45,7 +45,7 @@ inline DepthImage fromOpenCv(const cv::Mat& depth, const cv::Mat& colors) {
   return image;
 }
 
-// The result would outlive a temporary matrix.
+// Temporary matrices are refused, since the result would point at freed memory.
 DepthImage fromOpenCv(const cv::Mat&& depth) = delete;
 DepthImage fromOpenCv(const cv::Mat&& depth, const cv::Mat& colors) = delete;
 DepthImage fromOpenCv(const cv::Mat& depth, const cv::Mat&& colors) = delete;

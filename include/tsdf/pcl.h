@@ -31,7 +31,7 @@ PointCloud fromPcl(const pcl::PointCloud<Point>& cloud) {
   return scan;
 }
 
-// The result would outlive a temporary cloud.
+// A temporary cloud is refused, since the result would point at freed memory.
 template <typename Point>
 PointCloud fromPcl(const pcl::PointCloud<Point>&& cloud) = delete;
 

@@ -9,9 +9,9 @@ namespace tsdf {
 struct Sample {
   /// Positive in front of the surface, and within plus or minus the truncation distance.
   float distance_m;
-  /// Of `distance_m`, along the world's axes. It points to free space, and is not normalised.
+  /// The gradient of `distance_m` in world axes. It points to free space, and is not normalised.
   float gradient[3];
-  /// That of the lightest of the 8 voxels, in full observations.
+  /// The least weight among the 8 voxels, in full observations.
   float weight;
 };
 

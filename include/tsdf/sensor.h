@@ -18,7 +18,7 @@ struct Intrinsics {
   friend bool operator!=(const Intrinsics& a, const Intrinsics& b) { return !(a == b); }
 };
 
-/// Both ends count as inside.
+/// The depths to fuse. Both ends count as inside the range.
 struct DepthRange {
   double min_m = 0;
   double max_m = std::numeric_limits<double>::infinity();

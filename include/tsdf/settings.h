@@ -15,7 +15,7 @@ struct VolumeBudget {
   /// The host memory for blocks and for the work on them, from 64 MiB up. Your own arrays, and the
   /// results that calls return, come on top. With 0, blocks spill only when the machine runs short.
   std::size_t memory_bytes = 0;
-  /// The same for the GPU, from 128 MiB up.
+  /// The GPU memory for blocks and for the work on them, from 128 MiB up.
   std::size_t gpu_memory_bytes = 0;
   /// The folder for spilled blocks, by default the system's for temporary files.
   std::filesystem::path scratch{};
@@ -36,7 +36,7 @@ enum class CloudMethod : std::uint8_t {
 /// What decides a volume's content. Two volumes can be added when these agree.
 struct VolumeSettings {
   double voxel_size_m = 0.01;
-  /// From 1 to 64 voxels; 0 means 4 voxels.
+  /// The half-width of the band around a surface, from 1 to 64 voxels. 0 picks 4 voxels.
   double truncation_m = 0.0;
   Weighting weighting = Weighting::kConstant;
   CloudMethod cloud_method = CloudMethod::kSurface;

@@ -14,7 +14,7 @@ struct SurfaceOptions {
 
 struct TriangleMesh {
   std::vector<std::array<double, 3>> vertices_m;
-  /// One for each vertex, of unit length, toward free space.
+  /// A unit normal for each vertex, pointing toward free space.
   std::vector<std::array<float, 3>> normals;
   /// Red, green and blue for each vertex. Empty if no frame had colour.
   std::vector<std::array<std::uint8_t, 3>> colors;
@@ -32,7 +32,7 @@ struct SavedMesh {
 struct RayImage {
   int width = 0;
   int height = 0;
-  /// Along the camera's z axis.
+  /// Each pixel's depth along the camera's z axis.
   std::vector<float> depth_m;
   /// Red, green and blue, with no lighting. Empty if no frame had colour.
   std::vector<std::array<std::uint8_t, 3>> colors;

@@ -49,7 +49,7 @@ class Volume {
   /// Your arrays may be changed or freed as soon as these return.
   void integrate(const DepthImage& image);
   void integrate(const PointCloud& cloud);
-  /// The same result as one by one, and quicker.
+  /// These give the same result as integrating the frames one by one, and are quicker.
   void integrate(const std::vector<DepthImage>& images);
   void integrate(const std::vector<PointCloud>& clouds);
 
@@ -57,7 +57,7 @@ class Volume {
   /// values, colours, pose, camera and range is in the volume; its layout and memory may differ.
   void remove(const DepthImage& image);
   void remove(const PointCloud& cloud);
-  /// Removes all of them, or none.
+  /// These remove all of the frames, or none if one is refused.
   void remove(const std::vector<DepthImage>& images);
   void remove(const std::vector<PointCloud>& clouds);
 
@@ -69,8 +69,8 @@ class Volume {
   /// The same for `count` points, each x, y, z with no gaps. Both arrays lie in `memory`.
   void query(const double* points_m, std::size_t count, Sample* samples, Memory memory = {}) const;
   void query(const float* points_m, std::size_t count, Sample* samples, Memory memory = {}) const;
-  /// For queries from your own kernels. Throws InputError if the volume is on the CPU, and
-  /// ResourceError if it does not all fit on the GPU.
+  /// Returns a view for your own kernels to query. Throws InputError if the volume is on the CPU,
+  /// and ResourceError if it does not all fit on the GPU.
   [[nodiscard]] DeviceView deviceView() const;
 
   /// The first call after a change, or with other options, also indexes the whole surface, which
@@ -78,7 +78,7 @@ class Volume {
   [[nodiscard]] RayImage rayCast(const Intrinsics& intrinsics, const Transform& world_from_camera,
                                  int width, int height, const SurfaceOptions& options = {}) const;
 
-  /// Empty if there is no surface.
+  /// The mesh is empty if the volume has no surface.
   [[nodiscard]] TriangleMesh mesh(const SurfaceOptions& options = {}) const;
   /// Writes .ply, .obj, .glb or .stl, by the extension. Throws InputError if there is no surface.
   SavedMesh saveMesh(const std::filesystem::path& path, const SurfaceOptions& options = {}) const;
@@ -89,16 +89,16 @@ class Volume {
 
   /// 32 hexadecimal digits that stand for all distances and weights, as the program prints them.
   [[nodiscard]] std::string digest() const;
-  /// The same for the colours.
+  /// 32 hexadecimal digits that stand for all colours.
   [[nodiscard]] std::string colorDigest() const;
 
   /// A frame that was integrated twice counts twice.
   [[nodiscard]] std::uint64_t frameCount() const;
   /// The size of the blocks that have spilled to the disk.
   [[nodiscard]] std::uint64_t spilledBytes() const;
-  /// With the default truncation filled in.
+  /// The volume's settings, with the default truncation filled in.
   [[nodiscard]] VolumeSettings settings() const;
-  /// kCpu or kCuda.
+  /// The back end in use: kCpu or kCuda, never kAuto.
   [[nodiscard]] BackendKind backend() const;
 
  private:

@@ -29,8 +29,8 @@ std::vector<OptionGroup> optionGroups() {
   return groups;
 }
 
-/// The pipeline talks from any thread. Python notices Ctrl-C, and knows which line a warning is
-/// about, only on the caller's.
+/// Passes a run's warnings, which come from any thread, to the listener on the caller's thread:
+/// only there does Python notice Ctrl-C, and know which line a warning is about.
 class Relay {
  public:
   explicit Relay(const Listener& listener) : listener_(listener) {
@@ -46,7 +46,7 @@ class Relay {
 
   [[nodiscard]] const Observer& observer() const { return observer_; }
 
-  /// Passes on what is left, and throws what the listener threw.
+  /// Passes on the remaining warnings, and rethrows what the listener threw.
   void flush() {
     pass();
     if (stopped_) std::rethrow_exception(error_);

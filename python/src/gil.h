@@ -21,7 +21,7 @@ class Gil {
     if (error) std::rethrow_exception(error);
   }
 
-  /// From within without().
+  /// Runs `body` with the GIL held. Call it only from within without().
   void with(const std::function<void()>& body) {
     take();
     const std::exception_ptr error = errorOf(body);
@@ -56,7 +56,7 @@ class Gil {
   PyThreadState* state_ = nullptr;
 };
 
-/// What `body` returns.
+/// Runs `body` with the GIL released, and returns its result.
 template <typename Body>
 auto withoutGil(const Body& body) {
   using Result = decltype(body());

@@ -63,7 +63,7 @@ struct Tensor {
     return array.stride(axis) * static_cast<int64_t>(array.itemsize());
   }
 
-  /// 0, for no gaps, where there is only one row: such a stride may be anything.
+  /// The stride, or 0 (no gaps) for an axis of length 1, whose own stride may be anything.
   [[nodiscard]] size_t rowBytes(size_t axis) const {
     return array.shape(axis) > 1 ? static_cast<size_t>(strideBytes(axis)) : 0;
   }

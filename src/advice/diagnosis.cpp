@@ -10,7 +10,7 @@
 namespace tsdf {
 namespace {
 
-/// A good dataset costs only the first few.
+/// The check reads a few pairs of frames first, and more only if those disagree.
 constexpr size_t kFirstPairs = 3;
 constexpr size_t kAllPairs = 12;
 constexpr int kSamplesPerSide = 24;
@@ -23,14 +23,14 @@ struct Change {
   bool invert = false;
   bool axes = false;
   bool flip_rows = false;
-  double units_per_m = 0;  ///< 0 leaves it.
+  double units_per_m = 0;  ///< 0 keeps the dataset's scale.
 };
 
 /// What became of points that one frame saw, in the other's image.
 struct Votes {
   double points = 0;
   double agreeing = 0;
-  /// Where the other frame saw empty space.
+  /// The points that lie where the other frame saw empty space.
   double floating = 0;
 };
 
@@ -100,8 +100,8 @@ Votes countVotes(std::span<const Pair> pairs, const Change& change, const Datase
   return votes;
 }
 
-/// Frames that are nearly the same agree under any convention. The angle between two poses is the
-/// same under all of them.
+/// Finds a later frame that is 15 degrees or 0.6 m away, since frames that are nearly the same
+/// agree under any convention. The angle between two poses is the same under all conventions.
 size_t partnerOf(std::span<const FrameJob> jobs, size_t first) {
   constexpr double kTraceAt15Degrees = 2.932;
   const Pose& a = jobs[first].source->world_from_sensor;
@@ -124,7 +124,7 @@ std::vector<Pair> loadPairs(std::span<const FrameJob> jobs, size_t count) {
     try {
       loadFrame({job.dataset, job.source, {}, false}, loaded, Look::kAhead);
     } catch (const InputError& error) {
-      // The fusion reports it, in the frames' order.
+      // The fusion reports this error later, in the frames' order.
       loaded.failure = error.message();
     }
   });
@@ -133,7 +133,7 @@ std::vector<Pair> loadPairs(std::span<const FrameJob> jobs, size_t count) {
   return pairs;
 }
 
-/// The simplest first.
+/// Lists the other ways to read the dataset, the simplest first.
 std::vector<Change> changesToTry(const Dataset& dataset, const Votes& as_read) {
   std::vector<Change> changes;
   for (const int bits : {2, 4, 1, 6, 3, 5, 7}) {
@@ -142,7 +142,7 @@ std::vector<Change> changesToTry(const Dataset& dataset, const Votes& as_read) {
   }
   changes.push_back({.flip_rows = true});
   for (const double scale : {1000, 4000, 5000}) changes.push_back({.units_per_m = scale});
-  // Frames that merely do not overlap would, with depths large enough.
+  // Extreme scales are tried only if points float: large depths make any two frames overlap.
   if (as_read.floating < 0.02 * as_read.points) return changes;
   for (const double scale : {1, 100, 256, 10000}) changes.push_back({.units_per_m = scale});
   return changes;

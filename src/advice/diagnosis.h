@@ -6,7 +6,7 @@ namespace tsdf {
 
 /// Checks on a few pairs of each dataset's depth frames that they show the same surfaces. Warns,
 /// naming the options, if another convention fits clearly better. It changes nothing, and holds at
-/// most `most_frames` at a time.
+/// most `most_frames` frames at a time.
 void checkConventions(const FusionPlan& plan, const Observer& observer, size_t most_frames);
 
 /// Says where the data of a fusion that stored no voxel was lost, and gives the cure.

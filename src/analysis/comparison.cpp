@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kWorstKept = 5;
 constexpr size_t kBins = 1 << 16;
 constexpr Rgba kUnmatched = makeRgba(230, 40, 230);
-/// As a share of the truncation: what storing a distance as a float can do to it.
+/// The most that storing a distance as a float can change it, as a share of the truncation.
 constexpr double kFloatRounding = 0x1p-22;
 
 template <typename Cell>

@@ -9,7 +9,7 @@ namespace tsdf {
 /// A voxel that is not the same in two volumes.
 struct VoxelDifference {
   Double3 centre_m{};
-  /// Nothing where that volume has not observed it.
+  /// The distance in each volume, or nothing where that volume has not observed the voxel.
   std::optional<double> a_m;
   std::optional<double> b_m;
   double weight_a = 0;  ///< In full observations.
@@ -20,23 +20,23 @@ struct Comparison {
   uint64_t in_both = 0;
   uint64_t only_in_a = 0;
   uint64_t only_in_b = 0;
-  /// Free space that one side leaves out, as tools differ in that. Two volumes have none: there,
-  /// every voxel counts.
+  /// Voxels of free space that only one side has, which is no fault, since tools differ in that. It
+  /// is 0 between two volumes, where every voxel counts.
   uint64_t free_in_one = 0;
 
-  // Of the voxels in both.
-  uint64_t changed = 0;  ///< In either sum; or where there are none, beyond a float's rounding.
+  // The fields below describe the voxels that both sides have.
+  uint64_t changed = 0;  ///< Any sum differs, or without sums the distance beyond rounding.
   uint64_t over_tolerance = 0;
   uint64_t changed_weights = 0;
   uint64_t changed_colors = 0;
   double max_m = 0;
   double rms_m = 0;
-  /// Rounded up, by at most 1/32768 of the truncation.
+  /// The percentiles are rounded up, by at most 1/32768 of the truncation.
   double median_m = 0;
   double p95_m = 0;
   double p99_m = 0;
   double max_weight_change = 0;  ///< In full observations.
-  int max_color_change = 0;      ///< Of a mean channel, from 0 to 255.
+  int max_color_change = 0;      ///< In levels of a mean colour channel, from 0 to 255.
 
   /// A few voxels: the largest differences first, then those that only one side has.
   std::vector<VoxelDifference> worst;
@@ -47,7 +47,7 @@ struct Comparison {
 struct ComparisonOptions {
   double tolerance_m = 0;
   bool color = true;
-  /// Only the voxels with their centres in it count.
+  /// Only the voxels whose centres are in this box are compared.
   std::optional<Bounds> crop{};
 };
 

@@ -9,7 +9,7 @@
 namespace tsdf {
 namespace {
 
-/// Its length is twice the area.
+/// The triangle's normal, with a length of twice its area.
 Double3 facingOf(const Mesh& mesh, const Triangle& triangle) {
   const auto corner = [&](int i) { return mesh.vertices[triangle.vertices[i]].position_m; };
   return cross(corner(1) - corner(0), corner(2) - corner(0));
@@ -40,7 +40,7 @@ std::vector<Double3> samplePoints(const Mesh& mesh, size_t count, uint64_t seed)
   std::vector<Double3> points_m;
   size_t chosen = 0;
   for (size_t i = 0; i < count && total > 0; ++i) {
-    // One sample from each equal part of the area.
+    // Each sample comes from its own equal part of the area, which spreads them evenly.
     const double place = (static_cast<double>(i) + random.uniform()) / static_cast<double>(count);
     while (chosen + 1 < totals.size() && totals[chosen] <= place * total) ++chosen;
     const auto corner = [&](int k) {

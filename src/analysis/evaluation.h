@@ -16,7 +16,7 @@ struct Distances {
   double mean_m = 0;
   double median_m = 0;
   double p95_m = 0;
-  /// Of the samples, at the threshold or nearer.
+  /// The share of the samples that are at the threshold or nearer.
   double share_within = 0;
 };
 

@@ -9,19 +9,19 @@ namespace tsdf {
 /// Distances on a grid: a volume's, another tool's, or resampled ones.
 struct Field {
   VolumeSettings settings;
-  /// From where a volume has its voxels' centres to where these are.
+  /// The offset of these voxels' centres from where a volume has them.
   Double3 shift_m{};
   /// True for a volume's own sums. Otherwise only the mean distances have a meaning.
   bool has_sums = true;
   BlockSource blocks;
-  /// 0 if it is not known.
+  /// An upper bound on the number of blocks, or 0 if none is known.
   uint64_t most_blocks = 0;
 };
 
 /// Throws InputError, starting with `where`, if the grid lies too far out to number its voxels.
 Field fieldOf(DenseGrid grid, const std::string& where);
 
-/// Whether the voxels of one are those of the other.
+/// Whether both fields have the same voxel size and voxel centres.
 bool lineUp(const Field& a, const Field& b);
 
 /// `source` at the voxels of `target`, which must not be much finer. It is interpolated

@@ -15,7 +15,7 @@ double squareToBoxM2(Double3 point_m, const Bounds& box) {
   return dot(gap_m, gap_m);
 }
 
-/// The segment's ends are from the point.
+/// The squared distance from the origin to the segment between these ends.
 double squareToSegmentM2(Double3 a_m, Double3 b_m) {
   const Double3 along_m = b_m - a_m;
   const double length_m2 = dot(along_m, along_m);
@@ -24,7 +24,7 @@ double squareToSegmentM2(Double3 a_m, Double3 b_m) {
   return dot(nearest_m, nearest_m);
 }
 
-/// The triangle's corners are from the point.
+/// The squared distance from the origin to the triangle with these corners.
 double squareToTriangleM2(Double3 a_m, Double3 b_m, Double3 c_m) {
   const Double3 normal = cross(b_m - a_m, c_m - a_m);
   if (dot(cross(a_m, b_m), normal) > 0 && dot(cross(b_m, c_m), normal) > 0 &&

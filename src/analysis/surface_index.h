@@ -14,7 +14,7 @@ class SurfaceIndex {
   /// The mesh must outlive the index.
   explicit SurfaceIndex(const Mesh& mesh);
 
-  /// `farthest_m` if nothing is nearer.
+  /// The distance to the surface, or `farthest_m` if the surface is no nearer.
   [[nodiscard]] double distanceM(Double3 point_m, double farthest_m = Bounds::kFar) const;
 
  private:

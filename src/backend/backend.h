@@ -51,7 +51,7 @@ using PendingMesh = std::function<Mesh()>;
 class Backend : public Interface {
  public:
   [[nodiscard]] virtual BackendKind kind() const = 0;
-  /// The hardware in use, for people.
+  /// Names the hardware in use, for reports.
   [[nodiscard]] virtual std::string description() const = 0;
 
   /// The host memory that the blocks take. Any thread may call this.
@@ -72,7 +72,7 @@ class Backend : public Interface {
   virtual void add(std::span<const BlockView> blocks, BlockKey anchor) = 0;
   /// Drops all blocks. The CPU frees their memory; the GPU keeps it for the next ones.
   virtual void clear() = 0;
-  /// As of the last finish().
+  /// Whether it holds no blocks, as of the last finish().
   [[nodiscard]] virtual bool isEmpty() const = 0;
 
   virtual void limit(BackendLimit limit) = 0;

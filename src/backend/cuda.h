@@ -23,7 +23,7 @@ inline bool isChosenBy(BackendKind kind) {
 /// how many processes share it.
 size_t chooseDevice(size_t process, size_t processes);
 
-/// Of the current GPU.
+/// The free memory of the current GPU.
 size_t freeMemoryBytes();
 
 /// Needs a usable GPU. The back end stays on the device that is current now.

@@ -22,13 +22,13 @@ class Packer : public Interface {
   virtual void packRows(const void* from, size_t stride_bytes, size_t row_bytes, size_t rows,
                         void* to) = 0;
   virtual void packColors(const ColorSource& from, size_t width, size_t height, Rgba* to) = 0;
-  /// Counts the points that are kept, asks for room for them, and copies them in their order.
+  /// Counts the kept points, gets their memory from `allocate_for`, and copies them in order.
   virtual void packPoints(const PointSource& from,
                           const std::function<PackedPoints(size_t kept)>& allocate_for) = 0;
 };
 
 /// What the library needs of a GPU back end beyond fusion. Its work is queued in order with the
-/// back end's own. One thread at a time may use it, between enter() and the end of its result.
+/// back end's own. One thread at a time may use it, while the result of enter() lives.
 class DeviceAccess : public Packer {
  public:
   enum class Place : uint8_t { kHost, kThisGpu, kOtherGpu, kManaged };

@@ -15,12 +15,12 @@ constexpr size_t meshBytes(size_t vertices, size_t triangles) {
   return vertices * sizeof(Vertex) + triangles * sizeof(Triangle);
 }
 
-/// What the steps of marching cubes keep.
+/// The memory that the steps of marching cubes keep for each block.
 constexpr size_t kMeshWorkBytesPerBlock =
     sizeof(BlockView) + sizeof(Neighbors) +
     kBlockSide * (sizeof(SliceSigns) + sizeof(uint64_t) + sizeof(SliceEdges) + sizeof(SliceCounts));
 
-/// For a count of vertices or of triangles.
+/// Throws ResourceError if a count of vertices or triangles does not fit in 32 bits.
 inline void requireIndexable(uint64_t count) {
   if (count < UINT32_MAX) return;
   throw ResourceError(

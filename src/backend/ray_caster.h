@@ -18,7 +18,7 @@ struct RayScene {
   std::vector<Int3> group_keys;
   std::vector<int32_t> group_blocks;
   Array<SurfaceBlock> blocks;
-  /// One for each block, from the anchor.
+  /// The key of each block, relative to the anchor.
   std::vector<BlockKey> keys;
 };
 

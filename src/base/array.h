@@ -47,7 +47,7 @@ inline std::shared_ptr<std::byte> makePages(size_t bytes) {
           [bytes](std::byte* pages) { platform::freePages(pages, bytes); }};
 }
 
-/// What an array takes at most, once it is filled.
+/// The most memory that an array takes, once it is filled to its capacity.
 template <typename T>
 size_t arrayBytes(const Array<T>& array) {
   return platform::pageBytes(array.capacity() * sizeof(T));

@@ -19,7 +19,7 @@ class ByteWriter {
   void put(const Plain&... values) {
     (bytes_.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
   }
-  /// After its length in 32 bits.
+  /// Appends the text's length in 32 bits, and then the text.
   void putText(std::string_view text) {
     put(static_cast<uint32_t>(text.size()));
     bytes_ += text;

@@ -30,7 +30,7 @@ InputFile::InputFile(Path path) : path_(std::move(path)) {
     throw InputError(concat(path_, ": cannot be read: ", reasonOf(error ? error.value() : errno),
                             ". Check the path, and that it is a file that you may read."));
   }
-  // Reads are few and large.
+  // Reads are few and large, so a buffer would only add a copy.
   std::setvbuf(file_.get(), nullptr, _IONBF, 0);
 }
 
@@ -74,7 +74,7 @@ std::string describeImpostor(std::span<const uint8_t> start) {
 }
 
 Path temporaryPathIn(const Path& folder) {
-  // Machines that share the folder may have equal process numbers.
+  // The salt keeps names apart on machines that share the folder and have equal process numbers.
   static const uint32_t salt = std::random_device()();
   static std::atomic<int> serial = 0;
   return folder / concat(kTemporaryStart, platform::processId(), "-", salt, "-", serial++, ".tmp");
@@ -86,7 +86,7 @@ bool isTemporaryPath(const Path& path) {
 
 OutputFile::OutputFile(const Path& path) : path_(path) {
   std::error_code error;
-  // Through a link, it is the target that is meant; a rename would replace the link.
+  // A symbolic link is followed first, or the rename would replace the link itself.
   if (fs::is_symlink(path, error)) path_ = path.parent_path() / fs::read_symlink(path, error);
   if (path_.filename().empty() ||
       (fs::exists(path_, error) && !fs::is_regular_file(path_, error))) {

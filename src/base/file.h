@@ -13,7 +13,7 @@ using Bytes = Array<uint8_t>;
 
 /// A path from UTF-8 text.
 Path pathOf(std::string_view text);
-/// With its dot, in lower case.
+/// The path's extension, with its dot and in lower case.
 std::string extensionOf(const Path& path);
 
 /// A file to read pieces of. Every failure throws InputError with its name.
@@ -35,14 +35,14 @@ class InputFile {
 /// The whole of a file of at most `max_bytes`.
 Bytes readFile(const Path& path, uint64_t max_bytes);
 
-/// If a file starts like something that downloads leave in place of data, a sentence that says so.
+/// Explains an empty file, a Git LFS pointer or an HTML page. Returns "" for any other file.
 std::string describeImpostor(std::span<const uint8_t> start);
 
 /// A name that no other file has.
 Path temporaryPathIn(const Path& folder);
 bool isTemporaryPath(const Path& path);
 
-/// For an errno: InputError for a path that cannot be written, and ResourceError for a full disk.
+/// Throws for an errno: InputError if the path cannot be written, ResourceError for a full disk.
 [[noreturn]] void throwWriteError(const Path& path, int error);
 
 /// An earlier file stays whole until commit(). Until then the new one has no name where the system
@@ -73,7 +73,7 @@ class OutputFile {
   uint64_t position_ = 0;
 };
 
-/// Throws now what an OutputFile would throw after the work.
+/// Throws what an OutputFile would, so that a bad path is refused before the work is done.
 void requireWritable(const Path& path);
 
 /// Throws InputError if an output is also another output, or an input. Empty paths do not count.

@@ -58,7 +58,7 @@ void withThreads(int threads, const std::function<void()>& body) {
     body();
     return;
   }
-  // TBB stops at one thread for each core. Only raising that may concern the whole process.
+  // TBB allows one thread for each core. Its process-wide limit is touched only to go above that.
   std::optional<tbb::global_control> more;
   if (threads > tbb::info::default_concurrency())
     more.emplace(tbb::global_control::max_allowed_parallelism, threads);

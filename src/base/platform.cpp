@@ -20,7 +20,7 @@ InterruptGuard::InterruptGuard() {
   interrupt_noted = false;
   for (size_t i = 0; i < kInterrupts.size(); ++i) {
     earlier_handlers_[i] = std::signal(kInterrupts[i], noteInterrupt);
-    // A shell shields its background jobs this way.
+    // An ignored signal stays ignored, since a shell shields its background jobs that way.
     if (earlier_handlers_[i] == SIG_IGN) std::signal(kInterrupts[i], SIG_IGN);
   }
 }

@@ -22,9 +22,9 @@ constexpr size_t pageBytes(size_t bytes) {
   return (bytes + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes;
 }
 
-/// What this process could still take, with its container's limit counted.
+/// The memory that this process could still take, within its container's limit.
 size_t availableMemoryBytes();
-/// What it could still map before it meets a limit such as `ulimit -v`. This one is quick.
+/// The address space left under a limit such as `ulimit -v`. This call is quick.
 size_t freeAddressSpaceBytes();
 size_t residentMemoryBytes();
 size_t peakMemoryBytes();
@@ -40,14 +40,14 @@ std::FILE* openUnnamedFile(const Path& folder);
 bool nameFile(std::FILE* file, const Path& path);
 
 bool seekFile(std::FILE* file, std::uint64_t offset);
-/// These pass the stream's buffer by. Many threads may call them at once.
+/// These bypass the stream's buffer. Many threads may call them at once.
 bool readFileAt(std::FILE* file, std::uint64_t offset, void* bytes, size_t count);
 bool writeFileAt(std::FILE* file, std::uint64_t offset, const void* bytes, size_t count);
 /// Lets the system fetch these bytes while the caller does other work.
 void prefetchFileAt(std::FILE* file, std::uint64_t offset, size_t count);
 /// Waits until the file's content would survive a power cut.
 bool syncFile(std::FILE* file);
-/// The same for the names in a folder, where the system can.
+/// Waits until the names in a folder would survive a power cut, where the system can.
 void syncFolder(const Path& folder);
 /// False if another process has locked the file. The lock lasts until the file is closed.
 bool lockFile(std::FILE* file);

@@ -175,7 +175,7 @@ void syncFolder(const Path& folder) {
   close(descriptor);
 }
 
-// And some have no locks.
+// Some file systems have no locks, and there the call succeeds.
 bool lockFile(std::FILE* file) {
   return flock(fileno(file), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }

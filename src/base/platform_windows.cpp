@@ -113,7 +113,7 @@ std::FILE* openScratchFile(const Path& path) {
   return file;
 }
 
-// Every file has a name here.
+// Windows has no unnamed files.
 std::FILE* openUnnamedFile(const Path& /*folder*/) {
   errno = ENOTSUP;
   return nullptr;
@@ -136,12 +136,12 @@ bool writeFileAt(std::FILE* file, std::uint64_t offset, const void* bytes, size_
   return transferAt(file, offset, static_cast<const char*>(bytes), count, WriteFile);
 }
 
-// Windows takes no such hint.
+// Windows takes no hint to prefetch.
 void prefetchFileAt(std::FILE* /*file*/, std::uint64_t /*offset*/, size_t /*count*/) {}
 
 bool syncFile(std::FILE* file) { return _commit(_fileno(file)) == 0; }
 
-// Windows documents no way to do this.
+// Windows documents no way to sync a folder.
 void syncFolder(const Path& /*folder*/) {}
 
 bool lockFile(std::FILE* file) {
@@ -181,7 +181,7 @@ void* loadFunction(const Path& library, const char* name) {
 }
 
 bool errorStreamIsTerminal() {
-  // _isatty also takes NUL for one.
+  // _isatty is not used, since it also takes NUL for a terminal.
   DWORD mode = 0;
   return GetConsoleMode(GetStdHandle(STD_ERROR_HANDLE), &mode) != 0;
 }

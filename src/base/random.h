@@ -17,12 +17,12 @@ class Random {
     return mixed ^ mixed >> 31;
   }
 
-  /// From `low` up to, but not, `high`.
+  /// A number from `low` up to, but not including, `high`.
   double uniform(double low = 0, double high = 1) {
     return low + (high - low) * static_cast<double>(bits() >> 11) * 0x1p-53;
   }
 
-  /// Both ends count.
+  /// A whole number from `low` to `high`, both included.
   int integer(int low, int high) {
     return low + static_cast<int>(bits() % static_cast<uint64_t>(high - low + 1));
   }

@@ -10,7 +10,7 @@ class Stopwatch {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   }
 
-  /// The seconds so far; then it starts again.
+  /// Returns the seconds so far, and restarts the watch.
   double lap() {
     const double elapsed_s = seconds();
     start_ = std::chrono::steady_clock::now();

@@ -17,7 +17,7 @@ inline std::string toText(const std::string& text) { return text; }
 inline std::string toText(const char* text) { return text; }
 inline std::string toText(char letter) { return {letter}; }
 std::string toText(const Path& path);
-/// Six significant digits.
+/// Writes six significant digits.
 std::string toText(double number);
 template <std::integral T>
 std::string toText(T number) {

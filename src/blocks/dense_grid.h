@@ -23,7 +23,7 @@ struct DenseGrid {
   }
 };
 
-/// Around the centres of the observed voxels, or of those whose centres are in `crop`.
+/// The box around the centres of the observed voxels, or of those whose centres are in `crop`.
 Bounds observedCentres(BlockStream& blocks, double voxel_size_m, const std::optional<Bounds>& crop);
 
 /// The voxels from one corner of `centres` to the other. Throws InputError, starting with `where`,

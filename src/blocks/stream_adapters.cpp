@@ -33,7 +33,7 @@ class CroppedStream final : public BlockStream {
         bounds.takeBlock(block.key, voxel_size_m_);
         return !bounds.meets(box_);
       });
-      // A buffer of just this size, so that a reader of a few blocks holds no more than those.
+      // Each buffer has just this size, so that a reader of a few blocks holds no more than those.
       const auto buffer = std::make_shared<BlockBuffer>();
       buffer->resize(whole.blocks.size(), std::ranges::any_of(whole.blocks, &BlockView::colors));
       BlockChunk chunk{std::vector<BlockView>(whole.blocks.size()), buffer};

@@ -16,7 +16,7 @@ struct BlockSummary {
 BlockSummary summarizeBlock(const BlockView& block) {
   BlockSummary summary;
   summary.hash = hashBytes(block.voxels, kBlockVoxels * sizeof(Voxel));
-  // Signed, since baseline x86-64 compares those four at a time.
+  // The weights are signed here, since baseline x86-64 compares signed numbers four at a time.
   int32_t voxels = 0;
   int32_t max_weight = 0;
   for (const Voxel voxel : std::span(block.voxels, kBlockVoxels)) {

@@ -42,11 +42,11 @@ struct Bounds {
 
 struct VolumeSummary {
   uint64_t blocks = 0;
-  uint64_t voxels = 0;  ///< Those with weight.
+  uint64_t voxels = 0;  ///< The voxels that have weight.
   uint64_t colored_blocks = 0;
   uint32_t max_weight = 0;
   uint32_t max_color_weight = 0;
-  Bounds bounds;  ///< Of the blocks.
+  Bounds bounds;  ///< The box around the blocks.
   Hash digest;
   Hash color_digest;
 };
@@ -72,7 +72,7 @@ class SummarizedSource {
   SummarizedSource(BlockSource blocks, const VolumeSettings& settings)
       : blocks_(std::move(blocks)), summarizer_(settings) {}
 
-  /// The stream needs this object.
+  /// The stream must not outlive this object.
   [[nodiscard]] std::unique_ptr<BlockStream> blocks();
   /// Reads the volume, unless a stream has got to its end or the summary was set.
   [[nodiscard]] const VolumeSummary& summary();
@@ -87,7 +87,7 @@ class SummarizedSource {
   std::optional<VolumeSummary> summary_;
 };
 
-/// The most weight in a voxel, by distance or by colour. Needs blocks.
+/// The greatest weight in any voxel, by distance or by colour. Needs at least one block.
 uint64_t heaviestWeight(std::span<const BlockView> blocks);
 
 VolumeSummary summarize(BlockStream& blocks, const VolumeSettings& settings);

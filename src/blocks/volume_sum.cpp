@@ -21,7 +21,7 @@ bool isPossible(const ColorVoxel& color) {
          std::max({color.red, color.green, color.blue}) <= 255 * color.weight;
 }
 
-/// Null stands for zeros. False if some result is not possible.
+/// Writes `a` plus or minus `b`, where null stands for zeros. False if some result is not possible.
 template <typename Cell>
 bool combine(const Cell* a, const Cell* b, bool subtract, Cell* out) {
   if (a == nullptr) {
@@ -183,7 +183,7 @@ std::unique_ptr<BlockStream> sumOfBlocks(std::unique_ptr<BlockStream> a,
 }
 
 std::unique_ptr<BlockStream> sumOfBlocks(std::vector<std::unique_ptr<BlockStream>> streams) {
-  // As a balanced tree, so that no block is copied once for every stream.
+  // The streams are added as a balanced tree, so that no block is copied once for every stream.
   for (size_t step = 1; step < streams.size(); step *= 2) {
     for (size_t i = 0; i + step < streams.size(); i += 2 * step) {
       streams[i] = sumOfBlocks(std::move(streams[i]), std::move(streams[i + step]));

@@ -39,7 +39,7 @@ void addWithinWeightLimit(BlockStream& blocks, uint64_t& bound, uint64_t limit,
 /// Adds a block to these sums, which need colours if it has some. Throws WeightOverflow.
 void addBlock(const BlockView& block, Voxel* voxels, ColorVoxel* colors);
 
-/// Needs at least one stream. Reading throws WeightOverflow where a voxel has no room.
+/// Needs at least one stream. Reading throws WeightOverflow where a voxel's weight overflows.
 std::unique_ptr<BlockStream> sumOfBlocks(std::vector<std::unique_ptr<BlockStream>> streams);
 std::unique_ptr<BlockStream> sumOfBlocks(std::unique_ptr<BlockStream> a,
                                          std::unique_ptr<BlockStream> b);

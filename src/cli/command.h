@@ -16,7 +16,7 @@ enum ExitStatus : uint8_t {
 };
 
 struct Arguments {
-  /// Those that are not options.
+  /// The arguments that are not options.
   std::vector<Path> paths;
   OptionValues options;
   MemoryBudget memory{};
@@ -30,9 +30,9 @@ struct Arguments {
 };
 
 struct Command {
-  /// Empty for fusing, which needs no word.
+  /// The word that selects the command. It is empty for fusing, which is the default.
   std::string_view name;
-  /// What follows the name.
+  /// What follows the name in the usage line.
   std::string_view usage;
   std::string_view summary;
   std::string_view examples;

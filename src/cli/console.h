@@ -11,9 +11,9 @@ namespace tsdf {
 /// A command's result, both for people and for scripts.
 class Report {
  public:
-  /// A line of the summary.
+  /// Adds a line to the summary.
   void line(std::string label, std::string text);
-  /// A key of the JSON object.
+  /// Sets a key of the JSON object.
   void set(const std::string& key, Json value) { json_[key] = std::move(value); }
   void setPath(const std::string& key, const Path& path) { set(key, toText(path)); }
 
@@ -39,10 +39,10 @@ class Console {
   /// Does nothing for an empty text. After many, the rest go only into the JSON.
   void warn(const Message& message);
   void error(const Message& message);
-  /// A bar, on a terminal only.
+  /// Draws a progress bar, on a terminal only.
   void progress(const char* stage, size_t done, size_t total);
 
-  /// Reports to this console.
+  /// An observer that reports to this console.
   [[nodiscard]] Observer observer();
   /// False if the results could not be written.
   [[nodiscard]] bool flush();

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a fusion says of itself.
+// The parts of the report that describe a fusion run.
 
 #include "cli/reporting.h"
 #include "run/fusion.h"

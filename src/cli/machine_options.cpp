@@ -31,7 +31,7 @@ Path checkpointFolder(const OptionValues& options, const Path& output, Communica
   Path beside = output.parent_path() / pathOf(name + ending);
   if (!options.has("scratch")) return beside;
 
-  // Outputs in different folders may have one name.
+  // The name includes a hash of the path, since outputs in different folders may have one name.
   const std::string whole = toText(fs::absolute(output).lexically_normal());
   const std::string mark = hashBytes(whole.data(), whole.size()).text().substr(0, 8);
   Path folder = readScratch(options, output) / pathOf(concat(name, "-", mark, ending));
@@ -56,7 +56,7 @@ MemoryBudget readMemoryBudget(const OptionValues& options, size_t processes_on_m
 
 int readThreads(const OptionValues& options, const MemoryBudget& memory,
                 size_t processes_on_machine) {
-  // Where a launcher has bound each process to its cores, the first is the smaller.
+  // The processes share the machine's cores, unless a launcher has bound each to fewer.
   const size_t cores = std::min<size_t>(
       threadCount(), divideRoundingUp(std::thread::hardware_concurrency(), processes_on_machine));
   return memory.allowedThreads(options.integer("threads", 1, 1024).value_or(cores));

@@ -15,7 +15,7 @@ constexpr Option kScratchOption{
     "scratch", "DIR", "where blocks go that do not fit in memory (default: beside the output)"};
 
 MemoryBudget readMemoryBudget(const OptionValues& options, size_t processes_on_machine);
-/// As --threads says, or one for each core; but no more than the budget has room for.
+/// The threads of --threads, or one for each core, but no more than the memory budget allows.
 int readThreads(const OptionValues& options, const MemoryBudget& memory,
                 size_t processes_on_machine);
 

@@ -82,7 +82,7 @@ std::string MeshOutput::whatCannotStream() const {
 
 Mesh MeshOutput::joinedAndEdited(StreamedMesh& parts, const MemoryBudget& memory,
                                  Report& report) const {
-  // Simplifying takes four times the mesh besides, and counting its pieces a quarter.
+  // Decimating takes four times the mesh's memory on top, and finding its components a quarter.
   const size_t edit_bytes = kept_share_ ? 4 * parts.bytes() : parts.bytes() / 4;
   Mesh mesh = parts.joined(memory, std::max(edit_bytes, bytesToWrite(path_, parts)),
                            concat(path_, ": not written: ", whatCannotStream()),

@@ -3,7 +3,7 @@
 namespace tsdf {
 
 std::string pointText(Double3 point_m) {
-  // To a tenth of a millimetre, also in UTM.
+  // Four fixed decimals keep a tenth of a millimetre, even in UTM coordinates.
   const auto text = [](double m) {
     std::string digits = fixedText(m, 4);
     digits.erase(digits.find_last_not_of('0') + 1);

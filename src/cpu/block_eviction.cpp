@@ -1,4 +1,4 @@
-// The part of BlockStore that lets blocks go, to keep within its limit or when they are erased.
+// The part of BlockStore that evicts blocks to keep within its limit, and erases them.
 
 #include <cstring>
 #include <map>

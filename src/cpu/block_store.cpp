@@ -31,7 +31,7 @@ void* BlockStore::allocate(size_t bytes) {
     arena.unused_bytes = kSlabBytes;
     // A read before the first write would map the shared zero page, and the write would split it.
     *arena.slabs.back() = std::byte{};
-    // With fewer slabs than this, there would be nothing to gain by spilling.
+    // The store is full only beyond two slabs a thread: with fewer, spilling would gain nothing.
     const size_t slabs = ++slab_count_;
     if (limit_.free_bytes && slabs > reserved_slabs_ + size_t{2} * threadCount() &&
         limit_.free_bytes(slabs * kSlabBytes) < kSlabBytes)
@@ -86,7 +86,7 @@ std::vector<ChangedBlock> BlockStore::changedSince(uint64_t batch) const {
 }
 
 void BlockStore::add(std::span<const BlockView> blocks, BlockKey anchor) {
-  // Next to kilobytes of sums, a key costs too little to share out.
+  // The keys are inserted on one thread, since they cost little beside kilobytes of sums.
   std::vector<std::pair<Shard*, uint32_t>> places;
   places.reserve(blocks.size());
   for (const BlockView& block : blocks) {

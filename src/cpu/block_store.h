@@ -11,7 +11,7 @@
 
 namespace tsdf {
 
-/// A block that was looked for at some time. It gets memory only when it takes a sample.
+/// The entry of a block that a search has found. The block gets memory only when it takes a sample.
 struct StoredBlock {
   PackedKey key = kNoKey;
   Voxel* voxels = nullptr;
@@ -65,7 +65,7 @@ class BlockStore {
   /// Returns null for a block that has no memory.
   [[nodiscard]] const StoredBlock* find(PackedKey key) const;
 
-  /// Needs distinct keys.
+  /// Adds the blocks' sums to those stored. The keys must be distinct.
   void add(std::span<const BlockView> blocks, BlockKey anchor);
   void erase(std::span<const PackedKey> keys);
   void clear();

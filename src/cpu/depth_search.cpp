@@ -8,7 +8,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/depth_search.cpp"
 #include <hwy/foreach_target.h>
-// Must come second.
+// This must come after foreach_target.h.
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -47,7 +47,7 @@ class TileSearch {
   static constexpr float kWidestTileVoxels = 12.0F;
   static constexpr Code kLastCode = std::numeric_limits<Code>::max();
 
-  /// Empty if low > high.
+  /// A range of stored depths, which is empty if low > high.
   struct Range {
     Code low = kLastCode;
     Code high = 0;
@@ -156,7 +156,7 @@ class TileSearch {
   ByShard<PackedKey>& found_;
   Range readings_;
   float longest_span_raw_;
-  /// Of a tile's side in pixels times its depth.
+  /// The limit on a tile's side in pixels times its stored depth.
   float widest_tile_raw_;
   std::array<Range, size_t{kLeaves} * kLeaves> leaves_;
   /// Neighbouring tiles find the same blocks; this drops most repeats.

@@ -5,7 +5,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/depth_update.cpp"
 #include <hwy/foreach_target.h>
-// Must come second.
+// This must come after foreach_target.h.
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -17,7 +17,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// divisions and of loads from the image overlapped.
 class BlockUpdate {
  public:
-  /// Whether the frame sees the block.
+  /// Finds the voxels' distances, and returns whether the frame sees the block.
   bool measure(const PreparedView& frame, Int3 block) {
     if (frame.wholly_inside.holds(blockCentre(frame.view, block))) {
       project<false>(frame, block);
@@ -118,7 +118,7 @@ class BlockUpdate {
   static hn::Mask<Ints> takeSamples(hn::Vec<Floats> distance) {
     return hn::RebindMask(kI, hn::Ge(distance, hn::Set(kF, kBehindLimit)));
   }
-  /// A bit for each voxel of a slice.
+  /// Returns a bit for each voxel of a slice that takes a colour.
   static uint64_t takeColor(const float* distances) {
     uint64_t bits = 0;
 #pragma GCC unroll 8
@@ -171,7 +171,7 @@ class BlockUpdate {
     }
   }
 
-  /// For values known to be in range, where ConvertTo() would spend time on saturating.
+  /// Truncates values that are known to be in range. ConvertTo() would spend time on saturating.
   static hn::Vec<Ints> truncate(hn::Vec<Floats> values) {
 #if HWY_TARGET == HWY_AVX2
     return {_mm256_cvttps_epi32(values.raw)};
@@ -238,11 +238,11 @@ class BlockUpdate {
     }
   }
 
-  // Of the frame in hand.
+  // These describe the last frame measured.
   HWY_ALIGN_MAX int32_t pixels_[kBlockVoxels];
   HWY_ALIGN_MAX float distances_[kBlockVoxels];
   HWY_ALIGN_MAX int32_t frame_weights_[kBlockVoxels];
-  // Of the batch so far.
+  // These add up the batch's frames so far.
   HWY_ALIGN_MAX int32_t sums_[kBlockVoxels];
   HWY_ALIGN_MAX int32_t weights_[kBlockVoxels];
   bool has_samples_ = false;

@@ -97,7 +97,7 @@ class CrossedVoxels {
     }
   }
 
-  /// Any thread may call it.
+  /// Marks the stored voxels that the surfel's ray shows to be free. Any thread may call it.
   void mark(const ScanView& view, const Surfel& surfel) {
     PackedKey key = kNoKey;
     uint64_t* slices = nullptr;

@@ -5,7 +5,7 @@
 namespace tsdf {
 namespace {
 
-/// `number` is at most one past the end.
+/// Adds to the total at `number`, or appends a total if `number` is one past the end.
 template <typename Words>
 void addAt(std::vector<Words>& totals, uint32_t number, const Words& more) {
   if (number == totals.size()) {

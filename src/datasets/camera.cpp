@@ -8,7 +8,7 @@
 namespace tsdf {
 namespace {
 
-/// By a series, since libm's last bits differ between machines.
+/// The arc tangent comes from a series, since libm's last bits differ between machines.
 double arcTangent(double x) {
   for (int halving = 0; halving < 3; ++halving) x /= 1 + std::sqrt(1 + x * x);
   double sum = 0;
@@ -52,7 +52,7 @@ bool Camera::hasShape(int other_width, int other_height) const {
 }
 
 Projector::Projector(const Camera& camera) : camera_(camera) {
-  // Out to 88 degrees from the axis.
+  // Find the radius at which the distortion turns back, up to 88 degrees from the axis.
   double radius = 0.01;
   double reached = 0;
   while (radius < 30) {

@@ -8,13 +8,13 @@ namespace tsdf {
 
 /// How a lens bends rays, in OpenCV's terms. The default bends none.
 struct Lens {
-  /// The radial terms then apply to the angle from the axis (Kannala and Brandt 2006).
+  /// For a fisheye, the radial terms apply to the angle from the axis (Kannala and Brandt 2006).
   bool fisheye = false;
-  std::array<double, 4> radial{};          ///< Of r^2, r^4, r^6 and r^8.
-  std::array<double, 3> radial_divisor{};  ///< Of r^2, r^4 and r^6.
+  std::array<double, 4> radial{};          ///< The coefficients of r^2, r^4, r^6 and r^8.
+  std::array<double, 3> radial_divisor{};  ///< The coefficients of r^2, r^4 and r^6.
   std::array<double, 2> tangential{};
 
-  /// From k1 k2 p1 p2 k3 k4 k5 k6, or for a fisheye k1 k2 k3 k4. Those left off are 0. Throws
+  /// Takes k1 k2 p1 p2 k3 k4 k5 k6, or for a fisheye k1 k2 k3 k4. Those left off are 0. Throws
   /// InputError, starting with `where`, if there are more or one is not finite.
   static Lens of(std::span<const double> terms, bool fisheye, const std::string& where);
 
@@ -36,7 +36,7 @@ struct Camera {
   [[nodiscard]] bool hasShape(int other_width, int other_height) const;
 };
 
-/// From intrinsics that count from the image's corner, so that pixel centres are at halves.
+/// Converts intrinsics that count from the image's corner, and so have pixel centres at halves.
 constexpr Intrinsics fromCornerOrigin(Intrinsics k) { return {k.fx, k.fy, k.cx - 0.5, k.cy - 0.5}; }
 
 /// Finds the pixel that sees a point, through the lens.

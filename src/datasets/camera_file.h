@@ -11,11 +11,11 @@ class Table;
 
 /// Reads a file of either kind below.
 Camera readCamera(const Path& file);
-/// A 3x3, 3x4 or 4x4 matrix, "fx fy cx cy" or "width height fx fy cx cy".
+/// Parses a 3x3, 3x4 or 4x4 matrix, "fx fy cx cy" or "width height fx fy cx cy".
 Camera cameraOf(const Table& table);
-/// Open3D's "intrinsic_matrix", or the keys fx, fy, cx and cy, at the top or under "camera".
+/// Parses Open3D's "intrinsic_matrix", or the keys fx, fy, cx and cy, at the top or under "camera".
 Camera cameraOf(const nlohmann::ordered_json& json, const std::string& where);
-/// From an option's numbers, or the file that it names.
+/// Reads the camera from an option's numbers, or from the file that it names.
 Camera cameraOfOption(const std::string& text, const char* option);
 
 /// Throws InputError, starting with `where`, unless an image's side can be that long.
@@ -28,7 +28,7 @@ Path intrinsicsFolder(const DatasetOptions& options);
 Path findCameraFile(const Folder& folder);
 
 /// The camera of --intrinsics if that is given, else that of `file` if there is one, else `usual`.
-/// Notes which.
+/// The dataset's notes say if it is one of the last two.
 Camera chooseCamera(const DatasetOptions& options, const Path& file,
                     const std::optional<Camera>& usual, Dataset& dataset);
 

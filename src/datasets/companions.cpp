@@ -9,7 +9,7 @@
 namespace tsdf {
 namespace {
 
-/// A frame's time apart at 30 Hz, with some room.
+/// A file pairs with a frame within this time, which is a little over one frame at 30 Hz.
 constexpr double kMaxDelayS = 0.04;
 
 std::vector<Path> pairByTime(const Dataset& dataset, const std::vector<Path>& files) {
@@ -78,7 +78,7 @@ std::vector<Path> pairFiles(const Dataset& dataset, const std::vector<Path>& fil
       countFound(by_number) > countFound(paired)) {
     paired = std::move(by_number);
   }
-  // Also where one list counts from 0 and the other from 1.
+  // Equally long lists pair in order if nothing matched, or if their numbers differ by a constant.
   if (countFound(paired) < files.size() && files.size() == paired.size()) {
     std::set<uint64_t> offsets;
     for (size_t i = 0; i < files.size(); ++i)
@@ -117,7 +117,7 @@ void attachToEach(Dataset& dataset, const Path& folder, Path FrameSource::* role
   const std::vector<Path> paired = is_shared ? files : pairFiles(dataset, files);
   for (size_t i = 0; i < paired.size(); ++i) {
     FrameSource& frame = dataset.frames[i];
-    // Reading a missing one then fails like any other file, and only if the frame is chosen.
+    // A missing image gets a path too, so it fails like any file, and only if its frame is chosen.
     frame.*role = paired[i].empty() ? folder / frame.file.filename() : paired[i];
   }
   dataset.notes.push_back(

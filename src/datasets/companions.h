@@ -8,10 +8,10 @@
 namespace tsdf {
 
 std::vector<Path> depthImagesIn(const Folder& folder);
-/// Of any kind that can hold colour, a mask or confidence.
+/// The folder's images of any format that can hold colour, a mask or confidence.
 std::vector<Path> imagesIn(const Folder& folder);
 
-/// One frame for each file, with the time in its name if it has one.
+/// Adds a frame for each file, with the time in the file's name if it has one.
 void addFrames(Dataset& dataset, const std::vector<Path>& depth_images, const Camera& camera);
 
 /// For each frame its file, or an empty path. They are paired by the time, else the name, else the
@@ -23,7 +23,7 @@ void attachColors(Dataset& dataset, const std::vector<Path>& files);
 void attachToEach(Dataset& dataset, const Path& folder, Path FrameSource::* role);
 void attachCameras(Dataset& dataset, const Path& folder, const DatasetOptions& options);
 
-/// The images of the dataset's folder of colour, unless --color names another.
+/// Attaches the images of the dataset's colour folder, unless --color or --no-color is given.
 void attachUsualColors(Dataset& dataset, const Folder& root, const DatasetOptions& options);
 
 /// Throws InputError, or with --skip-bad-frames makes the frame one to skip.

@@ -19,7 +19,7 @@ constexpr std::array<std::string_view, 2> namesOf(CameraAxes /*tag*/) {
   return {"opencv", "opengl"};
 }
 
-/// Turns either into the other.
+/// Converts either of the two camera axes into the other.
 constexpr Pose kOpenGlFromOpenCv{{{1, 0, 0}, {0, -1, 0}, {0, 0, -1}}, {}};
 
 enum class QuaternionOrder : uint8_t { kXyzw, kWxyz };
@@ -59,7 +59,7 @@ struct DatasetOptions {
 
   bool skip_bad_frames = false;
   ScanReading scans;
-  /// The datasets of a run share one.
+  /// All the datasets of a run share this cache.
   std::shared_ptr<DecodeCache> cache = std::make_shared<DecodeCache>(0);
 };
 
@@ -70,7 +70,7 @@ struct FrameSource {
   Path color;
   Path mask;
   Path confidence;
-  /// Present if `color` is the dataset's video.
+  /// The frame's number in the video, if `color` is the dataset's video.
   std::optional<size_t> video_frame;
   std::optional<double> time_s;
   Pose world_from_sensor;
@@ -90,13 +90,13 @@ struct Dataset {
   std::vector<FrameSource> frames;
   /// The stored value of one metre.
   double units_per_m = 1000;
-  /// What it was opened with.
+  /// The options that the dataset was opened with.
   DatasetOptions options;
   /// Present if the colour images do not show the depth images' own view.
   std::optional<Camera> color_camera;
   Pose color_from_depth;
   std::shared_ptr<VideoFile> video;
-  /// Those of the listed poses. `body_from_sensor` and the frames' poses allow for them.
+  /// The camera axes of the pose file. `body_from_sensor` and the frames' poses correct for them.
   CameraAxes axes = CameraAxes::kOpenCv;
   /// Whether the poses were lines with a quaternion that may be in either order.
   bool has_quaternions = false;
@@ -106,7 +106,7 @@ struct Dataset {
   std::shared_ptr<const Timeline> timeline;
   double time_offset_s = 0;
   Pose body_from_sensor;
-  /// 0 if it must be derived from the data, as the range of depth images then is too.
+  /// The default voxel size, or 0 to derive it from the data, along with the range of depth images.
   double default_voxel_m = 0.01;
   DepthRange default_range{0, 4};
   /// How the files were understood, where there was a choice.

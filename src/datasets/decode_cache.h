@@ -18,7 +18,7 @@ class DecodeCache {
   /// Files that would take it past the limit are not kept.
   explicit DecodeCache(size_t limit_bytes) : free_bytes_(limit_bytes) {}
 
-  /// Gives what `decode` does, which is readDepthImage() or the like.
+  /// Copies the image from the cache, or reads it with `decode`, such as readDepthImage().
   void read(const Path& file, Look look, Image& image, void (*decode)(const Path&, Image&));
   void read(const Path& file, Look look, Cloud& cloud);
   void clear();
@@ -26,7 +26,7 @@ class DecodeCache {
  private:
   struct Entry {
     std::mutex mutex;
-    /// One file may be both a frame's mask and its colours.
+    /// The decoder is remembered, since one file may be both a frame's mask and its colours.
     void (*decoded_by)(const Path&, Image&) = nullptr;
     Image image;
     Cloud cloud;

@@ -97,7 +97,7 @@ Path listedFile(const Path& folder, std::string name) {
   Path exact = folder / pathOf(name);
   std::error_code error;
   if (fs::exists(exact, error)) return exact;
-  // The usual difference, and far cheaper to try than listing the folder for each file.
+  // Usually only the extension's case differs, which is far cheaper to try than listing the folder.
   std::string upper = extensionOf(exact);
   for (char& letter : upper)
     letter = static_cast<char>(letter >= 'a' && letter <= 'z' ? letter - 32 : letter);

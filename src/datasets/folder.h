@@ -55,7 +55,7 @@ std::optional<double> timeInFileName(const Path& file);
 
 using TimedFiles = std::multimap<double, Path>;
 
-/// An empty path if none is within `max_delay_s`.
+/// The file nearest in time, or an empty path if none is within `max_delay_s`.
 Path nearestInTime(const TimedFiles& files, double time_s, double max_delay_s);
 
 /// The one candidate, or an empty path for none. Several throw InputError, which names them.

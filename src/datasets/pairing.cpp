@@ -71,7 +71,7 @@ void pairByNumber(Dataset& dataset, const Trajectory& trajectory) {
   };
   // A pose file that is one of many is known by its own number, not by its place.
   std::map<uint64_t, const ListedPose*> by_number;
-  // So is a line that starts with a frame's number in place of a time.
+  // A line that starts with a frame's number in place of a time is known by that number.
   const bool numbered = std::ranges::all_of(trajectory.poses, [](const ListedPose& pose) {
     const double time = pose.time_s.value_or(-1);
     return time >= 0 && time < 1e8 && time == std::floor(time);

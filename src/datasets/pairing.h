@@ -6,14 +6,14 @@
 
 namespace tsdf {
 
-/// With --quaternion-order and --invert-poses applied.
+/// Returns the pose with --quaternion-order and --invert-poses applied.
 ListedPose asMeant(ListedPose listed, const DatasetOptions& options);
 
 /// Gives a frame the pose in its own file, `name` in `folder`.
 void readPoseOf(FrameSource& frame, const Folder& folder, const std::string& name,
                 const DatasetOptions& options);
 
-/// A lost pose makes the frame one to skip.
+/// Gives a frame its pose. If tracking was lost there, the frame is marked to be skipped.
 void setPose(FrameSource& frame, const ListedPose& pose);
 
 /// Gives each frame its pose as meant, and notes how they were paired: by time where both have

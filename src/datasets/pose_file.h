@@ -9,7 +9,7 @@ namespace tsdf {
 Trajectory readTrajectory(const Path& path);
 Trajectory parseTrajectory(const Table& table);
 
-/// A file that holds one pose.
+/// Reads a file that holds one pose.
 ListedPose readPose(const Path& file);
 
 }  // namespace tsdf

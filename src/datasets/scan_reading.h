@@ -21,7 +21,7 @@ constexpr std::array<std::string_view, 3> namesOf(CloudFrame /*tag*/) {
 
 /// How a dataset's clouds are to be understood.
 struct ScanReading {
-  /// If it is not given, that is kSensor unless a file makes it doubtful.
+  /// The default is kSensor, unless a file makes that doubtful.
   std::optional<CloudFrame> frame;
   /// Both are in the cloud's own coordinates.
   std::optional<Double3> sensor_position_m;

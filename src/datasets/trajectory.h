@@ -12,9 +12,9 @@ struct ListedPose {
   /// False where the file says that tracking was lost, with numbers that are not finite.
   bool valid = true;
   std::optional<double> time_s{};
-  /// Where each pose has a file of its own.
+  /// The pose's own file, if each pose has one.
   Path file{};
-  /// Where a line ends in a quaternion that was read as x, y, z, w.
+  /// The quaternion, if it was read in the order x, y, z, w, so that it can be reordered.
   std::optional<Quaternion> as_xyzw{};
 };
 
@@ -37,7 +37,7 @@ class Timeline {
     Message obstacle;
   };
   [[nodiscard]] Answer at(double time_s) const;
-  /// With their times.
+  /// The valid poses, each after its time, in order of time.
   [[nodiscard]] const std::vector<std::pair<double, Pose>>& poses() const { return poses_; }
 
  private:

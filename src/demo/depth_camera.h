@@ -13,7 +13,7 @@ struct Shot {
   Camera camera;
   Pose world_from_camera;
 
-  /// It points into this shot.
+  /// The frame points into this shot, and must not outlive it.
   [[nodiscard]] DepthFrame frame(bool with_color = true) const;
 };
 

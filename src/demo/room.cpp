@@ -75,7 +75,7 @@ void addCorners(Scene& room) {
   room.add({kBall, {-0.6, -0.65, 0.17}, {0.16, 0.16, 0.16}, makeRgba(214, 84, 76), 0, 0.13});
 }
 
-/// Twice around the room, looking across it: first down at the furniture, then up at the walls.
+/// The camera circles the room twice, looking across it: down at the furniture, then up at walls.
 Pose cameraAt(double share_of_walk) {
   const double angle = 4 * std::numbers::pi * share_of_walk;
   const Double3 outward{std::cos(angle), std::sin(angle), 0};

@@ -22,7 +22,7 @@ struct Shape {
 };
 
 struct Hit {
-  /// In lengths of the ray's direction.
+  /// The distance along the ray, in lengths of its direction vector.
   double along = 0;
   Double3 normal{};
   Rgba color = 0;

@@ -16,7 +16,7 @@ Cloud sweepLidar(const Scene& scene, const Pose& world_from_sensor, uint64_t see
 /// Drives down the street, and writes scans/*.pcd and poses.txt.
 void writeStreetDataset(const Path& folder, size_t scans, int columns);
 
-/// The points as binary PCD, in floats.
+/// Writes the points as binary PCD, in floats.
 void writePcd(const Path& file, const std::vector<Double3>& points_m);
 
 }  // namespace tsdf

@@ -24,7 +24,7 @@ class Image {
   Image& operator=(Image&&) = default;
   ~Image() = default;
 
-  /// The pixels are then undefined.
+  /// Sets the size and type, and leaves the pixels undefined.
   void reshape(int width, int height, ChannelType type, int channels) {
     width_ = width;
     height_ = height;

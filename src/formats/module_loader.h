@@ -14,7 +14,7 @@
 
 namespace tsdf {
 
-/// OpenCV. Failures throw InputError, starting with `where`.
+/// OpenCV's image codecs. Failures throw InputError, starting with `where`.
 class ImageCodecs : public Interface {
  public:
   struct Source {
@@ -29,7 +29,7 @@ class ImageCodecs : public Interface {
                                            const std::string& where) const = 0;
 };
 
-/// VTK. Files pass through memory, so that they are read and written like all others.
+/// VTK's formats. Files pass through memory, so that they are read and written like all others.
 class VtkFormats : public Interface {
  public:
   [[nodiscard]] virtual std::string encodeVtp(const Mesh& mesh, bool colored,
@@ -39,7 +39,7 @@ class VtkFormats : public Interface {
                                               const std::string& name) const = 0;
 
   // These throw InputError, starting with `where`.
-  /// Positions and triangles only.
+  /// Reads positions and triangles only.
   [[nodiscard]] virtual Mesh decodeVtp(const std::string& bytes,
                                        const std::string& where) const = 0;
   /// The truncation is 0 if the file does not give it.
@@ -47,13 +47,13 @@ class VtkFormats : public Interface {
                                             const std::string& where) const = 0;
 };
 
-/// libzip, which loads a cryptography library.
+/// Zip archives. libzip is in a module because it loads a cryptography library.
 class ZipArchives : public Interface {
  public:
   using Members = std::map<std::string, std::string>;
 
   [[nodiscard]] virtual std::string pack(const Members& members) const = 0;
-  /// Those of `names` that it has. Throws InputError, starting with `where`.
+  /// Returns the members that `names` lists. Throws InputError, starting with `where`.
   [[nodiscard]] virtual Members unpack(std::span<const uint8_t> bytes,
                                        const std::vector<std::string>& names,
                                        const std::string& where) const = 0;

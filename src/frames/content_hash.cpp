@@ -1,8 +1,8 @@
-// For the default secret.
+// This exposes xxHash's default secret.
 #define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
 
-// After the library's header, whose state type it also declares.
+// This comes after xxHash's header, since it also declares xxHash's state type.
 #include "frames/content_hash.h"
 
 #include <array>

@@ -25,7 +25,7 @@ class HashQueue {
 
   Runs on_host_;
   Runs on_device_;
-  /// Too short for the GPU's hash, and cheap to fetch.
+  /// These runs are too short for the GPU's hash, so they are copied to the host.
   Runs short_on_device_;
 };
 

@@ -8,12 +8,12 @@
 
 namespace tsdf {
 
-/// Far above any sensor. Larger images are refused before memory is taken for them.
+/// No sensor comes near this size. Larger images are refused before memory is taken for them.
 constexpr int kMaxImageSide = 16384;
 
 /// One posed depth image. It does not own its pixels.
 struct DepthFrame {
-  /// What errors call the frame, if anything.
+  /// The frame's name in error messages. It may be empty.
   std::string_view name;
   const void* depth = nullptr;
   const Rgba* colors = nullptr;  ///< Null, or one for each depth pixel.
@@ -25,7 +25,7 @@ struct DepthFrame {
   DepthRange range;
   Intrinsics intrinsics;
   Pose world_from_camera;
-  /// For the ledger; see hashContent(). Zero stands for unknown.
+  /// hashContent() sets these for the ledger. Zero stands for unknown.
   Hash depth_hash;
   Hash color_hash;
 
@@ -34,7 +34,7 @@ struct DepthFrame {
   [[nodiscard]] size_t depthBytes() const {
     return pixels() * (type == DepthType::kUint16 ? 2 : 4);
   }
-  /// Needs the pixels in host memory.
+  /// Sets both hashes. The pixels must be in host memory.
   void hashContent();
 };
 

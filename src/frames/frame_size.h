@@ -1,6 +1,6 @@
 #pragma once
 
-// A quick look at a depth frame in host memory.
+// Estimates from a sparse sample of a depth frame's pixels, which must be in host memory.
 
 #include <algorithm>
 
@@ -22,7 +22,7 @@ double sampleReadings(const DepthFrame& frame, int points_per_side, const Visit&
   return static_cast<double>(stride) * stride;
 }
 
-/// Roughly the memory of the blocks that the frame would make in an empty volume.
+/// Estimates the memory of the blocks that the frame would make in an empty volume.
 inline double bytesToFuse(const DepthFrame& frame, const VolumeSettings& settings) {
   double squares_m2 = 0;
   const double pixels_each = sampleReadings(frame, 24, [&](double m) { squares_m2 += m * m; });

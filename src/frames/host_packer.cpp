@@ -25,7 +25,7 @@ class HostPacker final : public Packer {
 
   void packColors(const ColorSource& from, size_t width, size_t height, Rgba* to) override {
     parallelFor(height, kTaskRows, [&](size_t row) {
-      // The compiler can tell that no write below changes a copy.
+      // A local copy lets the compiler see that no write below changes the source.
       const ColorSource source = from;
       Rgba* packed = to + row * width;
       for (size_t column = 0; column < width; ++column) packed[column] = source.at(column, row);

@@ -16,7 +16,7 @@ struct Pose {
   Mat3<double> rotation{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
   Double3 translation_m{};
 
-  /// From the 12 first numbers of a matrix with 4 columns, by rows.
+  /// Takes the first 12 numbers of a matrix with 4 columns, by rows.
   static Pose fromRows(std::span<const double> numbers);
 
   /// The true inverse: measured rotations are not quite orthonormal.
@@ -36,7 +36,7 @@ struct Quaternion {
   Double3 xyz{};
 
   [[nodiscard]] double norm() const { return std::sqrt(w * w + dot(xyz, xyz)); }
-  /// It need not be of unit length, but must not be zero.
+  /// The quaternion need not be of unit length, but must not be zero.
   [[nodiscard]] Mat3<double> rotation() const;
   static Quaternion of(const Mat3<double>& rotation);
 };

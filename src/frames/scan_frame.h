@@ -5,31 +5,31 @@
 
 namespace tsdf {
 
-/// Far above any one scan. Larger clouds are refused before memory is taken for them.
+/// No scan comes near this size. Larger clouds are refused before memory is taken for them.
 constexpr size_t kMaxScanPoints = size_t{1} << 28;
 
 /// One posed point cloud. It does not own its points.
 struct ScanFrame {
-  /// What errors call the scan, if anything.
+  /// The scan's name in error messages. It may be empty.
   std::string_view name;
   const Float3* points_m = nullptr;  ///< In the sensor's frame.
   const Float3* normals = nullptr;   ///< Null, or one for each point.
   const Rgba* colors = nullptr;      ///< Null, or one for each point.
   size_t count = 0;
   bool on_device = false;
-  /// No point is farther from the frame's origin. It is infinite unless somebody has looked.
+  /// No point is farther from the frame's origin. It is infinite unless a loader measured it.
   double farthest_m = std::numeric_limits<double>::infinity();
   /// The range of distances from the frame's origin. Points beyond kScanReachVoxels never count.
   DepthRange range;
   Viewing viewing = Viewing::kFromOrigin;
-  /// For Viewing::kAlongDirection, in the sensor's frame. Its length is that of the rays.
+  /// The rays of Viewing::kAlongDirection, with their length, in the sensor's frame.
   Double3 view_m{};
   Pose world_from_sensor;
   Hash content_hash;
   Hash color_hash;
 
   [[nodiscard]] Double3 sensorPositionM() const { return world_from_sensor.translation_m; }
-  /// Needs the points in host memory.
+  /// Sets both hashes. The points must be in host memory.
   void hashContent();
 };
 

@@ -8,7 +8,7 @@
 
 namespace tsdf {
 
-/// With the default truncation filled in. Throws InputError, naming every bad value.
+/// Fills in the default truncation. Throws InputError for a bad voxel size or truncation.
 VolumeSettings validated(VolumeSettings settings);
 
 // The words of the command line, in the order of the enumerators.

@@ -7,13 +7,13 @@
 
 namespace tsdf {
 
-/// The blocks that have the same x and y. It is wider than a key, to leave room for steps.
+/// The blocks that have the same x and y. It has 64 bits, so a step from a key cannot overflow.
 struct Row {
   static constexpr int64_t kBefore = -(int64_t{1} << 40);
   static constexpr int64_t kAfter = -kBefore;
 
   int64_t x = kBefore;
-  /// By default, before all of layer x.
+  /// The default sorts before every row of layer x.
   int64_t y = kBefore;
 
   static Row of(const BlockView& block) { return {block.key.x, block.key.y}; }
@@ -23,7 +23,7 @@ struct Row {
 /// The blocks of a stream that its reader still needs.
 class HeldBlocks {
  public:
-  /// False at the end of the stream.
+  /// Takes the stream's next chunk. Returns false at the end of the stream.
   bool extend(BlockStream& stream) {
     BlockChunk chunk = stream.next();
     if (chunk.blocks.empty()) return false;
@@ -46,7 +46,7 @@ class HeldBlocks {
     return std::ranges::lower_bound(blocks_, row, {}, Row::of) - blocks_.begin();
   }
   [[nodiscard]] std::span<const BlockView> blocks() const { return blocks_; }
-  /// The memory that holding them keeps alive.
+  /// The memory that the held blocks keep alive.
   [[nodiscard]] size_t bytes() const { return bytes_; }
 
  private:

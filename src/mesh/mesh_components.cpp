@@ -44,7 +44,7 @@ struct Forest {
   std::vector<uint32_t> triangles;
 };
 
-/// Those from `end` on, of the part's triangles and of `earlier`. Both lists are sorted.
+/// The vertices from `end` on that the part's triangles or `earlier` name. Both lists are sorted.
 std::vector<uint32_t> verticesAhead(const Mesh& part, const std::vector<uint32_t>& earlier,
                                     uint32_t end) {
   std::vector<uint32_t> named;
@@ -80,7 +80,7 @@ void ComponentFinder::add(const Mesh& part) {
   for (uint32_t i = 0, later = 0; i < ahead_.size(); ++i) {
     const bool is_own = ahead_[i] - first < own;
     while (!is_own && ahead[later] < ahead_[i]) ++later;
-    // From here on it is the vertex's place in the forest. Its root comes before it.
+    // From here on, ahead_[i] is the vertex's place in the forest. Its root comes before it.
     ahead_[i] = is_own ? ahead_[i] - first : own + later;
     forest.parents[ahead_[i]] = ahead_[roots_[i]];
     forest.triangles[ahead_[i]] = triangles_[i];

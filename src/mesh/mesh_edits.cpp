@@ -51,7 +51,7 @@ void dropSmallComponents(Mesh& mesh, uint32_t least_triangles) {
 double decimateMesh(Mesh& mesh, double kept_share) {
   if (mesh.triangles.empty()) return 0;
   const Bounds bounds = boundsOf(mesh);
-  // From the centre, so that floats are enough in UTM too.
+  // Positions are relative to the centre, so that floats are exact enough in UTM too.
   std::vector<Float3> positions_m;
   positions_m.reserve(mesh.vertices.size());
   for (const Vertex& vertex : mesh.vertices) {

@@ -42,7 +42,7 @@ MeshWindow::MeshWindow(std::span<const BlockView> blocks, size_t first, size_t e
 
 uint64_t MeshWindow::number(size_t begin, size_t end, uint64_t first_vertex) {
   uint64_t next_vertex = first_vertex;
-  // It may wrap: only differences within a part are used.
+  // This count may wrap around, since only differences within a part are used.
   uint32_t next_triangle = 0;
   for (size_t block = begin; block < end; ++block) {
     SliceCounts size{};

@@ -11,7 +11,7 @@ namespace tsdf {
 struct MeshPart {
   size_t vertices = 0;
   size_t triangles = 0;
-  /// Its vertices lie in these, or up to half a voxel beyond.
+  /// The part's vertices lie in these blocks, or up to half a voxel beyond.
   std::span<const BlockView> blocks;
   std::function<Mesh()> make;
 };
@@ -42,7 +42,7 @@ class MeshWindow {
   Array<uint64_t> cubes_;
   Array<SliceEdges> edges_;
   Array<SliceCounts> counts_;
-  /// Each block's own.
+  /// The numbers of vertices and triangles that each block owns.
   Array<SliceCounts> sizes_;
   MarchingCubes steps_;
 };

@@ -9,7 +9,7 @@
 namespace tsdf {
 namespace {
 
-/// A window larger in both ways is no quicker: only three of its layers are worked on twice.
+/// A window past both limits is no quicker, since only three of its layers are worked on twice.
 constexpr size_t kAmpleWindowBytes = size_t{128} << 20;
 constexpr int64_t kAmpleWindowLayers = 16;
 
@@ -104,7 +104,7 @@ class StripMesher {
     uint64_t next_vertex = next_first;
     for (int64_t y = Row::kBefore, end_y = 0; y < Row::kAfter - 2; y = end_y) {
       end_y = fillLanes(x, y);
-      // Of each lane: where its rows start in the window, and those in the strip start and end.
+      // Each lane's marks are its start in the window, the strip's start and end, and its own end.
       std::array<std::array<size_t, 4>, 4> marks{};
       std::vector<BlockView> blocks;
       for (int i = 0; i < 4; ++i) {

@@ -11,7 +11,7 @@ MeshRule meshRule(const VolumeSettings& settings, double min_weight);
 
 /// None of these changes a byte of the mesh.
 struct MeshLimits {
-  /// For the blocks that are held at a time, which may be a chunk more.
+  /// The limit on the blocks that are held at a time. It may be exceeded by one chunk.
   size_t window_bytes = SIZE_MAX;
   size_t part_bytes = SIZE_MAX;
 };
@@ -26,7 +26,7 @@ void meshInParts(const BlockSource& blocks, const MeshRule& rule, const MeshLimi
 
 void appendPart(Mesh& mesh, Mesh part);
 
-/// The parts put together.
+/// Meshes a volume on the CPU, and returns the whole mesh.
 Mesh extractMesh(BlockStream& blocks, const MeshRule& rule);
 
 }  // namespace tsdf

@@ -35,7 +35,7 @@ StreamedMesh::StreamedMesh(BlockSource blocks, const MeshRule& rule, size_t free
   meshInParts(blocks, rule, limits_, [&](const MeshPart& part) {
     vertices_ += part.vertices;
     triangles_ += part.triangles;
-    // Counting takes half the time of making.
+    // A part that is not kept is only counted, in half the time, unless its coordinates matter.
     if (!keeps() && (farthest_m_ > kFloatReachVoxels * rule.voxel_size_m ||
                      std::ranges::none_of(part.blocks, mayPassFloatReach)))
       return;

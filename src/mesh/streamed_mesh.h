@@ -15,8 +15,8 @@ class StreamedMesh {
 
   [[nodiscard]] uint64_t vertices() const { return vertices_; }
   [[nodiscard]] uint64_t triangles() const { return triangles_; }
-  /// As farthestCoordinateM(). If the parts are not kept, it is only on the right side of
-  /// kFloatReachVoxels.
+  /// As farthestCoordinateM(). If the parts are not kept, it is only good for telling whether the
+  /// mesh reaches beyond kFloatReachVoxels.
   [[nodiscard]] double farthestM() const;
   [[nodiscard]] size_t bytes() const { return meshBytes(vertices_, triangles_); }
 
@@ -31,7 +31,7 @@ class StreamedMesh {
   uint64_t triangles_ = 0;
   double farthest_m_ = 0;
   std::vector<Mesh> parts_;
-  /// Null if the parts are kept.
+  /// Meshes the volume again. It is null if the parts are kept.
   std::function<void(const MeshTaker&)> remake_;
   MeshLimits limits_;
 };

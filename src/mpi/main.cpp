@@ -24,7 +24,7 @@ int main(int argc, char** argv) {
   if (status == kDone) return status;
 
   if (rank > 0) {
-    // An error that all ranks meet is then said once, by rank 0.
+    // The other ranks wait, so that an error that all ranks meet is printed once, by rank 0.
     std::this_thread::sleep_for(std::chrono::seconds(1));
     std::cerr << concat("rank ", rank, ": ", held.str());
   }

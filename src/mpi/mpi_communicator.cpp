@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kExchangeTag = 0;
 constexpr int kSendTag = 1;
-/// MPI counts in `int`.
+/// Messages go in pieces of this size, since MPI counts bytes in `int`.
 constexpr size_t kPieceBytes = size_t{1} << 30;
 
 Communicator::Place placeIn(MPI_Comm processes) {
@@ -33,7 +33,7 @@ class Transfers {
   }
   MPI_Request* add() { return &requests_.emplace_back(); }
 
-  /// MPI's own wait would keep a core from the ranks that have work.
+  /// Polls and sleeps, since MPI's own wait would keep a core from the ranks that have work.
   void wait() {
     const Stopwatch watch;
     for (int done = 0;;) {

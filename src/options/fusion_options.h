@@ -16,12 +16,12 @@ struct InputOptions {
   std::optional<double> max_depth_m{};
   FrameSlice frames{};
   bool color = true;
-  /// The options that it was given, as text.
+  /// The dataset's options as text, for the checkpoint's hash.
   std::string as_given{};
 };
 
-/// One of some equal shares of a run's frames. Each is a stretch, since neighbours see the same
-/// blocks.
+/// One of `count` equal shares of a run's frames. Each holds consecutive frames, since neighbours
+/// see the same blocks.
 struct Shard {
   size_t index = 0;
   size_t count = 1;
@@ -56,14 +56,14 @@ struct FusionOptions : MapOptions {
 std::vector<OptionGroup> fusionOptionGroups();
 /// The one of those groups that is only for point clouds.
 OptionGroup cloudOptions();
-/// Those that never change a result.
+/// The options that never change a result.
 OptionGroup machineOptions();
 
-/// Warns of each option of the group that is set, since for that reason it does nothing.
+/// Warns that each option of the group that is set does nothing, and gives `reason`.
 void warnOfIdleOptions(const OptionValues& values, const OptionGroup& group, const Message& reason,
                        const Observer& observer);
 
-/// A dataset's own tsdf_fuse.yaml fills in what `values` leaves open.
+/// A dataset's own tsdf_fuse.yaml fills in the options that `values` does not set.
 FusionOptions readFusionOptions(const std::vector<Path>& datasets, const OptionValues& values);
 
 }  // namespace tsdf

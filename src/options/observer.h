@@ -12,7 +12,7 @@ struct Observer {
   std::function<void(const std::string&)> note = [](const std::string&) {};
   std::function<void(const char* stage, size_t done, size_t total)> progress =
       [](const char*, size_t, size_t) {};
-  /// Asked between batches. After true, the run ends early with what it has.
+  /// This is called between batches. Once it returns true, the run ends early with what it has.
   std::function<bool()> should_stop = [] { return false; };
 };
 

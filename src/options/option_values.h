@@ -43,11 +43,11 @@ class OptionValues {
   [[nodiscard]] std::vector<Path> paths(std::string_view name) const;
 
   enum class Sign : uint8_t { kAny, kNotNegative, kPositive };
-  /// Finite.
+  /// Refuses a number that is not finite or has the wrong sign.
   [[nodiscard]] std::optional<double> number(std::string_view name, Sign sign) const;
   [[nodiscard]] std::optional<int64_t> integer(std::string_view name, int64_t least,
                                                int64_t most) const;
-  /// Such as 512M or 1.5G, in powers of 1024. It must be at least `least`, a whole number of M.
+  /// Parses a size such as 512M or 1.5G, in powers of 1024, from `least` (a whole number of M) up.
   [[nodiscard]] std::optional<size_t> bytes(std::string_view name, size_t least) const;
   /// Exactly `count` finite numbers, or none if the option is not set.
   [[nodiscard]] std::vector<double> numbers(std::string_view name, size_t count) const;

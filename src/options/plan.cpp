@@ -30,7 +30,7 @@ double defaultVoxelM(const Dataset& dataset) {
   return voxelSizeForSpacing({});
 }
 
-/// For depth images in no known unit. Percentiles pass over stereo's wild outliers, and the sky.
+/// Derives voxel and range for depths in no known unit. Percentiles ignore outliers and the sky.
 void deriveDefaults(Dataset& dataset) {
   std::vector<FrameJob> jobs;
   for (const FrameSource& source : dataset.frames) {
@@ -49,7 +49,7 @@ void deriveDefaults(Dataset& dataset) {
   dataset.notes.push_back(concat("the default voxel and range suit its median depth, ", median_m));
 }
 
-/// What is wrong only when several datasets are given at once.
+/// Refuses the mistakes that show only when several datasets are given at once.
 void requireConsistent(const FusionPlan& plan) {
   size_t unplaced = 0;
   for (const auto& dataset : plan.datasets) {
@@ -123,7 +123,7 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
     for (const std::string& warning : dataset.warnings) observer.warn(warning);
     plan.ranges.push_back(chooseRange(dataset, input, options));
     chooseFrames(dataset, input, observer, plan);
-    // The coarsest, since a street at a room's resolution would not fit.
+    // The coarsest default wins, since a street at a room's resolution would not fit in memory.
     if (!options.voxel_size_m) default_voxel_m = std::max(default_voxel_m, defaultVoxelM(dataset));
   }
   requireConsistent(plan);

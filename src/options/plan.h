@@ -8,15 +8,15 @@ namespace tsdf {
 
 /// A fusion with everything decided.
 struct FusionPlan {
-  /// Shared, so that copies of the plan keep the jobs' pointers good.
+  /// The datasets are shared, so that the jobs' pointers stay valid in a copy of the plan.
   std::vector<std::shared_ptr<const Dataset>> datasets;
-  /// One for each dataset.
+  /// The depth range of each dataset.
   std::vector<DepthRange> ranges;
   VolumeSettings settings;
   std::vector<FrameJob> jobs;
   /// Chosen frames that their dataset marks as unusable.
   size_t frames_skipped = 0;
-  /// The datasets share it.
+  /// The cache that all the datasets share.
   std::shared_ptr<DecodeCache> cache;
 
   [[nodiscard]] bool hasScans() const;

@@ -13,7 +13,7 @@ namespace {
 
 constexpr int16_t kUnobserved = SurfaceBlock::kUnobserved;
 
-/// A block's means, in a quarter of the room of its sums.
+/// A block's mean distances and colours, in a quarter of the memory of its sums.
 struct MeanBlock {
   std::array<int16_t, kBlockVoxels> levels;
   std::array<Rgba, kBlockVoxels> colors;
@@ -74,7 +74,7 @@ class MeanVolume {
   std::deque<MeanBlock> blocks_;
 };
 
-/// False if there are none.
+/// Marks the cells that the surface crosses, and returns whether there are any.
 bool markCrossedCells(SurfaceBlock& block) {
   std::ranges::fill(block.crossed, 0);
   for (int i = 0; i < kBlockVoxels; ++i) {

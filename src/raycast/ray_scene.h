@@ -12,7 +12,7 @@ constexpr double kRayReach = 1 << 24;
 /// The surface that the mesher would find by that rule. Throws InputError if it spans more than
 /// kRayReach.
 RayScene makeRayScene(BlockStream& blocks, const MeshRule& rule);
-/// The most that this takes for a volume of so many blocks.
+/// The most memory that makeRayScene() takes for a volume of so many blocks.
 size_t raySceneBytes(size_t blocks);
 
 }  // namespace tsdf

@@ -64,7 +64,7 @@ Pose overviewPose(const RayScene& scene, const Ledger& ledger, const Viewpoint& 
   up = normalized(up);
   const auto level = [&](Double3 direction) { return direction - up * dot(direction, up); };
   const Double3 facing = meanDirection(ledger, {0, 0, 1}, {});
-  // Sensors that looked all around leave it open; a diagonal shows two walls of a room.
+  // Sensors that looked all around favour no side, so a diagonal is used: it shows two walls.
   Double3 diagonal = level({-0.62, 0.75, 0.62});
   if (length(diagonal) < 0.3) diagonal = level({1, 0, 0});
   const Double3 ahead = length(level(facing)) > 0.3 ? normalized(facing) - up * 0.15

@@ -61,13 +61,13 @@ class Frustum {
   HalfSpace sides_[6]{};
 };
 
-/// In voxels from the camera.
+/// A block's centre, in voxels from the camera.
 TSDF_HOST_DEVICE inline Float3 blockCentre(const DepthView& view, Int3 block_from_anchor) {
   constexpr Float3 kMiddle{Frustum::kBlockReach, Frustum::kBlockReach, Frustum::kBlockReach};
   return ((block_from_anchor - view.camera_block) * kBlockSide).as<float>() + kMiddle - view.camera;
 }
 
-/// Voxels of room for the rounding of both the search and the rule, out to depth `z` in a tile.
+/// A margin in voxels for the rounding of both the search and the rule, out to depth `z` in a tile.
 TSDF_HOST_DEVICE inline float roundingSlack(const DepthView& view, float z) {
   const float longest_ray = sumOfMagnitudes(view.ray) +
                             sumOfMagnitudes(view.ray_du) * static_cast<float>(view.width) +

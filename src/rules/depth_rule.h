@@ -92,7 +92,7 @@ TSDF_HOST_DEVICE inline int pixelOf(const DepthView& view, Float3 point) {
   const float u = point.x * inverse_z;
   const float v = point.y * inverse_z;
 #ifdef __CUDA_ARCH__
-  // The same with no conversions, which are slow: 2^23 plus u, rounded down, ends in floor(u).
+  // This form avoids slow conversions: 2^23 plus u, rounded down, has floor(u) in its low bits.
   const uint32_t column = __float_as_uint(__fadd_rd(u, 0x1p23F)) - __float_as_uint(0x1p23F);
   const uint32_t row = __float_as_uint(__fadd_rd(v, 0x1p23F)) - __float_as_uint(0x1p23F);
   const bool inside = point.z > 0.0F && column < static_cast<uint32_t>(view.width) &&
@@ -112,7 +112,7 @@ TSDF_HOST_DEVICE inline float distanceOf(const DepthView& view, float raw, float
 
 TSDF_HOST_DEVICE inline bool takesSample(float distance) { return distance >= kBehindLimit; }
 
-/// One such voxel makes the frame see its block.
+/// A frame sees a block if any of the block's voxels has such a distance.
 TSDF_HOST_DEVICE inline bool makesSeen(float distance) {
   return distance >= kBehindLimit && distance <= kSeenLimit;
 }

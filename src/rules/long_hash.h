@@ -29,7 +29,7 @@ struct LongHash {
   uint64_t secret[24];
   uint64_t last_stripe_secret[HashLanes::kCount];
 
-  /// Those that are followed by more input.
+  /// The number of chunks that are followed by more input.
   TSDF_HOST_DEVICE static size_t wholeChunks(size_t bytes) { return (bytes - 1) / kChunkBytes; }
 
   /// What the first `stripes` of a chunk add to a lane.
@@ -57,7 +57,7 @@ struct LongHash {
            wordAt(last + 8 * (lane ^ 1));
   }
 
-  /// Needs no alignment.
+  /// Reads a little-endian word from any address.
   TSDF_HOST_DEVICE static uint64_t wordAt(const uint8_t* bytes) {
     uint64_t word = 0;
     for (int i = 0; i < 8; ++i) word |= uint64_t{bytes[i]} << 8 * i;

@@ -54,10 +54,10 @@ class MarchingCubes {
   uint32_t min_weight;  ///< At least 1.
   double voxel_size_m;
 
-  // Room for the steps: one entry per block, then one per slice.
+  // The steps' working memory: `neighbors` has one entry per block, and the rest one per slice.
   Neighbors* neighbors;
   SliceSigns* signs;
-  uint64_t* cubes;  ///< Those with all corners observed that the surface passes through.
+  uint64_t* cubes;  ///< The fully observed cubes that the surface passes through.
   SliceEdges* edges;
   SliceCounts* counts;  ///< The back end turns these into running totals before the last step.
 
@@ -210,7 +210,7 @@ class MarchingCubes {
     return number;
   }
 
-  /// Zero where the voxel is not observed.
+  /// Returns 0 for a voxel that is not observed.
   [[nodiscard]] TSDF_HOST_DEVICE Voxel voxelAt(int block, Int3 voxel) const {
     const int holder = holderOf(block, voxel);
     const Voxel found = holder < 0 ? 0 : blocks[holder].voxels[indexInBlock(voxel)];

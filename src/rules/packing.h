@@ -24,7 +24,7 @@ struct ColorSource {
   }
 };
 
-/// Room for the points that are kept. Those that the source lacks are null.
+/// The arrays that the kept points go to. Those that the source lacks are null.
 struct PackedPoints {
   Float3* points_m;
   Float3* normals;

@@ -62,13 +62,13 @@ struct RayCamera {
   float cutaway = 0;
 };
 
-/// Both are 0 where the ray meets nothing.
+/// Depth and colour are both 0 where the ray meets nothing.
 struct RayPixel {
   float depth_m;
   Rgba color;
 };
 
-/// Points into host memory or into the GPU's.
+/// Traces rays through a scene whose arrays are in host memory or in the GPU's.
 struct RayTracer {
   static constexpr int kGroupSide = kBlockSide * kBlockSide;
 
@@ -121,7 +121,7 @@ struct RayTracer {
  private:
   static constexpr float kNever = 1e30F;
 
-  /// 0 for an axis that the ray does not move along.
+  /// Returns 1 / step, or 0 for an axis that the ray does not move along.
   TSDF_HOST_DEVICE static float inverseOf(float step) {
     return std::fabs(step) > 1e-12F ? 1 / step : 0;
   }
@@ -192,7 +192,7 @@ struct RayTracer {
            ((corner & 4) != 0 ? place.z : 1 - place.z);
   }
 
-  /// kNever if a corner is unobserved.
+  /// Interpolates the level within a cell. Returns kNever if a corner is unobserved.
   TSDF_HOST_DEVICE static float levelAt(const SurfaceBlock& block, Int3 cell, Float3 place) {
     float sum = 0;
     bool observed = true;
@@ -220,7 +220,7 @@ struct RayTracer {
                      : guess * (before / (before - there));
   }
 
-  /// Over two voxels, or over the cell alone where its neighbours are not observed.
+  /// The slope is taken over two voxels, or over the cell alone if a neighbour is not observed.
   TSDF_HOST_DEVICE static float slopeAt(const SurfaceBlock& block, Int3 cell, Float3 place,
                                         int axis) {
     const float ahead = levelAt(block, cell + unitVector<int32_t>(axis), place);
@@ -262,7 +262,7 @@ struct RayTracer {
     if (camera.shading == Shading::kNormal) {
       return colorOf(Float3{1 + normal.x, 1 - normal.y, 1 - normal.z} * 127.5F);
     }
-    // From over the viewer's left shoulder, and soft, so that no side is left in the dark.
+    // The light comes over the viewer's left shoulder, and is soft, so that no side is dark.
     const float lit = 0.5F + 0.5F * dot(normal, Float3{-0.28F, -0.46F, -0.84F});
     if (camera.shading == Shading::kPlain)
       return colorOf(Float3{230, 230, 230} * (0.1F + 0.9F * lit * lit));

@@ -19,7 +19,7 @@ struct SampleGrid {
   double steps_per_m;
   BlockKey anchor;
   float m_per_sample;
-  float slope_per_sample;  ///< Of a difference between neighbours.
+  float slope_per_sample;  ///< Turns a difference between neighbours into a gradient.
 
   static SampleGrid of(double voxel_size_m, double truncation_m, BlockKey anchor) {
     return {kStepsPerVoxel / voxel_size_m, anchor, static_cast<float>(truncation_m / kMaxSample),
@@ -104,7 +104,7 @@ TSDF_HOST_DEVICE Sample sampleField(const SampleGrid& grid, const Blocks& blocks
   return interpolateCell(grid, levels, place, weight);
 }
 
-/// Points and the room for their samples, all in one memory.
+/// Points and the array for their samples, both in host memory or both in the GPU's.
 struct SampleBatch {
   const void* points_m;  ///< x, y and z of each.
   bool doubles;

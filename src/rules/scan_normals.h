@@ -23,7 +23,7 @@ struct Moments {
   }
 };
 
-/// For Sums and Moments.
+/// Adds Sums to Sums, or Moments to Moments.
 template <typename Words>
 TSDF_HOST_DEVICE void addWords(Words& total, const Words& more) {
   for (size_t i = 0; i < sizeof(Words) / sizeof(uint64_t); ++i) total.of[i] += more.of[i];
@@ -67,7 +67,7 @@ TSDF_HOST_DEVICE inline Float3 thinnestDirection(Mat3<float> power) {
 TSDF_HOST_DEVICE inline void fitNormal(const ScanView& view, const Moments& window, int level,
                                        Surfel& surfel) {
   constexpr uint64_t kLeastSurfels = 4;
-  // Deviations: within the plane as a share of the cell, and across it as a share of that.
+  // Width (within the plane) is a share of the cell, and thickness (across it) a share of width.
   constexpr float kLeastWidth = 0.14F;
   constexpr float kMostThickness = 0.9F;
   constexpr float kMostOffPlaneVoxels = 1.0F;
@@ -80,7 +80,7 @@ TSDF_HOST_DEVICE inline void fitNormal(const ScanView& view, const Moments& wind
   const Mat3<float> cofactors = adjugate(covariance);
   const Float3 normal = thinnestDirection(cofactors);
   const float across = dot(normal, covariance * normal);
-  // The other two variances, from their sum and their product.
+  // The other two variances follow from their sum and their product.
   const float sum = covariance.x.x + covariance.y.y + covariance.z.z - across;
   const float product = dot(normal, cofactors * normal);
   const float narrower = 0.5F * (sum - std::sqrt(greater(sum * sum - 4.0F * product, 0.0F)));

@@ -53,7 +53,7 @@ struct Sums {
     const Vec3<uint64_t> wide = value.as<int64_t>().as<uint64_t>();
     return {{wide.x, wide.y, wide.z, 1}};
   }
-  /// Rounded toward zero. Needs a count.
+  /// The mean, rounded toward zero. The count must not be 0.
   [[nodiscard]] TSDF_HOST_DEVICE Int3 mean() const {
     const Vec3<int64_t> total = Vec3<uint64_t>{of[0], of[1], of[2]}.as<int64_t>();
     return (of[3] == 1 ? total : total / static_cast<int64_t>(of[3])).as<int32_t>();

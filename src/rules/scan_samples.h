@@ -26,7 +26,7 @@ struct SurfelPlace {
   Float3 offset{};
 };
 
-/// Calls `visit(voxel)` for each that the line `start + direction * t` crosses, for t from 0 to
+/// Calls `visit` for each voxel that the line `start + direction * t` crosses, for t from 0 to
 /// `length` (Amanatides and Woo 1987). Voxel centres are at whole coordinates.
 template <typename Visit>
 TSDF_HOST_DEVICE void walkVoxels(Float3 start, Float3 direction, float length, Visit visit) {
@@ -64,7 +64,7 @@ TSDF_HOST_DEVICE void forEachPlaneSample(const ScanView& view, const Surfel& sur
   const SurfelPlace place(view, surfel);
   const Int3 first = floorToInt(place.offset) - Int3{1, 1, 1};
   const auto near = [first](int i) { return first + Int3{i & 3, i >> 2 & 3, i >> 4}; };
-  // Three loops with no branches in place of one, so that a CPU vectorises the first.
+  // The work is split into three loops with no branches, so that a CPU vectorises the first.
   int32_t samples[kNear];
   int32_t weights[kNear];
   for (int i = 0; i < kNear; ++i) {
@@ -117,7 +117,7 @@ TSDF_HOST_DEVICE void forEachSample(const ScanView& view, const Surfel& surfel, 
   }
 }
 
-/// Calls `visit(voxel)` for each that the surfel's ray shows to be free. It stops where it comes
+/// Calls `visit` for each voxel that the surfel's ray shows to be free. It stops where it comes
 /// close to the surfel's plane, or with no plane well short, so as not to wear away what it grazes.
 template <typename Visit>
 TSDF_HOST_DEVICE void forEachFreeVoxel(const ScanView& view, const Surfel& surfel, Visit visit) {

@@ -36,7 +36,7 @@ struct Vec3 {
   TSDF_HOST_DEVICE friend constexpr bool operator==(Vec3 a, Vec3 b) {
     return a.x == b.x && a.y == b.y && a.z == b.z;
   }
-  /// By x, then y, then z: the order of blocks in a stream.
+  /// Compares by x, then y, then z, which is the order of blocks in a stream.
   TSDF_HOST_DEVICE friend constexpr bool operator<(Vec3 a, Vec3 b) {
     if (a.x != b.x) return a.x < b.x;
     return a.y != b.y ? a.y < b.y : a.z < b.z;

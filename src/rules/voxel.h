@@ -31,7 +31,7 @@ TSDF_HOST_DEVICE constexpr uint32_t weightOf(Voxel voxel) {
   return static_cast<uint32_t>(voxel) & ((1U << kSumShift) - 1);
 }
 
-/// The mean sample, in -kMaxSample..kMaxSample. Needs weight.
+/// The mean sample, in -kMaxSample..kMaxSample. The voxel must have weight.
 TSDF_HOST_DEVICE inline float meanSampleOf(Voxel voxel) {
   return static_cast<float>(sumOf(voxel)) / static_cast<float>(weightOf(voxel));
 }

@@ -13,7 +13,7 @@ double cpuSeconds(const FrameJob& job, double voxel_size_m) {
     const auto bytes = static_cast<double>(std::filesystem::file_size(job.source->file, error));
     return error ? 0 : 0.02 * bytes / kBytesPerPoint / 40000;
   }
-  // The default voxel is to a scene what 1 cm is to a room.
+  // The times below are for 1 cm voxels in a room, and a dataset's default voxel costs the same.
   const double usual_m =
       job.dataset->default_voxel_m > 0 ? job.dataset->default_voxel_m : 2 * voxel_size_m;
   const double fineness = std::max(usual_m / voxel_size_m, 0.4);

@@ -120,7 +120,7 @@ bool Carver::carveInPieces(CarvingProgress& progress, const std::function<bool()
 std::vector<size_t> Carver::framesReaching(std::span<const BlockKey> keys,
                                            size_t first_frame) const {
   const double voxel_size_m = loop_.map().header().settings.voxel_size_m;
-  // The order jumps now and then, so one box around a piece could be far larger than it.
+  // The carving order jumps now and then, so 16 boxes fit a piece far more closely than one.
   std::array<Bounds, 16> parts;
   Bounds whole;
   for (size_t i = 0; i < keys.size(); ++i) {

@@ -30,11 +30,11 @@ class Checkpoint {
   [[nodiscard]] const Path& folder() const { return folder_; }
   /// The run spills into these, which start with the blocks of the last checkpoint.
   [[nodiscard]] const std::shared_ptr<BlockRuns>& runs() const { return runs_; }
-  /// Hands over the rest of the last checkpoint. Call it once.
+  /// Moves the last checkpoint's progress and ledger into the arguments. Call it once.
   void restore(RunState& state, Ledger& ledger);
 
   [[nodiscard]] bool isDue() const { return since_saved_.seconds() >= interval_s_; }
-  /// All the run's blocks must be in runs().
+  /// Saves a checkpoint. All the run's blocks must be in runs().
   void save(const RunState& state, const Ledger& ledger);
   /// Deletes the checkpoint. Call it once the outputs are written.
   void discard();

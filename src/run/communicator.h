@@ -9,7 +9,7 @@ namespace tsdf {
 /// process that fails ends them all, so nothing here waits for one that is gone.
 class Communicator : public Interface {
  public:
-  /// A process's place among some of them.
+  /// A process's rank in a group of processes, and the size of that group.
   struct Place {
     size_t rank = 0;
     size_t size = 1;
@@ -32,7 +32,7 @@ class Communicator : public Interface {
   std::vector<std::string> allGather(std::string_view message) {
     return exchange(std::vector(place().size, message));
   }
-  /// The others get empty messages.
+  /// Rank 0 gets the message of every rank, and the other ranks get empty messages.
   std::vector<std::string> gatherAtRoot(std::string_view message) {
     std::vector<std::string_view> messages(place().size);
     messages[0] = message;

@@ -149,7 +149,7 @@ void sumAtOwners(Communicator& ranks, const BlockSource& partial, Spill& owned) 
       chunk = stream->next();
       left = chunk.blocks;
     }
-    // A byte for the others tells them that the rounds go on.
+    // Ranks that get no blocks in this round get one byte, which tells them that the rounds go on.
     std::vector<std::string_view> messages(rank_count, left.empty() ? "" : "+");
     std::string packed;
     if (!left.empty()) {
@@ -177,7 +177,7 @@ std::unique_ptr<BlockStream> blocksOfOtherRanks(Communicator& ranks) {
 void serveBlocks(Communicator& ranks, const BlockSource& own) {
   struct Served {
     std::unique_ptr<BlockStream> stream;
-    /// Packed while rank 0 works on the one before.
+    /// The next chunk, which is packed while rank 0 works on the one before.
     std::string ready;
   };
   std::map<uint32_t, Served> streams;

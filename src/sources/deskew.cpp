@@ -8,7 +8,7 @@
 namespace tsdf {
 namespace {
 
-/// Points within this share a pose: 1.5 mm of travel at 100 km/h.
+/// Points within this time share a pose, which is off by at most 1.5 mm at 100 km/h.
 constexpr double kTickS = 1e-4;
 constexpr double kLongestScanS = 2;
 
@@ -30,7 +30,7 @@ Clock clockOf(const Cloud& cloud, double scan_time_s, const Path& file) {
   }
   for (const double per_second : {1.0, 1e3, 1e6, 1e9}) {
     if (last - first > kLongestScanS * per_second) continue;
-    // Of the two readings, the one that puts the sweep nearer to the scan's time.
+    // The times are absolute or offsets, whichever puts the sweep nearer to the scan's time.
     const double from_scan_s = std::fabs(first / per_second - scan_time_s);
     const double from_zero_s = std::fabs(first / per_second);
     if (std::min(from_scan_s, from_zero_s) <= kLongestScanS)

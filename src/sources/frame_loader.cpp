@@ -45,8 +45,8 @@ size_t applyFilter(const Path& file, double least, DecodeCache& cache, Look look
 void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loaded, Look look) {
   const Dataset& dataset = *job.dataset;
   const Path& file = job.source->color;
-  // An image of another view may be far larger than its place in a batch, so it is decoded here. A
-  // frame is mostly like the one before.
+  // An unregistered image may be far larger than its place in a batch, so it is decoded into
+  // `stored`. The thread's last frame predicts whether this one is registered.
   thread_local Image stored;
   thread_local bool was_registered = true;
   Image& decoded = was_registered ? loaded.color : stored;

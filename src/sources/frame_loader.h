@@ -11,7 +11,7 @@ struct FrameJob {
   const FrameSource* source;
   DepthRange range;
   bool color;
-  /// Its place in the plan.
+  /// The job's index in the plan.
   size_t number = 0;
 };
 

@@ -6,14 +6,14 @@ namespace tsdf {
 
 /// The depths in some frames, before the range is applied.
 struct DepthSurvey {
-  /// A sample of them, sorted.
+  /// A sorted sample of the depths.
   std::vector<double> depths_m;
   size_t masked_pixels = 0;
   size_t doubted_pixels = 0;
   /// Why one of the frames was skipped, if any was.
   Message failure;
 
-  /// `share` is from 0 to 1. Needs depths.
+  /// The depth below which `share` (0 to 1) of the sample lies. The sample must not be empty.
   [[nodiscard]] double percentileM(double share) const;
 };
 

@@ -24,7 +24,7 @@ void setDepth(Image& depth, size_t pixel, float value) {
   }
 }
 
-/// Kept for the thread's next frame: fresh pages would cost as much as the work.
+/// The copy's memory is kept for the thread's next frame: fresh pages cost as much as the work.
 const Image& copyOf(const Image& image) {
   thread_local Image copy;
   copy.copyFrom(image);

@@ -36,7 +36,7 @@ Pose viewpointOf(const Cloud& cloud, const Path& file) {
   return *cloud.viewpoint;
 }
 
-/// For a cloud that nothing but its own file places.
+/// Decides where a cloud was seen from, when there is nothing to go by but its own file.
 void placeLoneCloud(const Cloud& cloud, const FrameJob& job, Placement& place) {
   const ScanReading reading = job.dataset->scans.value_or(ScanReading{});
   const Path& file = job.source->file;
@@ -107,7 +107,7 @@ Placement placeCloud(const Cloud& cloud, const FrameJob& job) {
   return place;
 }
 
-/// A sensor sits among its points. These lie around its position in the world instead.
+/// A sensor sits among its points, so points that lie around its pose are in world coordinates.
 bool looksLikeWorldCoordinates(const LoadedScan& scan, Double3 sensor_m, const Cloud& cloud) {
   size_t nearer = 0;
   size_t looked_at = 0;
@@ -172,7 +172,7 @@ void loadScan(const FrameJob& job, LoadedFrame& result, Look look) {
   frame.count = loaded.points_m.size();
   frame.viewing = place.viewing;
   if (place.viewing == Viewing::kFromOrigin) frame.range = job.range;
-  // Long enough to cross the whole cloud, even if that is one point.
+  // The rays are long enough to cross the whole cloud, even if that is one point.
   frame.view_m =
       normalized(reading.view_direction.value_or(Double3{})) * (2 * loaded.frame.farthest_m + 1e-9);
   frame.world_from_sensor = {place.world_from_cloud.rotation,

@@ -19,7 +19,7 @@ struct PlaneHeader {
   uint16_t low_bits;
   uint16_t word_bytes;
 
-  /// With room to move the last word whole.
+  /// The size includes a spare word, so that the last value can be copied as 8 bytes.
   [[nodiscard]] size_t planeBytes() const {
     return sizeof *this + size_t{count} * word_bytes + kWord;
   }

@@ -11,12 +11,12 @@
 
 namespace tsdf {
 
-/// For both layers.
+/// The most bytes that a block's distances and colours take together, once packed.
 constexpr size_t kMaxPackedBlockBytes = 3 * (80 + kBlockVoxels * sizeof(uint64_t));
 
 struct PackedLayer {
   uint16_t bytes = 0;
-  /// No voxel is heavier. It is under twice the heaviest.
+  /// No voxel's weight is above this bound, which is under twice the greatest weight.
   uint64_t weight_bound = 0;
 };
 

@@ -10,9 +10,9 @@
 namespace tsdf {
 namespace {
 
-/// Each costs a reader 3 kB.
+/// More runs than this are summed into one, since each costs a reader 3 kB.
 constexpr size_t kMaxRuns = 1024;
-/// How often a block may be on the disk, on average.
+/// The runs are summed before a block is on the disk more often than this, on average.
 constexpr uint64_t kMaxRepeats = 4;
 
 /// The entries of all runs, by key.
@@ -64,7 +64,7 @@ class SumOfRuns final : public BlockStream {
   BlockChunk next() override {
     const std::array<size_t, 2> wanted = {chunkBlocks(false), chunkBlocks(true)};
     bool colored = false;
-    std::vector<size_t> firsts;  // Of each key's parts.
+    std::vector<size_t> firsts;  // The index of each key's first part.
     parts_.clear();
     while (!cursor_.ended() && parts_.size() < wanted[colored ? 1 : 0]) {
       if (only_ != nullptr && (only_->empty() || only_->back() < cursor_.key())) break;
@@ -98,7 +98,7 @@ class SumOfRuns final : public BlockStream {
 
   static bool isColored(const Part& part) { return part.entry.color_bytes > 0; }
 
-  /// Neighbours in the file take one read.
+  /// Reads the parts, with one read for those that are neighbours in the file.
   void readParts() {
     std::vector<Part*> in_file;
     size_t bytes = 0;
@@ -110,7 +110,7 @@ class SumOfRuns final : public BlockStream {
     packed_.clear();
     packed_.resize(bytes);
 
-    std::vector<std::pair<const Part*, size_t>> reads;  // With their bytes.
+    std::vector<std::pair<const Part*, size_t>> reads;  // First part and size.
     uint8_t* next = packed_.data();
     for (Part* part : in_file) {
       part->packed = std::exchange(next, next + part->entry.bytes());
@@ -120,7 +120,7 @@ class SumOfRuns final : public BlockStream {
     }
     parallelFor(reads.size(), [&](size_t i) {
       const auto& [first, count] = reads[i];
-      // The system's own reading ahead loses track of many runs in one file.
+      // Prefetch here, since the system's read-ahead loses track of many runs in one file.
       constexpr uint64_t kStep = 512 << 10;
       const uint64_t end = first->offset + count;
       if (end / kStep != (first->offset - sizeof(RunGroup)) / kStep)

@@ -13,10 +13,10 @@ class DiskFile {
  public:
   /// Opens the file, or makes it.
   explicit DiskFile(const Path& path);
-  /// A file that nothing outlives, not even a kill.
+  /// Makes a file that is deleted when it is closed, even if the process is killed.
   static std::shared_ptr<DiskFile> scratchIn(const Path& folder);
 
-  /// For messages. That of a scratch file is its folder.
+  /// The path that messages name. For a scratch file it is the folder.
   [[nodiscard]] const Path& path() const { return path_; }
 
   void write(uint64_t offset, const void* bytes, size_t count) const;

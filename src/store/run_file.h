@@ -15,7 +15,7 @@ struct Run {
   uint64_t offset = 0;
   uint64_t bytes = 0;
   uint64_t blocks = 0;
-  /// No voxel is heavier, by distance or by colour.
+  /// No voxel's weight is above this bound, by distance or by colour.
   uint64_t weight_bound = 0;
 };
 
@@ -57,7 +57,7 @@ class RunCursor {
 
   [[nodiscard]] bool ended() const { return left_ == 0; }
   [[nodiscard]] const RunEntry& entry() const { return group_.entries[index_]; }
-  /// Of the entry's packed block.
+  /// The file offset of the entry's packed block.
   [[nodiscard]] uint64_t offset() const { return offset_; }
   void advance();
 

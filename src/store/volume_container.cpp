@@ -8,7 +8,7 @@
 namespace tsdf {
 namespace {
 
-/// Like PNG's, it shows a transfer that changed line ends or dropped the eighth bit.
+/// Like PNG's, the signature shows a transfer that changed line ends or dropped the eighth bit.
 constexpr std::string_view kSignature = "\x89TSDF\r\n\x1a";
 constexpr uint64_t kPreambleBytes = kSignature.size() + sizeof(kVolumeFormatVersion);
 constexpr uint64_t kTrailerBytes = 16;
@@ -85,7 +85,7 @@ PackedChunk packChunk(uint32_t layer, uint64_t group, size_t items, std::string_
   Bytes bytes(ZSTD_compressBound(plain.size()));
   const size_t size =
       ZSTD_compress(bytes.data(), bytes.size(), plain.data(), plain.size(), kCompressionLevel);
-  // With that much room, only a lack of memory makes it fail.
+  // With a buffer of ZSTD_compressBound(), only a lack of memory makes compression fail.
   if (ZSTD_isError(size) != 0) throw std::bad_alloc();
   bytes.resize(size);
   const ChunkInfo info{

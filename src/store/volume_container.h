@@ -60,7 +60,7 @@ PackedChunk packChunk(uint32_t layer, uint64_t group, size_t items, std::string_
 /// Throws InputError unless the path can be written, and its extension is no other format's.
 void requireVolumePath(const Path& path);
 
-/// By its extension or its first bytes.
+/// Whether the path is a volume, judged by its extension or its first bytes.
 bool isVolumeFile(const Path& path);
 
 class ContainerWriter {

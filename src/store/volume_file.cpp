@@ -141,7 +141,7 @@ class FileStream final : public BlockStream {
     std::optional<PackedChunk> colors;
   };
 
-  /// Leaves room to step to a neighbour.
+  /// Whether the key is far enough from the 32-bit limit that steps to neighbours cannot overflow.
   static bool isWithinGrid(BlockKey key) {
     const Double3 at = key.as<double>();
     return std::max({std::fabs(at.x), std::fabs(at.y), std::fabs(at.z)}) <
@@ -232,7 +232,7 @@ void VolumeFile::readIndex() {
     if (layer == kDistance) groups[chunk.group].distances = &chunk;
     if (layer == kColor) groups[chunk.group].colors = &chunk;
     if (layer == kLedger) readLedger(chunk);
-    // Nothing else will look at it, and damage anywhere must show.
+    // An unknown layer is checked here, since nothing else reads it and any damage must show.
     if (layer == kUnknown) (void)reader_->unpack(reader_->read(chunk));
   }
   for (const auto& [number, group] : groups) {

@@ -23,7 +23,7 @@ struct Size {
 
 template <typename Matrix, typename = void>
 struct SizeOf : Size<kAnySize, kAnySize> {};
-// In turn: Eigen's matrices, Eigen's transforms and cv::Matx.
+// The specialisations below match Eigen's matrices, Eigen's transforms and cv::Matx.
 template <typename Matrix>
 struct SizeOf<Matrix, std::enable_if_t<Matrix::RowsAtCompileTime != 0>>
     : Size<Matrix::RowsAtCompileTime, Matrix::ColsAtCompileTime> {};
@@ -43,7 +43,7 @@ auto sizeOfValue(const Matrix& matrix, long /*otherwise*/) {
   return std::pair(matrix.rows, matrix.cols);
 }
 
-/// 3 or 4.
+/// Returns 3 or 4. Throws InputError if a matrix that is sized at run time is not 3x4 or 4x4.
 template <typename Matrix>
 int rowsOfPose([[maybe_unused]] const Matrix& matrix) {
   if constexpr (SizeOf<Matrix>::kIsFixed) {

@@ -43,7 +43,7 @@ Field openField(const Path& path, const MemoryBudget& memory) {
   return {file.header().settings, {}, true, [file] { return file.blocks(); }, file.blockCount()};
 }
 
-/// Brings the finer onto the grid of the coarser. True if that was needed.
+/// Resamples the finer field onto the grid of the coarser. Returns whether that was needed.
 bool alignFields(Field& a, Field& b, const MemoryBudget& memory, Report& report) {
   if (lineUp(a, b)) {
     report.set("resampled", Json());
@@ -55,7 +55,7 @@ bool alignFields(Field& a, Field& b, const MemoryBudget& memory, Report& report)
   report.line("grids", concat("voxels of ", a_m, " and ", b_m, " m do not line up: ",
                               moves_a ? "A was resampled onto B" : "B was resampled onto A"));
   report.set("resampled", moves_a ? "a" : "b");
-  // A float for each voxel, in an array that grows.
+  // Resampling keeps a float for each voxel, in an array that may grow to twice that size.
   memory.require((moves_a ? a : b).most_blocks * 2 * kBlockVoxels * sizeof(float),
                  "the grids differ, and resampling holds the finer one whole, which",
                  "fuse both with one --voxel");

@@ -34,7 +34,7 @@ struct DemoScene {
   int64_t views;
   int64_t width;
   const char* voxel;
-  /// For the scores.
+  /// The distance that counts as near, for the F-score.
   double threshold_m;
   Scene (*scene)();
   void (*write)(const Path& folder, size_t views, int width);

@@ -9,7 +9,7 @@
 namespace tsdf {
 namespace {
 
-/// Roughly, for a binary mesh and its index.
+/// A mesh and its index take roughly this much memory for each byte of a binary file.
 constexpr size_t kBytesPerFileByte = 8;
 
 std::string millimetres(double length_m) { return fixedText(1000 * length_m, 2) + " mm"; }
@@ -93,7 +93,7 @@ void reportEvaluation(const Mesh& mesh, const Mesh& reference, const EvaluationO
   }
   if (options.visible_from != nullptr) {
     const auto all = static_cast<double>(on_reference_m.size());
-    // Half, so that what lies hidden just behind a surface is not counted as missed.
+    // The margin is half the threshold, so that what is just behind a surface is not a miss.
     on_reference_m = seenPoints(on_reference_m, *options.visible_from, options.threshold_m / 2);
     if (on_reference_m.empty()) {
       throw InputError(

@@ -6,7 +6,7 @@ namespace tsdf {
 
 struct EvaluationOptions {
   double threshold_m = 0.02;
-  /// On each surface.
+  /// The points to sample on each surface.
   size_t samples = 200000;
   uint64_t seed = 0;
   /// If not null, the reference counts only where its frames saw it.

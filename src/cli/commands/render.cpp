@@ -14,7 +14,7 @@ namespace {
 
 using Sign = OptionValues::Sign;
 
-/// The first four are the Shadings.
+/// The first four modes match the enumerators of Shading, in order.
 enum class Mode : uint8_t { kShaded, kPlain, kColor, kNormal, kDepth };
 
 constexpr std::array<std::string_view, 5> namesOf(Mode) {
@@ -29,7 +29,7 @@ std::optional<Double3> readPoint(const OptionValues& options, std::string_view n
   return n.empty() ? std::nullopt : std::optional(Double3{n[0], n[1], n[2]});
 }
 
-/// From a given pose, the camera is by default one that the volume was fused from.
+/// With --pose, the default camera is one that the volume was fused from.
 Viewpoint chooseLens(const OptionValues& options, const Ledger& ledger) {
   const auto width = options.integer("width", 1, kMaxSide);
   const auto height = options.integer("height", 1, kMaxSide);
@@ -105,7 +105,7 @@ Image castPicture(const RayScene& scene, const VolumeHeader& header, BackendKind
                   const OptionValues& options, Report& report, Console& console) {
   const Mode mode =
       options.choice<Mode>("mode").value_or(header.hasColor() ? Mode::kShaded : Mode::kPlain);
-  // Means across an edge would be depths and normals that nothing has.
+  // Depths and normals take one ray a pixel, since a mean across an edge belongs to no surface.
   const bool is_data = mode == Mode::kNormal || mode == Mode::kDepth;
   const auto samples = static_cast<int>(options.integer("samples", 1, 4).value_or(is_data ? 1 : 2));
   if (is_data && samples > 1) options.refuse("samples", "1, as depths and normals need");

@@ -66,7 +66,7 @@ std::optional<Dataset> readArkitScenes(const Path& path, const DatasetOptions& o
   if (!options.confidence && !imagesIn(Folder(root.find("confidence"))).empty())
     attachToEach(dataset, root.find("confidence"), &FrameSource::confidence);
   for (FrameSource& frame : dataset.frames) {
-    // Its authors do not promise every file for every time.
+    // ARKitScenes does not promise a confidence image for every time.
     if (!options.confidence && !frame.confidence.empty() &&
         !std::filesystem::exists(frame.confidence))
       frame.skip_reason = "no confidence image has its time";

@@ -30,7 +30,7 @@ std::vector<Path> named(std::vector<Path> files, Names words) {
   return files;
 }
 
-/// A program's messages are called .log too.
+/// The content decides, since a program's messages are called .log too.
 bool isPoseLog(const Path& file) {
   if (extensionOf(file) != ".log") return false;
   try {

@@ -70,7 +70,7 @@ Path findPoseFile(const Folder& folder) {
   return found.empty() ? Path() : pathOf(found[0]);
 }
 
-/// A file for each scan, beside it and with its name.
+/// Reads the pose file that lies beside each scan and has its name.
 std::optional<Trajectory> posesBesideScans(const Folder& folder, const Dataset& dataset) {
   Trajectory trajectory{toText(folder.path()), {}};
   for (const FrameSource& frame : dataset.frames) {

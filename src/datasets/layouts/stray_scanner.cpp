@@ -34,7 +34,7 @@ void readOdometry(const Table& table, const DatasetOptions& options, Dataset& da
                                                 table.where(row)),
                              options));
     }
-    // Newer exports follow the focus.
+    // Newer exports list intrinsics for each frame, since they change with the focus.
     if (options.intrinsics || row.fields.size() < 13 || row.fields[9].empty()) continue;
     frame.camera = ofVideo({n(9), n(10), n(11), n(12)});
     requireValid(frame.camera.intrinsics, table.where(row));

@@ -13,9 +13,9 @@
 namespace tsdf {
 namespace {
 
-/// What the benchmark recommends for all its cameras, since depth is already registered to colour.
+/// The benchmark recommends these intrinsics for all its cameras, as depth is registered to colour.
 constexpr Camera kRecommended{{525, 525, 319.5, 239.5}, 640, 480};
-/// A frame's time apart at 30 Hz, with some room.
+/// Colour pairs with depth within this time, which is a little over one frame at 30 Hz.
 constexpr double kMaxColorDelayS = 0.04;
 
 TimedFiles readList(const Path& list) {

@@ -14,7 +14,7 @@ struct Cloud {
   std::vector<Double3> points;
   std::vector<Float3> normals;
   std::vector<Rgba> colors;
-  /// In the file's own unit.
+  /// Each point's time, in the file's own unit.
   std::vector<double> times;
   /// A PCD file's VIEWPOINT.
   std::optional<Pose> viewpoint;
@@ -26,7 +26,7 @@ class EmptyCloud : public InputError {
   using InputError::InputError;
 };
 
-/// By its extension: .pcd, .ply, or .bin as KITTI writes it.
+/// Whether the extension is a cloud's: .pcd, .ply, or .bin as KITTI writes it.
 bool isCloudFile(const Path& path);
 
 /// Throws InputError, also if the file has no points. `triangles` gets a PLY file's faces.

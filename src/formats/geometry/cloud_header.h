@@ -16,7 +16,7 @@ struct CloudField {
   char kind = 'F';   ///< 'F', 'I' or 'U'.
   uint64_t bytes = 4;
   uint64_t count = 1;
-  /// Of a text file, the field's first number in each row. PCL would read "20.0" as the byte 0, and
+  /// In a text file, the field's first number in each row. PCL would read "20.0" as the byte 0, and
   /// round UTM coordinates that are declared as floats.
   std::vector<double> text_values{};
 };

@@ -66,7 +66,7 @@ std::string plyHeader(uint64_t vertices, uint64_t triangles, Encoding encoding) 
   declare(encoding.in_doubles ? "double" : "float", {"x", "y", "z"});
   declare("float", {"nx", "ny", "nz"});
   if (encoding.colored) declare("uchar", {"red", "green", "blue"});
-  // More programs read `int`.
+  // Indices are `int` where they fit, since more programs read that than `uint`.
   const char* index_type = vertices >> 31 == 0 ? "int" : "uint";
   if (triangles > 0) {
     header += concat("element face ", triangles, "\nproperty list uchar ", index_type,

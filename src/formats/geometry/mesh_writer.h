@@ -5,7 +5,7 @@
 
 namespace tsdf {
 
-/// In the header of each PLY file that we write.
+/// The header of each PLY file that we write holds this line.
 constexpr std::string_view kOwnPlyComment = "\ncomment made by tsdf_fuse\n";
 
 struct MeshStyle {
@@ -32,7 +32,7 @@ inline size_t bytesToWrite(const Path& path, const StreamedMesh& mesh) {
                                     const MeshStyle& style,
                                     const std::function<void(const Mesh&)>& meanwhile);
 
-/// The vertices alone, as PLY or PCD by the extension. Returns a warning, or nothing.
+/// Writes the vertices alone, as PLY or PCD by the extension. Returns a warning, or nothing.
 [[nodiscard]] std::string writePoints(const Path& path, const Mesh& mesh, const MeshStyle& style);
 
 }  // namespace tsdf

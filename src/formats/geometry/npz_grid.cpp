@@ -83,7 +83,7 @@ class NpyArray {
                             ". It must have 3, indexed [x, y, z]."));
   }
 
-  /// In the grid's order.
+  /// The array's values in the grid's order, with x running fastest.
   [[nodiscard]] Array<float> valuesFor(const DenseGrid& grid) const {
     if (!(size() == grid.size)) throw InputError(where_ + " must have the shape of tsdf.");
     Array<float> values(grid.count());

@@ -19,7 +19,7 @@ std::string_view valueOf(std::string_view header, std::string_view key) {
   return colon == std::string_view::npos ? "" : trimmed(header.substr(colon + 1));
 }
 
-/// The numbers in a text, whatever parts them. One that is too large counts as 0.
+/// The whole numbers in a text, whatever separates them. One that is too large counts as 0.
 std::vector<int64_t> wholeNumbers(std::string_view text) {
   std::vector<int64_t> numbers;
   for (size_t at = 0; (at = text.find_first_of("0123456789", at)) != std::string_view::npos;) {

@@ -8,13 +8,13 @@
 
 namespace tsdf {
 
-/// One channel or four. Alpha is made opaque where the channels are 8-bit.
+/// Reads one channel or four. Alpha is made opaque where the channels are 8-bit.
 void readImage(const Path& path, Image& image);
 
-/// One channel of 16-bit integers or of floats.
+/// Reads one channel of 16-bit integers or of floats.
 void readDepthImage(const Path& path, Image& image);
 
-/// Four 8-bit channels with alpha 255, from grey or colour of any depth.
+/// Reads four 8-bit channels with alpha 255, from grey or colour of any depth.
 void readColorImage(const Path& path, Image& image);
 
 /// The format is that of the extension. Alpha is dropped.

@@ -67,7 +67,7 @@ bool decodePng(std::span<const uint8_t> bytes, const std::string& where, Image& 
   const size_t row_bytes = 1 + 2 * static_cast<size_t>(png.width);
   const size_t filtered_bytes = row_bytes * png.height;
   if (filtered_bytes / kMostInflation > png.deflated.size()) throw InputError(damaged);
-  // Kept for the thread's next image: fresh memory would cost as much as inflating.
+  // The buffer is kept for the thread's next image: fresh memory would cost as much as inflating.
   thread_local std::vector<uint8_t> buffer;
   thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)>
       inflater(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);

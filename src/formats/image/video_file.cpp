@@ -12,7 +12,7 @@ constexpr size_t kMostKeptBytes = size_t{256} << 20;
 }  // namespace
 
 void VideoFile::rewind() {
-  // FFmpeg would also follow a playlist, to any file or host that it names.
+  // Only MP4 is accepted, since FFmpeg would follow a playlist to any file or host that it names.
   InputFile file(path_);
   const bool is_mp4 = file.size() >= 8 && textOf(file.read(4, 4)) == "ftyp";
   stream_ = is_mp4 ? videoCodecs().open(path_) : nullptr;

@@ -29,7 +29,7 @@ bool copyField(const pcl::PCLPointCloud2& cloud, size_t offset, std::vector<doub
 
 bool copyField(const pcl::PCLPointCloud2& cloud, const pcl::PCLPointField& field,
                std::vector<double>& column) {
-  // In the order of PCL's codes, which start at 1.
+  // The copiers are in the order of PCL's type codes, which start at 1.
   bool (*const copiers[])(const pcl::PCLPointCloud2&, size_t, std::vector<double>&) = {
       copyField<int8_t>,  copyField<uint8_t>,  copyField<int16_t>, copyField<uint16_t>,
       copyField<int32_t>, copyField<uint32_t>, copyField<float>,   copyField<double>,

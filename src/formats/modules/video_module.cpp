@@ -12,7 +12,7 @@ class OpenCvStream final : public VideoStream {
   // An absolute path cannot be taken for a URL.
   explicit OpenCvStream(const Path& file)
       : capture_(toText(std::filesystem::absolute(file)), cv::CAP_FFMPEG) {
-    // Depth is not turned with the phone either.
+    // The video is not rotated with the phone, since the depth images are not.
     capture_.set(cv::CAP_PROP_ORIENTATION_AUTO, 0);
   }
 
@@ -20,8 +20,8 @@ class OpenCvStream final : public VideoStream {
 
   bool next(Image& image) override {
     if (!capture_.read(stored_) || stored_.type() != CV_8UC3) return false;
-    // Not cv::resize: while it waits for its threads, this one could take a job that wants the
-    // video.
+    // cv::resize is avoided: while it waits for its threads, this thread could take a job that
+    // wants the video, and deadlock.
     Rgba* color = image.data<Rgba>();
     for (int row = 0; row < image.height(); ++row) {
       const auto* line =

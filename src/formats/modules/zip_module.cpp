@@ -9,7 +9,7 @@ namespace {
 using Source = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
-/// In memory, libzip fails only for want of it.
+/// On an archive in memory, libzip fails only when memory runs out.
 void require(bool done) {
   if (!done) throw std::bad_alloc();
 }
@@ -20,7 +20,7 @@ Source sourceOf(const void* bytes, size_t size) {
   return source;
 }
 
-/// Null if it is no archive.
+/// Returns null if the source is no zip archive.
 Archive openArchive(const Source& source, int flags) {
   Archive archive(zip_open_from_source(source.get(), flags, nullptr), zip_discard);
   // The archive has taken over one reference.
@@ -28,7 +28,7 @@ Archive openArchive(const Source& source, int flags) {
   return archive;
 }
 
-/// Grows with what is really there, not with what the archive claims. False if it is damaged.
+/// Reads in pieces rather than trust the size that the archive claims. False if it is damaged.
 bool readMember(zip_t* archive, zip_int64_t index, std::string& content) {
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive, index, 0),
                                                                 zip_fclose);
@@ -44,7 +44,7 @@ bool readMember(zip_t* archive, zip_int64_t index, std::string& content) {
 class Archives final : public ZipArchives {
  public:
   [[nodiscard]] std::string pack(const Members& members) const override {
-    // 1 January 2000 at noon, so that equal grids give equal files.
+    // Every member is dated 1 January 2000 at noon, so that equal grids give equal files.
     constexpr time_t kFixedTime = 946728000;
     const Source memory = sourceOf(nullptr, 0);
     Archive archive = openArchive(memory, ZIP_TRUNCATE);

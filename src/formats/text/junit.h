@@ -8,7 +8,7 @@ namespace tsdf {
 struct TestCase {
   std::string name;
   double seconds = 0;
-  /// Empty if it passed.
+  /// Why the test failed, or empty if it passed.
   std::string failure;
   std::string details;
 };

@@ -71,7 +71,7 @@ Table::Row splitLine(std::string_view text, size_t line) {
                parseNumber(withDecimalPoint(field));
       });
   if (!decimal) row = split(text, line, ",;");
-  // In the other case only a quoted field can hold a comma.
+  // Where commas separate the fields, only a quoted field can hold a decimal comma.
   for (std::string& field : row.fields) {
     if (parseNumber(withDecimalPoint(field))) field = withDecimalPoint(field);
   }

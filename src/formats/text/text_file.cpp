@@ -59,7 +59,7 @@ std::optional<double> parseNumber(std::string_view text) {
   double number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error == std::errc() && end == text.data() + text.size()) return number;
-  // As older Microsoft runtimes print them.
+  // Older Microsoft runtimes print infinity and NaN in these ways.
   for (const std::string_view spelling : {"1.#INF", "1.#IND", "1.#QNAN"}) {
     if (text.substr(text.starts_with('-') ? 1 : 0).starts_with(spelling)) return std::nan("");
   }
