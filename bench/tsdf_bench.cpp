@@ -5,8 +5,8 @@
 
 #include "backend/cuda.h"
 #include "cli/reporting.h"
+#include "cpu/cpu_backend.h"
 #include "cpu/instruction_sets.h"
-#include "map/backend_factory.h"
 #include "sources/dataset_stream.h"
 
 namespace tsdf {

@@ -73,7 +73,7 @@ void DeviceBlocks::closeBatch() const {
   stream_.launch(reportAndReset, 1, 1, counters_.data(), last_batch_.get());
 }
 
-bool DeviceBlocks::settle(size_t* frames) {
+bool DeviceBlocks::finishBatch(size_t* frames) {
   stream_.wait();
   const Counters batch = *last_batch_;
   const bool fitted = table().fits(batch);

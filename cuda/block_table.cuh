@@ -109,7 +109,7 @@ class DeviceBlocks {
   DeviceBlocks(size_t initial_blocks, const Stream& stream);
 
   [[nodiscard]] BlockTable table(Pass pass = Pass::kAdd) const;
-  /// The number of blocks, as of the last settle().
+  /// The number of blocks, as of the last finishBatch().
   [[nodiscard]] uint32_t size() const { return size_; }
 
   /// These implement Backend's methods of the same names.
@@ -128,11 +128,11 @@ class DeviceBlocks {
   void addColorLayer();
   /// Drops all blocks, and any batch that is not settled. The memory stays.
   void clear() { keepFirst(0, capacity()); }
-  /// Queues the copy of the counters that settle() reads. Call it after a batch's kernels.
+  /// Queues the copy of the counters that finishBatch() reads. Call it after a batch's kernels.
   void closeBatch() const;
   /// Waits for the batch. False if it did not fit: the pool was grown or spilled, and it must
   /// rerun. If it is too large for the limit, `frames` is halved instead.
-  [[nodiscard]] bool settle(size_t* frames = nullptr);
+  [[nodiscard]] bool finishBatch(size_t* frames = nullptr);
 
  private:
   static size_t slotsFor(size_t blocks);

@@ -76,7 +76,7 @@ void BlockUpload::add(std::span<const BlockView> added, BlockKey anchor, DeviceB
     launchChunk(*chunks_[0], blocks, stream);
     added = added.subspan(chunks_[0]->count);
     fill(*chunks_[1], added, anchor);
-    while (!blocks.settle()) launchChunk(*chunks_[0], blocks, stream);
+    while (!blocks.finishBatch()) launchChunk(*chunks_[0], blocks, stream);
   }
 }
 

@@ -70,7 +70,7 @@ class CudaBackend final : public Backend {
     work_.activate();
     while (running_) {
       size_t count = running_->count;
-      if (blocks_.settle(&count)) {
+      if (blocks_.finishBatch(&count)) {
         running_->first += count;
       } else if (count < running_->count) {
         batch_frames_ = count;
@@ -169,7 +169,7 @@ class CudaBackend final : public Backend {
       Staging& staging = *uploaded.front().second;
 
       finish();
-      if (!alone) staging.sent().holdBack(work_);
+      if (!alone) staging.sent().makeWait(work_);
       if (anyHasColor(batch) && pass != Pass::kCarve) blocks_.addColorLayer();
       const auto launch = [this, pass, &staging](size_t first, size_t count) {
         launchBatch(std::span<const View>(staging.hostViews<View>() + first, count),

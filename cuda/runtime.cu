@@ -163,7 +163,7 @@ void Event::record(const Stream& stream) const {
 
 void Event::wait() const { check(cudaEventSynchronize(event_.get()), "uploading"); }
 
-void Event::holdBack(const Stream& stream) const {
+void Event::makeWait(const Stream& stream) const {
   check(cudaStreamWaitEvent(stream.get(), event_.get()), "queueing work");
 }
 

@@ -85,7 +85,7 @@ class Event {
   void record(const Stream& stream) const;
   void wait() const;
   /// Later work on `stream` starts only after the event.
-  void holdBack(const Stream& stream) const;
+  void makeWait(const Stream& stream) const;
 
  private:
   std::shared_ptr<std::remove_pointer_t<cudaEvent_t>> event_;

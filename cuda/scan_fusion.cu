@@ -31,9 +31,9 @@ struct MarkBlocks {
 
   __device__ void operator()(const ScanView& view, uint32_t /*scan*/, const Surfel& surfel) const {
     BlockCursor cursor;
-    bool has_room = table.counters->table_full == 0;
+    bool fits = table.counters->table_full == 0;
     forEachSample(view, surfel, [&](Int3 voxel, int32_t /*sample*/, int32_t /*weight*/) {
-      if (has_room && cursor.moveTo(voxel)) has_room = table.mark(packKey(blockOf(voxel)), 1);
+      if (fits && cursor.moveTo(voxel)) fits = table.mark(packKey(blockOf(voxel)), 1);
     });
   }
 };

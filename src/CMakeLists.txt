@@ -51,7 +51,7 @@ if(NOT TSDF_HAVE_PIPELINE)
 endif()
 
 tsdf_add_library(formats)
-tsdf_add_sources(formats formats/text json junit table text_file)
+tsdf_add_sources(formats formats npy_array text/json text/junit text/table text/text_file)
 tsdf_add_sources(formats formats/image
   array_decoder image_file jpeg_decoder png_decoder png_unfilter video_file)
 tsdf_add_sources(formats formats/geometry

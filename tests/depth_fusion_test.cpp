@@ -1,6 +1,6 @@
 #include "backend/cuda.h"
 #include "base/parallel.h"
-#include "map/backend_factory.h"
+#include "cpu/cpu_backend.h"
 #include "support/mesh_facts.h"
 #include "support/scenes.h"
 #include "support/testing.h"

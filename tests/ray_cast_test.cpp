@@ -1,6 +1,6 @@
 #include <sstream>
 
-#include "cli/commands/render.h"
+#include "cli/commands/shared_steps.h"
 #include "formats/image/image_file.h"
 #include "mesh/mesher.h"
 #include "raycast/ray_casting.h"

@@ -7,7 +7,7 @@
 #include "formats/geometry/mesh_reader.h"
 #include "formats/image/decoders.h"
 #include "formats/image/image_file.h"
-#include "run/backend_choice.h"
+#include "run/fusion.h"
 #include "run/resume.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"

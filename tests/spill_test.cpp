@@ -1,8 +1,8 @@
 
 
 #include "base/parallel.h"
+#include "cpu/cpu_backend.h"
 #include "demo/street.h"
-#include "map/backend_factory.h"
 #include "map/host_spill.h"
 #include "run/carver.h"
 #include "run/fusion.h"

@@ -8,7 +8,7 @@
 #include "advice/diagnosis.h"
 #include "api/volume_state.h"
 #include "base/parallel.h"
-#include "options/config_file.h"
+#include "options/option_values.h"
 #include "run/fusion.h"
 
 namespace tsdf::python {
@@ -92,7 +92,7 @@ std::unique_ptr<Map> fuseAll(const FusionOptions& options, const OptionValues& v
                              Relay& relay) {
   const FusionPlan plan = planFusion(options, relay.observer());
   if (!plan.hasScans())
-    warnOfIdleOptions(values, cloudOptions(), "there are no point clouds", relay.observer());
+    warnOfUnusedOptions(values, cloudOptions(), "there are no point clouds", relay.observer());
   relay.flush();
   Fusion fusion = fuse(plan, options, relay.observer());
   relay.flush();

@@ -122,7 +122,7 @@ std::vector<Pair> loadPairs(std::span<const FrameJob> jobs, size_t count) {
     const FrameJob& job = jobs[i % 2 == 0 ? first : partnerOf(jobs, first)];
     LoadedFrame& loaded = pairs[i / 2][i % 2];
     try {
-      loadFrame({job.dataset, job.source, {}, false}, loaded, Look::kAhead);
+      loadFrame({job.dataset, job.source, {}, false}, loaded, CacheUse::kKeep);
     } catch (const InputError& error) {
       // The fusion reports this error later, in the frames' order.
       loaded.failure = error.message();

@@ -31,7 +31,7 @@ Message explainEmptyVolume(const FusionPlan& plan) {
   if (survey.depths_m.empty() && !survey.failure.empty())
     return Message(start, "the frames could not be read, such as ", survey.failure);
   if (first.dataset->scans) return Message(start, explainEmptyScans(survey, first.range));
-  if (survey.depths_m.empty() && survey.doubted_pixels > 0) {
+  if (survey.depths_m.empty() && survey.low_confidence_pixels > 0) {
     return Message(start, "no reading has a confidence of ", first.dataset->options.min_confidence,
                    ". Lower {min-confidence}.");
   }

@@ -36,22 +36,19 @@ double differenceM(Voxel a, const VolumeSettings& of_a, Voxel b, const VolumeSet
 }
 
 /// Makes each voxel, and its colour, from those of two fields.
-class PairedStream final : public BlockStream {
- public:
-  using Rule = std::function<std::pair<Voxel, Rgba>(Voxel, Voxel)>;
-
-  PairedStream(const Field& a, const Field& b, Rule rule)
-      : a_(a.blocks()), b_(b.blocks()), pairs_(*a_, *b_), rule_(std::move(rule)) {}
-
-  BlockChunk next() override {
-    for (std::vector<BlockPair> pairs; !(pairs = pairs_.next(chunkBlocks(true))).empty();) {
-      const auto buffer = buffers_.take(pairs.size(), true);
+std::unique_ptr<BlockStream> pairedBlocks(
+    const Field& first, const Field& second,
+    const std::function<std::pair<Voxel, Rgba>(Voxel, Voxel)>& rule) {
+  return streamFrom([both = BlockPairs(first.blocks(), second.blocks()), rule,
+                     buffers = BlockBuffers()]() mutable {
+    for (std::vector<BlockPair> pairs; !(pairs = both.next(chunkBlocks(true))).empty();) {
+      const auto buffer = buffers.take(pairs.size(), true);
       BlockChunk chunk{{}, buffer};
       for (const auto& [a, b] : pairs) {
         Voxel* voxels = buffer->voxelsAt(chunk.blocks.size());
         ColorVoxel* colors = buffer->colorsAt(chunk.blocks.size());
         for (int i = 0; i < kBlockVoxels; ++i) {
-          const auto [voxel, color] = rule_(cellAt(a.voxels, i), cellAt(b.voxels, i));
+          const auto [voxel, color] = rule(cellAt(a.voxels, i), cellAt(b.voxels, i));
           voxels[i] = voxel;
           colors[i] = {};
           colors[i].add(color, isColor(color) ? 1 : 0);
@@ -60,16 +57,9 @@ class PairedStream final : public BlockStream {
       }
       if (!chunk.blocks.empty()) return chunk;
     }
-    return {};
-  }
-
- private:
-  std::unique_ptr<BlockStream> a_;
-  std::unique_ptr<BlockStream> b_;
-  BlockPairs pairs_;
-  Rule rule_;
-  BlockBuffers buffers_;
-};
+    return BlockChunk{};
+  });
+}
 
 class Comparer {
  public:
@@ -203,9 +193,7 @@ class Comparer {
 
 Comparison compareFields(const Field& a, const Field& b, const ComparisonOptions& options) {
   Comparer comparer(a, b, options);
-  const auto blocks_a = a.blocks();
-  const auto blocks_b = b.blocks();
-  BlockPairs pairs(*blocks_a, *blocks_b);
+  BlockPairs pairs(a.blocks(), b.blocks());
   for (std::vector<BlockPair> chunk; !(chunk = pairs.next(SIZE_MAX)).empty();) {
     for (const BlockPair& pair : chunk) comparer.add(pair);
   }
@@ -220,7 +208,7 @@ Field differenceOf(const Field& a, const Field& b) {
                      Rgba{});
   };
   return {{a.settings.voxel_size_m, span_m}, a.shift_m, false, [=] {
-            return std::make_unique<PairedStream>(a, b, rule);
+            return pairedBlocks(a, b, rule);
           }};
 }
 
@@ -233,7 +221,7 @@ std::unique_ptr<BlockStream> coloredByDifference(const Field& a, const Field& b,
     if (in_b == 0) return std::pair(in_a, kUnmatched);
     return std::pair(in_a, errorColor(std::fabs(differenceM(in_a, of_a, in_b, of_b)) / scale_m));
   };
-  return std::make_unique<PairedStream>(a, b, rule);
+  return pairedBlocks(a, b, rule);
 }
 
 }  // namespace tsdf

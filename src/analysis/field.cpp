@@ -14,39 +14,27 @@ namespace {
 constexpr double kSamePlace = 1e-3;
 
 /// Works out the blocks with the given keys as they are read, and leaves out the empty ones.
-class ComputedStream final : public BlockStream {
- public:
-  using Rule = std::function<Voxel(BlockKey, Int3 in_block)>;
-
-  ComputedStream(std::vector<BlockKey> keys, Rule rule)
-      : keys_(std::move(keys)), rule_(std::move(rule)) {}
-
-  BlockChunk next() override {
+std::unique_ptr<BlockStream> computedBlocks(
+    std::vector<BlockKey> wanted, const std::function<Voxel(BlockKey, Int3 in_block)>& rule) {
+  return streamFrom([keys = std::move(wanted), rule, done = size_t{0},
+                     buffers = BlockBuffers()]() mutable {
     BlockChunk chunk;
-    while (chunk.blocks.empty() && done_ < keys_.size()) {
-      const size_t count = std::min<size_t>(512, keys_.size() - done_);
-      const auto buffer = buffers_.take(count, false);
+    while (chunk.blocks.empty() && done < keys.size()) {
+      const size_t count = std::min<size_t>(512, keys.size() - done);
+      const auto buffer = buffers.take(count, false);
       chunk = {std::vector<BlockView>(count), buffer};
       parallelFor(count, 8, [&](size_t number) {
-        const BlockKey key = keys_[done_ + number];
+        const BlockKey key = keys[done + number];
         Voxel* voxels = buffer->voxelsAt(number);
-        for (int i = 0; i < kBlockVoxels; ++i) voxels[i] = rule_(key, voxelInBlock(i));
+        for (int i = 0; i < kBlockVoxels; ++i) voxels[i] = rule(key, voxelInBlock(i));
         chunk.blocks[number] = {key, voxels, nullptr};
       });
-      done_ += count;
+      done += count;
       std::erase_if(chunk.blocks, [](const BlockView& block) { return !hasWeight(block.voxels); });
     }
     return chunk;
-  }
-
- private:
-  std::vector<BlockKey> keys_;
-  Rule rule_;
-  size_t done_ = 0;
-  BlockBuffers buffers_;
-};
-
-Double3 floorEach(Double3 a) { return {std::floor(a.x), std::floor(a.y), std::floor(a.z)}; }
+  });
+}
 
 std::vector<BlockKey> keysBetween(BlockKey first, BlockKey last) {
   std::vector<BlockKey> keys;
@@ -140,7 +128,7 @@ Field fieldOf(DenseGrid grid, const std::string& where) {
   return {{voxel_size_m, kept->truncation_m},
           length(shift) < kSamePlace ? Double3{} : shift * voxel_size_m,
           false,
-          [=] { return std::make_unique<ComputedStream>(keysBetween(first_key, last_key), rule); },
+          [=] { return computedBlocks(keysBetween(first_key, last_key), rule); },
           keysBetween(first_key, last_key).size()};
 }
 
@@ -169,7 +157,7 @@ Field resampled(const Field& source, const Field& target) {
                              truncation_m);
   };
   return {{to_m, truncation_m}, target.shift_m, false, [=] {
-            return std::make_unique<ComputedStream>(std::vector(keys.begin(), keys.end()), rule);
+            return computedBlocks(std::vector(keys.begin(), keys.end()), rule);
           }};
 }
 

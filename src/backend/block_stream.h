@@ -23,6 +23,17 @@ class BlockStream : public Interface {
   virtual BlockChunk next() = 0;
 };
 
+/// Makes a stream of a function that returns the next chunk.
+template <typename Next>
+std::unique_ptr<BlockStream> streamFrom(Next function) {
+  struct Stream final : BlockStream {
+    explicit Stream(Next moved) : function(std::move(moved)) {}
+    BlockChunk next() override { return function(); }
+    Next function;
+  };
+  return std::make_unique<Stream>(std::move(function));
+}
+
 /// Keys in order, none of them twice.
 using BlockKeys = std::vector<BlockKey>;
 

@@ -60,7 +60,7 @@ Bytes readFile(const Path& path, uint64_t max_bytes) {
   return file.read(0, file.size());
 }
 
-std::string describeImpostor(std::span<const uint8_t> start) {
+std::string describeBadDownload(std::span<const uint8_t> start) {
   if (start.empty()) return "the file is empty. Copy or download it again.";
   const auto head = start.first(std::min<size_t>(start.size(), 200));
   const std::string text = lowerCase({head.begin(), head.end()});

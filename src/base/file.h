@@ -36,7 +36,7 @@ class InputFile {
 Bytes readFile(const Path& path, uint64_t max_bytes);
 
 /// Explains an empty file, a Git LFS pointer or an HTML page. Returns "" for any other file.
-std::string describeImpostor(std::span<const uint8_t> start);
+std::string describeBadDownload(std::span<const uint8_t> start);
 
 /// A name that no other file has.
 Path temporaryPathIn(const Path& folder);

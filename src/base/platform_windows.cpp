@@ -61,7 +61,7 @@ PROCESS_MEMORY_COUNTERS memoryCounters() {
 }
 
 /// A job object is what limits a container.
-size_t roomInJob() {
+size_t freeBytesInJob() {
   JOBOBJECT_EXTENDED_LIMIT_INFORMATION job{};
   QueryInformationJobObject(nullptr, JobObjectExtendedLimitInformation, &job, sizeof(job), nullptr);
   const DWORD flags = job.BasicLimitInformation.LimitFlags;
@@ -88,7 +88,7 @@ size_t availableMemoryBytes() {
   MEMORYSTATUSEX status{};
   status.dwLength = sizeof(status);
   GlobalMemoryStatusEx(&status);
-  return std::min<size_t>(status.ullAvailPhys, roomInJob());
+  return std::min<size_t>(status.ullAvailPhys, freeBytesInJob());
 }
 
 size_t freeAddressSpaceBytes() { return SIZE_MAX; }

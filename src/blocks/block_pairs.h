@@ -15,14 +15,15 @@ struct BlockPair {
 /// Walks two streams side by side.
 class BlockPairs {
  public:
-  BlockPairs(BlockStream& a, BlockStream& b) : sides_{{{&a, {}}, {&b, {}}}} {}
+  BlockPairs(std::unique_ptr<BlockStream> a, std::unique_ptr<BlockStream> b)
+      : sides_{{{std::move(a), {}}, {std::move(b), {}}}} {}
 
   /// The next pairs in key order, valid until the next call. There are none only at the end.
   std::vector<BlockPair> next(size_t most);
 
  private:
   struct Side {
-    BlockStream* stream;
+    std::unique_ptr<BlockStream> stream;
     BlockChunk chunk;
     size_t done = 0;
     bool ended = false;

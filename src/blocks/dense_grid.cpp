@@ -8,8 +8,8 @@ namespace {
 
 Double3 roundEach(Double3 a) { return {std::round(a.x), std::round(a.y), std::round(a.z)}; }
 
-void requireRoomFor(Double3 size, double most_voxels, const MemoryBudget& memory,
-                    const std::string& where) {
+void requireMemoryFor(Double3 size, double most_voxels, const MemoryBudget& memory,
+                      const std::string& where) {
   const double voxels = size.x * size.y * size.z;
   const double bytes = voxels * 2 * sizeof(float);
   const std::string facts =
@@ -43,7 +43,7 @@ Bounds observedCentres(BlockStream& blocks, double voxel_size_m,
 DenseGrid denseGridOf(BlockStream& blocks, const VolumeSettings& settings, const Bounds& centres,
                       double most_voxels, const MemoryBudget& memory, const std::string& where) {
   const Double3 size = roundEach(centres.size() / settings.voxel_size_m) + Double3{1, 1, 1};
-  requireRoomFor(size, most_voxels, memory, where);
+  requireMemoryFor(size, most_voxels, memory, where);
   DenseGrid grid{
       size.as<int32_t>(), centres.min_m, settings.voxel_size_m, settings.truncation_m, {}, {}};
   grid.distances_m.assign(grid.count(), std::numeric_limits<float>::quiet_NaN());

@@ -6,61 +6,37 @@
 namespace tsdf {
 namespace {
 
-class StreamOfViews final : public BlockStream {
- public:
-  explicit StreamOfViews(std::vector<BlockView> blocks) : blocks_(std::move(blocks)) {}
-
-  BlockChunk next() override {
-    const auto begin = blocks_.begin() + static_cast<ptrdiff_t>(done_);
-    done_ = std::min(done_ + chunkBlocks(true), blocks_.size());
-    return {{begin, blocks_.begin() + static_cast<ptrdiff_t>(done_)}, nullptr};
+BlockView cropBlock(const BlockView& block, const Bounds& box, double voxel_size_m,
+                    BlockBuffer& buffer, size_t place) {
+  Voxel* voxels = buffer.voxelsAt(place);
+  ColorVoxel* colors = block.colors != nullptr ? buffer.colorsAt(place) : nullptr;
+  for (int i = 0; i < kBlockVoxels; ++i) {
+    const bool inside = box.holds(voxelCentre(block.key, voxelInBlock(i)) * voxel_size_m);
+    voxels[i] = inside ? block.voxels[i] : 0;
+    if (colors != nullptr) colors[i] = inside ? block.colors[i] : ColorVoxel{};
   }
+  return {block.key, voxels, colors};
+}
 
- private:
-  std::vector<BlockView> blocks_;
-  size_t done_ = 0;
-};
-
-class CroppedStream final : public BlockStream {
- public:
-  CroppedStream(std::unique_ptr<BlockStream> blocks, const Bounds& box, double voxel_size_m)
-      : blocks_(std::move(blocks)), box_(box), voxel_size_m_(voxel_size_m) {}
-
-  BlockChunk next() override {
-    for (BlockChunk whole; !(whole = blocks_->next()).blocks.empty(); whole = {}) {
-      std::erase_if(whole.blocks, [&](const BlockView& block) {
-        Bounds bounds;
-        bounds.takeBlock(block.key, voxel_size_m_);
-        return !bounds.meets(box_);
-      });
-      // Each buffer has just this size, so that a reader of a few blocks holds no more than those.
-      const auto buffer = std::make_shared<BlockBuffer>();
-      buffer->resize(whole.blocks.size(), std::ranges::any_of(whole.blocks, &BlockView::colors));
-      BlockChunk chunk{std::vector<BlockView>(whole.blocks.size()), buffer};
-      parallelFor(chunk.blocks.size(), 16,
-                  [&](size_t i) { chunk.blocks[i] = crop(whole.blocks[i], *buffer, i); });
-      std::erase_if(chunk.blocks, [](const BlockView& block) { return !hasWeight(block.voxels); });
-      if (!chunk.blocks.empty()) return chunk;
-    }
-    return {};
+BlockChunk nextCropped(BlockStream& blocks, const Bounds& box, double voxel_size_m) {
+  for (BlockChunk whole; !(whole = blocks.next()).blocks.empty(); whole = {}) {
+    std::erase_if(whole.blocks, [&](const BlockView& block) {
+      Bounds bounds;
+      bounds.takeBlock(block.key, voxel_size_m);
+      return !bounds.meets(box);
+    });
+    // The buffer has just this size, so that a reader of a few blocks holds no more than those.
+    const auto buffer = std::make_shared<BlockBuffer>();
+    buffer->resize(whole.blocks.size(), std::ranges::any_of(whole.blocks, &BlockView::colors));
+    BlockChunk chunk{std::vector<BlockView>(whole.blocks.size()), buffer};
+    parallelFor(chunk.blocks.size(), 16, [&](size_t i) {
+      chunk.blocks[i] = cropBlock(whole.blocks[i], box, voxel_size_m, *buffer, i);
+    });
+    std::erase_if(chunk.blocks, [](const BlockView& block) { return !hasWeight(block.voxels); });
+    if (!chunk.blocks.empty()) return chunk;
   }
-
- private:
-  BlockView crop(const BlockView& block, BlockBuffer& buffer, size_t place) const {
-    Voxel* voxels = buffer.voxelsAt(place);
-    ColorVoxel* colors = block.colors != nullptr ? buffer.colorsAt(place) : nullptr;
-    for (int i = 0; i < kBlockVoxels; ++i) {
-      const bool inside = box_.holds(voxelCentre(block.key, voxelInBlock(i)) * voxel_size_m_);
-      voxels[i] = inside ? block.voxels[i] : 0;
-      if (colors != nullptr) colors[i] = inside ? block.colors[i] : ColorVoxel{};
-    }
-    return {block.key, voxels, colors};
-  }
-
-  std::unique_ptr<BlockStream> blocks_;
-  Bounds box_;
-  double voxel_size_m_;
-};
+  return {};
+}
 
 }  // namespace
 
@@ -69,12 +45,16 @@ size_t chunkBlocks(bool colored) {
 }
 
 std::unique_ptr<BlockStream> streamOfViews(std::vector<BlockView> blocks) {
-  return std::make_unique<StreamOfViews>(std::move(blocks));
+  return streamFrom([all = std::move(blocks), done = size_t{0}]() mutable {
+    const auto chunk = std::span(all).subspan(done, std::min(chunkBlocks(true), all.size() - done));
+    done += chunk.size();
+    return BlockChunk{{chunk.begin(), chunk.end()}, nullptr};
+  });
 }
 
 BlockSource croppedTo(const Bounds& box, double voxel_size_m, BlockSource blocks) {
-  return [=, whole = std::move(blocks)] {
-    return std::make_unique<CroppedStream>(whole(), box, voxel_size_m);
+  return [=, source = std::move(blocks)] {
+    return streamFrom([=, whole = source()] { return nextCropped(*whole, box, voxel_size_m); });
   };
 }
 

@@ -1,5 +1,7 @@
 #include "blocks/summary.h"
 
+#include <utility>
+
 #include "base/parallel.h"
 
 namespace tsdf {
@@ -71,29 +73,17 @@ VolumeSummary Summarizer::result() const {
   return summary;
 }
 
-class SummarizedSource::Stream final : public BlockStream {
- public:
-  explicit Stream(SummarizedSource& source) : source_(source), blocks_(source.blocks_()) {}
-
-  BlockChunk next() override {
-    BlockChunk chunk = blocks_->next();
-    position_ += chunk.blocks.size();
-    if (source_.summary_) return chunk;
-    if (chunk.blocks.empty()) source_.summary_ = source_.summarizer_.result();
-    if (position_ > source_.blocks_added_) {
-      source_.summarizer_.add(std::span(chunk.blocks).last(position_ - source_.blocks_added_));
-      source_.blocks_added_ = position_;
-    }
+std::unique_ptr<BlockStream> SummarizedSource::blocks() {
+  return streamFrom([this, stream = blocks_(), position = uint64_t{0}]() mutable {
+    BlockChunk chunk = stream->next();
+    position += chunk.blocks.size();
+    if (!summary_ && chunk.blocks.empty()) summary_ = summarizer_.result();
+    if (!summary_ && position > blocks_added_)
+      summarizer_.add(
+          std::span(chunk.blocks).last(position - std::exchange(blocks_added_, position)));
     return chunk;
-  }
-
- private:
-  SummarizedSource& source_;
-  std::unique_ptr<BlockStream> blocks_;
-  uint64_t position_ = 0;
-};
-
-std::unique_ptr<BlockStream> SummarizedSource::blocks() { return std::make_unique<Stream>(*this); }
+  });
+}
 
 const VolumeSummary& SummarizedSource::summary() {
   for (const auto stream = summary_ ? nullptr : blocks(); !summary_;) stream->next();

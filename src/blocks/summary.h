@@ -79,8 +79,6 @@ class SummarizedSource {
   void setSummary(const VolumeSummary& summary) { summary_ = summary; }
 
  private:
-  class Stream;
-
   BlockSource blocks_;
   Summarizer summarizer_;
   uint64_t blocks_added_ = 0;

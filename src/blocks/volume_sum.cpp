@@ -46,7 +46,7 @@ bool combine(const Cell* a, const Cell* b, bool subtract, Cell* out) {
 class CombinedStream final : public BlockStream {
  public:
   CombinedStream(std::unique_ptr<BlockStream> a, std::unique_ptr<BlockStream> b, bool subtract)
-      : a_(std::move(a)), b_(std::move(b)), pairs_(*a_, *b_), subtract_(subtract) {}
+      : pairs_(std::move(a), std::move(b)), subtract_(subtract) {}
 
   BlockChunk next() override {
     // Chunks are filled up, since a reader that holds one holds its whole buffer.
@@ -86,8 +86,6 @@ class CombinedStream final : public BlockStream {
     throwOverflow();
   }
 
-  std::unique_ptr<BlockStream> a_;
-  std::unique_ptr<BlockStream> b_;
   BlockPairs pairs_;
   bool subtract_;
   BlockBuffers buffers_;

@@ -59,4 +59,11 @@ ExitStatus runCommand(std::string_view program, Command command,
                       const std::vector<std::string>& words, Console& console,
                       std::string_view more_help = {}, Communicator* ranks = nullptr);
 
+/// Throws InputError for an unknown or repeated option, or one that lacks its value.
+Arguments parseCommandLine(const std::vector<std::string>& words,
+                           std::span<const OptionGroup> groups);
+
+/// The options as --help shows them.
+std::string describeOptions(std::span<const OptionGroup> groups);
+
 }  // namespace tsdf

@@ -17,12 +17,20 @@ class Report {
   void set(const std::string& key, Json value) { json_[key] = std::move(value); }
   void setPath(const std::string& key, const Path& path) { set(key, toText(path)); }
 
+  /// Ends a stage of the command, and starts the next. The first starts with the report.
+  void endStage(const std::string& stage) { stage_seconds_[stage] = stage_.lap(); }
+  /// Adds the time that each stage took.
+  void addTimes();
+
   [[nodiscard]] std::string text() const;
   [[nodiscard]] const Json& json() const { return json_; }
 
  private:
   std::vector<std::pair<std::string, std::string>> lines_;
   Json json_ = Json::object();
+  Json stage_seconds_;
+  Stopwatch total_;
+  Stopwatch stage_;
 };
 
 /// Results go to `out`; progress, notes, warnings and errors to `err`.

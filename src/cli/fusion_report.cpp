@@ -1,4 +1,4 @@
-#include "cli/fusion_report.h"
+#include "cli/reporting.h"
 
 namespace tsdf {
 namespace {

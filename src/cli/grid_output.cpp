@@ -1,4 +1,3 @@
-#include "cli/grid_output.h"
 
 #include "cli/mesh_output.h"
 #include "formats/geometry/grid_file.h"
@@ -8,8 +7,7 @@ namespace tsdf {
 void writeDenseField(const Path& path, const Field& field, const std::string& name,
                      const Arguments& arguments, Report& report, Console& console) {
   const OptionValues& options = arguments.options;
-  const double most_voxels =
-      options.number(kMaxVoxelsOption.name, OptionValues::Sign::kPositive).value_or(250e6);
+  const double most_voxels = options.number(kMaxVoxelsOption.name, Sign::kPositive).value_or(250e6);
   std::optional<Bounds> crop = readBounds(options);
   if (crop) crop = {crop->min_m - field.shift_m, crop->max_m - field.shift_m};
   const Bounds centres = observedCentres(*field.blocks(), field.settings.voxel_size_m, crop);

@@ -83,7 +83,7 @@ void readLargeRunOptions(const Arguments& arguments, const Path& output, Communi
   options.memory = arguments.memory;
   options.gpu_memory_bytes = values.bytes("gpu-memory", kLeastGpuMemoryBytes);
   options.scratch = readScratch(values, output);
-  if (const auto interval_s = values.number("checkpoint", OptionValues::Sign::kNotNegative)) {
+  if (const auto interval_s = values.number("checkpoint", Sign::kNotNegative)) {
     options.checkpoint = checkpointFolder(values, output, place);
     options.checkpoint_interval_s = *interval_s;
   }

@@ -65,10 +65,10 @@ std::optional<Bounds> readBounds(const OptionValues& options) {
 MeshOutput::MeshOutput(Path path, const OptionValues& options)
     : path_(std::move(path)),
 
-      min_weight_(options.number("min-weight", OptionValues::Sign::kNotNegative).value_or(0)),
+      min_weight_(options.number("min-weight", Sign::kNotNegative).value_or(0)),
       crop_(readBounds(options)),
       min_component_(options.integer("min-component", 0, UINT32_MAX)),
-      kept_share_(options.number("decimate", OptionValues::Sign::kPositive)) {
+      kept_share_(options.number("decimate", Sign::kPositive)) {
   if (kept_share_ > 1.0) options.refuse("decimate", "a share up to 1. To keep a tenth, write 0.1");
   requireMeshPath(path_);
 }

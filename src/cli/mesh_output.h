@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/field.h"
 #include "cli/reporting.h"
 #include "map/map.h"
 
@@ -37,5 +38,13 @@ class MeshOutput {
   std::optional<int64_t> min_component_;
   std::optional<double> kept_share_;
 };
+
+constexpr Option kMaxVoxelsOption{"max-voxels", "N",
+                                  "refuse to write a larger dense grid (default: 250000000)"};
+
+/// Writes the observed part of a field that is within --bounds as a dense grid. `name` is that of
+/// the array of distances. Throws InputError if there is no such part, or it is too large.
+void writeDenseField(const Path& path, const Field& field, const std::string& name,
+                     const Arguments& arguments, Report& report, Console& console);
 
 }  // namespace tsdf

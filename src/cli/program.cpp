@@ -1,7 +1,7 @@
 #include "base/parallel.h"
-#include "cli/command_line.h"
+#include "cli/command.h"
 #include "cli/machine_options.h"
-#include "options/config_file.h"
+#include "options/option_values.h"
 
 namespace tsdf {
 namespace {

@@ -65,18 +65,4 @@ void reportContent(const VolumeSummary& summary, Report& report) {
   report.set("color_digest", colored ? Json(summary.color_digest.text()) : Json());
 }
 
-void StageTimes::end(const std::string& stage) { seconds_.emplace_back(stage, stage_.lap()); }
-
-void StageTimes::report(Report& report) const {
-  std::vector<std::string> parts;
-  Json json;
-  for (const auto& [stage, seconds] : seconds_) {
-    parts.push_back(concat(stage, " ", fixedText(seconds, 3)));
-    json[stage] = seconds;
-  }
-  json["total"] = total_.seconds();
-  report.line("time", concat(fixedText(total_.seconds(), 3), " s: ", join(parts, ", ")));
-  report.set("seconds", std::move(json));
-}
-
 }  // namespace tsdf

@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "frames/ledger.h"
 #include "options/plan.h"
+#include "run/fusion.h"
 
 namespace tsdf {
 
@@ -16,17 +17,10 @@ void reportDatasets(const FusionPlan& plan, Report& report);
 void reportSettings(const VolumeHeader& header, Report& report);
 void reportContent(const VolumeSummary& summary, Report& report);
 
-/// The time that each stage of a command took.
-class StageTimes {
- public:
-  /// Ends a stage, and starts the next.
-  void end(const std::string& stage);
-  void report(Report& report) const;
-
- private:
-  Stopwatch total_;
-  Stopwatch stage_;
-  std::vector<std::pair<std::string, double>> seconds_;
-};
+void reportFusion(const FusionPlan& plan, const Fusion& fusion, Report& report);
+/// `path` is empty if the volume was not saved.
+void reportVolume(Map& map, const Path& path, bool is_resumed, Report& report);
+/// Reports the memory of this process alone.
+void reportMemory(const Map& map, Report& report);
 
 }  // namespace tsdf

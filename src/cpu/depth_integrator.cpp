@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 #include "cpu/depth_search.h"
-#include "cpu/pixel_weights.h"
+#include "cpu/depth_update.h"
 
 namespace tsdf {
 

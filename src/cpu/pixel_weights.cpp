@@ -1,4 +1,4 @@
-#include "cpu/pixel_weights.h"
+#include "cpu/depth_update.h"
 
 #include <algorithm>
 #include <vector>

@@ -4,8 +4,8 @@
 
 #include "base/message.h"
 #include "datasets/camera.h"
+#include "datasets/cloud_options.h"
 #include "datasets/decode_cache.h"
-#include "datasets/scan_reading.h"
 
 namespace tsdf {
 
@@ -58,7 +58,7 @@ struct DatasetOptions {
   std::optional<std::string> color_extrinsic;
 
   bool skip_bad_frames = false;
-  ScanReading scans;
+  CloudOptions scans;
   /// All the datasets of a run share this cache.
   std::shared_ptr<DecodeCache> cache = std::make_shared<DecodeCache>(0);
 };
@@ -101,7 +101,7 @@ struct Dataset {
   /// Whether the poses were lines with a quaternion that may be in either order.
   bool has_quaternions = false;
   /// Present if the frames are point clouds.
-  std::optional<ScanReading> scans;
+  std::optional<CloudOptions> scans;
   /// The body's poses at any time, if they have times.
   std::shared_ptr<const Timeline> timeline;
   double time_offset_s = 0;

@@ -2,25 +2,25 @@
 
 namespace tsdf {
 
-void DecodeCache::read(const Path& file, Look look, Image& image,
+void DecodeCache::read(const Path& file, CacheUse use, Image& image,
                        void (*decode)(const Path&, Image&)) {
-  const std::shared_ptr<Entry> entry = entryOf(file, look);
+  const std::shared_ptr<Entry> entry = entryOf(file, use);
   const std::scoped_lock lock(entry->mutex);
   if (entry->decoded_by == decode) return image.copyFrom(entry->image);
   decode(file, image);
-  if (look == Look::kLast || !makeRoomFor(image.bytes())) return;
+  if (use == CacheUse::kTake || !tryReserve(image.bytes())) return;
   entry->image.copyFrom(image);
   entry->decoded_by = decode;
 }
 
-void DecodeCache::read(const Path& file, Look look, Cloud& cloud) {
+void DecodeCache::read(const Path& file, CacheUse use, Cloud& cloud) {
   constexpr size_t kMostBytesPerPoint = 48;
-  const std::shared_ptr<Entry> entry = entryOf(file, look);
+  const std::shared_ptr<Entry> entry = entryOf(file, use);
   const std::scoped_lock lock(entry->mutex);
   cloud = entry->cloud;
   if (!cloud.points.empty()) return;
   readCloud(file, cloud);
-  if (look == Look::kAhead && makeRoomFor(kMostBytesPerPoint * cloud.points.size()))
+  if (use == CacheUse::kKeep && tryReserve(kMostBytesPerPoint * cloud.points.size()))
     entry->cloud = cloud;
 }
 
@@ -29,13 +29,13 @@ void DecodeCache::clear() {
   entries_.clear();
 }
 
-std::shared_ptr<DecodeCache::Entry> DecodeCache::entryOf(const Path& file, Look look) {
+std::shared_ptr<DecodeCache::Entry> DecodeCache::entryOf(const Path& file, CacheUse use) {
   const std::scoped_lock lock(mutex_);
   const auto found = entries_.emplace(file.native(), std::make_shared<Entry>()).first;
-  return look == Look::kAhead ? found->second : entries_.extract(found).mapped();
+  return use == CacheUse::kKeep ? found->second : entries_.extract(found).mapped();
 }
 
-bool DecodeCache::makeRoomFor(size_t bytes) {
+bool DecodeCache::tryReserve(size_t bytes) {
   const std::scoped_lock lock(mutex_);
   if (bytes > free_bytes_) return false;
   free_bytes_ -= bytes;

@@ -8,8 +8,8 @@
 
 namespace tsdf {
 
-/// Whether a file will be wanted again.
-enum class Look : uint8_t { kAhead, kLast };
+/// A look ahead of the run keeps what it decodes. The run itself takes that out of the cache.
+enum class CacheUse : uint8_t { kKeep, kTake };
 
 /// Keeps the few files that are decoded ahead of a run, to size it and to check it, so that the run
 /// need not decode them again. Any thread may use it.
@@ -19,8 +19,8 @@ class DecodeCache {
   explicit DecodeCache(size_t limit_bytes) : free_bytes_(limit_bytes) {}
 
   /// Copies the image from the cache, or reads it with `decode`, such as readDepthImage().
-  void read(const Path& file, Look look, Image& image, void (*decode)(const Path&, Image&));
-  void read(const Path& file, Look look, Cloud& cloud);
+  void read(const Path& file, CacheUse use, Image& image, void (*decode)(const Path&, Image&));
+  void read(const Path& file, CacheUse use, Cloud& cloud);
   void clear();
 
  private:
@@ -32,9 +32,10 @@ class DecodeCache {
     Cloud cloud;
   };
 
-  /// Returns the file's entry, which is new if it had none. A last look takes it out of the cache.
-  std::shared_ptr<Entry> entryOf(const Path& file, Look look);
-  bool makeRoomFor(size_t bytes);
+  /// Returns the file's entry, which is new if it had none. CacheUse::kTake takes it out of the
+  /// cache.
+  std::shared_ptr<Entry> entryOf(const Path& file, CacheUse use);
+  bool tryReserve(size_t bytes);
 
   std::mutex mutex_;
   size_t free_bytes_;

@@ -27,7 +27,7 @@ bool pairByName(Dataset& dataset, const Trajectory& trajectory) {
   const auto name_of = [](const Path& file) {
     std::string stem = lowerCase(toText(file.stem()));
     for (const std::string_view role : {".pose", ".depth", "_pose", "_depth"}) {
-      if (stem.ends_with(role)) stem.resize(stem.size() - role.size());
+      if (stem.ends_with(role)) stem.erase(stem.size() - role.size());
     }
     return stem;
   };
@@ -106,7 +106,7 @@ void pairByNumber(Dataset& dataset, const Trajectory& trajectory) {
 
 }  // namespace
 
-ListedPose asMeant(ListedPose listed, const DatasetOptions& options) {
+ListedPose applyPoseOptions(ListedPose listed, const DatasetOptions& options) {
   if (listed.as_xyzw && options.quaternion_order == QuaternionOrder::kWxyz)
     listed.pose.rotation = withWFirst(*listed.as_xyzw).rotation();
   if (options.invert_poses) listed.pose = listed.pose.inverse();
@@ -121,7 +121,7 @@ void readPoseOf(FrameSource& frame, const Folder& folder, const std::string& nam
       throw InputError(Message(frame.file, ": its pose, ", name,
                                ", is missing. Add it, or pass {poses FILE} or {skip-bad-frames}."));
     }
-    setPose(frame, asMeant(readPose(file), options));
+    setPose(frame, applyPoseOptions(readPose(file), options));
   } catch (const InputError& error) {
     rejectFrame(frame, error.message(), options);
   }
@@ -136,7 +136,7 @@ void setPose(FrameSource& frame, const ListedPose& pose) {
 void pairWithPoses(Dataset& dataset, const Trajectory& as_listed, const DatasetOptions& options) {
   Trajectory trajectory = as_listed;
   for (ListedPose& listed : trajectory.poses) {
-    listed = asMeant(listed, options);
+    listed = applyPoseOptions(listed, options);
     if (listed.as_xyzw) dataset.has_quaternions = true;
   }
   const auto has_time = [](const FrameSource& frame) { return frame.time_s.has_value(); };

@@ -7,7 +7,7 @@
 namespace tsdf {
 
 /// Returns the pose with --quaternion-order and --invert-poses applied.
-ListedPose asMeant(ListedPose listed, const DatasetOptions& options);
+ListedPose applyPoseOptions(ListedPose listed, const DatasetOptions& options);
 
 /// Gives a frame the pose in its own file, `name` in `folder`.
 void readPoseOf(FrameSource& frame, const Folder& folder, const std::string& name,

@@ -72,13 +72,6 @@ std::optional<Columns> columnsByHeading(const Table& table) {
   return Columns{time, *position, *w, *xyz};
 }
 
-double timeAt(const Table& table, const Table::Row& row, size_t field) {
-  const double time = table.number(row, field);
-  if (!std::isfinite(time))
-    throw InputError(table.where(row) + ": the time is not finite. Remove the line.");
-  return inSeconds(time);
-}
-
 void readQuaternionLines(const Table& table, const Columns& at, Trajectory& trajectory) {
   for (const Table::Row& row : table.rows()) {
     const auto triple = [&](const std::array<size_t, 3>& fields) {
@@ -89,7 +82,7 @@ void readQuaternionLines(const Table& table, const Columns& at, Trajectory& traj
     ListedPose& pose = trajectory.poses.emplace_back(
         poseFromQuaternion(triple(at.position), rotation, table.where(row)));
     if (pose.valid && at.xyz == std::array{at.w - 3, at.w - 2, at.w - 1}) pose.as_xyzw = rotation;
-    if (at.time) pose.time_s = timeAt(table, row, *at.time);
+    if (at.time) pose.time_s = inSeconds(table.time(row, *at.time));
   }
 }
 
@@ -99,7 +92,7 @@ void readMatrixLines(const Table& table, Trajectory& trajectory) {
     const bool timed = numbers.size() % 4 == 1;
     ListedPose& pose = trajectory.poses.emplace_back(
         poseFromMatrix(std::span(numbers).subspan(timed ? 1 : 0), table.where(row)));
-    if (timed) pose.time_s = timeAt(table, row, 0);
+    if (timed) pose.time_s = inSeconds(table.time(row, 0));
   }
 }
 

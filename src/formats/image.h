@@ -65,6 +65,13 @@ class Image {
     return data<uint8_t>()[at];
   }
 
+  /// Sets a pixel of an image with one channel. The value must fit the type.
+  void setValue(size_t pixel, float value) {
+    if (type_ == ChannelType::kFloat32) data<float>()[pixel] = value;
+    if (type_ == ChannelType::kUint16) data<uint16_t>()[pixel] = static_cast<uint16_t>(value);
+    if (type_ == ChannelType::kUint8) data<uint8_t>()[pixel] = static_cast<uint8_t>(value);
+  }
+
  private:
   std::shared_ptr<std::byte> memory_;
   size_t capacity_ = 0;

@@ -4,6 +4,7 @@
 // Their headers stay in one file each, and a run pays only for the libraries that it needs.
 
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 
@@ -59,8 +60,38 @@ class ZipArchives : public Interface {
                                        const std::string& where) const = 0;
 };
 
+/// Fields of a cloud's points, by their names in lower case. A packed `rgb` or `rgba` is its bits.
+using CloudColumns = std::map<std::string, std::vector<double>, std::less<>>;
+
+/// PCL. It must be given only files that passed the
+/// checks of geometry/cloud_header.h. The readers fill the columns that are there already. They
+/// return what went wrong, or nothing.
+class CloudFormats : public Interface {
+ public:
+  [[nodiscard]] virtual std::string readPcd(const Path& path, CloudColumns& columns) const = 0;
+  /// `triangles` may be null. Polygons become fans.
+  [[nodiscard]] virtual std::string readPly(const Path& path, CloudColumns& columns,
+                                            Array<Triangle>* triangles) const = 0;
+};
+
+/// A video's frames, from first to last.
+class VideoStream : public Interface {
+ public:
+  /// Takes the next frame into four 8-bit channels, at the size that `image` has. False at the end.
+  virtual bool next(Image& image) = 0;
+};
+
+/// OpenCV's video decoding, a module of its own since it brings in FFmpeg.
+class VideoCodecs : public Interface {
+ public:
+  /// Null if the file is no video that can be decoded.
+  [[nodiscard]] virtual std::unique_ptr<VideoStream> open(const Path& file) const = 0;
+};
+
 /// These throw ResourceError if the module cannot be loaded.
 const ImageCodecs& imageCodecs();
+const VideoCodecs& videoCodecs();
+const CloudFormats& cloudFormats();
 const VtkFormats& vtkFormats();
 const ZipArchives& zipArchives();
 

@@ -61,12 +61,12 @@ BlockKey blockAt(Double3 point_m, double voxel_size_m) {
                 ") m is too far from the origin for voxels of ", voxel_size_m,
                 " m. Move the poses nearer to it, or raise the voxel size with {voxel}."));
   }
-  return Double3{std::floor(blocks.x), std::floor(blocks.y), std::floor(blocks.z)}.as<int32_t>();
+  return floorEach(blocks).as<int32_t>();
 }
 
 Int3 offsetFromAnchor(BlockKey block, BlockKey anchor, double reach_blocks, double voxel_size_m) {
   const Double3 offset = block.as<double>() - anchor.as<double>();
-  const double farthest = std::max({std::fabs(offset.x), std::fabs(offset.y), std::fabs(offset.z)});
+  const double farthest = maxMagnitude(offset);
   if (!(farthest + reach_blocks + 2 < kKeyReach)) {
     const double block_m = voxel_size_m * kBlockSide;
     throw InputError(Message(

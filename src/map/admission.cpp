@@ -45,8 +45,9 @@ void requireFits(const ScanFrame& scan, const SparseVolume& volume, const Memory
   if (scan.count == 0 || std::min(scan.range.max_m, scan.farthest_m) <= reach_m) return;
   const PointSource beyond{&scan.points_m->x, nullptr,         3, 0, {}, scan.count,
                            reach_m,           scan.range.max_m};
-  Packer& packer = scan.on_device ? *volume.backend().deviceAccess() : hostPacker();
-  packer.packPoints(beyond, [&](size_t count) -> PackedPoints {
+  Packer* packer = scan.on_device ? volume.backend().deviceAccess() : &hostPacker();
+  if (packer == nullptr) return;
+  packer->packPoints(beyond, [&](size_t count) -> PackedPoints {
     if (count == 0) return {};
     const Message larger =
         std::isfinite(scan.farthest_m)
@@ -68,9 +69,6 @@ void admit(std::span<const Frame> frames, Pass pass, const SparseVolume& volume,
   std::optional<BlockKey> anchor = volume.anchor();
   for (const Frame& frame : frames) {
     try {
-      if (frame.on_device && volume.backend().deviceAccess() == nullptr)
-        throw InputError(
-            "the frame is in GPU memory, and the volume is on the CPU. Copy it to the host.");
       if (!anchor) anchor = blockAt(frame.sensorPositionM(), settings.voxel_size_m);
       // Deriving a view checks every value of the frame, and its distance from the anchor.
       makeView(frame, settings, *anchor);

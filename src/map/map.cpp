@@ -2,9 +2,9 @@
 
 #include "base/parallel.h"
 #include "blocks/stream_adapters.h"
+#include "cpu/cpu_backend.h"
 #include "frames/settings.h"
 #include "map/admission.h"
-#include "map/backend_factory.h"
 #include "map/host_spill.h"
 
 namespace tsdf {
@@ -159,7 +159,7 @@ std::shared_ptr<void> Map::pin(std::span<std::byte> memory) const {
   return sums().backend().pin(memory);
 }
 
-void Map::makeRoomToRead() {
+void Map::spillBeforeReading() {
   finish();
   if (!movesBlocksToRead()) return;
   const size_t most_bytes =

@@ -69,7 +69,7 @@ class Map {
   [[nodiscard]] std::shared_ptr<void> pin(std::span<std::byte> memory) const;
   void flush() { sums().flush(); }
   /// Moves the blocks to the disk if they leave too little of the budget to read them all.
-  void makeRoomToRead();
+  void spillBeforeReading();
   /// Replaces the content by blocks on the disk and their ledger, and spills there from now on.
   void restore(std::shared_ptr<BlockRuns> runs, Ledger ledger);
   /// Replaces the content by `ledger` and the blocks that `trade` adds in exchange for the old

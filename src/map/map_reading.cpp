@@ -84,7 +84,7 @@ StreamedMesh Map::mesh(double min_weight, const std::optional<Bounds>& crop) {
     const PendingMesh whole = sums().mesh(min_weight, memory().freeBytes() / 2);
     if (whole) return StreamedMesh(whole());
   }
-  makeRoomToRead();
+  spillBeforeReading();
   BlockSource source = [this] { return summarized().blocks(); };
   if (crop) source = croppedTo(*crop, settings_.voxel_size_m, std::move(source));
   return {std::move(source), meshRule(settings_, min_weight), memory().freeBytes()};

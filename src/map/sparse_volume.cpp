@@ -58,6 +58,8 @@ void SparseVolume::integrate(std::span<const ScanFrame> scans, Pass pass) {
 template <typename Frame>
 void SparseVolume::integrateFrames(std::span<const Frame> frames, Pass pass) {
   if (frames.empty()) return;
+  if (backend_->deviceAccess() == nullptr && std::ranges::any_of(frames, &Frame::on_device))
+    throw InputError("the frame is in GPU memory, and the volume on the CPU. Copy it to the host.");
   const VolumeSettings& settings = header_.settings;
   const BlockKey anchor =
       anchor_ ? *anchor_ : blockAt(frames[0].sensorPositionM(), settings.voxel_size_m);
@@ -77,7 +79,7 @@ void SparseVolume::integrateFrames(std::span<const Frame> frames, Pass pass) {
 
   size_t done = 0;
   const auto integrate_up_to = [&](size_t end) {
-    orTear([&] {
+    tearOnError([&] {
       backend_->integrate(std::span(std::as_const(views)).subspan(done, end - done), pass);
       for (; done < end; ++done) record(records[done], pass);
     });
@@ -107,7 +109,7 @@ void SparseVolume::subtract(std::span<const View> views) {
     });
     return;
   }
-  orTear([&] {
+  tearOnError([&] {
     const uint64_t first_batch = backend_->nextBatch();
     backend_->integrate(views, Pass::kRemove);
     std::vector<PackedKey> emptied;
@@ -120,7 +122,7 @@ void SparseVolume::subtract(std::span<const View> views) {
   });
 }
 
-void SparseVolume::orTear(const std::function<void()>& change) const {
+void SparseVolume::tearOnError(const std::function<void()>& change) const {
   requireWhole();
   try {
     change();
@@ -138,12 +140,12 @@ void SparseVolume::requireWhole() const {
 }
 
 void SparseVolume::finish() const {
-  orTear([this] { backend_->finish(); });
+  tearOnError([this] { backend_->finish(); });
 }
 
 void SparseVolume::add(const VolumeHeader& header, BlockStream& blocks) {
   addHeader(header_, "the volume", header, "the volume to add", [](const Message&) {});
-  orTear([&] { addBlocks(blocks); });
+  tearOnError([&] { addBlocks(blocks); });
 }
 
 void SparseVolume::addBlocks(BlockStream& blocks) {
@@ -166,7 +168,7 @@ void SparseVolume::erase(const BlockKeys& keys) {
     for (const BlockKey key : keys) {
       if (isWithinReach(key, *anchor_)) packed.push_back(packKey(key - *anchor_));
     }
-    orTear([&] { eraseFromBackend(packed); });
+    tearOnError([&] { eraseFromBackend(packed); });
   }
   header_.carved = true;
 }
@@ -186,7 +188,7 @@ void SparseVolume::eraseFromBackend(std::span<const PackedKey> keys) {
 
 void SparseVolume::clear() {
   is_torn_ = false;
-  orTear([this] { backend_->clear(); });
+  tearOnError([this] { backend_->clear(); });
   backend_->limit({});
   header_ = {header_.settings, false, {}};
   anchor_.reset();
@@ -243,7 +245,7 @@ void SparseVolume::flush() {
   held.reset();
   placeholders_ = {};
   erasures_->forgetAll();
-  orTear([this] { backend_->clear(); });
+  tearOnError([this] { backend_->clear(); });
 }
 
 void SparseVolume::reload() {
@@ -255,7 +257,7 @@ void SparseVolume::reload() {
 void SparseVolume::rewrite(
     const std::function<std::unique_ptr<BlockStream>(std::unique_ptr<BlockStream>)>& edit) {
   std::unique_ptr<BlockStream> all = spill_->blocks();
-  orTear([&] {
+  tearOnError([&] {
     spill_->clear();
     weight_bound_ = 0;
     addBlocks(*edit(std::move(all)));
@@ -268,7 +270,7 @@ size_t SparseVolume::carveOnly(std::span<const BlockKey> keys) {
     placeholders_.push_back({key, kPlaceholder.data(), nullptr});
   requireWithinReach(placeholders_, from, header_.settings.voxel_size_m);
   std::ranges::sort(placeholders_, std::less(), &BlockView::key);
-  orTear([&] { backend_->add(placeholders_, from); });
+  tearOnError([&] { backend_->add(placeholders_, from); });
   // Start from the stored bound, or it would grow by all the frames for each piece.
   weight_bound_ = std::min(weight_bound_, spill_->weightBound()) + 1;
   return placeholders_.size();

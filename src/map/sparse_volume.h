@@ -90,7 +90,7 @@ class SparseVolume {
   template <typename View>
   void subtract(std::span<const View> views);
   /// Runs a change, and marks the volume as torn if that throws.
-  void orTear(const std::function<void()>& change) const;
+  void tearOnError(const std::function<void()>& change) const;
   void addBlocks(BlockStream& blocks);
   void eraseFromBackend(std::span<const PackedKey> keys);
   /// After flush(): empties the volume, and adds back what `edit` makes of its blocks.

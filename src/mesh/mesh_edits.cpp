@@ -33,11 +33,10 @@ Bounds boundsOf(const Mesh& mesh) {
 }
 
 double farthestCoordinateM(const Mesh& mesh) {
-  Double3 farthest_m{};
-  for (const Vertex& vertex : mesh.vertices) {
-    farthest_m = greaterEach(farthest_m, greaterEach(vertex.position_m, -vertex.position_m));
-  }
-  return std::max({farthest_m.x, farthest_m.y, farthest_m.z});
+  double farthest_m = 0;
+  for (const Vertex& vertex : mesh.vertices)
+    farthest_m = std::max(farthest_m, maxMagnitude(vertex.position_m));
+  return farthest_m;
 }
 
 void dropSmallComponents(Mesh& mesh, uint32_t least_triangles) {

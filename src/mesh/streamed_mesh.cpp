@@ -12,8 +12,7 @@ namespace {
 constexpr size_t kMaxPartBytes = size_t{64} << 20;
 
 bool mayPassFloatReach(const BlockView& block) {
-  const Int3 steps = greaterEach(block.key, -block.key);
-  return std::max({steps.x, steps.y, steps.z}) + 2 > kFloatReachVoxels / kBlockSide;
+  return maxMagnitude(block.key) + 2 > kFloatReachVoxels / kBlockSide;
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "options/config_file.h"
+#include "options/option_values.h"
 
 #include <yaml-cpp/yaml.h>
 

@@ -2,12 +2,10 @@
 
 #include "datasets/folder.h"
 #include "formats/text/table.h"
-#include "options/config_file.h"
+#include "options/option_values.h"
 
 namespace tsdf {
 namespace {
-
-using Sign = OptionValues::Sign;
 
 OptionGroup volumeOptions() {
   return {"Volume",
@@ -65,13 +63,10 @@ OptionGroup poseOptions() {
        {"max-time-gap", "S", "interpolate no pose across a longer gap (default: 0.25)"}}};
 }
 
-ScanReading readScanOptions(const OptionValues& values) {
-  const auto vector = [&](std::string_view name) {
-    const std::vector<double> n = values.numbers(name, 3);
-    return n.empty() ? std::nullopt : std::optional(Double3{n[0], n[1], n[2]});
-  };
-  const ScanReading reading{values.choice<CloudFrame>("cloud-frame"), vector("sensor-position"),
-                            vector("view-direction"), values.flag("deskew")};
+CloudOptions readScanOptions(const OptionValues& values) {
+  const CloudOptions reading{values.choice<CloudFrame>("cloud-frame"),
+                             values.point("sensor-position"), values.point("view-direction"),
+                             values.flag("deskew")};
   if (reading.view_direction == Double3{}) values.refuse("view-direction", "a direction");
   if (reading.view_direction && reading.sensor_position_m) {
     throw InputError(
@@ -158,8 +153,8 @@ OptionGroup machineOptions() {
           {{"backend", "auto|cpu|cuda", "where to fuse (default: auto)"}}};
 }
 
-void warnOfIdleOptions(const OptionValues& values, const OptionGroup& group, const Message& reason,
-                       const Observer& observer) {
+void warnOfUnusedOptions(const OptionValues& values, const OptionGroup& group,
+                         const Message& reason, const Observer& observer) {
   for (const Option& option : group.options) {
     if (values.has(option.name))
       observer.warn(Message(Setting{std::string(option.name)}, " does nothing: ", reason));

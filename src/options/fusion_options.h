@@ -60,8 +60,8 @@ OptionGroup cloudOptions();
 OptionGroup machineOptions();
 
 /// Warns that each option of the group that is set does nothing, and gives `reason`.
-void warnOfIdleOptions(const OptionValues& values, const OptionGroup& group, const Message& reason,
-                       const Observer& observer);
+void warnOfUnusedOptions(const OptionValues& values, const OptionGroup& group,
+                         const Message& reason, const Observer& observer);
 
 /// A dataset's own tsdf_fuse.yaml fills in the options that `values` does not set.
 FusionOptions readFusionOptions(const std::vector<Path>& datasets, const OptionValues& values);

@@ -128,6 +128,11 @@ std::vector<double> OptionValues::numbers(std::string_view name, size_t count) c
   return all;
 }
 
+std::optional<Double3> OptionValues::point(std::string_view name) const {
+  const std::vector<double> n = numbers(name, 3);
+  return n.empty() ? std::nullopt : std::optional(Double3{n[0], n[1], n[2]});
+}
+
 std::string asFlag(const Setting& setting) {
   return concat("--", setting.name, setting.value.empty() ? "" : " ", setting.value);
 }

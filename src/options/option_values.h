@@ -8,6 +8,7 @@
 #include <span>
 
 #include "frames/settings.h"
+#include "rules/vec3.h"
 
 namespace tsdf {
 
@@ -20,6 +21,8 @@ struct Option {
   char letter = 0;
   bool repeatable = false;
 };
+
+enum class Sign : uint8_t { kAny, kNotNegative, kPositive };
 
 struct OptionGroup {
   std::string_view title;
@@ -42,7 +45,6 @@ class OptionValues {
   [[nodiscard]] std::optional<Path> path(std::string_view name) const;
   [[nodiscard]] std::vector<Path> paths(std::string_view name) const;
 
-  enum class Sign : uint8_t { kAny, kNotNegative, kPositive };
   /// Refuses a number that is not finite or has the wrong sign.
   [[nodiscard]] std::optional<double> number(std::string_view name, Sign sign) const;
   [[nodiscard]] std::optional<int64_t> integer(std::string_view name, int64_t least,
@@ -52,6 +54,7 @@ class OptionValues {
   /// Exactly `count` finite numbers, or none if the option is not set.
   [[nodiscard]] std::vector<double> numbers(std::string_view name, size_t count) const;
 
+  [[nodiscard]] std::optional<Double3> point(std::string_view name) const;
   template <typename Enum>
   [[nodiscard]] std::optional<Enum> choice(std::string_view name) const {
     const std::optional<std::string> word = text(name);
@@ -80,5 +83,8 @@ std::string asFlag(const Setting& setting);
 const Option* findOption(std::span<const OptionGroup> groups, std::string_view name);
 /// The name that is the fewest edits away.
 std::string nearestName(std::span<const OptionGroup> groups, std::string_view name);
+
+/// Reads a YAML file whose keys are names of options. Throws InputError for any other key.
+OptionValues readConfig(const Path& file, std::span<const OptionGroup> groups);
 
 }  // namespace tsdf

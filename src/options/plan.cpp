@@ -24,7 +24,7 @@ double defaultVoxelM(const Dataset& dataset) {
   for (const FrameSource& source : dataset.frames) {
     if (!source.skip_reason.empty()) continue;
     LoadedFrame loaded;
-    loadFrame({&dataset, &source, {}, false}, loaded, Look::kAhead);
+    loadFrame({&dataset, &source, {}, false}, loaded, CacheUse::kKeep);
     if (loaded.scan && !loaded.scan->points_m.empty()) return voxelSizeForSpacing(*loaded.scan);
   }
   return voxelSizeForSpacing({});
@@ -62,7 +62,7 @@ void requireConsistent(const FusionPlan& plan) {
                                ". Put clouds in one folder, or name each dataset's poses in a "
                                "tsdf_fuse.yaml beside it."));
     }
-    const ScanReading scans = dataset->scans.value_or(ScanReading{});
+    const CloudOptions scans = dataset->scans.value_or(CloudOptions{});
     if (is_lone_cloud && !scans.has_poses && !scans.frame && !dataset->options.extrinsic &&
         ++unplaced > 1) {
       throw InputError(Message(

@@ -47,7 +47,7 @@ RayCamera makeRayCamera(const RayScene& scene, const Viewpoint& viewpoint, Shadi
         std::fabs(cy) + viewpoint.height < 1e6 * std::fabs(fy))) {
     throw InputError("the focal length is too short for a picture. Give the intrinsics in pixels.");
   }
-  const Double3 cell{std::floor(eye.x), std::floor(eye.y), std::floor(eye.z)};
+  const Double3 cell = floorEach(eye);
   const Mat3<double>& rotation = world_from_camera.rotation;
   return {viewpoint.width,
           viewpoint.height,

@@ -45,9 +45,7 @@ constexpr int32_t kKeyReach = 1 << 20;
 
 /// Whether a block and its neighbours have packed keys from that anchor.
 inline bool isWithinReach(BlockKey key, BlockKey anchor) {
-  const Double3 offset = key.as<double>() - anchor.as<double>();
-  const Double3 steps = greaterEach(offset, -offset);
-  return greater(steps.x, greater(steps.y, steps.z)) + 2 < kKeyReach;
+  return maxMagnitude(key.as<double>() - anchor.as<double>()) + 2 < kKeyReach;
 }
 
 TSDF_HOST_DEVICE constexpr PackedKey packKey(Int3 from_anchor) {

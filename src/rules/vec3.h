@@ -80,6 +80,13 @@ TSDF_HOST_DEVICE constexpr Vec3<T> greaterEach(Vec3<T> a, Vec3<T> b) {
 }
 
 template <typename T>
+TSDF_HOST_DEVICE constexpr T maxMagnitude(Vec3<T> a) {
+  return greater(greater(greater(a.x, -a.x), greater(a.y, -a.y)), greater(a.z, -a.z));
+}
+
+inline Double3 floorEach(Double3 a) { return {std::floor(a.x), std::floor(a.y), std::floor(a.z)}; }
+
+template <typename T>
 TSDF_HOST_DEVICE T sumOfMagnitudes(Vec3<T> a) {
   return (std::fabs(a.x) + std::fabs(a.y)) + std::fabs(a.z);
 }

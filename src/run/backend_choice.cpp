@@ -1,4 +1,4 @@
-#include "run/backend_choice.h"
+#include "run/fusion.h"
 
 #include "base/parallel.h"
 

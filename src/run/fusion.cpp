@@ -2,7 +2,6 @@
 
 #include "advice/diagnosis.h"
 #include "base/parallel.h"
-#include "run/backend_choice.h"
 #include "run/carver.h"
 #include "run/rank_blocks.h"
 #include "sources/dataset_stream.h"
@@ -196,7 +195,7 @@ Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer
   }
   fusion.frames_fused = fusion.map->header().frameCount();
   plan.cache->clear();
-  fusion.map->makeRoomToRead();
+  fusion.map->spillBeforeReading();
   if (rank == 0 && size > 1) fusion.map->include([ranks] { return blocksOfOtherRanks(*ranks); });
   return fusion;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "options/plan.h"
 #include "run/checkpoint.h"
 #include "run/communicator.h"
 
@@ -26,5 +27,10 @@ struct Fusion {
 /// If there are `ranks`, all of them call it and share the frames.
 Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer& observer = {},
             Communicator* ranks = nullptr);
+
+/// The back end that the options ask for. For kAuto it is the CPU if that would be done before a
+/// GPU had started, or if a GPU's driver would take much of the budget.
+BackendKind chooseBackend(std::span<const FrameJob> jobs, double voxel_size_m,
+                          const FusionOptions& options);
 
 }  // namespace tsdf

@@ -25,7 +25,7 @@ BlockChunk unpack(std::string_view message, BlockBuffers& buffers) {
   bool colored = false;
   for (ByteReader in(bytesOf(message), Communicator::kGarbled); in.left() > 0;) {
     const auto group = in.get<RunGroup>();
-    if (!group.isWhole()) throw ResourceError(Communicator::kGarbled);
+    if (!group.hasValidChecksum()) throw ResourceError(Communicator::kGarbled);
     for (const RunEntry& entry : std::span(group.entries).first(group.count)) {
       packed.emplace_back(entry, in.take(entry.bytes()).data());
       colored |= entry.color_bytes > 0;
@@ -90,7 +90,7 @@ std::vector<BlockKey> chooseBorders(Communicator& ranks, const KeySample& own) {
 }
 
 struct Request {
-  enum Kind : uint32_t { kNext, kClose, kDismiss };  // NOLINT(performance-enum-size): no padding.
+  enum Kind : uint32_t { kNext, kClose, kStop };  // NOLINT(performance-enum-size): no padding.
 
   Kind kind;
   uint32_t stream;
@@ -184,7 +184,7 @@ void serveBlocks(Communicator& ranks, const BlockSource& own) {
   while (true) {
     const std::string message = ranks.receive(0);
     const auto request = ByteReader(bytesOf(message), Communicator::kGarbled).get<Request>();
-    if (request.kind == Request::kDismiss) return;
+    if (request.kind == Request::kStop) return;
     Served& served = streams[request.stream];
     const auto pack_next = [&] { served.ready = pack(served.stream->next().blocks); };
     if (!served.stream) {
@@ -200,9 +200,9 @@ void serveBlocks(Communicator& ranks, const BlockSource& own) {
   }
 }
 
-void dismiss(Communicator& ranks) {
+void stopServing(Communicator& ranks) {
   for (size_t rank = 1; rank < ranks.place().size; ++rank)
-    Request{Request::kDismiss, 0}.sendTo(ranks, rank);
+    Request{Request::kStop, 0}.sendTo(ranks, rank);
 }
 
 }  // namespace tsdf

@@ -14,8 +14,8 @@ void sumAtOwners(Communicator& ranks, const BlockSource& partial, Spill& owned);
 
 /// On rank 0: fetches the blocks of the other ranks, a chunk at a time.
 std::unique_ptr<BlockStream> blocksOfOtherRanks(Communicator& ranks);
-/// On the other ranks: answers those streams, until rank 0 calls dismiss().
+/// On the other ranks: answers those streams, until rank 0 calls stopServing().
 void serveBlocks(Communicator& ranks, const BlockSource& own);
-void dismiss(Communicator& ranks);
+void stopServing(Communicator& ranks);
 
 }  // namespace tsdf

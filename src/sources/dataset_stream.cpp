@@ -68,7 +68,7 @@ void DatasetStream::measureFrames(const MemoryBudget& memory) {
       if (is_cloud)
         memory.require(static_cast<size_t>(2 * measure), concat(job.source->file, ": reading it"));
       LoadedFrame loaded;
-      loadFrame(job, loaded, Look::kAhead);
+      loadFrame(job, loaded, CacheUse::kKeep);
       if (!loaded.failure.empty() || (is_cloud && loaded.is_empty)) {
         held_bytes_.push_back(0);
         continue;

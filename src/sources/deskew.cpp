@@ -1,4 +1,4 @@
-#include "sources/deskew.h"
+#include "sources/frame_loader.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -53,7 +53,7 @@ void deskew(Cloud& cloud, const FrameJob& job) {
                              "timestamp. Leave it out."));
   }
   if (!dataset.timeline || !source.time_s ||
-      dataset.scans.value_or(ScanReading{}).frame.value_or(CloudFrame::kSensor) !=
+      dataset.scans.value_or(CloudOptions{}).frame.value_or(CloudFrame::kSensor) !=
           CloudFrame::kSensor) {
     throw InputError(
         Message(dataset.path,

@@ -29,10 +29,10 @@ Message checkCameraFits(const Camera& camera, const Image& image, const char* op
                  ", ", camera.intrinsics.cy, ". Pass the right ones with ", Setting{option}, ".");
 }
 
-size_t applyFilter(const Path& file, double least, DecodeCache& cache, Look look, Image& depth) {
+size_t applyFilter(const Path& file, double least, DecodeCache& cache, CacheUse use, Image& depth) {
   if (file.empty()) return 0;
   thread_local Image keep;
-  cache.read(file, look, keep, readImage);
+  cache.read(file, use, keep, readImage);
   if (!Camera{{}, depth.width(), depth.height()}.hasShape(keep.width(), keep.height())) {
     throw InputError(concat(file, ": the image is ", keep.width(), "x", keep.height(),
                             ", and its depth image ", depth.width(), "x", depth.height(),
@@ -42,7 +42,7 @@ size_t applyFilter(const Path& file, double least, DecodeCache& cache, Look look
 }
 
 /// `depth_camera` is that of the depth image as it was stored.
-void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loaded, Look look) {
+void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loaded, CacheUse use) {
   const Dataset& dataset = *job.dataset;
   const Path& file = job.source->color;
   // An unregistered image may be far larger than its place in a batch, so it is decoded into
@@ -51,7 +51,7 @@ void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loa
   thread_local bool was_registered = true;
   Image& decoded = was_registered ? loaded.color : stored;
   if (!job.source->video_frame) {
-    dataset.options.cache->read(file, look, decoded, readColorImage);
+    dataset.options.cache->read(file, use, decoded, readColorImage);
   } else if (!dataset.video->read(*job.source->video_frame, loaded.frame.width, loaded.frame.height,
                                   decoded)) {
     loaded.warning =
@@ -92,14 +92,14 @@ void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loa
   loaded.frame.colors = loaded.color.data<Rgba>();
 }
 
-void loadDepth(const FrameJob& job, LoadedFrame& loaded, Look look) {
+void loadDepth(const FrameJob& job, LoadedFrame& loaded, CacheUse use) {
   const FrameSource& source = *job.source;
   const DatasetOptions& options = job.dataset->options;
-  options.cache->read(source.file, look, loaded.depth, readDepthImage);
+  options.cache->read(source.file, use, loaded.depth, readDepthImage);
   const Camera camera = fittedTo(loaded.depth, source.camera);
-  loaded.masked_pixels = applyFilter(source.mask, 0.5, *options.cache, look, loaded.depth);
-  loaded.doubted_pixels =
-      applyFilter(source.confidence, options.min_confidence, *options.cache, look, loaded.depth);
+  loaded.masked_pixels = applyFilter(source.mask, 0.5, *options.cache, use, loaded.depth);
+  loaded.low_confidence_pixels =
+      applyFilter(source.confidence, options.min_confidence, *options.cache, use, loaded.depth);
   if (camera.lens != Lens{}) undistort(camera, loaded.depth);
   if (options.depth_is_range) rangeToDepth(camera.intrinsics, loaded.depth);
 
@@ -117,18 +117,18 @@ void loadDepth(const FrameJob& job, LoadedFrame& loaded, Look look) {
   frame.range = job.range;
   if (!loaded.is_empty) {
     loaded.warning = checkCameraFits(camera, loaded.depth, "intrinsics");
-  } else if (loaded.masked_pixels + loaded.doubted_pixels > 0) {
+  } else if (loaded.masked_pixels + loaded.low_confidence_pixels > 0) {
     loaded.warning = "its mask or its confidence leaves no readings, so it adds nothing";
   } else {
     loaded.warning = "the depth image has no readings, so it adds nothing";
   }
-  if (job.color && !source.color.empty()) loadColor(job, camera, loaded, look);
+  if (job.color && !source.color.empty()) loadColor(job, camera, loaded, use);
   frame.hashContent();
 }
 
 }  // namespace
 
-void loadFrame(const FrameJob& job, LoadedFrame& loaded, Look look) {
+void loadFrame(const FrameJob& job, LoadedFrame& loaded, CacheUse use) {
   loaded.number = job.number;
   loaded.name = toText(job.source->file);
   loaded.warning = {};
@@ -137,7 +137,7 @@ void loadFrame(const FrameJob& job, LoadedFrame& loaded, Look look) {
   loaded.failure = {};
   loaded.stored_color_bytes = 0;
   try {
-    (job.dataset->scans ? loadScan : loadDepth)(job, loaded, look);
+    (job.dataset->scans ? loadScan : loadDepth)(job, loaded, use);
   } catch (const InputError& error) {
     if (!job.dataset->options.skip_bad_frames) throw;
     loaded.scan.reset();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "datasets/dataset.h"
+#include "formats/geometry/cloud_file.h"
 #include "sources/frame_stream.h"
 
 namespace tsdf {
@@ -17,10 +18,14 @@ struct FrameJob {
 
 /// Decodes a frame's files, or takes them from the dataset's cache. Throws InputError, unless the
 /// dataset skips bad frames. Any thread may call it.
-void loadFrame(const FrameJob& job, LoadedFrame& loaded, Look look = Look::kLast);
+void loadFrame(const FrameJob& job, LoadedFrame& loaded, CacheUse use = CacheUse::kTake);
 /// The part of loadFrame() that is for clouds.
-void loadScan(const FrameJob& job, LoadedFrame& loaded, Look look);
+void loadScan(const FrameJob& job, LoadedFrame& loaded, CacheUse use);
 /// A round voxel size that suits the spacing of a scan's points.
 double voxelSizeForSpacing(const LoadedScan& scan);
+
+/// Moves each point to where the sensor would have measured it from the scan's own pose. A point
+/// from a moment with no pose becomes NaN. Throws InputError if points or poses have no times.
+void deskew(Cloud& cloud, const FrameJob& job);
 
 }  // namespace tsdf

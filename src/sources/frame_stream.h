@@ -58,7 +58,7 @@ struct LoadedFrame {
   size_t stored_color_bytes = 0;
   /// The readings that the mask, and then the confidence, took away.
   size_t masked_pixels = 0;
-  size_t doubted_pixels = 0;
+  size_t low_confidence_pixels = 0;
 
   [[nodiscard]] Pose& worldFromSensor() {
     return scan ? scan->frame.world_from_sensor : frame.world_from_camera;

@@ -18,8 +18,8 @@ DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames) {
     job.range = {};
     job.color = false;
     LoadedFrame loaded;
-    loadFrame(job, loaded, Look::kAhead);
-    found[i] = {{}, loaded.masked_pixels, loaded.doubted_pixels, loaded.failure};
+    loadFrame(job, loaded, CacheUse::kKeep);
+    found[i] = {{}, loaded.masked_pixels, loaded.low_confidence_pixels, loaded.failure};
     std::vector<double>& depths_m = found[i].depths_m;
     if (loaded.scan) {
       const std::vector<Float3>& points_m = loaded.scan->points_m;
@@ -33,7 +33,7 @@ DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames) {
   for (const DepthSurvey& part : found) {
     survey.depths_m.insert(survey.depths_m.end(), part.depths_m.begin(), part.depths_m.end());
     survey.masked_pixels += part.masked_pixels;
-    survey.doubted_pixels += part.doubted_pixels;
+    survey.low_confidence_pixels += part.low_confidence_pixels;
     if (survey.failure.empty()) survey.failure = part.failure;
   }
   std::ranges::sort(survey.depths_m);

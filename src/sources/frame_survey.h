@@ -9,7 +9,7 @@ struct DepthSurvey {
   /// A sorted sample of the depths.
   std::vector<double> depths_m;
   size_t masked_pixels = 0;
-  size_t doubted_pixels = 0;
+  size_t low_confidence_pixels = 0;
   /// Why one of the frames was skipped, if any was.
   Message failure;
 

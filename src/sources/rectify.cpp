@@ -16,14 +16,6 @@ void forEachRay(const Intrinsics& intrinsics, int width, int height, const Visit
   }
 }
 
-void setDepth(Image& depth, size_t pixel, float value) {
-  if (depth.type() == ChannelType::kFloat32) {
-    depth.data<float>()[pixel] = value;
-  } else {
-    depth.data<uint16_t>()[pixel] = static_cast<uint16_t>(value);
-  }
-}
-
 /// The copy's memory is kept for the thread's next frame: fresh pages cost as much as the work.
 const Image& copyOf(const Image& image) {
   thread_local Image copy;
@@ -46,7 +38,7 @@ size_t clearWhereBelow(const Image& keep, float least, Image& depth) {
     const size_t start = stretched(row, depth.height(), keep.height()) * keep.width();
     for (const size_t column : columns) {
       if (!(keep.valueAt(start + column) >= least) && depth.valueAt(pixel) > 0) {
-        setDepth(depth, pixel, 0);
+        depth.setValue(pixel, 0);
         ++lost;
       }
       ++pixel;
@@ -60,7 +52,7 @@ void undistort(const Camera& camera, Image& depth) {
   const Projector projector({camera.intrinsics, depth.width(), depth.height(), camera.lens});
   forEachRay(camera.intrinsics, depth.width(), depth.height(), [&](int pixel, Double3 ray) {
     const int source = projector.pixelOf(ray);
-    setDepth(depth, pixel, source >= 0 ? stored.valueAt(source) : 0);
+    depth.setValue(pixel, source >= 0 ? stored.valueAt(source) : 0);
   });
 }
 

@@ -6,7 +6,6 @@
 #include "cpu/key_index.h"
 #include "formats/geometry/cloud_file.h"
 #include "rules/packing.h"
-#include "sources/deskew.h"
 #include "sources/frame_loader.h"
 
 namespace tsdf {
@@ -38,7 +37,7 @@ Pose viewpointOf(const Cloud& cloud, const Path& file) {
 
 /// Decides where a cloud was seen from, when there is nothing to go by but its own file.
 void placeLoneCloud(const Cloud& cloud, const FrameJob& job, Placement& place) {
-  const ScanReading reading = job.dataset->scans.value_or(ScanReading{});
+  const CloudOptions reading = job.dataset->scans.value_or(CloudOptions{});
   const Path& file = job.source->file;
   const Double3 viewpoint_m = cloud.viewpoint.value_or(Pose{}).translation_m;
   const auto with_normals =
@@ -75,7 +74,7 @@ void placeLoneCloud(const Cloud& cloud, const FrameJob& job, Placement& place) {
 }
 
 Placement placeCloud(const Cloud& cloud, const FrameJob& job) {
-  const ScanReading reading = job.dataset->scans.value_or(ScanReading{});
+  const CloudOptions reading = job.dataset->scans.value_or(CloudOptions{});
   const Pose& pose = job.source->world_from_sensor;
   Placement place{
       pose, Viewing::kFromOrigin, {}, "points relative to the sensor, placed by the poses"};
@@ -145,13 +144,13 @@ void keepUsablePoints(const Cloud& cloud, const Placement& place, const FrameJob
 
 }  // namespace
 
-void loadScan(const FrameJob& job, LoadedFrame& result, Look look) {
+void loadScan(const FrameJob& job, LoadedFrame& result, CacheUse use) {
   LoadedScan& loaded = result.scan.emplace();
   result.is_empty = false;
-  const ScanReading reading = job.dataset->scans.value_or(ScanReading{});
+  const CloudOptions reading = job.dataset->scans.value_or(CloudOptions{});
   Cloud cloud;
   try {
-    job.dataset->options.cache->read(job.source->file, look, cloud);
+    job.dataset->options.cache->read(job.source->file, use, cloud);
   } catch (const EmptyCloud&) {
     // A blocked sensor gives such scans now and then.
     if (job.dataset->frames.size() == 1) throw;

@@ -40,7 +40,7 @@ void packGroup(std::span<const BlockView> blocks, PackedGroup& packed) {
 
 }  // namespace
 
-bool RunGroup::isWhole() const {
+bool RunGroup::hasValidChecksum() const {
   return checksum == checksumOf(*this) && count >= 1 && count <= kMaxBlocks;
 }
 
@@ -88,7 +88,7 @@ void RunCursor::advance() {
 
 void RunCursor::readGroup() {
   file_->read(offset_, &group_, sizeof group_);
-  if (!group_.isWhole()) file_->failAsDamaged();
+  if (!group_.hasValidChecksum()) file_->failAsDamaged();
   offset_ += sizeof group_;
   index_ = 0;
 }

@@ -35,7 +35,7 @@ struct RunGroup {
   std::array<RunEntry, kMaxBlocks> entries;
   uint64_t checksum;
 
-  [[nodiscard]] bool isWhole() const;
+  [[nodiscard]] bool hasValidChecksum() const;
 };
 static_assert(sizeof(RunGroup) == 16 + 24 * RunGroup::kMaxBlocks);
 

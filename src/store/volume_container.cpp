@@ -35,8 +35,7 @@ std::string serialize(const VolumeDirectory& directory) {
     out.putText(layer.type);
     out.put(layer.flags);
   }
-  out.put(uint64_t{directory.chunks.size()});
-  for (const ChunkInfo& chunk : directory.chunks) out.put(chunk);
+  out.putList(directory.chunks);
   return std::move(out.bytes());
 }
 
@@ -55,20 +54,18 @@ VolumeDirectory parseDirectory(ByteReader in) {
   for (auto left = in.get<uint32_t>(); left > 0; --left) {
     directory.layers.push_back({in.getText(), in.getText(), in.get<uint32_t>()});
   }
-  for (auto left = in.get<uint64_t>(); left > 0; --left) {
-    directory.chunks.push_back(in.get<ChunkInfo>());
-  }
+  directory.chunks = in.getList<ChunkInfo>();
   return directory;
 }
 
 void requirePreamble(InputFile& file) {
   const Bytes start = file.read(0, std::min<uint64_t>(file.size(), 200));
   if (!textOf(start).starts_with(kSignature)) {
-    const std::string impostor = describeImpostor(start);
+    const std::string bad_download = describeBadDownload(start);
     throw InputError(concat(
         file.path(), ": ",
-        impostor.empty() ? "this is not a volume file. Name a .tsdf file that a fusion saved."
-                         : impostor));
+        bad_download.empty() ? "this is not a volume file. Name a .tsdf file that a fusion saved."
+                             : bad_download));
   }
   const Bytes bytes = file.read(kSignature.size(), sizeof(uint32_t));
   const auto version = ByteReader(bytes, {}).get<uint32_t>();

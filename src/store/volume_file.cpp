@@ -143,9 +143,7 @@ class FileStream final : public BlockStream {
 
   /// Whether the key is far enough from the 32-bit limit that steps to neighbours cannot overflow.
   static bool isWithinGrid(BlockKey key) {
-    const Double3 at = key.as<double>();
-    return std::max({std::fabs(at.x), std::fabs(at.y), std::fabs(at.z)}) <
-           std::numeric_limits<int32_t>::max() - kKeyReach;
+    return maxMagnitude(key.as<double>()) < std::numeric_limits<int32_t>::max() - kKeyReach;
   }
 
   void decode(const Task& task, BlockBuffer& buffer, BlockChunk& chunk) const {

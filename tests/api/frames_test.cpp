@@ -1,9 +1,9 @@
 // What goes into a volume through the library, and comes out again.
 
 #include "api/volume_state.h"
+#include "cpu/cpu_backend.h"
 #include "frames/content_hash.h"
 #include "inputs.h"
-#include "map/backend_factory.h"
 #include "support/program.h"
 
 namespace tsdf {

@@ -9,16 +9,18 @@ find_package(hwy CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
 set(sources
-  base/parallel.cpp base/platform_posix.cpp base/text.cpp
-  core/block_streams.cpp core/depth_frame.cpp core/hash.cpp core/ledger.cpp core/pose.cpp core/settings.cpp
-  core/summary.cpp
-  datasets/camera.cpp datasets/camera_file.cpp datasets/colmap_model.cpp datasets/folder.cpp
-  datasets/pose_file.cpp datasets/trajectory.cpp
-  io/array_decoder.cpp io/cloud_header.cpp io/file.cpp io/image_file.cpp
-  io/jpeg_decoder.cpp io/json.cpp io/modules.cpp
-  io/layer_codec.cpp io/png_decoder.cpp io/png_unfilter.cpp io/table.cpp io/text_file.cpp
-  io/volume_container.cpp io/volume_file.cpp
-  pipeline/config_file.cpp pipeline/option_values.cpp)
+  base/file base/hash base/message base/parallel base/platform_posix base/text
+  frames/depth_frame frames/ledger frames/pose frames/settings
+  blocks/stream_adapters blocks/summary
+  store/layer_codec store/volume_container store/volume_file
+  formats/module_loader formats/npy_array formats/geometry/cloud_header
+  formats/image/array_decoder formats/image/image_file formats/image/jpeg_decoder
+  formats/image/png_decoder formats/image/png_unfilter
+  formats/text/json formats/text/table formats/text/text_file
+  datasets/camera datasets/camera_file datasets/folder datasets/pose_file datasets/trajectory
+  datasets/layouts/colmap_model
+  options/config_file options/option_values)
+list(TRANSFORM sources APPEND .cpp)
 list(TRANSFORM sources PREPEND ${root}/src/)
 
 set(sanitizers address,undefined,float-cast-overflow)
@@ -26,13 +28,14 @@ add_library(parsers STATIC fuzz.cpp ${sources})
 set_target_properties(parsers PROPERTIES CXX_SCAN_FOR_MODULES OFF)
 target_compile_features(parsers PUBLIC cxx_std_20)
 target_include_directories(parsers PUBLIC ${root}/include ${root}/src)
-target_compile_definitions(parsers PUBLIC _GLIBCXX_ASSERTIONS HWY_COMPILE_ONLY_STATIC
+target_compile_definitions(parsers PUBLIC _GLIBCXX_ASSERTIONS HWY_COMPILE_ONLY_STATIC JSON_DIAGNOSTICS=1
   TSDF_INSTALLED_MODULES="")
 target_compile_options(parsers PUBLIC -O1 -gline-tables-only
   -fsanitize=fuzzer-no-link,${sanitizers} -fno-sanitize-recover=all)
 target_link_options(parsers PUBLIC -fsanitize=fuzzer,${sanitizers})
 target_link_libraries(parsers PUBLIC
-  TBB::tbb hwy::hwy nlohmann_json::nlohmann_json deflate turbojpeg xxhash yaml-cpp zstd ${CMAKE_DL_LIBS})
+  TBB::tbb hwy::hwy nlohmann_json::nlohmann_json deflate icuuc turbojpeg xxhash yaml-cpp zstd
+  ${CMAKE_DL_LIBS})
 
 foreach(name cloud colmap config layer npy png table volume)
   add_executable(${name}_fuzzer ${name}_fuzzer.cpp)

@@ -1,5 +1,5 @@
 #include "fuzz.h"
-#include "options/config_file.h"
+#include "options/option_values.h"
 
 namespace tsdf {
 
@@ -10,7 +10,7 @@ void fuzzOne(std::string_view input) {
                            {"poses", "FILE", "", 0, true},
                            {"intrinsics", "FILE|fx,fy,cx,cy", ""}}};
   const OptionValues values = readConfig(asFile(input), {&group, 1});
-  mayRefuse([&] { (void)values.number("voxel", OptionValues::Sign::kPositive); });
+  mayRefuse([&] { (void)values.number("voxel", Sign::kPositive); });
   mayRefuse([&] { (void)values.flag("carve"); });
   mayRefuse([&] { (void)values.paths("poses"); });
   (void)values.numbers("intrinsics", 4);

@@ -1,6 +1,6 @@
 #include "support/scenes.h"
 
-#include "map/backend_factory.h"
+#include "cpu/cpu_backend.h"
 
 namespace tsdf {
 namespace {

@@ -1,6 +1,5 @@
 #include "analysis/comparison.h"
 #include "blocks/stream_adapters.h"
-#include "cli/grid_output.h"
 #include "cli/mesh_output.h"
 
 #include "formats/geometry/grid_file.h"
@@ -10,8 +9,6 @@
 
 namespace tsdf {
 namespace {
-
-using Sign = OptionValues::Sign;
 
 /// What may differ between volumes that match.
 struct Limits {

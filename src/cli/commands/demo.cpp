@@ -1,8 +1,7 @@
 #include <algorithm>
 
 #include "base/file.h"
-#include "cli/commands/evaluate.h"
-#include "cli/commands/fuse.h"
+#include "cli/commands/shared_steps.h"
 #include "demo/room.h"
 #include "demo/street.h"
 #include "formats/geometry/mesh_writer.h"

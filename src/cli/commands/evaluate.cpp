@@ -1,4 +1,4 @@
-#include "cli/commands/evaluate.h"
+#include "cli/commands/shared_steps.h"
 
 #include "analysis/evaluation.h"
 #include "analysis/visibility.h"
@@ -37,13 +37,12 @@ void writeErrorMesh(const Path& path, Mesh mesh, const Mesh& reference, double t
 }
 
 ExitStatus run(const Arguments& arguments, Console& console) {
-  StageTimes times;
+  Report report;
   const OptionValues& values = arguments.options;
   const std::optional<Path> reference_path = values.path("reference");
   if (!reference_path) throw InputError("evaluate needs the true surface. Add --reference FILE.");
   EvaluationOptions options;
-  options.threshold_m =
-      values.number("threshold", OptionValues::Sign::kPositive).value_or(options.threshold_m);
+  options.threshold_m = values.number("threshold", Sign::kPositive).value_or(options.threshold_m);
   options.samples = values.integer("samples", 1, 100000000).value_or(options.samples);
   options.seed = values.integer("seed", 0, UINT32_MAX).value_or(options.seed);
   const Path output = values.path("output").value_or(Path());
@@ -67,16 +66,15 @@ ExitStatus run(const Arguments& arguments, Console& console) {
   if (mesh.triangles.empty() && !output.empty() && extensionOf(output) != ".ply") {
     throw InputError(concat(output, ": ", arguments.paths[0], " is a cloud. Write it as .ply."));
   }
-  times.end("read");
+  report.endStage("read");
 
-  Report report;
   reportEvaluation(mesh, reference, options, report);
-  times.end("evaluate");
+  report.endStage("evaluate");
   if (!output.empty()) {
     writeErrorMesh(output, std::move(mesh), reference, options.threshold_m, report, console);
-    times.end("write");
+    report.endStage("write");
   }
-  times.report(report);
+  report.addTimes();
   console.print(report);
   return kDone;
 }

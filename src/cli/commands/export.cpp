@@ -1,4 +1,3 @@
-#include "cli/grid_output.h"
 #include "cli/mesh_output.h"
 
 #include "formats/geometry/grid_file.h"
@@ -12,8 +11,7 @@ void exportPoints(const Path& path, Map& map, const Arguments& arguments, Report
   const OptionValues& options = arguments.options;
   const VolumeSettings& settings = map.header().settings;
   const std::optional<Bounds> crop = readBounds(options);
-  const double min_weight =
-      options.number("min-weight", OptionValues::Sign::kNotNegative).value_or(0);
+  const double min_weight = options.number("min-weight", Sign::kNotNegative).value_or(0);
   StreamedMesh parts = map.mesh(min_weight, crop);
   Mesh mesh = parts.joined(arguments.memory, parts.bytes(), concat(path, ": not written: export"),
                            "crop it with --bounds");
@@ -29,7 +27,7 @@ void exportPoints(const Path& path, Map& map, const Arguments& arguments, Report
 }
 
 ExitStatus run(const Arguments& arguments, Console& console) {
-  StageTimes times;
+  Report report;
   const OptionValues& options = arguments.options;
   const std::optional<Path> path = options.path("output");
   if (!path) throw InputError("export needs a file to write. Add -o grid.npz, for example.");
@@ -46,7 +44,6 @@ ExitStatus run(const Arguments& arguments, Console& console) {
   requireDistinct({*path}, arguments.paths);
   Map map = arguments.openMap();
 
-  Report report;
   reportSettings(map.header(), report);
   if (as_points) {
     exportPoints(*path, map, arguments, report, console);
@@ -54,8 +51,8 @@ ExitStatus run(const Arguments& arguments, Console& console) {
     const Field field{map.header().settings, {}, true, [&] { return map.blocks(); }};
     writeDenseField(*path, field, "tsdf", arguments, report, console);
   }
-  times.end("export");
-  times.report(report);
+  report.endStage("export");
+  report.addTimes();
   console.print(report);
   return kDone;
 }

@@ -1,10 +1,9 @@
-#include "cli/commands/fuse.h"
+#include "cli/commands/shared_steps.h"
 
 #include "advice/diagnosis.h"
-#include "cli/commands/render.h"
-#include "cli/fusion_report.h"
 #include "cli/machine_options.h"
 #include "cli/mesh_output.h"
+#include "cli/reporting.h"
 #include "run/rank_blocks.h"
 #include "run/resume.h"
 
@@ -84,13 +83,13 @@ class FuseCommand {
     if (writes_) {
       requireDistinct({outputs_.mesh_path, outputs_.volume, outputs_.preview}, filesRead(plan_));
       if (!outputs_.mesh)
-        warnOfIdleOptions(arguments.options, meshOptions(),
-                          "it is for the mesh, and there is no -o", observer_);
+        warnOfUnusedOptions(arguments.options, meshOptions(),
+                            "it is for the mesh, and there is no -o", observer_);
       if (!plan_.hasScans())
-        warnOfIdleOptions(arguments.options, cloudOptions(), "there are no point clouds",
-                          observer_);
+        warnOfUnusedOptions(arguments.options, cloudOptions(), "there are no point clouds",
+                            observer_);
     }
-    times_.end("open");
+    report_.endStage("open");
   }
 
   ExitStatus run(const MeshInspector& inspect) {
@@ -101,7 +100,7 @@ class FuseCommand {
       console_.note(adviseOnResuming(plan_, options_, fusion, outputs_.volume));
       return kInterrupted;
     } else if (ranks_ != nullptr) {
-      dismiss(*ranks_);
+      stopServing(*ranks_);
     }
     if (fusion.checkpoint) fusion.checkpoint->discard();
     return kDone;
@@ -124,7 +123,7 @@ class FuseCommand {
             "learn why");
       return;
     }
-    if (ranks_ != nullptr) dismiss(*ranks_);
+    if (ranks_ != nullptr) stopServing(*ranks_);
     // Discard the checkpoint, or a rerun with other options is refused.
     if (fusion.checkpoint) fusion.checkpoint->discard();
     throw InputError(explainEmptyVolume(plan_));
@@ -141,7 +140,7 @@ class FuseCommand {
     requireNotEmpty(fusion);
     if (resumed_) addResumed(*resumed_, map, observer_);
     reportFusion(plan_, fusion, report_);
-    times_.end("fuse");
+    report_.endStage("fuse");
     // A part of a shard could be merged as if it were whole.
     if (fusion.interrupted && (fusion.checkpoint || options_.shard)) return false;
 
@@ -149,7 +148,7 @@ class FuseCommand {
 
     if (!outputs_.volume.empty()) {
       map.save(outputs_.volume);
-      times_.end("save");
+      report_.endStage("save");
     }
     if (!fusion.stop_reason.empty()) {
       reportVolume(map, outputs_.volume, resumed_.has_value(), report_);
@@ -163,37 +162,36 @@ class FuseCommand {
       report_.set("triangles", 0);
     }
     if (!outputs_.preview.empty()) {
-      requireRoomToRender(outputs_.preview, map.summary().blocks, arguments_.memory);
+      requireMemoryToRender(outputs_.preview, map.summary().blocks, arguments_.memory);
       writePreview(outputs_.preview, *map.blocks(), map.header(), map.backendKind(), report_,
                    console_);
-      times_.end("preview");
+      report_.endStage("preview");
     }
     if (fusion.checkpoint) outputs_.sync();
     reportMemory(map, report_);
-    times_.report(report_);
+    report_.addTimes();
     return true;
   }
 
   void writeMesh(const MeshOutput& output, Map& map, const MeshInspector& inspect) {
     StreamedMesh mesh = output.make(map);
-    times_.end("mesh");
+    report_.endStage("mesh");
     reportVolume(map, outputs_.volume, resumed_.has_value(), report_);
-    times_.end("digest");
+    report_.endStage("digest");
     // The inspector sees the mesh before any edit.
     Mesh inspected;
     if (inspect) mesh.forEachPart([&](const Mesh& part) { appendPart(inspected, part); });
     output.write(mesh, map, report_, console_);
-    times_.end("write");
+    report_.endStage("write");
     if (!inspect) return;
     inspect(inspected, plan_);
-    times_.end("evaluate");
+    report_.endStage("evaluate");
   }
 
   const Arguments& arguments_;
   Communicator* ranks_;
   Report& report_;
   Console& console_;
-  StageTimes times_;
   Outputs outputs_;
   FusionOptions options_;
   /// Among several ranks, only rank 0 writes files and talks.

@@ -34,7 +34,7 @@ std::unique_ptr<BlockStream> sumOfFiles(const std::vector<Path>& paths, size_t f
 }
 
 ExitStatus run(const Arguments& arguments, Console& console) {
-  StageTimes times;
+  Report report;
   const std::optional<Path> output = arguments.options.path("output");
   if (!output) throw InputError("merge needs a file to write. Add -o VOLUME.");
   requireVolumePath(*output);
@@ -56,16 +56,15 @@ ExitStatus run(const Arguments& arguments, Console& console) {
   if (!subtracted.empty())
     blocks = differenceOfBlocks(std::move(blocks), sumOfFiles(subtracted, free_bytes, scratch));
   const VolumeSummary summary = writeVolume(*output, header, *blocks);
-  times.end("merge");
+  report.endStage("merge");
 
-  Report report;
   report.line("frames", groupedText(header.frameCount()));
   report.set("frames", header.frameCount());
   reportSettings(header, report);
   reportContent(summary, report);
   report.line("volume", toText(*output));
   report.setPath("volume", *output);
-  times.report(report);
+  report.addTimes();
   console.print(report);
   return kDone;
 }

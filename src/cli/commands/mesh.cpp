@@ -4,20 +4,19 @@ namespace tsdf {
 namespace {
 
 ExitStatus run(const Arguments& arguments, Console& console) {
-  StageTimes times;
+  Report report;
   const Path mesh_path = arguments.options.path("output").value_or("mesh.ply");
   const MeshOutput output(mesh_path, arguments.options);
   requireDistinct({mesh_path}, arguments.paths);
   Map map = arguments.openMap();
   StreamedMesh mesh = output.make(map);
-  times.end("mesh");
+  report.endStage("mesh");
 
-  Report report;
   reportSettings(map.header(), report);
   reportContent(map.summary(), report);
   output.write(mesh, map, report, console);
-  times.end("write");
-  times.report(report);
+  report.endStage("write");
+  report.addTimes();
   console.print(report);
   return kDone;
 }

@@ -1,4 +1,4 @@
-#include "cli/commands/render.h"
+#include "cli/commands/shared_steps.h"
 
 #include "analysis/pictures.h"
 #include "datasets/camera_file.h"
@@ -12,8 +12,6 @@
 namespace tsdf {
 namespace {
 
-using Sign = OptionValues::Sign;
-
 /// The first four modes match the enumerators of Shading, in order.
 enum class Mode : uint8_t { kShaded, kPlain, kColor, kNormal, kDepth };
 
@@ -24,13 +22,8 @@ constexpr std::array<std::string_view, 5> namesOf(Mode) {
 constexpr int kMaxSide = 8192;
 constexpr float kCutawayVoxels = 10;
 
-std::optional<Double3> readPoint(const OptionValues& options, std::string_view name) {
-  const std::vector<double> n = options.numbers(name, 3);
-  return n.empty() ? std::nullopt : std::optional(Double3{n[0], n[1], n[2]});
-}
-
 /// With --pose, the default camera is one that the volume was fused from.
-Viewpoint chooseLens(const OptionValues& options, const Ledger& ledger) {
+Viewpoint chooseCameraModel(const OptionValues& options, const Ledger& ledger) {
   const auto width = options.integer("width", 1, kMaxSide);
   const auto height = options.integer("height", 1, kMaxSide);
   const auto fused = std::ranges::find_if(
@@ -59,8 +52,8 @@ Viewpoint chooseLens(const OptionValues& options, const Ledger& ledger) {
 
 Pose choosePose(const OptionValues& options, const RayScene& scene, const Ledger& ledger,
                 const Viewpoint& lens) {
-  const std::optional<Double3> eye_m = readPoint(options, "eye");
-  const std::optional<Double3> target_m = readPoint(options, "target");
+  const std::optional<Double3> eye_m = options.point("eye");
+  const std::optional<Double3> target_m = options.point("target");
   if (const std::optional<Path> file = options.path("pose")) {
     if (eye_m || target_m || options.has("up")) {
       throw InputError("--pose says it all. Leave out --eye, --target and --up.");
@@ -69,7 +62,7 @@ Pose choosePose(const OptionValues& options, const RayScene& scene, const Ledger
     if (!listed.valid) throw InputError(concat(*file, ": the pose is not finite. Take another."));
     return listed.pose;
   }
-  const Double3 up = readPoint(options, "up").value_or(upOf(ledger));
+  const Double3 up = options.point("up").value_or(upOf(ledger));
   if (!(length(up) > 0)) options.refuse("up", "a direction. Write it like 0,0,1");
   if (!eye_m && !target_m) return overviewPose(scene, ledger, lens, up);
   if (!eye_m || !target_m || !(length(*eye_m - *target_m) > 0)) {
@@ -110,7 +103,7 @@ Image castPicture(const RayScene& scene, const VolumeHeader& header, BackendKind
   const auto samples = static_cast<int>(options.integer("samples", 1, 4).value_or(is_data ? 1 : 2));
   if (is_data && samples > 1) options.refuse("samples", "1, as depths and normals need");
   const double units_per_m = options.number("depth-scale", Sign::kPositive).value_or(1000);
-  Viewpoint view = chooseLens(options, header.ledger);
+  Viewpoint view = chooseCameraModel(options, header.ledger);
   view.world_from_camera = choosePose(options, scene, withCameraClouds(header.ledger, scene), view);
   RayCamera camera =
       makeRayCamera(scene, subdivided(view, samples),
@@ -191,7 +184,7 @@ Image cutPicture(const VolumeFile& file, const Arguments& arguments, Report& rep
 }
 
 ExitStatus run(const Arguments& arguments, Console& console) {
-  StageTimes times;
+  Report report;
   const OptionValues& options = arguments.options;
   const Path path = options.path("output").value_or("view.png");
   requirePicturePath(path);
@@ -201,31 +194,30 @@ ExitStatus run(const Arguments& arguments, Console& console) {
   requireDistinct({path}, arguments.paths);
   const VolumeFile file(arguments.paths[0]);
 
-  Report report;
   Image image;
   if (options.has("slice")) {
     image = cutPicture(file, arguments, report);
   } else {
     const double min_weight = options.number("min-weight", Sign::kNotNegative).value_or(0);
-    requireRoomToRender(path, file.blockCount(), arguments.memory);
+    requireMemoryToRender(path, file.blockCount(), arguments.memory);
     const RayScene scene =
         makeRayScene(*file.blocks(), meshRule(file.header().settings, min_weight));
     if (scene.blocks.empty()) {
       throw InputError(concat(arguments.paths[0], ": it has no surface to show. ",
                               min_weight > 0 ? "Lower --min-weight." : "Look at it with --slice."));
     }
-    times.end("load");
+    report.endStage("load");
     const BackendKind backend = options.choice<BackendKind>("backend").value_or(BackendKind::kAuto);
     image = castPicture(scene, file.header(), backend, options, report, console);
   }
-  times.end("render");
+  report.endStage("render");
   writeImage(path, image);
-  times.end("write");
+  report.endStage("write");
   report.line("image", concat(path, ": ", image.width(), "x", image.height()));
   report.setPath("image", path);
   report.set("width", image.width());
   report.set("height", image.height());
-  times.report(report);
+  report.addTimes();
   console.print(report);
   return kDone;
 }
@@ -240,7 +232,7 @@ void requirePicturePath(const Path& path) {
   requireWritable(path);
 }
 
-void requireRoomToRender(const Path& picture, uint64_t blocks, const MemoryBudget& memory) {
+void requireMemoryToRender(const Path& picture, uint64_t blocks, const MemoryBudget& memory) {
   memory.require(raySceneBytes(blocks),
                  concat(picture, ": not written: a picture takes the whole surface, which"),
                  "look at the mesh, or at a --slice");

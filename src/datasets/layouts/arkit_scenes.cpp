@@ -1,12 +1,7 @@
 // ARKitScenes: lowres_depth/, lowres_wide/, confidence/ and lowres_wide_intrinsics/, whose files
 // are named VIDEO_TIME, and lowres_wide.traj with fewer poses than frames.
 
-#include "datasets/camera_file.h"
-#include "datasets/companions.h"
 #include "datasets/layouts/layouts.h"
-#include "datasets/pairing.h"
-#include "datasets/pose_file.h"
-#include "tsdf/errors.h"
 
 namespace tsdf {
 namespace {
@@ -28,12 +23,11 @@ Trajectory readTraj(const Table& table) {
   for (const Table::Row& row : table.rows()) {
     table.requireFields(row, 7, 7, "a time, a rotation as rx ry rz, and tx ty tz");
     const std::vector<double> n = table.numbers(row);
-    if (!std::isfinite(n[0]))
-      throw InputError(table.where(row) + ": the time is not finite. Remove the line.");
+
     ListedPose& listed = trajectory.poses.emplace_back(poseFromQuaternion(
         {n[4], n[5], n[6]}, fromAxisAngle({n[1], n[2], n[3]}), table.where(row)));
     listed.pose = listed.pose.inverse();
-    listed.time_s = n[0];
+    listed.time_s = table.time(row, 0);
   }
   return trajectory;
 }

@@ -3,13 +3,8 @@
 #include <algorithm>
 
 #include "base/binary.h"
-#include "base/file.h"
-#include "datasets/camera_file.h"
-#include "datasets/folder.h"
 #include "datasets/layouts/colmap_model.h"
 #include "datasets/layouts/layouts.h"
-#include "datasets/pairing.h"
-#include "datasets/pose_file.h"
 
 namespace tsdf {
 namespace {
@@ -62,7 +57,7 @@ std::optional<Dataset> readColmap(const Path& path, const DatasetOptions& option
     frame.file = listedFile(maps, concat(image.name, ".", kind, ".bin"));
     if (!colors.empty()) frame.color = listedFile(colors, image.name);
     frame.camera = options.intrinsics ? given : cameras.at(image.camera);
-    if (!options.poses) setPose(frame, asMeant(image.world_from_camera, options));
+    if (!options.poses) setPose(frame, applyPoseOptions(image.world_from_camera, options));
     if (!std::filesystem::exists(frame.file)) frame.skip_reason = "no depth: the view has no map";
   }
   if (options.poses) pairWithPoses(dataset, readTrajectory(*options.poses), options);

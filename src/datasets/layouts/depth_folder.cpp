@@ -3,16 +3,10 @@
 
 #include <algorithm>
 
-#include "base/file.h"
-#include "datasets/camera_file.h"
-#include "datasets/companions.h"
 #include "datasets/layouts/layouts.h"
-#include "datasets/pairing.h"
-#include "datasets/pose_file.h"
 #include "formats/image/image_file.h"
 #include "formats/text/json.h"
 #include "formats/text/text_file.h"
-#include "tsdf/errors.h"
 
 namespace tsdf {
 namespace {
@@ -72,7 +66,7 @@ void chooseUnits(Dataset& dataset, const DatasetOptions& options) {
   for (const FrameSource& frame : dataset.frames) {
     if (extensionOf(frame.file) == ".png") break;
     try {
-      options.cache->read(frame.file, Look::kAhead, image, readDepthImage);
+      options.cache->read(frame.file, CacheUse::kKeep, image, readDepthImage);
       break;
     } catch (const InputError&) {
       if (!options.skip_bad_frames) throw;

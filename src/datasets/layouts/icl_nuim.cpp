@@ -1,11 +1,6 @@
 // ICL-NUIM as PNG: depth/N.png, rgb/N.png and a .gt.freiburg file whose times are the numbers N.
 
-#include "base/file.h"
-#include "datasets/camera_file.h"
-#include "datasets/companions.h"
 #include "datasets/layouts/layouts.h"
-#include "datasets/pairing.h"
-#include "datasets/pose_file.h"
 
 namespace tsdf {
 namespace {

@@ -1,13 +1,8 @@
 #include "datasets/dataset.h"
 
-#include "base/file.h"
-#include "datasets/camera_file.h"
-#include "datasets/companions.h"
 #include "datasets/layouts/layouts.h"
-#include "datasets/pose_file.h"
 #include "formats/text/text_file.h"
 #include "store/volume_container.h"
-#include "tsdf/errors.h"
 
 namespace tsdf {
 namespace {

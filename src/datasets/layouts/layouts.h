@@ -3,7 +3,11 @@
 // One reader for each layout. A reader returns nothing if the path is not in its layout, and throws
 // InputError if it is but something is wrong.
 
-#include "datasets/dataset.h"
+#include "base/file.h"
+#include "datasets/camera_file.h"
+#include "datasets/companions.h"
+#include "datasets/pairing.h"
+#include "datasets/pose_file.h"
 
 namespace tsdf {
 

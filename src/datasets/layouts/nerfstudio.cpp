@@ -2,15 +2,9 @@
 
 #include <algorithm>
 
-#include "base/file.h"
-#include "datasets/camera_file.h"
-#include "datasets/companions.h"
 #include "datasets/layouts/layouts.h"
-#include "datasets/pairing.h"
-#include "datasets/pose_file.h"
 #include "formats/text/json.h"
 #include "formats/text/text_file.h"
-#include "tsdf/errors.h"
 
 namespace tsdf {
 namespace {
@@ -64,7 +58,8 @@ FrameSource frameOfView(const Json& view, const Path& folder, const std::string&
   // Files made for the first NeRF leave the extension off.
   if (!frame.color.empty() && !frame.color.has_extension()) frame.color += ".png";
   if (!options.poses) {
-    setPose(frame, asMeant(poseFromMatrix(numbersIn(view.at("transform_matrix")), where), options));
+    setPose(frame, applyPoseOptions(poseFromMatrix(numbersIn(view.at("transform_matrix")), where),
+                                    options));
   }
   if (frame.file.empty()) {
     frame.file = frame.color;

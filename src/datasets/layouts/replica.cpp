@@ -1,14 +1,9 @@
 // Replica as NICE-SLAM rendered it: results/depthN.png, results/frameN.jpg and traj.txt, with
 // cam_params.json in the folder above.
 
-#include "datasets/camera_file.h"
-#include "datasets/companions.h"
 #include "datasets/layouts/layouts.h"
-#include "datasets/pairing.h"
-#include "datasets/pose_file.h"
 #include "formats/text/json.h"
 #include "formats/text/text_file.h"
-#include "tsdf/errors.h"
 
 namespace tsdf {
 namespace {

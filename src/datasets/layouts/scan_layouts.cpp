@@ -3,15 +3,10 @@
 #include <algorithm>
 
 #include "base/binary.h"
-#include "base/file.h"
-#include "datasets/folder.h"
 #include "datasets/layouts/layouts.h"
-#include "datasets/pairing.h"
-#include "datasets/pose_file.h"
 #include "formats/geometry/cloud_file.h"
 #include "formats/geometry/mesh_writer.h"
 #include "formats/text/text_file.h"
-#include "tsdf/errors.h"
 
 namespace tsdf {
 namespace {
@@ -148,7 +143,7 @@ std::optional<Dataset> readStanford(const Path& path, const DatasetOptions& opti
     throw InputError(concat(path, ": there are ", lists.size(), " .conf files. Name one, such as ",
                             lists[0], "."));
 
-  ScanReading reading = options.scans;
+  CloudOptions reading = options.scans;
   reading.has_poses = true;
   // A scan's origin is at the object, and the scanner was far out along its +z.
   if (!reading.sensor_position_m && !reading.view_direction) reading.view_direction = {0, 0, -1};
@@ -163,9 +158,10 @@ std::optional<Dataset> readStanford(const Path& path, const DatasetOptions& opti
     frame.file = listedFile(lists[0].parent_path(),
                             row.fields[1] + (isCloudFile(pathOf(row.fields[1])) ? "" : ".ply"));
     // The quaternion is that of the inverse rotation.
-    setPose(frame, asMeant(poseFromQuaternion({n(2), n(3), n(4)}, {-n(8), {n(5), n(6), n(7)}},
-                                              table.where(row)),
-                           options));
+    setPose(frame,
+            applyPoseOptions(poseFromQuaternion({n(2), n(3), n(4)}, {-n(8), {n(5), n(6), n(7)}},
+                                                table.where(row)),
+                             options));
   }
 
   if (options.poses) pairWithPoses(dataset, readTrajectory(*options.poses), options);

@@ -1,10 +1,6 @@
 // A ScanNet export: depth/N.png, color/N.jpg, pose/N.txt and intrinsic/.
 
-#include "datasets/camera_file.h"
-#include "datasets/companions.h"
 #include "datasets/layouts/layouts.h"
-#include "datasets/pairing.h"
-#include "datasets/pose_file.h"
 
 namespace tsdf {
 namespace {

@@ -1,11 +1,6 @@
 // 7-Scenes and 3DMatch: frame-N.depth.png, frame-N.color.png and frame-N.pose.txt.
 
-#include "datasets/camera_file.h"
-#include "datasets/folder.h"
 #include "datasets/layouts/layouts.h"
-#include "datasets/pairing.h"
-#include "datasets/pose_file.h"
-#include "tsdf/errors.h"
 
 namespace tsdf {
 namespace {

@@ -1,10 +1,6 @@
 // Stray Scanner: depth/N.png, confidence/N.png, rgb.mp4, odometry.csv and camera_matrix.csv.
 
-#include "datasets/camera_file.h"
-#include "datasets/companions.h"
 #include "datasets/layouts/layouts.h"
-#include "datasets/pairing.h"
-#include "datasets/pose_file.h"
 #include "formats/image/video_file.h"
 
 namespace tsdf {
@@ -30,9 +26,10 @@ void readOdometry(const Table& table, const DatasetOptions& options, Dataset& da
     const auto n = [&](size_t field) { return table.number(row, field); };
     frame.time_s = n(0);
     if (!options.poses) {
-      setPose(frame, asMeant(poseFromQuaternion({n(2), n(3), n(4)}, {n(8), {n(5), n(6), n(7)}},
-                                                table.where(row)),
-                             options));
+      setPose(frame,
+              applyPoseOptions(poseFromQuaternion({n(2), n(3), n(4)}, {n(8), {n(5), n(6), n(7)}},
+                                                  table.where(row)),
+                               options));
     }
     // Newer exports list intrinsics for each frame, since they change with the focus.
     if (options.intrinsics || row.fields.size() < 13 || row.fields[9].empty()) continue;

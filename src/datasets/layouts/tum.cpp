@@ -2,13 +2,7 @@
 
 #include <algorithm>
 
-#include "base/file.h"
-#include "datasets/camera_file.h"
-#include "datasets/folder.h"
 #include "datasets/layouts/layouts.h"
-#include "datasets/pairing.h"
-#include "datasets/pose_file.h"
-#include "tsdf/errors.h"
 
 namespace tsdf {
 namespace {
@@ -23,10 +17,8 @@ TimedFiles readList(const Path& list) {
   TimedFiles files;
   for (const Table::Row& row : table.rows()) {
     table.requireFields(row, 2, SIZE_MAX, "a time and a file name");
-    const double time_s = table.number(row, 0);
-    if (!std::isfinite(time_s))
-      throw InputError(table.where(row) + ": the time is not finite. Remove the line.");
-    files.emplace(inSeconds(time_s), listedFile(list.parent_path(), row.rest(1)));
+
+    files.emplace(inSeconds(table.time(row, 0)), listedFile(list.parent_path(), row.rest(1)));
   }
   return files;
 }

@@ -5,8 +5,8 @@
 
 #include "base/binary.h"
 #include "base/file.h"
-#include "formats/cloud_formats.h"
 #include "formats/geometry/cloud_header.h"
+#include "formats/module_loader.h"
 #include "frames/scan_frame.h"
 
 namespace tsdf {
@@ -173,8 +173,8 @@ void readCloud(const Path& path, Cloud& cloud, Array<Triangle>* triangles) {
   {
     const bool is_kitti = extensionOf(path) == ".bin";
     const Bytes bytes = readFile(path, kMaxScanPoints * (is_kitti ? 16 : 128));
-    if (const std::string impostor = describeImpostor(bytes); !impostor.empty()) {
-      throw InputError(concat(path, ": ", impostor));
+    if (const std::string bad_download = describeBadDownload(bytes); !bad_download.empty()) {
+      throw InputError(concat(path, ": ", bad_download));
     }
     if (is_kitti) {
       cloud = readBareScan(bytes, path);

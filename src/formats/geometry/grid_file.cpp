@@ -2,9 +2,8 @@
 
 #include "base/binary.h"
 #include "base/file.h"
-#include "formats/geometry/npz_grid.h"
 #include "formats/module_loader.h"
-#include "formats/text/decimal.h"
+#include "formats/text/text_file.h"
 
 namespace tsdf {
 namespace {

@@ -15,4 +15,10 @@ DenseGrid readGrid(const Path& path);
 [[nodiscard]] std::string writeGrid(const Path& path, const DenseGrid& grid,
                                     const std::string& name = "tsdf");
 
+/// `name` is that of the array of distances.
+std::string encodeNpz(const DenseGrid& grid, const std::string& name);
+
+/// The truncation is 0 if the file does not give it. Throws InputError, starting with `where`.
+DenseGrid decodeNpz(std::span<const uint8_t> bytes, const std::string& where);
+
 }  // namespace tsdf

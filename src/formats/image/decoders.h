@@ -3,6 +3,8 @@
 // Each decoder returns false for a file of another kind. For a bad file of its own kind it throws
 // InputError, starting with `where`.
 
+#include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 
@@ -21,5 +23,12 @@ bool decodeJpeg(std::span<const uint8_t> bytes, const std::string& where, Image&
 bool decodeNpy(std::span<const uint8_t> bytes, const std::string& where, Image& image);
 /// Decodes COLMAP's depth maps: "WIDTH&HEIGHT&1&", then floats by rows.
 bool decodeColmapMap(std::span<const uint8_t> bytes, const std::string& where, Image& image);
+
+/// unfilterGrey16() reads, and ignores, up to this many bytes before and after the rows.
+constexpr size_t kUnfilterMarginBytes = 64;
+
+/// Undoes PNG's row filters. Each row is its filter type, from 0 to 4, and big-endian pixels.
+/// Returns false on a machine with no SIMD.
+bool unfilterGrey16(const uint8_t* rows, int width, int height, uint16_t* pixels);
 
 }  // namespace tsdf

@@ -45,8 +45,8 @@ void readImage(const Path& path, Image& image) {
       decodeNpy(bytes, where, image) || decodeColmapMap(bytes, where, image)) {
     return;
   }
-  if (const std::string impostor = describeImpostor(bytes); !impostor.empty()) {
-    throw InputError(concat(path, ": ", impostor));
+  if (const std::string bad_download = describeBadDownload(bytes); !bad_download.empty()) {
+    throw InputError(concat(path, ": ", bad_download));
   }
   imageCodecs().decode(bytes, {where, &requireImageSize}, image);
 }

@@ -5,7 +5,6 @@
 #include "base/binary.h"
 #include "base/file.h"
 #include "formats/image/image_file.h"
-#include "formats/image/png_unfilter.h"
 
 namespace tsdf {
 namespace {

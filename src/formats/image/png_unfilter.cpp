@@ -1,7 +1,7 @@
 // A pixel depends on those to its left, above it and above-left, so a row cannot be vectorised.
 // A diagonal can: each of 8 lanes takes one row, a pixel behind the lane above it.
 
-#include "formats/image/png_unfilter.h"
+#include "formats/image/decoders.h"
 
 #include <algorithm>
 #include <vector>

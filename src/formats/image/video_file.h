@@ -3,7 +3,7 @@
 #include <deque>
 #include <mutex>
 
-#include "formats/video_codecs.h"
+#include "formats/module_loader.h"
 
 namespace tsdf {
 

@@ -5,7 +5,6 @@
 
 #include <cstring>
 
-#include "formats/cloud_formats.h"
 #include "formats/module_loader.h"
 
 namespace tsdf {

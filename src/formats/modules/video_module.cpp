@@ -2,7 +2,6 @@
 #include <opencv2/videoio.hpp>
 
 #include "formats/module_loader.h"
-#include "formats/video_codecs.h"
 
 namespace tsdf {
 namespace {

@@ -1,6 +1,7 @@
 #include "formats/text/table.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "formats/text/text_file.h"
@@ -128,6 +129,11 @@ double Table::number(const Row& row, size_t field) const {
   throw InputError(
       concat(where(row), ": field ", field + 1, " is ", text.empty() ? "empty" : quotedText(text),
              ", where a number belongs. Correct it, or make the line a comment with #."));
+}
+
+double Table::time(const Row& row, size_t field) const {
+  if (std::isfinite(number(row, field))) return number(row, field);
+  throw InputError(where(row) + ": the time is not finite. Remove the line.");
 }
 
 std::vector<double> Table::numbers(const Row& row) const {

@@ -34,6 +34,8 @@ class Table {
   /// "poses.txt, line 7"
   [[nodiscard]] std::string where(const Row& row) const;
   [[nodiscard]] double number(const Row& row, size_t field) const;
+  /// A number that must be finite.
+  [[nodiscard]] double time(const Row& row, size_t field) const;
   [[nodiscard]] std::vector<double> numbers(const Row& row) const;
   [[nodiscard]] std::vector<double> allNumbers() const;
   /// `meaning` lists the fields, for the message.

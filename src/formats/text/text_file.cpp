@@ -31,8 +31,8 @@ std::string readText(const Path& path) {
 }
 
 std::string normalizeText(std::string_view bytes, const std::string& where) {
-  if (const std::string impostor = describeImpostor(bytesOf(bytes)); !impostor.empty()) {
-    throw InputError(concat(where, ": ", impostor));
+  if (const std::string bad_download = describeBadDownload(bytesOf(bytes)); !bad_download.empty()) {
+    throw InputError(concat(where, ": ", bad_download));
   }
   const auto size = static_cast<int32_t>(bytes.size());
   UErrorCode status = U_ZERO_ERROR;

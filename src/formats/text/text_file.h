@@ -1,5 +1,6 @@
 #pragma once
 
+#include <charconv>
 #include <optional>
 
 #include "base/text.h"
@@ -24,5 +25,12 @@ std::string_view trimmed(std::string_view text);
 
 /// Text from a file, made short and printable for a message.
 std::string quotedText(std::string_view text);
+
+/// The shortest decimal number that rounds to this float: the one that its writer had in mind.
+inline double decimalOf(float value) {
+  char digits[32];
+  const char* end = std::to_chars(digits, digits + sizeof digits, value).ptr;
+  return parseNumber({digits, end}).value_or(value);
+}
 
 }  // namespace tsdf

@@ -20,7 +20,7 @@ constexpr std::array<std::string_view, 3> namesOf(CloudFrame /*tag*/) {
 }
 
 /// How a dataset's clouds are to be understood.
-struct ScanReading {
+struct CloudOptions {
   /// The default is kSensor, unless a file makes that doubtful.
   std::optional<CloudFrame> frame;
   /// Both are in the cloud's own coordinates.
