@@ -54,7 +54,9 @@ class Layers(unittest.TestCase):
                 self.assertLessEqual(level(included), ORDER.index("backend"), path)
 
     def test_no_folder_is_a_heap(self):
-        units = {path.with_name(re.sub(r"(_posix|_windows)?\..*", "", path.name)) for path in SOURCES}
+        units = {
+            path.with_name(re.sub(r"(_posix|_windows)?\..*", "", path.name)) for path in SOURCES
+        }
         for folder, count in Counter(unit.parent for unit in units).items():
             self.assertLessEqual(count, MOST_UNITS, folder)
 

@@ -74,7 +74,13 @@ class Volume:
     ]: ...
 
 def create(
-    voxel_m: float, truncation_m: float, weighting: str, cloud_method: str, backend: str, limits: dict[str, bytes], /
+    voxel_m: float,
+    truncation_m: float,
+    weighting: str,
+    cloud_method: str,
+    backend: str,
+    limits: dict[str, bytes],
+    /,
 ) -> Volume: ...
 def load(path: bytes, backend: str, limits: dict[str, bytes], /) -> Volume: ...
 def fuse(
