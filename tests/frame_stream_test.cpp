@@ -134,6 +134,18 @@ TEST_P(FrameStreams, ASecondPassUsesThePosesThatTheFirstFound) {
   EXPECT_EQ(digestsOf(map), digestsOf(room.reference));
 }
 
+TEST(LiveStreams, LoseNoFrameToAPause) {
+  const Room room;
+  LiveStream stream(room.plan.jobs);
+  Map map(room.reference.header().settings, {BackendKind::kCpu});
+  FusionLoop loop(stream, map,
+                  [&](const LoadedFrame& loaded, Map& /*map*/) { return room.poseOf(loaded); });
+  size_t pauses = 0;
+  while (!loop.run(Pass::kAdd, [](auto) { return false; })) ++pauses;
+  EXPECT_GT(pauses, 1U);
+  EXPECT_TRUE(map.header().ledger == room.reference.header().ledger);
+}
+
 TEST(LiveStreams, RefuseASecondPassAndSkipLostFrames) {
   const Room room;
   LiveStream stream(room.plan.jobs);

@@ -1,6 +1,5 @@
 #include "out_of_range.h"
 
-#include "backend/device_access.h"
 #include "base/text.h"
 #include "frames/frame_packer.h"
 

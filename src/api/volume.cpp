@@ -15,7 +15,8 @@ void fuseFrames(Volume& volume, std::span<const Input> inputs, Pass pass) {
     try {
       map.integrate(packer.pack(inputs), pass);
     } catch (const FrameTooLarge& error) {
-      // To a caller, InputError is the promise that nothing has changed.
+      // With no budget, a frame of that size has the wrong units.
+      if (map.memory().hasLimit()) throw;
       throw InputError(error.message());
     }
     // A GPU that is out of memory must say so in this call, and not in a later one.

@@ -12,7 +12,8 @@ class Spill : public Interface {
   /// Writes what it holds in memory to the disk, and then `more`. If that fails, it still has all
   /// that it had, and nothing of `more`.
   virtual void flush(BlockStream& more) = 0;
-  virtual void clear() = 0;
+  /// After flush(): empties it, and returns a call that puts it back as it was.
+  virtual std::function<void()> clear() = 0;
 
   [[nodiscard]] virtual bool empty() const = 0;
   [[nodiscard]] virtual size_t hostBytes() const { return 0; }

@@ -31,7 +31,6 @@ void BlockStore::makeRoom() {
   limit_.spill(*streamBefore(first_kept, limit_.anchor));
   forgetBefore(first_kept);
   compact();
-  full_ = false;
 }
 
 void BlockStore::erase(std::span<const PackedKey> keys) {
@@ -108,6 +107,8 @@ void BlockStore::compact() {
     old_slabs.erase(old_slabs.begin(), old_slabs.upper_bound(address));
     is_color ? move(block->colors) : move(block->voxels);
   }
+  // Moving takes new slabs for a moment, which must not count as growth.
+  full_ = false;
 }
 
 }  // namespace tsdf

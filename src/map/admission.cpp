@@ -49,13 +49,15 @@ void requireFits(const ScanFrame& scan, const SparseVolume& volume, const Memory
   if (packer == nullptr) return;
   packer->packPoints(beyond, [&](size_t count) -> PackedPoints {
     if (count == 0) return {};
+    const bool knows_farthest = std::isfinite(scan.farthest_m);
     const Message larger =
-        std::isfinite(scan.farthest_m)
+        knows_farthest
             ? Message(Setting{"voxel", toText(roundUpNicely(voxel_m * scan.farthest_m / reach_m))})
             : Message("a larger {voxel}");
     throw InputError(Message(
-        "the cloud has ", countText(count, "point"), " more than ", reach_m,
-        " m from the sensor, which is too far for voxels of ", voxel_m,
+        "the cloud has ", countText(count, "point"), " more than ", reach_m, " m from the sensor",
+        knows_farthest ? concat(", up to ", scan.farthest_m, " m") : "",
+        ", which is too far for voxels of ", voxel_m,
         " m. Give the points in the sensor's frame, lower {max-depth}, or use ", larger, "."));
   });
 }

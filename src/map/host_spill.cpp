@@ -34,10 +34,13 @@ class HostSpill final : public Spill {
     next_->flush(more);
   }
 
-  void clear() override {
+  std::function<void()> clear() override {
     held_->clear();
     weight_bound_ = 0;
-    next_->clear();
+    return [this, restore = next_->clear()] {
+      clear();
+      restore();
+    };
   }
 
   [[nodiscard]] bool empty() const override { return held_->isEmpty() && next_->empty(); }

@@ -159,6 +159,7 @@ void SparseVolume::addBlocks(BlockStream& blocks) {
 }
 
 void SparseVolume::erase(const BlockKeys& keys) {
+  if (keys.empty()) return;
   if (hasSpilled()) {
     flush();
     std::unique_ptr<BlockStream> erased = spill_->blocks(&keys);
@@ -257,11 +258,18 @@ void SparseVolume::reload() {
 void SparseVolume::rewrite(
     const std::function<std::unique_ptr<BlockStream>(std::unique_ptr<BlockStream>)>& edit) {
   std::unique_ptr<BlockStream> all = spill_->blocks();
-  tearOnError([&] {
-    spill_->clear();
-    weight_bound_ = 0;
-    addBlocks(*edit(std::move(all)));
-  });
+  const std::function<void()> restore_spill = spill_->clear();
+  const uint64_t weight_bound = std::exchange(weight_bound_, 0);
+  try {
+    tearOnError([&] { addBlocks(*edit(std::move(all))); });
+    finish();
+  } catch (...) {
+    is_torn_ = false;
+    tearOnError([this] { backend_->clear(); });
+    restore_spill();
+    weight_bound_ = weight_bound;
+    throw;
+  }
 }
 
 size_t SparseVolume::carveOnly(std::span<const BlockKey> keys) {

@@ -66,8 +66,8 @@ class SparseVolume {
   [[nodiscard]] bool hasSpilled() const;
   [[nodiscard]] bool isEmpty() const { return !hasSpilled() && backend_->isEmpty(); }
 
-  /// All blocks, or if `keys` is not null those among them. The stream needs `keys`, and is valid
-  /// until the volume changes.
+  /// All blocks, or if `keys` is not null those among them. The stream is valid until the
+  /// volume changes.
   [[nodiscard]] std::unique_ptr<BlockStream> blocks(const BlockKeys* keys = nullptr) const;
   [[nodiscard]] ChangeMark mark() const;
   /// The blocks that were added to or erased since the mark. Returns nothing if any block may have
@@ -93,7 +93,8 @@ class SparseVolume {
   void tearOnError(const std::function<void()>& change) const;
   void addBlocks(BlockStream& blocks);
   void eraseFromBackend(std::span<const PackedKey> keys);
-  /// After flush(): empties the volume, and adds back what `edit` makes of its blocks.
+  /// After flush(): empties the volume, and adds back what `edit` makes of its blocks. If that
+  /// fails, the volume is as it was.
   void rewrite(
       const std::function<std::unique_ptr<BlockStream>(std::unique_ptr<BlockStream>)>& edit);
   /// Returns the anchor, which is `key` unless there was one.

@@ -138,7 +138,7 @@ std::vector<size_t> Carver::framesReaching(std::span<const BlockKey> keys,
 
 bool Carver::carveWith(const std::vector<size_t>& frames,
                        const std::function<bool(size_t)>& go_on) {
-  loop_.stream().seek(frames, false);
+  loop_.seek(frames, false);
   return loop_.run(Pass::kCarve, [&](std::span<const LoadedFrame> batch) {
     noteReach(batch);
     return go_on(batch.back().number + 1);

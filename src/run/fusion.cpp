@@ -50,7 +50,7 @@ class FusionRun {
     const uint64_t& done = state_.counts.frames_done;
     std::vector<size_t> left;
     for (const FrameJob& job : jobs_.subspan(done)) left.push_back(job.number);
-    stream_.seek(left, true);
+    loop_.seek(left, true);
     untilOverflow([&] {
       loop_.run(Pass::kAdd, [&](std::span<const LoadedFrame> batch) {
         for (const LoadedFrame& loaded : batch) countAndWarn(loaded);

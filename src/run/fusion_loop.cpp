@@ -5,17 +5,21 @@
 namespace tsdf {
 
 bool FusionLoop::run(Pass pass, const AfterBatch& after_batch) {
-  bool is_going = true;
-  stream_.read(next_);
-  while (is_going && !next_.frames.empty()) {
+  if (!std::exchange(is_paused_, false)) stream_.read(next_);
+  while (!is_paused_ && !next_.frames.empty()) {
     std::swap(current_, next_);
     const auto fuse_current = [&] {
       poseAndIntegrate(current_, pass);
-      is_going = after_batch(current_.frames);
+      is_paused_ = !after_batch(current_.frames);
     };
     runTogether(fuse_current, [&] { stream_.read(next_); });
   }
-  return is_going;
+  return !is_paused_;
+}
+
+void FusionLoop::seek(const std::vector<size_t>& numbers, bool colored) {
+  stream_.seek(numbers, colored);
+  is_paused_ = false;
 }
 
 void FusionLoop::poseAndIntegrate(FrameBatch& batch, Pass pass) {

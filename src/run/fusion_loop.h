@@ -18,10 +18,14 @@ class FusionLoop {
   FusionLoop(FrameStream& stream, Map& map, PoseFinder find_pose = {})
       : stream_(stream), map_(map), find_pose_(std::move(find_pose)) {}
 
-  /// Makes one pass over what the stream yields. Returns false if `after_batch` ended it.
+  /// Makes one pass over what the stream yields. Returns false if `after_batch` ended it, and
+  /// the next call then goes on from there.
   bool run(Pass pass, const AfterBatch& after_batch = [](auto) { return true; });
 
-  [[nodiscard]] FrameStream& stream() const { return stream_; }
+  /// As FrameStream::seek(). It also drops the frames that were read ahead.
+  void seek(const std::vector<size_t>& numbers, bool colored);
+
+  [[nodiscard]] const FrameStream& stream() const { return stream_; }
   [[nodiscard]] Map& map() const { return map_; }
 
  private:
@@ -36,6 +40,7 @@ class FusionLoop {
   std::map<size_t, std::optional<Pose>> found_poses_;
   FrameBatch current_;
   FrameBatch next_;
+  bool is_paused_ = false;
 };
 
 }  // namespace tsdf

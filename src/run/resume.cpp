@@ -1,7 +1,5 @@
 #include "run/resume.h"
 
-#include <algorithm>
-
 namespace tsdf {
 namespace {
 

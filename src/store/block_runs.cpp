@@ -6,6 +6,7 @@
 #include "blocks/block_buffer.h"
 #include "blocks/stream_adapters.h"
 #include "blocks/volume_sum.h"
+#include "tsdf/errors.h"
 
 namespace tsdf {
 namespace {
@@ -59,7 +60,8 @@ class MergedCursor {
 class SumOfRuns final : public BlockStream {
  public:
   SumOfRuns(std::shared_ptr<DiskFile> file, const std::vector<Run>& runs, const BlockKeys* only)
-      : cursor_(std::move(file), runs), only_(only) {}
+      : cursor_(std::move(file), runs),
+        only_(only != nullptr ? std::optional(*only) : std::nullopt) {}
 
   BlockChunk next() override {
     const std::array<size_t, 2> wanted = {chunkBlocks(false), chunkBlocks(true)};
@@ -67,8 +69,8 @@ class SumOfRuns final : public BlockStream {
     std::vector<size_t> firsts;  // The index of each key's first part.
     parts_.clear();
     while (!cursor_.ended() && parts_.size() < wanted[colored ? 1 : 0]) {
-      if (only_ != nullptr && (only_->empty() || only_->back() < cursor_.key())) break;
-      if (only_ != nullptr && !std::binary_search(only_->begin(), only_->end(), cursor_.key())) {
+      if (only_ && (only_->empty() || only_->back() < cursor_.key())) break;
+      if (only_ && !std::binary_search(only_->begin(), only_->end(), cursor_.key())) {
         cursor_.takeKey([](const RunCursor& /*run*/) {});
         continue;
       }
@@ -149,7 +151,7 @@ class SumOfRuns final : public BlockStream {
   }
 
   MergedCursor cursor_;
-  const BlockKeys* only_;
+  std::optional<BlockKeys> only_;
   std::vector<Part> parts_;
   Bytes packed_;
   BlockBuffers buffers_;
@@ -161,7 +163,14 @@ BlockRuns::BlockRuns(FileMaker make_file, std::shared_ptr<DiskFile> file, std::v
     : make_file_(std::move(make_file)), file_(std::move(file)), runs_(std::move(runs)) {}
 
 std::shared_ptr<BlockRuns> BlockRuns::scratchIn(const Path& folder) {
-  return std::make_shared<BlockRuns>([folder] { return DiskFile::scratchIn(folder); });
+  return std::make_shared<BlockRuns>([folder] {
+    try {
+      return DiskFile::scratchIn(folder);
+    } catch (const InputError& error) {
+      // This may come in the middle of a change, and InputError promises that nothing has changed.
+      throw ResourceError(error.message());
+    }
+  });
 }
 
 void BlockRuns::add(BlockStream& blocks) {
@@ -181,10 +190,12 @@ void BlockRuns::add(BlockStream& blocks) {
   }
 }
 
-void BlockRuns::clear() {
-  file_.reset();
-  runs_.clear();
+std::function<void()> BlockRuns::clear() {
   distinct_blocks_ = 0;
+  return [this, file = std::exchange(file_, nullptr), runs = std::exchange(runs_, {})] {
+    file_ = file;
+    runs_ = runs;
+  };
 }
 
 bool BlockRuns::isWorthSumming() {

@@ -25,7 +25,7 @@ class BlockRuns final : public Spill {
 
   void add(BlockStream& blocks) override;
   void flush(BlockStream& more) override { add(more); }
-  void clear() override;
+  std::function<void()> clear() override;
 
   [[nodiscard]] bool empty() const override { return runs_.empty(); }
   /// These two read the runs so far, and stay valid whatever happens to the runs later.

@@ -159,6 +159,29 @@ TEST_P(LibraryBudget, AFullDiskLosesNothingInAReadAndIsNeverHiddenInAChange) {
   EXPECT_EQ(volume.frameCount(), 1);
 }
 
+TEST_P(LibraryBudget, ARemovalThatCannotWriteLeavesASpilledVolumeAsItWas) {
+  const Scratch scratch;
+  const std::vector<Shot> walls = wallsInARow(40);
+  Volume volume(kFineWalls, GetParam(), leastBudget(scratch));
+  volume.integrate(imagesOf(walls));
+  const auto before = digestsOf(volume);
+  std::filesystem::remove(scratch.path());
+  EXPECT_THROW(volume.remove(imageOf(walls.back())), ResourceError);
+  EXPECT_EQ(digestsOf(volume), before);
+  EXPECT_EQ(volume.frameCount(), 40);
+
+  std::filesystem::create_directory(scratch.path());
+  volume.remove(imageOf(walls.back()));
+  EXPECT_EQ(digestsOf(volume), digestsOf(volumeOf(BackendKind::kCpu, kFineWalls, wallsInARow(39))));
+}
+
+TEST_P(LibraryBudget, AFailureMidwayIsNeverAnInputError) {
+  const Scratch scratch;
+  Volume volume(kFineWalls, GetParam(), leastBudget(scratch));
+  std::filesystem::remove(scratch.path());
+  EXPECT_THROW(volume.integrate(imagesOf(wallsInARow(40))), ResourceError);
+}
+
 // The sanitizer maps terabytes, and holds freed memory back.
 #ifndef __SANITIZE_ADDRESS__
 TEST(LibraryBudgets, WithNoneAVolumeSpillsWhenTheMachineRunsShort) {
@@ -173,6 +196,18 @@ TEST(LibraryBudgets, WithNoneAVolumeSpillsWhenTheMachineRunsShort) {
   for (const Shot& wall : walls) volume.integrate(imageOf(wall));
   EXPECT_GT(volume.spilledBytes(), 0);
   EXPECT_EQ(digestsOf(volume), expected);
+}
+
+TEST(LibraryBudgets, FramesCanBeRemovedWhenTheMachineRunsShort) {
+  const std::vector<Shot> walls = wallsInARow(40);
+  Volume volume = volumeOf(BackendKind::kCpu, kFineWalls, walls);
+  size_t mapped_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages;
+  {
+    const ProcessLimit little(RLIMIT_AS, mapped_pages * 4096 + 40 * kMegabyte);
+    for (const Shot& wall : std::span(walls).subspan(1)) volume.remove(imageOf(wall));
+  }
+  EXPECT_EQ(digestsOf(volume), digestsOf(volumeOf(BackendKind::kCpu, kFineWalls, wallsInARow(1))));
 }
 
 TEST(LibraryBudgets, CountOnlyTheVolumesOwnMemoryAndAreKept) {

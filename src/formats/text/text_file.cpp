@@ -34,11 +34,11 @@ std::string normalizeText(std::string_view bytes, const std::string& where) {
   if (const std::string bad_download = describeBadDownload(bytesOf(bytes)); !bad_download.empty()) {
     throw InputError(concat(where, ": ", bad_download));
   }
+  const char* start = bytes.data();
   const auto size = static_cast<int32_t>(bytes.size());
   UErrorCode status = U_ZERO_ERROR;
   std::string text;
-  icu::UnicodeString(bytes.data(), size,
-                     ucnv_detectUnicodeSignature(bytes.data(), size, nullptr, &status))
+  icu::UnicodeString(start, size, ucnv_detectUnicodeSignature(start, size, nullptr, &status))
       .toUTF8String(text);
   if (text.find('\0') != std::string::npos) {
     throw InputError(
