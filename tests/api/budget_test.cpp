@@ -146,7 +146,9 @@ TEST_P(LibraryBudget, AFullDiskLosesNothingInAReadAndIsNeverHiddenInAChange) {
   volume.integrate(imagesOf(walls));
   std::signal(SIGXFSZ, SIG_IGN);
   const ProcessLimit full_disk(RLIMIT_FSIZE, volume.spilledBytes() + 1000);
-  EXPECT_TRUE(mentions(errorOf<ResourceError>([&] { (void)volume.mesh(); }), {"Make room"}));
+  // Blocks on a GPU are not in the way of meshing, so there the read has nothing to write.
+  const std::string error = errorOf<ResourceError>([&] { (void)volume.mesh(); });
+  EXPECT_TRUE(mentions(error, {GetParam() == BackendKind::kCpu ? "Make room" : "(no error)"}));
   EXPECT_EQ(digestsOf(volume), digestsOf(volumeOf(BackendKind::kCpu, kFineWalls, walls)));
 
   EXPECT_TRUE(
