@@ -51,7 +51,8 @@ if(NOT TSDF_HAVE_PIPELINE)
 endif()
 
 tsdf_add_library(formats)
-tsdf_add_sources(formats formats npy_array text/json text/junit text/table text/text_file)
+tsdf_add_sources(formats formats npy_array)
+tsdf_add_sources(formats formats/text heading json junit table text_file)
 tsdf_add_sources(formats formats/image
   array_decoder image_file jpeg_decoder png_decoder png_unfilter video_file)
 tsdf_add_sources(formats formats/geometry
@@ -62,9 +63,10 @@ target_link_libraries(tsdf_formats
 
 tsdf_add_library(sources)
 tsdf_add_sources(sources datasets
-  camera camera_file companions decode_cache folder pairing pose_file trajectory)
+  camera camera_file colmap_model companions decode_cache folder pairing pose_columns pose_file
+  trajectory)
 tsdf_add_sources(sources datasets/layouts
-  arkit_scenes colmap colmap_model depth_folder icl_nuim layouts nerfstudio replica scan_layouts
+  arkit_scenes colmap depth_folder icl_nuim layouts nerfstudio other_formats replica scan_layouts
   scannet seven_scenes stray_scanner tum)
 tsdf_add_sources(sources sources dataset_stream deskew frame_loader frame_survey rectify scan_loader)
 target_link_libraries(tsdf_sources PUBLIC tsdf::formats)

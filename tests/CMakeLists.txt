@@ -11,9 +11,12 @@ add_executable(tsdf_tests
   compare_test.cpp
   depth_fusion_test.cpp
   depth_oracle_test.cpp
+  diagnosis_test.cpp
+  file_content_test.cpp
   frame_stream_test.cpp
   image_test.cpp
   layout_test.cpp
+  lost_work_test.cpp
   merge_test.cpp
   mesh_tools_test.cpp
   mesher_test.cpp
@@ -26,6 +29,7 @@ add_executable(tsdf_tests
   sensor_test.cpp
   shard_test.cpp
   spill_test.cpp
+  table_test.cpp
   volume_file_test.cpp)
 tsdf_configure_target(tsdf_tests)
 target_include_directories(tsdf_tests PRIVATE .)

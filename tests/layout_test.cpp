@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/binary.h"
+#include "datasets/colmap_model.h"
 #include "datasets/companions.h"
 #include "datasets/folder.h"
 #include "formats/geometry/mesh_reader.h"
@@ -331,6 +332,13 @@ TEST_F(Layouts, StrayScannerDropsDoubtfulReadings) {
   EXPECT_EQ(openDataset(scratch / "in").frames[0].confidence, Path());
 }
 
+TEST_F(Layouts, StrayScannerRefusesColumnsInAnotherOrder) {
+  writeDepth("in/depth/0.png", shots[0]);
+  scratch.write("in/camera_matrix.csv", "1800, 0, 959.5\n0, 1800, 719.5\n0, 0, 1");
+  scratch.write("in/odometry.csv", "timestamp,frame,x,y,z,qw,qx,qy,qz\n0,0,0,0,0,1,0,0,0");
+  EXPECT_TRUE(refused(run("info", scratch / "in"), {"odometry.csv, line 1", "z,qw,qx"}));
+}
+
 TEST(Video, GivesEachFrameByItsNumberInAnyOrder) {
   VideoFile video(sourcePath(kVideo));
   Image image;
@@ -370,6 +378,146 @@ TEST_F(Layouts, APlainFolderSaysWhatItLacksAndTakesItFromAConfig) {
   scratch.write("in/weg ü.csv", poses);
   scratch.write("in/tsdf_fuse.yaml", "poses: weg ü.csv\nintrinsics: [150, 150, 79.5, 59.5]\n");
   expectSphere("folder of depth images");
+}
+
+TEST_F(Layouts, PosesMayNameTheirFramesInAnyOrder) {
+  writeDepthAndColor("in/depth/view", "in/rgb/view");
+  writeDepth("in/depth/view14.png", shots[0]);
+  scratch.write("in/intrinsic/camera.txt", "150 150 79.5 59.5");
+  std::string named;
+  std::string colmap;
+  forEachShot([&](size_t i, const Shot& shot) {
+    named.insert(0, concat("rgb/view", i, ".jpg ", tumLine(shot.world_from_camera)));
+    const auto [rotation, t] = shot.world_from_camera.inverse();
+    const auto [w, q] = Quaternion::of(rotation);
+    colmap.insert(0, concat(i + 1, " ", spaced(w, q.x, q.y, q.z, t.x, t.y, t.z), " 1 view", i,
+                            ".jpg\n1 2 -1\n"));
+  });
+  for (const Path& poses : {scratch.write("named.txt", named), scratch.write("images.txt", colmap)})
+    EXPECT_EQ(expectSphere("folder of depth images", "--poses", poses).number("frames_skipped"), 1);
+  EXPECT_TRUE(
+      refused(run("info", scratch / "in", "--poses", scratch.write("p.txt", "a " + tumLine({}))),
+              {"a is the name of no frame"}));
+}
+
+TEST_F(Layouts, AFrameColumnPicksThePoses) {
+  for (const char* name : {"in/depth/5.png", "in/depth/7.png"}) writeDepth(name, shots[0]);
+  scratch.write("in/intrinsics/5.txt", "150 150 79.5 59.5");
+  scratch.write("in/intrinsics/7.txt", "160 160 79.5 59.5");
+  scratch.write("in/poses.csv",
+                "frame,x,y,z,qx,qy,qz,qw\n7,2,0,0,0,0,0,1\n6,9,0,0,0,0,0,1\n5,1,0,0,0,0,0,1");
+  const FrameSource frame = openDataset(scratch / "in").frames.at(1);
+  EXPECT_EQ(frame.world_from_sensor.translation_m.x, 2);
+  EXPECT_EQ(frame.camera.intrinsics.fx, 160);
+}
+
+TEST(ScanFolder, FindsPosesAmongOtherFilesAndTimesInTwoParts) {
+  const Scratch scratch;
+  const auto second_x = [&](const char* folder) {
+    return openDataset(scratch / folder).frames.at(1).world_from_sensor.translation_m.x;
+  };
+  for (const char* name : {"a/0.pcd", "a/1.pcd", "b/0.pcd", "b/1.pcd", "c/0.pcd", "c/1.pcd",
+                           "d/cloud_1630577758_900000000.pcd", "d/cloud_1630577759_50000000.pcd"})
+    scratch.write(name, "not read");
+  scratch.write("a/lidarPose.csv", matrixText({}) + matrixText(shiftedBy({2, 0, 0})));
+  EXPECT_EQ(second_x("a"), 2);
+  scratch.write("b/poses/0.txt", matrixText({}));
+  scratch.write("b/poses/1.txt", matrixText(shiftedBy({3, 0, 0})));
+  scratch.write("b/poses/calib.txt", "P0: 1 2 3");
+  EXPECT_EQ(second_x("b"), 3);
+  scratch.write("c/poses/poses.txt", tumLine({}) + tumLine(shiftedBy({4, 0, 0})));
+  scratch.write("c/poses/calib.txt", "P0: 1 2 3");
+  EXPECT_EQ(second_x("c"), 4);
+  scratch.write("d/poses.txt", "1630577758.9 0 0 0 0 0 0 1\n1630577759.1 4 0 0 0 0 0 1");
+  EXPECT_NEAR(second_x("d"), 3, 1e-4);
+  scratch.write("a/times.txt", "time [ms]\n0\n100");
+  EXPECT_EQ(openDataset(scratch / "a").frames[1].time_s, 0.1);
+  EXPECT_FALSE(timesInFileNames({"1630577758_000001.png", "1630577758_000002.png"})[0]);
+}
+
+TEST_F(Layouts, InstantNgpWithAFieldOfViewAndALostPose) {
+  std::string frames = R"({"depth_path": "NaN.png", "transform_matrix": [)" +
+                       replaced("x,x,x,x,x,x,x,x,x,x,x,NaN]}", 'x', "-Infinity");
+  forEachShot([&](size_t i, const Shot& shot) {
+    writeDepth(concat("in/d", i, ".png"), shot, 4000);
+    writeImage(scratch / concat("in/c", i, ".png"), shot.color);
+    frames += concat(
+        R"(, {"file_path": "c)", i, R"(", "depth_path": "d)", i, R"(.png", "transform_matrix": [)",
+        replaced(matrixLine(shot.world_from_camera * kOpenGlFromOpenCv), ' ', ","), "]}");
+  });
+  const auto write = [&](const std::string& keys) {
+    scratch.write("in/transforms.json",
+                  concat("{", keys, R"(, "integer_depth_scale": 0.00025, "camera_angle_x": )",
+                         exactText(2 * std::atan(80.0 / 150)), R"(, "frames": [)", frames, "]}"));
+  };
+  write(R"("camera_model": "SIMPLE_RADIAL")");
+  EXPECT_TRUE(mentions(expectSphere("nerfstudio").err, {"NaN.png", "lost"}));
+  EXPECT_NEAR(openDataset(scratch / "in").frames[1].camera.intrinsics.fy, 150, 1e-10);
+  write(R"("camera_model": "RADIAL", "k2": 0.5)");
+  EXPECT_TRUE((openDataset(scratch / "in").frames[1].camera.lens == Lens{false, {0, 0.5}, {}, {}}));
+  write(R"("is_fisheye": true)");
+  EXPECT_TRUE(openDataset(scratch / "in").frames[1].camera.lens.fisheye);
+}
+
+TEST_F(Layouts, BundleFusion) {
+  forEachShot([&](size_t i, const Shot& shot) {
+    writeDepth(concat("in/frame-", i, ".depth.png"), shot, 5000);
+    writeImage(scratch / concat("in/frame-", i, ".color.jpg"), shot.color);
+    scratch.write(concat("in/frame-", i, ".pose.txt"), matrixText(shot.world_from_camera));
+  });
+  scratch.write("in/info.txt",
+                "m_sensorName = Structure Sensor\nm_depthShift = 5000\n"
+                "m_calibrationColorIntrinsic = 151 0 79.5 0 0 151 59.5 0 0 0 1 0 0 0 0 1 \n"
+                "m_calibrationDepthIntrinsic = 150 0 79.5 0 0 150 59.5 0 0 0 1 0 0 0 0 1 \n");
+  expectSphere("7-Scenes");
+  EXPECT_EQ(openDataset(scratch / "in").color_camera.value_or(Camera{}).intrinsics.fx, 151);
+}
+
+TEST_F(Layouts, ScanNetWithResizedDepth) {
+  writeDepthAndColor("in/depth/", "in/color/");
+  forEachShot([&](size_t i, const Shot& shot) {
+    scratch.write(concat("in/pose/", i, ".txt"), matrixText(shot.world_from_camera));
+  });
+  scratch.write("in/intrinsic/intrinsic_depth.txt", "600 0 319.5\n0 600 239.5\n0 0 1");
+  expectSphere("ScanNet");
+}
+
+TEST(ColmapImages, NamesMayBeNumbers) {
+  for (const std::string keypoints : {"\n", "", "1 2 -1 3 4 5 6 7 8 9 10 11\n"}) {
+    const std::string text =
+        concat("1 1 0 0 0 0 0 0 1 007\n", keypoints, "2 1 0 0 0 0 0 0 1 008\n", keypoints);
+    const std::vector<ColmapImage> images = parseColmapImages(text, false, "images.txt");
+    ASSERT_EQ(images.size(), 2U);
+    EXPECT_EQ(images[1].name, "008");
+  }
+}
+
+TEST_F(Layouts, ArkitScenesSkipsAFrameWithNoIntrinsics) {
+  for (const char* time : {"1.000", "2.000"})
+    writeDepth(concat("in/lowres_depth/42_", time, ".png"), shots[0]);
+  scratch.write("in/lowres_wide_intrinsics/42_1.000.pincam", "160 120 150 150 79.5 59.5");
+  scratch.write("in/lowres_wide.traj", "1 0 0 0 0 0 0\n2 0 0 0 0 0 0");
+  const Outcome outcome = run(scratch / "in", "-o", scratch / "mesh.ply", "--json");
+  EXPECT_EQ(outcome.number("frames_fused"), 1);
+  EXPECT_TRUE(mentions(outcome.err, {"42_2.000.png", "no intrinsics"}));
+}
+
+TEST_F(Layouts, WhatIsNoDatasetGetsDirections) {
+  writeShots(scratch / "in/room", shots);
+  scratch.write("in/room.zip", "packed");
+  EXPECT_TRUE(refused(run("info", scratch / "in"), {toText(scratch / "in/room"), "7-Scenes"}));
+  EXPECT_TRUE(refused(run("info", scratch.write("a.E57", "scan")), {"E57 scan", "CloudCompare"}));
+  scratch.write("raw/scene.sens", "stream");
+  EXPECT_TRUE(refused(run("info", scratch / "raw"), {"scene.sens", "SensReader"}));
+  for (const char* name : {"app/depth_00000.png", "app/depth_00001.png", "app/frame_00000.json"})
+    scratch.write(name, "not read");
+  EXPECT_TRUE(refused(run("info", scratch / "app"), {"3D Scanner App", "--camera-axes opengl"}));
+}
+
+TEST_F(Layouts, AConfigsSecondDocumentIsNotDropped) {
+  writeShots(scratch / "in", shots);
+  scratch.write("in/tsdf_fuse.yaml", "---\nvoxel: 0.1\n---\ndepth-scale: 5000\n");
+  EXPECT_TRUE(refused(run("info", scratch / "in"), {"tsdf_fuse.yaml", "several YAML documents"}));
 }
 
 }  // namespace

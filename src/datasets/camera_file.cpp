@@ -1,6 +1,9 @@
 #include "datasets/camera_file.h"
 
+#include <algorithm>
+
 #include "base/file.h"
+#include "formats/text/heading.h"
 #include "formats/text/json.h"
 #include "formats/text/table.h"
 #include "formats/text/text_file.h"
@@ -9,14 +12,102 @@
 namespace tsdf {
 namespace {
 
-Camera fromMatrix(const std::vector<double>& matrix, size_t columns, const std::string& where) {
-  const auto at = [&](size_t row, size_t column) { return matrix[row * columns + column]; };
-  if (at(1, 0) != 0 || at(2, 0) != 0 || at(2, 1) != 0 || at(2, 2) != 1 || at(0, 1) != 0) {
-    throw InputError(where +
+/// The fixed zeros and the one show that numbers are a camera matrix, whatever is written above
+/// them.
+std::optional<Camera> asCameraMatrix(const std::vector<std::string>& fields) {
+  if (fields.size() != 9 && fields.size() != 12 && fields.size() != 16) return std::nullopt;
+  if (!std::ranges::all_of(fields,
+                           [](const auto& field) { return parseNumber(field).has_value(); }))
+    return std::nullopt;
+  const auto at = [&](size_t row, size_t column) {
+    return parseNumber(fields[row * (fields.size() == 9 ? 3 : 4) + column]).value_or(0);
+  };
+  if (at(1, 0) != 0 || at(2, 0) != 0 || at(2, 1) != 0 || at(2, 2) != 1 || at(0, 1) != 0)
+    return std::nullopt;
+  return Camera{{at(0, 0), at(1, 1), at(0, 2), at(1, 2)}};
+}
+
+Meaning cameraMeaning(const Column& column) {
+  constexpr std::pair<const char*, std::string_view> kSpellings[] = {
+      {"fx", "fx fu flx focalx focallengthx"},
+      {"fy", "fy fv fly focaly focallengthy"},
+      {"f", "f focal focallength"},
+      {"cx", "cx cu px ppx u0 x0 centerx centrex principalx principalpointx"},
+      {"cy", "cy cv py ppy v0 y0 centery centrey principaly principalpointy"},
+      {"width", "w width cols imagewidth"},
+      {"height", "h height rows imageheight"},
+      {"unusable", "s skew scale depthscale model distortion dist d0 d1 d2 d3 d4 k0 xi"}};
+  // Words such as "camera" may come before the name, but a whole name is more certain.
+  std::vector<std::string> words = column.words;
+  for (int certainty = 2; !words.empty(); certainty = 1) {
+    const std::string name = join(words, "");
+    if (isAmong(name, "k1 k2 k3 k4 k5 k6 p1 p2")) return {name, certainty};
+    for (const auto& [role, spellings] : kSpellings) {
+      if (isAmong(name, spellings)) return {role, certainty};
+    }
+    if (!isAmong(words[0], "camera cam depth intrinsic intrinsics k")) break;
+    words.erase(words.begin());
+  }
+  return {};
+}
+
+Camera cameraByHeading(const Table& table, const Table::Row& row, const Heading& heading) {
+  const auto number = [&](std::string_view role) {
+    const size_t field = heading.neededField(role);
+    heading.requireNoUnit(field);
+    return table.number(row, field);
+  };
+  const bool one_focal_length = heading.field("f") && !heading.field("fx") && !heading.field("fy");
+  Camera camera{{number(one_focal_length ? "f" : "fx"), number(one_focal_length ? "f" : "fy"),
+                 number("cx"), number("cy")}};
+  if (heading.field("width") || heading.field("height")) {
+    camera.width = imageSide(number("width"), table.name());
+    camera.height = imageSide(number("height"), table.name());
+  }
+  for (const size_t field : heading.candidates("unusable")) {
+    if (field >= row.fields.size() || parseNumber(row.fields[field]) == 0.0 ||
+        lowerCase(row.fields[field]) == "pinhole")
+      continue;
+    heading.refuse(concat("has a skew, scale or lens model in column ", field + 1,
+                          ", which cannot be used from here"));
+  }
+  if (heading.field("k4") && !heading.field("p1"))
+    heading.refuse("has k4 but no p1, so the lens may or may not be a fisheye");
+  std::vector<double> terms;
+  for (const char* term : {"k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6"})
+    terms.push_back(heading.field(term) ? number(term) : 0);
+  camera.lens = Lens::of(terms, false, table.name());
+  return camera;
+}
+
+Camera cameraByCount(const Table& table) {
+  const std::vector<double> n = table.allNumbers();
+  if (n.size() == 4) return {{n[0], n[1], n[2], n[3]}};
+  if (n.size() == 6 && table.rows().size() == 1)
+    return {{n[2], n[3], n[4], n[5]}, imageSide(n[0], table.name()), imageSide(n[1], table.name())};
+  if (n.size() == 9 || n.size() == 12 || n.size() == 16) {
+    throw InputError(table.name() +
                      ": this is not a camera matrix with no skew. Write it by rows, as "
                      "fx 0 cx / 0 fy cy / 0 0 1.");
   }
-  return {{at(0, 0), at(1, 1), at(0, 2), at(1, 2)}};
+  throw InputError(
+      concat(table.name(), ": there are ", countText(n.size(), "number"),
+             ". Intrinsics are a 3x3 matrix (9), a 4x4 matrix (16) or fx fy cx cy (4)."));
+}
+
+Camera uncheckedCameraOf(const Table& table) {
+  if (table.rows().empty()) return cameraByCount(table);
+  // The numbers may be spread over several lines.
+  Table::Row all = table.rows().front();
+  for (const Table::Row& row : std::span(table.rows()).subspan(1)) {
+    all.fields.insert(all.fields.end(), row.fields.begin(), row.fields.end());
+    all.starts.resize(all.fields.size());
+  }
+  if (const auto camera = asCameraMatrix(all.fields)) return *camera;
+  const auto heading = Heading::find(
+      table, all, cameraMeaning,
+      "Give one camera, in pixels, under the names 'fx, fy, cx, cy', or put # before a title.");
+  return heading ? cameraByHeading(table, all, *heading) : cameraByCount(table);
 }
 
 }  // namespace
@@ -29,20 +120,7 @@ int imageSide(double pixels, const std::string& where) {
 }
 
 Camera cameraOf(const Table& table) {
-  const std::vector<double> n = table.allNumbers();
-  Camera camera;
-  if (n.size() == 4) {
-    camera = {{n[0], n[1], n[2], n[3]}};
-  } else if (n.size() == 6 && table.rows().size() == 1) {
-    camera = {
-        {n[2], n[3], n[4], n[5]}, imageSide(n[0], table.name()), imageSide(n[1], table.name())};
-  } else if (n.size() == 9 || n.size() == 12 || n.size() == 16) {
-    camera = fromMatrix(n, n.size() == 9 ? 3 : 4, table.name());
-  } else {
-    throw InputError(
-        concat(table.name(), ": there are ", countText(n.size(), "number"),
-               ". Intrinsics are a 3x3 matrix (9), a 4x4 matrix (16) or fx fy cx cy (4)."));
-  }
+  const Camera camera = uncheckedCameraOf(table);
   requireValid(camera.intrinsics, table.name());
   return camera;
 }

@@ -50,6 +50,20 @@ size_t countFound(const std::vector<Path>& paired) {
   return paired.size() - static_cast<size_t>(std::ranges::count(paired, Path()));
 }
 
+/// The file with the intrinsics of all frames, or an empty path if the files are each for one
+/// frame.
+Path sharedCameraFile(const std::vector<Path>& files) {
+  if (std::ranges::any_of(files, [](const Path& file) { return numberInName(file).has_value(); }))
+    return {};
+  if (files.size() == 1) return files[0];
+  const auto found = std::ranges::find_if(files, [](const Path& file) {
+    const std::string name = bareName(file);
+    return name == "depth" || name == "intrinsic_depth" || name == "intrinsics_depth" ||
+           name == "depth_intrinsic" || name == "depth_intrinsics";
+  });
+  return found != files.end() ? *found : Path();
+}
+
 }  // namespace
 
 std::vector<Path> depthImagesIn(const Folder& folder) {
@@ -62,10 +76,11 @@ std::vector<Path> imagesIn(const Folder& folder) {
 }
 
 void addFrames(Dataset& dataset, const std::vector<Path>& depth_images, const Camera& camera) {
-  for (const Path& file : depth_images) {
+  const auto times_s = timesInFileNames(depth_images);
+  for (size_t i = 0; i < depth_images.size(); ++i) {
     FrameSource& frame = dataset.frames.emplace_back();
-    frame.file = file;
-    frame.time_s = timeInFileName(file);
+    frame.file = depth_images[i];
+    frame.time_s = times_s[i];
     frame.camera = camera;
   }
 }
@@ -124,15 +139,26 @@ void attachToEach(Dataset& dataset, const Path& folder, Path FrameSource::* role
       concat(role == &FrameSource::mask ? "masks" : "confidence", " from ", folder));
 }
 
-void attachCameras(Dataset& dataset, const Path& folder, const DatasetOptions& options) {
+void attachCameras(Dataset& dataset, const Path& folder, const DatasetOptions& options,
+                   CameraGaps gaps) {
   const std::vector<Path> files = Folder(folder).filesEnding({".txt", ".csv", ".json", ".pincam"});
   if (files.empty()) {
     throw InputError(concat(folder, ": the folder holds no intrinsics files (*.txt). ",
                             describeContent(folder)));
   }
+  if (const Path file = sharedCameraFile(files); !file.empty()) {
+    const Camera camera = readCamera(file);
+    for (FrameSource& frame : dataset.frames) frame.camera = camera;
+    dataset.notes.push_back(concat("intrinsics from ", file));
+    return;
+  }
   const std::vector<Path> paired = pairFiles(dataset, files);
   for (size_t i = 0; i < paired.size(); ++i) {
     FrameSource& frame = dataset.frames[i];
+    if (paired[i].empty() && gaps == CameraGaps::kSkipFrame) {
+      frame.skip_reason = "no intrinsics file has its time";
+      continue;
+    }
     try {
       if (paired[i].empty())
         throw InputError(concat(frame.file, ": ", folder, " has no intrinsics for it. Add them."));

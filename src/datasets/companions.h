@@ -21,7 +21,13 @@ std::vector<Path> pairFiles(const Dataset& dataset, const std::vector<Path>& fil
 /// These do nothing for an empty list or path. Only colour may be missing for some frames.
 void attachColors(Dataset& dataset, const std::vector<Path>& files);
 void attachToEach(Dataset& dataset, const Path& folder, Path FrameSource::* role);
-void attachCameras(Dataset& dataset, const Path& folder, const DatasetOptions& options);
+
+/// What becomes of a frame that has no intrinsics file.
+enum class CameraGaps : uint8_t { kRefuse, kSkipFrame };
+
+/// The folder holds a file for each frame, or one for the depth camera.
+void attachCameras(Dataset& dataset, const Path& folder, const DatasetOptions& options,
+                   CameraGaps gaps = CameraGaps::kRefuse);
 
 /// Attaches the images of the dataset's colour folder, unless --color or --no-color is given.
 void attachUsualColors(Dataset& dataset, const Folder& root, const DatasetOptions& options);

@@ -29,6 +29,32 @@ std::vector<Path> inNaturalOrder(std::vector<std::pair<std::string_view, Path>> 
   return paths;
 }
 
+/// Returns no times unless the names end in SEC_NSEC. The nanoseconds need not be padded.
+std::vector<std::optional<double>> timesInTwoParts(const std::vector<Path>& files) {
+  std::vector<std::optional<double>> times_s;
+  bool has_nine_digits = false;
+  double most_ns = 0;
+  for (const Path& file : files) {
+    const std::string stem = toText(file.stem());
+    const size_t joint = stem.find_last_not_of(kDigits);
+    if (joint == std::string::npos || joint == 0 || (stem[joint] != '_' && stem[joint] != '-'))
+      return {};
+    const size_t first = stem.find_last_not_of(kDigits, joint - 1) + 1;
+    const auto seconds = parseNumber(stem.substr(first, joint - first));
+    const auto nanoseconds = parseNumber(stem.substr(joint + 1));
+    // Six or eight digits are a calendar date. A simulator's clock starts from 0.
+    if (!seconds || !nanoseconds || *nanoseconds >= 1e9 || (*seconds >= 1e5 && *seconds < 1e9))
+      return {};
+    has_nine_digits = has_nine_digits || stem.size() - joint - 1 == 9;
+    most_ns = std::max(most_ns, *nanoseconds);
+    times_s.emplace_back(*seconds + *nanoseconds / 1e9);
+  }
+  const bool spans_seconds =
+      !times_s.empty() && times_s[0] >= 1e9 && times_s.back() >= times_s[0].value_or(0) + 0.5;
+  if (!has_nine_digits || (most_ns < 1e7 && !spans_seconds)) return {};
+  return times_s;
+}
+
 }  // namespace
 
 Folder::Folder(Path path) : path_(std::move(path)) {
@@ -154,6 +180,13 @@ std::optional<double> timeInFileName(const Path& file) {
   if (!time || tail.starts_with('.') || (*time < 1e9 && tail.find('.') == std::string::npos))
     return std::nullopt;
   return inSeconds(*time);
+}
+
+std::vector<std::optional<double>> timesInFileNames(const std::vector<Path>& files) {
+  std::vector<std::optional<double>> times_s = timesInTwoParts(files);
+  if (!times_s.empty()) return times_s;
+  std::ranges::transform(files, std::back_inserter(times_s), timeInFileName);
+  return times_s;
 }
 
 Path nearestInTime(const TimedFiles& files, double time_s, double max_delay_s) {

@@ -53,6 +53,10 @@ std::optional<uint64_t> numberInName(const Path& file);
 /// The seconds in a name that ends like 1305031102.160407, or in whole milli- to nanoseconds.
 std::optional<double> timeInFileName(const Path& file);
 
+/// The time in each name. All together, they may also end like 1630577758_569000000, in seconds and
+/// nanoseconds; one such name alone could be a date and a counter.
+std::vector<std::optional<double>> timesInFileNames(const std::vector<Path>& files);
+
 using TimedFiles = std::multimap<double, Path>;
 
 /// The file nearest in time, or an empty path if none is within `max_delay_s`.

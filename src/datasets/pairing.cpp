@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/file.h"
 #include "datasets/companions.h"
 #include "datasets/pose_file.h"
 #include "tsdf/errors.h"
@@ -22,40 +23,68 @@ void pairByTime(Dataset& dataset, const DatasetOptions& options) {
   }
 }
 
-/// False unless some frame has a pose file with its own name.
+/// The name that a frame's files share: "a.depth.png", "a_pose.txt" and "a" are all "a".
+std::string frameNameOf(const Path& file) {
+  // In a name such as "1305031102.160407", the digits after the dot are no extension.
+  const bool has_extension =
+      extensionOf(file).find_first_not_of(".0123456789") != std::string::npos;
+  std::string name = lowerCase(toText(has_extension ? file.stem() : file.filename()));
+  for (const std::string_view role : {".pose", ".depth", ".color", "_pose", "_depth", "_color"}) {
+    if (name.ends_with(role)) name.erase(name.size() - role.size());
+  }
+  return name;
+}
+
+/// Of several poses for frames of one name, as in "left/0.png" and "right/0.png", the folder
+/// decides.
+const ListedPose& theOneFor(const FrameSource& frame, std::vector<const ListedPose*> poses,
+                            const Trajectory& trajectory) {
+  if (poses.size() > 1) {
+    std::erase_if(poses, [&](const ListedPose* pose) {
+      return pose->file.parent_path().filename() != frame.file.parent_path().filename();
+    });
+  }
+  if (poses.size() == 1) return *poses[0];
+  throw InputError(concat(frame.file, ": ", trajectory.name,
+                          " has several poses of that name. Keep only this frame's."));
+}
+
+/// False unless some pose has a frame's name.
 bool pairByName(Dataset& dataset, const Trajectory& trajectory) {
-  const auto name_of = [](const Path& file) {
-    std::string stem = lowerCase(toText(file.stem()));
-    for (const std::string_view role : {".pose", ".depth", "_pose", "_depth"}) {
-      if (stem.ends_with(role)) stem.erase(stem.size() - role.size());
-    }
-    return stem;
-  };
-  std::map<std::string, const ListedPose*> by_name;
+  std::map<std::string, std::vector<const ListedPose*>> by_name;
   for (const ListedPose& pose : trajectory.poses) {
-    if (!pose.file.empty()) by_name[name_of(pose.file)] = &pose;
+    if (!pose.file.empty()) by_name[frameNameOf(pose.file)].push_back(&pose);
   }
   const auto is_named = [&](const FrameSource& frame) {
-    return by_name.contains(name_of(frame.file));
+    return by_name.contains(frameNameOf(frame.file));
   };
   if (std::ranges::none_of(dataset.frames, is_named)) return false;
   for (FrameSource& frame : dataset.frames) {
-    if (!is_named(frame)) {
+    if (is_named(frame)) {
+      setPose(frame, theOneFor(frame, by_name[frameNameOf(frame.file)], trajectory));
+    } else if (trajectory.names_frames) {
+      frame.skip_reason = "no pose: the list of poses does not name it";
+    } else {
       throw InputError(concat(frame.file, ": ", trajectory.name,
                               " has no pose file of that name. Add it, or move this file away."));
     }
-    setPose(frame, *by_name[name_of(frame.file)]);
   }
   return true;
 }
 
-/// False if both frames and pose files are numbered, and one has a gap where the other has none.
+std::optional<uint64_t> numberOf(const ListedPose& pose) {
+  return pose.number ? pose.number : numberInName(pose.file);
+}
+
+/// False if both frames and poses are numbered, and one has a gap where the other has none.
 bool numbersRunAlike(const Dataset& dataset, const Trajectory& trajectory) {
   std::set<uint64_t> offsets;
   for (size_t i = 0; i < dataset.frames.size(); ++i) {
     const auto of_frame = numberInName(dataset.frames[i].file);
-    const auto of_pose = numberInName(trajectory.poses[i].file);
-    if (!of_frame || !of_pose) return true;
+    const auto of_pose = numberOf(trajectory.poses[i]);
+    if (!of_frame || !of_pose) return !trajectory.names_frames;
+    // A time in a name says nothing about a frame's number.
+    if (trajectory.poses[i].number && dataset.frames[i].time_s) return true;
     offsets.insert(*of_frame - *of_pose);
   }
   return offsets.size() <= 1;
@@ -77,9 +106,13 @@ void pairByNumber(Dataset& dataset, const Trajectory& trajectory) {
     return time >= 0 && time < 1e8 && time == std::floor(time);
   });
   for (const ListedPose& pose : trajectory.poses) {
-    by_number.emplace(numbered ? static_cast<uint64_t>(pose.time_s.value_or(0))
-                               : numberInName(pose.file).value_or(&pose - trajectory.poses.data()),
-                      &pose);
+    const uint64_t place = numbered ? static_cast<uint64_t>(pose.time_s.value_or(0))
+                                    : static_cast<uint64_t>(&pose - trajectory.poses.data());
+    if (trajectory.names_frames && !numberOf(pose))
+      refuse(concat(pose.file, " is the name of no frame"));
+    const bool is_new = by_number.emplace(numberOf(pose).value_or(place), &pose).second;
+    if (!is_new && trajectory.names_frames)
+      refuse(concat(pose.file, " is not the only one with its number"));
   }
   std::set<uint64_t> used;
   for (FrameSource& frame : dataset.frames) {
@@ -97,7 +130,7 @@ void pairByNumber(Dataset& dataset, const Trajectory& trajectory) {
   }
   // Frames 1 to N with N + 1 poses fit either way of counting.
   if (!numbered && !used.contains(0) && used.size() + 1 == trajectory.poses.size() &&
-      trajectory.poses[0].file.empty()) {
+      !numberOf(trajectory.poses[0]) && trajectory.poses[0].file.empty()) {
     dataset.warnings.push_back(trajectory.name +
                                ": there is no frame 0, so the first pose is unused. If frames "
                                "count from 1, remove the last pose");
@@ -160,6 +193,9 @@ void pairWithPoses(Dataset& dataset, const Trajectory& as_listed, const DatasetO
   }
   dataset.notes.push_back(concat(countText(trajectory.poses.size(), "pose"), " from ",
                                  trajectory.name, ", paired ", how));
+  for (const Path& file : trajectory.left_out) {
+    dataset.notes.push_back(concat("left out ", file, ", which is no frame's pose"));
+  }
 }
 
 }  // namespace tsdf

@@ -12,8 +12,10 @@ struct ListedPose {
   /// False where the file says that tracking was lost, with numbers that are not finite.
   bool valid = true;
   std::optional<double> time_s{};
-  /// The pose's own file, if each pose has one.
+  /// The pose's own file, if each pose has one, or else the frame's name, if its line has one.
   Path file{};
+  /// The frame's number, if the pose's line has one.
+  std::optional<uint64_t> number{};
   /// The quaternion, if it was read in the order x, y, z, w, so that it can be reordered.
   std::optional<Quaternion> as_xyzw{};
 };
@@ -22,6 +24,10 @@ struct ListedPose {
 struct Trajectory {
   std::string name;
   std::vector<ListedPose> poses;
+  /// Whether each line names its frame. Such a list may leave frames out.
+  bool names_frames = false;
+  /// The files in a folder of poses that are not poses.
+  std::vector<Path> left_out{};
 
   [[nodiscard]] bool hasTimes() const { return !poses.empty() && poses.front().time_s; }
 };

@@ -2,6 +2,8 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
+
 #include "base/file.h"
 #include "formats/text/text_file.h"
 
@@ -32,7 +34,14 @@ YAML::Node parse(const Path& file) {
   // An empty file is a config that sets nothing.
   if (InputFile(file).size() == 0) return {};
   try {
-    return YAML::Load(readText(file));
+    const std::vector<YAML::Node> documents = YAML::LoadAll(readText(file));
+    const auto has_content = [](const YAML::Node& document) { return !document.IsNull(); };
+    if (std::ranges::count_if(documents, has_content) > 1) {
+      throw InputError(
+          concat(file, ": there are several YAML documents. Remove the --- between them."));
+    }
+    const auto found = std::ranges::find_if(documents, has_content);
+    return found != documents.end() ? *found : YAML::Node();
   } catch (const YAML::Exception& error) {
     throw InputError(concat(file, ", line ", error.mark.line + 1, ": this is not valid YAML: ",
                             error.msg, ". Write one `option: value` on each line."));

@@ -1,4 +1,4 @@
-#include "datasets/layouts/colmap_model.h"
+#include "datasets/colmap_model.h"
 #include "formats/image/decoders.h"
 #include "fuzz.h"
 

@@ -56,7 +56,7 @@ std::optional<Dataset> readArkitScenes(const Path& path, const DatasetOptions& o
   addFrames(dataset, images, per_frame ? Camera{} : chooseCamera(options, {}, {}, dataset));
   pairWithPoses(dataset, options.poses ? readTrajectory(*options.poses) : readTraj(Table(poses)),
                 options);
-  if (per_frame) attachCameras(dataset, cameras, options);
+  if (per_frame) attachCameras(dataset, cameras, options, CameraGaps::kSkipFrame);
   if (!options.confidence && !imagesIn(Folder(root.find("confidence"))).empty())
     attachToEach(dataset, root.find("confidence"), &FrameSource::confidence);
   for (FrameSource& frame : dataset.frames) {

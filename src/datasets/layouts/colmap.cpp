@@ -3,13 +3,11 @@
 #include <algorithm>
 
 #include "base/binary.h"
-#include "datasets/layouts/colmap_model.h"
+#include "datasets/colmap_model.h"
 #include "datasets/layouts/layouts.h"
 
 namespace tsdf {
 namespace {
-
-constexpr uint64_t kMaxModelBytes = uint64_t{16} << 30;
 
 template <typename Parse>
 auto readPart(const Folder& model, const std::string& part, Parse parse) {
@@ -18,7 +16,7 @@ auto readPart(const Folder& model, const std::string& part, Parse parse) {
     throw InputError(concat(model.path(), ": there is no ", part, ".bin or ", part,
                             ".txt. Run `colmap image_undistorter` again."));
   }
-  return parse(textOf(readFile(file, kMaxModelBytes)), extensionOf(file) == ".bin", toText(file));
+  return parse(textOf(readFile(file, kMaxColmapBytes)), extensionOf(file) == ".bin", toText(file));
 }
 
 }  // namespace

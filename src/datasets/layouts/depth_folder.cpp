@@ -56,6 +56,12 @@ Path findIntrinsics(const Folder& root, const DatasetOptions& options) {
   return theOnly(found, "intrinsics files", "intrinsics");
 }
 
+/// The folder of intrinsics files, if neither an option nor a file beside it gives them.
+Path findIntrinsicsFolder(const Folder& root, const DatasetOptions& options) {
+  if (options.intrinsics || !findIntrinsics(root, options).empty()) return {};
+  return root.find({"intrinsic", "intrinsics"});
+}
+
 Folder depthFolder(const Folder& root) {
   return Folder(root.find({"depth", "depths", "depth_images", "depth_maps"}));
 }
@@ -92,6 +98,13 @@ void requireComplete(const Path& path, const std::vector<Path>& images, bool has
   }
   const bool lacks_poses = !has_poses && images.size() > 1;
   if (!lacks_poses && has_intrinsics) return;
+  if (lacks_poses && !Folder(path).find("frame_00000.json").empty()) {
+    throw InputError(Message(
+        path,
+        ": this is an export of 3D Scanner App, whose frame_N.json tsdf_fuse does not read. "
+        "Write each one's cameraPoseARFrame on a line, and pass {poses FILE}, {camera-axes opengl} "
+        "and {intrinsics fx,fy,cx,cy} for the depth images' size."));
+  }
   const Message poses("poses (pass {poses FILE})");
   const Message intrinsics("intrinsics (pass {intrinsics FILE} or fx,fy,cx,cy)");
   throw InputError(Message(path, ": there are no ",
@@ -146,7 +159,11 @@ std::optional<Dataset> readRedwood(const Path& path, const DatasetOptions& optio
   Dataset dataset;
   addFrames(dataset, images, {});
   pairWithPoses(dataset, readTrajectory(poses), options);
-  if (options.intrinsics || !takeCamerasOfPoses(poses, dataset)) {
+  const bool has_cameras = !options.intrinsics && takeCamerasOfPoses(poses, dataset);
+  if (const Path cameras = has_cameras ? Path() : findIntrinsicsFolder(root, options);
+      !cameras.empty()) {
+    attachCameras(dataset, cameras, options);
+  } else if (!has_cameras) {
     const Camera camera =
         chooseCamera(options, findIntrinsics(root, options), kPrimeSense, dataset);
     for (FrameSource& frame : dataset.frames) frame.camera = camera;
@@ -174,10 +191,14 @@ std::optional<Dataset> readDepthFolder(const Path& path, const DatasetOptions& o
   }
   const Path poses = findPoses(root, options);
   const Path intrinsics = findIntrinsics(root, options);
-  requireComplete(path, images, !poses.empty(), options.intrinsics || !intrinsics.empty());
+  const Path cameras = findIntrinsicsFolder(root, options);
+  requireComplete(path, images, !poses.empty(),
+                  options.intrinsics || !intrinsics.empty() || !cameras.empty());
 
   Dataset dataset;
-  addFrames(dataset, images, chooseCamera(options, intrinsics, std::nullopt, dataset));
+  addFrames(dataset, images,
+            cameras.empty() ? chooseCamera(options, intrinsics, std::nullopt, dataset) : Camera{});
+  if (!cameras.empty()) attachCameras(dataset, cameras, options);
   chooseUnits(dataset, options);
   takeDepthScale(intrinsics, dataset);
   if (!poses.empty()) pairWithPoses(dataset, readTrajectory(poses), options);

@@ -1,6 +1,7 @@
 #include "datasets/dataset.h"
 
 #include "datasets/layouts/layouts.h"
+#include "datasets/layouts/other_formats.h"
 #include "formats/text/text_file.h"
 #include "store/volume_container.h"
 
@@ -86,14 +87,47 @@ void applyImageOptions(const DatasetOptions& options, Dataset& dataset) {
     dataset.color_from_depth = readExtrinsic(*options.color_extrinsic, "color-extrinsic").inverse();
 }
 
-[[noreturn]] void refuse(const Path& path) {
+/// The layout that reads the path without a fault, or null.
+const Layout* layoutThatReads(const Path& path, const DatasetOptions& options) {
+  try {
+    for (const Layout& layout : kLayouts) {
+      if (layout.read(path, options)) return &layout;
+    }
+  } catch (const InputError&) {
+    return nullptr;
+  }
+  return nullptr;
+}
+
+/// Archives often unpack into a folder of their own, so the dataset may be one level down.
+std::vector<std::string> datasetsIn(const Path& path, const DatasetOptions& options) {
+  constexpr size_t kMostTried = 30;
+  constexpr size_t kMostShown = 3;
+  const std::vector<Path> folders = Folder(path).folders();
+  std::vector<std::string> found;
+  for (size_t i = 0; i < std::min(folders.size(), kMostTried) && found.size() < kMostShown; ++i) {
+    if (const Layout* layout = layoutThatReads(folders[i], options)) {
+      found.push_back(concat(folders[i], " (", layout->name, ")"));
+    } else if (!Folder(folders[i]).find("tsdf_fuse.yaml").empty()) {
+      found.push_back(toText(folders[i]));
+    }
+  }
+  return found;
+}
+
+[[noreturn]] void refuse(const Path& path, const DatasetOptions& options) {
   if (isVolumeFile(path)) {
     throw InputError(Message(path,
                              ": this is a volume, not a dataset. Use `tsdf_fuse mesh`, or {resume} "
                              "to add frames to it."));
   }
-  std::string message =
-      concat(path, ": no known layout. ", describeContent(path), "\nA layout needs:");
+  const std::vector<std::string> inner = datasetsIn(path, options);
+  if (const std::string format = describeOtherFormat(path); inner.empty() && !format.empty())
+    throw InputError(concat(path, ": no known layout. ", format));
+  const std::string finding =
+      inner.empty() ? describeContent(path)
+                    : concat("A folder in it is a dataset: pass ", join(inner, " or "), ".");
+  std::string message = concat(path, ": no known layout. ", finding, "\nA layout needs:");
   for (const Layout& layout : kLayouts) message += concat("\n  ", layout.name, ": ", layout.needs);
   throw InputError(message);
 }
@@ -118,7 +152,7 @@ Dataset openDataset(const Path& path, const DatasetOptions& options) {
     placeSensor(options, *dataset);
     return *std::move(dataset);
   }
-  refuse(path);
+  refuse(path, options);
 }
 
 }  // namespace tsdf

@@ -6,6 +6,7 @@
 #include "datasets/layouts/layouts.h"
 #include "formats/geometry/cloud_file.h"
 #include "formats/geometry/mesh_writer.h"
+#include "formats/text/heading.h"
 #include "formats/text/text_file.h"
 
 namespace tsdf {
@@ -22,22 +23,31 @@ Dataset scansOf(const std::vector<Path>& files, const DatasetOptions& options) {
   return dataset;
 }
 
+std::vector<double> readTimes(const Path& file) {
+  const Table table(file);
+  const std::optional<double> units_per_s = unitsPerSecondOfList(table);
+  std::vector<double> times = table.allNumbers();
+  for (double& time : times) time = units_per_s ? time / *units_per_s : inSeconds(time);
+  return times;
+}
+
 /// times.txt lists the times of the poses if those have none, else of the scans.
 void pairScans(Dataset& dataset, Trajectory trajectory, const Path& times_file,
                const DatasetOptions& options) {
   const std::vector<double> times_s =
-      times_file.empty() ? std::vector<double>() : Table(times_file).allNumbers();
+      times_file.empty() ? std::vector<double>() : readTimes(times_file);
   if (!std::ranges::all_of(times_s, [](double time_s) { return std::isfinite(time_s); })) {
     throw InputError(concat(times_file, ": a time is not finite. Correct it, or remove the file."));
   }
   if (trajectory.hasTimes()) {
-    for (size_t i = 0; i < dataset.frames.size(); ++i) {
-      FrameSource& frame = dataset.frames[i];
-      frame.time_s = times_s.size() == dataset.frames.size() ? inSeconds(times_s[i])
-                                                             : timeInFileName(frame.file);
-    }
+    std::vector<Path> files;
+    files.reserve(dataset.frames.size());
+    for (const FrameSource& frame : dataset.frames) files.push_back(frame.file);
+    const auto named_s = timesInFileNames(files);
+    for (size_t i = 0; i < files.size(); ++i)
+      dataset.frames[i].time_s = times_s.size() == files.size() ? times_s[i] : named_s[i];
   } else if (times_s.size() == trajectory.poses.size()) {
-    for (size_t i = 0; i < times_s.size(); ++i) trajectory.poses[i].time_s = inSeconds(times_s[i]);
+    for (size_t i = 0; i < times_s.size(); ++i) trajectory.poses[i].time_s = times_s[i];
   }
   pairWithPoses(dataset, trajectory, options);
 }
@@ -54,8 +64,8 @@ Path findPoseFile(const Folder& folder) {
   std::vector<std::string> found;
   for (const std::string_view name :
        {"poses.txt", "pose.txt", "poses.csv", "optimized_poses.txt", "alidarPose.csv",
-        "trajectory.txt", "traj.txt", "groundtruth.txt", "poses_kitti.txt", "poses_tum.txt",
-        "poses", "pose"}) {
+        "lidarPose.csv", "trajectory.txt", "traj.txt", "groundtruth.txt", "poses_kitti.txt",
+        "poses_tum.txt", "poses", "pose"}) {
     if (const Path file = folder.find(name); !file.empty()) found.push_back(toText(file));
   }
   if (found.size() > 1) {

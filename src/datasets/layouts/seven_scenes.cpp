@@ -1,6 +1,7 @@
-// 7-Scenes and 3DMatch: frame-N.depth.png, frame-N.color.png and frame-N.pose.txt.
+// 7-Scenes, 3DMatch and BundleFusion: frame-N.depth.png, frame-N.color.png and frame-N.pose.txt.
 
 #include "datasets/layouts/layouts.h"
+#include "formats/text/text_file.h"
 
 namespace tsdf {
 namespace {
@@ -32,6 +33,38 @@ void listSequence(const Folder& folder, const Camera& camera, const DatasetOptio
   }
 }
 
+/// The numbers on the line "key = ..." of BundleFusion's info.txt, if it has that line.
+std::optional<Table> valueOf(const Table& info, std::string_view key) {
+  for (const Table::Row& row : info.rows()) {
+    const std::string_view line = row.text;
+    const size_t equals = line.find('=');
+    if (equals != std::string_view::npos && trimmed(line.substr(0, equals)) == key)
+      return Table(line.substr(equals + 1), concat(info.name(), ": ", key), Table::Content::kWords);
+  }
+  return std::nullopt;
+}
+
+/// Takes the depth scale and the colour camera from the folder's info.txt, and returns the depth
+/// camera. Returns nothing if there is no such file of BundleFusion's.
+std::optional<Camera> readSensorInfo(const Folder& folder, Dataset& dataset) {
+  const Path file = folder.find({"info.txt", "_info.txt"});
+  if (file.empty() || InputFile(file).size() == 0) return std::nullopt;
+  const Table info(file, Table::Content::kWords);
+  const auto depth_matrix = valueOf(info, "m_calibrationDepthIntrinsic");
+  if (!depth_matrix) return std::nullopt;
+  const Camera camera = cameraOf(*depth_matrix);
+  if (const auto shift = valueOf(info, "m_depthShift"); shift && !shift->rows().empty())
+    dataset.units_per_m = shift->number(shift->rows()[0], 0);
+  if (const auto matrix = valueOf(info, "m_calibrationDepthExtrinsic"))
+    dataset.color_from_depth = poseFromMatrix(matrix->allNumbers(), matrix->name()).pose;
+  if (const auto matrix = valueOf(info, "m_calibrationColorIntrinsic");
+      matrix && cameraOf(*matrix).intrinsics != camera.intrinsics) {
+    dataset.color_camera = cameraOf(*matrix);
+  }
+  dataset.notes.push_back(concat("calibration from ", file));
+  return camera;
+}
+
 }  // namespace
 
 std::optional<Dataset> readSevenScenes(const Path& path, const DatasetOptions& options) {
@@ -49,7 +82,10 @@ std::optional<Dataset> readSevenScenes(const Path& path, const DatasetOptions& o
   Dataset dataset;
   Path intrinsics = findCameraFile(sequences.front());
   if (intrinsics.empty()) intrinsics = sequences.front().parent().find("camera-intrinsics.txt");
-  const Camera camera = chooseCamera(options, intrinsics, kKinect, dataset);
+  const std::optional<Camera> listed = readSensorInfo(sequences.front(), dataset);
+  const Camera camera = listed && intrinsics.empty() && !options.intrinsics
+                            ? *listed
+                            : chooseCamera(options, intrinsics, kKinect, dataset);
   for (const Folder& sequence : sequences) listSequence(sequence, camera, options, dataset);
   if (options.poses) pairWithPoses(dataset, readTrajectory(*options.poses), options);
   return dataset;

@@ -9,7 +9,22 @@ namespace {
 /// The intrinsics are those of the video, which shows the same view as the depth.
 Camera ofVideo(const Intrinsics& intrinsics) { return {intrinsics, 1920, 1440, {}, true}; }
 
+/// The columns are read by their places, so a heading must be the app's own.
+void requireUsualHeading(const Table& table) {
+  for (const Table::Remark& remark : table.remarks()) {
+    std::string names = lowerCase(remark.text);
+    std::erase_if(names, [](char letter) { return letter < 'a' || letter > 'z'; });
+    if (names.find("qw") == std::string::npos || names.starts_with("timestampframexyzqxqyqzqw"))
+      continue;
+    throw InputError(
+        concat(table.name(), ", line ", remark.line, ": the heading '", remark.text.substr(0, 240),
+               "' is not Stray Scanner's. Start it with timestamp, frame, x, y, z, qx, "
+               "qy, qz, qw, and put the columns in that order."));
+  }
+}
+
 void readOdometry(const Table& table, const DatasetOptions& options, Dataset& dataset) {
+  requireUsualHeading(table);
   std::map<double, const Table::Row*> by_number;
   for (const Table::Row& row : table.rows()) {
     table.requireFields(row, 9, SIZE_MAX, "timestamp, frame, x, y, z, qx, qy, qz, qw");

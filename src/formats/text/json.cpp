@@ -1,9 +1,33 @@
 #include "formats/text/json.h"
 
+#include <cmath>
+
 #include "formats/text/text_file.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
+namespace {
+
+constexpr std::string_view kNotFinite = "NaN";
+
+/// Python writes NaN and Infinity, which JSON lacks. They become a string that numbersIn() knows.
+std::string withNonFiniteQuoted(std::string_view text) {
+  std::string result;
+  bool in_string = false;
+  while (!text.empty()) {
+    size_t word_length = 0;
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (!in_string && text.starts_with(word)) word_length = word.size();
+    }
+    if (text[0] == '"') in_string = !in_string;
+    const std::string_view piece = text.substr(0, in_string && text[0] == '\\' ? 2 : 1);
+    result += word_length > 0 ? concat('"', kNotFinite, '"') : std::string(piece);
+    text.remove_prefix(std::max(word_length, piece.size()));
+  }
+  return result;
+}
+
+}  // namespace
 
 void readJson(const Path& file, const std::function<void(const Json&)>& read) {
   // Copying a value recurses, so a file must not choose the depth.
@@ -13,7 +37,7 @@ void readJson(const Path& file, const std::function<void(const Json&)>& read) {
         concat(file, ": the JSON is nested too deeply. Check that it is the right file."));
   };
   try {
-    read(Json::parse(readText(file), limit_nesting, true, true));
+    read(Json::parse(withNonFiniteQuoted(readText(file)), limit_nesting, true, true));
   } catch (const Json::exception& error) {
     const std::string_view what = error.what();
     throw InputError(concat(file, ": the JSON cannot be read: ",
@@ -27,6 +51,7 @@ const Json* findKey(const Json& json, const std::string& key) {
 }
 
 std::vector<double> numbersIn(const Json& json) {
+  if (json.is_string() && json.get<std::string>() == kNotFinite) return {std::nan("")};
   if (!json.is_array()) return {json.get<double>()};
   std::vector<double> all;
   for (const Json& item : json) std::ranges::copy(numbersIn(item), std::back_inserter(all));

@@ -24,10 +24,11 @@ bool startsComment(std::string_view text) {
   return text.starts_with('#');
 }
 
-/// Two separators in a row leave an empty field: dropping it would shift the columns after it.
+/// A separator at the start, or after another, leaves an empty field: dropping it would shift the
+/// columns after it.
 Table::Row split(std::string_view text, size_t line, std::string_view separators) {
   Table::Row row{line, std::string(text), {}, {}};
-  bool field_due = false;
+  bool field_due = true;
   for (size_t at = 0; at < text.size();) {
     if (isOneOf(text[at], kBlanks)) {
       ++at;
@@ -79,12 +80,27 @@ Table::Row splitLine(std::string_view text, size_t line) {
   return row;
 }
 
-bool isHeading(const Table::Row& row) {
+size_t leadingEmptyFields(const Table::Row& row) {
+  const auto first =
+      std::ranges::find_if(row.fields, [](const auto& field) { return !field.empty(); });
+  return static_cast<size_t>(first - row.fields.begin());
+}
+
+bool isWords(const Table::Row& row) {
   const auto is_number = [](const std::string& field) { return parseNumber(field).has_value(); };
+  if (row.text.find_first_not_of("-=_*+|:,; \t") == std::string::npos) return true;
   // A damaged first row must not pass for a heading, or all later rows would shift.
-  const std::string& first = row.fields.front();
-  return !first.empty() && !isOneOf(first[0], "0123456789+-.") && !is_number(first) &&
+  const std::string& first = row.fields[leadingEmptyFields(row)];
+  return !isOneOf(first[0], "0123456789+-.") && !is_number(first) &&
          2 * static_cast<size_t>(std::ranges::count_if(row.fields, is_number)) <= row.fields.size();
+}
+
+/// pandas heads columns that have no names with ",0,1,2", and starts each row with its index.
+bool isPandasNumbering(const Table::Row& row) {
+  for (size_t field = 1; field < row.fields.size(); ++field) {
+    if (row.fields[field] != toText(field - 1)) return false;
+  }
+  return row.fields.size() > 3 && row.fields[0].empty();
 }
 
 }  // namespace
@@ -94,6 +110,10 @@ std::string Table::Row::rest(size_t field) const {
   const std::string_view tail = std::string_view(text).substr(starts[field]);
   return std::string(
       tail.substr(0, starts[fields.size() - 1] - starts[field] + fields.back().size()));
+}
+
+size_t Table::Row::cells() const {
+  return starts.size() + (text.ends_with(',') || text.ends_with(';') ? 1 : 0);
 }
 
 Table::Table(const Path& path, Content content) : Table(readText(path), toText(path), content) {}
@@ -110,14 +130,28 @@ Table::Table(std::string_view text, std::string name, Content content) : name_(s
     if (comment) words.remove_prefix(std::min(words.find_first_not_of("#%/"), words.size()));
     Row row = splitLine(words, line);
     if (row.fields.empty()) continue;
-    const bool heading =
-        rows_.empty() && (comment || (content == Content::kNumbers && isHeading(row)));
-    if (heading) {
-      heading_.clear();
-      for (const std::string& field : row.fields) heading_.push_back(lowerCase(field));
-    } else if (!comment) {
+    if (comment || (rows_.empty() && content == Content::kNumbers && isWords(row))) {
+      remarks_.push_back({line, std::move(row.text), comment});
+    } else {
       rows_.push_back(std::move(row));
     }
+  }
+  dropMargin();
+}
+
+void Table::dropMargin() {
+  if (rows_.empty()) return;
+  if (rows_.size() > 1 && isPandasNumbering(rows_[0]) && !rows_[1].fields[0].empty()) {
+    rows_.erase(rows_.begin());
+    margin_ = 1;
+  } else {
+    margin_ = SIZE_MAX;
+    for (const Row& row : rows_) margin_ = std::min(margin_, leadingEmptyFields(row));
+  }
+  for (Row& row : rows_) {
+    const auto count = static_cast<ptrdiff_t>(std::min(margin_, row.fields.size() - 1));
+    row.fields.erase(row.fields.begin(), row.fields.begin() + count);
+    row.starts.erase(row.starts.begin(), row.starts.begin() + count);
   }
 }
 

@@ -18,9 +18,18 @@ class Table {
 
     /// The line from that field on, for a file name that may hold spaces.
     [[nodiscard]] std::string rest(size_t field) const;
+    /// The count of fields, with the empty ones at the line's end that `fields` leaves out.
+    [[nodiscard]] size_t cells() const;
   };
 
-  /// With kNumbers, lines of words before the first line of numbers are headings, not rows.
+  /// A comment without its mark, a title or a heading. Heading::find() tells which it is.
+  struct Remark {
+    size_t line = 0;
+    std::string text;
+    bool is_comment = false;
+  };
+
+  /// With kNumbers, lines of words before the first line of numbers are remarks, not rows.
   enum class Content : uint8_t { kNumbers, kWords };
 
   explicit Table(const Path& path, Content content = Content::kNumbers);
@@ -28,8 +37,9 @@ class Table {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
-  /// The fields of the last heading or comment before the first row, in lower case.
-  [[nodiscard]] const std::vector<std::string>& heading() const { return heading_; }
+  [[nodiscard]] const std::vector<Remark>& remarks() const { return remarks_; }
+  /// How many columns with no data were dropped from the left of all rows.
+  [[nodiscard]] size_t margin() const { return margin_; }
 
   /// "poses.txt, line 7"
   [[nodiscard]] std::string where(const Row& row) const;
@@ -42,9 +52,12 @@ class Table {
   void requireFields(const Row& row, size_t least, size_t most, std::string_view meaning) const;
 
  private:
+  void dropMargin();
+
   std::string name_;
   std::vector<Row> rows_;
-  std::vector<std::string> heading_;
+  std::vector<Remark> remarks_;
+  size_t margin_ = 0;
 };
 
 }  // namespace tsdf

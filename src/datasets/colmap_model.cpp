@@ -1,4 +1,4 @@
-#include "datasets/layouts/colmap_model.h"
+#include "datasets/colmap_model.h"
 
 #include <algorithm>
 
@@ -63,6 +63,16 @@ ByteReader readerOf(std::string_view file, const std::string& where) {
   return {bytesOf(file), where + ": the file is cut off, or is not COLMAP's. Copy it again."};
 }
 
+/// An image's line has letters in it, or else, if its name is a number, ten fields.
+bool couldBeKeypoints(std::string_view line) {
+  if (line.find_first_not_of("0123456789+-.eE \t,;") != std::string_view::npos) return false;
+  size_t fields = 0;
+  for (size_t at = 0; (at = line.find_first_not_of(" \t,;", at)) != std::string_view::npos;
+       ++fields)
+    at = line.find_first_of(" \t,;", at);
+  return fields != 10;
+}
+
 /// The line of keypoints after each image may be empty, or a megabyte of numbers. It is blanked.
 std::string withoutKeypoints(std::string_view text) {
   std::string kept;
@@ -72,8 +82,7 @@ std::string withoutKeypoints(std::string_view text) {
     const std::string_view line = trimmed(text.substr(0, end));
     text.remove_prefix(std::min(end + 1, text.size()));
     if (!line.empty() && !line.starts_with('#')) {
-      const bool is_keypoints =
-          keypoints_due && parseNumber(line.substr(line.find_last_of(" \t,;") + 1));
+      const bool is_keypoints = keypoints_due && couldBeKeypoints(line);
       if (!is_keypoints) kept += line;
       keypoints_due = !is_keypoints;
     }

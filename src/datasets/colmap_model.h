@@ -10,6 +10,8 @@
 
 namespace tsdf {
 
+constexpr uint64_t kMaxColmapBytes = uint64_t{16} << 30;
+
 using ColmapCameras = std::map<uint32_t, Camera>;
 
 struct ColmapImage {
