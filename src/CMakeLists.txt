@@ -59,7 +59,7 @@ tsdf_add_sources(formats formats/geometry
   cloud_file cloud_header grid_file mesh_reader  npz_grid)
 target_link_libraries(tsdf_formats
   PUBLIC tsdf::writers
-  PRIVATE hwy::hwy tsdf_found::deflate tsdf_found::turbojpeg ICU::uc)
+  PRIVATE hwy::hwy tsdf_found::deflate tsdf_found::jpeg ICU::uc)
 
 tsdf_add_library(sources)
 tsdf_add_sources(sources datasets

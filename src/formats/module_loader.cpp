@@ -30,9 +30,9 @@ const Module& loaded(std::string_view name, std::string_view library, std::strin
 
 const ImageCodecs& imageCodecs() { return loaded<ImageCodecs>("opencv", "OpenCV", "OPENCV"); }
 
-const VideoCodecs& videoCodecs() {
-  return loaded<VideoCodecs>("video", "OpenCV's videoio", "OPENCV");
-}
+const ExrFormat& exrFormat() { return loaded<ExrFormat>("exr", "OpenEXR", "OPENEXR"); }
+
+const VideoCodecs& videoCodecs() { return loaded<VideoCodecs>("video", "FFmpeg", "FFMPEG"); }
 
 const ZipArchives& zipArchives() { return loaded<ZipArchives>("zip", "libzip", "ZIP"); }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// OpenCV, PCL and VTK each sit behind a small interface, in a module that is loaded on first use.
-// Their headers stay in one file each, and a run pays only for the libraries that it needs.
+// Each large library sits behind a small interface, in a module that is loaded on first use.
+// Its headers stay in one file, and a run pays only for the libraries that it needs.
 
 #include <map>
 #include <memory>
@@ -24,10 +24,23 @@ class ImageCodecs : public Interface {
     void (*require_size)(int64_t width, int64_t height, const std::string& where);
   };
 
-  /// Gives one channel or four.
-  virtual void decode(std::span<const uint8_t> bytes, const Source& source, Image& image) const = 0;
+  /// Gives one channel or four. Returns whether the file holds integers, of which only unsigned
+  /// ones of 8 or 16 bits keep their type.
+  virtual bool decode(std::span<const uint8_t> bytes, const Source& source, Image& image) const = 0;
   [[nodiscard]] virtual std::string encode(const Image& image, const std::string& extension,
                                            const std::string& where) const = 0;
+};
+
+/// What an image is read for.
+enum class ImageRole : uint8_t { kDepth, kColor, kMask };
+
+/// OpenEXR. Failures throw InputError, starting with `where`.
+class ExrFormat : public Interface {
+ public:
+  /// Gives the display window as floats, in one channel or four. The role chooses among the file's
+  /// channels. Returns whether those hold integers.
+  virtual bool decode(std::span<const uint8_t> bytes, const ImageCodecs::Source& source,
+                      ImageRole role, Image& image) const = 0;
 };
 
 /// VTK's formats. Files pass through memory, so that they are read and written like all others.
@@ -69,7 +82,7 @@ using CloudColumns = std::map<std::string, std::vector<double>, std::less<>>;
 class CloudFormats : public Interface {
  public:
   [[nodiscard]] virtual std::string readPcd(const Path& path, CloudColumns& columns) const = 0;
-  /// `triangles` may be null. Polygons become fans.
+  /// `triangles` may be null. Polygons become fans, and strips are split.
   [[nodiscard]] virtual std::string readPly(const Path& path, CloudColumns& columns,
                                             Array<Triangle>* triangles) const = 0;
 };
@@ -78,10 +91,11 @@ class CloudFormats : public Interface {
 class VideoStream : public Interface {
  public:
   /// Takes the next frame into four 8-bit channels, at the size that `image` has. False at the end.
+  /// Throws InputError for a frame that is damaged, or whose colours cannot be converted.
   virtual bool next(Image& image) = 0;
 };
 
-/// OpenCV's video decoding, a module of its own since it brings in FFmpeg.
+/// FFmpeg's decoding of MP4 files.
 class VideoCodecs : public Interface {
  public:
   /// Null if the file is no video that can be decoded.
@@ -90,6 +104,7 @@ class VideoCodecs : public Interface {
 
 /// These throw ResourceError if the module cannot be loaded.
 const ImageCodecs& imageCodecs();
+const ExrFormat& exrFormat();
 const VideoCodecs& videoCodecs();
 const CloudFormats& cloudFormats();
 const VtkFormats& vtkFormats();

@@ -1,4 +1,4 @@
-#include "sources/frame_loader.h"
+#include "sources/deskew.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -12,22 +12,51 @@ namespace {
 constexpr double kTickS = 1e-4;
 constexpr double kLongestScanS = 2;
 
+/// A sweep may outlast the usual time between scans by this factor, since both vary.
+constexpr double kMostSweepsPerPeriod = 1.5;
+
 /// A point's time is `value / per_second`, on the poses' clock or from the scan's own time.
 struct Clock {
   double per_second = 1;
   bool absolute = false;
+  /// Whether the values are shares of the time between scans.
+  bool normalized = false;
 };
+
+/// The times of a scan's measured points, in the file's unit.
+struct Sweep {
+  double first = std::numeric_limits<double>::infinity();
+  double last = -first;
+  size_t points = 0;
+};
+
+Sweep sweepOf(const Cloud& cloud) {
+  Sweep sweep;
+  for (size_t i = 0; i < cloud.times.size(); ++i) {
+    if (!std::isfinite(cloud.times[i]) || !(sumOfMagnitudes(cloud.points[i]) > 0)) continue;
+    sweep = {std::min(sweep.first, cloud.times[i]), std::max(sweep.last, cloud.times[i]),
+             sweep.points + 1};
+  }
+  return sweep;
+}
+
+/// The median time from one scan to the next, in a sample of them. It is infinite for a lone scan.
+double scanPeriodS(const std::vector<FrameSource>& scans) {
+  std::vector<double> gaps_s;
+  for (size_t i = 1; i < scans.size(); i += 1 + scans.size() / 100) {
+    const double gap_s =
+        std::fabs(scans[i].time_s.value_or(NAN) - scans[i - 1].time_s.value_or(NAN));
+    if (gap_s > 0) gaps_s.push_back(gap_s);
+  }
+  std::ranges::sort(gaps_s);
+  return gaps_s.empty() ? std::numeric_limits<double>::infinity() : gaps_s[(gaps_s.size() - 1) / 2];
+}
 
 /// Drivers write seconds, milli-, micro- or nanoseconds. Only one of them makes a sweep last from
 /// 2 ms to 2 s.
-Clock clockOf(const Cloud& cloud, double scan_time_s, const Path& file) {
-  double first = std::numeric_limits<double>::infinity();
-  double last = -first;
-  for (size_t i = 0; i < cloud.times.size(); ++i) {
-    if (!std::isfinite(cloud.times[i]) || !(sumOfMagnitudes(cloud.points[i]) > 0)) continue;
-    first = std::min(first, cloud.times[i]);
-    last = std::max(last, cloud.times[i]);
-  }
+Clock clockByUnit(const Sweep& sweep, double scan_time_s, const Path& file) {
+  const double first = sweep.first;
+  const double last = sweep.last;
   for (const double per_second : {1.0, 1e3, 1e6, 1e9}) {
     if (last - first > kLongestScanS * per_second) continue;
     // The times are absolute or offsets, whichever puts the sweep nearer to the scan's time.
@@ -42,9 +71,28 @@ Clock clockOf(const Cloud& cloud, double scan_time_s, const Path& file) {
                            exactText(scan_time_s), ". Leave out {deskew}."));
 }
 
+/// Holds the sweep against the time between scans: a sensor ends one sweep before it starts the
+/// next.
+Clock clockOf(const Sweep& sweep, double scan_time_s, double period_s, const Path& file) {
+  const double length = sweep.last - sweep.first;
+  if (sweep.points > 1 && length == 0) {
+    throw InputError(Message(file, ": every point has the time ", exactText(sweep.first),
+                             ", so the motion during the sweep is unknown. Leave out {deskew}."));
+  }
+  if (sweep.points == 0) return {};
+  const Clock clock = clockByUnit(sweep, scan_time_s, file);
+  if (length / clock.per_second <= kMostSweepsPerPeriod * period_s) return clock;
+  if (length > 0.9 && length < 1.001 && std::max(-sweep.first, sweep.last) < 1.001)
+    return {.per_second = 1 / period_s, .normalized = true};
+  throw InputError(Message(file, ": the points' times run from ", exactText(sweep.first), " to ",
+                           exactText(sweep.last), ", a sweep of ", length / clock.per_second,
+                           " s, but the scans are ", period_s,
+                           " s apart. Store the times in seconds, or leave out {deskew}."));
+}
+
 }  // namespace
 
-void deskew(Cloud& cloud, const FrameJob& job) {
+std::string deskew(Cloud& cloud, const FrameJob& job) {
   const Dataset& dataset = *job.dataset;
   const FrameSource& source = *job.source;
   if (cloud.times.empty()) {
@@ -60,7 +108,8 @@ void deskew(Cloud& cloud, const FrameJob& job) {
                 ": {deskew} needs points relative to the sensor, and poses with times. Give the "
                 "poses as TUM lines, or add times.txt."));
   }
-  const Clock clock = clockOf(cloud, *source.time_s, source.file);
+  const double period_s = scanPeriodS(dataset.frames);
+  const Clock clock = clockOf(sweepOf(cloud), *source.time_s, period_s, source.file);
   const Pose scan_from_world = source.world_from_sensor.inverse();
   std::unordered_map<int64_t, std::optional<Pose>> scan_from_point;
   for (size_t i = 0; i < cloud.points.size(); ++i) {
@@ -83,6 +132,9 @@ void deskew(Cloud& cloud, const FrameJob& job) {
     if (move && !cloud.normals.empty())
       cloud.normals[i] = move->rotation.as<float>() * cloud.normals[i];
   }
+  if (!clock.normalized) return "de-skewed";
+  return concat("de-skewed, with the points' times as shares of the ", period_s,
+                " s between scans");
 }
 
 }  // namespace tsdf

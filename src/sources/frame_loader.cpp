@@ -52,7 +52,7 @@ void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loa
   Image& decoded = was_registered ? loaded.color : stored;
   if (!job.source->video_frame) {
     dataset.options.cache->read(file, use, decoded, readColorImage);
-  } else if (!dataset.video->read(*job.source->video_frame, loaded.frame.width, loaded.frame.height,
+  } else if (!dataset.video->read(*job.source->video_frame, depth_camera.width, depth_camera.height,
                                   decoded)) {
     loaded.warning =
         concat(file.filename(), " ends before this frame, so from here on there is no colour");
@@ -61,8 +61,7 @@ void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loa
   const int width = decoded.width();
   const int height = decoded.height();
   loaded.stored_color_bytes = decoded.bytes();
-  Camera camera{depth_camera.intrinsics, loaded.frame.width, loaded.frame.height,
-                depth_camera.lens};
+  Camera camera = depth_camera;
   if (dataset.color_camera) {
     camera = fittedTo(decoded, *dataset.color_camera);
     if (loaded.warning.empty())
@@ -87,7 +86,8 @@ void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loa
     stored.copyFrom(loaded.color);
     loaded.color = {};
   }
-  if (!is_registered) registerColor(loaded.frame, stored, camera, offset, loaded.color);
+  if (!is_registered)
+    registerColor(loaded.frame, depth_camera, stored, camera, offset, loaded.color);
   was_registered = is_registered;
   loaded.frame.colors = loaded.color.data<Rgba>();
 }
@@ -96,12 +96,16 @@ void loadDepth(const FrameJob& job, LoadedFrame& loaded, CacheUse use) {
   const FrameSource& source = *job.source;
   const DatasetOptions& options = job.dataset->options;
   options.cache->read(source.file, use, loaded.depth, readDepthImage);
-  const Camera camera = fittedTo(loaded.depth, source.camera);
+  Camera camera = fittedTo(loaded.depth, source.camera);
+  const Message misfit = checkCameraFits(camera, loaded.depth, "intrinsics");
+  camera.width = loaded.depth.width();
+  camera.height = loaded.depth.height();
   loaded.masked_pixels = applyFilter(source.mask, 0.5, *options.cache, use, loaded.depth);
   loaded.low_confidence_pixels =
       applyFilter(source.confidence, options.min_confidence, *options.cache, use, loaded.depth);
-  if (camera.lens != Lens{}) undistort(camera, loaded.depth);
-  if (options.depth_is_range) rangeToDepth(camera.intrinsics, loaded.depth);
+  const Intrinsics pinhole =
+      camera.lens != Lens{} ? undistort(camera, loaded.depth) : camera.intrinsics;
+  if (options.depth_is_range) rangeToDepth(pinhole, loaded.depth);
 
   DepthFrame& frame = loaded.frame;
   frame.depth = loaded.depth.data<void>();
@@ -111,12 +115,12 @@ void loadDepth(const FrameJob& job, LoadedFrame& loaded, CacheUse use) {
   frame.height = loaded.depth.height();
   frame.units_per_m = job.dataset->units_per_m;
 
-  frame.intrinsics = camera.intrinsics;
+  frame.intrinsics = pinhole;
   frame.world_from_camera = source.world_from_sensor;
   loaded.is_empty = !hasReading(readingsOf(frame));
   frame.range = job.range;
   if (!loaded.is_empty) {
-    loaded.warning = checkCameraFits(camera, loaded.depth, "intrinsics");
+    loaded.warning = misfit;
   } else if (loaded.masked_pixels + loaded.low_confidence_pixels > 0) {
     loaded.warning = "its mask or its confidence leaves no readings, so it adds nothing";
   } else {

@@ -24,8 +24,4 @@ void loadScan(const FrameJob& job, LoadedFrame& loaded, CacheUse use);
 /// A round voxel size that suits the spacing of a scan's points.
 double voxelSizeForSpacing(const LoadedScan& scan);
 
-/// Moves each point to where the sensor would have measured it from the scan's own pose. A point
-/// from a moment with no pose becomes NaN. Throws InputError if points or poses have no times.
-void deskew(Cloud& cloud, const FrameJob& job);
-
 }  // namespace tsdf

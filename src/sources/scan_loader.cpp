@@ -6,6 +6,7 @@
 #include "cpu/key_index.h"
 #include "formats/geometry/cloud_file.h"
 #include "rules/packing.h"
+#include "sources/deskew.h"
 #include "sources/frame_loader.h"
 
 namespace tsdf {
@@ -119,6 +120,13 @@ bool looksLikeWorldCoordinates(const LoadedScan& scan, Double3 sensor_m, const C
          10 * nearer > 7 * looked_at;
 }
 
+/// Drivers of sensors with no camera often write a colour field, and leave it zero.
+bool hasBlankColors(const Cloud& cloud) {
+  return !cloud.colors.empty() && std::ranges::all_of(cloud.colors, [](Rgba color) {
+    return channelOf(color, 0) + channelOf(color, 1) + channelOf(color, 2) == 0;
+  });
+}
+
 void keepUsablePoints(const Cloud& cloud, const Placement& place, const FrameJob& job,
                       LoadedScan& loaded) {
   const DepthRange range = place.viewing == Viewing::kFromOrigin ? job.range : DepthRange{};
@@ -159,10 +167,14 @@ void loadScan(const FrameJob& job, LoadedFrame& result, CacheUse use) {
     result.warning = "the cloud has no points, so it adds nothing";
     return;
   }
-  if (reading.deskew) deskew(cloud, job);
+  std::string notes = reading.deskew ? ", " + deskew(cloud, job) : "";
+  if (job.color && hasBlankColors(cloud)) {
+    cloud.colors.clear();
+    notes += "; no colour, since the file's is all zero";
+  }
   const Placement place = placeCloud(cloud, job);
   keepUsablePoints(cloud, place, job, loaded);
-  loaded.reading = place.reading + (reading.deskew ? ", de-skewed" : "");
+  loaded.reading = place.reading + notes;
 
   ScanFrame& frame = loaded.frame;
   frame.points_m = loaded.points_m.data();

@@ -34,7 +34,7 @@ target_compile_options(parsers PUBLIC -O1 -gline-tables-only
   -fsanitize=fuzzer-no-link,${sanitizers} -fno-sanitize-recover=all)
 target_link_options(parsers PUBLIC -fsanitize=fuzzer,${sanitizers})
 target_link_libraries(parsers PUBLIC
-  TBB::tbb hwy::hwy nlohmann_json::nlohmann_json deflate icuuc turbojpeg xxhash yaml-cpp zstd
+  TBB::tbb hwy::hwy nlohmann_json::nlohmann_json deflate icuuc jpeg xxhash yaml-cpp zstd
   ${CMAKE_DL_LIBS})
 
 foreach(name cloud colmap config layer npy png table volume)

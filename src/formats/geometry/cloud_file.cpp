@@ -19,7 +19,8 @@ constexpr Triple kNormals[] = {{"normal_x", "normal_y", "normal_z"}, {"nx", "ny"
 constexpr Triple kColors[] = {
     {"red", "green", "blue"}, {"r", "g", "b"}, {"diffuse_red", "diffuse_green", "diffuse_blue"}};
 constexpr std::string_view kPackedColors[] = {"rgb", "rgba"};
-constexpr std::string_view kTimes[] = {"time", "t", "timestamp", "time_offset", "offset_time"};
+constexpr std::string_view kTimes[] = {"time",        "t",          "timestamp", "time_offset",
+                                       "offset_time", "timestamps", "stamps"};
 
 const CloudField* findField(const CloudHeader& header, std::string_view name) {
   const auto found = std::ranges::find(header.fields, name, &CloudField::name);
@@ -57,16 +58,30 @@ std::vector<Vec3<T>> vectorsOf(const CloudColumns& columns, const Triple& names)
   return vectors;
 }
 
+/// What turns a channel's values into levels up to 255. Floats run to 1 and 16-bit integers to
+/// 65535, unless a writer kept 8-bit values in them. Channels of one type share one scale.
+double levelsPerUnit(const CloudHeader& header, const CloudColumns& columns, const Triple& names,
+                     const CloudField& channel) {
+  double greatest = 0;
+  for (const std::string_view name : names) {
+    const CloudField& other = *findField(header, name);
+    if ((other.kind == 'F') != (channel.kind == 'F') || other.bytes == 1) continue;
+    for (const double value : columns.find(name)->second) {
+      if (std::isfinite(value)) greatest = std::max(greatest, value);
+    }
+  }
+  // Rounding and filtering leave floats a little above the end of their range.
+  if (channel.kind == 'F' && greatest < 2) return 255;
+  return greatest >= 256 && channel.bytes > 1 ? 1.0 / 257 : 1.0;
+}
+
 std::vector<Rgba> colorsByChannel(const CloudHeader& header, const CloudColumns& columns,
                                   const Triple& names) {
   std::vector<Rgba> colors(header.points, makeRgba(0, 0, 0));
   for (int channel = 0; channel < 3; ++channel) {
     const CloudField& field = *findField(header, names[channel]);
     const std::vector<double>& values = columns.find(names[channel])->second;
-    // Floats run to 1 and 16-bit integers to 65535, unless a writer kept 8-bit values in them.
-    const double greatest = *std::ranges::max_element(values);
-    double scale = greatest > 255 ? 1.0 / 257 : 1.0;
-    if (field.kind == 'F' && greatest <= 1) scale = 255;
+    const double scale = levelsPerUnit(header, columns, names, field);
     for (size_t i = 0; i < colors.size(); ++i) {
       // A signed byte holds the same bits as an unsigned one.
       const double level = field.bytes == 1 && values[i] < 0 ? values[i] + 256 : values[i] * scale;

@@ -73,24 +73,44 @@ class Lines : public WordReader {
 using PcdKeys = std::map<std::string_view, Words>;
 
 PcdKeys readPcdKeys(Lines& lines) {
-  // PCL takes each line as it comes, so it needs them in this order.
-  constexpr std::string_view kOrder[] = {"VERSION", "FIELDS", "SIZE",      "TYPE",   "COUNT",
-                                         "WIDTH",   "HEIGHT", "VIEWPOINT", "POINTS", "DATA"};
+  constexpr std::string_view kKeys[] = {"VERSION", "FIELDS", "SIZE",      "TYPE",   "COUNT",
+                                        "WIDTH",   "HEIGHT", "VIEWPOINT", "POINTS", "DATA"};
   PcdKeys keys;
-  for (const auto* expected = std::begin(kOrder); !keys.contains("DATA");) {
+  while (!keys.contains("DATA")) {
     const Words words = lines.nextInHeader();
     if (words[0].starts_with('#')) continue;
     if (lines.left().empty() && words[0] != "DATA") lines.cutOff("inside its header");
-    expected = std::find(expected, std::end(kOrder), words[0] == "COLUMNS" ? "FIELDS" : words[0]);
-    if (expected == std::end(kOrder) || words.size() < 2) {
+    const auto* key = std::ranges::find(kKeys, words[0] == "COLUMNS" ? "FIELDS" : words[0]);
+    if (key == std::end(kKeys) || keys.contains(*key) || words.size() < 2) {
       lines.fail(quotedText(words[0]) + " does not belong here in a PCD header, or has no value");
     }
-    keys[*expected++] = {words.begin() + 1, words.end()};
+    keys[*key] = {words.begin() + 1, words.end()};
   }
   for (const std::string_view key : {"FIELDS", "SIZE", "TYPE", "POINTS"}) {
     if (!keys.contains(key)) lines.fail(concat("the header has no ", key, " line"));
   }
   return keys;
+}
+
+/// PCL acts on each line as it comes. It takes memory for binary data at POINTS, and until it is
+/// told otherwise it counts one value of four bytes for each field.
+void requireOrderForPcl(const PcdKeys& keys, const Lines& lines) {
+  const auto require_before = [&](std::string_view early, std::string_view late) {
+    // The words point into the file, so their addresses are in its order.
+    if (keys.contains(early) && keys.contains(late) &&
+        keys.at(early)[0].data() > keys.at(late)[0].data())
+      lines.fail(concat("the header's ", early, " line must come before its ", late, " line"));
+  };
+  const auto are_all = [&](std::string_view key, std::string_view usual) {
+    return !keys.contains(key) ||
+           std::ranges::count(keys.at(key), usual) == std::ssize(keys.at(key));
+  };
+  require_before("FIELDS", "SIZE");
+  require_before("SIZE", "TYPE");
+  require_before("TYPE", "COUNT");
+  require_before("FIELDS", "POINTS");
+  if (!are_all("SIZE", "4")) require_before("SIZE", "POINTS");
+  if (!are_all("COUNT", "1")) require_before("COUNT", "POINTS");
 }
 
 std::vector<CloudField> pcdFields(PcdKeys& keys, const Lines& lines) {
@@ -233,6 +253,7 @@ std::vector<PlyElement> readPlyElements(Lines& lines, CloudHeader& header) {
 CloudHeader checkPcd(std::string_view file, const std::string& where) {
   Lines lines(file, where);
   PcdKeys keys = readPcdKeys(lines);
+  if (keys["DATA"][0] != "ascii") requireOrderForPcl(keys, lines);
   CloudHeader header{lines.count(keys["POINTS"][0], kMaxScanPoints),
                      pcdFields(keys, lines),
                      keys["DATA"][0] == "ascii",

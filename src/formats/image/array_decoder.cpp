@@ -1,10 +1,13 @@
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 #include "formats/image/decoders.h"
 
 #include "base/binary.h"
 #include "formats/image/image_file.h"
 #include "formats/npy_array.h"
+#include "formats/text/text_file.h"
 
 namespace tsdf {
 
@@ -38,6 +41,51 @@ bool decodeNpy(std::span<const uint8_t> bytes, const std::string& where, Image& 
     image.setValue(
         pixel, static_cast<float>(
                    array.at(array.fortran_order ? pixel % width * height + pixel / width : pixel)));
+  }
+  return true;
+}
+
+bool decodePfm(std::span<const uint8_t> bytes, const std::string& where, Image& image) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  const std::string_view start = textOf(bytes).substr(0, 256);
+  if (start.find_first_of(kBlanks) != 2 || !(start.starts_with("Pf") || start.starts_with("PF")))
+    return false;
+  ByteReader in(bytes, where + ": the PFM file is damaged or cut off. Copy or export it again.");
+  size_t end = 2;
+  const auto next_number = [&] {
+    const size_t first = start.find_first_not_of(kBlanks, end);
+    end = start.find_first_of(kBlanks, first);
+    if (end == std::string_view::npos) in.fail();
+    const double number = parseNumber(start.substr(first, end - first)).value_or(0);
+    if (!(std::fabs(number) > 1e-15 && std::fabs(number) < 1e15)) in.fail();
+    return number;
+  };
+  const auto width = static_cast<int64_t>(next_number());
+  const auto height = static_cast<int64_t>(next_number());
+  // A negative scale marks little-endian floats. They are divided by its size, as in OpenCV.
+  const double scale = next_number();
+  const auto factor = static_cast<float>(1 / std::fabs(scale));
+  requireImageSize(width, height, where);
+  const int64_t channels = start[1] == 'F' ? 3 : 1;
+  const uint64_t data_bytes = sizeof(float) * width * height * channels;
+  const bool ends_in_crlf =
+      start.substr(end).starts_with("\r\n") && bytes.size() > end + 1 + data_bytes;
+  in.take(end + (ends_in_crlf ? 2 : 1));
+  if (in.left() < data_bytes) in.fail();
+
+  image.reshape(static_cast<int>(width), static_cast<int>(height), ChannelType::kFloat32,
+                channels == 1 ? 1 : 4);
+  // The rows run from the bottom up.
+  for (int64_t row = height - 1; row >= 0; --row) {
+    float* pixel = image.data<float>() + row * width * image.channels();
+    for (int64_t column = 0; column < width; ++column, pixel += image.channels()) {
+      for (int channel = 0; channel < channels; ++channel) {
+        auto value = in.get<std::array<uint8_t, 4>>();
+        if (scale > 0) std::ranges::reverse(value);
+        pixel[channel] = std::bit_cast<float>(value) * factor;
+      }
+      if (channels == 3) pixel[3] = 1;
+    }
   }
   return true;
 }

@@ -21,8 +21,14 @@ bool decodeJpeg(std::span<const uint8_t> bytes, const std::string& where, Image&
 /// Decodes NumPy's .npy with two dimensions, not counting those of length 1. Booleans and unsigned
 /// bytes become 8-bit, uint16 stays so, and all other numbers become floats.
 bool decodeNpy(std::span<const uint8_t> bytes, const std::string& where, Image& image);
+/// Decodes a portable float map, to one channel or four. OpenCV would need a temporary file.
+bool decodePfm(std::span<const uint8_t> bytes, const std::string& where, Image& image);
 /// Decodes COLMAP's depth maps: "WIDTH&HEIGHT&1&", then floats by rows.
 bool decodeColmapMap(std::span<const uint8_t> bytes, const std::string& where, Image& image);
+
+/// Rewrites a PNG file's palette so that each pixel decodes to its index, if the indices are
+/// labels. The file must have passed decodePng()'s checks. Files of other kinds stay as they are.
+void revealPaletteLabels(std::span<uint8_t> bytes);
 
 /// unfilterGrey16() reads, and ignores, up to this many bytes before and after the rows.
 constexpr size_t kUnfilterMarginBytes = 64;

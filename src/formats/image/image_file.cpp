@@ -1,9 +1,13 @@
 #include "formats/image/image_file.h"
 
+#include <array>
+#include <cmath>
+
 #include "base/binary.h"
 #include "base/file.h"
 #include "formats/image/decoders.h"
 #include "formats/module_loader.h"
+#include "formats/npy_array.h"
 #include "frames/depth_frame.h"
 
 namespace tsdf {
@@ -29,6 +33,54 @@ void mergeEqualChannels(Image& image) {
   image.copyFrom(grey);
 }
 
+/// What a file says of its numbers, beyond the type that they were decoded to.
+struct Encoding {
+  bool integers = false;
+  bool linear_light = false;
+};
+
+Encoding decodeFile(const Path& path, ImageRole role, Image& image) {
+  Bytes bytes = readFile(path, kMaxImageFileBytes);
+  const std::string where = toText(path);
+  if (decodePng(bytes, where, image) || decodeJpeg(bytes, where, image)) return {.integers = true};
+  if (decodePfm(bytes, where, image) || decodeColmapMap(bytes, where, image)) return {};
+  if (decodeNpy(bytes, where, image))
+    return {.integers = NpyArray(bytes, where, [](const NpyArray& /*checked*/) {}).kind != 'f'};
+  if (const std::string bad_download = describeBadDownload(bytes); !bad_download.empty()) {
+    throw InputError(concat(path, ": ", bad_download));
+  }
+  const ImageCodecs::Source source{where, &requireImageSize};
+  if (textOf(bytes).starts_with("v/1\x01"))
+    return {.integers = exrFormat().decode(bytes, source, role, image), .linear_light = true};
+  if (role == ImageRole::kMask) revealPaletteLabels(bytes);
+  return {.integers = imageCodecs().decode(bytes, source, image)};
+}
+
+/// Gives integer depths that were decoded as floats the type of a sensor's, if they fit it.
+void narrowIntegers(Image& image) {
+  const std::span depths(image.data<float>(), image.pixels());
+  std::ranges::replace_if(depths, [](float depth) { return depth < 0 || depth >= 0x1p31F; }, 0.0F);
+  if (std::ranges::max(depths) > UINT16_MAX) return;
+  Image narrow(image.width(), image.height(), ChannelType::kUint16, 1);
+  for (size_t pixel = 0; pixel < depths.size(); ++pixel) narrow.setValue(pixel, depths[pixel]);
+  image.copyFrom(narrow);
+}
+
+/// The 8-bit sRGB level of linear light from 0 to 1.
+uint32_t srgbLevelOf(float linear) {
+  // The steps between levels are rounded to floats, which hides how machines' pow() differ.
+  static const std::array<float, 255> steps = [] {
+    std::array<float, 255> lights{};
+    for (int level = 0; level < 255; ++level) {
+      const double coded = (level + 0.5) / 255;
+      lights[level] = static_cast<float>(coded <= 0.04045 ? coded / 12.92
+                                                          : std::pow((coded + 0.055) / 1.055, 2.4));
+    }
+    return lights;
+  }();
+  return static_cast<uint32_t>(std::ranges::lower_bound(steps, linear) - steps.begin());
+}
+
 }  // namespace
 
 void requireImageSize(int64_t width, int64_t height, const std::string& where) {
@@ -38,22 +90,18 @@ void requireImageSize(int64_t width, int64_t height, const std::string& where) {
                           " pixels. Scale it down, or replace the file if it is damaged."));
 }
 
-void readImage(const Path& path, Image& image) {
-  const Bytes bytes = readFile(path, kMaxImageFileBytes);
-  const std::string where = toText(path);
-  if (decodePng(bytes, where, image) || decodeJpeg(bytes, where, image) ||
-      decodeNpy(bytes, where, image) || decodeColmapMap(bytes, where, image)) {
-    return;
-  }
-  if (const std::string bad_download = describeBadDownload(bytes); !bad_download.empty()) {
-    throw InputError(concat(path, ": ", bad_download));
-  }
-  imageCodecs().decode(bytes, {where, &requireImageSize}, image);
+void readImage(const Path& path, Image& image) { decodeFile(path, ImageRole::kMask, image); }
+
+bool holdsIntegerDepth(const Path& path) {
+  Image image;
+  return decodeFile(path, ImageRole::kDepth, image).integers;
 }
 
 void readDepthImage(const Path& path, Image& image) {
-  readImage(path, image);
+  const Encoding encoding = decodeFile(path, ImageRole::kDepth, image);
   if (image.channels() == 4 && image.type() == ChannelType::kFloat32) mergeEqualChannels(image);
+  if (encoding.integers && image.channels() == 1 && image.type() == ChannelType::kFloat32)
+    narrowIntegers(image);
   if (image.channels() == 1 && image.type() != ChannelType::kUint8) return;
   throw InputError(concat(path, ": the depth image is ", describe(image),
                           "; it must have one channel, 16-bit or floating-point. Use the sensor's "
@@ -61,7 +109,7 @@ void readDepthImage(const Path& path, Image& image) {
 }
 
 void readColorImage(const Path& path, Image& image) {
-  readImage(path, image);
+  const Encoding encoding = decodeFile(path, ImageRole::kColor, image);
   if (image.type() == ChannelType::kUint8 && image.channels() == 4) return;
   Image stored;
   stored.copyFrom(image);
@@ -71,6 +119,7 @@ void readColorImage(const Path& path, Image& image) {
     const auto level = [&](int channel) {
       const float value = stored.valueAt(pixel, stored.channels() == 1 ? 0 : channel) *
                           levels[static_cast<int>(stored.type())];
+      if (encoding.linear_light) return srgbLevelOf(value / 255);
       return static_cast<uint32_t>(value > 0 ? roundToInt(std::min(value, 255.0F)) : 0);
     };
     image.data<Rgba>()[pixel] = makeRgba(level(0), level(1), level(2));

@@ -8,13 +8,19 @@
 
 namespace tsdf {
 
-/// Reads one channel or four. Alpha is made opaque where the channels are 8-bit.
+/// Reads a mask or a confidence map, with one channel or four. A palette of labels gives its
+/// indices.
 void readImage(const Path& path, Image& image);
 
-/// Reads one channel of 16-bit integers or of floats.
+/// Reads one channel of 16-bit integers or of floats. Integers of any other type become 16-bit if
+/// all readings fit. A negative one, or the greatest of a 32-bit type, becomes 0.
 void readDepthImage(const Path& path, Image& image);
 
-/// Reads four 8-bit channels with alpha 255, from grey or colour of any depth.
+/// Whether a depth file holds integers, even if readDepthImage() needs floats for their range.
+bool holdsIntegerDepth(const Path& path);
+
+/// Reads four 8-bit channels with alpha 255, from grey or colour of any depth. EXR's linear light
+/// becomes sRGB.
 void readColorImage(const Path& path, Image& image);
 
 /// The format is that of the extension. Alpha is dropped.

@@ -2,6 +2,8 @@
 
 #include <libdeflate.h>
 
+#include <set>
+
 #include "base/binary.h"
 #include "base/file.h"
 #include "formats/image/image_file.h"
@@ -55,7 +57,38 @@ Chunks readChunks(std::span<const uint8_t> bytes, const std::string& where,
   }
 }
 
+/// An optimiser stores a picture with a palette of distinct colours, in any order. Such a palette
+/// is all grey, or has black elsewhere than at index 0, where labels have their background.
+bool isPictureOfMask(std::span<const uint8_t> palette) {
+  std::set<std::string_view> colors;
+  bool all_grey = true;
+  bool has_late_black = false;
+  for (size_t at = 0; at + 3 <= palette.size(); at += 3) {
+    const bool is_grey = palette[at] == palette[at + 1] && palette[at] == palette[at + 2];
+    all_grey &= is_grey;
+    has_late_black |= at > 0 && is_grey && palette[at] == 0;
+    if (!colors.insert(textOf(palette.subspan(at, 3))).second) return false;
+  }
+  return all_grey || has_late_black;
+}
+
 }  // namespace
+
+void revealPaletteLabels(std::span<uint8_t> bytes) {
+  if (!textOf(bytes).starts_with(kSignature)) return;
+  // A chunk is its data's size, its type, the data and a checksum of the last two.
+  auto chunk = bytes.subspan(kSignature.size());
+  for (; textOf(chunk.subspan(4, 4)) != "PLTE";
+       chunk = chunk.subspan(size_t{12} + bigEndian(chunk))) {
+    if (textOf(chunk.subspan(4, 4)) == "IEND") return;
+  }
+  const auto palette = chunk.subspan(8, bigEndian(chunk));
+  if (isPictureOfMask(palette)) return;
+  for (size_t at = 0; at < palette.size(); ++at) palette[at] = static_cast<uint8_t>(at / 3);
+  const uint32_t checksum = libdeflate_crc32(0, &chunk[4], 4 + palette.size());
+  for (size_t i = 0; i < 4; ++i)
+    chunk[8 + palette.size() + i] = static_cast<uint8_t>(checksum >> (24 - 8 * i));
+}
 
 bool decodePng(std::span<const uint8_t> bytes, const std::string& where, Image& image) {
   if (!textOf(bytes).starts_with(kSignature)) return false;

@@ -28,7 +28,11 @@ bool VideoFile::read(size_t number, int width, int height, Image& image) {
   if (!stream_ || number < decoded_ - recent_.size()) rewind();
   while (decoded_ <= number) {
     Image next(width, height, ChannelType::kUint8, 4);
-    if (!stream_->next(next)) return false;
+    // A stream that throws has lost count of its frames, so it is dropped.
+    std::unique_ptr<VideoStream> stream = std::move(stream_);
+    const bool has_frame = stream->next(next);
+    stream_ = std::move(stream);
+    if (!has_frame) return false;
     ++decoded_;
     if (!recent_.empty() && recent_.size() * next.bytes() > kMostKeptBytes) recent_.pop_front();
     recent_.push_back(std::move(next));

@@ -44,7 +44,7 @@ class OpenCvCodecs final : public ImageCodecs {
  public:
   OpenCvCodecs() { cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT); }
 
-  void decode(std::span<const uint8_t> bytes, const Source& source, Image& image) const override {
+  bool decode(std::span<const uint8_t> bytes, const Source& source, Image& image) const override {
     SizeGuard guard(source);
     cv::Mat stored;
     stored.allocator = &guard;
@@ -60,6 +60,8 @@ class OpenCvCodecs final : public ImageCodecs {
       throw InputError(source.where + ": the file is not an image, or is damaged or cut off" +
                        detail + ". Copy it again, or save it as PNG or TIFF.");
     }
+    const bool holds_integers =
+        stored.depth() != CV_32F && stored.depth() != CV_64F && stored.depth() != CV_16F;
     if (stored.depth() != CV_8U && stored.depth() != CV_16U) stored.convertTo(stored, CV_32F);
     ChannelType type = stored.depth() == CV_8U ? ChannelType::kUint8 : ChannelType::kUint16;
     if (stored.depth() == CV_32F) type = ChannelType::kFloat32;
@@ -71,6 +73,7 @@ class OpenCvCodecs final : public ImageCodecs {
     const int grey_to_grey[] = {0, 0};
     const int bgr_to_rgb[] = {2, 0, 1, 1, 0, 2};
     cv::mixChannels(&stored, 1, &target, 1, grey ? grey_to_grey : bgr_to_rgb, grey ? 1 : 3);
+    return holds_integers;
   }
 
   [[nodiscard]] std::string encode(const Image& image, const std::string& extension,

@@ -6,11 +6,13 @@
 #include <cstring>
 
 #include "formats/module_loader.h"
+#include "formats/modules/triangulator.h"
 
 namespace tsdf {
 namespace {
 
 using Parser = pcl::io::ply::ply_parser;
+using Shape = Triangulator::Shape;
 
 template <typename Stored>
 bool copyField(const pcl::PCLPointCloud2& cloud, size_t offset, std::vector<double>& column) {
@@ -43,8 +45,8 @@ bool copyField(const pcl::PCLPointCloud2& cloud, const pcl::PCLPointField& field
 /// than red, green, blue, and misreads signed ones.
 class PlyListener {
  public:
-  PlyListener(CloudColumns& columns, Array<Triangle>* triangles)
-      : columns_(columns), triangles_(triangles) {
+  PlyListener(CloudColumns& columns, Array<Triangle>* triangles) : columns_(columns) {
+    if (triangles != nullptr) faces_ = std::make_unique<Triangulator>(*triangles);
     listenFor<int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, float, double>();
     parser_.scalar_property_definition_callbacks(scalars_);
     parser_.list_property_definition_callbacks(lists_);
@@ -85,32 +87,37 @@ class PlyListener {
   void listenForList() {
     Parser::at<Size, Scalar>(lists_) = [this](const std::string& element, const std::string& name) {
       const bool wanted =
-          triangles_ != nullptr && element == "face" && name.starts_with("vertex_ind");
+          faces_ && (element == "face" || element == "tristrips") && name.starts_with("vertex_ind");
+      const Shape shape = element == "face" ? Shape::kPolygon : Shape::kStrip;
       return std::tuple<std::function<void(Size)>, std::function<void(Scalar)>,
-                        std::function<void()>>([this](Size /*count*/) { corners_ = 0; },
-                                               [this, wanted](Scalar vertex) {
-                                                 if (wanted) addCorner(static_cast<double>(vertex));
-                                               },
-                                               [] {});
+                        std::function<void()>>(
+          [this, wanted, shape](Size /*count*/) {
+            if (wanted) faces_->start(shape);
+          },
+          [this, wanted, shape](Scalar vertex) {
+            if (wanted) addCorner(shape, static_cast<double>(vertex));
+          },
+          [] {});
     };
   }
 
-  void addCorner(double vertex) {
-    auto& [first, previous, latest] = fan_.vertices;
-    previous = latest;
-    latest = vertex >= 0 && vertex < UINT32_MAX ? static_cast<uint32_t>(vertex) : UINT32_MAX;
-    if (corners_++ == 0) first = latest;
-    if (corners_ >= 3) triangles_->push_back(fan_);
+  void addCorner(Shape shape, double vertex) {
+    // One list may hold many strips, with -1 between them.
+    if (shape == Shape::kStrip && (vertex == -1 || vertex == UINT32_MAX)) {
+      faces_->start(shape);
+    } else {
+      faces_->addCorner(vertex >= 0 && vertex < UINT32_MAX ? static_cast<uint32_t>(vertex)
+                                                           : UINT32_MAX);
+    }
   }
 
   CloudColumns& columns_;
-  Array<Triangle>* triangles_;
+  /// Null if no triangles are wanted.
+  std::unique_ptr<Triangulator> faces_;
   Parser parser_;
   Parser::scalar_property_definition_callbacks_type scalars_;
   Parser::list_property_definition_callbacks_type lists_;
   std::string error_;
-  Triangle fan_{};
-  size_t corners_ = 0;
 };
 
 class PclFormats final : public CloudFormats {

@@ -18,6 +18,7 @@
 #include <vtkXMLPolyDataWriter.h>
 
 #include "formats/module_loader.h"
+#include "formats/modules/triangulator.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
@@ -99,22 +100,24 @@ void decode(vtkXMLReader* reader, const std::string& bytes, const std::string& w
                    "extension says. Write it again.");
 }
 
-Mesh toMesh(vtkPolyData* surface, const std::string& where) {
-  if (surface->GetNumberOfStrips() > 0) {
-    throw InputError(where + ": it has triangle strips. Apply ParaView's Triangulate filter.");
+void addCells(vtkCellArray* cells, Triangulator::Shape shape, Mesh& mesh) {
+  Triangulator faces(mesh.triangles);
+  const vtkNew<vtkIdList> corners;
+  for (cells->InitTraversal(); cells->GetNextCell(corners) != 0;) {
+    faces.start(shape);
+    for (vtkIdType i = 0; i < corners->GetNumberOfIds(); ++i)
+      faces.addCorner(static_cast<uint32_t>(corners->GetId(i)));
   }
+}
+
+Mesh toMesh(vtkPolyData* surface) {
   Mesh mesh;
   for (vtkIdType i = 0; i < surface->GetNumberOfPoints(); ++i) {
     const double* point = surface->GetPoint(i);
     mesh.vertices.push_back({{point[0], point[1], point[2]}, {}, kUncoloredSurface});
   }
-  const vtkNew<vtkIdList> corners;
-  for (surface->GetPolys()->InitTraversal(); surface->GetPolys()->GetNextCell(corners) != 0;) {
-    const auto corner = [&](vtkIdType i) { return static_cast<uint32_t>(corners->GetId(i)); };
-    for (vtkIdType i = 2; i < corners->GetNumberOfIds(); ++i) {
-      mesh.triangles.push_back({{corner(0), corner(i - 1), corner(i)}});
-    }
-  }
+  addCells(surface->GetPolys(), Triangulator::Shape::kPolygon, mesh);
+  addCells(surface->GetStrips(), Triangulator::Shape::kStrip, mesh);
   return mesh;
 }
 
@@ -168,7 +171,7 @@ class Formats final : public VtkFormats {
   [[nodiscard]] Mesh decodeVtp(const std::string& bytes, const std::string& where) const override {
     const vtkNew<vtkXMLPolyDataReader> reader;
     decode(reader, bytes, where);
-    return toMesh(reader->GetOutput(), where);
+    return toMesh(reader->GetOutput());
   }
 
   [[nodiscard]] DenseGrid decodeVti(const std::string& bytes,

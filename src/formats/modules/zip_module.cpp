@@ -44,8 +44,10 @@ bool readMember(zip_t* archive, zip_int64_t index, std::string& content) {
 class Archives final : public ZipArchives {
  public:
   [[nodiscard]] std::string pack(const Members& members) const override {
-    // Every member is dated 1 January 2000 at noon, so that equal grids give equal files.
-    constexpr time_t kFixedTime = 946728000;
+    // Every member is dated 1 January 2000 at noon, so that equal grids give equal files. The date
+    // is given as the archive stores it, since a time_t would be converted to the local time zone.
+    constexpr zip_uint16_t kDosDate = (2000 - 1980) << 9 | 1 << 5 | 1;
+    constexpr zip_uint16_t kDosTime = 12 << 11;
     const Source memory = sourceOf(nullptr, 0);
     Archive archive = openArchive(memory, ZIP_TRUNCATE);
     require(archive != nullptr);
@@ -55,7 +57,7 @@ class Archives final : public ZipArchives {
       require(index >= 0);
       zip_source_keep(source.get());
       require(zip_set_file_compression(archive.get(), index, ZIP_CM_DEFLATE, 1) == 0 &&
-              zip_file_set_mtime(archive.get(), index, kFixedTime, 0) == 0);
+              zip_file_set_dostime(archive.get(), index, kDosTime, kDosDate, 0) == 0);
     }
     require(zip_close(archive.get()) == 0);
     [[maybe_unused]] const zip_t* closed = archive.release();
