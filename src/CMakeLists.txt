@@ -3,7 +3,7 @@
 
 tsdf_add_library(base)
 tsdf_add_sources(base base
-  file hash memory_budget message parallel platform
+  control_groups file hash memory_budget message parallel platform
   platform_$<IF:$<PLATFORM_ID:Windows>,windows,posix>
   text)
 target_include_directories(tsdf_base PUBLIC
@@ -89,7 +89,8 @@ tsdf_add_library(cli)
 tsdf_add_sources(cli analysis comparison evaluation field pictures surface_index visibility)
 tsdf_add_sources(cli demo depth_camera room scene street)
 tsdf_add_sources(cli cli
-  command_line console fusion_report grid_output machine_options mesh_output program reporting)
+  command_line console fusion_report grid_output machine_options mesh_output output_checks program
+  reporting)
 tsdf_add_sources(cli cli/commands compare demo evaluate export fuse info merge mesh render)
 target_link_libraries(tsdf_cli PUBLIC tsdf::run PRIVATE Boost::program_options)
 set_property(SOURCE cli/program.cpp PROPERTY COMPILE_DEFINITIONS TSDF_VERSION="${PROJECT_VERSION}")

@@ -2,6 +2,7 @@
 
 #include "backend/cuda.h"
 #include "cli/console.h"
+#include "cli/mesh_output.h"
 #include "options/frame_slice.h"
 #include "support/program.h"
 #include "support/scenes.h"
@@ -141,6 +142,73 @@ TEST_F(CommandLine, BadUsageNamesTheOption) {
   EXPECT_TRUE(refused(fuse("--frames", "::0"), {"--frames"}));
 }
 
+TEST_F(CommandLine, OnlyANearOptionIsSuggested) {
+  for (const auto& [typed, meant] :
+       {std::pair("--colour", "--color?"), std::pair("--max_depth=3", "--max-depth?"),
+        std::pair("--voxel-size", "--voxel?"), std::pair("--trunc", "--truncation?"),
+        std::pair("--scale", "-scale?")}) {
+    EXPECT_TRUE(refused(run(walls, typed), {"Did you mean", meant}));
+  }
+  for (const char* typed : {"--verbose", "--texture", "--fast", "--force", "--quiet", "-v"}) {
+    const Outcome outcome = run(walls, typed);
+    EXPECT_TRUE(refused(outcome, {typed, "--help"}));
+    EXPECT_FALSE(mentions(outcome.err, {"Did you mean"})) << outcome.err;
+  }
+}
+
+TEST_F(CommandLine, AnInfiniteMaxDepthLiftsTheLimit) {
+  writeShot(walls, 2, wallShot(6000));
+  const std::string expected = fuse("--max-depth", "7").digest();
+  EXPECT_NE(fuse("--max-depth", "4").digest(), expected);
+  EXPECT_EQ(fuse("--max-depth", "inf").digest(), expected);
+  EXPECT_EQ(fuse("--config", scratch.write("c.yaml", "max-depth: .inf")).digest(), expected);
+  ASSERT_EQ(fuse("--max-depth", "inf", "--frames", ":2", "--volume", volume).status, 0);
+  EXPECT_EQ(fuse("--resume", volume, "--frames", "2").digest(), expected);
+  EXPECT_TRUE(refused(fuse("--max-depth", "-inf"), {"more than 0"}));
+  EXPECT_TRUE(refused(fuse("--max-depth", "nan"), {"not a number"}));
+  EXPECT_TRUE(refused(fuse("--truncation", "inf"), {"not a number"}));
+}
+
+TEST_F(CommandLine, FramesWithOneFaultShareALine) {
+  const std::string lost_pose = "-inf -inf -inf -inf\n";
+  for (size_t frame = 100; frame < 305; ++frame) {
+    writeShot(walls, frame,
+              wallShot(frame < 265 ? 1000 : 0, shiftedBy({0, static_cast<double>(frame), 0})));
+    const std::string name = concat(walls.filename(), "/frame-000", frame);
+    if (frame < 225) {
+      scratch.write(name + ".depth.png", "");
+    } else if (frame < 265) {
+      scratch.write(name + ".pose.txt", lost_pose + lost_pose + lost_pose + lost_pose);
+    }
+  }
+  const Outcome outcome = fuse("--skip-bad-frames");
+  EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 3) << outcome.err;
+  EXPECT_TRUE(mentions(outcome.err, {"frame-000100", "and 124 similar warnings", "frame-000225",
+                                     "frame-000265", "and 39 similar warnings"}));
+  EXPECT_EQ(outcome.json().at("warnings").size(), 205U);
+}
+
+TEST_F(CommandLine, APictureOverTheBudgetIsRefusedWithABudgetThatWorks) {
+  if (platform::residentMemoryBytes() == 0) GTEST_SKIP() << "this system hides what is resident";
+  ASSERT_EQ(fuse("--volume", volume).status, 0);
+  const auto advised_mb = [&](const auto&... words) {
+    const Outcome outcome =
+        run("render", volume, "-o", scratch / "view.png", "--memory", "64M", words...);
+    EXPECT_EQ(outcome.status, 3);
+    const std::string cue = "Allow it --memory ";
+    return std::stoi(outcome.err.substr(outcome.err.find(cue) + cue.size()));
+  };
+  // Four rays of 8 bytes for each of 8192 x 6144 pixels, and 4 bytes for a pixel of the slice.
+  EXPECT_GT(advised_mb("--width", "8192"), 1536);
+  EXPECT_GT(advised_mb("--width", "8192", "--slice", "z=1"), 128);
+  EXPECT_FALSE(fs::exists(scratch / "view.png"));
+  // The camera faces away, so that its rays cost little time.
+  const auto budget = concat(advised_mb("--width", "1600"), "M");
+  const Outcome outcome = run("render", volume, "-o", scratch / "view.png", "--memory", budget,
+                              "--width", "1600", "--eye", "0,0,0", "--target", "0,0,-1");
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
 TEST_F(CommandLine, CudaWithoutAGpuIsAnError) {
   const Outcome outcome = fuse("--backend", "cuda");
   if (cuda::whyUnusable().empty()) {
@@ -203,6 +271,34 @@ TEST_F(CommandLine, DemoFusesItsOwnDatasetAndReplacesOnlyThat) {
   }
   scratch.write("mine/room/photo.jpg", "mine");
   EXPECT_TRUE(refused(run("demo", scratch / "mine"), {"did not write"}));
+}
+
+TEST(Specks, AdviceSuitsTheVolumeAndNamesNoOptionInUse) {
+  VolumeHeader header{kWallSettings, false, {}};
+  const auto advice = [&](const std::string& in_use = "voxel") {
+    OptionValues options;
+    options.add(in_use, "1");
+    std::vector<std::string> cures;
+    for (const Message& cure : curesForSpecks(header, options)) cures.push_back(cure.text(asFlag));
+    return join(cures, "; ");
+  };
+  header.settings.weighting = Weighting::kSensor;
+  EXPECT_EQ(advice(), "pass --min-component 100; fuse with --carve");
+  EXPECT_EQ(advice("min-component"), "fuse with --carve");
+  EXPECT_EQ(advice("resume"), "pass --min-component 100");
+  header.carved = true;
+  EXPECT_EQ(advice("min-component"), "");
+}
+
+TEST(ExitStatus, ABugIsNotAShortageOfMemory) {
+  Command command = infoCommand();
+  command.run = [](const Arguments&, Console&) -> ExitStatus { throw std::out_of_range("index"); };
+  std::ostringstream text;
+  Console console(text, text, false);
+  EXPECT_EQ(runCommand("tsdf_fuse", command, {"path"}, console), 4);
+  EXPECT_TRUE(mentions(text.str(), {"a bug in tsdf_fuse", "index"}));
+  command.run = [](const Arguments&, Console&) -> ExitStatus { throw std::bad_alloc(); };
+  EXPECT_EQ(runCommand("tsdf_fuse", command, {"path"}, console), 3);
 }
 
 TEST(Help, LeadsWithExamples) {

@@ -16,6 +16,42 @@ constexpr std::string_view kTemporaryStart = ".tsdf_fuse-";
 
 std::string reasonOf(int error) { return lowerCase(std::generic_category().message(error)); }
 
+/// The end of a chain of symbolic links, which need not exist yet.
+Path followLinks(const Path& path) {
+  constexpr int kMostLinks = 40;
+  Path target = path;
+  std::error_code error;
+  for (int links = 0; fs::is_symlink(target, error); ++links) {
+    if (links == kMostLinks)
+      throw InputError(concat(path, ": cannot be written: its links form a loop. Name a file."));
+    target = target.parent_path() / fs::read_symlink(target, error);
+  }
+  return target;
+}
+
+/// A rename needs no right to the file that it replaces, so that right is checked here.
+void requireUnprotected(const Path& file, fs::perms permissions) {
+  constexpr fs::perms kWrite =
+      fs::perms::owner_write | fs::perms::group_write | fs::perms::others_write;
+  // Root may open any file, but should not lose a protected one either.
+  if ((permissions & kWrite) != fs::perms::none) {
+    if (std::FILE* opened = platform::openFile(file, "ab")) {
+      std::fclose(opened);
+      return;
+    }
+    if (errno != EACCES) throwWriteError(file, errno);
+  }
+  throw InputError(concat(
+      file, ": cannot be written: it is write-protected. Choose another name, or allow writing."));
+}
+
+/// Does nothing where there is no earlier file, or the file system has no permissions.
+void copyPermissions(const Path& earlier, const Path& file) {
+  std::error_code error;
+  const fs::file_status status = fs::status(earlier, error);
+  if (!error) fs::permissions(file, status.permissions() & fs::perms::all, error);
+}
+
 }  // namespace
 
 Path pathOf(std::string_view text) { return {std::u8string(text.begin(), text.end())}; }
@@ -84,19 +120,21 @@ bool isTemporaryPath(const Path& path) {
   return toText(path.filename()).starts_with(kTemporaryStart);
 }
 
-OutputFile::OutputFile(const Path& path) : path_(path) {
+// Symbolic links are followed first, or the rename would replace a link itself.
+OutputFile::OutputFile(const Path& path) : path_(followLinks(path)) {
   std::error_code error;
-  // A symbolic link is followed first, or the rename would replace the link itself.
-  if (fs::is_symlink(path, error)) path_ = path.parent_path() / fs::read_symlink(path, error);
-  if (path_.filename().empty() ||
-      (fs::exists(path_, error) && !fs::is_regular_file(path_, error))) {
+  // The system follows the links here, since /dev/stdout may lead to a pipe, which has no path.
+  const fs::file_status earlier = fs::status(path, error);
+  if (path_.filename().empty() || (fs::exists(earlier) && !fs::is_regular_file(earlier))) {
     throw InputError(concat(path, ": cannot be written: it is a folder or a device. Name a file."));
   }
+  if (fs::exists(earlier)) requireUnprotected(path, earlier.permissions());
   temporary_ = temporaryPathIn(path_.parent_path());
   file_ = platform::openUnnamedFile(path_.parent_path());
   is_unnamed_ = file_ != nullptr;
   if (!is_unnamed_) file_ = platform::openFile(temporary_, "wb");
   if (file_ == nullptr) fail(errno);
+  if (!is_unnamed_) copyPermissions(path_, temporary_);
 }
 
 OutputFile::~OutputFile() {
@@ -112,8 +150,9 @@ void throwWriteError(const Path& path, int error) {
       error == ENAMETOOLONG || error == EISDIR) {
     throw InputError(what + "Choose a path that you may write to.");
   }
-  throw ResourceError(what +
-                      "Make room on the disk, or write to another. Earlier files are whole.");
+  throw ResourceError(concat(what, "Make room on the disk, ",
+                             error == EFBIG ? "raise `ulimit -f`, " : "",
+                             "or write to another disk. Earlier files are whole."));
 }
 
 void OutputFile::write(const void* bytes, size_t count) {
@@ -134,6 +173,7 @@ void OutputFile::sync() {
 void OutputFile::commit() {
   if (is_unnamed_ && (std::fflush(file_) != 0 || !platform::nameFile(file_, temporary_)))
     fail(errno);
+  if (is_unnamed_) copyPermissions(path_, temporary_);
   if (std::fclose(std::exchange(file_, nullptr)) != 0) fail(errno);
   std::error_code error;
   fs::rename(temporary_, path_, error);
@@ -155,9 +195,12 @@ void requireDistinct(const std::vector<Path>& outputs, const std::vector<Path>& 
   std::vector<Path> seen;
   for (const Path& output : outputs) {
     if (output.empty()) continue;
-    const Path place = fs::weakly_canonical(fs::absolute(output, error), error);
+    const Path place = fs::weakly_canonical(fs::absolute(followLinks(output), error), error);
     const auto is_it = [&](const Path& input) {
-      return input.extension() == place.extension() && fs::equivalent(input, output, error);
+      // Comparing extensions first spares the file system a question for each frame.
+      const Path extension = input.extension();
+      return (extension == place.extension() || extension == output.extension()) &&
+             fs::equivalent(input, output, error);
     };
     if (std::ranges::count(seen, place) > 0 ||
         (fs::exists(output, error) && std::ranges::any_of(inputs, is_it))) {

@@ -6,9 +6,13 @@
 #include <tbb/task_arena.h>
 #include <tbb/task_group.h>
 
+#include <algorithm>
+#include <atomic>
 #include <exception>
 #include <optional>
 #include <vector>
+
+#include "base/control_groups.h"
 
 namespace tsdf {
 namespace {
@@ -21,6 +25,9 @@ std::exception_ptr errorOf(const std::function<void()>& body) noexcept {
     return std::current_exception();
   }
 }
+
+/// Counts the calls that have asked for every core, whose arena looks like the default one.
+std::atomic<int> calls_on_all_cores = 0;
 
 }  // namespace
 
@@ -54,7 +61,8 @@ void runTogether(const std::function<void()>& first, const std::function<void()>
 }
 
 void withThreads(int threads, const std::function<void()>& body) {
-  if (threads <= 0 || threads == threadCount()) {
+  if (threads <= 0) threads = threadCount();
+  if (threads == threadCount() && threads == tbb::this_task_arena::max_concurrency()) {
     body();
     return;
   }
@@ -62,9 +70,20 @@ void withThreads(int threads, const std::function<void()>& body) {
   std::optional<tbb::global_control> more;
   if (threads > tbb::info::default_concurrency())
     more.emplace(tbb::global_control::max_allowed_parallelism, threads);
-  tbb::task_arena(threads).execute(body);
+  const int on_all_cores = threads == tbb::info::default_concurrency() ? 1 : 0;
+  calls_on_all_cores += on_all_cores;
+  const std::exception_ptr error = errorOf([&] { tbb::task_arena(threads).execute(body); });
+  calls_on_all_cores -= on_all_cores;
+  if (error) std::rethrow_exception(error);
 }
 
-int threadCount() { return tbb::this_task_arena::max_concurrency(); }
+int threadCount() {
+  // TBB follows the affinity mask, but not a container's CPU quota.
+  static const size_t quota_cores = platform::coresInControlGroups();
+  static const int all_cores = tbb::info::default_concurrency();
+  const int threads = tbb::this_task_arena::max_concurrency();
+  if (threads != all_cores || calls_on_all_cores > 0) return threads;
+  return static_cast<int>(std::min<size_t>(threads, quota_cores));
+}
 
 }  // namespace tsdf

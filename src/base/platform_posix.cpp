@@ -16,41 +16,12 @@
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
-#include <limits>
-#include <optional>
 
+#include "base/control_groups.h"
 #include "tsdf/errors.h"
 
 namespace tsdf::platform {
 namespace {
-
-/// The number after `label` in a file of /proc or /sys, or its first number if `label` is empty.
-std::optional<size_t> readNumber(const Path& path, std::string_view label = {}) {
-  std::ifstream file(path);
-  for (std::string word; !label.empty() && file >> word && word != label;) {
-  }
-  size_t number = 0;
-  return file >> number ? std::optional(number) : std::nullopt;
-}
-
-size_t freeInControlGroups() {
-  size_t room = std::numeric_limits<size_t>::max();
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const bool unified = line.starts_with("0::");
-    if (!unified && line.find(":memory:") == std::string::npos) continue;
-    const Path root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    // A limit on any group above this one binds too.
-    for (Path group = line.substr(line.find('/'));; group = group.parent_path()) {
-      const Path folder = root / group.relative_path();
-      const auto limit = readNumber(folder / (unified ? "memory.max" : "memory.limit_in_bytes"));
-      const size_t used = readNumber(folder / "memory.stat", unified ? "anon" : "rss").value_or(0);
-      if (limit) room = std::min(room, *limit - std::min(*limit, used));
-      if (!group.has_relative_path()) break;
-    }
-  }
-  return room;
-}
 
 /// Calls pread or pwrite until all is done.
 template <typename Byte, typename Transfer>
@@ -94,7 +65,7 @@ size_t availableMemoryBytes() {
   const auto installed = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   const auto free_kb = readNumber("/proc/meminfo", "MemAvailable:");
   return std::min(
-      {free_kb ? *free_kb * 1024 : installed, freeInControlGroups(), freeAddressSpaceBytes()});
+      {free_kb ? *free_kb * 1024 : installed, freeBytesInControlGroups(), freeAddressSpaceBytes()});
 }
 
 size_t freeAddressSpaceBytes() {

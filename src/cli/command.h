@@ -12,6 +12,7 @@ enum ExitStatus : uint8_t {
   kComparisonFailed = 1,
   kBadInput = 2,
   kOutOfResources = 3,
+  kInternalError = 4,
   kInterrupted = 130,
 };
 

@@ -49,9 +49,10 @@ Arguments parseCommandLine(const std::vector<std::string>& words,
   } catch (const po::unknown_option& error) {
     std::string name = error.get_option_name();
     name.erase(0, name.find_first_not_of('-'));
-    throw InputError(concat(error.what(), ". Did you mean --",
-                            nearestName(groups, name.substr(0, name.find('='))),
-                            "? --help lists them all."));
+    const std::string nearest = nearestName(groups, name.substr(0, name.find('=')));
+    throw InputError(concat(error.what(), ". ",
+                            nearest.empty() ? "" : concat("Did you mean --", nearest, "? "),
+                            "--help lists them all."));
   } catch (const po::error& error) {
     throw InputError(concat(error.what(), ". See --help."));
   }

@@ -1,13 +1,18 @@
 #include "cli/console.h"
 
+#include <map>
 #include <ostream>
+#include <sstream>
+#include <utility>
 
 #include "options/option_values.h"
 
 namespace tsdf {
 namespace {
 
-constexpr size_t kMostWarningsShown = 20;
+constexpr size_t kMostWarningLines = 20;
+/// More warnings of one kind than this share a line.
+constexpr size_t kMostAlikeShown = 3;
 
 /// File names come from datasets, and must not be able to steer the terminal.
 std::string printable(std::string text) {
@@ -15,6 +20,22 @@ std::string printable(std::string text) {
     if (static_cast<uint8_t>(letter) < ' ' && letter != '\n') letter = '?';
   }
   return text;
+}
+
+std::string andMore(size_t count, std::string_view noun, bool has_json) {
+  return concat("and ", countText(count, noun), has_json ? "; the JSON" : "; --json",
+                " lists them all");
+}
+
+/// A warning without its numbers and file names, in which frames with the same fault differ.
+std::string kindOf(const std::string& warning) {
+  std::istringstream words(warning);
+  std::string kind;
+  for (std::string word; words >> word;) {
+    const bool has_extension = word.find('.') < word.size() - 1;
+    if (!has_extension && word.find_first_of("0123456789/\\") == std::string::npos) kind += word;
+  }
+  return kind;
 }
 
 }  // namespace
@@ -43,34 +64,57 @@ std::string Report::text() const {
 }
 
 void Console::print(const std::string& text) {
+  showWarnings();
   clearBar();
   out_ << printable(text);
 }
 
 void Console::print(const Report& report) {
-  if (warnings_.size() > kMostWarningsShown) {
-    note(concat("and ", countText(warnings_.size() - kMostWarningsShown, "more warning"),
-                "; --json lists them all"));
-  }
+  showWarnings();
+  if (unshown_warnings_ > 0) note(andMore(unshown_warnings_, "more warning", json_));
   Json json = report.json();
   json["warnings"] = warnings_;
   print(json_ ? jsonText(json) + "\n" : report.text());
 }
 
 void Console::note(const std::string& text) {
+  showWarnings();
+  writeLine(text);
+}
+
+void Console::writeLine(const std::string& text) {
   clearBar();
   err_ << printable(text) << '\n';
 }
 
 void Console::warn(const Message& message) {
-  if (message.empty()) return;
-  const std::string& text = warnings_.emplace_back(message.text(asFlag));
-  if (warnings_.size() <= kMostWarningsShown) note("warning: " + text);
+  if (!message.empty()) warnings_.push_back(message.text(asFlag));
+}
+
+void Console::showWarnings() {
+  const auto waiting = std::span(warnings_).subspan(first_waiting_);
+  first_waiting_ = warnings_.size();
+  std::map<std::string, size_t> counts;
+  for (const std::string& warning : waiting) ++counts[kindOf(warning)];
+  for (const std::string& warning : waiting) {
+    size_t& count = counts[kindOf(warning)];
+    if (count == 0) continue;
+    const size_t covered = count > kMostAlikeShown ? std::exchange(count, 0) : 1;
+    if (++warning_lines_ > kMostWarningLines) {
+      unshown_warnings_ += covered;
+    } else if (covered == 1) {
+      writeLine("warning: " + warning);
+    } else {
+      writeLine(
+          concat("warning: ", warning, " (", andMore(covered - 1, "similar warning", json_), ")"));
+    }
+  }
 }
 
 void Console::error(const Message& message) { note("error: " + message.text(asFlag)); }
 
 void Console::progress(const char* stage, size_t done, size_t total) {
+  showWarnings();
   if (!is_terminal_ || (bar_shown_ && done < total && since_bar_.seconds() < 0.05)) return;
   constexpr size_t kWidth = 30;
   const size_t filled = kWidth * done / std::max<size_t>(total, 1);
@@ -97,8 +141,9 @@ Observer Console::observer() {
 }
 
 bool Console::flush() {
+  showWarnings();
   clearBar();
-  return out_.flush().good();
+  return out_.flush().good() && err_.flush().good();
 }
 
 }  // namespace tsdf

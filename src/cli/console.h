@@ -44,19 +44,23 @@ class Console {
   void print(const std::string& text);
   void print(const Report& report);
   void note(const std::string& text);
-  /// Does nothing for an empty text. After many, the rest go only into the JSON.
+  /// Does nothing for an empty text. A warning waits for the next progress or output, so that many
+  /// of one kind can share a line. The JSON has them all.
   void warn(const Message& message);
+  /// Shows the warnings that wait. Call it before a long step that reports no progress.
+  void showWarnings();
   void error(const Message& message);
   /// Draws a progress bar, on a terminal only.
   void progress(const char* stage, size_t done, size_t total);
 
   /// An observer that reports to this console.
   [[nodiscard]] Observer observer();
-  /// False if the results could not be written.
+  /// False if the results or the warnings could not be written.
   [[nodiscard]] bool flush();
 
  private:
   void clearBar();
+  void writeLine(const std::string& text);
 
   std::ostream& out_;
   std::ostream& err_;
@@ -65,6 +69,10 @@ class Console {
   bool bar_shown_ = false;
   Stopwatch since_bar_;
   std::vector<std::string> warnings_;
+  /// The warnings from this index on are waiting.
+  size_t first_waiting_ = 0;
+  size_t warning_lines_ = 0;
+  size_t unshown_warnings_ = 0;
 };
 
 }  // namespace tsdf

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <thread>
 
+#include "base/control_groups.h"
 #include "base/parallel.h"
 #include "store/disk_file.h"
 
@@ -57,8 +58,10 @@ MemoryBudget readMemoryBudget(const OptionValues& options, size_t processes_on_m
 int readThreads(const OptionValues& options, const MemoryBudget& memory,
                 size_t processes_on_machine) {
   // The processes share the machine's cores, unless a launcher has bound each to fewer.
-  const size_t cores = std::min<size_t>(
-      threadCount(), divideRoundingUp(std::thread::hardware_concurrency(), processes_on_machine));
+  const size_t shared_cores =
+      std::min<size_t>(std::thread::hardware_concurrency(), platform::coresInControlGroups());
+  const size_t cores =
+      std::min<size_t>(threadCount(), divideRoundingUp(shared_cores, processes_on_machine));
   return memory.allowedThreads(options.integer("threads", 1, 1024).value_or(cores));
 }
 

@@ -33,16 +33,27 @@ struct Pieces {
   size_t specks = 0;
 };
 
-void reportPieces(const Pieces& pieces, const VolumeHeader& header, Report& report) {
+void reportPieces(const Pieces& pieces, const std::vector<Message>& cures, Report& report) {
   report.set("components", pieces.all);
   if (pieces.specks < kManySpecks) return;
-  report.line("specks",
-              concat(groupedText(pieces.specks), " loose pieces; drop them with --min-component ",
-                     kSpeckTriangles,  // A LiDAR sees most surfaces only once.
-                     header.hasScans() ? "" : " or --min-weight 3, or fuse with --carve"));
+  std::string text = concat(groupedText(pieces.specks), " loose pieces");
+  for (size_t i = 0; i < cures.size(); ++i)
+    text += concat(i == 0 ? "; to drop them, " : ", or ", cures[i].text(asFlag));
+  report.line("specks", text);
 }
 
 }  // namespace
+
+// A least weight is no such cure, since it also removes true surfaces that were seen little.
+std::vector<Message> curesForSpecks(const VolumeHeader& header, const OptionValues& options) {
+  std::vector<Message> cures;
+  if (!options.has("min-component"))
+    cures.emplace_back("pass ", Setting{"min-component", toText(kSpeckTriangles)});
+  // A LiDAR sees most surfaces only once.
+  if (!header.hasScans() && !header.carved && !options.has("resume") && !options.has("shard"))
+    cures.emplace_back("fuse with {carve}");
+  return cures;
+}
 
 OptionGroup meshOptions() {
   return {"Mesh",
@@ -64,7 +75,7 @@ std::optional<Bounds> readBounds(const OptionValues& options) {
 
 MeshOutput::MeshOutput(Path path, const OptionValues& options)
     : path_(std::move(path)),
-
+      options_(options),
       min_weight_(options.number("min-weight", Sign::kNotNegative).value_or(0)),
       crop_(readBounds(options)),
       min_component_(options.integer("min-component", 0, UINT32_MAX)),
@@ -86,7 +97,8 @@ Mesh MeshOutput::joinedAndEdited(StreamedMesh& parts, const MemoryBudget& memory
   const size_t edit_bytes = kept_share_ ? 4 * parts.bytes() : parts.bytes() / 4;
   Mesh mesh = parts.joined(memory, std::max(edit_bytes, bytesToWrite(path_, parts)),
                            concat(path_, ": not written: ", whatCannotStream()),
-                           "write plain .ply, or a part with --bounds");
+                           crop_ ? Message("write plain .ply, or a smaller box")
+                                 : Message("write plain .ply, or a part with {bounds}"));
   const auto require_some = [&](const char* option, const std::string& cure) {
     if (!mesh.triangles.empty()) return;
     throw InputError(
@@ -133,7 +145,7 @@ void MeshOutput::write(StreamedMesh& mesh, Map& map, Report& report, Console& co
   report.setPath("mesh", path_);
   report.set("triangles", mesh.triangles());
   report.set("vertices", mesh.vertices());
-  reportPieces(pieces, header, report);
+  reportPieces(pieces, curesForSpecks(header, options_), report);
 }
 
 }  // namespace tsdf

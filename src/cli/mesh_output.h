@@ -13,6 +13,9 @@ OptionGroup meshOptions();
 std::optional<Bounds> readBounds(const OptionValues& options);
 constexpr std::string_view kBoundsValue = "X0,Y0,Z0,X1,Y1,Z1";
 
+/// The ways to be rid of loose pieces that suit this volume, and that `options` does not use yet.
+std::vector<Message> curesForSpecks(const VolumeHeader& header, const OptionValues& options);
+
 /// A mesh that the user asked for. Making one checks the options and the path.
 class MeshOutput {
  public:
@@ -32,7 +35,7 @@ class MeshOutput {
                                      Report& report) const;
 
   Path path_;
-
+  OptionValues options_;
   double min_weight_;
   std::optional<Bounds> crop_;
   std::optional<int64_t> min_component_;

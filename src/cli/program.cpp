@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "base/parallel.h"
 #include "cli/command.h"
 #include "cli/machine_options.h"
@@ -35,6 +37,14 @@ std::string listOfCommands() {
   return text;
 }
 
+/// A write to a closed pipe or past `ulimit -f` then fails like any other, and kills no run.
+void ignoreSignalsOfFailedWrites() {
+#ifndef _WIN32
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+#endif
+}
+
 ExitStatus parseAndRun(std::string_view program, const Command& command,
                        const std::vector<std::string>& words, Console& console,
                        std::string_view more_help, Communicator* ranks) {
@@ -63,7 +73,10 @@ ExitStatus parseAndRun(std::string_view program, const Command& command,
   ExitStatus status = kDone;
   withThreads(readThreads(arguments.options, arguments.memory, processes),
               [&] { status = command.run(arguments, console); });
-  if (!console.flush()) throw ResourceError("the result could not be written to standard output.");
+  if (!console.flush())
+    throw ResourceError(
+        "the report could not be written to standard output or standard error. The output files "
+        "are whole.");
   return status;
 }
 
@@ -72,6 +85,7 @@ ExitStatus parseAndRun(std::string_view program, const Command& command,
 ExitStatus runCommand(std::string_view program, Command command,
                       const std::vector<std::string>& words, Console& console,
                       std::string_view more_help, Communicator* ranks) {
+  ignoreSignalsOfFailedWrites();
   command.options.push_back(generalOptions());
   try {
     return parseAndRun(program, command, words, console, more_help, ranks);
@@ -86,8 +100,13 @@ ExitStatus runCommand(std::string_view program, Command command,
     console.error("out of memory. Set --memory to less than is free, or use a larger --voxel.");
   } catch (const Error& error) {
     console.error(error.message());
-  } catch (const std::exception& error) {
+  } catch (const std::runtime_error& error) {
+    // Libraries throw these where the system refuses them something, such as a thread.
     console.error(std::string(error.what()));
+  } catch (const std::exception& error) {
+    console.error(concat("this is a bug in ", program, ": ", error.what(),
+                         ". Please report it, with the command."));
+    return kInternalError;
   }
   return kOutOfResources;
 }

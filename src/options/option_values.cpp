@@ -26,6 +26,9 @@ size_t editDistance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+/// Infinity lifts a limit, and means nothing as a size or an offset.
+bool mayBeInfinite(std::string_view option) { return option == "max-depth"; }
+
 }  // namespace
 
 void OptionValues::add(const std::string& name, std::string text, const Message& origin) {
@@ -81,8 +84,11 @@ std::vector<Path> OptionValues::paths(std::string_view name) const {
 
 std::optional<double> OptionValues::number(std::string_view name, Sign sign) const {
   if (!has(name)) return std::nullopt;
-  const double value = parseNumber(trimmed(text(name).value_or(""))).value_or(std::nan(""));
-  if (!std::isfinite(value)) refuse(name, "a number. Write it like 0.01, with no unit");
+  const std::string word = lowerCase(std::string(trimmed(text(name).value_or(""))));
+  // YAML spells infinity with a dot.
+  const double value = parseNumber(word == ".inf" ? "inf" : word).value_or(std::nan(""));
+  if (std::isnan(value) || (std::isinf(value) && !mayBeInfinite(name)))
+    refuse(name, "a number. Write it like 0.01, with no unit");
   if (sign == Sign::kPositive && value <= 0) refuse(name, "more than 0");
   if (sign == Sign::kNotNegative && value < 0) refuse(name, "0 or more");
   return value;
@@ -150,10 +156,15 @@ std::string nearestName(std::span<const OptionGroup> groups, std::string_view na
   std::pair<size_t, std::string_view> best{SIZE_MAX, ""};
   for (const OptionGroup& group : groups) {
     for (const Option& option : group.options) {
-      // "voxel_size" means "voxel", however many edits lie between.
-      const bool shares_start = wanted.starts_with(option.name) || option.name.starts_with(wanted);
-      best =
-          std::min(best, {editDistance(wanted, option.name) * (shares_start ? 1 : 4), option.name});
+      // "voxel_size" means "voxel", and "scale" "depth-scale", however many edits lie between.
+      const bool is_part =
+          wanted.starts_with(option.name) ||
+          (wanted.size() >= 3 && (option.name.starts_with(wanted) ||
+                                  option.name.find("-" + wanted) != std::string_view::npos));
+      const size_t edits = editDistance(wanted, option.name);
+      // A slip of the fingers changes at most about a third of the letters.
+      if (is_part || edits <= (std::min(wanted.size(), option.name.size()) + 1) / 3)
+        best = std::min(best, {edits * (is_part ? 1 : 4), option.name});
     }
   }
   return std::string(best.second);

@@ -56,11 +56,15 @@ class FusionRun {
         for (const LoadedFrame& loaded : batch) countAndWarn(loaded);
         if (carver_) carver_->noteReach(batch);
         observer_.progress("fusing", done, jobs_.size());
+        // After the last frame, only carving is left to stop.
+        const bool is_last = done == jobs_.size();
+        const bool pauses = (!is_last || carver_) && shouldPause();
         // What comes after the last frame may take as long as all of them.
-        if (done == jobs_.size() || shouldPause()) saveCheckpoint();
+        if (pauses || is_last) saveCheckpoint();
         return !hasStopped();
       });
     });
+    for (const Message& fault : std::exchange(lost_frames_, {})) warn(fault);
   }
 
   /// Leaves each rank with the whole sums of its own blocks, and rank 0 with all counts and frames.
@@ -136,15 +140,17 @@ class FusionRun {
     }
   }
 
+  void warn(const Message& text) {
+    is_root_ ? observer_.warn(text) : held_warnings_.push_back(text.text(asFlag));
+  }
+
   void countAndWarn(const LoadedFrame& loaded) {
     state_.counts.count(loaded);
-    const auto warn = [&](const Message& text) {
-      is_root_ ? observer_.warn(text) : held_warnings_.push_back(text.text(asFlag));
-    };
     if (!loaded.failure.empty()) {
-      warn(Message("skipped: ", loaded.failure));
-    } else if (!loaded.warning.empty() &&
-               (loaded.is_empty || warned_.insert(loaded.warning).second)) {
+      lost_frames_.emplace_back("skipped: ", loaded.failure);
+    } else if (!loaded.warning.empty() && loaded.is_empty) {
+      lost_frames_.emplace_back(loaded.name, ": ", loaded.warning);
+    } else if (!loaded.warning.empty() && warned_.insert(loaded.warning).second) {
       warn(Message(loaded.name, ": ", loaded.warning));
     }
   }
@@ -162,6 +168,8 @@ class FusionRun {
   RunState state_;
   /// What holds for one frame often holds for all, and is said once.
   std::set<Message> warned_;
+  /// Frames that add nothing are reported together after the pass, so that they can be counted.
+  std::vector<Message> lost_frames_;
   /// Only rank 0 talks, so the others keep their warnings for it.
   std::vector<std::string> held_warnings_;
 };

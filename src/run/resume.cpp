@@ -64,10 +64,12 @@ std::string adviseOnResuming(const FusionPlan& plan, const FusionOptions& option
                             countText(jobs, "frame"), ". ");
   if (fusion.checkpoint)
     return concat(text, options.checkpoint, " holds them. To go on, run the same command again.");
+  if (!fusion.interrupted && !volume.empty())
+    return concat(text, volume, " is complete. `tsdf_fuse mesh` and `render` can read it.");
   if (options.shard)
     return text + "Nothing was saved; with --checkpoint SECONDS a shard can be resumed.";
   if (volume.empty()) return text + "Nothing was saved; with --volume FILE a run can be resumed.";
-  if (options.carve || frames_done == plan.jobs.size())
+  if (options.carve)
     return concat(text, volume,
                   " holds what was done, but --carve cannot be resumed: run it again.");
 

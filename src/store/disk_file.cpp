@@ -39,10 +39,11 @@ void requireScratchFolder(const Path& folder) {
 void DiskFile::write(uint64_t offset, const void* bytes, size_t count) const {
   if (platform::writeFileAt(file_.get(), offset, bytes, count)) return;
   const int error = errno;
-  throw ResourceError(Message(path_, ": blocks cannot be put aside there: ",
-                              lowerCase(std::generic_category().message(error)),
-                              ". Make room on that disk, or name another with {scratch}. Earlier "
-                              "files are whole."));
+  throw ResourceError(Message(
+      path_,
+      ": blocks cannot be put aside there: ", lowerCase(std::generic_category().message(error)),
+      ". Make room on that disk, ", std::string(error == EFBIG ? "raise `ulimit -f`, " : ""),
+      "or name another disk with {scratch}. Earlier files are whole."));
 }
 
 void DiskFile::read(uint64_t offset, void* bytes, size_t count) const {

@@ -3,6 +3,7 @@
 #include "analysis/evaluation.h"
 #include "analysis/visibility.h"
 #include "base/file.h"
+#include "cli/output_checks.h"
 #include "formats/geometry/mesh_reader.h"
 #include "formats/geometry/mesh_writer.h"
 
@@ -55,6 +56,8 @@ ExitStatus run(const Arguments& arguments, Console& console) {
   FusionPlan plan;
   if (values.has("visible-from")) {
     plan = planFusion(readFusionOptions(values.paths("visible-from"), values), console.observer());
+    requireNoInputAmong({output}, plan, values);
+    console.showWarnings();
     options.visible_from = &plan;
   }
   arguments.memory.require(

@@ -13,8 +13,9 @@ void exportPoints(const Path& path, Map& map, const Arguments& arguments, Report
   const std::optional<Bounds> crop = readBounds(options);
   const double min_weight = options.number("min-weight", Sign::kNotNegative).value_or(0);
   StreamedMesh parts = map.mesh(min_weight, crop);
-  Mesh mesh = parts.joined(arguments.memory, parts.bytes(), concat(path, ": not written: export"),
-                           "crop it with --bounds");
+  Mesh mesh =
+      parts.joined(arguments.memory, parts.bytes(), concat(path, ": not written: export"),
+                   crop ? Message("choose a smaller box") : Message("crop it with {bounds}"));
   if (mesh.vertices.empty()) {
     throw InputError(concat(path,
                             ": not written, since there is no surface. Check --bounds and "

@@ -3,21 +3,13 @@
 #include "advice/diagnosis.h"
 #include "cli/machine_options.h"
 #include "cli/mesh_output.h"
+#include "cli/output_checks.h"
 #include "cli/reporting.h"
 #include "run/rank_blocks.h"
 #include "run/resume.h"
 
 namespace tsdf {
 namespace {
-
-std::vector<Path> filesRead(const FusionPlan& plan) {
-  std::vector<Path> files;
-  for (const FrameJob& job : plan.jobs) {
-    files.push_back(job.source->file);
-    files.push_back(job.source->color);
-  }
-  return files;
-}
 
 /// The files that a run writes.
 struct Outputs {
@@ -71,6 +63,7 @@ class FuseCommand {
     if (writes_) {
       observer_ = console.observer();
       outputs_.check(arguments, console);
+      volume_lock_ = lockForUpdate(outputs_.volume, arguments.options.paths("resume"));
     }
     readLargeRunOptions(arguments, outputs_.volume.empty() ? outputs_.mesh_path : outputs_.volume,
                         place, options_);
@@ -81,7 +74,9 @@ class FuseCommand {
       requireCompatible(resumed_->header(), toText(resumed_->path()), plan_.settings,
                         plan_.hasScans(), "this run");
     if (writes_) {
-      requireDistinct({outputs_.mesh_path, outputs_.volume, outputs_.preview}, filesRead(plan_));
+      requireNoInputAmong({outputs_.mesh_path, outputs_.volume, outputs_.preview}, plan_,
+                          arguments.options);
+      requireDistinct({outputs_.mesh_path, outputs_.preview}, arguments.options.paths("resume"));
       if (!outputs_.mesh)
         warnOfUnusedOptions(arguments.options, meshOptions(),
                             "it is for the mesh, and there is no -o", observer_);
@@ -89,11 +84,14 @@ class FuseCommand {
         warnOfUnusedOptions(arguments.options, cloudOptions(), "there are no point clouds",
                             observer_);
     }
+    console.showWarnings();
     report_.endStage("open");
   }
 
   ExitStatus run(const MeshInspector& inspect) {
-    const Fusion fusion = fuseUntilInterrupted();
+    interrupt_guard_.emplace();
+    observer_.should_stop = platform::InterruptGuard::interrupted;
+    const Fusion fusion = fuse(plan_, options_, observer_, ranks_);
     if (!writes_) {
       serveBlocks(*ranks_, [&] { return fusion.map->blocks(); });
     } else if (!writeOutputs(fusion, inspect)) {
@@ -107,12 +105,6 @@ class FuseCommand {
   }
 
  private:
-  Fusion fuseUntilInterrupted() {
-    const platform::InterruptGuard guard;
-    observer_.should_stop = platform::InterruptGuard::interrupted;
-    return fuse(plan_, options_, observer_, ranks_);
-  }
-
   void requireNotEmpty(const Fusion& fusion) {
     if (!fusion.stop_reason.empty() || !fusion.map->isEmpty()) return;
     // Among many shards, one may well have nothing.
@@ -139,20 +131,22 @@ class FuseCommand {
     }
     requireNotEmpty(fusion);
     if (resumed_) addResumed(*resumed_, map, observer_);
+    console_.showWarnings();
     reportFusion(plan_, fusion, report_);
     report_.endStage("fuse");
     // A part of a shard could be merged as if it were whole.
     if (fusion.interrupted && (fusion.checkpoint || options_.shard)) return false;
 
     // The volume goes first, so that no failure in meshing loses it.
-
     if (!outputs_.volume.empty()) {
       map.save(outputs_.volume);
       report_.endStage("save");
     }
-    if (!fusion.stop_reason.empty()) {
+    // From here on an interrupt loses only what can be made again from the volume.
+    interrupt_guard_.reset();
+    if (!fusion.stop_reason.empty() || platform::InterruptGuard::interrupted()) {
       reportVolume(map, outputs_.volume, resumed_.has_value(), report_);
-      if (fusion.interrupted) return false;
+      if (fusion.interrupted || fusion.stop_reason.empty()) return false;
       throw ResourceError(fusion.stop_reason);
     }
     if (outputs_.mesh) {
@@ -197,6 +191,8 @@ class FuseCommand {
   /// Among several ranks, only rank 0 writes files and talks.
   bool writes_ = true;
   Observer observer_;
+  std::optional<platform::InterruptGuard> interrupt_guard_;
+  std::optional<DiskFile> volume_lock_;
   std::optional<VolumeFile> resumed_;
   FusionPlan plan_;
 };

@@ -1,6 +1,7 @@
 #include "blocks/stream_adapters.h"
 #include "blocks/volume_sum.h"
 #include "cli/machine_options.h"
+#include "cli/output_checks.h"
 #include "cli/reporting.h"
 #include "store/block_runs.h"
 #include "store/volume_file.h"
@@ -42,6 +43,9 @@ ExitStatus run(const Arguments& arguments, Console& console) {
 
   const std::vector<Path>& paths = arguments.paths;
   const std::vector<Path> subtracted = arguments.options.paths("subtract");
+  std::vector<Path> inputs = paths;
+  inputs.insert(inputs.end(), subtracted.begin(), subtracted.end());
+  const std::optional<DiskFile> lock = lockForUpdate(*output, inputs);
   VolumeHeader header = headerOf(paths[0], console);
   std::string name = toText(paths[0]);
   for (const Path& path : std::span(paths).subspan(1)) {
@@ -50,6 +54,7 @@ ExitStatus run(const Arguments& arguments, Console& console) {
   }
   for (const Path& path : subtracted)
     subtractHeader(header, name, headerOf(path, console), toText(path));
+  console.showWarnings();
 
   const size_t free_bytes = arguments.memory.freeBytes() / (subtracted.empty() ? 1 : 2);
   std::unique_ptr<BlockStream> blocks = sumOfFiles(paths, free_bytes, scratch);

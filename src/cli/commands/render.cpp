@@ -4,6 +4,7 @@
 #include "datasets/camera_file.h"
 #include "datasets/pose_file.h"
 #include "formats/image/image_file.h"
+#include "formats/module_loader.h"
 #include "formats/text/text_file.h"
 #include "mesh/mesher.h"
 #include "raycast/ray_casting.h"
@@ -19,8 +20,13 @@ constexpr std::array<std::string_view, 5> namesOf(Mode) {
   return {"shaded", "plain", "color", "normal", "depth"};
 }
 
+bool isData(Mode mode) { return mode == Mode::kNormal || mode == Mode::kDepth; }
+
 constexpr int kMaxSide = 8192;
 constexpr float kCutawayVoxels = 10;
+/// Writing holds the picture, a copy in the encoder's order, and the file's bytes twice.
+constexpr size_t kWritingBytesPerPixel = 4 + 3 + 2 * 3;
+constexpr size_t kGpuDriverBytes = 384 * kMegabyte;
 
 /// With --pose, the default camera is one that the volume was fused from.
 Viewpoint chooseCameraModel(const OptionValues& options, const Ledger& ledger) {
@@ -94,14 +100,45 @@ void reportView(const Viewpoint& view, Report& report) {
   report.set("intrinsics", {fx, fy, cx, cy});
 }
 
+int chooseSamples(const OptionValues& options) {
+  // Depths and normals take one ray a pixel, since a mean across an edge belongs to no surface.
+  const bool is_data = isData(options.choice<Mode>("mode").value_or(Mode::kPlain));
+  const auto samples = static_cast<int>(options.integer("samples", 1, 4).value_or(is_data ? 1 : 2));
+  if (is_data && samples > 1) options.refuse("samples", "1, as depths and normals need");
+  return samples;
+}
+
+/// The encoder's libraries are loaded first, so that the budget sees their memory.
+void requireMemoryForPicture(const MemoryBudget& memory, size_t bytes, const Message& what,
+                             const Message& other_cure) {
+  (void)imageCodecs();
+  memory.require(bytes, what, other_cure);
+}
+
+/// The surface and the rays are asked for at once, so that a refusal names a budget for both.
+/// Returns the bytes that they need.
+size_t requireMemoryForView(const Path& picture, uint64_t blocks, const Ledger& ledger,
+                            const OptionValues& options, const MemoryBudget& memory) {
+  const Viewpoint view = chooseCameraModel(options, ledger);
+  const size_t samples = chooseSamples(options);
+  const size_t picture_bytes =
+      static_cast<size_t>(view.width) * view.height *
+      std::max(samples * samples * sizeof(RayPixel) + sizeof(Rgba), kWritingBytesPerPixel);
+  const size_t surface_bytes = raySceneBytes(blocks);
+  requireMemoryForPicture(memory, surface_bytes + picture_bytes,
+                          Message(picture, ": not written: a picture of ", view.width, "x",
+                                  view.height, ", with the whole surface,"),
+                          surface_bytes > picture_bytes
+                              ? Message("look at the mesh, or at a {slice}")
+                              : Message("`render` a smaller picture"));
+  return surface_bytes + picture_bytes;
+}
+
 Image castPicture(const RayScene& scene, const VolumeHeader& header, BackendKind backend,
                   const OptionValues& options, Report& report, Console& console) {
   const Mode mode =
       options.choice<Mode>("mode").value_or(header.hasColor() ? Mode::kShaded : Mode::kPlain);
-  // Depths and normals take one ray a pixel, since a mean across an edge belongs to no surface.
-  const bool is_data = mode == Mode::kNormal || mode == Mode::kDepth;
-  const auto samples = static_cast<int>(options.integer("samples", 1, 4).value_or(is_data ? 1 : 2));
-  if (is_data && samples > 1) options.refuse("samples", "1, as depths and normals need");
+  const int samples = chooseSamples(options);
   const double units_per_m = options.number("depth-scale", Sign::kPositive).value_or(1000);
   Viewpoint view = chooseCameraModel(options, header.ledger);
   view.world_from_camera = choosePose(options, scene, withCameraClouds(header.ledger, scene), view);
@@ -132,7 +169,7 @@ Image castPicture(const RayScene& scene, const VolumeHeader& header, BackendKind
 
   if (mode != Mode::kDepth) {
     return colorPicture(rays, view.width, view.height, samples,
-                        is_data ? makeRgba(0, 0, 0) : makeRgba(255, 255, 255));
+                        isData(mode) ? makeRgba(0, 0, 0) : makeRgba(255, 255, 255));
   }
   size_t too_far = 0;
   Image depth = depthPicture(rays, view.width, view.height, units_per_m, too_far);
@@ -172,10 +209,17 @@ Image cutPicture(const VolumeFile& file, const Arguments& arguments, Report& rep
                             " voxels across, too many for a picture. "
                             "Write a part with `tsdf_fuse export --bounds`."));
   }
-  const DenseGrid slice =
-      denseGridOf(*file.blocks(), settings, centres, Bounds::kFar, arguments.memory, "the slice");
   const auto wanted = static_cast<double>(options.integer("width", 1, kMaxSide).value_or(960));
   const int zoom = std::max(1, static_cast<int>(wanted / longest));
+  // The colour scale below the slice has up to 64 rows. A grid asks for six floats a voxel.
+  const double voxels = size.x * size.y * size.z;
+  const double pixels = (voxels * zoom + 64 * longest) * zoom;
+  requireMemoryForPicture(
+      arguments.memory,
+      static_cast<size_t>(pixels * kWritingBytesPerPixel + voxels * 6 * sizeof(float)),
+      "a picture of the slice", zoom > 1 ? Message("`render` a smaller picture") : Message());
+  const DenseGrid slice =
+      denseGridOf(*file.blocks(), settings, centres, Bounds::kFar, arguments.memory, "the slice");
   report.line("slice",
               concat("from ", pointText(centres.min_m), " at the bottom left to ",
                      pointText(centres.max_m), ", ", countText(zoom, "pixel"), " a voxel"));
@@ -199,7 +243,11 @@ ExitStatus run(const Arguments& arguments, Console& console) {
     image = cutPicture(file, arguments, report);
   } else {
     const double min_weight = options.number("min-weight", Sign::kNotNegative).value_or(0);
-    requireMemoryToRender(path, file.blockCount(), arguments.memory);
+    const size_t bytes = requireMemoryForView(path, file.blockCount(), file.header().ledger,
+                                              options, arguments.memory);
+    BackendKind backend = options.choice<BackendKind>("backend").value_or(BackendKind::kAuto);
+    if (backend == BackendKind::kAuto && arguments.memory.freeBytes(bytes) < kGpuDriverBytes)
+      backend = BackendKind::kCpu;
     const RayScene scene =
         makeRayScene(*file.blocks(), meshRule(file.header().settings, min_weight));
     if (scene.blocks.empty()) {
@@ -207,7 +255,6 @@ ExitStatus run(const Arguments& arguments, Console& console) {
                               min_weight > 0 ? "Lower --min-weight." : "Look at it with --slice."));
     }
     report.endStage("load");
-    const BackendKind backend = options.choice<BackendKind>("backend").value_or(BackendKind::kAuto);
     image = castPicture(scene, file.header(), backend, options, report, console);
   }
   report.endStage("render");
@@ -233,9 +280,7 @@ void requirePicturePath(const Path& path) {
 }
 
 void requireMemoryToRender(const Path& picture, uint64_t blocks, const MemoryBudget& memory) {
-  memory.require(raySceneBytes(blocks),
-                 concat(picture, ": not written: a picture takes the whole surface, which"),
-                 "look at the mesh, or at a --slice");
+  requireMemoryForView(picture, blocks, {}, {}, memory);
 }
 
 void writePreview(const Path& path, BlockStream& blocks, const VolumeHeader& header,
