@@ -11,6 +11,16 @@ namespace {
 constexpr int kGroupThreads = 1024;
 constexpr int kWarpThreads = 32;
 
+struct DropEdge {
+  DepthView from;
+  void* to;
+
+  __device__ void operator()(size_t i) const {
+    const auto pixel = static_cast<int>(i);
+    copyUnlessOnEdge(from, pixel % from.width, pixel / from.width, to);
+  }
+};
+
 struct PackColor {
   ColorSource from;
   size_t width;
@@ -128,6 +138,10 @@ class CudaAccess final : public DeviceAccess {
 
   void packColors(const ColorSource& from, size_t width, size_t height, Rgba* to) override {
     stream_.forEach(width * height, PackColor{from, width, to});
+  }
+
+  void dropEdges(const DepthView& from, void* to) override {
+    stream_.forEach(pixelCount(from), DropEdge{from, to});
   }
 
   void packPoints(const PointSource& from,

@@ -73,7 +73,7 @@ target_link_libraries(tsdf_sources PUBLIC tsdf::formats)
 
 tsdf_add_library(run)
 tsdf_add_sources(run options config_file frame_slice fusion_options option_values plan)
-tsdf_add_sources(run advice diagnosis empty_volume)
+tsdf_add_sources(run advice diagnosis empty_volume pose_search view_agreement)
 tsdf_add_sources(run run
   backend_choice carver carving_order checkpoint frame_counts fusion fusion_loop rank_blocks resume)
 # yaml-cpp's target got its namespace in 0.8.

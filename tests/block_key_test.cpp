@@ -45,6 +45,7 @@ BlockKeys someKeysOf(const BlockMap& blocks) {
 TEST_P(BlocksByKey, ChangedSinceNamesJustTheBlocksThatDiffer) {
   Map map(kWallSettings, {GetParam(), {0, 16}});
   std::vector<Float3> points_m;
+  points_m.reserve(400);
   for (int i = 0; i < 400; ++i)
     points_m.push_back(Int3{i % 20 - 10, i / 20 - 10, 100}.as<float>() * 0.02F);
   ScanFrame scan;
@@ -134,6 +135,7 @@ TEST_P(BlocksByKey, AWindowThatSlidesKeepsOnlyItsOwnBlocks) {
 
 TEST(CpuBlocks, TheCpuGivesBackMemoryOnceMostOfItIsFree) {
   std::vector<Shot> walls;
+  walls.reserve(200);
   for (int i = 0; i < 200; ++i) walls.push_back(wallAt(2.0 * i));
   SparseVolume volume = fused(BackendKind::kCpu, kWallSettings, walls);
   const size_t full_bytes = volume.hostBytes();

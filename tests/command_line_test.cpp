@@ -178,7 +178,7 @@ TEST_F(CommandLine, FramesWithOneFaultShareALine) {
     if (frame < 225) {
       scratch.write(name + ".depth.png", "");
     } else if (frame < 265) {
-      scratch.write(name + ".pose.txt", lost_pose + lost_pose + lost_pose + lost_pose);
+      scratch.write(name + ".pose.txt", concat(lost_pose, lost_pose, lost_pose, lost_pose));
     }
   }
   const Outcome outcome = fuse("--skip-bad-frames");

@@ -274,7 +274,7 @@ TEST_F(FileContent, PcdHeadersReadInAnyOrderOrSayWhichLineToMove) {
   const auto move_somewhere = [&](const std::string& key) {
     const auto line =
         std::ranges::find_if(lines, [&](const std::string& it) { return it.starts_with(key); });
-    const std::string text = *line;
+    const std::string text = std::move(*line);
     lines.erase(line);
     lines.insert(lines.begin() + random.integer(0, 8), text);
   };

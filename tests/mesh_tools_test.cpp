@@ -58,8 +58,9 @@ TEST(MeshOptions, CropAndNameTheCureForSpecks) {
   const Path volume = scratch / "specks.tsdf";
   const Path mesh = scratch / "specks.ply";
   writeVolume(volume, {{0.01, 0.04}, false, {}}, *streamOf(blocks));
-  EXPECT_TRUE(mentions(run("mesh", volume, "-o", mesh).out,
-                       {"1,200 loose pieces", "--min-component", "--min-weight", "--carve"}));
+  EXPECT_TRUE(mentions(
+      run("mesh", volume, "-o", mesh).out,
+      {"1,200 loose pieces; to drop them, pass --min-component 100, or fuse with --carve\n"}));
   EXPECT_EQ(run("mesh", volume, "-o", mesh, "--bounds", "-1,-1,-1,0.8,1,1", "--min-component", "8",
                 "--json")
                 .number("triangles"),

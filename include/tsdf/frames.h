@@ -75,6 +75,8 @@ struct DepthImage {
   /// Depths outside the range are dropped, with no error even if all are: check the units.
   DepthRange range;
   Memory memory;
+  /// Leaves out flying pixels: the readings that differ from a neighbour by more than 6%.
+  bool drop_edges = false;
 };
 
 /// One posed scan. The points are in the sensor's frame, and were seen from its origin. Those that

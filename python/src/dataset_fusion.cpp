@@ -14,9 +14,6 @@
 namespace tsdf::python {
 namespace {
 
-/// Stands in for infinity while the options are read, since those take only finite numbers.
-constexpr const char* kUnlimitedDepth = "1e300";
-
 std::vector<OptionGroup> optionGroups() {
   std::vector<OptionGroup> groups = fusionOptionGroups();
   groups.push_back({"",
@@ -77,8 +74,7 @@ class Relay {
 
 OptionValues valuesOf(const OptionTexts& options) {
   OptionValues values;
-  for (const auto& [name, text] : options)
-    values.add(name, name == "max-depth" && text == "inf" ? kUnlimitedDepth : text);
+  for (const auto& [name, text] : options) values.add(name, text);
   return values;
 }
 
@@ -128,9 +124,7 @@ Volume fuseDatasets(const std::vector<Path>& datasets, const OptionTexts& texts,
 
   FusionOptions options = readFusionOptions(datasets, values);
   static_cast<MapOptions&>(options) = mapOptionsOf(options.backend, budgetOf(values));
-  if (values.text("max-depth") == kUnlimitedDepth) {
-    for (InputOptions& input : options.inputs) input.max_depth_m = DepthRange{}.max_m;
-  }
+
   const int threads =
       options.memory.allowedThreads(values.integer("threads", 1, 1024).value_or(threadCount()));
   Relay relay(listener);

@@ -123,7 +123,7 @@ Intrinsics intrinsicsOf(const double* n) { return {n[0], n[1], n[2], n[3]}; }
 std::string applyDepth(Volume& volume, bool remove, const Tensor& depth, size_t row_axis,
                        const Tensor* color, const Doubles<-1, 4>& intrinsics,
                        const Doubles<-1, 4, 4>& poses, double units_per_m, double min_m,
-                       double max_m) {
+                       double max_m, bool drop_edges) {
   std::vector<DepthImage> images(poses.shape(0));
   for (size_t i = 0; i < images.size(); ++i) {
     DepthImage& image = images[i];
@@ -142,6 +142,7 @@ std::string applyDepth(Volume& volume, bool remove, const Tensor& depth, size_t 
     image.world_from_camera = transformOf(&poses(i, 0, 0));
     image.range = {min_m, max_m};
     image.memory = depth.memory();
+    image.drop_edges = drop_edges;
   }
   return withoutGil([&] {
     remove ? volume.remove(images) : volume.integrate(images);
@@ -245,7 +246,7 @@ void bindVolume(nb::module_& module) {
   using nb::arg;
   nb::class_<Volume>(module, "Volume")
       .def("apply_depth", applyDepth, arg(), arg(), arg(), arg().none(), arg(), arg(), arg(), arg(),
-           arg())
+           arg(), arg())
       .def("apply_points", applyPoints, arg(), arg(), arg().none(), arg().none(), arg(), arg(),
            arg())
       .def("clear", [](Volume& self) { Gil().without([&] { self.clear(); }); })

@@ -116,6 +116,7 @@ def apply_depth(
     depth_scale: float | None,
     min_depth: float,
     max_depth: float | None,
+    drop_edges: bool,
 ) -> None:
     poses = pose(world_from_camera, "world_from_camera", may_stack=True)
     stacked = len(poses) if poses.ndim == 3 else None
@@ -132,6 +133,7 @@ def apply_depth(
         positive_or_default(depth_scale, "depth_scale"),
         number(min_depth, "min_depth"),
         math.inf if max_depth is None else number(max_depth, "max_depth"),
+        bool(drop_edges),
     )
     _warn_of(warning)
 

@@ -1,7 +1,7 @@
 import os
 import warnings
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from . import _native
 from ._arrays import AnyArray
@@ -9,6 +9,10 @@ from ._errors import FusionWarning, InputError
 from ._frames import PathLike, path_bytes
 from ._options import Size, option_texts
 from ._volume import Backend, CloudMethod, Volume, Weighting
+
+CameraAxes: TypeAlias = Literal[
+    "opencv", "opengl", "ros", "ned", "pytorch3d", "llff", "unity", "unreal"
+]
 
 
 def _warn(message: str) -> None:
@@ -30,7 +34,8 @@ def fuse(
     skip_bad_frames: bool | None = None,
     poses: PathLike | None = None,
     invert_poses: bool | None = None,
-    camera_axes: Literal["opencv", "opengl"] | None = None,
+    pose_scale: float | None = None,
+    camera_axes: CameraAxes | None = None,
     quaternion_order: Literal["xyzw", "wxyz"] | None = None,
     extrinsic: PathLike | AnyArray | None = None,
     time_offset: float | None = None,
@@ -40,6 +45,7 @@ def fuse(
     distortion: AnyArray | None = None,
     fisheye: AnyArray | None = None,
     depth_is_range: bool | None = None,
+    drop_edges: bool | None = None,
     masks: PathLike | None = None,
     confidence: PathLike | None = None,
     min_confidence: float | None = None,

@@ -36,6 +36,7 @@ class Volume:
         units_per_m: float,
         min_m: float,
         max_m: float,
+        drop_edges: bool,
         /,
     ) -> str: ...
     def apply_points(

@@ -85,6 +85,7 @@ class Volume:
         depth_scale: float | None = None,
         min_depth: float = 0.0,
         max_depth: float | None = None,
+        drop_edges: bool = False,
     ) -> None:
         """Adds a depth image, or a stack of them, which is quicker.
 
@@ -98,9 +99,10 @@ class Volume:
             depth_scale: The stored value of one metre: by default 1000 for integers, 1 for floats.
             min_depth: Nearer readings are left out.
             max_depth: Farther readings are left out. None or math.inf is no limit.
+            drop_edges: Leaves out flying pixels, which differ from a neighbour by over 6%.
         """
         frames = (depth, intrinsics, world_from_camera, color, depth_scale, min_depth, max_depth)
-        _frames.apply_depth(self._native, False, *frames)
+        _frames.apply_depth(self._native, False, *frames, drop_edges)
 
     def integrate_points(
         self,
@@ -136,10 +138,11 @@ class Volume:
         depth_scale: float | None = None,
         min_depth: float = 0.0,
         max_depth: float | None = None,
+        drop_edges: bool = False,
     ) -> None:
         """Takes back what `integrate_depth` added with equal arguments, or raises InputError."""
         frames = (depth, intrinsics, world_from_camera, color, depth_scale, min_depth, max_depth)
-        _frames.apply_depth(self._native, True, *frames)
+        _frames.apply_depth(self._native, True, *frames, drop_edges)
 
     def remove_points(
         self,

@@ -22,6 +22,8 @@ class Packer : public Interface {
   virtual void packRows(const void* from, size_t stride_bytes, size_t row_bytes, size_t rows,
                         void* to) = 0;
   virtual void packColors(const ColorSource& from, size_t width, size_t height, Rgba* to) = 0;
+  /// Copies the depths, without the readings that lie on an edge.
+  virtual void dropEdges(const DepthView& from, void* to) = 0;
   /// Counts the kept points, gets their memory from `allocate_for`, and copies them in order.
   virtual void packPoints(const PointSource& from,
                           const std::function<PackedPoints(size_t kept)>& allocate_for) = 0;

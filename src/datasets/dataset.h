@@ -4,23 +4,11 @@
 
 #include "base/message.h"
 #include "datasets/camera.h"
+#include "datasets/camera_axes.h"
 #include "datasets/cloud_options.h"
 #include "datasets/decode_cache.h"
 
 namespace tsdf {
-
-/// Where the axes of the camera in a pose point.
-enum class CameraAxes : uint8_t {
-  kOpenCv,  ///< Right, down, forward.
-  kOpenGl,  ///< Right, up, backward.
-};
-
-constexpr std::array<std::string_view, 2> namesOf(CameraAxes /*tag*/) {
-  return {"opencv", "opengl"};
-}
-
-/// Converts either of the two camera axes into the other.
-constexpr Pose kOpenGlFromOpenCv{{{1, 0, 0}, {0, -1, 0}, {0, 0, -1}}, {}};
 
 enum class QuaternionOrder : uint8_t { kXyzw, kWxyz };
 
@@ -41,11 +29,14 @@ struct DatasetOptions {
   /// The sensor's pose on the body that the poses are for: a file, or its numbers.
   std::optional<std::string> extrinsic;
   bool invert_poses = false;
+  /// The length of the poses' unit.
+  double metres_per_pose_unit = 1;
   std::optional<CameraAxes> axes;
   QuaternionOrder quaternion_order = QuaternionOrder::kXyzw;
 
   std::optional<Lens> lens;
   bool depth_is_range = false;
+  bool drop_edges = false;
   /// Folders of images. One image may be the mask of all frames.
   std::optional<Path> color;
   std::optional<Path> masks;
@@ -96,8 +87,8 @@ struct Dataset {
   std::optional<Camera> color_camera;
   Pose color_from_depth;
   std::shared_ptr<VideoFile> video;
-  /// The camera axes of the pose file. `body_from_sensor` and the frames' poses correct for them.
-  CameraAxes axes = CameraAxes::kOpenCv;
+  /// The frames' poses have this applied, and the timeline's do not.
+  Mounting mounting;
   /// Whether the poses were lines with a quaternion that may be in either order.
   bool has_quaternions = false;
   /// Present if the frames are point clouds.
@@ -105,10 +96,12 @@ struct Dataset {
   /// The body's poses at any time, if they have times.
   std::shared_ptr<const Timeline> timeline;
   double time_offset_s = 0;
-  Pose body_from_sensor;
+
   /// The default voxel size, or 0 to derive it from the data, along with the range of depth images.
   double default_voxel_m = 0.01;
   DepthRange default_range{0, 4};
+  /// Whether the default range leaves out a renderer's far plane.
+  bool has_sky = false;
   /// How the files were understood, where there was a choice.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;

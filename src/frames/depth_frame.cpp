@@ -99,6 +99,11 @@ DepthView readingsOf(const DepthFrame& frame) {
   return view;
 }
 
+DepthView allReadingsOf(DepthFrame frame) {
+  frame.range = {};
+  return readingsOf(frame);
+}
+
 bool hasReading(DepthView view, size_t row_stride_bytes) {
   const auto* start = static_cast<const std::byte*>(view.depth);
   const size_t row_bytes =

@@ -52,6 +52,8 @@ Int3 offsetFromAnchor(BlockKey block, BlockKey anchor, double reach_blocks, doub
 
 /// The stored values that count as readings, as a view with no camera.
 DepthView readingsOf(const DepthFrame& frame);
+/// The same, whatever the frame's range.
+DepthView allReadingsOf(DepthFrame frame);
 
 /// Whether any pixel holds a reading. Rows lie `row_stride_bytes` apart, or with 0 have no gaps.
 bool hasReading(DepthView view, size_t row_stride_bytes = 0);

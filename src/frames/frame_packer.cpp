@@ -86,6 +86,11 @@ void FramePacker::packOne(const DepthImage& image, DepthFrame& frame) {
     packer.packRows(image.depth, stride, row_bytes, height, packed);
     frame.depth = packed;
   }
+  if (image.drop_edges) {
+    auto* kept = allocate<std::byte>(packer, frame.depthBytes());
+    packer.dropEdges(allReadingsOf(frame), kept);
+    frame.depth = kept;
+  }
   hashes_.add(frame.depth, frame.depthBytes(), frame.on_device, frame.depth_hash);
 
   if (image.colors != nullptr) {

@@ -32,6 +32,14 @@ class HostPacker final : public Packer {
     });
   }
 
+  void dropEdges(const DepthView& from, void* to) override {
+    parallelFor(from.height, kTaskRows, [&](size_t row) {
+      const DepthView view = from;
+      for (int column = 0; column < view.width; ++column)
+        copyUnlessOnEdge(view, column, static_cast<int>(row), to);
+    });
+  }
+
   void packPoints(const PointSource& from,
                   const std::function<PackedPoints(size_t)>& allocate_for) override {
     size_t kept = 0;

@@ -62,9 +62,10 @@ OptionValues readConfig(const Path& file, std::span<const OptionGroup> groups) {
     const std::string where = concat(file, ", line ", entry.first.Mark().line + 1);
     const Option* option = findOption(groups, key);
     if (option == nullptr || key == "config") {
-      throw InputError(concat(where, ": the key ", quotedText(key),
-                              " cannot be set here. Did you mean '", nearestName(groups, key),
-                              "'?"));
+      const std::string nearest = nearestName(groups, key);
+      throw InputError(concat(where, ": the key ", quotedText(key), " cannot be set here. ",
+                              nearest.empty() ? "The keys are the names of options."
+                                              : concat("Did you mean '", nearest, "'?")));
     }
     if (values.has(key)) throw InputError(concat(where, ": '", key, "' is set twice. Keep one."));
     const std::string origin = concat(where, ": ", key);

@@ -22,7 +22,8 @@ OptionGroup volumeOptions() {
 OptionGroup inputOptions() {
   return {"Input",
           {{"min-depth", "M", "ignore nearer readings (default: by layout)"},
-           {"max-depth", "M", "ignore farther readings (default: by layout; 4 for a room)"},
+           {"max-depth", "M",
+            "ignore farther readings; inf for none (default: by layout; 4 for a room)"},
            {"frames", "START:STOP:STEP", "the frames to take from each dataset, as a Python slice"},
            {"no-color", "", "fuse geometry only"},
            {"skip-bad-frames", "", "go on past frames whose files cannot be read"}}};
@@ -37,6 +38,7 @@ OptionGroup imageOptions() {
        {"distortion", "k1,k2,p1,p2,...", "its radial and tangential distortion, in OpenCV's order"},
        {"fisheye", "k1,k2,k3,k4", "its distortion, if it is a fisheye"},
        {"depth-is-range", "", "the images hold distances along the rays, not z"},
+       {"drop-edges", "", "ignore flying pixels, which differ from a neighbour by over 6%"},
        {"masks", "DIR",
         "images that are black where depth is to be ignored, or one for all frames"},
        {"confidence", "DIR", "images of each reading's confidence"},
@@ -53,8 +55,10 @@ OptionGroup poseOptions() {
       "Poses",
       {{"poses", "FILE", "sensor-to-world poses, or a folder with a file for each"},
        {"invert-poses", "", "the poses are world-to-sensor"},
-       {"camera-axes", "opencv|opengl",
-        "the poses' camera looks along +z with y down, or along -z with y up (default: by layout)"},
+       {"pose-scale", "N", "the length of the poses' unit in metres, such as 0.001 (default: 1)"},
+       {"camera-axes", "NAME",
+        "the axes of the poses' camera: opencv, opengl, ros, ned, pytorch3d, llff, unity or unreal "
+        "(default: by layout)"},
        {"quaternion-order", "xyzw|wxyz",
         "in a pose file whose heading does not say (default: xyzw)"},
        {"extrinsic", "FILE|tx,ty,tz,qx,qy,qz,qw",
@@ -90,6 +94,7 @@ void readImageOptions(const OptionValues& values, DatasetOptions& options) {
     throw InputError(Message("{distortion} and {fisheye} both describe the lens. Keep one."));
   options.lens = readLens(values, values.has("fisheye") ? "fisheye" : "distortion");
   options.depth_is_range = values.flag("depth-is-range");
+  options.drop_edges = values.flag("drop-edges");
   options.masks = values.path("masks");
   options.confidence = values.path("confidence");
   options.min_confidence =
@@ -107,6 +112,7 @@ DatasetOptions readDatasetOptions(const OptionValues& values) {
   options.skip_bad_frames = values.flag("skip-bad-frames");
   options.poses = values.path("poses");
   options.invert_poses = values.flag("invert-poses");
+  options.metres_per_pose_unit = values.number("pose-scale", Sign::kPositive).value_or(1);
   options.axes = values.choice<CameraAxes>("camera-axes");
   options.quaternion_order =
       values.choice<QuaternionOrder>("quaternion-order").value_or(options.quaternion_order);

@@ -30,8 +30,28 @@ double defaultVoxelM(const Dataset& dataset) {
   return voxelSizeForSpacing({});
 }
 
-/// Derives voxel and range for depths in no known unit. Percentiles ignore outliers and the sky.
-void deriveDefaults(Dataset& dataset) {
+DepthRange rangeToSuit(const DepthSurvey& survey) {
+  return {0, roundUpNicely(std::min(1.2 * survey.percentileM(0.95), 4 * survey.percentileM(0.5)))};
+}
+
+/// A renderer fills the sky with its far plane. Removes such a plateau from the survey if it lies
+/// far behind all else and the range would hold it, and returns its depth.
+std::optional<double> removeSky(DepthSurvey& survey) {
+  const double far_m = survey.depths_m.back();
+  DepthSurvey scene = survey;
+  std::erase_if(scene.depths_m, [&](double depth_m) { return depth_m >= 0.99 * far_m; });
+  if (far_m > rangeToSuit(survey).max_m || 100 * scene.depths_m.size() < survey.depths_m.size() ||
+      far_m < 4 * scene.percentileM(0.75) || far_m <= rangeToSuit(scene).max_m)
+    return std::nullopt;
+  survey = scene;
+  return far_m;
+}
+
+/// Derives voxel and range for depths in no known unit. Percentiles ignore outliers.
+void deriveDefaults(Dataset& dataset, const InputOptions& input, const FusionOptions& options,
+                    const Observer& observer) {
+  const bool has_range = input.max_depth_m || options.image_range;
+  if (options.voxel_size_m && has_range) return;
   std::vector<FrameJob> jobs;
   for (const FrameSource& source : dataset.frames) {
     if (source.skip_reason.empty()) jobs.push_back({&dataset, &source, {}, false});
@@ -42,10 +62,21 @@ void deriveDefaults(Dataset& dataset) {
   // A marker for the sky may fill most of an image.
   const double farthest_m = 1000 * survey.percentileM(0.05);
   std::erase_if(survey.depths_m, [&](double depth_m) { return depth_m > farthest_m; });
+  // A range that was asked for may take in the far plane, and the voxels must then suit it.
+  const double max_m =
+      input.max_depth_m.value_or(options.image_range.value_or(DepthRange{0, 0}).max_m);
+  const std::optional<double> sky_m =
+      max_m < 0.99 * survey.depths_m.back() ? removeSky(survey) : std::nullopt;
   const double median_m = survey.percentileM(0.5);
   dataset.default_voxel_m = roundUpNicely(median_m / 300);
-  dataset.default_range = {0,
-                           roundUpNicely(std::min(1.2 * survey.percentileM(0.95), 4 * median_m))};
+  dataset.default_range = rangeToSuit(survey);
+  dataset.has_sky = sky_m.has_value();
+  if (sky_m && !has_range) {
+    observer.warn(
+        Message(dataset.path, ": the readings at ", *sky_m,
+                " m lie far behind all else, so they are taken for the sky, and the range ends at ",
+                dataset.default_range.max_m, " m. To choose another, pass {max-depth}."));
+  }
   dataset.notes.push_back(concat("the default voxel and range suit its median depth, ", median_m));
 }
 
@@ -115,9 +146,8 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
   for (InputOptions input : options.inputs) {
     input.dataset.cache = plan.cache;
     Dataset opened = openDataset(input.path, input.dataset);
-    if (!opened.scans && opened.default_voxel_m == 0 &&
-        !(options.voxel_size_m && (input.max_depth_m || options.image_range)))
-      deriveDefaults(opened);
+    if (!opened.scans && opened.default_voxel_m == 0)
+      deriveDefaults(opened, input, options, observer);
     const Dataset& dataset =
         *plan.datasets.emplace_back(std::make_shared<Dataset>(std::move(opened)));
     for (const std::string& warning : dataset.warnings) observer.warn(warning);

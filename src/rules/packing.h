@@ -5,8 +5,7 @@
 
 #include <cstddef>
 
-#include "rules/vec3.h"
-#include "rules/voxel.h"
+#include "rules/depth_rule.h"
 
 namespace tsdf {
 
@@ -23,6 +22,36 @@ struct ColorSource {
                       : makeRgba(color[0], color[1], color[2]);
   }
 };
+
+/// Neighbours on one surface differ by less than this factor, unless it is seen nearly edge-on.
+constexpr float kEdgeRatio = 1.06F;
+
+/// Whether any of the pixel's eight neighbours lies across an edge from it. A sensor that blurs
+/// edges leaves such pixels flying between the two sides.
+TSDF_HOST_DEVICE inline bool liesOnEdge(const DepthView& view, int column, int row) {
+  const float centre = rawAt(view, row * view.width + column);
+  bool on_edge = false;
+  for (int y = greater(row - 1, 0); y <= lesser(row + 1, view.height - 1); ++y) {
+    for (int x = greater(column - 1, 0); x <= lesser(column + 1, view.width - 1); ++x) {
+      const float raw = rawAt(view, y * view.width + x);
+      on_edge |= isReading(view, raw) && greater(raw, centre) > kEdgeRatio * lesser(raw, centre);
+    }
+  }
+  return on_edge && isReading(view, centre);
+}
+
+/// Copies a pixel to an image of the same shape, as 0 if it lies on an edge.
+TSDF_HOST_DEVICE inline void copyUnlessOnEdge(const DepthView& view, int column, int row,
+                                              void* to) {
+  const int pixel = row * view.width + column;
+  const bool drops = liesOnEdge(view, column, row);
+  if (view.type == DepthType::kUint16) {
+    static_cast<uint16_t*>(to)[pixel] = drops ? 0 : static_cast<const uint16_t*>(view.depth)[pixel];
+  } else {
+    // A NaN keeps its bits this way, and so the frame keeps its hash on every back end.
+    static_cast<uint32_t*>(to)[pixel] = drops ? 0 : static_cast<const uint32_t*>(view.depth)[pixel];
+  }
+}
 
 /// The arrays that the kept points go to. Those that the source lacks are null.
 struct PackedPoints {

@@ -49,7 +49,7 @@ Hash hashOfInputs(const FusionPlan& plan, std::span<const FrameJob> jobs,
   out.put(hashBytes(hashes.data(), hashes.size() * sizeof(Hash)));
   for (const InputOptions& input : options.inputs) out.putText(input.as_given);
   for (const auto& dataset : plan.datasets) {
-    out.put(dataset->units_per_m, dataset->color_from_depth, dataset->body_from_sensor);
+    out.put(dataset->units_per_m, dataset->color_from_depth, dataset->mounting.bodyFromSensor());
     if (dataset->timeline) {
       for (const auto& [time_s, pose] : dataset->timeline->poses()) out.put(time_s, pose);
     }

@@ -124,7 +124,7 @@ std::string deskew(Cloud& cloud, const FrameJob& job) {
         const double time_s =
             *source.time_s + dataset.time_offset_s + static_cast<double>(tick) * kTickS;
         if (const auto pose = dataset.timeline->at(time_s).pose)
-          known->second = scan_from_world * *pose * dataset.body_from_sensor;
+          known->second = scan_from_world * dataset.mounting.worldFromSensor(*pose);
       }
       move = known->second;
     }

@@ -2,6 +2,7 @@
 
 #include "formats/image/image_file.h"
 #include "formats/image/video_file.h"
+#include "rules/packing.h"
 #include "sources/rectify.h"
 #include "tsdf/errors.h"
 
@@ -39,6 +40,22 @@ size_t applyFilter(const Path& file, double least, DecodeCache& cache, CacheUse 
                             ". Give it the same shape."));
   }
   return clearWhereBelow(keep, static_cast<float>(std::min(least, 1e30)), depth);
+}
+
+void dropEdges(Image& depth) {
+  thread_local Image stored;
+  stored.copyFrom(depth);
+  DepthFrame frame;
+  frame.depth = stored.data<void>();
+  frame.type = depth.type() == ChannelType::kUint16 ? DepthType::kUint16 : DepthType::kFloat32;
+  frame.width = depth.width();
+  frame.height = depth.height();
+  // A parallel loop here could start another frame on this thread, which would overwrite `stored`.
+  const DepthView view = allReadingsOf(frame);
+  for (int row = 0; row < view.height; ++row) {
+    for (int column = 0; column < view.width; ++column)
+      copyUnlessOnEdge(view, column, row, depth.data<void>());
+  }
 }
 
 /// `depth_camera` is that of the depth image as it was stored.
@@ -100,6 +117,7 @@ void loadDepth(const FrameJob& job, LoadedFrame& loaded, CacheUse use) {
   const Message misfit = checkCameraFits(camera, loaded.depth, "intrinsics");
   camera.width = loaded.depth.width();
   camera.height = loaded.depth.height();
+  if (options.drop_edges) dropEdges(loaded.depth);
   loaded.masked_pixels = applyFilter(source.mask, 0.5, *options.cache, use, loaded.depth);
   loaded.low_confidence_pixels =
       applyFilter(source.confidence, options.min_confidence, *options.cache, use, loaded.depth);

@@ -94,6 +94,24 @@ TEST_P(DeviceMemory, ImagesOfAnySizeGetTheHostsHash) {
   expectSameFrames(on_device, on_host);
 }
 
+TEST_P(DeviceMemory, EdgesAreDroppedAsOnTheHost) {
+  Random random(2);
+  std::vector<float> depth_m(64 * 48);
+  for (float& value : depth_m)
+    value = random.uniform(0, 1) < 0.02 ? NAN : static_cast<float>(random.uniform(1, 1.07));
+  Shot shot = wallShot(2000);
+  paint(shot, 20, 10, 40, 30, 1000);
+  std::vector<DepthImage> on_host{imageOf(shot), {depth_m.data(), 64, 48}};
+  for (DepthImage& image : on_host) {
+    image.intrinsics = kWallCamera.intrinsics;
+    image.drop_edges = true;
+  }
+  std::vector<DepthImage> on_device{onDevice(on_host[0]), on_host[1]};
+  on_device[1].depth = onDevice(depth_m.data(), depth_m.size());
+  on_device[1].memory = Memory::device();
+  expectSameFrames(on_device, on_host);
+}
+
 TEST_P(DeviceMemory, CloudsAreTheSameFramesAsOnTheHost) {
   const std::vector<WidePoint> points = planePoints();
   const WidePoint* device_points = onDevice(points.data(), points.size());

@@ -37,6 +37,30 @@ TEST_P(LibraryFrames, ImagesGiveTheProgramsVolume) {
   EXPECT_EQ(loaded.frameCount(), 13);
 }
 
+TEST_P(LibraryFrames, DroppedEdgesGiveTheProgramsFrame) {
+  const Scratch scratch;
+  Shot shot = wallShot(2000);
+  paint(shot, 20, 10, 40, 30, 1000);
+  paint(shot, 50, 10, 55, 30, 0);
+  writeShot(scratch.path(), 0, shot);
+  // The far side of the edge is out of range, and still makes it an edge.
+  const Outcome outcome = run(scratch.path(), "--voxel", 0.02, "--max-depth", 1.5, "--drop-edges",
+                              "--volume", scratch / "a.tsdf", "--json");
+  DepthImage image = imageOf(shot);
+  image.range.max_m = 1.5;
+  Volume volume = Volume::load(scratch / "a.tsdf", GetParam());
+  EXPECT_THROW(volume.remove(image), InputError);
+  image.drop_edges = true;
+  volume.remove(image);
+  volume.integrate(image);
+  EXPECT_EQ(volume.digest(), outcome.digest());
+
+  Shot inside = wallShot(0);
+  paint(inside, 21, 11, 39, 29, 1000);
+  EXPECT_EQ(volume.digest(),
+            volumeOf(GetParam(), kWallSettings, listOf(std::move(inside))).digest());
+}
+
 TEST_P(LibraryFrames, AScanThatTheProgramFusedCanBeRemoved) {
   const Scratch scratch;
   const std::vector<WidePoint> points = planePoints();

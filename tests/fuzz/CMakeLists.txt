@@ -9,16 +9,16 @@ find_package(hwy CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
 set(sources
-  base/file base/hash base/message base/parallel base/platform_posix base/text
+  base/control_groups base/file base/hash base/message base/parallel base/platform_posix base/text
   frames/depth_frame frames/ledger frames/pose frames/settings
   blocks/stream_adapters blocks/summary
   store/layer_codec store/volume_container store/volume_file
   formats/module_loader formats/npy_array formats/geometry/cloud_header
   formats/image/array_decoder formats/image/image_file formats/image/jpeg_decoder
   formats/image/png_decoder formats/image/png_unfilter
-  formats/text/json formats/text/table formats/text/text_file
+  formats/text/heading formats/text/json formats/text/table formats/text/text_file
   datasets/camera datasets/camera_file datasets/folder datasets/pose_file datasets/trajectory
-  datasets/layouts/colmap_model
+  datasets/colmap_model datasets/pose_columns
   options/config_file options/option_values)
 list(TRANSFORM sources APPEND .cpp)
 list(TRANSFORM sources PREPEND ${root}/src/)

@@ -270,3 +270,18 @@ def test_memory_is_flat_over_rounds_of_fuse_mesh_clear():
         resident.append(int(statm.read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE"))
     # Keeping even the smallest of these arrays would add 3.6 MB.
     assert min(resident[-50:]) - max(resident[50:100]) < 2e6
+
+
+def test_edges_are_dropped_and_such_a_frame_is_removed_the_same_way():
+    depth = np.full((48, 64), 2000, np.uint16)
+    depth[10:30, 20:40] = 1000
+    cleared = depth.copy()
+    cleared[9:31, 19:41] = 0
+    cleared[11:29, 21:39] = 1000
+    view = ((50, 50, 31.5, 23.5), np.eye(4))
+    volume, expected = Volume(voxel=0.02), Volume(voxel=0.02)
+    volume.integrate_depth(depth, *view, drop_edges=True)
+    expected.integrate_depth(cleared, *view)
+    assert volume.digest() == expected.digest()
+    volume.remove_depth(depth, *view, drop_edges=True)
+    assert volume.frame_count == 0

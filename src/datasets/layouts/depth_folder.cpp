@@ -66,19 +66,31 @@ Folder depthFolder(const Folder& root) {
   return Folder(root.find({"depth", "depths", "depth_images", "depth_maps"}));
 }
 
+/// Integers that need more than 16 bits are decoded to floats too. Only such an image is decoded
+/// again, to learn what its file holds.
+bool holdsFloats(const Image& image, const Path& file) {
+  if (image.type() != ChannelType::kFloat32) return false;
+  const std::span values(image.data<float>(), image.pixels());
+  const auto is_whole = [](float value) { return value < 0x1p31F && value == std::floor(value); };
+  return !std::ranges::all_of(values, is_whole) || std::ranges::max(values) <= UINT16_MAX ||
+         !holdsIntegerDepth(file);
+}
+
 /// Floats come from renderers and networks, in the poses' own unit, which need not be the metre.
 void chooseUnits(Dataset& dataset, const DatasetOptions& options) {
-  Image image;
+  bool holds_floats = false;
   for (const FrameSource& frame : dataset.frames) {
     if (extensionOf(frame.file) == ".png") break;
     try {
+      Image image;
       options.cache->read(frame.file, CacheUse::kKeep, image, readDepthImage);
+      holds_floats = holdsFloats(image, frame.file);
       break;
     } catch (const InputError&) {
       if (!options.skip_bad_frames) throw;
     }
   }
-  if (image.type() == ChannelType::kFloat32) {
+  if (holds_floats) {
     dataset.units_per_m = 1;
     dataset.default_voxel_m = 0;
   }

@@ -3,6 +3,7 @@
 #include "datasets/layouts/layouts.h"
 #include "datasets/layouts/other_formats.h"
 #include "formats/text/text_file.h"
+#include "frames/settings.h"
 #include "store/volume_container.h"
 
 namespace tsdf {
@@ -46,16 +47,20 @@ Pose readExtrinsic(const std::string& text, const char* option) {
 }
 
 void placeSensor(const DatasetOptions& options, Dataset& dataset) {
-  dataset.axes = options.axes.value_or(dataset.axes);
+  Mounting& mounting = dataset.mounting;
+  mounting.axes = options.axes.value_or(mounting.axes);
+  mounting.metres_per_unit = options.metres_per_pose_unit;
+  if (options.extrinsic) mounting.extrinsic = readExtrinsic(*options.extrinsic, "extrinsic");
   if (options.invert_poses) dataset.notes.emplace_back("poses inverted");
-  if (!options.extrinsic && dataset.axes == CameraAxes::kOpenCv) return;
-  if (options.extrinsic) dataset.body_from_sensor = readExtrinsic(*options.extrinsic, "extrinsic");
-  if (dataset.axes == CameraAxes::kOpenGl) {
-    dataset.body_from_sensor = dataset.body_from_sensor * kOpenGlFromOpenCv;
-    dataset.notes.emplace_back("poses have OpenGL camera axes");
-  }
+  if (mounting.axes != CameraAxes::kOpenCv)
+    dataset.notes.push_back(concat("poses have ", nameOf(mounting.axes), " camera axes"));
+  if (mounting.metres_per_unit != 1)
+    dataset.notes.push_back(concat("poses are in units of ", mounting.metres_per_unit, " m"));
+  // Multiplying by the identity would turn -0 into 0, and so change a frame's record in the ledger.
+  if (!options.extrinsic && mounting.axes == CameraAxes::kOpenCv && mounting.metres_per_unit == 1)
+    return;
   for (FrameSource& frame : dataset.frames)
-    frame.world_from_sensor = frame.world_from_sensor * dataset.body_from_sensor;
+    frame.world_from_sensor = mounting.worldFromSensor(frame.world_from_sensor);
 }
 
 void applyImageOptions(const DatasetOptions& options, Dataset& dataset) {

@@ -140,7 +140,7 @@ Dataset datasetOf(const Json& top, const Path& file, const DatasetOptions& optio
   if (options.poses) {
     pairWithPoses(dataset, readTrajectory(*options.poses), options);
   } else {
-    dataset.axes = CameraAxes::kOpenGl;
+    dataset.mounting.axes = CameraAxes::kOpenGl;
   }
   return dataset;
 }
