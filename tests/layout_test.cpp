@@ -518,6 +518,11 @@ TEST_F(Layouts, AConfigsSecondDocumentIsNotDropped) {
   writeShots(scratch / "in", shots);
   scratch.write("in/tsdf_fuse.yaml", "---\nvoxel: 0.1\n---\ndepth-scale: 5000\n");
   EXPECT_TRUE(refused(run("info", scratch / "in"), {"tsdf_fuse.yaml", "several YAML documents"}));
+  scratch.write("in/tsdf_fuse.yaml", "%YAML 1.2\n# A room.\n---\nvoxel: 0.1\n...\n");
+  EXPECT_EQ(run("info", scratch / "in").status, 0);
+  // A stray comma makes the YAML library list documents without end.
+  scratch.write("in/tsdf_fuse.yaml", ",");
+  EXPECT_EQ(run("info", scratch / "in").status, 0);
 }
 
 }  // namespace

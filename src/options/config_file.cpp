@@ -30,18 +30,29 @@ bool namesPath(const Option& option, const std::string& text) {
   return option.value.starts_with("FILE|") && !isNumberList(text);
 }
 
+/// YAML::Load() reads only the first document, and YAML::LoadAll() never ends at a stray comma.
+bool hasLaterDocument(const std::string& text, const YAML::Node& first) {
+  for (const std::string_view marker : {"\n---", "\n..."}) {
+    for (size_t at = text.find(marker); at != std::string::npos; at = text.find(marker, at + 1)) {
+      if (!YAML::Load(text.substr(at + marker.size())).IsNull() &&
+          (first.IsNull() || !YAML::Load(text.substr(0, at)).IsNull()))
+        return true;
+    }
+  }
+  return false;
+}
+
 YAML::Node parse(const Path& file) {
   // An empty file is a config that sets nothing.
   if (InputFile(file).size() == 0) return {};
   try {
-    const std::vector<YAML::Node> documents = YAML::LoadAll(readText(file));
-    const auto has_content = [](const YAML::Node& document) { return !document.IsNull(); };
-    if (std::ranges::count_if(documents, has_content) > 1) {
+    const std::string text = readText(file);
+    YAML::Node root = YAML::Load(text);
+    if (hasLaterDocument(text, root)) {
       throw InputError(
           concat(file, ": there are several YAML documents. Remove the --- between them."));
     }
-    const auto found = std::ranges::find_if(documents, has_content);
-    return found != documents.end() ? *found : YAML::Node();
+    return root;
   } catch (const YAML::Exception& error) {
     throw InputError(concat(file, ", line ", error.mark.line + 1, ": this is not valid YAML: ",
                             error.msg, ". Write one `option: value` on each line."));
