@@ -57,8 +57,8 @@ Path codeFolder();
 /// Loads a shared library for good and finds a function in it. Throws ResourceError.
 void* loadFunction(const Path& library, const char* name);
 
-/// While one lives, a first Ctrl-C or request to terminate is only noted. A second ends the
-/// process.
+/// While one lives, a first Ctrl-C or request to terminate is only noted. Another, a second or
+/// more later, ends the process.
 class InterruptGuard {
  public:
   InterruptGuard();

@@ -81,7 +81,7 @@ std::string asFlag(const Setting& setting);
 
 /// The option of that name, or null.
 const Option* findOption(std::span<const OptionGroup> groups, std::string_view name);
-/// The name that is the fewest edits away.
+/// The name that is the fewest edits away, or an empty one if none is near.
 std::string nearestName(std::span<const OptionGroup> groups, std::string_view name);
 
 /// Reads a YAML file whose keys are names of options. Throws InputError for any other key.
