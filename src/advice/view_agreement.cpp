@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "frames/frame_size.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
@@ -56,17 +57,11 @@ double depthToward(Double3 point_m, const DepthFrame& frame, const DepthView& re
 
 std::vector<Double3> pointsOnGrid(const DepthFrame& frame) {
   std::vector<Double3> points_m;
-  const DepthView view = readingsOf(frame);
-  const auto& [fx, fy, cx, cy] = frame.intrinsics;
+  const Intrinsics& k = frame.intrinsics;
   const int stride = std::max(std::max(frame.width, frame.height) / kGridPointsPerSide, 1);
-  for (int row = stride / 2; row < frame.height; row += stride) {
-    for (int column = stride / 2; column < frame.width; column += stride) {
-      const float raw = rawAt(view, row * frame.width + column);
-      if (isReading(view, raw))
-        points_m.push_back(Double3{(column - cx) / fx, (row - cy) / fy, 1} *
-                           (raw / frame.units_per_m));
-    }
-  }
+  forEachReadingOnGrid(frame, stride, [&](int column, int row, double depth_m) {
+    points_m.push_back(Double3{(column - k.cx) / k.fx, (row - k.cy) / k.fy, 1} * depth_m);
+  });
   return points_m;
 }
 

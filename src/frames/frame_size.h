@@ -8,17 +8,24 @@
 
 namespace tsdf {
 
-/// Calls `visit(depth_m)` for the readings on a sparse grid, and returns the pixels per grid point.
+/// Calls `visit(column, row, depth_m)` for the readings on a grid of pixels `stride` apart.
 template <typename Visit>
-double sampleReadings(const DepthFrame& frame, int points_per_side, const Visit& visit) {
+void forEachReadingOnGrid(const DepthFrame& frame, int stride, const Visit& visit) {
   const DepthView view = readingsOf(frame);
-  const int stride = std::max(std::min(frame.width, frame.height) / points_per_side, 1);
   for (int row = stride / 2; row < frame.height; row += stride) {
     for (int column = stride / 2; column < frame.width; column += stride) {
       const float raw = rawAt(view, row * frame.width + column);
-      if (isReading(view, raw)) visit(raw / frame.units_per_m);
+      if (isReading(view, raw)) visit(column, row, raw / frame.units_per_m);
     }
   }
+}
+
+/// Calls `visit(depth_m)` for the readings on a sparse grid, and returns the pixels per grid point.
+template <typename Visit>
+double sampleReadings(const DepthFrame& frame, int points_per_side, const Visit& visit) {
+  const int stride = std::max(std::min(frame.width, frame.height) / points_per_side, 1);
+  forEachReadingOnGrid(frame, stride,
+                       [&](int /*column*/, int /*row*/, double depth_m) { visit(depth_m); });
   return static_cast<double>(stride) * stride;
 }
 
