@@ -51,9 +51,25 @@ function(tsdf_add_library name)
   tsdf_configure_target(tsdf_${name})
 endfunction()
 
-# tsdf_add_sources(core mesh a b) adds mesh/a.cpp and mesh/b.cpp to tsdf::core.
+# tsdf_add_group(target name a.cpp b.cpp) adds sources that are compiled as one. Most of a file's
+# time goes into its headers, so this halves a build. -DCMAKE_UNITY_BUILD=OFF keeps them apart.
+function(tsdf_add_group target name)
+  target_sources(${target} PRIVATE ${ARGN})
+  string(MAKE_C_IDENTIFIER ${name} group)
+  set_property(SOURCE ${ARGN} PROPERTY UNITY_GROUP ${group})
+  set_property(TARGET ${target} PROPERTY UNITY_BUILD_MODE GROUP)
+  if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set_property(TARGET ${target} PROPERTY UNITY_BUILD ON)
+  endif()
+endfunction()
+
+# tsdf_add_sources(core mesh a b APART c) adds mesh/a.cpp, mesh/b.cpp and mesh/c.cpp to tsdf::core.
+# Those after APART are compiled alone: they set macros for their headers, or include themselves.
 function(tsdf_add_sources name folder)
-  foreach(unit IN LISTS ARGN)
+  cmake_parse_arguments(PARSE_ARGV 2 units "" "" APART)
+  list(TRANSFORM units_UNPARSED_ARGUMENTS REPLACE ".+" "${folder}/\\0.cpp" OUTPUT_VARIABLE joined)
+  tsdf_add_group(tsdf_${name} ${folder} ${joined})
+  foreach(unit IN LISTS units_APART)
     target_sources(tsdf_${name} PRIVATE ${folder}/${unit}.cpp)
   endforeach()
 endfunction()

@@ -3,9 +3,8 @@
 
 tsdf_add_library(base)
 tsdf_add_sources(base base
-  control_groups file hash memory_budget message parallel platform
-  platform_$<IF:$<PLATFORM_ID:Windows>,windows,posix>
-  text)
+  control_groups file memory_budget message parallel platform text
+  APART hash platform_$<IF:$<PLATFORM_ID:Windows>,windows,posix>)
 target_include_directories(tsdf_base PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_link_libraries(tsdf_base
@@ -15,13 +14,14 @@ target_compile_definitions(tsdf_base PRIVATE
 
 tsdf_add_library(core)
 tsdf_add_sources(core frames
-  array_checks content_hash depth_frame frame_packer host_packer ledger pose scan_frame settings)
+  array_checks depth_frame frame_packer host_packer ledger pose scan_frame settings
+  APART content_hash)
 tsdf_add_sources(core blocks block_pairs dense_grid stream_adapters summary volume_sum)
-tsdf_add_sources(core mesh mesh_components mesh_edits mesh_window mesher slice_signs streamed_mesh)
+tsdf_add_sources(core mesh mesh_components mesh_edits mesh_window mesher streamed_mesh APART slice_signs)
 tsdf_add_sources(core raycast ray_casting ray_scene viewpoint)
 tsdf_add_sources(core cpu
-  block_eviction block_store cpu_backend depth_integrator depth_search depth_update
-  instruction_sets pixel_weights scan_integrator surfels)
+  block_eviction block_store cpu_backend depth_integrator
+  APART depth_search depth_update instruction_sets pixel_weights scan_integrator surfels)
 tsdf_add_sources(core store
   block_packing block_runs disk_file layer_codec run_file volume_container volume_file)
 tsdf_add_sources(core map admission host_spill map map_reading sparse_volume)
@@ -54,9 +54,9 @@ tsdf_add_library(formats)
 tsdf_add_sources(formats formats npy_array)
 tsdf_add_sources(formats formats/text heading json junit table text_file)
 tsdf_add_sources(formats formats/image
-  array_decoder image_file jpeg_decoder png_decoder png_unfilter video_file)
+  array_decoder image_file jpeg_decoder png_decoder video_file APART png_unfilter)
 tsdf_add_sources(formats formats/geometry
-  cloud_file cloud_header grid_file mesh_reader  npz_grid)
+  cloud_file cloud_header grid_file mesh_reader npz_grid)
 target_link_libraries(tsdf_formats
   PUBLIC tsdf::writers
   PRIVATE hwy::hwy tsdf_found::deflate tsdf_found::jpeg ICU::uc)

@@ -100,8 +100,6 @@ std::string plyHeader(const std::string& format, int points, const std::string& 
                 "\nproperty float x\nproperty float y\nproperty float z\n", more, "end_header\n");
 }
 
-std::string pixelsOf(const Image& image) { return {image.data<char>(), image.bytes()}; }
-
 /// Sets an environment variable for its own lifetime.
 class Variable {
  public:

@@ -51,8 +51,6 @@ Image decodedByOpenCv(const std::string& bytes) {
   return image;
 }
 
-std::string pixelsOf(const Image& image) { return {image.data<char>(), image.bytes()}; }
-
 TEST(Png, DirectPathEqualsOpenCvOnEveryFilterSizeAndInstructionSet) {
   Random random(1);
   for (const std::string& set : instructionSets()) {

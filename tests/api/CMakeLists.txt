@@ -1,24 +1,10 @@
 include(GoogleTest)
 
-add_executable(tsdf_api_tests
-  ../support/program.cpp
-  ../support/scenes.cpp
-  ../support/testing.cpp
-  inputs.cpp
-  argument_test.cpp
-  budget_test.cpp
-  frames_test.cpp
-  lifetime_test.cpp
-  reading_test.cpp)
+add_executable(tsdf_api_tests lifetime_test.cpp)
+tsdf_add_group(tsdf_api_tests library
+  inputs.cpp argument_test.cpp budget_test.cpp frames_test.cpp reading_test.cpp)
 tsdf_configure_target(tsdf_api_tests)
-target_include_directories(tsdf_api_tests PRIVATE ..)
-target_link_libraries(tsdf_api_tests PRIVATE tsdf::volume tsdf::cli GTest::gtest_main TBB::tbb)
-add_dependencies(tsdf_api_tests tsdf_modules)
-set_property(SOURCE ../support/testing.cpp PROPERTY
-  COMPILE_DEFINITIONS TSDF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-if(NOT MSVC)
-  target_compile_options(tsdf_api_tests PRIVATE -O1)
-endif()
+target_link_libraries(tsdf_api_tests PRIVATE tsdf::volume tsdf::test_support TBB::tbb)
 if(TSDF_HAVE_CUDA)
   target_sources(tsdf_api_tests PRIVATE device_memory_test.cpp)
   target_link_libraries(tsdf_api_tests PRIVATE CUDA::cudart_static)

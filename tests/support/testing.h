@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "formats/image.h"
 #include "tsdf/errors.h"
 #include "tsdf/settings.h"
 
@@ -51,6 +52,8 @@ class Scratch {
 };
 
 std::string contentOf(const Path& file);
+
+inline std::string pixelsOf(const Image& image) { return {image.data<char>(), image.bytes()}; }
 
 /// The checkout, or TSDF_SOURCE_DIR for tests that were copied to another machine.
 Path sourcePath(const std::string& relative);

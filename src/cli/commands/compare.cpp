@@ -175,7 +175,7 @@ void requireDiffPath(const Path& path) {
   (isGridPath(path) ? requireWritable : requireMeshPath)(path);
 }
 
-ExitStatus run(const Arguments& arguments, Console& console) {
+ExitStatus runCompare(const Arguments& arguments, Console& console) {
   const Stopwatch watch;
   const OptionValues& options = arguments.options;
   const Limits limits(options);
@@ -246,7 +246,7 @@ Command compareCommand() {
             {{"diff", "FILE", "a mesh coloured by the difference, or A - B as .vti or .npz"},
              {"junit", "FILE", "the result as JUnit XML"},
              kMaxVoxelsOption}}},
-          run};
+          runCompare};
 }
 
 }  // namespace tsdf

@@ -42,7 +42,7 @@ struct DemoScene {
 constexpr DemoScene kScenes[] = {{"room", 160, 480, "0.01", 0.02, furnishedRoom, writeRoomDataset},
                                  {"street", 30, 1024, "0.1", 0.1, street, writeStreetDataset}};
 
-ExitStatus run(const Arguments& arguments, Console& console) {
+ExitStatus runDemo(const Arguments& arguments, Console& console) {
   const Path folder = arguments.paths.empty() ? "demo" : arguments.paths[0];
   const std::string name = arguments.options.text("scene").value_or("room");
   const DemoScene* demo = std::ranges::find(kScenes, name, &DemoScene::name);
@@ -95,7 +95,7 @@ Command demoCommand() {
              {"width", "N", "columns of an image or a sweep (default: 480 or 1024)"}}},
            fusionOptionGroups().front(),
            machineOptions()},
-          run};
+          runDemo};
 }
 
 }  // namespace tsdf

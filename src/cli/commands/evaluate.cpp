@@ -37,7 +37,7 @@ void writeErrorMesh(const Path& path, Mesh mesh, const Mesh& reference, double t
   report.setPath("error_mesh", path);
 }
 
-ExitStatus run(const Arguments& arguments, Console& console) {
+ExitStatus runEvaluate(const Arguments& arguments, Console& console) {
   Report report;
   const OptionValues& values = arguments.options;
   const std::optional<Path> reference_path = values.path("reference");
@@ -143,7 +143,7 @@ Command evaluateCommand() {
          {"seed", "N", "chooses the points (default: 0)"},
          {"output", "FILE", "the mesh, coloured by its error", 'o'}}},
        inputs},
-      run};
+      runEvaluate};
 }
 
 }  // namespace tsdf

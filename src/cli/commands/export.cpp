@@ -27,7 +27,7 @@ void exportPoints(const Path& path, Map& map, const Arguments& arguments, Report
   report.set("points", mesh.vertices.size());
 }
 
-ExitStatus run(const Arguments& arguments, Console& console) {
+ExitStatus runExport(const Arguments& arguments, Console& console) {
   Report report;
   const OptionValues& options = arguments.options;
   const std::optional<Path> path = options.path("output");
@@ -74,7 +74,7 @@ Command exportCommand() {
              {"bounds", kBoundsValue, "keep only what lies in this box, in metres"},
              kMaxVoxelsOption,
              {"min-weight", "N", "for points: leave out voxels with fewer full observations"}}}},
-          run};
+          runExport};
 }
 
 }  // namespace tsdf

@@ -197,7 +197,7 @@ class FuseCommand {
   FusionPlan plan_;
 };
 
-ExitStatus run(const Arguments& arguments, Console& console) {
+ExitStatus runFuse(const Arguments& arguments, Console& console) {
   Report report;
   const ExitStatus status = fuseToFiles(arguments, report, console);
   console.print(report);
@@ -236,7 +236,7 @@ Command fuseCommand() {
           1,
           SIZE_MAX,
           options,
-          run};
+          runFuse};
 }
 
 }  // namespace tsdf

@@ -79,7 +79,7 @@ Report describeDataset(const Arguments& arguments, Console& console) {
   return report;
 }
 
-ExitStatus run(const Arguments& arguments, Console& console) {
+ExitStatus runInfo(const Arguments& arguments, Console& console) {
   const Path& path = arguments.paths[0];
   console.print(isVolumeFile(path) ? describeVolume(path) : describeDataset(arguments, console));
   return kDone;
@@ -96,7 +96,7 @@ Command infoCommand() {
           1,
           1,
           fusionOptionGroups(),
-          run};
+          runInfo};
 }
 
 }  // namespace tsdf

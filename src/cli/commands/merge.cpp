@@ -34,7 +34,7 @@ std::unique_ptr<BlockStream> sumOfFiles(const std::vector<Path>& paths, size_t f
   return runs->blocks();
 }
 
-ExitStatus run(const Arguments& arguments, Console& console) {
+ExitStatus runMerge(const Arguments& arguments, Console& console) {
   Report report;
   const std::optional<Path> output = arguments.options.path("output");
   if (!output) throw InputError("merge needs a file to write. Add -o VOLUME.");
@@ -88,7 +88,7 @@ Command mergeCommand() {
             {{"output", "FILE", "the result; it may be one of the inputs", 'o'},
              {"subtract", "FILE", "take this volume's frames out; may be repeated", 0, true},
              kScratchOption}}},
-          run};
+          runMerge};
 }
 
 }  // namespace tsdf

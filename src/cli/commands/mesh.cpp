@@ -3,7 +3,7 @@
 namespace tsdf {
 namespace {
 
-ExitStatus run(const Arguments& arguments, Console& console) {
+ExitStatus runMesh(const Arguments& arguments, Console& console) {
   Report report;
   const Path mesh_path = arguments.options.path("output").value_or("mesh.ply");
   const MeshOutput output(mesh_path, arguments.options);
@@ -35,7 +35,7 @@ Command meshCommand() {
       {{"Output",
         {{"output", "FILE", "the mesh: .ply, .obj, .stl, .glb or .vtp (default: mesh.ply)", 'o'}}},
        meshOptions()},
-      run};
+      runMesh};
 }
 
 }  // namespace tsdf

@@ -227,7 +227,7 @@ Image cutPicture(const VolumeFile& file, const Arguments& arguments, Report& rep
   return slicePicture(slice, axis, zoom);
 }
 
-ExitStatus run(const Arguments& arguments, Console& console) {
+ExitStatus runRender(const Arguments& arguments, Console& console) {
   Report report;
   const OptionValues& options = arguments.options;
   const Path path = options.path("output").value_or("view.png");
@@ -324,7 +324,7 @@ Command renderCommand() {
            {"Machine (the result is the same)",
             {{"backend", "auto|cpu|cuda", "where to cast rays (default: auto)"},
              {"repeat", "N", "cast N times, and report the median time (default: 1)"}}}},
-          run};
+          runRender};
 }
 
 }  // namespace tsdf

@@ -6,7 +6,7 @@ namespace tsdf {
 namespace {
 
 /// The poses are for a camera whose y is up, hence the negative fy.
-constexpr Camera kRenderer{{481.2, -480, 319.5, 239.5}, 640, 480};
+constexpr Camera kIclNuimCamera{{481.2, -480, 319.5, 239.5}, 640, 480};
 
 }  // namespace
 
@@ -19,7 +19,7 @@ std::optional<Dataset> readIclNuim(const Path& path, const DatasetOptions& optio
   Dataset dataset;
   dataset.units_per_m = 5000;
   addFrames(dataset, Folder(root.find("depth")).filesEnding({".png"}),
-            chooseCamera(options, findCameraFile(root), kRenderer, dataset));
+            chooseCamera(options, findCameraFile(root), kIclNuimCamera, dataset));
   for (FrameSource& frame : dataset.frames) frame.time_s = numberInName(frame.file);
   const Path poses = options.poses ? *options.poses : theOnly(found, "pose files", "poses");
   pairWithPoses(dataset, readTrajectory(poses), options);

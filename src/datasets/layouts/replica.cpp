@@ -8,7 +8,7 @@
 namespace tsdf {
 namespace {
 
-constexpr Camera kRenderer{fromCornerOrigin({600, 600, 599.5, 339.5}), 1200, 680};
+constexpr Camera kReplicaCamera{fromCornerOrigin({600, 600, 599.5, 339.5}), 1200, 680};
 
 std::vector<Path> startingWith(std::vector<Path> files, std::string_view start) {
   std::erase_if(files, [&](const Path& file) {
@@ -30,7 +30,7 @@ std::optional<Dataset> readReplica(const Path& path, const DatasetOptions& optio
   dataset.default_range = {0, 10};
   Path file = root.find("cam_params.json");
   if (file.empty()) file = root.parent().find("cam_params.json");
-  Camera camera = chooseCamera(options, file, kRenderer, dataset);
+  Camera camera = chooseCamera(options, file, kReplicaCamera, dataset);
   if (!file.empty()) {
     if (!options.intrinsics) camera.intrinsics = fromCornerOrigin(camera.intrinsics);
     readJson(file, [&](const Json& json) {
