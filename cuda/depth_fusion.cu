@@ -16,7 +16,7 @@ __global__ void weighPixels(const DepthView* views) {
   const int column = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
   const int row = static_cast<int>(blockIdx.y);
   if (column >= view.width || row >= view.height) return;
-  view.weights[row * view.width + column] = sensorWeightAt(view, column, row);
+  view.weights[row * view.width + column] = pixelWeightAt(view, column, row);
 }
 
 /// Combines a value over the neighbouring threads that share a tile.
@@ -151,6 +151,17 @@ class ColumnUpdate {
     return seen;
   }
 
+  /// Drops the distances of the voxels that the view leaves out. Returns whether a sample is left.
+  __device__ bool clip(const DepthView& view, Int3 block) {
+    bool has_sample = false;
+    for (int z = 0; z < kBlockSide; ++z) {
+      const Int3 voxel = voxelInBlock(z * kSliceVoxels + static_cast<int>(threadIdx.x));
+      if (isClipped(view, block, voxel)) distances_[z] = kNoDistance;
+      has_sample |= takesSample(distances_[z]);
+    }
+    return has_sample;
+  }
+
   __device__ void addSamples(const DepthView& view) {
     for (int z = 0; z < kBlockSide; ++z) {
       const float distance = distances_[z];
@@ -213,6 +224,7 @@ __global__ void __launch_bounds__(kSliceVoxels)
       const DepthView& view = views[lowestBit(left)];
       const bool seen = __syncthreads_or(update.measure(view, offset)) != 0;
       if (seen == (pass == Pass::kCarve)) continue;
+      if (view.clipped && __syncthreads_or(update.clip(view, offset)) == 0) continue;
       update.addSamples(view);
       has_samples = true;
     }
@@ -234,8 +246,9 @@ size_t depthBytes(const DepthView& view) {
 
 size_t stagedBytes(const DepthView& view) {
   const size_t word_image = Staging::padded(sizeof(uint32_t) * pixelCount(view));
-  const size_t uploads =
-      Staging::padded(depthBytes(view)) + (view.colors != nullptr ? word_image : 0);
+  const size_t uploads = Staging::padded(depthBytes(view)) +
+                         (view.colors != nullptr ? word_image : 0) +
+                         (view.confidence != nullptr ? Staging::padded(pixelCount(view)) : 0);
   return (view.on_device ? 0 : uploads) + (view.weighted ? word_image : 0);
 }
 
@@ -243,6 +256,7 @@ DepthView stage(DepthView view, Staging& staging) {
   if (view.weighted) view.weights = staging.room<float>(pixelCount(view));
   if (view.on_device) return view;
   view.depth = staging.stage(view.depth, depthBytes(view));
+  view.confidence = static_cast<const uint8_t*>(staging.stage(view.confidence, pixelCount(view)));
   view.colors = static_cast<const Rgba*>(
       staging.stage(view.colors, sizeof(Rgba) * pixelCount(view), Staging::Part::kColor));
   return view;

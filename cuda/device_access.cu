@@ -11,13 +11,14 @@ namespace {
 constexpr int kGroupThreads = 1024;
 constexpr int kWarpThreads = 32;
 
-struct DropEdge {
+struct CopyIfTrusted {
   DepthView from;
+  bool drop_edges;
   void* to;
 
   __device__ void operator()(size_t i) const {
     const auto pixel = static_cast<int>(i);
-    copyUnlessOnEdge(from, pixel % from.width, pixel / from.width, to);
+    copyIfTrusted(from, drop_edges, pixel % from.width, pixel / from.width, to);
   }
 };
 
@@ -140,8 +141,8 @@ class CudaAccess final : public DeviceAccess {
     stream_.forEach(width * height, PackColor{from, width, to});
   }
 
-  void dropEdges(const DepthView& from, void* to) override {
-    stream_.forEach(pixelCount(from), DropEdge{from, to});
+  void keepTrusted(const DepthView& from, bool drop_edges, void* to) override {
+    stream_.forEach(pixelCount(from), CopyIfTrusted{from, drop_edges, to});
   }
 
   void packPoints(const PointSource& from,

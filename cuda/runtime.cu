@@ -51,6 +51,14 @@ PinnedRanges& pinnedRanges() {
 
 __global__ void doNothing() {}
 
+bool deviceHas(cudaDeviceAttr attribute) {
+  int device = 0;
+  int value = 0;
+  check(cudaGetDevice(&device), "starting");
+  check(cudaDeviceGetAttribute(&value, attribute, device), "starting");
+  return value != 0;
+}
+
 }  // namespace
 
 void check(cudaError_t status, const char* doing) {
@@ -70,7 +78,12 @@ std::string whyUnusable() {
   cudaError_t status = cudaGetDeviceCount(&devices);
   cudaFuncAttributes attributes{};
   if (status == cudaSuccess) status = cudaFuncGetAttributes(&attributes, doNothing);
-  if (status == cudaSuccess) return {};
+  if (status == cudaSuccess) {
+    return deviceHas(cudaDevAttrMemoryPoolsSupported)
+               ? ""
+               : "the GPU or its driver has no memory pools, as with some virtual GPUs. Update the "
+                 "driver";
+  }
   cudaGetLastError();
 
   if (status == cudaErrorInsufficientDriver) {
@@ -107,6 +120,8 @@ size_t freeMemoryBytes() {
   check(cudaMemGetInfo(&free, &total), "measuring its memory");
   return free;
 }
+
+bool isIntegrated() { return deviceHas(cudaDevAttrIntegrated); }
 
 Stream::Stream() {
   check(cudaGetDevice(&device_), "starting");
@@ -174,6 +189,8 @@ std::shared_ptr<void> allocatePinned(size_t bytes) {
 }
 
 std::shared_ptr<void> pinHostMemory(std::span<std::byte> memory) {
+  // Uploads from memory that is not pinned are only slower.
+  if (!deviceHas(cudaDevAttrHostRegisterSupported)) return nullptr;
   check(cudaHostRegister(memory.data(), memory.size(), cudaHostRegisterDefault),
         "pinning host memory");
   const std::byte* end = memory.data() + memory.size();

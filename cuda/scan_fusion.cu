@@ -87,13 +87,27 @@ struct MarkCrossed {
   }
 };
 
+struct ShieldSurfels {
+  BlockTable table;
+  uint64_t* slices;
+  uint32_t wanted_scan;
+
+  __device__ void operator()(const ScanView& view, uint32_t scan, const Surfel& surfel) const {
+    if (scan != wanted_scan) return;
+    forEachShieldedBlock(view, surfel, [&](BlockKey key, int first_z, int last_z, uint64_t voxels) {
+      const int64_t block = table.find(packKey(key));
+      for (int z = first_z; z <= last_z && block >= 0; ++z)
+        atomicAnd(atomicWord(slices + block * kBlockSide + z), ~voxels);
+    });
+  }
+};
+
 struct AddFreeSpaceAndReset {
   BlockTable table;
   uint64_t* slices;
 
   __device__ void operator()(size_t block) const {
     Voxel* voxels = table.voxels + block * kBlockVoxels;
-
     for (int z = 0; z < kBlockSide; ++z) {
       uint64_t left = slices[block * kBlockSide + z];
       slices[block * kBlockSide + z] = 0;
@@ -132,6 +146,7 @@ void launchBatch(std::span<const ScanView> views, const ScanView* device_views, 
     const auto crossed = DeviceArray<uint64_t>::zeros(size_t{blocks.size()} * kBlockSide, stream);
     for (uint32_t scan = 0; scan < views.size(); ++scan) {
       forEachSurfel(surfels, device_views, stream, MarkCrossed{table, crossed.data(), scan});
+      forEachSurfel(surfels, device_views, stream, ShieldSurfels{table, crossed.data(), scan});
       stream.forEach(blocks.size(), AddFreeSpaceAndReset{table, crossed.data()});
     }
     return;

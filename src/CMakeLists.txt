@@ -17,7 +17,8 @@ tsdf_add_sources(core frames
   array_checks depth_frame frame_packer host_packer ledger pose scan_frame settings
   APART content_hash)
 tsdf_add_sources(core blocks block_pairs dense_grid stream_adapters summary volume_sum)
-tsdf_add_sources(core mesh mesh_components mesh_edits mesh_window mesher streamed_mesh APART slice_signs)
+tsdf_add_sources(core mesh
+  mesh_components mesh_edits mesh_window mesher streamed_mesh APART slice_signs)
 tsdf_add_sources(core raycast ray_casting ray_scene viewpoint)
 tsdf_add_sources(core cpu
   block_eviction block_store cpu_backend depth_integrator
@@ -68,12 +69,13 @@ tsdf_add_sources(sources datasets
 tsdf_add_sources(sources datasets/layouts
   arkit_scenes colmap depth_folder icl_nuim layouts nerfstudio other_formats replica scan_layouts
   scannet seven_scenes stray_scanner tum)
-tsdf_add_sources(sources sources dataset_stream deskew frame_loader frame_survey rectify scan_loader)
-target_link_libraries(tsdf_sources PUBLIC tsdf::formats)
+tsdf_add_sources(sources sources
+  dataset_stream deskew frame_loader frame_survey rectify scan_loader APART color_registration)
+target_link_libraries(tsdf_sources PUBLIC tsdf::formats PRIVATE hwy::hwy)
 
 tsdf_add_library(run)
 tsdf_add_sources(run options config_file frame_slice fusion_options option_values plan)
-tsdf_add_sources(run advice diagnosis empty_volume pose_search view_agreement)
+tsdf_add_sources(run advice diagnosis empty_volume photo_fit pose_search view_agreement)
 tsdf_add_sources(run run
   backend_choice carver carving_order checkpoint frame_counts fusion fusion_loop rank_blocks resume)
 # yaml-cpp's target got its namespace in 0.8.

@@ -14,7 +14,8 @@ endif()
 add_executable(tsdf_tests)
 tsdf_add_group(tsdf_tests fusion
   block_key_test.cpp depth_fusion_test.cpp depth_oracle_test.cpp frame_stream_test.cpp
-  mesher_test.cpp pose_test.cpp ray_cast_test.cpp scan_fusion_test.cpp spill_test.cpp)
+  mesher_test.cpp pose_test.cpp ray_cast_test.cpp region_test.cpp scan_fusion_test.cpp
+  spill_test.cpp weighting_test.cpp)
 tsdf_add_group(tsdf_tests inputs
   cloud_input_test.cpp file_content_test.cpp image_test.cpp layout_test.cpp sensor_test.cpp
   table_test.cpp)

@@ -14,6 +14,7 @@ struct RandomFrame {
   std::vector<uint16_t> integers;
   std::vector<float> floats;
   std::vector<Rgba> colors;
+  std::vector<uint8_t> confidence;
   DepthFrame frame;
 };
 
@@ -62,6 +63,11 @@ RandomFrame randomFrame(Random& random, Double3 place_m) {
   frame.depth = frame.type == DepthType::kUint16 ? static_cast<void*>(made.integers.data())
                                                  : made.floats.data();
   if (random.integer(0, 2) > 0) frame.colors = made.colors.data();
+  if (random.integer(0, 3) == 0) {
+    made.confidence.resize(frame.pixels());
+    for (uint8_t& share : made.confidence) share = static_cast<uint8_t>(random.integer(1, 255));
+    frame.confidence = made.confidence.data();
+  }
   return made;
 }
 
@@ -76,10 +82,10 @@ bool sampleBlock(const DepthView& view, Int3 offset, Block& block) {
     if (pixel < 0) continue;
     const float distance = distanceOf(view, rawAt(view, pixel), point.z);
     seen |= makesSeen(distance);
-    if (!takesSample(distance)) continue;
+    if (!takesSample(distance) || point.z > view.z_limit) continue;
     const int weight =
         view.weighted
-            ? fadedWeight(view, sensorWeightAt(view, pixel % view.width, pixel / view.width),
+            ? fadedWeight(view, pixelWeightAt(view, pixel % view.width, pixel / view.width),
                           distance)
             : kFullWeight;
     block.voxels[i] += makeVoxel(int64_t{weight} * sampleOf(distance), weight);
@@ -118,12 +124,15 @@ BlockMap fuseWithNoSearch(const std::vector<DepthFrame>& frames, const VolumeSet
     for (const DepthFrame& frame : frames) {
       if (carving && !carve) break;
       const BlockKey anchor = blockAt(frame.world_from_camera.translation_m, settings.voxel_size_m);
-      const DepthView view = makeView(frame, settings, anchor);
-      forEachBlockInReach(frame, settings, [&](BlockKey key) {
-        if (carving && !blocks.contains(key)) return;
-        Block block = blocks.contains(key) ? blocks[key] : Block{};
-        if (sampleBlock(view, key - anchor, block) != carving) blocks[key] = block;
-      });
+      std::vector<DepthView> views{makeView(frame, settings, anchor)};
+      if (const auto far = viewPastRange(frame, views[0]); far && carving) views.push_back(*far);
+      for (const DepthView& view : views) {
+        forEachBlockInReach(frame, settings, [&](BlockKey key) {
+          if (carving && !blocks.contains(key)) return;
+          Block block = blocks.contains(key) ? blocks[key] : Block{};
+          if (sampleBlock(view, key - anchor, block) != carving) blocks[key] = block;
+        });
+      }
     }
   }
   return blocks;

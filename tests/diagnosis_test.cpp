@@ -6,6 +6,7 @@
 #include "base/binary.h"
 #include "formats/geometry/mesh_reader.h"
 #include "frames/settings.h"
+#include "options/plan.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"
 #include "support/scenes.h"
@@ -58,13 +59,14 @@ class Diagnosis : public testing::Test {
   }
 
   /// Writes the table's depths as floats, with `sky` where nothing was hit.
-  void writeFloatTable(float sky) {
+  void writeFloatTable(float sky, float scale = 1) {
     std::string poses;
     int number = 0;
-    for (const Shot& shot : tableShots()) {
+    for (Shot& shot : tableShots()) {
+      shot.world_from_camera.translation_m = shot.world_from_camera.translation_m * double{scale};
       std::vector<float> depths(shot.depth_mm.pixels());
       for (size_t i = 0; i < depths.size(); ++i)
-        depths[i] = shot.depth_mm.valueAt(i) > 0 ? shot.depth_mm.valueAt(i) / 1000 : sky;
+        depths[i] = shot.depth_mm.valueAt(i) > 0 ? shot.depth_mm.valueAt(i) / 1000 * scale : sky;
       scratch.write(concat("in/depth/", number++, ".npy"), npyOf(depths, 160, 120));
       poses += matrixText(shot.world_from_camera);
     }
@@ -254,6 +256,72 @@ TEST_F(Diagnosis, DroppingEdgesLeavesNoVeilAndKeepsTheSurface) {
   EXPECT_GT(counts().first, 300);
   EXPECT_EQ(counts("--drop-edges").first, 0);
   EXPECT_GT(counts("--drop-edges").second, 0.95 * true_vertices);
+}
+
+TEST_F(Diagnosis, SensorWeightsDoNotCollapseInASceneWithNoScale) {
+  const Path volume = scratch / "a.tsdf";
+  const auto info_at = [&](float scale) {
+    writeFloatTable(0, scale);
+    run(folder, "--weighting", "sensor", "--voxel", 0.01 * scale, "--max-depth", 4 * scale,
+        "--volume", volume);
+    return run("info", volume, "--json");
+  };
+  const Outcome in_metres = info_at(1);
+  EXPECT_EQ(in_metres.number("reference_depth"), 1);
+  for (const float scale : {10.0F, 1000.0F}) {
+    const Outcome scaled = info_at(scale);
+    EXPECT_EQ(scaled.number("reference_depth"), scale);
+    EXPECT_NEAR(scaled.number("max_weight"), in_metres.number("max_weight"), 0.2);
+  }
+  EXPECT_EQ(run(folder, "--resume", volume, "--volume", scratch / "b.tsdf", "--json")
+                .number("reference_depth"),
+            1000);
+  EXPECT_TRUE(refused(
+      run(folder, "--resume", volume, "--volume", scratch / "b.tsdf", "--reference-depth", 2),
+      {"reference depth", "1000"}));
+}
+
+TEST_F(Diagnosis, OneFrameInMetresThatIsReadAsMillimetresIsToldItsDepths) {
+  scratch.write("in/0.npy", npyOf(std::vector<float>(size_t{64} * 48, 1.5F), 64, 48));
+  for (const double voxel_m : {0.002, 0.02}) {
+    EXPECT_TRUE(refused(run(folder, "--intrinsics", "50,50,31.5,23.5", "--depth-scale", 1000,
+                            "--voxel", voxel_m, "-o", scratch / "a.ply"),
+                        {"the depths are from 0.0015", "--depth-scale 1 is likely"}));
+  }
+}
+
+TEST_F(Diagnosis, PhotosOfAnotherFocalLengthDrawAWarningWhoseCureWorks) {
+  Scene scene = thingsAt(0);
+  scene.add({Shape::Kind::kBox, {0, 0, -0.02}, {2, 2, 0.02}, makeRgba(230, 200, 150), 0, 0.17});
+  for (int view = 0; view < 20; ++view) {
+    Shot shot = takeShot(scene, kCamera, onRing(view));
+    shot.color = takeShot(scene, {{114.4, 114.4, 79.5, 59.5}, 160, 120}, onRing(view)).color;
+    writeShot(folder, view, shot);
+  }
+  EXPECT_TRUE(mentions(run("info", folder).err, {"--color-intrinsics 114.4,114.4,79.5,59.5"}));
+  EXPECT_EQ(run("info", folder, "--color-intrinsics", "114.4,114.4,79.5,59.5").err, "");
+}
+
+TEST(SevenScenesPhotos, GetTheirOwnCameraAndFitIt) {
+  TSDF_NEEDS_REAL_DATA();
+  const Outcome as_it_is = run("info", realData("kitchen"));
+  EXPECT_TRUE(mentions(as_it_is.out, {"focal length 525"}));
+  EXPECT_EQ(as_it_is.err, "");
+  EXPECT_TRUE(
+      mentions(run("info", realData("kitchen"), "--color-intrinsics", "585,585,320,240").err,
+               {"--color-intrinsics 526.5"}));
+}
+
+TEST(DefaultVoxel, IsCoarserOnlyWhereTheSpacingGivesNoSurface) {
+  TSDF_NEEDS_REAL_DATA();
+  const std::pair<const char*, double> voxels_m[] = {
+      {"nuscenes", 0.2}, {"kaist03", 0.2}, {"clouds/office1.pcd", 0.01}, {"clouds/bun0.pcd", 0.01}};
+  for (const auto& [name, voxel_m] : voxels_m) {
+    FusionOptions options;
+    options.inputs = {{realData(name)}};
+    options.inputs[0].dataset.scans.sensor_position_m = Double3{};
+    EXPECT_EQ(planFusion(options).settings.voxel_size_m, voxel_m) << name;
+  }
 }
 
 }  // namespace

@@ -51,9 +51,7 @@ class UnposedStream final : public FrameStream {
   }
   [[nodiscard]] std::optional<size_t> length() const override { return files_.length(); }
   [[nodiscard]] bool canSeek() const override { return true; }
-  void seek(const std::vector<size_t>& numbers, bool colored) override {
-    files_.seek(numbers, colored);
-  }
+  void seek(const std::vector<size_t>& numbers, Pass pass) override { files_.seek(numbers, pass); }
 
  private:
   DatasetStream files_;
@@ -156,7 +154,7 @@ TEST(LiveStreams, RefuseASecondPassAndSkipLostFrames) {
   const Observer observer;
   EXPECT_TRUE(
       mentions(errorOf([&] { Carver(loop, observer); }), {"carve", "second pass", "only once"}));
-  EXPECT_TRUE(mentions(errorOf([&] { stream.seek({0}, true); }), {"only once"}));
+  EXPECT_TRUE(mentions(errorOf([&] { stream.seek({0}, Pass::kAdd); }), {"only once"}));
 
   std::string failures;
   loop.run(Pass::kAdd, [&](std::span<const LoadedFrame> batch) {

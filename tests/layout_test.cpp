@@ -521,8 +521,8 @@ TEST_F(Layouts, AConfigsSecondDocumentIsNotDropped) {
   scratch.write("in/tsdf_fuse.yaml", "%YAML 1.2\n# A room.\n---\nvoxel: 0.1\n...\n");
   EXPECT_EQ(run("info", scratch / "in").status, 0);
   // A stray comma makes the YAML library list documents without end.
-  scratch.write("in/tsdf_fuse.yaml", ",");
-  EXPECT_EQ(run("info", scratch / "in").status, 0);
+  scratch.write("in/tsdf_fuse.yaml", ", voxel: 0.1");
+  EXPECT_TRUE(refused(run("info", scratch / "in"), {"tsdf_fuse.yaml", "comma"}));
 }
 
 }  // namespace

@@ -1,6 +1,12 @@
+#include <numbers>
+#include <set>
+
 #include "base/parallel.h"
 #include "demo/street.h"
+#include "formats/geometry/mesh_reader.h"
+#include "frames/settings.h"
 #include "support/mesh_facts.h"
+#include "support/program.h"
 #include "support/scenes.h"
 #include "support/testing.h"
 
@@ -170,6 +176,77 @@ TEST_P(ScanFusion, CarvingClearsWhatLeftAndKeepsTheGround) {
   EXPECT_GT(ghost, 60);
   EXPECT_LT(ghost_left, ghost / 10);
   EXPECT_GT(ground_left, 0.99 * whole_ground);
+}
+
+/// A sweep of 16 beams, 2 degrees apart.
+Scan sparseSweep(const Scene& scene, Double3 sensor_m) {
+  constexpr double kDegree = std::numbers::pi / 180;
+  Scan scan{{}, {}, {}, shiftedBy(sensor_m)};
+  for (int beam = -15; beam <= 15; beam += 2) {
+    for (int step = 0; step < 1800; ++step) {
+      const double azimuth = 0.2 * step * kDegree;
+      const Double3 ray{std::cos(azimuth), std::sin(azimuth), std::tan(beam * kDegree)};
+      if (const auto hit = scene.trace(sensor_m, ray))
+        scan.points_m.push_back((ray * hit->along).as<float>());
+    }
+  }
+  return scan;
+}
+
+TEST_P(ScanFusion, CarvingKeepsThinPosts) {
+  Scene scene{{Shape::Kind::kBox, {0, 0, -0.513}, {30, 30, 0.5}},
+              {Shape::Kind::kBox, {0, 12, 2}, {30, 0.5, 4}},
+              {Shape::Kind::kBox, {0, -12, 2}, {30, 0.5, 4}}};
+  std::vector<Double3> posts_m(8);
+  for (int i = 0; i < 8; ++i) {
+    posts_m[i] = {1.53 * i, (i % 2 == 0 ? 1 : -1) * (2.5 + 0.41 * i), 1};
+    scene.add({Shape::Kind::kCylinder, posts_m[i], {0.05, 0.05, 1}});
+  }
+  std::vector<Scan> scans(20);
+  for (int i = 0; i < 20; ++i) scans[i] = sparseSweep(scene, {0.5 * i, 0, 1.2});
+  // This counts the posts' 10 cm pieces that have surface, and the vertices that stray from them.
+  const auto measure = [&](bool carve) {
+    std::set<std::pair<double, int>> pieces;
+    int strays = 0;
+    for (const auto& [at_m, normal, color] :
+         fusedScans(GetParam(), {0.1}, scans, carve).mesh()().vertices) {
+      for (const Double3& post_m : posts_m) {
+        const double aside_m = std::hypot(at_m.x - post_m.x, at_m.y - post_m.y);
+        if (at_m.z > 0.3 && aside_m < 0.15)
+          pieces.emplace(post_m.x, static_cast<int>(at_m.z / 0.1));
+        strays += at_m.z > 0.3 && aside_m > 0.2 && aside_m < 1 ? 1 : 0;
+      }
+    }
+    return std::pair(static_cast<double>(pieces.size()), strays);
+  };
+  const auto [pieces, strays] = measure(false);
+  const auto [pieces_left, strays_left] = measure(true);
+  EXPECT_GT(pieces, 100);
+  EXPECT_GT(pieces_left, 0.8 * pieces);
+  EXPECT_LE(strays_left, strays + 20);
+}
+
+TEST_P(ScanFusion, PointsPastTheRangeClearWhatIsWithinIt) {
+  const Scratch scratch;
+  const Shape wall{Shape::Kind::kBox, {6.5, 0, 0}, {0.5, 5, 5}};
+  const Shape stays{Shape::Kind::kBox, {2, -1, 0}, {0.2, 0.2, 0.2}};
+  const Shape leaves{Shape::Kind::kBox, {2, 1, -0.2}, {0.2, 0.2, 0.2}};
+  std::string poses;
+  for (int i = 0; i < 22; ++i) {
+    const Pose pose = shiftedBy({0, 0.01 * i, 0.005 * i});
+    writePcd(
+        scratch / concat("in/", i, ".pcd"),
+        sweepLidar(i < 2 ? Scene{wall, stays, leaves} : Scene{wall, stays}, pose, i, 600).points);
+    poses += matrixText(pose);
+  }
+  scratch.write("in/poses.txt", poses);
+  const auto bounds_with = [&](const auto&... words) {
+    run(scratch / "in", "--voxel", 0.05, "--max-depth", 4, "--backend", nameOf(GetParam()), "-o",
+        scratch / "a.ply", words...);
+    return MeshFacts(readMeshOrCloud(scratch / "a.ply")).bounds;
+  };
+  EXPECT_GT(bounds_with().max_m.y, 1.1);
+  EXPECT_NEAR(bounds_with("--carve").max_m.y, -0.8, 0.15);
 }
 
 /// A snowman, 15 cm tall.

@@ -348,5 +348,33 @@ TEST_P(Quality, CarvingRemovesWhatHasMovedAway) {
   EXPECT_NEAR(carved.bounds.min_m.z, 1, 0.002);
 }
 
+TEST_P(Quality, AReadingPastTheRangeClearsWhatIsWithinIt) {
+  std::vector<Shot> shots;
+  for (int i = 0; i < 22; ++i) {
+    shots.push_back(wallShot(6000));
+    paint(shots.back(), 0, 0, 12, 48, 2000);
+    if (i < 2) paint(shots.back(), 22, 14, 42, 34, 1000);
+  }
+  // This frame's wall is past the others' range, where they must clear nothing.
+  shots.push_back(wallShot(3000, shiftedBy({0, 0, 1.5})));
+  std::vector<DepthFrame> frames = framesOf(shots);
+  for (DepthFrame& frame : frames) frame.range.max_m = 4;
+  for (const Weighting weighting : {Weighting::kConstant, Weighting::kSensor}) {
+    std::vector<std::pair<Hash, Hash>> digests;
+    for (const BackendKind kind : {GetParam(), BackendKind::kCpu}) {
+      SparseVolume volume = emptyVolume(kind, {0.02, 0, weighting});
+      volume.integrate(frames);
+      const MeshFacts whole(volume.mesh()());
+      volume.integrate(frames, Pass::kCarve);
+      const MeshFacts carved(volume.mesh()());
+      EXPECT_NEAR(whole.bounds.min_m.z, 1, 0.01);
+      EXPECT_NEAR(carved.bounds.min_m.z, 2, 0.01);
+      EXPECT_GT(carved.area_m2, whole.area_m2 - 0.4);
+      digests.push_back(digestsOf(volume));
+    }
+    EXPECT_EQ(digests[0], digests[1]);
+  }
+}
+
 }  // namespace
 }  // namespace tsdf

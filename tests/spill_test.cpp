@@ -280,5 +280,18 @@ TEST(CarvingOrder, HasEachKeyOnceAndKeepsNeighboursTogether) {
   EXPECT_EQ(seen.size(), 64U * 64);
 }
 
+TEST_P(Spilling, AnIntegratedGpuAndTheHostShareOneBudget) {
+  if (GetParam() == BackendKind::kCpu) GTEST_SKIP() << "The CPU has only one memory";
+  constexpr size_t kBudgetBytes = 512 * kMegabyte;
+  MapOptions options{GetParam(), {}, MemoryBudget::ofOwnBytes(kBudgetBytes)};
+  options.gpu_is_integrated = true;
+  Map map(kFineWalls, options);
+  const std::vector<Shot> shots = wallsInARow(400);
+  map.integrate(framesOf(shots));
+  EXPECT_EQ(digestsOf(map), digestsOf(fused(BackendKind::kCpu, kFineWalls, shots)));
+  EXPECT_TRUE(map.hasSpilled());
+  EXPECT_LE(map.memory().freeBytes(), kBudgetBytes / 2);
+}
+
 }  // namespace
 }  // namespace tsdf

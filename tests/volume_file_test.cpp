@@ -35,7 +35,7 @@ BlockMap randomBlocks(size_t count) {
 void rewrite(const Path& path,
              const std::function<void(VolumeDirectory&, ContainerWriter&)>& change) {
   ContainerReader reader(path);
-  ContainerWriter writer(path);
+  ContainerWriter writer(path, 1);
   VolumeDirectory directory = reader.directory();
   for (const ChunkInfo& chunk : directory.chunks) writer.add(reader.read(chunk));
   change(directory, writer);
@@ -121,6 +121,14 @@ TEST(ReleasedFormats, Version1OpensWhole) {
   EXPECT_EQ(summary.color_digest.text(), "6ed3e9a9defacbf39fc49dc43d823288");
   EXPECT_EQ(file.header().frameCount(), 4U);
   EXPECT_TRUE(file.header().hasScans());
+}
+
+TEST(ReleasedFormats, Version2OpensWhole) {
+  const VolumeFile file(sourcePath("data/formats/version-2.tsdf"));
+  const VolumeSettings& settings = file.header().settings;
+  EXPECT_EQ(summarize(*file.blocks(), settings).digest.text(), "f18de5c666e319d92690a15b61bb5dc1");
+  EXPECT_EQ(regionText(settings.region), "-1,-1,-0.25,1.5,1,1");
+  EXPECT_EQ(settings.reference_depth_m, 2.5);
 }
 
 TEST(Digest, ChangesWithOneVoxelItsPlaceOrTheGrid) {

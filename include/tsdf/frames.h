@@ -77,6 +77,9 @@ struct DepthImage {
   Memory memory;
   /// Leaves out flying pixels: the readings that differ from a neighbour by more than 6%.
   bool drop_edges = false;
+  /// Null, or the share of its weight that each reading keeps: 255 for all of it, and 0 for none.
+  const std::uint8_t* confidence = nullptr;
+  std::size_t confidence_row_stride_bytes = 0;
 };
 
 /// One posed scan. The points are in the sensor's frame, and were seen from its origin. Those that

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 
 namespace tsdf {
 
@@ -33,6 +35,12 @@ enum class CloudMethod : std::uint8_t {
   kRay,      ///< Distance along the ray from the sensor.
 };
 
+/// A box along the world's axes.
+struct Region {
+  std::array<double, 3> min_m{};
+  std::array<double, 3> max_m{};
+};
+
 /// What decides a volume's content. Two volumes can be added when these agree.
 struct VolumeSettings {
   double voxel_size_m = 0.01;
@@ -40,6 +48,10 @@ struct VolumeSettings {
   double truncation_m = 0.0;
   Weighting weighting = Weighting::kConstant;
   CloudMethod cloud_method = CloudMethod::kSurface;
+  /// Only the voxels whose centres lie in this box are fused. They get the same sums as without it.
+  std::optional<Region> region{};
+  /// Weighting::kSensor trusts readings less from this depth on.
+  double reference_depth_m = 1.0;
 };
 
 }  // namespace tsdf

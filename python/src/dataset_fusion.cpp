@@ -7,6 +7,7 @@
 
 #include "advice/diagnosis.h"
 #include "api/volume_state.h"
+#include "backend/cuda.h"
 #include "base/parallel.h"
 #include "options/option_values.h"
 #include "run/fusion.h"
@@ -123,7 +124,10 @@ Volume fuseDatasets(const std::vector<Path>& datasets, const OptionTexts& texts,
     values.fillFrom(readConfig(*config, optionGroups()));
 
   FusionOptions options = readFusionOptions(datasets, values);
-  static_cast<MapOptions&>(options) = mapOptionsOf(options.backend, budgetOf(values));
+  // The volume outlives the run, so a small dataset is no reason to keep it off the GPU.
+  const BackendKind backend =
+      cuda::isChosenBy(options.backend) ? BackendKind::kCuda : BackendKind::kCpu;
+  static_cast<MapOptions&>(options) = mapOptionsOf(backend, budgetOf(values));
 
   const int threads =
       options.memory.allowedThreads(values.integer("threads", 1, 1024).value_or(threadCount()));

@@ -121,9 +121,9 @@ Transform transformOf(const double* rows) {
 Intrinsics intrinsicsOf(const double* n) { return {n[0], n[1], n[2], n[3]}; }
 
 std::string applyDepth(Volume& volume, bool remove, const Tensor& depth, size_t row_axis,
-                       const Tensor* color, const Doubles<-1, 4>& intrinsics,
-                       const Doubles<-1, 4, 4>& poses, double units_per_m, double min_m,
-                       double max_m, bool drop_edges) {
+                       const Tensor* color, const Tensor* confidence,
+                       const Doubles<-1, 4>& intrinsics, const Doubles<-1, 4, 4>& poses,
+                       double units_per_m, double min_m, double max_m, bool drop_edges) {
   std::vector<DepthImage> images(poses.shape(0));
   for (size_t i = 0; i < images.size(); ++i) {
     DepthImage& image = images[i];
@@ -137,6 +137,10 @@ std::string applyDepth(Volume& volume, bool remove, const Tensor& depth, size_t 
       image.colors = color->data<uint8_t>(i);
       image.color_format = color->colorFormat();
       image.color_row_stride_bytes = color->rowBytes(color->array.ndim() - 3);
+    }
+    if (confidence != nullptr) {
+      image.confidence = confidence->data<uint8_t>(i);
+      image.confidence_row_stride_bytes = confidence->rowBytes(row_axis);
     }
     image.intrinsics = intrinsicsOf(&intrinsics(intrinsics.shape(0) > 1 ? i : 0, 0));
     image.world_from_camera = transformOf(&poses(i, 0, 0));
@@ -232,8 +236,14 @@ void save(const Volume& volume, const nb::bytes& name) {
 nb::tuple settingsOf(const Volume& volume) {
   const auto [settings, backend] =
       withoutGil([&] { return std::pair(volume.settings(), volume.backend()); });
+  nb::object region = nb::none();
+  if (settings.region) {
+    const auto& [low, high] = *settings.region;
+    region = nb::make_tuple(low[0], low[1], low[2], high[0], high[1], high[2]);
+  }
   return nb::make_tuple(settings.voxel_size_m, settings.truncation_m, nameOf(settings.weighting),
-                        nameOf(settings.cloud_method), nameOf(backend));
+                        nameOf(settings.cloud_method), nameOf(backend), region,
+                        settings.reference_depth_m);
 }
 
 /// Even a quick call may have to wait for another thread's, so none keeps the GIL.
@@ -245,8 +255,8 @@ auto get(const Volume& volume) {
 void bindVolume(nb::module_& module) {
   using nb::arg;
   nb::class_<Volume>(module, "Volume")
-      .def("apply_depth", applyDepth, arg(), arg(), arg(), arg().none(), arg(), arg(), arg(), arg(),
-           arg(), arg())
+      .def("apply_depth", applyDepth, arg(), arg(), arg(), arg().none(), arg().none(), arg(), arg(),
+           arg(), arg(), arg(), arg())
       .def("apply_points", applyPoints, arg(), arg(), arg().none(), arg().none(), arg(), arg(),
            arg())
       .def("clear", [](Volume& self) { Gil().without([&] { self.clear(); }); })
@@ -269,11 +279,14 @@ OptionTexts textsOf(const nb::dict& options) {
 }
 
 Volume create(double voxel_size_m, double truncation_m, const std::string& weighting,
-              const std::string& cloud_method, const std::string& backend, const nb::dict& limits) {
+              const std::string& cloud_method, const std::vector<double>& box_m,
+              double reference_depth_m, const std::string& backend, const nb::dict& limits) {
   const VolumeBudget budget = budgetOf(textsOf(limits));
-  const VolumeSettings settings{voxel_size_m, truncation_m,
-                                parseName<Weighting>(weighting, "weighting"),
-                                parseName<CloudMethod>(cloud_method, "cloud_method")};
+  VolumeSettings settings{voxel_size_m, truncation_m, parseName<Weighting>(weighting, "weighting"),
+                          parseName<CloudMethod>(cloud_method, "cloud_method")};
+  if (!box_m.empty())
+    settings.region = {{box_m[0], box_m[1], box_m[2]}, {box_m[3], box_m[4], box_m[5]}};
+  settings.reference_depth_m = reference_depth_m;
   return withoutGil(
       [&] { return Volume(settings, parseName<BackendKind>(backend, "backend"), budget); });
 }

@@ -120,9 +120,10 @@ def as_depths(array: Array, name: str) -> Array:
     return array.astype(np.uint16, copy=False)
 
 
-def as_colors(array: Array, name: str) -> Array:
+def as_bytes(array: Array, name: str) -> Array:
+    """Floats from 0 to 1 become 0 to 255."""
     if isinstance(array, Tensor):
-        return _require_gpu_type(array, name, "uint8", cure="(255 * color).round().byte()")
+        return _require_gpu_type(array, name, "uint8", cure=f"(255 * {name}).round().byte()")
     if array.dtype.kind == "f":
         _require_within(array, name, 1, "Clip them, or pass uint8.")
         return np.rint(array.astype(np.float32, copy=False) * 255).astype(np.uint8)

@@ -46,6 +46,16 @@ def _refuse_shape(name: str, shape: tuple[int, ...], expected: str) -> InputErro
     return InputError(f"{name}: its shape is {shape}. Pass {expected}.")
 
 
+def box(value: AnyArray | None, name: str) -> list[float]:
+    """The least corner and then the greatest, or nothing for None."""
+    if value is None:
+        return []
+    corners = _arrays.numbers(value, name)
+    if corners.shape not in ((6,), (2, 3)):
+        raise _refuse_shape(name, corners.shape, "(x0, y0, z0, x1, y1, z1)")
+    return [float(corner) for corner in corners.flat]
+
+
 def pose(value: AnyArray, name: str, *, may_stack: bool = False) -> NDArray[np.float64]:
     matrix = _arrays.numbers(value, name)
     if matrix.shape[-2:] != (4, 4) or matrix.ndim > 2 + may_stack:
@@ -98,7 +108,15 @@ def _colors(
         raise _refuse_shape("color", color.shape, f"{(*pixels, 3)}, RGB with the channels last")
     _arrays.require_same_memory(color, "color", main, main_name)
     row_axis = len(color.shape) - len(size) - 1
-    return _arrays.in_rows(_arrays.as_colors(color, "color"), "color", row_axis)
+    return _arrays.in_rows(_arrays.as_bytes(color, "color"), "color", row_axis)
+
+
+def _confidence(value: AnyArray, depth: Array, row_axis: int) -> _native.Tensor:
+    shares = _arrays.take(value, "confidence")
+    if shares.shape != depth.shape:
+        raise _refuse_shape("confidence", shares.shape, f"{depth.shape}, as for depth")
+    _arrays.require_same_memory(shares, "confidence", depth, "depth")
+    return _arrays.in_rows(_arrays.as_bytes(shares, "confidence"), "confidence", row_axis)
 
 
 def _warn_of(warning: str) -> None:
@@ -117,6 +135,7 @@ def apply_depth(
     min_depth: float,
     max_depth: float | None,
     drop_edges: bool,
+    confidence: AnyArray | None,
 ) -> None:
     poses = pose(world_from_camera, "world_from_camera", may_stack=True)
     stacked = len(poses) if poses.ndim == 3 else None
@@ -128,6 +147,7 @@ def apply_depth(
         _arrays.in_rows(_arrays.as_depths(images, "depth"), "depth", axis),
         axis,
         None if color is None else _colors(color, size, stacked, images, "depth"),
+        None if confidence is None else _confidence(confidence, images, axis),
         intrinsics(camera, stacked),
         poses.reshape(-1, 4, 4),
         positive_or_default(depth_scale, "depth_scale"),

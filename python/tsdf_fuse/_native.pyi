@@ -31,6 +31,7 @@ class Volume:
         depth: Tensor,
         row_axis: int,
         color: Tensor | None,
+        confidence: Tensor | None,
         intrinsics: _Doubles,
         poses: _Doubles,
         units_per_m: float,
@@ -72,6 +73,8 @@ class Volume:
         Literal["constant", "sensor"],
         Literal["surface", "ray"],
         Literal["cpu", "cuda"],
+        tuple[float, ...] | None,
+        float,
     ]: ...
 
 def create(
@@ -79,6 +82,8 @@ def create(
     truncation_m: float,
     weighting: str,
     cloud_method: str,
+    region: list[float],
+    reference_depth_m: float,
     backend: str,
     limits: dict[str, bytes],
     /,

@@ -31,6 +31,8 @@ class Volume:
         truncation: float | None = None,
         weighting: Weighting = "constant",
         cloud_method: CloudMethod = "surface",
+        region: AnyArray | None = None,
+        reference_depth: float = 1.0,
         backend: Backend = "auto",
         memory: Size | None = None,
         gpu_memory: Size | None = None,
@@ -40,6 +42,9 @@ class Volume:
 
         Args:
             truncation: By default 4 voxels.
+            region: (x0, y0, z0, x1, y1, z1), the least corner and the greatest. Only this box is
+                fused.
+            reference_depth: "sensor" weighting trusts farther readings less.
             backend: "auto" takes a GPU if there is one.
             memory: The host memory that the volume may take, in bytes or such as "512M". Blocks
                 that do not fit go to the disk, which changes no result. By default they do so only
@@ -52,6 +57,8 @@ class Volume:
             _frames.positive_or_default(truncation, "truncation"),
             str(weighting),
             str(cloud_method),
+            _frames.box(region, "region"),
+            number(reference_depth, "reference_depth"),
             str(backend),
             option_texts(memory=memory, gpu_memory=gpu_memory, scratch=scratch),
         )
@@ -86,6 +93,7 @@ class Volume:
         min_depth: float = 0.0,
         max_depth: float | None = None,
         drop_edges: bool = False,
+        confidence: AnyArray | None = None,
     ) -> None:
         """Adds a depth image, or a stack of them, which is quicker.
 
@@ -100,9 +108,11 @@ class Volume:
             min_depth: Nearer readings are left out.
             max_depth: Farther readings are left out. None or math.inf is no limit.
             drop_edges: Leaves out flying pixels, which differ from a neighbour by over 6%.
+            confidence: The share of its weight that each reading keeps, in the shape of `depth`:
+                0 to 255, or floats from 0 to 1.
         """
         frames = (depth, intrinsics, world_from_camera, color, depth_scale, min_depth, max_depth)
-        _frames.apply_depth(self._native, False, *frames, drop_edges)
+        _frames.apply_depth(self._native, False, *frames, drop_edges, confidence)
 
     def integrate_points(
         self,
@@ -139,10 +149,11 @@ class Volume:
         min_depth: float = 0.0,
         max_depth: float | None = None,
         drop_edges: bool = False,
+        confidence: AnyArray | None = None,
     ) -> None:
         """Takes back what `integrate_depth` added with equal arguments, or raises InputError."""
         frames = (depth, intrinsics, world_from_camera, color, depth_scale, min_depth, max_depth)
-        _frames.apply_depth(self._native, True, *frames, drop_edges)
+        _frames.apply_depth(self._native, True, *frames, drop_edges, confidence)
 
     def remove_points(
         self,
@@ -252,6 +263,14 @@ class Volume:
     @property
     def backend(self) -> Literal["cpu", "cuda"]:
         return self._native.settings()[4]
+
+    @property
+    def region(self) -> tuple[float, ...] | None:
+        return self._native.settings()[5]
+
+    @property
+    def reference_depth(self) -> float:
+        return self._native.settings()[6]
 
     def __repr__(self) -> str:
         return f"<Volume of {self.frame_count} frames, voxel {self.voxel:g} m, on {self.backend}>"

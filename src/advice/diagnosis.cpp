@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "advice/photo_fit.h"
 #include "advice/pose_search.h"
 #include "frames/frame_size.h"
 #include "sources/frame_survey.h"
@@ -65,18 +66,20 @@ Message checkRange(const DepthSurvey& survey, const FrameJob& job) {
 
 Message diagnose(std::span<const FrameJob> jobs, const Dataset& dataset, size_t most_frames) {
   const size_t first_count = std::min(kFirstPairs, most_frames / 2);
-  const ViewPairs first(jobs, first_count);
+  const ViewPairs first(jobs, first_count, true);
   if (first.empty()) return {};
   DepthSurvey survey;
-  sampleReadings(first.firstFrame(), 18,
+  sampleReadings(first.first().frame, 18,
                  [&](double depth_m) { survey.depths_m.push_back(depth_m); });
   std::ranges::sort(survey.depths_m);
   Message of_range;
   if (!survey.depths_m.empty()) {
-    if (Message finding = checkScale(survey, first.firstFrame()); !finding.empty()) return finding;
+    if (Message finding = checkScale(survey, first.first().frame); !finding.empty()) return finding;
     if (jobs.size() > 1) of_range = checkRange(survey, jobs[0]);
   }
-  if (jobs.size() == 1 || agreeWell(first.vote(std::identity()))) return of_range;
+  if (jobs.size() == 1) return of_range;
+  if (agreeWell(first.vote(std::identity())))
+    return of_range.empty() ? checkPhotoFit(first) : of_range;
   const size_t count = std::min(kAllPairs, most_frames / 2 - first_count);
   const Message finding = count > first_count ? checkAgreement(ViewPairs(jobs, count), dataset)
                                               : checkAgreement(first, dataset);

@@ -11,5 +11,7 @@ void checkConventions(const FusionPlan& plan, const Observer& observer, size_t m
 
 /// Says where the data of a fusion that stored no voxel was lost, and gives the cure.
 Message explainEmptyVolume(const FusionPlan& plan);
+/// The same for a volume with no surface, if that is because the depths are far too small.
+Message explainTinyDepths(const FusionPlan& plan);
 
 }  // namespace tsdf

@@ -48,19 +48,17 @@ double farthestFromStartM(std::span<const FrameJob> jobs) {
 
 /// The depth that a frame has along the ray through a point in its camera's frame, or 0.
 double depthToward(Double3 point_m, const DepthFrame& frame, const DepthView& readings) {
-  const double u = frame.intrinsics.fx * point_m.x / point_m.z + frame.intrinsics.cx + 0.5;
-  const double v = frame.intrinsics.fy * point_m.y / point_m.z + frame.intrinsics.cy + 0.5;
-  if (!(point_m.z > 0 && u >= 0 && u < frame.width && v >= 0 && v < frame.height)) return 0;
-  const float raw = rawAt(readings, static_cast<int>(v) * frame.width + static_cast<int>(u));
+  const int pixel = pixelToward(point_m, frame);
+  const float raw = pixel >= 0 ? rawAt(readings, pixel) : 0;
   return isReading(readings, raw) ? raw / frame.units_per_m : 0;
 }
 
 std::vector<Double3> pointsOnGrid(const DepthFrame& frame) {
   std::vector<Double3> points_m;
-  const Intrinsics& k = frame.intrinsics;
+
   const int stride = std::max(std::max(frame.width, frame.height) / kGridPointsPerSide, 1);
   forEachReadingOnGrid(frame, stride, [&](int column, int row, double depth_m) {
-    points_m.push_back(Double3{(column - k.cx) / k.fx, (row - k.cy) / k.fy, 1} * depth_m);
+    points_m.push_back(rayOf(frame.intrinsics, column, row) * depth_m);
   });
   return points_m;
 }
@@ -102,7 +100,7 @@ void addVotes(const std::vector<Double3>& points_m, size_t stride, const Pose& t
 
 }  // namespace
 
-ViewPairs::ViewPairs(std::span<const FrameJob> jobs, size_t count)
+ViewPairs::ViewPairs(std::span<const FrameJob> jobs, size_t count, bool with_photos)
     : pairs_(std::min(count, std::max<size_t>(jobs.size() - 1, 1))) {
   // Every other pair is spaced by the path's own size, since the poses may not be in metres.
   const double apart_m[] = {0.6, farthestFromStartM(jobs) / 6};
@@ -111,7 +109,9 @@ ViewPairs::ViewPairs(std::span<const FrameJob> jobs, size_t count)
     const FrameJob& job = jobs[i % 2 == 0 ? first : partnerOf(jobs, first, apart_m[i / 2 % 2])];
     LoadedFrame& loaded = pairs_[i / 2][i % 2].loaded;
     try {
-      loadFrame({job.dataset, job.source, {}, false}, loaded, CacheUse::kKeep);
+      // A video is decoded in order, so a frame from its middle would cost all those before it.
+      const bool color = with_photos && job.color && !job.source->video_frame;
+      loadFrame({job.dataset, job.source, {}, color}, loaded, CacheUse::kKeep);
     } catch (const InputError& error) {
       // The fusion reports this error later, in the frames' order.
       loaded.failure = error.message();
@@ -155,6 +155,20 @@ Votes ViewPairs::vote(const Placing& place, size_t stride) const {
     addVotes(b.points_m, stride, b_from_a.inverse(), a.loaded.frame, votes);
   }
   return votes;
+}
+
+void ViewPairs::forEachSharedPoint(const std::function<void(const SharedPoint&)>& visit) const {
+  for (const auto& pair : pairs_) {
+    const DepthFrame& a = pair[0].loaded.frame;
+    const DepthFrame& b = pair[1].loaded.frame;
+    const Pose b_from_a = b.world_from_camera.inverse() * a.world_from_camera;
+    const DepthView readings = readingsOf(b);
+    for (const Double3& in_a_m : pointsOnGrid(a)) {
+      const Double3 in_b_m = b_from_a * in_a_m;
+      if (std::fabs(depthToward(in_b_m, b, readings) - in_b_m.z) < kTolerance * in_b_m.z)
+        visit({{&a, &b}, {in_a_m, in_b_m}});
+    }
+  }
 }
 
 double ViewPairs::baselineM(const Placing& place) const {

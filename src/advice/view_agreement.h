@@ -31,6 +31,12 @@ struct SampledView {
   std::vector<Double3> points_m;
 };
 
+/// A place on a surface that both frames of a pair show.
+struct SharedPoint {
+  std::array<const DepthFrame*, 2> frames;
+  std::array<Double3, 2> in_cameras_m;
+};
+
 /// Pairs of a dataset's frames that were taken a little apart.
 class ViewPairs {
  public:
@@ -38,13 +44,16 @@ class ViewPairs {
   using Placing = std::function<Pose(const Pose& as_read)>;
 
   /// Reads up to `count` pairs, spread over the jobs. Those that cannot be read are left out.
-  ViewPairs(std::span<const FrameJob> jobs, size_t count);
+  ViewPairs(std::span<const FrameJob> jobs, size_t count, bool with_photos = false);
 
   /// With a `stride`, only every so many points vote.
   [[nodiscard]] Votes vote(const Placing& place, size_t stride = 1) const;
 
+  /// Goes over a grid of points in the first frame of each pair, with the poses as read.
+  void forEachSharedPoint(const std::function<void(const SharedPoint&)>& visit) const;
+
   [[nodiscard]] bool empty() const { return pairs_.empty(); }
-  [[nodiscard]] const DepthFrame& firstFrame() const { return pairs_[0][0].loaded.frame; }
+  [[nodiscard]] const LoadedFrame& first() const { return pairs_[0][0].loaded; }
   /// False if the two images of the pairs are all but equal, as those of a wall or a ball are.
   /// Many wrong poses then fit too.
   [[nodiscard]] bool showsChange() const { return shows_change_; }

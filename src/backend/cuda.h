@@ -25,6 +25,8 @@ size_t chooseDevice(size_t process, size_t processes);
 
 /// The free memory of the current GPU.
 size_t freeMemoryBytes();
+/// Whether the current GPU has no memory of its own, but shares the host's, as a Jetson's does.
+bool isIntegrated();
 
 /// Needs a usable GPU. The back end stays on the device that is current now.
 std::unique_ptr<Backend> makeBackend(const BackendOptions& options);

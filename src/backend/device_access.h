@@ -22,8 +22,8 @@ class Packer : public Interface {
   virtual void packRows(const void* from, size_t stride_bytes, size_t row_bytes, size_t rows,
                         void* to) = 0;
   virtual void packColors(const ColorSource& from, size_t width, size_t height, Rgba* to) = 0;
-  /// Copies the depths, without the readings that lie on an edge.
-  virtual void dropEdges(const DepthView& from, void* to) = 0;
+  /// Copies the depths, without the readings that have no confidence or, if asked, lie on an edge.
+  virtual void keepTrusted(const DepthView& from, bool drop_edges, void* to) = 0;
   /// Counts the kept points, gets their memory from `allocate_for`, and copies them in order.
   virtual void packPoints(const PointSource& from,
                           const std::function<PackedPoints(size_t kept)>& allocate_for) = 0;

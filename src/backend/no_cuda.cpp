@@ -14,6 +14,8 @@ size_t chooseDevice(size_t /*process*/, size_t processes) { return processes; }
 
 size_t freeMemoryBytes() { return 0; }
 
+bool isIntegrated() { return false; }
+
 std::unique_ptr<Backend> makeBackend(const BackendOptions& /*options*/) {
   throw ResourceError(whyUnusable());
 }

@@ -23,6 +23,13 @@ size_t recentlyAvailableBytes() {
   return std::min(bytes, platform::freeAddressSpaceBytes());
 }
 
+Setting largerBudget(size_t needed_bytes, size_t limit_bytes) {
+  // Buffers and threads grow with the budget.
+  const size_t enough =
+      needed_bytes + needed_bytes / 16 + (needed_bytes - std::min(needed_bytes, limit_bytes)) / 2;
+  return {"memory", concat(roundUp(divideRoundingUp(enough, kMegabyte), 16), "M")};
+}
+
 }  // namespace
 
 MemoryBudget MemoryBudget::ofOwnBytes(size_t limit_bytes) {
@@ -45,7 +52,8 @@ MemoryBudget MemoryBudget::ofWhatIsFree(size_t processes) {
 
 size_t MemoryBudget::takenBytes() const {
   const size_t margin_bytes = 4 * kMegabyte + (hasLimit() ? limit_bytes_ / 32 : 0);
-  return margin_bytes + (is_of_process_ ? platform::residentMemoryBytes() : own_bytes_());
+  return margin_bytes + set_aside_bytes_ +
+         (is_of_process_ ? platform::residentMemoryBytes() : own_bytes_());
 }
 
 size_t MemoryBudget::freeBytes(size_t reserved_bytes) const {
@@ -60,20 +68,29 @@ int MemoryBudget::allowedThreads(size_t wanted) const {
   return static_cast<int>(std::max<size_t>(std::min(wanted, limit_bytes_ / (48 * kMegabyte)), 1));
 }
 
+void MemoryBudget::requirePeakWithin(size_t peak_bytes, size_t more_bytes,
+                                     const Message& what) const {
+  if (!is_of_process_ || peak_bytes <= limit_bytes_) return;
+  throw ResourceError(
+      Message(what, " took ", bytesText(static_cast<double>(peak_bytes)),
+              " of memory, which is over the budget. Allow it ",
+              largerBudget(std::max(peak_bytes, takenBytes() + more_bytes), limit_bytes_), "."));
+}
+
 void MemoryBudget::require(size_t bytes, const Message& what, const Message& other_cure) const {
   if (bytes < freeBytes()) return;
   platform::trimHeap();
   const size_t free_bytes = freeBytes();
   if (bytes < free_bytes) return;
   const size_t needed = takenBytes() + bytes;
-  // Buffers and threads grow with the budget.
-  const size_t enough = needed + needed / 16 + (needed - std::min(needed, limit_bytes_)) / 2;
-  const Setting larger{"memory", concat(roundUp(divideRoundingUp(enough, kMegabyte), 16), "M")};
-  throw ResourceError(Message(
-      what, " needs about ", bytesText(static_cast<double>(bytes)),
-      " of memory, and there is room for ", bytesText(static_cast<double>(free_bytes)),
-      enough > limit_bytes_ ? Message(". Allow it ", larger) : Message(". Free some memory"),
-      other_cure.empty() ? Message() : Message(", or ", other_cure), "."));
+
+  throw ResourceError(Message(what, " needs about ", bytesText(static_cast<double>(bytes)),
+                              " of memory, and there is room for ",
+                              bytesText(static_cast<double>(free_bytes)),
+                              needed + needed / 16 > limit_bytes_
+                                  ? Message(". Allow it ", largerBudget(needed, limit_bytes_))
+                                  : Message(". Free some memory"),
+                              other_cure.empty() ? Message() : Message(", or ", other_cure), "."));
 }
 
 }  // namespace tsdf

@@ -25,6 +25,9 @@ class MemoryBudget {
   /// Gives a budget of own bytes its count. A budget of the process ignores it.
   void countWith(std::function<size_t()> own_bytes) { own_bytes_ = std::move(own_bytes); }
 
+  /// Counts bytes as taken that no measure shows, such as an integrated GPU's.
+  void setAside(size_t bytes) { set_aside_bytes_ = bytes; }
+
   [[nodiscard]] bool hasLimit() const { return limit_bytes_ != SIZE_MAX; }
   [[nodiscard]] size_t limitBytes() const { return limit_bytes_; }
   /// What may still be taken, once `reserved_bytes` and a margin for small things are set aside.
@@ -35,10 +38,15 @@ class MemoryBudget {
   /// `other_cure` if there is one.
   void require(size_t bytes, const Message& what, const Message& other_cure = {}) const;
 
+  /// For work whose size shows only once it is done. If a budget of the process is under
+  /// `peak_bytes`, it throws as require() does, with a figure that leaves `more_bytes` too.
+  void requirePeakWithin(size_t peak_bytes, size_t more_bytes, const Message& what) const;
+
  private:
   [[nodiscard]] size_t takenBytes() const;
 
   size_t limit_bytes_ = SIZE_MAX;
+  size_t set_aside_bytes_ = 0;
   bool is_of_process_ = false;
   std::function<size_t()> own_bytes_ = [] { return size_t{0}; };
 };

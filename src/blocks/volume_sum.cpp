@@ -106,6 +106,9 @@ void requireCompatible(const VolumeHeader& total, const std::string& total_name,
   require("voxel size", "voxel", exactText(ours.voxel_size_m), exactText(other.voxel_size_m));
   require("truncation", "truncation", exactText(ours.truncation_m), exactText(other.truncation_m));
   require("weighting", "weighting", nameOf(ours.weighting), nameOf(other.weighting));
+  require("reference depth", "reference-depth", exactText(ours.reference_depth_m),
+          exactText(other.reference_depth_m));
+  require("region", "region", regionText(ours.region), regionText(other.region));
   if (total.hasScans() && other_has_scans)
     require("cloud method", "cloud-method", nameOf(ours.cloud_method), nameOf(other.cloud_method));
 }

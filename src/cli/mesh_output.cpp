@@ -60,17 +60,15 @@ OptionGroup meshOptions() {
           {{"min-weight", "N",
             "leave out voxels with fewer full observations (default: any weight counts)"},
            {"min-component", "TRIANGLES", "drop loose pieces with fewer (default: keep all)"},
-           {"bounds", kBoundsValue, "keep only what lies in this box, in metres"},
+           {"bounds", kBoxValue, "keep only what lies in this box, in metres"},
            {"decimate", "SHARE", "simplify to this share of the triangles, above 0 and up to 1"}}};
 }
 
 std::optional<Bounds> readBounds(const OptionValues& options) {
-  const std::vector<double> n = options.numbers("bounds", 6);
-  if (n.empty()) return std::nullopt;
-  if (n[0] >= n[3] || n[1] >= n[4] || n[2] >= n[5]) {
-    options.refuse("bounds", "a box. Give the least x, y and z, then the greatest");
-  }
-  return Bounds{{n[0], n[1], n[2]}, {n[3], n[4], n[5]}};
+  const std::optional<Region> box = options.box("bounds");
+  if (!box) return std::nullopt;
+  const auto& [low, high] = *box;
+  return Bounds{{low[0], low[1], low[2]}, {high[0], high[1], high[2]}};
 }
 
 MeshOutput::MeshOutput(Path path, const OptionValues& options)

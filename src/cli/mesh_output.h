@@ -11,7 +11,6 @@ OptionGroup meshOptions();
 
 /// The box of --bounds, if that is given.
 std::optional<Bounds> readBounds(const OptionValues& options);
-constexpr std::string_view kBoundsValue = "X0,Y0,Z0,X1,Y1,Z1";
 
 /// The ways to be rid of loose pieces that suit this volume, and that `options` does not use yet.
 std::vector<Message> curesForSpecks(const VolumeHeader& header, const OptionValues& options);

@@ -34,15 +34,23 @@ void reportDatasets(const FusionPlan& plan, Report& report) {
 
 void reportSettings(const VolumeHeader& header, Report& report) {
   const VolumeSettings& settings = header.settings;
-  report.line("settings",
-              concat("voxel ", settings.voxel_size_m, " m, truncation ", settings.truncation_m,
-                     " m, ", nameOf(settings.weighting), " weighting",
-                     header.hasScans() ? ", " + nameOf(settings.cloud_method) + " method" : "",
-                     header.hasColor() ? ", colour" : "", header.carved ? ", carved" : ""));
+  report.line(
+      "settings",
+      concat(
+          "voxel ", settings.voxel_size_m, " m, truncation ", settings.truncation_m, " m, ",
+          nameOf(settings.weighting), " weighting",
+          settings.reference_depth_m != 1 ? concat(" from ", settings.reference_depth_m, " m") : "",
+          header.hasScans() ? ", " + nameOf(settings.cloud_method) + " method" : "",
+          header.hasColor() ? ", colour" : "", header.carved ? ", carved" : ""));
+  if (settings.region) report.line("region", regionText(settings.region));
   report.set("voxel_size", settings.voxel_size_m);
   report.set("truncation", settings.truncation_m);
   report.set("weighting", nameOf(settings.weighting));
   report.set("cloud_method", nameOf(settings.cloud_method));
+  report.set("reference_depth", settings.reference_depth_m);
+  report.set("region", settings.region
+                           ? Json{{"min", settings.region->min_m}, {"max", settings.region->max_m}}
+                           : Json());
   report.set("carved", header.carved);
 }
 

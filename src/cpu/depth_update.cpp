@@ -28,6 +28,16 @@ class BlockUpdate {
                                                  : findDistances<float>(frame.view);
   }
 
+  /// Drops the distances of the voxels that the view leaves out. Returns whether a sample is left.
+  [[gnu::noinline]] bool clip(const DepthView& view, Int3 block) {
+    bool has_sample = false;
+    for (int i = 0; i < kBlockVoxels; ++i) {
+      if (isClipped(view, block, voxelInBlock(i))) distances_[i] = kNoDistance;
+      has_sample |= takesSample(distances_[i]);
+    }
+    return has_sample;
+  }
+
   /// Adds the samples of the last frame measured to the batch's sums.
   void addSamples(const DepthView& view) {
     if (!has_samples_) {
@@ -227,9 +237,9 @@ class BlockUpdate {
     fetch<float>(view.weights, pixel_weights);
     for (size_t i = 0; i < kBlockVoxels; i += hn::Lanes(kF)) {
       const auto distance = hn::Load(kF, distances_ + i);
-      const auto fade = hn::Min(
-          hn::Mul(hn::Sub(distance, hn::Set(kF, kBehindLimit)), hn::Set(kF, view.fade_per_sample)),
-          hn::Set(kF, 1.0F));
+      const auto fade = hn::Min(hn::Mul(hn::Sub(distance, hn::Set(kF, view.fade_from)),
+                                        hn::Set(kF, view.fade_per_sample)),
+                                hn::Set(kF, 1.0F));
       const auto faded = samplesOf(hn::Mul(hn::Load(kF, pixel_weights + i), fade));
       const auto weight = hn::IfThenElseZero(takeSamples(distance), hn::Max(faded, hn::Set(kI, 1)));
       hn::Store(weight, kI, frame_weights_ + i);
@@ -257,6 +267,8 @@ HWY_FLATTEN void applyFrames(const PreparedView* frames, Pass pass, StoredBlock&
     const PreparedView& frame = frames[lowestBit(left)];
     const bool seen = update.measure(frame, offset);
     if (seen == (pass == Pass::kCarve)) continue;
+    if (frame.view.clipped && mayBeClipped(frame.view, offset) && !update.clip(frame.view, offset))
+      continue;
     update.addSamples(frame.view);
     if (seen && frame.view.colors != nullptr) update.addColors(frame.view, sign, block, store);
   }

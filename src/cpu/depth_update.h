@@ -20,7 +20,7 @@ struct PreparedView {
 /// Applies the frames whose bits are set in `block.frames`, by the rule of rules/depth_rule.h.
 void updateBlock(const PreparedView* frames, Pass pass, StoredBlock& block, BlockStore& store);
 
-/// sensorWeightAt() for rows [top, bottom), in SIMD. `weights` is the whole image's.
+/// pixelWeightAt() for rows [top, bottom), in SIMD. `weights` is the whole image's.
 void weighRows(const DepthView& view, int top, int bottom, float* weights);
 
 }  // namespace tsdf

@@ -13,8 +13,8 @@ HWY_BEFORE_NAMESPACE();
 namespace tsdf::HWY_NAMESPACE {
 
 /// The compiler vectorises the shared rule itself, once for each instruction set.
-HWY_FLATTEN void weigh(const DepthView& shared_view, int top, int bottom,
-                       float* HWY_RESTRICT weights) {
+HWY_FLATTEN void weighBySensor(const DepthView& shared_view, int top, int bottom,
+                               float* HWY_RESTRICT weights) {
   const DepthView view = shared_view;
   // A border of zeros spares the loop its checks.
   const ptrdiff_t stride = view.width + 2 * kNormalReach;
@@ -45,10 +45,18 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tsdf {
 
-HWY_EXPORT(weigh);
+HWY_EXPORT(weighBySensor);
 
 void weighRows(const DepthView& view, int top, int bottom, float* weights) {
-  HWY_DYNAMIC_DISPATCH(weigh)(view, top, bottom, weights);
+  const int first = top * view.width;
+  const int end = bottom * view.width;
+  if (view.by_sensor) {
+    HWY_DYNAMIC_DISPATCH(weighBySensor)(view, top, bottom, weights);
+  } else {
+    std::fill(weights + first, weights + end, kFullWeight);
+  }
+  if (view.confidence == nullptr) return;
+  for (int pixel = first; pixel < end; ++pixel) weights[pixel] *= shareOf(view.confidence[pixel]);
 }
 
 }  // namespace tsdf

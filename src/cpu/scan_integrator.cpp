@@ -104,10 +104,7 @@ class CrossedVoxels {
     forEachFreeVoxel(view, surfel, [&](Int3 voxel) {
       if (key != packKey(blockOf(voxel))) {
         key = packKey(blockOf(voxel));
-        const size_t shard = BlockStore::shardOf(key);
-        const uint32_t number = store_.shard(shard).find(key);
-        slices =
-            number != KeyIndex::kAbsent ? &slices_[shard][size_t{number} * kBlockSide] : nullptr;
+        slices = slicesOf(key);
       }
       if (slices == nullptr) return;
       const std::atomic_ref<uint64_t> slice(slices[voxel.z & 7]);
@@ -115,6 +112,19 @@ class CrossedVoxels {
       if ((slice.load(std::memory_order_relaxed) & bit) == 0)
         slice.fetch_or(bit, std::memory_order_relaxed);
     });
+  }
+
+  /// Takes back the marks near the surfel. Any thread may call it, once all rays are marked.
+  void shield(const ScanView& view, const Surfel& surfel) {
+    forEachShieldedBlock(view, surfel,
+                         [&](BlockKey block, int first_z, int last_z, uint64_t voxels) {
+                           uint64_t* slices = slicesOf(packKey(block));
+                           for (int z = first_z; z <= last_z && slices != nullptr; ++z) {
+                             const std::atomic_ref<uint64_t> slice(slices[z]);
+                             if ((slice.load(std::memory_order_relaxed) & voxels) != 0)
+                               slice.fetch_and(~voxels, std::memory_order_relaxed);
+                           }
+                         });
   }
 
   void addFreeSpaceAndReset() {
@@ -131,6 +141,13 @@ class CrossedVoxels {
   }
 
  private:
+  /// Null for a block that is not stored.
+  uint64_t* slicesOf(PackedKey key) {
+    const size_t shard = BlockStore::shardOf(key);
+    const uint32_t number = store_.shard(shard).find(key);
+    return number != KeyIndex::kAbsent ? &slices_[shard][size_t{number} * kBlockSide] : nullptr;
+  }
+
   BlockStore& store_;
   ByShard<uint64_t> slices_;
 };
@@ -193,6 +210,8 @@ void ScanIntegrator::carve(std::span<const ScanView> batch, BlockStore& store) c
     const std::vector<Surfel>& surfels = scans_[i].surfels;
     parallelFor(surfels.size(), 256,
                 [&](size_t surfel) { crossed.mark(batch[i], surfels[surfel]); });
+    parallelFor(surfels.size(), 256,
+                [&](size_t surfel) { crossed.shield(batch[i], surfels[surfel]); });
     crossed.addFreeSpaceAndReset();
   }
 }

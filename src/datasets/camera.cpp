@@ -82,11 +82,8 @@ int Projector::pixelOf(Double3 point_in_camera) const {
   if (!(point_in_camera.z > 0 && radius_squared <= max_radius_squared_)) return -1;
   const double scale = radialScale(radius_squared);
   const auto [p1, p2] = camera_.lens.tangential;
-  const auto& [fx, fy, cx, cy] = camera_.intrinsics;
-  const double u = fx * (x * scale + 2 * p1 * x * y + p2 * (radius_squared + 2 * x * x)) + cx + 0.5;
-  const double v = fy * (y * scale + 2 * p2 * x * y + p1 * (radius_squared + 2 * y * y)) + cy + 0.5;
-  if (!(u >= 0 && u < camera_.width && v >= 0 && v < camera_.height)) return -1;
-  return static_cast<int>(v) * camera_.width + static_cast<int>(u);
+  return pixelAt(x * scale + 2 * p1 * x * y + p2 * (radius_squared + 2 * x * x),
+                 y * scale + 2 * p2 * x * y + p1 * (radius_squared + 2 * y * y));
 }
 
 }  // namespace tsdf

@@ -47,6 +47,19 @@ class Projector {
 
   /// The nearest pixel's index by rows, or -1 if the point is out of view.
   [[nodiscard]] int pixelOf(Double3 point_in_camera) const;
+  /// The same for the ray (x, y, 1) behind the lens. It has no branches, so loops over it
+  /// vectorise.
+  [[nodiscard]] int pixelAt(double x, double y) const {
+    const double u = camera_.intrinsics.fx * x + camera_.intrinsics.cx + 0.5;
+    const double v = camera_.intrinsics.fy * y + camera_.intrinsics.cy + 0.5;
+    const double column = lesser(greater(u, -1.0), static_cast<double>(camera_.width));
+    const double row = lesser(greater(v, -1.0), static_cast<double>(camera_.height));
+    const int pixel = static_cast<int>(row) * camera_.width + static_cast<int>(column);
+    const int inside = static_cast<int>(u >= 0) & static_cast<int>(u < camera_.width) &
+                       static_cast<int>(v >= 0) & static_cast<int>(v < camera_.height);
+    return pixel | (inside - 1);
+  }
+  [[nodiscard]] bool bends() const { return camera_.lens != Lens{}; }
 
  private:
   [[nodiscard]] double radialScale(double radius_squared) const;

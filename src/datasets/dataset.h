@@ -42,6 +42,8 @@ struct DatasetOptions {
   std::optional<Path> masks;
   std::optional<Path> confidence;
   double min_confidence = 1;
+  /// If set, a reading with less confidence than this counts for that much less.
+  std::optional<double> full_confidence;
   bool no_color = false;
   std::optional<std::string> color_intrinsics;
   std::optional<Lens> color_lens;
@@ -100,6 +102,8 @@ struct Dataset {
   /// The default voxel size, or 0 to derive it from the data, along with the range of depth images.
   double default_voxel_m = 0.01;
   DepthRange default_range{0, 4};
+  /// The reference depth of Weighting::kSensor that suits the scene's size.
+  double default_reference_m = 1;
   /// Whether the default range leaves out a renderer's far plane.
   bool has_sky = false;
   /// How the files were understood, where there was a choice.

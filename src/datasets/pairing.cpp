@@ -166,8 +166,7 @@ void setPose(FrameSource& frame, const ListedPose& pose) {
   if (!pose.valid) frame.skip_reason = "no pose: the dataset marks it as lost";
 }
 
-void pairWithPoses(Dataset& dataset, const Trajectory& as_listed, const DatasetOptions& options) {
-  Trajectory trajectory = as_listed;
+void pairWithPoses(Dataset& dataset, Trajectory trajectory, const DatasetOptions& options) {
   for (ListedPose& listed : trajectory.poses) {
     listed = applyPoseOptions(listed, options);
     if (listed.as_xyzw) dataset.has_quaternions = true;

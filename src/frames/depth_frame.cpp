@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/message.h"
+#include "frames/settings.h"
 
 namespace tsdf {
 namespace {
@@ -11,6 +12,19 @@ namespace {
 constexpr double kLargestUint16Reading = 65534;
 /// Beyond this, a float image holds a marker for the sky rather than a depth.
 constexpr double kFarthestVoxels = 1 << 17;
+
+void setWeighting(const DepthFrame& frame, const VolumeSettings& settings, DepthView& view) {
+  view.by_sensor = settings.weighting == Weighting::kSensor;
+  view.weighted = view.by_sensor || frame.confidence != nullptr;
+  view.inverse_fx = static_cast<float>(1 / frame.intrinsics.fx);
+  view.inverse_fy = static_cast<float>(1 / frame.intrinsics.fy);
+  view.reference_raw = static_cast<float>(frame.units_per_m * settings.reference_depth_m);
+  const double voxel_samples = settings.voxel_size_m * (kMaxSample / settings.truncation_m);
+  // With constant weighting, the fade is over before the band begins.
+  view.fade_from = view.by_sensor ? kBehindLimit : kBehindLimit - 1;
+  view.fade_per_sample =
+      view.by_sensor ? static_cast<float>(1 / std::max(kMaxSample - voxel_samples, 1.0)) : 1;
+}
 
 }  // namespace
 
@@ -32,6 +46,7 @@ void requireValid(const DepthFrame& frame) {
 void DepthFrame::hashContent() {
   depth_hash = hashBytes(depth, depthBytes());
   color_hash = colors != nullptr ? hashBytes(colors, pixels() * sizeof(Rgba)) : Hash{};
+  confidence_hash = confidence != nullptr ? hashBytes(confidence, pixels()) : Hash{};
 }
 
 void requireValid(const DepthRange& range) {
@@ -82,6 +97,7 @@ DepthView readingsOf(const DepthFrame& frame) {
   DepthView view{};
   view.depth = frame.depth;
   view.colors = frame.colors;
+  view.confidence = frame.confidence;
   view.width = frame.width;
   view.height = frame.height;
   view.type = frame.type;
@@ -158,13 +174,21 @@ DepthView makeView(const DepthFrame& frame, const VolumeSettings& settings, Bloc
   view.camera_block =
       offsetFromAnchor(camera_block, anchor, reach_m / (voxel_m * kBlockSide), voxel_m);
 
-  view.weighted = settings.weighting == Weighting::kSensor;
+  view.region = regionVoxels(settings, anchor);
+  view.z_limit = -kNoDistance;
+  view.clipped = settings.region.has_value();
   view.camera_ray = camera_ray.as<float>();
-  view.inverse_fx = static_cast<float>(1 / fx);
-  view.inverse_fy = static_cast<float>(1 / fy);
-  view.raw_per_m = static_cast<float>(frame.units_per_m);
-  view.fade_per_sample =
-      static_cast<float>(1 / std::max(kMaxSample - voxel_m * samples_per_m, 1.0));
+  setWeighting(frame, settings, view);
+  return view;
+}
+
+std::optional<DepthView> viewPastRange(const DepthFrame& frame, DepthView view) {
+  view.clipped = true;
+  view.z_limit = view.max_raw * view.samples_per_raw;
+  view.min_raw = std::nextafter(view.max_raw, std::numeric_limits<float>::infinity());
+  view.max_raw = allReadingsOf(frame).max_raw;
+  if (!std::isfinite(frame.range.max_m) || (!view.on_device && !hasReading(view)))
+    return std::nullopt;
   return view;
 }
 

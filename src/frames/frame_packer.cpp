@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "base/message.h"
-#include "frames/array_checks.h"
 
 namespace tsdf {
 namespace {
@@ -65,6 +64,18 @@ Packer& FramePacker::packerFor(const Memory& memory) {
   return *gpu_;
 }
 
+const void* FramePacker::withoutGaps(const void* rows, const ArrayShape& shape,
+                                     const Memory& memory, const char* name) {
+  const size_t stride_bytes = checkedArray(rows, shape, memory, gpu_, name);
+  // The GPU's hash reads whole words.
+  const bool misaligned = memory.on_device && reinterpret_cast<uintptr_t>(rows) % 8 != 0;
+  if (stride_bytes == shape.item_bytes && !misaligned) return rows;
+  Packer& packer = packerFor(memory);
+  auto* packed = allocate<std::byte>(packer, shape.count * shape.item_bytes);
+  packer.packRows(rows, stride_bytes, shape.item_bytes, shape.count, packed);
+  return packed;
+}
+
 void FramePacker::packOne(const DepthImage& image, DepthFrame& frame) {
   if (image.depth == nullptr) throw InputError("depth: the pointer is null. Point it at the data.");
   frame = depthsOf(image);
@@ -74,21 +85,20 @@ void FramePacker::packOne(const DepthImage& image, DepthFrame& frame) {
   requireValid(frame);
   const auto width = static_cast<size_t>(frame.width);
   const auto height = static_cast<size_t>(frame.height);
-  const size_t row_bytes = frame.depthBytes() / height;
-  const size_t stride =
-      checkedArray(image.depth, {height, row_bytes, row_bytes / width, image.row_stride_bytes},
-                   image.memory, gpu_, "depth");
+  frame.depth = withoutGaps(image.depth,
+                            {height, frame.depthBytes() / height,
+                             frame.depthBytes() / frame.pixels(), image.row_stride_bytes},
+                            image.memory, "depth");
   Packer& packer = packerFor(image.memory);
-  // The GPU's hash reads whole words.
-  const bool misaligned = frame.on_device && reinterpret_cast<uintptr_t>(image.depth) % 8 != 0;
-  if (stride != row_bytes || misaligned) {
-    auto* packed = allocate<std::byte>(packer, frame.depthBytes());
-    packer.packRows(image.depth, stride, row_bytes, height, packed);
-    frame.depth = packed;
+  if (image.confidence != nullptr) {
+    frame.confidence = static_cast<const uint8_t*>(
+        withoutGaps(image.confidence, {height, width, 1, image.confidence_row_stride_bytes},
+                    image.memory, "confidence"));
+    hashes_.add(frame.confidence, frame.pixels(), frame.on_device, frame.confidence_hash);
   }
-  if (image.drop_edges) {
+  if (image.drop_edges || image.confidence != nullptr) {
     auto* kept = allocate<std::byte>(packer, frame.depthBytes());
-    packer.dropEdges(allReadingsOf(frame), kept);
+    packer.keepTrusted(allReadingsOf(frame), image.drop_edges, kept);
     frame.depth = kept;
   }
   hashes_.add(frame.depth, frame.depthBytes(), frame.on_device, frame.depth_hash);

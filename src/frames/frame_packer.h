@@ -3,6 +3,7 @@
 #include <deque>
 #include <set>
 
+#include "frames/array_checks.h"
 #include "frames/content_hash.h"
 #include "frames/scan_frame.h"
 
@@ -29,6 +30,9 @@ class FramePacker {
   std::vector<Frame> packEach(std::span<const Input> inputs, const char* noun);
   void packOne(const DepthImage& image, DepthFrame& frame);
   void packOne(const PointCloud& cloud, ScanFrame& scan);
+  /// The array itself once it is checked, or a copy if it has gaps.
+  const void* withoutGaps(const void* rows, const ArrayShape& shape, const Memory& memory,
+                          const char* name);
   [[nodiscard]] PointSource checkedSource(const PointCloud& cloud) const;
 
   /// For device memory, it first waits for the caller's stream.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "frames/depth_frame.h"
+#include "frames/settings.h"
 
 namespace tsdf {
 
@@ -20,21 +21,25 @@ void forEachReadingOnGrid(const DepthFrame& frame, int stride, const Visit& visi
   }
 }
 
-/// Calls `visit(depth_m)` for the readings on a sparse grid, and returns the pixels per grid point.
+/// Calls `visit(depth_m)` for the readings on a sparse grid.
 template <typename Visit>
-double sampleReadings(const DepthFrame& frame, int points_per_side, const Visit& visit) {
+void sampleReadings(const DepthFrame& frame, int points_per_side, const Visit& visit) {
   const int stride = std::max(std::min(frame.width, frame.height) / points_per_side, 1);
   forEachReadingOnGrid(frame, stride,
                        [&](int /*column*/, int /*row*/, double depth_m) { visit(depth_m); });
-  return static_cast<double>(stride) * stride;
 }
 
 /// Estimates the memory of the blocks that the frame would make in an empty volume.
 inline double bytesToFuse(const DepthFrame& frame, const VolumeSettings& settings) {
   double squares_m2 = 0;
-  const double pixels_each = sampleReadings(frame, 24, [&](double m) { squares_m2 += m * m; });
+  const int stride = std::max(std::min(frame.width, frame.height) / 24, 1);
+  forEachReadingOnGrid(frame, stride, [&](int column, int row, double depth_m) {
+    if (isInRegion(frame.world_from_camera * (rayOf(frame.intrinsics, column, row) * depth_m),
+                   settings))
+      squares_m2 += depth_m * depth_m;
+  });
   const double area_m2 =
-      squares_m2 * pixels_each / std::fabs(frame.intrinsics.fx * frame.intrinsics.fy);
+      squares_m2 * stride * stride / std::fabs(frame.intrinsics.fx * frame.intrinsics.fy);
   const double block_m = kBlockSide * settings.voxel_size_m;
   const double blocks = area_m2 / (block_m * block_m) * (1 + 3 * settings.truncation_m / block_m);
   return blocks * kBlockVoxels *

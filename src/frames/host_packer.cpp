@@ -32,11 +32,11 @@ class HostPacker final : public Packer {
     });
   }
 
-  void dropEdges(const DepthView& from, void* to) override {
+  void keepTrusted(const DepthView& from, bool drop_edges, void* to) override {
     parallelFor(from.height, kTaskRows, [&](size_t row) {
       const DepthView view = from;
       for (int column = 0; column < view.width; ++column)
-        copyUnlessOnEdge(view, column, static_cast<int>(row), to);
+        copyIfTrusted(view, drop_edges, column, static_cast<int>(row), to);
     });
   }
 

@@ -6,7 +6,9 @@ namespace tsdf {
 
 FrameRecord FrameRecord::of(const DepthFrame& frame) {
   FrameRecord record;
-  record.content = frame.depth_hash;
+  const Hash with_confidence[] = {frame.depth_hash, frame.confidence_hash};
+  record.content = frame.confidence != nullptr ? hashBytes(with_confidence, sizeof with_confidence)
+                                               : frame.depth_hash;
   record.color = frame.color_hash;
   record.kind = frame.type == DepthType::kUint16 ? FrameKind::kUint16Depth : FrameKind::kFloatDepth;
   record.width = frame.width;

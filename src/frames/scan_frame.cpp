@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "frames/settings.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
@@ -39,6 +40,8 @@ ScanView makeView(const ScanFrame& scan, const VolumeSettings& settings, BlockKe
   view.min_range_m2 =
       static_cast<float>(std::clamp(scan.range.min_m * scan.range.min_m, least_m2, 1e37));
   view.max_range_m2 = static_cast<float>(max_m * max_m);
+  view.clear_voxels = 2 * kScanReachVoxels;
+  view.region = regionVoxels(settings, anchor);
   view.sensor_block =
       offsetFromAnchor(sensor_block, anchor, 2.2 * kScanReachVoxels / kBlockSide, voxel_m);
   view.sensor = ((scan.world_from_sensor.translation_m / voxel_m -
@@ -54,6 +57,15 @@ ScanView makeView(const ScanFrame& scan, const VolumeSettings& settings, BlockKe
     view.ray_voxels = static_cast<float>(std::clamp<double>(
         length(scan.view_m) / voxel_m, view.truncation_voxels, kScanReachVoxels));
   }
+  return view;
+}
+
+ScanView withPointsPastRange(ScanView view) {
+  const float m_per_voxel = kGridUnits / view.units_per_m;
+  const float reach_m = 0.96F * kScanReachVoxels * m_per_voxel;
+  if (view.viewing != Viewing::kFromOrigin || view.max_range_m2 >= reach_m * reach_m) return view;
+  view.clear_voxels = std::sqrt(view.max_range_m2) / m_per_voxel;
+  view.max_range_m2 = reach_m * reach_m;
   return view;
 }
 

@@ -35,5 +35,7 @@ struct ScanFrame {
 
 /// What the kernels need of a scan. Throws InputError if it is not valid.
 ScanView makeView(const ScanFrame& scan, const VolumeSettings& settings, BlockKey anchor);
+/// For Pass::kCarve: the points past the range count too, and clear what is within it.
+ScanView withPointsPastRange(ScanView view);
 
 }  // namespace tsdf

@@ -1,6 +1,26 @@
 #include "frames/settings.h"
 
+#include <algorithm>
+
 namespace tsdf {
+namespace {
+
+double firstVoxelFrom(double min_m, double voxel_m) { return std::ceil(min_m / voxel_m - 0.5); }
+double lastVoxelUpTo(double max_m, double voxel_m) { return std::floor(max_m / voxel_m - 0.5); }
+
+void requireVoxelsIn(const Region& region, double voxel_m) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const double voxels = lastVoxelUpTo(region.max_m[axis], voxel_m) -
+                          firstVoxelFrom(region.min_m[axis], voxel_m) + 1;
+    if (voxels >= 2 && std::isfinite(voxels)) continue;
+    throw InputError(Message("{region} goes from ", region.min_m[axis], " to ", region.max_m[axis],
+                             " m in ", std::string(1, "xyz"[axis]),
+                             ", which does not hold two voxels of ", voxel_m,
+                             " m. Give the least x, y and z, then the greatest, all finite."));
+  }
+}
+
+}  // namespace
 
 VolumeSettings validated(VolumeSettings settings) {
   if (!(settings.voxel_size_m >= 1e-9 && settings.voxel_size_m <= 1e9)) {
@@ -12,10 +32,48 @@ VolumeSettings validated(VolumeSettings settings) {
   if (!(voxels >= 1 && voxels <= 64)) {
     throw InputError(concat("the truncation is ", settings.truncation_m, " m, which is ", voxels,
                             " voxels; it must be from 1 to 64. Give it in metres, such as ",
-
                             4 * settings.voxel_size_m, "."));
   }
+  if (settings.region) requireVoxelsIn(*settings.region, settings.voxel_size_m);
+  if (!(settings.reference_depth_m >= 1e-9 && settings.reference_depth_m <= 1e9)) {
+    throw InputError(Message("{reference-depth} is ", settings.reference_depth_m,
+                             ". Give a positive length in metres, such as 1."));
+  }
+  if (settings.weighting != Weighting::kSensor) settings.reference_depth_m = 1;
   return settings;
+}
+
+VoxelBox regionVoxels(const VolumeSettings& settings, BlockKey anchor) {
+  if (!settings.region) return kAllVoxels;
+  const auto corner = [&](const std::array<double, 3>& corner_m, const auto& voxel_at) {
+    const auto along = [&](int axis) {
+      const double voxel =
+          voxel_at(corner_m[axis], settings.voxel_size_m) - anchor[axis] * double{kBlockSide};
+      return static_cast<int32_t>(std::clamp<double>(voxel, -kBeyondAllVoxels, kBeyondAllVoxels));
+    };
+    return Int3{along(0), along(1), along(2)};
+  };
+  return {corner(settings.region->min_m, firstVoxelFrom),
+          corner(settings.region->max_m, lastVoxelUpTo)};
+}
+
+bool isInRegion(Double3 point_m, const VolumeSettings& settings) {
+  for (int axis = 0; axis < 3 && settings.region; ++axis) {
+    if (point_m[axis] < settings.region->min_m[axis] ||
+        point_m[axis] > settings.region->max_m[axis])
+      return false;
+  }
+  return true;
+}
+
+std::string regionText(const std::optional<Region>& region) {
+  if (!region) return "none";
+  std::vector<std::string> numbers;
+  for (const auto& corner_m : {region->min_m, region->max_m}) {
+    // Adding zero turns -0 into 0, so that equal regions have equal texts.
+    for (const double m : corner_m) numbers.push_back(exactText(m + 0.0));
+  }
+  return join(numbers, ",");
 }
 
 }  // namespace tsdf

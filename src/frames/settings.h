@@ -4,12 +4,21 @@
 #include <string_view>
 
 #include "base/message.h"
+#include "rules/block.h"
 #include "tsdf/settings.h"
 
 namespace tsdf {
 
-/// Fills in the default truncation. Throws InputError for a bad voxel size or truncation.
+/// Fills in the default truncation, and resets what the weighting does not use. Throws InputError
+/// for a bad value.
 VolumeSettings validated(VolumeSettings settings);
+
+/// The voxels that may be fused, from the anchor's first.
+VoxelBox regionVoxels(const VolumeSettings& settings, BlockKey anchor);
+/// True for every point if there is no region.
+bool isInRegion(Double3 point_m, const VolumeSettings& settings);
+/// The region as the option takes it, with every digit, or "none".
+std::string regionText(const std::optional<Region>& region);
 
 // The words of the command line, in the order of the enumerators.
 constexpr std::array<std::string_view, 3> namesOf(BackendKind) { return {"auto", "cpu", "cuda"}; }

@@ -39,18 +39,23 @@ Map::Started Map::start(const MapOptions& options) {
   const size_t sharers = shares ? cuda::chooseDevice(options.process, options.processes) : 1;
   if (!cuda::isChosenBy(options.backend)) return {makeCpuBackend(options.tuning)};
   const size_t free_bytes = cuda::freeMemoryBytes();
-  const size_t limit_bytes =
+  size_t limit_bytes =
       options.gpu_memory_bytes.value_or(sharers > 1 ? free_bytes / 8 * 7 / sharers : SIZE_MAX);
+  const bool is_integrated = options.gpu_is_integrated.value_or(cuda::isIntegrated());
+  // The GPU takes half of the one budget, and the host keeps the rest.
+  if (is_integrated)
+    limit_bytes = std::min({limit_bytes, free_bytes / 2, options.memory.limitBytes() / 2});
   BackendOptions tuning = options.tuning;
   // The usual pool at the start could be over a small limit.
   if (tuning.initial_blocks == 0 && std::min(limit_bytes, free_bytes) < 2048 * kMegabyte)
     tuning.initial_blocks = 1024;
-  return {cuda::makeBackend(tuning), limit_bytes, free_bytes};
+  return {cuda::makeBackend(tuning), limit_bytes, free_bytes, is_integrated};
 }
 
 SparseVolume& Map::sums() const {
   if (sums_) return *sums_;
   started_ = starting_.get();
+  if (started_.gpu_is_integrated) options_.memory.setAside(started_.gpu_limit_bytes);
   SparseVolume& sums = sums_.emplace(settings_, std::move(started_.backend));
   spillIntoRuns({});
   if (gpu() != nullptr) requireBlockMemory("use {backend cpu}");

@@ -27,6 +27,8 @@ struct MapOptions {
   /// A GPU takes some tenths of a second to start. With this the first use waits for it, and not
   /// the constructor.
   bool starts_in_background = false;
+  /// Whether the GPU's blocks count against `memory` too. By default the GPU is asked.
+  std::optional<bool> gpu_is_integrated{};
 };
 
 /// The volume as the program, the library and Python all use it. It admits frames and keeps within
@@ -123,6 +125,7 @@ class Map {
     std::unique_ptr<Backend> backend;
     size_t gpu_limit_bytes = 0;
     size_t gpu_free_bytes = 0;
+    bool gpu_is_integrated = false;
   };
 
   /// The surface as the last ray cast left it.
@@ -152,7 +155,7 @@ class Map {
   [[nodiscard]] SampleGrid sampleGrid() const;
 
   VolumeSettings settings_;
-  MapOptions options_;
+  mutable MapOptions options_;
   size_t reserved_bytes_ = 0;
   size_t least_block_bytes_ = 0;
   std::shared_ptr<BlockRuns> runs_;

@@ -21,6 +21,23 @@ uint64_t mostWeightAdded(const ScanView& view) {
   return kFullWeight + kSurfelWeight * std::min<uint64_t>(cells * cells * cells, view.count);
 }
 
+void addViews(const DepthFrame& frame, DepthView view, Pass pass, std::vector<DepthView>& views) {
+  views.push_back(view);
+  if (pass != Pass::kCarve) return;
+  if (const std::optional<DepthView> far = viewPastRange(frame, view)) views.push_back(*far);
+}
+
+void addViews(const ScanFrame& /*scan*/, const ScanView& view, Pass pass,
+              std::vector<ScanView>& views) {
+  views.push_back(pass == Pass::kCarve ? withPointsPastRange(view) : view);
+}
+
+/// A back end weighs all frames of a batch or none. Weighing a plain frame changes no sum.
+void weighAlike(std::span<DepthView> views) {
+  if (std::ranges::none_of(views, &DepthView::weighted)) return;
+  for (DepthView& view : views) view.weighted = true;
+}
+
 uint64_t heaviestIn(BlockStream& blocks) {
   uint64_t weight = 0;
   for (BlockChunk chunk; !(chunk = blocks.next()).blocks.empty(); chunk = {})
@@ -66,9 +83,10 @@ void SparseVolume::integrateFrames(std::span<const Frame> frames, Pass pass) {
   std::vector<decltype(makeView(frames[0], settings, anchor))> views;
   std::vector<FrameRecord> records;
   for (const Frame& frame : frames) {
-    views.push_back(makeView(frame, settings, anchor));
-    records.push_back(FrameRecord::of(frame));
+    addViews(frame, makeView(frame, settings, anchor), pass, views);
+    records.resize(views.size(), FrameRecord::of(frame));
   }
+  if constexpr (std::is_same_v<Frame, DepthFrame>) weighAlike(views);
   if (pass == Pass::kRemove) requireFused(records);
   anchorAt(anchor);
   if (pass == Pass::kRemove) {

@@ -2,8 +2,6 @@
 
 #include <yaml-cpp/yaml.h>
 
-#include <algorithm>
-
 #include "base/file.h"
 #include "formats/text/text_file.h"
 
@@ -52,6 +50,9 @@ YAML::Node parse(const Path& file) {
       throw InputError(
           concat(file, ": there are several YAML documents. Remove the --- between them."));
     }
+    // The parser ends at a comma that starts the document, and reports nothing.
+    if (root.IsNull() && (trimmed(text).starts_with(',') || text.find("\n,") != std::string::npos))
+      throw InputError(concat(file, ": a line starts with a comma. Remove it."));
     return root;
   } catch (const YAML::Exception& error) {
     throw InputError(concat(file, ", line ", error.mark.line + 1, ": this is not valid YAML: ",

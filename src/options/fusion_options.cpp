@@ -14,8 +14,11 @@ OptionGroup volumeOptions() {
             "half the width of the band around a surface, from 1 to 64 voxels (default: 4 voxels)"},
            {"weighting", "constant|sensor",
             "sensor trusts far, oblique and hidden samples less (default: constant)"},
+           {"reference-depth", "M",
+            "sensor weighting trusts farther readings less (default: 1, or by the scene's size)"},
            {"cloud-method", "surface|ray",
             "a point gives distances to its plane, or along its ray (default: surface)"},
+           {"region", kBoxValue, "fuse only this box, in metres"},
            {"carve", "", "go over the frames again and clear what they saw through"}}};
 }
 
@@ -42,7 +45,9 @@ OptionGroup imageOptions() {
        {"masks", "DIR",
         "images that are black where depth is to be ignored, or one for all frames"},
        {"confidence", "DIR", "images of each reading's confidence"},
-       {"min-confidence", "N", "ignore readings with less (default: 1)"},
+       {"min-confidence", "N",
+        "ignore readings with less (default: 1, or 0 with --full-confidence)"},
+       {"full-confidence", "N", "weigh each reading by its share of this confidence"},
        {"color", "DIR", "the colour images (default: by layout)"},
        {"color-intrinsics", "FILE|fx,fy,cx,cy",
         "the colour camera (default: the depth camera's view)"},
@@ -97,8 +102,9 @@ void readImageOptions(const OptionValues& values, DatasetOptions& options) {
   options.drop_edges = values.flag("drop-edges");
   options.masks = values.path("masks");
   options.confidence = values.path("confidence");
-  options.min_confidence =
-      values.number("min-confidence", Sign::kNotNegative).value_or(options.min_confidence);
+  options.full_confidence = values.number("full-confidence", Sign::kPositive);
+  options.min_confidence = values.number("min-confidence", Sign::kNotNegative)
+                               .value_or(options.full_confidence ? 0 : options.min_confidence);
   options.no_color = values.flag("no-color");
   if (!options.no_color) options.color = values.path("color");
   options.color_intrinsics = values.text("color-intrinsics");
@@ -184,6 +190,8 @@ FusionOptions readFusionOptions(const std::vector<Path>& datasets, const OptionV
   options.truncation_m = shared.number("truncation", Sign::kPositive);
   options.weighting = shared.choice<Weighting>("weighting");
   options.cloud_method = shared.choice<CloudMethod>("cloud-method");
+  options.region = shared.box("region");
+  options.reference_depth_m = shared.number("reference-depth", Sign::kPositive);
   options.carve = shared.flag("carve");
   options.backend = values.choice<BackendKind>("backend").value_or(BackendKind::kAuto);
   return options;

@@ -40,6 +40,8 @@ struct FusionOptions : MapOptions {
   std::optional<double> truncation_m;
   std::optional<Weighting> weighting;
   std::optional<CloudMethod> cloud_method;
+  std::optional<Region> region;
+  std::optional<double> reference_depth_m;
   bool carve = false;
   /// These take the place of the datasets' default ranges.
   std::optional<DepthRange> image_range;

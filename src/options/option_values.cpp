@@ -134,6 +134,14 @@ std::vector<double> OptionValues::numbers(std::string_view name, size_t count) c
   return all;
 }
 
+std::optional<Region> OptionValues::box(std::string_view name) const {
+  const std::vector<double> n = numbers(name, 6);
+  if (n.empty()) return std::nullopt;
+  if (n[0] >= n[3] || n[1] >= n[4] || n[2] >= n[5])
+    refuse(name, "a box. Give the least x, y and z, then the greatest");
+  return Region{{n[0], n[1], n[2]}, {n[3], n[4], n[5]}};
+}
+
 std::optional<Double3> OptionValues::point(std::string_view name) const {
   const std::vector<double> n = numbers(name, 3);
   return n.empty() ? std::nullopt : std::optional(Double3{n[0], n[1], n[2]});

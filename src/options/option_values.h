@@ -22,6 +22,8 @@ struct Option {
   bool repeatable = false;
 };
 
+constexpr std::string_view kBoxValue = "X0,Y0,Z0,X1,Y1,Z1";
+
 enum class Sign : uint8_t { kAny, kNotNegative, kPositive };
 
 struct OptionGroup {
@@ -55,6 +57,7 @@ class OptionValues {
   [[nodiscard]] std::vector<double> numbers(std::string_view name, size_t count) const;
 
   [[nodiscard]] std::optional<Double3> point(std::string_view name) const;
+  [[nodiscard]] std::optional<Region> box(std::string_view name) const;
   template <typename Enum>
   [[nodiscard]] std::optional<Enum> choice(std::string_view name) const {
     const std::optional<std::string> word = text(name);

@@ -1,5 +1,6 @@
 #include "options/plan.h"
 
+#include "base/platform.h"
 #include "frames/settings.h"
 #include "sources/frame_survey.h"
 
@@ -47,11 +48,14 @@ std::optional<double> removeSky(DepthSurvey& survey) {
   return far_m;
 }
 
-/// Derives voxel and range for depths in no known unit. Percentiles ignore outliers.
+/// Derives voxel, range and reference depth for depths in no known unit. Percentiles ignore
+/// outliers.
 void deriveDefaults(Dataset& dataset, const InputOptions& input, const FusionOptions& options,
                     const Observer& observer) {
   const bool has_range = input.max_depth_m || options.image_range;
-  if (options.voxel_size_m && has_range) return;
+  const bool needs_reference =
+      options.weighting == Weighting::kSensor && !options.reference_depth_m;
+  if (options.voxel_size_m && has_range && !needs_reference) return;
   std::vector<FrameJob> jobs;
   for (const FrameSource& source : dataset.frames) {
     if (source.skip_reason.empty()) jobs.push_back({&dataset, &source, {}, false});
@@ -68,6 +72,9 @@ void deriveDefaults(Dataset& dataset, const InputOptions& input, const FusionOpt
   const std::optional<double> sky_m =
       max_m < 0.99 * survey.depths_m.back() ? removeSky(survey) : std::nullopt;
   const double median_m = survey.percentileM(0.5);
+  // Against 1 m, readings this far would all have next to the least weight.
+  if (median_m > 5) dataset.default_reference_m = roundUpNicely(median_m / 2);
+  if (options.voxel_size_m && has_range) return;
   dataset.default_voxel_m = roundUpNicely(median_m / 300);
   dataset.default_range = rangeToSuit(survey);
   dataset.has_sky = sky_m.has_value();
@@ -105,6 +112,16 @@ void requireConsistent(const FusionPlan& plan) {
   }
 }
 
+void requireConfidenceToWeigh(const Dataset& dataset) {
+  const auto has_confidence = [](const FrameSource& frame) { return !frame.confidence.empty(); };
+  if (!dataset.options.full_confidence || dataset.scans ||
+      std::ranges::any_of(dataset.frames, has_confidence))
+    return;
+  throw InputError(Message(dataset.path,
+                           ": {full-confidence} is set, but there are no confidence images. Name "
+                           "their folder with {confidence}."));
+}
+
 void chooseFrames(const Dataset& dataset, const InputOptions& input, const Observer& observer,
                   FusionPlan& plan) {
   const std::vector<size_t> chosen = input.frames.indices(dataset.frames.size());
@@ -140,7 +157,9 @@ bool FusionPlan::hasScans() const {
 
 FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
   FusionPlan plan;
+  const size_t earlier_peak_bytes = platform::peakMemoryBytes();
   double default_voxel_m = 0;
+  double default_reference_m = 1;
   plan.cache =
       std::make_shared<DecodeCache>(std::min(options.memory.limitBytes() / 32, 512 * kMegabyte));
   for (InputOptions input : options.inputs) {
@@ -155,12 +174,19 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
     chooseFrames(dataset, input, observer, plan);
     // The coarsest default wins, since a street at a room's resolution would not fit in memory.
     if (!options.voxel_size_m) default_voxel_m = std::max(default_voxel_m, defaultVoxelM(dataset));
+    default_reference_m = std::max(default_reference_m, dataset.default_reference_m);
+    requireConfidenceToWeigh(dataset);
   }
   requireConsistent(plan);
+  if (platform::peakMemoryBytes() > earlier_peak_bytes)
+    plan.listing_peak_bytes = platform::peakMemoryBytes();
   plan.settings =
       validated({options.voxel_size_m.value_or(default_voxel_m), options.truncation_m.value_or(0),
                  options.weighting.value_or(Weighting::kConstant),
-                 options.cloud_method.value_or(CloudMethod::kSurface)});
+                 options.cloud_method.value_or(CloudMethod::kSurface), options.region,
+                 options.reference_depth_m.value_or(default_reference_m)});
+  if (options.reference_depth_m && options.reference_depth_m != plan.settings.reference_depth_m)
+    observer.warn(Message("{reference-depth} does nothing without {weighting sensor}"));
   return plan;
 }
 

@@ -16,6 +16,8 @@ struct FusionPlan {
   std::vector<FrameJob> jobs;
   /// Chosen frames that their dataset marks as unusable.
   size_t frames_skipped = 0;
+  /// The process's peak memory, if listing the frames raised it, and else 0.
+  size_t listing_peak_bytes = 0;
   /// The cache that all the datasets share.
   std::shared_ptr<DecodeCache> cache;
 

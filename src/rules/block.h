@@ -43,6 +43,33 @@ constexpr PackedKey kNoKey = 0;
 /// Offsets from the anchor must be smaller than this on every axis.
 constexpr int32_t kKeyReach = 1 << 20;
 
+/// The voxels from `first` to `last` on every axis.
+struct VoxelBox {
+  Int3 first;
+  Int3 last;
+
+  TSDF_HOST_DEVICE static constexpr VoxelBox of(BlockKey block) {
+    return {block * kBlockSide, block * kBlockSide + Int3{7, 7, 7}};
+  }
+  TSDF_HOST_DEVICE static constexpr VoxelBox around(Int3 voxel, int reach) {
+    return {voxel - Int3{reach, reach, reach}, voxel + Int3{reach, reach, reach}};
+  }
+  [[nodiscard]] TSDF_HOST_DEVICE constexpr bool holds(const VoxelBox& other) const {
+    return other.first.x >= first.x && other.first.y >= first.y && other.first.z >= first.z &&
+           other.last.x <= last.x && other.last.y <= last.y && other.last.z <= last.z;
+  }
+  [[nodiscard]] TSDF_HOST_DEVICE constexpr bool holds(Int3 voxel) const {
+    return holds(VoxelBox{voxel, voxel});
+  }
+  [[nodiscard]] TSDF_HOST_DEVICE constexpr bool meets(const VoxelBox& other) const {
+    return holds(VoxelBox{other.last, other.first});
+  }
+};
+
+/// No voxel with a packed key lies this far from the anchor.
+constexpr int32_t kBeyondAllVoxels = 2 * kKeyReach * kBlockSide;
+constexpr VoxelBox kAllVoxels = VoxelBox::around({}, kBeyondAllVoxels);
+
 /// Whether a block and its neighbours have packed keys from that anchor.
 inline bool isWithinReach(BlockKey key, BlockKey anchor) {
   return maxMagnitude(key.as<double>() - anchor.as<double>()) + 2 < kKeyReach;

@@ -77,7 +77,8 @@ TSDF_HOST_DEVICE inline float roundingSlack(const DepthView& view, float z) {
 
 /// The whole field of view, from the camera to the farthest voxel that can take a sample.
 TSDF_HOST_DEVICE inline DepthTile wholeView(const DepthView& view) {
-  return {0, 0, view.width, view.height, 0.0F, view.max_raw * view.samples_per_raw - kBehindLimit};
+  const float farthest = lesser(view.max_raw * view.samples_per_raw - kBehindLimit, view.z_limit);
+  return {0, 0, view.width, view.height, 0.0F, farthest};
 }
 
 TSDF_HOST_DEVICE inline Frustum blocksInView(const DepthView& view) {
@@ -115,6 +116,9 @@ class TileBlocks {
     const Float3 to = view.camera + greaterEach(high * band_.nearest, high * band_.farthest) + pad;
     first_ = view.camera_block + blockOf(-floorToInt(-from));
     last_ = view.camera_block + blockOf(floorToInt(to));
+    if (!view.clipped) return;
+    first_ = greaterEach(first_, blockOf(view.region.first));
+    last_ = lesserEach(last_, blockOf(view.region.last));
   }
 
   /// The corners of a box that holds them all, from the anchor. It is empty if first > last.

@@ -27,13 +27,16 @@ enum class Pass : uint8_t {
 
 /// A depth frame as the kernels read it. The host derives it once, in double.
 struct DepthView {
-  const void* depth;   ///< Rows with no gaps between them.
-  const Rgba* colors;  ///< One per depth pixel, or null.
-  float* weights;      ///< sensorWeightAt() of each pixel. The back end fills it in.
+  const void* depth;          ///< Rows with no gaps between them.
+  const Rgba* colors;         ///< One per depth pixel, or null.
+  const uint8_t* confidence;  ///< One per depth pixel, or null.
+  float* weights;             ///< pixelWeightAt() of each pixel. The back end fills it in.
   int32_t width;
   int32_t height;
   DepthType type;
-  bool weighted;   ///< Weighting::kSensor.
+  bool weighted;   ///< The samples take their weights from `weights`. A batch's views agree on it.
+  bool by_sensor;  ///< Weighting::kSensor.
+  bool clipped;    ///< `region` or `z_limit` may leave out some voxels.
   bool on_device;  ///< The images are in GPU memory.
   float min_raw;   ///< Stored values from min_raw to max_raw are readings. It is positive.
   float max_raw;
@@ -45,6 +48,9 @@ struct DepthView {
   Float3 step_y;
   Float3 step_z;
 
+  VoxelBox region;  ///< From the anchor's first voxel.
+  float z_limit;    ///< Deeper voxels take no sample.
+
   // For the search, in voxel indices from the first voxel of the camera's block. The point
   // (u, v, z) lies at camera + (ray + ray_du * u + ray_dv * v) * z.
   Float3 camera;
@@ -52,11 +58,12 @@ struct DepthView {
   Float3 ray_du;
   Float3 ray_dv;
 
-  // For Weighting::kSensor.
+  // For weighted views.
   Float3 camera_ray;  ///< Through (u, v) = (0, 0), in the camera's axes, with z = 1.
   float inverse_fx;
   float inverse_fy;
-  float raw_per_m;
+  float reference_raw;  ///< The stored value of the reference depth.
+  float fade_from;      ///< The distance at which a weight has faded to nothing.
   float fade_per_sample;
 };
 
@@ -105,6 +112,21 @@ TSDF_HOST_DEVICE inline int pixelOf(const DepthView& view, Float3 point) {
 #endif
 }
 
+/// False if isClipped() holds for none of the block's voxels.
+TSDF_HOST_DEVICE inline bool mayBeClipped(const DepthView& view, Int3 block) {
+  const float extent =
+      kBlockSide * sumOfMagnitudes(Float3{view.step_x.z, view.step_y.z, view.step_z.z});
+  return !view.region.holds(VoxelBox::of(block)) ||
+         blockOrigin(view, block).z + extent > view.z_limit;
+}
+
+/// Whether a voxel takes no sample, whatever its distance. It still helps to make its block seen.
+TSDF_HOST_DEVICE inline bool isClipped(const DepthView& view, Int3 block, Int3 in_block) {
+  const Float3 point = (blockOrigin(view, block) + columnOffset(view, in_block.x, in_block.y)) +
+                       sliceOffset(view, in_block.z);
+  return !view.region.holds(block * kBlockSide + in_block) || point.z > view.z_limit;
+}
+
 /// How far a voxel at depth `z` lies in front of a pixel's reading.
 TSDF_HOST_DEVICE inline float distanceOf(const DepthView& view, float raw, float z) {
   return isReading(view, raw) ? raw * view.samples_per_raw - z : kNoDistance;
@@ -137,28 +159,36 @@ struct PixelCross {
   float below;
 };
 
-/// kFullWeight * cos(incidence) * min(1, 1 m / depth), or 0 where the pixel has no reading. It has
-/// no branches, so that a CPU's compiler vectorises a loop over it.
+/// kFullWeight * cos(incidence) * min(1, reference / depth), or 0 where the pixel has no reading.
+/// It has no branches, so that a CPU's compiler vectorises a loop over it.
 TSDF_HOST_DEVICE inline float sensorWeightOf(const DepthView& view, int column, int row,
                                              PixelCross raw) {
-  const auto point_m = [&](int right, int down, float value) {
+  // Lengths are in reference depths.
+  const auto point = [&](int right, int down, float value) {
     return Float3{view.camera_ray.x + (static_cast<float>(column + right) + 0.5F) * view.inverse_fx,
                   view.camera_ray.y + (static_cast<float>(row + down) + 0.5F) * view.inverse_fy,
                   1.0F} *
-           (value / view.raw_per_m);
+           (value / view.reference_raw);
   };
   // The centre stands in for a neighbour that has no reading.
-  const auto neighbor_m = [&](int right, int down, float value) {
+  const auto neighbor = [&](int right, int down, float value) {
     const int reach = isReading(view, value) ? kNormalReach : 0;
-    return point_m(right * reach, down * reach, reach != 0 ? value : raw.centre);
+    return point(right * reach, down * reach, reach != 0 ? value : raw.centre);
   };
-  const Float3 centre_m = point_m(0, 0, raw.centre);
-  const Float3 normal = cross(neighbor_m(1, 0, raw.right) - neighbor_m(-1, 0, raw.left),
-                              neighbor_m(0, 1, raw.below) - neighbor_m(0, -1, raw.above));
-  const float cosine = std::fabs(dot(normal, centre_m)) / (length(normal) * length(centre_m));
-  const float weight = kFullWeight * lesser(cosine, 1.0F) / greater(centre_m.z, 1.0F);
+  const Float3 centre = point(0, 0, raw.centre);
+  const Float3 normal = cross(neighbor(1, 0, raw.right) - neighbor(-1, 0, raw.left),
+                              neighbor(0, 1, raw.below) - neighbor(0, -1, raw.above));
+  const float cosine = std::fabs(dot(normal, centre)) / (length(normal) * length(centre));
+  const float weight = kFullWeight * lesser(cosine, 1.0F) / greater(centre.z, 1.0F);
   // With no normal the cosine is NaN, which fails the test.
   return isReading(view, raw.centre) && cosine <= 2.0F ? weight : 0.0F;
+}
+
+constexpr uint8_t kFullConfidence = 255;
+
+/// The share of its weight that a pixel keeps. It is exactly 1 at full confidence.
+TSDF_HOST_DEVICE inline float shareOf(uint8_t confidence) {
+  return static_cast<float>(confidence) / kFullConfidence;
 }
 
 TSDF_HOST_DEVICE inline float sensorWeightAt(const DepthView& view, int column, int row) {
@@ -172,10 +202,16 @@ TSDF_HOST_DEVICE inline float sensorWeightAt(const DepthView& view, int column, 
        raw(column, row - kNormalReach), raw(column, row + kNormalReach)});
 }
 
-/// A pixel's weight, faded from one voxel behind the surface to the end of the band.
+TSDF_HOST_DEVICE inline float pixelWeightAt(const DepthView& view, int column, int row) {
+  const float weight = view.by_sensor ? sensorWeightAt(view, column, row) : float{kFullWeight};
+  if (view.confidence == nullptr) return weight;
+  return weight * shareOf(view.confidence[row * view.width + column]);
+}
+
+/// A pixel's weight, which Weighting::kSensor fades from one voxel behind the surface on.
 TSDF_HOST_DEVICE inline int32_t fadedWeight(const DepthView& view, float pixel_weight,
                                             float distance) {
-  const float fade = lesser((distance - kBehindLimit) * view.fade_per_sample, 1.0F);
+  const float fade = lesser((distance - view.fade_from) * view.fade_per_sample, 1.0F);
   return greater(roundToInt(pixel_weight * fade), 1);
 }
 

@@ -40,11 +40,12 @@ TSDF_HOST_DEVICE inline bool liesOnEdge(const DepthView& view, int column, int r
   return on_edge && isReading(view, centre);
 }
 
-/// Copies a pixel to an image of the same shape, as 0 if it lies on an edge.
-TSDF_HOST_DEVICE inline void copyUnlessOnEdge(const DepthView& view, int column, int row,
-                                              void* to) {
+/// Copies a pixel to an image of the same shape, as 0 if it has no confidence or is to be dropped.
+TSDF_HOST_DEVICE inline void copyIfTrusted(const DepthView& view, bool drop_edges, int column,
+                                           int row, void* to) {
   const int pixel = row * view.width + column;
-  const bool drops = liesOnEdge(view, column, row);
+  const bool drops = (view.confidence != nullptr && view.confidence[pixel] == 0) ||
+                     (drop_edges && liesOnEdge(view, column, row));
   if (view.type == DepthType::kUint16) {
     static_cast<uint16_t*>(to)[pixel] = drops ? 0 : static_cast<const uint16_t*>(view.depth)[pixel];
   } else {

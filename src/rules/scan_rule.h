@@ -34,6 +34,8 @@ struct ScanView {
   Viewing viewing;
   float min_range_m2;
   float max_range_m2;
+  float clear_voxels;  ///< A ray clears nothing farther from the sensor.
+  VoxelBox region;     ///< From the anchor's first voxel.
 
   Int3 sensor_block;  ///< From the volume's anchor.
   Float3 sensor;      ///< In grid units.

@@ -110,10 +110,17 @@ TSDF_HOST_DEVICE void forEachRaySample(const ScanView& view, const Surfel& surfe
 /// Calls `visit(voxel, sample, weight)` for each sample of a surfel.
 template <typename Visit>
 TSDF_HOST_DEVICE void forEachSample(const ScanView& view, const Surfel& surfel, Visit visit) {
+  const int reach = static_cast<int>(view.truncation_voxels) + kSurfelRadiusVoxels;
+  const VoxelBox near = VoxelBox::around(SurfelPlace(view, surfel).voxel, reach);
+  if (!view.region.meets(near)) return;
+  const auto visit_region = [&, is_inside = view.region.holds(near)](Int3 voxel, int32_t sample,
+                                                                     int32_t weight) {
+    if (is_inside || view.region.holds(voxel)) visit(voxel, sample, weight);
+  };
   if (usesPlane(view, surfel)) {
-    forEachPlaneSample(view, surfel, visit);
+    forEachPlaneSample(view, surfel, visit_region);
   } else {
-    forEachRaySample(view, surfel, visit);
+    forEachRaySample(view, surfel, visit_region);
   }
 }
 
@@ -126,11 +133,34 @@ TSDF_HOST_DEVICE void forEachFreeVoxel(const ScanView& view, const Surfel& surfe
   const float facing = greater(std::fabs(dot(surfel.normal, ray.direction)), 1e-6F);
   const float near_plane =
       hasNormal(surfel) ? (kSurfelRadiusVoxels + 1) / facing : 0.25F * ray.voxels;
-  const float length = ray.voxels - greater(near_plane, view.truncation_voxels + 1);
+  const float length =
+      lesser(ray.voxels - greater(near_plane, view.truncation_voxels + 1), view.clear_voxels);
   if (length <= 0) return;
   const SurfelPlace place(view, surfel);
-  walkVoxels(place.offset - ray.direction * ray.voxels, ray.direction, length,
-             [&](Int3 near) { visit(place.voxel + near); });
+  walkVoxels(place.offset - ray.direction * ray.voxels, ray.direction, length, [&](Int3 near) {
+    if (view.region.holds(place.voxel + near)) visit(place.voxel + near);
+  });
+}
+
+/// Calls `visit(block, first_z, last_z, voxels)` for a surfel's voxel and its neighbours, which its
+/// own scan must not clear: the rays that pass a post cross the voxels that hold it. `voxels` has a
+/// bit for each of them in those slices of the block.
+template <typename Visit>
+TSDF_HOST_DEVICE void forEachShieldedBlock(const ScanView& view, const Surfel& surfel,
+                                           Visit visit) {
+  const VoxelBox near = VoxelBox::around(SurfelPlace(view, surfel).voxel, 1);
+  const BlockKey from = blockOf(near.first);
+  const BlockKey to = blockOf(near.last);
+  for (int corner = 0; corner < 8; ++corner) {
+    const BlockKey block = from + Int3{corner & 1, corner >> 1 & 1, corner >> 2};
+    if (block.x > to.x || block.y > to.y || block.z > to.z) continue;
+    const Int3 first = greaterEach(near.first - block * kBlockSide, Int3{});
+    const Int3 last = lesserEach(near.last - block * kBlockSide, Int3{7, 7, 7});
+    const uint64_t row = (uint64_t{2} << last.x) - (uint64_t{1} << first.x);
+    uint64_t voxels = 0;
+    for (int y = first.y; y <= last.y; ++y) voxels |= row << kBlockSide * y;
+    visit(block, first.z, last.z, voxels);
+  }
 }
 
 /// What carving adds to a stored voxel that any of a scan's rays crosses. Once for the scan, not

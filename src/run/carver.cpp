@@ -11,20 +11,19 @@ namespace {
 // Carving with a frame changes no voxel outside these boxes, rounding aside.
 
 Bounds reachOf(const DepthFrame& frame, double margin_m) {
-  const DepthView view = readingsOf(frame);
+  const DepthView view = allReadingsOf(frame);
   float deepest = 0;
   for (int pixel = 0; pixel < pixelCount(view); ++pixel) {
     const float raw = rawAt(view, pixel);
     deepest = std::max(deepest, isReading(view, raw) ? raw : 0);
   }
-  const double depth_m = 1.001 * deepest / frame.units_per_m + margin_m;
-  const auto& [fx, fy, cx, cy] = frame.intrinsics;
+  const double depth_m =
+      1.001 * std::min(deepest / frame.units_per_m, frame.range.max_m) + margin_m;
   Bounds reach;
   reach.take(frame.world_from_camera.translation_m);
   for (const int column : {-1, frame.width}) {
     for (const int row : {-1, frame.height}) {
-      reach.take(frame.world_from_camera *
-                 (Double3{(column - cx) / fx, (row - cy) / fy, 1} * depth_m));
+      reach.take(frame.world_from_camera * (rayOf(frame.intrinsics, column, row) * depth_m));
     }
   }
   return reach;
@@ -35,6 +34,10 @@ Bounds reachOf(const LoadedScan& scan, double margin_m) {
   const bool parallel = frame.viewing == Viewing::kAlongDirection;
   Bounds reach;
   reach.take(frame.world_from_sensor.translation_m);
+  // Points past the range clear up to its end, and the first pass does not keep them.
+  if (!parallel && std::isfinite(frame.range.max_m) &&
+      (scan.counts.out_of_range > 0 || frame.farthest_m > frame.range.max_m))
+    return reach.widened(1.001 * frame.range.max_m + margin_m);
   for (const Float3& point_m : scan.points_m)
     reach.take(frame.world_from_sensor * point_m.as<double>());
   // Where rays do not start at the sensor, they start near their points.
@@ -138,7 +141,7 @@ std::vector<size_t> Carver::framesReaching(std::span<const BlockKey> keys,
 
 bool Carver::carveWith(const std::vector<size_t>& frames,
                        const std::function<bool(size_t)>& go_on) {
-  loop_.seek(frames, false);
+  loop_.seek(frames, Pass::kCarve);
   return loop_.run(Pass::kCarve, [&](std::span<const LoadedFrame> batch) {
     noteReach(batch);
     return go_on(batch.back().number + 1);

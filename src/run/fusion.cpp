@@ -36,8 +36,11 @@ class FusionRun {
         loop_(stream_, map_) {
     if (options.carve) carver_.emplace(loop_, observer);
     // Small pieces would have carving read each frame very many times.
-    map_.reserve(stream_.workingBytes(),
-                 (6 * threadCount() + (options.carve ? 24 : 0)) * kMegabyte);
+    const size_t least_block_bytes = (6 * threadCount() + (options.carve ? 24 : 0)) * kMegabyte;
+    map_.memory().requirePeakWithin(plan.listing_peak_bytes,
+                                    stream_.workingBytes() + 2 * least_block_bytes,
+                                    "listing the frames and their poses");
+    map_.reserve(stream_.workingBytes(), least_block_bytes);
     if (!options.checkpoint.empty())
       result.checkpoint = std::make_unique<Checkpoint>(options.checkpoint, plan, jobs, options);
     // The check takes only half of what is free, since a GPU's driver may be taking its share.
@@ -50,7 +53,7 @@ class FusionRun {
     const uint64_t& done = state_.counts.frames_done;
     std::vector<size_t> left;
     for (const FrameJob& job : jobs_.subspan(done)) left.push_back(job.number);
-    loop_.seek(left, true);
+    loop_.seek(left, Pass::kAdd);
     untilOverflow([&] {
       loop_.run(Pass::kAdd, [&](std::span<const LoadedFrame> batch) {
         for (const LoadedFrame& loaded : batch) countAndWarn(loaded);

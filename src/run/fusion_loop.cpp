@@ -17,8 +17,8 @@ bool FusionLoop::run(Pass pass, const AfterBatch& after_batch) {
   return !is_paused_;
 }
 
-void FusionLoop::seek(const std::vector<size_t>& numbers, bool colored) {
-  stream_.seek(numbers, colored);
+void FusionLoop::seek(const std::vector<size_t>& numbers, Pass pass) {
+  stream_.seek(numbers, pass);
   is_paused_ = false;
 }
 

@@ -23,7 +23,7 @@ class FusionLoop {
   bool run(Pass pass, const AfterBatch& after_batch = [](auto) { return true; });
 
   /// As FrameStream::seek(). It also drops the frames that were read ahead.
-  void seek(const std::vector<size_t>& numbers, bool colored);
+  void seek(const std::vector<size_t>& numbers, Pass pass);
 
   [[nodiscard]] const FrameStream& stream() const { return stream_; }
   [[nodiscard]] Map& map() const { return map_; }

@@ -44,6 +44,8 @@ VolumeFile openToResume(const Path& path, const Path& output, FusionOptions& opt
   options.scan_range = commonRange(file.header().ledger, true);
   options.weighting = options.weighting.value_or(stored.weighting);
   options.cloud_method = options.cloud_method.value_or(stored.cloud_method);
+  if (!options.region) options.region = stored.region;
+  options.reference_depth_m = options.reference_depth_m.value_or(stored.reference_depth_m);
   return file;
 }
 

@@ -32,8 +32,8 @@ struct Rate {
 
 Rate rateOf(const LoadedFrame& loaded, double measure) {
   const size_t points = loaded.scan ? loaded.scan->counts.read : 0;
-  const size_t held =
-      paddedBytes(loaded.depth) + paddedBytes(loaded.color) + kHeldBytesPerPoint * points;
+  const size_t held = paddedBytes(loaded.depth) + paddedBytes(loaded.color) +
+                      paddedBytes(loaded.confidence) + kHeldBytesPerPoint * points;
   // Decoding and rectifying each keep a copy.
   const size_t working =
       2 * loaded.depth.bytes() + loaded.stored_color_bytes / 2 * 3 + kWorkingBytesPerPoint * points;
@@ -94,10 +94,10 @@ size_t DatasetStream::workingBytes() const {
          std::min<size_t>(jobs_.size(), threadCount()) * most_working_bytes_;
 }
 
-void DatasetStream::seek(const std::vector<size_t>& numbers, bool colored) {
+void DatasetStream::seek(const std::vector<size_t>& numbers, Pass pass) {
   queue_ = numbers;
   done_ = 0;
-  colored_ = colored;
+  pass_ = pass;
 }
 
 void DatasetStream::read(FrameBatch& batch) {
@@ -110,7 +110,8 @@ void DatasetStream::read(FrameBatch& batch) {
   parallelForWithOrderedErrors(count, [&](size_t i) {
     FrameJob job = jobs_[queue_[done_ + i]];
     // A frame that was skipped for its bad colour image must be skipped in every pass.
-    job.color &= colored_ || job.dataset->options.skip_bad_frames;
+    job.color &= pass_ != Pass::kCarve || job.dataset->options.skip_bad_frames;
+    job.keeps_far_points = pass_ == Pass::kCarve;
     loadFrame(job, batch.frames[i]);
   });
   done_ += count;

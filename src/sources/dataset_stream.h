@@ -20,7 +20,7 @@ class DatasetStream final : public FrameStream {
   void read(FrameBatch& batch) override;
   [[nodiscard]] std::optional<size_t> length() const override { return jobs_.size(); }
   [[nodiscard]] bool canSeek() const override { return true; }
-  void seek(const std::vector<size_t>& numbers, bool colored) override;
+  void seek(const std::vector<size_t>& numbers, Pass pass) override;
 
   /// What the largest frame takes while it is read.
   [[nodiscard]] size_t frameBytes() const { return most_held_bytes_ + most_working_bytes_; }
@@ -38,7 +38,7 @@ class DatasetStream final : public FrameStream {
   /// The numbers of the frames to read, of which `done_` have been.
   std::vector<size_t> queue_;
   size_t done_ = 0;
-  bool colored_ = true;
+  Pass pass_ = Pass::kAdd;
   /// The sizes of the first frame's images, for which the pages are laid out.
   size_t depth_bytes_ = 0;
   size_t color_bytes_ = 0;

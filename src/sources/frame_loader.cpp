@@ -3,6 +3,7 @@
 #include "formats/image/image_file.h"
 #include "formats/image/video_file.h"
 #include "rules/packing.h"
+#include "sources/color_registration.h"
 #include "sources/rectify.h"
 #include "tsdf/errors.h"
 
@@ -30,16 +31,33 @@ Message checkCameraFits(const Camera& camera, const Image& image, const char* op
                  ", ", camera.intrinsics.cy, ". Pass the right ones with ", Setting{option}, ".");
 }
 
-size_t applyFilter(const Path& file, double least, DecodeCache& cache, CacheUse use, Image& depth) {
-  if (file.empty()) return 0;
-  thread_local Image keep;
-  cache.read(file, use, keep, readImage);
-  if (!Camera{{}, depth.width(), depth.height()}.hasShape(keep.width(), keep.height())) {
-    throw InputError(concat(file, ": the image is ", keep.width(), "x", keep.height(),
-                            ", and its depth image ", depth.width(), "x", depth.height(),
-                            ". Give it the same shape."));
-  }
-  return clearWhereBelow(keep, static_cast<float>(std::min(least, 1e30)), depth);
+/// Reads a mask or a confidence image. The result is valid until the thread's next call.
+const Image& readCompanion(const Path& file, DecodeCache& cache, CacheUse use, const Image& depth) {
+  thread_local Image image;
+  cache.read(file, use, image, readImage);
+  if (Camera{{}, depth.width(), depth.height()}.hasShape(image.width(), image.height()))
+    return image;
+  throw InputError(concat(file, ": the image is ", image.width(), "x", image.height(),
+                          ", and its depth image ", depth.width(), "x", depth.height(),
+                          ". Give it the same shape."));
+}
+
+void applyMaskAndConfidence(const FrameJob& job, LoadedFrame& loaded, CacheUse use) {
+  const DatasetOptions& options = job.dataset->options;
+  Image& depth = loaded.depth;
+  loaded.masked_pixels = 0;
+  loaded.low_confidence_pixels = 0;
+  loaded.confidence = {};
+  if (const Path& file = job.source->mask; !file.empty())
+    loaded.masked_pixels =
+        clearWhereBelow(readCompanion(file, *options.cache, use, depth), 0.5F, depth);
+  if (job.source->confidence.empty()) return;
+  const Image& confidence = readCompanion(job.source->confidence, *options.cache, use, depth);
+  loaded.low_confidence_pixels = clearWhereBelow(
+      confidence, static_cast<float>(std::min(options.min_confidence, 1e30)), depth);
+  if (!options.full_confidence) return;
+  loaded.confidence = sharesOfFull(confidence, *options.full_confidence, depth);
+  loaded.low_confidence_pixels += clearWhereBelow(loaded.confidence, 1, depth);
 }
 
 void dropEdges(Image& depth) {
@@ -54,7 +72,7 @@ void dropEdges(Image& depth) {
   const DepthView view = allReadingsOf(frame);
   for (int row = 0; row < view.height; ++row) {
     for (int column = 0; column < view.width; ++column)
-      copyUnlessOnEdge(view, column, row, depth.data<void>());
+      copyIfTrusted(view, true, column, row, depth.data<void>());
   }
 }
 
@@ -93,6 +111,7 @@ void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loa
                 camera.width, "x", camera.height,
                 ", so they show different views. Pass {color-intrinsics}, or {no-color}."));
   }
+  loaded.color_intrinsics = camera.intrinsics;
   const Pose& offset = dataset.color_from_depth;
   const bool is_registered = width == loaded.frame.width && height == loaded.frame.height &&
                              camera.intrinsics == loaded.frame.intrinsics &&
@@ -118,9 +137,9 @@ void loadDepth(const FrameJob& job, LoadedFrame& loaded, CacheUse use) {
   camera.width = loaded.depth.width();
   camera.height = loaded.depth.height();
   if (options.drop_edges) dropEdges(loaded.depth);
-  loaded.masked_pixels = applyFilter(source.mask, 0.5, *options.cache, use, loaded.depth);
-  loaded.low_confidence_pixels =
-      applyFilter(source.confidence, options.min_confidence, *options.cache, use, loaded.depth);
+  applyMaskAndConfidence(job, loaded, use);
+  const bool has_confidence = loaded.confidence.pixels() > 0;
+  if (has_confidence && camera.lens != Lens{}) undistort(camera, loaded.confidence);
   const Intrinsics pinhole =
       camera.lens != Lens{} ? undistort(camera, loaded.depth) : camera.intrinsics;
   if (options.depth_is_range) rangeToDepth(pinhole, loaded.depth);
@@ -132,7 +151,7 @@ void loadDepth(const FrameJob& job, LoadedFrame& loaded, CacheUse use) {
   frame.width = loaded.depth.width();
   frame.height = loaded.depth.height();
   frame.units_per_m = job.dataset->units_per_m;
-
+  if (has_confidence) frame.confidence = loaded.confidence.data<uint8_t>();
   frame.intrinsics = pinhole;
   frame.world_from_camera = source.world_from_sensor;
   loaded.is_empty = !hasReading(readingsOf(frame));

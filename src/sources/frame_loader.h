@@ -14,6 +14,8 @@ struct FrameJob {
   bool color;
   /// The job's index in the plan.
   size_t number = 0;
+  /// Whether a scan keeps its points past the range, which carving needs.
+  bool keeps_far_points = false;
 };
 
 /// Decodes a frame's files, or takes them from the dataset's cache. Throws InputError, unless the

@@ -43,6 +43,7 @@ struct LoadedFrame {
   std::string name;
   Image depth;
   Image color;
+  Image confidence;
   /// This points into the images above.
   DepthFrame frame;
   /// A cloud has this in place of the images.
@@ -56,6 +57,8 @@ struct LoadedFrame {
   Message failure;
   /// The size of the colour image as it was decoded, before it was brought to the depth image.
   size_t stored_color_bytes = 0;
+  /// The camera that the stored colour image was taken to have.
+  Intrinsics color_intrinsics;
   /// The readings that the mask, and then the confidence, took away.
   size_t masked_pixels = 0;
   size_t low_confidence_pixels = 0;
@@ -84,8 +87,9 @@ class FrameStream : public Interface {
   [[nodiscard]] virtual std::optional<size_t> length() const { return std::nullopt; }
   /// A stream that can seek knows its length.
   [[nodiscard]] virtual bool canSeek() const { return false; }
-  /// From now on, read() yields just these frames. Their colours may be left out unless `colored`.
-  virtual void seek(const std::vector<size_t>& /*numbers*/, bool /*colored*/) {
+  /// From now on, read() yields just these frames. For Pass::kCarve, their colours may be left
+  /// out, and scans keep their points past the range.
+  virtual void seek(const std::vector<size_t>& /*numbers*/, Pass /*pass*/) {
     requireSeeking("going back");
   }
 

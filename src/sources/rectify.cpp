@@ -16,6 +16,22 @@ void forEachRay(const Intrinsics& intrinsics, int width, int height, const Visit
   }
 }
 
+/// Calls `visit(pixel, value)` for each pixel of `over`, with the nearest value of `image`.
+template <typename Visit>
+void forEachStretched(const Image& image, const Image& over, const Visit& visit) {
+  const auto stretched = [](size_t at, size_t from, size_t to) {
+    return (2 * at + 1) * to / (2 * from);
+  };
+  std::vector<size_t> columns(over.width());
+  for (size_t i = 0; i < columns.size(); ++i)
+    columns[i] = stretched(i, over.width(), image.width());
+  size_t pixel = 0;
+  for (int row = 0; row < over.height(); ++row) {
+    const size_t start = stretched(row, over.height(), image.height()) * image.width();
+    for (const size_t column : columns) visit(pixel++, image.valueAt(start + column));
+  }
+}
+
 /// The copy's memory is kept for the thread's next frame: fresh pages cost as much as the work.
 const Image& copyOf(const Image& image) {
   thread_local Image copy;
@@ -84,25 +100,22 @@ Camera canvasFor(const Camera& camera) {
 }  // namespace
 
 size_t clearWhereBelow(const Image& keep, float least, Image& depth) {
-  const auto stretched = [](size_t at, size_t from, size_t to) {
-    return (2 * at + 1) * to / (2 * from);
-  };
-  std::vector<size_t> columns(depth.width());
-  for (size_t i = 0; i < columns.size(); ++i)
-    columns[i] = stretched(i, depth.width(), keep.width());
   size_t lost = 0;
-  size_t pixel = 0;
-  for (int row = 0; row < depth.height(); ++row) {
-    const size_t start = stretched(row, depth.height(), keep.height()) * keep.width();
-    for (const size_t column : columns) {
-      if (!(keep.valueAt(start + column) >= least) && depth.valueAt(pixel) > 0) {
-        depth.setValue(pixel, 0);
-        ++lost;
-      }
-      ++pixel;
-    }
-  }
+  forEachStretched(keep, depth, [&](size_t pixel, float value) {
+    if (value >= least || !(depth.valueAt(pixel) > 0)) return;
+    depth.setValue(pixel, 0);
+    ++lost;
+  });
   return lost;
+}
+
+Image sharesOfFull(const Image& confidence, double full, const Image& depth) {
+  Image shares(depth.width(), depth.height(), ChannelType::kUint8, 1);
+  forEachStretched(confidence, depth, [&](size_t pixel, float value) {
+    const double share = value > 0 ? std::min(value / full, 1.0) : 0;
+    shares.data<uint8_t>()[pixel] = static_cast<uint8_t>(std::lrint(share * kFullConfidence));
+  });
+  return shares;
 }
 
 Intrinsics undistort(const Camera& camera, Image& depth) {
@@ -125,42 +138,6 @@ void rangeToDepth(const Intrinsics& intrinsics, Image& depth) {
     const float range = stored.valueAt(pixel);
     const bool is_marker = stored.type() == ChannelType::kUint16 && range == UINT16_MAX;
     depth.data<float>()[pixel] = is_marker ? 0 : range / static_cast<float>(length(ray));
-  });
-}
-
-void registerColor(const DepthFrame& frame, const Camera& depth_camera, const Image& stored,
-                   const Camera& color_camera, const Pose& color_from_depth, Image& color) {
-  const DepthView view = readingsOf(frame);
-  const auto for_each_point = [&](const auto& visit) {
-    forEachRay(frame.intrinsics, frame.width, frame.height, [&](int pixel, Double3 ray) {
-      const float raw = rawAt(view, pixel);
-      if (isReading(view, raw)) visit(pixel, color_from_depth * (ray * (raw / frame.units_per_m)));
-    });
-  };
-  // A camera that stands apart cannot see all that the depth camera does. The nearest depths are
-  // kept at half the resolution, so that they have no gaps.
-  const bool stands_apart = !(color_from_depth.translation_m == Double3{});
-  const Camera coarse =
-      color_camera.resized((depth_camera.width + 1) / 2, (depth_camera.height + 1) / 2);
-  const Projector to_coarse(coarse);
-  std::vector<double> nearest_m(stands_apart ? coarse.width * coarse.height : 0, 1e300);
-  if (stands_apart) {
-    for_each_point([&](int /*pixel*/, Double3 point_m) {
-      if (const int cell = to_coarse.pixelOf(point_m); cell >= 0)
-        nearest_m[cell] = std::min(nearest_m[cell], point_m.z);
-    });
-  }
-  const auto is_hidden = [&](Double3 point_m) {
-    const int cell = stands_apart ? to_coarse.pixelOf(point_m) : -1;
-    return cell >= 0 && point_m.z > 1.1 * nearest_m[cell];
-  };
-
-  color.reshape(frame.width, frame.height, ChannelType::kUint8, 4);
-  std::fill_n(color.data<Rgba>(), color.pixels(), 0);
-  const Projector to_color(color_camera);
-  for_each_point([&](int pixel, Double3 point_m) {
-    const int source = to_color.pixelOf(point_m);
-    if (source >= 0 && !is_hidden(point_m)) color.data<Rgba>()[pixel] = stored.data<Rgba>()[source];
   });
 }
 

@@ -11,6 +11,10 @@ namespace tsdf {
 /// Clears the depth where `keep`, stretched over it, is under `least`. Returns the readings lost.
 size_t clearWhereBelow(const Image& keep, float least, Image& depth);
 
+/// Stretches `confidence` over the depth image, as bytes in which `full` and more are
+/// kFullConfidence.
+Image sharesOfFull(const Image& confidence, double full, const Image& depth);
+
 /// Resamples to a camera with the same focal lengths and no distortion, and returns its intrinsics.
 /// The image grows if it would otherwise lose over a tenth of the lens's view, to at most three
 /// times its width and height. Depths are never mixed.
@@ -18,10 +22,5 @@ Intrinsics undistort(const Camera& camera, Image& depth);
 
 /// Converts distances along the rays to z, as floats in the same unit.
 void rangeToDepth(const Intrinsics& intrinsics, Image& depth);
-
-/// Gives each reading the colour that the other camera saw there, and alpha 0 where it saw none.
-/// `depth_camera` is that of the depth image as it was stored.
-void registerColor(const DepthFrame& frame, const Camera& depth_camera, const Image& stored,
-                   const Camera& color_camera, const Pose& color_from_depth, Image& color);
 
 }  // namespace tsdf

@@ -129,7 +129,8 @@ bool hasBlankColors(const Cloud& cloud) {
 
 void keepUsablePoints(const Cloud& cloud, const Placement& place, const FrameJob& job,
                       LoadedScan& loaded) {
-  const DepthRange range = place.viewing == Viewing::kFromOrigin ? job.range : DepthRange{};
+  DepthRange range = place.viewing == Viewing::kFromOrigin ? job.range : DepthRange{};
+  if (job.keeps_far_points) range.max_m = DepthRange{}.max_m;
   loaded.counts = {cloud.points.size(), 0, 0};
   loaded.frame.farthest_m = 0;
   loaded.points_m.reserve(cloud.points.size());
@@ -214,17 +215,26 @@ double voxelSizeForSpacing(const LoadedScan& scan) {
   if (points_m.size() < 2) return 0.01;
   const double reach_m = length(points_m.back());
 
+  KeyIndex cells;
+  const auto cells_of = [&](double side_m) {
+    cells.reset(points_m.size());
+    for (const Float3& point_m : points_m)
+      cells.insert(packKey(floorToInt(point_m / static_cast<float>(side_m))));
+    return static_cast<double>(cells.size());
+  };
+  double voxel_m = roundUpNicely(std::max(reach_m / 20000, 1e-6));
+  const auto coarsen_while = [&](const auto& is_too_fine) {
+    while (voxel_m < reach_m / 8 && is_too_fine()) voxel_m = roundUpNicely(1.5 * voxel_m);
+  };
   // The least size at which points start to share voxels: then the surfels of neighbours overlap.
   constexpr double kMostVoxelsPerPoint = 0.85;
-  double voxel_m = roundUpNicely(std::max(reach_m / 20000, 1e-6));
-  KeyIndex voxels;
-  while (voxel_m < reach_m / 8) {
-    voxels.reset(points_m.size());
-    for (const Float3& point_m : points_m)
-      voxels.insert(packKey(floorToInt(point_m / static_cast<float>(voxel_m))));
-    if (voxels.size() <= kMostVoxelsPerPoint * static_cast<double>(points_m.size())) break;
-    voxel_m = roundUpNicely(1.5 * voxel_m);
-  }
+  coarsen_while([&] {
+    return cells_of(voxel_m) > kMostVoxelsPerPoint * static_cast<double>(points_m.size());
+  });
+  // A dense clump, such as the returns from a car's own roof, ends that search while most voxels
+  // still lie alone. They then make no surface.
+  const auto voxels_per_patch = [&] { return cells_of(voxel_m) / cells_of(4 * voxel_m); };
+  if (voxels_per_patch() < 2.1) coarsen_while([&] { return voxels_per_patch() < 2.6; });
   return voxel_m;
 }
 

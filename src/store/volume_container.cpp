@@ -10,7 +10,7 @@ namespace {
 
 /// Like PNG's, the signature shows a transfer that changed line ends or dropped the eighth bit.
 constexpr std::string_view kSignature = "\x89TSDF\r\n\x1a";
-constexpr uint64_t kPreambleBytes = kSignature.size() + sizeof(kVolumeFormatVersion);
+constexpr uint64_t kPreambleBytes = kSignature.size() + sizeof(uint32_t);
 constexpr uint64_t kTrailerBytes = 16;
 constexpr uint64_t kMaxPlainBytes = 64 << 20;
 constexpr uint64_t kMaxDirectoryBytes = 1 << 30;
@@ -58,7 +58,8 @@ VolumeDirectory parseDirectory(ByteReader in) {
   return directory;
 }
 
-void requirePreamble(InputFile& file) {
+/// Returns the format's version.
+uint32_t readPreamble(InputFile& file) {
   const Bytes start = file.read(0, std::min<uint64_t>(file.size(), 200));
   if (!textOf(start).starts_with(kSignature)) {
     const std::string bad_download = describeBadDownload(start);
@@ -69,11 +70,12 @@ void requirePreamble(InputFile& file) {
   }
   const Bytes bytes = file.read(kSignature.size(), sizeof(uint32_t));
   const auto version = ByteReader(bytes, {}).get<uint32_t>();
-  if (version != kVolumeFormatVersion) {
+  if (version < 1 || version > kLatestFormatVersion) {
     throw InputError(concat(file.path(), ": the file's format is version ", version,
-                            ", and this release reads version ", kVolumeFormatVersion,
+                            ", and this release reads versions 1 to ", kLatestFormatVersion,
                             ". Use a newer tsdf_fuse, or if there is none, an undamaged copy."));
   }
+  return version;
 }
 
 }  // namespace
@@ -109,9 +111,9 @@ bool isVolumeFile(const Path& path) {
   return file.size() >= kSignature.size() && textOf(file.read(0, kSignature.size())) == kSignature;
 }
 
-ContainerWriter::ContainerWriter(const Path& path) : file_(path) {
+ContainerWriter::ContainerWriter(const Path& path, uint32_t format_version) : file_(path) {
   file_.write(kSignature);
-  file_.write(&kVolumeFormatVersion, sizeof kVolumeFormatVersion);
+  file_.write(&format_version, sizeof format_version);
 }
 
 void ContainerWriter::add(const PackedChunk& chunk) {
@@ -130,8 +132,8 @@ void ContainerWriter::commit(VolumeDirectory directory) {
   file_.commit();
 }
 
-ContainerReader::ContainerReader(const Path& path) : file_(path) {
-  requirePreamble(file_);
+ContainerReader::ContainerReader(const Path& path)
+    : file_(path), format_version_(readPreamble(file_)) {
   const std::string message = damaged("its directory");
   if (file_.size() < kPreambleBytes + kTrailerBytes) throw InputError(message);
   const Bytes trailer_bytes = file_.read(file_.size() - kTrailerBytes, kTrailerBytes);

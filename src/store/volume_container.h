@@ -12,7 +12,7 @@
 
 namespace tsdf {
 
-constexpr uint32_t kVolumeFormatVersion = 1;
+constexpr uint32_t kLatestFormatVersion = 2;
 
 struct LayerInfo {
   /// A reader that does not know the layer must refuse the file.
@@ -65,7 +65,7 @@ bool isVolumeFile(const Path& path);
 
 class ContainerWriter {
  public:
-  explicit ContainerWriter(const Path& path);
+  ContainerWriter(const Path& path, uint32_t format_version);
 
   void add(const PackedChunk& chunk);
   /// The directory's chunks are those that were added.
@@ -83,6 +83,7 @@ class ContainerReader {
 
   [[nodiscard]] const VolumeDirectory& directory() const { return directory_; }
   [[nodiscard]] const InputFile& file() const { return file_; }
+  [[nodiscard]] uint32_t formatVersion() const { return format_version_; }
 
   PackedChunk read(const ChunkInfo& info) {
     return {info, file_.read(info.offset, info.packed_bytes)};
@@ -95,6 +96,7 @@ class ContainerReader {
 
  private:
   InputFile file_;
+  uint32_t format_version_;
   VolumeDirectory directory_;
 };
 

@@ -1,5 +1,6 @@
 #include "store/volume_file.h"
 
+#include <charconv>
 #include <optional>
 
 #include "base/binary.h"
@@ -34,19 +35,41 @@ KnownLayer identify(const LayerInfo& layer) {
   return static_cast<KnownLayer>(std::ranges::find_if(known, same) - known.begin());
 }
 
+/// A release that knows only version 1 would go on fusing without these settings, so it must refuse
+/// them. Other volumes stay open to it.
+uint32_t formatVersionFor(const VolumeSettings& settings) {
+  return settings.region || settings.reference_depth_m != 1 ? 2 : 1;
+}
+
+/// Reads numbers with one character between them. Those that are missing or bad come out as NaN.
+template <size_t kCount>
+std::array<double, kCount> numbersOf(const std::string& text) {
+  std::array<double, kCount> numbers{};
+  numbers.fill(std::numeric_limits<double>::quiet_NaN());
+  const char* end = text.data() + text.size();
+  const char* next = text.data();
+  for (size_t i = 0; i < kCount && next < end; ++i)
+    next = std::from_chars(next, end, numbers[i]).ptr + 1;
+  return numbers;
+}
+
 VolumeDirectory directoryOf(const VolumeHeader& header) {
-  return {kRuleVersion,
-          kBlockSide,
-          kMaxSample,
-          kFullWeight,
-          colorWeightOf(kFullWeight),
-          header.settings.voxel_size_m,
-          header.settings.truncation_m,
-          {{"weighting", nameOf(header.settings.weighting)},
-           {"cloud-method", nameOf(header.settings.cloud_method)},
-           {"carved", header.carved ? "yes" : "no"}},
-          knownLayers(),
-          {}};
+  VolumeDirectory directory{kRuleVersion,
+                            kBlockSide,
+                            kMaxSample,
+                            kFullWeight,
+                            colorWeightOf(kFullWeight),
+                            header.settings.voxel_size_m,
+                            header.settings.truncation_m,
+                            {{"weighting", nameOf(header.settings.weighting)},
+                             {"cloud-method", nameOf(header.settings.cloud_method)},
+                             {"carved", header.carved ? "yes" : "no"}},
+                            knownLayers(),
+                            {}};
+  if (formatVersionFor(header.settings) == 1) return directory;
+  directory.settings["region"] = regionText(header.settings.region);
+  directory.settings["reference-depth"] = exactText(header.settings.reference_depth_m);
+  return directory;
 }
 
 std::vector<PackedChunk> packGroup(std::span<const BlockView> blocks, uint64_t group) {
@@ -173,7 +196,7 @@ class FileStream final : public BlockStream {
 }  // namespace
 
 VolumeSummary writeVolume(const Path& path, const VolumeHeader& header, BlockStream& blocks) {
-  ContainerWriter writer(path);
+  ContainerWriter writer(path, formatVersionFor(header.settings));
   Summarizer summarizer(header.settings);
   writeBlocks(blocks, writer, summarizer);
   writeLedgerChunks(header.ledger, writer);
@@ -205,6 +228,14 @@ void VolumeFile::readSettings() {
                       parseName<Weighting>(setting("weighting"), where),
                       parseName<CloudMethod>(setting("cloud-method"), where)};
   header_.carved = setting("carved") != "no";
+  // No checksum covers the version, so a changed one must show in the settings.
+  if (found.settings.contains("region") != (formatVersion() > 1))
+    throw InputError(reader_->damaged("its header"));
+  if (formatVersion() > 1) {
+    header_.settings.reference_depth_m = numbersOf<1>(setting("reference-depth"))[0];
+    const auto [x0, y0, z0, x1, y1, z1] = numbersOf<6>(setting("region"));
+    if (setting("region") != "none") header_.settings.region = {{x0, y0, z0}, {x1, y1, z1}};
+  }
   try {
     header_.settings = validated(header_.settings);
   } catch (const InputError&) {

@@ -23,6 +23,7 @@ class VolumeFile {
   [[nodiscard]] uint64_t fileBytes() const { return reader_->file().size(); }
 
   [[nodiscard]] uint64_t blockCount() const;
+  [[nodiscard]] uint32_t formatVersion() const { return reader_->formatVersion(); }
 
   /// The stream keeps the file open, so it may outlive this object.
   [[nodiscard]] std::unique_ptr<BlockStream> blocks() const;

@@ -112,6 +112,19 @@ TEST_P(DeviceMemory, EdgesAreDroppedAsOnTheHost) {
   expectSameFrames(on_device, on_host);
 }
 
+TEST_P(DeviceMemory, ConfidenceIsTheSameAsOnTheHost) {
+  Random random(3);
+  std::vector<uint8_t> confidence(size_t{70} * 48);
+  for (uint8_t& share : confidence) share = static_cast<uint8_t>(random.integer(0, 15) * 17);
+  const Shot shot = wallShot();
+  DepthImage on_host = imageOf(shot);
+  on_host.confidence = confidence.data();
+  on_host.confidence_row_stride_bytes = 70;
+  DepthImage on_device = onDevice(on_host);
+  on_device.confidence = onDevice(confidence.data(), confidence.size(), 1);
+  expectSameFrames(std::vector{on_device}, std::vector{on_host});
+}
+
 TEST_P(DeviceMemory, CloudsAreTheSameFramesAsOnTheHost) {
   const std::vector<WidePoint> points = planePoints();
   const WidePoint* device_points = onDevice(points.data(), points.size());

@@ -2,6 +2,7 @@
 
 #include "api/volume_state.h"
 #include "cpu/cpu_backend.h"
+#include "formats/image/image_file.h"
 #include "frames/content_hash.h"
 #include "inputs.h"
 #include "support/program.h"
@@ -59,6 +60,26 @@ TEST_P(LibraryFrames, DroppedEdgesGiveTheProgramsFrame) {
   paint(inside, 21, 11, 39, 29, 1000);
   EXPECT_EQ(volume.digest(),
             volumeOf(GetParam(), kWallSettings, listOf(std::move(inside))).digest());
+}
+
+TEST_P(LibraryFrames, ConfidenceAndRegionAreThoseOfTheProgram) {
+  const Scratch scratch;
+  const Shot shot = wallShot();
+  writeShots(scratch / "in", listOf(wallShot()));
+  Image shares(64, 48, ChannelType::kUint8, 1);
+  for (size_t i = 0; i < shares.pixels(); ++i) shares.data<uint8_t>()[i] = static_cast<uint8_t>(i);
+  writeImage(scratch / "shares/frame-000000.png", shares);
+  const Outcome outcome =
+      run(scratch / "in", "--voxel", 0.02, "--confidence", scratch / "shares", "--full-confidence",
+          255, "--region", "0,-1,0,1,1,2", "--volume", scratch / "a.tsdf", "--json");
+  DepthImage image = imageOf(shot);
+  image.range.max_m = 4;
+  image.confidence = shares.data<uint8_t>();
+  Volume volume = Volume::load(scratch / "a.tsdf", GetParam());
+  volume.remove(image);
+  EXPECT_EQ(volume.digest(), volumeOf(GetParam(), kWallSettings).digest());
+  volume.integrate(image);
+  EXPECT_EQ(volume.digest(), outcome.digest());
 }
 
 TEST_P(LibraryFrames, AScanThatTheProgramFusedCanBeRemoved) {

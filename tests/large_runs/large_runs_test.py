@@ -185,6 +185,27 @@ class Budget(Case):
             self.assertIn("frame-000000.depth.png", refusal)
             self.within_budget(*command, "--voxel", re.search(r"--voxel (\S+)", refusal)[1])
 
+    def test_a_small_region_of_a_large_room_costs_only_its_own_blocks(self):
+        room = self.folder / "room"
+        self.report(PROGRAM, "demo", room, "--views", 24, "--voxel", 0.05)
+        command = [room / "room", "--voxel", 0.001, "--region", "0.4,0.4,-0.12,0.64,0.64,0.12"]
+        report = self.within_budget(*command, "-o", self.out / "a.ply", *BACKEND)
+        self.assertEqual(report["spilled_bytes"], 0)
+        self.assertGreater(report["triangles"], 50_000)
+
+    def test_a_long_list_of_poses_is_refused_with_a_budget_that_works(self):
+        dataset = self.folder / "timed"
+        dataset.mkdir()
+        Image.fromarray(np.full((48, 64), 1000, np.uint16)).save(dataset / "1.500.png")
+        lines = (f"{i / 1000} {i / 1e6} 0 0 0 0 0 1\n" for i in range(200_000))
+        (dataset / "poses.txt").write_text("".join(lines))
+        command = [PROGRAM, dataset, "--intrinsics", "50,50,31.5,23.5", "-o", self.out / "a.ply"]
+        refusal = self.attempt(*command, "--memory", "64M")
+        self.assertEqual(refusal.returncode, 3)
+        megabytes = int(re.search(r"--memory (\d+)M", refusal.stderr)[1])
+        report = self.report(*command, "--memory", f"{megabytes}M")
+        self.assertLessEqual(report["peak_memory"], megabytes << 20)
+
 
 class Checkpoint(Case):
     def command(self, dataset, *options):

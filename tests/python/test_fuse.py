@@ -154,3 +154,7 @@ def test_signals_such_as_ctrl_c_are_handled_between_batches(damaged):
 def test_bad_options_are_named(dataset, keywords, words):
     with pytest.raises(InputError, match=words):
         fuse(dataset, **keywords)
+
+
+def test_a_small_dataset_gets_the_back_end_of_a_volume():
+    assert fuse(ROOM, frames=slice(1)).backend == Volume().backend

@@ -285,3 +285,27 @@ def test_edges_are_dropped_and_such_a_frame_is_removed_the_same_way():
     assert volume.digest() == expected.digest()
     volume.remove_depth(depth, *view, drop_edges=True)
     assert volume.frame_count == 0
+
+
+def test_confidence_weighs_each_reading():
+    view = ((50, 50, 31.5, 23.5), np.eye(4))
+    depth = np.full((48, 64), 1000, np.uint16)
+    shares = np.tile(np.where(np.arange(64) < 32, 0.25, 0), (48, 1))
+    volume = Volume(voxel=0.02)
+    volume.integrate_depth(depth, *view, confidence=shares)
+    assert volume.query([[-0.2, 0, 1], [0.2, 0, 1]]).weight.tolist() == [0.25, 0]
+    with pytest.raises(InputError, match="confidence: its shape"):
+        volume.integrate_depth(depth, *view, confidence=shares[1:])
+    volume.remove_depth(depth, *view, confidence=shares)
+    assert volume.frame_count == 0
+
+
+def test_a_region_limits_the_surface_and_is_saved(tmp_path):
+    box = (0, -0.1, 0, 0.3, 0.1, 2)
+    volume = Volume(voxel=0.02, weighting="sensor", region=box, reference_depth=3)
+    volume.integrate_depth(np.ones((48, 64)), (50, 50, 31.5, 23.5), np.eye(4))
+    assert np.ptp(volume.mesh().vertices, axis=0) == pytest.approx((0.28, 0.18, 0), abs=1e-3)
+    volume.save(tmp_path / "a.tsdf")
+    loaded = Volume.load(tmp_path / "a.tsdf")
+    assert (loaded.region, loaded.reference_depth) == (box, 3)
+    assert Volume().region is None

@@ -241,7 +241,7 @@ Command compareCommand() {
              {"max-over", "SHARE", "of the voxels in both may differ by more, 0 to 1 (default: 0)"},
              {"max-unmatched", "SHARE", "of all voxels may be on one side only (default: 0)"},
              {"no-color", "", "leave colours out"},
-             {"bounds", kBoundsValue, "compare only within this box, in metres"}}},
+             {"bounds", kBoxValue, "compare only within this box, in metres"}}},
            {"Output",
             {{"diff", "FILE", "a mesh coloured by the difference, or A - B as .vti or .npz"},
              {"junit", "FILE", "the result as JUnit XML"},

@@ -71,7 +71,7 @@ Command exportCommand() {
           1,
           {{"Output",
             {{"output", "FILE", "a grid: .npz, .vti or .bin; or points: .ply or .pcd", 'o'},
-             {"bounds", kBoundsValue, "keep only what lies in this box, in metres"},
+             {"bounds", kBoxValue, "keep only what lies in this box, in metres"},
              kMaxVoxelsOption,
              {"min-weight", "N", "for points: leave out voxels with fewer full observations"}}}},
           runExport};

@@ -172,6 +172,9 @@ class FuseCommand {
     report_.endStage("mesh");
     reportVolume(map, outputs_.volume, resumed_.has_value(), report_);
     report_.endStage("digest");
+    if (const Message cause = mesh.triangles() == 0 ? explainTinyDepths(plan_) : Message();
+        !cause.empty())
+      throw InputError(cause);
     // The inspector sees the mesh before any edit.
     Mesh inspected;
     if (inspect) mesh.forEachPart([&](const Mesh& part) { appendPart(inspected, part); });

@@ -17,10 +17,10 @@ Report describeVolume(const Path& path) {
 
   Report report;
   report.line("volume",
-              concat(path, ": format ", kVolumeFormatVersion, ", ",
+              concat(path, ": format ", file.formatVersion(), ", ",
                      bytesText(static_cast<double>(file.fileBytes())), ", every checksum good"));
   report.setPath("volume", path);
-  report.set("format_version", kVolumeFormatVersion);
+  report.set("format_version", file.formatVersion());
   report.set("file_bytes", file.fileBytes());
   report.line("layers", join(layers, ", "));
   report.set("layers", layers);

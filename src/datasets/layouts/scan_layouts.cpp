@@ -49,7 +49,7 @@ void pairScans(Dataset& dataset, Trajectory trajectory, const Path& times_file,
   } else if (times_s.size() == trajectory.poses.size()) {
     for (size_t i = 0; i < times_s.size(); ++i) trajectory.poses[i].time_s = times_s[i];
   }
-  pairWithPoses(dataset, trajectory, options);
+  pairWithPoses(dataset, std::move(trajectory), options);
 }
 
 /// An earlier run may have left its mesh among the scans.

@@ -10,6 +10,10 @@ constexpr std::string_view kDepthSuffix = ".depth.png";
 constexpr std::string_view kPoseSuffix = ".pose.txt";
 constexpr Camera kKinect{{585, 585, 320, 240}, 640, 480};
 
+/// The original photos are not registered to the depth. The figures are those of nianticlabs/ace.
+constexpr Camera kKinectColor{{525, 525, 320, 240}, 640, 480};
+constexpr Double3 kKinectDepthInColorM{-0.0256, 0, 0.002};
+
 std::string frameName(const Path& file, std::string_view suffix) {
   const std::string name = toText(file.filename());
   return name.substr(0, name.size() - suffix.size());
@@ -87,6 +91,17 @@ std::optional<Dataset> readSevenScenes(const Path& path, const DatasetOptions& o
                             ? *listed
                             : chooseCamera(options, intrinsics, kKinect, dataset);
   for (const Folder& sequence : sequences) listSequence(sequence, camera, options, dataset);
+  const bool has_photos =
+      !options.no_color && !options.color && !dataset.frames.front().color.empty();
+  if (has_photos && !listed && !options.color_intrinsics &&
+      dataset.frames.front().camera.intrinsics == kKinect.intrinsics) {
+    dataset.color_camera = kKinectColor;
+    dataset.color_camera->resizable = true;
+    dataset.color_from_depth.translation_m = kKinectDepthInColorM;
+    dataset.notes.emplace_back(
+        "the photos are taken for 7-Scenes' own: focal length 525, 2.6 cm aside (see "
+        "--color-intrinsics)");
+  }
   if (options.poses) pairWithPoses(dataset, readTrajectory(*options.poses), options);
   return dataset;
 }
