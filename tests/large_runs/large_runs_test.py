@@ -187,9 +187,9 @@ class Budget(Case):
 
     def test_a_small_region_of_a_large_room_costs_only_its_own_blocks(self):
         room = self.folder / "room"
-        self.report(PROGRAM, "demo", room, "--views", 24, "--voxel", 0.05)
+        self.report(PROGRAM, "demo", room, "--views", 24, "--width", 160, "--voxel", 0.05)
         command = [room / "room", "--voxel", 0.001, "--region", "0.4,0.4,-0.12,0.64,0.64,0.12"]
-        report = self.within_budget(*command, "-o", self.out / "a.ply", *BACKEND)
+        report = self.report(PROGRAM, *command, "-o", self.out / "a.ply", "--memory", "512M")
         self.assertEqual(report["spilled_bytes"], 0)
         self.assertGreater(report["triangles"], 50_000)
 
