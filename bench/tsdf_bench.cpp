@@ -1,6 +1,7 @@
 // Times fusing and meshing apart from files. docs/performance.md says what each figure covers.
 
 #include <algorithm>
+#include <ctime>
 #include <iostream>
 
 #include "backend/cuda.h"
@@ -8,6 +9,7 @@
 #include "cpu/cpu_backend.h"
 #include "cpu/instruction_sets.h"
 #include "sources/dataset_stream.h"
+#include "tracking/odometry.h"
 
 namespace tsdf {
 namespace {
@@ -70,6 +72,7 @@ class Benchmark {
   }
 
   void repeat(Timings& timings) {
+    if (options_.track) return timeTracking(timings);
     const auto frames = static_cast<double>(plan_.jobs.size());
     {
       SparseVolume volume = freshVolume();
@@ -132,6 +135,34 @@ class Benchmark {
     }
     volume.finish();
     return watch.seconds();
+  }
+
+  /// Tracks one frame at a time from host memory, and fuses it as a live program would.
+  void timeTracking(Timings& timings) {
+    Odometry odometry(options_);
+    SparseVolume volume = freshVolume();
+    double track_s = 0;
+    double fuse_s = 0;
+    const std::clock_t start = std::clock();
+    for (LoadedFrame& loaded : batch_.frames) {
+      const Stopwatch watch;
+      const Odometry::Step step =
+          loaded.scan ? odometry.track(loaded.scan->frame, {}) : odometry.track(loaded.frame);
+      track_s += watch.seconds();
+      if (step.is_lost) continue;
+      Frames frames;
+      if (loaded.scan)
+        frames.scans.emplace_back(loaded.scan->frame).world_from_sensor = step.world_from_sensor;
+      if (!loaded.scan)
+        frames.images.emplace_back(loaded.frame).world_from_camera = step.world_from_sensor;
+      fuse_s += secondsToFuse(frames, volume);
+    }
+    const auto count = static_cast<double>(batch_.frames.size());
+    timings.add("track_ms_per_frame", track_s / count);
+    timings.add("track_and_fuse_ms_per_frame", (track_s + fuse_s) / count);
+    timings.add("track_and_fuse_cpu_ms_per_frame",
+                static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / count);
+    summary_ = summarize(*volume.blocks(), plan_.settings);
   }
 
   [[nodiscard]] double medianLatencyS() const {

@@ -2,7 +2,7 @@
 # beyond the standard library: nvcc never sees PCL, Boost, VTK, OpenCV or Eigen.
 
 add_library(tsdf_cuda STATIC
-  block_eviction.cu
+  aligner.cu block_eviction.cu
   block_table.cu
   block_upload.cu
   cuda_backend.cu

@@ -68,6 +68,16 @@ struct BlockTable {
     return -1;
   }
 
+  /// These give a block's layer, or null.
+  [[nodiscard]] __device__ const Voxel* voxelsOf(PackedKey key) const {
+    const int64_t block = find(key);
+    return block >= 0 ? voxels + block * kBlockVoxels : nullptr;
+  }
+  [[nodiscard]] __device__ const ColorVoxel* colorsOf(PackedKey key) const {
+    const int64_t block = colors != nullptr ? find(key) : -1;
+    return block >= 0 ? colors + block * kBlockVoxels : nullptr;
+  }
+
   [[nodiscard]] __device__ bool isEmpty(size_t block) const {
     for (int i = 0; i < kBlockVoxels; ++i) {
       if (voxels[block * kBlockVoxels + i] != 0) return false;

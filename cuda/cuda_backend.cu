@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "backend/cuda.h"
+#include "cuda/aligner.cuh"
 #include "cuda/block_upload.cuh"
 #include "cuda/depth_fusion.cuh"
 #include "cuda/device_access.cuh"
@@ -132,6 +133,12 @@ class CudaBackend final : public Backend {
     return meshBlocks(blocks_, anchor, rule, host_bytes, work_);
   }
 
+  std::vector<AlignmentResult> align(const AlignmentGrid& grid, std::span<const Probe> probes,
+                                     std::span<const AlignmentTask> tasks) override {
+    finish();
+    return aligner_.align(grid, blocks_.table(), probes, tasks, work_);
+  }
+
   DeviceAccess* deviceAccess() override { return access_.get(); }
 
  private:
@@ -208,6 +215,7 @@ class CudaBackend final : public Backend {
   Stream uploads_;
   DeviceBlocks blocks_;
   BlockUpload block_upload_;
+  Aligner aligner_;
   std::unique_ptr<DeviceAccess> access_ = makeDeviceAccess(blocks_, work_);
   std::array<Staging, 3> stagings_;
   size_t current_ = 0;

@@ -222,7 +222,7 @@ __global__ void __launch_bounds__(kSliceVoxels)
     bool has_samples = false;
     for (uint64_t left = slot.frames; left != 0; left &= left - 1) {
       const DepthView& view = views[lowestBit(left)];
-      const bool seen = __syncthreads_or(update.measure(view, offset)) != 0;
+      const bool seen = __syncthreads_or(update.measure(view, offset)) != 0 && !view.only_clears;
       if (seen == (pass == Pass::kCarve)) continue;
       if (view.clipped && __syncthreads_or(update.clip(view, offset)) == 0) continue;
       update.addSamples(view);

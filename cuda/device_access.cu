@@ -93,7 +93,7 @@ struct SamplePoint {
   SampleBatch batch;
 
   __device__ void operator()(size_t i) const {
-    batch.samples[i] = sampleField(field.grid, field, batch.pointAt(i));
+    batch.samples[i] = sampleField(field.grid, field.table, batch.pointAt(i));
   }
 };
 

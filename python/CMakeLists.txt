@@ -29,7 +29,7 @@ set_property(SOURCE src/native.cpp PROPERTY COMPILE_DEFINITIONS TSDF_VERSION="${
 target_link_options(tsdf_python PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
 
 foreach(file __init__.py _arrays.py _errors.py _frames.py _fuse.py _native.pyi _options.py
-             _results.py _volume.py py.typed)
+             _results.py _tracker.py _volume.py py.typed)
   configure_file(tsdf_fuse/${file} ${package}/${file} COPYONLY)
 endforeach()
 

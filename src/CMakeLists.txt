@@ -25,7 +25,8 @@ tsdf_add_sources(core cpu
   APART depth_search depth_update instruction_sets pixel_weights scan_integrator surfels)
 tsdf_add_sources(core store
   block_packing block_runs disk_file layer_codec run_file volume_container volume_file)
-tsdf_add_sources(core map admission host_spill map map_reading sparse_volume)
+tsdf_add_sources(core map admission host_spill map map_alignment map_reading sparse_volume)
+tsdf_add_sources(core tracking fit local_map odometry path_error refinement sketch view_match)
 target_link_libraries(tsdf_core
   PUBLIC tsdf::base
   PRIVATE hwy::hwy meshoptimizer::meshoptimizer tsdf_found::xxhash tsdf_found::zstd)
@@ -64,8 +65,8 @@ target_link_libraries(tsdf_formats
 
 tsdf_add_library(sources)
 tsdf_add_sources(sources datasets
-  camera camera_file colmap_model companions decode_cache folder pairing pose_columns pose_file
-  trajectory)
+  camera camera_file colmap_model companions decode_cache folder found_poses pairing pose_columns
+  pose_file trajectory)
 tsdf_add_sources(sources datasets/layouts
   arkit_scenes colmap depth_folder icl_nuim layouts nerfstudio other_formats replica scan_layouts
   scannet seven_scenes stray_scanner tum)
@@ -78,6 +79,8 @@ tsdf_add_sources(run options config_file frame_slice fusion_options option_value
 tsdf_add_sources(run advice diagnosis empty_volume photo_fit pose_search view_agreement)
 tsdf_add_sources(run run
   backend_choice carver carving_order checkpoint frame_counts fusion fusion_loop rank_blocks resume)
+tsdf_add_sources(run posing
+  color_calibration dataset_tracking grey_image pose_checkpoint pose_finding)
 # yaml-cpp's target got its namespace in 0.8.
 target_link_libraries(tsdf_run
   PUBLIC tsdf::sources

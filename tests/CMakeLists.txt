@@ -1,7 +1,7 @@
 include(GoogleTest)
 
 tsdf_add_library(test_support)
-tsdf_add_sources(test_support support mesh_facts program scenes testing)
+tsdf_add_sources(test_support support mesh_facts program recordings scenes testing)
 target_include_directories(tsdf_test_support PUBLIC .)
 target_link_libraries(tsdf_test_support PUBLIC tsdf::cli GTest::gtest_main)
 target_compile_definitions(tsdf_test_support PRIVATE TSDF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -15,7 +15,7 @@ add_executable(tsdf_tests)
 tsdf_add_group(tsdf_tests fusion
   block_key_test.cpp depth_fusion_test.cpp depth_oracle_test.cpp frame_stream_test.cpp
   mesher_test.cpp pose_test.cpp ray_cast_test.cpp region_test.cpp scan_fusion_test.cpp
-  spill_test.cpp weighting_test.cpp)
+  spill_test.cpp tracking_test.cpp weighting_test.cpp)
 tsdf_add_group(tsdf_tests inputs
   cloud_input_test.cpp file_content_test.cpp image_test.cpp layout_test.cpp sensor_test.cpp
   table_test.cpp)
@@ -23,6 +23,7 @@ tsdf_add_group(tsdf_tests commands
   command_line_test.cpp compare_test.cpp diagnosis_test.cpp lost_work_test.cpp merge_test.cpp
   mesh_tools_test.cpp message_test.cpp regression_test.cpp resume_test.cpp shard_test.cpp
   volume_file_test.cpp)
+tsdf_add_group(tsdf_tests poses pose_finding_test.cpp)
 tsdf_configure_target(tsdf_tests)
 target_link_libraries(tsdf_tests PRIVATE tsdf::test_support Eigen3::Eigen tsdf_found::deflate)
 gtest_discover_tests(tsdf_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)

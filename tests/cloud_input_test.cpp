@@ -157,7 +157,7 @@ class CloudLayouts : public testing::Test {
   }
 
   static std::string quaternionLine(const Pose& world_from_sensor, double w_sign = 1) {
-    const Quaternion q = Quaternion::of(world_from_sensor.rotation);
+    const Quaternion q = quaternionOf(world_from_sensor.rotation);
     return rows({world_from_sensor.translation_m},
                 concat(" ", q.xyz.x, " ", q.xyz.y, " ", q.xyz.z, " ", w_sign * q.w));
   }

@@ -89,11 +89,12 @@ bool sampleBlock(const DepthView& view, Int3 offset, Block& block) {
                           distance)
             : kFullWeight;
     block.voxels[i] += makeVoxel(int64_t{weight} * sampleOf(distance), weight);
-    if (view.colors != nullptr && takesColor(distance) && isColor(view.colors[pixel])) {
+    if (view.colors != nullptr && !view.only_clears && takesColor(distance) &&
+        isColor(view.colors[pixel])) {
       block.colors[i].add(view.colors[pixel], colorWeightOf(weight));
     }
   }
-  return seen;
+  return seen && !view.only_clears;
 }
 
 /// Calls `visit` for every block of a box around the camera's whole view.

@@ -15,15 +15,13 @@ namespace {
 
 TSDF_ON_EACH_BACKEND(FrameStreams);
 
-/// Yields each frame once, three at a time, with no pose and no word of how many there are.
+/// Yields each frame once, three at a time, with no word of how many there are.
 class LiveStream final : public FrameStream {
  public:
   explicit LiveStream(std::span<const FrameJob> jobs) {
     for (const FrameJob& job : jobs) {
       LoadedFrame& frame = frames_.emplace_back();
       loadFrame(job, frame);
-      frame.has_pose = false;
-      frame.worldFromSensor() = {};
     }
   }
 
@@ -35,26 +33,6 @@ class LiveStream final : public FrameStream {
 
  private:
   std::deque<LoadedFrame> frames_;
-};
-
-/// A dataset that can seek, and withholds its poses.
-class UnposedStream final : public FrameStream {
- public:
-  explicit UnposedStream(std::span<const FrameJob> jobs) : files_(jobs, {}, 3) {}
-
-  void read(FrameBatch& batch) override {
-    files_.read(batch);
-    for (LoadedFrame& frame : batch.frames) {
-      frame.has_pose = false;
-      frame.worldFromSensor() = {};
-    }
-  }
-  [[nodiscard]] std::optional<size_t> length() const override { return files_.length(); }
-  [[nodiscard]] bool canSeek() const override { return true; }
-  void seek(const std::vector<size_t>& numbers, Pass pass) override { files_.seek(numbers, pass); }
-
- private:
-  DatasetStream files_;
 };
 
 /// data/room, as its reference of that name was fused.
@@ -69,104 +47,41 @@ struct Room {
     plan = planFusion(options);
   }
 
-  [[nodiscard]] Pose poseOf(const LoadedFrame& frame) const {
-    return plan.jobs[frame.number].source->world_from_sensor;
-  }
-
   Map reference;
   FusionPlan plan;
 };
 
-/// How many of the frame's points lie within 2 cm of the map's surface, if it has that pose.
-size_t pointsOnSurface(const DepthFrame& frame, const Pose& world_from_camera, Map& map) {
-  const auto& [fx, fy, cx, cy] = frame.intrinsics;
-  const DepthView view = readingsOf(frame);
-  std::vector<Double3> points_m;
-  for (int row = 0; row < frame.height; row += 2) {
-    for (int column = 0; column < frame.width; column += 2) {
-      const double depth_m = rawAt(view, row * frame.width + column) / frame.units_per_m;
-      points_m.push_back(world_from_camera *
-                         (Double3{(column - cx) / fx, (row - cy) / fy, 1} * depth_m));
-    }
-  }
-  std::vector<Sample> samples(points_m.size());
-  map.query({points_m.data(), true, samples.size(), samples.data()});
-  return std::ranges::count_if(samples, [](Sample s) { return std::fabs(s.distance_m) < 0.02; });
-}
-
-TEST_P(FrameStreams, ALiveStreamWithPosesFromTheMapGivesTheReference) {
+TEST_P(FrameStreams, ALiveStreamGivesTheReference) {
   Room room;
   LiveStream stream(room.plan.jobs);
   Map map(room.reference.header().settings, {GetParam()});
-  // Of the true pose and two that are off, only the map can tell which fits.
-  const PoseFinder best_fit = [&](const LoadedFrame& loaded, Map& so_far) {
-    EXPECT_EQ(so_far.header().frameCount(), loaded.number);
-    const Pose pose = room.poseOf(loaded);
-    if (loaded.number == 0) return pose;
-    const Pose off = shiftedBy({0.2, 0.2, 0.2});
-    return std::ranges::max(
-        {off * pose, pose, off.inverse() * pose}, {},
-        [&](const Pose& candidate) { return pointsOnSurface(loaded.frame, candidate, so_far); });
-  };
   ASSERT_FALSE(stream.length().has_value());
-  EXPECT_TRUE(FusionLoop(stream, map, best_fit).run(Pass::kAdd));
+  EXPECT_TRUE(FusionLoop(stream, map).run(Pass::kAdd));
   EXPECT_EQ(digestsOf(map), digestsOf(room.reference));
   EXPECT_TRUE(map.header().ledger == room.reference.header().ledger);
   EXPECT_EQ(map.backendKind(), GetParam());
-}
-
-TEST_P(FrameStreams, ASecondPassUsesThePosesThatTheFirstFound) {
-  Room room("room-carved");
-  UnposedStream stream(room.plan.jobs);
-  Map map(room.reference.header().settings, {GetParam()});
-  size_t asked = 0;
-  FusionLoop loop(stream, map, [&](const LoadedFrame& loaded, Map& /*map*/) {
-    ++asked;
-    return room.poseOf(loaded);
-  });
-  const Observer observer;
-  CarvingProgress progress;
-  loop.run(Pass::kAdd);
-  Carver(loop, observer).carve(progress, [] { return false; });
-  EXPECT_EQ(asked, room.plan.jobs.size());
-  EXPECT_EQ(digestsOf(map), digestsOf(room.reference));
 }
 
 TEST(LiveStreams, LoseNoFrameToAPause) {
   const Room room;
   LiveStream stream(room.plan.jobs);
   Map map(room.reference.header().settings, {BackendKind::kCpu});
-  FusionLoop loop(stream, map,
-                  [&](const LoadedFrame& loaded, Map& /*map*/) { return room.poseOf(loaded); });
+  FusionLoop loop(stream, map);
   size_t pauses = 0;
   while (!loop.run(Pass::kAdd, [](auto) { return false; })) ++pauses;
   EXPECT_GT(pauses, 1U);
   EXPECT_TRUE(map.header().ledger == room.reference.header().ledger);
 }
 
-TEST(LiveStreams, RefuseASecondPassAndSkipLostFrames) {
+TEST(LiveStreams, RefuseASecondPass) {
   const Room room;
   LiveStream stream(room.plan.jobs);
   Map map(room.reference.header().settings, {BackendKind::kCpu});
-  FusionLoop loop(stream, map, [&](const LoadedFrame& loaded, Map& /*map*/) {
-    return loaded.number == 4 ? std::nullopt : std::optional(room.poseOf(loaded));
-  });
+  FusionLoop loop(stream, map);
   const Observer observer;
   EXPECT_TRUE(
       mentions(errorOf([&] { Carver(loop, observer); }), {"carve", "second pass", "only once"}));
   EXPECT_TRUE(mentions(errorOf([&] { stream.seek({0}, Pass::kAdd); }), {"only once"}));
-
-  std::string failures;
-  loop.run(Pass::kAdd, [&](std::span<const LoadedFrame> batch) {
-    for (const LoadedFrame& loaded : batch) failures += loaded.failure.text(asFlag);
-    return true;
-  });
-  EXPECT_EQ(map.header().frameCount(), room.plan.jobs.size() - 1);
-  EXPECT_TRUE(mentions(failures, {"frame-000004", "no pose"}));
-
-  LiveStream again(room.plan.jobs);
-  EXPECT_TRUE(mentions(errorOf([&] { FusionLoop(again, map).run(Pass::kAdd); }),
-                       {"frame-000000", "no pose"}));
 }
 
 /// How often each image or cloud in the folder is opened during a plain run.

@@ -38,7 +38,7 @@ std::string matrixLine(const Pose& pose) {
 }
 
 std::string tumLine(const Pose& pose) {
-  const auto [w, q] = Quaternion::of(pose.rotation);
+  const auto [w, q] = quaternionOf(pose.rotation);
   const Double3 t = pose.translation_m;
   return spaced(t.x, t.y, t.z, q.x, q.y, q.z, w) + "\n";
 }
@@ -109,7 +109,7 @@ class Layouts : public testing::Test {
     std::string images = "# Image list\n99 1 0 0 0 0 0 0 7 no map.png\n\n";
     forEachShot([&](size_t i, const Shot& shot) {
       const Pose pose = shot.world_from_camera.inverse();
-      const auto [w, q] = Quaternion::of(pose.rotation);
+      const auto [w, q] = quaternionOf(pose.rotation);
       const Double3 t = pose.translation_m * units_per_m;
       images += concat(50 - i, " ", spaced(w, q.x, q.y, q.z, t.x, t.y, t.z), " 7 view ", i,
                        ".png\n", i % 2 == 0 ? "\n" : "1 2 -1 3 4 5 6 7 8 9 10 11\n");
@@ -282,7 +282,7 @@ TEST_F(Layouts, ColmapBinary) {
   images.put(uint64_t{14});
   forEachShot([&](size_t i, const Shot& shot) {
     const Pose pose = shot.world_from_camera.inverse();
-    images.put(static_cast<uint32_t>(i), Quaternion::of(pose.rotation), pose.translation_m, 7);
+    images.put(static_cast<uint32_t>(i), quaternionOf(pose.rotation), pose.translation_m, 7);
     images.bytes() += concat("view ", i, ".png", '\0');
     images.put(uint64_t{1}, 1.0, 2.0, int64_t{-1});
   });
@@ -357,7 +357,7 @@ TEST_F(Layouts, ArkitScenes) {
     writeImage(scratch / ("in/lowres_wide" + name + "5.png"), shot.color);
     scratch.write("in/lowres_wide_intrinsics" + name + "6.pincam", "160 120 150 150 79.5 59.5");
     const auto [rotation, t] = shot.world_from_camera.inverse();
-    const auto [w, q] = Quaternion::of(rotation);
+    const auto [w, q] = quaternionOf(rotation);
     const Double3 turn = length(q) > 0 ? normalized(q) * (2 * std::atan2(length(q), w)) : q;
     poses += concat(95 + i, ".12504 ", spaced(turn.x, turn.y, turn.z, t.x, t.y, t.z), "\n");
   });
@@ -389,7 +389,7 @@ TEST_F(Layouts, PosesMayNameTheirFramesInAnyOrder) {
   forEachShot([&](size_t i, const Shot& shot) {
     named.insert(0, concat("rgb/view", i, ".jpg ", tumLine(shot.world_from_camera)));
     const auto [rotation, t] = shot.world_from_camera.inverse();
-    const auto [w, q] = Quaternion::of(rotation);
+    const auto [w, q] = quaternionOf(rotation);
     colmap.insert(0, concat(i + 1, " ", spaced(w, q.x, q.y, q.z, t.x, t.y, t.z), " 1 view", i,
                             ".jpg\n1 2 -1\n"));
   });

@@ -130,7 +130,7 @@ TEST(Render, APreviewFromMemoryIsTheDefaultViewOfTheFile) {
   std::ostringstream text;
   Console console(text, text, false);
   Report report;
-  writePreview(scratch / "a.png", *wall.blocks(), wall.header(), BackendKind::kCpu, report,
+  writePreview(scratch / "a.png", *wall.blocks(), wall.header(), BackendKind::kCpu, {}, report,
                console);
   EXPECT_EQ(text.str(), "");
   EXPECT_EQ(run("render", scratch / "wall.tsdf", "-o", scratch / "b.png").status, 0);

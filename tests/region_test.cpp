@@ -111,5 +111,27 @@ TEST(RegionOption, ABadOrEmptyOneIsExplained) {
   EXPECT_TRUE(refused(with("5,5,5,6,6,6"), {"no surface lies in --region"}));
 }
 
+TEST(RegionOption, ResumingTakesTheFiltersAndFramesThatMissTheBox) {
+  const Scratch scratch;
+  std::vector<Shot> shots =
+      listOf(wallShot(), wallShot(1010), wallShot(1000, shiftedBy({9, 0, 0})));
+  for (Shot& shot : shots) paint(shot, 20, 10, 40, 30, 700);
+  const Path in = scratch / "in";
+  const Path volume = scratch / "a.tsdf";
+  writeShots(in, shots);
+  const auto start = [&](const char* frames) {
+    return run(in, "--frames", frames, "--drop-edges", "--region", "-1,-1,0,1,1,2", "--volume",
+               volume, "--json")
+        .digest();
+  };
+  const std::string whole = start(":");
+  start(":1");
+  for (const char* frames : {"1:2", "2:"})
+    EXPECT_EQ(
+        run(in, "--frames", frames, "--resume", volume, "--volume", volume, "--json").digest(),
+        whole);
+  EXPECT_EQ(run("info", volume, "--json").json()["drop_edges"], true);
+}
+
 }  // namespace
 }  // namespace tsdf

@@ -94,7 +94,7 @@ TEST_F(Sensor, OpenGlAxesAreDiagnosed) {
 TEST_F(Sensor, QuaternionsWithWFirstAreDiagnosed) {
   std::string lines;
   writeSphere([&](const Pose& pose) {
-    const auto [w, q] = Quaternion::of(pose.rotation);
+    const auto [w, q] = quaternionOf(pose.rotation);
     const Double3 t = pose.translation_m;
     for (const double number : {t.x, t.y, t.z, w, q.x, q.y, q.z}) lines += exactText(number) + " ";
     lines += "\n";
@@ -351,7 +351,7 @@ TEST_P(Quality, CarvingRemovesWhatHasMovedAway) {
 TEST_P(Quality, AReadingPastTheRangeClearsWhatIsWithinIt) {
   std::vector<Shot> shots;
   for (int i = 0; i < 22; ++i) {
-    shots.push_back(wallShot(6000));
+    shots.push_back(wallShot(i % 2 == 0 ? 6000 : 4010));
     paint(shots.back(), 0, 0, 12, 48, 2000);
     if (i < 2) paint(shots.back(), 22, 14, 42, 34, 1000);
   }

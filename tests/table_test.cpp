@@ -56,7 +56,7 @@ TEST(Heading, PosesAreReadInAnyOrderSpellingAndUnit) {
   Random random(1);
   for (int round = 0; round < 2000; ++round) {
     const Pose pose = randomPose(random, 5);
-    const auto [w, q] = Quaternion::of(pose.rotation);
+    const auto [w, q] = quaternionOf(pose.rotation);
     const double time_s = random.uniform(0, 100);
     const auto [time_unit, per_s] =
         oneOf<Unit>(random, {{"", 1}, {"sec", 1}, {"ms", 1e3}, {"us", 1e6}, {"ns", 1e9}});
@@ -115,6 +115,7 @@ TEST(Heading, UsualFormsGiveTheSamePoseAndTime) {
            "# time x y z qx qy qz qw\n# ms cm cm cm - - - -\n7500 100 200 300 0 0.6 0 0.8",
            "# time x y z [mm] qx qy qz qw\n7.5 1000 2000 3000 0 0.6 0 0.8",
            "# t x y z qw qx qy qz (camera to world)\n7.5 1 2 3 0.8 0 0.6 0",
+           "# timestamp position(x y z) quaternion(w x y z)\n7.5 1 2 3 0.8 0 0.6 0",
            "# t x y z qw qx qy qz as our tracker gave them\n7.5 1 2 3 0.8 0 0.6 0",
            "# time [x y z] [qw qx qy qz]\n7.5 1 2 3 0.8 0 0.6 0",
            "# ground truth trajectory\n7.5 1 2 3 0 0.6 0 0.8",

@@ -8,7 +8,7 @@ __device__ Sample sampleAt(const DeviceView& volume, double x_m, double y_m, dou
   memcpy(&field, &volume, sizeof field);
   // A view that no volume made is all zeros.
   if (field.table.slots == nullptr) return unobservedSample();
-  return sampleField(field.grid, field, {x_m, y_m, z_m});
+  return sampleField(field.grid, field.table, {x_m, y_m, z_m});
 }
 
 }  // namespace tsdf

@@ -10,6 +10,7 @@
 #include "tsdf/sample.h"
 #include "tsdf/settings.h"
 #include "tsdf/surface.h"
+#include "tsdf/tracker.h"
 
 namespace tsdf {
 
@@ -72,6 +73,12 @@ class Volume {
   /// Returns a view for your own kernels to query. Throws InputError if the volume is on the CPU,
   /// and ResourceError if it does not all fit on the GPU.
   [[nodiscard]] DeviceView deviceView() const;
+
+  /// Moves a frame onto the surface, starting from its own pose, which must be right to within
+  /// about the truncation distance. It is lost if it does not fit, or if the surface leaves a
+  /// direction free.
+  [[nodiscard]] Alignment align(const DepthImage& image) const;
+  [[nodiscard]] Alignment align(const PointCloud& cloud) const;
 
   /// The first call after a change, or with other options, also indexes the whole surface, which
   /// must fit in memory.

@@ -10,6 +10,7 @@
 #include "backend/cuda.h"
 #include "base/parallel.h"
 #include "options/option_values.h"
+#include "posing/pose_finding.h"
 #include "run/fusion.h"
 
 namespace tsdf::python {
@@ -87,9 +88,11 @@ VolumeBudget budgetOf(const OptionValues& values) {
 
 std::unique_ptr<Map> fuseAll(const FusionOptions& options, const OptionValues& values,
                              Relay& relay) {
-  const FusionPlan plan = planFusion(options, relay.observer());
-  if (!plan.hasScans())
-    warnOfUnusedOptions(values, cloudOptions(), "there are no point clouds", relay.observer());
+  FusionPlan plan = planFusion(options, relay.observer());
+  warnOfOptionsForOtherFrames(values, plan.hasImages(), plan.hasScans(), relay.observer());
+  requirePosesCanBeFound(plan, options, false);
+  relay.flush();
+  findPoses(plan, options, relay.observer());
   relay.flush();
   Fusion fusion = fuse(plan, options, relay.observer());
   relay.flush();

@@ -120,10 +120,15 @@ Transform transformOf(const double* rows) {
 
 Intrinsics intrinsicsOf(const double* n) { return {n[0], n[1], n[2], n[3]}; }
 
-std::string applyDepth(Volume& volume, bool remove, const Tensor& depth, size_t row_axis,
-                       const Tensor* color, const Tensor* confidence,
-                       const Doubles<-1, 4>& intrinsics, const Doubles<-1, 4, 4>& poses,
-                       double units_per_m, double min_m, double max_m, bool drop_edges) {
+/// Frames as the library takes them. Python keeps their tensors alive for as long as they live.
+struct ImageBatch {
+  std::vector<DepthImage> images;
+};
+
+ImageBatch imagesOf(const Tensor& depth, size_t row_axis, const Tensor* color,
+                    const Tensor* confidence, const Doubles<-1, 4>& intrinsics,
+                    const Doubles<-1, 4, 4>& poses, double units_per_m, double min_m, double max_m,
+                    bool drop_edges) {
   std::vector<DepthImage> images(poses.shape(0));
   for (size_t i = 0; i < images.size(); ++i) {
     DepthImage& image = images[i];
@@ -148,15 +153,19 @@ std::string applyDepth(Volume& volume, bool remove, const Tensor& depth, size_t 
     image.memory = depth.memory();
     image.drop_edges = drop_edges;
   }
+  return {std::move(images)};
+}
+
+std::string applyDepth(Volume& volume, bool remove, const ImageBatch& batch) {
+  const std::vector<DepthImage>& images = batch.images;
   return withoutGil([&] {
     remove ? volume.remove(images) : volume.integrate(images);
     return remove ? "" : warnIfOutOfRange(images, volume.settings());
   });
 }
 
-std::string applyPoints(Volume& volume, bool remove, const Tensor& points, const Tensor* normals,
-                        const Tensor* color, const Doubles<4, 4>& pose, double min_m,
-                        double max_m) {
+PointCloud cloudOf(const Tensor& points, const Tensor* normals, const Tensor* color,
+                   const Doubles<4, 4>& pose, double min_m, double max_m) {
   PointCloud cloud(points.data<float>(), points.array.shape(0));
   cloud.point_stride_bytes = points.rowBytes(0);
   if (normals != nullptr) {
@@ -171,9 +180,54 @@ std::string applyPoints(Volume& volume, bool remove, const Tensor& points, const
   cloud.world_from_sensor = transformOf(pose.data());
   cloud.range = {min_m, max_m};
   cloud.memory = points.memory();
+  return cloud;
+}
+
+std::string applyPoints(Volume& volume, bool remove, const PointCloud& cloud) {
   return withoutGil([&] {
     remove ? volume.remove(cloud) : volume.integrate(cloud);
     return remove ? "" : warnIfOutOfRange(cloud);
+  });
+}
+
+/// Runs `find` without the GIL, and gives its pose by rows, whether it is lost, and its two
+/// measures.
+template <typename Find>
+nb::tuple alignmentBy(const Find& find) {
+  const Alignment found = withoutGil(find);
+  std::vector<double> rows(16);
+  std::memcpy(rows.data(), found.world_from_sensor.rows, sizeof found.world_from_sensor.rows);
+  return nb::make_tuple(rows, found.is_lost, found.overlap, found.agreement);
+}
+
+void bindFrames(nb::module_& module) {
+  using nb::arg;
+  const nb::class_<ImageBatch> images(module, "Images");
+  const nb::class_<PointCloud> cloud(module, "Cloud");
+  module.def("images", imagesOf, arg(), arg(), arg().none(), arg().none(), arg(), arg(), arg(),
+             arg(), arg(), arg(), nb::keep_alive<0, 1>(), nb::keep_alive<0, 3>(),
+             nb::keep_alive<0, 4>());
+  module.def("cloud", cloudOf, arg(), arg().none(), arg().none(), arg(), arg(), arg(),
+             nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>());
+}
+
+void bindTracker(nb::module_& module) {
+  using nb::arg;
+  nb::class_<Tracker>(module, "Tracker")
+      .def("track_depth",
+           [](Tracker& self, const ImageBatch& batch) {
+             return alignmentBy([&] { return self.track(batch.images.at(0)); });
+           })
+      .def(
+          "track_points",
+          [](Tracker& self, const PointCloud& cloud, const Tensor* phases) {
+            return alignmentBy([&] {
+              return self.track(cloud, phases != nullptr ? phases->data<float>() : nullptr);
+            });
+          },
+          arg(), arg().none());
+  module.def("tracker", [](const std::string& backend) {
+    return withoutGil([&] { return Tracker(parseName<BackendKind>(backend, "backend")); });
   });
 }
 
@@ -253,12 +307,17 @@ auto get(const Volume& volume) {
 }
 
 void bindVolume(nb::module_& module) {
-  using nb::arg;
   nb::class_<Volume>(module, "Volume")
-      .def("apply_depth", applyDepth, arg(), arg(), arg(), arg().none(), arg().none(), arg(), arg(),
-           arg(), arg(), arg(), arg())
-      .def("apply_points", applyPoints, arg(), arg(), arg().none(), arg().none(), arg(), arg(),
-           arg())
+      .def("apply_depth", applyDepth)
+      .def("apply_points", applyPoints)
+      .def("align_depth",
+           [](const Volume& self, const ImageBatch& batch) {
+             return alignmentBy([&] { return self.align(batch.images.at(0)); });
+           })
+      .def("align_points",
+           [](const Volume& self, const PointCloud& cloud) {
+             return alignmentBy([&] { return self.align(cloud); });
+           })
       .def("clear", [](Volume& self) { Gil().without([&] { self.clear(); }); })
       .def("query", query)
       .def("ray_cast", rayCast)
@@ -320,7 +379,9 @@ void bind(nb::module_& module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translateError);
   bindTensor(module);
+  bindFrames(module);
   bindVolume(module);
+  bindTracker(module);
   module.def("create", create).def("load", load).def("fuse", fuse);
   module.def("option_names", fusionOptionNames);
   module.attr("version") = TSDF_VERSION;

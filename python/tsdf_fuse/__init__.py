@@ -1,12 +1,14 @@
-"""Fuses posed depth images and point clouds into a TSDF volume and a mesh."""
+"""Fuses depth images and point clouds into a TSDF volume and a mesh."""
 
 from . import _native
 from ._errors import Error, FusionWarning, InputError, ResourceError
 from ._fuse import fuse
-from ._results import Mesh, RayImage, Samples
+from ._results import Alignment, Mesh, RayImage, Samples
+from ._tracker import Tracker
 from ._volume import Backend, CloudMethod, Volume, Weighting
 
 __all__ = [
+    "Alignment",
     "Backend",
     "CloudMethod",
     "Error",
@@ -16,6 +18,7 @@ __all__ = [
     "RayImage",
     "ResourceError",
     "Samples",
+    "Tracker",
     "Volume",
     "Weighting",
     "fuse",
@@ -24,5 +27,5 @@ __version__: str = _native.version
 
 # Tracebacks and pickles then hold the public names, which will last. The others keep their
 # modules, by which `inspect` finds their source.
-for _type in (Error, FusionWarning, InputError, ResourceError, Mesh, RayImage, Samples):
+for _type in (Error, FusionWarning, InputError, ResourceError, Alignment, Mesh, RayImage, Samples):
     _type.__module__ = __name__

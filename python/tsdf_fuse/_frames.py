@@ -119,14 +119,12 @@ def _confidence(value: AnyArray, depth: Array, row_axis: int) -> _native.Tensor:
     return _arrays.in_rows(_arrays.as_bytes(shares, "confidence"), "confidence", row_axis)
 
 
-def _warn_of(warning: str) -> None:
+def warn_of(warning: str) -> None:
     if warning:
-        warnings.warn(warning, FusionWarning, stacklevel=4)  # At the caller of Volume's method.
+        warnings.warn(warning, FusionWarning, stacklevel=3)  # At the caller of Volume's method.
 
 
-def apply_depth(
-    volume: _native.Volume,
-    remove: bool,
+def images(
     depth: AnyArray,
     camera: AnyArray,
     world_from_camera: AnyArray,
@@ -136,18 +134,17 @@ def apply_depth(
     max_depth: float | None,
     drop_edges: bool,
     confidence: AnyArray | None,
-) -> None:
+) -> _native.Images:
     poses = pose(world_from_camera, "world_from_camera", may_stack=True)
     stacked = len(poses) if poses.ndim == 3 else None
-    images = _arrays.take(depth, "depth")
-    axis = _row_axis(images.shape, stacked)
-    size = tuple(image_side(side, "depth") for side in images.shape[axis : axis + 2])
-    warning = volume.apply_depth(
-        remove,
-        _arrays.in_rows(_arrays.as_depths(images, "depth"), "depth", axis),
+    depths = _arrays.take(depth, "depth")
+    axis = _row_axis(depths.shape, stacked)
+    size = tuple(image_side(side, "depth") for side in depths.shape[axis : axis + 2])
+    return _native.images(
+        _arrays.in_rows(_arrays.as_depths(depths, "depth"), "depth", axis),
         axis,
-        None if color is None else _colors(color, size, stacked, images, "depth"),
-        None if confidence is None else _confidence(confidence, images, axis),
+        None if color is None else _colors(color, size, stacked, depths, "depth"),
+        None if confidence is None else _confidence(confidence, depths, axis),
         intrinsics(camera, stacked),
         poses.reshape(-1, 4, 4),
         positive_or_default(depth_scale, "depth_scale"),
@@ -155,39 +152,34 @@ def apply_depth(
         math.inf if max_depth is None else number(max_depth, "max_depth"),
         bool(drop_edges),
     )
-    _warn_of(warning)
 
 
-def apply_points(
-    volume: _native.Volume,
-    remove: bool,
+def cloud(
     points: AnyArray,
     world_from_sensor: AnyArray,
     normals: AnyArray | None,
     color: AnyArray | None,
     min_depth: float,
     max_depth: float | None,
-) -> None:
-    cloud = _arrays.take(points, "points")
-    if len(cloud.shape) != 2 or cloud.shape[1] != 3:
-        raise _refuse_shape("points", cloud.shape, "(N, 3), such as points[:, :3]")
+) -> _native.Cloud:
+    xyz = _arrays.take(points, "points")
+    if len(xyz.shape) != 2 or xyz.shape[1] != 3:
+        raise _refuse_shape("points", xyz.shape, "(N, 3), such as points[:, :3]")
     directions = None
     if normals is not None:
         given = _arrays.take(normals, "normals")
-        if given.shape != cloud.shape:
-            raise _refuse_shape("normals", given.shape, f"{cloud.shape}, one for each point")
-        _arrays.require_same_memory(given, "normals", cloud, "points")
+        if given.shape != xyz.shape:
+            raise _refuse_shape("normals", given.shape, f"{xyz.shape}, one for each point")
+        _arrays.require_same_memory(given, "normals", xyz, "points")
         directions = _arrays.in_rows(_arrays.as_floats(given, "normals"), "normals", 0)
-    warning = volume.apply_points(
-        remove,
-        _arrays.in_rows(_arrays.as_floats(cloud, "points"), "points", 0),
+    return _native.cloud(
+        _arrays.in_rows(_arrays.as_floats(xyz, "points"), "points", 0),
         directions,
-        None if color is None else _colors(color, cloud.shape[:1], None, cloud, "points"),
+        None if color is None else _colors(color, xyz.shape[:1], None, xyz, "points"),
         pose(world_from_sensor, "world_from_sensor"),
         number(min_depth, "min_depth"),
         math.inf if max_depth is None else number(max_depth, "max_depth"),
     )
-    _warn_of(warning)
 
 
 def query_points(value: AnyArray) -> tuple[_native.Tensor, tuple[int, ...]]:

@@ -20,37 +20,54 @@ class Tensor:
     @property
     def dtype(self) -> str: ...
 
+@final
+class Images: ...
+
+@final
+class Cloud: ...
+
 # A tensor's rows have no gaps inside, and follow one another. Its first axis counts the frames if
-# there are several poses. Intrinsics are fx, fy, cx and cy. Results are flat. The
-# calls that apply frames return a warning or nothing, and save_mesh the rounding in metres.
+# there are several poses. Intrinsics are fx, fy, cx and cy.
+def images(
+    depth: Tensor,
+    row_axis: int,
+    color: Tensor | None,
+    confidence: Tensor | None,
+    intrinsics: _Doubles,
+    poses: _Doubles,
+    units_per_m: float,
+    min_m: float,
+    max_m: float,
+    drop_edges: bool,
+    /,
+) -> Images: ...
+def cloud(
+    points: Tensor,
+    normals: Tensor | None,
+    color: Tensor | None,
+    pose: _Doubles,
+    min_m: float,
+    max_m: float,
+    /,
+) -> Cloud: ...
+
+_Alignment: TypeAlias = tuple[list[float], bool, float, float]
+
+@final
+class Tracker:
+    def track_depth(self, image: Images, /) -> _Alignment: ...
+    def track_points(self, cloud: Cloud, host_phases: Tensor | None, /) -> _Alignment: ...
+
+def tracker(backend: str, /) -> Tracker: ...
+
+# Results are flat. The calls that apply frames return a warning or nothing, and save_mesh the
+# rounding in metres.
 @final
 class Volume:
-    def apply_depth(
-        self,
-        remove: bool,
-        depth: Tensor,
-        row_axis: int,
-        color: Tensor | None,
-        confidence: Tensor | None,
-        intrinsics: _Doubles,
-        poses: _Doubles,
-        units_per_m: float,
-        min_m: float,
-        max_m: float,
-        drop_edges: bool,
-        /,
-    ) -> str: ...
-    def apply_points(
-        self,
-        remove: bool,
-        points: Tensor,
-        normals: Tensor | None,
-        color: Tensor | None,
-        pose: _Doubles,
-        min_m: float,
-        max_m: float,
-        /,
-    ) -> str: ...
+    def apply_depth(self, remove: bool, images: Images, /) -> str: ...
+    def apply_points(self, remove: bool, cloud: Cloud, /) -> str: ...
+    def align_depth(self, image: Images, /) -> _Alignment: ...
+    def align_points(self, cloud: Cloud, /) -> _Alignment: ...
     def clear(self) -> None: ...
     def query(self, contiguous_host_points: Tensor, /) -> NDArray[np.float32]: ...
     def ray_cast(

@@ -41,3 +41,22 @@ class Samples:
     """(..., 3), of the distance. It points to free space, and is not normalised."""
     weight: NDArray[np.float32]
     """(...), in full observations."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Alignment:
+    """A pose that was found for a frame, and how well the frame fits there."""
+
+    pose: NDArray[np.float64]
+    """(4, 4), from the sensor to the world. It has the same bits on every back end."""
+    lost: bool
+    """If true, the pose is only the best try. Do not fuse the frame."""
+    overlap: float
+    """The share of the frame's points that fall where the volume has been observed."""
+    agreement: float
+    """The share of those that lie within a voxel of its surface."""
+
+    @staticmethod
+    def _of(rows: list[float], lost: bool, overlap: float, agreement: float) -> "Alignment":
+        pose = np.array(rows).reshape(4, 4)
+        return Alignment(pose=pose, lost=lost, overlap=overlap, agreement=agreement)

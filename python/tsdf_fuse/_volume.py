@@ -6,7 +6,7 @@ from ._arrays import AnyArray
 from ._errors import FusionWarning
 from ._frames import PathLike, number, path_bytes
 from ._options import Size, option_texts
-from ._results import Mesh, RayImage, Samples
+from ._results import Alignment, Mesh, RayImage, Samples
 
 Backend: TypeAlias = Literal["auto", "cpu", "cuda"]
 Weighting: TypeAlias = Literal["constant", "sensor"]
@@ -112,7 +112,8 @@ class Volume:
                 0 to 255, or floats from 0 to 1.
         """
         frames = (depth, intrinsics, world_from_camera, color, depth_scale, min_depth, max_depth)
-        _frames.apply_depth(self._native, False, *frames, drop_edges, confidence)
+        images = _frames.images(*frames, drop_edges, confidence)
+        _frames.warn_of(self._native.apply_depth(False, images))
 
     def integrate_points(
         self,
@@ -136,7 +137,7 @@ class Volume:
             max_depth: Farther points are left out. None or math.inf is no limit.
         """
         scan = (points, world_from_sensor, normals, color, min_depth, max_depth)
-        _frames.apply_points(self._native, False, *scan)
+        _frames.warn_of(self._native.apply_points(False, _frames.cloud(*scan)))
 
     def remove_depth(
         self,
@@ -153,7 +154,8 @@ class Volume:
     ) -> None:
         """Takes back what `integrate_depth` added with equal arguments, or raises InputError."""
         frames = (depth, intrinsics, world_from_camera, color, depth_scale, min_depth, max_depth)
-        _frames.apply_depth(self._native, True, *frames, drop_edges, confidence)
+        images = _frames.images(*frames, drop_edges, confidence)
+        _frames.warn_of(self._native.apply_depth(True, images))
 
     def remove_points(
         self,
@@ -167,7 +169,39 @@ class Volume:
     ) -> None:
         """Takes back what `integrate_points` added with equal arguments, or raises InputError."""
         scan = (points, world_from_sensor, normals, color, min_depth, max_depth)
-        _frames.apply_points(self._native, True, *scan)
+        _frames.warn_of(self._native.apply_points(True, _frames.cloud(*scan)))
+
+    def align_depth(
+        self,
+        depth: AnyArray,
+        intrinsics: AnyArray,
+        world_from_camera: AnyArray,
+        *,
+        color: AnyArray | None = None,
+        depth_scale: float | None = None,
+        min_depth: float = 0.0,
+        max_depth: float | None = None,
+    ) -> Alignment:
+        """Moves one image onto the surface, from a pose that is right to about the truncation.
+
+        The arguments are as for `integrate_depth`. Colour counts where the surface leaves a
+        direction free.
+        """
+        guess = _frames.pose(world_from_camera, "world_from_camera")
+        frame = (depth, intrinsics, guess, color, depth_scale, min_depth, max_depth)
+        return Alignment._of(*self._native.align_depth(_frames.images(*frame, False, None)))
+
+    def align_points(
+        self,
+        points: AnyArray,
+        world_from_sensor: AnyArray,
+        *,
+        min_depth: float = 0.0,
+        max_depth: float | None = None,
+    ) -> Alignment:
+        """The same for a scan, with arguments as for `integrate_points`."""
+        cloud = _frames.cloud(points, world_from_sensor, None, None, min_depth, max_depth)
+        return Alignment._of(*self._native.align_points(cloud))
 
     def clear(self) -> None:
         """Removes all frames, and keeps the settings."""

@@ -77,7 +77,8 @@ Message diagnose(std::span<const FrameJob> jobs, const Dataset& dataset, size_t 
     if (Message finding = checkScale(survey, first.first().frame); !finding.empty()) return finding;
     if (jobs.size() > 1) of_range = checkRange(survey, jobs[0]);
   }
-  if (jobs.size() == 1) return of_range;
+  const auto lacks_pose = [](const FrameJob& job) { return !job.source->why_no_pose.empty(); };
+  if (jobs.size() == 1 || std::ranges::any_of(jobs, lacks_pose)) return of_range;
   if (agreeWell(first.vote(std::identity())))
     return of_range.empty() ? checkPhotoFit(first) : of_range;
   const size_t count = std::min(kAllPairs, most_frames / 2 - first_count);

@@ -52,13 +52,17 @@ Message explainEmptyVolume(const FusionPlan& plan) {
   const auto in_range = [&](double m) { return m >= first.range.min_m && m <= first.range.max_m; };
   if (plan.settings.region && std::ranges::any_of(survey.depths_m, in_range)) {
     const Double3 sensor_m = first.source->world_from_sensor.translation_m;
-    return Message(
-        start,
-        "no surface lies in {region}, which is in the poses' frame. The first sensor is at (",
-        sensor_m.x, ", ", sensor_m.y, ", ", sensor_m.z,
-        "); a run with no region and a larger {voxel} gives the scene's bounds.");
+    return Message(start,
+                   "no surface lies in {region}, which is in metres and in the mesh's frame. The "
+                   "first sensor is at (",
+                   sensor_m.x, ", ", sensor_m.y, ", ", sensor_m.z,
+                   "); a run with no region and a larger {voxel} gives the scene's bounds.");
   }
   if (first.dataset->scans) return Message(start, explainEmptyScans(survey, first.range));
+  if (survey.depths_m.empty() && survey.low_confidence_pixels > 0 &&
+      first.dataset->options.min_confidence == 0)
+    return Message(start,
+                   "every reading's confidence is next to nothing. Lower {full-confidence}.");
   if (survey.depths_m.empty() && survey.low_confidence_pixels > 0) {
     return Message(start, "no reading has a confidence of ", first.dataset->options.min_confidence,
                    ". Lower {min-confidence}.");

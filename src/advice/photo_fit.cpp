@@ -54,7 +54,7 @@ Message checkPhotoFit(const ViewPairs& pairs) {
   if (misfits.points < kLeastPoints || std::fabs(zoom - 1) < 2.5 * kStep ||
       misfits.by_zoom[best] + noise > 0.9 * (misfits.by_zoom[kSteps] + noise))
     return {};
-  const Intrinsics given = pairs.first().color_intrinsics;
+  const Intrinsics given = pairs.first().color_camera.intrinsics;
   return Message("the photos match each other better with a focal length about ",
                  fixedText(zoom, 2), " times as long, so the colours will smear. Try ",
                  Setting{"color-intrinsics", concat(given.fx * zoom, ",", given.fy * zoom, ",",

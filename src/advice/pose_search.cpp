@@ -27,7 +27,7 @@ struct Reading {
 
 Pose withOtherQuaternionOrder(Pose pose, const DatasetOptions& given) {
   if (given.invert_poses) pose = pose.inverse();
-  Quaternion rotation = withWFirst(Quaternion::of(pose.rotation));
+  Quaternion rotation = withWFirst(quaternionOf(pose.rotation));
   // Three shifts of four numbers undo one.
   if (given.quaternion_order == QuaternionOrder::kWxyz) rotation = withWFirst(withWFirst(rotation));
   pose.rotation = rotation.rotation();

@@ -77,6 +77,29 @@ Image depthPicture(std::span<const RayPixel> rays, int width, int height, double
   return image;
 }
 
+void drawPath(std::span<const Double3> points_m, const Viewpoint& view, Image& picture) {
+  const Pose camera_from_world = view.world_from_camera.inverse();
+  DepthFrame frame;
+  frame.width = view.width;
+  frame.height = view.height;
+  frame.intrinsics = view.intrinsics;
+  for (size_t i = 1; i < points_m.size(); ++i) {
+    const Double3 from_m = camera_from_world * points_m[i - 1];
+    const Double3 way_m = camera_from_world * points_m[i] - from_m;
+    const auto red = static_cast<uint32_t>(255 * i / points_m.size());
+    const double pixels = length(way_m) / length(from_m) * std::fabs(view.intrinsics.fx);
+    const int dots = 1 + static_cast<int>(std::min(2 * pixels, 4.0 * view.width));
+    for (int dot = 0; dot < dots; ++dot) {
+      const int pixel = pixelToward(from_m + way_m * (static_cast<double>(dot) / dots), frame);
+      for (int near = 0; near < 9 && pixel >= 0; ++near) {
+        const int column = std::clamp(pixel % view.width + near % 3 - 1, 0, view.width - 1);
+        const int row = std::clamp(pixel / view.width + near / 3 - 1, 0, view.height - 1);
+        picture.data<Rgba>()[row * view.width + column] = makeRgba(red, 40, 255 - red);
+      }
+    }
+  }
+}
+
 Image slicePicture(const DenseGrid& slice, int axis, int zoom) {
   const int columns = slice.size[axis == 0 ? 1 : 0];
   const int rows = slice.size[axis == 2 ? 1 : 2];

@@ -6,6 +6,7 @@
 
 #include "blocks/dense_grid.h"
 #include "formats/image.h"
+#include "raycast/viewpoint.h"
 #include "rules/ray_cast.h"
 
 namespace tsdf {
@@ -17,6 +18,10 @@ Image colorPicture(std::span<const RayPixel> rays, int width, int height, int sa
 /// 16-bit, with 0 for no surface. Depths that do not fit are 0 too, and counted in `too_far`.
 Image depthPicture(std::span<const RayPixel> rays, int width, int height, double units_per_m,
                    size_t& too_far);
+
+/// Draws a line through the points over a colour picture of that view, from blue at its start to
+/// red.
+void drawPath(std::span<const Double3> points_m, const Viewpoint& view, Image& picture);
 
 /// A grid that is one voxel thick along `axis`, above a colour scale. The lower of the other axes
 /// points right, and the higher up. A voxel is a square of `zoom` pixels.

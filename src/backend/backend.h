@@ -8,6 +8,7 @@
 #include "backend/block_stream.h"
 #include "backend/mesh.h"
 #include "rules/depth_rule.h"
+#include "rules/poses/alignment.h"
 #include "rules/scan_rule.h"
 #include "tsdf/settings.h"
 
@@ -93,6 +94,11 @@ class Backend : public Interface {
   /// Null if the mesh might take more than `host_bytes`, or more than the limit leaves of a GPU.
   [[nodiscard]] virtual PendingMesh mesh(BlockKey anchor, const MeshRule& rule,
                                          size_t host_bytes) = 0;
+
+  /// Aligns each task's probes to the blocks that it holds.
+  [[nodiscard]] virtual std::vector<AlignmentResult> align(
+      const AlignmentGrid& grid, std::span<const Probe> probes,
+      std::span<const AlignmentTask> tasks) = 0;
 
   /// Null unless the block is in host memory. Many threads may call this while nothing changes.
   [[nodiscard]] virtual const Voxel* hostVoxels(PackedKey /*key*/) const { return nullptr; }

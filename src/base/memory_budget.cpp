@@ -50,6 +50,11 @@ MemoryBudget MemoryBudget::ofWhatIsFree(size_t processes) {
                    platform::availableMemoryBytes() / 8 * 7 / processes);
 }
 
+MemoryBudget MemoryBudget::share(double part) const {
+  if (is_of_process_ || !hasLimit()) return *this;
+  return ofOwnBytes(static_cast<size_t>(part * static_cast<double>(limit_bytes_)));
+}
+
 size_t MemoryBudget::takenBytes() const {
   const size_t margin_bytes = 4 * kMegabyte + (hasLimit() ? limit_bytes_ / 32 : 0);
   return margin_bytes + set_aside_bytes_ +

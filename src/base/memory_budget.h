@@ -22,6 +22,8 @@ class MemoryBudget {
   static MemoryBudget ofProcess(size_t limit_bytes);
   /// For a process that may take most of what is free, or its share of that.
   static MemoryBudget ofWhatIsFree(size_t processes = 1);
+  /// For one of several users. A budget of the process stays as it is, since it measures them all.
+  [[nodiscard]] MemoryBudget share(double part) const;
   /// Gives a budget of own bytes its count. A budget of the process ignores it.
   void countWith(std::function<size_t()> own_bytes) { own_bytes_ = std::move(own_bytes); }
 

@@ -123,6 +123,8 @@ void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeH
                  "cleared what the other stored. Fuse all the frames together to get that."));
   }
   total.carved |= other.carved;
+  if (other.hasImages() && total.filters != other.filters)
+    total.filters = total.hasImages() ? ReadingFilters{} : other.filters;
   uint64_t repeated = 0;
   for (const auto& [frame, times] : other.ledger) {
     repeated += total.ledger.contains(frame) ? 1 : 0;
@@ -148,7 +150,7 @@ void subtractHeader(VolumeHeader& total, const std::string& total_name, const Vo
   if (missing > 0) {
     throw InputError(concat(name, ": ", total_name, " does not hold ", countText(missing, "frame"),
                             " of it, or not as many times. Fuse what is to go with the same "
-                            "files, poses, range and colour as the first time."));
+                            "files, poses, range, filters and colour as the first time."));
   }
   for (const auto& [frame, times] : other.ledger) {
     total.ledger[frame] -= times;

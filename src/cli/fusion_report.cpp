@@ -35,6 +35,40 @@ void reportFusion(const FusionPlan& plan, const Fusion& fusion, Report& report) 
   report.set("hardware", hardware);
 }
 
+void reportPoses(const PoseReport& poses, const FusionOptions& options, Report& report) {
+  report.set("frames_lost", poses.frames_lost);
+  if (options.track) {
+    report.line("tracked",
+                concat(countText(poses.frames_lost, "frame"), " lost",
+                       poses.error ? concat("; ", fixedText(100 * poses.error->position_m, 2),
+                                            " cm and ", fixedText(poses.error->rotation_deg, 2),
+                                            " degrees from the given poses, as RMS after alignment")
+                                   : ""));
+    report.set("path_error", poses.error ? Json(poses.error->position_m) : Json());
+    report.set("rotation_error_degrees", poses.error ? Json(poses.error->rotation_deg) : Json());
+  }
+  if (const auto& refined = poses.refinement) {
+    const std::string before = fixedText(refined->score_before, 3);
+    report.line("refined",
+                refined->passes_kept == 0
+                    ? concat("no pass raised the views' fit of ", before, ", so the poses stay")
+                    : concat("the views' fit rose from ", before, " to ",
+                             fixedText(refined->score_after, 3), " in ", refined->passes_kept,
+                             " of ", refined->passes_kept + refined->passes_undone, " passes"));
+    report.set("refinement", {{"fit_before", refined->score_before},
+                              {"fit_after", refined->score_after},
+                              {"passes_kept", refined->passes_kept},
+                              {"passes_undone", refined->passes_undone}});
+    std::vector<std::string> flags;
+    for (const Setting& setting : poses.color_camera) flags.push_back(asFlag(setting));
+    if (!flags.empty()) report.line("colour", join(flags, " "));
+    report.set("color_camera_options", flags);
+  }
+  if (options.save_poses.empty()) return;
+  report.line("poses", toText(options.save_poses));
+  report.setPath("poses", options.save_poses);
+}
+
 void reportMemory(const Map& map, Report& report) {
   const size_t host_bytes = platform::peakMemoryBytes();
   const size_t gpu_bytes = map.peakGpuBytes();

@@ -18,11 +18,16 @@ std::string explainEmptyMesh(const VolumeSummary& summary, double min_weight,
     return concat("--min-weight ", min_weight, " removed everything: the greatest weight is ",
                   greatest, ". Lower it, or fuse more frames.");
   }
+  if (header.settings.region) {
+    return "no surface passes between observed voxels. A surface on a face of --region is left "
+           "out, so widen the box by a few voxels.";
+  }
   return concat(
       "no surface passes between observed voxels. ",
       min_weight > 0 ? "Lower --min-weight, or try" : "Try", " a voxel size other than ",
       header.settings.voxel_size_m,
       " m: it must be smaller than the scene and larger than the gaps in the data.",
+      header.carved ? " Carving may also have removed all that was in range." : "",
       header.hasScans()
           ? " A flat cloud seen edge-on has no front: see --sensor-position and --view-direction."
           : "");

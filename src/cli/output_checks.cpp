@@ -18,7 +18,8 @@ std::vector<Path> filesNamedBy(const OptionValues& options) {
   std::vector<Path> files = options.paths("config");
   for (const OptionGroup& group : fusionOptionGroups()) {
     for (const Option& option : group.options) {
-      if (option.value.starts_with("FILE") || option.value == "DIR")
+      if ((option.value.starts_with("FILE") || option.value == "DIR") &&
+          option.name != "save-poses")
         files.push_back(pathOf(options.text(option.name).value_or("")));
     }
   }
@@ -52,6 +53,7 @@ void requireNoInputAmong(const std::vector<Path>& outputs, const FusionPlan& pla
                          const OptionValues& options) {
   std::vector<Path> inputs = filesNamedBy(options);
   for (const auto& dataset : plan.datasets) inputs.push_back(dataset->path);
+  for (const auto& dataset : plan.datasets) inputs.push_back(dataset->pose_file);
   requireDistinct(outputs, inputs);
   if (std::ranges::none_of(outputs, [](const Path& output) { return fs::exists(output); })) return;
   for (const auto& dataset : plan.datasets) requireNoFrameAmong(outputs, *dataset);

@@ -41,12 +41,19 @@ void reportSettings(const VolumeHeader& header, Report& report) {
           nameOf(settings.weighting), " weighting",
           settings.reference_depth_m != 1 ? concat(" from ", settings.reference_depth_m, " m") : "",
           header.hasScans() ? ", " + nameOf(settings.cloud_method) + " method" : "",
+          header.filters.drop_edges ? ", edges dropped" : "",
+          header.filters.full_confidence > 0
+              ? concat(", full confidence ", header.filters.full_confidence)
+              : "",
           header.hasColor() ? ", colour" : "", header.carved ? ", carved" : ""));
   if (settings.region) report.line("region", regionText(settings.region));
   report.set("voxel_size", settings.voxel_size_m);
   report.set("truncation", settings.truncation_m);
   report.set("weighting", nameOf(settings.weighting));
   report.set("cloud_method", nameOf(settings.cloud_method));
+  report.set("drop_edges", header.filters.drop_edges);
+  report.set("full_confidence",
+             header.filters.full_confidence > 0 ? Json(header.filters.full_confidence) : Json());
   report.set("reference_depth", settings.reference_depth_m);
   report.set("region", settings.region
                            ? Json{{"min", settings.region->min_m}, {"max", settings.region->max_m}}

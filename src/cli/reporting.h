@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "frames/ledger.h"
 #include "options/plan.h"
+#include "posing/pose_finding.h"
 #include "run/fusion.h"
 
 namespace tsdf {
@@ -22,5 +23,6 @@ void reportFusion(const FusionPlan& plan, const Fusion& fusion, Report& report);
 void reportVolume(Map& map, const Path& path, bool is_resumed, Report& report);
 /// Reports the memory of this process alone.
 void reportMemory(const Map& map, Report& report);
+void reportPoses(const PoseReport& poses, const FusionOptions& options, Report& report);
 
 }  // namespace tsdf

@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "blocks/stream_adapters.h"
+#include "cpu/aligner.h"
 #include "cpu/depth_integrator.h"
 #include "cpu/instruction_sets.h"
 #include "cpu/scan_integrator.h"
@@ -9,6 +10,19 @@
 
 namespace tsdf {
 namespace {
+
+struct StoredLayers {
+  const BlockStore& store;
+
+  [[nodiscard]] const Voxel* voxelsOf(PackedKey key) const {
+    const StoredBlock* block = store.find(key);
+    return block != nullptr ? block->voxels : nullptr;
+  }
+  [[nodiscard]] const ColorVoxel* colorsOf(PackedKey key) const {
+    const StoredBlock* block = store.find(key);
+    return block != nullptr ? block->colors : nullptr;
+  }
+};
 
 class CpuBackend final : public Backend {
  public:
@@ -79,9 +93,13 @@ class CpuBackend final : public Backend {
     return [mesh = extractMesh(*store_.stream(anchor), rule)]() mutable { return std::move(mesh); };
   }
 
+  std::vector<AlignmentResult> align(const AlignmentGrid& grid, std::span<const Probe> probes,
+                                     std::span<const AlignmentTask> tasks) override {
+    return alignOnHost(grid, StoredLayers{store_}, probes, tasks);
+  }
+
   [[nodiscard]] const Voxel* hostVoxels(PackedKey key) const override {
-    const StoredBlock* block = store_.find(key);
-    return block != nullptr ? block->voxels : nullptr;
+    return StoredLayers{store_}.voxelsOf(key);
   }
 
  private:

@@ -265,7 +265,7 @@ HWY_FLATTEN void applyFrames(const PreparedView* frames, Pass pass, StoredBlock&
   const int sign = pass == Pass::kRemove ? -1 : 1;
   for (uint64_t left = block.frames; left != 0; left &= left - 1) {
     const PreparedView& frame = frames[lowestBit(left)];
-    const bool seen = update.measure(frame, offset);
+    const bool seen = update.measure(frame, offset) && !frame.view.only_clears;
     if (seen == (pass == Pass::kCarve)) continue;
     if (frame.view.clipped && mayBeClipped(frame.view, offset) && !update.clip(frame.view, offset))
       continue;

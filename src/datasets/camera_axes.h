@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "frames/pose.h"
 
@@ -60,6 +61,8 @@ struct Mounting {
   /// The sensor's pose on the body, in the axes below.
   Pose extrinsic;
   CameraAxes axes = CameraAxes::kOpenCv;
+  /// KITTI's poses are those of a camera, which this takes the scanner's points to.
+  std::optional<Pose> camera_from_scanner{};
 
   [[nodiscard]] Pose worldFromSensor(Pose world_from_body) const {
     world_from_body.translation_m = world_from_body.translation_m * metres_per_unit;

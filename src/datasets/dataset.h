@@ -28,6 +28,8 @@ struct DatasetOptions {
   double max_time_gap_s = 0.25;
   /// The sensor's pose on the body that the poses are for: a file, or its numbers.
   std::optional<std::string> extrinsic;
+  /// Whether the poses are to be tracked, so that a frame needs none.
+  bool track = false;
   bool invert_poses = false;
   /// The length of the poses' unit.
   double metres_per_pose_unit = 1;
@@ -68,6 +70,8 @@ struct FrameSource {
   std::optional<double> time_s;
   Pose world_from_sensor;
   Camera camera;
+  /// Not empty if the frame has no pose. Unless poses are tracked, it is then skipped for that.
+  Message why_no_pose;
   /// Not empty if the dataset itself marks the frame as unusable.
   Message skip_reason;
 };
@@ -89,6 +93,8 @@ struct Dataset {
   std::optional<Camera> color_camera;
   Pose color_from_depth;
   std::shared_ptr<VideoFile> video;
+  /// The file that the poses came from, if there is one.
+  Path pose_file;
   /// The frames' poses have this applied, and the timeline's do not.
   Mounting mounting;
   /// Whether the poses were lines with a quaternion that may be in either order.
@@ -98,6 +104,8 @@ struct Dataset {
   /// The body's poses at any time, if they have times.
   std::shared_ptr<const Timeline> timeline;
   double time_offset_s = 0;
+  /// Whether a times.txt gives each scan its time.
+  bool has_list_of_times = false;
 
   /// The default voxel size, or 0 to derive it from the data, along with the range of depth images.
   double default_voxel_m = 0.01;
@@ -110,6 +118,9 @@ struct Dataset {
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
 };
+
+/// Gives the dataset the colour camera of those options, as far as they are set.
+void applyColorCamera(const DatasetOptions& options, Dataset& dataset);
 
 /// Recognises the layout and lists the frames. Throws InputError.
 Dataset openDataset(const Path& path, const DatasetOptions& options = {});

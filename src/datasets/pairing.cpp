@@ -18,7 +18,7 @@ void pairByTime(Dataset& dataset, const DatasetOptions& options) {
     if (pose) {
       frame.world_from_sensor = *pose;
     } else {
-      frame.skip_reason = Message("no pose: ", obstacle);
+      frame.why_no_pose = obstacle;
     }
   }
 }
@@ -63,7 +63,7 @@ bool pairByName(Dataset& dataset, const Trajectory& trajectory) {
     if (is_named(frame)) {
       setPose(frame, theOneFor(frame, by_name[frameNameOf(frame.file)], trajectory));
     } else if (trajectory.names_frames) {
-      frame.skip_reason = "no pose: the list of poses does not name it";
+      frame.why_no_pose = "the list of poses does not name it";
     } else {
       throw InputError(concat(frame.file, ": ", trajectory.name,
                               " has no pose file of that name. Add it, or move this file away."));
@@ -150,9 +150,14 @@ void readPoseOf(FrameSource& frame, const Folder& folder, const std::string& nam
                 const DatasetOptions& options) {
   try {
     const Path file = folder.find(name);
+    if (file.empty() && options.track) {
+      frame.why_no_pose = "it has no file of its pose";
+      return;
+    }
     if (file.empty()) {
-      throw InputError(Message(frame.file, ": its pose, ", name,
-                               ", is missing. Add it, or pass {poses FILE} or {skip-bad-frames}."));
+      throw InputError(
+          Message(frame.file, ": its pose, ", name,
+                  ", is missing. Add it, or pass {poses FILE}, {track} or {skip-bad-frames}."));
     }
     setPose(frame, applyPoseOptions(readPose(file), options));
   } catch (const InputError& error) {
@@ -160,10 +165,23 @@ void readPoseOf(FrameSource& frame, const Folder& folder, const std::string& nam
   }
 }
 
+void goWithoutPoses(Dataset& dataset, const Message& lack, const DatasetOptions& options) {
+  if (!options.track)
+    throw InputError(Message(lack, " Pass {poses FILE}, or {track} to find them."));
+  for (FrameSource& frame : dataset.frames) frame.why_no_pose = "the dataset has none";
+  if (dataset.scans) dataset.scans->has_poses = true;
+}
+
+void pairWithPoseFile(Dataset& dataset, const Path& file, const Message& lack,
+                      const DatasetOptions& options) {
+  if (!options.poses && file.empty()) return goWithoutPoses(dataset, lack, options);
+  pairWithPoses(dataset, readTrajectory(options.poses.value_or(file)), options);
+}
+
 void setPose(FrameSource& frame, const ListedPose& pose) {
   frame.world_from_sensor = pose.pose;
   if (!frame.time_s) frame.time_s = pose.time_s;
-  if (!pose.valid) frame.skip_reason = "no pose: the dataset marks it as lost";
+  frame.why_no_pose = pose.valid ? Message() : Message("the dataset marks it as lost");
 }
 
 void pairWithPoses(Dataset& dataset, Trajectory trajectory, const DatasetOptions& options) {
@@ -175,6 +193,7 @@ void pairWithPoses(Dataset& dataset, Trajectory trajectory, const DatasetOptions
   if (trajectory.hasTimes())
     dataset.timeline = std::make_shared<Timeline>(trajectory, options.max_time_gap_s);
   dataset.time_offset_s = options.time_offset_s;
+  dataset.pose_file = pathOf(trajectory.name);
   if (dataset.scans) dataset.scans->has_poses = true;
   std::string how = "by name";
   if (trajectory.hasTimes() && std::ranges::all_of(dataset.frames, has_time)) {

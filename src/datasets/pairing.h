@@ -13,6 +13,13 @@ ListedPose applyPoseOptions(ListedPose listed, const DatasetOptions& options);
 void readPoseOf(FrameSource& frame, const Folder& folder, const std::string& name,
                 const DatasetOptions& options);
 
+/// For a dataset with no poses. Unless they are to be tracked, it throws InputError that starts
+/// with the sentence `lack`.
+void goWithoutPoses(Dataset& dataset, const Message& lack, const DatasetOptions& options);
+/// Pairs with the poses of the option, or else of `file`, or if that is empty goes without.
+void pairWithPoseFile(Dataset& dataset, const Path& file, const Message& lack,
+                      const DatasetOptions& options);
+
 /// Gives a frame its pose. If tracking was lost there, the frame is marked to be skipped.
 void setPose(FrameSource& frame, const ListedPose& pose);
 

@@ -184,6 +184,7 @@ DepthView makeView(const DepthFrame& frame, const VolumeSettings& settings, Bloc
 
 std::optional<DepthView> viewPastRange(const DepthFrame& frame, DepthView view) {
   view.clipped = true;
+  view.only_clears = true;
   view.z_limit = view.max_raw * view.samples_per_raw;
   view.min_raw = std::nextafter(view.max_raw, std::numeric_limits<float>::infinity());
   view.max_raw = allReadingsOf(frame).max_raw;

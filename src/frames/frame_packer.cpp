@@ -54,7 +54,8 @@ std::vector<Frame> FramePacker::packEach(std::span<const Input> inputs, const ch
       throw InputError(Message(name, ": ", error.message()));
     }
   }
-  std::exchange(hashes_, {}).run(gpu_);
+  if (wanted_hashes_ == Hashes::kAll) hashes_.run(gpu_);
+  hashes_ = {};
   return frames;
 }
 

@@ -18,8 +18,12 @@ Packer& hostPacker();
 /// values in files. An array is copied only if it must be, and never to the other memory.
 class FramePacker {
  public:
+  /// Only frames that go into a ledger need their hashes.
+  enum class Hashes : uint8_t { kAll, kNone };
+
   /// `gpu` is null for a volume on the CPU.
-  explicit FramePacker(DeviceAccess* gpu) : gpu_(gpu) {}
+  explicit FramePacker(DeviceAccess* gpu, Hashes hashes = Hashes::kAll)
+      : gpu_(gpu), wanted_hashes_(hashes) {}
 
   /// The frames point into the caller's memory and into this object's. Throws InputError.
   std::vector<DepthFrame> pack(std::span<const DepthImage> images);
@@ -43,6 +47,7 @@ class FramePacker {
   }
 
   DeviceAccess* gpu_;
+  Hashes wanted_hashes_;
   std::deque<std::string> names_;
   std::set<CUstream_st*> finished_streams_;
   std::vector<std::shared_ptr<void>> copies_;

@@ -70,6 +70,11 @@ bool VolumeHeader::hasScans() const {
       ledger, [](const auto& entry) { return entry.first.kind == FrameKind::kScan; });
 }
 
+bool VolumeHeader::hasImages() const {
+  return std::ranges::any_of(
+      ledger, [](const auto& entry) { return entry.first.kind != FrameKind::kScan; });
+}
+
 bool VolumeHeader::hasColor() const {
   return std::ranges::any_of(ledger, [](const auto& entry) { return entry.first.has_color != 0; });
 }

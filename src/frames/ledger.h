@@ -42,15 +42,28 @@ void writeLedger(Ledger::const_iterator first, Ledger::const_iterator end, ByteW
 /// Adds all the entries that are left in `in`.
 void addLedger(ByteReader& in, Ledger& ledger);
 
+/// The options that all of a volume's depth images were read with, so that resuming can take them
+/// too.
+struct ReadingFilters {
+  bool drop_edges = false;
+  /// Both are 0 unless confidence was a weight.
+  double full_confidence = 0;
+  double min_confidence = 0;
+
+  friend bool operator==(const ReadingFilters&, const ReadingFilters&) = default;
+};
+
 /// What is known of a volume besides its blocks.
 struct VolumeHeader {
   VolumeSettings settings;
   bool carved = false;
   Ledger ledger;
+  ReadingFilters filters{};
 
   [[nodiscard]] uint64_t frameCount() const;
   [[nodiscard]] bool hasColor() const;
   [[nodiscard]] bool hasScans() const;
+  [[nodiscard]] bool hasImages() const;
 };
 
 }  // namespace tsdf

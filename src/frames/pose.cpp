@@ -1,6 +1,7 @@
 #include "frames/pose.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "tsdf/errors.h"
@@ -19,32 +20,7 @@ Quaternion mix(const Quaternion& a, const Quaternion& b, double toward_b) {
 
 }  // namespace
 
-Pose Pose::fromRows(std::span<const double> numbers) {
-  const auto row = [&](size_t at) {
-    return Double3{numbers[at], numbers[at + 1], numbers[at + 2]};
-  };
-  return {{row(0), row(4), row(8)}, {numbers[3], numbers[7], numbers[11]}};
-}
-
-Pose Pose::inverse() const {
-  const Mat3<double> back = adjugate(rotation) * (1.0 / determinant(rotation));
-  return {back, -(back * translation_m)};
-}
-
-bool Pose::isFinite() const {
-  return std::isfinite(sumOfMagnitudes(rotation.x) + sumOfMagnitudes(rotation.y) +
-                       sumOfMagnitudes(rotation.z) + sumOfMagnitudes(translation_m));
-}
-
-Mat3<double> Quaternion::rotation() const {
-  const double s = 2 / (w * w + dot(xyz, xyz));
-  const auto [x, y, z] = xyz;
-  return {{1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w)},
-          {s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w)},
-          {s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y)}};
-}
-
-Quaternion Quaternion::of(const Mat3<double>& rotation) {
+Quaternion quaternionOf(const Mat3<double>& rotation) {
   // Each candidate is the quaternion times one of its components; the longest is the most exact.
   const auto& [x, y, z] = rotation;
   const Quaternion best = std::max<Quaternion>(
@@ -54,6 +30,17 @@ Quaternion Quaternion::of(const Mat3<double>& rotation) {
        {y.x - x.y, {x.z + z.x, y.z + z.y, 1 - x.x - y.y + z.z}}},
       [](const Quaternion& a, const Quaternion& b) { return a.norm() < b.norm(); });
   return {best.w / best.norm(), best.xyz / best.norm()};
+}
+
+Quaternion repeatableQuaternionOf(const Mat3<double>& rotation) {
+  const auto [w, xyz] = quaternionOf(rotation);
+  // One component is always 0.5 or more. The ratios to it survive normalising, so they are rounded.
+  const std::array parts{w, xyz.x, xyz.y, xyz.z};
+  const double unit =
+      *std::ranges::find_if(parts, [](double part) { return !(std::fabs(part) < 0.437); });
+  const auto rounded = [&](double part) { return std::round(part / unit * 0x1p36) + 0.0; };
+  const Quaternion ratios{rounded(w), {rounded(xyz.x), rounded(xyz.y), rounded(xyz.z)}};
+  return {ratios.w / ratios.norm(), ratios.xyz / ratios.norm()};
 }
 
 void requireRigid(const Pose& pose, const std::string& where) {
@@ -82,8 +69,8 @@ void requireRigid(const Pose& pose, const std::string& where) {
 }
 
 Pose interpolate(const Pose& a, const Pose& b, double fraction) {
-  Quaternion from = Quaternion::of(a.rotation);
-  Quaternion to = Quaternion::of(b.rotation);
+  Quaternion from = quaternionOf(a.rotation);
+  Quaternion to = quaternionOf(b.rotation);
   if (dot(from, to) < 0) to = {-to.w, -to.xyz};
   // Halving the arc needs no trigonometry, and on a short arc a straight mix is as good.
   double left = fraction;
@@ -94,6 +81,15 @@ Pose interpolate(const Pose& a, const Pose& b, double fraction) {
   }
   return {mix(from, to, left).rotation(),
           a.translation_m + (b.translation_m - a.translation_m) * fraction};
+}
+
+Pose scaledMotion(const Pose& motion, double times) {
+  const auto [w, xyz] = quaternionOf(motion.rotation);
+  return {Quaternion{w, xyz * times}.rotation(), motion.translation_m * times};
+}
+
+Pose rigid(const Pose& pose) {
+  return {quaternionOf(pose.rotation).rotation(), pose.translation_m};
 }
 
 Pose lookAt(Double3 eye_m, Double3 target_m, Double3 up) {

@@ -15,6 +15,15 @@ size_t slackBytes() { return 6 * kMegabyte * threadCount(); }
 
 }  // namespace
 
+MapOptions MapOptions::share(double part) const {
+  MapOptions options = *this;
+  options.memory = memory.share(part);
+  if (gpu_memory_bytes)
+    options.gpu_memory_bytes = static_cast<size_t>(part * static_cast<double>(*gpu_memory_bytes));
+  options.tuning.initial_blocks = 1024;
+  return options;
+}
+
 Map::Map(const VolumeSettings& settings, MapOptions options)
     : settings_(validated(settings)),
       options_(std::move(options)),

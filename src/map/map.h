@@ -29,6 +29,9 @@ struct MapOptions {
   bool starts_in_background = false;
   /// Whether the GPU's blocks count against `memory` too. By default the GPU is asked.
   std::optional<bool> gpu_is_integrated{};
+
+  /// The options for one of several maps, which takes that share of the budgets.
+  [[nodiscard]] MapOptions share(double part) const;
 };
 
 /// The volume as the program, the library and Python all use it. It admits frames and keeps within
@@ -60,6 +63,7 @@ class Map {
   void clear();
   /// For a part of a carved volume, which no frame may have reached.
   void markCarved() { changing().header().carved = true; }
+  void noteFilters(const ReadingFilters& filters) { sums().header().filters = filters; }
   size_t carveOnly(std::span<const BlockKey> keys) { return changing().carveOnly(keys); }
 
   // Its memory: map.cpp.
@@ -114,6 +118,9 @@ class Map {
   [[nodiscard]] StreamedMesh mesh(double min_weight = 0, const std::optional<Bounds>& crop = {});
   /// Both arrays of `batch` lie in `memory`. Device memory needs what deviceView() does.
   void query(const SampleBatch& batch, const Memory& memory = {});
+  /// As Backend::align(), wherever the blocks lie. It is in map_alignment.cpp.
+  [[nodiscard]] std::vector<AlignmentResult> align(std::span<const Probe> probes,
+                                                   std::span<const AlignmentTask> tasks);
   /// Throws InputError on the CPU, and ResourceError unless all blocks fit on the GPU.
   [[nodiscard]] DeviceView deviceView();
   /// Returns no pixels if there is no surface. Throws ResourceError unless the surface fits in

@@ -59,6 +59,9 @@ OptionGroup poseOptions() {
   return {
       "Poses",
       {{"poses", "FILE", "sensor-to-world poses, or a folder with a file for each"},
+       {"track", "", "find the poses from the frames; of those given, only the first is used"},
+       {"refine", "", "improve the poses and the colour camera, until the views agree"},
+       {"save-poses", "FILE", "write the poses: .tum, .kitti, or else 16 numbers a line"},
        {"invert-poses", "", "the poses are world-to-sensor"},
        {"pose-scale", "N", "the length of the poses' unit in metres, such as 0.001 (default: 1)"},
        {"camera-axes", "NAME",
@@ -117,6 +120,7 @@ DatasetOptions readDatasetOptions(const OptionValues& values) {
   readImageOptions(values, options);
   options.skip_bad_frames = values.flag("skip-bad-frames");
   options.poses = values.path("poses");
+  options.track = values.flag("track");
   options.invert_poses = values.flag("invert-poses");
   options.metres_per_pose_unit = values.number("pose-scale", Sign::kPositive).value_or(1);
   options.axes = values.choice<CameraAxes>("camera-axes");
@@ -133,8 +137,10 @@ DatasetOptions readDatasetOptions(const OptionValues& values) {
 InputOptions readInputOptions(const Path& path, const OptionValues& values) {
   std::string as_given;
   for (const OptionGroup& group : fusionOptionGroups()) {
-    for (const Option& option : group.options)
-      as_given += concat(option.name, "=", values.text(option.name).value_or(""), "\n");
+    for (const Option& option : group.options) {
+      if (option.name != "save-poses")
+        as_given += concat(option.name, "=", values.text(option.name).value_or(""), "\n");
+    }
   }
   return {path,
           readDatasetOptions(values),
@@ -165,6 +171,17 @@ OptionGroup machineOptions() {
           {{"backend", "auto|cpu|cuda", "where to fuse (default: auto)"}}};
 }
 
+void warnOfOptionsForOtherFrames(const OptionValues& values, bool has_images, bool has_scans,
+                                 const Observer& observer) {
+  if (!has_scans)
+    warnOfUnusedOptions(values, cloudOptions(), "there are no point clouds", observer);
+  if (has_images) return;
+  OptionGroup for_images = imageOptions();
+  if (values.choice<Weighting>("weighting") == Weighting::kSensor && !values.has("resume"))
+    for_images.options.push_back({"weighting", "", ""});
+  warnOfUnusedOptions(values, for_images, "there are no depth images", observer);
+}
+
 void warnOfUnusedOptions(const OptionValues& values, const OptionGroup& group,
                          const Message& reason, const Observer& observer) {
   for (const Option& option : group.options) {
@@ -193,6 +210,9 @@ FusionOptions readFusionOptions(const std::vector<Path>& datasets, const OptionV
   options.region = shared.box("region");
   options.reference_depth_m = shared.number("reference-depth", Sign::kPositive);
   options.carve = shared.flag("carve");
+  options.track = shared.flag("track");
+  options.refine = shared.flag("refine");
+  options.save_poses = shared.path("save-poses").value_or(Path());
   options.backend = values.choice<BackendKind>("backend").value_or(BackendKind::kAuto);
   return options;
 }

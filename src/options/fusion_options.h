@@ -43,6 +43,9 @@ struct FusionOptions : MapOptions {
   std::optional<Region> region;
   std::optional<double> reference_depth_m;
   bool carve = false;
+  bool track = false;
+  bool refine = false;
+  Path save_poses;
   /// These take the place of the datasets' default ranges.
   std::optional<DepthRange> image_range;
   std::optional<DepthRange> scan_range;
@@ -64,6 +67,10 @@ OptionGroup machineOptions();
 /// Warns that each option of the group that is set does nothing, and gives `reason`.
 void warnOfUnusedOptions(const OptionValues& values, const OptionGroup& group,
                          const Message& reason, const Observer& observer);
+
+/// Warns of the options for images or for clouds, if there are none of those.
+void warnOfOptionsForOtherFrames(const OptionValues& values, bool has_images, bool has_scans,
+                                 const Observer& observer);
 
 /// A dataset's own tsdf_fuse.yaml fills in the options that `values` does not set.
 FusionOptions readFusionOptions(const std::vector<Path>& datasets, const OptionValues& values);

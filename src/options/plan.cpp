@@ -41,10 +41,13 @@ std::optional<double> removeSky(DepthSurvey& survey) {
   const double far_m = survey.depths_m.back();
   DepthSurvey scene = survey;
   std::erase_if(scene.depths_m, [&](double depth_m) { return depth_m >= 0.99 * far_m; });
-  if (far_m > rangeToSuit(survey).max_m || 100 * scene.depths_m.size() < survey.depths_m.size() ||
+  // A plateau of under a third that the range leaves out anyway does no harm.
+  const bool is_large = 3 * scene.depths_m.size() <= 2 * survey.depths_m.size();
+  const bool is_in_range = far_m <= rangeToSuit(survey).max_m;
+  if ((!is_in_range && !is_large) || 100 * scene.depths_m.size() < survey.depths_m.size() ||
       far_m < 4 * scene.percentileM(0.75) || far_m <= rangeToSuit(scene).max_m)
     return std::nullopt;
-  survey = scene;
+  if (is_in_range) survey = scene;
   return far_m;
 }
 
@@ -53,9 +56,10 @@ std::optional<double> removeSky(DepthSurvey& survey) {
 void deriveDefaults(Dataset& dataset, const InputOptions& input, const FusionOptions& options,
                     const Observer& observer) {
   const bool has_range = input.max_depth_m || options.image_range;
+  const bool needs_grid = !options.voxel_size_m || !has_range;
   const bool needs_reference =
       options.weighting == Weighting::kSensor && !options.reference_depth_m;
-  if (options.voxel_size_m && has_range && !needs_reference) return;
+  if (!needs_grid && !needs_reference) return;
   std::vector<FrameJob> jobs;
   for (const FrameSource& source : dataset.frames) {
     if (source.skip_reason.empty()) jobs.push_back({&dataset, &source, {}, false});
@@ -74,7 +78,7 @@ void deriveDefaults(Dataset& dataset, const InputOptions& input, const FusionOpt
   const double median_m = survey.percentileM(0.5);
   // Against 1 m, readings this far would all have next to the least weight.
   if (median_m > 5) dataset.default_reference_m = roundUpNicely(median_m / 2);
-  if (options.voxel_size_m && has_range) return;
+  if (!needs_grid) return;
   dataset.default_voxel_m = roundUpNicely(median_m / 300);
   dataset.default_range = rangeToSuit(survey);
   dataset.has_sky = sky_m.has_value();
@@ -144,8 +148,7 @@ void chooseFrames(const Dataset& dataset, const InputOptions& input, const Obser
   throw InputError(Message(
       dataset.path, ": every frame was skipped, such as ", first.file.filename(), ": ",
       first.skip_reason,
-      std::string(first.skip_reason.text(asFlag).starts_with("no pose") ? ". Check the poses."
-                                                                        : "")));
+      first.why_no_pose.empty() ? Message() : Message(". Check the poses, or pass {track}.")));
 }
 
 }  // namespace
@@ -153,6 +156,10 @@ void chooseFrames(const Dataset& dataset, const InputOptions& input, const Obser
 bool FusionPlan::hasScans() const {
   return std::ranges::any_of(datasets,
                              [](const auto& dataset) { return dataset->scans.has_value(); });
+}
+
+bool FusionPlan::hasImages() const {
+  return std::ranges::any_of(datasets, [](const auto& dataset) { return !dataset->scans; });
 }
 
 FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {

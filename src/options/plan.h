@@ -22,6 +22,7 @@ struct FusionPlan {
   std::shared_ptr<DecodeCache> cache;
 
   [[nodiscard]] bool hasScans() const;
+  [[nodiscard]] bool hasImages() const;
 };
 
 /// Opens the datasets, fills in the defaults and chooses the frames. Throws InputError.

@@ -37,8 +37,9 @@ struct DepthView {
   bool weighted;   ///< The samples take their weights from `weights`. A batch's views agree on it.
   bool by_sensor;  ///< Weighting::kSensor.
   bool clipped;    ///< `region` or `z_limit` may leave out some voxels.
-  bool on_device;  ///< The images are in GPU memory.
-  float min_raw;   ///< Stored values from min_raw to max_raw are readings. It is positive.
+  bool only_clears;  ///< It sees no block, since the first pass did not use its readings.
+  bool on_device;    ///< The images are in GPU memory.
+  float min_raw;     ///< Stored values from min_raw to max_raw are readings. It is positive.
   float max_raw;
   float samples_per_raw;
 

@@ -51,9 +51,13 @@ TSDF_HOST_DEVICE inline float between(float a, float b, float toward_b) {
   return a + (b - a) * toward_b;
 }
 
-/// `levels` are the mean samples at a cell's corners, x fastest.
-TSDF_HOST_DEVICE inline Sample interpolateCell(const SampleGrid& grid, const float* levels,
-                                               Float3 place, uint32_t weight) {
+struct CellValue {
+  float level;
+  Float3 gradient;  ///< Per voxel.
+};
+
+/// `levels` are the values at a cell's corners, x fastest.
+TSDF_HOST_DEVICE inline CellValue interpolateCell(const float* levels, Float3 place) {
   float face[2];
   float face_dx[2];
   float face_dy[2];
@@ -65,11 +69,32 @@ TSDF_HOST_DEVICE inline Sample interpolateCell(const SampleGrid& grid, const flo
     face_dx[z] = between(corner[1] - corner[0], corner[3] - corner[2], place.y);
     face_dy[z] = high - low;
   }
-  return {between(face[0], face[1], place.z) * grid.m_per_sample,
-          {between(face_dx[0], face_dx[1], place.z) * grid.slope_per_sample,
-           between(face_dy[0], face_dy[1], place.z) * grid.slope_per_sample,
-           (face[1] - face[0]) * grid.slope_per_sample},
-          static_cast<float>(weight) * (1.0F / kFullWeight)};
+  return {between(face[0], face[1], place.z),
+          {between(face_dx[0], face_dx[1], place.z), between(face_dy[0], face_dy[1], place.z),
+           face[1] - face[0]}};
+}
+
+/// Reads the mean samples at a cell's corners, and returns their least weight. With 0 the levels
+/// are not valid. `blocks.voxelsOf(key)` gives a block's voxels, or null.
+template <typename Blocks>
+TSDF_HOST_DEVICE uint32_t readCell(const Blocks& blocks, Int3 cell, float* levels) {
+  // A bit for each axis on which the cell reaches into the next block.
+  const int crossings =
+      ((cell.x & 7) == 7 ? 1 : 0) | ((cell.y & 7) == 7 ? 2 : 0) | ((cell.z & 7) == 7 ? 4 : 0);
+  const Voxel* holders[8];
+  Voxel voxels[8];
+  for (int corner = 0; corner < 8; ++corner) {
+    const Int3 at = cell + Int3{corner & 1, (corner >> 1) & 1, corner >> 2};
+    holders[corner] = (corner & crossings) == corner ? blocks.voxelsOf(packKey(blockOf(at)))
+                                                     : holders[corner & crossings];
+    if (holders[corner] == nullptr) return 0;
+    voxels[corner] = holders[corner][indexInBlock(at)];
+  }
+  uint32_t weight = kMaxWeight;
+  for (const Voxel voxel : voxels) weight = lesser(weight, weightOf(voxel));
+  for (int corner = 0; corner < 8 && weight > 0; ++corner)
+    levels[corner] = meanSampleOf(voxels[corner]);
+  return weight;
 }
 
 /// Finds the cell that holds the point, and the point's place in that cell.
@@ -80,28 +105,19 @@ TSDF_HOST_DEVICE inline bool placeInGrid(const SampleGrid& grid, Double3 point_m
          placeOnAxis(grid, point_m.z, grid.anchor.z, cell.z, place.z);
 }
 
-/// `blocks.voxelsOf(key)` gives a block's voxels, or null.
 template <typename Blocks>
 TSDF_HOST_DEVICE Sample sampleField(const SampleGrid& grid, const Blocks& blocks, Double3 point_m) {
   Int3 cell{};
   Float3 place{};
   if (!placeInGrid(grid, point_m, cell, place)) return unobservedSample();
   float levels[8];
-  uint32_t weight = kMaxWeight;
-  PackedKey key = kNoKey;
-  const Voxel* voxels = nullptr;
-  for (int corner = 0; corner < 8; ++corner) {
-    const Int3 at = cell + Int3{corner & 1, (corner >> 1) & 1, corner >> 2};
-    if (packKey(blockOf(at)) != key) {
-      key = packKey(blockOf(at));
-      voxels = blocks.voxelsOf(key);
-    }
-    const Voxel voxel = voxels != nullptr ? voxels[indexInBlock(at)] : 0;
-    if (weightOf(voxel) == 0) return unobservedSample();
-    levels[corner] = meanSampleOf(voxel);
-    weight = lesser(weight, weightOf(voxel));
-  }
-  return interpolateCell(grid, levels, place, weight);
+  const uint32_t weight = readCell(blocks, cell, levels);
+  if (weight == 0) return unobservedSample();
+  const CellValue value = interpolateCell(levels, place);
+  const Float3 gradient = value.gradient * grid.slope_per_sample;
+  return {value.level * grid.m_per_sample,
+          {gradient.x, gradient.y, gradient.z},
+          static_cast<float>(weight) * (1.0F / kFullWeight)};
 }
 
 /// Points and the array for their samples, both in host memory or both in the GPU's.

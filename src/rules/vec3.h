@@ -84,7 +84,9 @@ TSDF_HOST_DEVICE constexpr T maxMagnitude(Vec3<T> a) {
   return greater(greater(greater(a.x, -a.x), greater(a.y, -a.y)), greater(a.z, -a.z));
 }
 
-inline Double3 floorEach(Double3 a) { return {std::floor(a.x), std::floor(a.y), std::floor(a.z)}; }
+TSDF_HOST_DEVICE inline Double3 floorEach(Double3 a) {
+  return {std::floor(a.x), std::floor(a.y), std::floor(a.z)};
+}
 
 template <typename T>
 TSDF_HOST_DEVICE T sumOfMagnitudes(Vec3<T> a) {

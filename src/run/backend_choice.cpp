@@ -29,7 +29,9 @@ BackendKind chooseBackend(std::span<const FrameJob> jobs, double voxel_size_m,
   constexpr double kGpuStartS = 0.3;
   double left_s = kGpuStartS * threadCount() / (options.carve ? 2 : 1);
   for (const FrameJob& job : jobs) {
-    left_s -= cpuSeconds(job, voxel_size_m);
+    // Tracking costs about as much as fusing, and refining several times that.
+    left_s -=
+        cpuSeconds(job, voxel_size_m) * (1 + (options.track ? 1 : 0) + (options.refine ? 4 : 0));
     if (left_s < 0) return BackendKind::kAuto;
   }
   return BackendKind::kCpu;

@@ -29,7 +29,23 @@ void putCamera(const Camera& camera, ByteWriter& out) {
           camera.lens.radial_divisor, camera.lens.tangential);
 }
 
-/// Hashes all that decides the frames, without reading any of them.
+Ledger ledgerOf(std::span<const FrameJob> jobs) {
+  std::vector<std::optional<FrameRecord>> records(jobs.size());
+  parallelForWithOrderedErrors(jobs.size(), [&](size_t i) {
+    LoadedFrame loaded;
+    loadFrame(jobs[i], loaded);
+    if (!loaded.failure.empty()) return;
+    records[i] = loaded.scan ? FrameRecord::of(loaded.scan->frame) : FrameRecord::of(loaded.frame);
+  });
+  Ledger ledger;
+  for (const auto& record : records) {
+    if (record) ++ledger[*record];
+  }
+  return ledger;
+}
+
+}  // namespace
+
 Hash hashOfInputs(const FusionPlan& plan, std::span<const FrameJob> jobs,
                   const FusionOptions& options) {
   std::vector<Hash> hashes(jobs.size());
@@ -58,23 +74,6 @@ Hash hashOfInputs(const FusionPlan& plan, std::span<const FrameJob> jobs,
   }
   return hashOf(out);
 }
-
-Ledger ledgerOf(std::span<const FrameJob> jobs) {
-  std::vector<std::optional<FrameRecord>> records(jobs.size());
-  parallelForWithOrderedErrors(jobs.size(), [&](size_t i) {
-    LoadedFrame loaded;
-    loadFrame(jobs[i], loaded);
-    if (!loaded.failure.empty()) return;
-    records[i] = loaded.scan ? FrameRecord::of(loaded.scan->frame) : FrameRecord::of(loaded.frame);
-  });
-  Ledger ledger;
-  for (const auto& record : records) {
-    if (record) ++ledger[*record];
-  }
-  return ledger;
-}
-
-}  // namespace
 
 Checkpoint::Checkpoint(const Path& folder, const FusionPlan& plan, std::span<const FrameJob> jobs,
                        const FusionOptions& options)
@@ -182,6 +181,7 @@ void Checkpoint::save(const RunState& state, const Ledger& ledger) {
 
 void Checkpoint::discard() {
   fs::remove(folder_ / kState);
+  fs::remove(folder_ / kFoundPosesFile);
   saved_file_ = 0;
 }
 

@@ -13,6 +13,13 @@ struct RunState {
   CarvingProgress carving;
 };
 
+/// Hashes all that decides the frames, without reading any of them.
+Hash hashOfInputs(const FusionPlan& plan, std::span<const FrameJob> jobs,
+                  const FusionOptions& options);
+
+/// The file in a checkpoint's folder that holds the poses found so far.
+constexpr const char* kFoundPosesFile = "poses";
+
 /// A folder from which a killed run goes on. It holds the run's spilled blocks, and a state file
 /// that says which of them count. Saving appends to the first and then replaces the second, so at
 /// every moment the folder holds one whole checkpoint.

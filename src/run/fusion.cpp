@@ -177,6 +177,19 @@ class FusionRun {
   std::vector<std::string> held_warnings_;
 };
 
+ReadingFilters commonFilters(const FusionPlan& plan) {
+  std::optional<ReadingFilters> common;
+  for (const auto& dataset : plan.datasets) {
+    if (dataset->scans) continue;
+    const DatasetOptions& options = dataset->options;
+    const ReadingFilters own{options.drop_edges, options.full_confidence.value_or(0),
+                             options.full_confidence ? options.min_confidence : 0};
+    if (common.value_or(own) != own) return {};
+    common = own;
+  }
+  return common.value_or(ReadingFilters{});
+}
+
 /// There is no map to keep unless all ranks got through. They wait for each other here, so that
 /// all have saved their checkpoints.
 void requireAllGoing(Communicator* ranks, const Fusion& fusion) {
@@ -204,6 +217,7 @@ Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer
     fusion.counts = run.counts();
     fusion.map->finish();
   }
+  fusion.map->noteFilters(commonFilters(plan));
   fusion.frames_fused = fusion.map->header().frameCount();
   plan.cache->clear();
   fusion.map->spillBeforeReading();

@@ -9,7 +9,9 @@ bool FusionLoop::run(Pass pass, const AfterBatch& after_batch) {
   while (!is_paused_ && !next_.frames.empty()) {
     std::swap(current_, next_);
     const auto fuse_current = [&] {
-      poseAndIntegrate(current_, pass);
+      if (!current_.pin && current_.page_bytes > 0)
+        current_.pin = map_.pin({current_.pages.get(), current_.page_bytes});
+      integrate(current_.frames, pass);
       is_paused_ = !after_batch(current_.frames);
     };
     runTogether(fuse_current, [&] { stream_.read(next_); });
@@ -20,32 +22,6 @@ bool FusionLoop::run(Pass pass, const AfterBatch& after_batch) {
 void FusionLoop::seek(const std::vector<size_t>& numbers, Pass pass) {
   stream_.seek(numbers, pass);
   is_paused_ = false;
-}
-
-void FusionLoop::poseAndIntegrate(FrameBatch& batch, Pass pass) {
-  if (!batch.pin && batch.page_bytes > 0)
-    batch.pin = map_.pin({batch.pages.get(), batch.page_bytes});
-  // Frames go in together, except that a pose is found only once all earlier frames are in.
-  auto waiting = batch.frames.begin();
-  for (auto frame = waiting; frame != batch.frames.end(); ++frame) {
-    if (frame->has_pose || !frame->failure.empty()) continue;
-    integrate({std::exchange(waiting, frame), frame}, pass);
-    findPose(*frame);
-  }
-  integrate({waiting, batch.frames.end()}, pass);
-}
-
-void FusionLoop::findPose(LoadedFrame& frame) {
-  if (!find_pose_) throw InputError(Message(frame.name, ": the frame has no pose. Pass {poses}."));
-  const auto known = found_poses_.find(frame.number);
-  const std::optional<Pose> pose =
-      known != found_poses_.end() ? known->second : find_pose_(frame, map_);
-  if (stream_.canSeek()) found_poses_[frame.number] = pose;
-  if (pose) {
-    frame.worldFromSensor() = *pose;
-  } else {
-    frame.failure = Message(frame.name, ": no pose was found for it");
-  }
 }
 
 void FusionLoop::integrate(std::span<const LoadedFrame> frames, Pass pass) {

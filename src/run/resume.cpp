@@ -44,6 +44,13 @@ VolumeFile openToResume(const Path& path, const Path& output, FusionOptions& opt
   options.scan_range = commonRange(file.header().ledger, true);
   options.weighting = options.weighting.value_or(stored.weighting);
   options.cloud_method = options.cloud_method.value_or(stored.cloud_method);
+  for (InputOptions& input : options.inputs) {
+    const ReadingFilters& filters = file.header().filters;
+    input.dataset.drop_edges |= filters.drop_edges;
+    if (filters.full_confidence == 0 || input.dataset.full_confidence) continue;
+    input.dataset.full_confidence = filters.full_confidence;
+    input.dataset.min_confidence = filters.min_confidence;
+  }
   if (!options.region) options.region = stored.region;
   options.reference_depth_m = options.reference_depth_m.value_or(stored.reference_depth_m);
   return file;
@@ -56,6 +63,23 @@ void addResumed(const VolumeFile& stored, Map& map, const Observer& observer) {
         ": it has no colour, and this run adds some. Pass {no-color} if it was made with that"));
   }
   map.include(stored, observer.warn);
+}
+
+void requireFirstPoseToResume(const FusionPlan& plan, const Path& stored) {
+  if (std::ranges::any_of(plan.jobs,
+                          [](const FrameJob& job) { return job.source->why_no_pose.empty(); }))
+    return;
+  throw InputError(
+      Message(stored,
+              ": with no pose at all, {track} cannot place the frames in this volume's world. Give "
+              "the first frame's pose, or track all frames in one run."));
+}
+
+std::string adviseOnFindingPoses(const FusionOptions& options) {
+  std::string text = "interrupted before any frame was fused. ";
+  if (!options.save_poses.empty()) text += concat(options.save_poses, " holds the poses so far. ");
+  return text + (options.checkpoint.empty() ? "With --checkpoint SECONDS such a run can be resumed."
+                                            : "To go on, run the same command again.");
 }
 
 std::string adviseOnResuming(const FusionPlan& plan, const FusionOptions& options,
@@ -75,6 +99,10 @@ std::string adviseOnResuming(const FusionPlan& plan, const FusionOptions& option
     return concat(text, volume,
                   " holds what was done, but --carve cannot be resumed: run it again.");
 
+  if ((options.track || options.refine) && options.save_poses.empty())
+    return concat(text, volume,
+                  " holds them, but the poses that were found are gone: run it again, with "
+                  "--checkpoint SECONDS.");
   const FrameJob& next = plan.jobs[frames_done];
   size_t input = 0;
   while (plan.datasets[input].get() != next.dataset) ++input;
@@ -84,6 +112,9 @@ std::string adviseOnResuming(const FusionPlan& plan, const FusionOptions& option
                  " with --resume ", volume, " --frames ", next.source - next.dataset->frames.data(),
                  ":", slice.stop ? toText(*slice.stop) : "",
                  slice.step != 1 ? concat(":", slice.step) : "");
+  if (options.track || options.refine)
+    text += concat(", and with --poses ", options.save_poses,
+                   " in place of --track, --refine and --save-poses");
   if (input + 1 == plan.datasets.size()) return text;
   return concat(text, ", and then with --resume ", volume, " on the datasets after it");
 }

@@ -15,4 +15,10 @@ void addResumed(const VolumeFile& stored, Map& map, const Observer& observer);
 std::string adviseOnResuming(const FusionPlan& plan, const FusionOptions& options,
                              const Fusion& fusion, const Path& volume);
 
+/// Throws InputError unless a pose of the dataset ties a tracked path to the stored volume's world.
+void requireFirstPoseToResume(const FusionPlan& plan, const Path& stored);
+
+/// Says what is left of a run that was interrupted while it tracked or refined.
+std::string adviseOnFindingPoses(const FusionOptions& options);
+
 }  // namespace tsdf

@@ -90,23 +90,80 @@ Clock clockOf(const Sweep& sweep, double scan_time_s, double period_s, const Pat
                            " s apart. Store the times in seconds, or leave out {deskew}."));
 }
 
+/// The motion from this scan to the next or, with a `step` of -1, to the one before. Scans with no
+/// pose are passed over.
+std::optional<Pose> motionToNeighbor(const FrameJob& job, ptrdiff_t step) {
+  const std::vector<FrameSource>& scans = job.dataset->frames;
+  const ptrdiff_t own = job.source - scans.data();
+  for (ptrdiff_t other = own + step; other >= 0 && other < std::ssize(scans); other += step) {
+    if (!scans[other].why_no_pose.empty()) continue;
+    return scaledMotion(job.source->world_from_sensor.inverse() * scans[other].world_from_sensor,
+                        1.0 / static_cast<double>(other - own));
+  }
+  return std::nullopt;
+}
+
+/// For poses with no times: the sensor moves steadily from each scan's pose to the next one's.
+std::string deskewByNeighbors(Cloud& cloud, const FrameJob& job) {
+  const std::vector<float> phases = phasesOf(cloud, job);
+  const std::optional<Pose> ahead = motionToNeighbor(job, 1);
+  const std::optional<Pose> behind = motionToNeighbor(job, -1);
+  const Pose motions[] = {behind.value_or(ahead.value_or(Pose{})),
+                          ahead.value_or(behind.value_or(Pose{}))};
+  const Quaternion turns[] = {quaternionOf(motions[0].rotation), quaternionOf(motions[1].rotation)};
+  for (size_t i = 0; i < cloud.points.size(); ++i) {
+    if (cloud.points[i] == Double3{}) continue;
+    const size_t side = phases[i] < 0 ? 0 : 1;
+    const Pose move{Quaternion{turns[side].w, turns[side].xyz * double{phases[i]}}.rotation(),
+                    motions[side].translation_m * double{phases[i]}};
+    cloud.points[i] = move * cloud.points[i];
+    if (!cloud.normals.empty()) cloud.normals[i] = move.rotation.as<float>() * cloud.normals[i];
+  }
+  return job.source->time_s ? "de-skewed by the motion between scans"
+                            : "de-skewed, as if each sweep lasted until the next scan";
+}
+
+void requirePointTimes(const Cloud& cloud, const FrameJob& job) {
+  if (cloud.times.empty()) {
+    throw InputError(Message(job.source->file,
+                             ": {deskew} needs a time for each point, in a field called time, t or "
+                             "timestamp. Leave it out."));
+  }
+  if (job.dataset->scans.value_or(CloudOptions{}).frame.value_or(CloudFrame::kSensor) !=
+      CloudFrame::kSensor)
+    throw InputError(Message(job.dataset->path,
+                             ": {deskew} needs points relative to the sensor. Leave it out."));
+}
+
 }  // namespace
+
+std::vector<float> phasesOf(const Cloud& cloud, const FrameJob& job) {
+  requirePointTimes(cloud, job);
+  const Sweep sweep = sweepOf(cloud);
+  const double period_s = scanPeriodS(job.dataset->frames);
+  const std::optional<double> scan_time_s = job.source->time_s;
+  double zero = std::fabs(sweep.first) <= 1.5 * (sweep.last - sweep.first) ? 0 : sweep.first;
+  double period = sweep.last - sweep.first;
+  if ((scan_time_s && std::isfinite(period_s)) || !(period > 0)) {
+    const Clock clock = clockOf(sweep, scan_time_s.value_or(0), period_s, job.source->file);
+    zero = clock.absolute ? scan_time_s.value_or(0) * clock.per_second : 0;
+    period = period_s * clock.per_second;
+  }
+  std::vector<float> phases(cloud.times.size());
+  for (size_t i = 0; i < phases.size(); ++i)
+    phases[i] = static_cast<float>((cloud.times[i] - zero) / period);
+  return phases;
+}
 
 std::string deskew(Cloud& cloud, const FrameJob& job) {
   const Dataset& dataset = *job.dataset;
   const FrameSource& source = *job.source;
-  if (cloud.times.empty()) {
-    throw InputError(Message(source.file,
-                             ": {deskew} needs a time for each point, in a field called time, t or "
-                             "timestamp. Leave it out."));
-  }
-  if (!dataset.timeline || !source.time_s ||
-      dataset.scans.value_or(CloudOptions{}).frame.value_or(CloudFrame::kSensor) !=
-          CloudFrame::kSensor) {
-    throw InputError(
-        Message(dataset.path,
-                ": {deskew} needs points relative to the sensor, and poses with times. Give the "
-                "poses as TUM lines, or add times.txt."));
+  requirePointTimes(cloud, job);
+  if (!dataset.timeline || !source.time_s) {
+    if (dataset.frames.size() > 1) return deskewByNeighbors(cloud, job);
+    throw InputError(Message(dataset.path,
+                             ": {deskew} of a lone scan needs poses with times. Give the poses as "
+                             "TUM lines, and name the scan by its time."));
   }
   const double period_s = scanPeriodS(dataset.frames);
   const Clock clock = clockOf(sweepOf(cloud), *source.time_s, period_s, source.file);

@@ -111,7 +111,11 @@ void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loa
                 camera.width, "x", camera.height,
                 ", so they show different views. Pass {color-intrinsics}, or {no-color}."));
   }
-  loaded.color_intrinsics = camera.intrinsics;
+  loaded.color_camera = camera;
+  if (job.purpose == Purpose::kPhoto) {
+    if (!was_registered) loaded.color.copyFrom(stored);
+    return;
+  }
   const Pose& offset = dataset.color_from_depth;
   const bool is_registered = width == loaded.frame.width && height == loaded.frame.height &&
                              camera.intrinsics == loaded.frame.intrinsics &&

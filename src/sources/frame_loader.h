@@ -6,6 +6,14 @@
 
 namespace tsdf {
 
+/// What a frame is read for.
+enum class Purpose : uint8_t {
+  kFusing,
+  kCarving,   ///< A scan keeps its points past the range.
+  kTracking,  ///< A scan is not de-skewed, but has its points' phases if the file has their times.
+  kPhoto,     ///< The colour image stays as it was stored, and the depth frame has no colours.
+};
+
 /// One frame of a dataset, and what to take from it.
 struct FrameJob {
   const Dataset* dataset;
@@ -14,8 +22,7 @@ struct FrameJob {
   bool color;
   /// The job's index in the plan.
   size_t number = 0;
-  /// Whether a scan keeps its points past the range, which carving needs.
-  bool keeps_far_points = false;
+  Purpose purpose = Purpose::kFusing;
 };
 
 /// Decodes a frame's files, or takes them from the dataset's cache. Throws InputError, unless the

@@ -4,6 +4,7 @@
 
 #include "base/interface.h"
 #include "base/message.h"
+#include "datasets/camera.h"
 #include "formats/image.h"
 #include "frames/scan_frame.h"
 
@@ -29,6 +30,8 @@ struct LoadedScan {
   std::vector<Float3> points_m;
   std::vector<Float3> normals;
   std::vector<Rgba> colors;
+  /// For tracking: each point's time after the scan's, in units of the time between scans.
+  std::vector<float> phases;
   /// This points into the lists above.
   ScanFrame frame;
   PointCounts counts;
@@ -48,8 +51,7 @@ struct LoadedFrame {
   DepthFrame frame;
   /// A cloud has this in place of the images.
   std::optional<LoadedScan> scan;
-  /// False if the pose is to be supplied after decoding.
-  bool has_pose = true;
+
   bool is_empty = false;
   /// If not empty, something that the user should know of this frame.
   Message warning;
@@ -58,7 +60,7 @@ struct LoadedFrame {
   /// The size of the colour image as it was decoded, before it was brought to the depth image.
   size_t stored_color_bytes = 0;
   /// The camera that the stored colour image was taken to have.
-  Intrinsics color_intrinsics;
+  Camera color_camera;
   /// The readings that the mask, and then the confidence, took away.
   size_t masked_pixels = 0;
   size_t low_confidence_pixels = 0;

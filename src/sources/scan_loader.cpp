@@ -127,17 +127,27 @@ bool hasBlankColors(const Cloud& cloud) {
   });
 }
 
-void keepUsablePoints(const Cloud& cloud, const Placement& place, const FrameJob& job,
-                      LoadedScan& loaded) {
+/// Times that make no sense are an error only if the user asked for de-skewing.
+std::vector<float> phasesIfAny(const Cloud& cloud, const FrameJob& job, bool required) {
+  try {
+    return required || !cloud.times.empty() ? phasesOf(cloud, job) : std::vector<float>();
+  } catch (const InputError&) {
+    if (required) throw;
+    return {};
+  }
+}
+
+void keepUsablePoints(const Cloud& cloud, std::span<const float> phases, const Placement& place,
+                      const FrameJob& job, LoadedScan& loaded) {
   DepthRange range = place.viewing == Viewing::kFromOrigin ? job.range : DepthRange{};
-  if (job.keeps_far_points) range.max_m = DepthRange{}.max_m;
+  if (job.purpose == Purpose::kCarving) range.max_m = DepthRange{}.max_m;
   loaded.counts = {cloud.points.size(), 0, 0};
   loaded.frame.farthest_m = 0;
   loaded.points_m.reserve(cloud.points.size());
   for (size_t i = 0; i < cloud.points.size(); ++i) {
     const Double3 from_origin_m = cloud.points[i] - place.origin_m;
     const double distance_m = length(from_origin_m);
-    if (!isMeasured(cloud.points[i]) ||
+    if (!isMeasured(cloud.points[i]) || (!phases.empty() && !std::isfinite(phases[i])) ||
         (place.viewing == Viewing::kUnknown && !isMeasured(cloud.normals[i]))) {
       ++loaded.counts.invalid;
     } else if (!isInRange(distance_m, range.min_m, range.max_m)) {
@@ -145,6 +155,7 @@ void keepUsablePoints(const Cloud& cloud, const Placement& place, const FrameJob
     } else {
       loaded.frame.farthest_m = std::max(loaded.frame.farthest_m, distance_m);
       loaded.points_m.push_back(from_origin_m.as<float>());
+      if (!phases.empty()) loaded.phases.push_back(phases[i]);
       if (!cloud.normals.empty()) loaded.normals.push_back(cloud.normals[i]);
       if (!cloud.colors.empty() && job.color) loaded.colors.push_back(cloud.colors[i]);
     }
@@ -168,13 +179,15 @@ void loadScan(const FrameJob& job, LoadedFrame& result, CacheUse use) {
     result.warning = "the cloud has no points, so it adds nothing";
     return;
   }
-  std::string notes = reading.deskew ? ", " + deskew(cloud, job) : "";
+  const bool tracks = job.purpose == Purpose::kTracking;
+  std::string notes = reading.deskew && !tracks ? ", " + deskew(cloud, job) : "";
   if (job.color && hasBlankColors(cloud)) {
     cloud.colors.clear();
     notes += "; no colour, since the file's is all zero";
   }
   const Placement place = placeCloud(cloud, job);
-  keepUsablePoints(cloud, place, job, loaded);
+  keepUsablePoints(cloud, tracks ? phasesIfAny(cloud, job, reading.deskew) : std::vector<float>(),
+                   place, job, loaded);
   loaded.reading = place.reading + notes;
 
   ScanFrame& frame = loaded.frame;

@@ -66,6 +66,11 @@ VolumeDirectory directoryOf(const VolumeHeader& header) {
                              {"carved", header.carved ? "yes" : "no"}},
                             knownLayers(),
                             {}};
+  const auto& [drop_edges, full_confidence, min_confidence] = header.filters;
+  if (drop_edges) directory.settings["drop-edges"] = "yes";
+  if (full_confidence > 0)
+    directory.settings["confidence"] =
+        concat(exactText(full_confidence), ",", exactText(min_confidence));
   if (formatVersionFor(header.settings) == 1) return directory;
   directory.settings["region"] = regionText(header.settings.region);
   directory.settings["reference-depth"] = exactText(header.settings.reference_depth_m);
@@ -228,6 +233,12 @@ void VolumeFile::readSettings() {
                       parseName<Weighting>(setting("weighting"), where),
                       parseName<CloudMethod>(setting("cloud-method"), where)};
   header_.carved = setting("carved") != "no";
+  header_.filters.drop_edges = found.settings.contains("drop-edges");
+  if (found.settings.contains("confidence")) {
+    const auto [full, least] = numbersOf<2>(setting("confidence"));
+    if (!(full > 0 && least >= 0)) throw InputError(reader_->damaged("its header"));
+    header_.filters = {header_.filters.drop_edges, full, least};
+  }
   // No checksum covers the version, so a changed one must show in the settings.
   if (found.settings.contains("region") != (formatVersion() > 1))
     throw InputError(reader_->damaged("its header"));

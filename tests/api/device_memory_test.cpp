@@ -6,6 +6,7 @@
 
 #include "backend/cuda.h"
 #include "inputs.h"
+#include "support/recordings.h"
 
 namespace tsdf {
 namespace {
@@ -110,6 +111,17 @@ TEST_P(DeviceMemory, EdgesAreDroppedAsOnTheHost) {
   on_device[1].depth = onDevice(depth_m.data(), depth_m.size());
   on_device[1].memory = Memory::device();
   expectSameFrames(on_device, on_host);
+}
+
+TEST_P(DeviceMemory, ImagesAreTrackedAsOnTheHost) {
+  Tracker on_gpu(BackendKind::kCuda);
+  Tracker on_cpu(BackendKind::kCpu);
+  for (const Shot& shot : walkInRoom(4)) {
+    const Alignment found = on_gpu.track(onDevice(imageOf(shot)));
+    EXPECT_FALSE(found.is_lost);
+    EXPECT_EQ(found.world_from_sensor.rows[0][3],
+              on_cpu.track(imageOf(shot)).world_from_sensor.rows[0][3]);
+  }
 }
 
 TEST_P(DeviceMemory, ConfidenceIsTheSameAsOnTheHost) {

@@ -5,6 +5,7 @@
 #include "cli/mesh_output.h"
 #include "cli/output_checks.h"
 #include "cli/reporting.h"
+#include "posing/pose_finding.h"
 #include "run/rank_blocks.h"
 #include "run/resume.h"
 
@@ -70,19 +71,23 @@ class FuseCommand {
     if (const auto path = arguments.options.path("resume"))
       resumed_ = openToResume(*path, outputs_.volume, options_);
     plan_ = planFusion(options_, observer_);
+    requirePosesCanBeFound(plan_, options_, ranks_ != nullptr);
+    if (resumed_ && options_.track) requireFirstPoseToResume(plan_, resumed_->path());
+    if (!writes_) options_.save_poses.clear();
     if (resumed_)
       requireCompatible(resumed_->header(), toText(resumed_->path()), plan_.settings,
                         plan_.hasScans(), "this run");
     if (writes_) {
-      requireNoInputAmong({outputs_.mesh_path, outputs_.volume, outputs_.preview}, plan_,
-                          arguments.options);
-      requireDistinct({outputs_.mesh_path, outputs_.preview}, arguments.options.paths("resume"));
+      requireNoInputAmong(
+          {outputs_.mesh_path, outputs_.volume, outputs_.preview, options_.save_poses}, plan_,
+          arguments.options);
+      requireDistinct({outputs_.mesh_path, outputs_.preview, options_.save_poses},
+                      arguments.options.paths("resume"));
       if (!outputs_.mesh)
         warnOfUnusedOptions(arguments.options, meshOptions(),
                             "it is for the mesh, and there is no -o", observer_);
-      if (!plan_.hasScans())
-        warnOfUnusedOptions(arguments.options, cloudOptions(), "there are no point clouds",
-                            observer_);
+      warnOfOptionsForOtherFrames(arguments.options, plan_.hasImages(), plan_.hasScans(),
+                                  observer_);
     }
     console.showWarnings();
     report_.endStage("open");
@@ -91,6 +96,12 @@ class FuseCommand {
   ExitStatus run(const MeshInspector& inspect) {
     interrupt_guard_.emplace();
     observer_.should_stop = platform::InterruptGuard::interrupted;
+    poses_ = findPoses(plan_, options_, observer_);
+    if (poses_.interrupted) {
+      console_.note(adviseOnFindingPoses(options_));
+      return kInterrupted;
+    }
+    if (options_.track || options_.refine) report_.endStage("poses");
     const Fusion fusion = fuse(plan_, options_, observer_, ranks_);
     if (!writes_) {
       serveBlocks(*ranks_, [&] { return fusion.map->blocks(); });
@@ -107,6 +118,8 @@ class FuseCommand {
  private:
   void requireNotEmpty(const Fusion& fusion) {
     if (!fusion.stop_reason.empty() || !fusion.map->isEmpty()) return;
+    if (resumed_ && plan_.settings.region)
+      return console_.warn("these frames add nothing to the region");
     // Among many shards, one may well have nothing.
     if (options_.shard) {
       if (fusion.counts.frames_done > 0)
@@ -133,6 +146,7 @@ class FuseCommand {
     if (resumed_) addResumed(*resumed_, map, observer_);
     console_.showWarnings();
     reportFusion(plan_, fusion, report_);
+    reportPoses(poses_, options_, report_);
     report_.endStage("fuse");
     // A part of a shard could be merged as if it were whole.
     if (fusion.interrupted && (fusion.checkpoint || options_.shard)) return false;
@@ -157,8 +171,12 @@ class FuseCommand {
     }
     if (!outputs_.preview.empty()) {
       requireMemoryToRender(outputs_.preview, map.summary().blocks, arguments_.memory);
-      writePreview(outputs_.preview, *map.blocks(), map.header(), map.backendKind(), report_,
-                   console_);
+      std::vector<Double3> path_m;
+      for (size_t i = 0;
+           i < plan_.jobs.size() && (options_.track || arguments_.options.flag("draw-path")); ++i)
+        path_m.push_back(plan_.jobs[i].source->world_from_sensor.translation_m);
+      writePreview(outputs_.preview, *map.blocks(), map.header(), map.backendKind(), path_m,
+                   report_, console_);
       report_.endStage("preview");
     }
     if (fusion.checkpoint) outputs_.sync();
@@ -198,6 +216,7 @@ class FuseCommand {
   std::optional<DiskFile> volume_lock_;
   std::optional<VolumeFile> resumed_;
   FusionPlan plan_;
+  PoseReport poses_;
 };
 
 ExitStatus runFuse(const Arguments& arguments, Console& console) {
@@ -222,18 +241,21 @@ Command fuseCommand() {
          'o'},
         {"volume", "FILE", "save the volume, as .tsdf"},
         {"resume", "FILE", "add the frames to this stored volume, with its settings"},
-        {"preview", "FILE", "a picture of the result: .png or .jpg"}}}};
+        {"preview", "FILE", "a picture of the result: .png or .jpg"},
+        {"draw-path", "", "show the sensor's path in that picture (default: with --track)"}}}};
   for (const OptionGroup& group : fusionOptionGroups()) options.push_back(group);
   options.push_back(meshOptions());
   options.push_back(machineOptions());
   options.push_back(largeRunOptions());
   return {"",
           "DATASET... [-o MESH] [--volume VOLUME] [options]",
-          "Fuse posed depth images and point clouds into a volume and a mesh. The layout is "
+          "Fuse depth images and point clouds into a volume and a mesh. The layout is "
           "recognised.",
           "  tsdf_fuse demo\n"
           "  tsdf_fuse kitchen -o kitchen.ply\n"
           "  tsdf_fuse kitchen --voxel 0.005 --max-depth 3 -o kitchen.ply --volume kitchen.tsdf\n"
+          "  tsdf_fuse recording --track -o room.ply\n"
+          "  tsdf_fuse kitchen --refine --save-poses better.txt -o kitchen.ply\n"
           "  tsdf_fuse scans --poses poses.txt --voxel 0.1 --max-depth 50 -o street.ply\n"
           "  tsdf_fuse compare kitchen.tsdf reference.tsdf\n",
           1,

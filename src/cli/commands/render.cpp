@@ -134,14 +134,20 @@ size_t requireMemoryForView(const Path& picture, uint64_t blocks, const Ledger& 
   return surface_bytes + picture_bytes;
 }
 
-Image castPicture(const RayScene& scene, const VolumeHeader& header, BackendKind backend,
-                  const OptionValues& options, Report& report, Console& console) {
+Viewpoint chooseView(const OptionValues& options, const RayScene& scene, const Ledger& ledger) {
+  Viewpoint view = chooseCameraModel(options, ledger);
+  view.world_from_camera = choosePose(options, scene, withCameraClouds(ledger, scene), view);
+  return view;
+}
+
+Image castPicture(const RayScene& scene, const Viewpoint& view, const VolumeHeader& header,
+                  BackendKind backend, const OptionValues& options, Report& report,
+                  Console& console) {
   const Mode mode =
       options.choice<Mode>("mode").value_or(header.hasColor() ? Mode::kShaded : Mode::kPlain);
   const int samples = chooseSamples(options);
   const double units_per_m = options.number("depth-scale", Sign::kPositive).value_or(1000);
-  Viewpoint view = chooseCameraModel(options, header.ledger);
-  view.world_from_camera = choosePose(options, scene, withCameraClouds(header.ledger, scene), view);
+
   RayCamera camera =
       makeRayCamera(scene, subdivided(view, samples),
                     mode == Mode::kDepth ? Shading::kColor : static_cast<Shading>(mode));
@@ -255,7 +261,8 @@ ExitStatus runRender(const Arguments& arguments, Console& console) {
                               min_weight > 0 ? "Lower --min-weight." : "Look at it with --slice."));
     }
     report.endStage("load");
-    image = castPicture(scene, file.header(), backend, options, report, console);
+    image = castPicture(scene, chooseView(options, scene, file.header().ledger), file.header(),
+                        backend, options, report, console);
   }
   report.endStage("render");
   writeImage(path, image);
@@ -284,14 +291,18 @@ void requireMemoryToRender(const Path& picture, uint64_t blocks, const MemoryBud
 }
 
 void writePreview(const Path& path, BlockStream& blocks, const VolumeHeader& header,
-                  BackendKind backend, Report& report, Console& console) {
+                  BackendKind backend, std::span<const Double3> sensor_path_m, Report& report,
+                  Console& console) {
   const RayScene scene = makeRayScene(blocks, meshRule(header.settings, 0));
   if (scene.blocks.empty()) {
     console.warn(concat(path, ": not written, since the volume has no surface to show."));
     return;
   }
   Report details;
-  writeImage(path, castPicture(scene, header, backend, {}, details, console));
+  const Viewpoint view = chooseView({}, scene, header.ledger);
+  Image picture = castPicture(scene, view, header, backend, {}, details, console);
+  drawPath(sensor_path_m, view, picture);
+  writeImage(path, picture);
   report.line("preview", toText(path));
   report.setPath("preview", path);
 }

@@ -33,9 +33,10 @@ void requirePicturePath(const Path& path);
 /// Throws ResourceError unless a view of so many blocks fits.
 void requireMemoryToRender(const Path& picture, uint64_t blocks, const MemoryBudget& memory);
 
-/// The picture that `render` makes with no options. It adds a line to the report, or if the volume
-/// has no surface, warns.
+/// The picture that `render` makes with no options, with a path drawn over it. It adds a line to
+/// the report, or if the volume has no surface, warns.
 void writePreview(const Path& path, BlockStream& blocks, const VolumeHeader& header,
-                  BackendKind backend, Report& report, Console& console);
+                  BackendKind backend, std::span<const Double3> sensor_path_m, Report& report,
+                  Console& console);
 
 }  // namespace tsdf

@@ -46,16 +46,18 @@ std::optional<Dataset> readArkitScenes(const Path& path, const DatasetOptions& o
 
   const Path cameras = root.find("lowres_wide_intrinsics");
   const Path poses = root.find("lowres_wide.traj");
-  if (poses.empty() && !options.poses) {
-    throw InputError(
-        Message(root.path(), ": lowres_wide.traj is missing. Download it, or pass {poses}."));
-  }
+
   Dataset dataset;
   dataset.path = path;
   const bool per_frame = !options.intrinsics && !cameras.empty();
   addFrames(dataset, images, per_frame ? Camera{} : chooseCamera(options, {}, {}, dataset));
-  pairWithPoses(dataset, options.poses ? readTrajectory(*options.poses) : readTraj(Table(poses)),
-                options);
+  if (options.poses || poses.empty()) {
+    pairWithPoseFile(dataset, {},
+                     concat(root.path(), ": lowres_wide.traj, with the poses, is missing."),
+                     options);
+  } else {
+    pairWithPoses(dataset, readTraj(Table(poses)), options);
+  }
   if (per_frame) attachCameras(dataset, cameras, options, CameraGaps::kSkipFrame);
   if (!options.confidence && !imagesIn(Folder(root.find("confidence"))).empty())
     attachToEach(dataset, root.find("confidence"), &FrameSource::confidence);

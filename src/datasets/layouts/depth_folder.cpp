@@ -117,7 +117,7 @@ void requireComplete(const Path& path, const std::vector<Path>& images, bool has
         "Write each one's cameraPoseARFrame on a line, and pass {poses FILE}, {camera-axes opengl} "
         "and {intrinsics fx,fy,cx,cy} for the depth images' size."));
   }
-  const Message poses("poses (pass {poses FILE})");
+  const Message poses("poses (pass {poses FILE}, or {track} to find them)");
   const Message intrinsics("intrinsics (pass {intrinsics FILE} or fx,fy,cx,cy)");
   throw InputError(Message(path, ": there are no ",
                            has_intrinsics ? poses
@@ -166,7 +166,10 @@ std::optional<Dataset> readRedwood(const Path& path, const DatasetOptions& optio
   const std::vector<Path> images = depthFolder(root).filesEnding({".png"});
   if (images.empty()) return std::nullopt;
   const Path poses = findPoses(root, options);
-  if (extensionOf(poses) != ".log" && extensionOf(poses) != ".json") return std::nullopt;
+  // Other poses may replace the log, and the camera is then still the usual one.
+  const bool has_log = std::ranges::any_of(root.filesEnding({".log"}), isPoseLog);
+  if (extensionOf(poses) != ".log" && extensionOf(poses) != ".json" && !(options.poses && has_log))
+    return std::nullopt;
 
   Dataset dataset;
   addFrames(dataset, images, {});
@@ -204,7 +207,7 @@ std::optional<Dataset> readDepthFolder(const Path& path, const DatasetOptions& o
   const Path poses = findPoses(root, options);
   const Path intrinsics = findIntrinsics(root, options);
   const Path cameras = findIntrinsicsFolder(root, options);
-  requireComplete(path, images, !poses.empty(),
+  requireComplete(path, images, !poses.empty() || options.track,
                   options.intrinsics || !intrinsics.empty() || !cameras.empty());
 
   Dataset dataset;
@@ -213,7 +216,7 @@ std::optional<Dataset> readDepthFolder(const Path& path, const DatasetOptions& o
   if (!cameras.empty()) attachCameras(dataset, cameras, options);
   chooseUnits(dataset, options);
   takeDepthScale(intrinsics, dataset);
-  if (!poses.empty()) pairWithPoses(dataset, readTrajectory(poses), options);
+  if (!poses.empty() || options.track) pairWithPoseFile(dataset, poses, {}, options);
   if (colors.empty() || colors == images) {
     attachUsualColors(dataset, root, options);
   } else if (!options.color && !options.no_color) {

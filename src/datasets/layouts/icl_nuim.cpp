@@ -24,8 +24,8 @@ std::optional<Dataset> readIclNuim(const Path& path, const DatasetOptions& optio
   const Path poses = options.poses ? *options.poses : theOnly(found, "pose files", "poses");
   pairWithPoses(dataset, readTrajectory(poses), options);
   for (FrameSource& frame : dataset.frames) {
-    if (!frame.skip_reason.empty())
-      frame.skip_reason = concat("no pose: ", poses.filename(), " has none with its number");
+    if (!frame.why_no_pose.empty())
+      frame.why_no_pose = concat(poses.filename(), " has none with its number");
   }
   attachUsualColors(dataset, root, options);
   return dataset;

@@ -51,6 +51,12 @@ void placeSensor(const DatasetOptions& options, Dataset& dataset) {
   mounting.axes = options.axes.value_or(mounting.axes);
   mounting.metres_per_unit = options.metres_per_pose_unit;
   if (options.extrinsic) mounting.extrinsic = readExtrinsic(*options.extrinsic, "extrinsic");
+  if (options.scans.frame == CloudFrame::kWorld && dataset.scans &&
+      determinant(axesFromOpenCv(mounting.axes).rotation) < 0) {
+    throw InputError(Message(dataset.path, ": ", Setting{"camera-axes", nameOf(mounting.axes)},
+                             " mirrors the world, which points with {cloud-frame world} would not "
+                             "follow. Leave it out: only the sensors' positions count here."));
+  }
   if (options.invert_poses) dataset.notes.emplace_back("poses inverted");
   if (mounting.axes != CameraAxes::kOpenCv)
     dataset.notes.push_back(concat("poses have ", nameOf(mounting.axes), " camera axes"));
@@ -81,15 +87,14 @@ void applyImageOptions(const DatasetOptions& options, Dataset& dataset) {
       throw InputError(Message(*options.color, ": this is no folder of images. Check {color}."));
     attachColors(dataset, files);
   }
-  if (options.color_intrinsics)
-    dataset.color_camera = cameraOfOption(*options.color_intrinsics, "color-intrinsics");
-  if (options.color_lens) {
-    if (!dataset.color_camera)
-      throw InputError(Message("{color-distortion} needs {color-intrinsics} too."));
-    dataset.color_camera->lens = *options.color_lens;
+  applyColorCamera(options, dataset);
+}
+
+void skipFramesWithoutPoses(Dataset& dataset) {
+  for (FrameSource& frame : dataset.frames) {
+    if (frame.skip_reason.empty() && !frame.why_no_pose.empty())
+      frame.skip_reason = Message("no pose: ", frame.why_no_pose);
   }
-  if (options.color_extrinsic)
-    dataset.color_from_depth = readExtrinsic(*options.color_extrinsic, "color-extrinsic").inverse();
 }
 
 /// The layout that reads the path without a fault, or null.
@@ -139,6 +144,18 @@ std::vector<std::string> datasetsIn(const Path& path, const DatasetOptions& opti
 
 }  // namespace
 
+void applyColorCamera(const DatasetOptions& options, Dataset& dataset) {
+  if (options.color_intrinsics)
+    dataset.color_camera = cameraOfOption(*options.color_intrinsics, "color-intrinsics");
+  if (options.color_lens) {
+    if (!dataset.color_camera)
+      throw InputError(Message("{color-distortion} needs {color-intrinsics} too."));
+    dataset.color_camera->lens = *options.color_lens;
+  }
+  if (options.color_extrinsic)
+    dataset.color_from_depth = readExtrinsic(*options.color_extrinsic, "color-extrinsic").inverse();
+}
+
 Dataset openDataset(const Path& path, const DatasetOptions& options) {
   if (std::error_code error; !std::filesystem::exists(path, error)) {
     throw InputError(concat(path, ": no such dataset or command. Check the path, or see --help."));
@@ -155,6 +172,7 @@ Dataset openDataset(const Path& path, const DatasetOptions& options) {
     dataset->options = options;
     if (!dataset->scans) applyImageOptions(options, *dataset);
     placeSensor(options, *dataset);
+    if (!options.track) skipFramesWithoutPoses(*dataset);
     return *std::move(dataset);
   }
   refuse(path, options);

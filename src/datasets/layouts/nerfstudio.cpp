@@ -101,7 +101,9 @@ FrameSource frameOfView(const Json& view, const Path& folder, const std::string&
   frame.mask = file("mask_path");
   // Files made for the first NeRF leave the extension off.
   if (!frame.color.empty() && !frame.color.has_extension()) frame.color += ".png";
-  if (!options.poses) {
+  if (options.track && !view.contains("transform_matrix")) {
+    frame.why_no_pose = "it has no transform_matrix";
+  } else if (!options.poses) {
     setPose(frame, applyPoseOptions(poseFromMatrix(numbersIn(view.at("transform_matrix")), where),
                                     options));
   }
@@ -134,7 +136,7 @@ Dataset datasetOf(const Json& top, const Path& file, const DatasetOptions& optio
     const std::string where = concat(file, ": frames[", dataset.frames.size(), "]");
     dataset.frames.push_back(frameOfView(view, file.parent_path(), where, options));
     FrameSource& frame = dataset.frames.back();
-    if (!frame.skip_reason.empty()) continue;
+    if (!frame.skip_reason.empty() || (!frame.why_no_pose.empty() && !options.track)) continue;
     frame.camera = options.intrinsics ? given : cameraOfView({&view, &top, where}, frame, sample);
   }
   if (options.poses) {

@@ -38,10 +38,8 @@ std::optional<Dataset> readReplica(const Path& path, const DatasetOptions& optio
     });
   }
   addFrames(dataset, images, camera);
-  const Path poses = options.poses.value_or(root.find("traj.txt"));
-  if (poses.empty())
-    throw InputError(Message(path, ": traj.txt is missing. Pass the poses with {poses FILE}."));
-  pairWithPoses(dataset, readTrajectory(poses), options);
+  pairWithPoseFile(dataset, root.find("traj.txt"),
+                   concat(path, ": traj.txt, with the poses, is missing."), options);
   if (!options.color) attachColors(dataset, startingWith(imagesIn(results), "frame"));
   return dataset;
 }

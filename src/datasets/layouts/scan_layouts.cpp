@@ -31,25 +31,37 @@ std::vector<double> readTimes(const Path& file) {
   return times;
 }
 
-/// times.txt lists the times of the poses if those have none, else of the scans.
-void pairScans(Dataset& dataset, Trajectory trajectory, const Path& times_file,
-               const DatasetOptions& options) {
+/// times.txt lists the times of the poses if those have none, else of the scans. With no trajectory
+/// it goes without poses, and `lack` says so.
+void pairScans(Dataset& dataset, std::optional<Trajectory> trajectory, const Path& times_file,
+               const Message& lack, const DatasetOptions& options) {
   const std::vector<double> times_s =
       times_file.empty() ? std::vector<double>() : readTimes(times_file);
   if (!std::ranges::all_of(times_s, [](double time_s) { return std::isfinite(time_s); })) {
     throw InputError(concat(times_file, ": a time is not finite. Correct it, or remove the file."));
   }
-  if (trajectory.hasTimes()) {
+  dataset.has_list_of_times = times_s.size() == dataset.frames.size();
+  const auto give_times = [&] {
     std::vector<Path> files;
     files.reserve(dataset.frames.size());
     for (const FrameSource& frame : dataset.frames) files.push_back(frame.file);
     const auto named_s = timesInFileNames(files);
-    for (size_t i = 0; i < files.size(); ++i)
-      dataset.frames[i].time_s = times_s.size() == files.size() ? times_s[i] : named_s[i];
-  } else if (times_s.size() == trajectory.poses.size()) {
-    for (size_t i = 0; i < times_s.size(); ++i) trajectory.poses[i].time_s = times_s[i];
+    for (size_t i = 0; i < files.size(); ++i) {
+      std::optional<double>& time_s = dataset.frames[i].time_s;
+      if (!time_s) time_s = dataset.has_list_of_times ? times_s[i] : named_s[i];
+    }
+  };
+  if (!trajectory) {
+    goWithoutPoses(dataset, lack, options);
+  } else {
+    if (trajectory->hasTimes()) {
+      give_times();
+    } else if (times_s.size() == trajectory->poses.size()) {
+      for (size_t i = 0; i < times_s.size(); ++i) trajectory->poses[i].time_s = times_s[i];
+    }
+    pairWithPoses(dataset, *std::move(trajectory), options);
   }
-  pairWithPoses(dataset, std::move(trajectory), options);
+  give_times();
 }
 
 /// An earlier run may have left its mesh among the scans.
@@ -127,19 +139,23 @@ std::optional<Dataset> readKitti(const Path& path, const DatasetOptions& options
   const Path name =
       std::filesystem::weakly_canonical(sequence.path() / "velodyne").parent_path().filename();
   if (poses.empty()) poses = sequence.parent().parent().find(concat("poses/", name, ".txt"));
-  if (poses.empty()) {
-    throw InputError(Message(sequence.path(), ": there is no poses.txt here, and no ../../poses/",
-                             name, ".txt. Pass {poses FILE}."));
-  }
-  Trajectory trajectory = readTrajectory(poses);
-  if (!options.extrinsic) {
-    const Pose camera_from_sensor = readVelodyneToCamera(sequence);
-    for (ListedPose& listed : trajectory.poses)
-      listed.pose = camera_from_sensor.inverse() * listed.pose * camera_from_sensor;
+  std::optional<Trajectory> trajectory;
+  if (!poses.empty()) trajectory = readTrajectory(poses);
+  // Tracked poses need no calibration, and without one they are the scanner's own.
+  const bool has_calibration = !sequence.find("calib.txt").empty();
+  if (!options.extrinsic && (has_calibration || (trajectory && !options.track)))
+    dataset.mounting.camera_from_scanner = readVelodyneToCamera(sequence);
+  if (const auto& camera_from_scanner = dataset.mounting.camera_from_scanner;
+      camera_from_scanner && trajectory) {
+    for (ListedPose& listed : trajectory->poses)
+      listed.pose = camera_from_scanner->inverse() * listed.pose * *camera_from_scanner;
     dataset.notes.emplace_back(
         "poses are the camera's, taken to the Velodyne by calib.txt, so z is up");
   }
-  pairScans(dataset, trajectory, sequence.find("times.txt"), options);
+  pairScans(
+      dataset, trajectory, sequence.find("times.txt"),
+      concat(sequence.path(), ": there is no poses.txt here, and no ../../poses/", name, ".txt."),
+      options);
   return dataset;
 }
 
@@ -201,11 +217,11 @@ std::optional<Dataset> readCloudFolder(const Path& path, const DatasetOptions& o
   const Path poses = options.poses ? *options.poses : findPoseFile(root);
   const std::optional<Trajectory> trajectory =
       poses.empty() ? posesBesideScans(folder, dataset) : readTrajectory(poses);
-  if (trajectory) {
-    pairScans(dataset, *trajectory, root.find({"times.txt", "timestamps.txt"}), options);
+  if (trajectory || options.track) {
+    pairScans(dataset, trajectory, root.find({"times.txt", "timestamps.txt"}), {}, options);
   } else if (files.size() > 1 && !options.scans.frame) {
     throw InputError(Message(path, ": there are ", countText(files.size(), "cloud"),
-                             " but no poses. Pass {poses FILE}; or "
+                             " but no poses. Pass {poses FILE}; or {track} to find them; or "
                              "{cloud-frame world} if the points are in world coordinates already; "
                              "or {cloud-frame viewpoint} "
                              "if each file's VIEWPOINT is its pose. ",
@@ -217,7 +233,7 @@ std::optional<Dataset> readCloudFolder(const Path& path, const DatasetOptions& o
 std::optional<Dataset> readSingleCloud(const Path& path, const DatasetOptions& options) {
   if (!isCloudFile(path) || std::filesystem::is_directory(path)) return std::nullopt;
   Dataset dataset = scansOf({path}, options);
-  if (options.poses) pairScans(dataset, readTrajectory(*options.poses), {}, options);
+  if (options.poses) pairScans(dataset, readTrajectory(*options.poses), {}, {}, options);
   return dataset;
 }
 

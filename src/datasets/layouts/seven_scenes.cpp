@@ -98,9 +98,9 @@ std::optional<Dataset> readSevenScenes(const Path& path, const DatasetOptions& o
     dataset.color_camera = kKinectColor;
     dataset.color_camera->resizable = true;
     dataset.color_from_depth.translation_m = kKinectDepthInColorM;
-    dataset.notes.emplace_back(
-        "the photos are taken for 7-Scenes' own: focal length 525, 2.6 cm aside (see "
-        "--color-intrinsics)");
+    dataset.notes.push_back(concat("7-Scenes' colour camera is assumed: focal length 525",
+                                   options.color_extrinsic ? "" : ", 2.6 cm aside",
+                                   " (see --color-intrinsics)"));
   }
   if (options.poses) pairWithPoses(dataset, readTrajectory(*options.poses), options);
   return dataset;

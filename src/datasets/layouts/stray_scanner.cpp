@@ -34,7 +34,7 @@ void readOdometry(const Table& table, const DatasetOptions& options, Dataset& da
     const auto found =
         by_number.find(static_cast<double>(numberInName(frame.file).value_or(UINT64_MAX)));
     if (found == by_number.end()) {
-      frame.skip_reason = "no pose: odometry.csv has no line for it";
+      frame.why_no_pose = "odometry.csv has no line for it";
       continue;
     }
     const Table::Row& row = *found->second;
@@ -59,14 +59,16 @@ std::optional<Dataset> readStrayScanner(const Path& path, const DatasetOptions& 
   const Folder root(path);
   const Path odometry = root.find("odometry.csv");
   const Path intrinsics = root.find("camera_matrix.csv");
-  if (odometry.empty() || intrinsics.empty()) return std::nullopt;
+  if (intrinsics.empty() || (odometry.empty() && root.find("rgb.mp4").empty())) return std::nullopt;
 
   Dataset dataset;
   const Camera camera = chooseCamera(options, intrinsics, std::nullopt, dataset);
   addFrames(dataset, depthImagesIn(Folder(root.find("depth"))),
             options.intrinsics ? camera : ofVideo(camera.intrinsics));
-  readOdometry(Table(odometry), options, dataset);
-  if (options.poses) pairWithPoses(dataset, readTrajectory(*options.poses), options);
+  if (!odometry.empty()) readOdometry(Table(odometry), options, dataset);
+  if (options.poses || odometry.empty())
+    pairWithPoseFile(dataset, {}, concat(path, ": odometry.csv, with the poses, is missing."),
+                     options);
   if (!options.confidence && !imagesIn(Folder(root.find("confidence"))).empty())
     attachToEach(dataset, root.find("confidence"), &FrameSource::confidence);
   const Path video = root.find("rgb.mp4");

@@ -42,12 +42,8 @@ std::optional<Dataset> readTum(const Path& path, const DatasetOptions& options) 
     frame.time_s = time_s;
     frame.camera = camera;
   }
-  const Path poses = options.poses.value_or(root.find("groundtruth.txt"));
-  if (poses.empty()) {
-    throw InputError(
-        Message(path, ": groundtruth.txt is missing. Pass the camera's path with {poses FILE}."));
-  }
-  pairWithPoses(dataset, readTrajectory(poses), options);
+  pairWithPoseFile(dataset, root.find("groundtruth.txt"),
+                   concat(path, ": groundtruth.txt, with the poses, is missing."), options);
   return dataset;
 }
 

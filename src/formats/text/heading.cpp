@@ -106,6 +106,27 @@ std::string withoutBrackets(std::string text) {
   return text;
 }
 
+/// Writes "position(x y z)" as "position.x position.y position.z".
+std::string withGroupsSpelledOut(const std::string& text) {
+  std::string spelled;
+  size_t done = 0;
+  for (size_t open = 0; (open = text.find_first_of("[(", done)) != std::string::npos;) {
+    const size_t close = std::min(text.find_first_of("])", open), text.size() - 1);
+    const std::vector<std::string> parts = wordsOf(text.substr(open, close - open));
+    const std::string_view before = trimmed(std::string_view(text).substr(done, open - done));
+    const size_t name_start = before.find_last_of(" ,;\t") + 1;
+    const bool is_group = parts.size() >= 3 && std::ranges::all_of(parts, [](const auto& part) {
+                            return isAmong(part, "x y z w");
+                          });
+    spelled +=
+        is_group ? concat(" ", before.substr(0, name_start)) : text.substr(done, close + 1 - done);
+    for (size_t i = 0; i < parts.size() && is_group; ++i)
+      spelled += concat(" ", before.substr(name_start), ".", parts[i]);
+    done = close + 1;
+  }
+  return spelled + text.substr(done);
+}
+
 /// One way to take a line apart into columns.
 struct Reading {
   const Table::Remark* remark = nullptr;
@@ -191,7 +212,8 @@ Reading bestReading(const Table::Remark& remark, const Table& table, const Table
   // Brackets may group names, as in "[x y z]".
   const std::string ungrouped = withoutBrackets(after_label);
   std::optional<Reading> best;
-  for (const std::string& text : {remark.text, after_label, ungrouped}) {
+  for (const std::string& text :
+       {remark.text, after_label, ungrouped, withGroupsSpelledOut(after_label)}) {
     for (const std::string_view separators : {",;\t", " ,;\t"}) {
       Reading reading = readingOf(text, separators, table, row, vocabulary);
       if (text != after_label && text != remark.text && !reading.fits) continue;

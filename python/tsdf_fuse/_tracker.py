@@ -1,0 +1,67 @@
+from typing import NoReturn, final
+
+import numpy as np
+
+from . import _arrays, _frames, _native
+from ._arrays import AnyArray
+from ._errors import InputError
+from ._results import Alignment
+from ._volume import Backend
+
+
+@final
+class Tracker:
+    """Finds the poses of one sensor's frames as they come, by aligning each to those before it.
+
+    Its settings follow the data, and its memory is bounded. It closes no loops. To build a model,
+    fuse the frames that are not lost into a Volume. After a lost frame, just go on: it looks for a
+    place that it knows.
+    """
+
+    __slots__ = ("_first_pose", "_native")
+
+    def __init__(self, *, first_pose: AnyArray | None = None, backend: Backend = "auto") -> None:
+        """The first frame that is not lost gets `first_pose`, by default the identity."""
+        start = np.eye(4) if first_pose is None else first_pose
+        self._first_pose = _frames.pose(start, "first_pose").copy()
+        self._native = _native.tracker(str(backend))
+
+    def track_depth(
+        self,
+        depth: AnyArray,
+        intrinsics: AnyArray,
+        *,
+        color: AnyArray | None = None,
+        depth_scale: float | None = None,
+        min_depth: float = 0.0,
+        max_depth: float | None = None,
+    ) -> Alignment:
+        """Takes the next image, with arguments as for `Volume.integrate_depth`."""
+        frame = (depth, intrinsics, self._first_pose, color, depth_scale, min_depth, max_depth)
+        return Alignment._of(*self._native.track_depth(_frames.images(*frame, False, None)))
+
+    def track_points(
+        self,
+        points: AnyArray,
+        *,
+        phases: AnyArray | None = None,
+        min_depth: float = 0.0,
+        max_depth: float | None = None,
+    ) -> Alignment:
+        """Takes the next scan, with arguments as for `Volume.integrate_points`.
+
+        Args:
+            phases: (N,), each point's time after that of the pose, in units of the time between
+                scans. The motion during the sweep is then allowed for.
+        """
+        cloud = _frames.cloud(points, self._first_pose, None, None, min_depth, max_depth)
+        shares = None
+        if phases is not None:
+            given = _arrays.numbers(phases, "phases").astype(np.float32)
+            if given.shape != _arrays.take(points, "points").shape[:1]:
+                raise InputError(f"phases: its shape is {given.shape}. Pass one for each point.")
+            shares = _native.Tensor(given)
+        return Alignment._of(*self._native.track_points(cloud, shares))
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Tracker cannot be copied or pickled.")

@@ -1,0 +1,80 @@
+#include "datasets/found_poses.h"
+
+#include "base/file.h"
+#include "datasets/pairing.h"
+
+namespace tsdf {
+namespace {
+
+std::string lineOf(std::span<const double> numbers) {
+  std::vector<std::string> texts(numbers.size());
+  std::ranges::transform(numbers, texts.begin(), exactText);
+  return join(texts, " ") + "\n";
+}
+
+std::string matrixLine(const ListedPose& listed, size_t count) {
+  const auto& [x, y, z] = listed.pose.rotation;
+  const Double3& t = listed.pose.translation_m;
+  std::array numbers{x.x, x.y, x.z, t.x, y.x, y.y, y.z, t.y,
+                     z.x, z.y, z.z, t.z, 0.0, 0.0, 0.0, 1.0};
+  if (!listed.valid) numbers.fill(std::numeric_limits<double>::quiet_NaN());
+  return lineOf(std::span(numbers).first(count));
+}
+
+std::string tumLines(const Trajectory& pose_file, const Dataset& dataset) {
+  std::string text = "# timestamp tx ty tz qx qy qz qw\n";
+  for (size_t i = 0; i < pose_file.poses.size(); ++i) {
+    if (!pose_file.poses[i].valid) continue;
+    const FrameSource& frame = dataset.frames[i];
+    const double time = frame.time_s ? *frame.time_s + dataset.options.time_offset_s
+                                     : static_cast<double>(numberInName(frame.file).value_or(i));
+    const Double3& t = pose_file.poses[i].pose.translation_m;
+    const auto [w, q] = repeatableQuaternionOf(pose_file.poses[i].pose.rotation);
+    text += lineOf(std::array{time, t.x, t.y, t.z, q.x, q.y, q.z, w});
+  }
+  return text;
+}
+
+}  // namespace
+
+Trajectory asPoseFile(const Dataset& dataset,
+                      std::span<const std::optional<Pose>> world_from_sensors) {
+  Trajectory pose_file{"the poses that were found", {}};
+  for (const std::optional<Pose>& world_from_sensor : world_from_sensors) {
+    Pose pose = dataset.mounting.asListed(world_from_sensor.value_or(Pose{}));
+    if (dataset.options.invert_poses) pose = pose.inverse();
+    if (const auto& camera = dataset.mounting.camera_from_scanner)
+      pose = *camera * pose * camera->inverse();
+    pose.rotation = repeatableQuaternionOf(pose.rotation).rotation();
+    pose_file.poses.push_back({pose, world_from_sensor.has_value()});
+  }
+  return pose_file;
+}
+
+void adoptPoses(const Trajectory& pose_file, Dataset& dataset) {
+  Trajectory timed = pose_file;
+  for (size_t i = 0; i < dataset.frames.size(); ++i) {
+    FrameSource& frame = dataset.frames[i];
+    ListedPose& listed = timed.poses[i];
+    if (const auto& camera = dataset.mounting.camera_from_scanner)
+      listed.pose = camera->inverse() * listed.pose * *camera;
+    listed = applyPoseOptions(listed, dataset.options);
+    setPose(frame, listed);
+    frame.world_from_sensor = dataset.mounting.worldFromSensor(listed.pose);
+    listed.time_s = frame.time_s;
+  }
+  dataset.timeline = dataset.has_list_of_times
+                         ? std::make_shared<Timeline>(timed, dataset.options.max_time_gap_s)
+                         : nullptr;
+  dataset.time_offset_s = dataset.options.time_offset_s;
+}
+
+void writePoseFile(const Path& path, const Trajectory& pose_file, const Dataset& dataset) {
+  if (extensionOf(path) == ".tum") return writeFile(path, tumLines(pose_file, dataset));
+  std::string text;
+  for (const ListedPose& listed : pose_file.poses)
+    text += matrixLine(listed, extensionOf(path) == ".kitti" ? 12 : 16);
+  writeFile(path, text);
+}
+
+}  // namespace tsdf

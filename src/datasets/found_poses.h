@@ -1,0 +1,22 @@
+#pragma once
+
+// Poses that were tracked or refined. They take the form of a pose file of the dataset, with its
+// axes, unit and extrinsic, so that fusing with that file gives the same bits.
+
+#include "datasets/dataset.h"
+#include "datasets/trajectory.h"
+
+namespace tsdf {
+
+/// One line for each of the dataset's frames, from the sensor's pose or from none.
+Trajectory asPoseFile(const Dataset& dataset,
+                      std::span<const std::optional<Pose>> world_from_sensors);
+
+/// Gives the frames these poses, as reading them from a file would.
+void adoptPoses(const Trajectory& pose_file, Dataset& dataset);
+
+/// Writes TUM lines for .tum, 12 numbers a line for .kitti, and otherwise 16. A frame with no pose
+/// gets NaN, or in TUM's form no line.
+void writePoseFile(const Path& path, const Trajectory& pose_file, const Dataset& dataset);
+
+}  // namespace tsdf

@@ -1,0 +1,235 @@
+#include "posing/pose_finding.h"
+
+#include "datasets/found_poses.h"
+#include "posing/color_calibration.h"
+#include "posing/dataset_tracking.h"
+#include "run/fusion.h"
+
+namespace tsdf {
+namespace {
+
+/// One pose or none for each job.
+using JobPoses = std::vector<std::optional<Pose>>;
+
+size_t frameIndexOf(const FrameJob& job) {
+  return static_cast<size_t>(job.source - job.dataset->frames.data());
+}
+
+JobPoses givenPoses(const FusionPlan& plan) {
+  JobPoses poses(plan.jobs.size());
+  for (size_t i = 0; i < poses.size(); ++i) {
+    if (plan.jobs[i].source->why_no_pose.empty()) poses[i] = plan.jobs[i].source->world_from_sensor;
+  }
+  return poses;
+}
+
+Trajectory poseFileOf(const Dataset& dataset, const FusionPlan& plan, const JobPoses& poses) {
+  std::vector<std::optional<Pose>> by_frame(dataset.frames.size());
+  for (size_t i = 0; i < poses.size(); ++i) {
+    if (plan.jobs[i].dataset == &dataset) by_frame[frameIndexOf(plan.jobs[i])] = poses[i];
+  }
+  return asPoseFile(dataset, by_frame);
+}
+
+/// Replaces a dataset by a changed copy, and drops its jobs that then have no pose.
+void changeDataset(size_t number, FusionPlan& plan, const std::function<void(Dataset&)>& change) {
+  const auto changed = std::make_shared<Dataset>(*plan.datasets[number]);
+  change(*changed);
+  for (FrameJob& job : plan.jobs) {
+    if (job.dataset != plan.datasets[number].get()) continue;
+    job.source = &changed->frames[frameIndexOf(job)];
+    job.dataset = changed.get();
+  }
+  plan.datasets[number] = changed;
+  std::erase_if(plan.jobs, [](const FrameJob& job) { return !job.source->why_no_pose.empty(); });
+  for (size_t i = 0; i < plan.jobs.size(); ++i) plan.jobs[i].number = i;
+}
+
+/// Returns the pose file of the first dataset.
+Trajectory adoptAll(const JobPoses& poses, FusionPlan& plan) {
+  std::vector<Trajectory> files;
+  for (const auto& dataset : plan.datasets) files.push_back(poseFileOf(*dataset, plan, poses));
+  for (size_t i = 0; i < files.size(); ++i)
+    changeDataset(i, plan, [&](Dataset& dataset) { adoptPoses(files[i], dataset); });
+  return files.front();
+}
+
+/// The first frame that has both a given and a tracked pose sets the world.
+JobPoses trackedPoses(std::span<const Odometry::Step> steps, const JobPoses& given) {
+  JobPoses poses(given.size());
+  std::optional<Pose> given_from_tracked;
+  for (size_t i = 0; i < steps.size() && !given_from_tracked; ++i) {
+    if (const auto& pose = given[i]; pose && !steps[i].is_lost)
+      given_from_tracked = rigid(*pose) * steps[i].world_from_sensor.inverse();
+  }
+  for (size_t i = 0; i < steps.size(); ++i) {
+    if (!steps[i].is_lost)
+      poses[i] = given_from_tracked.value_or(Pose{}) * steps[i].world_from_sensor;
+  }
+  return poses;
+}
+
+/// "3, 17 to 25 and 2 more stretches", by the frames' places in their dataset.
+std::string stretchesLost(const FusionPlan& plan, const JobPoses& poses) {
+  constexpr size_t kMostShown = 5;
+  std::vector<std::string> stretches;
+  for (size_t first = 0, end = 0; first < poses.size(); first = end + 1) {
+    for (end = first; end < poses.size() && !poses[end];) ++end;
+    if (end == first) continue;
+    stretches.push_back(
+        concat(frameIndexOf(plan.jobs[first]),
+               end > first + 1 ? concat(" to ", frameIndexOf(plan.jobs[end - 1])) : ""));
+  }
+  const bool has_more = stretches.size() > kMostShown;
+  stretches.resize(std::min(stretches.size(), kMostShown));
+  return join(stretches, ", ") + (has_more ? " and more" : "");
+}
+
+/// A frame that cannot be read is skipped, and said to be, when it is fused.
+uint64_t countAndWarnOfLost(const FusionPlan& plan, const JobPoses& poses,
+                            const Observer& observer) {
+  const auto lost =
+      static_cast<uint64_t>(std::ranges::count(poses, false, &std::optional<Pose>::has_value));
+  const Path& path = plan.datasets[0]->path;
+  if (lost == poses.size()) {
+    throw InputError(Message(path,
+                             ": no frame has enough readings in range to be tracked. Check "
+                             "{depth-scale} and {max-depth}; `tsdf_fuse info` shows the depths."));
+  }
+  if (lost > 0) {
+    observer.warn(Message(
+        path, ": tracking lost ", groupedText(lost), " of ", countText(poses.size(), "frame"),
+        ", which are not fused: ", stretchesLost(plan, poses),
+        ". It needs frames that overlap, and show more than a bare wall or corridor",
+        4 * lost > poses.size() && plan.hasImages() ? Message(". Check {intrinsics} too")
+                                                    : Message()));
+  }
+  return lost;
+}
+
+/// Poses that are far apart in time leave a list of times no motion to de-skew by.
+bool canDeskew(const Dataset& dataset) {
+  if (!dataset.has_list_of_times || dataset.frames.size() < 2) return dataset.frames.size() > 1;
+  return std::fabs(dataset.frames[1].time_s.value_or(0) - dataset.frames[0].time_s.value_or(0)) <=
+         dataset.options.max_time_gap_s;
+}
+
+std::optional<PathError> errorAgainst(const FusionPlan& as_given, const FusionPlan& found) {
+  std::vector<Pose> found_poses;
+  std::vector<Pose> given_poses;
+  for (const FrameJob& job : found.jobs) {
+    const FrameSource& given = as_given.datasets[0]->frames[frameIndexOf(job)];
+    if (!given.why_no_pose.empty()) continue;
+    found_poses.push_back(job.source->world_from_sensor);
+    given_poses.push_back(given.world_from_sensor);
+  }
+  return given_poses.size() > 2 ? std::optional(errorBetween(found_poses, given_poses))
+                                : std::nullopt;
+}
+
+/// The steps of findPoses(), on a plan that each of them changes.
+class PoseSearch {
+ public:
+  PoseSearch(FusionPlan& plan, const FusionOptions& options, const Observer& observer)
+      : plan_(plan),
+        options_(options),
+        observer_(observer),
+        checkpoint_(plan, options),
+        progress_(checkpoint_.read()) {
+    options_.backend = chooseBackend(plan.jobs, plan.settings.voxel_size_m, options);
+  }
+
+  void track() {
+    const bool has_phases = trackJobs(plan_, options_, observer_, checkpoint_, progress_);
+    const JobPoses poses = trackedPoses(progress_.steps, givenPoses(plan_));
+    report.frames_lost = countAndWarnOfLost(plan_, poses, observer_);
+    pose_file = adoptAll(poses, plan_);
+    if (!has_phases || !canDeskew(*plan_.datasets[0])) return;
+    changeDataset(0, plan_, [](Dataset& dataset) {
+      if (dataset.scans) dataset.scans->deskew = true;
+    });
+  }
+
+  void refine() {
+    if (!progress_.refinement) {
+      progress_.refinement = refineJobs(plan_.jobs, options_, observer_);
+      checkpoint_.save(progress_);
+    }
+    Refinement& refinement = report.refinement.emplace(*progress_.refinement);
+    const std::vector<Pose> poses = std::exchange(refinement.poses, {});
+    if (refinement.passes_kept > 0 || (!pose_file && !options_.save_poses.empty()))
+      pose_file = adoptAll({poses.begin(), poses.end()}, plan_);
+    if (plan_.datasets.size() > 1) return;
+    const std::optional<DatasetOptions> fitted = calibrateColor(plan_.jobs);
+    if (!fitted) return;
+    changeDataset(0, plan_, [&](Dataset& dataset) { applyColorCamera(*fitted, dataset); });
+    report.color_camera = {{"color-intrinsics", fitted->color_intrinsics.value_or("")},
+                           {"color-extrinsic", fitted->color_extrinsic.value_or("")}};
+  }
+
+  /// What an interrupted run has to show. Frames that it did not reach have no pose.
+  [[nodiscard]] Trajectory poseFileSoFar() const {
+    const JobPoses given = givenPoses(plan_);
+    return pose_file.value_or(
+        poseFileOf(*plan_.datasets[0], plan_,
+                   options_.track && !pose_file ? trackedPoses(progress_.steps, given) : given));
+  }
+
+  PoseReport report;
+  std::optional<Trajectory> pose_file;
+
+ private:
+  FusionPlan& plan_;
+  FusionOptions options_;
+  const Observer& observer_;
+  PoseCheckpoint checkpoint_;
+  PoseProgress progress_;
+};
+
+}  // namespace
+
+void requirePosesCanBeFound(const FusionPlan& plan, const FusionOptions& options, bool has_ranks) {
+  const bool finds = options.track || options.refine;
+  const Setting option{options.track ? "track" : "refine"};
+  if (finds && (options.shard || has_ranks)) {
+    throw InputError(Message(option,
+                             " needs all frames in order in one process. Run it once with "
+                             "{save-poses FILE}, and then share out a run with {poses FILE}."));
+  }
+  if (plan.datasets.size() > 1 && (options.track || !options.save_poses.empty())) {
+    throw InputError(Message(Setting{options.track ? "track" : "save-poses"},
+                             " is for one recording, and there are ", plan.datasets.size(),
+                             ". Run it on each."));
+  }
+  if (finds && plan.hasScans() && plan.hasImages())
+    throw InputError(
+        Message(option, " takes depth images or clouds, but not both. Run it on each."));
+  for (const auto& dataset : plan.datasets) {
+    if (!finds || dataset->scans.value_or(CloudOptions{}).frame != CloudFrame::kWorld) continue;
+    throw InputError(Message(dataset->path,
+                             ": with {cloud-frame world} no pose moves the points, so ", option,
+                             " can do nothing. Leave out one of them."));
+  }
+  if (options.save_poses.empty()) return;
+  requireWritable(options.save_poses);
+  requireDistinct({options.save_poses}, {plan.datasets[0]->pose_file});
+}
+
+PoseReport findPoses(FusionPlan& plan, const FusionOptions& options, const Observer& observer) {
+  if (!options.track && !options.refine && options.save_poses.empty()) return {};
+  const FusionPlan as_given = plan;
+  PoseSearch search(plan, options, observer);
+  try {
+    if (options.track) search.track();
+    if (options.refine) search.refine();
+    if (options.track) search.report.error = errorAgainst(as_given, plan);
+  } catch (const Interrupted&) {
+    search.report.interrupted = true;
+  }
+  if (!options.save_poses.empty())
+    writePoseFile(options.save_poses, search.poseFileSoFar(), *plan.datasets[0]);
+  platform::trimHeap();
+  return search.report;
+}
+
+}  // namespace tsdf

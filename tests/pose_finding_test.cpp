@@ -1,0 +1,264 @@
+// --track, --refine and --save-poses.
+
+#include <numbers>
+
+#include "base/file.h"
+#include "datasets/pose_file.h"
+#include "demo/room.h"
+#include "demo/street.h"
+#include "formats/geometry/mesh_writer.h"
+#include "frames/settings.h"
+#include "posing/pose_finding.h"
+#include "support/program.h"
+#include "support/recordings.h"
+
+namespace tsdf {
+namespace {
+
+class PoseFinding : public OnEachBackend {
+ protected:
+  template <typename... Words>
+  Outcome fuse(const Words&... words) {
+    return run(in, "--voxel", voxel_m, "--volume", scratch / "a.tsdf", "--backend",
+               nameOf(GetParam()), "--json", words...);
+  }
+
+  void removePoses() const {
+    for (const auto& entry : std::filesystem::directory_iterator(in)) {
+      if (toText(entry.path()).ends_with(".pose.txt")) std::filesystem::remove(entry.path());
+    }
+  }
+
+  /// The greatest gap between the saved poses and those of the shots.
+  [[nodiscard]] double worstGapM(const std::vector<Pose>& truth) const {
+    const Trajectory found = readTrajectory(saved);
+    double worst_m = 0;
+    for (size_t i = 0; i < truth.size(); ++i)
+      worst_m = std::max(worst_m, gapM(found.poses.at(i).pose, truth[i]));
+    return worst_m;
+  }
+
+  Scratch scratch;
+  Path in = scratch / "in";
+  Path saved = scratch / "saved.txt";
+  double voxel_m = 0.03;
+};
+INSTANTIATE_TEST_SUITE_P(, PoseFinding, testing::Values(BackendKind::kCpu, BackendKind::kCuda),
+                         backendName);
+
+std::vector<Pose> posesOf(const std::vector<Shot>& shots) {
+  std::vector<Pose> poses(shots.size());
+  std::ranges::transform(shots, poses.begin(), &Shot::world_from_camera);
+  return poses;
+}
+
+TEST_P(PoseFinding, ARecordingNeedsNoPosesAndItsSavedOnesGiveItsDigest) {
+  std::vector<Shot> shots = walkInRoom(12);
+  paint(shots[5], 0, 0, 160, 120, 0);
+  writeShots(in, shots);
+  const Outcome against_given = fuse("--track", "--preview", scratch / "path.png");
+  EXPECT_LT(against_given.number("path_error"), 0.005);
+  removePoses();
+  EXPECT_TRUE(refused(fuse(), {"--track"}));
+
+  const Outcome outcome = fuse("--track", "--save-poses", saved);
+  EXPECT_EQ(outcome.number("frames_lost"), 1);
+  EXPECT_EQ(outcome.number("frames_fused"), 11);
+  EXPECT_TRUE(outcome.json()["path_error"].is_null());
+  EXPECT_TRUE(mentions(outcome.err, {"lost 1 of 12 frames", ": 5."}));
+  EXPECT_TRUE(mentions(contentOf(saved), {"1 0 0 0 0 1 0 0 0 0 1 0 0 0 0 1\n", "\nnan nan"}));
+  EXPECT_EQ(fuse("--poses", saved).digest(), outcome.digest());
+}
+
+TEST_P(PoseFinding, EveryFormAndConventionOfSavedPosesGivesTheDigest) {
+  writeShots(in, walkInRoom(6));
+  removePoses();
+  const auto with_conventions = [&](const auto&... words) {
+    return fuse("--camera-axes", "unity", "--pose-scale", 0.01, "--invert-poses", "--extrinsic",
+                "0.1,0,0.2,0,0.6,0,0.8", words...)
+        .digest();
+  };
+  for (const char* name : {"a.txt", "a.tum", "a.kitti"}) {
+    const std::string digest =
+        with_conventions("--track", "--refine", "--save-poses", scratch / name);
+    EXPECT_EQ(with_conventions("--poses", scratch / name), digest) << name;
+  }
+  EXPECT_EQ(std::ranges::count(contentOf(scratch / "a.kitti"), ' '), 6 * 11);
+  EXPECT_TRUE(
+      refused(fuse("--poses", scratch / "a.txt", "--refine", "--save-poses", scratch / "a.txt"),
+              {"a.txt"}));
+}
+
+TEST_P(PoseFinding, RefiningMendsShakenPosesInTheirOwnWorld) {
+  std::vector<Shot> shots = walkInRoom(30);
+  const std::vector<Pose> truth = posesOf(shots);
+  Random random(1);
+  for (Shot& shot : shots) {
+    const auto noise = [&] { return Double3{random.noise(), random.noise(), random.noise()}; };
+    shot.world_from_camera =
+        shot.world_from_camera * Pose{smallRotation(noise() * 0.005), noise() * 0.01};
+  }
+  writeShots(in, shots);
+  fuse("--save-poses", saved);
+  EXPECT_GT(worstGapM(truth), 0.03);
+  const Outcome outcome = fuse("--refine", "--save-poses", saved);
+  std::vector<Pose> refined;
+  Double3 mean_move_m{};
+  for (const ListedPose& listed : readTrajectory(saved).poses) {
+    mean_move_m =
+        mean_move_m +
+        (listed.pose.translation_m - shots[refined.size()].world_from_camera.translation_m) / 30.0;
+    refined.push_back(listed.pose);
+  }
+  EXPECT_LT(errorBetween(refined, truth).position_m, 0.004);
+  EXPECT_LT(length(mean_move_m), 1e-6);
+  EXPECT_EQ(outcome.digest(), fuse("--poses", saved).digest());
+  EXPECT_EQ(outcome.digest(), run(in, "--refine", "--voxel", voxel_m, "--backend", "cpu",
+                                  "--threads", 1, "--volume", scratch / "b.tsdf", "--json")
+                                  .digest());
+}
+
+TEST_P(PoseFinding, RefiningLeavesExactPosesAndAnExactColourCamera) {
+  for (const bool exact : {true, false}) {
+    const std::vector<Shot> shots = walkInRoom(20, exact);
+    writeShots(in, shots);
+    const Outcome outcome = fuse("--refine", "--save-poses", saved);
+    EXPECT_LT(worstGapM(posesOf(shots)), 0.001);
+    EXPECT_TRUE(outcome.json()["color_camera_options"].empty()) << outcome.out;
+  }
+}
+
+TEST_P(PoseFinding, RefiningFitsTheColourCameraAndPrintsItsOptions) {
+  std::vector<Pose> poses(24);
+  for (int i = 0; i < 24; ++i) poses[i] = stepInRoom(2 * i) * shiftedBy({0, 0, 0.25 * (i % 3)});
+  std::vector<Shot> shots = shotsOf(furnishedRoom(), poses);
+  for (Shot& shot : shots)
+    shot.color = takeShot(furnishedRoom(), {{113, 113, 81.5, 58.5}, 160, 120},
+                          shot.world_from_camera * shiftedBy({0.04, 0, 0}))
+                     .color;
+  writeShots(in, shots);
+  const Json report = fuse("--refine", "--save-poses", saved).json();
+  const auto value = [&](size_t option) {
+    const auto text = report["color_camera_options"].at(option).get<std::string>();
+    return text.substr(text.find(' ') + 1);
+  };
+  const std::vector<double> intrinsics = Table(value(0), "").allNumbers();
+  EXPECT_NEAR(intrinsics[0], 113, 1);
+  EXPECT_NEAR(intrinsics[2], 81.5, 0.7);
+  EXPECT_NEAR(Table(value(1), "").allNumbers()[0], 0.04, 0.012);
+  EXPECT_EQ(fuse("--poses", saved, "--color-intrinsics", value(0), "--color-extrinsic=" + value(1))
+                .json()["color_digest"],
+            report["color_digest"]);
+}
+
+/// A scanner that drives at 12 m/s and turns, with a sweep and a scan every 0.1 s.
+Pose carAt(double time_s) {
+  return {smallRotation({0, 0, 0.3 * time_s}), {-10 + 12 * time_s, 1.5 * time_s * time_s, 1.8}};
+}
+
+void writeSkewedSweep(const Path& file, double start_s) {
+  const Scene scene = street();
+  std::string points;
+  size_t count = 0;
+  for (int column = 0; column < 600; ++column) {
+    const double time_s = 0.1 * column / 600;
+    const Pose pose = carAt(start_s + time_s);
+    const double azimuth = 2 * std::numbers::pi * column / 600;
+    for (int beam = 0; beam < 32; ++beam) {
+      const Double3 ray{std::cos(azimuth), std::sin(azimuth), -0.4 + 0.02 * beam};
+      const auto hit = scene.trace(pose.translation_m, pose.rotation * ray);
+      if (!hit) continue;
+      points += concat(ray.x * hit->along, " ", ray.y * hit->along, " ", ray.z * hit->along, " ",
+                       time_s, "\n");
+      ++count;
+    }
+  }
+  writeFile(
+      file,
+      concat("VERSION 0.7\nFIELDS x y z time\nSIZE 4 4 4 4\nTYPE F F F F\nCOUNT 1 1 1 1\nWIDTH ",
+             count, "\nHEIGHT 1\nPOINTS ", count, "\nDATA ascii\n", points));
+}
+
+TEST_P(PoseFinding, ScansAreTrackedAndDeskewedByTheMotionFound) {
+  voxel_m = 0.2;
+  std::vector<Pose> truth;
+  std::string times;
+  for (int i = 0; i < 10; ++i) {
+    writeSkewedSweep(scratch / concat("in/", i, ".pcd"), 0.1 * i);
+    truth.push_back(carAt(0).inverse() * carAt(0.1 * i));
+    times += concat(0.1 * i, "\n");
+  }
+  Mesh surface = street().surface();
+  for (Vertex& vertex : surface.vertices)
+    vertex.position_m = carAt(0).inverse() * vertex.position_m;
+  ASSERT_EQ(writeMesh(scratch / "truth.ply", surface, {}), "");
+  const auto precision_with = [&](const auto&... words) {
+    fuse("-o", scratch / "a.ply", words...);
+    return run("evaluate", scratch / "a.ply", "--reference", scratch / "truth.ply", "--threshold",
+               0.1, "--samples", 5000, "--json")
+        .number("precision");
+  };
+  for (const bool has_times : {false, true}) {
+    if (has_times) scratch.write("in/times.txt", times);
+    const Outcome outcome = fuse("--track", "--save-poses", saved);
+    EXPECT_TRUE(mentions(outcome.out, {"de-skewed"}));
+    EXPECT_LT(worstGapM(truth), 0.05);
+    EXPECT_GT(precision_with("--track"), 0.9);
+    EXPECT_LT(precision_with("--poses", saved), 0.85);
+    EXPECT_EQ(fuse("--poses", saved, "--deskew").digest(), outcome.digest());
+    EXPECT_EQ(run(in, "--track", "--voxel", voxel_m, "--backend", "cpu", "--volume",
+                  scratch / "b.tsdf", "--json")
+                  .digest(),
+              outcome.digest());
+  }
+}
+
+TEST_P(PoseFinding, ACheckpointGoesOnToTheSamePoses) {
+  writeShots(in, walkInRoom(80));
+  FusionOptions options;
+  options.inputs = {{in}};
+  options.backend = GetParam();
+  options.track = true;
+  options.save_poses = saved;
+  const auto find = [&](const Observer& observer) {
+    FusionPlan plan = planFusion(options);
+    return findPoses(plan, options, observer);
+  };
+  find({});
+  const std::string whole = contentOf(saved);
+
+  options.checkpoint = scratch / "checkpoint";
+  options.checkpoint_interval_s = 1000;
+  int batches = 0;
+  EXPECT_TRUE(find({.should_stop = [&] { return ++batches == 2; }}).interrupted);
+  EXPECT_TRUE(mentions(contentOf(saved), {whole.substr(0, 1000), "nan"}));
+  EXPECT_TRUE(std::filesystem::exists(options.checkpoint / "poses"));
+  EXPECT_FALSE(find({}).interrupted);
+  EXPECT_EQ(contentOf(saved), whole);
+}
+
+TEST_P(PoseFinding, WhatCannotBeTrackedIsRefusedWithTheWayOut) {
+  writeShots(in, walkInRoom(3));
+  for (const char* option : {"--track", "--refine"})
+    EXPECT_TRUE(refused(fuse(option, "--shard", "0/2"), {option, "--save-poses"}));
+  EXPECT_TRUE(refused(fuse(in, "--track"), {"one recording"}));
+  EXPECT_TRUE(refused(fuse("--track", "--max-depth", 0.1), {"no frame", "--max-depth"}));
+  ASSERT_EQ(run(in, "--voxel", voxel_m, "--volume", scratch / "old.tsdf").status, 0);
+  removePoses();
+  EXPECT_TRUE(refused(fuse("--track", "--resume", scratch / "old.tsdf"), {"first frame's pose"}));
+}
+
+TEST_P(PoseFinding, RealRecordingsStayNearTheirOwnPoses) {
+  TSDF_NEEDS_REAL_DATA();
+  for (const auto& [name, voxel, most_m] :
+       {std::tuple("tum-fr1-rpy-long", 0.05, 0.027), {"nuscenes", 0.5, 0.1}}) {
+    in = realData(name);
+    voxel_m = voxel;
+    const Outcome outcome = fuse("--track");
+    EXPECT_EQ(outcome.number("frames_lost"), 0);
+    EXPECT_LT(outcome.number("path_error"), most_m);
+  }
+}
+
+}  // namespace
+}  // namespace tsdf
