@@ -1,7 +1,6 @@
 // Times fusing and meshing apart from files. docs/performance.md says what each figure covers.
 
 #include <algorithm>
-#include <ctime>
 #include <iostream>
 
 #include "backend/cuda.h"
@@ -143,7 +142,7 @@ class Benchmark {
     SparseVolume volume = freshVolume();
     double track_s = 0;
     double fuse_s = 0;
-    const std::clock_t start = std::clock();
+
     for (LoadedFrame& loaded : batch_.frames) {
       const Stopwatch watch;
       const Odometry::Step step =
@@ -160,8 +159,7 @@ class Benchmark {
     const auto count = static_cast<double>(batch_.frames.size());
     timings.add("track_ms_per_frame", track_s / count);
     timings.add("track_and_fuse_ms_per_frame", (track_s + fuse_s) / count);
-    timings.add("track_and_fuse_cpu_ms_per_frame",
-                static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / count);
+
     summary_ = summarize(*volume.blocks(), plan_.settings);
   }
 

@@ -10,6 +10,12 @@ struct Exchange {
   AlignmentResult result;
 };
 
+/// Where the groups that share a task add up their sums.
+struct TeamTotals {
+  uint64_t words[2][AlignmentSums::kWords];
+  uint32_t arrivals;
+};
+
 /// Implements Backend::align(). It keeps its buffers from one call to the next.
 class Aligner {
  public:
@@ -19,6 +25,9 @@ class Aligner {
 
  private:
   DeviceArray<Probe> probes_;
+  DeviceArray<TeamTotals> teams_;
+  /// How many groups of the kernel the device runs at once, or 0 before that is known.
+  unsigned groups_at_once_ = 0;
   std::shared_ptr<Exchange> exchanges_;
   size_t exchange_count_ = 0;
 };

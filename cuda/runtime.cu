@@ -135,6 +135,8 @@ Stream::Stream() {
   });
 }
 
+bool Stream::canLaunchTogether() { return deviceHas(cudaDevAttrCooperativeLaunch); }
+
 void Stream::activate() const { check(cudaSetDevice(device_), "choosing the device"); }
 
 void Stream::wait() const { check(cudaStreamSynchronize(get()), "running kernels"); }

@@ -45,6 +45,16 @@ class Stream {
     check(cudaGetLastError(), "starting a kernel");
   }
 
+  /// Runs all groups at once, so that they may wait for each other. They must fit in fullGrid().
+  template <typename... Parameters>
+  void launchTogether(void (*kernel)(Parameters...), dim3 grid, dim3 threads,
+                      std::type_identity_t<Parameters>... arguments) const {
+    void* addresses[] = {static_cast<void*>(&arguments)...};
+    check(cudaLaunchCooperativeKernel(kernel, grid, threads, addresses, 0, get()),
+          "starting a kernel");
+  }
+  [[nodiscard]] static bool canLaunchTogether();
+
   /// Calls `body(i)` on the device for each i below `count`.
   template <typename Body>
   void forEach(size_t count, const Body& body) const;

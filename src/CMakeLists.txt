@@ -26,7 +26,8 @@ tsdf_add_sources(core cpu
 tsdf_add_sources(core store
   block_packing block_runs disk_file layer_codec run_file volume_container volume_file)
 tsdf_add_sources(core map admission host_spill map map_alignment map_reading sparse_volume)
-tsdf_add_sources(core tracking fit local_map odometry path_error refinement sketch view_match)
+tsdf_add_sources(core tracking
+  fit local_map odometry path_error refinement sketch view_match APART shrinking)
 target_link_libraries(tsdf_core
   PUBLIC tsdf::base
   PRIVATE hwy::hwy meshoptimizer::meshoptimizer tsdf_found::xxhash tsdf_found::zstd)

@@ -1,6 +1,9 @@
 // Tracking: how well, with which bits, and when it must give up.
 
+#include <set>
+
 #include "base/parallel.h"
+#include "cpu/instruction_sets.h"
 #include "demo/room.h"
 #include "support/recordings.h"
 #include "support/testing.h"
@@ -187,6 +190,34 @@ TEST(RepeatableQuaternions, GiveTheirOwnBitsAgain) {
     ASSERT_TRUE(twice.x == once.rotation.x && twice.y == once.rotation.y &&
                 twice.z == once.rotation.z);
     ASSERT_LT(gapM(once, given), 1e-9);
+  }
+}
+
+TEST(Sketches, HaveTheSameBitsOnEveryInstructionSet) {
+  Random random(3);
+  std::vector<float> depths_m(size_t{203} * 90);
+  const float junk[] = {std::nanf(""), -1.0F, std::numeric_limits<float>::infinity(), 0};
+  for (float& depth_m : depths_m)
+    depth_m = random.integer(0, 20) == 0 ? junk[random.integer(0, 3)]
+                                         : static_cast<float>(random.uniform(1, 1.07));
+  DepthFrame frame;
+  frame.depth = depths_m.data();
+  frame.type = DepthType::kFloat32;
+  frame.width = 203;
+  frame.height = 90;
+  frame.units_per_m = 1;
+  frame.intrinsics = kHandCamera.intrinsics;
+  for (const double pixels : {20000, 4500, 2000}) {
+    std::set<std::string> results;
+    for (const std::string& set : instructionSets()) {
+      useInstructionSet(set);
+      const Sketch sketch(frame, pixels);
+      ASSERT_FALSE(sketch.empty());
+      results.emplace(static_cast<const char*>(sketch.image({}).depth),
+                      sketch.image({}).depthBytes());
+    }
+    useInstructionSet("");
+    EXPECT_EQ(results.size(), 1U);
   }
 }
 

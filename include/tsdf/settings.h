@@ -48,7 +48,7 @@ struct VolumeSettings {
   double truncation_m = 0.0;
   Weighting weighting = Weighting::kConstant;
   CloudMethod cloud_method = CloudMethod::kSurface;
-  /// Only the voxels whose centres lie in this box are fused. They get the same sums as without it.
+  /// Only the voxels whose centres lie in this box are fused.
   std::optional<Region> region{};
   /// Weighting::kSensor trusts readings less from this depth on.
   double reference_depth_m = 1.0;

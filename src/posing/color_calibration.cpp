@@ -67,13 +67,11 @@ std::vector<std::vector<Sighting>> findSightings(const std::vector<Photo>& photo
   }
   std::vector<std::vector<Sighting>> sightings(points_m.size());
   for (uint32_t number = 0; number < photos.size(); ++number) {
-    const DepthFrame image = photos[number].depth.image({});
     const Pose depth_from_world = photos[number].world_from_depth.inverse();
     for (size_t i = 0; i < points_m.size(); ++i) {
       const Double3 point_m = depth_from_world * points_m[i];
-      const int pixel = pixelToward(point_m, image);
-      if (pixel >= 0 &&
-          std::fabs(static_cast<const float*>(image.depth)[pixel] - point_m.z) < 0.01 * point_m.z)
+      if (std::fabs(photos[number].depth.readingToward(point_m).depth_m - point_m.z) <
+          0.01 * point_m.z)
         sightings[i].push_back({number, point_m});
     }
   }

@@ -58,7 +58,7 @@ double Fit::firmness() const {
 
 std::vector<Fit> alignEach(std::span<const PosedSketch> guesses, const Effort& effort, Map& map) {
   std::vector<Probe> probes;
-  probes.reserve(2 * effort.probes);
+
   std::vector<AlignmentTask> tasks(guesses.size());
   for (size_t i = 0; i < guesses.size(); ++i) {
     const bool repeats = i > 0 && guesses[i].sketch == guesses[i - 1].sketch;

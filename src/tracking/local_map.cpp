@@ -18,10 +18,18 @@ bool LocalMap::wants(const Pose& world_from_sensor) const {
 }
 
 void LocalMap::add(KeyFrame key) {
-  const Double3 sensor_m = key.world_from_sensor.translation_m;
   key_frames_.push_back(std::move(key));
-  while (length(key_frames_.front().world_from_sensor.translation_m - sensor_m) > 4 * scale_m_)
-    drop(0);
+  // Key frames go several at a time, since a removal has a cost of its own.
+  const auto distance_m = [&](const KeyFrame& other) {
+    return length(other.world_from_sensor.translation_m -
+                  key_frames_.back().world_from_sensor.translation_m);
+  };
+  if (distance_m(key_frames_.front()) > 4 * scale_m_) {
+    std::vector<bool> is_far(key_frames_.size());
+    for (size_t i = 0; i < is_far.size(); ++i)
+      is_far[i] = distance_m(key_frames_[i]) > 3 * scale_m_;
+    drop(is_far);
+  }
   if (key_frames_.size() > kMostKeyFrames) drop(leastUseful());
 }
 
@@ -49,25 +57,34 @@ void LocalMap::followScale(double depth_m) {
   dropLevels();
 }
 
-/// The key frame whose two neighbours are nearest to each other. The latest few are spared.
-size_t LocalMap::leastUseful() const {
-  std::pair<double, size_t> least{std::numeric_limits<double>::infinity(), 0};
-  for (size_t i = 1; i < key_frames_.size() * 7 / 8; ++i) {
-    least = std::min(least, {displacementM(key_frames_[i - 1].world_from_sensor,
-                                           key_frames_[i + 1].world_from_sensor, scale_m_),
-                             i});
-  }
-  return least.second;
+/// The key frames whose two neighbours are nearest to each other. The latest few are spared.
+std::vector<bool> LocalMap::leastUseful() const {
+  std::vector<std::pair<double, size_t>> by_gap;
+  // Only every other one may go, so that no long stretch is emptied at once.
+  for (size_t i = 1; i < key_frames_.size() * 7 / 8; i += 2)
+    by_gap.emplace_back(displacementM(key_frames_[i - 1].world_from_sensor,
+                                      key_frames_[i + 1].world_from_sensor, scale_m_),
+                        i);
+  std::ranges::sort(by_gap);
+  std::vector<bool> is_least(key_frames_.size());
+  for (size_t i = 0; i < kMostKeyFrames / 8; ++i) is_least[by_gap[i].second] = true;
+  return is_least;
 }
 
-void LocalMap::drop(size_t number) {
-  const PosedSketch posed{&key_frames_[number].sketch, key_frames_[number].world_from_sensor};
+void LocalMap::drop(const std::vector<bool>& is_dropped) {
   for (size_t level = 0; level < kLevels; ++level) {
-    if (number >= frames_held_[level]) continue;
-    integrate({&posed, 1}, Pass::kRemove, has_colors_, *levels_[level]);
-    --frames_held_[level];
+    std::vector<PosedSketch> held;
+    for (size_t i = 0; i < frames_held_[level]; ++i) {
+      if (is_dropped[i]) held.push_back({&key_frames_[i].sketch, key_frames_[i].world_from_sensor});
+    }
+    if (!held.empty()) integrate(held, Pass::kRemove, has_colors_, *levels_[level]);
+    frames_held_[level] -= held.size();
   }
-  key_frames_.erase(key_frames_.begin() + static_cast<ptrdiff_t>(number));
+  std::vector<KeyFrame> kept;
+  for (size_t i = 0; i < key_frames_.size(); ++i) {
+    if (!is_dropped[i]) kept.push_back(std::move(key_frames_[i]));
+  }
+  key_frames_ = std::move(kept);
 }
 
 double LocalMap::voxelM(Level level) const {
@@ -108,9 +125,13 @@ std::vector<Pose> LocalMap::posesOfLookalikes(const Sketch& sketch, size_t count
 }
 
 const KeyFrame& LocalMap::nearestTo(const Pose& world_from_sensor) const {
-  return *std::ranges::min_element(key_frames_, {}, [&](const KeyFrame& key) {
-    return displacementM(key.world_from_sensor, world_from_sensor, scale_m_);
-  });
+  std::pair<double, const KeyFrame*> nearest{std::numeric_limits<double>::infinity(),
+                                             &key_frames_.back()};
+  for (const KeyFrame& key : key_frames_) {
+    const double apart_m = displacementM(key.world_from_sensor, world_from_sensor, scale_m_);
+    if (apart_m < nearest.first) nearest = {apart_m, &key};
+  }
+  return *nearest.second;
 }
 
 }  // namespace tsdf

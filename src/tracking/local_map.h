@@ -1,7 +1,5 @@
 #pragma once
 
-#include <deque>
-
 #include "map/map.h"
 #include "tracking/view_match.h"
 
@@ -32,7 +30,7 @@ class LocalMap {
   /// The levels hold no colour until this is called, since most recordings never need it.
   void takeColors();
 
-  [[nodiscard]] const std::deque<KeyFrame>& keyFrames() const { return key_frames_; }
+  [[nodiscard]] const std::vector<KeyFrame>& keyFrames() const { return key_frames_; }
   /// These need a key frame.
   [[nodiscard]] Map& at(Level level);
   [[nodiscard]] double voxelM(Level level) const;
@@ -44,11 +42,11 @@ class LocalMap {
 
  private:
   void dropLevels();
-  void drop(size_t number);
-  [[nodiscard]] size_t leastUseful() const;
+  void drop(const std::vector<bool>& is_dropped);
+  [[nodiscard]] std::vector<bool> leastUseful() const;
 
   MapOptions options_;
-  std::deque<KeyFrame> key_frames_;
+  std::vector<KeyFrame> key_frames_;
   /// The depth that the voxels suit, and a running mean of the frames' own.
   double scale_m_ = 0;
   double recent_depth_m_ = 0;

@@ -10,7 +10,7 @@ namespace tsdf {
 class Odometry {
  public:
   /// About what the key frames and the least of their maps take.
-  static constexpr size_t kMostBytes = 96 * kMegabyte;
+  static constexpr size_t kMostBytes = 64 * kMegabyte;
 
   explicit Odometry(const MapOptions& options) : map_(options) {}
 

@@ -3,7 +3,7 @@
 #include "cpu/key_index.h"
 #include "frames/frame_size.h"
 #include "map/map.h"
-#include "rules/packing.h"
+#include "tracking/shrinking.h"
 
 namespace tsdf {
 namespace {
@@ -11,6 +11,13 @@ namespace {
 constexpr size_t kLeastReadings = 100;
 /// Readings beyond this many typical depths are left out: they are few, noisy and costly.
 constexpr double kMostDepthInTypical = 6;
+
+bool isPlausible(double typical_depth_m) { return typical_depth_m > 1e-4 && typical_depth_m < 1e6; }
+
+/// The step along both axes that keeps about one pixel in so many.
+int strideFor(double pixels_each) {
+  return std::max(static_cast<int>(std::lround(std::sqrt(pixels_each))), 1);
+}
 
 /// Returns 0 for no values.
 double percentileOf(std::vector<double>& values, double share) {
@@ -21,63 +28,37 @@ double percentileOf(std::vector<double>& values, double share) {
   return *at;
 }
 
-/// The mean of four neighbouring readings, or 0 if one is missing or they lie across an edge.
-template <typename Pixel>
-float meanOfSquare(const DepthView& view, const Pixel* first, int next) {
-  const float raws[] = {static_cast<float>(first[0]), static_cast<float>(first[next]),
-                        static_cast<float>(first[next * view.width]),
-                        static_cast<float>(first[next * view.width + next])};
-  const float least = lesser(lesser(raws[0], raws[1]), lesser(raws[2], raws[3]));
-  const float most = greater(greater(raws[0], raws[1]), greater(raws[2], raws[3]));
-  const float mean = ((raws[0] + raws[1]) + (raws[2] + raws[3])) * 0.25F;
-  // The mean's own test catches a NaN.
-  return least >= view.min_raw && most <= lesser(view.max_raw, kEdgeRatio * least) && mean > 0
-             ? mean
-             : 0;
-}
-
 }  // namespace
 
 Sketch::Sketch(const DepthFrame& frame, double pixels) {
   std::vector<double> sample_m;
   sampleReadings(frame, 16, [&](double depth_m) { sample_m.push_back(depth_m); });
   const double typical_m = percentileOf(sample_m, 0.5);
+  if (!isPlausible(typical_m)) return;
   DepthFrame near = frame;
   near.range.max_m = std::min(frame.range.max_m, kMostDepthInTypical * typical_m);
-  const DepthView view = readingsOf(near);
+  image_.units_per_m = 65000 / (kMostDepthInTypical * typical_m);
+  const int stride = std::min(
+      {strideFor(static_cast<double>(frame.pixels()) / pixels), frame.width, frame.height});
+  const Shrinking shrinking{stride, static_cast<float>(image_.units_per_m / frame.units_per_m)};
 
-  // Each new pixel is the mean of the 2x2 in the middle of those that it stands for.
-  const int stride =
-      std::clamp(static_cast<int>(std::sqrt(static_cast<double>(frame.pixels()) / pixels) + 0.5), 1,
-                 std::min(frame.width, frame.height));
-  const int next = stride > 1 ? 1 : 0;
-  const int margin = (stride - 1 - next) / 2;
   const auto& [fx, fy, cx, cy] = frame.intrinsics;
-  const double first_centre = margin + 0.5 * next;
+  const double first_centre = shrinking.margin() + 0.5 * shrinking.next();
   image_.intrinsics = {fx / stride, fy / stride, (cx - first_centre) / stride,
                        (cy - first_centre) / stride};
   image_.width = frame.width / stride;
   image_.height = frame.height / stride;
-  image_.type = DepthType::kFloat32;
-  image_.units_per_m = 1;
-  depths_m_.resize(image_.pixels());
-  colors_.resize(frame.colors != nullptr ? image_.pixels() : 0);
-  const auto m_per_raw = static_cast<float>(1 / frame.units_per_m);
-  const auto shrink = [&, width = image_.width](const auto* raws) {
-    for (int row = 0; row < image_.height; ++row) {
-      const int start = (row * stride + margin) * frame.width + margin;
-      float* depths_m = &depths_m_[static_cast<size_t>(row) * width];
-      for (int column = 0; column < width; ++column)
-        depths_m[column] = meanOfSquare(view, raws + start + column * stride, next) * m_per_raw;
-      for (int column = 0; column < width && frame.colors != nullptr; ++column)
-        colors_[row * width + column] = frame.colors[start + column * stride];
-    }
-  };
-  frame.type == DepthType::kUint16 ? shrink(static_cast<const uint16_t*>(frame.depth))
-                                   : shrink(static_cast<const float*>(frame.depth));
-  readings_ = std::ranges::count_if(depths_m_, [](float depth_m) { return depth_m > 0; });
-  if (readings_ >= kLeastReadings && typical_m > 1e-6 && typical_m < 1e6)
-    typical_depth_m_ = typical_m;
+  depths_.resize(image_.pixels());
+  readings_ = shrinking.apply(readingsOf(near), depths_.data());
+  if (readings_ >= kLeastReadings) typical_depth_m_ = typical_m;
+  if (frame.colors == nullptr) return;
+  colors_.resize(image_.pixels());
+  for (size_t row = 0, width = image_.width; row < static_cast<size_t>(image_.height); ++row) {
+    const Rgba* from =
+        frame.colors + (row * stride + shrinking.margin()) * frame.width + shrinking.margin();
+    Rgba* to = &colors_[row * width];
+    for (size_t column = 0; column < width; ++column) to[column] = from[column * stride];
+  }
 }
 
 Sketch::Sketch(const ScanFrame& scan, std::span<const float> phases) {
@@ -88,7 +69,7 @@ Sketch::Sketch(const ScanFrame& scan, std::span<const float> phases) {
     sample_m.push_back(length(scan.points_m[i].as<double>()));
   // A LiDAR's returns crowd near the sensor, so the median would say little of the scene.
   const double typical_m = percentileOf(sample_m, 0.75);
-  if (!(typical_m > 1e-6 && typical_m < 1e6)) return;
+  if (!isPlausible(typical_m)) return;
   // What is very near rides along with the sensor, such as a car's roof.
   const auto least_m =
       static_cast<float>(scan.viewing == Viewing::kFromOrigin ? 0.15 * typical_m : 0);
@@ -118,21 +99,20 @@ Sketch::Sketch(const ScanFrame& scan, std::span<const float> phases) {
 }
 
 size_t Sketch::bytes() const {
-  return sizeof(Sketch) +
-         4 * (depths_m_.size() + colors_.size() + 3 * points_m_.capacity() + phases_.capacity());
+  return sizeof(Sketch) + 2 * depths_.size() +
+         4 * (colors_.size() + 3 * points_m_.capacity() + phases_.capacity());
 }
 
 void Sketch::addImageProbes(size_t most, double trusted_depths, std::vector<Probe>& probes) const {
-  const int stride = std::max(
-      static_cast<int>(std::sqrt(static_cast<double>(readings_) / static_cast<double>(most)) + 0.5),
-      1);
+  const int stride = strideFor(static_cast<double>(readings_) / static_cast<double>(most));
+  const auto m_per_unit = static_cast<float>(1 / image_.units_per_m);
   const auto per_fx = static_cast<float>(1 / image_.intrinsics.fx);
   const auto trusted_m = static_cast<float>(trusted_depths * typical_depth_m_);
   for (int row = stride / 2; row < image_.height; row += stride) {
     const Float3 first_ray = rayOf(image_.intrinsics, 0, row).as<float>();
     for (int column = stride / 2; column < image_.width; column += stride) {
       const int pixel = row * image_.width + column;
-      const float depth_m = depths_m_[pixel];
+      const float depth_m = static_cast<float>(depths_[pixel]) * m_per_unit;
       if (depth_m == 0) continue;
       const Float3 ray = first_ray + Float3{static_cast<float>(column) * per_fx, 0, 0};
       // A depth camera's noise grows with the square of the depth.
@@ -156,6 +136,7 @@ void Sketch::addScanProbes(size_t most, std::vector<Probe>& probes) const {
 AlignmentTask Sketch::addProbes(size_t most, std::vector<Probe>& probes,
                                 double trusted_depths) const {
   const size_t first = probes.size();
+  if (first == 0) probes.reserve(std::min(2 * most, readings_));
   isScan() ? addScanProbes(most, probes) : addImageProbes(most, trusted_depths, probes);
   double weight = 1e-30;
   Double3 sum_m{};
@@ -177,9 +158,15 @@ AlignmentTask Sketch::addProbes(size_t most, std::vector<Probe>& probes,
           {}};
 }
 
+Sketch::Reading Sketch::readingToward(Double3 point_m) const {
+  const int pixel = pixelToward(point_m, image_);
+  if (pixel < 0) return {};
+  return {depths_[pixel] / image_.units_per_m, hasColor() ? greyOf(colors_[pixel]) : kNoGrey};
+}
+
 DepthFrame Sketch::image(const Pose& world_from_camera) const {
   DepthFrame frame = image_;
-  frame.depth = depths_m_.data();
+  frame.depth = depths_.data();
   frame.colors = hasColor() ? colors_.data() : nullptr;
   frame.world_from_camera = world_from_camera;
   return frame;
@@ -230,8 +217,12 @@ void integrate(std::span<const PosedSketch> sketches, Pass pass, bool with_color
 }
 
 double displacementM(const Pose& a, const Pose& b, double depth_m) {
-  const Double3 turn = quaternionOf(a.rotation.transposed() * b.rotation).xyz;
-  return length(a.translation_m - b.translation_m) + 2 * length(turn) * depth_m;
+  // The rows' differences give the chord of the angle between the rotations.
+  const Mat3<double> apart{a.rotation.x - b.rotation.x, a.rotation.y - b.rotation.y,
+                           a.rotation.z - b.rotation.z};
+  const double chord =
+      std::sqrt(0.5 * (dot(apart.x, apart.x) + dot(apart.y, apart.y) + dot(apart.z, apart.z)));
+  return length(a.translation_m - b.translation_m) + chord * depth_m;
 }
 
 }  // namespace tsdf

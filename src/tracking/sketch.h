@@ -38,6 +38,13 @@ class Sketch {
   /// An image's probes count less from `trusted_depths` times its typical depth on.
   AlignmentTask addProbes(size_t most, std::vector<Probe>& probes, double trusted_depths = 1) const;
 
+  struct Reading {
+    double depth_m = 0;  ///< 0 for none.
+    float grey = kNoGrey;
+  };
+  /// What an image has along the ray through a point in its camera's frame.
+  [[nodiscard]] Reading readingToward(Double3 point_m) const;
+
   /// These point into the sketch. Only the one for its kind may be called.
   [[nodiscard]] DepthFrame image(const Pose& world_from_camera) const;
   [[nodiscard]] ScanFrame scan(const Pose& world_from_sensor) const;
@@ -56,7 +63,7 @@ class Sketch {
   /// All of the frame but its pointers and its pose.
   DepthFrame image_;
   ScanFrame scan_;
-  std::vector<float> depths_m_;
+  std::vector<uint16_t> depths_;
   std::vector<Rgba> colors_;
   std::vector<Float3> points_m_;
   std::vector<float> phases_;

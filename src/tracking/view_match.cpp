@@ -29,19 +29,17 @@ struct Tally {
 
 void lookInto(const PosedSketch& from, const PosedSketch& into, Tally& tally) {
   constexpr double kTolerance = 0.05;
-  const DepthFrame image = into.sketch->image({});
+
   const Pose into_from_from = into.world_from_sensor.inverse() * from.world_from_sensor;
   std::vector<Probe> probes;
   from.sketch->addProbes(300, probes);
   for (const Probe& probe : probes) {
     const Double3 point_m = into_from_from * probe.point_m.as<double>();
-    const int pixel = pixelToward(point_m, image);
-    const double depth_m = pixel >= 0 ? static_cast<const float*>(image.depth)[pixel] : 0;
+    const auto [depth_m, grey] = into.sketch->readingToward(point_m);
     if (point_m.z < (1 - 2 * kTolerance) * depth_m && depth_m > 0) ++tally.floating;
     if (!(std::fabs(point_m.z - depth_m) < kTolerance * depth_m)) continue;
     ++tally.agreeing;
-    if (image.colors != nullptr && probe.grey != kNoGrey && isColor(image.colors[pixel]))
-      tally.addGreys(probe.grey, greyOf(image.colors[pixel]));
+    if (probe.grey != kNoGrey && grey != kNoGrey) tally.addGreys(probe.grey, grey);
   }
 }
 
