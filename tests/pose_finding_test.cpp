@@ -68,6 +68,31 @@ TEST_P(PoseFinding, ARecordingNeedsNoPosesAndItsSavedOnesGiveItsDigest) {
   EXPECT_TRUE(mentions(outcome.err, {"lost 1 of 12 frames", ": 5."}));
   EXPECT_TRUE(mentions(contentOf(saved), {"1 0 0 0 0 1 0 0 0 0 1 0 0 0 0 1\n", "\nnan nan"}));
   EXPECT_EQ(fuse("--poses", saved).digest(), outcome.digest());
+  fuse("--track", "--save-poses", scratch / "a.tum");
+  EXPECT_EQ(fuse("--poses", scratch / "a.tum").digest(), outcome.digest());
+}
+
+TEST_P(PoseFinding, OnePoseSetsTheWorldAndABadFileIsNamed) {
+  const std::vector<Shot> shots = walkInRoom(5);
+  writeShots(in, shots);
+  removePoses();
+  fuse("--track", "--poses", scratch.write("first.txt", matrixText(shots[0].world_from_camera)),
+       "--save-poses", saved);
+  EXPECT_LT(worstGapM(posesOf(shots)), 0.01);
+  scratch.write("in/frame-000002.depth.png", "cut off");
+  const Outcome outcome = fuse("--track", "--skip-bad-frames");
+  EXPECT_EQ(outcome.number("frames_skipped"), 1);
+  EXPECT_EQ(outcome.number("frames_lost"), 0);
+  EXPECT_TRUE(mentions(outcome.err, {"frame-000002"}));
+}
+
+TEST_P(PoseFinding, ARecordingThatIsLostForGoodIsToldWhereToStartAgain) {
+  std::vector<Shot> shots = walkInRoom(6);
+  paint(shots[0], 0, 0, 160, 120, 200);
+  writeShots(in, shots);
+  removePoses();
+  EXPECT_TRUE(mentions(fuse("--track").err, {"1 to 5", "--frames 1:"}));
+  EXPECT_EQ(fuse("--track", "--frames", "1:").number("frames_lost"), 0);
 }
 
 TEST_P(PoseFinding, EveryFormAndConventionOfSavedPosesGivesTheDigest) {
@@ -124,6 +149,7 @@ TEST_P(PoseFinding, RefiningLeavesExactPosesAndAnExactColourCamera) {
     writeShots(in, shots);
     const Outcome outcome = fuse("--refine", "--save-poses", saved);
     EXPECT_LT(worstGapM(posesOf(shots)), 0.001);
+    EXPECT_EQ(outcome.digest(), fuse().digest());
     EXPECT_TRUE(outcome.json()["color_camera_options"].empty()) << outcome.out;
   }
 }
@@ -230,6 +256,9 @@ TEST_P(PoseFinding, ACheckpointGoesOnToTheSamePoses) {
   options.checkpoint = scratch / "checkpoint";
   options.checkpoint_interval_s = 1000;
   int batches = 0;
+  EXPECT_FALSE(find({.should_stop = [] { return true; }}).saved);
+  EXPECT_EQ(contentOf(saved), whole);
+  std::filesystem::remove(saved);
   EXPECT_TRUE(find({.should_stop = [&] { return ++batches == 2; }}).interrupted);
   EXPECT_TRUE(mentions(contentOf(saved), {whole.substr(0, 1000), "nan"}));
   EXPECT_TRUE(std::filesystem::exists(options.checkpoint / "poses"));

@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "cpu/instruction_sets.h"
 #include "demo/room.h"
+#include "demo/street.h"
 #include "support/recordings.h"
 #include "support/testing.h"
 #include "tracking/odometry.h"
@@ -148,6 +149,26 @@ TEST_P(Tracking, ACorridorIsLostUnlessSomethingStandsInIt) {
   EXPECT_EQ(verdicts(tracked(furnished, {GetParam()}), furnished), "............");
 }
 
+TEST_P(Tracking, ALidarsOwnRingsDoNotHoldItStillInATunnel) {
+  for (const double half_width_m : {1.5, 5.0}) {
+    Scene tunnel;
+    for (const double side : {-1.0, 1.0}) {
+      tunnel.add({Shape::Kind::kBox, {0, side * (half_width_m + 0.5), 0}, {500, 0.5, 9}});
+      tunnel.add({Shape::Kind::kBox, {0, 0, side * 2.3}, {500, 9, 0.5}});
+    }
+    Odometry odometry({GetParam()});
+    for (int i = 0; i < 4; ++i) {
+      std::vector<Float3> points_m;
+      for (const Double3& point_m : sweepLidar(tunnel, shiftedBy({0.5 * i, 0, 0}), i, 500).points)
+        points_m.push_back(point_m.as<float>());
+      ScanFrame scan;
+      scan.points_m = points_m.data();
+      scan.count = points_m.size();
+      EXPECT_EQ(odometry.track(scan, {}).is_lost, i > 0);
+    }
+  }
+}
+
 TEST_P(Tracking, MapsThatSpillGiveTheSameBits) {
   const Scratch scratch;
   const std::vector<Shot> shots = walkInRoom(4);
@@ -157,7 +178,7 @@ TEST_P(Tracking, MapsThatSpillGiveTheSameBits) {
   const auto bits = [&] {
     const Pose guess = shiftedBy({0.01, -0.01, 0.01}) * shots[3].world_from_camera;
     return matrixText(
-        alignFrom(sketch, {&guess, 1}, {1000, 10, 1, true}, map).front().world_from_sensor);
+        alignFrom(sketch, {&guess, 1}, {1000, 10, {}, true}, map).front().world_from_sensor);
   };
   const std::string resident = bits();
   map.flush();

@@ -76,7 +76,7 @@ Alignment alignmentOf(const Odometry::Step& step) {
 Alignment alignToMap(const Sketch& sketch, const Pose& guess, Map& map) {
   if (sketch.empty()) return {asTransform(guess)};
   const FirmFit fit =
-      alignFirmly(sketch, {&guess, 1}, {4000, 40, 1}, map, [&]() -> Map& { return map; });
+      alignFirmly(sketch, {&guess, 1}, {4000, 40, {}}, map, [&]() -> Map& { return map; });
   const bool holds = fit.is_settled && fit.overlap >= 0.25 && fit.agreement >= 0.5 && fit.is_held;
   return {asTransform(fit.world_from_sensor), !holds, fit.overlap, fit.agreement};
 }

@@ -59,8 +59,8 @@ void reportPoses(const PoseReport& poses, const FusionOptions& options, Report& 
                               {"fit_after", refined->score_after},
                               {"passes_kept", refined->passes_kept},
                               {"passes_undone", refined->passes_undone}});
-    std::vector<std::string> flags;
-    for (const Setting& setting : poses.color_camera) flags.push_back(asFlag(setting));
+    std::vector<std::string> flags(poses.color_camera.size());
+    std::ranges::transform(poses.color_camera, flags.begin(), asFlag);
     if (!flags.empty()) report.line("colour", join(flags, " "));
     report.set("color_camera_options", flags);
   }

@@ -38,14 +38,15 @@ std::string tumLines(const Trajectory& pose_file, const Dataset& dataset) {
 }  // namespace
 
 Trajectory asPoseFile(const Dataset& dataset,
-                      std::span<const std::optional<Pose>> world_from_sensors) {
+                      std::span<const std::optional<Pose>> world_from_sensors, PoseOrigin origin) {
   Trajectory pose_file{"the poses that were found", {}};
   for (const std::optional<Pose>& world_from_sensor : world_from_sensors) {
     Pose pose = dataset.mounting.asListed(world_from_sensor.value_or(Pose{}));
     if (dataset.options.invert_poses) pose = pose.inverse();
     if (const auto& camera = dataset.mounting.camera_from_scanner)
       pose = *camera * pose * camera->inverse();
-    pose.rotation = repeatableQuaternionOf(pose.rotation).rotation();
+    if (origin == PoseOrigin::kFound)
+      pose.rotation = repeatableQuaternionOf(pose.rotation).rotation();
     pose_file.poses.push_back({pose, world_from_sensor.has_value()});
   }
   return pose_file;

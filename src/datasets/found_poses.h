@@ -8,9 +8,13 @@
 
 namespace tsdf {
 
+/// Poses that were found are rounded, so that quaternions hold them exactly. Given ones stay as
+/// they are.
+enum class PoseOrigin : uint8_t { kGiven, kFound };
+
 /// One line for each of the dataset's frames, from the sensor's pose or from none.
 Trajectory asPoseFile(const Dataset& dataset,
-                      std::span<const std::optional<Pose>> world_from_sensors);
+                      std::span<const std::optional<Pose>> world_from_sensors, PoseOrigin origin);
 
 /// Gives the frames these poses, as reading them from a file would.
 void adoptPoses(const Trajectory& pose_file, Dataset& dataset);

@@ -114,12 +114,21 @@ void pairByNumber(Dataset& dataset, const Trajectory& trajectory) {
     if (!is_new && trajectory.names_frames)
       refuse(concat(pose.file, " is not the only one with its number"));
   }
+  // Such lines may leave frames out, if each of them is a frame's.
+  std::set<std::optional<uint64_t>> frame_numbers;
+  for (const FrameSource& frame : dataset.frames) frame_numbers.insert(numberInName(frame.file));
+  const bool may_leave_out =
+      numbered && by_number.size() > 1 && std::ranges::all_of(by_number, [&](const auto& entry) {
+        return frame_numbers.contains(entry.first);
+      });
   std::set<uint64_t> used;
   for (FrameSource& frame : dataset.frames) {
     const std::string name = toText(frame.file.filename());
     const std::optional<uint64_t> number = numberInName(frame.file);
     if (!number) {
       refuse(name + " has none");
+    } else if (!by_number.contains(*number) && may_leave_out) {
+      frame.why_no_pose = "the list of poses does not have its number";
     } else if (!by_number.contains(*number)) {
       refuse(concat("there is no pose ", *number, ", counting from 0, for ", name));
     } else if (!used.insert(*number).second) {
@@ -196,7 +205,12 @@ void pairWithPoses(Dataset& dataset, Trajectory trajectory, const DatasetOptions
   dataset.pose_file = pathOf(trajectory.name);
   if (dataset.scans) dataset.scans->has_poses = true;
   std::string how = "by name";
-  if (trajectory.hasTimes() && std::ranges::all_of(dataset.frames, has_time)) {
+  if (options.track && trajectory.poses.size() == 1 && trajectory.poses[0].file.empty() &&
+      !dataset.frames.empty()) {
+    goWithoutPoses(dataset, {}, options);
+    setPose(dataset.frames[0], trajectory.poses[0]);
+    how = "with the first frame";
+  } else if (trajectory.hasTimes() && std::ranges::all_of(dataset.frames, has_time)) {
     pairByTime(dataset, options);
     how = "by time";
   } else if (pairByName(dataset, trajectory)) {

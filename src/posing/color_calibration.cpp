@@ -224,7 +224,15 @@ std::optional<DatasetOptions> calibrateColor(std::span<const FrameJob> jobs) {
     return photo.camera.intrinsics == photos[0].camera.intrinsics && photo.camera.lens == Lens{} &&
            photo.camera.width == photos[0].camera.width;
   };
-  if (photos.size() < 4 || !std::ranges::all_of(photos, is_like_first)) return std::nullopt;
+  // Among views that are all alike, a lag of the photos would pass for a place of the camera.
+  const auto is_far_from_first = [&](const Photo& photo) {
+    const double depth_m = photo.depth.typicalDepthM();
+    return displacementM(photo.world_from_depth, photos[0].world_from_depth, depth_m) >
+           0.5 * depth_m;
+  };
+  if (photos.size() < kMostPhotos / 2 || !std::ranges::all_of(photos, is_like_first) ||
+      std::ranges::none_of(photos, is_far_from_first))
+    return std::nullopt;
   const std::vector<std::vector<Sighting>> sightings = findSightings(photos);
 
   const ColorCamera given{photos[0].camera.intrinsics, dataset.color_from_depth};

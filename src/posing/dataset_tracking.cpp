@@ -59,7 +59,8 @@ class JobSketches {
     sensor_from_source_[number] = sensorFromSource(job, loaded);
     auto sketch = loaded.scan ? std::make_shared<Sketch>(loaded.scan->frame)
                               : std::make_shared<Sketch>(loaded.frame, kRefiningPixels);
-    if ((free_bytes_ -= static_cast<int64_t>(sketch->bytes())) > 0) kept_[number] = sketch;
+    free_bytes_ -= static_cast<int64_t>(sketch->bytes());
+    if (free_bytes_ > 0) kept_[number] = sketch;
     return sketch;
   }
 
@@ -71,18 +72,20 @@ class JobSketches {
 
 }  // namespace
 
-bool trackJobs(const FusionPlan& plan, const FusionOptions& options, const Observer& observer,
-               PoseCheckpoint& checkpoint, PoseProgress& progress) {
+TrackedFrames trackJobs(const FusionPlan& plan, const FusionOptions& options,
+                        const Observer& observer, PoseCheckpoint& checkpoint,
+                        PoseProgress& progress) {
   std::vector<FrameJob> jobs = plan.jobs;
   for (FrameJob& job : jobs) job.purpose = Purpose::kTracking;
   DatasetStream stream(jobs, options.memory, std::max(4, 2 * threadCount()));
-  options.memory.require(stream.workingBytes() + Odometry::kMostBytes, "tracking");
+  options.memory.require(stream.workingBytes() + Odometry::kLeastBytes, "tracking");
   Odometry odometry(options);
-  bool has_phases = false;
+  TrackedFrames frames;
   std::vector<Odometry::Step>& steps = progress.steps;
   const auto track_batch = [&](FrameBatch& batch) {
     for (LoadedFrame& loaded : batch.frames) {
-      has_phases |= loaded.scan && !loaded.scan->phases.empty();
+      if (!loaded.failure.empty()) frames.failures[loaded.number] = loaded.failure;
+      frames.has_phases |= loaded.scan && !loaded.scan->phases.empty();
       const bool is_known = loaded.number < steps.size();
       const Odometry::Step step =
           trackFrame(loaded, jobs[loaded.number], options.inputs[0].frames.step,
@@ -100,7 +103,7 @@ bool trackJobs(const FusionPlan& plan, const FusionOptions& options, const Obser
     if (stops || next.frames.empty() || checkpoint.isDue()) checkpoint.save(progress);
     if (stops) throw Interrupted{};
   }
-  return has_phases;
+  return frames;
 }
 
 Refinement refineJobs(std::span<const FrameJob> jobs, const FusionOptions& options,

@@ -1,9 +1,11 @@
 #include "posing/pose_finding.h"
 
+#include "advice/diagnosis.h"
 #include "datasets/found_poses.h"
 #include "posing/color_calibration.h"
 #include "posing/dataset_tracking.h"
 #include "run/fusion.h"
+#include "sources/dataset_stream.h"
 
 namespace tsdf {
 namespace {
@@ -23,12 +25,13 @@ JobPoses givenPoses(const FusionPlan& plan) {
   return poses;
 }
 
-Trajectory poseFileOf(const Dataset& dataset, const FusionPlan& plan, const JobPoses& poses) {
+Trajectory poseFileOf(const Dataset& dataset, const FusionPlan& plan, const JobPoses& poses,
+                      PoseOrigin origin) {
   std::vector<std::optional<Pose>> by_frame(dataset.frames.size());
   for (size_t i = 0; i < poses.size(); ++i) {
     if (plan.jobs[i].dataset == &dataset) by_frame[frameIndexOf(plan.jobs[i])] = poses[i];
   }
-  return asPoseFile(dataset, by_frame);
+  return asPoseFile(dataset, by_frame, origin);
 }
 
 /// Replaces a dataset by a changed copy, and drops its jobs that then have no pose.
@@ -48,7 +51,9 @@ void changeDataset(size_t number, FusionPlan& plan, const std::function<void(Dat
 /// Returns the pose file of the first dataset.
 Trajectory adoptAll(const JobPoses& poses, FusionPlan& plan) {
   std::vector<Trajectory> files;
-  for (const auto& dataset : plan.datasets) files.push_back(poseFileOf(*dataset, plan, poses));
+  files.reserve(plan.datasets.size());
+  for (const auto& dataset : plan.datasets)
+    files.push_back(poseFileOf(*dataset, plan, poses, PoseOrigin::kFound));
   for (size_t i = 0; i < files.size(); ++i)
     changeDataset(i, plan, [&](Dataset& dataset) { adoptPoses(files[i], dataset); });
   return files.front();
@@ -69,42 +74,39 @@ JobPoses trackedPoses(std::span<const Odometry::Step> steps, const JobPoses& giv
   return poses;
 }
 
-/// "3, 17 to 25 and 2 more stretches", by the frames' places in their dataset.
-std::string stretchesLost(const FusionPlan& plan, const JobPoses& poses) {
+/// "3, 17 to 25 and more", by the frames' places in their dataset.
+std::string stretchesOf(const FusionPlan& plan, std::span<const size_t> lost) {
   constexpr size_t kMostShown = 5;
   std::vector<std::string> stretches;
-  for (size_t first = 0, end = 0; first < poses.size(); first = end + 1) {
-    for (end = first; end < poses.size() && !poses[end];) ++end;
-    if (end == first) continue;
+  size_t first = 0;
+  for (size_t last = 0; first < lost.size() && stretches.size() < kMostShown; first = ++last) {
+    while (last + 1 < lost.size() && lost[last + 1] == lost[last] + 1) ++last;
     stretches.push_back(
-        concat(frameIndexOf(plan.jobs[first]),
-               end > first + 1 ? concat(" to ", frameIndexOf(plan.jobs[end - 1])) : ""));
+        concat(frameIndexOf(plan.jobs[lost[first]]),
+               last > first ? concat(" to ", frameIndexOf(plan.jobs[lost[last]])) : ""));
   }
-  const bool has_more = stretches.size() > kMostShown;
-  stretches.resize(std::min(stretches.size(), kMostShown));
-  return join(stretches, ", ") + (has_more ? " and more" : "");
+  return join(stretches, ", ") + (first < lost.size() ? " and more" : "");
 }
 
-/// A frame that cannot be read is skipped, and said to be, when it is fused.
-uint64_t countAndWarnOfLost(const FusionPlan& plan, const JobPoses& poses,
-                            const Observer& observer) {
-  const auto lost =
-      static_cast<uint64_t>(std::ranges::count(poses, false, &std::optional<Pose>::has_value));
-  const Path& path = plan.datasets[0]->path;
-  if (lost == poses.size()) {
-    throw InputError(Message(path,
-                             ": no frame has enough readings in range to be tracked. Check "
-                             "{depth-scale} and {max-depth}; `tsdf_fuse info` shows the depths."));
+/// `lost` has the numbers of the jobs, in order.
+void warnOfLost(const FusionPlan& plan, std::span<const size_t> lost, const Observer& observer) {
+  if (lost.empty()) return;
+  size_t lost_at_end = 0;
+  while (lost_at_end < lost.size() &&
+         lost[lost.size() - 1 - lost_at_end] == plan.jobs.size() - 1 - lost_at_end)
+    ++lost_at_end;
+  Message cure;
+  if (4 * lost_at_end > plan.jobs.size()) {
+    const size_t start = frameIndexOf(plan.jobs[plan.jobs.size() - lost_at_end]);
+    cure = Message(". It never found its way back; to track the rest on its own, pass ",
+                   Setting{"frames", concat(start, ":")});
   }
-  if (lost > 0) {
-    observer.warn(Message(
-        path, ": tracking lost ", groupedText(lost), " of ", countText(poses.size(), "frame"),
-        ", which are not fused: ", stretchesLost(plan, poses),
-        ". It needs frames that overlap, and show more than a bare wall or corridor",
-        4 * lost > poses.size() && plan.hasImages() ? Message(". Check {intrinsics} too")
-                                                    : Message()));
-  }
-  return lost;
+  if (4 * lost.size() > plan.jobs.size() && plan.hasImages())
+    cure = Message(cure, ". Wrong {intrinsics} lose frames too");
+  observer.warn(Message(
+      plan.datasets[0]->path, ": tracking lost ", groupedText(lost.size()), " of ",
+      countText(plan.jobs.size(), "frame"), ", which are not fused: ", stretchesOf(plan, lost),
+      ". It needs frames that overlap, and show more than a bare wall or corridor", cure));
 }
 
 /// Poses that are far apart in time leave a list of times no motion to de-skew by.
@@ -140,11 +142,25 @@ class PoseSearch {
   }
 
   void track() {
-    const bool has_phases = trackJobs(plan_, options_, observer_, checkpoint_, progress_);
+    const TrackedFrames frames = trackJobs(plan_, options_, observer_, checkpoint_, progress_);
     const JobPoses poses = trackedPoses(progress_.steps, givenPoses(plan_));
-    report.frames_lost = countAndWarnOfLost(plan_, poses, observer_);
+    std::vector<size_t> lost;
+    for (size_t i = 0; i < poses.size(); ++i) {
+      if (!poses[i] && !frames.failures.contains(i)) lost.push_back(i);
+    }
+    for (const auto& [number, failure] : frames.failures)
+      observer_.warn(Message("skipped: ", failure));
+    if (lost.size() + frames.failures.size() == poses.size()) {
+      throw InputError(
+          Message(plan_.datasets[0]->path,
+                  ": no frame has enough readings in range to be tracked. Check {depth-scale} and "
+                  "{max-depth}; `tsdf_fuse info` shows the depths."));
+    }
+    warnOfLost(plan_, lost, observer_);
+    report.frames_lost = lost.size();
+    plan_.frames_skipped += frames.failures.size();
     pose_file = adoptAll(poses, plan_);
-    if (!has_phases || !canDeskew(*plan_.datasets[0])) return;
+    if (!frames.has_phases || !canDeskew(*plan_.datasets[0])) return;
     changeDataset(0, plan_, [](Dataset& dataset) {
       if (dataset.scans) dataset.scans->deskew = true;
     });
@@ -157,8 +173,7 @@ class PoseSearch {
     }
     Refinement& refinement = report.refinement.emplace(*progress_.refinement);
     const std::vector<Pose> poses = std::exchange(refinement.poses, {});
-    if (refinement.passes_kept > 0 || (!pose_file && !options_.save_poses.empty()))
-      pose_file = adoptAll({poses.begin(), poses.end()}, plan_);
+    if (refinement.passes_kept > 0) pose_file = adoptAll({poses.begin(), poses.end()}, plan_);
     if (plan_.datasets.size() > 1) return;
     const std::optional<DatasetOptions> fitted = calibrateColor(plan_.jobs);
     if (!fitted) return;
@@ -167,12 +182,13 @@ class PoseSearch {
                            {"color-extrinsic", fitted->color_extrinsic.value_or("")}};
   }
 
-  /// What an interrupted run has to show. Frames that it did not reach have no pose.
+  /// Frames that an interrupted run did not reach have no pose.
   [[nodiscard]] Trajectory poseFileSoFar() const {
+    if (pose_file) return *pose_file;
     const JobPoses given = givenPoses(plan_);
-    return pose_file.value_or(
-        poseFileOf(*plan_.datasets[0], plan_,
-                   options_.track && !pose_file ? trackedPoses(progress_.steps, given) : given));
+    return options_.track ? poseFileOf(*plan_.datasets[0], plan_,
+                                       trackedPoses(progress_.steps, given), PoseOrigin::kFound)
+                          : poseFileOf(*plan_.datasets[0], plan_, given, PoseOrigin::kGiven);
   }
 
   PoseReport report;
@@ -211,12 +227,20 @@ void requirePosesCanBeFound(const FusionPlan& plan, const FusionOptions& options
                              " can do nothing. Leave out one of them."));
   }
   if (options.save_poses.empty()) return;
+  if (extensionOf(options.save_poses) == ".json")
+    throw InputError(Message(
+        options.save_poses,
+        ": {save-poses} writes lines of numbers, not JSON. End the name in .txt, .tum or .kitti."));
   requireWritable(options.save_poses);
   requireDistinct({options.save_poses}, {plan.datasets[0]->pose_file});
 }
 
 PoseReport findPoses(FusionPlan& plan, const FusionOptions& options, const Observer& observer) {
   if (!options.track && !options.refine && options.save_poses.empty()) return {};
+  if (options.track || options.refine) {
+    const size_t frame_bytes = DatasetStream(plan.jobs, options.memory).frameBytes();
+    checkConventions(plan, observer, options.memory.freeBytes() / 2 / (frame_bytes + 1));
+  }
   const FusionPlan as_given = plan;
   PoseSearch search(plan, options, observer);
   try {
@@ -226,7 +250,11 @@ PoseReport findPoses(FusionPlan& plan, const FusionOptions& options, const Obser
   } catch (const Interrupted&) {
     search.report.interrupted = true;
   }
-  if (!options.save_poses.empty())
+  // Part of a path is worth keeping, but not in place of an earlier run's whole one.
+  search.report.saved = !options.save_poses.empty() &&
+                        (!search.report.interrupted ||
+                         (options.track && !std::filesystem::exists(options.save_poses)));
+  if (search.report.saved)
     writePoseFile(options.save_poses, search.poseFileSoFar(), *plan.datasets[0]);
   platform::trimHeap();
   return search.report;

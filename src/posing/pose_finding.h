@@ -9,6 +9,8 @@ namespace tsdf {
 /// What tracking and refining did.
 struct PoseReport {
   bool interrupted = false;
+  /// Whether the poses were written to a file.
+  bool saved = false;
   /// The frames that tracking could not place. They are no longer in the plan.
   uint64_t frames_lost = 0;
   /// Against the dataset's own poses, over the frames that have both.

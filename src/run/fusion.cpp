@@ -44,7 +44,8 @@ class FusionRun {
     if (!options.checkpoint.empty())
       result.checkpoint = std::make_unique<Checkpoint>(options.checkpoint, plan, jobs, options);
     // The check takes only half of what is free, since a GPU's driver may be taking its share.
-    if (is_root)
+    // Poses that are found were checked before, as they were given.
+    if (is_root && !options.track && !options.refine)
       checkConventions(plan, observer, map_.memory().freeBytes() / 2 / (stream_.frameBytes() + 1));
     if (result.checkpoint) restore(*result.checkpoint);
   }

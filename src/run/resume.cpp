@@ -72,12 +72,12 @@ void requireFirstPoseToResume(const FusionPlan& plan, const Path& stored) {
   throw InputError(
       Message(stored,
               ": with no pose at all, {track} cannot place the frames in this volume's world. Give "
-              "the first frame's pose, or track all frames in one run."));
+              "the first frame's pose with {poses}, or track all frames in one run."));
 }
 
-std::string adviseOnFindingPoses(const FusionOptions& options) {
+std::string adviseOnFindingPoses(const FusionOptions& options, bool poses_saved) {
   std::string text = "interrupted before any frame was fused. ";
-  if (!options.save_poses.empty()) text += concat(options.save_poses, " holds the poses so far. ");
+  if (poses_saved) text += concat(options.save_poses, " holds the poses so far. ");
   return text + (options.checkpoint.empty() ? "With --checkpoint SECONDS such a run can be resumed."
                                             : "To go on, run the same command again.");
 }

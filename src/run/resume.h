@@ -19,6 +19,6 @@ std::string adviseOnResuming(const FusionPlan& plan, const FusionOptions& option
 void requireFirstPoseToResume(const FusionPlan& plan, const Path& stored);
 
 /// Says what is left of a run that was interrupted while it tracked or refined.
-std::string adviseOnFindingPoses(const FusionOptions& options);
+std::string adviseOnFindingPoses(const FusionOptions& options, bool poses_saved);
 
 }  // namespace tsdf

@@ -32,6 +32,8 @@ Pose slid(const Fit& fit, double length_m) {
 bool isHeld(const Sketch& sketch, const Fit& fit, const Effort& effort, Map& map) {
   constexpr double kSureFirmness = 0.02;
   constexpr double kPushVoxels = 1.5;
+
+  if (fit.firmness() < kLeastFirmness) return false;
   if (fit.firmness() >= kSureFirmness) return true;
   const double push_m = kPushVoxels * map.header().settings.voxel_size_m;
   const std::array pushed{slid(fit, push_m), slid(fit, -push_m)};
@@ -62,8 +64,8 @@ std::vector<Fit> alignEach(std::span<const PosedSketch> guesses, const Effort& e
   std::vector<AlignmentTask> tasks(guesses.size());
   for (size_t i = 0; i < guesses.size(); ++i) {
     const bool repeats = i > 0 && guesses[i].sketch == guesses[i - 1].sketch;
-    tasks[i] = repeats ? tasks[i - 1]
-                       : guesses[i].sketch->addProbes(effort.probes, probes, effort.trusted_depths);
+    tasks[i] =
+        repeats ? tasks[i - 1] : guesses[i].sketch->addProbes(effort.probes, probes, effort.trust);
     tasks[i].world_from_sensor = guesses[i].world_from_sensor;
     tasks[i].most_steps = effort.most_steps;
     tasks[i].uses_color = effort.uses_color;
@@ -94,7 +96,10 @@ std::vector<Fit> alignFrom(const Sketch& sketch, std::span<const Pose> guesses,
   posed.reserve(guesses.size());
   for (const Pose& guess : guesses) posed.push_back({&sketch, guess});
   std::vector<Fit> fits = alignEach(posed, effort, map);
-  std::ranges::stable_sort(fits, std::greater(), &Fit::score);
+  // Equal scores keep their order, which std::sort would leave to the library.
+  std::multimap<double, Fit, std::greater<>> by_score;
+  for (const Fit& fit : fits) by_score.emplace(fit.score, fit);
+  std::ranges::transform(by_score, fits.begin(), [](const auto& entry) { return entry.second; });
   return fits;
 }
 

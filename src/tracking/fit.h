@@ -27,12 +27,15 @@ struct Fit {
   [[nodiscard]] double firmness() const;
 };
 
+/// Less firmness than this comes from patterns that move with the sensor, such as a LiDAR's rings
+/// or a camera's ripple. They would hold it still.
+constexpr double kLeastFirmness = 0.004;
+
 /// How hard to try.
 struct Effort {
   size_t probes;
   int most_steps;
-  /// See Sketch::addProbes().
-  double trusted_depths;
+  Trust trust;
   bool uses_color = false;
 };
 

@@ -8,9 +8,9 @@ constexpr double kKeyFramePixels = 320 * 240;
 
 /// A path drifts least if it leans on what is near.
 constexpr double kTrustedDepths = 0.4;
-constexpr Effort kWideEffort{400, 12, 1};
-constexpr Effort kCoarseEffort{800, 30, kTrustedDepths};
-constexpr Effort kFineEffort{3000, 14, kTrustedDepths};
+constexpr Effort kWideEffort{400, 12, {}};
+constexpr Effort kCoarseEffort{800, 30, {kTrustedDepths}};
+constexpr Effort kFineEffort{3000, 14, {kTrustedDepths, true}};
 
 /// What a pose must reach to be believed. Overlap and agreement are those of the coarse level,
 /// which a sensor's noise does not lower.
@@ -48,11 +48,12 @@ Odometry::Step Odometry::track(const ScanFrame& scan, std::span<const float> pha
                                          scan.world_from_sensor);
   if (middle && !step.is_lost && !motion_ && !map_.keyFrames().empty()) {
     const Pose last_from_middle = world_from_last_.inverse() * step.world_from_middle;
-    deskewFirstSweep(scaledMotion(last_from_middle, 1.0 / (frames_lost_ + 1)));
+    const Pose motion = scaledMotion(last_from_middle, 1.0 / (frames_lost_ + 1));
+    deskewFirstSweep(motion);
     // A checkpoint must repeat this, so the step keeps the pose from before.
     Step moved = step;
     moved.world_from_middle = world_from_last_ * last_from_middle;
-    if (moveOn(sketch, moved)) map_.add({sketch.deskewed(*motion_), moved.world_from_middle});
+    if (moveOn(sketch, moved)) map_.add({sketch.deskewed(motion), moved.world_from_middle});
   } else if (moveOn(sketch, step)) {
     map_.add({middle && motion_ ? sketch.deskewed(*motion_) : sketch, step.world_from_middle});
   }

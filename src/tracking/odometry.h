@@ -9,8 +9,8 @@ namespace tsdf {
 /// function of the frames alone.
 class Odometry {
  public:
-  /// About what the key frames and the least of their maps take.
-  static constexpr size_t kMostBytes = 64 * kMegabyte;
+  /// Room for the key frames. Their maps take more, and spill if they must.
+  static constexpr size_t kLeastBytes = 64 * kMegabyte;
 
   explicit Odometry(const MapOptions& options) : map_(options) {}
 

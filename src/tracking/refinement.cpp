@@ -11,11 +11,10 @@ constexpr int kPassesPerLevel = 4;
 /// The voxels of the levels, in those of the finest.
 constexpr double kLevelScales[] = {2, 1};
 /// A model is sharpest if its far surfaces have a say too.
-constexpr Effort kRefiningEffort{4000, 8, 1.3};
-constexpr Effort kMeasuring{1000, 0, 1.3};
+constexpr Effort kRefiningEffort{4000, 8, {1.3}};
+constexpr Effort kMeasuring{1000, 0, {1.3}};
 constexpr size_t kFramesAtOnce = 32;
-/// A frame that is held less firmly than noise alone would hold it keeps its pose.
-constexpr double kLeastFirmness = 0.008;
+
 /// Less of a gain in the score than this comes from the grid, and not from better poses.
 constexpr double kLeastGainInPass = 2e-4;
 constexpr double kLeastGain = 2e-3;
@@ -68,7 +67,7 @@ class Level {
       const std::vector<Fit> fits = alignEach(batch, kRefiningEffort, map_);
       for (size_t i = 0; i < fits.size(); ++i) {
         if (fits[i].overlap >= 0.3 && fits[i].agreement >= 0.5 &&
-            fits[i].firmness() >= kLeastFirmness)
+            fits[i].firmness() >= 2 * kLeastFirmness)
           poses_[start + i] = fits[i].world_from_sensor;
       }
     });

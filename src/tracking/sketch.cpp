@@ -11,6 +11,8 @@ namespace {
 constexpr size_t kLeastReadings = 100;
 /// Readings beyond this many typical depths are left out: they are few, noisy and costly.
 constexpr double kMostDepthInTypical = 6;
+/// In a corridor, only a scan's few far points hold it along the way.
+constexpr double kMostRangeInTypical = 30;
 
 bool isPlausible(double typical_depth_m) { return typical_depth_m > 1e-4 && typical_depth_m < 1e6; }
 
@@ -64,6 +66,7 @@ Sketch::Sketch(const DepthFrame& frame, double pixels) {
 Sketch::Sketch(const ScanFrame& scan, std::span<const float> phases) {
   scan_.viewing = scan.viewing;
   scan_.view_m = scan.view_m;
+
   std::vector<double> sample_m;
   for (size_t i = 0; i < scan.count; i += 1 + scan.count / 2000)
     sample_m.push_back(length(scan.points_m[i].as<double>()));
@@ -73,7 +76,7 @@ Sketch::Sketch(const ScanFrame& scan, std::span<const float> phases) {
   // What is very near rides along with the sensor, such as a car's roof.
   const auto least_m =
       static_cast<float>(scan.viewing == Viewing::kFromOrigin ? 0.15 * typical_m : 0);
-  const auto most_m = static_cast<float>(kMostDepthInTypical * typical_m);
+  const auto most_m = static_cast<float>(kMostRangeInTypical * typical_m);
   const auto cells_per_m = static_cast<float>(80 / typical_m);
 
   KeyIndex cells(scan.count / 4);
@@ -103,11 +106,11 @@ size_t Sketch::bytes() const {
          4 * (colors_.size() + 3 * points_m_.capacity() + phases_.capacity());
 }
 
-void Sketch::addImageProbes(size_t most, double trusted_depths, std::vector<Probe>& probes) const {
+void Sketch::addImageProbes(size_t most, const Trust& trust, std::vector<Probe>& probes) const {
   const int stride = strideFor(static_cast<double>(readings_) / static_cast<double>(most));
   const auto m_per_unit = static_cast<float>(1 / image_.units_per_m);
   const auto per_fx = static_cast<float>(1 / image_.intrinsics.fx);
-  const auto trusted_m = static_cast<float>(trusted_depths * typical_depth_m_);
+  const auto trusted_m = static_cast<float>(trust.full_up_to_depths * typical_depth_m_);
   for (int row = stride / 2; row < image_.height; row += stride) {
     const Float3 first_ray = rayOf(image_.intrinsics, 0, row).as<float>();
     for (int column = stride / 2; column < image_.width; column += stride) {
@@ -123,21 +126,22 @@ void Sketch::addImageProbes(size_t most, double trusted_depths, std::vector<Prob
   }
 }
 
-void Sketch::addScanProbes(size_t most, std::vector<Probe>& probes) const {
-  // A LiDAR's far points are as exact as its near ones, which are far more and must not drown them.
-  const auto far_m = static_cast<float>(1.5 * typical_depth_m_);
+void Sketch::addScanProbes(size_t most, const Trust& trust, std::vector<Probe>& probes) const {
+  const auto typical_m = static_cast<float>(typical_depth_m_);
   const size_t count = std::min(most, readings_);
   for (size_t i = 0; i < count; ++i) {
     const Float3 point_m = points_m_[i * readings_ / count];
-    probes.push_back({point_m, lesser(length(point_m) / far_m, 1.0F), kNoGrey});
+    const float range = length(point_m) / typical_m;
+    probes.push_back({point_m,
+                      lesser(trust.favors_far_points ? range / 1.5F : 1 / (range * range), 1.0F),
+                      kNoGrey});
   }
 }
 
-AlignmentTask Sketch::addProbes(size_t most, std::vector<Probe>& probes,
-                                double trusted_depths) const {
+AlignmentTask Sketch::addProbes(size_t most, std::vector<Probe>& probes, const Trust& trust) const {
   const size_t first = probes.size();
   if (first == 0) probes.reserve(std::min(2 * most, readings_));
-  isScan() ? addScanProbes(most, probes) : addImageProbes(most, trusted_depths, probes);
+  isScan() ? addScanProbes(most, trust, probes) : addImageProbes(most, trust, probes);
   double weight = 1e-30;
   Double3 sum_m{};
   double squares_m2 = 0;
@@ -206,7 +210,7 @@ void integrate(std::span<const PosedSketch> sketches, Pass pass, bool with_color
   for (const auto& [sketch, world_from_sensor] : sketches) {
     if (sketch->empty()) continue;
     if (sketch->isScan()) {
-      scans.emplace_back(sketch->scan(world_from_sensor)).range = range;
+      scans.emplace_back(sketch->scan(world_from_sensor)).range = {0, 5 * range.max_m};
     } else {
       images.emplace_back(sketch->image(world_from_sensor)).range = range;
       if (!with_color) images.back().colors = nullptr;

@@ -14,6 +14,16 @@ inline float greyOf(Rgba color) {
   return static_cast<float>(channelOf(color, 0) + channelOf(color, 1) + channelOf(color, 2)) / 3;
 }
 
+/// How much each probe counts.
+struct Trust {
+  /// An image's probes count less from so many typical depths on.
+  double full_up_to_depths = 1;
+  /// A scan's far points fix its angles best, and its many near ones must not drown them. But far
+  /// rings lie so far apart that their planes are often false, so for judging a pose the near ones
+  /// count.
+  bool favors_far_points = false;
+};
+
 /// A small copy of a depth image or a scan: enough to align it, and to align others to it. It has
 /// no pose.
 class Sketch {
@@ -35,8 +45,7 @@ class Sketch {
   [[nodiscard]] size_t bytes() const;
 
   /// Appends about `most` probes, spread over the readings, and returns the task that aligns them.
-  /// An image's probes count less from `trusted_depths` times its typical depth on.
-  AlignmentTask addProbes(size_t most, std::vector<Probe>& probes, double trusted_depths = 1) const;
+  AlignmentTask addProbes(size_t most, std::vector<Probe>& probes, const Trust& trust = {}) const;
 
   struct Reading {
     double depth_m = 0;  ///< 0 for none.
@@ -49,14 +58,14 @@ class Sketch {
   [[nodiscard]] DepthFrame image(const Pose& world_from_camera) const;
   [[nodiscard]] ScanFrame scan(const Pose& world_from_sensor) const;
 
-  /// The mean of the points' phases, or nothing if they have none.
+  /// The phase halfway through the sweep, or nothing if they have none.
   [[nodiscard]] std::optional<double> middlePhase() const;
   /// The points as seen at the middle phase, by a sensor that moves so from one scan to the next.
   [[nodiscard]] Sketch deskewed(const Pose& motion) const;
 
  private:
-  void addImageProbes(size_t most, double trusted_depths, std::vector<Probe>& probes) const;
-  void addScanProbes(size_t most, std::vector<Probe>& probes) const;
+  void addImageProbes(size_t most, const Trust& trust, std::vector<Probe>& probes) const;
+  void addScanProbes(size_t most, const Trust& trust, std::vector<Probe>& probes) const;
 
   double typical_depth_m_ = 0;
   size_t readings_ = 0;

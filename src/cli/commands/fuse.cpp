@@ -98,7 +98,7 @@ class FuseCommand {
     observer_.should_stop = platform::InterruptGuard::interrupted;
     poses_ = findPoses(plan_, options_, observer_);
     if (poses_.interrupted) {
-      console_.note(adviseOnFindingPoses(options_));
+      console_.note(adviseOnFindingPoses(options_, poses_.saved));
       return kInterrupted;
     }
     if (options_.track || options_.refine) report_.endStage("poses");
