@@ -45,6 +45,10 @@ foreach(name ${large_runs})
   add_test(NAME LargeRuns.${name}
     COMMAND ${TSDF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/large_runs/large_runs_test.py
             ${name} ${programs})
+  # These hold resident memory against small budgets, and the address sanitizer multiplies it.
+  if(TSDF_SANITIZE AND NOT name STREQUAL FullDisk)
+    set_tests_properties(LargeRuns.${name} PROPERTIES DISABLED ON)
+  endif()
 endforeach()
 add_test(NAME Examples.Regression
   COMMAND ${CMAKE_CTEST_COMMAND}

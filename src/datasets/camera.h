@@ -52,8 +52,9 @@ class Projector {
   [[nodiscard]] int pixelAt(double x, double y) const {
     const double u = camera_.intrinsics.fx * x + camera_.intrinsics.cx + 0.5;
     const double v = camera_.intrinsics.fy * y + camera_.intrinsics.cy + 0.5;
-    const double column = lesser(greater(u, -1.0), static_cast<double>(camera_.width));
-    const double row = lesser(greater(v, -1.0), static_cast<double>(camera_.height));
+    // In this order a NaN becomes -1 too.
+    const double column = lesser(greater(-1.0, u), static_cast<double>(camera_.width));
+    const double row = lesser(greater(-1.0, v), static_cast<double>(camera_.height));
     const int pixel = static_cast<int>(row) * camera_.width + static_cast<int>(column);
     const int inside = static_cast<int>(u >= 0) & static_cast<int>(u < camera_.width) &
                        static_cast<int>(v >= 0) & static_cast<int>(v < camera_.height);
