@@ -18,7 +18,8 @@ tsdf_add_sources(core frames
   APART content_hash)
 tsdf_add_sources(core blocks block_pairs dense_grid stream_adapters summary volume_sum)
 tsdf_add_sources(core mesh
-  mesh_components mesh_edits mesh_window mesher streamed_mesh APART slice_signs)
+  collapsible_mesh decimation mesh_components mesh_edits mesh_window mesher streamed_mesh
+  APART slice_signs)
 tsdf_add_sources(core raycast ray_casting ray_scene viewpoint)
 tsdf_add_sources(core cpu
   block_eviction block_store cpu_backend depth_integrator
@@ -30,7 +31,7 @@ tsdf_add_sources(core tracking
   fit local_map odometry path_error refinement sketch view_match APART shrinking)
 target_link_libraries(tsdf_core
   PUBLIC tsdf::base
-  PRIVATE hwy::hwy meshoptimizer::meshoptimizer tsdf_found::xxhash tsdf_found::zstd)
+  PRIVATE hwy::hwy tsdf_found::xxhash tsdf_found::zstd)
 if(NOT MSVC)
   # This flag lets the compiler turn choices into masks. No value changes.
   set_property(SOURCE cpu/pixel_weights.cpp PROPERTY COMPILE_OPTIONS -fno-trapping-math)

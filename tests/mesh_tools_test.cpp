@@ -1,8 +1,13 @@
+#include <numbers>
+#include <set>
+
 #include "analysis/evaluation.h"
+#include "analysis/surface_index.h"
 #include "base/binary.h"
 #include "demo/street.h"
 #include "formats/geometry/mesh_reader.h"
 #include "formats/geometry/mesh_writer.h"
+#include "mesh/decimation.h"
 #include "mesh/mesh_components.h"
 #include "mesh/mesh_edits.h"
 #include "mesh/mesher.h"
@@ -40,11 +45,93 @@ TEST(MeshEdits, ADecimatedSphereIsStillAClosedSphere) {
   Mesh mesh = sphereMesh();
   const auto before = static_cast<double>(mesh.triangles.size());
   const double volume_m3 = MeshFacts(mesh).volume_m3;
-  EXPECT_LT(decimateMesh(mesh, 0.1), 0.005);
+  EXPECT_LT(decimateMesh(mesh, {mesh.triangles.size() / 10}), 0.005);
   const MeshFacts facts(mesh);
   EXPECT_NEAR(static_cast<double>(mesh.triangles.size()) / before, 0.1, 0.002);
   EXPECT_NEAR(facts.volume_m3 / volume_m3, 1, 0.01);
   EXPECT_EQ(facts.border_edges + facts.unused_vertices, 0U);
+}
+
+/// A closed mesh whose vertices are up to a third of a voxel off.
+Mesh noisySphere() {
+  Mesh mesh = sphereMesh();
+  Random random(1);
+  for (Vertex& vertex : mesh.vertices)
+    vertex.position_m =
+        vertex.position_m + vertex.normal.as<double>() * random.uniform(-0.003, 0.003);
+  return mesh;
+}
+
+TEST(MeshEdits, DecimatingANoisyScanKeepsItAManifoldDownToATetrahedron) {
+  const Mesh whole = noisySphere();
+  for (const double share : {0.5, 0.1, 0.02, 0.0}) {
+    Mesh mesh = whole;
+    const auto wanted = static_cast<size_t>(share * static_cast<double>(mesh.triangles.size()));
+    decimateMesh(mesh, {wanted});
+    const MeshFacts facts(mesh);
+    EXPECT_LE(mesh.triangles.size(), std::max<size_t>(wanted, 12)) << share;
+    EXPECT_GE(mesh.triangles.size(), 4U);
+    EXPECT_EQ(facts.border_edges + facts.bad_edges + facts.degenerate + facts.unused_vertices, 0U)
+        << share;
+    EXPECT_EQ(facts.euler_characteristic, 2);
+    EXPECT_GT(facts.volume_m3, 0);
+  }
+}
+
+TEST(MeshEdits, DecimatingKeepsAnOutlineAndAColourEdge) {
+  Shot shot = wallShot();
+  for (size_t i = 0; i < shot.color.pixels(); ++i)
+    shot.color.data<Rgba>()[i] = i % 64 < 32 ? makeRgba(0, 0, 0) : makeRgba(255, 255, 255);
+  Mesh mesh = fused(BackendKind::kCpu, kWallSettings, listOf(std::move(shot))).mesh()();
+  const MeshFacts before(mesh);
+  decimateMesh(mesh, {300});
+  const MeshFacts after(mesh);
+  EXPECT_NEAR(after.area_m2, before.area_m2, 1e-6);
+  EXPECT_EQ(after.euler_characteristic, before.euler_characteristic);
+  for (const Triangle& triangle : mesh.triangles) {
+    Bounds extent;
+    std::set<Rgba> colors;
+    for (const uint32_t vertex : triangle.vertices) {
+      extent.take(mesh.vertices[vertex].position_m);
+      colors.insert(mesh.vertices[vertex].color);
+    }
+    EXPECT_TRUE(colors.size() == 1 || extent.size().x < 0.021);
+  }
+}
+
+TEST(MeshEdits, ALimitOnTheErrorHoldsForEveryVertex) {
+  const Mesh whole = noisySphere();
+  Mesh mesh = whole;
+  const double bound_m = decimateMesh(mesh, {.max_error_m = 0.005});
+  EXPECT_LE(bound_m, 0.005);
+  EXPECT_LT(mesh.triangles.size(), whole.triangles.size() / 5);
+  const SurfaceIndex index(mesh);
+  for (const Vertex& vertex : whole.vertices)
+    ASSERT_LE(index.distanceM(vertex.position_m), bound_m + 1e-12);
+}
+
+TEST(MeshEdits, SmoothingTakesNoiseAndNoVolume) {
+  Mesh mesh = noisySphere();
+  const MeshFacts noisy(mesh);
+  smoothMesh(mesh, 20);
+  const MeshFacts smooth(mesh);
+  const double true_area_m2 = 4 * std::numbers::pi * kSphereRadiusM * kSphereRadiusM;
+  EXPECT_GT(noisy.area_m2 / true_area_m2, 1.08);
+  EXPECT_NEAR(smooth.area_m2 / true_area_m2, 1, 0.02);
+  EXPECT_NEAR(smooth.volume_m3 / noisy.volume_m3, 1, 0.002);
+}
+
+TEST(MeshOptions, KeepTheLargestPieceAndSayWhenACountIsOutOfReach) {
+  const Scratch scratch;
+  writeShots(scratch / "in", listOf(wallShot(), wallShot(500, shiftedBy({5, 0, 0}))));
+  const auto with = [&](const auto&... words) {
+    return run(scratch / "in", "--voxel", 0.02, "-o", scratch / "a.ply", "--json", words...);
+  };
+  const Outcome largest = with("--largest-piece", "--smooth", 2, "--triangles", 100);
+  EXPECT_EQ(largest.number("components"), 1);
+  EXPECT_NEAR(largest.number("triangles"), 99.5, 0.5);
+  EXPECT_NEAR(boundsOf(readMeshOrCloud(scratch / "a.ply")).centre().z, 1, 0.001);
+  EXPECT_TRUE(mentions(with("--triangles", 1).err, {"are left, not 1", "--min-component"}));
 }
 
 TEST(MeshOptions, CropAndNameTheCureForSpecks) {

@@ -5,15 +5,10 @@
 #include "analysis/color_scale.h"
 #include "base/parallel.h"
 #include "base/random.h"
+#include "mesh/triangle.h"
 
 namespace tsdf {
 namespace {
-
-/// The triangle's normal, with a length of twice its area.
-Double3 facingOf(const Mesh& mesh, const Triangle& triangle) {
-  const auto corner = [&](int i) { return mesh.vertices[triangle.vertices[i]].position_m; };
-  return cross(corner(1) - corner(0), corner(2) - corner(0));
-}
 
 std::vector<Double3> sampleVertices(const Mesh& mesh, size_t count, Random& random) {
   std::vector<Double3> points_m;
@@ -73,18 +68,6 @@ void colorByDistance(Mesh& mesh, const SurfaceIndex& surface, double scale_m) {
     Vertex& vertex = mesh.vertices[i];
     vertex.color = errorColor(surface.distanceM(vertex.position_m, scale_m) / scale_m);
   });
-}
-
-void computeNormals(Mesh& mesh) {
-  std::vector<Double3> sums(mesh.vertices.size());
-  for (const Triangle& triangle : mesh.triangles) {
-    const Double3 facing = facingOf(mesh, triangle);
-    for (const uint32_t vertex : triangle.vertices) sums[vertex] = sums[vertex] + facing;
-  }
-  for (size_t i = 0; i < sums.size(); ++i) {
-    mesh.vertices[i].normal =
-        length(sums[i]) > 0 ? normalized(sums[i]).as<float>() : Float3{0, 0, 1};
-  }
 }
 
 }  // namespace tsdf

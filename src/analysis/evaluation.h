@@ -38,7 +38,4 @@ struct Evaluation {
 /// Gives each vertex errorColor() of its distance as a share of `scale_m`.
 void colorByDistance(Mesh& mesh, const SurfaceIndex& surface, double scale_m);
 
-/// Gives each vertex the mean normal of its triangles.
-void computeNormals(Mesh& mesh);
-
 }  // namespace tsdf

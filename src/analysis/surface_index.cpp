@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/parallel.h"
+#include "mesh/triangle.h"
 
 namespace tsdf {
 namespace {
@@ -13,26 +14,6 @@ constexpr size_t kLeastParallelItems = 1 << 14;
 double squareToBoxM2(Double3 point_m, const Bounds& box) {
   const Double3 gap_m = greaterEach(greaterEach(box.min_m - point_m, point_m - box.max_m), {});
   return dot(gap_m, gap_m);
-}
-
-/// The squared distance from the origin to the segment between these ends.
-double squareToSegmentM2(Double3 a_m, Double3 b_m) {
-  const Double3 along_m = b_m - a_m;
-  const double length_m2 = dot(along_m, along_m);
-  const double share = length_m2 > 0 ? std::clamp(-dot(a_m, along_m) / length_m2, 0.0, 1.0) : 0;
-  const Double3 nearest_m = a_m + along_m * share;
-  return dot(nearest_m, nearest_m);
-}
-
-/// The squared distance from the origin to the triangle with these corners.
-double squareToTriangleM2(Double3 a_m, Double3 b_m, Double3 c_m) {
-  const Double3 normal = cross(b_m - a_m, c_m - a_m);
-  if (dot(cross(a_m, b_m), normal) > 0 && dot(cross(b_m, c_m), normal) > 0 &&
-      dot(cross(c_m, a_m), normal) > 0) {
-    return dot(a_m, normal) * dot(a_m, normal) / dot(normal, normal);
-  }
-  return std::min(
-      {squareToSegmentM2(a_m, b_m), squareToSegmentM2(b_m, c_m), squareToSegmentM2(c_m, a_m)});
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "cli/mesh_output.h"
 
 #include "formats/geometry/mesh_writer.h"
+#include "mesh/decimation.h"
 #include "mesh/mesh_components.h"
 #include "mesh/mesh_edits.h"
 
@@ -65,8 +66,12 @@ OptionGroup meshOptions() {
           {{"min-weight", "N",
             "leave out voxels with fewer full observations (default: any weight counts)"},
            {"min-component", "TRIANGLES", "drop loose pieces with fewer (default: keep all)"},
+           {"largest-piece", "", "keep only the piece with the most triangles"},
            {"bounds", kBoxValue, "keep only what lies in this box, in metres"},
-           {"decimate", "SHARE", "simplify to this share of the triangles, above 0 and up to 1"}}};
+           {"smooth", "N", "rounds of smoothing that does not shrink, such as 5 (default: 0)"},
+           {"decimate", "SHARE", "simplify to this share of the triangles, above 0 and up to 1"},
+           {"triangles", "N", "simplify to at most this many triangles"},
+           {"max-error", "M", "simplify as far as no vertex ends up this far from the surface"}}};
 }
 
 std::optional<Bounds> readBounds(const OptionValues& options) {
@@ -82,43 +87,61 @@ MeshOutput::MeshOutput(Path path, const OptionValues& options)
       min_weight_(options.number("min-weight", Sign::kNotNegative).value_or(0)),
       crop_(readBounds(options)),
       min_component_(options.integer("min-component", 0, UINT32_MAX)),
-      kept_share_(options.number("decimate", Sign::kPositive)) {
+      largest_piece_(options.flag("largest-piece")),
+      smoothing_rounds_(static_cast<int>(options.integer("smooth", 0, 1000).value_or(0))),
+      kept_share_(options.number("decimate", Sign::kPositive)),
+      most_triangles_(options.integer("triangles", 1, UINT32_MAX)),
+      max_error_m_(options.number("max-error", Sign::kPositive)) {
   if (kept_share_ > 1.0) options.refuse("decimate", "a share up to 1. To keep a tenth, write 0.1");
   requireMeshPath(path_);
 }
 
 std::string MeshOutput::whatCannotStream() const {
   if (kept_share_) return "--decimate";
+  if (most_triangles_) return "--triangles";
+  if (max_error_m_) return "--max-error";
+  if (smoothing_rounds_ > 0) return "--smooth";
+  if (largest_piece_) return "--largest-piece";
   if (min_component_) return "--min-component";
-
   return takesParts(path_) ? "" : concat("writing ", extensionOf(path_));
 }
 
-Mesh MeshOutput::joinedAndEdited(StreamedMesh& parts, const MemoryBudget& memory,
-                                 Report& report) const {
-  // Decimating takes four times the mesh's memory on top, and finding its components a quarter.
-  const size_t edit_bytes = kept_share_ ? 4 * parts.bytes() : parts.bytes() / 4;
+void MeshOutput::decimate(Mesh& mesh, Report& report, Console& console) const {
+  const size_t before = mesh.triangles.size();
+  size_t wanted = most_triangles_.value_or(kept_share_ ? INT64_MAX : 0);
+  if (kept_share_)
+    wanted = std::min(wanted, static_cast<size_t>(*kept_share_ * static_cast<double>(before)));
+  const double error_m = decimateMesh(mesh, {wanted, max_error_m_});
+  report.line("decimated",
+              concat("from ", countText(before, "triangle"),
+                     max_error_m_ ? ", with an error of at most " : ", with an estimated error of ",
+                     error_m, " m"));
+  report.set("decimation_error", error_m);
+  if (max_error_m_ || mesh.triangles.size() <= wanted) return;
+  console.warn(
+      concat(path_, ": ", countText(mesh.triangles.size(), "triangle"), " are left, not ",
+             groupedText(wanted),
+             ", since every piece and hole is kept. --min-component drops the small pieces"));
+}
+
+Mesh MeshOutput::joinedAndEdited(StreamedMesh& parts, const MemoryBudget& memory, Report& report,
+                                 Console& console) const {
+  // These are what each edit takes on top of the mesh's own memory.
+  const bool decimates = kept_share_ || most_triangles_ || max_error_m_;
+  const size_t edit_bytes =
+      std::max({parts.bytes() / 4, smoothing_rounds_ > 0 ? 2 * parts.bytes() : 0,
+                decimates ? (max_error_m_ ? 6 : 5) * parts.bytes() : 0});
   Mesh mesh = parts.joined(memory, std::max(edit_bytes, bytesToWrite(path_, parts)),
                            concat(path_, ": not written: ", whatCannotStream()),
                            crop_ ? Message("write plain .ply, or a smaller box")
                                  : Message("write plain .ply, or a part with {bounds}"));
-  const auto require_some = [&](const char* option, const std::string& cure) {
-    if (!mesh.triangles.empty()) return;
+  if (min_component_) dropSmallComponents(mesh, static_cast<uint32_t>(*min_component_));
+  if (mesh.triangles.empty())
     throw InputError(
-        concat(path_, ": not written, since --", option, " removed everything. ", cure));
-  };
-  if (min_component_) {
-    dropSmallComponents(mesh, static_cast<uint32_t>(*min_component_));
-    require_some("min-component", "Lower it.");
-  }
-  if (kept_share_) {
-    const size_t before = mesh.triangles.size();
-    const double error_m = decimateMesh(mesh, *kept_share_);
-    require_some("decimate", "Raise it.");
-    report.line("decimated", concat("from ", countText(before, "triangle"),
-                                    ", with an estimated error of ", error_m, " m"));
-    report.set("decimation_error", error_m);
-  }
+        concat(path_, ": not written, since --min-component removed everything. Lower it."));
+  if (largest_piece_) keepLargestComponent(mesh);
+  smoothMesh(mesh, smoothing_rounds_);
+  if (decimates) decimate(mesh, report, console);
   return mesh;
 }
 
@@ -134,7 +157,8 @@ void MeshOutput::write(StreamedMesh& mesh, Map& map, Report& report, Console& co
     throw InputError(concat(path_, ": not written, since the mesh is empty: ",
                             explainEmptyMesh(summary, min_weight_, header)));
   }
-  if (!whatCannotStream().empty()) mesh = StreamedMesh(joinedAndEdited(mesh, map.memory(), report));
+  if (!whatCannotStream().empty())
+    mesh = StreamedMesh(joinedAndEdited(mesh, map.memory(), report, console));
 
   Pieces pieces;
   ComponentFinder finder([&](uint64_t triangles) {

@@ -31,14 +31,19 @@ class MeshOutput {
 
  private:
   [[nodiscard]] Mesh joinedAndEdited(StreamedMesh& parts, const MemoryBudget& memory,
-                                     Report& report) const;
+                                     Report& report, Console& console) const;
+  void decimate(Mesh& mesh, Report& report, Console& console) const;
 
   Path path_;
   OptionValues options_;
   double min_weight_;
   std::optional<Bounds> crop_;
   std::optional<int64_t> min_component_;
+  bool largest_piece_;
+  int smoothing_rounds_;
   std::optional<double> kept_share_;
+  std::optional<int64_t> most_triangles_;
+  std::optional<double> max_error_m_;
 };
 
 constexpr Option kMaxVoxelsOption{"max-voxels", "N",

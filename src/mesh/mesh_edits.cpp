@@ -1,11 +1,13 @@
 #include "mesh/mesh_edits.h"
 
-#include <meshoptimizer.h>
+#include <algorithm>
 
+#include "base/parallel.h"
+#include "mesh/collapsible_mesh.h"
 #include "mesh/mesh_components.h"
+#include "mesh/triangle.h"
 
 namespace tsdf {
-namespace {
 
 void dropUnusedVertices(Mesh& mesh) {
   std::vector<uint32_t> numbers(mesh.vertices.size());
@@ -23,8 +25,6 @@ void dropUnusedVertices(Mesh& mesh) {
     for (uint32_t& vertex : triangle.vertices) vertex = numbers[vertex];
   }
 }
-
-}  // namespace
 
 Bounds boundsOf(const Mesh& mesh) {
   Bounds bounds;
@@ -47,25 +47,47 @@ void dropSmallComponents(Mesh& mesh, uint32_t least_triangles) {
   dropUnusedVertices(mesh);
 }
 
-double decimateMesh(Mesh& mesh, double kept_share) {
-  if (mesh.triangles.empty()) return 0;
-  const Bounds bounds = boundsOf(mesh);
-  // Positions are relative to the centre, so that floats are exact enough in UTM too.
-  std::vector<Float3> positions_m;
-  positions_m.reserve(mesh.vertices.size());
-  for (const Vertex& vertex : mesh.vertices) {
-    positions_m.push_back((vertex.position_m - bounds.centre()).as<float>());
+void keepLargestComponent(Mesh& mesh) {
+  if (!mesh.triangles.empty())
+    dropSmallComponents(mesh, std::ranges::max(componentSizeByVertex(mesh)));
+}
+
+void computeNormals(Mesh& mesh) {
+  std::vector<Double3> sums(mesh.vertices.size());
+  for (const Triangle& triangle : mesh.triangles) {
+    const Double3 facing = facingOf(mesh, triangle);
+    for (const uint32_t vertex : triangle.vertices) sums[vertex] = sums[vertex] + facing;
   }
-  const auto wanted = static_cast<size_t>(kept_share * static_cast<double>(mesh.triangles.size()));
-  Array<Triangle> kept(mesh.triangles.size());
-  float relative_error = 0;
-  const size_t indices = meshopt_simplify(
-      kept[0].vertices, mesh.triangles[0].vertices, 3 * mesh.triangles.size(), &positions_m[0].x,
-      positions_m.size(), sizeof(Float3), 3 * wanted, 1.0F, 0, &relative_error);
-  kept.resize(indices / 3);
-  mesh.triangles = std::move(kept);
-  dropUnusedVertices(mesh);
-  return relative_error * std::max({bounds.size().x, bounds.size().y, bounds.size().z});
+  for (size_t i = 0; i < sums.size(); ++i) {
+    mesh.vertices[i].normal =
+        length(sums[i]) > 0 ? normalized(sums[i]).as<float>() : Float3{0, 0, 1};
+  }
+}
+
+void smoothMesh(Mesh& mesh, int rounds) {
+  if (rounds == 0) return;
+  const CollapsibleMesh connected(mesh);
+  std::vector<Double3> pulls_m(mesh.vertices.size());
+  const auto find_pulls = [&](size_t begin, size_t end) {
+    std::vector<CollapsibleMesh::Spoke> spokes;
+    for (size_t i = begin; i < end; ++i) {
+      connected.findSpokes(static_cast<uint32_t>(i), spokes);
+      Double3 sum_m{};
+      for (const auto [other, triangles] : spokes)
+        sum_m = sum_m + (mesh.vertices[other].position_m - mesh.vertices[i].position_m);
+      const bool is_inside =
+          !spokes.empty() &&
+          std::ranges::count(spokes, 1U, &CollapsibleMesh::Spoke::triangles) == 0;
+      pulls_m[i] = is_inside ? sum_m / static_cast<double>(spokes.size()) : Double3{};
+    }
+  };
+  for (int step = 0; step < 2 * rounds; ++step) {
+    parallelRanges(pulls_m.size(), 4096, find_pulls);
+    const double share = step % 2 == 0 ? 0.5 : -0.51;
+    for (size_t i = 0; i < pulls_m.size(); ++i)
+      mesh.vertices[i].position_m = mesh.vertices[i].position_m + pulls_m[i] * share;
+  }
+  computeNormals(mesh);
 }
 
 }  // namespace tsdf

@@ -14,10 +14,16 @@ double farthestCoordinateM(const Mesh& mesh);
 /// Farther from the origin, floats are coarser than 1/256 of a voxel.
 constexpr int kFloatReachVoxels = 1 << 15;
 
+void dropUnusedVertices(Mesh& mesh);
 void dropSmallComponents(Mesh& mesh, uint32_t least_triangles);
+/// Keeps the component with the most triangles, or all that share that count.
+void keepLargestComponent(Mesh& mesh);
 
-/// Collapses edges, by meshoptimizer's quadrics, until `kept_share` of the triangles are left or
-/// no more can go. Vertices stay where they are. Returns its estimate of the error in metres.
-double decimateMesh(Mesh& mesh, double kept_share);
+/// Gives each vertex the mean normal of its triangles.
+void computeNormals(Mesh& mesh);
+
+/// Each round draws every vertex toward its neighbours and then pushes it back a little more, so
+/// that noise goes and the shape does not shrink (Taubin 1995). Borders stay where they are.
+void smoothMesh(Mesh& mesh, int rounds);
 
 }  // namespace tsdf

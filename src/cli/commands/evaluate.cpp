@@ -6,6 +6,7 @@
 #include "cli/output_checks.h"
 #include "formats/geometry/mesh_reader.h"
 #include "formats/geometry/mesh_writer.h"
+#include "mesh/mesh_edits.h"
 
 namespace tsdf {
 namespace {
