@@ -18,8 +18,8 @@ tsdf_add_sources(core frames
   APART content_hash)
 tsdf_add_sources(core blocks block_pairs dense_grid stream_adapters summary volume_sum)
 tsdf_add_sources(core mesh
-  collapsible_mesh decimation mesh_components mesh_edits mesh_window mesher streamed_mesh
-  APART slice_signs)
+  collapsible_mesh decimation mesh_components mesh_edits mesh_window mesher placement
+  streamed_mesh APART slice_signs)
 tsdf_add_sources(core raycast ray_casting ray_scene viewpoint)
 tsdf_add_sources(core cpu
   block_eviction block_store cpu_backend depth_integrator

@@ -11,9 +11,11 @@
 #include "mesh/mesh_components.h"
 #include "mesh/mesh_edits.h"
 #include "mesh/mesher.h"
+#include "mesh/placement.h"
 #include "store/volume_file.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"
+#include "support/recordings.h"
 #include "support/scenes.h"
 
 namespace tsdf {
@@ -132,6 +134,33 @@ TEST(MeshOptions, KeepTheLargestPieceAndSayWhenACountIsOutOfReach) {
   EXPECT_NEAR(largest.number("triangles"), 99.5, 0.5);
   EXPECT_NEAR(boundsOf(readMeshOrCloud(scratch / "a.ply")).centre().z, 1, 0.001);
   EXPECT_TRUE(mentions(with("--triangles", 1).err, {"are left, not 1", "--min-component"}));
+}
+
+TEST(MeshOptions, StandARoomUprightOnTheOriginWhateverItsWorld) {
+  const Scratch scratch;
+  Random random(3);
+  for (const auto& [name, axis] : {std::pair("y", 1), {"z", 2}}) {
+    std::vector<Shot> shots = walkInRoom(20, true);
+    const Pose tilt = randomPose(random, 50);
+    for (Shot& shot : shots) shot.world_from_camera = tilt * shot.world_from_camera;
+    writeShots(scratch / "in", shots);
+    const Json report = run(scratch / "in", "--voxel", 0.03, "--up", name, "--center", "--scale",
+                            1000, "-o", scratch / "a.ply", "--json")
+                            .json();
+    const auto row = report["mesh_from_world"][axis].get<std::vector<double>>();
+    EXPECT_GT(dot(Double3{row[0], row[1], row[2]} / 1000.0, tilt.rotation * Double3{0, 0, 1}),
+              std::cos(0.01));
+    const Bounds bounds = boundsOf(readMeshOrCloud(scratch / "a.ply"));
+    EXPECT_NEAR(bounds.min_m[axis], 0, 0.01);
+    EXPECT_NEAR(bounds.centre().x, 0, 0.01);
+    EXPECT_GT(bounds.size().x, 2000);
+  }
+}
+
+TEST(MeshEdits, WithNothingFlatUpIsAsTheSensorsWereHeld) {
+  const Double3 held_up{0, 0.6, 0.8};
+  EXPECT_TRUE(findUp(sphereMesh(), held_up) == held_up);
+  EXPECT_LT(length(rotationBetween(held_up, -held_up) * held_up + held_up), 1e-12);
 }
 
 TEST(MeshOptions, CropAndNameTheCureForSpecks) {

@@ -4,6 +4,7 @@
 #include "mesh/decimation.h"
 #include "mesh/mesh_components.h"
 #include "mesh/mesh_edits.h"
+#include "mesh/placement.h"
 
 namespace tsdf {
 namespace {
@@ -71,7 +72,10 @@ OptionGroup meshOptions() {
            {"smooth", "N", "rounds of smoothing that does not shrink, such as 5 (default: 0)"},
            {"decimate", "SHARE", "simplify to this share of the triangles, above 0 and up to 1"},
            {"triangles", "N", "simplify to at most this many triangles"},
-           {"max-error", "M", "simplify as far as no vertex ends up this far from the surface"}}};
+           {"max-error", "M", "simplify as far as no vertex ends up this far from the surface"},
+           {"up", "y|z", "turn the model so that this axis is up (default: the poses' frame)"},
+           {"center", "", "move its middle to the origin; with --up, it then stands on 0"},
+           {"scale", "N", "multiply its coordinates, such as by 1000 for millimetres"}}};
 }
 
 std::optional<Bounds> readBounds(const OptionValues& options) {
@@ -91,7 +95,11 @@ MeshOutput::MeshOutput(Path path, const OptionValues& options)
       smoothing_rounds_(static_cast<int>(options.integer("smooth", 0, 1000).value_or(0))),
       kept_share_(options.number("decimate", Sign::kPositive)),
       most_triangles_(options.integer("triangles", 1, UINT32_MAX)),
-      max_error_m_(options.number("max-error", Sign::kPositive)) {
+      max_error_m_(options.number("max-error", Sign::kPositive)),
+      up_(options.choice<UpAxis>("up")),
+      centers_(options.flag("center")),
+      scale_(options.number("scale", Sign::kPositive).value_or(1)) {
+  if (scale_ < 1e-9 || scale_ > 1e9) options.refuse("scale", "a factor from 1e-9 to 1e9");
   if (kept_share_ > 1.0) options.refuse("decimate", "a share up to 1. To keep a tenth, write 0.1");
   requireMeshPath(path_);
 }
@@ -102,6 +110,9 @@ std::string MeshOutput::whatCannotStream() const {
   if (max_error_m_) return "--max-error";
   if (smoothing_rounds_ > 0) return "--smooth";
   if (largest_piece_) return "--largest-piece";
+  if (up_) return "--up";
+  if (centers_) return "--center";
+  if (scale_ != 1) return "--scale";
   if (min_component_) return "--min-component";
   return takesParts(path_) ? "" : concat("writing ", extensionOf(path_));
 }
@@ -122,6 +133,27 @@ void MeshOutput::decimate(Mesh& mesh, Report& report, Console& console) const {
       concat(path_, ": ", countText(mesh.triangles.size(), "triangle"), " are left, not ",
              groupedText(wanted),
              ", since every piece and hole is kept. --min-component drops the small pieces"));
+}
+
+void MeshOutput::place(Mesh& mesh, const Ledger& ledger, Report& report) const {
+  if (!up_ && !centers_ && scale_ == 1) return;
+  const Double3 up = unitVector<double>(up_ == UpAxis::kY ? 1 : 2);
+  Pose motion;
+  if (up_) motion.rotation = rotationBetween(findUp(mesh, heldUp(ledger)), up);
+  if (centers_) {
+    Bounds bounds;
+    for (const Vertex& vertex : mesh.vertices) bounds.take(motion.rotation * vertex.position_m);
+    motion.translation_m = up * (up_ ? dot(bounds.size(), up) / 2 : 0) - bounds.centre();
+  }
+  moveMesh(mesh, motion, scale_);
+  const Mat3<double> rows = motion.rotation * scale_;
+  const Double3 shift = motion.translation_m * scale_;
+  report.set("mesh_from_world", Json::array({{rows.x.x, rows.x.y, rows.x.z, shift.x},
+                                             {rows.y.x, rows.y.y, rows.y.z, shift.y},
+                                             {rows.z.x, rows.z.y, rows.z.z, shift.z},
+                                             {0, 0, 0, 1}}));
+  const Bounds placed = boundsOf(mesh);
+  report.line("placed", concat("from ", pointText(placed.min_m), " to ", pointText(placed.max_m)));
 }
 
 Mesh MeshOutput::joinedAndEdited(StreamedMesh& parts, const MemoryBudget& memory, Report& report,
@@ -157,15 +189,19 @@ void MeshOutput::write(StreamedMesh& mesh, Map& map, Report& report, Console& co
     throw InputError(concat(path_, ": not written, since the mesh is empty: ",
                             explainEmptyMesh(summary, min_weight_, header)));
   }
-  if (!whatCannotStream().empty())
-    mesh = StreamedMesh(joinedAndEdited(mesh, map.memory(), report, console));
+  if (!whatCannotStream().empty()) {
+    Mesh whole = joinedAndEdited(mesh, map.memory(), report, console);
+    place(whole, header.ledger, report);
+    mesh = StreamedMesh(std::move(whole));
+  }
 
   Pieces pieces;
   ComponentFinder finder([&](uint64_t triangles) {
     ++pieces.all;
     pieces.specks += triangles < kSpeckTriangles ? 1 : 0;
   });
-  console.warn(writeMesh(path_, mesh, {summary.colored_blocks > 0, header.settings.voxel_size_m},
+  console.warn(writeMesh(path_, mesh,
+                         {summary.colored_blocks > 0, header.settings.voxel_size_m * scale_},
                          [&](const Mesh& part) { finder.add(part); }));
   report.line("mesh", concat(path_, ": ", countText(mesh.triangles(), "triangle"), ", ",
                              groupedText(mesh.vertices()), " vertices"));

@@ -15,6 +15,10 @@ std::optional<Bounds> readBounds(const OptionValues& options);
 /// The ways to be rid of loose pieces that suit this volume, and that `options` does not use yet.
 std::vector<Message> curesForSpecks(const VolumeHeader& header, const OptionValues& options);
 
+enum class UpAxis : uint8_t { kY, kZ };
+
+constexpr std::array<std::string_view, 2> namesOf(UpAxis /*tag*/) { return {"y", "z"}; }
+
 /// A mesh that the user asked for. Making one checks the options and the path.
 class MeshOutput {
  public:
@@ -33,6 +37,7 @@ class MeshOutput {
   [[nodiscard]] Mesh joinedAndEdited(StreamedMesh& parts, const MemoryBudget& memory,
                                      Report& report, Console& console) const;
   void decimate(Mesh& mesh, Report& report, Console& console) const;
+  void place(Mesh& mesh, const Ledger& ledger, Report& report) const;
 
   Path path_;
   OptionValues options_;
@@ -44,6 +49,9 @@ class MeshOutput {
   std::optional<double> kept_share_;
   std::optional<int64_t> most_triangles_;
   std::optional<double> max_error_m_;
+  std::optional<UpAxis> up_;
+  bool centers_;
+  double scale_;
 };
 
 constexpr Option kMaxVoxelsOption{"max-voxels", "N",

@@ -49,10 +49,13 @@ Ledger withCameraClouds(const Ledger& ledger, const RayScene& scene) {
   return cameras;
 }
 
-Double3 upOf(const Ledger& ledger) {
+Double3 heldUp(const Ledger& ledger) {
   const Double3 mean = meanDirection(ledger, {0, -1, 0}, {0, 0, 1});
-  if (length(mean) < 0.1) return {0, 0, 1};
-  const Double3 up = normalized(mean);
+  return length(mean) < 0.1 ? Double3{0, 0, 1} : normalized(mean);
+}
+
+Double3 upOf(const Ledger& ledger) {
+  const Double3 up = heldUp(ledger);
   for (int axis = 0; axis < 3; ++axis) {
     if (std::fabs(up[axis]) > 0.85) return unitVector<double>(axis) * (up[axis] > 0 ? 1.0 : -1.0);
   }

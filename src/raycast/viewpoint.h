@@ -19,6 +19,8 @@ Viewpoint usualCamera(int width, int height);
 /// such clouds come from cameras, and have their axes.
 Ledger withCameraClouds(const Ledger& ledger, const RayScene& scene);
 
+/// Which way was up for the sensors, on average. It is z if they were held every way.
+Double3 heldUp(const Ledger& ledger);
 /// Which way was up for the sensors, or the world's axis nearest to that if it is close.
 Double3 upOf(const Ledger& ledger);
 

@@ -1,0 +1,21 @@
+#pragma once
+
+// Stands a mesh upright, and moves and scales it.
+
+#include "backend/mesh.h"
+#include "rules/poses/rigid.h"
+
+namespace tsdf {
+
+/// The normal of the mesh's floors and table tops: the direction within 60 degrees of `held_up`
+/// that most of its area faces. With no such flat part it is `held_up`, which must have unit
+/// length.
+Double3 findUp(const Mesh& mesh, Double3 held_up);
+
+/// The least rotation that takes one direction of unit length to another.
+Mat3<double> rotationBetween(Double3 from, Double3 to);
+
+/// Applies a rigid motion, and then scales about the origin.
+void moveMesh(Mesh& mesh, const Pose& motion, double scale);
+
+}  // namespace tsdf
