@@ -146,10 +146,10 @@ TEST_F(CommandLine, OnlyANearOptionIsSuggested) {
   for (const auto& [typed, meant] :
        {std::pair("--colour", "--color?"), std::pair("--max_depth=3", "--max-depth?"),
         std::pair("--voxel-size", "--voxel?"), std::pair("--trunc", "--truncation?"),
-        std::pair("--scale", "-scale?")}) {
+        std::pair("--axes", "--camera-axes?")}) {
     EXPECT_TRUE(refused(run(walls, typed), {"Did you mean", meant}));
   }
-  for (const char* typed : {"--verbose", "--texture", "--fast", "--force", "--quiet", "-v"}) {
+  for (const char* typed : {"--verbose", "--fast", "--force", "--quiet", "-v"}) {
     const Outcome outcome = run(walls, typed);
     EXPECT_TRUE(refused(outcome, {typed, "--help"}));
     EXPECT_FALSE(mentions(outcome.err, {"Did you mean"})) << outcome.err;
