@@ -5,6 +5,7 @@ project(tsdf_fuse VERSION 0.1.0 LANGUAGES CXX
 
 include(cmake/options.cmake)
 include(cmake/targets.cmake)
+include(cmake/embed.cmake)
 include(cmake/cuda.cmake)
 include(cmake/dependencies.cmake)
 

@@ -21,7 +21,6 @@ set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libtsdf-fuse-dev)
 set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The static C++ library, its headers and its CMake package.")
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
 string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS
-  libhwy-dev libtbb-dev libxxhash-dev
-  libzstd-dev)
+  libhwy-dev libjpeg-dev libtbb-dev libxxhash-dev libzstd-dev)
 
 include(CPack)

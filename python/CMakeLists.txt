@@ -16,6 +16,7 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/tsdf_fuse)
 
 nanobind_add_module(tsdf_python NB_SUPPRESS_WARNINGS NB_DOMAIN tsdf_fuse
   src/dataset_fusion.cpp
+  src/meshes.cpp
   src/native.cpp
   src/out_of_range.cpp)
 tsdf_configure_target(tsdf_python)
@@ -28,7 +29,7 @@ set_property(SOURCE src/native.cpp PROPERTY COMPILE_DEFINITIONS TSDF_VERSION="${
 # The process may hold another CUDA runtime, such as PyTorch's, and the two must not mix.
 target_link_options(tsdf_python PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
 
-foreach(file __init__.py _arrays.py _errors.py _frames.py _fuse.py _native.pyi _options.py
+foreach(file __init__.py _arrays.py _errors.py _frames.py _fuse.py _meshes.py _native.pyi _options.py
              _results.py _tracker.py _volume.py py.typed)
   configure_file(tsdf_fuse/${file} ${package}/${file} COPYONLY)
 endforeach()

@@ -18,9 +18,11 @@ tsdf_add_sources(core frames
   APART content_hash)
 tsdf_add_sources(core blocks block_pairs dense_grid stream_adapters summary volume_sum)
 tsdf_add_sources(core mesh
-  collapsible_mesh decimation mesh_components mesh_edits mesh_window mesher placement
-  streamed_mesh APART slice_signs)
-tsdf_add_sources(core raycast ray_casting ray_scene viewpoint)
+  mesh_components mesh_measures mesh_window mesher streamed_mesh APART slice_signs)
+tsdf_add_sources(core raycast rasterizer ray_casting ray_scene viewpoint)
+tsdf_add_sources(core editing
+  collapsible_mesh convex_bound decimation edge_index hole_filling mesh_edits placement side_grid
+  watertight)
 tsdf_add_sources(core cpu
   block_eviction block_store cpu_backend depth_integrator
   APART depth_search depth_update instruction_sets pixel_weights scan_integrator surfels)
@@ -29,6 +31,9 @@ tsdf_add_sources(core store
 tsdf_add_sources(core map admission host_spill map map_alignment map_reading sparse_volume)
 tsdf_add_sources(core tracking
   fit local_map odometry path_error refinement sketch view_match APART shrinking)
+tsdf_add_sources(core texture
+  album atlas canvas chart_painter chart_texels charts grey_image photo_fitting photo_view texturing)
+tsdf_add_sources(core model mesh_picture model_making)
 target_link_libraries(tsdf_core
   PUBLIC tsdf::base
   PRIVATE hwy::hwy tsdf_found::xxhash tsdf_found::zstd)
@@ -44,9 +49,11 @@ endif()
 
 # The library needs only this part of formats/, and so none of the readers' dependencies.
 tsdf_add_library(writers)
-tsdf_add_sources(writers formats geometry/mesh_writer module_loader)
+tsdf_add_sources(writers formats
+  image/jpeg_encoder mesh/glb_writer mesh/mesh_export mesh/mesh_writer mesh/obj_writer module_loader)
 target_link_libraries(tsdf_writers
-  PUBLIC tsdf::core $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PUBLIC tsdf::core $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
+  PRIVATE tsdf_found::jpeg)
 # The JSON library's errors then name the keys that lead to the fault.
 target_compile_definitions(tsdf_writers PUBLIC $<BUILD_INTERFACE:JSON_DIAGNOSTICS=1>)
 
@@ -56,14 +63,18 @@ endif()
 
 tsdf_add_library(formats)
 tsdf_add_sources(formats formats npy_array)
-tsdf_add_sources(formats formats/text heading json junit table text_file)
+tsdf_add_sources(formats formats/text heading json junit markup table text_file)
 tsdf_add_sources(formats formats/image
   array_decoder image_file jpeg_decoder png_decoder video_file APART png_unfilter)
 tsdf_add_sources(formats formats/geometry
-  cloud_file cloud_header grid_file mesh_reader npz_grid)
+  cloud_file cloud_header grid_file npz_grid)
+tsdf_add_sources(formats formats/mesh glb_reader mesh_reader obj_reader web_page)
+tsdf_embed(tsdf_formats viewer_html kViewerHtml formats/mesh/viewer.html)
+# yaml-cpp's target got its namespace in 0.8.
+set(yaml $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 target_link_libraries(tsdf_formats
   PUBLIC tsdf::writers
-  PRIVATE hwy::hwy tsdf_found::deflate tsdf_found::jpeg ICU::uc)
+  PRIVATE hwy::hwy tsdf_found::deflate tsdf_found::jpeg ICU::uc ${yaml})
 
 tsdf_add_library(sources)
 tsdf_add_sources(sources datasets
@@ -77,16 +88,18 @@ tsdf_add_sources(sources sources
 target_link_libraries(tsdf_sources PUBLIC tsdf::formats PRIVATE hwy::hwy)
 
 tsdf_add_library(run)
-tsdf_add_sources(run options config_file frame_slice fusion_options option_values plan)
+tsdf_add_sources(run options
+  config_file frame_slice fusion_options model_options option_values plan presets)
+foreach(preset Lidar Model Room Tabletop)
+  string(TOLOWER ${preset} name)
+  tsdf_embed(tsdf_run ${name}_yaml k${preset}Yaml ../config/${name}.yaml)
+endforeach()
 tsdf_add_sources(run advice diagnosis empty_volume photo_fit pose_search view_agreement)
 tsdf_add_sources(run run
   backend_choice carver carving_order checkpoint frame_counts fusion fusion_loop rank_blocks resume)
 tsdf_add_sources(run posing
-  color_calibration dataset_tracking grey_image pose_checkpoint pose_finding)
-# yaml-cpp's target got its namespace in 0.8.
-target_link_libraries(tsdf_run
-  PUBLIC tsdf::sources
-  PRIVATE $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
+  color_calibration dataset_photos dataset_tracking pose_checkpoint pose_finding)
+target_link_libraries(tsdf_run PUBLIC tsdf::sources PRIVATE ${yaml})
 
 if(NOT TSDF_BUILD_PROGRAM)
   return()
@@ -94,10 +107,10 @@ endif()
 
 tsdf_add_library(cli)
 tsdf_add_sources(cli analysis comparison evaluation field pictures surface_index visibility)
-tsdf_add_sources(cli demo depth_camera room scene street)
+tsdf_add_sources(cli demo depth_camera patterns room scene street)
 tsdf_add_sources(cli cli
-  command_line console fusion_report grid_output machine_options mesh_output output_checks program
-  reporting)
+  command_line console fusion_report grid_output machine_options mesh_output output_checks
+  picture_output program reporting)
 tsdf_add_sources(cli cli/commands compare demo evaluate export fuse info merge mesh render)
 target_link_libraries(tsdf_cli PUBLIC tsdf::run PRIVATE Boost::program_options)
 set_property(SOURCE cli/program.cpp PROPERTY COMPILE_DEFINITIONS TSDF_VERSION="${PROJECT_VERSION}")

@@ -23,7 +23,8 @@ tsdf_add_group(tsdf_tests commands
   command_line_test.cpp compare_test.cpp diagnosis_test.cpp lost_work_test.cpp merge_test.cpp
   mesh_tools_test.cpp message_test.cpp regression_test.cpp resume_test.cpp shard_test.cpp
   volume_file_test.cpp)
-tsdf_add_group(tsdf_tests poses pose_finding_test.cpp)
+tsdf_add_group(tsdf_tests models
+  closing_test.cpp model_file_test.cpp pose_finding_test.cpp texture_test.cpp)
 tsdf_configure_target(tsdf_tests)
 target_link_libraries(tsdf_tests PRIVATE tsdf::test_support Eigen3::Eigen tsdf_found::deflate)
 gtest_discover_tests(tsdf_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
@@ -32,6 +33,9 @@ gtest_discover_tests(tsdf_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVE
 find_program(TSDF_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 add_test(NAME Interchange.OtherProgramsReadOurFiles
   COMMAND ${TSDF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/interchange/interchange_test.py
+          $<TARGET_FILE:tsdf_fuse>)
+add_test(NAME Interchange.ABrowserShowsOurPage
+  COMMAND ${TSDF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/interchange/browser_test.py
           $<TARGET_FILE:tsdf_fuse>)
 add_test(NAME Build.SourcesKeepTheirOrder
   COMMAND ${TSDF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/layers_test.py)

@@ -1,5 +1,5 @@
 #include "demo/street.h"
-#include "formats/geometry/mesh_reader.h"
+#include "formats/mesh/mesh_reader.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"
 #include "support/scenes.h"

@@ -4,7 +4,7 @@
 #include <regex>
 
 #include "base/binary.h"
-#include "formats/geometry/mesh_reader.h"
+#include "formats/mesh/mesh_reader.h"
 #include "frames/settings.h"
 #include "options/plan.h"
 #include "support/mesh_facts.h"

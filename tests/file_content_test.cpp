@@ -7,9 +7,9 @@
 
 #include "base/binary.h"
 #include "formats/geometry/cloud_file.h"
-#include "formats/geometry/mesh_reader.h"
 #include "formats/image/image_file.h"
 #include "formats/image/video_file.h"
+#include "formats/mesh/mesh_reader.h"
 #include "sources/rectify.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"

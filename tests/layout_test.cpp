@@ -6,9 +6,9 @@
 #include "datasets/colmap_model.h"
 #include "datasets/companions.h"
 #include "datasets/folder.h"
-#include "formats/geometry/mesh_reader.h"
 #include "formats/image/image_file.h"
 #include "formats/image/video_file.h"
+#include "formats/mesh/mesh_reader.h"
 #include "support/program.h"
 #include "support/scenes.h"
 

@@ -3,8 +3,9 @@
 #include <set>
 
 #include "cpu/instruction_sets.h"
+#include "editing/mesh_edits.h"
 #include "mesh/mesh_components.h"
-#include "mesh/mesh_edits.h"
+#include "mesh/mesh_measures.h"
 #include "mesh/slice_signs.h"
 #include "mesh/streamed_mesh.h"
 #include "support/mesh_facts.h"

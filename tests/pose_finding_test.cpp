@@ -6,7 +6,7 @@
 #include "datasets/pose_file.h"
 #include "demo/room.h"
 #include "demo/street.h"
-#include "formats/geometry/mesh_writer.h"
+#include "formats/mesh/mesh_writer.h"
 #include "frames/settings.h"
 #include "posing/pose_finding.h"
 #include "support/program.h"

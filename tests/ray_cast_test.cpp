@@ -1,6 +1,6 @@
 #include <sstream>
 
-#include "cli/commands/shared_steps.h"
+#include "cli/picture_output.h"
 #include "formats/image/image_file.h"
 #include "mesh/mesher.h"
 #include "raycast/ray_casting.h"
@@ -130,8 +130,8 @@ TEST(Render, APreviewFromMemoryIsTheDefaultViewOfTheFile) {
   std::ostringstream text;
   Console console(text, text, false);
   Report report;
-  writePreview(scratch / "a.png", *wall.blocks(), wall.header(), BackendKind::kCpu, {}, report,
-               console);
+  Map map(VolumeFile(scratch / "wall.tsdf"), {BackendKind::kCpu});
+ writePreview(scratch / "a.png", map, {}, {}, {}, report, console);
   EXPECT_EQ(text.str(), "");
   EXPECT_EQ(run("render", scratch / "wall.tsdf", "-o", scratch / "b.png").status, 0);
   EXPECT_TRUE(contentOf(scratch / "a.png") == contentOf(scratch / "b.png"));

@@ -3,7 +3,7 @@
 
 #include "base/parallel.h"
 #include "demo/street.h"
-#include "formats/geometry/mesh_reader.h"
+#include "formats/mesh/mesh_reader.h"
 #include "frames/settings.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"

@@ -4,9 +4,9 @@
 #include <csignal>
 
 #include "base/binary.h"
-#include "formats/geometry/mesh_reader.h"
 #include "formats/image/decoders.h"
 #include "formats/image/image_file.h"
+#include "formats/mesh/mesh_reader.h"
 #include "run/fusion.h"
 #include "run/resume.h"
 #include "support/mesh_facts.h"

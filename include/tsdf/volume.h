@@ -7,6 +7,7 @@
 
 #include "tsdf/errors.h"
 #include "tsdf/frames.h"
+#include "tsdf/model.h"
 #include "tsdf/sample.h"
 #include "tsdf/settings.h"
 #include "tsdf/surface.h"
@@ -89,6 +90,12 @@ class Volume {
   [[nodiscard]] TriangleMesh mesh(const SurfaceOptions& options = {}) const;
   /// Writes .ply, .obj, .glb or .stl, by the extension. Throws InputError if there is no surface.
   SavedMesh saveMesh(const std::filesystem::path& path, const SurfaceOptions& options = {}) const;
+
+  /// Edits the mesh, which must fit in memory. A texture needs `photos`, in the order that they
+  /// were
+  /// taken. Throws InputError if no surface is left.
+  [[nodiscard]] Model model(const ModelOptions& options = {},
+                            const std::vector<Photo>& photos = {}) const;
 
   /// Writes a .tsdf file. A file already there is replaced only once the new one is whole. The
   /// extension of another format, such as .ply, is refused.

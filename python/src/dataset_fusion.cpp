@@ -9,7 +9,9 @@
 #include "api/volume_state.h"
 #include "backend/cuda.h"
 #include "base/parallel.h"
+#include "options/model_options.h"
 #include "options/option_values.h"
+#include "options/presets.h"
 #include "posing/pose_finding.h"
 #include "run/fusion.h"
 
@@ -22,6 +24,7 @@ std::vector<OptionGroup> optionGroups() {
                     {{"backend", "NAME", ""},
                      {"threads", "N", ""},
                      {"config", "FILE", ""},
+                     kPresetOption,
                      {"memory", "SIZE", ""},
                      {"gpu-memory", "SIZE", ""},
                      {"scratch", "DIR", ""}}});
@@ -37,6 +40,7 @@ class Relay {
       const std::scoped_lock lock(mutex_);
       warnings_.push_back(warning.text(asKeyword));
     };
+    observer_.progress = [this](const char*, size_t, size_t) { pass(); };
     observer_.should_stop = [this] {
       pass();
       return stopped_.load();
@@ -74,12 +78,6 @@ class Relay {
   std::atomic<bool> stopped_ = false;
 };
 
-OptionValues valuesOf(const OptionTexts& options) {
-  OptionValues values;
-  for (const auto& [name, text] : options) values.add(name, text);
-  return values;
-}
-
 VolumeBudget budgetOf(const OptionValues& values) {
   return {values.bytes("memory", kLeastMemoryBytes).value_or(0),
           values.bytes("gpu-memory", kLeastGpuMemoryBytes).value_or(0),
@@ -87,15 +85,13 @@ VolumeBudget budgetOf(const OptionValues& values) {
 }
 
 std::unique_ptr<Map> fuseAll(const FusionOptions& options, const OptionValues& values,
-                             Relay& relay) {
-  FusionPlan plan = planFusion(options, relay.observer());
-  warnOfOptionsForOtherFrames(values, plan.hasImages(), plan.hasScans(), relay.observer());
+                             const Observer& observer, FusionPlan& plan) {
+  plan = planFusion(options, observer);
+  warnOfOptionsForOtherFrames(values, plan.hasImages(), plan.hasScans(), observer);
   requirePosesCanBeFound(plan, options, false);
-  relay.flush();
-  findPoses(plan, options, relay.observer());
-  relay.flush();
-  Fusion fusion = fuse(plan, options, relay.observer());
-  relay.flush();
+  if (observer.should_stop() || findPoses(plan, options, observer).interrupted) return nullptr;
+  Fusion fusion = fuse(plan, options, observer);
+  if (observer.should_stop()) return nullptr;
   if (!fusion.stop_reason.empty()) throw ResourceError(fusion.stop_reason);
   if (fusion.map->isEmpty()) throw InputError(explainEmptyVolume(plan));
   return std::move(fusion.map);
@@ -104,7 +100,9 @@ std::unique_ptr<Map> fuseAll(const FusionOptions& options, const OptionValues& v
 }  // namespace
 
 std::string asKeyword(const Setting& setting) {
-  if (findOption(optionGroups(), setting.name) == nullptr) return asFlag(setting);
+  std::vector<OptionGroup> groups = optionGroups();
+  groups.insert(groups.end(), {meshOptions(), placementOptions(), {"", {kPhotosOption}}});
+  if (findOption(groups, setting.name) == nullptr) return asFlag(setting);
   std::string keyword = setting.name;
   std::ranges::replace(keyword, '-', '_');
   return concat("`", keyword, "`", setting.value.empty() ? "" : " ", setting.value);
@@ -118,13 +116,29 @@ std::vector<std::string> fusionOptionNames() {
   return names;
 }
 
+OptionValues valuesOf(const OptionTexts& options) {
+  OptionValues values;
+  for (const auto& [name, text] : options) values.add(name, text);
+  return values;
+}
+
+void relayTo(const Listener& listener, const std::function<void(const Observer&)>& body) {
+  Relay relay(listener);
+  try {
+    body(relay.observer());
+  } catch (const Error&) {
+    relay.flush();  // Warnings often explain the error.
+    throw;
+  }
+  relay.flush();
+}
+
 VolumeBudget budgetOf(const OptionTexts& options) { return budgetOf(valuesOf(options)); }
 
 Volume fuseDatasets(const std::vector<Path>& datasets, const OptionTexts& texts,
-                    const Listener& listener) {
+                    const Listener& listener, FusionPlan& plan) {
   OptionValues values = valuesOf(texts);
-  if (const auto config = values.path("config"))
-    values.fillFrom(readConfig(*config, optionGroups()));
+  applyConfigAndPreset(values, optionGroups());
 
   FusionOptions options = readFusionOptions(datasets, values);
   // The volume outlives the run, so a small dataset is no reason to keep it off the GPU.
@@ -134,14 +148,10 @@ Volume fuseDatasets(const std::vector<Path>& datasets, const OptionTexts& texts,
 
   const int threads =
       options.memory.allowedThreads(values.integer("threads", 1, 1024).value_or(threadCount()));
-  Relay relay(listener);
   std::unique_ptr<Map> map;
-  try {
-    withThreads(threads, [&] { map = fuseAll(options, values, relay); });
-  } catch (const Error&) {
-    relay.flush();  // Warnings often explain the error.
-    throw;
-  }
+  relayTo(listener, [&](const Observer& observer) {
+    withThreads(threads, [&] { map = fuseAll(options, values, observer, plan); });
+  });
   return VolumeState::wrap(std::move(map));
 }
 

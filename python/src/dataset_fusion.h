@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/message.h"
+#include "options/plan.h"
 #include "tsdf/volume.h"
 
 namespace tsdf::python {
@@ -19,6 +19,8 @@ std::vector<std::string> fusionOptionNames();
 /// The text of each option, by the command's name for it.
 using OptionTexts = std::map<std::string, std::string>;
 
+OptionValues valuesOf(const OptionTexts& options);
+
 /// Reads `memory`, `gpu-memory` and `scratch`.
 VolumeBudget budgetOf(const OptionTexts& options);
 
@@ -26,8 +28,11 @@ VolumeBudget budgetOf(const OptionTexts& options);
 /// the run ends and the error is passed on.
 using Listener = std::function<void(const std::vector<std::string>& warnings)>;
 
-/// Fuses as the command does.
+/// Runs `body` with an observer that speaks to the listener.
+void relayTo(const Listener& listener, const std::function<void(const Observer&)>& body);
+
+/// Fuses as the command does, and leaves the plan that it followed.
 Volume fuseDatasets(const std::vector<std::filesystem::path>& datasets, const OptionTexts& texts,
-                    const Listener& listener);
+                    const Listener& listener, FusionPlan& plan);
 
 }  // namespace tsdf::python

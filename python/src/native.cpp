@@ -1,41 +1,15 @@
 // The private module tsdf_fuse._native. The package converts and checks what users pass, so that
 // only the types and shapes which _native.pyi describes come here.
 
-#include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
-
-#include <cstring>
-#include <span>
-
 #include "api/volume_state.h"
-#include "base/file.h"
-#include "dataset_fusion.h"
+#include "conversions.h"
 #include "frames/settings.h"
-#include "gil.h"
+#include "meshes.h"
 #include "out_of_range.h"
+#include "posing/dataset_photos.h"
 
 namespace tsdf::python {
 namespace {
-
-namespace nb = nanobind;
-
-template <nb::ssize_t... kShape>
-using Doubles = nb::ndarray<const double, nb::shape<kShape...>, nb::c_contig, nb::device::cpu>;
-
-// A file's name need not be UTF-8. So it comes as bytes, and is escaped in messages.
-
-std::string textOf(nb::handle bytes) {
-  const auto cast = nb::cast<nb::bytes>(bytes);
-  return {cast.c_str(), cast.size()};
-}
-
-Path pathFrom(nb::handle bytes) { return pathOf(textOf(bytes)); }
-
-nb::object messageOf(const std::string& text) {
-  return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "backslashreplace");
-}
 
 void translateError(const std::exception_ptr& thrown, void* /*payload*/) {
   const auto raise = [](const char* name, const std::string& text) {
@@ -54,43 +28,6 @@ void translateError(const std::exception_ptr& thrown, void* /*payload*/) {
     raise("InputError", concat(error.path1(), ": ", error.code().message(), ". Check the path."));
   }
 }
-
-/// An array on the host or on a GPU, which this keeps alive.
-struct Tensor {
-  nb::ndarray<nb::ro> array;
-
-  [[nodiscard]] int64_t strideBytes(size_t axis) const {
-    return array.stride(axis) * static_cast<int64_t>(array.itemsize());
-  }
-
-  /// The stride, or 0 (no gaps) for an axis of length 1, whose own stride may be anything.
-  [[nodiscard]] size_t rowBytes(size_t axis) const {
-    return array.shape(axis) > 1 ? static_cast<size_t>(strideBytes(axis)) : 0;
-  }
-
-  template <typename T>
-  [[nodiscard]] const T* data(size_t frame = 0) const {
-    return reinterpret_cast<const T*>(static_cast<const std::byte*>(array.data()) +
-                                      static_cast<int64_t>(frame) * strideBytes(0));
-  }
-
-  [[nodiscard]] ColorFormat colorFormat() const {
-    return array.shape(array.ndim() - 1) == 4 ? ColorFormat::kRgba : ColorFormat::kRgb;
-  }
-
-  /// The package has had the producer order its work before CUDA's legacy default stream.
-  [[nodiscard]] Memory memory() const {
-    return array.device_type() == nb::device::cpu::value ? Memory{} : Memory::device();
-  }
-
-  [[nodiscard]] std::string typeName() const {
-    static constexpr const char* kKinds[] = {"int",    "uint",    "float", "handle",
-                                             "bfloat", "complex", "bool"};
-    const nb::dlpack::dtype type = array.dtype();
-    if (type.code >= std::size(kKinds) || type.lanes != 1) return "of an unknown type";
-    return concat(kKinds[type.code], int{type.bits});
-  }
-};
 
 void bindTensor(nb::module_& module) {
   const auto by_axis = [](const Tensor& tensor, const auto& number) {
@@ -111,14 +48,6 @@ void bindTensor(nb::module_& module) {
       .def_prop_ro("itemsize", [](const Tensor& self) { return self.array.itemsize(); })
       .def_prop_ro("dtype", &Tensor::typeName);
 }
-
-Transform transformOf(const double* rows) {
-  Transform transform;
-  std::memcpy(transform.rows, rows, sizeof(transform.rows));
-  return transform;
-}
-
-Intrinsics intrinsicsOf(const double* n) { return {n[0], n[1], n[2], n[3]}; }
 
 /// Frames as the library takes them. Python keeps their tensors alive for as long as they live.
 struct ImageBatch {
@@ -195,9 +124,8 @@ std::string applyPoints(Volume& volume, bool remove, const PointCloud& cloud) {
 template <typename Find>
 nb::tuple alignmentBy(const Find& find) {
   const Alignment found = withoutGil(find);
-  std::vector<double> rows(16);
-  std::memcpy(rows.data(), found.world_from_sensor.rows, sizeof found.world_from_sensor.rows);
-  return nb::make_tuple(rows, found.is_lost, found.overlap, found.agreement);
+  return nb::make_tuple(numbersOf(found.world_from_sensor), found.is_lost, found.overlap,
+                        found.agreement);
 }
 
 void bindFrames(nb::module_& module) {
@@ -231,19 +159,6 @@ void bindTracker(nb::module_& module) {
   });
 }
 
-/// A flat NumPy array of `Scalar` that takes over the vector's memory.
-template <typename Scalar, typename Item>
-nb::object arrayOf(std::vector<Item>& items) {
-  static_assert(sizeof(Item) % sizeof(Scalar) == 0);
-  items.reserve(1);  // Even an empty array needs an address.
-  auto* owned = new std::vector<Item>(std::move(items));
-  const nb::capsule owner(owned,
-                          [](void* all) noexcept { delete static_cast<std::vector<Item>*>(all); });
-  const size_t count = std::span(*owned).size_bytes() / sizeof(Scalar);
-  return nb::ndarray<nb::numpy, Scalar>(reinterpret_cast<Scalar*>(owned->data()), {count}, owner)
-      .cast();
-}
-
 nb::object query(const Volume& volume, const Tensor& points) {
   static_assert(sizeof(Sample) == 5 * sizeof(float), "The package takes it apart by position");
   std::vector<Sample> samples = withoutGil([&] {
@@ -265,21 +180,6 @@ nb::tuple rayCast(const Volume& volume, const Doubles<4>& intrinsics, const Doub
                           {min_weight});
   });
   return nb::make_tuple(arrayOf<float>(image.depth_m), arrayOf<uint8_t>(image.colors));
-}
-
-nb::tuple mesh(const Volume& volume, double min_weight) {
-  TriangleMesh made = withoutGil([&] { return volume.mesh({min_weight}); });
-  // Open3D and PyTorch take only signed indices.
-  if (made.vertices_m.size() > INT32_MAX)
-    throw ResourceError("the mesh has too many vertices for int32. Use a larger voxel.");
-  return nb::make_tuple(arrayOf<double>(made.vertices_m), arrayOf<int32_t>(made.triangles),
-                        arrayOf<float>(made.normals), arrayOf<uint8_t>(made.colors));
-}
-
-double saveMesh(const Volume& volume, const nb::bytes& name, double min_weight) {
-  const Path path = pathFrom(name);
-  return withoutGil(
-      [&] { return VolumeState::of(volume).saveMesh(path, {min_weight}).rounding_m; });
 }
 
 void save(const Volume& volume, const nb::bytes& name) {
@@ -321,20 +221,13 @@ void bindVolume(nb::module_& module) {
       .def("clear", [](Volume& self) { Gil().without([&] { self.clear(); }); })
       .def("query", query)
       .def("ray_cast", rayCast)
-      .def("mesh", mesh)
-      .def("save_mesh", saveMesh)
+
       .def("save", save)
       .def("digest", get<&Volume::digest>)
       .def("color_digest", get<&Volume::colorDigest>)
       .def("frame_count", get<&Volume::frameCount>)
       .def("spilled_bytes", get<&Volume::spilledBytes>)
       .def("settings", settingsOf);
-}
-
-OptionTexts textsOf(const nb::dict& options) {
-  OptionTexts texts;
-  for (const auto [name, text] : options) texts[nb::cast<std::string>(name)] = textOf(text);
-  return texts;
 }
 
 Volume create(double voxel_size_m, double truncation_m, const std::string& weighting,
@@ -357,21 +250,18 @@ Volume load(const nb::bytes& name, const std::string& backend, const nb::dict& l
       [&] { return Volume::load(path, parseName<BackendKind>(backend, "backend"), budget); });
 }
 
-Volume fuse(const nb::list& names, const nb::dict& options, const nb::callable& warn) {
+nb::tuple fuse(const nb::list& names, const nb::dict& options, const nb::callable& warn) {
   std::vector<Path> datasets;
   for (const nb::handle name : names) datasets.push_back(pathFrom(name));
   const OptionTexts texts = textsOf(options);
 
-  Gil gil;
-  const Listener listener = [&](const std::vector<std::string>& warnings) {
-    gil.with([&] {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      for (const std::string& warning : warnings) warn(messageOf(warning));
-    });
-  };
   std::unique_ptr<Volume> volume;
-  gil.without([&] { volume = std::make_unique<Volume>(fuseDatasets(datasets, texts, listener)); });
-  return std::move(*volume);
+  FusionPlan plan;
+  listening(warn, [&](const Listener& listener) {
+    volume = std::make_unique<Volume>(fuseDatasets(datasets, texts, listener, plan));
+  });
+  return nb::make_tuple(std::move(*volume),
+                        hasPhotos(plan) ? nb::cast(std::move(plan)) : nb::none());
 }
 
 void bind(nb::module_& module) {
@@ -382,6 +272,7 @@ void bind(nb::module_& module) {
   bindFrames(module);
   bindVolume(module);
   bindTracker(module);
+  bindMeshes(module);
   module.def("create", create).def("load", load).def("fuse", fuse);
   module.def("option_names", fusionOptionNames);
   module.attr("version") = TSDF_VERSION;

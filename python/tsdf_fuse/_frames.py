@@ -3,7 +3,6 @@
 import math
 import operator
 import os
-import warnings
 from typing import SupportsFloat, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from . import _arrays, _native
 from ._arrays import AnyArray, Array
-from ._errors import FusionWarning, InputError
+from ._errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -117,11 +116,6 @@ def _confidence(value: AnyArray, depth: Array, row_axis: int) -> _native.Tensor:
         raise _refuse_shape("confidence", shares.shape, f"{depth.shape}, as for depth")
     _arrays.require_same_memory(shares, "confidence", depth, "depth")
     return _arrays.in_rows(_arrays.as_bytes(shares, "confidence"), "confidence", row_axis)
-
-
-def warn_of(warning: str) -> None:
-    if warning:
-        warnings.warn(warning, FusionWarning, stacklevel=3)  # At the caller of Volume's method.
 
 
 def images(

@@ -1,22 +1,18 @@
 import os
-import warnings
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from . import _native
 from ._arrays import AnyArray
-from ._errors import FusionWarning, InputError
+from ._errors import InputError, warn
 from ._frames import PathLike, path_bytes
+from ._meshes import Preset
 from ._options import Size, option_texts
 from ._volume import Backend, CloudMethod, Volume, Weighting
 
 CameraAxes: TypeAlias = Literal[
     "opencv", "opengl", "ros", "ned", "pytorch3d", "llff", "unity", "unreal"
 ]
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, FusionWarning, stacklevel=3)
 
 
 def fuse(
@@ -36,6 +32,7 @@ def fuse(
     skip_bad_frames: bool | None = None,
     poses: PathLike | None = None,
     track: bool | None = None,
+    track_if_needed: bool | None = None,
     refine: bool | None = None,
     save_poses: PathLike | None = None,
     invert_poses: bool | None = None,
@@ -66,16 +63,17 @@ def fuse(
     backend: Backend | None = None,
     threads: int | None = None,
     config: PathLike | None = None,
+    preset: Preset | None = None,
     memory: Size | None = None,
     gpu_memory: Size | None = None,
     scratch: PathLike | None = None,
 ) -> Volume:
     """Fuses one dataset or several, as the command `tsdf_fuse` does, to the same digest.
 
-    The keywords are the command's options. What is None comes from the `config` file, then from
-    the dataset's own tsdf_fuse.yaml, then from its layout. Skipped frames and doubtful poses give
-    a FusionWarning. For no limit on the range, pass max_depth=math.inf. `memory`, `gpu_memory`
-    and `scratch` are as for Volume, and stay with the result.
+    The keywords are the command's options. What is None comes from the `config` file, the
+    `preset`, the dataset's own tsdf_fuse.yaml and its layout, in that order. Skipped frames and
+    doubtful poses give a FusionWarning. For no limit on the range, pass max_depth=math.inf.
+    `memory`, `gpu_memory` and `scratch` are as for Volume, and stay with the result.
     """
     keywords = dict(locals())
     del keywords["dataset"]
@@ -84,4 +82,4 @@ def fuse(
     datasets = [path_bytes(path, "dataset") for path in paths]
     if not datasets:
         raise InputError("dataset: the list is empty. Pass a path, or several.")
-    return Volume._adopt(_native.fuse(datasets, options, _warn))
+    return Volume._adopt(*_native.fuse(datasets, options, warn))

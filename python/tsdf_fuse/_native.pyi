@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Doubles: TypeAlias = NDArray[np.float64]
+_Warn: TypeAlias = Callable[[str], None]
 
 version: str
 
@@ -60,8 +61,7 @@ class Tracker:
 
 def tracker(backend: str, /) -> Tracker: ...
 
-# Results are flat. The calls that apply frames return a warning or nothing, and save_mesh the
-# rounding in metres.
+# Results are flat. The calls that apply frames return a warning or nothing.
 @final
 class Volume:
     def apply_depth(self, remove: bool, images: Images, /) -> str: ...
@@ -73,10 +73,6 @@ class Volume:
     def ray_cast(
         self, intrinsics: _Doubles, pose: _Doubles, width: int, height: int, min_weight: float, /
     ) -> tuple[NDArray[np.float32], NDArray[np.uint8]]: ...
-    def mesh(
-        self, min_weight: float, /
-    ) -> tuple[_Doubles, NDArray[np.int32], NDArray[np.float32], NDArray[np.uint8]]: ...
-    def save_mesh(self, path: bytes, min_weight: float, /) -> float: ...
     def save(self, path: bytes, /) -> None: ...
     def digest(self) -> str: ...
     def color_digest(self) -> str: ...
@@ -94,6 +90,30 @@ class Volume:
         float,
     ]: ...
 
+@final
+class Plan: ...
+
+@final
+class Photo: ...
+
+@final
+class MeshRequest:
+    def __init__(
+        self, options: dict[str, bytes], photos: list[Photo], fused: Plan | None, /
+    ) -> None: ...
+
+_Shape: TypeAlias = tuple[_Doubles, NDArray[np.int32], NDArray[np.float32], NDArray[np.uint8]]
+_Texture: TypeAlias = tuple[
+    list[tuple[int, NDArray[np.uint8]]], NDArray[np.int32], NDArray[np.float32]
+]
+
+def photo(host_colors: Tensor, intrinsics: _Doubles, pose: _Doubles, /) -> Photo: ...
+def mesh(
+    volume: Volume, request: MeshRequest, warn: _Warn, /
+) -> tuple[_Shape, _Texture, list[float]]: ...
+def save_mesh(
+    volume: Volume, paths: list[bytes], request: MeshRequest, warn: _Warn, /
+) -> tuple[int, float, float | None]: ...
 def create(
     voxel_m: float,
     truncation_m: float,
@@ -107,6 +127,6 @@ def create(
 ) -> Volume: ...
 def load(path: bytes, backend: str, limits: dict[str, bytes], /) -> Volume: ...
 def fuse(
-    datasets: list[bytes], options: dict[str, bytes], warn: Callable[[str], None], /
-) -> Volume: ...
+    datasets: list[bytes], options: dict[str, bytes], warn: _Warn, /
+) -> tuple[Volume, Plan | None]: ...
 def option_names() -> list[str]: ...

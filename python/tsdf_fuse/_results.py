@@ -1,7 +1,19 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Texture:
+    """Images, and where each triangle of a mesh lies in them."""
+
+    images: list[NDArray[np.uint8]]
+    """Each is (H, W, 3) red, green and blue."""
+    triangle_images: NDArray[np.int32]
+    """(T,) the number of each triangle's image."""
+    triangle_uvs: NDArray[np.float32]
+    """(T, 3, 2) its corners there, from (0, 0) at the top left to (1, 1)."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -16,6 +28,20 @@ class Mesh:
     """(V, 3), of unit length, toward free space."""
     colors: NDArray[np.uint8] | None
     """(V, 3) red, green and blue; None if no frame had colour."""
+    texture: Texture | None = None
+    mesh_from_world: NDArray[np.float64] = field(default_factory=lambda: np.eye(4))
+    """(4, 4), what `up`, `center` and `scale` did to the vertices."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedMesh:
+    """What was written. The measures are those before `scale`."""
+
+    triangles: int
+    area: float
+    """In square metres."""
+    enclosed_volume: float | None
+    """In cubic metres: None unless the mesh is closed, and negative for a hollow."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

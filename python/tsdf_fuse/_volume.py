@@ -1,12 +1,15 @@
-import warnings
-from typing import Literal, NoReturn, TypeAlias, final
+import inspect
+import os
+from collections.abc import Sequence
+from typing import Any, Literal, NoReturn, TypeAlias, final
 
-from . import _frames, _native
+from . import _frames, _meshes, _native
 from ._arrays import AnyArray
-from ._errors import FusionWarning
+from ._errors import InputError, warn
 from ._frames import PathLike, number, path_bytes
+from ._meshes import Photo, Preset
 from ._options import Size, option_texts
-from ._results import Alignment, Mesh, RayImage, Samples
+from ._results import Alignment, Mesh, RayImage, Samples, SavedMesh
 
 Backend: TypeAlias = Literal["auto", "cpu", "cuda"]
 Weighting: TypeAlias = Literal["constant", "sensor"]
@@ -22,7 +25,7 @@ class Volume:
     Any threads may call it at once, and the GIL is released while it works.
     """
 
-    __slots__ = ("__weakref__", "_native")
+    __slots__ = ("__weakref__", "_fused", "_native")
 
     def __init__(
         self,
@@ -52,6 +55,7 @@ class Volume:
             gpu_memory: The same for the GPU, whose blocks go to the host first.
             scratch: The folder for those blocks, by default the system's for temporary files.
         """
+        self._fused: _native.Plan | None = None
         self._native = _native.create(
             number(voxel, "voxel"),
             _frames.positive_or_default(truncation, "truncation"),
@@ -64,9 +68,9 @@ class Volume:
         )
 
     @staticmethod
-    def _adopt(native: _native.Volume) -> "Volume":
+    def _adopt(native: _native.Volume, fused: _native.Plan | None = None) -> "Volume":
         volume = object.__new__(Volume)
-        volume._native = native
+        volume._native, volume._fused = native, fused
         return volume
 
     @staticmethod
@@ -113,7 +117,7 @@ class Volume:
         """
         frames = (depth, intrinsics, world_from_camera, color, depth_scale, min_depth, max_depth)
         images = _frames.images(*frames, drop_edges, confidence)
-        _frames.warn_of(self._native.apply_depth(False, images))
+        warn(self._native.apply_depth(False, images))
 
     def integrate_points(
         self,
@@ -137,7 +141,7 @@ class Volume:
             max_depth: Farther points are left out. None or math.inf is no limit.
         """
         scan = (points, world_from_sensor, normals, color, min_depth, max_depth)
-        _frames.warn_of(self._native.apply_points(False, _frames.cloud(*scan)))
+        warn(self._native.apply_points(False, _frames.cloud(*scan)))
 
     def remove_depth(
         self,
@@ -155,7 +159,7 @@ class Volume:
         """Takes back what `integrate_depth` added with equal arguments, or raises InputError."""
         frames = (depth, intrinsics, world_from_camera, color, depth_scale, min_depth, max_depth)
         images = _frames.images(*frames, drop_edges, confidence)
-        _frames.warn_of(self._native.apply_depth(True, images))
+        warn(self._native.apply_depth(True, images))
 
     def remove_points(
         self,
@@ -169,7 +173,7 @@ class Volume:
     ) -> None:
         """Takes back what `integrate_points` added with equal arguments, or raises InputError."""
         scan = (points, world_from_sensor, normals, color, min_depth, max_depth)
-        _frames.warn_of(self._native.apply_points(True, _frames.cloud(*scan)))
+        warn(self._native.apply_points(True, _frames.cloud(*scan)))
 
     def align_depth(
         self,
@@ -206,6 +210,7 @@ class Volume:
     def clear(self) -> None:
         """Removes all frames, and keeps the settings."""
         self._native.clear()
+        self._fused = None
 
     def query(self, points: AnyArray) -> Samples:
         """Distance, gradient and weight at points in the world, of shape (..., 3)."""
@@ -235,26 +240,67 @@ class Volume:
             colors=color.reshape(height, width, 3) if color.size > 0 else None,
         )
 
-    def mesh(self, *, min_weight: float = 0.0) -> Mesh:
-        """The surface, without voxels that have fewer than `min_weight` full observations."""
-        vertices, triangles, normals, colors = self._native.mesh(number(min_weight, "min_weight"))
-        return Mesh(
-            vertices=vertices.reshape(-1, 3),
-            triangles=triangles.reshape(-1, 3),
-            normals=normals.reshape(-1, 3),
-            colors=colors.reshape(-1, 3) if colors.size > 0 else None,
-        )
+    def mesh(
+        self,
+        *,
+        min_weight: float = 0.0,
+        bounds: AnyArray | None = None,
+        min_component: int | None = None,
+        largest_piece: bool | None = None,
+        watertight: bool | None = None,
+        fill_holes: float | None = None,
+        smooth: int | None = None,
+        decimate: float | None = None,
+        triangles: int | None = None,
+        max_error: float | None = None,
+        texture: bool | None = None,
+        texel: float | None = None,
+        photos: PathLike | Sequence[Photo] | None = None,
+        up: Literal["y", "z"] | None = None,
+        center: bool | None = None,
+        scale: float | None = None,
+        preset: Preset | None = None,
+    ) -> Mesh:
+        """The surface. The keywords are the command's options, and apply in this order.
 
-    def save_mesh(self, path: PathLike, *, min_weight: float = 0.0) -> None:
-        """Writes .ply, .obj, .glb, .stl or .vtp. Raises InputError if there is no surface."""
-        moved_m = self._native.save_mesh(path_bytes(path, "path"), number(min_weight, "min_weight"))
-        if moved_m > 0:
-            warnings.warn(
-                f"{path}: so far from the origin, this format rounds coordinates by up to "
-                f"{moved_m:.2g} m. Write .ply to keep them exact.",
-                FusionWarning,
-                stacklevel=2,
-            )
+        With none but `min_weight` it may be empty. Otherwise an empty mesh raises InputError.
+
+        Args:
+            min_weight: Voxels with fewer full observations count as unobserved.
+            bounds: (x0, y0, z0, x1, y1, z1). Only this box is meshed.
+            min_component: Drops the pieces that have fewer triangles.
+            largest_piece: Keeps only the piece with the most triangles.
+            watertight: Gives a closed solid, also where no sensor saw.
+            fill_holes: Closes the holes that are at most this far across.
+            smooth: Rounds of smoothing that does not shrink.
+            decimate: Simplifies to this share of the triangles.
+            triangles: Simplifies to at most this many.
+            max_error: Simplifies as far as no vertex ends up this far from the surface.
+            texture: Colours the surface from photos.
+            texel: The size of a texel, by default that of the photos' pixels.
+            photos: A dataset, or Photo objects. By default they are those that `fuse` read.
+            up: Turns the model so that its floor faces along this axis.
+            center: Moves its middle to the origin. With `up`, it then stands on 0.
+            scale: Multiplies its coordinates.
+            preset: "model" fills in what is None, for the best picture of a scan.
+        """
+        options = dict(locals())
+        del options["self"]
+        return _meshes.make(self._native, _meshes.request(self._fused, options))
+
+    def save_mesh(self, path: PathLike | Sequence[PathLike], **options: Any) -> SavedMesh:  # noqa: ANN401
+        """Writes what `mesh(**options)` gives to one file, or to several.
+
+        They may be .ply, .obj, .glb, .html, .stl or .vtp. Raises InputError if there is no surface.
+        """
+        inspect.signature(self.mesh).bind(**options)
+        paths = [path] if isinstance(path, str | bytes | os.PathLike) else path
+        names = [path_bytes(each, "path") for each in paths]
+        if not names:
+            raise InputError("path: the list is empty. Pass a path, or several.")
+        wanted = _meshes.request(self._fused, options)
+        triangles, area, volume = _native.save_mesh(self._native, names, wanted, warn)
+        return SavedMesh(triangles=triangles, area=area, enclosed_volume=volume)
 
     def save(self, path: PathLike) -> None:
         """Writes a .tsdf file. A file already there is replaced only once the new one is whole."""

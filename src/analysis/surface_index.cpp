@@ -20,7 +20,7 @@ double squareToBoxM2(Double3 point_m, const Bounds& box) {
 
 SurfaceIndex::SurfaceIndex(const Mesh& mesh) : mesh_(&mesh) {
   for (const Triangle& triangle : mesh.triangles) {
-    const auto [a_m, b_m, c_m] = cornersOf(triangle);
+    const auto [a_m, b_m, c_m] = cornersM(*mesh_, triangle);
     items_.push_back({triangle, (a_m + b_m + c_m) / 3});
   }
   for (uint32_t i = 0; i < mesh.vertices.size() && mesh.triangles.empty(); ++i) {
@@ -30,15 +30,10 @@ SurfaceIndex::SurfaceIndex(const Mesh& mesh) : mesh_(&mesh) {
   build(1, items_);
 }
 
-std::array<Double3, 3> SurfaceIndex::cornersOf(const Triangle& triangle) const {
-  const auto corner = [&](int i) { return mesh_->vertices[triangle.vertices[i]].position_m; };
-  return {corner(0), corner(1), corner(2)};
-}
-
 void SurfaceIndex::build(size_t node, std::span<Item> items) {
   if (items.size() <= kLeafItems) {
     for (const Item& item : items) {
-      for (const Double3& corner_m : cornersOf(item.corners)) boxes_[node].take(corner_m);
+      for (const Double3& corner_m : cornersM(*mesh_, item.corners)) boxes_[node].take(corner_m);
     }
     return;
   }
@@ -66,7 +61,7 @@ void SurfaceIndex::search(size_t node, std::span<const Item> items, Double3 poin
                           double& best_m2) const {
   if (items.size() <= kLeafItems) {
     for (const Item& item : items) {
-      const auto [a_m, b_m, c_m] = cornersOf(item.corners);
+      const auto [a_m, b_m, c_m] = cornersM(*mesh_, item.corners);
       best_m2 = std::min(best_m2, squareToTriangleM2(a_m - point_m, b_m - point_m, c_m - point_m));
     }
     return;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-
 #include "backend/mesh.h"
 #include "blocks/summary.h"
 
@@ -26,7 +24,6 @@ class SurfaceIndex {
 
   void build(size_t node, std::span<Item> items);
   void search(size_t node, std::span<const Item> items, Double3 point_m, double& best_m2) const;
-  [[nodiscard]] std::array<Double3, 3> cornersOf(const Triangle& triangle) const;
 
   const Mesh* mesh_;
   std::vector<Item> items_;

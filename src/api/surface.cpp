@@ -1,8 +1,10 @@
+#include "api/array_photos.h"
 #include "api/volume_state.h"
 #include "base/file.h"
 #include "base/parallel.h"
-#include "formats/geometry/mesh_writer.h"
+#include "formats/mesh/mesh_export.h"
 #include "frames/array_checks.h"
+#include "mesh/mesh_measures.h"
 
 namespace tsdf {
 namespace {
@@ -51,6 +53,19 @@ void appendPart(const Mesh& part, bool colored, TriangleMesh& mesh) {
     mesh.triangles.push_back(std::to_array(triangle.vertices));
 }
 
+MeshFile libraryMeshFile(const Path& path) {
+  const std::vector<std::string> formats = {".ply", ".obj", ".stl", ".glb"};
+  if (std::ranges::find(formats, extensionOf(path)) != formats.end()) return MeshFile(path);
+  throw InputError(concat(path, ": the library writes no mesh with this extension. Use one of: ",
+                          join(formats, ", "), "."));
+}
+
+MeshMeter meterOf(const MadeModel& model) {
+  MeshMeter meter(model.style.voxel_size_m);
+  meter.add(model.mesh);
+  return meter;
+}
+
 }  // namespace
 
 TriangleMesh Volume::mesh(const SurfaceOptions& options) const {
@@ -67,10 +82,10 @@ TriangleMesh Volume::mesh(const SurfaceOptions& options) const {
   return mesh;
 }
 
-SavedMesh VolumeState::saveMesh(const Path& path, const SurfaceOptions& options) {
+SavedMesh Volume::saveMesh(const Path& path, const SurfaceOptions& options) const {
   SavedMesh saved;
-  read([&](Map& map) {
-    requireMeshPath(path);
+  VolumeState::of(*this).read([&](Map& map) {
+    const MeshFile file = libraryMeshFile(path);
     StreamedMesh mesh = map.mesh(options.min_weight);
     if (mesh.triangles() == 0) {
       throw InputError(
@@ -78,25 +93,73 @@ SavedMesh VolumeState::saveMesh(const Path& path, const SurfaceOptions& options)
                  options.min_weight > 0 ? "Lower min_weight, or integrate" : "Integrate",
                  " frames that have readings within their range."));
     }
-    if (!takesParts(path)) {
-      mesh = StreamedMesh(mesh.joined(map.memory(), bytesToWrite(path, mesh),
-                                      concat(path, ": not written: this format"), "write .ply"));
-    }
-    const MeshStyle style{map.header().hasColor(), map.header().settings.voxel_size_m};
-    // The writer's one warning is about rounding.
-    if (writeMesh(path, mesh, style, [](const Mesh&) {}).empty()) return;
-    mesh.forEachPart([&](const Mesh& whole) { saved.rounding_m = floatRoundingM(whole); });
+    const MeshExport done = exportMesh(mesh, map, {options.min_weight}, nullptr, {&file, 1});
+    if (done.model && !done.roundings.empty()) saved.rounding_m = floatRoundingM(done.model->mesh);
   });
   return saved;
 }
 
-SavedMesh Volume::saveMesh(const Path& path, const SurfaceOptions& options) const {
-  const std::vector<std::string> formats = {".ply", ".obj", ".stl", ".glb"};
-  if (std::ranges::find(formats, extensionOf(path)) == formats.end()) {
-    throw InputError(concat(path, ": the library writes no mesh with this extension. Use one of: ",
-                            join(formats, ", "), "."));
+Model modelOf(Map& map, const ModelOptions& options, const PhotoSource* photos,
+              const Observer& observer) {
+  requireValid(options);
+  StreamedMesh mesh = meshOf(map, options);
+  requireSurface(mesh, map, options, {});
+  return Model(std::make_shared<MadeModel>(makeModel(mesh, map, options, photos, {}, observer)));
+}
+
+Model Volume::model(const ModelOptions& options, const std::vector<Photo>& photos) const {
+  const ArrayPhotos source(photos);
+  Model model(nullptr);
+  VolumeState::of(*this).read(
+      [&](Map& map) { model = modelOf(map, options, photos.empty() ? nullptr : &source); });
+  return model;
+}
+
+TriangleMesh Model::mesh() const {
+  TriangleMesh mesh;
+  runForCaller([&] { appendPart(made_->mesh, made_->style.colored, mesh); });
+  return mesh;
+}
+
+ModelTexture Model::texture() const {
+  ModelTexture texture;
+  if (!made_->style.texture) return texture;
+  for (const Image& image : made_->style.texture->pages) {
+    texture.pages.push_back({image.width(), image.height(), {}});
+    texture.pages.back().colors.resize(image.pixels());
+    std::transform(image.data<Rgba>(), image.data<Rgba>() + image.pixels(),
+                   texture.pages.back().colors.begin(), rgbOf);
   }
-  return VolumeState::of(*this).saveMesh(path, options);
+  for (const auto& [page, corners] : made_->style.texture->patches) {
+    texture.triangle_pages.push_back(page);
+    texture.triangle_uvs.push_back(corners);
+  }
+  return texture;
+}
+
+Transform Model::meshFromWorld() const {
+  const auto& [rows, shift] = made_->mesh_from_world;
+  return {{{rows.x.x, rows.x.y, rows.x.z, shift.x},
+           {rows.y.x, rows.y.y, rows.y.z, shift.y},
+           {rows.z.x, rows.z.y, rows.z.z, shift.z},
+           {0, 0, 0, 1}}};
+}
+
+double Model::areaM2() const {
+  return meterOf(*made_).areaM2(made_->style.voxel_size_m / made_->scale);
+}
+
+std::optional<double> Model::volumeM3() const {
+  return meterOf(*made_).volumeM3(made_->style.voxel_size_m / made_->scale);
+}
+
+SavedMesh Model::save(const Path& path) const {
+  SavedMesh saved;
+  runForCaller([&] {
+    if (!libraryMeshFile(path).write(made_->mesh, made_->style).empty())
+      saved.rounding_m = floatRoundingM(made_->mesh);
+  });
+  return saved;
 }
 
 RayImage Volume::rayCast(const Intrinsics& intrinsics, const Transform& world_from_camera,

@@ -3,7 +3,9 @@
 #include <mutex>
 #include <shared_mutex>
 
+#include "base/observer.h"
 #include "map/map.h"
+#include "texture/photo_source.h"
 #include "tsdf/volume.h"
 
 namespace tsdf {
@@ -17,6 +19,10 @@ void runForCaller(const std::function<void()>& body);
 
 /// Throws InputError for a budget that is too small, or a scratch folder that cannot be written.
 MapOptions mapOptionsOf(BackendKind backend, const VolumeBudget& budget);
+
+/// As Volume::model(), with photos of any kind.
+Model modelOf(Map& map, const ModelOptions& options, const PhotoSource* photos,
+              const Observer& observer = {});
 
 /// What is inside a Volume: a map, and the locks that let many threads share it.
 class VolumeState {
@@ -37,8 +43,6 @@ class VolumeState {
   void read(const Call& call);
   /// Runs the call while nothing changes, beside other readers. Map says what it may ask.
   void peek(const Call& call);
-  /// As Volume::saveMesh(), in any format. Python brings the modules, and so can write .vtp too.
-  SavedMesh saveMesh(const Path& path, const SurfaceOptions& options);
 
   [[nodiscard]] BackendKind backendKind() const { return map_->backendKind(); }
 

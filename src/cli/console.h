@@ -2,9 +2,9 @@
 
 #include <iosfwd>
 
+#include "base/observer.h"
 #include "base/stopwatch.h"
 #include "formats/text/json.h"
-#include "options/observer.h"
 
 namespace tsdf {
 

@@ -1,8 +1,13 @@
+#include "cli/grid_output.h"
 
-#include "cli/mesh_output.h"
 #include "formats/geometry/grid_file.h"
+#include "model/model_making.h"
 
 namespace tsdf {
+
+std::optional<Bounds> readBounds(const OptionValues& options) {
+  return boundsOf(options.box("bounds"));
+}
 
 void writeDenseField(const Path& path, const Field& field, const std::string& name,
                      const Arguments& arguments, Report& report, Console& console) {

@@ -1,52 +1,69 @@
 #include "cli/mesh_output.h"
 
-#include "formats/geometry/mesh_writer.h"
-#include "mesh/decimation.h"
-#include "mesh/mesh_components.h"
-#include "mesh/mesh_edits.h"
-#include "mesh/placement.h"
+#include "mesh/mesh_measures.h"
+#include "posing/dataset_photos.h"
 
 namespace tsdf {
 namespace {
 
-constexpr uint32_t kSpeckTriangles = 100;
-constexpr size_t kManySpecks = 1000;
-
-std::string explainEmptyMesh(const VolumeSummary& summary, double min_weight,
-                             const VolumeHeader& header) {
-  const double greatest = summary.max_weight / double{kFullWeight};
-  if (summary.voxels == 0) return "the volume is empty. Fuse some frames into it.";
-  if (min_weight > greatest) {
-    return concat("--min-weight ", min_weight, " removed everything: the greatest weight is ",
-                  greatest, ". Lower it, or fuse more frames.");
-  }
-  if (header.settings.region) {
-    return "no surface passes between observed voxels. A surface on a face of --region is left "
-           "out, so widen the box by a few voxels.";
-  }
-  return concat(
-      "no surface passes between observed voxels. ",
-      min_weight > 0 ? "Lower --min-weight, or try" : "Try", " a voxel size other than ",
-      header.settings.voxel_size_m,
-      " m: it must be smaller than the scene and larger than the gaps in the data.",
-      header.carved ? " Carving may also have removed all that was in range." : "",
-      header.hasScans()
-          ? " A flat cloud seen edge-on has no front: see --sensor-position and --view-direction."
-          : "");
-}
-
-struct Pieces {
-  size_t all = 0;
-  size_t specks = 0;
-};
-
-void reportPieces(const Pieces& pieces, const std::vector<Message>& cures, Report& report) {
-  report.set("components", pieces.all);
-  if (pieces.specks < kManySpecks) return;
-  std::string text = concat(groupedText(pieces.specks), " loose pieces");
+void reportPieces(const MeshExport& done, const std::vector<Message>& cures, Report& report) {
+  constexpr size_t kManySpecks = 1000;
+  report.set("components", done.pieces);
+  if (done.specks < kManySpecks) return;
+  std::string text = concat(groupedText(done.specks), " loose pieces");
   for (size_t i = 0; i < cures.size(); ++i)
     text += concat(i == 0 ? "; to drop them, " : ", or ", cures[i].text(asFlag));
   report.line("specks", text);
+}
+
+void reportSurface(const MeshExport& done, Report& report) {
+  const double volume_m3 = done.volume_m3.value_or(0);
+  report.line("surface",
+              concat(done.area_m2, " m², ",
+                     done.volume_m3 ? concat("closed around ", volume_m3 < 0 ? "a hollow of " : "",
+                                             std::fabs(volume_m3), " m³")
+                                    : "not closed"));
+  report.set("area", done.area_m2);
+  report.set("closed", done.volume_m3.has_value());
+  report.set("enclosed_volume", done.volume_m3 ? Json(volume_m3) : Json());
+}
+
+void reportTexture(const Texture& texture, const TexturingFacts& facts, Report& report) {
+  const Image& first = texture.pages[0];
+  report.line("texture", concat(countText(texture.pages.size(), "image"), " of ",
+                                texture.pages.size() > 1 ? "up to " : "", first.width(), "x",
+                                first.height(), ", texels of ", fixedText(1000 * facts.texel_m, 2),
+                                " mm; ", countText(facts.photos, "photo"), " saw ",
+                                fixedText(100 * facts.seen_share, 1), "% of it"));
+  report.set("texture", {{"images", texture.pages.size()},
+                         {"texel", facts.texel_m},
+                         {"charts", facts.charts},
+                         {"photos", facts.photos},
+                         {"seen", facts.seen_share}});
+}
+
+void reportEdits(const MadeModel& model, const ModelOptions& options, Report& report) {
+  if (options.fill_holes_m > 0) {
+    report.line("filled", countText(model.holes_filled, "hole"));
+    report.set("holes_filled", model.holes_filled);
+  }
+  if (model.decimation) {
+    report.line("decimated",
+                concat("from ", countText(model.decimation->triangles_before, "triangle"),
+                       options.max_error_m ? ", with an error of at most "
+                                           : ", with an estimated error of ",
+                       model.decimation->error_m, " m"));
+    report.set("decimation_error", model.decimation->error_m);
+  }
+  if (model.style.texture) reportTexture(*model.style.texture, model.texturing, report);
+  if (!movesMesh(options)) return;
+  const auto& [rows, shift] = model.mesh_from_world;
+  report.set("mesh_from_world", Json::array({{rows.x.x, rows.x.y, rows.x.z, shift.x},
+                                             {rows.y.x, rows.y.y, rows.y.z, shift.y},
+                                             {rows.z.x, rows.z.y, rows.z.z, shift.z},
+                                             {0, 0, 0, 1}}));
+  const Bounds placed = boundsOf(model.mesh);
+  report.line("placed", concat("from ", pointText(placed.min_m), " to ", pointText(placed.max_m)));
 }
 
 }  // namespace
@@ -62,153 +79,87 @@ std::vector<Message> curesForSpecks(const VolumeHeader& header, const OptionValu
   return cures;
 }
 
-OptionGroup meshOptions() {
-  return {"Mesh",
-          {{"min-weight", "N",
-            "leave out voxels with fewer full observations (default: any weight counts)"},
-           {"min-component", "TRIANGLES", "drop loose pieces with fewer (default: keep all)"},
-           {"largest-piece", "", "keep only the piece with the most triangles"},
-           {"bounds", kBoxValue, "keep only what lies in this box, in metres"},
-           {"smooth", "N", "rounds of smoothing that does not shrink, such as 5 (default: 0)"},
-           {"decimate", "SHARE", "simplify to this share of the triangles, above 0 and up to 1"},
-           {"triangles", "N", "simplify to at most this many triangles"},
-           {"max-error", "M", "simplify as far as no vertex ends up this far from the surface"},
-           {"up", "y|z", "turn the model so that this axis is up (default: the poses' frame)"},
-           {"center", "", "move its middle to the origin; with --up, it then stands on 0"},
-           {"scale", "N", "multiply its coordinates, such as by 1000 for millimetres"}}};
+OptionGroup datasetOptions(std::string_view title) {
+  OptionGroup inputs{title, {}};
+  const std::vector<OptionGroup> groups = fusionOptionGroups();
+  // The first group shapes a volume, and none is made from this dataset.
+  for (const OptionGroup& group : std::span(groups).subspan(1))
+    inputs.options.insert(inputs.options.end(), group.options.begin(), group.options.end());
+  return inputs;
 }
 
-std::optional<Bounds> readBounds(const OptionValues& options) {
-  const std::optional<Region> box = options.box("bounds");
-  if (!box) return std::nullopt;
-  const auto& [low, high] = *box;
-  return Bounds{{low[0], low[1], low[2]}, {high[0], high[1], high[2]}};
-}
-
-MeshOutput::MeshOutput(Path path, const OptionValues& options)
-    : path_(std::move(path)),
-      options_(options),
-      min_weight_(options.number("min-weight", Sign::kNotNegative).value_or(0)),
-      crop_(readBounds(options)),
-      min_component_(options.integer("min-component", 0, UINT32_MAX)),
-      largest_piece_(options.flag("largest-piece")),
-      smoothing_rounds_(static_cast<int>(options.integer("smooth", 0, 1000).value_or(0))),
-      kept_share_(options.number("decimate", Sign::kPositive)),
-      most_triangles_(options.integer("triangles", 1, UINT32_MAX)),
-      max_error_m_(options.number("max-error", Sign::kPositive)),
-      up_(options.choice<UpAxis>("up")),
-      centers_(options.flag("center")),
-      scale_(options.number("scale", Sign::kPositive).value_or(1)) {
-  if (scale_ < 1e-9 || scale_ > 1e9) options.refuse("scale", "a factor from 1e-9 to 1e9");
-  if (kept_share_ > 1.0) options.refuse("decimate", "a share up to 1. To keep a tenth, write 0.1");
-  requireMeshPath(path_);
-}
-
-std::string MeshOutput::whatCannotStream() const {
-  if (kept_share_) return "--decimate";
-  if (most_triangles_) return "--triangles";
-  if (max_error_m_) return "--max-error";
-  if (smoothing_rounds_ > 0) return "--smooth";
-  if (largest_piece_) return "--largest-piece";
-  if (up_) return "--up";
-  if (centers_) return "--center";
-  if (scale_ != 1) return "--scale";
-  if (min_component_) return "--min-component";
-  return takesParts(path_) ? "" : concat("writing ", extensionOf(path_));
-}
-
-void MeshOutput::decimate(Mesh& mesh, Report& report, Console& console) const {
-  const size_t before = mesh.triangles.size();
-  size_t wanted = most_triangles_.value_or(kept_share_ ? INT64_MAX : 0);
-  if (kept_share_)
-    wanted = std::min(wanted, static_cast<size_t>(*kept_share_ * static_cast<double>(before)));
-  const double error_m = decimateMesh(mesh, {wanted, max_error_m_});
-  report.line("decimated",
-              concat("from ", countText(before, "triangle"),
-                     max_error_m_ ? ", with an error of at most " : ", with an estimated error of ",
-                     error_m, " m"));
-  report.set("decimation_error", error_m);
-  if (max_error_m_ || mesh.triangles.size() <= wanted) return;
-  console.warn(
-      concat(path_, ": ", countText(mesh.triangles.size(), "triangle"), " are left, not ",
-             groupedText(wanted),
-             ", since every piece and hole is kept. --min-component drops the small pieces"));
-}
-
-void MeshOutput::place(Mesh& mesh, const Ledger& ledger, Report& report) const {
-  if (!up_ && !centers_ && scale_ == 1) return;
-  const Double3 up = unitVector<double>(up_ == UpAxis::kY ? 1 : 2);
-  Pose motion;
-  if (up_) motion.rotation = rotationBetween(findUp(mesh, heldUp(ledger)), up);
-  if (centers_) {
-    Bounds bounds;
-    for (const Vertex& vertex : mesh.vertices) bounds.take(motion.rotation * vertex.position_m);
-    motion.translation_m = up * (up_ ? dot(bounds.size(), up) / 2 : 0) - bounds.centre();
-  }
-  moveMesh(mesh, motion, scale_);
-  const Mat3<double> rows = motion.rotation * scale_;
-  const Double3 shift = motion.translation_m * scale_;
-  report.set("mesh_from_world", Json::array({{rows.x.x, rows.x.y, rows.x.z, shift.x},
-                                             {rows.y.x, rows.y.y, rows.y.z, shift.y},
-                                             {rows.z.x, rows.z.y, rows.z.z, shift.z},
-                                             {0, 0, 0, 1}}));
-  const Bounds placed = boundsOf(mesh);
-  report.line("placed", concat("from ", pointText(placed.min_m), " to ", pointText(placed.max_m)));
-}
-
-Mesh MeshOutput::joinedAndEdited(StreamedMesh& parts, const MemoryBudget& memory, Report& report,
-                                 Console& console) const {
-  // These are what each edit takes on top of the mesh's own memory.
-  const bool decimates = kept_share_ || most_triangles_ || max_error_m_;
-  const size_t edit_bytes =
-      std::max({parts.bytes() / 4, smoothing_rounds_ > 0 ? 2 * parts.bytes() : 0,
-                decimates ? (max_error_m_ ? 6 : 5) * parts.bytes() : 0});
-  Mesh mesh = parts.joined(memory, std::max(edit_bytes, bytesToWrite(path_, parts)),
-                           concat(path_, ": not written: ", whatCannotStream()),
-                           crop_ ? Message("write plain .ply, or a smaller box")
-                                 : Message("write plain .ply, or a part with {bounds}"));
-  if (min_component_) dropSmallComponents(mesh, static_cast<uint32_t>(*min_component_));
-  if (mesh.triangles.empty())
-    throw InputError(
-        concat(path_, ": not written, since --min-component removed everything. Lower it."));
-  if (largest_piece_) keepLargestComponent(mesh);
-  smoothMesh(mesh, smoothing_rounds_);
-  if (decimates) decimate(mesh, report, console);
-  return mesh;
-}
-
-void MeshOutput::write(StreamedMesh& mesh, Map& map, Report& report, Console& console) const {
-  const VolumeHeader& header = map.header();
-  const VolumeSummary& summary = map.summary();
-  if (mesh.triangles() == 0 && crop_ && summary.voxels > 0) {
-    throw InputError(concat(
-        path_, ": not written, since there is no surface within --bounds. The volume reaches from ",
-        pointText(summary.bounds.min_m), " to ", pointText(summary.bounds.max_m), "."));
-  }
-  if (mesh.triangles() == 0) {
-    throw InputError(concat(path_, ": not written, since the mesh is empty: ",
-                            explainEmptyMesh(summary, min_weight_, header)));
-  }
-  if (!whatCannotStream().empty()) {
-    Mesh whole = joinedAndEdited(mesh, map.memory(), report, console);
-    place(whole, header.ledger, report);
-    mesh = StreamedMesh(std::move(whole));
-  }
-
-  Pieces pieces;
-  ComponentFinder finder([&](uint64_t triangles) {
-    ++pieces.all;
-    pieces.specks += triangles < kSpeckTriangles ? 1 : 0;
+OptionGroup photoOptions() {
+  OptionGroup group = datasetOptions("Reading the dataset of --photos");
+  const OptionGroup for_clouds = cloudOptions();
+  std::erase_if(group.options, [&](const Option& option) {
+    return option.name.starts_with("track") || option.name == "refine" ||
+           option.name == "save-poses" || findOption({&for_clouds, 1}, option.name) != nullptr;
   });
-  console.warn(writeMesh(path_, mesh,
-                         {summary.colored_blocks > 0, header.settings.voxel_size_m * scale_},
-                         [&](const Mesh& part) { finder.add(part); }));
-  report.line("mesh", concat(path_, ": ", countText(mesh.triangles(), "triangle"), ", ",
-                             groupedText(mesh.vertices()), " vertices"));
-  report.setPath("mesh", path_);
-  report.set("triangles", mesh.triangles());
-  report.set("vertices", mesh.vertices());
-  reportPieces(pieces, curesForSpecks(header, options_), report);
+  return group;
+}
+
+Observer observerOf(Report& report, Console& console) {
+  Observer observer = console.observer();
+  observer.end_stage = [&report](const char* stage) { report.endStage(stage); };
+  return observer;
+}
+
+MeshOutput::MeshOutput(const std::vector<Path>& paths, const OptionValues& options)
+    : options_(options), model_options_(readModelOptions(options)) {
+  for (const Path& path : paths) files_.emplace_back(path, &kWebPage);
+  if (options.isOwn("texture")) requirePlaceForTexture(model_options_, files_);
+  model_options_.texture &= holdsTexture(files_);
+}
+
+std::vector<Path> MeshOutput::paths() const {
+  std::vector<Path> all;
+  for (const MeshFile& file : files_) {
+    all.push_back(file.path());
+    if (model_options_.texture)
+      std::ranges::copy(sideFilesOf(file.path(), 1), std::back_inserter(all));
+  }
+  return all;
+}
+
+void MeshOutput::doWithoutPhotos(const Message& reason, Console& console) {
+  if (!std::exchange(model_options_.texture, false)) return;
+  if (options_.isOwn("texture"))
+    throw InputError(Message("{texture} needs colour images, and ", reason, "."));
+  console.warn(Message("the model gets no texture, since ", reason));
+}
+
+void MeshOutput::reportFiles(const MeshExport& done, Report& report) const {
+  Json files = Json::array();
+  for (const MeshFile& file : files_) {
+    uint64_t bytes = InputFile(file.path()).size();
+    if (done.model && done.model->style.texture) {
+      for (const Path& side : sideFilesOf(file.path(), done.model->style.texture->pages.size()))
+        bytes += InputFile(side).size();
+    }
+    const std::string counts = concat(countText(done.triangles, "triangle"), ", ",
+                                      groupedText(done.vertices), " vertices, ");
+    report.line(files.empty() ? "mesh" : "", concat(file.path(), ": ", files.empty() ? counts : "",
+                                                    bytesText(static_cast<double>(bytes))));
+    files.push_back({{"path", toText(file.path())}, {"bytes", bytes}});
+  }
+  report.setPath("mesh", files_[0].path());
+  report.set("mesh_files", std::move(files));
+  report.set("triangles", done.triangles);
+  report.set("vertices", done.vertices);
+}
+
+std::optional<MadeModel> MeshOutput::write(StreamedMesh& mesh, Map& map, const FusionPlan& photos,
+                                           Report& report, Console& console) const {
+  const std::unique_ptr<PhotoSource> source = model_options_.texture ? photosOf(photos) : nullptr;
+  if (source) report.endStage("photos");
+  MeshExport done =
+      exportMesh(mesh, map, model_options_, source.get(), files_, observerOf(report, console));
+  for (const std::string& warning : done.roundings) console.warn(warning);
+  if (done.model) reportEdits(*done.model, model_options_, report);
+  reportFiles(done, report);
+  reportSurface(done, report);
+  reportPieces(done, curesForSpecks(map.header(), options_), report);
+  return firstEditOf(model_options_) ? std::move(done.model) : std::nullopt;
 }
 
 }  // namespace tsdf

@@ -3,7 +3,7 @@
 #include "base/parallel.h"
 #include "cli/command.h"
 #include "cli/machine_options.h"
-#include "options/option_values.h"
+#include "options/presets.h"
 
 namespace tsdf {
 namespace {
@@ -63,9 +63,7 @@ ExitStatus parseAndRun(std::string_view program, const Command& command,
     throw InputError(concat("got ", countText(arguments.paths.size(), "path"),
                             ". Usage: ", usageOf(program, command), "\n--help has examples."));
   }
-  if (const auto config = arguments.options.path("config")) {
-    arguments.options.fillFrom(readConfig(*config, command.options));
-  }
+  applyConfigAndPreset(arguments.options, command.options);
   console.setJson(arguments.options.flag("json"));
   const size_t processes = ranks != nullptr ? ranks->placeOnMachine().size : 1;
   arguments.memory = readMemoryBudget(arguments.options, processes);

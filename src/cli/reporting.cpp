@@ -2,17 +2,6 @@
 
 namespace tsdf {
 
-std::string pointText(Double3 point_m) {
-  // Four fixed decimals keep a tenth of a millimetre, even in UTM coordinates.
-  const auto text = [](double m) {
-    std::string digits = fixedText(m, 4);
-    digits.erase(digits.find_last_not_of('0') + 1);
-    if (digits.ends_with('.')) digits.pop_back();
-    return digits;
-  };
-  return concat("(", text(point_m.x), ", ", text(point_m.y), ", ", text(point_m.z), ")");
-}
-
 void reportDatasets(const FusionPlan& plan, Report& report) {
   Json datasets = Json::array();
   for (size_t i = 0; i < plan.datasets.size(); ++i) {

@@ -11,9 +11,6 @@
 
 namespace tsdf {
 
-/// "(1.2, -0.4, 3)"
-std::string pointText(Double3 point_m);
-
 void reportDatasets(const FusionPlan& plan, Report& report);
 void reportSettings(const VolumeHeader& header, Report& report);
 void reportContent(const VolumeSummary& summary, Report& report);

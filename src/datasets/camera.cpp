@@ -76,14 +76,19 @@ double Projector::radialScale(double radius_squared) const {
 }
 
 int Projector::pixelOf(Double3 point_in_camera) const {
+  const std::optional<Double3> ray = bentRayOf(point_in_camera);
+  return ray ? pixelAt(ray->x, ray->y) : -1;
+}
+
+std::optional<Double3> Projector::bentRayOf(Double3 point_in_camera) const {
   const double x = point_in_camera.x / point_in_camera.z;
   const double y = point_in_camera.y / point_in_camera.z;
   const double radius_squared = x * x + y * y;
-  if (!(point_in_camera.z > 0 && radius_squared <= max_radius_squared_)) return -1;
+  if (!(point_in_camera.z > 0 && radius_squared <= max_radius_squared_)) return std::nullopt;
   const double scale = radialScale(radius_squared);
   const auto [p1, p2] = camera_.lens.tangential;
-  return pixelAt(x * scale + 2 * p1 * x * y + p2 * (radius_squared + 2 * x * x),
-                 y * scale + 2 * p2 * x * y + p1 * (radius_squared + 2 * y * y));
+  return Double3{x * scale + 2 * p1 * x * y + p2 * (radius_squared + 2 * x * x),
+                 y * scale + 2 * p2 * x * y + p1 * (radius_squared + 2 * y * y), 1};
 }
 
 }  // namespace tsdf

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "frames/depth_frame.h"
 
@@ -47,7 +48,9 @@ class Projector {
 
   /// The nearest pixel's index by rows, or -1 if the point is out of view.
   [[nodiscard]] int pixelOf(Double3 point_in_camera) const;
-  /// The same for the ray (x, y, 1) behind the lens. It has no branches, so loops over it
+  /// The ray (x, y, 1) behind the lens that the point is seen along, unless the lens cannot see it.
+  [[nodiscard]] std::optional<Double3> bentRayOf(Double3 point_in_camera) const;
+  /// The nearest pixel of such a ray, as for pixelOf(). It has no branches, so loops over it
   /// vectorise.
   [[nodiscard]] int pixelAt(double x, double y) const {
     const double u = camera_.intrinsics.fx * x + camera_.intrinsics.cx + 0.5;

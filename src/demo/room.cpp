@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "demo/depth_camera.h"
+#include "demo/patterns.h"
 
 namespace tsdf {
 namespace {
@@ -14,21 +15,23 @@ constexpr Rgba kWood = makeRgba(176, 124, 76);
 
 void addWalls(Scene& room) {
   constexpr Rgba kPlaster = makeRgba(236, 230, 216);
-  room.add({kBox, {0, 0, -0.1}, {2.4, 2.0, 0.1}, makeRgba(214, 186, 146), 0, 0.4});
+  room.add({kBox, {0, 0, -0.1}, {2.4, 2.0, 0.1}, makeRgba(214, 186, 146), 0, 0, floorboards});
   for (const double side : {-1.0, 1.0}) {
     room.add({kBox, {side * 2.3, 0, 1.1}, {0.1, 2.0, 1.1}, kPlaster});
-    room.add({kBox, {0, side * 1.9, 1.1}, {2.2, 0.1, 1.1}, makeRgba(206, 222, 226)});
+    room.add(
+        {kBox, {0, side * 1.9, 1.1}, {2.2, 0.1, 1.1}, makeRgba(206, 222, 226), 0, 0, wallpaper});
   }
-  room.add({kBox, {-0.5, 1.785, 1.45}, {0.55, 0.015, 0.33}, makeRgba(232, 150, 70), 0, 0.22});
-  room.add({kBox, {-2.185, -0.5, 1.4}, {0.015, 0.3, 0.4}, makeRgba(70, 130, 150)});
+  room.add(
+      {kBox, {-0.5, 1.785, 1.45}, {0.55, 0.015, 0.33}, makeRgba(232, 150, 70), 0, 0, landscape});
+  room.add({kBox, {-2.185, -0.5, 1.4}, {0.015, 0.3, 0.4}, makeRgba(70, 130, 150), 0, 0, poster});
 }
 
 void addSofa(Scene& room) {
   constexpr Rgba kCloth = makeRgba(66, 108, 160);
-  room.add({kBox, {-0.5, 1.33, 0.21}, {0.9, 0.42, 0.21}, kCloth});
-  room.add({kBox, {-0.5, 1.66, 0.62}, {0.9, 0.12, 0.24}, kCloth});
+  room.add({kBox, {-0.5, 1.33, 0.21}, {0.9, 0.42, 0.21}, kCloth, 0, 0, plaid});
+  room.add({kBox, {-0.5, 1.66, 0.62}, {0.9, 0.12, 0.24}, kCloth, 0, 0, plaid});
   for (const double side : {-1.0, 1.0}) {
-    room.add({kBox, {-0.5 + side * 0.98, 1.34, 0.31}, {0.09, 0.44, 0.31}, kCloth});
+    room.add({kBox, {-0.5 + side * 0.98, 1.34, 0.31}, {0.09, 0.44, 0.31}, kCloth, 0, 0, plaid});
     room.add({kBall,
               {-0.5 + side * 0.58, 1.45, 0.58},
               {0.22, 0.1, 0.19},
@@ -38,8 +41,8 @@ void addSofa(Scene& room) {
 }
 
 void addTable(Scene& room) {
-  room.add({kCylinder, {-0.3, 0, 0.006}, {1.0, 0.75, 0.006}, makeRgba(170, 76, 70), 0, 0.2});
-  room.add({kBox, {-0.3, 0.05, 0.46}, {0.5, 0.3, 0.035}, kWood});
+  room.add({kCylinder, {-0.3, 0, 0.006}, {1.0, 0.75, 0.006}, makeRgba(170, 76, 70), 0, 0, rug});
+  room.add({kBox, {-0.3, 0.05, 0.46}, {0.5, 0.3, 0.035}, kWood, 0, 0, woodGrain});
   for (const double x : {-0.72, 0.12}) {
     for (const double y : {-0.17, 0.27})
       room.add({kCylinder, {x, y, 0.215}, {0.035, 0.035, 0.215}, kWood});
@@ -50,7 +53,7 @@ void addTable(Scene& room) {
 }
 
 void addShelves(Scene& room) {
-  room.add({kBox, {2.0, 0.3, 0.35}, {0.2, 0.7, 0.35}, kWood});
+  room.add({kBox, {2.0, 0.3, 0.35}, {0.2, 0.7, 0.35}, kWood, 0, 0, woodGrain});
   const Rgba covers[] = {makeRgba(190, 70, 60), makeRgba(230, 190, 80), makeRgba(70, 120, 90),
                          makeRgba(80, 90, 150)};
   for (int book = 0; book < 7; ++book) {
@@ -58,7 +61,10 @@ void addShelves(Scene& room) {
     room.add({kBox,
               {2.06, 0.88 - 0.08 * book, 0.7 + half_height_m},
               {0.1, 0.04, half_height_m},
-              covers[book % 4]});
+              covers[book % 4],
+              0,
+              0,
+              bookSpine});
   }
   room.add({kBall, {2.0, -0.12, 0.85}, {0.15, 0.15, 0.15}, makeRgba(90, 150, 210), 0, 0.09});
 }

@@ -57,6 +57,7 @@ Passage passThrough(Shape::Kind kind, Double3 origin, Double3 direction) {
 }
 
 Rgba colorAt(const Shape& shape, Double3 point_m) {
+  if (shape.pattern != nullptr) return shape.pattern(point_m - shape.centre_m, shape.color);
   if (shape.tile_m == 0) return shape.color;
   const auto square = [&](double m) {
     return static_cast<int64_t>(std::floor(m / shape.tile_m + 0.37));

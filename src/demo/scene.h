@@ -19,6 +19,8 @@ struct Shape {
   double yaw_rad = 0;
   /// If not 0, the colour is chequered with squares of this size.
   double tile_m = 0;
+  /// If not null, this gives the colour at a place that is measured from the centre.
+  Rgba (*pattern)(Double3 place_m, Rgba color) = nullptr;
 };
 
 struct Hit {

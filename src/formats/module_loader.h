@@ -90,8 +90,9 @@ class CloudFormats : public Interface {
 /// A video's frames, from first to last.
 class VideoStream : public Interface {
  public:
-  /// Takes the next frame into four 8-bit channels, at the size that `image` has. False at the end.
-  /// Throws InputError for a frame that is damaged, or whose colours cannot be converted.
+  /// Takes the next frame into four 8-bit channels, at the size that `image` has, or if that is
+  /// empty at its own. False at the end. Throws InputError for a frame that is damaged, or whose
+  /// colours cannot be converted.
   virtual bool next(Image& image) = 0;
 };
 

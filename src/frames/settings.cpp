@@ -66,6 +66,17 @@ bool isInRegion(Double3 point_m, const VolumeSettings& settings) {
   return true;
 }
 
+std::string pointText(Double3 point_m) {
+  // Four fixed decimals keep a tenth of a millimetre, even in UTM coordinates.
+  const auto text = [](double m) {
+    std::string digits = fixedText(m, 4);
+    digits.erase(digits.find_last_not_of('0') + 1);
+    if (digits.ends_with('.')) digits.pop_back();
+    return digits;
+  };
+  return concat("(", text(point_m.x), ", ", text(point_m.y), ", ", text(point_m.z), ")");
+}
+
 std::string regionText(const std::optional<Region>& region) {
   if (!region) return "none";
   std::vector<std::string> numbers;

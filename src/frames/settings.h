@@ -17,6 +17,8 @@ VolumeSettings validated(VolumeSettings settings);
 VoxelBox regionVoxels(const VolumeSettings& settings, BlockKey anchor);
 /// True for every point if there is no region.
 bool isInRegion(Double3 point_m, const VolumeSettings& settings);
+/// "(1.2, -0.4, 3)"
+std::string pointText(Double3 point_m);
 /// The region as the option takes it, with every digit, or "none".
 std::string regionText(const std::optional<Region>& region);
 

@@ -62,6 +62,12 @@ std::vector<uint32_t> verticesAhead(const Mesh& part, const std::vector<uint32_t
 
 }  // namespace
 
+std::vector<uint32_t> componentByVertex(const Mesh& mesh) {
+  Forest forest(mesh.vertices.size());
+  forest.add(mesh, std::identity());
+  return {forest.parents.begin(), forest.parents.end()};
+}
+
 std::vector<uint32_t> componentSizeByVertex(const Mesh& mesh) {
   Forest forest(mesh.vertices.size());
   forest.add(mesh, std::identity());

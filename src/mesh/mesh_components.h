@@ -8,6 +8,8 @@
 
 namespace tsdf {
 
+/// For each vertex, the lowest vertex of its component.
+std::vector<uint32_t> componentByVertex(const Mesh& mesh);
 /// For each vertex, the triangles in its component.
 std::vector<uint32_t> componentSizeByVertex(const Mesh& mesh);
 

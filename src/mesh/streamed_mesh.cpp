@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "blocks/stream_adapters.h"
-#include "mesh/mesh_edits.h"
+#include "mesh/mesh_measures.h"
 
 namespace tsdf {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "backend/mesh.h"
 
@@ -26,10 +27,15 @@ inline double squareToTriangleM2(Double3 a_m, Double3 b_m, Double3 c_m) {
       {squareToSegmentM2(a_m, b_m), squareToSegmentM2(b_m, c_m), squareToSegmentM2(c_m, a_m)});
 }
 
+inline std::array<Double3, 3> cornersM(const Mesh& mesh, const Triangle& triangle) {
+  const auto& [a, b, c] = triangle.vertices;
+  return {mesh.vertices[a].position_m, mesh.vertices[b].position_m, mesh.vertices[c].position_m};
+}
+
 /// The triangle's normal, times twice its area.
 inline Double3 facingOf(const Mesh& mesh, const Triangle& triangle) {
-  const auto corner_m = [&](int i) { return mesh.vertices[triangle.vertices[i]].position_m; };
-  return cross(corner_m(1) - corner_m(0), corner_m(2) - corner_m(0));
+  const auto [a, b, c] = cornersM(mesh, triangle);
+  return cross(b - a, c - a);
 }
 
 }  // namespace tsdf

@@ -40,11 +40,8 @@ bool hasLaterDocument(const std::string& text, const YAML::Node& first) {
   return false;
 }
 
-YAML::Node parse(const Path& file) {
-  // An empty file is a config that sets nothing.
-  if (InputFile(file).size() == 0) return {};
+YAML::Node parse(const std::string& text, const Path& file) {
   try {
-    const std::string text = readText(file);
     YAML::Node root = YAML::Load(text);
     if (hasLaterDocument(text, root)) {
       throw InputError(
@@ -63,7 +60,13 @@ YAML::Node parse(const Path& file) {
 }  // namespace
 
 OptionValues readConfig(const Path& file, std::span<const OptionGroup> groups) {
-  const YAML::Node root = parse(file);
+  // An empty file is a config that sets nothing.
+  return parseConfig(InputFile(file).size() > 0 ? readText(file) : "", file, groups);
+}
+
+OptionValues parseConfig(const std::string& content, const Path& file,
+                         std::span<const OptionGroup> groups) {
+  const YAML::Node root = parse(content, file);
   if (!root.IsMap() && !root.IsNull()) {
     throw InputError(
         concat(file, ": this is not a list of options. Write one `option: value` on each line."));

@@ -60,6 +60,7 @@ OptionGroup poseOptions() {
       "Poses",
       {{"poses", "FILE", "sensor-to-world poses, or a folder with a file for each"},
        {"track", "", "find the poses from the frames; of those given, only the first is used"},
+       {"track-if-needed", "", "the same, but only if the recording has no poses"},
        {"refine", "", "improve the poses and the colour camera, until the views agree"},
        {"save-poses", "FILE", "write the poses: .tum, .kitti, or else 16 numbers a line"},
        {"invert-poses", "", "the poses are world-to-sensor"},
@@ -134,6 +135,12 @@ DatasetOptions readDatasetOptions(const OptionValues& values) {
   return options;
 }
 
+bool lacksPoses(const Path& path, DatasetOptions options) {
+  options.track = true;
+  return std::ranges::none_of(openDataset(path, options).frames,
+                              [](const FrameSource& frame) { return frame.why_no_pose.empty(); });
+}
+
 InputOptions readInputOptions(const Path& path, const OptionValues& values) {
   std::string as_given;
   for (const OptionGroup& group : fusionOptionGroups()) {
@@ -185,7 +192,7 @@ void warnOfOptionsForOtherFrames(const OptionValues& values, bool has_images, bo
 void warnOfUnusedOptions(const OptionValues& values, const OptionGroup& group,
                          const Message& reason, const Observer& observer) {
   for (const Option& option : group.options) {
-    if (values.has(option.name))
+    if (values.isOwn(option.name))
       observer.warn(Message(Setting{std::string(option.name)}, " does nothing: ", reason));
   }
 }
@@ -199,6 +206,9 @@ FusionOptions readFusionOptions(const std::vector<Path>& datasets, const OptionV
         !config.empty()) {
       own.fillFrom(readConfig(config, fusionOptionGroups()));
     }
+    if (own.flag("track-if-needed") && !own.has("track") &&
+        lacksPoses(path, readDatasetOptions(own)))
+      own.add("track", "true");
     options.inputs.push_back(readInputOptions(path, own));
     shared.requireAgreement(own, volumeOptions());
     shared.fillFrom(own);

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "base/observer.h"
 #include "datasets/dataset.h"
 #include "map/map.h"
 #include "options/frame_slice.h"
-#include "options/observer.h"
 #include "options/option_values.h"
 
 namespace tsdf {

@@ -36,6 +36,11 @@ void OptionValues::add(const std::string& name, std::string text, const Message&
   values_[name].origin = origin.empty() ? Setting{name} : origin;
 }
 
+void OptionValues::addFromPreset(const std::string& name, std::string text, const Message& origin) {
+  add(name, std::move(text), origin);
+  values_[name].is_from_preset = true;
+}
+
 void OptionValues::fillFrom(const OptionValues& defaults) {
   values_.insert(defaults.values_.begin(), defaults.values_.end());
 }

@@ -36,12 +36,19 @@ class OptionValues {
  public:
   /// `origin` is how messages name this value: by default as the setting, or as "room.yaml: voxel".
   void add(const std::string& name, std::string text, const Message& origin = {});
+  /// A preset suits many inputs, so what it sets is dropped in silence where it does not apply.
+  void addFromPreset(const std::string& name, std::string text, const Message& origin);
+  void erase(const std::string& name) { values_.erase(name); }
   /// Takes from `defaults` what is not set here.
   void fillFrom(const OptionValues& defaults);
   /// Throws InputError if both set one of the options, to different values.
   void requireAgreement(const OptionValues& other, const OptionGroup& group) const;
 
   [[nodiscard]] bool has(std::string_view name) const { return values_.contains(name); }
+  /// Whether the user set it, and not a preset.
+  [[nodiscard]] bool isOwn(std::string_view name) const {
+    return has(name) && !values_.find(name)->second.is_from_preset;
+  }
   [[nodiscard]] bool flag(std::string_view name) const;
   [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
   [[nodiscard]] std::optional<Path> path(std::string_view name) const;
@@ -70,6 +77,7 @@ class OptionValues {
   struct Value {
     std::vector<std::string> texts;
     Message origin;
+    bool is_from_preset = false;
   };
 
   [[nodiscard]] const Message& origin(std::string_view name) const {
@@ -89,5 +97,8 @@ std::string nearestName(std::span<const OptionGroup> groups, std::string_view na
 
 /// Reads a YAML file whose keys are names of options. Throws InputError for any other key.
 OptionValues readConfig(const Path& file, std::span<const OptionGroup> groups);
+/// The same for the text of such a file.
+OptionValues parseConfig(const std::string& content, const Path& file,
+                         std::span<const OptionGroup> groups);
 
 }  // namespace tsdf

@@ -162,6 +162,19 @@ bool FusionPlan::hasImages() const {
   return std::ranges::any_of(datasets, [](const auto& dataset) { return !dataset->scans; });
 }
 
+void changeDataset(size_t number, FusionPlan& plan, const std::function<void(Dataset&)>& change) {
+  const auto changed = std::make_shared<Dataset>(*plan.datasets[number]);
+  change(*changed);
+  for (FrameJob& job : plan.jobs) {
+    if (job.dataset != plan.datasets[number].get()) continue;
+    job.source = &changed->frames[frameIndexOf(job)];
+    job.dataset = changed.get();
+  }
+  plan.datasets[number] = changed;
+  std::erase_if(plan.jobs, [](const FrameJob& job) { return !job.source->why_no_pose.empty(); });
+  for (size_t i = 0; i < plan.jobs.size(); ++i) plan.jobs[i].number = i;
+}
+
 FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
   FusionPlan plan;
   const size_t earlier_peak_bytes = platform::peakMemoryBytes();

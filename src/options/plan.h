@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/observer.h"
 #include "options/fusion_options.h"
-#include "options/observer.h"
 #include "sources/frame_loader.h"
 
 namespace tsdf {
@@ -18,12 +18,17 @@ struct FusionPlan {
   size_t frames_skipped = 0;
   /// The process's peak memory, if listing the frames raised it, and else 0.
   size_t listing_peak_bytes = 0;
+  /// Whether the colour camera has been held against the photos.
+  bool has_checked_color_camera = false;
   /// The cache that all the datasets share.
   std::shared_ptr<DecodeCache> cache;
 
   [[nodiscard]] bool hasScans() const;
   [[nodiscard]] bool hasImages() const;
 };
+
+/// Replaces a dataset by a changed copy, and drops its jobs that then have no pose.
+void changeDataset(size_t number, FusionPlan& plan, const std::function<void(Dataset&)>& change);
 
 /// Opens the datasets, fills in the defaults and chooses the frames. Throws InputError.
 FusionPlan planFusion(const FusionOptions& options, const Observer& observer = {});

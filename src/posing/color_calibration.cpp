@@ -1,7 +1,8 @@
 #include "posing/color_calibration.h"
 
 #include "base/parallel.h"
-#include "posing/grey_image.h"
+#include "texture/grey_image.h"
+#include "tracking/sketch.h"
 
 namespace tsdf {
 namespace {
@@ -14,7 +15,7 @@ constexpr int kGreyWidth = 320;
 constexpr int kUnknowns = 7;
 constexpr size_t kTasks = 16;
 
-struct Photo {
+struct GreyPhoto {
   GreyImage grey;
   Camera camera;
   Sketch depth;
@@ -34,12 +35,12 @@ struct ColorCamera {
 
 int shrinkOf(const Camera& camera) { return std::max(camera.width / kGreyWidth, 1); }
 
-std::vector<Photo> readPhotos(std::span<const FrameJob> jobs) {
+std::vector<GreyPhoto> readPhotos(std::span<const FrameJob> jobs) {
   std::vector<FrameJob> with_photos;
   std::ranges::copy_if(jobs, std::back_inserter(with_photos), [](const FrameJob& job) {
     return job.color && !job.source->color.empty() && !job.source->video_frame;
   });
-  std::vector<std::optional<Photo>> read(std::min(with_photos.size(), kMostPhotos));
+  std::vector<std::optional<GreyPhoto>> read(std::min(with_photos.size(), kMostPhotos));
   parallelForWithOrderedErrors(read.size(), [&](size_t i) {
     FrameJob job = with_photos[i * with_photos.size() / read.size()];
     job.purpose = Purpose::kPhoto;
@@ -49,17 +50,17 @@ std::vector<Photo> readPhotos(std::span<const FrameJob> jobs) {
     read[i] = {GreyImage(loaded.color, shrinkOf(loaded.color_camera)), loaded.color_camera,
                Sketch(loaded.frame, 160 * 120), loaded.frame.world_from_camera};
   });
-  std::vector<Photo> photos;
-  for (std::optional<Photo>& photo : read) {
+  std::vector<GreyPhoto> photos;
+  for (std::optional<GreyPhoto>& photo : read) {
     if (photo && !photo->depth.empty()) photos.push_back(*std::move(photo));
   }
   return photos;
 }
 
 /// For each of some points, the photos whose depth shows it. There are at least two.
-std::vector<std::vector<Sighting>> findSightings(const std::vector<Photo>& photos) {
+std::vector<std::vector<Sighting>> findSightings(const std::vector<GreyPhoto>& photos) {
   std::vector<Double3> points_m;
-  for (const Photo& photo : photos) {
+  for (const GreyPhoto& photo : photos) {
     std::vector<Probe> probes;
     photo.depth.addProbes(kPointsPerPhoto, probes);
     for (const Probe& probe : probes)
@@ -90,7 +91,7 @@ class Mismatch {
     [[nodiscard]] double meanCost() const { return cost / count; }
   };
 
-  Mismatch(const std::vector<Photo>& photos, std::span<const std::vector<Sighting>> sightings,
+  Mismatch(const std::vector<GreyPhoto>& photos, std::span<const std::vector<Sighting>> sightings,
            int blur)
       : sightings_(sightings),
         shrink_(shrinkOf(photos[0].camera)),
@@ -219,13 +220,13 @@ DatasetOptions asOptions(const ColorCamera& camera) {
 std::optional<DatasetOptions> calibrateColor(std::span<const FrameJob> jobs) {
   const Dataset& dataset = *jobs.front().dataset;
   if (dataset.options.color_intrinsics || dataset.options.color_extrinsic) return std::nullopt;
-  const std::vector<Photo> photos = readPhotos(jobs);
-  const auto is_like_first = [&](const Photo& photo) {
+  const std::vector<GreyPhoto> photos = readPhotos(jobs);
+  const auto is_like_first = [&](const GreyPhoto& photo) {
     return photo.camera.intrinsics == photos[0].camera.intrinsics && photo.camera.lens == Lens{} &&
            photo.camera.width == photos[0].camera.width;
   };
   // Among views that are all alike, a lag of the photos would pass for a place of the camera.
-  const auto is_far_from_first = [&](const Photo& photo) {
+  const auto is_far_from_first = [&](const GreyPhoto& photo) {
     const double depth_m = photo.depth.typicalDepthM();
     return displacementM(photo.world_from_depth, photos[0].world_from_depth, depth_m) >
            0.5 * depth_m;
@@ -249,6 +250,15 @@ std::optional<DatasetOptions> calibrateColor(std::span<const FrameJob> jobs) {
                 after.meanCost() < 0.98 * before.meanCost() - 1e-3;
   }
   return is_better ? std::optional(asOptions(camera)) : std::nullopt;
+}
+
+std::vector<Setting> fitColorCamera(FusionPlan& plan) {
+  if (std::exchange(plan.has_checked_color_camera, true) || plan.datasets.size() > 1) return {};
+  const std::optional<DatasetOptions> fitted = calibrateColor(plan.jobs);
+  if (!fitted) return {};
+  changeDataset(0, plan, [&](Dataset& dataset) { applyColorCamera(*fitted, dataset); });
+  return {{"color-intrinsics", fitted->color_intrinsics.value_or("")},
+          {"color-extrinsic", fitted->color_extrinsic.value_or("")}};
 }
 
 }  // namespace tsdf

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sources/frame_loader.h"
+#include "options/plan.h"
 
 namespace tsdf {
 
@@ -9,5 +9,9 @@ namespace tsdf {
 /// that. Returns nothing if it does not help clearly, if the user gave the camera, or if there are
 /// no photos from one pinhole camera. The jobs must be of one dataset.
 std::optional<DatasetOptions> calibrateColor(std::span<const FrameJob> jobs);
+
+/// Gives a plan of one dataset that camera, unless it was tried before. Returns its options, if
+/// any.
+std::vector<Setting> fitColorCamera(FusionPlan& plan);
 
 }  // namespace tsdf

@@ -13,10 +13,6 @@ namespace {
 /// One pose or none for each job.
 using JobPoses = std::vector<std::optional<Pose>>;
 
-size_t frameIndexOf(const FrameJob& job) {
-  return static_cast<size_t>(job.source - job.dataset->frames.data());
-}
-
 JobPoses givenPoses(const FusionPlan& plan) {
   JobPoses poses(plan.jobs.size());
   for (size_t i = 0; i < poses.size(); ++i) {
@@ -32,20 +28,6 @@ Trajectory poseFileOf(const Dataset& dataset, const FusionPlan& plan, const JobP
     if (plan.jobs[i].dataset == &dataset) by_frame[frameIndexOf(plan.jobs[i])] = poses[i];
   }
   return asPoseFile(dataset, by_frame, origin);
-}
-
-/// Replaces a dataset by a changed copy, and drops its jobs that then have no pose.
-void changeDataset(size_t number, FusionPlan& plan, const std::function<void(Dataset&)>& change) {
-  const auto changed = std::make_shared<Dataset>(*plan.datasets[number]);
-  change(*changed);
-  for (FrameJob& job : plan.jobs) {
-    if (job.dataset != plan.datasets[number].get()) continue;
-    job.source = &changed->frames[frameIndexOf(job)];
-    job.dataset = changed.get();
-  }
-  plan.datasets[number] = changed;
-  std::erase_if(plan.jobs, [](const FrameJob& job) { return !job.source->why_no_pose.empty(); });
-  for (size_t i = 0; i < plan.jobs.size(); ++i) plan.jobs[i].number = i;
 }
 
 /// Returns the pose file of the first dataset.
@@ -174,12 +156,7 @@ class PoseSearch {
     Refinement& refinement = report.refinement.emplace(*progress_.refinement);
     const std::vector<Pose> poses = std::exchange(refinement.poses, {});
     if (refinement.passes_kept > 0) pose_file = adoptAll({poses.begin(), poses.end()}, plan_);
-    if (plan_.datasets.size() > 1) return;
-    const std::optional<DatasetOptions> fitted = calibrateColor(plan_.jobs);
-    if (!fitted) return;
-    changeDataset(0, plan_, [&](Dataset& dataset) { applyColorCamera(*fitted, dataset); });
-    report.color_camera = {{"color-intrinsics", fitted->color_intrinsics.value_or("")},
-                           {"color-extrinsic", fitted->color_extrinsic.value_or("")}};
+    report.color_camera = fitColorCamera(plan_);
   }
 
   /// Frames that an interrupted run did not reach have no pose.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backend/mesh.h"
 #include "backend/ray_caster.h"
 #include "frames/ledger.h"
 
@@ -15,17 +16,27 @@ struct Viewpoint {
 /// A camera at the origin that sees 50 degrees across its longer side.
 Viewpoint usualCamera(int width, int height);
 
-/// The ledger with scans marked as depth images if all of the scene lies ahead of them along z:
-/// such clouds come from cameras, and have their axes.
-Ledger withCameraClouds(const Ledger& ledger, const RayScene& scene);
+/// How to look at a scene.
+struct Outlook {
+  Double3 up{0, 0, 1};
+  /// The mean of the directions that it was seen along, which is short if it was seen from all
+  /// sides.
+  Double3 facing{};
+};
 
-/// Which way was up for the sensors, on average. It is z if they were held every way.
-Double3 heldUp(const Ledger& ledger);
-/// Which way was up for the sensors, or the world's axis nearest to that if it is close.
-Double3 upOf(const Ledger& ledger);
+/// Points that are spread evenly over a surface.
+std::vector<Double3> spreadOver(const RayScene& scene);
+std::vector<Double3> spreadOver(const Mesh& mesh);
 
-/// A pose from which `camera` sees nearly all of the scene, from above and from the side that the
+/// How the sensors were held, on average. Up is z if they were held every way. Scans count as from
+/// cameras if all of the scene lies ahead of them along z.
+Outlook heldOutlook(const Ledger& ledger, std::span<const Double3> scene_m);
+/// The world's axis that is near a direction, or else that direction.
+Double3 snappedToAxis(Double3 direction);
+
+/// A pose from which `camera` sees the bulk of the scene, from above and from the side that the
 /// sensors saw it from. The scene must not be empty.
-Pose overviewPose(const RayScene& scene, const Ledger& ledger, const Viewpoint& camera, Double3 up);
+Pose overviewPose(std::span<const Double3> scene_m, const Outlook& outlook,
+                  const Viewpoint& camera);
 
 }  // namespace tsdf

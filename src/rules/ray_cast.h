@@ -9,6 +9,7 @@
 
 #include "rules/block.h"
 #include "rules/marching_cubes.h"
+#include "rules/shading.h"
 
 namespace tsdf {
 
@@ -36,13 +37,6 @@ struct SurfaceBlock {
 TSDF_HOST_DEVICE constexpr Int3 cornerOfCell(int corner) {
   return {corner & 1, (corner >> 1) & 1, corner >> 2};
 }
-
-enum class Shading : uint8_t {
-  kShaded,  ///< The surface's colour, or grey, under a light.
-  kPlain,   ///< Grey under a light.
-  kColor,   ///< The colour alone.
-  kNormal,  ///< The normal's parts to the right, up and toward the camera, as red, green and blue.
-};
 
 struct RayCamera {
   int32_t width;
@@ -231,16 +225,6 @@ struct RayTracer {
     return levelAt(block, cell, on_face + step) - levelAt(block, cell, on_face);
   }
 
-  TSDF_HOST_DEVICE static Float3 levelsOf(Rgba color) {
-    return Vec3<uint32_t>{channelOf(color, 0), channelOf(color, 1), channelOf(color, 2)}
-        .as<float>();
-  }
-
-  TSDF_HOST_DEVICE static Rgba colorOf(Float3 levels) {
-    const Float3 kept = greaterEach(Float3{}, lesserEach(levels, {255, 255, 255}));
-    return makeRgba(roundToInt(kept.x), roundToInt(kept.y), roundToInt(kept.z));
-  }
-
   TSDF_HOST_DEVICE static Float3 colorAt(const SurfaceBlock& block, Int3 cell, Float3 place) {
     Float3 sum{};
     float total = 0;
@@ -258,15 +242,9 @@ struct RayTracer {
     if (camera.shading == Shading::kColor) return colorOf(colorAt(block, cell, place));
     const Float3 slope{slopeAt(block, cell, place, 0), slopeAt(block, cell, place, 1),
                        slopeAt(block, cell, place, 2)};
-    const Float3 normal = normalized(camera.camera_from_world * slope);
-    if (camera.shading == Shading::kNormal) {
-      return colorOf(Float3{1 + normal.x, 1 - normal.y, 1 - normal.z} * 127.5F);
-    }
-    // The light comes over the viewer's left shoulder, and is soft, so that no side is dark.
-    const float lit = 0.5F + 0.5F * dot(normal, Float3{-0.28F, -0.46F, -0.84F});
-    if (camera.shading == Shading::kPlain)
-      return colorOf(Float3{230, 230, 230} * (0.1F + 0.9F * lit * lit));
-    return colorOf(colorAt(block, cell, place) * (0.35F + 0.72F * lit));
+    const Float3 levels =
+        camera.shading == Shading::kShaded ? colorAt(block, cell, place) : Float3{};
+    return shaded(camera.shading, levels, normalized(camera.camera_from_world * slope));
   }
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "options/observer.h"
+#include "base/observer.h"
 #include "run/carving_order.h"
 #include "run/communicator.h"
 #include "run/fusion_loop.h"

@@ -87,8 +87,10 @@ void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loa
   Image& decoded = was_registered ? loaded.color : stored;
   if (!job.source->video_frame) {
     dataset.options.cache->read(file, use, decoded, readColorImage);
-  } else if (!dataset.video->read(*job.source->video_frame, depth_camera.width, depth_camera.height,
-                                  decoded)) {
+  } else if (job.purpose == Purpose::kPhoto
+                 ? !dataset.video->readWhole(*job.source->video_frame, decoded)
+                 : !dataset.video->read(*job.source->video_frame, depth_camera.width,
+                                        depth_camera.height, decoded)) {
     loaded.warning =
         concat(file.filename(), " ends before this frame, so from here on there is no colour");
     return;

@@ -25,6 +25,11 @@ struct FrameJob {
   Purpose purpose = Purpose::kFusing;
 };
 
+/// The frame's place in its dataset.
+inline size_t frameIndexOf(const FrameJob& job) {
+  return static_cast<size_t>(job.source - job.dataset->frames.data());
+}
+
 /// Decodes a frame's files, or takes them from the dataset's cache. Throws InputError, unless the
 /// dataset skips bad frames. Any thread may call it.
 void loadFrame(const FrameJob& job, LoadedFrame& loaded, CacheUse use = CacheUse::kTake);

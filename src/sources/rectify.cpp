@@ -1,4 +1,5 @@
 #include "sources/rectify.h"
+#include "texture/texture.h"
 
 namespace tsdf {
 namespace {
@@ -129,6 +130,20 @@ Intrinsics undistort(const Camera& camera, Image& depth) {
     depth.setValue(pixel, source >= 0 ? stored.valueAt(source) : 0);
   });
   return canvas.intrinsics;
+}
+
+void undistortColors(const Camera& camera, Image& colors) {
+  const Image& stored = copyOf(colors);
+  const Projector projector(camera);
+  const Intrinsics& lens = camera.intrinsics;
+  forEachRay(lens, camera.width, camera.height, [&](int pixel, Double3 ray) {
+    const std::optional<Double3> bent = projector.bentRayOf(ray);
+    colors.data<Rgba>()[pixel] =
+        bent && projector.pixelAt(bent->x, bent->y) >= 0
+            ? colorOf(levelsAt(stored, static_cast<float>(lens.fx * bent->x + lens.cx),
+                               static_cast<float>(lens.fy * bent->y + lens.cy)))
+            : 0;
+  });
 }
 
 void rangeToDepth(const Intrinsics& intrinsics, Image& depth) {

@@ -20,6 +20,10 @@ Image sharesOfFull(const Image& confidence, double full, const Image& depth);
 /// times its width and height. Depths are never mixed.
 Intrinsics undistort(const Camera& camera, Image& depth);
 
+/// Resamples a colour image to the same camera with no distortion. Alpha is 0 where it shows
+/// nothing.
+void undistortColors(const Camera& camera, Image& colors);
+
 /// Converts distances along the rays to z, as floats in the same unit.
 void rangeToDepth(const Intrinsics& intrinsics, Image& depth);
 

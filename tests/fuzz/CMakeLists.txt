@@ -16,6 +16,7 @@ set(sources
   formats/module_loader formats/npy_array formats/geometry/cloud_header
   formats/image/array_decoder formats/image/image_file formats/image/jpeg_decoder
   formats/image/png_decoder formats/image/png_unfilter
+  formats/mesh/glb_reader
   formats/text/heading formats/text/json formats/text/table formats/text/text_file
   datasets/camera datasets/camera_file datasets/folder datasets/pose_file datasets/trajectory
   datasets/colmap_model datasets/pose_columns
@@ -37,7 +38,7 @@ target_link_libraries(parsers PUBLIC
   TBB::tbb hwy::hwy nlohmann_json::nlohmann_json deflate icuuc jpeg xxhash yaml-cpp zstd
   ${CMAKE_DL_LIBS})
 
-foreach(name cloud colmap config layer npy png table volume)
+foreach(name cloud colmap config glb layer npy png table volume)
   add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
   set_target_properties(${name}_fuzzer PROPERTIES CXX_SCAN_FOR_MODULES OFF)
   target_link_libraries(${name}_fuzzer PRIVATE parsers)

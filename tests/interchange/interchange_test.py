@@ -171,6 +171,24 @@ class Interchange(unittest.TestCase):
         linear = vtk_to_numpy(glb.GetPointData().GetArray("COLOR_0"))[:, :3]
         np.testing.assert_allclose(linear, np.asarray(ply.vertex_colors) ** 2.2, atol=0.01)
 
+    def test_open3d_and_vtk_find_the_same_texture_in_glb_and_obj(self):
+        words = ("--texture", "--photos", DATA / "room", "-o", self.folder / "a b.obj")
+        reader = vtkGLTFReader()
+        parts = read_with_vtk(reader, self.write("mesh", "a.glb", *words)).NewIterator()
+        parts.InitTraversal()
+        self.assertIsNotNone(parts.GetCurrentDataObject().GetPointData().GetArray("TEXCOORD_0"))
+        self.assertEqual(reader.GetNumberOfTextures(), 1)
+
+        plain = open3d.io.read_triangle_mesh(str(self.write("mesh", "a.ply")))
+        expected = 255 * np.asarray(plain.vertex_colors)[np.asarray(plain.triangles)].mean(1)
+        for name in "a.glb", "a b.obj":
+            model = open3d.io.read_triangle_model(str(self.folder / name))
+            (part,) = model.meshes
+            image = np.asarray(model.materials[part.material_idx].albedo_img)
+            u, v = np.asarray(part.mesh.triangle_uvs).reshape(-1, 3, 2).mean(1).T
+            found = image[np.int32((1 - v) * image.shape[0]), np.int32(u * image.shape[1]), :3]
+            self.assertLess(np.median(np.abs(found - expected)), 5, name)
+
     def test_open3d_reads_points_with_normals_and_colours(self):
         mesh = open3d.io.read_triangle_mesh(str(self.write("mesh", "mesh.ply")))
         for name in "a.pcd", "a.ply":

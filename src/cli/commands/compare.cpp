@@ -1,9 +1,9 @@
 #include "analysis/comparison.h"
 #include "blocks/stream_adapters.h"
-#include "cli/mesh_output.h"
+#include "cli/grid_output.h"
 
 #include "formats/geometry/grid_file.h"
-#include "formats/geometry/mesh_writer.h"
+#include "formats/mesh/mesh_writer.h"
 #include "formats/text/junit.h"
 #include "store/volume_file.h"
 
@@ -151,18 +151,20 @@ void writeDifferenceMesh(const Path& path, const Field& a, const Field& b, doubl
                        blocks);
   }
   StreamedMesh mesh(blocks, meshRule(a.settings, 0), memory.freeBytes());
-  if (a.shift_m != Double3{} || !takesParts(path)) {
-    Mesh whole = mesh.joined(memory, mesh.bytes(), concat(path, ": not written: this --diff"),
-                             "write .ply, or a part with --bounds");
-    for (Vertex& vertex : whole.vertices) vertex.position_m = vertex.position_m + a.shift_m;
-
-    mesh = StreamedMesh(std::move(whole));
-  }
   if (mesh.triangles() == 0) {
     console.warn(concat(path, ": not written, since neither side has a surface."));
     return;
   }
-  console.warn(writeMesh(path, mesh, {true, a.settings.voxel_size_m}, [](const Mesh&) {}));
+  const MeshFile file(path);
+  const MeshStyle style{true, a.settings.voxel_size_m};
+  if (a.shift_m == Double3{} && file.takesParts()) {
+    console.warn(file.write(mesh, style, [](const Mesh&) {}));
+  } else {
+    Mesh whole = mesh.joined(memory, mesh.bytes(), concat(path, ": not written: this --diff"),
+                             "write .ply, or a part with --bounds");
+    for (Vertex& vertex : whole.vertices) vertex.position_m = vertex.position_m + a.shift_m;
+    console.warn(file.write(whole, style));
+  }
   report.line("diff", concat(path, ": blue is equal, red ", scale_m,
                              " m apart or more, magenta on one side only"));
   report.setPath("diff", path);
@@ -172,7 +174,7 @@ void requireDiffPath(const Path& path) {
   if (extensionOf(path) == ".stl" || extensionOf(path) == ".bin") {
     throw InputError(concat(path, ": that format cannot show differences. Use .ply or .vti."));
   }
-  (isGridPath(path) ? requireWritable : requireMeshPath)(path);
+  requireWritable(isGridPath(path) ? path : MeshFile(path).path());
 }
 
 ExitStatus runCompare(const Arguments& arguments, Console& console) {

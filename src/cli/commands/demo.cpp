@@ -4,8 +4,10 @@
 #include "cli/commands/shared_steps.h"
 #include "demo/room.h"
 #include "demo/street.h"
-#include "formats/geometry/mesh_writer.h"
+#include "formats/mesh/mesh_writer.h"
 #include "options/fusion_options.h"
+#include "options/model_options.h"
+#include "options/presets.h"
 
 namespace tsdf {
 namespace fs = std::filesystem;
@@ -42,6 +44,25 @@ struct DemoScene {
 constexpr DemoScene kScenes[] = {{"room", 160, 480, "0.01", 0.02, furnishedRoom, writeRoomDataset},
                                  {"street", 30, 1024, "0.1", 0.1, street, writeStreetDataset}};
 
+/// Makes a textured model of the room's volume, and its picture. `stem` is the dataset's path.
+void writeRoomModel(const std::string& stem, const Arguments& arguments, Report& report,
+                    Console& console) {
+  Arguments model{{pathOf(stem + ".tsdf")}, arguments.options, arguments.memory};
+  for (const auto& [name, text] : {std::pair("preset", std::string("model")),
+                                   {"photos", stem},
+                                   {"output", stem + ".html"},
+                                   {"output", stem + ".glb"},
+                                   {"preview", stem + ".png"}})
+    model.options.add(name, text, "the demo's model");
+  applyConfigAndPreset(model.options, std::array{meshOptions(), placementOptions()});
+  Report details;
+  meshToFiles(model, details, console);
+  report.line("model", concat(stem, ".html and .glb, with a texture"));
+  report.line("preview", stem + ".png");
+  report.set("model", stem + ".glb");
+  report.set("preview", stem + ".png");
+}
+
 ExitStatus runDemo(const Arguments& arguments, Console& console) {
   const Path folder = arguments.paths.empty() ? "demo" : arguments.paths[0];
   const std::string name = arguments.options.text("scene").value_or("room");
@@ -64,7 +85,9 @@ ExitStatus runDemo(const Arguments& arguments, Console& console) {
   fusion.options.add("min-component", "100", "the demo's least piece");
   fusion.options.add("output", toText(folder / (name + ".ply")), "the demo's mesh");
   fusion.options.add("volume", toText(folder / (name + ".tsdf")), "the demo's volume");
-  fusion.options.add("preview", toText(folder / (name + ".png")), "the demo's picture");
+  const bool has_photos = demo->scene == furnishedRoom;
+  if (!has_photos)
+    fusion.options.add("preview", toText(folder / (name + ".png")), "the demo's picture");
   Report report;
   const ExitStatus status =
       fuseToFiles(fusion, report, console, [&](const Mesh& mesh, const FusionPlan& plan) {
@@ -72,8 +95,10 @@ ExitStatus runDemo(const Arguments& arguments, Console& console) {
             mesh, truth,
             {.threshold_m = demo->threshold_m, .samples = 50000, .visible_from = &plan}, report);
       });
-  report.line("next",
-              concat("open ", folder / (name + ".ply"), " in MeshLab, Blender or CloudCompare"));
+  if (has_photos && status == kDone) writeRoomModel(toText(dataset), arguments, report, console);
+  report.line("next", concat("open ", dataset,
+                             has_photos ? ".html in a browser"
+                                        : ".ply in MeshLab, Blender or CloudCompare"));
   console.print(report);
   return status;
 }

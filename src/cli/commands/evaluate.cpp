@@ -3,16 +3,14 @@
 #include "analysis/evaluation.h"
 #include "analysis/visibility.h"
 #include "base/file.h"
+#include "cli/mesh_output.h"
 #include "cli/output_checks.h"
-#include "formats/geometry/mesh_reader.h"
-#include "formats/geometry/mesh_writer.h"
-#include "mesh/mesh_edits.h"
+#include "editing/mesh_edits.h"
+#include "formats/mesh/mesh_reader.h"
+#include "formats/mesh/mesh_writer.h"
 
 namespace tsdf {
 namespace {
-
-/// A mesh and its index take roughly this much memory for each byte of a binary file.
-constexpr size_t kBytesPerFileByte = 8;
 
 std::string millimetres(double length_m) { return fixedText(1000 * length_m, 2) + " mm"; }
 
@@ -51,7 +49,7 @@ ExitStatus runEvaluate(const Arguments& arguments, Console& console) {
   if (extensionOf(output) == ".stl") {
     throw InputError(concat(output, ": that format has no colours. Use .ply."));
   }
-  if (!output.empty()) requireMeshPath(output);
+  if (!output.empty()) (void)MeshFile(output);
   requireDistinct({output}, {arguments.paths[0], *reference_path});
 
   FusionPlan plan;
@@ -122,12 +120,6 @@ void reportEvaluation(const Mesh& mesh, const Mesh& reference, const EvaluationO
 }
 
 Command evaluateCommand() {
-  OptionGroup inputs{"Reading the dataset of --visible-from", {}};
-  const std::vector<OptionGroup> groups = fusionOptionGroups();
-  // The first group shapes a volume, and none is made here.
-  for (const OptionGroup& group : std::span(groups).subspan(1)) {
-    inputs.options.insert(inputs.options.end(), group.options.begin(), group.options.end());
-  }
   return {
       "evaluate",
       "MESH --reference MESH_OR_CLOUD [options]",
@@ -143,7 +135,7 @@ Command evaluateCommand() {
          {"samples", "N", "points on each surface (default: 200000)"},
          {"seed", "N", "chooses the points (default: 0)"},
          {"output", "FILE", "the mesh, coloured by its error", 'o'}}},
-       inputs},
+       datasetOptions("Reading the dataset of --visible-from")},
       runEvaluate};
 }
 

@@ -1,7 +1,7 @@
-#include "cli/mesh_output.h"
+#include "cli/grid_output.h"
 
 #include "formats/geometry/grid_file.h"
-#include "formats/geometry/mesh_writer.h"
+#include "formats/mesh/mesh_writer.h"
 
 namespace tsdf {
 namespace {

@@ -4,7 +4,10 @@
 #include "cli/machine_options.h"
 #include "cli/mesh_output.h"
 #include "cli/output_checks.h"
+#include "cli/picture_output.h"
 #include "cli/reporting.h"
+#include "options/presets.h"
+#include "posing/dataset_photos.h"
 #include "posing/pose_finding.h"
 #include "run/rank_blocks.h"
 #include "run/resume.h"
@@ -17,27 +20,42 @@ struct Outputs {
   explicit Outputs(const OptionValues& options)
       : volume(options.path("volume").value_or(Path())),
         preview(options.path("preview").value_or(Path())),
-        mesh_path(options.path("output").value_or(volume.empty() ? "mesh.ply" : "")) {}
+        meshes(options.paths("output")) {
+    if (meshes.empty() && volume.empty()) meshes = {"mesh.ply"};
+  }
 
   /// Refuses bad paths and options before any work is done.
   void check(const Arguments& arguments, Console& console) {
     if (!volume.empty()) requireVolumePath(volume);
     if (!preview.empty()) requirePicturePath(preview);
-    if (!mesh_path.empty()) mesh.emplace(mesh_path, arguments.options);
+    if (!meshes.empty()) mesh.emplace(meshes, arguments.options);
     if (!arguments.options.has("memory")) return;
-    const auto warn = [&](const std::string& what, const char* whole) {
-      console.warn(
-          concat(what, " needs the whole ", whole, " in memory. If that is over --memory, ",
-                 volume.empty() ? "the run ends with nothing; --volume would keep the fusion"
-                                : "the run ends once the volume is saved"));
+    const auto warn = [&](const Message& what, const std::string& whole) {
+      console.warn(Message(
+          what, " needs the whole ", whole, " in memory. If that is over --memory, ",
+          std::string(volume.empty() ? "the run ends with nothing; --volume would keep the fusion"
+                                     : "the run ends once the volume is saved")));
     };
     if (mesh && !mesh->whatCannotStream().empty()) warn(mesh->whatCannotStream(), "mesh");
     if (!preview.empty()) warn("--preview", "surface");
   }
 
+  /// All but the volume.
+  [[nodiscard]] std::vector<Path> derived(const Path& poses = {}) const {
+    std::vector<Path> paths = mesh ? mesh->paths() : std::vector<Path>();
+    paths.insert(paths.end(), {preview, poses});
+    return paths;
+  }
+
+  [[nodiscard]] std::vector<Path> all(const Path& poses = {}) const {
+    std::vector<Path> paths = derived(poses);
+    paths.push_back(volume);
+    return paths;
+  }
+
   /// Waits for the disk, so that not even a power cut loses both the outputs and the checkpoint.
   void sync() const {
-    for (const Path& path : {volume, mesh_path, preview}) {
+    for (const Path& path : all()) {
       if (path.empty() || !std::filesystem::exists(path)) continue;
       DiskFile(path).sync();
       platform::syncFolder(path.parent_path());
@@ -46,7 +64,7 @@ struct Outputs {
 
   Path volume;
   Path preview;
-  Path mesh_path;
+  std::vector<Path> meshes;
   std::optional<MeshOutput> mesh;
 };
 
@@ -66,7 +84,7 @@ class FuseCommand {
       outputs_.check(arguments, console);
       volume_lock_ = lockForUpdate(outputs_.volume, arguments.options.paths("resume"));
     }
-    readLargeRunOptions(arguments, outputs_.volume.empty() ? outputs_.mesh_path : outputs_.volume,
+    readLargeRunOptions(arguments, outputs_.volume.empty() ? outputs_.meshes[0] : outputs_.volume,
                         place, options_);
     if (const auto path = arguments.options.path("resume"))
       resumed_ = openToResume(*path, outputs_.volume, options_);
@@ -77,18 +95,7 @@ class FuseCommand {
     if (resumed_)
       requireCompatible(resumed_->header(), toText(resumed_->path()), plan_.settings,
                         plan_.hasScans(), "this run");
-    if (writes_) {
-      requireNoInputAmong(
-          {outputs_.mesh_path, outputs_.volume, outputs_.preview, options_.save_poses}, plan_,
-          arguments.options);
-      requireDistinct({outputs_.mesh_path, outputs_.preview, options_.save_poses},
-                      arguments.options.paths("resume"));
-      if (!outputs_.mesh)
-        warnOfUnusedOptions(arguments.options, meshOptions(),
-                            "it is for the mesh, and there is no -o", observer_);
-      warnOfOptionsForOtherFrames(arguments.options, plan_.hasImages(), plan_.hasScans(),
-                                  observer_);
-    }
+    if (writes_) checkAgainstPlan();
     console.showWarnings();
     report_.endStage("open");
   }
@@ -116,6 +123,19 @@ class FuseCommand {
   }
 
  private:
+  void checkAgainstPlan() {
+    const OptionValues& values = arguments_.options;
+    requireNoInputAmong(outputs_.all(options_.save_poses), plan_, values);
+    requireDistinct(outputs_.derived(options_.save_poses), values.paths("resume"));
+    for (const OptionGroup& group : {meshOptions(), placementOptions()}) {
+      if (!outputs_.mesh)
+        warnOfUnusedOptions(values, group, "it is for the mesh, and there is no -o", observer_);
+    }
+    warnOfOptionsForOtherFrames(values, plan_.hasImages(), plan_.hasScans(), observer_);
+    if (outputs_.mesh && !hasPhotos(plan_))
+      outputs_.mesh->doWithoutPhotos("these frames have none", console_);
+  }
+
   void requireNotEmpty(const Fusion& fusion) {
     if (!fusion.stop_reason.empty() || !fusion.map->isEmpty()) return;
     if (resumed_ && plan_.settings.region)
@@ -163,21 +183,21 @@ class FuseCommand {
       if (fusion.interrupted || fusion.stop_reason.empty()) return false;
       throw ResourceError(fusion.stop_reason);
     }
+    std::optional<MadeModel> model;
     if (outputs_.mesh) {
-      writeMesh(*outputs_.mesh, map, inspect);
+      model = writeMeshes(*outputs_.mesh, map, inspect);
     } else {
       reportVolume(map, outputs_.volume, resumed_.has_value(), report_);
       report_.set("triangles", 0);
     }
     if (!outputs_.preview.empty()) {
-      requireMemoryToRender(outputs_.preview, map.summary().blocks, arguments_.memory);
       std::vector<Double3> path_m;
       for (size_t i = 0;
            i < plan_.jobs.size() && (options_.track || arguments_.options.flag("draw-path")); ++i)
         path_m.push_back(plan_.jobs[i].source->world_from_sensor.translation_m);
-      writePreview(outputs_.preview, *map.blocks(), map.header(), map.backendKind(), path_m,
+      writePreview(outputs_.preview, map,
+                   outputs_.mesh ? outputs_.mesh->modelOptions() : ModelOptions(), model, path_m,
                    report_, console_);
-      report_.endStage("preview");
     }
     if (fusion.checkpoint) outputs_.sync();
     reportMemory(map, report_);
@@ -185,8 +205,9 @@ class FuseCommand {
     return true;
   }
 
-  void writeMesh(const MeshOutput& output, Map& map, const MeshInspector& inspect) {
-    StreamedMesh mesh = output.make(map);
+  std::optional<MadeModel> writeMeshes(const MeshOutput& output, Map& map,
+                                       const MeshInspector& inspect) {
+    StreamedMesh mesh = meshOf(map, output.modelOptions());
     report_.endStage("mesh");
     reportVolume(map, outputs_.volume, resumed_.has_value(), report_);
     report_.endStage("digest");
@@ -196,11 +217,12 @@ class FuseCommand {
     // The inspector sees the mesh before any edit.
     Mesh inspected;
     if (inspect) mesh.forEachPart([&](const Mesh& part) { appendPart(inspected, part); });
-    output.write(mesh, map, report_, console_);
+    std::optional<MadeModel> model = output.write(mesh, map, plan_, report_, console_);
     report_.endStage("write");
-    if (!inspect) return;
+    if (!inspect) return model;
     inspect(inspected, plan_);
     report_.endStage("evaluate");
+    return model;
   }
 
   const Arguments& arguments_;
@@ -237,14 +259,17 @@ Command fuseCommand() {
   std::vector<OptionGroup> options = {
       {"Output",
        {{"output", "FILE",
-         "the mesh: .ply, .obj, .stl, .vtp or .glb (default: mesh.ply, unless there is a --volume)",
-         'o'},
+         "the mesh: .ply, .obj, .stl, .glb, .html or .vtp; may be repeated (default: mesh.ply, "
+         "unless there is a --volume)",
+         'o', true},
+        kPresetOption,
         {"volume", "FILE", "save the volume, as .tsdf"},
         {"resume", "FILE", "add the frames to this stored volume, with its settings"},
         {"preview", "FILE", "a picture of the result: .png or .jpg"},
         {"draw-path", "", "show the sensor's path in that picture (default: with --track)"}}}};
   for (const OptionGroup& group : fusionOptionGroups()) options.push_back(group);
   options.push_back(meshOptions());
+  options.push_back(placementOptions());
   options.push_back(machineOptions());
   options.push_back(largeRunOptions());
   return {"",
@@ -255,6 +280,7 @@ Command fuseCommand() {
           "  tsdf_fuse kitchen -o kitchen.ply\n"
           "  tsdf_fuse kitchen --voxel 0.005 --max-depth 3 -o kitchen.ply --volume kitchen.tsdf\n"
           "  tsdf_fuse recording --track -o room.ply\n"
+          "  tsdf_fuse recording --preset model -o room.html\n"
           "  tsdf_fuse kitchen --refine --save-poses better.txt -o kitchen.ply\n"
           "  tsdf_fuse scans --poses poses.txt --voxel 0.1 --max-depth 50 -o street.ply\n"
           "  tsdf_fuse compare kitchen.tsdf reference.tsdf\n",

@@ -1,41 +1,69 @@
+#include "cli/commands/shared_steps.h"
 #include "cli/mesh_output.h"
+#include "cli/output_checks.h"
+#include "cli/picture_output.h"
+#include "options/presets.h"
+#include "posing/dataset_photos.h"
 
 namespace tsdf {
-namespace {
 
-ExitStatus runMesh(const Arguments& arguments, Console& console) {
-  Report report;
-  const Path mesh_path = arguments.options.path("output").value_or("mesh.ply");
-  const MeshOutput output(mesh_path, arguments.options);
-  requireDistinct({mesh_path}, arguments.paths);
+void meshToFiles(const Arguments& arguments, Report& report, Console& console) {
+  const OptionValues& options = arguments.options;
+  MeshOutput output(options.has("output") ? options.paths("output") : std::vector<Path>{"mesh.ply"},
+                    options);
+  const Path preview = options.path("preview").value_or(Path());
+  if (!preview.empty()) requirePicturePath(preview);
+  std::vector<Path> outputs = output.paths();
+  outputs.push_back(preview);
+  requireDistinct(outputs, arguments.paths);
   Map map = arguments.openMap();
-  StreamedMesh mesh = output.make(map);
+  FusionPlan photos;
+  if (const std::optional<Path> dataset = options.path("photos")) {
+    photos = planPhotos(*dataset, options, map.header(), arguments.memory, console.observer());
+    requireNoInputAmong(outputs, photos, options);
+  } else {
+    output.doWithoutPhotos(Message("a volume holds none. Name their dataset with {photos}"),
+                           console);
+  }
+  StreamedMesh mesh = meshOf(map, output.modelOptions());
   report.endStage("mesh");
 
   reportSettings(map.header(), report);
   reportContent(map.summary(), report);
-  output.write(mesh, map, report, console);
+  const std::optional<MadeModel> model = output.write(mesh, map, photos, report, console);
   report.endStage("write");
+  if (!preview.empty())
+    writePreview(preview, map, output.modelOptions(), model, {}, report, console);
   report.addTimes();
-  console.print(report);
-  return kDone;
 }
-
-}  // namespace
 
 Command meshCommand() {
   return {
       "mesh",
-      "VOLUME [-o MESH] [options]",
+      "VOLUME [-o MESH]... [options]",
       "Make a mesh from a stored volume.",
       "  tsdf_fuse mesh kitchen.tsdf -o kitchen.ply\n"
-      "  tsdf_fuse mesh kitchen.tsdf --min-component 100 --decimate 0.2 -o kitchen.glb\n",
+      "  tsdf_fuse mesh kitchen.tsdf --min-component 100 --decimate 0.2 -o kitchen.glb\n"
+      "  tsdf_fuse mesh kitchen.tsdf --texture --photos kitchen --triangles 100000 -o "
+      "kitchen.html\n",
       1,
       1,
       {{"Output",
-        {{"output", "FILE", "the mesh: .ply, .obj, .stl, .glb or .vtp (default: mesh.ply)", 'o'}}},
-       meshOptions()},
-      runMesh};
+        {{"output", "FILE",
+          "the mesh: .ply, .obj, .stl, .glb, .html or .vtp; may be repeated (default: mesh.ply)",
+          'o', true},
+         {"preview", "FILE", "a picture of it: .png or .jpg"},
+         kPhotosOption,
+         kPresetOption}},
+       meshOptions(),
+       placementOptions(),
+       photoOptions()},
+      [](const Arguments& arguments, Console& console) {
+        Report report;
+        meshToFiles(arguments, report, console);
+        console.print(report);
+        return kDone;
+      }};
 }
 
 }  // namespace tsdf

@@ -1,190 +1,16 @@
-#include "cli/commands/shared_steps.h"
-
 #include "analysis/pictures.h"
-#include "datasets/camera_file.h"
-#include "datasets/pose_file.h"
+#include "cli/mesh_output.h"
+#include "cli/picture_output.h"
+#include "editing/mesh_edits.h"
+#include "editing/placement.h"
 #include "formats/image/image_file.h"
-#include "formats/module_loader.h"
+#include "formats/mesh/mesh_reader.h"
 #include "formats/text/text_file.h"
-#include "mesh/mesher.h"
-#include "raycast/ray_casting.h"
-#include "store/volume_file.h"
+#include "posing/dataset_photos.h"
+#include "store/volume_container.h"
 
 namespace tsdf {
 namespace {
-
-/// The first four modes match the enumerators of Shading, in order.
-enum class Mode : uint8_t { kShaded, kPlain, kColor, kNormal, kDepth };
-
-constexpr std::array<std::string_view, 5> namesOf(Mode) {
-  return {"shaded", "plain", "color", "normal", "depth"};
-}
-
-bool isData(Mode mode) { return mode == Mode::kNormal || mode == Mode::kDepth; }
-
-constexpr int kMaxSide = 8192;
-constexpr float kCutawayVoxels = 10;
-/// Writing holds the picture, a copy in the encoder's order, and the file's bytes twice.
-constexpr size_t kWritingBytesPerPixel = 4 + 3 + 2 * 3;
-constexpr size_t kGpuDriverBytes = 384 * kMegabyte;
-
-/// With --pose, the default camera is one that the volume was fused from.
-Viewpoint chooseCameraModel(const OptionValues& options, const Ledger& ledger) {
-  const auto width = options.integer("width", 1, kMaxSide);
-  const auto height = options.integer("height", 1, kMaxSide);
-  const auto fused = std::ranges::find_if(
-      ledger, [](const auto& entry) { return entry.first.kind != FrameKind::kScan; });
-  Viewpoint view;
-  if (options.has("pose") && !width && !height && fused != ledger.end()) {
-    const FrameRecord& frame = fused->first;
-    requireImageSize(frame.width, frame.height, "the volume's camera");
-    const auto [fx, fy, cx, cy] = frame.intrinsics;
-    view = {static_cast<int>(frame.width), static_cast<int>(frame.height), {fx, fy, cx, cy}, {}};
-  } else {
-    const int64_t columns = width.value_or(height.value_or(720) * 4 / 3);
-    view = usualCamera(static_cast<int>(columns),
-                       static_cast<int>(height.value_or((columns * 3 + 3) / 4)));
-  }
-  if (!options.has("intrinsics")) return view;
-  DatasetOptions given;
-  given.intrinsics = options.text("intrinsics");
-  Dataset notes;
-  const Camera camera = chooseCamera(given, {}, std::nullopt, notes);
-  view.intrinsics = camera.intrinsics;
-  if (camera.width > 0 && !width && !height)
-    return {camera.width, camera.height, view.intrinsics, {}};
-  return view;
-}
-
-Pose choosePose(const OptionValues& options, const RayScene& scene, const Ledger& ledger,
-                const Viewpoint& lens) {
-  const std::optional<Double3> eye_m = options.point("eye");
-  const std::optional<Double3> target_m = options.point("target");
-  if (const std::optional<Path> file = options.path("pose")) {
-    if (eye_m || target_m || options.has("up")) {
-      throw InputError("--pose says it all. Leave out --eye, --target and --up.");
-    }
-    const ListedPose listed = readPose(*file);
-    if (!listed.valid) throw InputError(concat(*file, ": the pose is not finite. Take another."));
-    return listed.pose;
-  }
-  const Double3 up = options.point("up").value_or(upOf(ledger));
-  if (!(length(up) > 0)) options.refuse("up", "a direction. Write it like 0,0,1");
-  if (!eye_m && !target_m) return overviewPose(scene, ledger, lens, up);
-  if (!eye_m || !target_m || !(length(*eye_m - *target_m) > 0)) {
-    throw InputError("--eye and --target go together. Give both, at different points.");
-  }
-  return lookAt(*eye_m, *target_m, normalized(up));
-}
-
-/// The same view with `samples` x `samples` rays for each pixel.
-Viewpoint subdivided(const Viewpoint& view, int samples) {
-  const auto& [fx, fy, cx, cy] = view.intrinsics;
-  return {view.width * samples,
-          view.height * samples,
-          {fx * samples, fy * samples, (cx + 0.5) * samples - 0.5, (cy + 0.5) * samples - 0.5},
-          view.world_from_camera};
-}
-
-void reportView(const Viewpoint& view, Report& report) {
-  const Pose& pose = view.world_from_camera;
-  report.line("view", concat("from ", pointText(pose.translation_m), " along ",
-                             pointText(pose.rotation * Double3{0, 0, 1})));
-  Json rows = Json::array();
-  for (int row = 0; row < 3; ++row) {
-    const Double3 turn = pose.rotation.transposed() * unitVector<double>(row);
-    rows.push_back({turn.x, turn.y, turn.z, pose.translation_m[row]});
-  }
-  report.set("world_from_camera", std::move(rows));
-  const auto& [fx, fy, cx, cy] = view.intrinsics;
-  report.set("intrinsics", {fx, fy, cx, cy});
-}
-
-int chooseSamples(const OptionValues& options) {
-  // Depths and normals take one ray a pixel, since a mean across an edge belongs to no surface.
-  const bool is_data = isData(options.choice<Mode>("mode").value_or(Mode::kPlain));
-  const auto samples = static_cast<int>(options.integer("samples", 1, 4).value_or(is_data ? 1 : 2));
-  if (is_data && samples > 1) options.refuse("samples", "1, as depths and normals need");
-  return samples;
-}
-
-/// The encoder's libraries are loaded first, so that the budget sees their memory.
-void requireMemoryForPicture(const MemoryBudget& memory, size_t bytes, const Message& what,
-                             const Message& other_cure) {
-  (void)imageCodecs();
-  memory.require(bytes, what, other_cure);
-}
-
-/// The surface and the rays are asked for at once, so that a refusal names a budget for both.
-/// Returns the bytes that they need.
-size_t requireMemoryForView(const Path& picture, uint64_t blocks, const Ledger& ledger,
-                            const OptionValues& options, const MemoryBudget& memory) {
-  const Viewpoint view = chooseCameraModel(options, ledger);
-  const size_t samples = chooseSamples(options);
-  const size_t picture_bytes =
-      static_cast<size_t>(view.width) * view.height *
-      std::max(samples * samples * sizeof(RayPixel) + sizeof(Rgba), kWritingBytesPerPixel);
-  const size_t surface_bytes = raySceneBytes(blocks);
-  requireMemoryForPicture(memory, surface_bytes + picture_bytes,
-                          Message(picture, ": not written: a picture of ", view.width, "x",
-                                  view.height, ", with the whole surface,"),
-                          surface_bytes > picture_bytes
-                              ? Message("look at the mesh, or at a {slice}")
-                              : Message("`render` a smaller picture"));
-  return surface_bytes + picture_bytes;
-}
-
-Viewpoint chooseView(const OptionValues& options, const RayScene& scene, const Ledger& ledger) {
-  Viewpoint view = chooseCameraModel(options, ledger);
-  view.world_from_camera = choosePose(options, scene, withCameraClouds(ledger, scene), view);
-  return view;
-}
-
-Image castPicture(const RayScene& scene, const Viewpoint& view, const VolumeHeader& header,
-                  BackendKind backend, const OptionValues& options, Report& report,
-                  Console& console) {
-  const Mode mode =
-      options.choice<Mode>("mode").value_or(header.hasColor() ? Mode::kShaded : Mode::kPlain);
-  const int samples = chooseSamples(options);
-  const double units_per_m = options.number("depth-scale", Sign::kPositive).value_or(1000);
-
-  RayCamera camera =
-      makeRayCamera(scene, subdivided(view, samples),
-                    mode == Mode::kDepth ? Shading::kColor : static_cast<Shading>(mode));
-  if (!options.has("pose") && !options.has("eye")) camera.cutaway = kCutawayVoxels;
-
-  const std::unique_ptr<RayCaster> caster = makeRayCaster(backend, scene);
-  std::span<const RayPixel> rays;
-  std::vector<double> seconds(options.integer("repeat", 1, 10000).value_or(1));
-  for (double& cast_s : seconds) {
-    const Stopwatch watch;
-    rays = caster->cast(camera);
-    cast_s = watch.seconds();
-  }
-  std::ranges::sort(seconds);
-  const double median_s = seconds[(seconds.size() - 1) / 2];
-  const auto hits = std::ranges::count_if(rays, [](RayPixel ray) { return isColor(ray.color); });
-  if (hits == 0) console.warn("no surface faces the camera. Check the pose, or give none.");
-  reportView(view, report);
-  report.line("rays", concat(groupedText(rays.size()), " in ", fixedText(1000 * median_s, 3),
-                             " ms on ", nameOf(caster->kind())));
-  report.set("backend", nameOf(caster->kind()));
-  report.set("rays", rays.size());
-  report.set("hits", hits);
-  report.set("ray_cast_seconds", median_s);
-
-  if (mode != Mode::kDepth) {
-    return colorPicture(rays, view.width, view.height, samples,
-                        isData(mode) ? makeRgba(0, 0, 0) : makeRgba(255, 255, 255));
-  }
-  size_t too_far = 0;
-  Image depth = depthPicture(rays, view.width, view.height, units_per_m, too_far);
-  if (too_far > 0) {
-    console.warn(concat(countText(too_far, "pixel"), " beyond ", UINT16_MAX / units_per_m,
-                        " m did not fit in 16 bits and became 0. Lower --depth-scale."));
-  }
-  return depth;
-}
 
 Image cutPicture(const VolumeFile& file, const Arguments& arguments, Report& report) {
   const OptionValues& options = arguments.options;
@@ -215,7 +41,8 @@ Image cutPicture(const VolumeFile& file, const Arguments& arguments, Report& rep
                             " voxels across, too many for a picture. "
                             "Write a part with `tsdf_fuse export --bounds`."));
   }
-  const auto wanted = static_cast<double>(options.integer("width", 1, kMaxSide).value_or(960));
+  const auto wanted =
+      static_cast<double>(options.integer("width", 1, kMaxPictureSide).value_or(960));
   const int zoom = std::max(1, static_cast<int>(wanted / longest));
   // The colour scale below the slice has up to 64 rows. A grid asks for six floats a voxel.
   const double voxels = size.x * size.y * size.z;
@@ -233,6 +60,64 @@ Image cutPicture(const VolumeFile& file, const Arguments& arguments, Report& rep
   return slicePicture(slice, axis, zoom);
 }
 
+/// The mesh options, without --up, which here is a direction.
+ModelOptions readEdits(OptionValues options) {
+  options.erase("up");
+  return readModelOptions(options);
+}
+
+Image pictureOfVolume(const Path& path, const Arguments& arguments, Report& report,
+                      Console& console) {
+  const OptionValues& options = arguments.options;
+  const ModelOptions edits = readEdits(options);
+  const VolumeFile file(arguments.paths[0]);
+  PictureOutput output(path, options, file.header().ledger, arguments.memory, report, console);
+  if (firstEditOf(edits)) {
+    Map map = arguments.openMap();
+    const Observer observer = observerOf(report, console);
+    const std::optional<Path> dataset = options.path("photos");
+    const std::unique_ptr<PhotoSource> photos =
+        dataset ? photosOf(planPhotos(*dataset, {}, map.header(), arguments.memory, observer))
+                : nullptr;
+    const ModelUse use{concat(path, ": not written: ")};
+    StreamedMesh mesh = meshOf(map, edits);
+    requireSurface(mesh, map, edits, use.where);
+    return output.ofMesh(makeModel(mesh, map, edits, photos.get(), use, observer));
+  }
+  std::optional<Image> image =
+      output.ofVolume([&] { return file.blocks(); }, file.blockCount(), file.header(), edits,
+                      options.choice<BackendKind>("backend").value_or(BackendKind::kAuto));
+  if (image) return *std::move(image);
+  throw InputError(concat(arguments.paths[0], ": it has no surface to show. ",
+                          edits.min_weight > 0 ? "Lower --min-weight."
+                          : edits.bounds       ? "Widen --bounds."
+                                               : "Look at it with --slice."));
+}
+
+Image pictureOfMeshFile(const Path& path, const Arguments& arguments, Report& report,
+                        Console& console) {
+  const Path& input = arguments.paths[0];
+  OptionGroup for_volumes = meshOptions();
+  for_volumes.options.insert(for_volumes.options.end(), {kPhotosOption, {"slice", "", ""}});
+  for (const Option& option : for_volumes.options) {
+    if (arguments.options.has(option.name))
+      throw InputError(
+          concat("--", option.name, " is for a volume, and ", input, " is a mesh. Leave it out."));
+  }
+  PictureOutput output(path, arguments.options, {}, arguments.memory, report, console);
+  arguments.memory.require(kBytesPerFileByte * InputFile(input).size(),
+                           concat(input, ": reading it"));
+  StyledMesh model = readModel(input, MeshContent::kWithTexture);
+  if (model.mesh.triangles.empty())
+    throw InputError(concat(input, ": it is a cloud, with no surface to show. Fuse it first."));
+  if (model.mesh.vertices[0].normal == Float3{}) computeNormals(model.mesh);
+  // Only a GLB file of our own says how it was scanned.
+  if (model.style.voxel_size_m == 0)
+    model.style.outlook = guessOutlook(model.mesh, model.style.outlook.up);
+  report.endStage("load");
+  return output.ofMesh(model);
+}
+
 ExitStatus runRender(const Arguments& arguments, Console& console) {
   Report report;
   const OptionValues& options = arguments.options;
@@ -242,28 +127,11 @@ ExitStatus runRender(const Arguments& arguments, Console& console) {
     throw InputError(concat(path, ": that format cannot hold 16-bit depth. Use .png."));
   }
   requireDistinct({path}, arguments.paths);
-  const VolumeFile file(arguments.paths[0]);
-
-  Image image;
-  if (options.has("slice")) {
-    image = cutPicture(file, arguments, report);
-  } else {
-    const double min_weight = options.number("min-weight", Sign::kNotNegative).value_or(0);
-    const size_t bytes = requireMemoryForView(path, file.blockCount(), file.header().ledger,
-                                              options, arguments.memory);
-    BackendKind backend = options.choice<BackendKind>("backend").value_or(BackendKind::kAuto);
-    if (backend == BackendKind::kAuto && arguments.memory.freeBytes(bytes) < kGpuDriverBytes)
-      backend = BackendKind::kCpu;
-    const RayScene scene =
-        makeRayScene(*file.blocks(), meshRule(file.header().settings, min_weight));
-    if (scene.blocks.empty()) {
-      throw InputError(concat(arguments.paths[0], ": it has no surface to show. ",
-                              min_weight > 0 ? "Lower --min-weight." : "Look at it with --slice."));
-    }
-    report.endStage("load");
-    image = castPicture(scene, chooseView(options, scene, file.header().ledger), file.header(),
-                        backend, options, report, console);
-  }
+  const Path& input = arguments.paths[0];
+  const Image image = isMeshOrCloudPath(input) && !isVolumeFile(input)
+                          ? pictureOfMeshFile(path, arguments, report, console)
+                      : options.has("slice") ? cutPicture(VolumeFile(input), arguments, report)
+                                             : pictureOfVolume(path, arguments, report, console);
   report.endStage("render");
   writeImage(path, image);
   report.endStage("write");
@@ -278,40 +146,12 @@ ExitStatus runRender(const Arguments& arguments, Console& console) {
 
 }  // namespace
 
-void requirePicturePath(const Path& path) {
-  const std::string extension = extensionOf(path);
-  if (extension != ".png" && extension != ".jpg" && extension != ".jpeg") {
-    throw InputError(concat(path, ": the extension is not that of a picture. Use .png or .jpg."));
-  }
-  requireWritable(path);
-}
-
-void requireMemoryToRender(const Path& picture, uint64_t blocks, const MemoryBudget& memory) {
-  requireMemoryForView(picture, blocks, {}, {}, memory);
-}
-
-void writePreview(const Path& path, BlockStream& blocks, const VolumeHeader& header,
-                  BackendKind backend, std::span<const Double3> sensor_path_m, Report& report,
-                  Console& console) {
-  const RayScene scene = makeRayScene(blocks, meshRule(header.settings, 0));
-  if (scene.blocks.empty()) {
-    console.warn(concat(path, ": not written, since the volume has no surface to show."));
-    return;
-  }
-  Report details;
-  const Viewpoint view = chooseView({}, scene, header.ledger);
-  Image picture = castPicture(scene, view, header, backend, {}, details, console);
-  drawPath(sensor_path_m, view, picture);
-  writeImage(path, picture);
-  report.line("preview", toText(path));
-  report.setPath("preview", path);
-}
-
 Command renderCommand() {
   return {"render",
-          "VOLUME [-o IMAGE] [options]",
-          "Make a picture of a volume's surface, or of a slice through it.",
+          "VOLUME|MESH [-o IMAGE] [options]",
+          "Make a picture of a volume or a mesh, or of a slice through a volume.",
           "  tsdf_fuse render kitchen.tsdf -o kitchen.png\n"
+          "  tsdf_fuse render kitchen.glb -o model.png\n"
           "  tsdf_fuse render kitchen.tsdf --pose frame-000000.pose.txt --mode depth -o depth.png\n"
           "  tsdf_fuse render kitchen.tsdf --slice z=2 -o slice.png\n",
           1,
@@ -325,7 +165,8 @@ Command renderCommand() {
              {"height", "PIXELS", "up to 8192 (default: 3/4 of the width)"},
              {"samples", "N", "N x N rays a pixel, 1 to 4 (default: 2; 1 for depth and normal)"},
              {"depth-scale", "N", "the stored value of one metre (default: 1000)"},
-             {"min-weight", "N", "leave out voxels with fewer full observations"}}},
+             kPhotosOption}},
+           meshOptions(),
            {"View (default: one that shows the whole scene)",
             {{"pose", "FILE", "a camera-to-world pose"},
              {"eye", "X,Y,Z", "where the camera is"},

@@ -14,6 +14,9 @@ using MeshInspector = std::function<void(const Mesh&, const FusionPlan&)>;
 ExitStatus fuseToFiles(const Arguments& arguments, Report& report, Console& console,
                        const MeshInspector& inspect = {});
 
+/// The same for meshing a stored volume.
+void meshToFiles(const Arguments& arguments, Report& report, Console& console);
+
 struct EvaluationOptions {
   double threshold_m = 0.02;
   /// The points to sample on each surface.
@@ -27,16 +30,5 @@ struct EvaluationOptions {
 /// area, or no frame saw the reference.
 void reportEvaluation(const Mesh& mesh, const Mesh& reference, const EvaluationOptions& options,
                       Report& report);
-
-/// Throws InputError unless the extension is that of a picture and the path can be written.
-void requirePicturePath(const Path& path);
-/// Throws ResourceError unless a view of so many blocks fits.
-void requireMemoryToRender(const Path& picture, uint64_t blocks, const MemoryBudget& memory);
-
-/// The picture that `render` makes with no options, with a path drawn over it. It adds a line to
-/// the report, or if the volume has no surface, warns.
-void writePreview(const Path& path, BlockStream& blocks, const VolumeHeader& header,
-                  BackendKind backend, std::span<const Double3> sensor_path_m, Report& report,
-                  Console& console);
 
 }  // namespace tsdf

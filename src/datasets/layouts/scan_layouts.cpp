@@ -5,7 +5,7 @@
 #include "base/binary.h"
 #include "datasets/layouts/layouts.h"
 #include "formats/geometry/cloud_file.h"
-#include "formats/geometry/mesh_writer.h"
+#include "formats/mesh/mesh_writer.h"
 #include "formats/text/heading.h"
 #include "formats/text/text_file.h"
 

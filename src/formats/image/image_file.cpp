@@ -39,21 +39,23 @@ struct Encoding {
   bool linear_light = false;
 };
 
-Encoding decodeFile(const Path& path, ImageRole role, Image& image) {
-  Bytes bytes = readFile(path, kMaxImageFileBytes);
-  const std::string where = toText(path);
+Encoding decodeBytes(Bytes bytes, const std::string& where, ImageRole role, Image& image) {
   if (decodePng(bytes, where, image) || decodeJpeg(bytes, where, image)) return {.integers = true};
   if (decodePfm(bytes, where, image) || decodeColmapMap(bytes, where, image)) return {};
   if (decodeNpy(bytes, where, image))
     return {.integers = NpyArray(bytes, where, [](const NpyArray& /*checked*/) {}).kind != 'f'};
   if (const std::string bad_download = describeBadDownload(bytes); !bad_download.empty()) {
-    throw InputError(concat(path, ": ", bad_download));
+    throw InputError(concat(where, ": ", bad_download));
   }
   const ImageCodecs::Source source{where, &requireImageSize};
   if (textOf(bytes).starts_with("v/1\x01"))
     return {.integers = exrFormat().decode(bytes, source, role, image), .linear_light = true};
   if (role == ImageRole::kMask) revealPaletteLabels(bytes);
   return {.integers = imageCodecs().decode(bytes, source, image)};
+}
+
+Encoding decodeFile(const Path& path, ImageRole role, Image& image) {
+  return decodeBytes(readFile(path, kMaxImageFileBytes), toText(path), role, image);
 }
 
 /// Gives integer depths that were decoded as floats the type of a sensor's, if they fit it.
@@ -79,6 +81,23 @@ uint32_t srgbLevelOf(float linear) {
     return lights;
   }();
   return static_cast<uint32_t>(std::ranges::lower_bound(steps, linear) - steps.begin());
+}
+
+void convertToColor(const Encoding& encoding, Image& image) {
+  if (image.type() == ChannelType::kUint8 && image.channels() == 4) return;
+  Image stored;
+  stored.copyFrom(image);
+  image.reshape(stored.width(), stored.height(), ChannelType::kUint8, 4);
+  const float levels[] = {1.0F, 1.0F / 257, 255.0F};
+  for (size_t pixel = 0; pixel < image.pixels(); ++pixel) {
+    const auto level = [&](int channel) {
+      const float value = stored.valueAt(pixel, stored.channels() == 1 ? 0 : channel) *
+                          levels[static_cast<int>(stored.type())];
+      if (encoding.linear_light) return srgbLevelOf(value / 255);
+      return static_cast<uint32_t>(value > 0 ? roundToInt(std::min(value, 255.0F)) : 0);
+    };
+    image.data<Rgba>()[pixel] = makeRgba(level(0), level(1), level(2));
+  }
 }
 
 }  // namespace
@@ -109,21 +128,11 @@ void readDepthImage(const Path& path, Image& image) {
 }
 
 void readColorImage(const Path& path, Image& image) {
-  const Encoding encoding = decodeFile(path, ImageRole::kColor, image);
-  if (image.type() == ChannelType::kUint8 && image.channels() == 4) return;
-  Image stored;
-  stored.copyFrom(image);
-  image.reshape(stored.width(), stored.height(), ChannelType::kUint8, 4);
-  const float levels[] = {1.0F, 1.0F / 257, 255.0F};
-  for (size_t pixel = 0; pixel < image.pixels(); ++pixel) {
-    const auto level = [&](int channel) {
-      const float value = stored.valueAt(pixel, stored.channels() == 1 ? 0 : channel) *
-                          levels[static_cast<int>(stored.type())];
-      if (encoding.linear_light) return srgbLevelOf(value / 255);
-      return static_cast<uint32_t>(value > 0 ? roundToInt(std::min(value, 255.0F)) : 0);
-    };
-    image.data<Rgba>()[pixel] = makeRgba(level(0), level(1), level(2));
-  }
+  convertToColor(decodeFile(path, ImageRole::kColor, image), image);
+}
+
+void decodeColorImage(std::span<const uint8_t> bytes, const std::string& where, Image& image) {
+  convertToColor(decodeBytes({bytes.begin(), bytes.end()}, where, ImageRole::kColor, image), image);
 }
 
 void writeImage(const Path& path, const Image& image) {

@@ -16,7 +16,11 @@ class VideoFile {
   /// The frame stretched to that size, or false if the video ends before it. Throws InputError.
   bool read(size_t number, int width, int height, Image& image);
 
+  /// The same at the video's own size, for a caller that asks in exactly the video's order.
+  bool readWhole(size_t number, Image& image);
+
  private:
+  [[nodiscard]] std::unique_ptr<VideoStream> open() const;
   void rewind();
 
   Path path_;
@@ -25,6 +29,9 @@ class VideoFile {
   size_t decoded_ = 0;
   /// The last frames decoded.
   std::deque<Image> recent_;
+  /// readWhole() keeps no frames, and has a stream of its own.
+  std::unique_ptr<VideoStream> whole_stream_;
+  size_t whole_decoded_ = 0;
 };
 
 }  // namespace tsdf

@@ -140,6 +140,7 @@ class Mp4Stream final : public VideoStream {
       frame_->colorspace = track.color_space;
       if (track.color_range == AVCOL_RANGE_JPEG) frame_->color_range = AVCOL_RANGE_JPEG;
     }
+    if (image.pixels() == 0) image.reshape(frame_->width, frame_->height, ChannelType::kUint8, 4);
     convert(*frame_, file_, image);
     return true;
   }

@@ -30,17 +30,22 @@ std::string withNonFiniteQuoted(std::string_view text) {
 }  // namespace
 
 void readJson(const Path& file, const std::function<void(const Json&)>& read) {
+  parseJson(readText(file), toText(file), read);
+}
+
+void parseJson(std::string_view text, const std::string& where,
+               const std::function<void(const Json&)>& read) {
   // Copying a value recurses, so a file must not choose the depth.
   const auto limit_nesting = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
     if (depth <= 64) return true;
     throw InputError(
-        concat(file, ": the JSON is nested too deeply. Check that it is the right file."));
+        concat(where, ": the JSON is nested too deeply. Check that it is the right file."));
   };
   try {
-    read(Json::parse(withNonFiniteQuoted(readText(file)), limit_nesting, true, true));
+    read(Json::parse(withNonFiniteQuoted(text), limit_nesting, true, true));
   } catch (const Json::exception& error) {
     const std::string_view what = error.what();
-    throw InputError(concat(file, ": the JSON cannot be read: ",
+    throw InputError(concat(where, ": the JSON cannot be read: ",
                             what.substr(what.find("] ") + 2, 200), ". Correct it there."));
   }
 }

@@ -21,6 +21,9 @@ inline std::string jsonText(const Json& json) {
 /// Parses a file and passes it to `read`. Bad syntax, and a missing key or a wrong type that `read`
 /// meets, throw InputError with the file and the place in it.
 void readJson(const Path& file, const std::function<void(const Json&)>& read);
+/// The same for a text in memory.
+void parseJson(std::string_view text, const std::string& where,
+               const std::function<void(const Json&)>& read);
 /// Returns null if `json` is no object, or has no such key, or has null there.
 const Json* findKey(const Json& json, const std::string& key);
 /// All the numbers of nested lists, in order.

@@ -1,0 +1,105 @@
+#pragma once
+
+// A volume's surface made ready to hand over: cleaned, closed, simplified, textured and placed.
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "tsdf/frames.h"
+#include "tsdf/settings.h"
+#include "tsdf/surface.h"
+
+namespace tsdf {
+
+enum class UpAxis : std::uint8_t { kY, kZ };
+
+/// The steps apply in this order. By default none does anything.
+struct ModelOptions {
+  /// Voxels with fewer full observations count as unobserved.
+  double min_weight = 0;
+  /// Only the voxels with their centres in this box are meshed.
+  std::optional<Region> bounds{};
+  /// Drops the pieces that have fewer triangles.
+  std::uint32_t min_component = 0;
+  /// Keeps only the piece with the most triangles.
+  bool largest_piece = false;
+  /// Gives the closed surface of the solid behind what was measured, within its convex hull.
+  bool watertight = false;
+  /// Closes the holes that are at most this far across.
+  double fill_holes_m = 0;
+  /// Rounds of smoothing that does not shrink, up to 1000.
+  int smooth = 0;
+  /// Simplifies to this share of the triangles, to this many, or as far as no vertex ends up this
+  /// far from the surface, whichever comes first.
+  std::optional<double> decimate{};
+  std::optional<std::uint32_t> triangles{};
+  std::optional<double> max_error_m{};
+  /// Colours the surface from photos.
+  bool texture = false;
+  /// The size of a texel. With 0 it is about that of the photos' pixels.
+  double texel_m = 0;
+  /// Turns the model so that its floor faces along this axis.
+  std::optional<UpAxis> up{};
+  /// Moves the middle of its box to the origin. With `up`, it then stands on 0.
+  bool center = false;
+  /// Multiplies the coordinates.
+  double scale = 1;
+};
+
+/// A colour image in host memory, for a texture. It points at your memory and owns none of it.
+struct Photo {
+  const std::uint8_t* colors = nullptr;
+  int width = 0;
+  int height = 0;
+  Intrinsics intrinsics{};
+  Transform world_from_camera{};
+  ColorFormat color_format = ColorFormat::kRgb;
+  /// The bytes from one row to the next, or 0 for no gaps.
+  std::size_t row_stride_bytes = 0;
+};
+
+struct ModelTexture {
+  struct Page {
+    int width = 0;
+    int height = 0;
+    /// Red, green and blue, by rows from the top.
+    std::vector<std::array<std::uint8_t, 3>> colors;
+  };
+
+  std::vector<Page> pages;
+  /// For each triangle, the number of its page.
+  std::vector<std::uint32_t> triangle_pages;
+  /// For each triangle, its corners on that page, from (0, 0) at the top left to (1, 1).
+  std::vector<std::array<std::array<float, 2>, 3>> triangle_uvs;
+};
+
+struct MadeModel;
+
+/// What Volume::model() returns. It never changes, so it is cheap to copy, and any thread may use
+/// it.
+class Model {
+ public:
+  /// Private to the library.
+  explicit Model(std::shared_ptr<const MadeModel> made) : made_(std::move(made)) {}
+
+  [[nodiscard]] TriangleMesh mesh() const;
+  /// It is empty unless ModelOptions::texture was set.
+  [[nodiscard]] ModelTexture texture() const;
+  /// The turn, shift and scale that `up`, `center` and `scale` applied.
+  [[nodiscard]] Transform meshFromWorld() const;
+
+  /// Both measures are those before ModelOptions::scale.
+  [[nodiscard]] double areaM2() const;
+  /// Nothing unless the mesh is closed. It is negative for a hollow, such as a room.
+  [[nodiscard]] std::optional<double> volumeM3() const;
+
+  /// Writes .glb, .obj, .ply or .stl, by the extension. The first two hold the texture, .obj
+  /// in files beside it.
+  SavedMesh save(const std::filesystem::path& path) const;
+
+ private:
+  std::shared_ptr<const MadeModel> made_;
+};
+
+}  // namespace tsdf

@@ -1,0 +1,121 @@
+#pragma once
+
+// Between Python's objects and the library's.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+#include <span>
+
+#include "base/file.h"
+#include "dataset_fusion.h"
+#include "gil.h"
+
+namespace tsdf::python {
+
+namespace nb = nanobind;
+
+template <nb::ssize_t... kShape>
+using Doubles = nb::ndarray<const double, nb::shape<kShape...>, nb::c_contig, nb::device::cpu>;
+
+// A file's name need not be UTF-8. So it comes as bytes, and is escaped in messages.
+
+inline std::string textOf(nb::handle bytes) {
+  const auto cast = nb::cast<nb::bytes>(bytes);
+  return {cast.c_str(), cast.size()};
+}
+
+inline Path pathFrom(nb::handle bytes) { return pathOf(textOf(bytes)); }
+
+inline nb::object messageOf(const std::string& text) {
+  return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "backslashreplace");
+}
+
+inline OptionTexts textsOf(const nb::dict& options) {
+  OptionTexts texts;
+  for (const auto [name, text] : options) texts[nb::cast<std::string>(name)] = textOf(text);
+  return texts;
+}
+
+/// An array on the host or on a GPU, which this keeps alive.
+struct Tensor {
+  nb::ndarray<nb::ro> array;
+
+  [[nodiscard]] int64_t strideBytes(size_t axis) const {
+    return array.stride(axis) * static_cast<int64_t>(array.itemsize());
+  }
+
+  /// The stride, or 0 (no gaps) for an axis of length 1, whose own stride may be anything.
+  [[nodiscard]] size_t rowBytes(size_t axis) const {
+    return array.shape(axis) > 1 ? static_cast<size_t>(strideBytes(axis)) : 0;
+  }
+
+  template <typename T>
+  [[nodiscard]] const T* data(size_t frame = 0) const {
+    return reinterpret_cast<const T*>(static_cast<const std::byte*>(array.data()) +
+                                      static_cast<int64_t>(frame) * strideBytes(0));
+  }
+
+  [[nodiscard]] ColorFormat colorFormat() const {
+    return array.shape(array.ndim() - 1) == 4 ? ColorFormat::kRgba : ColorFormat::kRgb;
+  }
+
+  /// The package has had the producer order its work before CUDA's legacy default stream.
+  [[nodiscard]] Memory memory() const {
+    return array.device_type() == nb::device::cpu::value ? Memory{} : Memory::device();
+  }
+
+  [[nodiscard]] std::string typeName() const {
+    static constexpr const char* kKinds[] = {"int",    "uint",    "float", "handle",
+                                             "bfloat", "complex", "bool"};
+    const nb::dlpack::dtype type = array.dtype();
+    if (type.code >= std::size(kKinds) || type.lanes != 1) return "of an unknown type";
+    return concat(kKinds[type.code], int{type.bits});
+  }
+};
+
+inline Transform transformOf(const double* rows) {
+  Transform transform;
+  std::memcpy(transform.rows, rows, sizeof(transform.rows));
+  return transform;
+}
+
+inline std::vector<double> numbersOf(const Transform& transform) {
+  std::vector<double> rows(16);
+  std::memcpy(rows.data(), transform.rows, sizeof transform.rows);
+  return rows;
+}
+
+inline Intrinsics intrinsicsOf(const double* n) { return {n[0], n[1], n[2], n[3]}; }
+
+/// A flat NumPy array of `Scalar` that takes over the vector's memory.
+template <typename Scalar, typename Item>
+nb::object arrayOf(std::vector<Item>& items) {
+  static_assert(sizeof(Item) % sizeof(Scalar) == 0);
+  items.reserve(1);  // Even an empty array needs an address.
+  auto* owned = new std::vector<Item>(std::move(items));
+  const nb::capsule owner(owned,
+                          [](void* all) noexcept { delete static_cast<std::vector<Item>*>(all); });
+  const size_t count = std::span(*owned).size_bytes() / sizeof(Scalar);
+  return nb::ndarray<nb::numpy, Scalar>(reinterpret_cast<Scalar*>(owned->data()), {count}, owner)
+      .cast();
+}
+
+/// Runs `body(listener)` without the GIL. The listener notices Ctrl-C, and passes warnings to
+/// `warn`.
+template <typename Body>
+void listening(const nb::callable& warn, const Body& body) {
+  Gil gil;
+  const Listener listener = [&](const std::vector<std::string>& warnings) {
+    gil.with([&] {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      for (const std::string& warning : warnings) warn(messageOf(warning));
+    });
+  };
+  gil.without([&] { body(listener); });
+}
+
+}  // namespace tsdf::python

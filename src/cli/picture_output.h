@@ -1,0 +1,67 @@
+#pragma once
+
+#include "cli/reporting.h"
+#include "model/model_making.h"
+
+namespace tsdf {
+
+/// The first four modes match the enumerators of Shading, in order.
+enum class Mode : uint8_t { kShaded, kPlain, kColor, kNormal, kDepth };
+
+constexpr std::array<std::string_view, 5> namesOf(Mode /*tag*/) {
+  return {"shaded", "plain", "color", "normal", "depth"};
+}
+
+constexpr int kMaxPictureSide = 8192;
+/// Writing holds the picture, a copy in the encoder's order, and the file's bytes twice.
+constexpr size_t kWritingBytesPerPixel = 4 + 3 + 2 * 3;
+
+/// Throws InputError unless the extension is that of a picture and the path can be written.
+void requirePicturePath(const Path& path);
+/// As MemoryBudget::require(). The encoder's libraries are loaded first, so that the budget sees
+/// them.
+void requireMemoryForPicture(const MemoryBudget& memory, size_t bytes, const Message& what,
+                             const Message& other_cure);
+
+/// A picture, as the options of `render` describe it.
+class PictureOutput {
+ public:
+  /// `ledger` gives the camera for a --pose.
+  PictureOutput(Path path, const OptionValues& options, const Ledger& ledger,
+                const MemoryBudget& memory, Report& report, Console& console);
+
+  /// Casts rays through a volume, within the options' bounds and weight. Returns nothing if it has
+  /// no surface.
+  std::optional<Image> ofVolume(const BlockSource& blocks, uint64_t block_count,
+                                const VolumeHeader& header, const ModelOptions& surface,
+                                BackendKind backend);
+  Image ofMesh(const StyledMesh& model);
+
+  /// The view of the last picture.
+  [[nodiscard]] const Viewpoint& view() const { return view_; }
+
+ private:
+  /// The surface and the rays are asked for at once, so that a refusal names a budget for both.
+  /// Returns the bytes that they need.
+  size_t requireMemory(size_t surface_bytes) const;
+  [[nodiscard]] bool cutsAway() const { return !options_.has("pose") && !options_.has("eye"); }
+  Image finish(Mode mode, BackendKind backend,
+               const std::function<std::span<const RayPixel>()>& cast);
+
+  Path path_;
+  const OptionValues& options_;
+  const MemoryBudget& memory_;
+  Report& report_;
+  Console& console_;
+  Viewpoint view_;
+  int samples_;
+};
+
+/// The picture that `render` makes with no options: of the model if there is one, and else of the
+/// map. A path in the world is drawn over it. It adds a line to the report, or if there is no
+/// surface, warns.
+void writePreview(const Path& path, Map& map, const ModelOptions& options,
+                  const std::optional<MadeModel>& model, std::vector<Double3> sensor_path_m,
+                  Report& report, Console& console);
+
+}  // namespace tsdf

@@ -1,0 +1,202 @@
+#include "model/model_making.h"
+
+#include "blocks/stream_adapters.h"
+#include "editing/decimation.h"
+#include "editing/hole_filling.h"
+#include "editing/mesh_edits.h"
+#include "editing/placement.h"
+#include "editing/watertight.h"
+#include "frames/settings.h"
+#include "mesh/mesh_measures.h"
+
+namespace tsdf {
+namespace {
+
+Message explainEmptyMesh(const VolumeSummary& summary, const VolumeHeader& header,
+                         double min_weight) {
+  const double greatest = summary.max_weight / double{kFullWeight};
+  if (summary.voxels == 0) return "the volume is empty. Fuse some frames into it.";
+  if (min_weight > greatest) {
+    return Message(Setting{"min-weight", toText(min_weight)},
+                   " removed everything: the greatest weight is ", greatest,
+                   ". Lower it, or fuse more frames.");
+  }
+  if (header.settings.region) {
+    return Message(
+        "no surface passes between observed voxels. A surface on a face of {region} is left "
+        "out, so widen the box by a few voxels.");
+  }
+  return Message(
+      "no surface passes between observed voxels. ",
+      min_weight > 0 ? Message("Lower {min-weight}, or try") : Message("Try"),
+      " a voxel size other than ", header.settings.voxel_size_m,
+      " m: it must be smaller than the scene and larger than the gaps in the data.",
+      header.carved ? Message(" Carving may also have removed all that was in range.") : Message(),
+      header.hasScans() ? Message(" A flat cloud seen edge-on has no front: see {sensor-position} "
+                                  "and {view-direction}.")
+                        : Message());
+}
+
+bool decimates(const ModelOptions& options) {
+  return options.decimate || options.triangles || options.max_error_m;
+}
+
+/// What the greediest edit takes on top of the mesh's own memory.
+size_t bytesToEdit(size_t mesh_bytes, const ModelOptions& options) {
+  if (decimates(options)) return (options.max_error_m ? 6 : 5) * mesh_bytes;
+  return options.smooth > 0 || options.fill_holes_m > 0 || options.texture ? 2 * mesh_bytes
+                                                                           : mesh_bytes / 4;
+}
+
+void dropPieces(Mesh& mesh, const ModelOptions& options) {
+  if (options.min_component > 0) dropSmallComponents(mesh, options.min_component);
+  if (options.largest_piece) keepLargestComponent(mesh);
+}
+
+void closeUp(Mesh& mesh, Map& map, const ModelOptions& options) {
+  const VolumeSettings& settings = map.header().settings;
+  BlockSource blocks = [&] { return map.blocks(); };
+  if (const std::optional<Bounds> crop = boundsOf(options.bounds))
+    blocks = croppedTo(*crop, settings.voxel_size_m, blocks);
+  mesh = closeSurface(mesh, *blocks(), meshRule(settings, options.min_weight),
+                      settings.truncation_m, map.memory());
+  if (options.largest_piece) keepLargestComponent(mesh);
+  if (map.header().hasColor()) spreadColors(mesh);
+}
+
+MadeModel::Decimation decimate(Mesh& mesh, const ModelOptions& options, const Observer& observer) {
+  const size_t before = mesh.triangles.size();
+  size_t wanted = options.triangles.value_or(options.decimate ? UINT32_MAX : 0);
+  if (options.decimate)
+    wanted = std::min(wanted, static_cast<size_t>(*options.decimate * static_cast<double>(before)));
+  const double error_m = decimateMesh(mesh, {wanted, options.max_error_m, !options.texture});
+  if (!options.max_error_m && mesh.triangles.size() > wanted) {
+    observer.warn(Message(
+        countText(mesh.triangles.size(), "triangle"), " are left, not ", groupedText(wanted),
+        ", since every piece and hole is kept. {min-component} drops the small pieces"));
+  }
+  return {before, error_m};
+}
+
+void place(MadeModel& model, const ModelOptions& options) {
+  Outlook& outlook = model.style.outlook;
+  const Double3 up = unitVector<double>(options.up == UpAxis::kY ? 1 : 2);
+  Pose motion;
+  if (options.up) {
+    motion.rotation = rotationBetween(outlook.up, up);
+    outlook = {up, motion.rotation * outlook.facing};
+  }
+  if (options.center) {
+    Bounds bounds;
+    for (const Vertex& vertex : model.mesh.vertices)
+      bounds.take(motion.rotation * vertex.position_m);
+    motion.translation_m = up * (options.up ? dot(bounds.size(), up) / 2 : 0) - bounds.centre();
+  }
+  moveMesh(model.mesh, motion, options.scale);
+  model.mesh_from_world = {motion.rotation * options.scale, motion.translation_m * options.scale};
+  model.scale = options.scale;
+  model.style.voxel_size_m *= options.scale;
+}
+
+}  // namespace
+
+void requireValid(const ModelOptions& options) {
+  const auto require = [](const char* name, double value, bool is_valid,
+                          std::string_view expected) {
+    if (is_valid && std::isfinite(value)) return;
+    throw InputError(Message(Setting{name}, ": '", value, "' is not ", expected, "."));
+  };
+  const double share = options.decimate.value_or(1);
+  require("fill-holes", options.fill_holes_m, options.fill_holes_m >= 0, "0 or more");
+  require("smooth", options.smooth, options.smooth >= 0 && options.smooth <= 1000,
+          "from 0 to 1000");
+  require("decimate", share, share > 0 && share <= 1,
+          "a share up to 1. To keep a tenth, write 0.1");
+  require("triangles", 0, options.triangles != 0U, "more than 0");
+  require("max-error", options.max_error_m.value_or(1), options.max_error_m.value_or(1) > 0,
+          "more than 0");
+  require("texel", options.texel_m, options.texel_m >= 0, "0 or more");
+  require("scale", options.scale, options.scale >= 1e-9 && options.scale <= 1e9,
+          "a factor from 1e-9 to 1e9");
+  const Double3 size_m = boundsOf(options.bounds).value_or(Bounds{{}, {1, 1, 1}}).size();
+  if (!(size_m.x > 0 && size_m.y > 0 && size_m.z > 0))
+    throw InputError(
+        Message("{bounds}: this is not a box. Give the least x, y and z, then the greatest."));
+}
+
+std::optional<Bounds> boundsOf(const std::optional<Region>& box) {
+  if (!box) return std::nullopt;
+  const auto& [low, high] = *box;
+  return Bounds{{low[0], low[1], low[2]}, {high[0], high[1], high[2]}};
+}
+
+std::optional<Setting> firstEditOf(const ModelOptions& options) {
+  const std::pair<const char*, bool> edits[] = {{"texture", options.texture},
+                                                {"watertight", options.watertight},
+                                                {"decimate", options.decimate.has_value()},
+                                                {"triangles", options.triangles.has_value()},
+                                                {"max-error", options.max_error_m.has_value()},
+                                                {"fill-holes", options.fill_holes_m > 0},
+                                                {"smooth", options.smooth > 0},
+                                                {"largest-piece", options.largest_piece},
+                                                {"up", options.up.has_value()},
+                                                {"center", options.center},
+                                                {"scale", options.scale != 1},
+                                                {"min-component", options.min_component > 0}};
+  for (const auto& [name, is_set] : edits) {
+    if (is_set) return Setting{name};
+  }
+  return std::nullopt;
+}
+
+StreamedMesh meshOf(Map& map, const ModelOptions& options) {
+  return map.mesh(options.min_weight, boundsOf(options.bounds));
+}
+
+void requireSurface(const StreamedMesh& mesh, Map& map, const ModelOptions& options,
+                    const Message& where) {
+  if (mesh.triangles() > 0) return;
+  const VolumeSummary& summary = map.summary();
+  if (options.bounds && summary.voxels > 0) {
+    throw InputError(Message(where, "there is no surface within {bounds}. The volume reaches from ",
+                             pointText(summary.bounds.min_m), " to ",
+                             pointText(summary.bounds.max_m), "."));
+  }
+  throw InputError(Message(
+      where, "the mesh is empty: ", explainEmptyMesh(summary, map.header(), options.min_weight)));
+}
+
+MadeModel makeModel(StreamedMesh& mesh, Map& map, const ModelOptions& options,
+                    const PhotoSource* photos, const ModelUse& use, const Observer& observer) {
+  if (options.texture && photos == nullptr)
+    throw InputError(Message("{texture} needs colour images. Give them as {photos}."));
+
+  MadeModel model;
+  model.style = {map.summary().colored_blocks > 0, map.header().settings.voxel_size_m};
+  model.mesh = mesh.joined(map.memory(), std::max(bytesToEdit(mesh.bytes(), options), use.bytes),
+                           Message(use.where, use.need),
+                           options.bounds ? Message("write plain .ply, or a smaller box")
+                                          : Message("write plain .ply, or a part with {bounds}"));
+  dropPieces(model.mesh, options);
+  if (model.mesh.triangles.empty())
+    throw InputError(Message(use.where, "{min-component} removed everything. Lower it."));
+  Outlook& outlook = model.style.outlook = heldOutlook(map.header().ledger, spreadOver(model.mesh));
+  outlook.up = findUp(model.mesh, outlook.up);
+
+  if (options.watertight) closeUp(model.mesh, map, options);
+  if (options.fill_holes_m > 0) model.holes_filled = fillHoles(model.mesh, options.fill_holes_m);
+  smoothMesh(model.mesh, options.smooth);
+  if (options.texture && model.style.colored) spreadColors(model.mesh);
+  if (decimates(options)) model.decimation = decimate(model.mesh, options, observer);
+  if (firstEditOf(options)) observer.end_stage("edit");
+  if (options.texture) {
+    platform::trimHeap();
+    model.style.texture = std::make_shared<Texture>(
+        makeTexture(model.mesh, *photos, options.texel_m, map.memory(), observer, model.texturing));
+    observer.end_stage("texture");
+  }
+  if (movesMesh(options)) place(model, options);
+  return model;
+}
+
+}  // namespace tsdf

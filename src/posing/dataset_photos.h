@@ -1,0 +1,19 @@
+#pragma once
+
+#include "options/plan.h"
+#include "texture/photo_source.h"
+
+namespace tsdf {
+
+bool hasPhotos(const FusionPlan& plan);
+
+/// The colour images of a plan's frames. It fits the colour camera first, unless refining has.
+/// Returns null if there are none.
+std::unique_ptr<PhotoSource> photosOf(FusionPlan plan);
+
+/// The plan for texturing a stored volume from a dataset. Its frames take the poses that they were
+/// fused with, which the ledger finds by their depths.
+FusionPlan planPhotos(const Path& dataset, const OptionValues& values, const VolumeHeader& header,
+                      const MemoryBudget& memory, const Observer& observer);
+
+}  // namespace tsdf

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "formats/image.h"
+#include "rules/vec3.h"
+#include "rules/voxel.h"
+
+namespace tsdf {
+
+/// A photo's brightness, for matching it to others. Pixel centres are at whole coordinates.
+class GreyImage {
+ public:
+  /// Each pixel is the mean of `shrink` x `shrink` of the photo's.
+  GreyImage(const Image& photo, int shrink);
+
+  /// What a blur of `fine` pixels leaves, less what one of `coarse` does. Exposure and shading go.
+  [[nodiscard]] GreyImage band(int fine, int coarse) const;
+
+  /// The value and its slopes along x and y. Outside the image it is nothing.
+  [[nodiscard]] std::optional<Double3> at(double x, double y) const {
+    if (!(x >= 0 && y >= 0 && x < width_ - 1 && y < height_ - 1)) return std::nullopt;
+    const auto column = static_cast<int>(x);
+    const auto row = static_cast<int>(y);
+    const float* top = &values_[row * width_ + column];
+    const float* bottom = top + width_;
+    const double right = x - column;
+    const double down = y - row;
+    const double upper = top[0] + (top[1] - top[0]) * right;
+    const double lower = bottom[0] + (bottom[1] - bottom[0]) * right;
+    return Double3{upper + (lower - upper) * down,
+                   (top[1] - top[0]) * (1 - down) + (bottom[1] - bottom[0]) * down, lower - upper};
+  }
+
+ private:
+  /// Two box filters of that radius along each axis come near a Gaussian.
+  [[nodiscard]] GreyImage blurred(int radius) const;
+
+  int width_;
+  int height_;
+  std::vector<float> values_;
+};
+
+}  // namespace tsdf

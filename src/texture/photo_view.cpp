@@ -1,0 +1,173 @@
+#include "texture/photo_view.h"
+
+namespace tsdf {
+namespace {
+
+constexpr int kLeastGridWidth = 200;
+constexpr float kNoSurfaceM = 1e30F;
+/// Depths that differ by more than this share belong to two surfaces.
+constexpr float kStepShare = 0.04F;
+
+}  // namespace
+
+void shrinkColors(const Image& image, int factor, Image& small) {
+  small.reshape(std::max(image.width() / factor, 1), std::max(image.height() / factor, 1),
+                ChannelType::kUint8, 4);
+  const int across = std::min(factor, image.width());
+  const int down = std::min(factor, image.height());
+  std::vector<uint32_t> sums(size_t{4} * image.width());
+  for (int row = 0; row < small.height(); ++row) {
+    std::ranges::fill(sums, 0);
+    for (int i = 0; i < down; ++i) {
+      const uint8_t* levels = image.data<uint8_t>() + (row * factor + i) * sums.size();
+      for (size_t at = 0; at < sums.size(); ++at) sums[at] += levels[at];
+    }
+    for (int column = 0; column < small.width(); ++column) {
+      Vec3<uint32_t> sum{};
+      for (int at = 4 * column * factor; at < 4 * (column * factor + across); at += 4)
+        sum = sum + Vec3<uint32_t>{sums[at], sums[at + 1], sums[at + 2]};
+      small.data<Rgba>()[row * small.width() + column] =
+          colorOf(sum.as<float>() / static_cast<float>(across * down));
+    }
+  }
+}
+
+Viewpoint shrunk(const Viewpoint& view, int factor) {
+  const auto& [fx, fy, cx, cy] = view.intrinsics;
+  return {std::max(view.width / factor, 1),
+          std::max(view.height / factor, 1),
+          {fx / factor, fy / factor, (cx + 0.5) / factor - 0.5, (cy + 0.5) / factor - 0.5},
+          view.world_from_camera};
+}
+
+PhotoView::ChartView::ChartView(const PhotoView& photo, const Chart& chart)
+    : photo_(photo), eye_(chart.placeOf(photo.view_.world_from_camera.translation_m)) {
+  const Frustum& frustum = photo.frustum_;
+  const auto step = [&](Double3 axis) { return frustum.projectDirection(axis * chart.texel_m); };
+  origin_ = frustum.project(chart.origin_m).as<float>();
+  to_pixels_ = Mat3<double>{step(chart.axes.x), step(chart.axes.y), step(chart.axes.z)}
+                   .transposed()
+                   .as<float>();
+}
+
+void PhotoView::look(int shrink, const Pose& correction, const Rasterizer& mesh) {
+  shrink_ = shrink;
+  if (shrink > 1) shrinkColors(photo_.colors, shrink, shrunk_);
+  view_ = shrunk({photo_.colors.width(), photo_.colors.height(), photo_.intrinsics,
+                  photo_.world_from_camera * correction},
+                 shrink);
+  frustum_ = Frustum(view_);
+  shrinkColors(colors(), kBroadPixels, broad_);
+  drawMesh(mesh);
+  if (photo_.depth) compareWithMeasuredDepth(*photo_.depth);
+  distrustOutlines();
+}
+
+void PhotoView::drawMesh(const Rasterizer& mesh) {
+  const int cell_pixels = std::max(std::max(view_.width, view_.height) / kLeastGridWidth, 1);
+  grid_ = shrunk(view_, cell_pixels);
+  cells_per_pixel_ = 1 / static_cast<float>(cell_pixels);
+  cells_.assign(static_cast<size_t>(grid_.width) * grid_.height, {kNoSurfaceM, 0});
+  mesh.draw(grid_, [&](const Fragment& fragment) {
+    const auto depth_m = static_cast<float>(fragment.depth_m);
+    if (depth_m < cells_[fragment.pixel].depth_m)
+      cells_[fragment.pixel] = {depth_m, fragment.is_front ? 1.0F : 0.0F};
+  });
+  const int step = cell_pixels * shrink_;
+  for (int row = 0; row < grid_.height; ++row) {
+    const Rgba* colors = photo_.colors.data<Rgba>() + row * step * photo_.colors.width();
+    for (int column = 0; column < grid_.width; ++column) {
+      if (!isColor(colors[column * step])) cells_[row * grid_.width + column].trust = 0;
+    }
+  }
+}
+
+/// Where the sensor measured something else, a thing that is not in the mesh was in the way.
+void PhotoView::compareWithMeasuredDepth(const DepthFrame& frame) {
+  const float unmeasured_trust = photo_.is_masked ? 0 : 0.5F;
+  const DepthView readings = allReadingsOf(frame);
+  const auto metres_per_unit = static_cast<float>(1 / frame.units_per_m);
+  const Frustum sensor({frame.width, frame.height, frame.intrinsics, frame.world_from_camera});
+  const auto ray_at = [&](int column, int row) {
+    return sensor
+        .projectDirection(grid_.world_from_camera.rotation * rayOf(grid_.intrinsics, column, row))
+        .as<float>();
+  };
+  const Float3 eye = sensor.project(grid_.world_from_camera.translation_m).as<float>();
+  const Float3 step = ray_at(1, 0) - ray_at(0, 0);
+  for (int row = 0; row < grid_.height; ++row) {
+    const Float3 first = ray_at(0, row);
+    for (int column = 0; column < grid_.width; ++column) {
+      Cell& cell = cells_[row * grid_.width + column];
+      if (cell.trust == 0) continue;
+      const Float3 point = eye + (first + step * static_cast<float>(column)) * cell.depth_m;
+      const float u = point.x / point.z + 0.5F;
+      const float v = point.y / point.z + 0.5F;
+      const bool is_inside = point.z > 0 && u >= 0 && v >= 0 &&
+                             u < static_cast<float>(frame.width) &&
+                             v < static_cast<float>(frame.height);
+      const float raw =
+          is_inside ? rawAt(readings, static_cast<int>(v) * frame.width + static_cast<int>(u)) : 0;
+      if (!isReading(readings, raw)) {
+        cell.trust = unmeasured_trust;
+      } else if (std::fabs(raw * metres_per_unit - point.z) > kStepShare * point.z) {
+        cell.trust = 0;
+      }
+    }
+  }
+}
+
+/// The mesh's outlines are some pixels off in a photo, so colours near them may be the
+/// background's.
+void PhotoView::distrustOutlines() {
+  constexpr int kFullSteps = 4;
+  constexpr float kTrustBySteps[kFullSteps + 1] = {0.001F, 0.02F, 0.2F, 0.6F, 1};
+  const int width = grid_.width;
+  const auto count = static_cast<int>(cells_.size());
+  // The photo's border counts as an outline.
+  steps_.assign(count, 0);
+  for (int row = 1; row + 1 < grid_.height; ++row) {
+    for (int at = row * width + 1; at < (row + 1) * width - 1; ++at) {
+      const Cell& cell = cells_[at];
+      const auto differs = [&](int other) {
+        return std::fabs(cells_[other].depth_m - cell.depth_m) > kStepShare * cell.depth_m;
+      };
+      const bool is_outline = cell.trust == 0 || differs(at - 1) || differs(at + 1) ||
+                              differs(at - width) || differs(at + width);
+      steps_[at] =
+          is_outline ? 0 : std::min({steps_[at - 1] + 1, steps_[at - width] + 1, kFullSteps});
+    }
+  }
+  for (int at = count; at-- > 0;) {
+    if (steps_[at] > 0)
+      steps_[at] = std::min<int>({steps_[at], steps_[at + 1] + 1, steps_[at + width] + 1});
+    cells_[at].trust *= kTrustBySteps[steps_[at]];
+  }
+}
+
+float PhotoView::centralityOf(const Sight& sight) const {
+  const auto within = [](float at, int side) {
+    const float share = (at + 1) / static_cast<float>(side + 1);
+    return std::clamp(6 * std::min(share, 1 - share), 0.0F, 1.0F);
+  };
+  return within(sight.x, view_.width) * within(sight.y, view_.height);
+}
+
+std::optional<double> PhotoView::typicalDepthM() const {
+  std::vector<float> depths_m;
+  for (const Cell& cell : cells_) {
+    if (cell.trust > 0) depths_m.push_back(cell.depth_m);
+  }
+  if (depths_m.empty()) return std::nullopt;
+  const auto median = depths_m.begin() + std::ssize(depths_m) / 2;
+  std::ranges::nth_element(depths_m, median);
+  return *median;
+}
+
+size_t PhotoView::bytes() const {
+  // Decoding keeps a copy of each image.
+  return 2 * (photo_.colors.bytes() + photo_.depth_pixels.bytes()) + shrunk_.bytes() +
+         cells_.size() * (sizeof(Cell) + 1);
+}
+
+}  // namespace tsdf
