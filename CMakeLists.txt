@@ -1,11 +1,12 @@
 cmake_minimum_required(VERSION 3.25...4.1)
 
-project(tsdf_fuse VERSION 0.1.0 LANGUAGES CXX
+project(tsdf_fuse VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Fuses posed depth images and point clouds into a TSDF volume")
 
 include(cmake/options.cmake)
 include(cmake/targets.cmake)
 include(cmake/embed.cmake)
+include(cmake/suite.cmake)
 include(cmake/cuda.cmake)
 include(cmake/dependencies.cmake)
 

@@ -1,4 +1,4 @@
-# Inside another project the default is the library alone, and under pip the Python module alone.
+# Inside another project the default is the library alone, and pip builds no tests.
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   set(tsdf_standalone ON)
 else()
@@ -10,7 +10,7 @@ else()
   set(tsdf_under_pip OFF)
 endif()
 
-option(TSDF_BUILD_PROGRAM "Build the program tsdf_fuse" ${tsdf_standalone})
+option(TSDF_BUILD_PROGRAM "Build the program tsdf_fuse" ${PROJECT_IS_TOP_LEVEL})
 if(tsdf_standalone AND TSDF_BUILD_PROGRAM)
   set(tsdf_developing ON)
 else()

@@ -4,6 +4,8 @@ set_target_properties(tsdf_fuse PROPERTIES EXPORT_NAME fuse)
 install(TARGETS tsdf_fuse EXPORT program RUNTIME COMPONENT program)
 install(EXPORT program NAMESPACE tsdf:: FILE program-targets.cmake
         DESTINATION ${package_folder} COMPONENT program)
+install(FILES ${PROJECT_SOURCE_DIR}/cmake/suite.cmake ${PROJECT_SOURCE_DIR}/cmake/suite_cases.cmake
+        DESTINATION ${package_folder} COMPONENT program)
 if(TSDF_MODULES)
   install(TARGETS ${TSDF_MODULES} LIBRARY DESTINATION ${TSDF_PRIVATE_LIBDIR} COMPONENT program)
 endif()

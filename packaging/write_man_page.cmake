@@ -4,7 +4,7 @@ cmake_minimum_required(VERSION 3.25...4.1)
 
 # Adds a command to `synopsis` and `commands`. The one that fuses has no name.
 function(describe name)
-  execute_process(COMMAND ${PROGRAM} ${name} --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND ${PROGRAM} ${name} --help-all OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
   string(REPLACE "\\" "\\e" help "${help}")
   string(REGEX REPLACE "\nOther commands[^\n]*(\n  [^\n]*)+\n" "" help "${help}")
   if(NOT help MATCHES "^Examples:\n(.*)\n\nUsage: tsdf_fuse ([^\n]*)\n  ([^\n]*)\n(.*)$")

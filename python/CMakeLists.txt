@@ -15,7 +15,9 @@ set(Python_EXECUTABLE ${Python_EXECUTABLE} PARENT_SCOPE)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tsdf_fuse)
 
 nanobind_add_module(tsdf_python NB_SUPPRESS_WARNINGS NB_DOMAIN tsdf_fuse
+  src/analysis.cpp
   src/dataset_fusion.cpp
+  src/images.cpp
   src/meshes.cpp
   src/native.cpp
   src/out_of_range.cpp)
@@ -25,14 +27,14 @@ set_target_properties(tsdf_python PROPERTIES
   OUTPUT_NAME _native
   LIBRARY_OUTPUT_DIRECTORY ${package}$<0:>)
 target_link_libraries(tsdf_python PRIVATE tsdf::volume tsdf::run)
-set_property(SOURCE src/native.cpp PROPERTY COMPILE_DEFINITIONS TSDF_VERSION="${PROJECT_VERSION}")
 # The process may hold another CUDA runtime, such as PyTorch's, and the two must not mix.
 target_link_options(tsdf_python PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
 
-foreach(file __init__.py _arrays.py _errors.py _frames.py _fuse.py _meshes.py _native.pyi _options.py
-             _results.py _tracker.py _volume.py py.typed)
+foreach(file __init__.py _analysis.py _arrays.py _errors.py _frames.py _fuse.py _meshes.py
+             _native.pyi _options.py _results.py _tracker.py _volume.py py.typed)
   configure_file(tsdf_fuse/${file} ${package}/${file} COPYONLY)
 endforeach()
+
 
 # The modules for file formats are looked for beside the library.
 foreach(module IN LISTS TSDF_MODULES)
@@ -44,3 +46,7 @@ endforeach()
 
 install(TARGETS tsdf_python ${TSDF_MODULES}
         LIBRARY DESTINATION tsdf_fuse COMPONENT python EXCLUDE_FROM_ALL)
+if(TSDF_BUILD_PROGRAM)
+  install(TARGETS tsdf_fuse RUNTIME DESTINATION tsdf_fuse COMPONENT python EXCLUDE_FROM_ALL)
+  install(FILES tsdf_fuse_command.py DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
+endif()

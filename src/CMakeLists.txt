@@ -16,6 +16,8 @@ tsdf_add_library(core)
 tsdf_add_sources(core frames
   array_checks depth_frame frame_packer host_packer ledger pose scan_frame settings
   APART content_hash)
+set_property(SOURCE frames/ledger.cpp PROPERTY
+  COMPILE_DEFINITIONS TSDF_VERSION="${PROJECT_VERSION}")
 tsdf_add_sources(core blocks block_pairs dense_grid stream_adapters summary volume_sum)
 tsdf_add_sources(core mesh
   mesh_components mesh_measures mesh_window mesher streamed_mesh APART slice_signs)
@@ -34,6 +36,9 @@ tsdf_add_sources(core tracking
 tsdf_add_sources(core texture
   album atlas canvas chart_painter chart_texels charts grey_image photo_fitting photo_view texturing)
 tsdf_add_sources(core model mesh_picture model_making)
+tsdf_add_sources(core analysis
+  causes comparison comparison_pictures evaluation field pictures registration surface_index
+  surface_samples verdict)
 target_link_libraries(tsdf_core
   PUBLIC tsdf::base
   PRIVATE hwy::hwy tsdf_found::xxhash tsdf_found::zstd)
@@ -84,12 +89,13 @@ tsdf_add_sources(sources datasets/layouts
   arkit_scenes colmap depth_folder icl_nuim layouts nerfstudio other_formats replica scan_layouts
   scannet seven_scenes stray_scanner tum)
 tsdf_add_sources(sources sources
-  dataset_stream deskew frame_loader frame_survey rectify scan_loader APART color_registration)
+  dataset_stream deskew frame_loader frame_survey rectify scan_loader visibility
+  APART color_registration)
 target_link_libraries(tsdf_sources PUBLIC tsdf::formats PRIVATE hwy::hwy)
 
 tsdf_add_library(run)
 tsdf_add_sources(run options
-  config_file frame_slice fusion_options model_options option_values plan presets)
+  analysis_options config_file frame_slice fusion_options model_options option_values plan presets)
 foreach(preset Lidar Model Room Tabletop)
   string(TOLOWER ${preset} name)
   tsdf_embed(tsdf_run ${name}_yaml k${preset}Yaml ../config/${name}.yaml)
@@ -99,6 +105,8 @@ tsdf_add_sources(run run
   backend_choice carver carving_order checkpoint frame_counts fusion fusion_loop rank_blocks resume)
 tsdf_add_sources(run posing
   color_calibration dataset_photos dataset_tracking pose_checkpoint pose_finding)
+tsdf_add_sources(run regression
+  difference_file digest_file field_file ledger_json suite_file suite_page)
 target_link_libraries(tsdf_run PUBLIC tsdf::sources PRIVATE ${yaml})
 
 if(NOT TSDF_BUILD_PROGRAM)
@@ -106,14 +114,14 @@ if(NOT TSDF_BUILD_PROGRAM)
 endif()
 
 tsdf_add_library(cli)
-tsdf_add_sources(cli analysis comparison evaluation field pictures surface_index visibility)
+
 tsdf_add_sources(cli demo depth_camera patterns room scene street)
 tsdf_add_sources(cli cli
-  command_line console fusion_report grid_output machine_options mesh_output output_checks
+  command_line comparison_report console fusion_report grid_output machine_options mesh_output output_checks
   picture_output program reporting)
-tsdf_add_sources(cli cli/commands compare demo evaluate export fuse info merge mesh render)
+tsdf_add_sources(cli cli/commands compare demo evaluate export fuse info merge mesh render test)
 target_link_libraries(tsdf_cli PUBLIC tsdf::run PRIVATE Boost::program_options)
-set_property(SOURCE cli/program.cpp PROPERTY COMPILE_DEFINITIONS TSDF_VERSION="${PROJECT_VERSION}")
+
 
 add_executable(tsdf_fuse cli/main.cpp)
 add_executable(tsdf::fuse ALIAS tsdf_fuse)

@@ -22,9 +22,9 @@ tsdf_add_group(tsdf_tests inputs
 tsdf_add_group(tsdf_tests commands
   command_line_test.cpp compare_test.cpp diagnosis_test.cpp lost_work_test.cpp merge_test.cpp
   mesh_tools_test.cpp message_test.cpp regression_test.cpp resume_test.cpp shard_test.cpp
-  volume_file_test.cpp)
+  suite_test.cpp volume_file_test.cpp)
 tsdf_add_group(tsdf_tests models
-  closing_test.cpp model_file_test.cpp pose_finding_test.cpp texture_test.cpp)
+  closing_test.cpp evaluation_test.cpp model_file_test.cpp pose_finding_test.cpp texture_test.cpp)
 tsdf_configure_target(tsdf_tests)
 target_link_libraries(tsdf_tests PRIVATE tsdf::test_support Eigen3::Eigen tsdf_found::deflate)
 gtest_discover_tests(tsdf_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
@@ -54,12 +54,7 @@ foreach(name ${large_runs})
     set_tests_properties(LargeRuns.${name} PROPERTIES DISABLED ON)
   endif()
 endforeach()
-add_test(NAME Examples.Regression
-  COMMAND ${CMAKE_CTEST_COMMAND}
-          --build-and-test ${PROJECT_SOURCE_DIR}/examples/regression ${CMAKE_CURRENT_BINARY_DIR}/example
-          --build-generator ${CMAKE_GENERATOR} --build-noclean
-          --build-options -DTSDF_FUSE=$<TARGET_FILE:tsdf_fuse>
-          --test-command ${CMAKE_CTEST_COMMAND} --output-on-failure)
+tsdf_add_suite(../data/references/suite.yaml PREFIX References. OPTIONS --backend cpu)
 
 if(TSDF_HAVE_CUDA AND CMAKE_EXPORT_COMPILE_COMMANDS)
   add_test(NAME Build.NvccSeesNoHostLibrary

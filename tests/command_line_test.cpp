@@ -308,6 +308,14 @@ TEST(Help, LeadsWithExamples) {
   }
 }
 
+TEST(Help, FitsTwoScreensAndHelpAllHasTheRest) {
+  for (const std::string command :
+       {"--json", "mesh", "render", "evaluate", "info", "test", "compare"})
+    EXPECT_LE(std::ranges::count(run(command, "--help").out, '\n'), 60) << command;
+  EXPECT_FALSE(mentions(run("--help").out, {"--color-extrinsic"}));
+  EXPECT_TRUE(mentions(run("--help-all").out, {"--color-extrinsic", "--checkpoint", "--texel"}));
+}
+
 TEST(Progress, IsABarOnATerminalAndNothingElsewhere) {
   for (const bool is_terminal : {true, false}) {
     std::ostringstream text;

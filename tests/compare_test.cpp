@@ -56,6 +56,24 @@ TEST_F(Compare, LimitsPassWhatIsWithinThemAndNothingElse) {
   EXPECT_TRUE(refused(run("compare", a, a, "--bounds", "7,7,7,8,8,8"), {"--bounds"}));
 }
 
+TEST_F(Compare, MinWeightLeavesOutWhatIsFaintOnBothSides) {
+  Voxel& voxel = blocks.at(kKey).voxels[kIndex];
+  blocks.at(kKey).voxels[kIndex + 1] *= 3;
+  const Path heavy = save("heavy.tsdf", blocks);
+  voxel += makeVoxel(100, 0);
+  EXPECT_EQ(run("compare", heavy, save("b.tsdf", blocks), "--min-weight", 2).status, 0);
+  EXPECT_EQ(run("compare", heavy, scratch / "b.tsdf", "--min-weight", 1).status, 1);
+  EXPECT_EQ(run("compare", heavy, a, "--min-weight", 2, "--json").number("changed"), 1);
+}
+
+TEST_F(Compare, OneOutlierDoesNotSetTheColours) {
+  for (int i = 0; i < 64; ++i)
+    blocks.at(kKey).voxels[kIndex + i] += makeVoxel((i == 0 ? 512 : 16) * kFullWeight, 0);
+  const Json difference =
+      run("compare", a, save("b.tsdf", blocks), "--json").json().at("difference");
+  EXPECT_NEAR(difference.at("changed_p95").get<double>(), 0.08 * 16 / kMaxSample, 1e-5);
+}
+
 TEST_F(Compare, ColourCountsUnlessLeftOut) {
   blocks.at(kKey).colors[kIndex] = {16, 16, 16, 16};
   const Path b = save("b.tsdf", blocks);

@@ -69,10 +69,10 @@ TEST_F(Merge, WarnsOfRepeatedFramesAndOfCarving) {
 TEST(HeaderSums, TheCloudMethodMattersOnlyBetweenScans) {
   const auto scanned = [](CloudMethod method) {
     return VolumeHeader{
-        {0.1, 0.4, Weighting::kConstant, method}, false, {{FrameRecord::of(ScanFrame()), 1}}};
+        {0.1, 0.4, Weighting::kConstant, method}, false, {{FrameRecord::of(ScanFrame()), {1}}}};
   };
   const auto fail = [](const Message& warning) { FAIL() << warning.text(asField); };
-  VolumeHeader total{{0.1, 0.4}, false, {{FrameRecord(), 1}}};
+  VolumeHeader total{{0.1, 0.4}, false, {{FrameRecord(), {1}}}};
   addHeader(total, "A", scanned(CloudMethod::kRay), "B", fail);
   EXPECT_EQ(total.settings.cloud_method, CloudMethod::kRay);
   EXPECT_TRUE(

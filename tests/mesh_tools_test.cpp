@@ -3,6 +3,7 @@
 
 #include "analysis/evaluation.h"
 #include "analysis/surface_index.h"
+#include "analysis/surface_samples.h"
 #include "base/binary.h"
 #include "demo/street.h"
 #include "editing/decimation.h"
@@ -217,11 +218,12 @@ TEST(SurfaceIndex, AgreesWithTheNearestOfDenseSamples) {
     mesh.triangles.push_back({{i, i + 1, i + 2}});
   }
   const SurfaceIndex index(mesh);
-  const std::vector<Double3> samples_m = samplePoints(mesh, 100000, 0);
+  const Mesh samples = samplePoints(mesh, 100000, 0);
   for (int i = 0; i < 100; ++i) {
     const Double3 asked_m = point();
     double nearest_m = 9;
-    for (const Double3& at_m : samples_m) nearest_m = std::min(nearest_m, length(at_m - asked_m));
+    for (const Vertex& at : samples.vertices)
+      nearest_m = std::min(nearest_m, length(at.position_m - asked_m));
     EXPECT_LE(index.distanceM(asked_m), nearest_m + 1e-12);
     EXPECT_GE(index.distanceM(asked_m), nearest_m - 0.015);
   }

@@ -1,4 +1,4 @@
-// Whole runs against known results. scripts/renew-references makes the references in data/.
+// Whole runs against known results.
 
 #include "frames/settings.h"
 #include "support/program.h"
@@ -9,22 +9,13 @@ namespace {
 TSDF_ON_EACH_BACKEND(Regression);
 
 TEST_P(Regression, SamplesGiveTheirReferenceVolumes) {
-  const Scratch scratch;
-  int references = 0;
-  for (const auto& entry : std::filesystem::directory_iterator(sourcePath("data/references"))) {
-    if (entry.path().extension() != ".yaml") continue;
-    // room-carved.yaml is for the sample called room.
-    const std::string name = toText(entry.path().stem());
-    const Outcome fusion =
-        run(sourcePath("data/" + name.substr(0, name.find('-'))), "--config", entry.path(),
-            "--volume", scratch / "new.tsdf", "--backend", nameOf(GetParam()), "--json");
-    EXPECT_EQ(fusion.json().at("backend").get<std::string>(), nameOf(GetParam()));
-    const Outcome comparison =
-        run("compare", scratch / "new.tsdf", Path(entry.path()).replace_extension(".tsdf"));
-    EXPECT_EQ(comparison.status, 0) << name << "\n" << comparison.out << comparison.err;
-    ++references;
-  }
-  EXPECT_GE(references, 2);
+  const Outcome outcome = run("test", sourcePath("data/references/suite.yaml"), "--backend",
+                              nameOf(GetParam()), "--json");
+  EXPECT_EQ(outcome.status, 0) << outcome.out;
+  const Json cases = outcome.json().at("cases");
+  EXPECT_EQ(cases.size(), 4U);
+  for (const Json& item : cases)
+    EXPECT_EQ(item.at("backend").get<std::string>(), nameOf(GetParam()));
 }
 
 TEST_P(Regression, KitchenHasItsKnownSizeAndDigest) {

@@ -2,6 +2,7 @@
 #include "demo/patterns.h"
 #include "editing/decimation.h"
 #include "formats/mesh/mesh_reader.h"
+#include "frames/settings.h"
 #include "model/mesh_picture.h"
 #include "support/program.h"
 #include "support/recordings.h"

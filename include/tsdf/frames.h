@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <string_view>
 #include "tsdf/detail/matrix_size.h"
 #include "tsdf/sensor.h"
 
@@ -80,6 +81,11 @@ struct DepthImage {
   /// Null, or the share of its weight that each reading keeps: 255 for all of it, and 0 for none.
   const std::uint8_t* confidence = nullptr;
   std::size_t confidence_row_stride_bytes = 0;
+  /// Null, or a byte for each pixel: 0 where its reading is to be ignored.
+  const std::uint8_t* mask = nullptr;
+  std::size_t mask_row_stride_bytes = 0;
+  /// What the volume's list of frames calls it, so that a comparison can name it. It may be empty.
+  std::string_view name;
 };
 
 /// One posed scan. The points are in the sensor's frame, and were seen from its origin. Those that
@@ -107,6 +113,8 @@ struct PointCloud {
   /// Points at other distances from the sensor are left out.
   DepthRange range;
   Memory memory;
+  /// As for a DepthImage.
+  std::string_view name;
 };
 
 }  // namespace tsdf

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <vector>
+
 namespace tsdf {
 
 /// What a volume holds at a point, interpolated between the 8 voxel centres around it.
@@ -13,6 +16,17 @@ struct Sample {
   float gradient[3];
   /// The least weight among the 8 voxels, in full observations.
   float weight;
+};
+
+/// A box of voxels. In both arrays x runs fastest, then y, then z.
+struct Grid {
+  std::array<int, 3> size{};
+  /// The centre of the first voxel.
+  std::array<double, 3> origin_m{};
+  /// NaN where unobserved.
+  std::vector<float> distances_m;
+  /// In full observations.
+  std::vector<float> weights;
 };
 
 /// A volume on the GPU as your own kernels read it: pass it to them by value, and include

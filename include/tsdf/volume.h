@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "tsdf/analysis.h"
 #include "tsdf/errors.h"
 #include "tsdf/frames.h"
 #include "tsdf/model.h"
@@ -63,6 +64,11 @@ class Volume {
   void remove(const std::vector<DepthImage>& images);
   void remove(const std::vector<PointCloud>& clouds);
 
+  /// Adds all frames of another volume, exactly. Throws InputError unless the settings agree.
+  void add(const Volume& other);
+  /// Takes them out again, by way of the scratch folder. Throws InputError unless all are here.
+  void subtract(const Volume& other);
+
   /// Removes all frames, and keeps the settings.
   void clear();
 
@@ -97,6 +103,11 @@ class Volume {
   [[nodiscard]] Model model(const ModelOptions& options = {},
                             const std::vector<Photo>& photos = {}) const;
 
+  /// The observed voxels, or those within `bounds`, as one array. Throws InputError if there are
+  /// none, or their box holds more than `max_voxels`.
+  [[nodiscard]] Grid grid(const std::optional<Region>& bounds = {},
+                          double max_voxels = 250e6) const;
+
   /// Writes a .tsdf file. A file already there is replaced only once the new one is whole. The
   /// extension of another format, such as .ply, is refused.
   void save(const std::filesystem::path& path) const;
@@ -108,6 +119,10 @@ class Volume {
 
   /// A frame that was integrated twice counts twice.
   [[nodiscard]] std::uint64_t frameCount() const;
+  /// The box around all blocks of 8x8x8 voxels, or nothing for an empty volume.
+  [[nodiscard]] std::optional<Region> bounds() const;
+  /// The size of those blocks, wherever they lie.
+  [[nodiscard]] std::uint64_t bytes() const;
   /// The size of the blocks that have spilled to the disk.
   [[nodiscard]] std::uint64_t spilledBytes() const;
   /// The volume's settings, with the default truncation filled in.

@@ -89,6 +89,18 @@ inline std::vector<double> numbersOf(const Transform& transform) {
   return rows;
 }
 
+/// A box is its least corner and then its greatest, or no numbers at all.
+inline std::optional<Region> regionOf(const std::vector<double>& box_m) {
+  if (box_m.empty()) return std::nullopt;
+  return Region{{box_m[0], box_m[1], box_m[2]}, {box_m[3], box_m[4], box_m[5]}};
+}
+
+inline std::vector<double> numbersOf(const std::optional<Region>& box) {
+  if (!box) return {};
+  const auto& [low, high] = *box;
+  return {low[0], low[1], low[2], high[0], high[1], high[2]};
+}
+
 inline Intrinsics intrinsicsOf(const double* n) { return {n[0], n[1], n[2], n[3]}; }
 
 /// A flat NumPy array of `Scalar` that takes over the vector's memory.

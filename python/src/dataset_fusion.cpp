@@ -9,6 +9,7 @@
 #include "api/volume_state.h"
 #include "backend/cuda.h"
 #include "base/parallel.h"
+#include "options/analysis_options.h"
 #include "options/model_options.h"
 #include "options/option_values.h"
 #include "options/presets.h"
@@ -101,7 +102,12 @@ std::unique_ptr<Map> fuseAll(const FusionOptions& options, const OptionValues& v
 
 std::string asKeyword(const Setting& setting) {
   std::vector<OptionGroup> groups = optionGroups();
-  groups.insert(groups.end(), {meshOptions(), placementOptions(), {"", {kPhotosOption}}});
+  groups.insert(groups.end(),
+                {meshOptions(),
+                 placementOptions(),
+                 limitOptions(),
+                 evaluationOptions(),
+                 {"", {kPhotosOption, {"max-voxels", "N", ""}, {"diff", "FILE", ""}}}});
   if (findOption(groups, setting.name) == nullptr) return asFlag(setting);
   std::string keyword = setting.name;
   std::ranges::replace(keyword, '-', '_');

@@ -1,9 +1,11 @@
 // The private module tsdf_fuse._native. The package converts and checks what users pass, so that
 // only the types and shapes which _native.pyi describes come here.
 
+#include "analysis.h"
 #include "api/volume_state.h"
 #include "conversions.h"
 #include "frames/settings.h"
+#include "images.h"
 #include "meshes.h"
 #include "out_of_range.h"
 #include "posing/dataset_photos.h"
@@ -49,47 +51,14 @@ void bindTensor(nb::module_& module) {
       .def_prop_ro("dtype", &Tensor::typeName);
 }
 
-/// Frames as the library takes them. Python keeps their tensors alive for as long as they live.
-struct ImageBatch {
-  std::vector<DepthImage> images;
-};
-
-ImageBatch imagesOf(const Tensor& depth, size_t row_axis, const Tensor* color,
-                    const Tensor* confidence, const Doubles<-1, 4>& intrinsics,
-                    const Doubles<-1, 4, 4>& poses, double units_per_m, double min_m, double max_m,
-                    bool drop_edges) {
-  std::vector<DepthImage> images(poses.shape(0));
-  for (size_t i = 0; i < images.size(); ++i) {
-    DepthImage& image = images[i];
-    image.depth = depth.data<void>(i);
-    image.format = depth.array.itemsize() == 2 ? DepthFormat::kUint16 : DepthFormat::kFloat32;
-    image.height = static_cast<int>(depth.array.shape(row_axis));
-    image.width = static_cast<int>(depth.array.shape(row_axis + 1));
-    image.row_stride_bytes = depth.rowBytes(row_axis);
-    image.units_per_m = units_per_m;
-    if (color != nullptr) {
-      image.colors = color->data<uint8_t>(i);
-      image.color_format = color->colorFormat();
-      image.color_row_stride_bytes = color->rowBytes(color->array.ndim() - 3);
-    }
-    if (confidence != nullptr) {
-      image.confidence = confidence->data<uint8_t>(i);
-      image.confidence_row_stride_bytes = confidence->rowBytes(row_axis);
-    }
-    image.intrinsics = intrinsicsOf(&intrinsics(intrinsics.shape(0) > 1 ? i : 0, 0));
-    image.world_from_camera = transformOf(&poses(i, 0, 0));
-    image.range = {min_m, max_m};
-    image.memory = depth.memory();
-    image.drop_edges = drop_edges;
-  }
-  return {std::move(images)};
-}
-
 std::string applyDepth(Volume& volume, bool remove, const ImageBatch& batch) {
-  const std::vector<DepthImage>& images = batch.images;
   return withoutGil([&] {
-    remove ? volume.remove(images) : volume.integrate(images);
-    return remove ? "" : warnIfOutOfRange(images, volume.settings());
+    remove ? volume.remove(batch.images) : volume.integrate(batch.images);
+    if (remove) return std::string();
+    const std::string out_of_range = warnIfOutOfRange(batch.images, volume.settings());
+    // Conventions do not change midway, so only a volume's first frames pay for the check.
+    const bool is_first = batch.images.size() > 1 && volume.frameCount() <= batch.images.size() + 1;
+    return out_of_range.empty() && is_first ? warnIfViewsDisagree(batch, volume) : out_of_range;
   });
 }
 
@@ -112,7 +81,8 @@ PointCloud cloudOf(const Tensor& points, const Tensor* normals, const Tensor* co
   return cloud;
 }
 
-std::string applyPoints(Volume& volume, bool remove, const PointCloud& cloud) {
+std::string applyPoints(Volume& volume, bool remove, PointCloud cloud, const std::string& name) {
+  cloud.name = name;
   return withoutGil([&] {
     remove ? volume.remove(cloud) : volume.integrate(cloud);
     return remove ? "" : warnIfOutOfRange(cloud);
@@ -130,11 +100,9 @@ nb::tuple alignmentBy(const Find& find) {
 
 void bindFrames(nb::module_& module) {
   using nb::arg;
-  const nb::class_<ImageBatch> images(module, "Images");
+
   const nb::class_<PointCloud> cloud(module, "Cloud");
-  module.def("images", imagesOf, arg(), arg(), arg().none(), arg().none(), arg(), arg(), arg(),
-             arg(), arg(), arg(), nb::keep_alive<0, 1>(), nb::keep_alive<0, 3>(),
-             nb::keep_alive<0, 4>());
+
   module.def("cloud", cloudOf, arg(), arg().none(), arg().none(), arg(), arg(), arg(),
              nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>());
 }
@@ -159,18 +127,17 @@ void bindTracker(nb::module_& module) {
   });
 }
 
-nb::object query(const Volume& volume, const Tensor& points) {
+void query(const Volume& volume, const Tensor& points, const Tensor& answers) {
   static_assert(sizeof(Sample) == 5 * sizeof(float), "The package takes it apart by position");
-  std::vector<Sample> samples = withoutGil([&] {
-    std::vector<Sample> all(points.array.shape(0));
+  auto* samples = const_cast<Sample*>(answers.data<Sample>());
+  const size_t count = answers.array.shape(0);
+  Gil().without([&] {
     if (points.array.itemsize() == sizeof(float)) {
-      volume.query(points.data<float>(), all.size(), all.data());
+      volume.query(points.data<float>(), count, samples, points.memory());
     } else {
-      volume.query(points.data<double>(), all.size(), all.data());
+      volume.query(points.data<double>(), count, samples, points.memory());
     }
-    return all;
   });
-  return arrayOf<float>(samples);
 }
 
 nb::tuple rayCast(const Volume& volume, const Doubles<4>& intrinsics, const Doubles<4, 4>& pose,
@@ -190,13 +157,9 @@ void save(const Volume& volume, const nb::bytes& name) {
 nb::tuple settingsOf(const Volume& volume) {
   const auto [settings, backend] =
       withoutGil([&] { return std::pair(volume.settings(), volume.backend()); });
-  nb::object region = nb::none();
-  if (settings.region) {
-    const auto& [low, high] = *settings.region;
-    region = nb::make_tuple(low[0], low[1], low[2], high[0], high[1], high[2]);
-  }
+
   return nb::make_tuple(settings.voxel_size_m, settings.truncation_m, nameOf(settings.weighting),
-                        nameOf(settings.cloud_method), nameOf(backend), region,
+                        nameOf(settings.cloud_method), nameOf(backend), numbersOf(settings.region),
                         settings.reference_depth_m);
 }
 
@@ -226,6 +189,8 @@ void bindVolume(nb::module_& module) {
       .def("digest", get<&Volume::digest>)
       .def("color_digest", get<&Volume::colorDigest>)
       .def("frame_count", get<&Volume::frameCount>)
+      .def("block_bytes", get<&Volume::bytes>)
+      .def("bounds", [](const Volume& self) { return numbersOf(get<&Volume::bounds>(self)); })
       .def("spilled_bytes", get<&Volume::spilledBytes>)
       .def("settings", settingsOf);
 }
@@ -236,8 +201,7 @@ Volume create(double voxel_size_m, double truncation_m, const std::string& weigh
   const VolumeBudget budget = budgetOf(textsOf(limits));
   VolumeSettings settings{voxel_size_m, truncation_m, parseName<Weighting>(weighting, "weighting"),
                           parseName<CloudMethod>(cloud_method, "cloud_method")};
-  if (!box_m.empty())
-    settings.region = {{box_m[0], box_m[1], box_m[2]}, {box_m[3], box_m[4], box_m[5]}};
+  settings.region = regionOf(box_m);
   settings.reference_depth_m = reference_depth_m;
   return withoutGil(
       [&] { return Volume(settings, parseName<BackendKind>(backend, "backend"), budget); });
@@ -269,13 +233,15 @@ void bind(nb::module_& module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translateError);
   bindTensor(module);
+  bindImages(module);
   bindFrames(module);
   bindVolume(module);
   bindTracker(module);
   bindMeshes(module);
+  bindAnalysis(module);
   module.def("create", create).def("load", load).def("fuse", fuse);
   module.def("option_names", fusionOptionNames);
-  module.attr("version") = TSDF_VERSION;
+  module.attr("version") = programVersion();
 }
 
 }  // namespace

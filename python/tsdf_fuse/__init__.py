@@ -1,10 +1,24 @@
-"""Fuses depth images and point clouds into a TSDF volume and a mesh."""
+"""Fuses depth images and point clouds into a TSDF volume and a mesh. Lengths are metres.
+
+    volume = tsdf_fuse.fuse("path/to/dataset")  # or Volume(voxel), and integrate_depth(...)
+    volume.save_mesh("model.glb", preset="model")
+
+fuse      reads a dataset, as the command does
+Volume    takes arrays, and gives meshes, distances and pictures
+Tracker   finds the poses of a live sensor
+compare   says whether two volumes match, and why not
+merge     adds and subtracts volumes
+evaluate  scores a mesh against the true surface
+
+In the signatures, AnyArray is whatever NumPy reads, or a tensor with DLPack.
+"""
 
 from . import _native
+from ._analysis import Comparison, Distances, Evaluation, Score, compare, evaluate, merge
 from ._errors import Error, FusionWarning, InputError, ResourceError
 from ._fuse import fuse
 from ._meshes import Photo
-from ._results import Alignment, Mesh, RayImage, Samples, SavedMesh, Texture
+from ._results import Alignment, Grid, Mesh, RayImage, Samples, SavedMesh, Texture
 from ._tracker import Tracker
 from ._volume import Backend, CloudMethod, Volume, Weighting
 
@@ -12,20 +26,20 @@ __all__ = [
     "Alignment",
     "Backend",
     "CloudMethod",
-    "Error",
+    "Comparison", "Distances", "Error", "Evaluation",
     "FusionWarning",
-    "InputError",
+    "Grid", "InputError",
     "Mesh",
     "Photo",
     "RayImage",
     "ResourceError",
     "Samples",
     "SavedMesh",
-    "Texture",
+    "Score", "Texture",
     "Tracker",
     "Volume",
     "Weighting",
-    "fuse",
+    "compare", "evaluate", "fuse", "merge",
 ]
 __version__: str = _native.version
 

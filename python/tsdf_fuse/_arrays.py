@@ -1,5 +1,6 @@
 """Turns what users pass into arrays that the library can read, or says why it cannot."""
 
+import sys
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -41,7 +42,7 @@ def _is_on_gpu(value: object, name: str) -> bool:
     return device in _CUDA_DEVICES
 
 
-def _on_host(value: Any, name: str) -> NDArray[Any]:  # noqa: ANN401
+def _on_host(value: Any, name: str, kinds: str = "uif") -> NDArray[Any]:  # noqa: ANN401
     if hasattr(value, "filled") and np.ma.is_masked(value):
         raise InputError(f"{name}: its mask would be ignored. Pass {name}.filled(0).")
     try:
@@ -52,17 +53,17 @@ def _on_host(value: Any, name: str) -> NDArray[Any]:  # noqa: ANN401
             f"{name}: NumPy cannot read it ({error}). Pass an array of a type that NumPy has, "
             "such as float32."
         ) from error
-    if array.dtype.kind not in "uif":
+    if array.dtype.kind not in kinds:
         found = array.dtype if array.ndim > 0 else type(value).__name__
         raise InputError(f"{name}: it is {found}. Pass an array of integers or floats.")
     return array
 
 
-def take(value: AnyArray, name: str) -> Array:
+def take(value: AnyArray, name: str, kinds: str = "uif") -> Array:
     """The array where it lies."""
     source = _detached(value)
     if not _is_on_gpu(source, name):
-        return _on_host(source, name)
+        return _on_host(source, name, kinds)
     try:
         # This makes that stream wait for the producer's work. The library waits for that stream.
         return Tensor(source.__dlpack__(stream=_LEGACY_DEFAULT_STREAM))
@@ -132,6 +133,22 @@ def as_bytes(array: Array, name: str) -> Array:
     return array.astype(np.uint8, copy=False)
 
 
+def as_mask(array: Array, name: str) -> Array:
+    if isinstance(array, Tensor):
+        return _require_gpu_type(array, name, "bool8", "uint8", cure=f"{name} != 0")
+    return array if array.itemsize == 1 else array != 0
+
+
+def empty_beside(tensor: Any, shape: tuple[int, ...]) -> Any:  # noqa: ANN401
+    """Floats on the tensor's GPU, from its own library, which then knows when to free them."""
+    library = sys.modules[type(tensor).__module__.partition(".")[0]]
+    if hasattr(tensor, "new_empty"):
+        return tensor.new_empty(shape, dtype=library.float32)
+    if hasattr(tensor, "__array_namespace__"):
+        library = tensor.__array_namespace__()
+    return library.empty(shape, dtype=library.float32)
+
+
 def _has_plain_rows(array: Array, row_axis: int) -> bool:
     shape, strides, row_bytes = array.shape, array.strides, array.itemsize
     for axis in range(len(shape) - 1, row_axis, -1):
@@ -152,6 +169,17 @@ def in_rows(array: Array, name: str, row_axis: int) -> Tensor:
         return array
     is_aligned = array.flags.aligned and not any(step % array.itemsize for step in array.strides)
     return Tensor(array if is_aligned and _has_plain_rows(array, row_axis) else array.copy())
+
+
+def as_gpu_points(tensor: Tensor, name: str) -> Tensor:
+    _require_gpu_type(tensor, name, "float32", "float64", cure=".float()")
+    sides = zip(reversed(tensor.shape), reversed(tensor.strides), strict=True)
+    step = tensor.itemsize
+    for side, stride in sides:
+        if side > 1 and stride != step and 0 not in tensor.shape:
+            raise InputError(f"{name}: on a GPU they must be contiguous. Pass {name}.contiguous().")
+        step *= side
+    return tensor
 
 
 def require_same_memory(array: Array, name: str, main: Array, main_name: str) -> None:

@@ -3,7 +3,8 @@
 import math
 import operator
 import os
-from typing import SupportsFloat, SupportsIndex, TypeAlias
+from collections.abc import Sequence
+from typing import Any, SupportsFloat, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,8 +58,12 @@ def box(value: AnyArray | None, name: str) -> list[float]:
 
 def pose(value: AnyArray, name: str, *, may_stack: bool = False) -> NDArray[np.float64]:
     matrix = _arrays.numbers(value, name)
-    if matrix.shape[-2:] != (4, 4) or matrix.ndim > 2 + may_stack:
-        raise _refuse_shape(name, matrix.shape, "(4, 4) or (N, 4, 4)" if may_stack else "(4, 4)")
+    if matrix.shape[-2:] not in ((4, 4), (3, 4)) or matrix.ndim > 2 + may_stack:
+        stack = ", or N of them" if may_stack else ""
+        raise _refuse_shape(name, matrix.shape, f"(4, 4) or (3, 4){stack}")
+    if matrix.shape[-2] == 3:
+        last_row = np.broadcast_to([0.0, 0, 0, 1], (*matrix.shape[:-2], 1, 4))
+        return np.concatenate([matrix, last_row], axis=-2)
     return np.require(matrix, requirements=("A",))
 
 
@@ -67,9 +72,16 @@ def intrinsics(value: AnyArray, stacked: int | None = None) -> NDArray[np.float6
     given = _arrays.numbers(value, "intrinsics")
     if given.shape == (4,):
         return given[None].copy()
+    if given.shape in ((4, 4), (stacked, 4, 4)):
+        if given[..., :3, 3].any() or (given[..., 3, :] != (0, 0, 0, 1)).any():
+            raise InputError(
+                "intrinsics: a 4x4 matrix must be the 3x3 one, padded from the identity. Check "
+                "whether it is a pose or a projection."
+            )
+        given = given[..., :3, :3]
     if given.shape not in ((3, 3), (stacked, 3, 3)):
         each = "" if stacked is None else f", or ({stacked}, 3, 3)"
-        raise _refuse_shape("intrinsics", given.shape, f"(fx, fy, cx, cy) or a 3x3 matrix{each}")
+        raise _refuse_shape("intrinsics", given.shape, f"(fx, fy, cx, cy) or a 3x3 or 4x4 matrix{each}")
     rows = []
     for fx, skew, cx, below, fy, cy, *last in given.reshape(-1, 9).tolist():
         if [skew, below, *last] != [0, 0, 0, 0, 1]:
@@ -118,6 +130,22 @@ def _confidence(value: AnyArray, depth: Array, row_axis: int) -> _native.Tensor:
     return _arrays.in_rows(_arrays.as_bytes(shares, "confidence"), "confidence", row_axis)
 
 
+def _mask(value: AnyArray, depth: Array, row_axis: int) -> _native.Tensor:
+    mask = _arrays.take(value, "mask", "buif")
+    size = depth.shape[row_axis : row_axis + 2]
+    if mask.shape not in (depth.shape, size):
+        raise _refuse_shape("mask", mask.shape, f"{depth.shape} as for depth, or {size} for all")
+    _arrays.require_same_memory(mask, "mask", depth, "depth")
+    return _arrays.in_rows(_arrays.as_mask(mask, "mask"), "mask", 0 if mask.shape == size else row_axis)
+
+
+def names(given: str | Sequence[str], count: int) -> list[str]:
+    listed = [given] if isinstance(given, str) else [str(each) for each in given]
+    if len(listed) != count:
+        raise InputError(f"name: there are {len(listed)} for {count} images. Pass one for each.")
+    return listed
+
+
 def images(
     depth: AnyArray,
     camera: AnyArray,
@@ -126,8 +154,9 @@ def images(
     depth_scale: float | None,
     min_depth: float,
     max_depth: float | None,
-    drop_edges: bool,
-    confidence: AnyArray | None,
+    drop_edges: bool = False,
+    confidence: AnyArray | None = None,
+    mask: AnyArray | None = None,
 ) -> _native.Images:
     poses = pose(world_from_camera, "world_from_camera", may_stack=True)
     stacked = len(poses) if poses.ndim == 3 else None
@@ -139,6 +168,7 @@ def images(
         axis,
         None if color is None else _colors(color, size, stacked, depths, "depth"),
         None if confidence is None else _confidence(confidence, depths, axis),
+        None if mask is None else _mask(mask, depths, axis),
         intrinsics(camera, stacked),
         poses.reshape(-1, 4, 4),
         positive_or_default(depth_scale, "depth_scale"),
@@ -176,13 +206,18 @@ def cloud(
     )
 
 
-def query_points(value: AnyArray) -> tuple[_native.Tensor, tuple[int, ...]]:
-    """The points as (N, 3), and the shape that the answers get."""
+def query_points(value: AnyArray, width: int) -> tuple[_native.Tensor, _native.Tensor, Any]:
+    """The points with no gaps, room for `width` floats for each, and that room in their shape."""
     points = _arrays.take(value, "points")
-    if isinstance(points, _native.Tensor):
-        raise InputError("points: they are on a GPU, and answers are NumPy arrays. Pass .cpu().")
     if points.shape[-1:] != (3,):
         raise _refuse_shape("points", points.shape, "(..., 3)")
-    flat = points.reshape(-1, 3)
-    kind = np.float32 if flat.dtype == np.float32 else np.float64
-    return _native.Tensor(np.require(flat, kind, ("C", "A"))), points.shape[:-1]
+    shape = points.shape[:-1]
+    if not isinstance(points, _native.Tensor):
+        kind = np.float32 if points.dtype == np.float32 else np.float64
+        flat = np.require(points.reshape(-1, 3), kind, ("C", "A"))
+        room = np.empty((len(flat), width), np.float32)
+        return _native.Tensor(flat), _native.Tensor(room), room.reshape(*shape, width)
+    answers = _arrays.empty_beside(value, (math.prod(shape), width))
+    on_gpu = _arrays.take(answers, "points")
+    assert isinstance(on_gpu, _native.Tensor)
+    return _arrays.as_gpu_points(points, "points"), on_gpu, answers.reshape(*shape, width)

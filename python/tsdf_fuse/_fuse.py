@@ -1,6 +1,8 @@
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from . import _native
 from ._arrays import AnyArray
@@ -8,11 +10,7 @@ from ._errors import InputError, warn
 from ._frames import PathLike, path_bytes
 from ._meshes import Preset
 from ._options import Size, option_texts
-from ._volume import Backend, CloudMethod, Volume, Weighting
-
-CameraAxes: TypeAlias = Literal[
-    "opencv", "opengl", "ros", "ned", "pytorch3d", "llff", "unity", "unreal"
-]
+from ._volume import Backend, CameraAxes, CloudMethod, Volume, Weighting
 
 
 def fuse(

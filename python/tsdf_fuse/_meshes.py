@@ -1,5 +1,7 @@
 """Hands the options of a mesh to the library, and gives its flat results their shapes."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass

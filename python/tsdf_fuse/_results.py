@@ -86,3 +86,16 @@ class Alignment:
     def _of(rows: list[float], lost: bool, overlap: float, agreement: float) -> "Alignment":
         pose = np.array(rows).reshape(4, 4)
         return Alignment(pose=pose, lost=lost, overlap=overlap, agreement=agreement)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Grid:
+    """A box of voxels. The arrays are indexed [x, y, z]."""
+
+    distance: NDArray[np.float32]
+    """In metres, and NaN where unobserved."""
+    weight: NDArray[np.float32]
+    """In full observations."""
+    origin: NDArray[np.float64]
+    """(3,), the centre of the first voxel."""
+    voxel: float

@@ -1,7 +1,11 @@
+from __future__ import annotations
+
 import inspect
 import os
 from collections.abc import Sequence
 from typing import Any, Literal, NoReturn, TypeAlias, final
+
+import numpy as np
 
 from . import _frames, _meshes, _native
 from ._arrays import AnyArray
@@ -9,11 +13,23 @@ from ._errors import InputError, warn
 from ._frames import PathLike, number, path_bytes
 from ._meshes import Photo, Preset
 from ._options import Size, option_texts
-from ._results import Alignment, Mesh, RayImage, Samples, SavedMesh
+from ._results import Alignment, Grid, Mesh, RayImage, Samples, SavedMesh
 
 Backend: TypeAlias = Literal["auto", "cpu", "cuda"]
 Weighting: TypeAlias = Literal["constant", "sensor"]
 CloudMethod: TypeAlias = Literal["surface", "ray"]
+
+
+CameraAxes: TypeAlias = Literal[
+    "opencv", "opengl", "ros", "ned", "pytorch3d", "llff", "unity", "unreal"
+]
+
+
+def _read_poses(
+    images: _native.Images, invert: bool | None, scale: float | None, axes: CameraAxes | None
+) -> None:
+    if (invert, scale, axes) != (None, None, None):
+        images.read_poses(option_texts(invert_poses=invert, pose_scale=scale, camera_axes=axes))
 
 
 @final
@@ -68,7 +84,7 @@ class Volume:
         )
 
     @staticmethod
-    def _adopt(native: _native.Volume, fused: _native.Plan | None = None) -> "Volume":
+    def _adopt(native: _native.Volume, fused: _native.Plan | None = None) -> Volume:
         volume = object.__new__(Volume)
         volume._native, volume._fused = native, fused
         return volume
@@ -81,7 +97,7 @@ class Volume:
         memory: Size | None = None,
         gpu_memory: Size | None = None,
         scratch: PathLike | None = None,
-    ) -> "Volume":
+    ) -> Volume:
         """Reads a .tsdf file, with its settings and its list of frames."""
         limits = option_texts(memory=memory, gpu_memory=gpu_memory, scratch=scratch)
         return Volume._adopt(_native.load(path_bytes(path, "path"), str(backend), limits))
@@ -98,14 +114,19 @@ class Volume:
         max_depth: float | None = None,
         drop_edges: bool = False,
         confidence: AnyArray | None = None,
+        mask: AnyArray | None = None,
+        invert_poses: bool | None = None,
+        pose_scale: float | None = None,
+        camera_axes: CameraAxes | None = None,
+        name: str | Sequence[str] | None = None,
     ) -> None:
         """Adds a depth image, or a stack of them, which is quicker.
 
         Args:
             depth: (H, W) or (N, H, W), along the camera's z axis. 0 and NaN are no reading.
-            intrinsics: (fx, fy, cx, cy) in pixels, a 3x3 matrix, or N such matrices.
-            world_from_camera: (4, 4) or (N, 4, 4). The camera has x right, y down and z forward.
-                This is the inverse of Open3D's `extrinsic`.
+            intrinsics: (fx, fy, cx, cy) in pixels, a 3x3 or 4x4 matrix, or N such matrices.
+            world_from_camera: (4, 4) or (3, 4), or N of them. The camera has x right, y down and z
+                forward. If the views of a volume's first stack disagree, a FusionWarning says so.
             color: RGB or RGBA for each pixel, channels last: 0 to 255, or floats from 0 to 1.
                 Alpha is ignored.
             depth_scale: The stored value of one metre: by default 1000 for integers, 1 for floats.
@@ -114,9 +135,17 @@ class Volume:
             drop_edges: Leaves out flying pixels, which differ from a neighbour by over 6%.
             confidence: The share of its weight that each reading keeps, in the shape of `depth`:
                 0 to 255, or floats from 0 to 1.
+            mask: False or 0 where readings are to be ignored: as `depth`, or (H, W) for all.
+            invert_poses: The poses are world-to-camera, as Open3D's `extrinsic` is.
+            pose_scale: The length of the poses' unit in metres.
+            camera_axes: The axes of the poses' camera, such as "opengl".
+            name: What `compare` calls the image, or each of a stack.
         """
         frames = (depth, intrinsics, world_from_camera, color, depth_scale, min_depth, max_depth)
-        images = _frames.images(*frames, drop_edges, confidence)
+        images = _frames.images(*frames, drop_edges, confidence, mask)
+        _read_poses(images, invert_poses, pose_scale, camera_axes)
+        if name is not None:
+            images.set_names(_frames.names(name, len(images)))
         warn(self._native.apply_depth(False, images))
 
     def integrate_points(
@@ -128,20 +157,22 @@ class Volume:
         color: AnyArray | None = None,
         min_depth: float = 0.0,
         max_depth: float | None = None,
+        name: str = "",
     ) -> None:
         """Adds a scan.
 
         Args:
             points: (N, 3) in the sensor's frame, seen from its origin. Those that are zero or not
                 finite are left out.
-            world_from_sensor: (4, 4).
+            world_from_sensor: (4, 4) or (3, 4).
             normals: (N, 3) in the sensor's frame. Those not given, zero or NaN are estimated.
             color: RGB or RGBA for each point: 0 to 255, or floats from 0 to 1.
             min_depth: Points nearer to the sensor are left out.
             max_depth: Farther points are left out. None or math.inf is no limit.
+            name: What `compare` calls it.
         """
         scan = (points, world_from_sensor, normals, color, min_depth, max_depth)
-        warn(self._native.apply_points(False, _frames.cloud(*scan)))
+        warn(self._native.apply_points(False, _frames.cloud(*scan), name))
 
     def remove_depth(
         self,
@@ -155,10 +186,15 @@ class Volume:
         max_depth: float | None = None,
         drop_edges: bool = False,
         confidence: AnyArray | None = None,
+        mask: AnyArray | None = None,
+        invert_poses: bool | None = None,
+        pose_scale: float | None = None,
+        camera_axes: CameraAxes | None = None,
     ) -> None:
         """Takes back what `integrate_depth` added with equal arguments, or raises InputError."""
         frames = (depth, intrinsics, world_from_camera, color, depth_scale, min_depth, max_depth)
-        images = _frames.images(*frames, drop_edges, confidence)
+        images = _frames.images(*frames, drop_edges, confidence, mask)
+        _read_poses(images, invert_poses, pose_scale, camera_axes)
         warn(self._native.apply_depth(True, images))
 
     def remove_points(
@@ -173,7 +209,7 @@ class Volume:
     ) -> None:
         """Takes back what `integrate_points` added with equal arguments, or raises InputError."""
         scan = (points, world_from_sensor, normals, color, min_depth, max_depth)
-        warn(self._native.apply_points(True, _frames.cloud(*scan)))
+        warn(self._native.apply_points(True, _frames.cloud(*scan), ""))
 
     def align_depth(
         self,
@@ -193,7 +229,7 @@ class Volume:
         """
         guess = _frames.pose(world_from_camera, "world_from_camera")
         frame = (depth, intrinsics, guess, color, depth_scale, min_depth, max_depth)
-        return Alignment._of(*self._native.align_depth(_frames.images(*frame, False, None)))
+        return Alignment._of(*self._native.align_depth(_frames.images(*frame)))
 
     def align_points(
         self,
@@ -213,9 +249,12 @@ class Volume:
         self._fused = None
 
     def query(self, points: AnyArray) -> Samples:
-        """Distance, gradient and weight at points in the world, of shape (..., 3)."""
-        flat, shape = _frames.query_points(points)
-        samples = self._native.query(flat).reshape(*shape, 5)
+        """Distance, gradient and weight at points in the world, of shape (..., 3).
+
+        For a CUDA tensor, the answers are tensors of the same library on that GPU.
+        """
+        flat, room, samples = _frames.query_points(points, 5)
+        self._native.query(flat, room)
         return Samples(distance=samples[..., 0], gradient=samples[..., 1:4], weight=samples[..., 4])
 
     def ray_cast(
@@ -302,6 +341,27 @@ class Volume:
         triangles, area, volume = _native.save_mesh(self._native, names, wanted, warn)
         return SavedMesh(triangles=triangles, area=area, enclosed_volume=volume)
 
+    def grid(self, *, bounds: AnyArray | None = None, max_voxels: float = 250e6) -> Grid:
+        """The observed voxels as dense arrays, or those within (x0, y0, z0, x1, y1, z1).
+
+        Raises InputError if there are none, or their box holds more than `max_voxels`.
+        """
+        box, most = _frames.box(bounds, "bounds"), number(max_voxels, "max_voxels")
+        size, origin, distance, weight = _native.grid(self._native, box, most)
+        return Grid(
+            distance=distance.reshape(size, order="F"),
+            weight=weight.reshape(size, order="F"),
+            origin=np.array(origin),
+            voxel=self.voxel,
+        )
+
+    def save_grid(
+        self, path: PathLike, *, bounds: AnyArray | None = None, max_voxels: float = 250e6
+    ) -> None:
+        """Writes what `grid` gives as .npz, .vti or .bin, as the command `export` does."""
+        box, most = _frames.box(bounds, "bounds"), number(max_voxels, "max_voxels")
+        warn(_native.save_grid(self._native, path_bytes(path, "path"), box, most))
+
     def save(self, path: PathLike) -> None:
         """Writes a .tsdf file. A file already there is replaced only once the new one is whole."""
         self._native.save(path_bytes(path, "path"))
@@ -320,36 +380,53 @@ class Volume:
         return self._native.frame_count()
 
     @property
+    def bounds(self) -> tuple[float, ...] | None:
+        """(x0, y0, z0, x1, y1, z1) around all blocks of 8x8x8 voxels, or None if it is empty."""
+        return tuple(self._native.bounds()) or None
+
+    @property
+    def nbytes(self) -> int:
+        """The size of those blocks, wherever they lie."""
+        return self._native.block_bytes()
+
+    @property
     def spilled_bytes(self) -> int:
         """The size of the blocks that have spilled to the disk."""
         return self._native.spilled_bytes()
 
     @property
     def voxel(self) -> float:
+        """The side of a voxel."""
         return self._native.settings()[0]
 
     @property
     def truncation(self) -> float:
+        """Half the width of the band around a surface."""
         return self._native.settings()[1]
 
     @property
     def weighting(self) -> Weighting:
+        """How much a depth pixel counts."""
         return self._native.settings()[2]
 
     @property
     def cloud_method(self) -> CloudMethod:
+        """How a scan's point becomes distances."""
         return self._native.settings()[3]
 
     @property
     def backend(self) -> Literal["cpu", "cuda"]:
+        """Where it works."""
         return self._native.settings()[4]
 
     @property
     def region(self) -> tuple[float, ...] | None:
-        return self._native.settings()[5]
+        """The box that frames are fused in, if any."""
+        return tuple(self._native.settings()[5]) or None
 
     @property
     def reference_depth(self) -> float:
+        """Sensor weighting trusts farther readings less."""
         return self._native.settings()[6]
 
     def __repr__(self) -> str:

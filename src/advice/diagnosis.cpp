@@ -39,8 +39,9 @@ Message checkAgreement(const ViewPairs& pairs, const Dataset& dataset) {
   }
   if (!pairs.showsChange() || !pairs.cameraMoves() || !contradict(as_read)) return {};
   return Message(finding,
-                 "No convention or scale fits. Check that the poses belong to these frames, then "
-                 "{intrinsics}, {extrinsic} and {time-offset}.");
+                 "No convention or scale fits. Check that the poses belong to these frames, then ",
+                 dataset.frames.empty() ? Message("{intrinsics}.")
+                                        : Message("{intrinsics}, {extrinsic} and {time-offset}."));
 }
 
 /// Metres that were read as millimetres put the whole scene inside the lens.
@@ -88,6 +89,13 @@ Message diagnose(std::span<const FrameJob> jobs, const Dataset& dataset, size_t 
 }
 
 }  // namespace
+
+Message checkPoses(std::span<const Pose> poses, const ViewPairs::Loader& load,
+                   const Dataset& reading) {
+  if (poses.size() < 2 || agreeWell(ViewPairs(poses, kFirstPairs, load).vote(std::identity())))
+    return {};
+  return checkAgreement(ViewPairs(poses, kAllPairs, load), reading);
+}
 
 void checkConventions(const FusionPlan& plan, const Observer& observer, size_t most_frames) {
   for (const auto& dataset : plan.datasets) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "advice/view_agreement.h"
 #include "options/plan.h"
 
 namespace tsdf {
@@ -8,6 +9,11 @@ namespace tsdf {
 /// naming the options, if another convention fits clearly better. It changes nothing, and holds at
 /// most `most_frames` frames at a time.
 void checkConventions(const FusionPlan& plan, const Observer& observer, size_t most_frames);
+
+/// The same check for frames that are not files. `reading` says how their poses and depths were
+/// taken, and lists no frames. Returns the warning, or nothing.
+Message checkPoses(std::span<const Pose> poses, const ViewPairs::Loader& load,
+                   const Dataset& reading);
 
 /// Says where the data of a fusion that stored no voxel was lost, and gives the cure.
 Message explainEmptyVolume(const FusionPlan& plan);

@@ -25,25 +25,29 @@ double traceBetween(const Pose& a, const Pose& b) {
 
 /// Finds a later frame that is 15 degrees or `apart_m` away, since frames that are nearly the same
 /// agree under any convention.
-size_t partnerOf(std::span<const FrameJob> jobs, size_t first, double apart_m) {
-  const Pose& a = jobs[first].source->world_from_sensor;
+size_t partnerOf(std::span<const Pose> poses, size_t first, double apart_m) {
+  const Pose& a = poses[first];
   size_t second = first + 1;
-  for (; second + 1 < jobs.size(); ++second) {
-    const Pose& b = jobs[second].source->world_from_sensor;
+  for (; second + 1 < poses.size(); ++second) {
+    const Pose& b = poses[second];
     if (traceBetween(a, b) < kTraceAt15Degrees ||
         length(a.translation_m - b.translation_m) > apart_m)
       break;
   }
-  return std::min(second, jobs.size() - 1);
+  return std::min(second, poses.size() - 1);
 }
 
-double farthestFromStartM(std::span<const FrameJob> jobs) {
+double farthestFromStartM(std::span<const Pose> poses) {
   double farthest_m = 0;
-  for (const FrameJob& job : jobs) {
-    farthest_m = std::max(farthest_m, length(job.source->world_from_sensor.translation_m -
-                                             jobs[0].source->world_from_sensor.translation_m));
-  }
+  for (const Pose& pose : poses)
+    farthest_m = std::max(farthest_m, length(pose.translation_m - poses[0].translation_m));
   return farthest_m;
+}
+
+std::vector<Pose> posesOfJobs(std::span<const FrameJob> jobs) {
+  std::vector<Pose> poses;
+  for (const FrameJob& job : jobs) poses.push_back(job.source->world_from_sensor);
+  return poses;
 }
 
 /// The depth that a frame has along the ray through a point in its camera's frame, or 0.
@@ -101,17 +105,22 @@ void addVotes(const std::vector<Double3>& points_m, size_t stride, const Pose& t
 }  // namespace
 
 ViewPairs::ViewPairs(std::span<const FrameJob> jobs, size_t count, bool with_photos)
-    : pairs_(std::min(count, std::max<size_t>(jobs.size() - 1, 1))) {
+    : ViewPairs(posesOfJobs(jobs), count, [&](size_t frame, LoadedFrame& loaded) {
+        const FrameJob& job = jobs[frame];
+        // A video is decoded in order, so a frame from its middle would cost all those before it.
+        const bool color = with_photos && job.color && !job.source->video_frame;
+        loadFrame({job.dataset, job.source, {}, color}, loaded, CacheUse::kKeep);
+      }) {}
+
+ViewPairs::ViewPairs(std::span<const Pose> poses, size_t count, const Loader& load)
+    : pairs_(std::min(count, std::max<size_t>(poses.size() - 1, 1))) {
   // Every other pair is spaced by the path's own size, since the poses may not be in metres.
-  const double apart_m[] = {0.6, farthestFromStartM(jobs) / 6};
+  const double apart_m[] = {0.6, farthestFromStartM(poses) / 6};
   parallelFor(2 * pairs_.size(), [&](size_t i) {
-    const size_t first = i / 2 * (jobs.size() - 1) / pairs_.size();
-    const FrameJob& job = jobs[i % 2 == 0 ? first : partnerOf(jobs, first, apart_m[i / 2 % 2])];
+    const size_t first = i / 2 * (poses.size() - 1) / pairs_.size();
     LoadedFrame& loaded = pairs_[i / 2][i % 2].loaded;
     try {
-      // A video is decoded in order, so a frame from its middle would cost all those before it.
-      const bool color = with_photos && job.color && !job.source->video_frame;
-      loadFrame({job.dataset, job.source, {}, color}, loaded, CacheUse::kKeep);
+      load(i % 2 == 0 ? first : partnerOf(poses, first, apart_m[i / 2 % 2]), loaded);
     } catch (const InputError& error) {
       // The fusion reports this error later, in the frames' order.
       loaded.failure = error.message();

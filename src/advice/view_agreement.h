@@ -43,6 +43,10 @@ class ViewPairs {
   /// Gives a frame's pose under the reading that is to be tried.
   using Placing = std::function<Pose(const Pose& as_read)>;
 
+  using Loader = std::function<void(size_t frame, LoadedFrame&)>;
+
+  /// Loads up to `count` pairs of the frames that have these poses.
+  ViewPairs(std::span<const Pose> poses, size_t count, const Loader& load);
   /// Reads up to `count` pairs, spread over the jobs. Those that cannot be read are left out.
   ViewPairs(std::span<const FrameJob> jobs, size_t count, bool with_photos = false);
 

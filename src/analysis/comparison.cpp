@@ -35,12 +35,44 @@ double differenceM(Voxel a, const VolumeSettings& of_a, Voxel b, const VolumeSet
          std::clamp(distanceM(b, of_b.truncation_m), -band_m, band_m);
 }
 
+/// Which voxels the options leave out.
+class Scope {
+ public:
+  Scope(const Field& a, const Field& b, const ComparisonOptions& options)
+      : voxel_size_m_(a.settings.voxel_size_m),
+        shift_m_(a.shift_m),
+        crop_(boundsOf(options.bounds)),
+        min_weight_(options.min_weight * kFullWeight),
+        a_has_sums_(a.has_sums),
+        b_has_sums_(b.has_sums) {}
+
+  [[nodiscard]] bool isWhole() const { return !crop_ && min_weight_ == 0; }
+
+  [[nodiscard]] Double3 centreM(BlockKey key, int index) const {
+    return voxelCentre(key, voxelInBlock(index)) * voxel_size_m_ + shift_m_;
+  }
+
+  /// The heavier side decides, or a voxel near the limit would seem to be on one side only.
+  [[nodiscard]] bool holds(BlockKey key, int index, Voxel a, Voxel b) const {
+    const uint32_t weight = std::max(a_has_sums_ ? weightOf(a) : 0, b_has_sums_ ? weightOf(b) : 0);
+    return (weight == 0 || weight >= min_weight_) && (!crop_ || crop_->holds(centreM(key, index)));
+  }
+
+ private:
+  double voxel_size_m_;
+  Double3 shift_m_;
+  std::optional<Bounds> crop_;
+  double min_weight_;
+  bool a_has_sums_;
+  bool b_has_sums_;
+};
+
 /// Makes each voxel, and its colour, from those of two fields.
 std::unique_ptr<BlockStream> pairedBlocks(
-    const Field& first, const Field& second,
+    const Field& first, const Field& second, const ComparisonOptions& options,
     const std::function<std::pair<Voxel, Rgba>(Voxel, Voxel)>& rule) {
   return streamFrom([both = BlockPairs(first.blocks(), second.blocks()), rule,
-                     buffers = BlockBuffers()]() mutable {
+                     scope = Scope(first, second, options), buffers = BlockBuffers()]() mutable {
     for (std::vector<BlockPair> pairs; !(pairs = both.next(chunkBlocks(true))).empty();) {
       const auto buffer = buffers.take(pairs.size(), true);
       BlockChunk chunk{{}, buffer};
@@ -48,7 +80,10 @@ std::unique_ptr<BlockStream> pairedBlocks(
         Voxel* voxels = buffer->voxelsAt(chunk.blocks.size());
         ColorVoxel* colors = buffer->colorsAt(chunk.blocks.size());
         for (int i = 0; i < kBlockVoxels; ++i) {
-          const auto [voxel, color] = rule(cellAt(a.voxels, i), cellAt(b.voxels, i));
+          const Voxel in_a = cellAt(a.voxels, i);
+          const Voxel in_b = cellAt(b.voxels, i);
+          const auto [voxel, color] =
+              scope.holds(a.key, i, in_a, in_b) ? rule(in_a, in_b) : std::pair<Voxel, Rgba>();
           voxels[i] = voxel;
           colors[i] = {};
           colors[i].add(color, isColor(color) ? 1 : 0);
@@ -66,7 +101,7 @@ class Comparer {
   Comparer(const Field& a, const Field& b, const ComparisonOptions& options)
       : a_(a.settings),
         b_(b.settings),
-        shift_m_(a.shift_m),
+        scope_(a, b, options),
         options_(options),
         by_sums_(a.has_sums && b.has_sums),
         rounding_m_(std::max(a_.truncation_m, b_.truncation_m) * kFloatRounding),
@@ -75,7 +110,7 @@ class Comparer {
   void add(const BlockPair& pair) {
     const bool same_units = a_.truncation_m == b_.truncation_m;
     const bool by_color = by_sums_ && options_.color && !sameCells(pair.a.colors, pair.b.colors);
-    if (same_units && !by_color && !options_.crop && sameCells(pair.a.voxels, pair.b.voxels)) {
+    if (same_units && !by_color && scope_.isWhole() && sameCells(pair.a.voxels, pair.b.voxels)) {
       result_.in_both += kBlockVoxels - std::count(pair.a.voxels, pair.a.voxels + kBlockVoxels, 0);
       return;
     }
@@ -83,7 +118,7 @@ class Comparer {
       const Voxel a = cellAt(pair.a.voxels, i);
       const Voxel b = cellAt(pair.b.voxels, i);
       if (a == 0 && b == 0) continue;
-      if (options_.crop && !options_.crop->holds(centreM(pair.a.key, i))) continue;
+      if (!scope_.holds(pair.a.key, i, a, b)) continue;
       if (a == 0 || b == 0) {
         addUnmatched(pair.a.key, i, a, b);
         continue;
@@ -107,15 +142,14 @@ class Comparer {
     result_.median_m = percentile(0.5);
     result_.p95_m = percentile(0.95);
     result_.p99_m = percentile(0.99);
+    const auto unchanged =
+        static_cast<double>(histogram_[0]) / std::max(1.0, static_cast<double>(result_.in_both));
+    result_.changed_p95_m = percentile(unchanged + 0.95 * (1 - unchanged));
     for (const auto& [rank, voxel] : worst_) result_.worst.push_back(voxel);
     return result_;
   }
 
  private:
-  [[nodiscard]] Double3 centreM(BlockKey key, int index) const {
-    return voxelCentre(key, voxelInBlock(index)) * a_.voxel_size_m + shift_m_;
-  }
-
   void addUnmatched(BlockKey key, int index, Voxel a, Voxel b) {
     const double distance_m = distanceM(a + b, (a != 0 ? a_ : b_).truncation_m);
     if (!by_sums_ && distance_m >= std::min(a_.truncation_m, b_.truncation_m) - rounding_m_) {
@@ -129,7 +163,7 @@ class Comparer {
   double addDistances(Voxel a, Voxel b) {
     const double difference_m = std::fabs(differenceM(a, a_, b, b_));
     ++result_.changed;
-    result_.over_tolerance += difference_m > options_.tolerance_m ? 1 : 0;
+    result_.over_tolerance += difference_m > options_.tolerance_m.value_or(0) ? 1 : 0;
     result_.max_m = std::max(result_.max_m, difference_m);
     squares_m2_ += difference_m * difference_m;
     ++histogram_[std::min(kBins, static_cast<size_t>(std::ceil(difference_m / bin_m_)))];
@@ -160,8 +194,8 @@ class Comparer {
     const auto distance = [](Voxel voxel, const VolumeSettings& settings) {
       return voxel != 0 ? std::optional(distanceM(voxel, settings.truncation_m)) : std::nullopt;
     };
-    worst_.emplace(rank, VoxelDifference{centreM(key, index), distance(a, a_), distance(b, b_),
-                                         observations(a), observations(b)});
+    worst_.emplace(rank, VoxelDifference{arrayOf(scope_.centreM(key, index)), distance(a, a_),
+                                         distance(b, b_), observations(a), observations(b)});
     if (worst_.size() > kWorstKept) worst_.erase(std::prev(worst_.end()));
   }
 
@@ -178,7 +212,7 @@ class Comparer {
 
   VolumeSettings a_;
   VolumeSettings b_;
-  Double3 shift_m_;
+  Scope scope_;
   ComparisonOptions options_;
   bool by_sums_;
   double rounding_m_;
@@ -191,7 +225,7 @@ class Comparer {
 
 }  // namespace
 
-Comparison compareFields(const Field& a, const Field& b, const ComparisonOptions& options) {
+Comparison measureDifferences(const Field& a, const Field& b, const ComparisonOptions& options) {
   Comparer comparer(a, b, options);
   BlockPairs pairs(a.blocks(), b.blocks());
   for (std::vector<BlockPair> chunk; !(chunk = pairs.next(SIZE_MAX)).empty();) {
@@ -200,7 +234,7 @@ Comparison compareFields(const Field& a, const Field& b, const ComparisonOptions
   return comparer.finish();
 }
 
-Field differenceOf(const Field& a, const Field& b) {
+Field differenceOf(const Field& a, const Field& b, const ComparisonOptions& options) {
   const double span_m = a.settings.truncation_m + b.settings.truncation_m;
   const auto rule = [of_a = a.settings, of_b = b.settings, span_m](Voxel in_a, Voxel in_b) {
     const bool in_both = in_a != 0 && in_b != 0;
@@ -208,11 +242,12 @@ Field differenceOf(const Field& a, const Field& b) {
                      Rgba{});
   };
   return {{a.settings.voxel_size_m, span_m}, a.shift_m, false, [=] {
-            return pairedBlocks(a, b, rule);
+            return pairedBlocks(a, b, options, rule);
           }};
 }
 
-std::unique_ptr<BlockStream> coloredByDifference(const Field& a, const Field& b, double scale_m) {
+Field coloredByDifference(const Field& a, const Field& b, const ComparisonOptions& options,
+                          double scale_m) {
   const auto rule = [of_a = a.settings, of_b = b.settings, scale_m](Voxel in_a, Voxel in_b) {
     if (in_a == 0 && in_b != 0) {
       return std::pair(voxelWithDistance(distanceM(in_b, of_b.truncation_m), of_a.truncation_m),
@@ -221,7 +256,7 @@ std::unique_ptr<BlockStream> coloredByDifference(const Field& a, const Field& b,
     if (in_b == 0) return std::pair(in_a, kUnmatched);
     return std::pair(in_a, errorColor(std::fabs(differenceM(in_a, of_a, in_b, of_b)) / scale_m));
   };
-  return pairedBlocks(a, b, rule);
+  return {a.settings, a.shift_m, false, [=] { return pairedBlocks(a, b, options, rule); }};
 }
 
 }  // namespace tsdf

@@ -1,66 +1,167 @@
 #include "analysis/evaluation.h"
 
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "analysis/color_scale.h"
+#include "analysis/registration.h"
+#include "analysis/surface_samples.h"
 #include "base/parallel.h"
-#include "base/random.h"
-#include "mesh/triangle.h"
 
 namespace tsdf {
 namespace {
 
-std::vector<Double3> sampleVertices(const Mesh& mesh, size_t count, Random& random) {
-  std::vector<Double3> points_m;
-  for (size_t i = 0; i < mesh.vertices.size(); ++i) {
-    // Knuth's selection sampling: every choice of `count` is as likely.
-    if (random.bits() % (mesh.vertices.size() - i) < count - points_m.size()) {
-      points_m.push_back(mesh.vertices[i].position_m);
-    }
+constexpr double kScanNetCellM = 0.02;
+constexpr size_t kMostSamples = 100000000;
+
+std::vector<double> thresholdsOf(const EvaluationOptions& options) {
+  if (options.samples < 1 || options.samples > kMostSamples)
+    throw InputError(Message("{samples} is ", options.samples, ". Give from 1 to ",
+                             groupedText(kMostSamples), "."));
+  for (const double threshold_m : options.thresholds_m) {
+    if (!(threshold_m > 0 && std::isfinite(threshold_m)))
+      throw InputError(
+          Message("{threshold} has ", threshold_m, ". Give lengths above 0, in metres."));
   }
-  return points_m;
+  if (!options.thresholds_m.empty()) return options.thresholds_m;
+  return {options.distances == DistanceRule::kSurface ? 0.02 : 0.05};
+}
+
+void requireArea(const Mesh& mesh, const std::string& side) {
+  if (!samplePoints(mesh, 1, 0).vertices.empty()) return;
+  throw InputError(concat("the ", side,
+                          mesh.vertices.empty() ? " is empty" : "'s triangles have no area",
+                          ". Check that it is the right one."));
+}
+
+/// The points that stand for one side. `seen_share` is set if they are culled.
+Mesh pointsOf(const Mesh& mesh, const EvaluationOptions& options, uint64_t seed,
+              const std::function<Mesh(const Mesh&)>& cull, double& seen_share) {
+  const bool is_replica = options.distances == DistanceRule::kReplica;
+  const Mesh all = options.distances == DistanceRule::kScanNet
+                       ? meansOfCells(mesh, kScanNetCellM)
+                       : samplePoints(mesh, options.samples, seed,
+                                      is_replica ? Spread::kIndependent : Spread::kEven);
+  Mesh seen = cull ? cull(all) : all;
+  seen_share = static_cast<double>(seen.vertices.size()) / static_cast<double>(all.vertices.size());
+  if (seen.vertices.empty()) {
+    throw InputError(
+        "no frame saw the surface. Check that it is in the frame of the poses, in metres.");
+  }
+  if (!is_replica || seen_share == 1) return seen;
+  // That script samples after culling, and its distances depend on how dense the samples are.
+  const double count = static_cast<double>(options.samples) / std::max(seen_share, 0.05);
+  return cull(samplePoints(mesh, static_cast<size_t>(count), seed, Spread::kIndependent));
+}
+
+/// How near some points are to a surface.
+struct Nearness {
+  Nearness(const Mesh& points, const SurfaceIndex& surface) : sorted_m(points.vertices.size()) {
+    std::vector<double> cosines(sorted_m.size());
+    parallelFor(sorted_m.size(), 256, [&](size_t i) {
+      const SurfaceIndex::Nearest nearest = surface.nearest(points.vertices[i].position_m);
+      const Double3 normal = normalized(points.vertices[i].normal.as<double>());
+      sorted_m[i] = nearest.distance_m;
+      cosines[i] = normal == Double3{} || nearest.normal == Double3{}
+                       ? -1
+                       : std::fabs(dot(normal, nearest.normal));
+    });
+    std::ranges::sort(sorted_m);
+    std::erase(cosines, -1);
+    if (!cosines.empty()) mean_cosine = meanOf(cosines);
+  }
+
+  static double meanOf(const std::vector<double>& values) {
+    return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+  }
+
+  [[nodiscard]] Evaluation::Distances distances() const {
+    const auto percentile = [&](double share) {
+      return sorted_m[static_cast<size_t>(std::ceil(share * static_cast<double>(sorted_m.size()))) -
+                      1];
+    };
+    return {sorted_m.size(), meanOf(sorted_m), percentile(0.5), percentile(0.95)};
+  }
+
+  [[nodiscard]] double shareWithin(double threshold_m) const {
+    return static_cast<double>(std::ranges::upper_bound(sorted_m, threshold_m) - sorted_m.begin()) /
+           static_cast<double>(sorted_m.size());
+  }
+
+  std::vector<double> sorted_m;
+  std::optional<double> mean_cosine;
+};
+
+double diagonalM(const Mesh& cloud) {
+  Bounds box;
+  for (const Vertex& point : cloud.vertices) box.take(point.position_m);
+  return length(box.size());
+}
+
+Message adviseOnAligning(double size_ratio, Registration align) {
+  const Message finding("the score is near zero, and the mesh is ",
+                        fixedText(size_ratio, size_ratio < 0.01 ? 5 : 2),
+                        " times the size of the reference. ");
+  if (align == Registration::kSimilar)
+    return Message(
+        finding,
+        "No alignment was found. Crop both to the part that they share, or check {threshold}.");
+  const bool differs_in_size =
+      align == Registration::kRigid || size_ratio < 0.8 || size_ratio > 1.25;
+  return Message(finding, "If they are in different frames or units, use ",
+                 Setting{"align", differs_in_size ? "similar" : "rigid"}, ".");
 }
 
 }  // namespace
 
-std::vector<Double3> samplePoints(const Mesh& mesh, size_t count, uint64_t seed) {
-  Random random(seed);
-  if (mesh.triangles.empty()) return sampleVertices(mesh, count, random);
-  std::vector<double> totals;
-  totals.reserve(mesh.triangles.size());
-  double total = 0;
-  for (const Triangle& triangle : mesh.triangles) {
-    totals.push_back(total += length(facingOf(mesh, triangle)));
+CulledEvaluation evaluateMesh(Mesh& mesh, const Mesh& reference, const EvaluationOptions& options,
+                              const Culling& culling, const Observer& observer) {
+  const std::vector<double> thresholds_m = thresholdsOf(options);
+  requireArea(mesh, "mesh");
+  requireArea(reference, "reference");
+  CulledEvaluation result;
+  const bool to_surface = options.distances == DistanceRule::kSurface;
+  std::optional<SurfaceIndex> reference_index;
+  if (options.align != Registration::kNone) {
+    const bool may_scale = options.align == Registration::kSimilar;
+    const Pose motion =
+        registerMesh(mesh, reference, reference_index.emplace(reference), may_scale);
+    moveMesh(motion, mesh);
+    result.reference_from_mesh = transformOf(motion);
+    result.scale = may_scale ? scaleOf(motion) : 1;
   }
-  std::vector<Double3> points_m;
-  size_t chosen = 0;
-  for (size_t i = 0; i < count && total > 0; ++i) {
-    // Each sample comes from its own equal part of the area, which spreads them evenly.
-    const double place = (static_cast<double>(i) + random.uniform()) / static_cast<double>(count);
-    while (chosen + 1 < totals.size() && totals[chosen] <= place * total) ++chosen;
-    const auto corner = [&](int k) {
-      return mesh.vertices[mesh.triangles[chosen].vertices[k]].position_m;
-    };
-    const double outward = std::sqrt(random.uniform());
-    const double across = random.uniform();
-    points_m.push_back(corner(0) +
-                       (corner(1) - corner(0) + (corner(2) - corner(1)) * across) * outward);
-  }
-  return points_m;
-}
 
-Distances measureDistances(std::span<const Double3> points_m, const SurfaceIndex& surface,
-                           double threshold_m) {
-  std::vector<double> all_m(points_m.size());
-  parallelFor(all_m.size(), 256, [&](size_t i) { all_m[i] = surface.distanceM(points_m[i]); });
-  std::ranges::sort(all_m);
-  const auto count = static_cast<double>(all_m.size());
-  const auto percentile = [&](double share) {
-    return all_m[static_cast<size_t>(std::ceil(share * count)) - 1];
-  };
-  const auto within = std::ranges::upper_bound(all_m, threshold_m) - all_m.begin();
-  return {all_m.size(), std::accumulate(all_m.begin(), all_m.end(), 0.0) / count, percentile(0.5),
-          percentile(0.95), static_cast<double>(within) / count};
+  std::function<Mesh(const Mesh&)> cull;
+  // The margin is half the threshold, so that what is just behind a surface is not a miss.
+  if (culling.keep_seen)
+    cull = [&](const Mesh& cloud) { return culling.keep_seen(cloud, thresholds_m[0] / 2); };
+  const Mesh on_mesh =
+      pointsOf(mesh, options, options.seed, culling.of_mesh_too ? cull : nullptr, result.mesh_seen);
+  const Mesh on_reference =
+      pointsOf(reference, options, options.seed + 1, cull, result.reference_seen);
+  if (!to_surface || !reference_index)
+    reference_index.emplace(to_surface ? reference : on_reference);
+  const Nearness accuracy(on_mesh, *reference_index);
+  const Nearness completeness(on_reference, SurfaceIndex(to_surface ? mesh : on_mesh));
+
+  result.accuracy = accuracy.distances();
+  result.completeness = completeness.distances();
+  result.chamfer_m = (result.accuracy.mean_m + result.completeness.mean_m) / 2;
+  if (accuracy.mean_cosine && completeness.mean_cosine)
+    result.normal_consistency = (*accuracy.mean_cosine + *completeness.mean_cosine) / 2;
+  for (const double threshold_m : thresholds_m) {
+    const double precision = accuracy.shareWithin(threshold_m);
+    const double recall = completeness.shareWithin(threshold_m);
+    result.scores.push_back(
+        {threshold_m, precision, recall,
+         precision + recall > 0 ? 2 * precision * recall / (precision + recall) : 0});
+  }
+  const Evaluation::Score widest =
+      std::ranges::max(result.scores, {}, &Evaluation::Score::threshold_m);
+  if (std::max(widest.precision, widest.recall) < 0.15)
+    observer.warn(adviseOnAligning(diagonalM(on_mesh) / diagonalM(on_reference), options.align));
+  return result;
 }
 
 void colorByDistance(Mesh& mesh, const SurfaceIndex& surface, double scale_m) {

@@ -1,39 +1,41 @@
 #pragma once
 
-// The scores of Knapitsch, Park, Zhou and Koltun 2017 (Tanks and Temples), with distances to
-// triangles wherever there are any.
+// The scores of Knapitsch, Park, Zhou and Koltun 2017 (Tanks and Temples).
+
+#include <functional>
 
 #include "analysis/surface_index.h"
+#include "base/observer.h"
+#include "tsdf/analysis.h"
 
 namespace tsdf {
 
-/// `count` points spread evenly by area. With no triangles, the vertices, or that many of them.
-/// There are none if the triangles have no area.
-std::vector<Double3> samplePoints(const Mesh& mesh, size_t count, uint64_t seed);
+constexpr std::array<std::string_view, 3> namesOf(Registration /*tag*/) {
+  return {"none", "rigid", "similar"};
+}
+constexpr std::array<std::string_view, 3> namesOf(DistanceRule /*tag*/) {
+  return {"surface", "replica", "scannet"};
+}
 
-struct Distances {
-  size_t samples = 0;
-  double mean_m = 0;
-  double median_m = 0;
-  double p95_m = 0;
-  /// The share of the samples that are at the threshold or nearer.
-  double share_within = 0;
+/// Leaves out of a score what no sensor saw.
+struct Culling {
+  /// Returns the points of a cloud that were seen, or lie up to `margin_m` behind what was. Null
+  /// for no culling.
+  std::function<Mesh(const Mesh& cloud, double margin_m)> keep_seen{};
+  /// The reference is always culled.
+  bool of_mesh_too = false;
 };
 
-/// Needs at least one point.
-Distances measureDistances(std::span<const Double3> points_m, const SurfaceIndex& surface,
-                           double threshold_m);
-
-struct Evaluation {
-  Distances accuracy;      ///< From the mesh to the reference. Its share is the precision.
-  Distances completeness;  ///< From the reference to the mesh. Its share is the recall.
-
-  [[nodiscard]] double chamferM() const { return (accuracy.mean_m + completeness.mean_m) / 2; }
-  [[nodiscard]] double fScore() const {
-    const double sum = accuracy.share_within + completeness.share_within;
-    return sum > 0 ? 2 * accuracy.share_within * completeness.share_within / sum : 0;
-  }
+struct CulledEvaluation : Evaluation {
+  /// The shares of each side's samples that were kept.
+  double mesh_seen = 1;
+  double reference_seen = 1;
 };
+
+/// Moves the mesh as the options say, and scores it. Either side may be a cloud. Throws InputError
+/// for a bad option, or if a side has no area or was not seen. Warns if the two lie apart.
+CulledEvaluation evaluateMesh(Mesh& mesh, const Mesh& reference, const EvaluationOptions& options,
+                              const Culling& culling = {}, const Observer& observer = {});
 
 /// Gives each vertex errorColor() of its distance as a share of `scale_m`.
 void colorByDistance(Mesh& mesh, const SurfaceIndex& surface, double scale_m);

@@ -161,4 +161,25 @@ Field resampled(const Field& source, const Field& target) {
           }};
 }
 
+Field fieldOf(const VolumeHeader& header, BlockSource blocks, uint64_t block_count) {
+  return {header.settings,   {},          true,
+          std::move(blocks), block_count, std::make_shared<VolumeHeader>(header)};
+}
+
+DenseGrid denseGridOf(const Field& field, std::optional<Bounds> crop, double most_voxels,
+                      const MemoryBudget& memory, const std::string& where) {
+  if (crop) crop = {crop->min_m - field.shift_m, crop->max_m - field.shift_m};
+  const Bounds centres = observedCentres(*field.blocks(), field.settings.voxel_size_m, crop);
+  if (centres.empty()) {
+    throw InputError(Message(where, ": there is no observed voxel",
+                             crop ? Message(" within {bounds}. Check where the volume lies.")
+                                  : Message(". Fuse some frames first.")));
+  }
+  DenseGrid grid =
+      denseGridOf(*field.blocks(), field.settings, centres, most_voxels, memory, where);
+  grid.origin_m = grid.origin_m + field.shift_m;
+  if (!field.has_sums) grid.weights = Array<float>();
+  return grid;
+}
+
 }  // namespace tsdf

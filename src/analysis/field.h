@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "blocks/dense_grid.h"
+#include "frames/ledger.h"
 
 namespace tsdf {
 
@@ -16,7 +17,16 @@ struct Field {
   BlockSource blocks;
   /// An upper bound on the number of blocks, or 0 if none is known.
   uint64_t most_blocks = 0;
+  /// Null unless it comes from a volume.
+  std::shared_ptr<const VolumeHeader> header{};
 };
+
+Field fieldOf(const VolumeHeader& header, BlockSource blocks, uint64_t block_count);
+
+/// The observed part of a field that is within `crop`. Throws InputError, starting with `where`, if
+/// there is no such part or it has more than `most_voxels`.
+DenseGrid denseGridOf(const Field& field, std::optional<Bounds> crop, double most_voxels,
+                      const MemoryBudget& memory, const std::string& where);
 
 /// Throws InputError, starting with `where`, if the grid lies too far out to number its voxels.
 Field fieldOf(DenseGrid grid, const std::string& where);

@@ -58,11 +58,15 @@ void SurfaceIndex::build(size_t node, std::span<Item> items) {
 }
 
 void SurfaceIndex::search(size_t node, std::span<const Item> items, Double3 point_m,
-                          double& best_m2) const {
+                          Best& best) const {
   if (items.size() <= kLeafItems) {
     for (const Item& item : items) {
       const auto [a_m, b_m, c_m] = cornersM(*mesh_, item.corners);
-      best_m2 = std::min(best_m2, squareToTriangleM2(a_m - point_m, b_m - point_m, c_m - point_m));
+      const double square_m2 =
+          mesh_->triangles.empty()
+              ? dot(a_m - point_m, a_m - point_m)
+              : squareToTriangleM2(a_m - point_m, b_m - point_m, c_m - point_m);
+      if (square_m2 < best.square_m2) best = {square_m2, &item};
     }
     return;
   }
@@ -71,15 +75,23 @@ void SurfaceIndex::search(size_t node, std::span<const Item> items, Double3 poin
                            squareToBoxM2(point_m, boxes_[2 * node + 1])};
   const size_t nearer = gaps_m2[1] < gaps_m2[0] ? 1 : 0;
   for (const size_t side : {nearer, 1 - nearer}) {
-    if (gaps_m2[side] < best_m2) search(2 * node + side, halves[side], point_m, best_m2);
+    if (gaps_m2[side] < best.square_m2) search(2 * node + side, halves[side], point_m, best);
   }
 }
 
 double SurfaceIndex::distanceM(Double3 point_m, double farthest_m) const {
-  const double farthest_m2 = farthest_m * farthest_m;
-  double best_m2 = farthest_m2;
-  search(1, items_, point_m, best_m2);
-  return best_m2 < farthest_m2 ? std::sqrt(best_m2) : farthest_m;
+  Best best{farthest_m * farthest_m, nullptr};
+  search(1, items_, point_m, best);
+  return best.item != nullptr ? std::sqrt(best.square_m2) : farthest_m;
+}
+
+SurfaceIndex::Nearest SurfaceIndex::nearest(Double3 point_m) const {
+  Best best{Bounds::kFar, items_.data()};
+  search(1, items_, point_m, best);
+  const Vertex& corner = mesh_->vertices[best.item->corners.vertices[0]];
+  const Double3 facing =
+      mesh_->triangles.empty() ? corner.normal.as<double>() : facingOf(*mesh_, best.item->corners);
+  return {std::sqrt(best.square_m2), corner.position_m, normalized(facing)};
 }
 
 }  // namespace tsdf

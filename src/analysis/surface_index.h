@@ -12,6 +12,16 @@ class SurfaceIndex {
   /// The mesh must outlive the index.
   explicit SurfaceIndex(const Mesh& mesh);
 
+  struct Nearest {
+    double distance_m;
+    /// A corner of the nearest triangle, or the nearest vertex.
+    Double3 corner_m;
+    /// Its unit normal, or zero if it has none.
+    Double3 normal;
+  };
+
+  /// The mesh must have a vertex.
+  [[nodiscard]] Nearest nearest(Double3 point_m) const;
   /// The distance to the surface, or `farthest_m` if the surface is no nearer.
   [[nodiscard]] double distanceM(Double3 point_m, double farthest_m = Bounds::kFar) const;
 
@@ -23,7 +33,12 @@ class SurfaceIndex {
   };
 
   void build(size_t node, std::span<Item> items);
-  void search(size_t node, std::span<const Item> items, Double3 point_m, double& best_m2) const;
+  struct Best {
+    double square_m2;
+    const Item* item;
+  };
+
+  void search(size_t node, std::span<const Item> items, Double3 point_m, Best& best) const;
 
   const Mesh* mesh_;
   std::vector<Item> items_;

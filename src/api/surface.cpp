@@ -11,11 +11,6 @@ namespace {
 
 constexpr size_t kTaskItems = 1 << 14;
 
-template <typename T>
-std::array<T, 3> arrayOf(Vec3<T> vector) {
-  return {vector.x, vector.y, vector.z};
-}
-
 std::array<uint8_t, 3> rgbOf(Rgba color) {
   return arrayOf(Vec3<uint32_t>{color, color >> 8, color >> 16}.as<uint8_t>());
 }
@@ -137,13 +132,7 @@ ModelTexture Model::texture() const {
   return texture;
 }
 
-Transform Model::meshFromWorld() const {
-  const auto& [rows, shift] = made_->mesh_from_world;
-  return {{{rows.x.x, rows.x.y, rows.x.z, shift.x},
-           {rows.y.x, rows.y.y, rows.y.z, shift.y},
-           {rows.z.x, rows.z.y, rows.z.z, shift.z},
-           {0, 0, 0, 1}}};
-}
+Transform Model::meshFromWorld() const { return transformOf(made_->mesh_from_world); }
 
 double Model::areaM2() const {
   return meterOf(*made_).areaM2(made_->style.voxel_size_m / made_->scale);

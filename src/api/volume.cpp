@@ -43,6 +43,13 @@ auto answer(const Volume& volume, const Ask& ask) {
 
 }  // namespace
 
+void addVolume(Volume& total, const Volume& other, const Observer& observer) {
+  VolumeState::withBoth(total, &VolumeState::change, other, [&](Map& map, Map& part) {
+    if (&map == &part) throw InputError("a volume cannot be added to itself. Add a copy of it.");
+    map.add(part.header(), fieldOf(part).blocks, observer.warn);
+  });
+}
+
 Volume::Volume(const VolumeSettings& settings, BackendKind backend)
     : Volume(settings, backend, {}) {}
 
@@ -99,6 +106,14 @@ void Volume::remove(const std::vector<PointCloud>& clouds) {
   fuseFrames(*this, std::span(clouds), Pass::kRemove);
 }
 
+void Volume::add(const Volume& other) { addVolume(*this, other, {}); }
+
+void Volume::subtract(const Volume& other) {
+  VolumeState::withBoth(*this, &VolumeState::change, other, [](Map& map, Map& part) {
+    &map == &part ? map.clear() : map.subtract(part.header(), fieldOf(part).blocks);
+  });
+}
+
 void Volume::clear() { VolumeState::of(*this).change(&Map::clear); }
 
 std::vector<Sample> Volume::query(const std::vector<std::array<double, 3>>& points_m) const {
@@ -120,6 +135,16 @@ DeviceView Volume::deviceView() const {
   return answer<&VolumeState::read>(*this, std::mem_fn(&Map::deviceView));
 }
 
+Grid Volume::grid(const std::optional<Region>& bounds, double max_voxels) const {
+  return answer<&VolumeState::read>(*this, [&](Map& map) {
+    const DenseGrid dense = denseGridOf(fieldOf(map), boundsOf(bounds), max_voxels, {}, "the grid");
+    return Grid{arrayOf(dense.size),
+                arrayOf(dense.origin_m),
+                {dense.distances_m.begin(), dense.distances_m.end()},
+                {dense.weights.begin(), dense.weights.end()}};
+  });
+}
+
 void Volume::save(const Path& path) const {
   VolumeState::of(*this).read([&](Map& map) {
     requireVolumePath(path);
@@ -138,6 +163,19 @@ std::string Volume::colorDigest() const {
 
 uint64_t Volume::frameCount() const {
   return answer<&VolumeState::peek>(*this, [](Map& map) { return map.header().frameCount(); });
+}
+
+std::optional<Region> Volume::bounds() const {
+  const Bounds box =
+      answer<&VolumeState::read>(*this, [](Map& map) { return map.summary().bounds; });
+  return box.empty() ? std::nullopt : std::optional(Region{arrayOf(box.min_m), arrayOf(box.max_m)});
+}
+
+uint64_t Volume::bytes() const {
+  const VolumeSummary summary =
+      answer<&VolumeState::read>(*this, [](Map& map) { return map.summary(); });
+  return (summary.blocks - summary.colored_blocks) * blockBytes(false) +
+         summary.colored_blocks * blockBytes(true);
 }
 
 uint64_t Volume::spilledBytes() const {

@@ -40,6 +40,18 @@ MapOptions mapOptionsOf(BackendKind backend, const VolumeBudget& budget) {
   return options;
 }
 
+Field fieldOf(Map& map) {
+  const auto enter = [&map] { return map.gpu() != nullptr ? map.gpu()->enter() : nullptr; };
+  const auto blocks = [&map, enter] {
+    const std::shared_ptr<void> on_gpu = enter();
+    return streamFrom([stream = map.blocks(), enter] {
+      const std::shared_ptr<void> on_gpu_again = enter();
+      return stream->next();
+    });
+  };
+  return fieldOf(map.header(), blocks, 0);
+}
+
 VolumeState::VolumeState(std::unique_ptr<Map> map) : map_(std::move(map)) {
   runOnBackend([](Map& content) {
     content.reserve(streamBytes());
@@ -50,6 +62,21 @@ VolumeState::VolumeState(std::unique_ptr<Map> map) : map_(std::move(map)) {
 VolumeState& VolumeState::of(const Volume& volume) {
   if (!volume.state_) throw InputError("the volume was moved from. Assign another to it first.");
   return *volume.state_;
+}
+
+void VolumeState::withBoth(const Volume& first, void (VolumeState::*method)(const Call&),
+                           const Volume& second, const std::function<void(Map&, Map&)>& call) {
+  VolumeState& a = of(first);
+  VolumeState& b = of(second);
+  if (&a == &b) {
+    (a.*method)([&](Map& map) { call(map, map); });
+  } else if (std::less()(&a, &b)) {
+    (a.*method)([&](Map& map_a) {
+      b.read([&](Map& map_b) { a.runOnBackend([&](Map&) { call(map_a, map_b); }); });
+    });
+  } else {
+    b.read([&](Map& map_b) { (a.*method)([&](Map& map_a) { call(map_a, map_b); }); });
+  }
 }
 
 void VolumeState::runOnBackend(const Call& call) {

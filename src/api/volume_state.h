@@ -3,6 +3,7 @@
 #include <mutex>
 #include <shared_mutex>
 
+#include "analysis/field.h"
 #include "base/observer.h"
 #include "map/map.h"
 #include "texture/photo_source.h"
@@ -24,6 +25,15 @@ MapOptions mapOptionsOf(BackendKind backend, const VolumeBudget& budget);
 Model modelOf(Map& map, const ModelOptions& options, const PhotoSource* photos,
               const Observer& observer = {});
 
+/// As Volume::add(), with its warnings.
+void addVolume(Volume& total, const Volume& other, const Observer& observer);
+
+/// The map's blocks, which may be read while another GPU is current.
+Field fieldOf(Map& map);
+
+/// Throws InputError, starting with `name`, unless the arrays fit together.
+Mesh meshOf(const TriangleMesh& mesh, const std::string& name);
+
 /// What is inside a Volume: a map, and the locks that let many threads share it.
 class VolumeState {
  public:
@@ -43,6 +53,11 @@ class VolumeState {
   void read(const Call& call);
   /// Runs the call while nothing changes, beside other readers. Map says what it may ask.
   void peek(const Call& call);
+
+  /// Runs the call on two volumes, which may be one: as `method` on the first, and as read() on the
+  /// second. They are locked in a fixed order, so that no two such calls wait for each other.
+  static void withBoth(const Volume& first, void (VolumeState::*method)(const Call&),
+                       const Volume& second, const std::function<void(Map&, Map&)>& call);
 
   [[nodiscard]] BackendKind backendKind() const { return map_->backendKind(); }
 

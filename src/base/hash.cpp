@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include <bit>
+#include <charconv>
 
 #ifdef TSDF_HAVE_XXH_DISPATCH
 #include <xxh_x86dispatch.h>
@@ -36,6 +37,16 @@ void Hasher::add(const void* bytes, size_t size) { XXH3_128bits_update(state_.ge
 Hash Hasher::result() const {
   const XXH128_hash_t hash = XXH3_128bits_digest(state_.get());
   return {hash.low64, hash.high64};
+}
+
+std::optional<Hash> Hash::parse(std::string_view text) {
+  const auto read = [&](size_t at, uint64_t& word) {
+    return std::from_chars(text.data() + at, text.data() + at + 16, word, 16).ptr ==
+           text.data() + at + 16;
+  };
+  Hash hash;
+  return text.size() == 32 && read(0, hash.high) && read(16, hash.low) ? std::optional(hash)
+                                                                       : std::nullopt;
 }
 
 }  // namespace tsdf

@@ -4,8 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 struct XXH3_state_s;
 
@@ -18,6 +20,8 @@ struct Hash {
 
   /// 32 hexadecimal digits, the high word first.
   [[nodiscard]] std::string text() const;
+  /// Nothing unless the text is such digits.
+  static std::optional<Hash> parse(std::string_view text);
   friend auto operator<=>(const Hash&, const Hash&) = default;
 };
 

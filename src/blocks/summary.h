@@ -40,6 +40,20 @@ struct Bounds {
   [[nodiscard]] Double3 size() const { return max_m - min_m; }
 };
 
+template <typename T>
+std::array<T, 3> arrayOf(Vec3<T> vector) {
+  return {vector.x, vector.y, vector.z};
+}
+
+template <typename T>
+Vec3<T> vectorOf(const std::array<T, 3>& array) {
+  return {array[0], array[1], array[2]};
+}
+
+inline std::optional<Bounds> boundsOf(const std::optional<Region>& box) {
+  return box ? std::optional(Bounds{vectorOf(box->min_m), vectorOf(box->max_m)}) : std::nullopt;
+}
+
 struct VolumeSummary {
   uint64_t blocks = 0;
   uint64_t voxels = 0;  ///< The voxels that have weight.

@@ -126,9 +126,11 @@ void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeH
   if (other.hasImages() && total.filters != other.filters)
     total.filters = total.hasImages() ? ReadingFilters{} : other.filters;
   uint64_t repeated = 0;
-  for (const auto& [frame, times] : other.ledger) {
+  if (total.ledger.empty()) total.versions = other.versions;
+  if (!other.ledger.empty()) total.versions.insert(other.versions.begin(), other.versions.end());
+  for (const auto& [frame, entry] : other.ledger) {
     repeated += total.ledger.contains(frame) ? 1 : 0;
-    total.ledger[frame] += times;
+    total.ledger[frame].add(entry.times, entry.label);
   }
   if (repeated == 0) return;
   warn(Message(name, ": ", total_name, " already holds ", countText(repeated, "frame"),
@@ -145,16 +147,16 @@ void subtractHeader(VolumeHeader& total, const std::string& total_name, const Vo
   }
   const auto missing = std::ranges::count_if(other.ledger, [&](const auto& entry) {
     const auto held = total.ledger.find(entry.first);
-    return held == total.ledger.end() || held->second < entry.second;
+    return held == total.ledger.end() || held->second.times < entry.second.times;
   });
   if (missing > 0) {
     throw InputError(concat(name, ": ", total_name, " does not hold ", countText(missing, "frame"),
                             " of it, or not as many times. Fuse what is to go with the same "
                             "files, poses, range, filters and colour as the first time."));
   }
-  for (const auto& [frame, times] : other.ledger) {
-    total.ledger[frame] -= times;
-    if (total.ledger[frame] == 0) total.ledger.erase(frame);
+  for (const auto& [frame, entry] : other.ledger) {
+    total.ledger[frame].times -= entry.times;
+    if (total.ledger[frame].times == 0) total.ledger.erase(frame);
   }
 }
 

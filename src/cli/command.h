@@ -41,12 +41,15 @@ struct Command {
   size_t most_paths;
   std::vector<OptionGroup> options;
   ExitStatus (*run)(const Arguments&, Console&);
+  /// The options that --help shows, if not all. --help-all has the rest.
+  std::vector<std::string_view> common_options{};
 };
 
 Command fuseCommand();
 Command demoCommand();
 Command meshCommand();
 Command compareCommand();
+Command testCommand();
 Command mergeCommand();
 Command exportCommand();
 Command renderCommand();

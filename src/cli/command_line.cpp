@@ -52,9 +52,9 @@ Arguments parseCommandLine(const std::vector<std::string>& words,
     const std::string nearest = nearestName(groups, name.substr(0, name.find('=')));
     throw InputError(concat(error.what(), ". ",
                             nearest.empty() ? "" : concat("Did you mean --", nearest, "? "),
-                            "--help lists them all."));
+                            "--help-all lists them all."));
   } catch (const po::error& error) {
-    throw InputError(concat(error.what(), ". See --help."));
+    throw InputError(concat(error.what(), ". See --help-all."));
   }
 
   Arguments arguments;

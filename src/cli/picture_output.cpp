@@ -12,7 +12,6 @@
 namespace tsdf {
 namespace {
 
-constexpr float kCutawayVoxels = 10;
 constexpr size_t kGpuDriverBytes = 384 * kMegabyte;
 
 bool isData(Mode mode) { return mode == Mode::kNormal || mode == Mode::kDepth; }
@@ -104,8 +103,7 @@ int chooseSamples(const OptionValues& options) {
 }  // namespace
 
 void requirePicturePath(const Path& path) {
-  const std::string extension = extensionOf(path);
-  if (extension != ".png" && extension != ".jpg" && extension != ".jpeg") {
+  if (!isPicturePath(path)) {
     throw InputError(concat(path, ": the extension is not that of a picture. Use .png or .jpg."));
   }
   requireWritable(path);

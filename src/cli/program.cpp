@@ -9,7 +9,7 @@ namespace tsdf {
 namespace {
 
 std::vector<Command> namedCommands() {
-  return {demoCommand(),   meshCommand(),   compareCommand(),  mergeCommand(),
+  return {demoCommand(),   meshCommand(),   compareCommand(),  testCommand(), mergeCommand(),
           exportCommand(), renderCommand(), evaluateCommand(), infoCommand()};
 }
 
@@ -20,7 +20,8 @@ OptionGroup generalOptions() {
        {"threads", "N", "CPU threads; the result is the same (default: one for each core)"},
        kMemoryOption,
        {"json", "", "print the result as one JSON object"},
-       {"help", "", "show this help", 'h'},
+       {"help", "", "show the usual options", 'h'},
+       {"help-all", "", "show every option"},
        {"version", "", "show the version"}}};
 }
 
@@ -37,6 +38,18 @@ std::string listOfCommands() {
   return text;
 }
 
+std::vector<OptionGroup> commonOptionsOf(const Command& command) {
+  if (command.common_options.empty()) return command.options;
+  OptionGroup common{"Usual options", {}};
+  for (const auto& names : {command.common_options, {"config", "json", "help-all"}}) {
+    for (const std::string_view name : names) {
+      if (const Option* option = findOption(command.options, name))
+        common.options.push_back(*option);
+    }
+  }
+  return {common};
+}
+
 /// A write to a closed pipe or past `ulimit -f` then fails like any other, and kills no run.
 void ignoreSignalsOfFailedWrites() {
 #ifndef _WIN32
@@ -49,14 +62,14 @@ ExitStatus parseAndRun(std::string_view program, const Command& command,
                        const std::vector<std::string>& words, Console& console,
                        std::string_view more_help, Communicator* ranks) {
   Arguments arguments = parseCommandLine(words, command.options);
-  if (arguments.options.flag("help")) {
+  if (const bool all = arguments.options.flag("help-all"); all || arguments.options.flag("help")) {
     console.print(concat("Examples:\n", command.examples, "\nUsage: ", usageOf(program, command),
                          "\n  ", command.summary, "\n", more_help,
-                         describeOptions(command.options)));
+                         describeOptions(all ? command.options : commonOptionsOf(command))));
     return kDone;
   }
   if (arguments.options.flag("version")) {
-    console.print(concat(program, " " TSDF_VERSION "\n"));
+    console.print(concat(program, " ", programVersion(), "\n"));
     return kDone;
   }
   if (arguments.paths.size() < command.least_paths || arguments.paths.size() > command.most_paths) {

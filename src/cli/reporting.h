@@ -2,6 +2,7 @@
 
 // Parts of a report that several commands share.
 
+#include "analysis/verdict.h"
 #include "blocks/summary.h"
 #include "cli/command.h"
 #include "frames/ledger.h"
@@ -14,6 +15,12 @@ namespace tsdf {
 void reportDatasets(const FusionPlan& plan, Report& report);
 void reportSettings(const VolumeHeader& header, Report& report);
 void reportContent(const VolumeSummary& summary, Report& report);
+
+/// All but the last lines, which give the causes and the result.
+void reportVerdict(const Verdict& verdict, Report& report);
+/// The failure, or how well the two match.
+std::string verdictText(const Comparison& result);
+std::string withCauses(const std::string& finding, const std::vector<std::string>& causes);
 
 void reportFusion(const FusionPlan& plan, const Fusion& fusion, Report& report);
 /// `path` is empty if the volume was not saved.

@@ -15,6 +15,8 @@ constexpr int kMaxImageSide = 16384;
 struct DepthFrame {
   /// The frame's name in error messages. It may be empty.
   std::string_view name;
+  /// Its name in the ledger. It may be empty.
+  std::string_view label;
   const void* depth = nullptr;
   const Rgba* colors = nullptr;  ///< Null, or one for each depth pixel.
   const uint8_t* confidence =

@@ -47,6 +47,7 @@ std::vector<Frame> FramePacker::packEach(std::span<const Input> inputs, const ch
     try {
       packOne(inputs[i], frames[i]);
       frames[i].name = name;
+      frames[i].label = inputs[i].name;
     } catch (const InputError& error) {
       // Kernels that are queued still read the caller's earlier frames.
       if (!finished_streams_.empty()) gpu_->finish();
@@ -91,16 +92,27 @@ void FramePacker::packOne(const DepthImage& image, DepthFrame& frame) {
                              frame.depthBytes() / frame.pixels(), image.row_stride_bytes},
                             image.memory, "depth");
   Packer& packer = packerFor(image.memory);
-  if (image.confidence != nullptr) {
-    frame.confidence = static_cast<const uint8_t*>(
-        withoutGaps(image.confidence, {height, width, 1, image.confidence_row_stride_bytes},
-                    image.memory, "confidence"));
-    hashes_.add(frame.confidence, frame.pixels(), frame.on_device, frame.confidence_hash);
-  }
-  if (image.drop_edges || image.confidence != nullptr) {
+  const auto keep_trusted = [&](const uint8_t* trust, bool drop_edges) {
+    DepthView readings = allReadingsOf(frame);
+    readings.confidence = trust;
     auto* kept = allocate<std::byte>(packer, frame.depthBytes());
-    packer.keepTrusted(allReadingsOf(frame), image.drop_edges, kept);
+    packer.keepTrusted(readings, drop_edges, kept);
     frame.depth = kept;
+  };
+  const auto bytes_of = [&](const uint8_t* rows, size_t stride_bytes, const char* name) {
+    return static_cast<const uint8_t*>(
+        withoutGaps(rows, {height, width, 1, stride_bytes}, image.memory, name));
+  };
+  // Edges are found first, or the outline of a mask would count as one.
+  if (image.drop_edges || image.mask != nullptr) {
+    keep_trusted(
+        image.mask != nullptr ? bytes_of(image.mask, image.mask_row_stride_bytes, "mask") : nullptr,
+        image.drop_edges);
+  }
+  if (image.confidence != nullptr) {
+    frame.confidence = bytes_of(image.confidence, image.confidence_row_stride_bytes, "confidence");
+    hashes_.add(frame.confidence, frame.pixels(), frame.on_device, frame.confidence_hash);
+    keep_trusted(frame.confidence, false);
   }
   hashes_.add(frame.depth, frame.depthBytes(), frame.on_device, frame.depth_hash);
 

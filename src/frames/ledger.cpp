@@ -46,22 +46,38 @@ void FrameRecord::setPose(const Pose& pose) {
   world_from_sensor = {x.x, x.y, x.z, t.x, y.x, y.y, y.z, t.y, z.x, z.y, z.z, t.z};
 }
 
-void writeLedger(Ledger::const_iterator first, Ledger::const_iterator end, ByteWriter& out) {
-  for (; first != end; ++first) out.put(first->first, first->second);
+void LedgerEntry::add(uint64_t more_times, std::string_view other_label) {
+  times += more_times;
+  if (!other_label.empty() && (label.empty() || other_label < label)) label = other_label;
+}
+
+FrameRecord readFrameRecord(ByteReader& in) {
+  const auto record = in.get<FrameRecord>();
+  // A NaN would leave the records with no order.
+  if (!std::is_eq(record <=> FrameRecord(record))) in.fail();
+  return record;
+}
+
+void writeLedger(const Ledger& ledger, ByteWriter& out) {
+  for (const auto& [record, entry] : ledger) {
+    out.put(record, entry.times);
+    out.putText(entry.label);
+  }
 }
 
 void addLedger(ByteReader& in, Ledger& ledger) {
   while (in.left() > 0) {
-    const auto record = in.get<FrameRecord>();
-    // A NaN would leave the records with no order.
-    if (!std::is_eq(record <=> FrameRecord(record))) in.fail();
-    ledger[record] += in.get<uint64_t>();
+    LedgerEntry& entry = ledger[readFrameRecord(in)];
+    const auto times = in.get<uint64_t>();
+    entry.add(times, in.getText());
   }
 }
 
+std::string programVersion() { return TSDF_VERSION; }
+
 uint64_t VolumeHeader::frameCount() const {
   uint64_t count = 0;
-  for (const auto& [record, times] : ledger) count += times;
+  for (const auto& [record, entry] : ledger) count += entry.times;
   return count;
 }
 

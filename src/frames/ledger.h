@@ -3,6 +3,8 @@
 #include <array>
 #include <map>
 
+#include <set>
+#include <string>
 #include "base/binary.h"
 #include "frames/scan_frame.h"
 
@@ -34,13 +36,28 @@ struct FrameRecord {
 };
 static_assert(sizeof(FrameRecord) == 200, "The volume file stores records as they are");
 
-/// The frames in a volume, and how many times each was fused.
-using Ledger = std::map<FrameRecord, uint64_t>;
+struct LedgerEntry {
+  uint64_t times = 0;
+  /// What people call the frame, if anything. It is no part of the frame's identity.
+  std::string label{};
 
-/// Appends entries as the volume file has them: a record, and its count in 64 bits.
-void writeLedger(Ledger::const_iterator first, Ledger::const_iterator end, ByteWriter& out);
-/// Adds all the entries that are left in `in`.
+  /// Of several labels it keeps the least, so that the order of adding does not matter.
+  void add(uint64_t more_times, std::string_view other_label);
+  friend bool operator==(const LedgerEntry& a, const LedgerEntry& b) { return a.times == b.times; }
+};
+
+/// The frames in a volume, and how many times each was fused.
+using Ledger = std::map<FrameRecord, LedgerEntry>;
+
+/// Throws as `in` does, also for a record that holds NaN.
+FrameRecord readFrameRecord(ByteReader& in);
+/// Appends all entries, for a checkpoint or another process.
+void writeLedger(const Ledger& ledger, ByteWriter& out);
+/// Adds all such entries that are left in `in`.
 void addLedger(ByteReader& in, Ledger& ledger);
+
+/// This release, such as "0.2.0".
+std::string programVersion();
 
 /// The options that all of a volume's depth images were read with, so that resuming can take them
 /// too.
@@ -59,6 +76,8 @@ struct VolumeHeader {
   bool carved = false;
   Ledger ledger;
   ReadingFilters filters{};
+  /// The releases that fused its frames.
+  std::set<std::string> versions{programVersion()};
 
   [[nodiscard]] uint64_t frameCount() const;
   [[nodiscard]] bool hasColor() const;

@@ -2,9 +2,25 @@
 
 #include <string>
 
+#include <cstring>
 #include "rules/poses/rigid.h"
+#include "tsdf/frames.h"
 
 namespace tsdf {
+
+inline Transform transformOf(const Pose& pose) {
+  const auto& [rows, shift] = pose;
+  return {{{rows.x.x, rows.x.y, rows.x.z, shift.x},
+           {rows.y.x, rows.y.y, rows.y.z, shift.y},
+           {rows.z.x, rows.z.y, rows.z.z, shift.z},
+           {0, 0, 0, 1}}};
+}
+
+inline Pose poseOf(const Transform& transform) {
+  std::array<double, 12> rows{};
+  std::memcpy(rows.data(), transform.rows, sizeof rows);
+  return Pose::fromRows(rows);
+}
 
 /// The result has unit length.
 Quaternion quaternionOf(const Mat3<double>& rotation);

@@ -12,6 +12,8 @@ constexpr size_t kMaxScanPoints = size_t{1} << 28;
 struct ScanFrame {
   /// The scan's name in error messages. It may be empty.
   std::string_view name;
+  /// Its name in the ledger. It may be empty.
+  std::string_view label;
   const Float3* points_m = nullptr;  ///< In the sensor's frame.
   const Float3* normals = nullptr;   ///< Null, or one for each point.
   const Rgba* colors = nullptr;      ///< Null, or one for each point.

@@ -118,6 +118,13 @@ void Map::include(const VolumeFile& file, const std::function<void(const Message
   include([file] { return file.blocks(); });
 }
 
+void Map::add(const VolumeHeader& other, const BlockSource& blocks,
+              const std::function<void(const Message&)>& warn) {
+  VolumeHeader trial = header();
+  addHeader(trial, "the volume", other, "the volume to add", warn);
+  changing().add(other, *blocks());
+}
+
 void Map::loadIncluded() {
   if (included_.empty()) return;
   for (const BlockSource& blocks : std::exchange(included_, {}))

@@ -59,6 +59,12 @@ class Map {
   void include(const VolumeFile& file, const std::function<void(const Message&)>& warn);
   /// Copies in the blocks that were included. A change or a read by key does so by itself.
   void loadIncluded();
+  /// Adds a copy of another volume's sums and ledger. It warns and throws as addHeader() does.
+  void add(const VolumeHeader& other, const BlockSource& blocks,
+           const std::function<void(const Message&)>& warn);
+  void subtract(const VolumeHeader& other, const BlockSource& blocks) {
+    changing().subtract(other, blocks);
+  }
   void erase(const BlockKeys& keys) { changing().erase(keys); }
   void clear();
   /// For a part of a carved volume, which no frame may have reached.

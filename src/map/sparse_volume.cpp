@@ -82,16 +82,18 @@ void SparseVolume::integrateFrames(std::span<const Frame> frames, Pass pass) {
       anchor_ ? *anchor_ : blockAt(frames[0].sensorPositionM(), settings.voxel_size_m);
   std::vector<decltype(makeView(frames[0], settings, anchor))> views;
   std::vector<FrameRecord> records;
+  std::vector<std::string_view> labels;
   for (const Frame& frame : frames) {
     addViews(frame, makeView(frame, settings, anchor), pass, views);
     records.resize(views.size(), FrameRecord::of(frame));
+    labels.resize(views.size(), frame.label);
   }
   if constexpr (std::is_same_v<Frame, DepthFrame>) weighAlike(views);
   if (pass == Pass::kRemove) requireFused(records);
   anchorAt(anchor);
   if (pass == Pass::kRemove) {
-    subtract(std::span(std::as_const(views)));
-    for (const FrameRecord& frame : records) record(frame, pass);
+    removeViews(std::span(std::as_const(views)));
+    for (const FrameRecord& frame : records) record(frame, {}, pass);
     return;
   }
 
@@ -99,7 +101,7 @@ void SparseVolume::integrateFrames(std::span<const Frame> frames, Pass pass) {
   const auto integrate_up_to = [&](size_t end) {
     tearOnError([&] {
       backend_->integrate(std::span(std::as_const(views)).subspan(done, end - done), pass);
-      for (; done < end; ++done) record(records[done], pass);
+      for (; done < end; ++done) record(records[done], labels[done], pass);
     });
   };
   for (size_t i = 0; i < views.size(); ++i) {
@@ -114,7 +116,7 @@ void SparseVolume::integrateFrames(std::span<const Frame> frames, Pass pass) {
 }
 
 template <typename View>
-void SparseVolume::subtract(std::span<const View> views) {
+void SparseVolume::removeViews(std::span<const View> views) {
   if (hasSpilled()) {
     // A spill holds no negative sums, so the frames are fused alone and taken from the whole.
     flush();
@@ -164,6 +166,14 @@ void SparseVolume::finish() const {
 void SparseVolume::add(const VolumeHeader& header, BlockStream& blocks) {
   addHeader(header_, "the volume", header, "the volume to add", [](const Message&) {});
   tearOnError([&] { addBlocks(blocks); });
+}
+
+void SparseVolume::subtract(const VolumeHeader& header, const BlockSource& blocks) {
+  VolumeHeader rest = header_;
+  subtractHeader(rest, "the volume", header, "the volume to subtract");
+  flush();
+  rewrite([&](auto all) { return differenceOfBlocks(std::move(all), blocks()); });
+  header_ = std::move(rest);
 }
 
 void SparseVolume::addBlocks(BlockStream& blocks) {
@@ -250,7 +260,7 @@ bool SparseVolume::hasSpilled() const {
 }
 
 size_t SparseVolume::hostBytes() const {
-  constexpr size_t kLedgerEntryBytes = sizeof(Ledger::value_type) + 48;
+  constexpr size_t kLedgerEntryBytes = sizeof(Ledger::value_type) + 80;
   return backend_->hostBytes() + (spill_ ? spill_->hostBytes() : 0) +
          header_.ledger.size() * kLedgerEntryBytes;
 }
@@ -311,7 +321,7 @@ void SparseVolume::requireFused(std::span<const FrameRecord> records) const {
   Ledger wanted;
   for (const FrameRecord& frame : records) {
     const auto held = header_.ledger.find(frame);
-    if (held == header_.ledger.end() || held->second < ++wanted[frame]) {
+    if (held == header_.ledger.end() || held->second.times < ++wanted[frame].times) {
       throw InputError(
           "the frame to remove is not in the volume. Pass the same data, colours, pose, camera and "
           "range as when it was fused.");
@@ -319,10 +329,11 @@ void SparseVolume::requireFused(std::span<const FrameRecord> records) const {
   }
 }
 
-void SparseVolume::record(const FrameRecord& frame, Pass pass) {
+void SparseVolume::record(const FrameRecord& frame, std::string_view label, Pass pass) {
+  header_.versions.insert(programVersion());
   if (pass == Pass::kCarve) header_.carved = true;
-  if (pass == Pass::kAdd) ++header_.ledger[frame];
-  if (pass == Pass::kRemove && --header_.ledger[frame] == 0) header_.ledger.erase(frame);
+  if (pass == Pass::kAdd) header_.ledger[frame].add(1, label);
+  if (pass == Pass::kRemove && --header_.ledger[frame].times == 0) header_.ledger.erase(frame);
 }
 
 void SparseVolume::requireWeightFits(uint64_t weight) {

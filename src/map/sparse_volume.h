@@ -35,6 +35,9 @@ class SparseVolume {
   void finish() const;
   /// Adds another volume's sums and ledger. Throws InputError unless the settings agree.
   void add(const VolumeHeader& header, BlockStream& blocks);
+  /// Takes them out again. Throws InputError unless this holds all of the other's frames. It needs
+  /// a spill.
+  void subtract(const VolumeHeader& header, const BlockSource& blocks);
   /// Drops those blocks. What is left is no sum of frames, so it counts as carved.
   void erase(const BlockKeys& keys);
   /// Drops all frames, and any spill and limit. It keeps the settings.
@@ -88,7 +91,7 @@ class SparseVolume {
   template <typename Frame>
   void integrateFrames(std::span<const Frame> frames, Pass pass);
   template <typename View>
-  void subtract(std::span<const View> views);
+  void removeViews(std::span<const View> views);
   /// Runs a change, and marks the volume as torn if that throws.
   void tearOnError(const std::function<void()>& change) const;
   void addBlocks(BlockStream& blocks);
@@ -100,7 +103,7 @@ class SparseVolume {
   /// Returns the anchor, which is `key` unless there was one.
   BlockKey anchorAt(BlockKey key);
   void requireFused(std::span<const FrameRecord> records) const;
-  void record(const FrameRecord& frame, Pass pass);
+  void record(const FrameRecord& frame, std::string_view label, Pass pass);
   /// Measures the heaviest voxel, and throws WeightOverflow unless it can take `weight` more.
   void requireWeightFits(uint64_t weight);
 

@@ -124,12 +124,6 @@ void requireValid(const ModelOptions& options) {
         Message("{bounds}: this is not a box. Give the least x, y and z, then the greatest."));
 }
 
-std::optional<Bounds> boundsOf(const std::optional<Region>& box) {
-  if (!box) return std::nullopt;
-  const auto& [low, high] = *box;
-  return Bounds{{low[0], low[1], low[2]}, {high[0], high[1], high[2]}};
-}
-
 std::optional<Setting> firstEditOf(const ModelOptions& options) {
   const std::pair<const char*, bool> edits[] = {{"texture", options.texture},
                                                 {"watertight", options.watertight},

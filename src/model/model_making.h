@@ -28,7 +28,6 @@ struct MadeModel : StyledMesh {
 
 /// Throws InputError for a value that is out of its range.
 void requireValid(const ModelOptions& options);
-std::optional<Bounds> boundsOf(const std::optional<Region>& box);
 
 /// The first option that needs the whole mesh in memory, if there is one.
 std::optional<Setting> firstEditOf(const ModelOptions& options);

@@ -1,6 +1,4 @@
-#include "options/option_values.h"
-
-#include <yaml-cpp/yaml.h>
+#include "options/config_file.h"
 
 #include "base/file.h"
 #include "formats/text/text_file.h"
@@ -40,7 +38,9 @@ bool hasLaterDocument(const std::string& text, const YAML::Node& first) {
   return false;
 }
 
-YAML::Node parse(const std::string& text, const Path& file) {
+}  // namespace
+
+YAML::Node parseYaml(const std::string& text, const Path& file) {
   try {
     YAML::Node root = YAML::Load(text);
     if (hasLaterDocument(text, root)) {
@@ -57,8 +57,6 @@ YAML::Node parse(const std::string& text, const Path& file) {
   }
 }
 
-}  // namespace
-
 OptionValues readConfig(const Path& file, std::span<const OptionGroup> groups) {
   // An empty file is a config that sets nothing.
   return parseConfig(InputFile(file).size() > 0 ? readText(file) : "", file, groups);
@@ -66,15 +64,24 @@ OptionValues readConfig(const Path& file, std::span<const OptionGroup> groups) {
 
 OptionValues parseConfig(const std::string& content, const Path& file,
                          std::span<const OptionGroup> groups) {
-  const YAML::Node root = parse(content, file);
-  if (!root.IsMap() && !root.IsNull()) {
+  return optionsIn(parseYaml(content, file), file, groups);
+}
+
+std::string placeOf(const YAML::Node& node, const Path& file) {
+  return concat(file, ", line ", node.Mark().line + 1);
+}
+
+OptionValues optionsIn(const YAML::Node& map, const Path& file,
+                       std::span<const OptionGroup> groups) {
+  if (!map.IsMap() && !map.IsNull()) {
     throw InputError(
-        concat(file, ": this is not a list of options. Write one `option: value` on each line."));
+        concat(placeOf(map, file),
+               ": this is not a list of options. Write one `option: value` on each line."));
   }
   OptionValues values;
-  for (const auto& entry : root) {
+  for (const auto& entry : map) {
     const std::string& key = entry.first.Scalar();
-    const std::string where = concat(file, ", line ", entry.first.Mark().line + 1);
+    const std::string where = placeOf(entry.first, file);
     const Option* option = findOption(groups, key);
     if (option == nullptr || key == "config") {
       const std::string nearest = nearestName(groups, key);

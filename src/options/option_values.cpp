@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include <sstream>
 #include "base/file.h"
 #include "formats/text/table.h"
 #include "formats/text/text_file.h"
@@ -135,6 +136,19 @@ std::vector<double> OptionValues::numbers(std::string_view name, size_t count) c
   });
   if (all.size() != count || !std::ranges::all_of(all, [](double n) { return std::isfinite(n); })) {
     refuse(name, concat(count, " numbers with commas between them"));
+  }
+  return all;
+}
+
+std::vector<double> OptionValues::positiveNumbers(std::string_view name) const {
+  if (!has(name)) return {};
+  std::vector<double> all;
+  std::istringstream list(join(values_.find(name)->second.texts, ",") + ",");
+  for (std::string word; std::getline(list, word, ',');) {
+    // 0,02 is one number where a comma is the decimal sign, and its 0 is refused here.
+    OptionValues one;
+    one.add(std::string(name), word, origin(name));
+    all.push_back(one.number(name, Sign::kPositive).value_or(0));
   }
   return all;
 }

@@ -63,6 +63,8 @@ class OptionValues {
   /// Exactly `count` finite numbers, or none if the option is not set.
   [[nodiscard]] std::vector<double> numbers(std::string_view name, size_t count) const;
 
+  /// All the numbers of an option that may be repeated, or hold a list. Each must be above 0.
+  [[nodiscard]] std::vector<double> positiveNumbers(std::string_view name) const;
   [[nodiscard]] std::optional<Double3> point(std::string_view name) const;
   [[nodiscard]] std::optional<Region> box(std::string_view name) const;
   template <typename Enum>

@@ -63,7 +63,7 @@ std::vector<Double3> spreadOver(const Mesh& mesh) {
 Outlook heldOutlook(const Ledger& ledger, std::span<const Double3> scene_m) {
   const bool are_cameras = areFromCameras(ledger, scene_m);
   Outlook sum{{}, {}};
-  for (const auto& [frame, times] : ledger) {
+  for (const auto& [frame, entry] : ledger) {
     const Mat3<double> axes = frame.pose().rotation.transposed();
     const bool is_camera = are_cameras || frame.kind != FrameKind::kScan;
     sum = is_camera ? Outlook{sum.up - axes.y, sum.facing + axes.z}

@@ -13,6 +13,9 @@ struct Viewpoint {
   Pose world_from_camera;
 };
 
+/// An overview sees nothing for so far behind the back of a surface, which takes away near walls.
+constexpr float kCutawayVoxels = 10;
+
 /// A camera at the origin that sees 50 degrees across its longer side.
 Viewpoint usualCamera(int width, int height);
 

@@ -9,7 +9,7 @@ namespace fs = std::filesystem;
 namespace {
 
 /// No release reads the checkpoints of another format, so any change to it needs only a new number.
-constexpr std::string_view kSignature = "tsdf_fuse checkpoint 2";
+constexpr std::string_view kSignature = "tsdf_fuse checkpoint 3";
 constexpr const char* kState = "state";
 constexpr const char* kLock = "lock";
 constexpr std::string_view kBlocks = "blocks-";
@@ -39,7 +39,7 @@ Ledger ledgerOf(std::span<const FrameJob> jobs) {
   });
   Ledger ledger;
   for (const auto& record : records) {
-    if (record) ++ledger[*record];
+    if (record) ++ledger[*record].times;
   }
   return ledger;
 }
@@ -164,7 +164,7 @@ void Checkpoint::save(const RunState& state, const Ledger& ledger) {
   out.put(state.carving.blocks_done);
   out.putList(state.carving.begun);
   state.counts.write(out);
-  writeLedger(ledger.begin(), ledger.end(), out);
+  writeLedger(ledger, out);
 
   OutputFile file(folder_ / kState);
   const Hash checksum = hashOf(out);

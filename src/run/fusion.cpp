@@ -77,7 +77,7 @@ class FusionRun {
     std::exchange(state_.counts, {}).write(out);
     out.put(std::exchange(result_.frames_restored, 0), held_warnings_.size());
     for (const std::string& warning : held_warnings_) out.putText(warning);
-    writeLedger(map_.header().ledger.begin(), map_.header().ledger.end(), out);
+    writeLedger(map_.header().ledger, out);
     Ledger ledger;
     for (const std::string& message : ranks.gatherAtRoot(out.bytes())) {
       if (message.empty()) continue;

@@ -36,9 +36,11 @@ void FusionLoop::integrate(std::span<const LoadedFrame> frames, Pass pass) {
     if (!loaded.failure.empty()) continue;
     if (loaded.scan) {
       scans.emplace_back(loaded.scan->frame).name = loaded.name;
+      scans.back().label = loaded.label;
     } else {
       if (!scans.empty()) integrate_waiting();
       images.emplace_back(loaded.frame).name = loaded.name;
+      images.back().label = loaded.label;
     }
   }
   integrate_waiting();

@@ -6,7 +6,7 @@ namespace {
 /// The range of the stored frames of one kind, if they all have the same.
 std::optional<DepthRange> commonRange(const Ledger& ledger, bool of_scans) {
   std::set<std::pair<double, double>> ranges_m;
-  for (const auto& [frame, times] : ledger) {
+  for (const auto& [frame, entry] : ledger) {
     if ((frame.kind == FrameKind::kScan) == of_scans)
       ranges_m.emplace(frame.min_depth_m, frame.max_depth_m);
   }

@@ -178,6 +178,8 @@ void loadDepth(const FrameJob& job, LoadedFrame& loaded, CacheUse use) {
 void loadFrame(const FrameJob& job, LoadedFrame& loaded, CacheUse use) {
   loaded.number = job.number;
   loaded.name = toText(job.source->file);
+  const Path stem = job.source->file.stem();
+  loaded.label = toText(stem.extension() == ".depth" ? stem.stem() : stem);
   loaded.warning = {};
   loaded.frame = {};
   loaded.scan.reset();

@@ -44,6 +44,8 @@ struct LoadedFrame {
   /// Its place in its stream, from 0, and what messages call it.
   size_t number = 0;
   std::string name;
+  /// Its name in the ledger, which stays the same when the dataset moves.
+  std::string label;
   Image depth;
   Image color;
   Image confidence;

@@ -3,6 +3,8 @@
 #include <charconv>
 #include <optional>
 
+#include <iterator>
+#include <sstream>
 #include "base/binary.h"
 #include "base/parallel.h"
 #include "blocks/block_buffer.h"
@@ -17,14 +19,19 @@ constexpr uint32_t kRuleVersion = 1;
 constexpr size_t kGroupBlocks = 128;
 constexpr size_t kMaxGroupBlocks = 1024;
 constexpr size_t kChunkRecords = 4096;
+/// Labels are cut to this, so that a chunk of them stays within its limit.
+constexpr size_t kMaxLabelBytes = 1024;
+/// The one release that did not store its version.
+constexpr const char* kFirstVersion = "0.1.0";
 
-enum KnownLayer : uint8_t { kKeys, kDistance, kColor, kLedger, kUnknown };
+enum KnownLayer : uint8_t { kKeys, kDistance, kColor, kLedger, kNames, kUnknown };
 
 std::vector<LayerInfo> knownLayers() {
   return {{"keys", "int32x3", LayerInfo::kRequired},
           {"distance", "weighted-sums-1", LayerInfo::kRequired | LayerInfo::kAdditive},
           {"color", "weighted-sums-3", LayerInfo::kAdditive},
-          {"ledger", "frame-records-1", LayerInfo::kAdditive}};
+          {"ledger", "frame-records-1", LayerInfo::kAdditive},
+          {"names", "frame-names-1", 0}};
 }
 
 KnownLayer identify(const LayerInfo& layer) {
@@ -54,18 +61,20 @@ std::array<double, kCount> numbersOf(const std::string& text) {
 }
 
 VolumeDirectory directoryOf(const VolumeHeader& header) {
-  VolumeDirectory directory{kRuleVersion,
-                            kBlockSide,
-                            kMaxSample,
-                            kFullWeight,
-                            colorWeightOf(kFullWeight),
-                            header.settings.voxel_size_m,
-                            header.settings.truncation_m,
-                            {{"weighting", nameOf(header.settings.weighting)},
-                             {"cloud-method", nameOf(header.settings.cloud_method)},
-                             {"carved", header.carved ? "yes" : "no"}},
-                            knownLayers(),
-                            {}};
+  VolumeDirectory directory{
+      kRuleVersion,
+      kBlockSide,
+      kMaxSample,
+      kFullWeight,
+      colorWeightOf(kFullWeight),
+      header.settings.voxel_size_m,
+      header.settings.truncation_m,
+      {{"weighting", nameOf(header.settings.weighting)},
+       {"cloud-method", nameOf(header.settings.cloud_method)},
+       {"carved", header.carved ? "yes" : "no"},
+       {"fused-by", join({header.versions.begin(), header.versions.end()}, " ")}},
+      knownLayers(),
+      {}};
   const auto& [drop_edges, full_confidence, min_confidence] = header.filters;
   if (drop_edges) directory.settings["drop-edges"] = "yes";
   if (full_confidence > 0)
@@ -121,13 +130,20 @@ void writeBlocks(BlockStream& stream, ContainerWriter& writer, Summarizer& summa
 }
 
 void writeLedgerChunks(const Ledger& ledger, ContainerWriter& writer) {
-  auto entry = ledger.begin();
+  auto next = ledger.begin();
   for (size_t done = 0; done < ledger.size(); done += kChunkRecords) {
     const size_t count = std::min(kChunkRecords, ledger.size() - done);
-    const auto first = std::exchange(entry, std::next(entry, static_cast<ptrdiff_t>(count)));
-    ByteWriter out;
-    writeLedger(first, entry, out);
-    writer.add(packChunk(kLedger, done / kChunkRecords, count, out.bytes()));
+    ByteWriter records;
+    ByteWriter labels;
+    bool has_labels = false;
+    for (size_t i = 0; i < count; ++i, ++next) {
+      const auto& [record, entry] = *next;
+      records.put(record, entry.times);
+      labels.putText(entry.label.substr(0, kMaxLabelBytes));
+      has_labels |= !entry.label.empty();
+    }
+    writer.add(packChunk(kLedger, done / kChunkRecords, count, records.bytes()));
+    if (has_labels) writer.add(packChunk(kNames, done / kChunkRecords, count, labels.bytes()));
   }
 }
 
@@ -233,6 +249,9 @@ void VolumeFile::readSettings() {
                       parseName<Weighting>(setting("weighting"), where),
                       parseName<CloudMethod>(setting("cloud-method"), where)};
   header_.carved = setting("carved") != "no";
+  std::istringstream versions(found.settings.contains("fused-by") ? setting("fused-by")
+                                                                  : kFirstVersion);
+  header_.versions = {std::istream_iterator<std::string>(versions), {}};
   header_.filters.drop_edges = found.settings.contains("drop-edges");
   if (found.settings.contains("confidence")) {
     const auto [full, least] = numbersOf<2>(setting("confidence"));
@@ -266,15 +285,19 @@ void VolumeFile::readIndex() {
   }
 
   std::map<uint64_t, Group> groups;
+  std::vector<const ChunkInfo*> ledgers;
+  std::map<uint64_t, const ChunkInfo*> names;
   for (const ChunkInfo& chunk : reader_->directory().chunks) {
     const KnownLayer layer = meanings[chunk.layer];
     if (layer == kKeys) groups[chunk.group].keys = &chunk;
     if (layer == kDistance) groups[chunk.group].distances = &chunk;
     if (layer == kColor) groups[chunk.group].colors = &chunk;
-    if (layer == kLedger) readLedger(chunk);
+    if (layer == kLedger) ledgers.push_back(&chunk);
+    if (layer == kNames) names[chunk.group] = &chunk;
     // An unknown layer is checked here, since nothing else reads it and any damage must show.
     if (layer == kUnknown) (void)reader_->unpack(reader_->read(chunk));
   }
+  for (const ChunkInfo* records : ledgers) readLedger(*records, names[records->group]);
   for (const auto& [number, group] : groups) {
     if (group.keys == nullptr || group.distances == nullptr || group.keys->items == 0 ||
         group.keys->items > kMaxGroupBlocks) {
@@ -284,10 +307,15 @@ void VolumeFile::readIndex() {
   }
 }
 
-void VolumeFile::readLedger(const ChunkInfo& chunk) {
-  const Bytes bytes = reader_->unpack(reader_->read(chunk));
-  ByteReader in(bytes, reader_->damaged("its ledger"));
-  addLedger(in, header_.ledger);
+void VolumeFile::readLedger(const ChunkInfo& records, const ChunkInfo* names) {
+  const Bytes record_bytes = reader_->unpack(reader_->read(records));
+  const Bytes name_bytes = names != nullptr ? reader_->unpack(reader_->read(*names)) : Bytes();
+  ByteReader in(record_bytes, reader_->damaged("its ledger"));
+  ByteReader labels(name_bytes, reader_->damaged("its frames' names"));
+  while (in.left() > 0) {
+    LedgerEntry& entry = header_.ledger[readFrameRecord(in)];
+    entry.add(in.get<uint64_t>(), names != nullptr ? labels.getText() : "");
+  }
 }
 
 uint64_t VolumeFile::blockCount() const {

@@ -38,7 +38,8 @@ class VolumeFile {
  private:
   void readSettings();
   void readIndex();
-  void readLedger(const ChunkInfo& chunk);
+  /// `names` may be null.
+  void readLedger(const ChunkInfo& records, const ChunkInfo* names);
 
   std::shared_ptr<ContainerReader> reader_;
   VolumeHeader header_;

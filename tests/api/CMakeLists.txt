@@ -2,7 +2,7 @@ include(GoogleTest)
 
 add_executable(tsdf_api_tests lifetime_test.cpp)
 tsdf_add_group(tsdf_api_tests library
-  inputs.cpp argument_test.cpp budget_test.cpp frames_test.cpp model_test.cpp reading_test.cpp
+  inputs.cpp analysis_test.cpp argument_test.cpp budget_test.cpp frames_test.cpp model_test.cpp reading_test.cpp
   tracker_test.cpp)
 tsdf_configure_target(tsdf_api_tests)
 target_link_libraries(tsdf_api_tests PRIVATE tsdf::volume tsdf::test_support TBB::tbb)

@@ -19,7 +19,13 @@ TEST_P(LibraryFrames, ImagesGiveTheProgramsVolume) {
   const Outcome outcome = run(scratch / "sphere", "--voxel", 0.01, "--min-depth", 0.1,
                               "--max-depth", 3, "--volume", scratch / "program.tsdf", "--json");
   std::vector<DepthImage> images = imagesOf(shots);
-  for (DepthImage& image : images) image.range = {0.1, 3};
+  std::vector<std::string> names;
+  names.reserve(images.size());
+  for (DepthImage& image : images) {
+    image.range = {0.1, 3};
+    image.name =
+        names.emplace_back(concat(names.size() < 10 ? "frame-00000" : "frame-0000", names.size()));
+  }
   Volume volume = volumeOf(GetParam(), kSphereSettings);
   volume.integrate(images);
   EXPECT_EQ(volume.digest(), outcome.digest());

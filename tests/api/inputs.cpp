@@ -2,12 +2,6 @@
 
 namespace tsdf {
 
-Transform transformOf(const Pose& pose) {
-  const auto& [x, y, z] = pose.rotation;
-  const Double3& t = pose.translation_m;
-  return {{{x.x, x.y, x.z, t.x}, {y.x, y.y, y.z, t.y}, {z.x, z.y, z.z, t.z}, {0, 0, 0, 1}}};
-}
-
 DepthImage imageOf(const Shot& shot) {
   const DepthFrame frame = shot.frame();
   DepthImage image(static_cast<const uint16_t*>(frame.depth), frame.width, frame.height);

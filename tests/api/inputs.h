@@ -10,8 +10,6 @@ namespace tsdf {
 
 using Points = std::vector<std::array<double, 3>>;
 
-Transform transformOf(const Pose& pose);
-
 /// These point into the shots.
 DepthImage imageOf(const Shot& shot);
 std::vector<DepthImage> imagesOf(const std::vector<Shot>& shots);

@@ -202,7 +202,7 @@ def test_plain_arrays_and_crops_are_not_copied():
         ({"color": COLOR * np.nan}, "color: .* 0 to 1,"),
         ({"color": COLOR.astype(np.uint16) * 257}, "color: .* 0 to 255"),
         ({"pose": POSE.T}, "row"),
-        ({"pose": POSE[:3]}, "world_from_camera: its shape"),
+        ({"pose": POSE[:2]}, "world_from_camera: its shape"),
         ({"pose": POSE * np.nan}, "world_from_camera"),
         ({"intrinsics": CAMERA_MATRIX.T}, "intrinsics: .* transposed"),
         ({"intrinsics": np.eye(4)}, "intrinsics: its shape"),

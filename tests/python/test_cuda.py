@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from scenes import CAMERA, CAMERA_MATRIX, HERE, POSE, fused_depth, fused_points, plane, slope
+from scenes import CAMERA, CAMERA_MATRIX, HERE, POSE, fused_depth, fused_points, plane, room, slope
 from snippets import run_page
-from tsdf_fuse import InputError, Volume
+from tsdf_fuse import FusionWarning, InputError, Volume
 
 torch = pytest.importorskip("torch")
 if not torch.cuda.is_available():
@@ -41,6 +41,26 @@ def test_a_crop_is_read_where_it_lies(depth):
     fused = fused_depth(whole[1:-2, 3:-4], backend="cuda", color=color[2:-1, 1:])
     assert torch.cuda.max_memory_allocated() == torch.cuda.memory_allocated()
     assert fused == fused_depth(depth, color=COLOR)
+
+
+@pytest.mark.parametrize("kind", [torch.float32, torch.float64])
+def test_a_query_of_tensors_is_answered_with_tensors(kind):
+    volume = Volume(0.02, backend="cuda")
+    mask = DEPTH % 7 > 0
+    volume.integrate_depth(on_gpu(DEPTH), CAMERA, HERE, mask=on_gpu(mask))
+    assert volume.digest() == fused_depth(DEPTH, pose=HERE, mask=mask)[0]
+    points = (torch.rand(4, 500, 3, dtype=kind) - 0.5) * 0.4 + torch.tensor([0, 0, 1.2])
+    found, wanted = volume.query(points.cuda()), volume.query(points.numpy())
+    assert found.gradient.is_cuda and found.gradient.shape == (4, 500, 3) and wanted.weight.any()
+    np.testing.assert_array_equal(found.distance.cpu().numpy(), wanted.distance)
+    with pytest.raises(InputError, match="contiguous"):
+        volume.query(points.cuda()[:, ::2])
+
+
+def test_a_stack_of_tensors_whose_views_disagree_gets_advice():
+    depths, camera, poses, _ = room()
+    with pytest.warns(FusionWarning, match="invert_poses"):
+        Volume(0.06, backend="cuda").integrate_depth(on_gpu(depths), camera, np.linalg.inv(poses))
 
 
 def test_points_give_the_digest_of_the_cpu():

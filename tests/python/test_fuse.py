@@ -49,8 +49,9 @@ def test_config_files_give_the_reference_volumes(name):
     assert volume.digest() == command("info", reference.with_suffix(".tsdf"))["digest"]
 
 
-def test_keywords_win_over_the_config_file():
-    config = ROOT / "data/references/room-carved.yaml"
+def test_keywords_win_over_the_config_file(tmp_path):
+    config = tmp_path / "carved.yaml"
+    config.write_text("voxel: 0.08\ntruncation: 0.2\nweighting: sensor\ncarve: true\n")
     assert (
         fuse(ROOM, config=config, carve=False, weighting="constant").digest()
         == fuse(ROOM, voxel=0.08, truncation=0.2).digest()

@@ -5,6 +5,7 @@
 #include "demo/room.h"
 #include "demo/street.h"
 #include "formats/mesh/mesh_writer.h"
+#include "options/analysis_options.h"
 #include "options/fusion_options.h"
 #include "options/model_options.h"
 #include "options/presets.h"
@@ -91,9 +92,10 @@ ExitStatus runDemo(const Arguments& arguments, Console& console) {
   Report report;
   const ExitStatus status =
       fuseToFiles(fusion, report, console, [&](const Mesh& mesh, const FusionPlan& plan) {
-        reportEvaluation(
-            mesh, truth,
-            {.threshold_m = demo->threshold_m, .samples = 50000, .visible_from = &plan}, report);
+        const EvaluationOptions options{{demo->threshold_m}, 50000};
+        Mesh scored = mesh;
+        reportEvaluation(evaluateMesh(scored, truth, options, cullingBy(plan, false)), options,
+                         report);
       });
   if (has_photos && status == kDone) writeRoomModel(toText(dataset), arguments, report, console);
   report.line("next", concat("open ", dataset,

@@ -1,13 +1,13 @@
 #include "cli/commands/shared_steps.h"
 
-#include "analysis/evaluation.h"
-#include "analysis/visibility.h"
+#include <numbers>
 #include "base/file.h"
 #include "cli/mesh_output.h"
 #include "cli/output_checks.h"
 #include "editing/mesh_edits.h"
 #include "formats/mesh/mesh_reader.h"
 #include "formats/mesh/mesh_writer.h"
+#include "options/analysis_options.h"
 
 namespace tsdf {
 namespace {
@@ -16,7 +16,8 @@ std::string millimetres(double length_m) { return fixedText(1000 * length_m, 2) 
 
 std::string percent(double share) { return fixedText(100 * share, 2) + "%"; }
 
-void reportDistances(const std::string& name, const Distances& distances, Report& report) {
+void reportDistances(const std::string& name, const Evaluation::Distances& distances,
+                     Report& report) {
   report.line(name,
               concat("mean ", millimetres(distances.mean_m), ", median ",
                      millimetres(distances.median_m), ", 95% ", millimetres(distances.p95_m)));
@@ -24,6 +25,21 @@ void reportDistances(const std::string& name, const Distances& distances, Report
                     {"median", distances.median_m},
                     {"p95", distances.p95_m},
                     {"samples", distances.samples}});
+}
+
+void reportAlignment(const Evaluation& result, Report& report) {
+  const Pose motion = poseOf(result.reference_from_mesh);
+  const auto [w, xyz] = quaternionOf(motion.rotation * (1 / result.scale));
+  const double turn_deg = 2 * std::atan2(length(xyz), std::fabs(w)) * 180 / std::numbers::pi;
+  report.line("aligned", concat("turned ", fixedText(turn_deg, 2), " degrees, scaled by ",
+                                result.scale, ", shifted by ", pointText(motion.translation_m)));
+  report.set("reference_from_mesh", result.reference_from_mesh.rows);
+  report.set("scale", result.scale);
+}
+
+void reportSeen(const std::string& side, double share, Report& report) {
+  if (share < 1) report.line(side, concat("only the ", percent(share), " that the frames saw"));
+  report.set(side + "_seen", share);
 }
 
 void writeErrorMesh(const Path& path, Mesh mesh, const Mesh& reference, double threshold_m,
@@ -41,10 +57,7 @@ ExitStatus runEvaluate(const Arguments& arguments, Console& console) {
   const OptionValues& values = arguments.options;
   const std::optional<Path> reference_path = values.path("reference");
   if (!reference_path) throw InputError("evaluate needs the true surface. Add --reference FILE.");
-  EvaluationOptions options;
-  options.threshold_m = values.number("threshold", Sign::kPositive).value_or(options.threshold_m);
-  options.samples = values.integer("samples", 1, 100000000).value_or(options.samples);
-  options.seed = values.integer("seed", 0, UINT32_MAX).value_or(options.seed);
+  const EvaluationOptions options = readEvaluationOptions(values);
   const Path output = values.path("output").value_or(Path());
   if (extensionOf(output) == ".stl") {
     throw InputError(concat(output, ": that format has no colours. Use .ply."));
@@ -53,12 +66,9 @@ ExitStatus runEvaluate(const Arguments& arguments, Console& console) {
   requireDistinct({output}, {arguments.paths[0], *reference_path});
 
   FusionPlan plan;
-  if (values.has("visible-from")) {
-    plan = planFusion(readFusionOptions(values.paths("visible-from"), values), console.observer());
-    requireNoInputAmong({output}, plan, values);
-    console.showWarnings();
-    options.visible_from = &plan;
-  }
+  const Culling culling = readCulling(values, console.observer(), plan);
+  if (culling.keep_seen) requireNoInputAmong({output}, plan, values);
+  console.showWarnings();
   arguments.memory.require(
       kBytesPerFileByte *
           (InputFile(arguments.paths[0]).size() + InputFile(*reference_path).size()),
@@ -70,10 +80,13 @@ ExitStatus runEvaluate(const Arguments& arguments, Console& console) {
   }
   report.endStage("read");
 
-  reportEvaluation(mesh, reference, options, report);
+  const CulledEvaluation result =
+      evaluateMesh(mesh, reference, options, culling, console.observer());
+  reportEvaluation(result, options, report);
   report.endStage("evaluate");
   if (!output.empty()) {
-    writeErrorMesh(output, std::move(mesh), reference, options.threshold_m, report, console);
+    writeErrorMesh(output, std::move(mesh), reference, result.scores[0].threshold_m, report,
+                   console);
     report.endStage("write");
   }
   report.addTimes();
@@ -83,60 +96,53 @@ ExitStatus runEvaluate(const Arguments& arguments, Console& console) {
 
 }  // namespace
 
-void reportEvaluation(const Mesh& mesh, const Mesh& reference, const EvaluationOptions& options,
+void reportEvaluation(const CulledEvaluation& result, const EvaluationOptions& options,
                       Report& report) {
-  const std::vector<Double3> on_mesh_m = samplePoints(mesh, options.samples, options.seed);
-  std::vector<Double3> on_reference_m = samplePoints(reference, options.samples, options.seed + 1);
-  if (on_mesh_m.empty() || on_reference_m.empty()) {
-    throw InputError(concat("the triangles of the ", on_mesh_m.empty() ? "mesh" : "reference",
-                            " have no area. Check that it is the right file."));
-  }
-  if (options.visible_from != nullptr) {
-    const auto all = static_cast<double>(on_reference_m.size());
-    // The margin is half the threshold, so that what is just behind a surface is not a miss.
-    on_reference_m = seenPoints(on_reference_m, *options.visible_from, options.threshold_m / 2);
-    if (on_reference_m.empty()) {
-      throw InputError(
-          "no frame saw the reference. Check that it is in the frame of the poses, in metres.");
-    }
-    const double seen_share = static_cast<double>(on_reference_m.size()) / all;
-    report.line("reference", concat("only the ", percent(seen_share), " that the frames saw"));
-    report.set("reference_seen", seen_share);
-  }
-  const Evaluation result{
-      measureDistances(on_mesh_m, SurfaceIndex(reference), options.threshold_m),
-      measureDistances(on_reference_m, SurfaceIndex(mesh), options.threshold_m)};
+  if (options.align != Registration::kNone) reportAlignment(result, report);
+  if (options.distances != DistanceRule::kSurface)
+    report.line("distances", concat("between samples, as for ", nameOf(options.distances)));
+  report.set("distances", nameOf(options.distances));
+  reportSeen("mesh", result.mesh_seen, report);
+  reportSeen("reference", result.reference_seen, report);
   reportDistances("accuracy", result.accuracy, report);
   reportDistances("completeness", result.completeness, report);
-  report.line("Chamfer", millimetres(result.chamferM()));
-  report.line("F-score", concat(percent(result.fScore()), " at ", options.threshold_m,
-                                " m: precision ", percent(result.accuracy.share_within),
-                                ", recall ", percent(result.completeness.share_within)));
-  report.set("chamfer", result.chamferM());
-  report.set("threshold", options.threshold_m);
-  report.set("precision", result.accuracy.share_within);
-  report.set("recall", result.completeness.share_within);
-  report.set("f_score", result.fScore());
+  report.line("Chamfer", millimetres(result.chamfer_m));
+  report.set("chamfer", result.chamfer_m);
+  if (result.normal_consistency)
+    report.line("normals", percent(*result.normal_consistency) + " consistent");
+  report.set("normal_consistency",
+             result.normal_consistency ? Json(*result.normal_consistency) : Json());
+  Json scores = Json::array();
+  for (const auto& [threshold_m, precision, recall, f_score] : result.scores) {
+    report.line(scores.empty() ? "F-score" : "",
+                concat(percent(f_score), " at ", threshold_m, " m: precision ", percent(precision),
+                       ", recall ", percent(recall)));
+    scores.push_back({{"threshold", threshold_m},
+                      {"precision", precision},
+                      {"recall", recall},
+                      {"f_score", f_score}});
+  }
+  for (const auto& first : scores[0].items()) report.set(first.key(), first.value());
+  report.set("scores", std::move(scores));
 }
 
 Command evaluateCommand() {
-  return {
-      "evaluate",
-      "MESH --reference MESH_OR_CLOUD [options]",
-      "Score a mesh against the true surface.",
-      "  tsdf_fuse evaluate room.ply --reference truth.ply --threshold 0.01\n"
-      "  tsdf_fuse evaluate room.ply --reference scan.pcd --visible-from room -o errors.ply\n",
-      1,
-      1,
-      {{"Evaluation",
-        {{"reference", "FILE", "the true surface, as a mesh or a cloud"},
-         {"threshold", "M", "what counts as near, for the F-score (default: 0.02)"},
-         {"visible-from", "DIR", "leave out the reference that this dataset did not see", 0, true},
-         {"samples", "N", "points on each surface (default: 200000)"},
-         {"seed", "N", "chooses the points (default: 0)"},
-         {"output", "FILE", "the mesh, coloured by its error", 'o'}}},
-       datasetOptions("Reading the dataset of --visible-from")},
-      runEvaluate};
+  return {"evaluate",
+          "MESH --reference MESH_OR_CLOUD [options]",
+          "Score a mesh against the true surface.",
+          "  tsdf_fuse evaluate room.ply --reference truth.ply --threshold 0.01\n"
+          "  tsdf_fuse evaluate room.ply --reference scan.pcd --visible-from room -o errors.ply\n"
+          "  tsdf_fuse evaluate room.ply --reference truth.ply --align rigid --distances replica\n",
+          1,
+          1,
+          {{"Files",
+            {{"reference", "FILE", "the true surface, as a mesh or a cloud"},
+             {"output", "FILE", "the mesh, coloured by its error", 'o'}}},
+           evaluationOptions(),
+           datasetOptions("Reading the dataset of --visible-from")},
+          runEvaluate,
+          {"reference", "output", "threshold", "align", "distances", "visible-from", "cull",
+           "samples", "seed"}};
 }
 
 }  // namespace tsdf

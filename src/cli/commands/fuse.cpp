@@ -281,13 +281,16 @@ Command fuseCommand() {
           "  tsdf_fuse kitchen --voxel 0.005 --max-depth 3 -o kitchen.ply --volume kitchen.tsdf\n"
           "  tsdf_fuse recording --track -o room.ply\n"
           "  tsdf_fuse recording --preset model -o room.html\n"
-          "  tsdf_fuse kitchen --refine --save-poses better.txt -o kitchen.ply\n"
+
           "  tsdf_fuse scans --poses poses.txt --voxel 0.1 --max-depth 50 -o street.ply\n"
           "  tsdf_fuse compare kitchen.tsdf reference.tsdf\n",
           1,
           SIZE_MAX,
           options,
-          runFuse};
+          runFuse,
+          {"output", "volume", "preview", "preset", "voxel", "max-depth", "frames", "poses",
+           "intrinsics", "depth-scale", "track", "refine", "carve", "texture", "triangles",
+           "watertight", "up", "backend", "memory"}};
 }
 
 }  // namespace tsdf

@@ -2,6 +2,7 @@
 
 #include "advice/diagnosis.h"
 #include "cli/reporting.h"
+#include "regression/ledger_json.h"
 #include "sources/dataset_stream.h"
 #include "sources/frame_survey.h"
 #include "store/volume_file.h"
@@ -9,7 +10,24 @@
 namespace tsdf {
 namespace {
 
-Report describeVolume(const Path& path) {
+void listFrames(const Ledger& ledger, Report& report) {
+  for (const Ledger::value_type* frame : inListedOrder(ledger)) {
+    const auto& [record, entry] = *frame;
+    const auto& [fx, fy, cx, cy] = record.intrinsics;
+    report.line("frame", concat(entry.label, entry.label.empty() ? "at " : " at ",
+                                pointText(record.pose().translation_m), ": ",
+                                record.kind == FrameKind::kScan
+                                    ? countText(record.width, "point")
+                                    : concat(record.width, "x", record.height, ", camera ", fx, ",",
+                                             fy, ",", cx, ",", cy),
+                                ", ", record.min_depth_m, " to ", record.max_depth_m, " m",
+                                record.has_color != 0 ? ", colour" : "",
+                                entry.times > 1 ? concat(", ", entry.times, " times") : ""));
+  }
+  report.set("frame_list", jsonOf(ledger));
+}
+
+Report describeVolume(const Path& path, bool lists_frames) {
   const VolumeFile file(path);
   const VolumeSummary summary = summarize(*file.blocks(), file.header().settings);
   std::vector<std::string> layers;
@@ -28,8 +46,12 @@ Report describeVolume(const Path& path) {
               concat(groupedText(file.header().frameCount()), " fused; the heaviest voxel has ",
                      summary.max_weight / double{kFullWeight}, " observations"));
   report.set("frames_fused", file.header().frameCount());
+  const std::string version = Provenance::of(file.header()).version;
+  report.line("fused by", "tsdf_fuse " + version);
+  report.set("fused_by", version);
   reportSettings(file.header(), report);
   reportContent(summary, report);
+  if (lists_frames) listFrames(file.header().ledger, report);
   return report;
 }
 
@@ -76,27 +98,41 @@ Report describeDataset(const Arguments& arguments, Console& console) {
                           {"max", survey.percentileM(1)}});
   }
   reportSettings({plan.settings, false, {}}, report);
+  if (!arguments.options.flag("list-frames")) return report;
+  Json frames = Json::array();
+  for (const FrameJob& job : plan.jobs) {
+    const Pose& pose = job.source->world_from_sensor;
+    report.line("frame", concat(job.source->file, " at ", pointText(pose.translation_m)));
+    FrameRecord record;
+    record.setPose(pose);
+    frames.push_back({{"name", toText(job.source->file)}, {"pose", record.world_from_sensor}});
+  }
+  report.set("frame_list", std::move(frames));
   return report;
 }
 
 ExitStatus runInfo(const Arguments& arguments, Console& console) {
   const Path& path = arguments.paths[0];
-  console.print(isVolumeFile(path) ? describeVolume(path) : describeDataset(arguments, console));
+  console.print(isVolumeFile(path) ? describeVolume(path, arguments.options.flag("list-frames"))
+                                   : describeDataset(arguments, console));
   return kDone;
 }
 
 }  // namespace
 
 Command infoCommand() {
+  std::vector<OptionGroup> options = fusionOptionGroups();
+  options.insert(options.begin(), {"Output", {{"list-frames", "", "add a line for each frame"}}});
   return {"info",
           "VOLUME_OR_DATASET [options]",
           "Check and describe a stored volume, or show how a dataset would be read.",
-          "  tsdf_fuse info kitchen.tsdf\n"
+          "  tsdf_fuse info kitchen.tsdf --list-frames\n"
           "  tsdf_fuse info kitchen --json\n",
           1,
           1,
-          fusionOptionGroups(),
-          runInfo};
+          options,
+          runInfo,
+          {"list-frames", "frames", "poses", "intrinsics", "depth-scale", "max-depth"}};
 }
 
 }  // namespace tsdf

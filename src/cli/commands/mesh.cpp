@@ -63,7 +63,10 @@ Command meshCommand() {
         meshToFiles(arguments, report, console);
         console.print(report);
         return kDone;
-      }};
+      },
+      {"output", "preview", "preset", "min-weight", "bounds", "min-component", "largest-piece",
+       "watertight", "fill-holes", "smooth", "triangles", "texture", "photos", "up", "center",
+       "scale"}};
 }
 
 }  // namespace tsdf

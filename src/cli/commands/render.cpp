@@ -147,36 +147,38 @@ ExitStatus runRender(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command renderCommand() {
-  return {"render",
-          "VOLUME|MESH [-o IMAGE] [options]",
-          "Make a picture of a volume or a mesh, or of a slice through a volume.",
-          "  tsdf_fuse render kitchen.tsdf -o kitchen.png\n"
-          "  tsdf_fuse render kitchen.glb -o model.png\n"
-          "  tsdf_fuse render kitchen.tsdf --pose frame-000000.pose.txt --mode depth -o depth.png\n"
-          "  tsdf_fuse render kitchen.tsdf --slice z=2 -o slice.png\n",
-          1,
-          1,
-          {{"Picture",
-            {{"output", "FILE", ".png or .jpg (default: view.png)", 'o'},
-             {"mode", "NAME",
-              "shaded, plain, color, normal or depth (default: shaded, if it has colour)"},
-             {"slice", "AXIS=M", "show the distances in that plane, such as z=1.2"},
-             {"width", "PIXELS", "up to 8192 (default: 960, or with --pose the fused camera's)"},
-             {"height", "PIXELS", "up to 8192 (default: 3/4 of the width)"},
-             {"samples", "N", "N x N rays a pixel, 1 to 4 (default: 2; 1 for depth and normal)"},
-             {"depth-scale", "N", "the stored value of one metre (default: 1000)"},
-             kPhotosOption}},
-           meshOptions(),
-           {"View (default: one that shows the whole scene)",
-            {{"pose", "FILE", "a camera-to-world pose"},
-             {"eye", "X,Y,Z", "where the camera is"},
-             {"target", "X,Y,Z", "what it faces"},
-             {"up", "X,Y,Z", "which way is up (default: as the sensors were held)"},
-             {"intrinsics", "FILE|fx,fy,cx,cy", "the camera, in pixels"}}},
-           {"Machine (the result is the same)",
-            {{"backend", "auto|cpu|cuda", "where to cast rays (default: auto)"},
-             {"repeat", "N", "cast N times, and report the median time (default: 1)"}}}},
-          runRender};
+  return {
+      "render",
+      "VOLUME|MESH [-o IMAGE] [options]",
+      "Make a picture of a volume or a mesh, or of a slice through a volume.",
+      "  tsdf_fuse render kitchen.tsdf -o kitchen.png\n"
+      "  tsdf_fuse render kitchen.glb -o model.png\n"
+      "  tsdf_fuse render kitchen.tsdf --pose frame-000000.pose.txt --mode depth -o depth.png\n"
+      "  tsdf_fuse render kitchen.tsdf --slice z=2 -o slice.png\n",
+      1,
+      1,
+      {{"Picture",
+        {{"output", "FILE", ".png or .jpg (default: view.png)", 'o'},
+         {"mode", "NAME",
+          "shaded, plain, color, normal or depth (default: shaded, if it has colour)"},
+         {"slice", "AXIS=M", "show the distances in that plane, such as z=1.2"},
+         {"width", "PIXELS", "up to 8192 (default: 960, or with --pose the fused camera's)"},
+         {"height", "PIXELS", "up to 8192 (default: 3/4 of the width)"},
+         {"samples", "N", "N x N rays a pixel, 1 to 4 (default: 2; 1 for depth and normal)"},
+         {"depth-scale", "N", "the stored value of one metre (default: 1000)"},
+         kPhotosOption}},
+       meshOptions(),
+       {"View (default: one that shows the whole scene)",
+        {{"pose", "FILE", "a camera-to-world pose"},
+         {"eye", "X,Y,Z", "where the camera is"},
+         {"target", "X,Y,Z", "what it faces"},
+         {"up", "X,Y,Z", "which way is up (default: as the sensors were held)"},
+         {"intrinsics", "FILE|fx,fy,cx,cy", "the camera, in pixels"}}},
+       {"Machine (the result is the same)",
+        {{"backend", "auto|cpu|cuda", "where to cast rays (default: auto)"},
+         {"repeat", "N", "cast N times, and report the median time (default: 1)"}}}},
+      runRender,
+      {"output", "mode", "slice", "width", "pose", "eye", "target", "up", "min-weight", "bounds"}};
 }
 
 }  // namespace tsdf

@@ -2,6 +2,7 @@
 
 // Steps of one command that another command takes too.
 
+#include "analysis/evaluation.h"
 #include "cli/command.h"
 #include "cli/reporting.h"
 #include "options/plan.h"
@@ -17,18 +18,7 @@ ExitStatus fuseToFiles(const Arguments& arguments, Report& report, Console& cons
 /// The same for meshing a stored volume.
 void meshToFiles(const Arguments& arguments, Report& report, Console& console);
 
-struct EvaluationOptions {
-  double threshold_m = 0.02;
-  /// The points to sample on each surface.
-  size_t samples = 200000;
-  uint64_t seed = 0;
-  /// If not null, the reference counts only where its frames saw it.
-  const FusionPlan* visible_from = nullptr;
-};
-
-/// Adds the scores to the report. Either side may be a cloud. Throws InputError if one has no
-/// area, or no frame saw the reference.
-void reportEvaluation(const Mesh& mesh, const Mesh& reference, const EvaluationOptions& options,
+void reportEvaluation(const CulledEvaluation& result, const EvaluationOptions& options,
                       Report& report);
 
 }  // namespace tsdf

@@ -139,4 +139,9 @@ void writeImage(const Path& path, const Image& image) {
   writeFile(path, imageCodecs().encode(image, extensionOf(path), toText(path)));
 }
 
+bool isPicturePath(const Path& path) {
+  const std::string extension = extensionOf(path);
+  return extension == ".png" || extension == ".jpg" || extension == ".jpeg";
+}
+
 }  // namespace tsdf

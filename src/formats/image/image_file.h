@@ -26,6 +26,9 @@ void readColorImage(const Path& path, Image& image);
 /// The same for a file's bytes. Errors start with `where`.
 void decodeColorImage(std::span<const uint8_t> bytes, const std::string& where, Image& image);
 
+/// Whether the extension is .png or .jpg.
+bool isPicturePath(const Path& path);
+
 /// The format is that of the extension. Alpha is dropped.
 void writeImage(const Path& path, const Image& image);
 

@@ -1,21 +1,31 @@
 #include "formats/text/junit.h"
 
+#include <array>
 #include "base/text.h"
 #include "formats/text/markup.h"
 
 namespace tsdf {
 
-std::string junitReport(const TestCase& test) {
-  const bool failed = !test.failure.empty();
-  const std::string time = concat(" time=\"", fixedText(test.seconds, 3), "\"");
-  return concat(
-      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n",
-      R"(  <testsuite name="tsdf_fuse" tests="1" errors="0" failures=")", failed ? 1 : 0, "\"",
-      time, ">\n    <testcase classname=\"tsdf_fuse.compare\" name=\"", markupText(test.name), "\"",
-      time, ">\n",
-      failed ? concat("      <failure message=\"", markupText(test.failure), "\"/>\n") : "",
-      "      <system-out>", markupText(test.details),
-      "</system-out>\n    </testcase>\n  </testsuite>\n</testsuites>\n");
+std::string junitReport(const std::string& class_name, std::span<const TestCase> tests) {
+  std::string cases;
+  std::array<int, 2> failures_and_errors{};
+  double seconds = 0;
+  for (const TestCase& test : tests) {
+    seconds += test.seconds;
+    cases += concat("    <testcase classname=\"", markupText(class_name), "\" name=\"",
+                    markupText(test.name), "\" time=\"", fixedText(test.seconds, 3), "\">\n");
+    if (!test.failure.empty()) {
+      ++failures_and_errors[test.is_error ? 1 : 0];
+      cases += concat("      <", test.is_error ? "error" : "failure", " message=\"",
+                      markupText(test.failure), "\"/>\n");
+    }
+    cases +=
+        concat("      <system-out>", markupText(test.details), "</system-out>\n    </testcase>\n");
+  }
+  return concat("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n",
+                R"(  <testsuite name="tsdf_fuse" tests=")", tests.size(), "\" errors=\"",
+                failures_and_errors[1], "\" failures=\"", failures_and_errors[0], "\" time=\"",
+                fixedText(seconds, 3), "\">\n", cases, "  </testsuite>\n</testsuites>\n");
 }
 
 }  // namespace tsdf

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 namespace tsdf {
@@ -9,11 +10,13 @@ struct TestCase {
   std::string name;
   double seconds = 0;
   /// Why the test failed, or empty if it passed.
-  std::string failure;
-  std::string details;
+  std::string failure{};
+  std::string details{};
+  /// Whether it failed before there was anything to compare.
+  bool is_error = false;
 };
 
 /// Valid XML whatever the texts hold: bytes that XML cannot have become U+FFFD.
-std::string junitReport(const TestCase& test);
+std::string junitReport(const std::string& class_name, std::span<const TestCase> tests);
 
 }  // namespace tsdf

@@ -1,7 +1,8 @@
-#include "analysis/visibility.h"
+#include "sources/visibility.h"
 
 #include <atomic>
 
+#include <algorithm>
 #include "analysis/surface_index.h"
 #include "base/parallel.h"
 #include "sources/frame_loader.h"
@@ -44,11 +45,12 @@ void markSeen(const LoadedScan& scan, const std::vector<Double3>& points_m, doub
 
 }  // namespace
 
-std::vector<Double3> seenPoints(const std::vector<Double3>& points_m, const FusionPlan& plan,
-                                double margin_m) {
+Mesh seenPoints(const Mesh& cloud, std::span<const FrameJob> jobs, double margin_m) {
+  std::vector<Double3> points_m(cloud.vertices.size());
+  std::ranges::transform(cloud.vertices, points_m.begin(), &Vertex::position_m);
   Marks seen(points_m.size());
-  parallelForWithOrderedErrors(plan.jobs.size(), [&](size_t i) {
-    FrameJob job = plan.jobs[i];
+  parallelForWithOrderedErrors(jobs.size(), [&](size_t i) {
+    FrameJob job = jobs[i];
     job.color = false;
     LoadedFrame loaded;
     loadFrame(job, loaded);
@@ -58,11 +60,11 @@ std::vector<Double3> seenPoints(const std::vector<Double3>& points_m, const Fusi
       markSeen(loaded.frame, points_m, margin_m, seen);
     }
   });
-  std::vector<Double3> kept_m;
+  Mesh kept;
   for (size_t i = 0; i < points_m.size(); ++i) {
-    if (seen[i]) kept_m.push_back(points_m[i]);
+    if (seen[i]) kept.vertices.push_back(cloud.vertices[i]);
   }
-  return kept_m;
+  return kept;
 }
 
 }  // namespace tsdf

@@ -1,4 +1,0 @@
-voxel: 0.4
-max-depth: 20
-cloud-method: ray
-carve: true

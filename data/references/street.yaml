@@ -1,2 +1,0 @@
-voxel: 0.4
-max-depth: 20

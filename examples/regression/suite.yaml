@@ -1,0 +1,13 @@
+options:
+  voxel: 0.06
+cases:
+  # A volume shows where a result changed, and allows limits.
+  room:
+    dataset: ../../data/room
+    reference: ../../data/references/room.tsdf
+    limits: {tolerance: 0.001, max-over: 0.01}
+  # A digest file is small, and still tells why.
+  near:
+    dataset: ../../data/room
+    options: {max-depth: 2.5}
+    reference: near.digest

@@ -1,0 +1,228 @@
+"""Comparing and merging volumes, and scoring meshes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _arrays, _native
+from ._arrays import AnyArray
+from ._errors import InputError, warn
+from ._frames import PathLike, path_bytes
+from ._options import Size, option_texts
+from ._results import Mesh
+from ._volume import Backend, Volume
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """How two volumes differ. It is true if they match, so `assert result, result` says why not.
+
+    passed, failure   whether they match within the limits, and if not, why not
+    equal             whether they would also match with no limits
+    causes            how the settings and frames differ, from a to b
+    changed           the voxels in both that differ at all
+    max, rms, ...     of the differences in distance, in metres
+    worst             the centres of the voxels that differ most
+    """
+
+    passed: bool
+    equal: bool
+    failure: str
+    causes: list[str]
+    voxels_in_both: int
+    only_in_a: int
+    only_in_b: int
+    changed: int
+    over_tolerance: int
+    changed_weights: int
+    changed_colors: int
+    max: float
+    rms: float
+    median: float
+    p95: float
+    p99: float
+    worst: list[tuple[float, float, float]]
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __str__(self) -> str:
+        finding = self.failure or ("equal" if self.equal else "within the limits")
+        return f"{finding}. Why: {'; '.join(self.causes)}" if self.causes else finding
+
+
+@dataclass(frozen=True)
+class Distances:
+    """From the samples of one side to the other side, in metres."""
+
+    mean: float
+    median: float
+    p95: float
+    samples: int
+
+
+@dataclass(frozen=True)
+class Score:
+    """The shares of the mesh and of the reference within a threshold, and their harmonic mean."""
+
+    threshold: float
+    precision: float
+    recall: float
+    f_score: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Evaluation:
+    """How near a mesh is to the true surface.
+
+    accuracy             from the mesh to the reference
+    completeness         from the reference to the mesh
+    chamfer              the mean of their means
+    normal_consistency   the mean absolute cosine between normals; None if a side has none
+    scores               one for each threshold
+    reference_from_mesh  (4, 4), what `align` did to the mesh
+    """
+
+    accuracy: Distances
+    completeness: Distances
+    chamfer: float
+    normal_consistency: float | None
+    scores: list[Score]
+    reference_from_mesh: NDArray[np.float64]
+
+    @property
+    def f_score(self) -> float:
+        """That of the first threshold."""
+        return self.scores[0].f_score
+
+
+def _side(value: Volume | PathLike, name: str) -> _native.Volume | bytes:
+    return value._native if isinstance(value, Volume) else path_bytes(value, name)
+
+
+def compare(
+    a: Volume | PathLike,
+    b: Volume | PathLike,
+    *,
+    tolerance: float | None = None,
+    max_over: float | None = None,
+    max_unmatched: float | None = None,
+    no_color: bool | None = None,
+    bounds: AnyArray | None = None,
+    min_weight: float | None = None,
+    diff: PathLike | None = None,
+) -> Comparison:
+    """Compares two volumes, .tsdf files or grid files, and says why they differ.
+
+    With none of the first three keywords, every sum of distance, weight and colour must be equal.
+
+    Args:
+        tolerance: Distances may differ by this; weights and colours, freely.
+        max_over: This share of the voxels in both, from 0 to 1, may differ by more.
+        max_unmatched: This share of all voxels may be on one side only.
+        no_color: Leaves colours out.
+        bounds: (x0, y0, z0, x1, y1, z1). Only this box is compared.
+        min_weight: Leaves out voxels with fewer full observations on both sides.
+        diff: Writes a picture or a mesh coloured by the difference, or a - b as a grid.
+    """
+    keywords = {name: value for name, value in locals().items() if name not in ("a", "b")}
+    return Comparison(**_native.compare(_side(a, "a"), _side(b, "b"), option_texts(**keywords), warn))
+
+
+def merge(
+    volumes: Sequence[Volume | PathLike],
+    *,
+    subtract: Sequence[Volume | PathLike] = (),
+    backend: Backend = "auto",
+    memory: Size | None = None,
+    gpu_memory: Size | None = None,
+    scratch: PathLike | None = None,
+) -> Volume:
+    """A new volume with the frames of `volumes`, less those of `subtract`. Both are exact.
+
+    Raises InputError unless their settings agree. The other keywords are as for Volume.
+    """
+    for name, given in (("volumes", volumes), ("subtract", subtract)):
+        if isinstance(given, str | bytes | os.PathLike | Volume):
+            raise TypeError(f"{name} must be a list, such as [a, b]")
+    if len(volumes) == 0:
+        raise InputError("volumes: the list is empty. Pass some volumes or paths.")
+    limits: dict[str, Any] = {"memory": memory, "gpu_memory": gpu_memory, "scratch": scratch}
+    total = None
+    for index, each in enumerate([*volumes, *subtract]):
+        part = each if isinstance(each, Volume) else Volume.load(each, backend="cpu", **limits)
+        if total is None:
+            settings = ("truncation", "weighting", "cloud_method", "region", "reference_depth")
+            limits_and_settings = limits | {name: getattr(part, name) for name in settings}
+            total = Volume(part.voxel, backend=backend, **limits_and_settings)
+        _native.combine(total._native, part._native, index >= len(volumes), warn)
+    assert total is not None
+    return total
+
+
+def _surface(value: Any, name: str) -> bytes | tuple[NDArray[Any], ...]:  # noqa: ANN401
+    if isinstance(value, str | bytes | os.PathLike):
+        return path_bytes(os.fsdecode(value), name)
+
+    def rows(array: AnyArray) -> NDArray[np.float64]:
+        numbers = _arrays.numbers(array, name)
+        if numbers.size > 0 and numbers.shape[1:] != (3,):
+            raise InputError(f"{name}: an array has the shape {numbers.shape}. Pass (N, 3).")
+        return numbers.reshape(-1, 3)
+
+    triangles = rows(getattr(value, "triangles", ()) if not hasattr(value, "faces") else value.faces)
+    if (triangles < 0).any():
+        raise InputError(f"{name}: a triangle has a negative index. Count vertices from 0.")
+    vertices = rows(getattr(value, "vertices", getattr(value, "points", value)))
+    normals = rows(getattr(value, "normals", ()))
+    return vertices, normals.astype(np.float32), triangles.astype(np.uint32)
+
+
+def evaluate(
+    mesh: Mesh | PathLike | AnyArray,
+    reference: Mesh | PathLike | AnyArray,
+    *,
+    threshold: float | Sequence[float] | None = None,
+    align: Literal["rigid", "similar"] | None = None,
+    distances: Literal["surface", "replica", "scannet"] | None = None,
+    visible_from: PathLike | None = None,
+    cull: Literal["reference", "both"] | None = None,
+    samples: int | None = None,
+    seed: int | None = None,
+    **dataset: Any,  # noqa: ANN401
+) -> Evaluation:
+    """Scores a mesh against the true surface.
+
+    Either side is a file, (N, 3) points, a Mesh, or a mesh or cloud of Open3D or trimesh.
+
+    Args:
+        threshold: What counts as near, or several such: by default 0.02, or 0.05 between samples.
+        align: First moves the mesh onto the reference. "similar" scales it too.
+        distances: To the other side's triangles, or between samples as those benchmarks do.
+        visible_from: Leaves out what this dataset did not see.
+        cull: The sides that it is left out of, by default the reference.
+        samples: The points on each surface, by default 200,000.
+        seed: Chooses the points.
+        dataset: Keywords of `fuse` for reading `visible_from`.
+    """
+    keywords = {k: v for k, v in locals().items() if k not in ("mesh", "reference", "dataset")}
+    for name in dataset:
+        if visible_from is None or name.replace("_", "-") not in _native.option_names():
+            raise TypeError(f"evaluate() got an unexpected keyword argument {name!r}")
+    sides = _surface(mesh, "mesh"), _surface(reference, "reference")
+    found = _native.evaluate(*sides, option_texts(**keywords, **dataset), warn)
+    accuracy, completeness, chamfer, normals, scores, rows = found
+    return Evaluation(
+        accuracy=Distances(*accuracy),
+        completeness=Distances(*completeness),
+        chamfer=chamfer,
+        normal_consistency=normals,
+        scores=[Score(*score) for score in scores],
+        reference_from_mesh=np.array(rows).reshape(4, 4),
+    )

@@ -1,0 +1,170 @@
+#include "analysis/registration.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/surface_samples.h"
+#include "base/parallel.h"
+#include "rules/poses/linear_system.h"
+
+namespace tsdf {
+namespace {
+
+constexpr size_t kTrialPoints = 400;
+constexpr size_t kFinalPoints = 20000;
+constexpr int kTrialSteps = 25;
+constexpr int kFinalSteps = 60;
+
+/// Where a cloud lies, how large it is, and how it is turned.
+struct Extent {
+  Double3 centre_m{};
+  double radius_m = 0;
+  /// Its principal axes, as the rows of a rotation.
+  Mat3<double> axes{};
+};
+
+/// The eigenvector with the greatest eigenvalue, which repeated squaring brings out.
+Double3 mainAxisOf(Mat3<double> spread, Double3 fallback) {
+  for (int i = 0; i < 30; ++i) {
+    const double trace = spread.x.x + spread.y.y + spread.z.z;
+    if (!(trace > 0)) return fallback;
+    spread = spread * (1 / trace) * (spread * (1 / trace));
+  }
+  return normalized(std::ranges::max({spread.x, spread.y, spread.z}, {}, length<double>));
+}
+
+Extent extentOf(const Mesh& cloud) {
+  const auto count = static_cast<double>(cloud.vertices.size());
+  Extent extent;
+  for (const Vertex& point : cloud.vertices)
+    extent.centre_m = extent.centre_m + point.position_m / count;
+  const auto spread_across = [&](Double3 axis) {
+    Mat3<double> sum{};
+    for (const Vertex& point : cloud.vertices) {
+      Double3 d = point.position_m - extent.centre_m;
+      d = d - axis * dot(d, axis);
+      sum = {sum.x + d * d.x, sum.y + d * d.y, sum.z + d * d.z};
+    }
+    return sum;
+  };
+  const Mat3<double> spread = spread_across({});
+  extent.radius_m = std::max(std::sqrt((spread.x.x + spread.y.y + spread.z.z) / count), 1e-9);
+  const Double3 first = mainAxisOf(spread, {1, 0, 0});
+  const Double3 third =
+      normalized(cross(first, mainAxisOf(spread_across(first), {first.y, first.z, -first.x})));
+  extent.axes = {first, cross(third, first), third};
+  return extent;
+}
+
+/// The first is the identity, and the second only shifts and scales.
+std::vector<Pose> startsOf(const Extent& from, const Extent& to, bool may_scale) {
+  const double scale = may_scale ? to.radius_m / from.radius_m : 1;
+  std::vector<Pose> starts(1);
+  const auto add = [&](const Mat3<double>& turn) {
+    starts.push_back({turn * scale, to.centre_m - turn * scale * from.centre_m});
+  };
+  add(Pose().rotation);
+  for (int i = 0; i < 36; ++i) {
+    const Double3 x = unitVector<double>(i % 3) * (i % 6 < 3 ? 1.0 : -1.0);
+    const Double3 y = unitVector<double>(i / 6 % 3) * (i / 6 < 3 ? 1.0 : -1.0);
+    if (dot(x, y) == 0) add(to.axes.transposed() * Mat3<double>{x, y, cross(x, y)} * from.axes);
+  }
+  return starts;
+}
+
+/// One Gauss-Newton step in turn, shift and scale about the reference's centre, in units of its
+/// radius.
+std::optional<Pose> stepToward(const Mesh& moved, const SurfaceIndex& reference,
+                               const Extent& extent, bool may_scale) {
+  std::vector<SurfaceIndex::Nearest> nearest(moved.vertices.size());
+  parallelFor(nearest.size(), 512,
+              [&](size_t i) { nearest[i] = reference.nearest(moved.vertices[i].position_m); });
+  std::vector<double> distances_m(nearest.size());
+  std::ranges::transform(nearest, distances_m.begin(), &SurfaceIndex::Nearest::distance_m);
+  const auto middle = distances_m.begin() + std::ssize(distances_m) / 2;
+  std::ranges::nth_element(distances_m, middle);
+  const double outlier_m = 3 * *middle + 1e-6 * extent.radius_m;
+
+  LinearSystem<7> system{};
+  for (size_t i = 0; i < nearest.size(); ++i) {
+    const Vertex& point = moved.vertices[i];
+    const Double3 at = (point.position_m - extent.centre_m) / extent.radius_m;
+    const Double3 gap = (nearest[i].corner_m - point.position_m) / extent.radius_m;
+    const double misfit = nearest[i].distance_m / outlier_m;
+    const auto add = [&](Double3 n) {
+      const Double3 turn = cross(at, n);
+      system.add({turn.x, turn.y, turn.z, n.x, n.y, n.z, may_scale ? dot(at, n) : 0}, dot(gap, n),
+                 1 / ((1 + misfit * misfit) * (1 + misfit * misfit)));
+    };
+    const Double3 normal =
+        nearest[i].normal != Double3{} ? nearest[i].normal : point.normal.as<double>();
+    // Between two bare clouds there is no plane, so each axis counts.
+    for (int axis = 0; axis < 3 && normal == Double3{}; ++axis) add(unitVector<double>(axis));
+    add(normal);
+  }
+  system.addToDiagonal(1e-4 * static_cast<double>(nearest.size()));
+  if (!system.solve()) return std::nullopt;
+  const double* x = system.right;
+  if (std::ranges::all_of(system.right, [](double part) { return std::fabs(part) < 1e-7; }))
+    return std::nullopt;
+  const Mat3<double> turn = smallRotation({x[0], x[1], x[2]}) * (1 + std::clamp(x[6], -0.05, 0.05));
+  return Pose{
+      turn, extent.centre_m + Double3{x[3], x[4], x[5]} * extent.radius_m - turn * extent.centre_m};
+}
+
+Pose descend(Pose motion, Mesh points, const SurfaceIndex& reference, const Extent& extent,
+             bool may_scale, int steps) {
+  moveMesh(motion, points);
+  for (int i = 0; i < steps; ++i) {
+    const std::optional<Pose> step = stepToward(points, reference, extent, may_scale);
+    if (!step) break;
+    moveMesh(*step, points);
+    motion = *step * motion;
+  }
+  return motion;
+}
+
+/// The mean distance of the moved points, each counted up to `most_m`.
+double misfitM(const Pose& motion, const Mesh& points, const SurfaceIndex& surface, double most_m) {
+  double sum_m = 0;
+  for (const Vertex& point : points.vertices)
+    sum_m += surface.distanceM(motion * point.position_m, most_m);
+  return sum_m / static_cast<double>(points.vertices.size());
+}
+
+}  // namespace
+
+Pose registerMesh(const Mesh& mesh, const Mesh& reference, const SurfaceIndex& reference_index,
+                  bool may_scale) {
+  const Mesh many = samplePoints(mesh, kFinalPoints, 0);
+  const Mesh few = samplePoints(mesh, kTrialPoints, 0);
+  const Mesh few_of_reference = samplePoints(reference, kTrialPoints, 0);
+  const Extent extent = extentOf(samplePoints(reference, kFinalPoints, 0));
+  const SurfaceIndex mesh_index(many);
+
+  std::vector<Pose> trials = startsOf(extentOf(many), extent, may_scale);
+  std::vector<double> misfits_m(trials.size());
+  parallelFor(trials.size(), [&](size_t i) {
+    trials[i] = descend(trials[i], few, reference_index, extent, may_scale, kTrialSteps);
+    const double most_m = extent.radius_m / 10;
+    const double scale = scaleOf(trials[i]);
+    // A mesh that has shrunk to a point would fit, were it not measured both ways.
+    misfits_m[i] =
+        misfitM(trials[i], few, reference_index, most_m) +
+        scale * misfitM(trials[i].inverse(), few_of_reference, mesh_index, most_m / scale);
+  });
+  // Where a scene is symmetric, the mesh is to stay as it lies.
+  misfits_m[0] *= 0.9;
+  misfits_m[1] *= 0.95;
+  const Pose& best = trials[std::ranges::min_element(misfits_m) - misfits_m.begin()];
+  return descend(best, many, reference_index, extent, may_scale, kFinalSteps);
+}
+
+void moveMesh(const Pose& motion, Mesh& mesh) {
+  for (Vertex& vertex : mesh.vertices) {
+    vertex.position_m = motion * vertex.position_m;
+    vertex.normal = normalized(motion.rotation * vertex.normal.as<double>()).as<float>();
+  }
+}
+
+}  // namespace tsdf

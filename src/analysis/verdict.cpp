@@ -1,0 +1,102 @@
+#include "analysis/verdict.h"
+
+#include <cmath>
+
+namespace tsdf {
+namespace {
+
+/// Resamples the finer field onto the grid of the coarser, if they do not line up.
+Verdict::Resampled alignFields(Field& a, Field& b, const MemoryBudget& memory) {
+  if (lineUp(a, b)) return Verdict::Resampled::kNeither;
+  const double a_m = a.settings.voxel_size_m;
+  const double b_m = b.settings.voxel_size_m;
+  const bool moves_a = a_m < b_m || (a_m == b_m && b.has_sums);
+  Field& moved = moves_a ? a : b;
+  // Resampling keeps a float for each voxel, in an array that may grow to twice that size.
+  memory.require(moved.most_blocks * 2 * kBlockVoxels * sizeof(float),
+                 "the grids differ, and resampling holds the finer one whole, which",
+                 "fuse both with one {voxel}");
+  Field result = resampled(moved, moves_a ? b : a);
+  result.header = moved.header;
+  moved = std::move(result);
+  return moves_a ? Verdict::Resampled::kA : Verdict::Resampled::kB;
+}
+
+double shareOf(uint64_t part, uint64_t whole) {
+  return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
+}
+
+/// Why the fields do not match, or nothing.
+Message failureOf(const Comparison& result, const ComparisonOptions& limits, bool was_resampled) {
+  const uint64_t unmatched = result.only_in_a + result.only_in_b;
+  if (result.in_both == 0 && unmatched > 0) return "no voxel is in both";
+  if (!limits.tolerance_m && !limits.max_over && !limits.max_unmatched) {
+    if (was_resampled)
+      return Message("the grids differ; {tolerance} and {max-unmatched} allow for that");
+    if (result.changed + unmatched > 0)
+      return countText(result.changed + unmatched, "voxel") + " changed";
+    return result.changed_colors > 0 ? Message("only colours changed; {no-color} allows for that")
+                                     : Message();
+  }
+  Message reasons;
+  const auto check = [&](double share, double most, const std::string& what, const char* option) {
+    if (share <= most) return;
+    reasons = Message(reasons, reasons.empty() ? Message() : Message("; "), 100 * share,
+                      "% of the voxels are ", what, ", and ", Setting{option}, " allows ",
+                      100 * most, "%");
+  };
+  check(shareOf(result.over_tolerance, result.in_both), limits.max_over.value_or(0),
+        "over the tolerance", "max-over");
+  check(shareOf(unmatched, result.in_both + unmatched), limits.max_unmatched.value_or(0),
+        "on one side only", "max-unmatched");
+  return reasons;
+}
+
+}  // namespace
+
+double Verdict::colorScaleM() const {
+  if (const double tolerance_m = options.tolerance_m.value_or(0); tolerance_m > 0)
+    return 2 * tolerance_m;
+  return result.changed_p95_m > 0 ? result.changed_p95_m : a.settings.voxel_size_m;
+}
+
+void requireValid(const ComparisonOptions& options) {
+  const auto require = [](const char* name, double value, double most, const std::string& cure) {
+    if (value >= 0 && value <= most) return;
+    throw InputError(Message(Setting{name}, " is ", value, ". Give ", cure, "."));
+  };
+  const std::string share = "a share from 0 to 1. For 5%, write 0.05";
+  require("tolerance", options.tolerance_m.value_or(0), 1e30, "0 or more, in metres");
+  require("max-over", options.max_over.value_or(0), 1, share);
+  require("max-unmatched", options.max_unmatched.value_or(0), 1, share);
+  require("min-weight", options.min_weight, 1e30, "0 or more");
+}
+
+Verdict judge(Field a, Field b, const ComparisonOptions& options, const MemoryBudget& memory,
+              Wording wording, const SideNames& sides) {
+  requireValid(options);
+  const Verdict::Resampled resampling = alignFields(a, b, memory);
+  if (options.min_weight > 0 && !a.has_sums && !b.has_sums)
+    throw InputError(
+        Message("{min-weight} needs weights, and only a volume that is not resampled has them. "
+                "Leave it out."));
+  Comparison result = measureDifferences(a, b, options);
+  const uint64_t unmatched = result.only_in_a + result.only_in_b;
+  if (result.in_both + unmatched == 0 && (options.bounds || options.min_weight > 0)) {
+    throw InputError(Message("no voxel is left to compare. ",
+                             options.bounds
+                                 ? Message("Check {bounds} against where the volumes lie.")
+                                 : Message("Lower {min-weight}.")));
+  }
+
+  const bool was_resampled = resampling != Verdict::Resampled::kNeither;
+  result.failure = failureOf(result, options, was_resampled).text(wording);
+  result.passed = result.failure.empty();
+  result.equal = !was_resampled && result.changed + unmatched + result.changed_colors == 0;
+  if (a.header && b.header)
+    result.causes = causesOfDifference(Provenance::of(*a.header), Provenance::of(*b.header),
+                                       !result.equal, sides);
+  return {std::move(a), std::move(b), options, resampling, std::move(result)};
+}
+
+}  // namespace tsdf

@@ -1,0 +1,72 @@
+#include "regression/difference_file.h"
+
+#include "analysis/comparison_pictures.h"
+#include "formats/geometry/grid_file.h"
+#include "formats/image/image_file.h"
+#include "formats/mesh/mesh_writer.h"
+#include "mesh/mesher.h"
+
+namespace tsdf {
+namespace {
+
+constexpr int kDifferenceWidth = 960;
+
+bool writeDifferenceMesh(const Path& path, const Field& colored, const MemoryBudget& memory,
+                         const Observer& observer) {
+  StreamedMesh mesh(colored.blocks, meshRule(colored.settings, 0), memory.freeBytes());
+  if (mesh.triangles() == 0) return false;
+  const MeshFile file(path, &kWebPage);
+  const MeshStyle style{true, colored.settings.voxel_size_m};
+  std::string rounding;
+  if (colored.shift_m == Double3{} && file.takesParts()) {
+    rounding = file.write(mesh, style, [](const Mesh&) {});
+  } else {
+    Mesh whole = mesh.joined(memory, mesh.bytes(), Message(path, ": not written: this {diff}"),
+                             Message("write .ply, or a part with {bounds}"));
+    for (Vertex& vertex : whole.vertices) vertex.position_m = vertex.position_m + colored.shift_m;
+    rounding = file.write(whole, style);
+  }
+  if (!rounding.empty()) observer.warn(rounding);
+  return true;
+}
+
+}  // namespace
+
+void requireDifferencePath(const Path& path) {
+  if (extensionOf(path) == ".stl" || extensionOf(path) == ".bin")
+    throw InputError(
+        concat(path, ": that format cannot show differences. Use .png, .ply or .vti."));
+  requireWritable(isGridPath(path) || isPicturePath(path) ? path
+                                                          : MeshFile(path, &kWebPage).path());
+}
+
+bool writeDifference(const Path& path, const Verdict& verdict, double most_voxels,
+                     const MemoryBudget& memory, const Observer& observer) {
+  if (isGridPath(path)) {
+    if (verdict.result.in_both == 0) {
+      observer.warn(concat(path, ": not written, since no voxel is in both."));
+      return false;
+    }
+    const DenseGrid grid = denseGridOf(differenceOf(verdict.a, verdict.b, verdict.options), {},
+                                       most_voxels, memory, toText(path));
+    if (const std::string rounding = writeGrid(path, grid, "difference"); !rounding.empty())
+      observer.warn(rounding);
+    return true;
+  }
+  if (!isPicturePath(path)) {
+    if (writeDifferenceMesh(path, verdict.colored(), memory, observer)) return true;
+  } else if (const auto picture =
+                 ComparisonPictures(verdict, kDifferenceWidth, memory).ofDifference()) {
+    writeImage(path, *picture);
+    return true;
+  }
+  observer.warn(concat(path, ": not written, since neither side has a surface."));
+  return false;
+}
+
+std::string differenceLegend(const Verdict& verdict) {
+  return concat("blue is equal, red ", verdict.colorScaleM(),
+                " m apart or more, magenta on one side only");
+}
+
+}  // namespace tsdf

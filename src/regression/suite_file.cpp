@@ -1,0 +1,130 @@
+#include "regression/suite_file.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/binary.h"
+#include "base/file.h"
+#include "formats/text/text_file.h"
+#include "options/analysis_options.h"
+#include "options/config_file.h"
+#include "options/presets.h"
+
+namespace tsdf {
+namespace {
+
+std::vector<OptionGroup> caseOptionGroups() {
+  std::vector<OptionGroup> groups = fusionOptionGroups();
+  groups.push_back({"", {kPresetOption}});
+  return groups;
+}
+
+class SuiteReader {
+ public:
+  explicit SuiteReader(const Path& file) : file_(file) {}
+
+  std::vector<SuiteCase> read() {
+    const YAML::Node root = parseYaml(readText(file_), file_);
+    requireKeys(root, {"options", "limits", "cases"});
+    const YAML::Node cases = root["cases"];
+    if (!cases || !cases.IsMap() || cases.size() == 0)
+      refuse(root, "there are no cases. Write `cases:`, and below it each one's name and a colon");
+    const OptionValues options = valuesAt(root, "options", caseOptionGroups());
+    const OptionValues limits = valuesAt(root, "limits", {limitOptions()});
+    std::vector<SuiteCase> suite;
+    for (const auto& entry : cases) {
+      const SuiteCase item = readCase(entry.first, entry.second, options, limits);
+      if (std::ranges::count(suite, item.name, &SuiteCase::name) > 0)
+        refuse(entry.first, "there is a case of this name already. Rename one");
+      suite.push_back(item);
+    }
+    return suite;
+  }
+
+ private:
+  [[noreturn]] void refuse(const YAML::Node& node, const std::string& fault) const {
+    throw InputError(concat(placeOf(node, file_), ": ", fault, "."));
+  }
+
+  void requireKeys(const YAML::Node& map, const std::vector<std::string>& known) const {
+    const std::string keys = join(known, ", ");
+    if (!map.IsMap()) refuse(map, "this is not a list of `key: value`. The keys here are " + keys);
+    std::set<std::string> seen;
+    for (const auto& entry : map) {
+      const std::string& key = entry.first.Scalar();
+      if (std::ranges::find(known, key) == known.end())
+        refuse(entry.first,
+               concat("the key ", quotedText(key), " cannot be set here. The keys are ", keys));
+      if (!seen.insert(key).second)
+        refuse(entry.first, concat("'", key, "' is set twice. Keep one"));
+    }
+  }
+
+  [[nodiscard]] OptionValues valuesAt(const YAML::Node& map, const char* key,
+                                      const std::vector<OptionGroup>& groups) const {
+    return map[key] ? optionsIn(map[key], file_, groups) : OptionValues();
+  }
+
+  [[nodiscard]] Path pathIn(const YAML::Node& node) const {
+    if (!node.IsScalar() || node.Scalar().empty())
+      refuse(node, "this is not a path. Write one after the colon");
+    return (file_.parent_path() / pathOf(node.Scalar())).lexically_normal();
+  }
+
+  [[nodiscard]] SuiteCase readCase(const YAML::Node& name, const YAML::Node& body,
+                                   const OptionValues& common_options,
+                                   const OptionValues& common_limits) const {
+    SuiteCase item{name.Scalar()};
+    if (item.name.empty() ||
+        std::ranges::any_of(item.name, [](uint8_t letter) { return letter < ' '; }))
+      refuse(name, "a case needs a name on one line. Give it one");
+    requireKeys(body, {"dataset", "options", "reference", "limits"});
+    for (const char* key : {"dataset", "reference"}) {
+      if (!body[key] || body[key].IsNull())
+        refuse(name, concat("the case has no ", key, ". Add `", key, ": PATH`"));
+    }
+    if (!body["dataset"].IsSequence() || body["dataset"].size() == 0)
+      item.datasets = {pathIn(body["dataset"])};
+    for (const YAML::Node& dataset : body["dataset"]) item.datasets.push_back(pathIn(dataset));
+    item.options = valuesAt(body, "options", caseOptionGroups());
+    item.options.fillFrom(common_options);
+    applyConfigAndPreset(item.options, caseOptionGroups());
+
+    item.digest = Hash::parse(body["reference"].Scalar());
+    if (!item.digest) item.reference = pathIn(body["reference"]);
+    item.reference_line = body["reference"].Mark().line;
+    OptionValues limits = valuesAt(body, "limits", {limitOptions()});
+    for (const Option& option : limitOptions().options) {
+      if (item.isByDigest() && limits.has(option.name) && option.name != "no-color")
+        refuse(body["limits"], concat("a digest is equal or not, so `", option.name,
+                                      "` cannot apply. Use a .tsdf reference"));
+    }
+    limits.fillFrom(common_limits);
+    item.limits = readComparisonOptions(limits);
+    return item;
+  }
+
+  const Path& file_;
+};
+
+}  // namespace
+
+bool SuiteCase::isByDigest() const { return digest || extensionOf(reference) == ".digest"; }
+
+std::vector<SuiteCase> readSuite(const Path& file) { return SuiteReader(file).read(); }
+
+void replaceDigest(const Path& file, const SuiteCase& item, const Hash& digest) {
+  std::string text(textOf(readFile(file, kMaxTextBytes)));
+  size_t line_start = 0;
+  for (int line = 0; line < item.reference_line; ++line)
+    line_start = text.find('\n', line_start) + 1;
+  const std::string old_text = item.digest.value_or(Hash{}).text();
+  const size_t at = lowerCase(text).find(old_text, line_start);
+  if (at == std::string::npos || at > text.find('\n', line_start)) {
+    throw InputError(concat(file, ": the digest of '", item.name, "' could not be replaced. Write ",
+                            digest.text(), " there yourself."));
+  }
+  writeFile(file, text.replace(at, old_text.size(), digest.text()));
+}
+
+}  // namespace tsdf

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "base/hash.h"
+#include "options/option_values.h"
+#include "tsdf/analysis.h"
+
+namespace tsdf {
+
+struct SuiteCase {
+  std::string name;
+  std::vector<Path> datasets{};
+  OptionValues options{};
+  ComparisonOptions limits{};
+  /// A volume, a grid or a .digest file. It is empty if the suite itself holds the digest.
+  Path reference{};
+  std::optional<Hash> digest{};
+  /// The line of the suite that has the reference, from 0.
+  int reference_line = 0;
+
+  [[nodiscard]] bool isByDigest() const;
+};
+
+/// The cases of a suite, in its order. Throws InputError, with the line, for any fault in it.
+std::vector<SuiteCase> readSuite(const Path& file);
+
+/// Replaces the digest that a case has in the suite, and changes no other byte.
+void replaceDigest(const Path& file, const SuiteCase& item, const Hash& digest);
+
+}  // namespace tsdf
