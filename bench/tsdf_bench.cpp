@@ -7,37 +7,13 @@
 #include "cli/reporting.h"
 #include "cpu/cpu_backend.h"
 #include "cpu/instruction_sets.h"
+#include "live_loop.h"
 #include "sources/dataset_stream.h"
+#include "timings.h"
 #include "tracking/odometry.h"
 
 namespace tsdf {
 namespace {
-
-/// Milliseconds from each repeat, by the name of the figure.
-class Timings {
- public:
-  void add(const std::string& name, double seconds) {
-    auto figure = std::ranges::find(figures_, name, &Figure::first);
-    if (figure == figures_.end()) figure = figures_.insert(figure, {name, {}});
-    figure->second.push_back(1000 * seconds);
-  }
-
-  void report(Report& report) {
-    Json spreads;
-    for (auto& [name, ms] : figures_) {
-      std::ranges::sort(ms);
-      const double median = (ms[ms.size() / 2] + ms[(ms.size() - 1) / 2]) / 2;
-      report.line(name, concat(median, " (", ms.front(), " to ", ms.back(), ")"));
-      report.set(name, median);
-      spreads[name] = {{"min", ms.front()}, {"max", ms.back()}};
-    }
-    report.set("spread", std::move(spreads));
-  }
-
- private:
-  using Figure = std::pair<std::string, std::vector<double>>;
-  std::vector<Figure> figures_;
-};
 
 /// The frames of a plan, decoded, and the ways to time them.
 class Benchmark {
@@ -91,6 +67,17 @@ class Benchmark {
     timings.add("latency_ms", medianLatencyS());
     if (uploaded_bytes_ > 0)
       timings.add("upload_ms_per_frame", cuda::uploadSeconds(uploaded_bytes_) / frames);
+  }
+
+  void repeatLive(Timings& timings) {
+    if (summary_.blocks == 0) {
+      SparseVolume whole = freshVolume();
+      secondsToFuse(on_host_, whole);
+      summary_ = summarize(*whole.blocks(), plan_.settings);
+    }
+    Map map(plan_.settings, options_);
+    timeLiveLoop<DepthFrame>(map, on_host_.images, summary_.bounds, timings);
+    timeLiveLoop<ScanFrame>(map, on_host_.scans, summary_.bounds, timings);
   }
 
   void report(Report& report) const {
@@ -205,11 +192,12 @@ ExitStatus run(const Arguments& arguments, Console& console) {
 
   Benchmark benchmark(plan, options);
   Timings warm_up;
-  benchmark.repeat(warm_up);
+  const auto repeat = arguments.options.flag("live") ? &Benchmark::repeatLive : &Benchmark::repeat;
+  (benchmark.*repeat)(warm_up);
   Timings timings;
   for (int64_t done = 0; done < repeats; ++done) {
     console.progress("timing", done, repeats);
-    benchmark.repeat(timings);
+    (benchmark.*repeat)(timings);
   }
 
   Report report;
@@ -228,6 +216,7 @@ Command benchCommand() {
   options.push_back(machineOptions());
   options.push_back({"Benchmark",
                      {{"repeats", "N", "timed runs, after one to warm up (default: 7)"},
+                      {"live", "", "time a robot's loop, one frame at a time"},
                       {"instruction-set", "NAME", "such as AVX2 or AVX3 (default: the best)"},
                       {"batch", "N", "frames in a batch, up to 64 (default: by back end)"}}});
   return {"",

@@ -2,12 +2,16 @@
 # beyond the standard library: nvcc never sees PCL, Boost, VTK, OpenCV or Eigen.
 
 add_library(tsdf_cuda STATIC
-  aligner.cu block_eviction.cu
+  aligner.cu
+  block_changes.cu
+  block_eviction.cu
   block_table.cu
   block_upload.cu
   cuda_backend.cu
   depth_fusion.cu
   device_access.cu
+  device_pages.cu
+  patcher.cu
   ray_caster.cu
   readout.cu
   runtime.cu

@@ -9,17 +9,6 @@ namespace {
 /// A block also has slots in the table, and a place in a download.
 constexpr size_t kBytesBesideBlock = 384;
 
-struct DescribeChange {
-  BlockTable table;
-  uint64_t first_batch;
-  ChangedBlock* changes;
-
-  __device__ void operator()(size_t block) const {
-    const bool changed = table.block_batches[block] >= first_batch;
-    changes[block] = {changed ? table.block_keys[block] : kNoKey, changed && table.isEmpty(block)};
-  }
-};
-
 /// Batches count from 1, so 0 marks a block as older than all that are to stay.
 struct MarkErased {
   BlockTable table;
@@ -72,14 +61,6 @@ void DeviceBlocks::measureLimit() {
   if (!limit_.free_bytes) return;
   const size_t held_bytes = capacity() * blockBytes(colors_.size() > 0);
   limit_bytes_ = std::min(limit_.free_bytes(0), (held_bytes + stream_.freeBytes()) / 8 * 7);
-}
-
-std::vector<ChangedBlock> DeviceBlocks::changedSince(uint64_t batch) const {
-  const DeviceArray<ChangedBlock> all(size_, stream_);
-  stream_.forEach(size_, DescribeChange{table(), batch, all.data()});
-  std::vector<ChangedBlock> changed = all.toHost(size_, stream_);
-  std::erase_if(changed, [](const ChangedBlock& block) { return block.key == kNoKey; });
-  return changed;
 }
 
 void DeviceBlocks::erase(std::span<const PackedKey> keys) {

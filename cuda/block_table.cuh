@@ -126,7 +126,8 @@ class DeviceBlocks {
   void limit(BackendLimit limit);
   size_t reserve(size_t blocks);
   [[nodiscard]] uint32_t nextBatch() const { return batch_; }
-  [[nodiscard]] std::vector<ChangedBlock> changedSince(uint64_t batch) const;
+  [[nodiscard]] std::vector<PackedKey> changedSince(uint64_t batch);
+  [[nodiscard]] std::vector<PackedKey> forget(const ForgetRule& rule, uint64_t first_batch);
   void erase(std::span<const PackedKey> keys);
 
   /// Lowers the limit to what the GPU can still give, since other users of it come and go.
@@ -145,6 +146,9 @@ class DeviceBlocks {
   [[nodiscard]] bool finishBatch(size_t* frames = nullptr);
 
  private:
+  /// Runs `launch(list)`, whose kernel lists some blocks' keys, and waits for those.
+  template <typename Launch>
+  std::vector<PackedKey> listKeys(const Launch& launch);
   static size_t slotsFor(size_t blocks);
   [[nodiscard]] size_t capacity() const { return block_keys_.size(); }
   [[nodiscard]] size_t mostBlocks(bool colored) const;
@@ -168,6 +172,8 @@ class DeviceBlocks {
   DeviceArray<uint32_t> block_batches_;
   DeviceArray<Voxel> voxels_;
   DeviceArray<ColorVoxel> colors_;
+  PinnedArray<PackedKey> listed_keys_;
+  DeviceArray<uint32_t> list_counts_;
   uint32_t size_ = 0;
   uint32_t batch_ = 1;
   BackendLimit limit_;

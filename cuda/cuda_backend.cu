@@ -8,6 +8,8 @@
 #include "cuda/block_upload.cuh"
 #include "cuda/depth_fusion.cuh"
 #include "cuda/device_access.cuh"
+#include "cuda/device_pages.cuh"
+#include "cuda/patcher.cuh"
 #include "cuda/readout.cuh"
 #include "cuda/scan_fusion.cuh"
 
@@ -117,9 +119,14 @@ class CudaBackend final : public Backend {
     return blocks_.nextBatch();
   }
 
-  std::vector<ChangedBlock> changedSince(uint64_t batch) override {
+  std::vector<PackedKey> changedSince(uint64_t batch) override {
     finish();
     return blocks_.changedSince(batch);
+  }
+
+  std::vector<PackedKey> forget(const ForgetRule& rule, uint64_t first_batch) override {
+    finish();
+    return blocks_.forget(rule, first_batch);
   }
 
   void erase(std::span<const PackedKey> keys) override {
@@ -131,6 +138,16 @@ class CudaBackend final : public Backend {
     finish();
     blocks_.measureLimit();
     return meshBlocks(blocks_, anchor, rule, host_bytes, work_);
+  }
+
+  MeshPatches patches(std::span<const PackedKey> keys, BlockKey anchor,
+                      const MeshRule& rule) override {
+    finish();
+    return patcher_.make(blocks_.table(), keys, anchor, rule, work_);
+  }
+
+  std::unique_ptr<DistancePages> makeDistancePages() override {
+    return makeDevicePages(blocks_, work_);
   }
 
   std::vector<AlignmentResult> align(const AlignmentGrid& grid, std::span<const Probe> probes,
@@ -216,6 +233,7 @@ class CudaBackend final : public Backend {
   DeviceBlocks blocks_;
   BlockUpload block_upload_;
   Aligner aligner_;
+  Patcher patcher_;
   std::unique_ptr<DeviceAccess> access_ = makeDeviceAccess(blocks_, work_);
   std::array<Staging, 3> stagings_;
   size_t current_ = 0;

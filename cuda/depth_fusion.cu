@@ -102,10 +102,42 @@ __global__ void __launch_bounds__(kSearchThreads)
     }
     farthest = overTile(farthest, [](float a, float b) { return fmaxf(a, b); });
     markTile(view,
-             {left, top, left + kTileSide, top + kTileSide, nearest * view.samples_per_raw,
-              farthest * view.samples_per_raw},
+             bandAround({left, top, left + kTileSide, top + kTileSide,
+                         nearest * view.samples_per_raw, farthest * view.samples_per_raw}),
              table, recent);
   }
+}
+
+/// A group takes one tile. It finds the farthest reading, and shares out the slabs up to there.
+__global__ void __launch_bounds__(kSearchThreads)
+    markFreeSpace(const DepthView* __restrict__ views, BlockTable table) {
+  constexpr int kSide = FreeSlabs::kTileSide;
+  constexpr int kRowThreads = kSide / kTileSide;
+  static_assert(kSide * kRowThreads == kSearchThreads);
+  __shared__ PackedKey recent[512];
+  __shared__ int farthest_bits;
+  for (unsigned i = threadIdx.x; i < 512; i += kSearchThreads) recent[i] = kNoKey;
+  if (threadIdx.x == 0) farthest_bits = 0;
+  __syncthreads();
+
+  const DepthView& view = views[blockIdx.y];
+  const auto thread = static_cast<int>(threadIdx.x);
+  const int tiles_across = (view.width + kSide - 1) / kSide;
+  const int left = static_cast<int>(blockIdx.x) % tiles_across * kSide;
+  const int top = static_cast<int>(blockIdx.x) / tiles_across * kSide;
+  float raw[kTileSide];
+  fetchTileRow(view, left + thread % kRowThreads * kTileSide, top + thread / kRowThreads, raw);
+  float farthest = 0;
+  for (const float value : raw) farthest = fmaxf(farthest, isReading(view, value) ? value : 0);
+  // Positive floats sort as their bits do.
+  atomicMax(&farthest_bits, __float_as_int(farthest));
+  __syncthreads();
+  if (farthest_bits == 0) return;
+
+  const FreeSlabs slabs(view, left, top, __int_as_float(farthest_bits));
+  for (int slab = thread / kTileThreads; slab < slabs.count();
+       slab += kSearchThreads / kTileThreads)
+    markTile(view, slabs[slab], table, recent);
 }
 
 struct MarkStoredInView {
@@ -146,7 +178,7 @@ class ColumnUpdate {
     bool seen = false;
     for (int z = 0; z < kBlockSide; ++z) {
       distances_[z] = distanceOf(view, raw[z], distances_[z]);
-      seen |= makesSeen(distances_[z]);
+      seen |= makesSeen(view, distances_[z]);
     }
     return seen;
   }
@@ -224,7 +256,9 @@ __global__ void __launch_bounds__(kSliceVoxels)
       const DepthView& view = views[lowestBit(left)];
       const bool seen = __syncthreads_or(update.measure(view, offset)) != 0 && !view.only_clears;
       if (seen == (pass == Pass::kCarve)) continue;
-      if (view.clipped && __syncthreads_or(update.clip(view, offset)) == 0) continue;
+      if (view.clipped && mayBeClipped(view, offset) &&
+          __syncthreads_or(update.clip(view, offset)) == 0)
+        continue;
       update.addSamples(view);
       has_samples = true;
     }
@@ -268,13 +302,15 @@ void launchBatch(std::span<const DepthView> views, const DepthView* device_views
   const auto frames = static_cast<unsigned>(views.size());
   unsigned columns = 0;
   unsigned rows = 0;
+  const bool has_free_space = seesFreeSpace(views.front());
+  const int tile_side = has_free_space ? FreeSlabs::kTileSide : kTileSide;
   size_t tiles = 0;
   bool colored = false;
   for (const DepthView& view : views) {
     columns = std::max<unsigned>(columns, divideRoundingUp(view.width, kSearchThreads));
     rows = std::max<unsigned>(rows, view.height);
     tiles = std::max(
-        tiles, divideRoundingUp(view.width, kTileSide) * divideRoundingUp(view.height, kTileSide));
+        tiles, divideRoundingUp(view.width, tile_side) * divideRoundingUp(view.height, tile_side));
     colored |= view.colors != nullptr && pass != Pass::kCarve;
   }
   const bool weighted = views.front().weighted;
@@ -282,6 +318,9 @@ void launchBatch(std::span<const DepthView> views, const DepthView* device_views
 
   if (pass == Pass::kCarve) {
     stream.forEach(blocks.size(), MarkStoredInView{device_views, frames, table});
+  } else if (has_free_space) {
+    stream.launch(markFreeSpace, {static_cast<unsigned>(tiles), frames}, kSearchThreads,
+                  device_views, table);
   } else {
     const auto groups =
         static_cast<unsigned>(divideRoundingUp(tiles * kTileThreads, kSearchThreads));

@@ -203,17 +203,9 @@ class CudaAccess final : public DeviceAccess {
 
  private:
   void sampleFromHost(const DeviceField& field, const SampleBatch& batch) {
-    const size_t most = std::min(batch.count, size_t{1} << 20);
-    const DeviceArray<std::byte> points(most * batch.pointBytes(), stream_);
-    const DeviceArray<Sample> samples(most, stream_);
-    const auto* from = static_cast<const std::byte*>(batch.points_m);
-    for (size_t first = 0; first < batch.count; first += most) {
-      const size_t count = std::min(most, batch.count - first);
-      stream_.copy(points.data(), from + first * batch.pointBytes(), count * batch.pointBytes());
-      stream_.forEach(count,
-                      SamplePoint{field, {points.data(), batch.doubles, count, samples.data()}});
-      stream_.copy(batch.samples + first, samples.data(), count * sizeof(Sample));
-    }
+    answerFromHost(batch, batch.samples, stream_, [&](const PointBatch& some, Sample* samples) {
+      stream_.forEach(some.count, SamplePoint{field, {some, samples}});
+    });
   }
 
   const DeviceBlocks& blocks_;

@@ -9,31 +9,50 @@ constexpr int kTileWidth = 8;
 constexpr int kTileHeight = 8;
 
 __global__ void castRays(const __grid_constant__ RayTracer tracer,
-                         const __grid_constant__ RayCamera camera, RayPixel* pixels) {
+                         const __grid_constant__ RayCamera camera, RayPixel* pixels,
+                         Float3* normals) {
   const auto column = static_cast<int>(blockIdx.x * kTileWidth + threadIdx.x);
   const auto row = static_cast<int>(blockIdx.y * kTileHeight + threadIdx.y);
   if (column >= camera.width || row >= camera.height) return;
   const int pixel = row * camera.width + column;
-  pixels[pixel] = tracer.trace(camera, pixel);
+  pixels[pixel] = tracer.trace(camera, pixel, normals);
 }
 
-template <typename Vector>
-DeviceArray<typename Vector::value_type> upload(const Vector& values, const Stream& stream) {
-  if (values.empty()) return {};
-  DeviceArray<typename Vector::value_type> array(values.size(), stream);
-  stream.copy(array.data(), values.data(), values.size() * sizeof values[0]);
-  return array;
+/// Moves items that were sent one after another to their places, word by word.
+template <typename Item>
+struct Scatter {
+  static constexpr size_t kWords = sizeof(Item) / sizeof(uint32_t);
+
+  const Item* sent;
+  const int32_t* places;
+  Item* items;
+
+  __device__ void operator()(size_t i) const {
+    reinterpret_cast<uint32_t*>(items + places[i / kWords])[i % kWords] =
+        reinterpret_cast<const uint32_t*>(sent)[i];
+  }
+};
+
+/// Brings a copy up to date, given the items that were written. One that is too small is made anew.
+template <typename Item>
+void refresh(DeviceArray<Item>& copy, std::span<const Item> items, std::span<const int32_t> written,
+             const Stream& stream) {
+  if (items.size() > copy.size() || 2 * written.size() > items.size()) {
+    if (items.size() > copy.size()) copy.reserve(items.size() + copy.size() / 2, stream);
+    stream.copy(copy.data(), items.data(), items.size_bytes());
+    return;
+  }
+  Array<Item> gathered(written.size());
+  for (size_t i = 0; i < written.size(); ++i) gathered[i] = items[written[i]];
+  const auto sent = DeviceArray<Item>::copyOf(gathered, stream);
+  const auto places = DeviceArray<int32_t>::copyOf(written, stream);
+  stream.forEach(written.size() * Scatter<Item>::kWords,
+                 Scatter<Item>{sent.data(), places.data(), copy.data()});
 }
 
 class CudaRayCaster final : public RayCaster {
  public:
-  explicit CudaRayCaster(const RayScene& scene)
-      : group_keys_(upload(scene.group_keys, stream_)),
-        group_blocks_(upload(scene.group_blocks, stream_)),
-        blocks_(upload(scene.blocks, stream_)),
-        size_(scene.size) {
-    stream_.wait();
-  }
+  explicit CudaRayCaster(const RayScene& scene) { update(scene, {}); }
 
   [[nodiscard]] BackendKind kind() const override { return BackendKind::kCuda; }
 
@@ -44,22 +63,41 @@ class CudaRayCaster final : public RayCaster {
       host_pixels_ = makePinned<RayPixel>(count);
       pixels_.reserve(count, stream_);
     }
-    const RayTracer tracer{group_keys_.data(), static_cast<int32_t>(group_keys_.size()),
-                           group_blocks_.data(), blocks_.data(), size_};
+    if (camera.gives_normals && count > normals_.size()) {
+      host_normals_ = makePinned<Float3>(count);
+      normals_.reserve(count, stream_);
+    }
     const dim3 tiles(divideRoundingUp(camera.width, kTileWidth),
                      divideRoundingUp(camera.height, kTileHeight));
-    stream_.launch(castRays, tiles, dim3(kTileWidth, kTileHeight), tracer, camera, pixels_.data());
+    stream_.launch(castRays, tiles, dim3(kTileWidth, kTileHeight), tracer_, camera, pixels_.data(),
+                   normals_.data());
+    if (camera.gives_normals)
+      stream_.copy(host_normals_.get(), normals_.data(), count * sizeof(Float3));
     stream_.copy(host_pixels_.get(), pixels_.data(), count * sizeof(RayPixel));
     stream_.wait();
     return {host_pixels_.get(), count};
   }
 
+  [[nodiscard]] const Float3* normals() const override { return host_normals_.get(); }
+
+  void update(const RayScene& scene, const SceneEdits& edits) override {
+    stream_.activate();
+    groups_ = DeviceArray<RayGroup>::copyOf(scene.groups, stream_);
+    refresh<GroupTable>(tables_, scene.tables, edits.tables, stream_);
+    refresh<SurfaceBlock>(blocks_, scene.blocks, edits.blocks, stream_);
+    stream_.wait();
+    tracer_ = {groups_.data(), static_cast<int32_t>(groups_.size()), tables_.data(), blocks_.data(),
+               scene.tracer().cells};
+  }
+
  private:
   Stream stream_;
-  DeviceArray<Int3> group_keys_;
-  DeviceArray<int32_t> group_blocks_;
+  DeviceArray<RayGroup> groups_;
+  DeviceArray<GroupTable> tables_;
   DeviceArray<SurfaceBlock> blocks_;
-  Int3 size_;
+  RayTracer tracer_{};
+  DeviceArray<Float3> normals_;
+  std::shared_ptr<Float3> host_normals_;
   DeviceArray<RayPixel> pixels_;
   std::shared_ptr<RayPixel> host_pixels_;
 };

@@ -159,6 +159,27 @@ std::shared_ptr<T> makePinned(size_t count) {
   return std::static_pointer_cast<T>(allocatePinned(count * sizeof(T)));
 }
 
+/// A buffer of such memory that is used again and again, since pinning is slow.
+template <typename T>
+class PinnedArray {
+ public:
+  /// Grows the array to at least `size` elements. The content may be lost.
+  T* reserve(size_t size) {
+    if (size > size_) {
+      memory_ = makePinned<T>(2 * size);
+      size_ = 2 * size;
+    }
+    return memory_.get();
+  }
+
+  [[nodiscard]] const std::shared_ptr<T>& memory() const { return memory_; }
+  [[nodiscard]] size_t size() const { return size_; }
+
+ private:
+  std::shared_ptr<T> memory_;
+  size_t size_ = 0;
+};
+
 // CUDA's 64-bit atomics take `unsigned long long`, which need not be uint64_t.
 __device__ inline unsigned long long* atomicWord(uint64_t* word) {
   return reinterpret_cast<unsigned long long*>(word);

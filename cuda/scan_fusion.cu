@@ -1,6 +1,6 @@
 #include "cuda/scan_fusion.cuh"
 #include "cuda/surfels.cuh"
-#include "rules/scan_samples.h"
+#include "rules/scans/scan_samples.h"
 
 namespace tsdf::cuda {
 namespace {
@@ -32,9 +32,12 @@ struct MarkBlocks {
   __device__ void operator()(const ScanView& view, uint32_t /*scan*/, const Surfel& surfel) const {
     BlockCursor cursor;
     bool fits = table.counters->table_full == 0;
-    forEachSample(view, surfel, [&](Int3 voxel, int32_t /*sample*/, int32_t /*weight*/) {
+    const auto mark = [&](Int3 voxel) {
       if (fits && cursor.moveTo(voxel)) fits = table.mark(packKey(blockOf(voxel)), 1);
-    });
+    };
+    forEachSample(view, surfel,
+                  [&](Int3 voxel, int32_t /*sample*/, int32_t /*weight*/) { mark(voxel); });
+    if (view.free_space) forEachFreeVoxel(view, surfel, mark);
   }
 };
 
@@ -81,8 +84,11 @@ struct MarkCrossed {
     BlockCursor cursor;
     forEachFreeVoxel(view, surfel, [&](Int3 voxel) {
       const int64_t at = cursor.placeOf(voxel, table);
-      if (at >= 0)
-        atomicOr(atomicWord(slices + at / kSliceVoxels), uint64_t{1} << at % kSliceVoxels);
+      if (at < 0) return;
+      // Most rays find the bit set, and a load is far cheaper than an atomic.
+      const uint64_t bit = uint64_t{1} << at % kSliceVoxels;
+      if ((slices[at / kSliceVoxels] & bit) == 0)
+        atomicOr(atomicWord(slices + at / kSliceVoxels), bit);
     });
   }
 };
@@ -105,15 +111,17 @@ struct ShieldSurfels {
 struct AddFreeSpaceAndReset {
   BlockTable table;
   uint64_t* slices;
+  Pass pass;
 
-  __device__ void operator()(size_t block) const {
-    Voxel* voxels = table.voxels + block * kBlockVoxels;
-    for (int z = 0; z < kBlockSide; ++z) {
-      uint64_t left = slices[block * kBlockSide + z];
-      slices[block * kBlockSide + z] = 0;
-      if (left == 0 || table.isEmpty(block)) continue;
-      table.block_batches[block] = table.batch;
-      for (; left != 0; left &= left - 1) voxels[z * kSliceVoxels + lowestBit(left)] += kFreeSpace;
+  __device__ void operator()(size_t slice) const {
+    uint64_t left = slices[slice];
+    if (left == 0 || !table.fits(*table.counters)) return;
+    slices[slice] = 0;
+    if (pass == Pass::kCarve && table.isEmpty(slice / kBlockSide)) return;
+    table.block_batches[slice / kBlockSide] = table.batch;
+    for (; left != 0; left &= left - 1) {
+      atomicAdd(atomicWord(table.voxels + slice * kSliceVoxels + lowestBit(left)),
+                pass == Pass::kRemove ? 0 - Voxel{kFreeSpace} : Voxel{kFreeSpace});
     }
   }
 };
@@ -142,18 +150,20 @@ void launchBatch(std::span<const ScanView> views, const ScanView* device_views, 
                  const DeviceBlocks& blocks, const Stream& stream) {
   const BlockTable table = blocks.table(pass);
   const DeviceSurfels surfels = makeSurfels(views, device_views, pass == Pass::kCarve, stream);
-  if (pass == Pass::kCarve) {
-    const auto crossed = DeviceArray<uint64_t>::zeros(size_t{blocks.size()} * kBlockSide, stream);
-    for (uint32_t scan = 0; scan < views.size(); ++scan) {
-      forEachSurfel(surfels, device_views, stream, MarkCrossed{table, crossed.data(), scan});
-      forEachSurfel(surfels, device_views, stream, ShieldSurfels{table, crossed.data(), scan});
-      stream.forEach(blocks.size(), AddFreeSpaceAndReset{table, crossed.data()});
-    }
-    return;
+  if (pass != Pass::kCarve) {
+    forEachSurfel(surfels, device_views, stream, MarkBlocks{table});
+    stream.launch(allocateMarked, 256, 128, table);
+    forEachSurfel(surfels, device_views, stream, AddSamples{table, pass == Pass::kRemove});
+    if (!views.front().free_space) return;
   }
-  forEachSurfel(surfels, device_views, stream, MarkBlocks{table});
-  stream.launch(allocateMarked, 256, 128, table);
-  forEachSurfel(surfels, device_views, stream, AddSamples{table, pass == Pass::kRemove});
+  // Only the device knows how many blocks this batch has made.
+  const size_t most_blocks = size_t{blocks.size()} + (pass == Pass::kAdd ? table.free_blocks : 0);
+  const auto crossed = DeviceArray<uint64_t>::zeros(most_blocks * kBlockSide, stream);
+  for (uint32_t scan = 0; scan < views.size(); ++scan) {
+    forEachSurfel(surfels, device_views, stream, MarkCrossed{table, crossed.data(), scan});
+    forEachSurfel(surfels, device_views, stream, ShieldSurfels{table, crossed.data(), scan});
+    stream.forEach(crossed.size(), AddFreeSpaceAndReset{table, crossed.data(), pass});
+  }
 }
 
 }  // namespace tsdf::cuda

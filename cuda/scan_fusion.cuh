@@ -5,7 +5,7 @@
 #include "cuda/block_table.cuh"
 #include "cuda/staging.cuh"
 #include "rules/depth_rule.h"
-#include "rules/scan_rule.h"
+#include "rules/scans/scan_rule.h"
 
 namespace tsdf::cuda {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "cuda/surfels.cuh"
-#include "rules/scan_normals.h"
+#include "rules/scans/scan_normals.h"
 
 namespace tsdf::cuda {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "cuda/runtime.cuh"
-#include "rules/scan_rule.h"
+#include "rules/scans/scan_rule.h"
 
 namespace tsdf::cuda {
 

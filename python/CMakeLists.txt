@@ -18,6 +18,7 @@ nanobind_add_module(tsdf_python NB_SUPPRESS_WARNINGS NB_DOMAIN tsdf_fuse
   src/analysis.cpp
   src/dataset_fusion.cpp
   src/images.cpp
+  src/live.cpp
   src/meshes.cpp
   src/native.cpp
   src/out_of_range.cpp)
@@ -30,8 +31,8 @@ target_link_libraries(tsdf_python PRIVATE tsdf::volume tsdf::run)
 # The process may hold another CUDA runtime, such as PyTorch's, and the two must not mix.
 target_link_options(tsdf_python PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
 
-foreach(file __init__.py _analysis.py _arrays.py _errors.py _frames.py _fuse.py _meshes.py
-             _native.pyi _options.py _results.py _tracker.py _volume.py py.typed)
+foreach(file __init__.py _analysis.py _arrays.py _errors.py _frames.py _fuse.py _live.py
+    _meshes.py _native.pyi _options.py _results.py _tracker.py _volume.py py.typed)
   configure_file(tsdf_fuse/${file} ${package}/${file} COPYONLY)
 endforeach()
 

@@ -18,7 +18,7 @@ tsdf_add_sources(core frames
   APART content_hash)
 set_property(SOURCE frames/ledger.cpp PROPERTY
   COMPILE_DEFINITIONS TSDF_VERSION="${PROJECT_VERSION}")
-tsdf_add_sources(core blocks block_pairs dense_grid stream_adapters summary volume_sum)
+tsdf_add_sources(core blocks block_pairs block_set dense_grid stream_adapters summary volume_sum)
 tsdf_add_sources(core mesh
   mesh_components mesh_measures mesh_window mesher streamed_mesh APART slice_signs)
 tsdf_add_sources(core raycast rasterizer ray_casting ray_scene viewpoint)
@@ -26,19 +26,21 @@ tsdf_add_sources(core editing
   collapsible_mesh convex_bound decimation edge_index hole_filling mesh_edits placement side_grid
   watertight)
 tsdf_add_sources(core cpu
-  block_eviction block_store cpu_backend depth_integrator
-  APART depth_search depth_update instruction_sets pixel_weights scan_integrator surfels)
+  block_eviction block_store cpu_backend depth_integrator patches
+  APART crossed_voxels host_pages depth_search depth_update instruction_sets pixel_weights scan_integrator surfels)
 tsdf_add_sources(core store
   block_packing block_runs disk_file layer_codec run_file volume_container volume_file)
-tsdf_add_sources(core map admission host_spill map map_alignment map_reading sparse_volume)
+tsdf_add_sources(core map
+  admission distance_field host_spill lazy_scene map map_alignment map_live map_reading patch_feed
+  sparse_volume)
 tsdf_add_sources(core tracking
   fit local_map odometry path_error refinement sketch view_match APART shrinking)
 tsdf_add_sources(core texture
   album atlas canvas chart_painter chart_texels charts grey_image photo_fitting photo_view texturing)
 tsdf_add_sources(core model mesh_picture model_making)
 tsdf_add_sources(core analysis
-  causes comparison comparison_pictures evaluation field pictures registration surface_index
-  surface_samples verdict)
+  causes comparison comparison_pictures evaluation field pictures planning_maps registration
+  surface_index surface_samples verdict)
 target_link_libraries(tsdf_core
   PUBLIC tsdf::base
   PRIVATE hwy::hwy tsdf_found::xxhash tsdf_found::zstd)
@@ -55,7 +57,8 @@ endif()
 # The library needs only this part of formats/, and so none of the readers' dependencies.
 tsdf_add_library(writers)
 tsdf_add_sources(writers formats
-  image/jpeg_encoder mesh/glb_writer mesh/mesh_export mesh/mesh_writer mesh/obj_writer module_loader)
+  geometry/occupancy_file image/jpeg_encoder mesh/glb_writer mesh/mesh_export mesh/mesh_writer
+  mesh/obj_writer module_loader)
 target_link_libraries(tsdf_writers
   PUBLIC tsdf::core $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
   PRIVATE tsdf_found::jpeg)

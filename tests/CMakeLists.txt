@@ -1,7 +1,7 @@
 include(GoogleTest)
 
 tsdf_add_library(test_support)
-tsdf_add_sources(test_support support mesh_facts program recordings scenes testing)
+tsdf_add_sources(test_support support live_scene mesh_facts program recordings scenes testing)
 target_include_directories(tsdf_test_support PUBLIC .)
 target_link_libraries(tsdf_test_support PUBLIC tsdf::cli GTest::gtest_main)
 target_compile_definitions(tsdf_test_support PRIVATE TSDF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -16,6 +16,8 @@ tsdf_add_group(tsdf_tests fusion
   block_key_test.cpp depth_fusion_test.cpp depth_oracle_test.cpp frame_stream_test.cpp
   mesher_test.cpp pose_test.cpp ray_cast_test.cpp region_test.cpp scan_fusion_test.cpp
   spill_test.cpp tracking_test.cpp weighting_test.cpp)
+tsdf_add_group(tsdf_tests live
+  clearance_test.cpp following_test.cpp forgetting_test.cpp free_space_test.cpp)
 tsdf_add_group(tsdf_tests inputs
   cloud_input_test.cpp file_content_test.cpp image_test.cpp layout_test.cpp sensor_test.cpp
   table_test.cpp)

@@ -1,4 +1,4 @@
-// Blocks by key: which have changed, reading some, and erasing some.
+// Blocks by key: which have changed, and erasing some.
 
 #include "blocks/stream_adapters.h"
 #include "support/scenes.h"
@@ -16,7 +16,8 @@ Shot wallAt(double x_m, uint16_t depth_mm = 1000) {
   return shot;
 }
 
-void apply(Map& map, const Shot& shot, Pass pass = Pass::kAdd) {
+template <typename Sums>
+void apply(Sums& map, const Shot& shot, Pass pass = Pass::kAdd) {
   const DepthFrame frame = shot.frame();
   map.integrate({&frame, 1}, pass);
 }
@@ -31,19 +32,18 @@ BlockKeys keysThatDiffer(const BlockMap& a, const BlockMap& b) {
   return {keys.begin(), keys.end()};
 }
 
-/// Every third block, and two that are not there: one near, and one that has no packed key.
-BlockKeys someKeysOf(const BlockMap& blocks) {
-  BlockKeys keys{{-3000, 0, 0}};
-  int count = 0;
-  for (const auto& [key, block] : blocks) {
-    if (count++ % 3 == 0) keys.push_back(key);
+BlockKeys changedKeys(const SparseVolume& volume, ChangeMark mark) {
+  const BlockChanges changes = volume.changedSince(mark).value_or(BlockChanges{});
+  std::set<BlockKey> keys;
+  for (const auto& some : {changes.erased, changes.written}) {
+    for (const PackedKey key : some)
+      keys.insert(volume.anchor().value_or(BlockKey{}) + unpackKey(key));
   }
-  keys.push_back({4 * kKeyReach, 0, 0});
-  return keys;
+  return {keys.begin(), keys.end()};
 }
 
 TEST_P(BlocksByKey, ChangedSinceNamesJustTheBlocksThatDiffer) {
-  Map map(kWallSettings, {GetParam(), {0, 16}});
+  SparseVolume map = emptyVolume(GetParam(), kWallSettings, {0, 16});
   std::vector<Float3> points_m;
   points_m.reserve(400);
   for (int i = 0; i < 400; ++i)
@@ -59,35 +59,35 @@ TEST_P(BlocksByKey, ChangedSinceNamesJustTheBlocksThatDiffer) {
       [&] { apply(map, wallAt(0.9), Pass::kRemove); },
       [&] { map.integrate({&scan, 1}, Pass::kCarve); },
       [&] { apply(map, wallAt(9, 3000), Pass::kCarve); },
-      [&] { map.erase({collect(*map.blocks()).begin()->first}); }};
+      [&] {
+        map.forget({.box_use = ForgetRule::BoxUse::kDrop, .box = VoxelBox::around({0, 0, 50}, 10)});
+      },
+      [&] { map.forget({.most_weight = kFullWeight}); }};
   const ChangeMark start = map.mark();
   std::set<BlockKey> ever;
   for (const auto& change : changes) {
     const BlockMap before = collect(*map.blocks());
     const ChangeMark mark = map.mark();
-    EXPECT_EQ(map.changedSince(mark), BlockKeys());
+    EXPECT_EQ(changedKeys(map, mark), BlockKeys());
     change();
     const BlockKeys differing = keysThatDiffer(before, collect(*map.blocks()));
     ASSERT_FALSE(differing.empty());
-    EXPECT_TRUE(map.changedSince(mark) == differing) << &change - changes.data();
+    EXPECT_TRUE(changedKeys(map, mark) == differing) << &change - changes.data();
     ever.insert(differing.begin(), differing.end());
   }
-  EXPECT_TRUE(map.changedSince(start) == BlockKeys(ever.begin(), ever.end()));
+  EXPECT_TRUE(changedKeys(map, start) == BlockKeys(ever.begin(), ever.end()));
 }
 
-TEST_P(BlocksByKey, AfterASpillOrClearingAnyBlockMayHaveChanged) {
-  const Scratch scratch;
-  Map map(kWallSettings, {.backend = GetParam(), .scratch = scratch.path()});
-  for (const auto forget : {&Map::flush, &Map::clear}) {
-    const ChangeMark before = map.mark();
-    apply(map, wallAt(0));
-    (map.*forget)();
-    EXPECT_FALSE(map.changedSince(before).has_value());
-    EXPECT_EQ(map.changedSince(map.mark()), BlockKeys());
-  }
+TEST_P(BlocksByKey, AfterClearingAnyBlockMayHaveChanged) {
+  SparseVolume volume = emptyVolume(GetParam(), kWallSettings);
+  const ChangeMark before = volume.mark();
+  apply(volume, wallAt(0));
+  volume.clear();
+  EXPECT_FALSE(volume.changedSince(before).has_value());
+  EXPECT_TRUE(volume.changedSince(volume.mark()).has_value());
 }
 
-TEST_P(BlocksByKey, ReadingAndErasingTakeJustThoseKeysWhereverTheBlocksLie) {
+TEST_P(BlocksByKey, ErasingTakesJustThoseVoxelsWhereverTheBlocksLie) {
   for (const bool spills : {false, true}) {
     const Scratch scratch;
     Map map(kWallSettings, {.backend = GetParam(), .scratch = scratch.path()});
@@ -95,13 +95,11 @@ TEST_P(BlocksByKey, ReadingAndErasingTakeJustThoseKeysWhereverTheBlocksLie) {
     if (spills) map.flush();
     apply(map, wallAt(0.5, 1010));
     ASSERT_EQ(map.hasSpilled(), spills);
-    BlockMap rest = collect(*map.blocks());
-    const BlockKeys keys = someKeysOf(rest);
-    BlockMap chosen;
-    for (const BlockKey key : keys) chosen.insert(rest.extract(key));
-    EXPECT_TRUE(collect(*map.blocks(keys)) == chosen);
+    const Bounds right{{0.245, -9, -9}, {9, 9, 9}};
+    BlockMap rest =
+        collect(*croppedTo(right, kWallSettings.voxel_size_m, [&] { return map.blocks(); })());
 
-    map.erase(keys);
+    map.erase({{-Bounds::kFar, -9, -9}, {0.245, 9, 9}});
     EXPECT_TRUE(collect(*map.blocks()) == rest);
     EXPECT_TRUE(
         mentions(errorOf([&] { apply(map, wallAt(0), Pass::kRemove); }), {"no longer a sum"}));

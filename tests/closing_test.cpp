@@ -46,12 +46,10 @@ TEST(Watertight, ClosesABoxThatWasNeverSeenFromBelowAndMovesNoMeasuredVertex) {
   const Scratch scratch;
   writeShots(scratch / "in", shotsFromAbove(kCube));
   const auto fuse = [&](const char* name, const auto&... words) {
-    return run(scratch / "in", "--voxel", 0.002, "--largest-piece", "-o", scratch / name, "--json",
-               words...)
-        .json();
+    return run(scratch / "in", "--voxel", 0.002, "-o", scratch / name, "--json", words...).json();
   };
   EXPECT_EQ(fuse("open.ply")["closed"], false);
-  const Json report = fuse("solid.ply", "--watertight");
+  const Json report = fuse("solid.ply", "--watertight", "--largest-piece");
   const Mesh solid = readMeshOrCloud(scratch / "solid.ply");
   const MeshFacts facts(solid);
   EXPECT_EQ(faultsOf(facts), 0U);
@@ -61,7 +59,9 @@ TEST(Watertight, ClosesABoxThatWasNeverSeenFromBelowAndMovesNoMeasuredVertex) {
   EXPECT_NEAR(report["area"].get<double>() / facts.area_m2, 1, 1e-4);
 
   std::set<std::array<double, 3>> places_m;
-  for (const Vertex& vertex : solid.vertices)
+  // Closing parts some specks from the ragged rim, which only the largest piece lacks.
+  EXPECT_EQ(fuse("all.ply", "--watertight")["closed"], true);
+  for (const Vertex& vertex : readMeshOrCloud(scratch / "all.ply").vertices)
     places_m.insert({vertex.position_m.x, vertex.position_m.y, vertex.position_m.z});
   for (const Vertex& vertex : readMeshOrCloud(scratch / "open.ply").vertices)
     ASSERT_TRUE(places_m.contains({vertex.position_m.x, vertex.position_m.y, vertex.position_m.z}));

@@ -81,7 +81,7 @@ bool sampleBlock(const DepthView& view, Int3 offset, Block& block) {
     const int pixel = pixelOf(view, point);
     if (pixel < 0) continue;
     const float distance = distanceOf(view, rawAt(view, pixel), point.z);
-    seen |= makesSeen(distance);
+    seen |= makesSeen(view, distance);
     if (!takesSample(distance) || point.z > view.z_limit) continue;
     const int weight =
         view.weighted
@@ -145,11 +145,12 @@ TEST_P(DepthOracle, RandomFramesGiveTheBitsOfTheRuleOnEveryInstructionSet) {
   for (uint64_t seed = 0; seed < 40; ++seed) {
     Random random(seed);
     const double voxel_m = random.uniform(0.012, 0.06);
-    const VolumeSettings settings =
+    VolumeSettings settings =
         validated({voxel_m, voxel_m * random.uniform(1, 7),
                    seed % 3 == 0 ? Weighting::kSensor : Weighting::kConstant});
     const Double3 place_m = seed % 4 == 0 ? Double3{494428.61, -4877455.58, 131.57} : Double3{};
     const bool carve = seed % 5 == 0;
+    settings.free_space = seed % 5 == 1;
     std::vector<RandomFrame> made;
     std::vector<DepthFrame> frames(4);
     for (DepthFrame& frame : frames) frame = made.emplace_back(randomFrame(random, place_m)).frame;

@@ -35,7 +35,7 @@ TEST_P(RayCast, AWallIsAtItsDepthFacesTheCameraAndIsNotSeenFromBehind) {
   }
   view.world_from_camera = lookAt({0, 0, 2}, {}, {0, 1, 0});
   for (const RayPixel& pixel : cast(GetParam(), scene, view)) ASSERT_EQ(pixel.color, 0U);
-  for (const RayPixel& pixel : cast(GetParam(), RayScene{0.01, {}, {}, {}, {}, {}, {}}, view)) {
+  for (const RayPixel& pixel : cast(GetParam(), RayScene{0.01, {}, {}, {}, {}}, view)) {
     ASSERT_EQ(pixel.depth_m, 0);
   }
 }
@@ -68,8 +68,7 @@ TEST_P(RayCast, ASphereHasNoHolesAndNothingAroundItAlsoInUtm) {
 TEST_P(RayCast, GivesTheBitsOfTheTracerOnTheHost) {
   const VolumeFile file(sourcePath("data/references/room.tsdf"));
   const RayScene scene = makeRayScene(*file.blocks(), meshRule(file.header().settings, 0));
-  const RayTracer tracer{scene.group_keys.data(), static_cast<int32_t>(scene.group_keys.size()),
-                         scene.group_blocks.data(), scene.blocks.data(), scene.size};
+  const RayTracer tracer = scene.tracer();
   Random random(2);
   size_t hits = 0;
   for (int i = 0; i < 16; ++i) {
@@ -131,7 +130,7 @@ TEST(Render, APreviewFromMemoryIsTheDefaultViewOfTheFile) {
   Console console(text, text, false);
   Report report;
   Map map(VolumeFile(scratch / "wall.tsdf"), {BackendKind::kCpu});
- writePreview(scratch / "a.png", map, {}, {}, {}, report, console);
+  writePreview(scratch / "a.png", map, {}, {}, {}, report, console);
   EXPECT_EQ(text.str(), "");
   EXPECT_EQ(run("render", scratch / "wall.tsdf", "-o", scratch / "b.png").status, 0);
   EXPECT_TRUE(contentOf(scratch / "a.png") == contentOf(scratch / "b.png"));

@@ -121,10 +121,10 @@ TEST_F(Suite, EachKindOfReferenceIsMadeHeldAndRenewed) {
     EXPECT_EQ(moved.json().at("cases").at(i).at("causes").get<Causes>(),
               (Causes{"7 frames equal", "frame-000003: pose moved 10 mm"}));
   EXPECT_TRUE(mentions(contentOf(scratch / "r.xml"),
-                       {R"(tests="3" errors="0" failures="3")", "&lt;b&gt;&amp;"}));
+                       {R"(tests="3" errors="0" failures="3")", "&#60;b&#62;&#38;"}));
   const std::string page = contentOf(scratch / "r.html");
   EXPECT_TRUE(mentions(page, {"pose moved 10 mm", "data:image/jpeg", ">reference<", ">result<",
-                              ">difference: ", "&lt;b&gt;&amp;"}));
+                              ">difference: ", "&#60;b&#62;&#38;"}));
   EXPECT_EQ(page.find("<b>"), std::string::npos);
   EXPECT_EQ(run("test", suite, "--accept").status, 0);
   EXPECT_EQ(run("test", suite).status, 0);

@@ -6,13 +6,14 @@
 
 namespace {
 
-__global__ void testBalls(tsdf::DeviceView volume, const Ball* balls, size_t count,
-                          Contact* contacts) {
+__global__ void testBalls(tsdf::ClearanceView field, tsdf::DeviceView volume, const Ball* balls,
+                          size_t count, Contact* contacts) {
   const size_t i = size_t{blockIdx.x} * blockDim.x + threadIdx.x;
   if (i >= count) return;
   const Ball& ball = balls[i];
-  const tsdf::Sample sample = tsdf::sampleAt(volume, ball.x_m, ball.y_m, ball.z_m);
-  contacts[i] = {sample, sample.weight > 0 && sample.distance_m < ball.radius_m};
+  const tsdf::Clearance clearance = tsdf::clearanceAt(field, ball.x_m, ball.y_m, ball.z_m);
+  contacts[i] = {clearance, tsdf::sampleAt(volume, ball.x_m, ball.y_m, ball.z_m),
+                 clearance.distance_m < ball.radius_m};
 }
 
 void check(cudaError_t status) {
@@ -28,7 +29,8 @@ std::shared_ptr<T> allocate(size_t count) {
 
 }  // namespace
 
-std::vector<Contact> findContacts(const tsdf::DeviceView& volume, const std::vector<Ball>& balls) {
+std::vector<Contact> findContacts(const tsdf::ClearanceView& field, const tsdf::DeviceView& volume,
+                                  const std::vector<Ball>& balls) {
   const size_t count = balls.size();
   const auto device_balls = allocate<Ball>(count);
   const auto device_contacts = allocate<Contact>(count);
@@ -36,7 +38,7 @@ std::vector<Contact> findContacts(const tsdf::DeviceView& volume, const std::vec
 
   constexpr unsigned kThreads = 128;
   const auto groups = static_cast<unsigned>(count / kThreads + 1);
-  testBalls<<<groups, kThreads>>>(volume, device_balls.get(), count, device_contacts.get());
+  testBalls<<<groups, kThreads>>>(field, volume, device_balls.get(), count, device_contacts.get());
   check(cudaGetLastError());
 
   std::vector<Contact> contacts(count);

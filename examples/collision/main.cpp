@@ -40,12 +40,13 @@ std::vector<Ball> scatterBalls() {
   std::uniform_real_distribution<double> within(-1, 1);
   std::vector<Ball> balls(200000);
   for (Ball& ball : balls) {
-    ball = {kEastM + within(random), kNorthM + within(random), 2 + 0.4 * within(random), 0.05F};
+    ball = {kEastM + within(random), kNorthM + within(random), 1.5 + within(random), 0.25F};
   }
   return balls;
 }
 
-bool sameBits(const tsdf::Sample& a, const tsdf::Sample& b) {
+template <typename Answer>
+bool sameBits(const Answer& a, const Answer& b) {
   // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the bits are what is compared.
   return std::memcmp(&a, &b, sizeof a) == 0;
 }
@@ -55,6 +56,10 @@ bool sameBits(const tsdf::Sample& a, const tsdf::Sample& b) {
 int main() try {
   tsdf::VolumeSettings settings;
   settings.voxel_size_m = 0.02;
+  settings.free_space = true;
+  tsdf::ClearanceOptions options;
+  options.max_distance_m = 0.5;
+  options.unknown_is_obstacle = true;
   tsdf::Volume on_gpu(settings);
   if (on_gpu.backend() != tsdf::BackendKind::kCuda) {
     std::cerr << "there is no usable GPU\n";
@@ -62,7 +67,8 @@ int main() try {
   }
   fuseWall(on_gpu);
   const std::vector<Ball> balls = scatterBalls();
-  const std::vector<Contact> contacts = findContacts(on_gpu.deviceView(), balls);
+  const std::vector<Contact> contacts =
+      findContacts(on_gpu.clearanceView(options), on_gpu.deviceView(), balls);
 
   tsdf::Volume on_cpu(settings, tsdf::BackendKind::kCpu);
   fuseWall(on_cpu);
@@ -70,20 +76,24 @@ int main() try {
   centres_m.reserve(balls.size());
   for (const Ball& ball : balls) centres_m.push_back({ball.x_m, ball.y_m, ball.z_m});
   const std::vector<tsdf::Sample> expected = on_cpu.query(centres_m);
+  const std::vector<tsdf::Clearance> clearances = on_cpu.clearance(centres_m, options);
 
   size_t observed = 0;
   size_t touching = 0;
   size_t different = 0;
   for (size_t i = 0; i < balls.size(); ++i) {
-    const bool touches = expected[i].weight > 0 && expected[i].distance_m < balls[i].radius_m;
-    observed += expected[i].weight > 0 ? 1 : 0;
+    const bool touches = clearances[i].distance_m < balls[i].radius_m;
+    observed += clearances[i].state != tsdf::Occupancy::kUnknown ? 1 : 0;
     touching += touches ? 1 : 0;
-    different +=
-        sameBits(contacts[i].sample, expected[i]) && contacts[i].touches == touches ? 0 : 1;
+    different += sameBits(contacts[i].sample, expected[i]) &&
+                         sameBits(contacts[i].clearance, clearances[i]) &&
+                         contacts[i].touches == touches
+                     ? 0
+                     : 1;
   }
   std::cout << balls.size() << " balls: " << observed << " in observed space, " << touching
             << " touching, " << different << " different from the host's answer\n";
-  return different == 0 && touching > 0 && touching < observed ? 0 : 1;
+  return different == 0 && touching > 0 && touching < balls.size() ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << "\n";
   return 1;

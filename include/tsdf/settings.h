@@ -52,6 +52,9 @@ struct VolumeSettings {
   std::optional<Region> region{};
   /// Weighting::kSensor trusts readings less from this depth on.
   double reference_depth_m = 1.0;
+  /// Also holds the space that frames saw through, which then differs from unknown space, and wears
+  /// away what has left it. This takes more blocks.
+  bool free_space = false;
 };
 
 }  // namespace tsdf

@@ -28,7 +28,7 @@ struct SavedMesh {
   double rounding_m = 0;
 };
 
-/// What a camera would see, by rows. Where a ray meets nothing, depth and colour are 0.
+/// What a camera would see, by rows. Where a ray meets nothing, all are 0.
 struct RayImage {
   int width = 0;
   int height = 0;
@@ -36,6 +36,8 @@ struct RayImage {
   std::vector<float> depth_m;
   /// Red, green and blue, with no lighting. Empty if no frame had colour.
   std::vector<std::array<std::uint8_t, 3>> colors;
+  /// Unit normals in world axes, toward free space.
+  std::vector<std::array<float, 3>> normals{};
 };
 
 }  // namespace tsdf

@@ -8,6 +8,7 @@
 #include "tsdf/analysis.h"
 #include "tsdf/errors.h"
 #include "tsdf/frames.h"
+#include "tsdf/live.h"
 #include "tsdf/model.h"
 #include "tsdf/sample.h"
 #include "tsdf/settings.h"
@@ -69,6 +70,18 @@ class Volume {
   /// Takes them out again, by way of the scratch folder. Throws InputError unless all are here.
   void subtract(const Volume& other);
 
+  // Forgetting. After any of these four the volume is no longer a sum of frames: none can be
+  // removed, and it keeps only their count. Its reach then moves along with the sensor.
+
+  /// Scales down every voxel that holds more full observations, so that new frames can outweigh it.
+  void limitWeight(double observations);
+  /// Multiplies all weights by a factor from 0 to 1, and frees the blocks that have none left.
+  void fade(double factor);
+  /// These drop the voxels whose centres are outside the box, and inside it. Its sides may be
+  /// infinite.
+  void crop(const Region& box);
+  void erase(const Region& box);
+
   /// Removes all frames, and keeps the settings.
   void clear();
 
@@ -81,25 +94,47 @@ class Volume {
   /// and ResourceError if it does not all fit on the GPU.
   [[nodiscard]] DeviceView deviceView() const;
 
+  /// The Euclidean distance to the nearest surface for each point. The field is kept, and made anew
+  /// only near the blocks that have changed, or for other options. Throws ResourceError if blocks
+  /// have spilled and do not fit back.
+  [[nodiscard]] std::vector<Clearance> clearance(const std::vector<std::array<double, 3>>& points_m,
+                                                 const ClearanceOptions& options = {}) const;
+  /// The same with arrays as for query().
+  void clearance(const double* points_m, std::size_t count, Clearance* answers,
+                 const ClearanceOptions& options = {}, Memory memory = {}) const;
+  void clearance(const float* points_m, std::size_t count, Clearance* answers,
+                 const ClearanceOptions& options = {}, Memory memory = {}) const;
+  /// Brings the field up to date for your own kernels, and throws as deviceView() does. With
+  /// `bounds` it does so only there, and distances more than a voxel outside are NaN.
+  [[nodiscard]] ClearanceView clearanceView(const ClearanceOptions& options = {},
+                                            const std::optional<Region>& bounds = {}) const;
+  /// What grid() gives, with Euclidean distances. Unknown voxels have one too, and no weight.
+  [[nodiscard]] Grid clearanceGrid(const ClearanceOptions& options = {},
+                                   const std::optional<Region>& bounds = {},
+                                   double max_voxels = 250e6) const;
+  /// Throws InputError if no voxel is known between the heights.
+  [[nodiscard]] OccupancyMap occupancyMap(const OccupancyOptions& options = {}) const;
+
   /// Moves a frame onto the surface, starting from its own pose, which must be right to within
   /// about the truncation distance. It is lost if it does not fit, or if the surface leaves a
   /// direction free.
   [[nodiscard]] Alignment align(const DepthImage& image) const;
   [[nodiscard]] Alignment align(const PointCloud& cloud) const;
 
-  /// The first call after a change, or with other options, also indexes the whole surface, which
-  /// must fit in memory.
+  /// It first indexes the blocks in view that are new or have changed, which must fit in memory.
   [[nodiscard]] RayImage rayCast(const Intrinsics& intrinsics, const Transform& world_from_camera,
                                  int width, int height, const SurfaceOptions& options = {}) const;
 
   /// The mesh is empty if the volume has no surface.
   [[nodiscard]] TriangleMesh mesh(const SurfaceOptions& options = {}) const;
+  /// The patches that have changed or vanished since the last call; all of them the first time.
+  /// Together the current patches have exactly the triangles of mesh().
+  [[nodiscard]] MeshUpdates meshUpdates(const SurfaceOptions& options = {});
   /// Writes .ply, .obj, .glb or .stl, by the extension. Throws InputError if there is no surface.
   SavedMesh saveMesh(const std::filesystem::path& path, const SurfaceOptions& options = {}) const;
 
   /// Edits the mesh, which must fit in memory. A texture needs `photos`, in the order that they
-  /// were
-  /// taken. Throws InputError if no surface is left.
+  /// were taken. Throws InputError if no surface is left.
   [[nodiscard]] Model model(const ModelOptions& options = {},
                             const std::vector<Photo>& photos = {}) const;
 

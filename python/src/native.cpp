@@ -6,6 +6,7 @@
 #include "conversions.h"
 #include "frames/settings.h"
 #include "images.h"
+#include "live.h"
 #include "meshes.h"
 #include "out_of_range.h"
 #include "posing/dataset_photos.h"
@@ -146,7 +147,8 @@ nb::tuple rayCast(const Volume& volume, const Doubles<4>& intrinsics, const Doub
     return volume.rayCast(intrinsicsOf(intrinsics.data()), transformOf(pose.data()), width, height,
                           {min_weight});
   });
-  return nb::make_tuple(arrayOf<float>(image.depth_m), arrayOf<uint8_t>(image.colors));
+  return nb::make_tuple(arrayOf<float>(image.depth_m), arrayOf<uint8_t>(image.colors),
+                        arrayOf<float>(image.normals));
 }
 
 void save(const Volume& volume, const nb::bytes& name) {
@@ -160,7 +162,7 @@ nb::tuple settingsOf(const Volume& volume) {
 
   return nb::make_tuple(settings.voxel_size_m, settings.truncation_m, nameOf(settings.weighting),
                         nameOf(settings.cloud_method), nameOf(backend), numbersOf(settings.region),
-                        settings.reference_depth_m);
+                        settings.reference_depth_m, settings.free_space);
 }
 
 /// Even a quick call may have to wait for another thread's, so none keeps the GIL.
@@ -197,12 +199,14 @@ void bindVolume(nb::module_& module) {
 
 Volume create(double voxel_size_m, double truncation_m, const std::string& weighting,
               const std::string& cloud_method, const std::vector<double>& box_m,
-              double reference_depth_m, const std::string& backend, const nb::dict& limits) {
+              double reference_depth_m, bool free_space, const std::string& backend,
+              const nb::dict& limits) {
   const VolumeBudget budget = budgetOf(textsOf(limits));
   VolumeSettings settings{voxel_size_m, truncation_m, parseName<Weighting>(weighting, "weighting"),
                           parseName<CloudMethod>(cloud_method, "cloud_method")};
   settings.region = regionOf(box_m);
   settings.reference_depth_m = reference_depth_m;
+  settings.free_space = free_space;
   return withoutGil(
       [&] { return Volume(settings, parseName<BackendKind>(backend, "backend"), budget); });
 }
@@ -239,6 +243,7 @@ void bind(nb::module_& module) {
   bindTracker(module);
   bindMeshes(module);
   bindAnalysis(module);
+  bindLive(module);
   module.def("create", create).def("load", load).def("fuse", fuse);
   module.def("option_names", fusionOptionNames);
   module.attr("version") = programVersion();

@@ -17,6 +17,7 @@ from . import _native
 from ._analysis import Comparison, Distances, Evaluation, Score, compare, evaluate, merge
 from ._errors import Error, FusionWarning, InputError, ResourceError
 from ._fuse import fuse
+from ._live import Clearance, MeshUpdates, OccupancyMap, Patch, State
 from ._meshes import Photo
 from ._results import Alignment, Grid, Mesh, RayImage, Samples, SavedMesh, Texture
 from ._tracker import Tracker
@@ -25,7 +26,7 @@ from ._volume import Backend, CloudMethod, Volume, Weighting
 __all__ = [
     "Alignment",
     "Backend",
-    "CloudMethod",
+    "Clearance", "MeshUpdates", "OccupancyMap", "Patch", "State", "CloudMethod",
     "Comparison", "Distances", "Error", "Evaluation",
     "FusionWarning",
     "Grid", "InputError",

@@ -158,7 +158,7 @@ def merge(
     for index, each in enumerate([*volumes, *subtract]):
         part = each if isinstance(each, Volume) else Volume.load(each, backend="cpu", **limits)
         if total is None:
-            settings = ("truncation", "weighting", "cloud_method", "region", "reference_depth")
+            settings = ("truncation", "weighting", "cloud_method", "region", "reference_depth", "free_space")
             limits_and_settings = limits | {name: getattr(part, name) for name in settings}
             total = Volume(part.voxel, backend=backend, **limits_and_settings)
         _native.combine(total._native, part._native, index >= len(volumes), warn)

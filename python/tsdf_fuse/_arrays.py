@@ -139,14 +139,21 @@ def as_mask(array: Array, name: str) -> Array:
     return array if array.itemsize == 1 else array != 0
 
 
+def _library_of(tensor: Any) -> Any:  # noqa: ANN401
+    if hasattr(tensor, "__array_namespace__"):
+        return tensor.__array_namespace__()
+    return sys.modules[type(tensor).__module__.partition(".")[0]]
+
+
 def empty_beside(tensor: Any, shape: tuple[int, ...]) -> Any:  # noqa: ANN401
     """Floats on the tensor's GPU, from its own library, which then knows when to free them."""
-    library = sys.modules[type(tensor).__module__.partition(".")[0]]
-    if hasattr(tensor, "new_empty"):
-        return tensor.new_empty(shape, dtype=library.float32)
-    if hasattr(tensor, "__array_namespace__"):
-        library = tensor.__array_namespace__()
-    return library.empty(shape, dtype=library.float32)
+    library = _library_of(tensor)
+    return getattr(tensor, "new_empty", library.empty)(shape, dtype=library.float32)
+
+
+def as_integers(floats: Any) -> Any:  # noqa: ANN401
+    """The same memory as 32-bit integers."""
+    return floats.view(_library_of(floats).int32)
 
 
 def _has_plain_rows(array: Array, row_axis: int) -> bool:

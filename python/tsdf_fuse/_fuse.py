@@ -22,6 +22,7 @@ def fuse(
     cloud_method: CloudMethod | None = None,
     region: AnyArray | None = None,
     reference_depth: float | None = None,
+    free_space: bool | None = None,
     carve: bool | None = None,
     min_depth: float | None = None,
     max_depth: float | None = None,

@@ -46,12 +46,14 @@ class SavedMesh:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RayImage:
-    """What a camera would see. Where a ray meets nothing, both are 0."""
+    """What a camera would see. Where a ray meets nothing, all are 0."""
 
     depth: NDArray[np.float32]
     """(H, W), in metres along the camera's z axis."""
     colors: NDArray[np.uint8] | None
     """(H, W, 3) red, green and blue, with no lighting; None if no frame had colour."""
+    normals: NDArray[np.float32] = field(default_factory=lambda: np.zeros((0, 0, 3), np.float32))
+    """(H, W, 3), of unit length in world axes, toward free space."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -99,3 +101,7 @@ class Grid:
     origin: NDArray[np.float64]
     """(3,), the centre of the first voxel."""
     voxel: float
+
+    @staticmethod
+    def _of(size: list[int], origin: list[float], distance: NDArray[np.float32], weight: NDArray[np.float32], voxel: float) -> "Grid":
+        return Grid(distance=distance.reshape(size, order="F"), weight=weight.reshape(size, order="F"), origin=np.array(origin), voxel=voxel)

@@ -7,10 +7,11 @@ from typing import Any, Literal, NoReturn, TypeAlias, final
 
 import numpy as np
 
-from . import _frames, _meshes, _native
+from . import _arrays, _frames, _live, _meshes, _native
 from ._arrays import AnyArray
 from ._errors import InputError, warn
 from ._frames import PathLike, number, path_bytes
+from ._live import Clearance, MeshUpdates, OccupancyMap
 from ._meshes import Photo, Preset
 from ._options import Size, option_texts
 from ._results import Alignment, Grid, Mesh, RayImage, Samples, SavedMesh
@@ -52,6 +53,7 @@ class Volume:
         cloud_method: CloudMethod = "surface",
         region: AnyArray | None = None,
         reference_depth: float = 1.0,
+        free_space: bool = False,
         backend: Backend = "auto",
         memory: Size | None = None,
         gpu_memory: Size | None = None,
@@ -64,6 +66,8 @@ class Volume:
             region: (x0, y0, z0, x1, y1, z1), the least corner and the greatest. Only this box is
                 fused.
             reference_depth: "sensor" weighting trusts farther readings less.
+            free_space: Also holds the space that frames saw through, which then differs from unknown
+                space, and wears away what has left it.
             backend: "auto" takes a GPU if there is one.
             memory: The host memory that the volume may take, in bytes or such as "512M". Blocks
                 that do not fit go to the disk, which changes no result. By default they do so only
@@ -79,6 +83,7 @@ class Volume:
             str(cloud_method),
             _frames.box(region, "region"),
             number(reference_depth, "reference_depth"),
+            bool(free_space),
             str(backend),
             option_texts(memory=memory, gpu_memory=gpu_memory, scratch=scratch),
         )
@@ -248,6 +253,62 @@ class Volume:
         self._native.clear()
         self._fused = None
 
+    def limit_weight(self, observations: float) -> None:
+        """Scales down every voxel that holds more observations, so that new frames can outweigh it.
+
+        After this, `fade`, `crop` or `erase`, the volume is no longer a sum of frames: none can be
+        removed, and it keeps only their count.
+        """
+        _native.limit_weight(self._native, number(observations, "observations"))
+
+    def fade(self, factor: float) -> None:
+        """Multiplies all weights by a factor from 0 to 1, and frees the blocks with none left."""
+        _native.fade(self._native, number(factor, "factor"))
+
+    def crop(self, box: AnyArray) -> None:
+        """Drops all outside (x0, y0, z0, x1, y1, z1). The sides may be infinite."""
+        _native.crop(self._native, _live.required_box(box))
+
+    def erase(self, box: AnyArray) -> None:
+        """Drops all inside such a box."""
+        _native.erase(self._native, _live.required_box(box))
+
+    def clearance(self, points: AnyArray, *, max_distance: float = 2.0, unknown_is_obstacle: bool = False, min_weight: float = 0.0) -> Clearance:
+        """The signed Euclidean distance to the nearest surface, for points as `query` takes them.
+
+        The field is kept, and made anew only near what has changed, or for other keywords.
+
+        Args:
+            max_distance: Distances are cut off here, at up to 250 voxels. A shorter one is quicker.
+            unknown_is_obstacle: Measures to unknown space too. This needs `free_space`.
+            min_weight: Voxels with fewer full observations count as unknown.
+        """
+        options = _live.clearance_options(max_distance, unknown_is_obstacle, min_weight)
+        flat, room, answers = _frames.query_points(points, 5)
+        _native.clearance(self._native, flat, room, options)
+        return Clearance(distance=answers[..., 0], gradient=answers[..., 1:4], state=_arrays.as_integers(answers)[..., 4])
+
+    def clearance_grid(self, *, max_distance: float = 2.0, unknown_is_obstacle: bool = False, min_weight: float = 0.0, bounds: AnyArray | None = None, max_voxels: float = 250e6) -> Grid:
+        """What `grid` gives, with the distances of `clearance`. Unknown voxels have no weight."""
+        options = _live.clearance_options(max_distance, unknown_is_obstacle, min_weight)
+        box, most = _frames.box(bounds, "bounds"), number(max_voxels, "max_voxels")
+        return Grid._of(*_native.clearance_grid(self._native, options, box, most), self.voxel)
+
+    def occupancy_map(self, *, heights: AnyArray = (0.1, 1.5), up: Literal["z", "y", "-y"] = "z", min_weight: float = 0.0) -> OccupancyMap:
+        """The voxels between two heights from above. Raises InputError if none is known."""
+        pair = _arrays.numbers(heights, "heights")
+        if pair.shape != (2,):
+            raise InputError(f"heights: its shape is {pair.shape}. Pass (low, high).")
+        width, origin, cells = _native.occupancy_map(self._native, pair[0], pair[1], str(up), number(min_weight, "min_weight"))
+        return OccupancyMap(state=cells.reshape(-1, width).T, origin=np.array(origin), resolution=self.voxel)
+
+    def mesh_updates(self, *, min_weight: float = 0.0) -> MeshUpdates:
+        """The patches that changed or vanished since the last call; all of them the first time.
+
+        Together the current patches have exactly the triangles of `mesh`.
+        """
+        return _live.mesh_updates(self._native, min_weight)
+
     def query(self, points: AnyArray) -> Samples:
         """Distance, gradient and weight at points in the world, of shape (..., 3).
 
@@ -267,7 +328,7 @@ class Volume:
         min_weight: float = 0.0,
     ) -> RayImage:
         """What a camera would see of the surface that `mesh` gives."""
-        depth, color = self._native.ray_cast(
+        depth, color, normals = self._native.ray_cast(
             _frames.intrinsics(intrinsics)[0],
             _frames.pose(world_from_camera, "world_from_camera"),
             _frames.image_side(width, "width"),
@@ -277,6 +338,7 @@ class Volume:
         return RayImage(
             depth=depth.reshape(height, width),
             colors=color.reshape(height, width, 3) if color.size > 0 else None,
+            normals=normals.reshape(height, width, 3),
         )
 
     def mesh(
@@ -347,13 +409,7 @@ class Volume:
         Raises InputError if there are none, or their box holds more than `max_voxels`.
         """
         box, most = _frames.box(bounds, "bounds"), number(max_voxels, "max_voxels")
-        size, origin, distance, weight = _native.grid(self._native, box, most)
-        return Grid(
-            distance=distance.reshape(size, order="F"),
-            weight=weight.reshape(size, order="F"),
-            origin=np.array(origin),
-            voxel=self.voxel,
-        )
+        return Grid._of(*_native.grid(self._native, box, most), self.voxel)
 
     def save_grid(
         self, path: PathLike, *, bounds: AnyArray | None = None, max_voxels: float = 250e6
@@ -428,6 +484,11 @@ class Volume:
     def reference_depth(self) -> float:
         """Sensor weighting trusts farther readings less."""
         return self._native.settings()[6]
+
+    @property
+    def free_space(self) -> bool:
+        """Whether it holds the space that frames saw through."""
+        return self._native.settings()[7]
 
     def __repr__(self) -> str:
         return f"<Volume of {self.frame_count} frames, voxel {self.voxel:g} m, on {self.backend}>"

@@ -211,6 +211,13 @@ void addUnmatched(const std::vector<Listed>& frames, const std::string& side,
   causes.push_back(concat(someOf(names), " only in ", side));
 }
 
+constexpr const char* kCountedFrames = "counted-frames";
+
+bool hasForgotten(const Provenance& provenance) {
+  const auto counted = provenance.settings.find(kCountedFrames);
+  return counted != provenance.settings.end() && counted->second != "none";
+}
+
 }  // namespace
 
 Provenance Provenance::of(const VolumeHeader& header) {
@@ -223,11 +230,13 @@ Provenance Provenance::of(const VolumeHeader& header) {
        {"reference-depth", exactText(settings.reference_depth_m)},
        {"cloud-method", nameOf(header.hasScans() ? settings.cloud_method : CloudMethod::kSurface)},
        {"region", regionText(settings.region)},
-       {"carve", header.carved ? "on" : "off"},
+       {"free-space", settings.free_space ? "on" : "off"},
+       {"carve", header.carved && !header.only_counts ? "on" : "off"},
+       {kCountedFrames, header.only_counts ? toText(header.frameCount()) : "none"},
        {"drop-edges", filters.drop_edges ? "on" : "off"},
        {"full-confidence",
         filters.full_confidence > 0 ? exactText(filters.full_confidence) : "none"}},
-      header.ledger,
+      header.only_counts ? Ledger() : header.ledger,
       join({header.versions.begin(), header.versions.end()}, " and ")};
 }
 
@@ -245,6 +254,11 @@ std::vector<std::string> causesOfDifference(const Provenance& a, const Provenanc
     if (other == b.settings.end() || other->second == value) continue;
     causes.push_back(changeText(name, value, other->second));
     filters_differ |= name == "drop-edges" || name == "full-confidence";
+  }
+  if (hasForgotten(a) || hasForgotten(b)) {
+    if (contents_differ)
+      causes.emplace_back("a volume that has forgotten does not list its frames");
+    return causes;
   }
   const Matching matching = matchFrames(a.ledger, b.ledger);
   const size_t equal = addChanges(matching.pairs, filters_differ, causes);

@@ -1,6 +1,6 @@
 tsdf_add_library(volume)
 tsdf_add_group(tsdf_volume api
-  analysis.cpp array_photos.cpp surface.cpp tracker.cpp volume.cpp volume_state.cpp)
+  analysis.cpp array_photos.cpp live.cpp surface.cpp tracker.cpp volume.cpp volume_state.cpp)
 target_link_libraries(tsdf_volume PRIVATE tsdf::writers TBB::tbb)
 target_include_directories(tsdf_volume PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

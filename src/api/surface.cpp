@@ -157,11 +157,14 @@ RayImage Volume::rayCast(const Intrinsics& intrinsics, const Transform& world_fr
 
   RayImage image{width, height, {}, {}};
   VolumeState::of(*this).read([&](Map& map) {
-    const std::span<const RayPixel> pixels = map.castRays(viewpoint, options.min_weight);
+    const LazyScene::Picture picture = map.castRays(viewpoint, options.min_weight);
+    const std::span<const RayPixel> pixels = picture.pixels;
     image.depth_m.resize(static_cast<size_t>(width) * height);
+    image.normals.resize(image.depth_m.size());
     image.colors.resize(map.header().hasColor() ? image.depth_m.size() : 0);
     parallelFor(pixels.size(), kTaskItems, [&](size_t i) {
       image.depth_m[i] = pixels[i].depth_m;
+      if (isColor(pixels[i].color)) image.normals[i] = arrayOf(picture.normals[i]);
       if (!image.colors.empty()) image.colors[i] = rgbOf(pixels[i].color);
     });
   });

@@ -12,6 +12,7 @@ void fuseFrames(Volume& volume, std::span<const Input> inputs, Pass pass) {
   VolumeState::of(volume).change([&](Map& map) {
     map.requireWhole();
     FramePacker packer(map.gpu());
+    if (map.header().settings.free_space) packer.keepFarPoints();
     try {
       map.integrate(packer.pack(inputs), pass);
     } catch (const FrameTooLarge& error) {
@@ -33,15 +34,14 @@ void sampleVolume(const Volume& volume, const SampleBatch& batch, const Memory& 
   if (!is_done) VolumeState::of(volume).read([&](Map& map) { map.query(batch, memory); });
 }
 
-/// Returns what `ask` does, when it is run by that method of VolumeState.
-template <auto kRun, typename Ask>
-auto answer(const Volume& volume, const Ask& ask) {
-  std::invoke_result_t<Ask, Map&> result{};
-  (VolumeState::of(volume).*kRun)([&](Map& map) { result = ask(map); });
-  return result;
-}
-
 }  // namespace
+
+Grid gridOf(const DenseGrid& dense) {
+  return {arrayOf(dense.size),
+          arrayOf(dense.origin_m),
+          {dense.distances_m.begin(), dense.distances_m.end()},
+          {dense.weights.begin(), dense.weights.end()}};
+}
 
 void addVolume(Volume& total, const Volume& other, const Observer& observer) {
   VolumeState::withBoth(total, &VolumeState::change, other, [&](Map& map, Map& part) {
@@ -119,16 +119,16 @@ void Volume::clear() { VolumeState::of(*this).change(&Map::clear); }
 std::vector<Sample> Volume::query(const std::vector<std::array<double, 3>>& points_m) const {
   static_assert(sizeof points_m[0] == 3 * sizeof(double));
   std::vector<Sample> samples(points_m.size());
-  sampleVolume(*this, {points_m.data(), true, samples.size(), samples.data()}, {});
+  sampleVolume(*this, {{points_m.data(), true, samples.size()}, samples.data()}, {});
   return samples;
 }
 
 void Volume::query(const double* points_m, size_t count, Sample* samples, Memory memory) const {
-  sampleVolume(*this, {points_m, true, count, samples}, memory);
+  sampleVolume(*this, {{points_m, true, count}, samples}, memory);
 }
 
 void Volume::query(const float* points_m, size_t count, Sample* samples, Memory memory) const {
-  sampleVolume(*this, {points_m, false, count, samples}, memory);
+  sampleVolume(*this, {{points_m, false, count}, samples}, memory);
 }
 
 DeviceView Volume::deviceView() const {
@@ -137,11 +137,7 @@ DeviceView Volume::deviceView() const {
 
 Grid Volume::grid(const std::optional<Region>& bounds, double max_voxels) const {
   return answer<&VolumeState::read>(*this, [&](Map& map) {
-    const DenseGrid dense = denseGridOf(fieldOf(map), boundsOf(bounds), max_voxels, {}, "the grid");
-    return Grid{arrayOf(dense.size),
-                arrayOf(dense.origin_m),
-                {dense.distances_m.begin(), dense.distances_m.end()},
-                {dense.weights.begin(), dense.weights.end()}};
+    return gridOf(denseGridOf(fieldOf(map), boundsOf(bounds), max_voxels, {}, "the grid"));
   });
 }
 

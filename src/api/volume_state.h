@@ -28,6 +28,8 @@ Model modelOf(Map& map, const ModelOptions& options, const PhotoSource* photos,
 /// As Volume::add(), with its warnings.
 void addVolume(Volume& total, const Volume& other, const Observer& observer);
 
+Grid gridOf(const DenseGrid& dense);
+
 /// The map's blocks, which may be read while another GPU is current.
 Field fieldOf(Map& map);
 
@@ -70,5 +72,13 @@ class VolumeState {
   std::shared_mutex content_;
   std::mutex backend_;
 };
+
+/// Returns what `ask` does, when it is run by that method of VolumeState.
+template <auto kRun, typename Ask>
+auto answer(const Volume& volume, const Ask& ask) {
+  std::invoke_result_t<Ask, Map&> result{};
+  (VolumeState::of(volume).*kRun)([&](Map& map) { result = ask(map); });
+  return result;
+}
 
 }  // namespace tsdf

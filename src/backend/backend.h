@@ -8,13 +8,15 @@
 #include "backend/block_stream.h"
 #include "backend/mesh.h"
 #include "rules/depth_rule.h"
+#include "rules/live/forgetting.h"
 #include "rules/poses/alignment.h"
-#include "rules/scan_rule.h"
+#include "rules/scans/scan_rule.h"
 #include "tsdf/settings.h"
 
 namespace tsdf {
 
 class DeviceAccess;
+class DistancePages;
 
 /// None of these changes a result.
 struct BackendOptions {
@@ -37,11 +39,6 @@ struct BackendLimit {
   FreeBytesRule free_bytes;
   std::function<void(BlockStream&)> spill;
   BlockKey anchor{};
-};
-
-struct ChangedBlock {
-  PackedKey key;
-  bool is_empty;
 };
 
 /// A mesh that is finished, but may still be in GPU memory. Calling it brings it to the host.
@@ -87,13 +84,23 @@ class Backend : public Interface {
   /// The number of the next batch. Each block remembers the last batch that changed it.
   [[nodiscard]] virtual uint64_t nextBatch() = 0;
   /// The blocks that were changed by that batch or a later one, in any order.
-  [[nodiscard]] virtual std::vector<ChangedBlock> changedSince(uint64_t batch) = 0;
+  [[nodiscard]] virtual std::vector<PackedKey> changedSince(uint64_t batch) = 0;
+  /// Applies the rule to those blocks, as one batch. Returns the ones that it finds or leaves
+  /// empty.
+  [[nodiscard]] virtual std::vector<PackedKey> forget(const ForgetRule& rule,
+                                                      uint64_t first_batch) = 0;
   /// Frees the blocks for reuse. Keys that are not held are ignored.
   virtual void erase(std::span<const PackedKey> keys) = 0;
 
   /// Null if the mesh might take more than `host_bytes`, or more than the limit leaves of a GPU.
   [[nodiscard]] virtual PendingMesh mesh(BlockKey anchor, const MeshRule& rule,
                                          size_t host_bytes) = 0;
+
+  /// One patch for each key, in their order. Those with no surface are empty.
+  [[nodiscard]] virtual MeshPatches patches(std::span<const PackedKey> keys, BlockKey anchor,
+                                            const MeshRule& rule) = 0;
+  /// The back end must outlive the result.
+  [[nodiscard]] virtual std::unique_ptr<DistancePages> makeDistancePages() = 0;
 
   /// Aligns each task's probes to the blocks that it holds.
   [[nodiscard]] virtual std::vector<AlignmentResult> align(

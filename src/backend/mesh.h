@@ -1,5 +1,8 @@
 #pragma once
 
+#include <memory>
+#include <span>
+#include <vector>
 #include "base/array.h"
 #include "base/message.h"
 #include "rules/marching_cubes.h"
@@ -32,6 +35,16 @@ struct MeshRule {
   double voxel_size_m = 0.0;
   /// Lighter voxels count as unobserved. At least 1.
   uint32_t min_weight = 1;
+};
+
+struct PatchView {
+  std::span<const Vertex> vertices;
+  std::span<const PatchTriangle> triangles;
+};
+
+struct MeshPatches {
+  std::vector<PatchView> patches;
+  std::shared_ptr<const void> owner;
 };
 
 }  // namespace tsdf

@@ -43,12 +43,12 @@ std::string asField(const Setting& setting) {
   if (name == "backend" && value == "cpu") return "the CPU (BackendKind::kCpu)";
   if (name == "no-color") return "color = false";
   static const std::map<std::string, std::string> fields = {
-      {"voxel", "voxel_size_m"},          {"truncation", "truncation_m"},
-      {"max-depth", "range.max_m"},       {"depth-scale", "units_per_m"},
-      {"memory", "memory_bytes"},         {"fill-holes", "fill_holes_m"},
-      {"max-error", "max_error_m"},       {"texel", "texel_m"},
-      {"gpu-memory", "gpu_memory_bytes"}, {"tolerance", "tolerance_m"},
-      {"threshold", "thresholds_m"}};
+      {"voxel", "voxel_size_m"},      {"max-distance", "max_distance_m"},
+      {"truncation", "truncation_m"}, {"max-depth", "range.max_m"},
+      {"depth-scale", "units_per_m"}, {"memory", "memory_bytes"},
+      {"fill-holes", "fill_holes_m"}, {"max-error", "max_error_m"},
+      {"texel", "texel_m"},           {"gpu-memory", "gpu_memory_bytes"},
+      {"tolerance", "tolerance_m"},   {"threshold", "thresholds_m"}};
   std::string field = fields.contains(name) ? fields.at(name) : name;
   std::ranges::replace(field, '-', '_');
   return value.empty() ? field : concat(field, " of ", value);

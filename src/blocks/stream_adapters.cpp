@@ -52,6 +52,29 @@ std::unique_ptr<BlockStream> streamOfViews(std::vector<BlockView> blocks) {
   });
 }
 
+std::unique_ptr<BlockStream> afterForgetting(const ForgetRule& rule, BlockKey anchor,
+                                             std::unique_ptr<BlockStream> blocks) {
+  return streamFrom([rule, anchor, all = std::move(blocks), buffers = BlockBuffers()]() mutable {
+    for (BlockChunk whole; !(whole = all->next()).blocks.empty(); whole = {}) {
+      const auto buffer =
+          buffers.take(whole.blocks.size(), std::ranges::any_of(whole.blocks, &BlockView::colors));
+      BlockChunk chunk{whole.blocks, buffer};
+      parallelFor(chunk.blocks.size(), 16, [&](size_t number) {
+        BlockView& block = chunk.blocks[number];
+        Voxel* voxels = buffer->voxelsAt(number);
+        ColorVoxel* colors = block.colors != nullptr ? buffer->colorsAt(number) : nullptr;
+        std::copy_n(block.voxels, kBlockVoxels, voxels);
+        if (colors != nullptr) std::copy_n(block.colors, kBlockVoxels, colors);
+        for (int i = 0; i < kBlockVoxels; ++i) rule.apply(block.key - anchor, i, voxels, colors);
+        block = {block.key, voxels, colors};
+      });
+      std::erase_if(chunk.blocks, [](const BlockView& block) { return !hasWeight(block.voxels); });
+      if (!chunk.blocks.empty()) return chunk;
+    }
+    return BlockChunk{};
+  });
+}
+
 BlockSource croppedTo(const Bounds& box, double voxel_size_m, BlockSource blocks) {
   return [=, source = std::move(blocks)] {
     return streamFrom([=, whole = source()] { return nextCropped(*whole, box, voxel_size_m); });

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "blocks/summary.h"
+#include "rules/live/forgetting.h"
 
 namespace tsdf {
 
@@ -15,6 +16,10 @@ inline size_t streamBytes() { return 6 * chunkBlocks(true) * blockBytes(true); }
 
 /// Streams sorted blocks without copying them.
 std::unique_ptr<BlockStream> streamOfViews(std::vector<BlockView> blocks);
+
+/// What the rule leaves of the blocks. Its box is counted from `anchor`.
+std::unique_ptr<BlockStream> afterForgetting(const ForgetRule& rule, BlockKey anchor,
+                                             std::unique_ptr<BlockStream> blocks);
 
 /// Keeps only the voxels with their centres in the box.
 BlockSource croppedTo(const Bounds& box, double voxel_size_m, BlockSource blocks);

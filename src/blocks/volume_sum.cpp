@@ -108,6 +108,8 @@ void requireCompatible(const VolumeHeader& total, const std::string& total_name,
   require("weighting", "weighting", nameOf(ours.weighting), nameOf(other.weighting));
   require("reference depth", "reference-depth", exactText(ours.reference_depth_m),
           exactText(other.reference_depth_m));
+  require("free space", "free-space", ours.free_space ? "on" : "off",
+          other.free_space ? "on" : "off");
   require("region", "region", regionText(ours.region), regionText(other.region));
   if (total.hasScans() && other_has_scans)
     require("cloud method", "cloud-method", nameOf(ours.cloud_method), nameOf(other.cloud_method));
@@ -117,7 +119,7 @@ void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeH
                const std::string& name, const std::function<void(const Message&)>& warn) {
   requireCompatible(total, total_name, other.settings, other.hasScans(), name);
   if (other.hasScans()) total.settings.cloud_method = other.settings.cloud_method;
-  if (total.carved || other.carved) {
+  if ((total.carved && !total.only_counts) || (other.carved && !other.only_counts)) {
     warn(Message(other.carved ? name : total_name,
                  ": it is carved, so the sum differs from one run with {carve}: neither part has "
                  "cleared what the other stored. Fuse all the frames together to get that."));
@@ -132,7 +134,8 @@ void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeH
     repeated += total.ledger.contains(frame) ? 1 : 0;
     total.ledger[frame].add(entry.times, entry.label);
   }
-  if (repeated == 0) return;
+  if (total.only_counts || other.only_counts) total.keepOnlyCounts();
+  if (repeated == 0 || total.only_counts) return;
   warn(Message(name, ": ", total_name, " already holds ", countText(repeated, "frame"),
                " of it, which will count again. Choose other {frames} if that is not meant."));
 }
@@ -142,7 +145,8 @@ void subtractHeader(VolumeHeader& total, const std::string& total_name, const Vo
   requireCompatible(total, total_name, other.settings, other.hasScans(), name);
   if (total.carved || other.carved) {
     throw InputError(concat(other.carved ? name : total_name,
-                            ": a carved volume is no longer a sum of frames, so it takes no part "
+                            ": a volume that was carved or has forgotten is no longer a sum of "
+                            "frames, so it takes no part "
                             "in a subtraction. Fuse the frames that you want again."));
   }
   const auto missing = std::ranges::count_if(other.ledger, [&](const auto& entry) {

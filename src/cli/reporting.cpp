@@ -34,7 +34,10 @@ void reportSettings(const VolumeHeader& header, Report& report) {
           header.filters.full_confidence > 0
               ? concat(", full confidence ", header.filters.full_confidence)
               : "",
-          header.hasColor() ? ", colour" : "", header.carved ? ", carved" : ""));
+          header.hasColor() ? ", colour" : "", settings.free_space ? ", free space" : "",
+          header.only_counts ? ", partly forgotten"
+          : header.carved    ? ", carved"
+                             : ""));
   if (settings.region) report.line("region", regionText(settings.region));
   report.set("voxel_size", settings.voxel_size_m);
   report.set("truncation", settings.truncation_m);
@@ -48,6 +51,8 @@ void reportSettings(const VolumeHeader& header, Report& report) {
                            ? Json{{"min", settings.region->min_m}, {"max", settings.region->max_m}}
                            : Json());
   report.set("carved", header.carved);
+  report.set("free_space", settings.free_space);
+  report.set("has_forgotten", header.only_counts);
 }
 
 void reportContent(const VolumeSummary& summary, Report& report) {

@@ -74,28 +74,57 @@ bool BlockStore::isEmpty() const {
   });
 }
 
-std::vector<ChangedBlock> BlockStore::changedSince(uint64_t batch) const {
-  std::vector<ChangedBlock> changed;
+std::vector<PackedKey> BlockStore::changedSince(uint64_t batch) const {
+  std::vector<PackedKey> changed;
   for (const Shard& shard : shards_) {
     for (const StoredBlock& block : shard.blocks) {
-      if (block.batch >= batch && block.voxels != nullptr)
-        changed.push_back({block.key, !hasWeight(block.voxels)});
+      if (block.batch >= batch && block.voxels != nullptr) changed.push_back(block.key);
     }
   }
   return changed;
 }
 
-void BlockStore::add(std::span<const BlockView> blocks, BlockKey anchor) {
-  // The keys are inserted on one thread, since they cost little beside kilobytes of sums.
-  std::vector<std::pair<Shard*, uint32_t>> places;
-  places.reserve(blocks.size());
-  for (const BlockView& block : blocks) {
-    const PackedKey key = packKey(block.key - anchor);
-    Shard& shard = shards_[shardOf(key)];
-    places.emplace_back(&shard, shard.insert(key));
+std::vector<PackedKey> BlockStore::forget(const ForgetRule& rule, uint64_t first_batch) {
+  beginBatch();
+  ByShard<PackedKey> emptied;
+  parallelFor(kShards, [&](size_t shard) {
+    for (StoredBlock& block : shards_[shard].blocks) {
+      const BlockKey key = unpackKey(block.key);
+      if (block.batch < first_batch || block.voxels == nullptr || rule.spares(key)) continue;
+      bool has_changed = false;
+      for (int i = 0; i < kBlockVoxels; ++i)
+        has_changed |= rule.apply(key, i, block.voxels, block.colors);
+      if (has_changed) block.batch = batch_;
+      if (!hasWeight(block.voxels)) emptied[shard].push_back(block.key);
+    }
+  });
+  std::vector<PackedKey> keys;
+  for (const auto& some : emptied) keys.insert(keys.end(), some.begin(), some.end());
+  return keys;
+}
+
+void BlockStore::changeEach(std::span<const PackedKey> keys,
+                            const std::function<void(size_t, StoredBlock&)>& change) {
+  // The store may pass its limit by what one round adds, so the rounds are kept small.
+  const size_t round = size_t{128} * threadCount();
+  for (size_t first = 0; first < keys.size(); first += round) {
+    // The keys are inserted on one thread, since they cost little beside kilobytes of sums.
+    std::vector<std::pair<Shard*, uint32_t>> places;
+    for (const PackedKey key : keys.subspan(first, std::min(round, keys.size() - first))) {
+      Shard& shard = shards_[shardOf(key)];
+      places.emplace_back(&shard, shard.insert(key));
+    }
+    parallelFor(places.size(), 16,
+                [&](size_t i) { change(first + i, places[i].first->blocks[places[i].second]); });
+    if (isFull()) makeRoom();
   }
-  parallelFor(blocks.size(), 16, [&](size_t i) {
-    StoredBlock& stored = places[i].first->blocks[places[i].second];
+}
+
+void BlockStore::add(std::span<const BlockView> blocks, BlockKey anchor) {
+  std::vector<PackedKey> keys;
+  keys.reserve(blocks.size());
+  for (const BlockView& block : blocks) keys.push_back(packKey(block.key - anchor));
+  changeEach(keys, [&](size_t i, StoredBlock& stored) {
     addCells(blocks[i].voxels, voxelsOf(stored));
     if (hasWeight(blocks[i].colors)) addCells(blocks[i].colors, colorsOf(stored));
   });

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "backend/backend.h"
-#include "cpu/key_index.h"
+#include "blocks/key_index.h"
 
 namespace tsdf {
 
@@ -64,6 +64,19 @@ class BlockStore {
 
   /// Returns null for a block that has no memory.
   [[nodiscard]] const StoredBlock* find(PackedKey key) const;
+  /// These give a block's layer, or null.
+  [[nodiscard]] const Voxel* voxelsOf(PackedKey key) const {
+    const StoredBlock* block = find(key);
+    return block != nullptr ? block->voxels : nullptr;
+  }
+  [[nodiscard]] const ColorVoxel* colorsOf(PackedKey key) const {
+    const StoredBlock* block = find(key);
+    return block != nullptr ? block->colors : nullptr;
+  }
+
+  /// Calls `change(i, block)` on all threads for distinct keys, and makes room as needed.
+  void changeEach(std::span<const PackedKey> keys,
+                  const std::function<void(size_t, StoredBlock&)>& change);
 
   /// Adds the blocks' sums to those stored. The keys must be distinct.
   void add(std::span<const BlockView> blocks, BlockKey anchor);
@@ -77,7 +90,9 @@ class BlockStore {
   size_t reserve(size_t blocks);
   void beginBatch() { ++batch_; }
   [[nodiscard]] uint64_t batch() const { return batch_; }
-  [[nodiscard]] std::vector<ChangedBlock> changedSince(uint64_t batch) const;
+  [[nodiscard]] std::vector<PackedKey> changedSince(uint64_t batch) const;
+  /// As Backend::forget().
+  [[nodiscard]] std::vector<PackedKey> forget(const ForgetRule& rule, uint64_t first_batch);
   /// Once the store is full, writers finish the block that they are at, and then one thread calls
   /// makeRoom().
   [[nodiscard]] bool isFull() const { return full_.load(std::memory_order_relaxed); }

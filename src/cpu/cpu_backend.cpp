@@ -4,25 +4,14 @@
 #include "blocks/stream_adapters.h"
 #include "cpu/aligner.h"
 #include "cpu/depth_integrator.h"
+#include "cpu/host_pages.h"
 #include "cpu/instruction_sets.h"
+#include "cpu/patches.h"
 #include "cpu/scan_integrator.h"
 #include "mesh/mesher.h"
 
 namespace tsdf {
 namespace {
-
-struct StoredLayers {
-  const BlockStore& store;
-
-  [[nodiscard]] const Voxel* voxelsOf(PackedKey key) const {
-    const StoredBlock* block = store.find(key);
-    return block != nullptr ? block->voxels : nullptr;
-  }
-  [[nodiscard]] const ColorVoxel* colorsOf(PackedKey key) const {
-    const StoredBlock* block = store.find(key);
-    return block != nullptr ? block->colors : nullptr;
-  }
-};
 
 class CpuBackend final : public Backend {
  public:
@@ -51,13 +40,7 @@ class CpuBackend final : public Backend {
 
   void add(std::span<const BlockView> blocks, BlockKey anchor) override {
     store_.beginBatch();
-    // The store may pass its limit by what one call adds, so the calls are kept small.
-    for (const size_t most = size_t{128} * threadCount(); !blocks.empty();) {
-      const size_t count = std::min(most, blocks.size());
-      store_.add(blocks.first(count), anchor);
-      blocks = blocks.subspan(count);
-      if (store_.isFull()) store_.makeRoom();
-    }
+    store_.add(blocks, anchor);
   }
 
   void clear() override { store_.clear(); }
@@ -81,8 +64,11 @@ class CpuBackend final : public Backend {
   }
 
   uint64_t nextBatch() override { return store_.batch() + 1; }
-  std::vector<ChangedBlock> changedSince(uint64_t batch) override {
+  std::vector<PackedKey> changedSince(uint64_t batch) override {
     return store_.changedSince(batch);
+  }
+  std::vector<PackedKey> forget(const ForgetRule& rule, uint64_t first_batch) override {
+    return store_.forget(rule, first_batch);
   }
   void erase(std::span<const PackedKey> keys) override { store_.erase(keys); }
 
@@ -93,13 +79,20 @@ class CpuBackend final : public Backend {
     return [mesh = extractMesh(*store_.stream(anchor), rule)]() mutable { return std::move(mesh); };
   }
 
+  MeshPatches patches(std::span<const PackedKey> keys, BlockKey anchor,
+                      const MeshRule& rule) override {
+    return makePatches(store_, keys, anchor, rule);
+  }
+
+  std::unique_ptr<DistancePages> makeDistancePages() override { return makeHostPages(store_); }
+
   std::vector<AlignmentResult> align(const AlignmentGrid& grid, std::span<const Probe> probes,
                                      std::span<const AlignmentTask> tasks) override {
-    return alignOnHost(grid, StoredLayers{store_}, probes, tasks);
+    return alignOnHost(grid, store_, probes, tasks);
   }
 
   [[nodiscard]] const Voxel* hostVoxels(PackedKey key) const override {
-    return StoredLayers{store_}.voxelsOf(key);
+    return store_.voxelsOf(key);
   }
 
  private:

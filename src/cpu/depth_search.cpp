@@ -37,7 +37,7 @@ class TileSearch {
         leaves_[leaf] = rangeWithin(readings_, left + leaf % kLeaves * kLeafSide,
                                     top + leaf / kLeaves * kLeafSide);
       }
-      searchSquare<kLeaves>(left, top, 0);
+      seesFreeSpace(view_) ? searchFreeSpace(left, top) : searchSquare<kLeaves>(left, top, 0);
     }
   }
 
@@ -95,6 +95,14 @@ class TileSearch {
     return {static_cast<Code>(limits.low + above_low), static_cast<Code>(limits.high - below_high)};
   }
 
+  void searchFreeSpace(int left, int top) {
+    static_assert(FreeSlabs::kTileSide == kSearchBandRows);
+    const Code farthest = std::ranges::max(leaves_, {}, &Range::high).high;
+    if (farthest == 0) return;
+    const FreeSlabs slabs(view_, left, top, rawOf(farthest));
+    for (int slab = 0; slab < slabs.count(); ++slab) collect(slabs[slab]);
+  }
+
   template <int kSideLeaves>
   void searchSquare(int left, int top, int first_leaf) {
     Range range;
@@ -135,10 +143,13 @@ class TileSearch {
   }
 
   void collect(int left, int top, int side, Range range) {
-    const TileBlocks blocks(
-        view_,
+    collect(bandAround(
         {left, top, std::min(left + side, view_.width), std::min(top + side, view_.height),
-         rawOf(range.low) * view_.samples_per_raw, rawOf(range.high) * view_.samples_per_raw});
+         rawOf(range.low) * view_.samples_per_raw, rawOf(range.high) * view_.samples_per_raw}));
+  }
+
+  void collect(const DepthTile& band) {
+    const TileBlocks blocks(view_, band);
     for (int x = blocks.first().x; x <= blocks.last().x; ++x) {
       for (int y = blocks.first().y; y <= blocks.last().y; ++y) {
         for (int z = blocks.first().z; z <= blocks.last().z; ++z) {

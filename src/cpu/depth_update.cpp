@@ -212,6 +212,7 @@ class BlockUpdate {
     const auto min_raw = hn::Set(kF, view.min_raw);
     const auto max_raw = hn::Set(kF, view.max_raw);
     const auto samples_per_raw = hn::Set(kF, view.samples_per_raw);
+    const auto seen_limit = hn::Set(kF, view.seen_limit);
     auto seen = hn::FirstN(kF, 0);
 #pragma GCC unroll 4
     for (size_t i = 0; i < kBlockVoxels; i += hn::Lanes(kF)) {
@@ -221,8 +222,8 @@ class BlockUpdate {
                          hn::Sub(hn::Mul(raw, samples_per_raw), hn::Load(kF, distances_ + i)),
                          hn::Set(kF, kNoDistance));
       hn::Store(distance, kF, distances_ + i);
-      seen = hn::Or(seen, hn::And(hn::Ge(distance, hn::Set(kF, kBehindLimit)),
-                                  hn::Le(distance, hn::Set(kF, kSeenLimit))));
+      seen = hn::Or(
+          seen, hn::And(hn::Ge(distance, hn::Set(kF, kBehindLimit)), hn::Le(distance, seen_limit)));
     }
     return !hn::AllFalse(kF, seen);
   }

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/parallel.h"
-#include "rules/scan_samples.h"
+#include "rules/scans/scan_samples.h"
 
 namespace tsdf {
 namespace {
@@ -88,78 +88,19 @@ class ShardWriter {
   std::array<Voxel, kBlockVoxels> elsewhere_{};
 };
 
-/// A bit for each voxel of the store that a scan's rays have crossed.
-class CrossedVoxels {
- public:
-  explicit CrossedVoxels(BlockStore& store) : store_(store) {
-    for (size_t shard = 0; shard < BlockStore::kShards; ++shard) {
-      slices_[shard].resize(store.shard(shard).blocks.size() * kBlockSide);
-    }
-  }
-
-  /// Marks the stored voxels that the surfel's ray shows to be free. Any thread may call it.
-  void mark(const ScanView& view, const Surfel& surfel) {
-    PackedKey key = kNoKey;
-    uint64_t* slices = nullptr;
-    forEachFreeVoxel(view, surfel, [&](Int3 voxel) {
-      if (key != packKey(blockOf(voxel))) {
-        key = packKey(blockOf(voxel));
-        slices = slicesOf(key);
-      }
-      if (slices == nullptr) return;
-      const std::atomic_ref<uint64_t> slice(slices[voxel.z & 7]);
-      const uint64_t bit = uint64_t{1} << indexInBlock(voxel) % kSliceVoxels;
-      if ((slice.load(std::memory_order_relaxed) & bit) == 0)
-        slice.fetch_or(bit, std::memory_order_relaxed);
-    });
-  }
-
-  /// Takes back the marks near the surfel. Any thread may call it, once all rays are marked.
-  void shield(const ScanView& view, const Surfel& surfel) {
-    forEachShieldedBlock(view, surfel,
-                         [&](BlockKey block, int first_z, int last_z, uint64_t voxels) {
-                           uint64_t* slices = slicesOf(packKey(block));
-                           for (int z = first_z; z <= last_z && slices != nullptr; ++z) {
-                             const std::atomic_ref<uint64_t> slice(slices[z]);
-                             if ((slice.load(std::memory_order_relaxed) & voxels) != 0)
-                               slice.fetch_and(~voxels, std::memory_order_relaxed);
-                           }
-                         });
-  }
-
-  void addFreeSpaceAndReset() {
-    parallelFor(BlockStore::kShards, [&](size_t shard) {
-      for (size_t slice = 0; slice < slices_[shard].size(); ++slice) {
-        uint64_t left = std::exchange(slices_[shard][slice], 0);
-        StoredBlock& block = store_.shard(shard).blocks[slice / kBlockSide];
-        if (left == 0 || block.voxels == nullptr || !hasWeight(block.voxels)) continue;
-        Voxel* voxels = store_.voxelsOf(block);
-        for (; left != 0; left &= left - 1)
-          voxels[slice % kBlockSide * kSliceVoxels + lowestBit(left)] += kFreeSpace;
-      }
-    });
-  }
-
- private:
-  /// Null for a block that is not stored.
-  uint64_t* slicesOf(PackedKey key) {
-    const size_t shard = BlockStore::shardOf(key);
-    const uint32_t number = store_.shard(shard).find(key);
-    return number != KeyIndex::kAbsent ? &slices_[shard][size_t{number} * kBlockSide] : nullptr;
-  }
-
-  BlockStore& store_;
-  ByShard<uint64_t> slices_;
-};
-
 }  // namespace
 
 void ScanIntegrator::integrate(std::span<const ScanView> batch, Pass pass, BlockStore& store) {
   makeSurfels(batch, pass);
-  if (pass == Pass::kCarve) {
-    carve(batch, store);
-    return;
+  if (pass != Pass::kCarve) addSamples(batch, pass, store);
+  for (size_t i = 0; i < batch.size(); ++i) {
+    if (pass == Pass::kCarve || batch[i].free_space)
+      crossed_.apply(batch[i], scans_[i].surfels, pass, store);
   }
+}
+
+void ScanIntegrator::addSamples(std::span<const ScanView> batch, Pass pass,
+                                BlockStore& store) const {
   struct Place {
     size_t scan = 0;
     size_t surfel = 0;
@@ -202,18 +143,6 @@ void ScanIntegrator::makeSurfels(std::span<const ScanView> batch, Pass pass) {
       }
     }
   });
-}
-
-void ScanIntegrator::carve(std::span<const ScanView> batch, BlockStore& store) const {
-  CrossedVoxels crossed(store);
-  for (size_t i = 0; i < batch.size(); ++i) {
-    const std::vector<Surfel>& surfels = scans_[i].surfels;
-    parallelFor(surfels.size(), 256,
-                [&](size_t surfel) { crossed.mark(batch[i], surfels[surfel]); });
-    parallelFor(surfels.size(), 256,
-                [&](size_t surfel) { crossed.shield(batch[i], surfels[surfel]); });
-    crossed.addFreeSpaceAndReset();
-  }
 }
 
 }  // namespace tsdf

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "cpu/block_store.h"
+#include "cpu/crossed_voxels.h"
 #include "cpu/surfels.h"
 #include "rules/depth_rule.h"
 
@@ -21,10 +22,11 @@ class ScanIntegrator {
   };
 
   void makeSurfels(std::span<const ScanView> batch, Pass pass);
-  void carve(std::span<const ScanView> batch, BlockStore& store) const;
+  void addSamples(std::span<const ScanView> batch, Pass pass, BlockStore& store) const;
 
   std::vector<SurfelMaker> makers_;
   std::vector<Scan> scans_;
+  CrossedVoxels crossed_;
 };
 
 }  // namespace tsdf

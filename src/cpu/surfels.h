@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "cpu/key_index.h"
-#include "rules/scan_normals.h"
+#include "blocks/key_index.h"
+#include "rules/scans/scan_normals.h"
 
 namespace tsdf {
 

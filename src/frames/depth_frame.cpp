@@ -26,6 +26,16 @@ void setWeighting(const DepthFrame& frame, const VolumeSettings& settings, Depth
       view.by_sensor ? static_cast<float>(1 / std::max(kMaxSample - voxel_samples, 1.0)) : 1;
 }
 
+/// Readings past the range count too, and show what is within it to be free.
+void seeFreeSpace(const DepthFrame& frame, DepthView& view) {
+  view.seen_limit = -kNoDistance;
+  const float largest_raw = allReadingsOf(frame).max_raw;
+  if (readingsOf(frame).max_raw == largest_raw) return;
+  view.clipped = true;
+  view.z_limit = view.max_raw * view.samples_per_raw;
+  view.max_raw = largest_raw;
+}
+
 }  // namespace
 
 void requireValid(const DepthFrame& frame) {
@@ -177,6 +187,8 @@ DepthView makeView(const DepthFrame& frame, const VolumeSettings& settings, Bloc
   view.region = regionVoxels(settings, anchor);
   view.z_limit = -kNoDistance;
   view.clipped = settings.region.has_value();
+  view.seen_limit = kSeenLimit;
+  if (settings.free_space) seeFreeSpace(frame, view);
   view.camera_ray = camera_ray.as<float>();
   setWeighting(frame, settings, view);
   return view;

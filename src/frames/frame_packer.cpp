@@ -141,7 +141,7 @@ PointSource FramePacker::checkedSource(const PointCloud& cloud) const {
   PointSource source{};
   source.count = cloud.count;
   source.min_m = cloud.range.min_m;
-  source.max_m = cloud.range.max_m;
+  source.max_m = keeps_far_points_ ? DepthRange{}.max_m : cloud.range.max_m;
   source.points_m = cloud.points_m;
   source.point_stride_floats = stride_floats(cloud.points_m, cloud.point_stride_bytes, "points_m");
   if (cloud.normals != nullptr) {

@@ -25,6 +25,9 @@ class FramePacker {
   explicit FramePacker(DeviceAccess* gpu, Hashes hashes = Hashes::kAll)
       : gpu_(gpu), wanted_hashes_(hashes) {}
 
+  /// A volume with free space needs a cloud's points past the range too.
+  void keepFarPoints() { keeps_far_points_ = true; }
+
   /// The frames point into the caller's memory and into this object's. Throws InputError.
   std::vector<DepthFrame> pack(std::span<const DepthImage> images);
   std::vector<ScanFrame> pack(std::span<const PointCloud> clouds);
@@ -48,6 +51,7 @@ class FramePacker {
 
   DeviceAccess* gpu_;
   Hashes wanted_hashes_;
+  bool keeps_far_points_ = false;
   std::deque<std::string> names_;
   std::set<CUstream_st*> finished_streams_;
   std::vector<std::shared_ptr<void>> copies_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backend/block_stream.h"
 #include "frames/depth_frame.h"
 #include "frames/settings.h"
 
@@ -32,18 +33,23 @@ void sampleReadings(const DepthFrame& frame, int points_per_side, const Visit& v
 /// Estimates the memory of the blocks that the frame would make in an empty volume.
 inline double bytesToFuse(const DepthFrame& frame, const VolumeSettings& settings) {
   double squares_m2 = 0;
+  double cubes_m3 = 0;
   const int stride = std::max(std::min(frame.width, frame.height) / 24, 1);
   forEachReadingOnGrid(frame, stride, [&](int column, int row, double depth_m) {
-    if (isInRegion(frame.world_from_camera * (rayOf(frame.intrinsics, column, row) * depth_m),
-                   settings))
-      squares_m2 += depth_m * depth_m;
+    if (!isInRegion(frame.world_from_camera * (rayOf(frame.intrinsics, column, row) * depth_m),
+                    settings))
+      return;
+    squares_m2 += depth_m * depth_m;
+    if (settings.free_space) cubes_m3 += depth_m * depth_m * depth_m;
   });
-  const double area_m2 =
-      squares_m2 * stride * stride / std::fabs(frame.intrinsics.fx * frame.intrinsics.fy);
+  const double solid_angle =
+      1.0 * stride * stride / std::fabs(frame.intrinsics.fx * frame.intrinsics.fy);
   const double block_m = kBlockSide * settings.voxel_size_m;
-  const double blocks = area_m2 / (block_m * block_m) * (1 + 3 * settings.truncation_m / block_m);
-  return blocks * kBlockVoxels *
-         static_cast<double>(sizeof(Voxel) + (frame.colors != nullptr ? sizeof(ColorVoxel) : 0));
+  const double in_band =
+      solid_angle * squares_m2 / (block_m * block_m) * (1 + 3 * settings.truncation_m / block_m);
+  const double in_free_space = solid_angle * cubes_m3 / 3 / (block_m * block_m * block_m);
+  return in_band * static_cast<double>(blockBytes(frame.colors != nullptr)) +
+         in_free_space * static_cast<double>(blockBytes(false));
 }
 
 }  // namespace tsdf

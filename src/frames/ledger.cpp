@@ -1,8 +1,25 @@
 #include "frames/ledger.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tsdf {
+namespace {
+
+/// Makes `frame` the record of its kind. All records take its pose, which says where the blocks
+/// are.
+void countFrames(FrameRecord frame, uint64_t times, Ledger& counts) {
+  frame.content = frame.color = {};
+  for (const auto& [other, entry] : std::exchange(counts, {})) {
+    FrameRecord record =
+        other.kind == frame.kind && other.has_color == frame.has_color ? frame : other;
+    record.world_from_sensor = frame.world_from_sensor;
+    counts[record].times += entry.times;
+  }
+  counts[frame].times += times;
+}
+
+}  // namespace
 
 FrameRecord FrameRecord::of(const DepthFrame& frame) {
   FrameRecord record;
@@ -74,6 +91,16 @@ void addLedger(ByteReader& in, Ledger& ledger) {
 }
 
 std::string programVersion() { return TSDF_VERSION; }
+
+void VolumeHeader::keepOnlyCounts() {
+  carved = only_counts = true;
+  for (const auto& [record, entry] : std::exchange(ledger, {}))
+    countFrames(record, entry.times, ledger);
+}
+
+void VolumeHeader::addFrame(const FrameRecord& frame, std::string_view label) {
+  only_counts ? countFrames(frame, 1, ledger) : ledger[frame].add(1, label);
+}
 
 uint64_t VolumeHeader::frameCount() const {
   uint64_t count = 0;

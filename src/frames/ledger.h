@@ -78,6 +78,12 @@ struct VolumeHeader {
   ReadingFilters filters{};
   /// The releases that fused its frames.
   std::set<std::string> versions{programVersion()};
+  /// Set once the volume has forgotten something, which makes it count as carved. The ledger then
+  /// has one record for each kind of frame, with the count of all, and the latest sensor's pose.
+  bool only_counts = false;
+
+  void keepOnlyCounts();
+  void addFrame(const FrameRecord& frame, std::string_view label);
 
   [[nodiscard]] uint64_t frameCount() const;
   [[nodiscard]] bool hasColor() const;

@@ -35,6 +35,7 @@ ScanView makeView(const ScanFrame& scan, const VolumeSettings& settings, BlockKe
   view.on_device = scan.on_device;
   view.along_rays = settings.cloud_method == CloudMethod::kRay;
   view.viewing = scan.viewing;
+  view.free_space = settings.free_space;
   // Sensors write (0, 0, 0) for no return.
   const double least_m2 = scan.viewing == Viewing::kFromOrigin ? 1e-30 : 0.0;
   view.min_range_m2 =
@@ -57,7 +58,7 @@ ScanView makeView(const ScanFrame& scan, const VolumeSettings& settings, BlockKe
     view.ray_voxels = static_cast<float>(std::clamp<double>(
         length(scan.view_m) / voxel_m, view.truncation_voxels, kScanReachVoxels));
   }
-  return view;
+  return settings.free_space ? withPointsPastRange(view) : view;
 }
 
 ScanView withPointsPastRange(ScanView view) {

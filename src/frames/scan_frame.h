@@ -1,7 +1,7 @@
 #pragma once
 
 #include "frames/depth_frame.h"
-#include "rules/scan_rule.h"
+#include "rules/scans/scan_rule.h"
 
 namespace tsdf {
 
@@ -37,7 +37,7 @@ struct ScanFrame {
 
 /// What the kernels need of a scan. Throws InputError if it is not valid.
 ScanView makeView(const ScanFrame& scan, const VolumeSettings& settings, BlockKey anchor);
-/// For Pass::kCarve: the points past the range count too, and clear what is within it.
+/// For carving and free space: the points past the range count too, and clear what is within it.
 ScanView withPointsPastRange(ScanView view);
 
 }  // namespace tsdf

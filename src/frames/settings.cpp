@@ -44,17 +44,29 @@ VolumeSettings validated(VolumeSettings settings) {
 }
 
 VoxelBox regionVoxels(const VolumeSettings& settings, BlockKey anchor) {
-  if (!settings.region) return kAllVoxels;
+  return settings.region ? voxelsWithin(*settings.region, settings.voxel_size_m, anchor)
+                         : kAllVoxels;
+}
+
+VoxelBox voxelsWithin(const Region& box, double voxel_size_m, BlockKey anchor) {
   const auto corner = [&](const std::array<double, 3>& corner_m, const auto& voxel_at) {
     const auto along = [&](int axis) {
       const double voxel =
-          voxel_at(corner_m[axis], settings.voxel_size_m) - anchor[axis] * double{kBlockSide};
+          voxel_at(corner_m[axis], voxel_size_m) - anchor[axis] * double{kBlockSide};
       return static_cast<int32_t>(std::clamp<double>(voxel, -kBeyondAllVoxels, kBeyondAllVoxels));
     };
     return Int3{along(0), along(1), along(2)};
   };
-  return {corner(settings.region->min_m, firstVoxelFrom),
-          corner(settings.region->max_m, lastVoxelUpTo)};
+  return {corner(box.min_m, firstVoxelFrom), corner(box.max_m, lastVoxelUpTo)};
+}
+
+void requireOrdered(const Region& box, const std::string& name) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (box.min_m[axis] <= box.max_m[axis]) continue;
+    throw InputError(concat(name, ": it goes from ", box.min_m[axis], " to ", box.max_m[axis],
+                            " m in ", std::string(1, "xyz"[axis]),
+                            ". Give the least x, y and z, then the greatest."));
+  }
 }
 
 bool isInRegion(Double3 point_m, const VolumeSettings& settings) {

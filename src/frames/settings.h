@@ -13,8 +13,14 @@ namespace tsdf {
 /// for a bad value.
 VolumeSettings validated(VolumeSettings settings);
 
+/// The voxels whose centres are in a box, from the anchor's first. Its sides may be infinite.
+VoxelBox voxelsWithin(const Region& box, double voxel_size_m, BlockKey anchor);
+
 /// The voxels that may be fused, from the anchor's first.
 VoxelBox regionVoxels(const VolumeSettings& settings, BlockKey anchor);
+/// Throws InputError, starting with `name`, if a side is NaN or ends before it starts.
+void requireOrdered(const Region& box, const std::string& name);
+
 /// True for every point if there is no region.
 bool isInRegion(Double3 point_m, const VolumeSettings& settings);
 /// "(1.2, -0.4, 3)"

@@ -32,7 +32,8 @@ Map::Map(const VolumeSettings& settings, MapOptions options)
           std::async(options_.starts_in_background ? std::launch::async : std::launch::deferred,
                      start, options_)) {
   options_.memory.countWith([this] {
-    return (sums_ ? sums_->hostBytes() : 0) + (rays_ ? arrayBytes(rays_->scene.blocks) : 0);
+    return (sums_ ? sums_->hostBytes() : 0) + (rays_ ? rays_->hostBytes() : 0) +
+           (distances_ ? distances_->pages().hostBytes() : 0);
   });
   reserve(0);
   if (!options_.starts_in_background) sums();
@@ -77,13 +78,14 @@ SparseVolume& Map::loaded() {
 }
 
 SparseVolume& Map::changing() {
-  dropDerived();
-  return loaded();
-}
-
-void Map::dropDerived() {
   summarized_.reset();
-  rays_.reset();
+  // Blocks have the first claim to a budget. What is dropped here is made again when it is needed.
+  if (memory().hasLimit() && (rays_ || distances_) &&
+      memory().freeBytes(reserved_bytes_) < memory().limitBytes() / 4) {
+    rays_.reset();
+    distances_.reset();
+  }
+  return loaded();
 }
 
 void Map::integrate(std::span<const DepthFrame> frames, Pass pass) {
@@ -107,7 +109,7 @@ void Map::admitAndIntegrate(std::span<const Frame> frames, Pass pass) {
 }
 
 void Map::include(BlockSource blocks) {
-  dropDerived();
+  summarized_.reset();
   included_.push_back(std::move(blocks));
 }
 
@@ -134,7 +136,9 @@ void Map::loadIncluded() {
 void Map::clear() { restore(BlockRuns::scratchIn(options_.scratch), {}); }
 
 void Map::restore(std::shared_ptr<BlockRuns> runs, Ledger ledger) {
-  dropDerived();
+  summarized_.reset();
+  rays_.reset();
+  distances_.reset();
   included_.clear();
   runs_ = std::move(runs);
   spillIntoRuns(std::move(ledger));

@@ -4,6 +4,9 @@
 
 #include "backend/device_access.h"
 #include "base/memory_budget.h"
+#include "map/distance_field.h"
+#include "map/lazy_scene.h"
+#include "map/patch_feed.h"
 #include "map/sparse_volume.h"
 #include "mesh/streamed_mesh.h"
 #include "raycast/viewpoint.h"
@@ -65,7 +68,7 @@ class Map {
   void subtract(const VolumeHeader& other, const BlockSource& blocks) {
     changing().subtract(other, blocks);
   }
-  void erase(const BlockKeys& keys) { changing().erase(keys); }
+
   void clear();
   /// For a part of a carved volume, which no frame may have reached.
   void markCarved() { changing().header().carved = true; }
@@ -112,11 +115,7 @@ class Map {
   [[nodiscard]] size_t peakGpuBytes() const { return sums().backend().peakDeviceBytes(); }
   [[nodiscard]] bool isEmpty() const;
   [[nodiscard]] std::unique_ptr<BlockStream> blocks() const;
-  [[nodiscard]] std::unique_ptr<BlockStream> blocks(const BlockKeys& keys);
-  [[nodiscard]] ChangeMark mark() { return loaded().mark(); }
-  [[nodiscard]] std::optional<BlockKeys> changedSince(ChangeMark mark) {
-    return loaded().changedSince(mark);
-  }
+
   /// Costs nothing after save(), or after a mesh that was streamed.
   [[nodiscard]] const VolumeSummary& summary() { return summarized().summary(); }
   void save(const Path& path);
@@ -128,10 +127,25 @@ class Map {
   [[nodiscard]] std::vector<AlignmentResult> align(std::span<const Probe> probes,
                                                    std::span<const AlignmentTask> tasks);
   /// Throws InputError on the CPU, and ResourceError unless all blocks fit on the GPU.
+  void requireOnGpu();
   [[nodiscard]] DeviceView deviceView();
-  /// Returns no pixels if there is no surface. Throws ResourceError unless the surface fits in
-  /// memory.
-  [[nodiscard]] std::span<const RayPixel> castRays(const Viewpoint& viewpoint, double min_weight);
+
+  // Keeping it live: map_live.cpp. A method with no comment is as in Volume.
+
+  void limitWeight(double observations);
+  void fade(double factor);
+  void crop(const Region& box) { forgetBox(box, ForgetRule::BoxUse::kKeep); }
+  void erase(const Region& box) { forgetBox(box, ForgetRule::BoxUse::kDrop); }
+
+  /// Without `refines`, the distances at voxel centres are just those to the nearest site.
+  void clearance(const ClearanceBatch& batch, const ClearanceOptions& options,
+                 const Memory& memory = {}, bool refines = true);
+  /// Brings the field up to date within `bounds`, or everywhere. The view is empty on the CPU.
+  ClearanceView updateClearance(const ClearanceOptions& options,
+                                const std::optional<Region>& bounds);
+  [[nodiscard]] MeshUpdates meshUpdates(double min_weight);
+  /// Throws ResourceError unless the surface in view fits in memory.
+  [[nodiscard]] LazyScene::Picture castRays(const Viewpoint& viewpoint, double min_weight);
 
  private:
   struct Started {
@@ -141,21 +155,14 @@ class Map {
     bool gpu_is_integrated = false;
   };
 
-  /// The surface as the last ray cast left it.
-  struct RayCache {
-    uint32_t min_weight = 0;
-    RayScene scene;
-    std::unique_ptr<RayCaster> caster;  ///< Null for an empty scene.
-  };
-
   static Started start(const MapOptions& options);
   /// The first call waits for the back end.
   SparseVolume& sums() const;
   /// The sums with all that was included.
   SparseVolume& loaded();
-  /// The same, for a change: what was derived from the sums is dropped.
+  /// The same, for a change: the summary is dropped.
   SparseVolume& changing();
-  void dropDerived();
+
   void spillInto(const std::shared_ptr<Spill>& spill, Ledger ledger) const;
   void spillIntoRuns(Ledger ledger) const;
   [[nodiscard]] FreeBytesRule freeHostBytes() const;
@@ -164,7 +171,11 @@ class Map {
   template <typename Frame>
   void admitAndIntegrate(std::span<const Frame> frames, Pass pass);
   SummarizedSource& summarized();
-  void requireOnGpu();
+  void checkArrays(const PointBatch& points, const void* answers, size_t answer_bytes,
+                   const Memory& memory);
+  void forgetBox(const Region& box, ForgetRule::BoxUse use);
+  /// Makes `distances_` the field for those options, with all blocks in the back end.
+  ClearanceField clearanceField(const ClearanceOptions& options);
   [[nodiscard]] SampleGrid sampleGrid() const;
 
   VolumeSettings settings_;
@@ -177,7 +188,10 @@ class Map {
   mutable std::optional<SparseVolume> sums_;
   std::vector<BlockSource> included_;
   std::optional<SummarizedSource> summarized_;
-  std::unique_ptr<RayCache> rays_;
+  // These follow the changes to the blocks.
+  std::unique_ptr<LazyScene> rays_;
+  std::unique_ptr<DistanceField> distances_;
+  std::unique_ptr<PatchFeed> patches_;
 };
 
 }  // namespace tsdf

@@ -7,7 +7,6 @@
 #include "cpu/cpu_backend.h"
 #include "frames/array_checks.h"
 #include "map/map.h"
-#include "raycast/ray_casting.h"
 
 namespace tsdf {
 namespace {
@@ -68,8 +67,6 @@ std::unique_ptr<BlockStream> Map::blocks() const {
   return sumOfBlocks(std::move(parts));
 }
 
-std::unique_ptr<BlockStream> Map::blocks(const BlockKeys& keys) { return loaded().blocks(&keys); }
-
 SummarizedSource& Map::summarized() {
   return summarized_ ? *summarized_ : summarized_.emplace([this] { return blocks(); }, settings_);
 }
@@ -95,15 +92,18 @@ SampleGrid Map::sampleGrid() const {
                         sums().centre().value_or(BlockKey{}));
 }
 
+void Map::checkArrays(const PointBatch& points, const void* answers, size_t answer_bytes,
+                      const Memory& memory) {
+  checkedArray(points.points_m, {points.count, points.pointBytes(), points.pointBytes() / 3},
+               memory, gpu(), "points_m");
+  checkedArray(answers, {points.count, answer_bytes, alignof(float)}, memory, gpu(), "samples");
+  if (!memory.on_device) return;
+  requireOnGpu();
+  gpu()->waitFor(memory.stream);
+}
+
 void Map::query(const SampleBatch& batch, const Memory& memory) {
-  checkedArray(batch.points_m, {batch.count, batch.pointBytes(), batch.pointBytes() / 3}, memory,
-               gpu(), "points_m");
-  checkedArray(batch.samples, {batch.count, sizeof(Sample), alignof(Sample)}, memory, gpu(),
-               "samples");
-  if (memory.on_device) {
-    requireOnGpu();
-    gpu()->waitFor(memory.stream);
-  }
+  checkArrays(batch, batch.samples, sizeof(Sample), memory);
   const bool has_spilled = loaded().hasSpilled();
   const SampleGrid grid = sampleGrid();
   if (has_spilled) {
@@ -118,39 +118,20 @@ void Map::query(const SampleBatch& batch, const Memory& memory) {
 }
 
 DeviceView Map::deviceView() {
-  if (gpu() == nullptr) {
-    throw InputError(
-        "the volume is on the CPU, where no kernel can read it. Make it with the CUDA back end.");
-  }
   requireOnGpu();
   return gpu()->view(sampleGrid());
 }
 
 void Map::requireOnGpu() {
+  if (gpu() == nullptr) {
+    throw InputError(
+        "the volume is on the CPU, where no kernel can read it. Make it with the CUDA back end.");
+  }
   loaded().reload();
   if (!hasSpilled()) return;
   throw ResourceError(
       Message("the volume does not all fit on the GPU, so kernels cannot read it there. Raise "
               "{gpu-memory}, free some of the GPU, or query points in host memory."));
-}
-
-std::span<const RayPixel> Map::castRays(const Viewpoint& viewpoint, double min_weight) {
-  const MeshRule rule = meshRule(settings_, min_weight);
-  if (!rays_ || rays_->min_weight != rule.min_weight) {
-    rays_.reset();
-    if (movesBlocksToRead()) {
-      const size_t bytes = raySceneBytes(summary().blocks) + streamBytes();
-      // Blocks give way to the surface, unless that is in vain or would invalidate a device view.
-      if (bytes < memory().limitBytes() && (gpu() == nullptr || hasSpilled()))
-        flushUnlessFree(bytes);
-      memory().require(bytes, "casting rays takes the whole surface, which", "save the mesh");
-    }
-    auto rays = std::make_unique<RayCache>(rule.min_weight, makeRayScene(*blocks(), rule));
-    if (!rays->scene.keys.empty()) rays->caster = makeRayCaster(backendKind(), rays->scene);
-    rays_ = std::move(rays);
-  }
-  if (!rays_->caster) return {};
-  return rays_->caster->cast(makeRayCamera(rays_->scene, viewpoint, Shading::kColor));
 }
 
 }  // namespace tsdf

@@ -1,5 +1,6 @@
 #include "map/sparse_volume.h"
 
+#include <tuple>
 #include <utility>
 
 #include "blocks/stream_adapters.h"
@@ -8,7 +9,7 @@
 #include "frames/settings.h"
 #include "map/host_spill.h"
 #include "mesh/mesher.h"
-#include "rules/scan_samples.h"
+#include "rules/scans/scan_samples.h"
 
 namespace tsdf {
 namespace {
@@ -132,10 +133,7 @@ void SparseVolume::removeViews(std::span<const View> views) {
   tearOnError([&] {
     const uint64_t first_batch = backend_->nextBatch();
     backend_->integrate(views, Pass::kRemove);
-    std::vector<PackedKey> emptied;
-    for (const auto [key, is_empty] : backend_->changedSince(first_batch)) {
-      if (is_empty) emptied.push_back(key);
-    }
+    const std::vector<PackedKey> emptied = backend_->forget({}, first_batch);
     if (holdsSpilledBlocks())
       throw ResourceError("the GPU ran out of memory while frames were removed.");
     eraseFromBackend(emptied);
@@ -186,20 +184,44 @@ void SparseVolume::addBlocks(BlockStream& blocks) {
       });
 }
 
-void SparseVolume::erase(const BlockKeys& keys) {
-  if (keys.empty()) return;
+void SparseVolume::forget(const ForgetRule& rule) {
+  bool has_dropped = true;
   if (hasSpilled()) {
     flush();
-    std::unique_ptr<BlockStream> erased = spill_->blocks(&keys);
-    rewrite([&](auto all) { return differenceOfBlocks(std::move(all), std::move(erased)); });
-  } else if (anchor_) {
-    std::vector<PackedKey> packed;
-    for (const BlockKey key : keys) {
-      if (isWithinReach(key, *anchor_)) packed.push_back(packKey(key - *anchor_));
-    }
-    tearOnError([&] { eraseFromBackend(packed); });
+    const BlockKey from = centre().value_or(BlockKey{});
+    rewrite([&](auto all) { return afterForgetting(rule, from, std::move(all)); });
+  } else {
+    const bool only_limits = rule.kept_share == 1 && rule.box_use == ForgetRule::BoxUse::kNone;
+    tearOnError([&] {
+      const std::vector<PackedKey> emptied = backend_->forget(
+          rule, only_limits && rule.most_weight >= limited_weight_ ? limited_batch_ : 0);
+      eraseFromBackend(emptied);
+      has_dropped = !emptied.empty();
+    });
+    if (only_limits)
+      std::tie(limited_weight_, limited_batch_) =
+          std::pair(rule.most_weight, backend_->nextBatch());
   }
-  header_.carved = true;
+  weight_bound_ = std::min<uint64_t>(
+      static_cast<uint64_t>(static_cast<double>(weight_bound_) * rule.kept_share),
+      rule.most_weight);
+  header_.keepOnlyCounts();
+  if (has_dropped) followSensor();
+}
+
+void SparseVolume::followSensor() {
+  if (!spill_ || !anchor_ || header_.ledger.empty()) return;
+  const BlockKey sensor =
+      blockAt(header_.ledger.begin()->first.pose().translation_m, header_.settings.voxel_size_m);
+  const auto is_near = [&, anchor = *anchor_](PackedKey key) {
+    return maxMagnitude((anchor + unpackKey(key)).as<double>() - sensor.as<double>()) <
+           kKeyReach / 4.0;
+  };
+  if (is_near(packKey({})) || !std::ranges::all_of(keys(), is_near)) return;
+  flush();
+  anchor_.reset();
+  anchorAt(sensor);
+  reload();
 }
 
 void SparseVolume::eraseFromBackend(std::span<const PackedKey> keys) {
@@ -207,12 +229,12 @@ void SparseVolume::eraseFromBackend(std::span<const PackedKey> keys) {
   backend_->erase(keys);
   // The list must not grow for as long as a window slides.
   constexpr ptrdiff_t kKeptKeys = 1 << 16;
-  std::vector<BlockKey>& erased = erasures_->keys;
+  std::vector<PackedKey>& erased = erasures_->keys;
   if (std::ssize(erased) > 2 * kKeptKeys) {
     erasures_->forgotten += erased.size() - kKeptKeys;
     erased.erase(erased.begin(), erased.end() - kKeptKeys);
   }
-  for (const PackedKey key : keys) erased.push_back(anchor_.value_or(BlockKey{}) + unpackKey(key));
+  erased.insert(erased.end(), keys.begin(), keys.end());
 }
 
 void SparseVolume::clear() {
@@ -315,7 +337,8 @@ size_t SparseVolume::carveOnly(std::span<const BlockKey> keys) {
 void SparseVolume::requireFused(std::span<const FrameRecord> records) const {
   if (header_.carved) {
     throw InputError(
-        "a carved volume is no longer a sum of frames, so none can be removed. Fuse the frames "
+        "a volume that was carved or has forgotten is no longer a sum of frames, so none can be "
+        "removed. Fuse the frames "
         "that you want again.");
   }
   Ledger wanted;
@@ -332,7 +355,7 @@ void SparseVolume::requireFused(std::span<const FrameRecord> records) const {
 void SparseVolume::record(const FrameRecord& frame, std::string_view label, Pass pass) {
   header_.versions.insert(programVersion());
   if (pass == Pass::kCarve) header_.carved = true;
-  if (pass == Pass::kAdd) header_.ledger[frame].add(1, label);
+  if (pass == Pass::kAdd) header_.addFrame(frame, label);
   if (pass == Pass::kRemove && --header_.ledger[frame].times == 0) header_.ledger.erase(frame);
 }
 
@@ -362,17 +385,25 @@ ChangeMark SparseVolume::mark() const {
   return {backend_->nextBatch(), erasures_->forgotten + erasures_->keys.size()};
 }
 
-std::optional<BlockKeys> SparseVolume::changedSince(ChangeMark mark) const {
+std::optional<BlockChanges> SparseVolume::changedSince(ChangeMark mark) const {
   finish();
   if (mark.erasures < erasures_->forgotten) return std::nullopt;
-  const std::vector<BlockKey>& erased = erasures_->keys;
-  BlockKeys keys(erased.begin() + static_cast<ptrdiff_t>(mark.erasures - erasures_->forgotten),
-                 erased.end());
-  for (const ChangedBlock& block : backend_->changedSince(mark.batch))
-    keys.push_back(anchor_.value_or(BlockKey{}) + unpackKey(block.key));
-  std::sort(keys.begin(), keys.end());
-  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
-  return keys;
+  const std::vector<PackedKey>& erased = erasures_->keys;
+  return BlockChanges{
+      {erased.begin() + static_cast<ptrdiff_t>(mark.erasures - erasures_->forgotten), erased.end()},
+      backend_->changedSince(mark.batch)};
+}
+
+std::vector<PackedKey> SparseVolume::keys() const {
+  if (!hasSpilled()) return backend_->changedSince(0);
+  const BlockKey from = centre().value_or(BlockKey{});
+  const std::unique_ptr<BlockStream> all = blocks();
+  std::vector<PackedKey> packed;
+  for (BlockChunk chunk; !(chunk = all->next()).blocks.empty(); chunk = {}) {
+    requireWithinReach(chunk.blocks, from, header_.settings.voxel_size_m);
+    for (const BlockView& block : chunk.blocks) packed.push_back(packKey(block.key - from));
+  }
+  return packed;
 }
 
 PendingMesh SparseVolume::mesh(double min_weight, size_t host_bytes) const {

@@ -15,6 +15,12 @@ struct ChangeMark {
   uint64_t erasures = 0;
 };
 
+/// Keys from the volume's centre(), in any order. A block in both was erased and then written anew.
+struct BlockChanges {
+  std::vector<PackedKey> erased;
+  std::vector<PackedKey> written;
+};
+
 /// The sums of a volume and their ledger, wherever the blocks lie: in a back end, or spilled. It
 /// holds all that is the same for every back end. One thread at a time may use it.
 ///
@@ -38,8 +44,9 @@ class SparseVolume {
   /// Takes them out again. Throws InputError unless this holds all of the other's frames. It needs
   /// a spill.
   void subtract(const VolumeHeader& header, const BlockSource& blocks);
-  /// Drops those blocks. What is left is no sum of frames, so it counts as carved.
-  void erase(const BlockKeys& keys);
+  /// Applies the rule, whose box is from centre(), and frees the blocks that it empties. The ledger
+  /// keeps only counts from then on. If the sensor has gone far, the anchor follows it.
+  void forget(const ForgetRule& rule);
   /// Drops all frames, and any spill and limit. It keeps the settings.
   void clear();
 
@@ -75,14 +82,16 @@ class SparseVolume {
   [[nodiscard]] ChangeMark mark() const;
   /// The blocks that were added to or erased since the mark. Returns nothing if any block may have
   /// been: after a spill or clear(), or after so many erasures that the oldest were forgotten.
-  [[nodiscard]] std::optional<BlockKeys> changedSince(ChangeMark mark) const;
+  [[nodiscard]] std::optional<BlockChanges> changedSince(ChangeMark mark) const;
+  /// All blocks' keys, as those are. Throws InputError if a spilled block is out of reach.
+  [[nodiscard]] std::vector<PackedKey> keys() const;
   /// `min_weight` is in full observations. Null if blocks were spilled, or as for Backend::mesh().
   [[nodiscard]] PendingMesh mesh(double min_weight = 0, size_t host_bytes = SIZE_MAX) const;
 
  private:
   /// The latest keys that were erased. `forgotten` counts those before them.
   struct Erasures {
-    std::vector<BlockKey> keys;
+    std::vector<PackedKey> keys;
     uint64_t forgotten = 0;
 
     void forgetAll() { forgotten += std::exchange(keys, {}).size() + 1; }
@@ -95,6 +104,8 @@ class SparseVolume {
   /// Runs a change, and marks the volume as torn if that throws.
   void tearOnError(const std::function<void()>& change) const;
   void addBlocks(BlockStream& blocks);
+  /// Moves the anchor to the latest sensor, if that is far from it and near all blocks.
+  void followSensor();
   void eraseFromBackend(std::span<const PackedKey> keys);
   /// After flush(): empties the volume, and adds back what `edit` makes of its blocks. If that
   /// fails, the volume is as it was.
@@ -113,6 +124,9 @@ class SparseVolume {
   uint32_t weight_limit_;
   /// No voxel is heavier. This spares the kernels a check on every addition.
   uint64_t weight_bound_ = 0;
+  /// The blocks that have not changed since `limited_batch_` are no heavier than `limited_weight_`.
+  uint32_t limited_weight_ = kMaxWeight;
+  uint64_t limited_batch_ = 0;
   mutable bool is_torn_ = false;
   std::shared_ptr<Spill> spill_;
   FreeBytesRule free_bytes_;

@@ -19,6 +19,7 @@ OptionGroup volumeOptions() {
            {"cloud-method", "surface|ray",
             "a point gives distances to its plane, or along its ray (default: surface)"},
            {"region", kBoxValue, "fuse only this box, in metres"},
+           {"free-space", "", "also hold the space that frames saw through, for planning"},
            {"carve", "", "go over the frames again and clear what they saw through"}}};
 }
 
@@ -220,6 +221,10 @@ FusionOptions readFusionOptions(const std::vector<Path>& datasets, const OptionV
   options.region = shared.box("region");
   options.reference_depth_m = shared.number("reference-depth", Sign::kPositive);
   options.carve = shared.flag("carve");
+  options.free_space = shared.flag("free-space");
+  if (options.carve && options.free_space)
+    throw InputError(
+        Message("{free-space} already clears what frames saw through. Leave out {carve}."));
   options.track = shared.flag("track");
   options.refine = shared.flag("refine");
   options.save_poses = shared.path("save-poses").value_or(Path());

@@ -42,6 +42,7 @@ struct FusionOptions : MapOptions {
   std::optional<CloudMethod> cloud_method;
   std::optional<Region> region;
   std::optional<double> reference_depth_m;
+  bool free_space = false;
   bool carve = false;
   bool track = false;
   bool refine = false;

@@ -204,7 +204,9 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
       validated({options.voxel_size_m.value_or(default_voxel_m), options.truncation_m.value_or(0),
                  options.weighting.value_or(Weighting::kConstant),
                  options.cloud_method.value_or(CloudMethod::kSurface), options.region,
-                 options.reference_depth_m.value_or(default_reference_m)});
+                 options.reference_depth_m.value_or(default_reference_m), options.free_space});
+  for (FrameJob& job : plan.jobs)
+    job.purpose = options.free_space ? Purpose::kClearing : Purpose::kFusing;
   if (options.reference_depth_m && options.reference_depth_m != plan.settings.reference_depth_m)
     observer.warn(Message("{reference-depth} does nothing without {weighting sensor}"));
   return plan;

@@ -57,19 +57,23 @@ std::vector<GreyPhoto> readPhotos(std::span<const FrameJob> jobs) {
   return photos;
 }
 
-/// For each of some points, the photos whose depth shows it. There are at least two.
+/// For each of some points, the other photos whose depth shows it. There are at least two.
 std::vector<std::vector<Sighting>> findSightings(const std::vector<GreyPhoto>& photos) {
   std::vector<Double3> points_m;
+  std::vector<const GreyPhoto*> sources;
   for (const GreyPhoto& photo : photos) {
     std::vector<Probe> probes;
     photo.depth.addProbes(kPointsPerPhoto, probes);
     for (const Probe& probe : probes)
       points_m.push_back(photo.world_from_depth * probe.point_m.as<double>());
+    sources.resize(points_m.size(), &photo);
   }
   std::vector<std::vector<Sighting>> sightings(points_m.size());
   for (uint32_t number = 0; number < photos.size(); ++number) {
     const Pose depth_from_world = photos[number].world_from_depth.inverse();
     for (size_t i = 0; i < points_m.size(); ++i) {
+      // A point lies on a pixel of its own photo, whose noise any shift of the camera would smooth.
+      if (sources[i] == &photos[number]) continue;
       const Double3 point_m = depth_from_world * points_m[i];
       if (std::fabs(photos[number].depth.readingToward(point_m).depth_m - point_m.z) <
           0.01 * point_m.z)

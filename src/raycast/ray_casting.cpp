@@ -9,22 +9,28 @@ namespace {
 
 class CpuRayCaster final : public RayCaster {
  public:
-  explicit CpuRayCaster(const RayScene& scene)
-      : tracer_{scene.group_keys.data(), static_cast<int32_t>(scene.group_keys.size()),
-                scene.group_blocks.data(), scene.blocks.data(), scene.size} {}
+  explicit CpuRayCaster(const RayScene& scene) : tracer_(scene.tracer()) {}
 
   [[nodiscard]] BackendKind kind() const override { return BackendKind::kCpu; }
 
   std::span<const RayPixel> cast(const RayCamera& camera) override {
     pixels_.resize(static_cast<size_t>(camera.width) * camera.height);
-    parallelFor(pixels_.size(), 1024,
-                [&](size_t i) { pixels_[i] = tracer_.trace(camera, static_cast<int>(i)); });
+    normals_.resize(camera.gives_normals ? pixels_.size() : 0);
+    parallelFor(pixels_.size(), 1024, [&](size_t i) {
+      pixels_[i] = tracer_.trace(camera, static_cast<int>(i), normals_.data());
+    });
     return pixels_;
+  }
+
+  [[nodiscard]] const Float3* normals() const override { return normals_.data(); }
+  void update(const RayScene& scene, const SceneEdits& /*edits*/) override {
+    tracer_ = scene.tracer();
   }
 
  private:
   RayTracer tracer_;
   Array<RayPixel> pixels_;
+  Array<Float3> normals_;
 };
 
 }  // namespace

@@ -2,7 +2,8 @@
 
 #include <array>
 #include <deque>
-#include <map>
+#include <ranges>
+#include <utility>
 
 #include "base/parallel.h"
 #include "blocks/summary.h"
@@ -17,6 +18,7 @@ constexpr int16_t kUnobserved = SurfaceBlock::kUnobserved;
 struct MeanBlock {
   std::array<int16_t, kBlockVoxels> levels;
   std::array<Rgba, kBlockVoxels> colors;
+  bool has_inside = false;
 };
 
 void takeMeans(const BlockView& block, uint32_t min_weight, MeanBlock& means) {
@@ -26,6 +28,7 @@ void takeMeans(const BlockView& block, uint32_t min_weight, MeanBlock& means) {
     means.levels[i] = kUnobserved;
     if (weightOf(voxel) < min_weight) continue;
     const int32_t level = roundToInt(meanSampleOf(voxel) * SurfaceBlock::kLevelsPerSample);
+    means.has_inside |= sumOf(voxel) < 0;
     // Rounding must not move a voxel to the other side.
     means.levels[i] = static_cast<int16_t>(sumOf(voxel) < 0 ? std::min(level, -1) : level);
   }
@@ -45,10 +48,15 @@ class MeanVolume {
 
   [[nodiscard]] const std::vector<BlockKey>& keys() const { return keys_; }
 
-  /// Fills in all but the crossed cells.
-  void gather(BlockKey key, SurfaceBlock& block) const {
+  /// Fills in all but the crossed cells. Returns false at once if it is plain that there are none.
+  bool gather(BlockKey key, SurfaceBlock& block) const {
     std::array<const MeanBlock*, 27> near{};
     for (int i = 0; i < 27; ++i) near[i] = find(key + Int3{i % 3 - 1, i / 3 % 3 - 1, i / 9 - 1});
+    const auto has_inside = [&](int corner) {
+      const MeanBlock* holder = near[13 + dot(cornerOfCell(corner), Int3{1, 3, 9})];
+      return holder != nullptr && holder->has_inside;
+    };
+    if (std::ranges::none_of(std::views::iota(0, 8), has_inside)) return false;
     for (int z = -1; z <= kBlockSide + 1; ++z) {
       for (int y = -1; y <= kBlockSide + 1; ++y) {
         for (int x = -1; x <= kBlockSide + 1; ++x) {
@@ -62,6 +70,7 @@ class MeanVolume {
         }
       }
     }
+    return true;
   }
 
  private:
@@ -92,27 +101,32 @@ bool markCrossedCells(SurfaceBlock& block) {
   return std::ranges::any_of(block.crossed, [](uint64_t bits) { return bits != 0; });
 }
 
-/// Moves the keys to an anchor, and sorts the blocks into groups.
-void indexBlocks(RayScene& scene) {
-  Bounds keys;
-  for (const BlockKey key : scene.keys) keys.take(key.as<double>());
-  const Double3 size = (keys.size() + Double3{1, 1, 1}) * kBlockSide;
-  if (std::max({size.x, size.y, size.z}) > kRayReach) {
-    throw InputError(concat("the volume is more than ", kRayReach * scene.voxel_size_m,
-                            " m across, which is too far for a ray. Render its parts alone."));
+/// Puts the surface in those of the volume's blocks into the scene.
+void addSurface(const MeanVolume& volume, std::span<const BlockKey> keys, SceneEditor& editor) {
+  constexpr size_t kRoundBlocks = 512;
+  Array<SurfaceBlock> round(std::min(kRoundBlocks, keys.size()));
+  std::array<bool, kRoundBlocks> crossed{};
+  for (size_t first = 0; first < keys.size(); first += kRoundBlocks) {
+    const size_t count = std::min(kRoundBlocks, keys.size() - first);
+    parallelFor(count, 8, [&](size_t i) {
+      crossed[i] = volume.gather(keys[first + i], round[i]) && markCrossedCells(round[i]);
+    });
+    for (size_t i = 0; i < count; ++i) {
+      if (crossed[i]) editor.put(keys[first + i] - editor.scene().anchor, round[i]);
+    }
   }
-  scene.anchor = keys.min_m.as<int32_t>();
-  scene.size = size.as<int32_t>();
-  std::map<Int3, std::vector<int32_t>> groups;
-  for (size_t i = 0; i < scene.keys.size(); ++i) {
-    const BlockKey key = scene.keys[i] = scene.keys[i] - scene.anchor;
-    groups.try_emplace(blockOf(key), kBlockVoxels, -1).first->second[indexInBlock(key)] =
-        static_cast<int32_t>(i);
+}
+
+/// The number of an item that is no longer used, or else of a new one.
+template <typename Items>
+int32_t takeUnused(Items& items, std::vector<int32_t>& unused) {
+  if (unused.empty()) {
+    items.emplace_back();
+    return static_cast<int32_t>(items.size() - 1);
   }
-  for (const auto& [key, numbers] : groups) {
-    scene.group_keys.push_back(key);
-    scene.group_blocks.insert(scene.group_blocks.end(), numbers.begin(), numbers.end());
-  }
+  const int32_t number = unused.back();
+  unused.pop_back();
+  return number;
 }
 
 }  // namespace
@@ -121,28 +135,59 @@ size_t raySceneBytes(size_t blocks) { return blocks * (sizeof(MeanBlock) + sizeo
 
 RayScene makeRayScene(BlockStream& blocks, const MeshRule& rule) {
   const MeanVolume volume(blocks, rule.min_weight);
-  const std::vector<BlockKey>& keys = volume.keys();
-  RayScene scene;
-  scene.voxel_size_m = rule.voxel_size_m;
-  // Pages that are reserved and never written cost nothing.
-  scene.blocks.reserve(keys.size());
-  constexpr size_t kRoundBlocks = 512;
-  Array<SurfaceBlock> round(kRoundBlocks);
-  std::array<bool, kRoundBlocks> crossed{};
-  for (size_t first = 0; first < keys.size(); first += kRoundBlocks) {
-    const size_t count = std::min(kRoundBlocks, keys.size() - first);
-    parallelFor(count, 8, [&](size_t i) {
-      volume.gather(keys[first + i], round[i]);
-      crossed[i] = markCrossedCells(round[i]);
-    });
-    for (size_t i = 0; i < count; ++i) {
-      if (!crossed[i]) continue;
-      scene.blocks.push_back(round[i]);
-      scene.keys.push_back(keys[first + i]);
-    }
+  Bounds keys;
+  for (const BlockKey key : volume.keys()) keys.take(key.as<double>());
+  if (keys.empty()) return {rule.voxel_size_m, {}, {}, {}, {}};
+  if ((maxMagnitude(keys.size()) + 1) * kBlockSide > kRayReach) {
+    throw InputError(concat("the volume is more than ", kRayReach * rule.voxel_size_m,
+                            " m across, which is too far for a ray. Render its parts alone."));
   }
-  if (!scene.keys.empty()) indexBlocks(scene);
-  return scene;
+  SceneEditor editor(rule.voxel_size_m, keys.min_m.as<int32_t>());
+  // Pages that are reserved and never written cost nothing.
+  editor.scene().blocks.reserve(volume.keys().size());
+  addSurface(volume, volume.keys(), editor);
+  return std::move(editor.scene());
+}
+
+void SceneEditor::add(std::span<const PackedKey> keys, BlockStream& blocks, uint32_t min_weight) {
+  BlockKeys in_world;
+  for (const PackedKey key : keys) in_world.push_back(scene_.anchor + unpackKey(key));
+  addSurface(MeanVolume(blocks, min_weight), in_world, *this);
+}
+
+std::vector<RayGroup>::iterator SceneEditor::groupOf(BlockKey key) {
+  return std::ranges::lower_bound(scene_.groups, blockOf(key), isBeforeInZOrder, &RayGroup::key);
+}
+
+void SceneEditor::put(BlockKey key, const SurfaceBlock& block) {
+  auto group = groupOf(key);
+  if (group == scene_.groups.end() || !(group->key == blockOf(key))) {
+    group = scene_.groups.insert(group, {blockOf(key), takeUnused(scene_.tables, unused_tables_)});
+    std::ranges::fill(scene_.tables[group->table].blocks, -1);
+  }
+  const int32_t number = takeUnused(scene_.blocks, unused_blocks_);
+  scene_.blocks[number] = block;
+  scene_.tables[group->table].blocks[indexInBlock(key)] = number;
+  edits_.blocks.push_back(number);
+  edits_.tables.push_back(group->table);
+}
+
+void SceneEditor::remove(BlockKey key) {
+  const auto group = groupOf(key);
+  if (group == scene_.groups.end() || !(group->key == blockOf(key))) return;
+  GroupTable& table = scene_.tables[group->table];
+  if (table.blocks[indexInBlock(key)] < 0) return;
+  unused_blocks_.push_back(std::exchange(table.blocks[indexInBlock(key)], -1));
+  edits_.tables.push_back(group->table);
+  if (std::ranges::any_of(table.blocks, [](int32_t number) { return number >= 0; })) return;
+  unused_tables_.push_back(group->table);
+  scene_.groups.erase(group);
+}
+
+SceneEdits SceneEditor::takeEdits() {
+  std::ranges::sort(edits_.tables);
+  edits_.tables.erase(std::ranges::unique(edits_.tables).begin(), edits_.tables.end());
+  return std::exchange(edits_, {});
 }
 
 }  // namespace tsdf

@@ -39,9 +39,13 @@ Viewpoint usualCamera(int width, int height) {
 
 std::vector<Double3> spreadOver(const RayScene& scene) {
   std::vector<Double3> points_m;
-  for (const BlockKey key : scene.keys) {
-    for (const Int3 corner : {Int3{0, 0, 0}, {7, 7, 0}, {7, 0, 7}, {0, 7, 7}})
-      points_m.push_back(voxelCentre(scene.anchor + key, corner) * scene.voxel_size_m);
+  for (const auto& [group, table] : scene.groups) {
+    for (int i = 0; i < kBlockVoxels; ++i) {
+      if (scene.tables[table].blocks[i] < 0) continue;
+      const BlockKey key = scene.anchor + group * kBlockSide + voxelInBlock(i);
+      for (const Int3 corner : {Int3{0, 0, 0}, {7, 7, 0}, {7, 0, 7}, {0, 7, 7}})
+        points_m.push_back(voxelCentre(key, corner) * scene.voxel_size_m);
+    }
   }
   return points_m;
 }

@@ -86,22 +86,59 @@ TSDF_HOST_DEVICE inline Frustum blocksInView(const DepthView& view) {
   return {view, all, Frustum::kBlockReach + roundingSlack(view, all.farthest)};
 }
 
-/// Readings further apart than this are searched separately: they lie on different surfaces.
-TSDF_HOST_DEVICE inline float longestSpanRaw(const DepthView& view) {
-  const float samples_per_voxel = length(Float3{view.step_x.z, view.step_y.z, view.step_z.z});
-  return 1.5F * kBlockSide * samples_per_voxel / view.samples_per_raw;
+TSDF_HOST_DEVICE inline float samplesPerVoxel(const DepthView& view) {
+  return length(Float3{view.step_x.z, view.step_y.z, view.step_z.z});
 }
 
-/// The blocks that a tile's readings may make seen.
+/// Readings further apart than this are searched separately: they lie on different surfaces.
+TSDF_HOST_DEVICE inline float longestSpanRaw(const DepthView& view) {
+  return 1.5F * kBlockSide * samplesPerVoxel(view) / view.samples_per_raw;
+}
+
+/// The depths at which a tile's readings make a block seen, in a volume with no free space.
+TSDF_HOST_DEVICE inline DepthTile bandAround(DepthTile readings) {
+  readings.nearest = greater(readings.nearest - kSeenLimit, 0.0F);
+  readings.farthest -= kBehindLimit;
+  return readings;
+}
+
+/// The same with free space, which starts at the camera. It is cut into slabs a block deep, since
+/// the box around one long pyramid would be mostly empty.
+class FreeSlabs {
+ public:
+  /// Free space is searched in square tiles of this many pixels.
+  static constexpr int kTileSide = 32;
+
+  TSDF_HOST_DEVICE FreeSlabs(const DepthView& view, int left, int top, float farthest_raw)
+      : all_{left,
+             top,
+             lesser(left + kTileSide, view.width),
+             lesser(top + kTileSide, view.height),
+             0.0F,
+             lesser(farthest_raw * view.samples_per_raw - kBehindLimit, view.z_limit)},
+        depth_(kBlockSide * samplesPerVoxel(view)) {}
+
+  [[nodiscard]] TSDF_HOST_DEVICE int count() const {
+    return floorToInt(all_.farthest / depth_) + 1;
+  }
+
+  TSDF_HOST_DEVICE DepthTile operator[](int number) const {
+    DepthTile slab = all_;
+    slab.nearest = static_cast<float>(number) * depth_;
+    slab.farthest = lesser(static_cast<float>(number + 1) * depth_, all_.farthest);
+    return slab;
+  }
+
+ private:
+  DepthTile all_;
+  float depth_;
+};
+
+/// The blocks that have a voxel within a tile's pixels and depths.
 class TileBlocks {
  public:
-  TSDF_HOST_DEVICE TileBlocks(const DepthView& view, const DepthTile& readings)
-      : band_{readings.left,
-              readings.top,
-              readings.right,
-              readings.bottom,
-              greater(readings.nearest - kSeenLimit, 0.0F),
-              readings.farthest - kBehindLimit},
+  TSDF_HOST_DEVICE TileBlocks(const DepthView& view, const DepthTile& band)
+      : band_(band),
         slack_(roundingSlack(view, band_.farthest)),
         frustum_(view, band_, Frustum::kBlockReach + slack_) {
     const Float3 left = view.ray_du * static_cast<float>(band_.left);

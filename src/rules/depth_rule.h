@@ -42,6 +42,7 @@ struct DepthView {
   float min_raw;     ///< Stored values from min_raw to max_raw are readings. It is positive.
   float max_raw;
   float samples_per_raw;
+  float seen_limit;  ///< kSeenLimit, or beyond all distances if the volume holds free space.
 
   Int3 camera_block;  ///< From the volume's anchor.
   Float3 origin;      ///< The first voxel of the camera's block.
@@ -136,8 +137,12 @@ TSDF_HOST_DEVICE inline float distanceOf(const DepthView& view, float raw, float
 TSDF_HOST_DEVICE inline bool takesSample(float distance) { return distance >= kBehindLimit; }
 
 /// A frame sees a block if any of the block's voxels has such a distance.
-TSDF_HOST_DEVICE inline bool makesSeen(float distance) {
-  return distance >= kBehindLimit && distance <= kSeenLimit;
+TSDF_HOST_DEVICE inline bool makesSeen(const DepthView& view, float distance) {
+  return distance >= kBehindLimit && distance <= view.seen_limit;
+}
+
+TSDF_HOST_DEVICE inline bool seesFreeSpace(const DepthView& view) {
+  return view.seen_limit > kSeenLimit;
 }
 
 TSDF_HOST_DEVICE inline bool takesColor(float distance) {

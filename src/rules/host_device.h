@@ -65,4 +65,15 @@ TSDF_HOST_DEVICE inline int lowestBit(uint64_t bits) {
 #endif
 }
 
+/// Needs bits != 0.
+TSDF_HOST_DEVICE inline int highestBit(uint32_t bits) {
+#if defined(__CUDA_ARCH__)
+  return 31 - __clz(static_cast<int>(bits));
+#elif defined(__CUDACC__)
+  return bits > 1 ? 1 + highestBit(bits >> 1) : 0;
+#else
+  return 31 - std::countl_zero(bits);
+#endif
+}
+
 }  // namespace tsdf

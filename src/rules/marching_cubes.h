@@ -24,6 +24,11 @@ struct Triangle {
   uint32_t vertices[3];
 };
 
+/// The same within one block's patch.
+struct PatchTriangle {
+  uint16_t vertices[3];
+};
+
 constexpr Rgba kUncoloredSurface = makeRgba(160, 160, 160);
 
 /// Indices of the 3x3x3 blocks around a block, or -1.
@@ -134,6 +139,31 @@ class MarchingCubes {
     });
   }
 
+  /// Returns 0 for a voxel that is not observed.
+  [[nodiscard]] TSDF_HOST_DEVICE Voxel voxelAt(int block, Int3 voxel) const {
+    const int holder = holderOf(block, voxel);
+    const Voxel found = holder < 0 ? 0 : blocks[holder].voxels[indexInBlock(voxel)];
+    return weightOf(found) >= min_weight ? found : 0;
+  }
+
+  /// The vertex on the edge from `start`, which may be the first voxel of the next block.
+  [[nodiscard]] TSDF_HOST_DEVICE Vertex vertexOn(int block, Int3 start, int axis) const {
+    const Int3 end = start + unitVector<int>(axis);
+    const float at_start = meanSampleOf(voxelAt(block, start));
+    const float at_end = meanSampleOf(voxelAt(block, end));
+    const float along =
+        lesser(greater(at_start / (at_start - at_end), kCornerGap), 1.0F - kCornerGap);
+    const auto slope = [&](int across) {
+      if (across == axis) return at_end - at_start;
+      return (1.0F - along) * slopeAt(block, start, at_start, across) +
+             along * slopeAt(block, end, at_end, across);
+    };
+    const Double3 position =
+        voxelCentre(blocks[block].key, start) + unitVector<double>(axis) * double{along};
+    return {position * voxel_size_m, normalized(Float3{slope(0), slope(1), slope(2)}),
+            blend(colorAt(block, start), colorAt(block, end), along)};
+  }
+
  private:
   /// Keeps vertices off the corners, where several would coincide and give triangles no area.
   static constexpr float kCornerGap = 1.0F / 256;
@@ -210,13 +240,6 @@ class MarchingCubes {
     return number;
   }
 
-  /// Returns 0 for a voxel that is not observed.
-  [[nodiscard]] TSDF_HOST_DEVICE Voxel voxelAt(int block, Int3 voxel) const {
-    const int holder = holderOf(block, voxel);
-    const Voxel found = holder < 0 ? 0 : blocks[holder].voxels[indexInBlock(voxel)];
-    return weightOf(found) >= min_weight ? found : 0;
-  }
-
   /// The change in the mean sample per voxel, from the neighbours that are observed.
   [[nodiscard]] TSDF_HOST_DEVICE float slopeAt(int block, Int3 voxel, float here, int axis) const {
     const Voxel before = voxelAt(block, voxel - unitVector<int>(axis));
@@ -241,23 +264,6 @@ class MarchingCubes {
           roundToInt(static_cast<float>(sum_a) * share_a + static_cast<float>(sum_b) * share_b));
     };
     return makeRgba(mix(a.red, b.red), mix(a.green, b.green), mix(a.blue, b.blue));
-  }
-
-  [[nodiscard]] TSDF_HOST_DEVICE Vertex vertexOn(int block, Int3 start, int axis) const {
-    const Int3 end = start + unitVector<int>(axis);
-    const float at_start = meanSampleOf(voxelAt(block, start));
-    const float at_end = meanSampleOf(voxelAt(block, end));
-    const float along =
-        lesser(greater(at_start / (at_start - at_end), kCornerGap), 1.0F - kCornerGap);
-    const auto slope = [&](int across) {
-      if (across == axis) return at_end - at_start;
-      return (1.0F - along) * slopeAt(block, start, at_start, across) +
-             along * slopeAt(block, end, at_end, across);
-    };
-    const Double3 position =
-        voxelCentre(blocks[block].key, start) + unitVector<double>(axis) * double{along};
-    return {position * voxel_size_m, normalized(Float3{slope(0), slope(1), slope(2)}),
-            blend(colorAt(block, start), colorAt(block, end), along)};
   }
 };
 

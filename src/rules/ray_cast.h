@@ -4,8 +4,10 @@
 // seen, so a view from outside a room looks into it.
 //
 // Coordinates are in voxels, with their centres at whole numbers. A cell is the cube between eight
-// centres, and is named by the lowest. Rays skip whole groups of 8x8x8 blocks, then blocks, then
-// cells (Amanatides and Woo 1987, on three levels).
+// centres, and is named by the lowest. Rays step from cell to cell (Amanatides and Woo 1987), and
+// skip empty blocks, empty groups of 8x8x8 blocks, and the empty cubes of an octree above those. A
+// skip ends in just the cell that single steps would reach, so a pixel depends only on what its ray
+// meets.
 
 #include "rules/block.h"
 #include "rules/marching_cubes.h"
@@ -54,6 +56,7 @@ struct RayCamera {
   /// A ray that has come out of a surface's back meets nothing for this many voxels. A rough wall
   /// would otherwise leave specks before the room that it is cut away from.
   float cutaway = 0;
+  bool gives_normals = false;
 };
 
 /// Depth and colour are both 0 where the ray meets nothing.
@@ -62,35 +65,61 @@ struct RayPixel {
   Rgba color;
 };
 
+/// A group that holds some surface, and the number of its table.
+struct RayGroup {
+  Int3 key;
+  int32_t table;
+};
+
+/// The numbers of a group's blocks, or -1.
+struct GroupTable {
+  int32_t blocks[kBlockVoxels];
+};
+
+/// The bits in which two keys differ on any axis.
+TSDF_HOST_DEVICE inline uint32_t differingBits(Int3 a, Int3 b) {
+  return static_cast<uint32_t>((a.x ^ b.x) | (a.y ^ b.y) | (a.z ^ b.z));
+}
+
+/// The order of an octree's leaves, in which the keys of each aligned cube follow one another.
+TSDF_HOST_DEVICE inline bool isBeforeInZOrder(Int3 a, Int3 b) {
+  if (a == b) return false;
+  const uint32_t top = 1U << highestBit(differingBits(a, b));
+  if ((static_cast<uint32_t>(a.x ^ b.x) & top) != 0) return a.x < b.x;
+  return (static_cast<uint32_t>(a.y ^ b.y) & top) != 0 ? a.y < b.y : a.z < b.z;
+}
+
 /// Traces rays through a scene whose arrays are in host memory or in the GPU's.
 struct RayTracer {
   static constexpr int kGroupSide = kBlockSide * kBlockSide;
 
-  const Int3* group_keys;  ///< Sorted.
+  const RayGroup* groups;  ///< In Z-order.
   int32_t group_count;
-  const int32_t* group_blocks;  ///< For each group, the numbers of its 512 blocks, or -1.
+  const GroupTable* tables;
   const SurfaceBlock* blocks;
-  Int3 size;  ///< In cells, from cell 0.
+  VoxelBox cells;  ///< It holds all groups.
 
-  [[nodiscard]] TSDF_HOST_DEVICE RayPixel trace(const RayCamera& camera, int pixel) const {
+  /// With `gives_normals`, a hit also sets `normals[pixel]`, in world axes.
+  [[nodiscard]] TSDF_HOST_DEVICE RayPixel trace(const RayCamera& camera, int pixel,
+                                                Float3* normals = nullptr) const {
     const int row = pixel / camera.width;
     const Float3 direction = camera.ray + camera.ray_du * static_cast<float>(pixel % camera.width) +
                              camera.ray_dv * static_cast<float>(row);
     Walk walk{camera.cell, camera.in_cell,
               direction,   {inverseOf(direction.x), inverseOf(direction.y), inverseOf(direction.z)},
-              {},          0};
-    if (!walk.enter(size)) return {};
-    Int3 group_key{-1, -1, -1};
+              camera.cell, 0};
+    Int3 group_key{kKeyReach * kGroupSide, 0, 0};
     const int32_t* group = nullptr;
+    int empty_side = 0;
     float blind_until = 0;
-    while (greaterEach(Int3{}, lesserEach(walk.cell, size - Int3{1, 1, 1})) == walk.cell) {
+    while (walk.mayReach(cells)) {
       const Int3 cell = walk.cell;
       if (!(blockOf(blockOf(cell)) == group_key)) {
         group_key = blockOf(blockOf(cell));
-        group = findGroup(group_key);
+        group = findGroup(group_key, empty_side);
       }
       const int32_t number = group != nullptr ? group[indexInBlock(blockOf(cell))] : -1;
-      const int empty_side = group != nullptr ? kBlockSide : kGroupSide;
+
       const float entry = walk.along;
       walk.leave(number < 0 ? empty_side : 1);
       if (number < 0) continue;
@@ -106,6 +135,7 @@ struct RayTracer {
       if (!fallsThroughZero(before, after) || entry < blind_until) continue;
       const float share = zeroAlong(block, in_block, start, across, before, after);
       const Float3 place = greaterEach(Float3{}, lesserEach(start + across * share, {1, 1, 1}));
+      if (camera.gives_normals) normals[pixel] = normalized(slopesAt(block, in_block, place));
       return {(entry + (walk.along - entry) * share) * camera.voxel_size_m,
               shade(camera, block, in_block, place)};
     }
@@ -128,56 +158,69 @@ struct RayTracer {
     Int3 cell;
     float along;
 
-    /// When the ray reaches the side of a box that it leaves by, or that it enters by.
-    [[nodiscard]] TSDF_HOST_DEVICE float reach(int axis, int low, int high, bool leaving) const {
-      if (inverse[axis] == 0) return leaving ? kNever : -kNever;
-      const int side = (inverse[axis] > 0) == leaving ? high : low;
-      return (static_cast<float>(side - origin[axis]) - in_cell[axis]) * inverse[axis];
+    /// When the ray crosses the plane where the cells with that coordinate begin.
+    [[nodiscard]] TSDF_HOST_DEVICE float crossing(int axis, int plane) const {
+      return (static_cast<float>(plane - origin[axis]) - in_cell[axis]) * inverse[axis];
     }
 
-    TSDF_HOST_DEVICE bool enter(Int3 box) {
-      float end = kNever;
-      for (int axis = 0; axis < 3; ++axis) {
-        if (inverse[axis] == 0 && (origin[axis] < 0 || origin[axis] >= box[axis])) return false;
-        along = greater(along, reach(axis, 0, box[axis], false));
-        end = lesser(end, reach(axis, 0, box[axis], true));
-      }
-      if (!(along < end) || end == kNever) return false;
-      cell = origin + floorToInt(in_cell + direction * along);
-      cell = greaterEach(Int3{}, lesserEach(cell, box - Int3{1, 1, 1}));
-      return true;
+    [[nodiscard]] TSDF_HOST_DEVICE bool mayReach(const VoxelBox& box) const {
+      const auto on = [&](int axis) {
+        return (cell[axis] >= box.first[axis] || inverse[axis] > 0) &&
+               (cell[axis] <= box.last[axis] || inverse[axis] < 0);
+      };
+      return on(0) && on(1) && on(2);
+    }
+
+    /// When the ray leaves `side` cells from `low` on.
+    [[nodiscard]] TSDF_HOST_DEVICE float exit(int axis, int low, int side) const {
+      return inverse[axis] == 0 ? kNever : crossing(axis, inverse[axis] > 0 ? low + side : low);
+    }
+
+    /// The cell that single steps would have reached by `time`, between the present one and `last`.
+    [[nodiscard]] TSDF_HOST_DEVICE int cellAt(int axis, float time, int last) const {
+      const int step = inverse[axis] > 0 ? 1 : -1;
+      const int guess = origin[axis] + floorToInt(in_cell[axis] + direction[axis] * time);
+      int found = greater(lesser(cell[axis], last), lesser(guess, greater(cell[axis], last)));
+      while (found != last && exit(axis, found, 1) <= time) found += step;
+      while (found != cell[axis] && exit(axis, found - step, 1) > time) found -= step;
+      return found;
     }
 
     /// Steps out of the aligned cube of that side. Rounding never takes it back, so a walk ends.
     TSDF_HOST_DEVICE void leave(int side) {
       const Int3 low{cell.x & -side, cell.y & -side, cell.z & -side};
-      const Float3 exits{reach(0, low.x, low.x + side, true), reach(1, low.y, low.y + side, true),
-                         reach(2, low.z, low.z + side, true)};
+      const Float3 exits{exit(0, low.x, side), exit(1, low.y, side), exit(2, low.z, side)};
       const float first = lesser(exits.x, lesser(exits.y, exits.z));
       along = greater(along, first);
       const auto next = [&](int axis) {
         if (exits[axis] == first) return inverse[axis] > 0 ? low[axis] + side : low[axis] - 1;
-        if (side == 1) return cell[axis];
-        const int found = origin[axis] + floorToInt(in_cell[axis] + direction[axis] * along);
-        return inverse[axis] > 0 ? greater(cell[axis], lesser(found, low[axis] + side - 1))
-                                 : lesser(cell[axis], greater(found, low[axis]));
+        if (side == 1 || inverse[axis] == 0) return cell[axis];
+        return cellAt(axis, first, inverse[axis] > 0 ? low[axis] + side - 1 : low[axis]);
       };
       cell = {next(0), next(1), next(2)};
     }
   };
 
-  [[nodiscard]] TSDF_HOST_DEVICE const int32_t* findGroup(Int3 key) const {
+  /// Returns the group's table, or null. `empty_side` becomes the cells to skip where it has no
+  /// block.
+  [[nodiscard]] TSDF_HOST_DEVICE const int32_t* findGroup(Int3 key, int& empty_side) const {
     int32_t low = 0;
     for (int32_t high = group_count; low < high;) {
       const int32_t middle = (low + high) / 2;
-      if (group_keys[middle] < key) {
+      if (isBeforeInZOrder(groups[middle].key, key)) {
         low = middle + 1;
       } else {
         high = middle;
       }
     }
-    if (low == group_count || !(group_keys[low] == key)) return nullptr;
-    return group_blocks + int64_t{low} * kBlockVoxels;
+    empty_side = kBlockSide;
+    if (low < group_count && groups[low].key == key) return tables[groups[low].table].blocks;
+    // An aligned cube around the key is empty if it holds neither of its neighbours in that order.
+    int levels = 18;
+    if (low > 0) levels = lesser(levels, highestBit(differingBits(groups[low - 1].key, key)));
+    if (low < group_count) levels = lesser(levels, highestBit(differingBits(groups[low].key, key)));
+    empty_side = kGroupSide << levels;
+    return nullptr;
   }
 
   TSDF_HOST_DEVICE static float cornerShare(int corner, Float3 place) {
@@ -225,6 +268,11 @@ struct RayTracer {
     return levelAt(block, cell, on_face + step) - levelAt(block, cell, on_face);
   }
 
+  TSDF_HOST_DEVICE static Float3 slopesAt(const SurfaceBlock& block, Int3 cell, Float3 place) {
+    return {slopeAt(block, cell, place, 0), slopeAt(block, cell, place, 1),
+            slopeAt(block, cell, place, 2)};
+  }
+
   TSDF_HOST_DEVICE static Float3 colorAt(const SurfaceBlock& block, Int3 cell, Float3 place) {
     Float3 sum{};
     float total = 0;
@@ -240,8 +288,7 @@ struct RayTracer {
   TSDF_HOST_DEVICE static Rgba shade(const RayCamera& camera, const SurfaceBlock& block, Int3 cell,
                                      Float3 place) {
     if (camera.shading == Shading::kColor) return colorOf(colorAt(block, cell, place));
-    const Float3 slope{slopeAt(block, cell, place, 0), slopeAt(block, cell, place, 1),
-                       slopeAt(block, cell, place, 2)};
+    const Float3 slope = slopesAt(block, cell, place);
     const Float3 levels =
         camera.shading == Shading::kShaded ? colorAt(block, cell, place) : Float3{};
     return shaded(camera.shading, levels, normalized(camera.camera_from_world * slope));

@@ -120,12 +120,10 @@ TSDF_HOST_DEVICE Sample sampleField(const SampleGrid& grid, const Blocks& blocks
           static_cast<float>(weight) * (1.0F / kFullWeight)};
 }
 
-/// Points and the array for their samples, both in host memory or both in the GPU's.
-struct SampleBatch {
+struct PointBatch {
   const void* points_m;  ///< x, y and z of each.
   bool doubles;
   size_t count;
-  Sample* samples;
 
   [[nodiscard]] TSDF_HOST_DEVICE size_t pointBytes() const { return doubles ? 24 : 12; }
 
@@ -137,6 +135,11 @@ struct SampleBatch {
     const float* point = static_cast<const float*>(points_m) + 3 * i;
     return {point[0], point[1], point[2]};
   }
+};
+
+/// Points and the array for their samples, both in host memory or both in the GPU's.
+struct SampleBatch : PointBatch {
+  Sample* samples;
 };
 
 }  // namespace tsdf

@@ -19,7 +19,7 @@ Hash hashOf(ByteWriter& out) { return hashBytes(out.bytes().data(), out.bytes().
 Hash hashOfSettings(const VolumeSettings& settings, size_t jobs, bool carve) {
   ByteWriter out;
   out.put(settings.voxel_size_m, settings.truncation_m, settings.weighting, settings.cloud_method,
-          settings.reference_depth_m, uint64_t{jobs}, carve);
+          settings.reference_depth_m, settings.free_space, uint64_t{jobs}, carve);
   out.putText(regionText(settings.region));
   return hashOf(out);
 }

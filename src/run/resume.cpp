@@ -52,6 +52,7 @@ VolumeFile openToResume(const Path& path, const Path& output, FusionOptions& opt
     input.dataset.min_confidence = filters.min_confidence;
   }
   if (!options.region) options.region = stored.region;
+  options.free_space |= stored.free_space;
   options.reference_depth_m = options.reference_depth_m.value_or(stored.reference_depth_m);
   return file;
 }

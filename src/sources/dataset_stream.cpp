@@ -111,7 +111,7 @@ void DatasetStream::read(FrameBatch& batch) {
     FrameJob job = jobs_[queue_[done_ + i]];
     // A frame that was skipped for its bad colour image must be skipped in every pass.
     job.color &= pass_ != Pass::kCarve || job.dataset->options.skip_bad_frames;
-    if (pass_ == Pass::kCarve) job.purpose = Purpose::kCarving;
+    if (pass_ == Pass::kCarve) job.purpose = Purpose::kClearing;
     loadFrame(job, batch.frames[i]);
   });
   done_ += count;

@@ -9,7 +9,7 @@ namespace tsdf {
 /// What a frame is read for.
 enum class Purpose : uint8_t {
   kFusing,
-  kCarving,   ///< A scan keeps its points past the range.
+  kClearing,  ///< For carving or free space: a scan keeps its points past the range.
   kTracking,  ///< A scan is not de-skewed, but has its points' phases if the file has their times.
   kPhoto,     ///< The colour image stays as it was stored, and the depth frame has no colours.
 };

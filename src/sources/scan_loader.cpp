@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "blocks/key_index.h"
 #include "blocks/summary.h"
-#include "cpu/key_index.h"
 #include "formats/geometry/cloud_file.h"
 #include "rules/packing.h"
 #include "sources/deskew.h"
@@ -140,7 +140,7 @@ std::vector<float> phasesIfAny(const Cloud& cloud, const FrameJob& job, bool req
 void keepUsablePoints(const Cloud& cloud, std::span<const float> phases, const Placement& place,
                       const FrameJob& job, LoadedScan& loaded) {
   DepthRange range = place.viewing == Viewing::kFromOrigin ? job.range : DepthRange{};
-  if (job.purpose == Purpose::kCarving) range.max_m = DepthRange{}.max_m;
+  if (job.purpose == Purpose::kClearing) range.max_m = DepthRange{}.max_m;
   loaded.counts = {cloud.points.size(), 0, 0};
   loaded.frame.farthest_m = 0;
   loaded.points_m.reserve(cloud.points.size());

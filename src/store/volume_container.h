@@ -12,7 +12,7 @@
 
 namespace tsdf {
 
-constexpr uint32_t kLatestFormatVersion = 2;
+constexpr uint32_t kLatestFormatVersion = 3;
 
 struct LayerInfo {
   /// A reader that does not know the layer must refuse the file.

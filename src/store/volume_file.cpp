@@ -45,6 +45,7 @@ KnownLayer identify(const LayerInfo& layer) {
 /// A release that knows only version 1 would go on fusing without these settings, so it must refuse
 /// them. Other volumes stay open to it.
 uint32_t formatVersionFor(const VolumeSettings& settings) {
+  if (settings.free_space) return 3;
   return settings.region || settings.reference_depth_m != 1 ? 2 : 1;
 }
 
@@ -76,6 +77,8 @@ VolumeDirectory directoryOf(const VolumeHeader& header) {
       knownLayers(),
       {}};
   const auto& [drop_edges, full_confidence, min_confidence] = header.filters;
+  if (header.only_counts) directory.settings["frames"] = "counted";
+  if (header.settings.free_space) directory.settings["free-space"] = "yes";
   if (drop_edges) directory.settings["drop-edges"] = "yes";
   if (full_confidence > 0)
     directory.settings["confidence"] =
@@ -249,6 +252,8 @@ void VolumeFile::readSettings() {
                       parseName<Weighting>(setting("weighting"), where),
                       parseName<CloudMethod>(setting("cloud-method"), where)};
   header_.carved = setting("carved") != "no";
+  header_.only_counts = found.settings.contains("frames");
+  header_.settings.free_space = found.settings.contains("free-space");
   std::istringstream versions(found.settings.contains("fused-by") ? setting("fused-by")
                                                                   : kFirstVersion);
   header_.versions = {std::istream_iterator<std::string>(versions), {}};
@@ -259,7 +264,8 @@ void VolumeFile::readSettings() {
     header_.filters = {header_.filters.drop_edges, full, least};
   }
   // No checksum covers the version, so a changed one must show in the settings.
-  if (found.settings.contains("region") != (formatVersion() > 1))
+  if (found.settings.contains("region") != (formatVersion() > 1) ||
+      header_.settings.free_space != (formatVersion() > 2))
     throw InputError(reader_->damaged("its header"));
   if (formatVersion() > 1) {
     header_.settings.reference_depth_m = numbersOf<1>(setting("reference-depth"))[0];

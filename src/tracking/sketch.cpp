@@ -1,6 +1,6 @@
 #include "tracking/sketch.h"
 
-#include "cpu/key_index.h"
+#include "blocks/key_index.h"
 #include "frames/frame_size.h"
 #include "map/map.h"
 #include "tracking/shrinking.h"

@@ -11,7 +11,16 @@ struct Tally {
   Double3 sums{};
   Double3 products{};
 
+  Double3 pending{};
+
+  /// Neighbours count as one, since single pixels of a fine pattern differ even at the right pose.
   void addGreys(double own, double other) {
+    constexpr double kGroup = 4;
+    pending = pending + Double3{own, other, 1};
+    if (pending.z < kGroup) return;
+    own = pending.x / kGroup;
+    other = pending.y / kGroup;
+    pending = {};
     ++greys;
     sums = sums + Double3{own, other, 0};
     products = products + Double3{own * own, other * other, own * other};
@@ -22,7 +31,7 @@ struct Tally {
     const Double3 mean = sums / std::max(greys, 1.0);
     const Double3 moments = products / std::max(greys, 1.0) -
                             Double3{mean.x * mean.x, mean.y * mean.y, mean.x * mean.y};
-    if (greys < 50 || std::max(moments.x, moments.y) < kLeastVariance) return 1;
+    if (greys < 15 || std::max(moments.x, moments.y) < kLeastVariance) return 1;
     return moments.z / std::sqrt(std::max(moments.x * moments.y, 1.0));
   }
 };

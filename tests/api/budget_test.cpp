@@ -75,9 +75,15 @@ TEST_P(LibraryBudget, EveryCallGivesTheUnboundedAnswerOrRefuses) {
 
   EXPECT_TRUE(mentions(errorOf<ResourceError>([&] { volume.saveMesh(scratch / "a.obj"); }),
                        {"a.obj", "memory_bytes", ".ply"}));
+  EXPECT_EQ(volume.rayCast({90, 90, 2, 2}, {}, 5, 5).depth_m,
+            whole.rayCast({90, 90, 2, 2}, {}, 5, 5).depth_m);
+  Transform far_back;
+  far_back.rows[2][3] = -1000;
   EXPECT_TRUE(
-      mentions(errorOf<ResourceError>([&] { (void)volume.rayCast({9, 9, 0, 0}, {}, 1, 1); }),
-               {"whole surface", "memory_bytes"}));
+      mentions(errorOf<ResourceError>([&] { (void)volume.rayCast({1, 1, 0, 0}, far_back, 1, 1); }),
+               {"surface in view", "memory_bytes"}));
+  EXPECT_TRUE(mentions(errorOf<ResourceError>([&] { (void)volume.clearance({{0, 0, 0}}, {0.1}); }),
+                       {"all blocks in memory", "memory_bytes"}));
   if (GetParam() == BackendKind::kCuda) {
     EXPECT_TRUE(mentions(errorOf<ResourceError>([&] { (void)volume.deviceView(); }),
                          {"fit on the GPU", "gpu_memory_bytes"}));

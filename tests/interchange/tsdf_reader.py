@@ -71,8 +71,8 @@ def decode_layer(data, blocks, sum_count, least, most):
 class Volume:
     def __init__(self, path):
         data = path.read_bytes()
-        if data[:8] != b"\x89TSDF\r\n\x1a" or struct.unpack("<I", data[8:12])[0] not in (1, 2):
-            raise ValueError("not a volume of version 1 or 2")
+        if data[:8] != b"\x89TSDF\r\n\x1a" or struct.unpack("<I", data[8:12])[0] not in (1, 2, 3):
+            raise ValueError("not a volume of version 1 to 3")
         size, checksum = struct.unpack("<QQ", data[-16:])
         stream = io.BytesIO(checked(data[-16 - size : -16], checksum))
         self.units = take(stream, "5I")

@@ -2,7 +2,7 @@ import re
 
 from scenes import ROOT
 
-PAGES = ["README.md", "docs/python.md", "docs/recipes.md"]
+PAGES = ["README.md", "docs/python.md", "docs/recipes.md", "docs/live-maps.md"]
 
 
 def python_blocks(page):

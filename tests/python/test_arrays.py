@@ -99,6 +99,7 @@ def test_an_image_in_any_layout(lay_out, depth):
     ) == fused_depth(depth, color=COLOR)
 
 
+@pytest.mark.filterwarnings("ignore:world_from_camera. the views disagree")
 @layouts
 def test_a_stack_in_any_layout(lay_out):
     cameras = np.stack([CAMERA_MATRIX, np.diag([1.25, 1.5, 1]) @ CAMERA_MATRIX])
@@ -205,7 +206,7 @@ def test_plain_arrays_and_crops_are_not_copied():
         ({"pose": POSE[:2]}, "world_from_camera: its shape"),
         ({"pose": POSE * np.nan}, "world_from_camera"),
         ({"intrinsics": CAMERA_MATRIX.T}, "intrinsics: .* transposed"),
-        ({"intrinsics": np.eye(4)}, "intrinsics: its shape"),
+        ({"intrinsics": np.eye(5)}, "intrinsics: its shape"),
         ({"intrinsics": (0, 0, 0, 0)}, "intrinsics"),
         ({"depth_scale": 0}, "depth_scale"),
         ({"min_depth": 2, "max_depth": 1}, "range"),

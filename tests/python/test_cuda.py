@@ -18,6 +18,18 @@ def on_gpu(array):
     return torch.from_numpy(array).cuda()
 
 
+def test_clearance_takes_and_gives_tensors_with_the_bits_of_the_cpu():
+    points = np.random.default_rng(1).uniform(-2, 3, (50, 200, 3)).astype(np.float32)
+    found = []
+    for backend, where in (("cpu", points), ("cuda", on_gpu(points))):
+        volume = Volume(0.02, free_space=True, backend=backend)
+        volume.integrate_depth(DEPTH, CAMERA, POSE)
+        found.append(volume.clearance(where, max_distance=1))
+    for name in ("distance", "gradient", "state"):
+        np.testing.assert_array_equal(getattr(found[1], name).cpu(), getattr(found[0], name))
+    assert set(found[0].state.flat) == {0, 1, 2}
+
+
 def test_depth_from_a_model_gives_the_digest_of_the_cpu():
     torch.manual_seed(1)
     layers = torch.nn

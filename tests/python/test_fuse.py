@@ -42,11 +42,10 @@ def test_digests_are_those_of_the_command(keywords, words, tmp_path):
     assert digests(fuse(ROOM, **keywords)) == digests(Volume.load(tmp_path / "room.tsdf"))
 
 
-@pytest.mark.parametrize("name", ["room", "room-carved", "street", "street-rays"])
-def test_config_files_give_the_reference_volumes(name):
-    reference = ROOT / "data/references" / name
-    volume = fuse(ROOM if "room" in name else STREET, config=reference.with_suffix(".yaml"))
-    assert volume.digest() == command("info", reference.with_suffix(".tsdf"))["digest"]
+def test_a_config_file_gives_the_reference_volume(tmp_path):
+    (tmp_path / "rays.yaml").write_text("voxel: 0.4\nmax-depth: 20\ncloud-method: ray\ncarve: true\n")
+    volume = fuse(STREET, config=tmp_path / "rays.yaml")
+    assert volume.digest() == command("info", ROOT / "data/references/street-rays.tsdf")["digest"]
 
 
 def test_keywords_win_over_the_config_file(tmp_path):

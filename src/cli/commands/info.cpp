@@ -51,7 +51,7 @@ Report describeVolume(const Path& path, bool lists_frames) {
   report.set("fused_by", version);
   reportSettings(file.header(), report);
   reportContent(summary, report);
-  if (lists_frames) listFrames(file.header().ledger, report);
+  if (lists_frames && !file.header().only_counts) listFrames(file.header().ledger, report);
   return report;
 }
 

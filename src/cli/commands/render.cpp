@@ -1,4 +1,6 @@
 #include "analysis/pictures.h"
+#include "analysis/planning_maps.h"
+#include "cli/grid_output.h"
 #include "cli/mesh_output.h"
 #include "cli/picture_output.h"
 #include "editing/mesh_edits.h"
@@ -11,6 +13,17 @@
 
 namespace tsdf {
 namespace {
+
+/// Unknown voxels stay grey, unless all open air is unknown or they count as obstacles.
+void showClearance(DenseGrid& slice, const Arguments& arguments, const ClearanceOptions& options) {
+  Map map = arguments.openMap();
+  fillWithClearance(slice, map, options);
+  if (!map.header().settings.free_space || options.unknown_is_obstacle) return;
+  for (size_t i = 0; i < slice.count(); ++i) {
+    if (slice.weights[i] == 0 || slice.weights[i] < options.min_weight)
+      slice.distances_m[i] = kUnknownDistance;
+  }
+}
 
 Image cutPicture(const VolumeFile& file, const Arguments& arguments, Report& report) {
   const OptionValues& options = arguments.options;
@@ -51,8 +64,10 @@ Image cutPicture(const VolumeFile& file, const Arguments& arguments, Report& rep
       arguments.memory,
       static_cast<size_t>(pixels * kWritingBytesPerPixel + voxels * 6 * sizeof(float)),
       "a picture of the slice", zoom > 1 ? Message("`render` a smaller picture") : Message());
-  const DenseGrid slice =
+  DenseGrid slice =
       denseGridOf(*file.blocks(), settings, centres, Bounds::kFar, arguments.memory, "the slice");
+  if (const std::optional<ClearanceOptions> clearance = readClearanceOptions(options, settings))
+    showClearance(slice, arguments, *clearance);
   report.line("slice",
               concat("from ", pointText(centres.min_m), " at the bottom left to ",
                      pointText(centres.max_m), ", ", countText(zoom, "pixel"), " a voxel"));
@@ -127,6 +142,10 @@ ExitStatus runRender(const Arguments& arguments, Console& console) {
     throw InputError(concat(path, ": that format cannot hold 16-bit depth. Use .png."));
   }
   requireDistinct({path}, arguments.paths);
+  for (const Option& option : clearanceOptions().options) {
+    if (options.has(option.name) && !options.has("slice"))
+      throw InputError(concat("--", option.name, " is for a slice. Add --slice z=1, for example."));
+  }
   const Path& input = arguments.paths[0];
   const Image image = isMeshOrCloudPath(input) && !isVolumeFile(input)
                           ? pictureOfMeshFile(path, arguments, report, console)
@@ -147,38 +166,40 @@ ExitStatus runRender(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command renderCommand() {
-  return {
-      "render",
-      "VOLUME|MESH [-o IMAGE] [options]",
-      "Make a picture of a volume or a mesh, or of a slice through a volume.",
-      "  tsdf_fuse render kitchen.tsdf -o kitchen.png\n"
-      "  tsdf_fuse render kitchen.glb -o model.png\n"
-      "  tsdf_fuse render kitchen.tsdf --pose frame-000000.pose.txt --mode depth -o depth.png\n"
-      "  tsdf_fuse render kitchen.tsdf --slice z=2 -o slice.png\n",
-      1,
-      1,
-      {{"Picture",
-        {{"output", "FILE", ".png or .jpg (default: view.png)", 'o'},
-         {"mode", "NAME",
-          "shaded, plain, color, normal or depth (default: shaded, if it has colour)"},
-         {"slice", "AXIS=M", "show the distances in that plane, such as z=1.2"},
-         {"width", "PIXELS", "up to 8192 (default: 960, or with --pose the fused camera's)"},
-         {"height", "PIXELS", "up to 8192 (default: 3/4 of the width)"},
-         {"samples", "N", "N x N rays a pixel, 1 to 4 (default: 2; 1 for depth and normal)"},
-         {"depth-scale", "N", "the stored value of one metre (default: 1000)"},
-         kPhotosOption}},
-       meshOptions(),
-       {"View (default: one that shows the whole scene)",
-        {{"pose", "FILE", "a camera-to-world pose"},
-         {"eye", "X,Y,Z", "where the camera is"},
-         {"target", "X,Y,Z", "what it faces"},
-         {"up", "X,Y,Z", "which way is up (default: as the sensors were held)"},
-         {"intrinsics", "FILE|fx,fy,cx,cy", "the camera, in pixels"}}},
-       {"Machine (the result is the same)",
-        {{"backend", "auto|cpu|cuda", "where to cast rays (default: auto)"},
-         {"repeat", "N", "cast N times, and report the median time (default: 1)"}}}},
-      runRender,
-      {"output", "mode", "slice", "width", "pose", "eye", "target", "up", "min-weight", "bounds"}};
+  return {"render",
+          "VOLUME|MESH [-o IMAGE] [options]",
+          "Make a picture of a volume or a mesh, or of a slice through a volume.",
+          "  tsdf_fuse render kitchen.tsdf -o kitchen.png\n"
+          "  tsdf_fuse render kitchen.glb -o model.png\n"
+          "  tsdf_fuse render kitchen.tsdf --pose frame-000000.pose.txt --mode depth -o depth.png\n"
+          "  tsdf_fuse render kitchen.tsdf --slice z=2 -o slice.png\n"
+          "  tsdf_fuse render room.tsdf --slice z=0.5 --distance-field -o distances.png\n",
+          1,
+          1,
+          {{"Picture",
+            {{"output", "FILE", ".png or .jpg (default: view.png)", 'o'},
+             {"mode", "NAME",
+              "shaded, plain, color, normal or depth (default: shaded, if it has colour)"},
+             {"slice", "AXIS=M", "show the distances in that plane, such as z=1.2"},
+             {"width", "PIXELS", "up to 8192 (default: 960, or with --pose the fused camera's)"},
+             {"height", "PIXELS", "up to 8192 (default: 3/4 of the width)"},
+             {"samples", "N", "N x N rays a pixel, 1 to 4 (default: 2; 1 for depth and normal)"},
+             {"depth-scale", "N", "the stored value of one metre (default: 1000)"},
+             kPhotosOption}},
+           meshOptions(),
+           clearanceOptions(),
+           {"View (default: one that shows the whole scene)",
+            {{"pose", "FILE", "a camera-to-world pose"},
+             {"eye", "X,Y,Z", "where the camera is"},
+             {"target", "X,Y,Z", "what it faces"},
+             {"up", "X,Y,Z", "which way is up (default: as the sensors were held)"},
+             {"intrinsics", "FILE|fx,fy,cx,cy", "the camera, in pixels"}}},
+           {"Machine (the result is the same)",
+            {{"backend", "auto|cpu|cuda", "where to cast rays (default: auto)"},
+             {"repeat", "N", "cast N times, and report the median time (default: 1)"}}}},
+          runRender,
+          {"output", "mode", "slice", "distance-field", "width", "pose", "eye", "target", "up",
+           "min-weight", "bounds"}};
 }
 
 }  // namespace tsdf

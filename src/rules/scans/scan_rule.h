@@ -31,10 +31,12 @@ struct ScanView {
   uint32_t count;
   bool on_device;
   bool along_rays;  ///< CloudMethod::kRay.
+  bool free_space;  ///< The rays add to all voxels that they cross.
   Viewing viewing;
   float min_range_m2;
   float max_range_m2;
-  float clear_voxels;  ///< A ray clears nothing farther from the sensor.
+  float clear_voxels;  ///< A ray clears nothing farther from the sensor, and a surfel there adds
+                       ///< nothing.
   VoxelBox region;     ///< From the anchor's first voxel.
 
   Int3 sensor_block;  ///< From the volume's anchor.

@@ -2,7 +2,7 @@
 
 // What a surfel adds to the voxels near it. Voxels are counted from the anchor's first.
 
-#include "rules/scan_rule.h"
+#include "rules/scans/scan_rule.h"
 
 namespace tsdf {
 
@@ -113,6 +113,7 @@ TSDF_HOST_DEVICE void forEachSample(const ScanView& view, const Surfel& surfel, 
   const int reach = static_cast<int>(view.truncation_voxels) + kSurfelRadiusVoxels;
   const VoxelBox near = VoxelBox::around(SurfelPlace(view, surfel).voxel, reach);
   if (!view.region.meets(near)) return;
+  if (view.free_space && rayTo(view, surfel).voxels > view.clear_voxels) return;
   const auto visit_region = [&, is_inside = view.region.holds(near)](Int3 voxel, int32_t sample,
                                                                      int32_t weight) {
     if (is_inside || view.region.holds(voxel)) visit(voxel, sample, weight);
@@ -131,10 +132,11 @@ TSDF_HOST_DEVICE void forEachFreeVoxel(const ScanView& view, const Surfel& surfe
   const Ray ray = rayTo(view, surfel);
   if (ray.direction == Float3{}) return;
   const float facing = greater(std::fabs(dot(surfel.normal, ray.direction)), 1e-6F);
-  const float near_plane =
-      hasNormal(surfel) ? (kSurfelRadiusVoxels + 1) / facing : 0.25F * ray.voxels;
-  const float length =
-      lesser(ray.voxels - greater(near_plane, view.truncation_voxels + 1), view.clear_voxels);
+  // Free space must meet the surfel's own samples, or unknown voxels would lie in between.
+  const float from_plane = view.free_space ? kSurfelRadiusVoxels - 0.5F : kSurfelRadiusVoxels + 1;
+  const float near_plane = hasNormal(surfel) ? from_plane / facing : 0.25F * ray.voxels;
+  const float least_gap = view.free_space ? from_plane : view.truncation_voxels + 1;
+  const float length = lesser(ray.voxels - greater(near_plane, least_gap), view.clear_voxels);
   if (length <= 0) return;
   const SurfelPlace place(view, surfel);
   walkVoxels(place.offset - ray.direction * ray.voxels, ray.direction, length, [&](Int3 near) {
@@ -163,8 +165,8 @@ TSDF_HOST_DEVICE void forEachShieldedBlock(const ScanView& view, const Surfel& s
   }
 }
 
-/// What carving adds to a stored voxel that any of a scan's rays crosses. Once for the scan, not
-/// for each ray: thousands pass through a voxel beside the sensor.
+/// What a voxel takes that any of a scan's rays crosses. It is added once for the scan, and not for
+/// each ray: thousands pass through a voxel beside the sensor.
 constexpr Voxel kFreeSpace = makeVoxel(int64_t{kFullWeight} * kMaxSample, kFullWeight);
 
 }  // namespace tsdf

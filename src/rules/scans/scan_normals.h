@@ -4,7 +4,7 @@
 // of a voxel to many voxels apart, so windows of 4, 8, 16 and 32 voxels are tried in turn, and the
 // first whose surfels spread over a plane decides. A window is the 2x2x2 nearest cells of a grid.
 
-#include "rules/scan_rule.h"
+#include "rules/scans/scan_rule.h"
 
 namespace tsdf {
 
@@ -115,7 +115,7 @@ TSDF_HOST_DEVICE void tryNormalAt(const ScanView& view, int level, Surfel& surfe
 
 /// Carving needs normals with either method, to keep off the ground.
 TSDF_HOST_DEVICE inline bool estimatesNormals(const ScanView& view, bool carving) {
-  return view.viewing != Viewing::kUnknown && (carving || !view.along_rays);
+  return view.viewing != Viewing::kUnknown && (carving || view.free_space || !view.along_rays);
 }
 
 }  // namespace tsdf

@@ -1,0 +1,53 @@
+#include "formats/geometry/occupancy_file.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "formats/text/json.h"
+#include "tsdf/errors.h"
+
+namespace tsdf {
+
+bool isOccupancyPath(const Path& path) {
+  return extensionOf(path) == ".pgm" || extensionOf(path) == ".yaml";
+}
+
+std::array<Path, 2> occupancyPaths(const Path& path) {
+  const auto with = [&](const char* extension) {
+    return extensionOf(path) == extension ? path : Path(path).replace_extension(extension);
+  };
+  return {with(".pgm"), with(".yaml")};
+}
+
+void writeOccupancy(const Path& path, const OccupancyMap& map) {
+  if (!isOccupancyPath(path))
+    throw InputError(
+        concat(path, ": the extension is not that of an occupancy map. Use .pgm or .yaml."));
+  if (map.width < 1 || map.height < 1 || map.cells.size() != size_t{1} * map.width * map.height)
+    throw InputError(
+        concat(path, ": not written, since the map's cells do not fill its width and height."));
+  const auto [image_path, yaml_path] = occupancyPaths(path);
+  if (std::ranges::any_of(map.cells, [](Occupancy cell) {
+        return cell < Occupancy::kUnknown || cell > Occupancy::kOccupied;
+      }))
+    throw InputError(
+        concat(path, ": not written, since a cell is neither unknown, free nor occupied."));
+  requireWritable(yaml_path);
+
+  // With the thresholds below, these grey levels are read as unknown, free and occupied.
+  constexpr std::array<uint8_t, 3> kGreys = {205, 254, 0};
+  std::string image = concat("P5\n", map.width, " ", map.height, "\n255\n");
+  for (size_t row = map.height; row-- > 0;) {
+    for (const Occupancy cell : std::span(map.cells).subspan(row * map.width, map.width))
+      image += static_cast<char>(kGreys.at(static_cast<size_t>(cell)));
+  }
+  writeFile(image_path, image);
+  // A JSON string is also a YAML string.
+  const std::string name = jsonText(Json(toText(image_path.filename())));
+  writeFile(yaml_path, concat("image: ", name, "\nmode: trinary\nresolution: ",
+                              fixedText(map.resolution_m, 9), "\norigin: [",
+                              fixedText(map.origin_m[0], 9), ", ", fixedText(map.origin_m[1], 9),
+                              ", 0.0]\nnegate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n"));
+}
+
+}  // namespace tsdf
