@@ -1,10 +1,12 @@
 #include <cstring>
 
-#include "formats/geometry/grid_file.h"
 #include "formats/image/image_file.h"
 #include "support/live_scene.h"
 #include "support/program.h"
 #include "support/testing.h"
+#include "base/binary.h"
+#include "formats/module_loader.h"
+#include "formats/npy_array.h"
 
 namespace tsdf {
 namespace {
@@ -158,8 +160,12 @@ TEST(Planners, GetTheFieldAsAGridAndAPictureAndAMapAsRosReadsIt) {
                 scratch / "d.npz")
                 .status,
             0);
-  const DenseGrid grid = readGrid(scratch / "d.npz");
-  EXPECT_NEAR(grid.distances_m[0], trueDistanceM(grid.origin_m), 0.025);
+  const ZipArchives::Members arrays = zipArchives().unpack(bytesOf(contentOf(scratch / "d.npz")), {"distance.npy", "origin.npy"}, "d.npz");
+  const auto item = [&](const char* name, size_t index) {
+    return NpyArray(bytesOf(arrays.at(name)), name, [](const NpyArray& /*any*/) {}).at(index);
+  };
+  const Double3 origin_m{item("origin.npy", 0), item("origin.npy", 1), item("origin.npy", 2)};
+  EXPECT_NEAR(item("distance.npy", 0), trueDistanceM(origin_m), 0.025);
   EXPECT_EQ(
       run("render", volume, "--slice", "z=0.5", "--distance-field", "-o", scratch / "d.png").status,
       0);

@@ -79,10 +79,10 @@ bool sampleBlock(const DepthView& view, Int3 offset, Block& block) {
     const Float3 point = (blockOrigin(view, offset) + columnOffset(view, voxel.x, voxel.y)) +
                          sliceOffset(view, voxel.z);
     const int pixel = pixelOf(view, point);
-    if (pixel < 0) continue;
+    if (pixel < 0 || point.z > view.z_limit) continue;
     const float distance = distanceOf(view, rawAt(view, pixel), point.z);
     seen |= makesSeen(view, distance);
-    if (!takesSample(distance) || point.z > view.z_limit) continue;
+    if (!takesSample(distance)) continue;
     const int weight =
         view.weighted
             ? fadedWeight(view, pixelWeightAt(view, pixel % view.width, pixel / view.width),

@@ -70,7 +70,8 @@ TEST_P(Following, OnlyThePatchesNearAChangeComeAgainAndEarlierOnesStayValid) {
   std::vector<MeshUpdates> kept;
   for (int wall = 0; wall < 4; ++wall) {
     fuseShot(map, wallShot(1000, shiftedBy({3.2 * wall, 0, 0})));
-    EXPECT_EQ(kept.emplace_back(map.meshUpdates(0)).changed.size(), kept.front().changed.size());
+    kept.push_back(map.meshUpdates(0));
+EXPECT_EQ(kept.back().changed.size(), kept.front().changed.size());
   }
   Patches patches;
   for (const MeshUpdates& updates : kept) patches.take(updates);

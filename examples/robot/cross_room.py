@@ -58,7 +58,7 @@ def room_around(live: tsdf_fuse.Volume) -> Floats:
 
 def plan(room: Floats, start: Cell) -> list[Cell]:
     """The cheapest way to the goal, by A*. Steps cost more near a surface, and most inside one."""
-    cost = 1 + 8 * np.exp(-room / 0.05) + 1000 * (room < 0)
+    cost = 1 + 20 * np.exp(-room / 0.1) + 1000 * (room < 0)
     came_from: dict[Cell, Cell] = {}
     queue = [(0.0, 0.0, start, start)]
     while GOAL not in came_from:

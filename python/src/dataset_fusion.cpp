@@ -107,7 +107,7 @@ std::string asKeyword(const Setting& setting) {
                  placementOptions(),
                  limitOptions(),
                  evaluationOptions(),
-                 {"", {kPhotosOption, {"max-voxels", "N", ""}, {"diff", "FILE", ""}}}});
+                 {"", {kPhotosOption, {"max-voxels", "N", ""}, {"diff", "FILE", ""}, {"max-distance", "M", ""}, {"unknown-is-obstacle", "", ""}}}});
   if (findOption(groups, setting.name) == nullptr) return asFlag(setting);
   std::string keyword = setting.name;
   std::ranges::replace(keyword, '-', '_');

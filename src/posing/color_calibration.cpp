@@ -26,6 +26,8 @@ struct GreyPhoto {
 struct Sighting {
   uint32_t photo;
   Double3 point_m;
+/// Whether the point was taken from this photo's depth.
+bool is_own;
 };
 
 struct ColorCamera {
@@ -57,7 +59,7 @@ std::vector<GreyPhoto> readPhotos(std::span<const FrameJob> jobs) {
   return photos;
 }
 
-/// For each of some points, the other photos whose depth shows it. There are at least two.
+/// For each of some points, the photos whose depth shows it. There are at least two.
 std::vector<std::vector<Sighting>> findSightings(const std::vector<GreyPhoto>& photos) {
   std::vector<Double3> points_m;
   std::vector<const GreyPhoto*> sources;
@@ -72,12 +74,11 @@ std::vector<std::vector<Sighting>> findSightings(const std::vector<GreyPhoto>& p
   for (uint32_t number = 0; number < photos.size(); ++number) {
     const Pose depth_from_world = photos[number].world_from_depth.inverse();
     for (size_t i = 0; i < points_m.size(); ++i) {
-      // A point lies on a pixel of its own photo, whose noise any shift of the camera would smooth.
-      if (sources[i] == &photos[number]) continue;
+      
       const Double3 point_m = depth_from_world * points_m[i];
       if (std::fabs(photos[number].depth.readingToward(point_m).depth_m - point_m.z) <
           0.01 * point_m.z)
-        sightings[i].push_back({number, point_m});
+        sightings[i].push_back({number, point_m, sources[i] == &photos[number]});
     }
   }
   std::erase_if(sightings, [](const auto& of_point) { return of_point.size() < 2; });
@@ -238,21 +239,23 @@ std::optional<DatasetOptions> calibrateColor(std::span<const FrameJob> jobs) {
   if (photos.size() < kMostPhotos / 2 || !std::ranges::all_of(photos, is_like_first) ||
       std::ranges::none_of(photos, is_far_from_first))
     return std::nullopt;
-  const std::vector<std::vector<Sighting>> sightings = findSightings(photos);
+  std::vector<std::vector<Sighting>> sightings = findSightings(photos);
 
   const ColorCamera given{photos[0].camera.intrinsics, dataset.color_from_depth};
   ColorCamera camera = given;
-  bool is_better = false;
   for (const int blur : {4, 2, 1, 0}) {
     const Mismatch mismatch(photos, sightings, blur);
     for (int step = 0; step < 5; ++step) camera = mismatch.improved(camera);
-    if (blur > 0) continue;
-    const Mismatch::Sums before = mismatch.sumsFor(given);
-    const Mismatch::Sums after = mismatch.sumsFor(camera);
-
-    is_better = after.count > std::max(2000.0, 0.7 * before.count) &&
-                after.meanCost() < 0.98 * before.meanCost() - 1e-3;
   }
+  // A point lies on a pixel of its own photo, whose noise any shift of the camera would smooth. So
+  // only the other photos judge the fit.
+  for (std::vector<Sighting>& of_point : sightings)
+    std::erase_if(of_point, [](const Sighting& sighting) { return sighting.is_own; });
+  const Mismatch judge(photos, sightings, 0);
+  const Mismatch::Sums before = judge.sumsFor(given);
+  const Mismatch::Sums after = judge.sumsFor(camera);
+  const bool is_better = after.count > std::max(2000.0, 0.7 * before.count) &&
+                         after.meanCost() < 0.98 * before.meanCost() - 1e-3;
   return is_better ? std::optional(asOptions(camera)) : std::nullopt;
 }
 

@@ -23,8 +23,9 @@ def test_a_volume_spills_and_answers_as_if_it_had_not(tmp_path):
     assert volume.digest() == whole.digest()
     points = np.random.default_rng(0).uniform((0, -0.4, 0.99), (59, 0.4, 1.01), (1000, 3))
     np.testing.assert_array_equal(volume.query(points).distance, whole.query(points).distance)
-    with pytest.raises(ResourceError, match=r"`memory` \d+M"):
-        volume.ray_cast(WALL[1], np.eye(4), width=64, height=48)
+    views = [one.ray_cast(WALL[1], np.eye(4), width=64, height=48).depth for one in (volume, whole)]
+    assert views[0].any()
+    np.testing.assert_array_equal(*views)
     assert not any(tmp_path.iterdir())
 
     volume.save(tmp_path / "a.tsdf")
