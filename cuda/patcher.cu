@@ -62,11 +62,11 @@ __global__ void __launch_bounds__(kPatchThreads)
 }  // namespace
 
 PinnedArray<uint4>& Patcher::unusedBuffer() {
-  std::swap(buffers_[0], buffers_[1]);
   for (PinnedArray<uint4>& buffer : buffers_) {
-    if (buffer.memory().use_count() == 1) return buffer;
+    if (buffer.memory().use_count() <= 1) return buffer;
   }
-  return buffers_[0] = {};
+  buffers_[1] = std::exchange(buffers_[0], {});
+  return buffers_[0];
 }
 
 MeshPatches Patcher::make(const BlockTable& table, std::span<const PackedKey> keys, BlockKey anchor,
@@ -76,8 +76,9 @@ MeshPatches Patcher::make(const BlockTable& table, std::span<const PackedKey> ke
                  [](PackedKey key) { return Order{key, 0, 0, 0}; });
   PinnedArray<uint4>& buffer = unusedBuffer();
   used_words_.reserve(1, stream);
-  // The first try says how much memory the patches need. It is mostly there already.
-  for (size_t needed = 1;;) {
+  // The first try says how much memory the patches need. Pinning memory is slow, so it starts with
+  // enough for a usual frame's.
+  for (size_t needed = (size_t{4} << 20) / sizeof(uint4);;) {
     uint4* host_words = buffer.reserve(needed);
     words_.reserve(buffer.size(), stream);
     stream.clear(used_words_.data(), sizeof(uint32_t));

@@ -73,28 +73,33 @@ tsdf_add_library(formats)
 tsdf_add_sources(formats formats npy_array)
 tsdf_add_sources(formats formats/text heading json junit markup table text_file)
 tsdf_add_sources(formats formats/image
-  array_decoder image_file jpeg_decoder png_decoder video_file APART png_unfilter)
+  array_decoder image_file jpeg_decoder lzfse png_decoder video_file APART png_unfilter)
 tsdf_add_sources(formats formats/geometry
-  cloud_file cloud_header grid_file npz_grid)
+  cloud_fields cloud_file cloud_header grid_file las_file npz_grid text_cloud)
+tsdf_add_sources(formats formats/bags
+  bag_file chunked_bag mcap_file ros1_bag ros_clouds ros_images ros_messages unpacking)
 tsdf_add_sources(formats formats/mesh glb_reader mesh_reader obj_reader web_page)
 tsdf_embed(tsdf_formats viewer_html kViewerHtml formats/mesh/viewer.html)
 # yaml-cpp's target got its namespace in 0.8.
 set(yaml $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 target_link_libraries(tsdf_formats
   PUBLIC tsdf::writers
-  PRIVATE hwy::hwy tsdf_found::deflate tsdf_found::jpeg ICU::uc ${yaml})
+  PRIVATE hwy::hwy tsdf_found::deflate tsdf_found::jpeg tsdf_found::zstd ICU::uc ${yaml})
 
 tsdf_add_library(sources)
 tsdf_add_sources(sources datasets
-  camera camera_file colmap_model companions decode_cache folder found_poses pairing pose_columns
-  pose_file trajectory)
+  camera camera_file colmap_model companions decode_cache folder found_poses frame_files pairing
+  pose_columns pose_file trajectory)
+tsdf_add_sources(sources datasets/phones capture polycam record3d scanner_app)
+tsdf_add_sources(sources datasets/recordings
+  recorded_images recorded_poses recording recording_files ros_layout tf_tree topic_choice)
 tsdf_add_sources(sources datasets/layouts
-  arkit_scenes colmap depth_folder icl_nuim layouts nerfstudio other_formats replica scan_layouts
-  scannet seven_scenes stray_scanner tum)
+  arkit_scenes array_stacks colmap depth_folder icl_nuim layouts mvsnet nerfstudio other_formats
+  replica scan_layouts scannet seven_scenes stray_scanner tum)
 tsdf_add_sources(sources sources
   dataset_stream deskew frame_loader frame_survey rectify scan_loader visibility
   APART color_registration)
-target_link_libraries(tsdf_sources PUBLIC tsdf::formats PRIVATE hwy::hwy)
+target_link_libraries(tsdf_sources PUBLIC tsdf::formats PRIVATE hwy::hwy ${yaml})
 
 tsdf_add_library(run)
 tsdf_add_sources(run options
@@ -121,7 +126,7 @@ tsdf_add_library(cli)
 tsdf_add_sources(cli demo depth_camera patterns room scene street)
 tsdf_add_sources(cli cli
   command_line comparison_report console fusion_report grid_output machine_options mesh_output output_checks
-  picture_output program reporting)
+  picture_output program recording_report reporting)
 tsdf_add_sources(cli cli/commands compare demo evaluate export fuse info merge mesh render test)
 target_link_libraries(tsdf_cli PUBLIC tsdf::run PRIVATE Boost::program_options)
 

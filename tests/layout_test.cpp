@@ -511,7 +511,7 @@ TEST_F(Layouts, WhatIsNoDatasetGetsDirections) {
   EXPECT_TRUE(refused(run("info", scratch / "raw"), {"scene.sens", "SensReader"}));
   for (const char* name : {"app/depth_00000.png", "app/depth_00001.png", "app/frame_00000.json"})
     scratch.write(name, "not read");
-  EXPECT_TRUE(refused(run("info", scratch / "app"), {"3D Scanner App", "--camera-axes opengl"}));
+  EXPECT_TRUE(refused(run("info", scratch / "app"), {"frame_00000.json"}));
 }
 
 TEST_F(Layouts, AConfigsSecondDocumentIsNotDropped) {

@@ -11,7 +11,7 @@ double meanDifference(const Path& a, const Path& b) {
   const auto read = [](const Path& path) {
     Image image;
     const std::string bytes = contentOf(path);
-    decodeColorImage(bytesOf(bytes), toText(path), image);
+    decodeImageFile(bytesOf(bytes), toText(path), ImageRole::kColor, image);
     return image;
   };
   const Image first = read(a);

@@ -30,7 +30,7 @@ CAMERA = (FOCAL, FOCAL, (WIDTH - 1) / 2, (HEIGHT - 1) / 2)
 
 
 def person_at(step: int) -> Floats:
-    return np.array([1.5 - 0.045 * step, -1.15])
+    return np.array([1.2 - 0.03 * step, -1.15])
 
 
 def camera_pose(place: Floats, yaw: float) -> Floats:

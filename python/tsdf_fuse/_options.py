@@ -16,12 +16,14 @@ def _text(value: Any, name: str) -> bytes:  # noqa: ANN401
     if isinstance(value, str | bytes | os.PathLike):
         return path_bytes(os.fsdecode(value), name)
     if isinstance(value, slice):
-        parts = (value.start, value.stop, value.step)
+        parts = (value.start, value.stop, value.step)[: 2 if value.step is None else 3]
         return ":".join("" if part is None else str(part) for part in parts).encode()
     if isinstance(value, bool) or getattr(value, "dtype", None) == "bool":
         if name == "color":
             raise InputError("color: it names a folder of images. For none, pass no_color=True.")
         return str(value).encode()
+    if name.endswith("topic") and isinstance(value, list | tuple):
+        return b",".join(_text(topic, name) for topic in value)
     if name == "frames":
         raise InputError("frames: it is not a slice. Pass one, such as slice(0, 100, 5).")
     return ",".join(map(repr, _arrays.numbers(value, name).ravel().tolist())).encode()

@@ -29,7 +29,7 @@ std::vector<Path> filesNamedBy(const OptionValues& options) {
 void requireNoFrameAmong(const std::vector<Path>& outputs, const Dataset& dataset) {
   // A list of all the files at once would take much of a small budget.
   constexpr size_t kFilesAtOnce = 4096;
-  std::vector<Path> files;
+  std::vector<Path> files = dataset.files->containers();
   for (const FrameSource& frame : dataset.frames) {
     files.insert(files.end(), {frame.file, frame.color, frame.mask, frame.confidence});
     if (files.size() >= kFilesAtOnce) requireDistinct(outputs, std::exchange(files, {}));

@@ -141,7 +141,8 @@ void attachToEach(Dataset& dataset, const Path& folder, Path FrameSource::* role
 
 void attachCameras(Dataset& dataset, const Path& folder, const DatasetOptions& options,
                    CameraGaps gaps) {
-  const std::vector<Path> files = Folder(folder).filesEnding({".txt", ".csv", ".json", ".pincam"});
+  std::vector<Path> files = Folder(folder).filesEnding({".txt", ".csv", ".json", ".pincam"});
+  if (files.empty()) files = Folder(folder).filesEnding({".npy"});
   if (files.empty()) {
     throw InputError(concat(folder, ": the folder holds no intrinsics files (*.txt). ",
                             describeContent(folder)));

@@ -16,6 +16,28 @@ constexpr std::array<std::string_view, 2> namesOf(QuaternionOrder /*tag*/) {
   return {"xyzw", "wxyz"};
 }
 
+struct Recording;
+
+/// What to take from a ROS recording. What is not set is chosen, if only one choice is plain.
+struct RecordingOptions {
+  /// The sensors of the run, of which the dataset is number `sensor`.
+  std::vector<std::string> topics;
+  size_t sensor = 0;
+  /// One for each depth topic, in their order.
+  std::vector<std::string> color_topics;
+  std::optional<std::string> pose_topic;
+  std::optional<std::string> world_frame;
+  /// The frame whose poses a file or a topic gives.
+  std::optional<std::string> body_frame;
+  /// Copies of these options share the listing, since making it reads the whole recording.
+  std::shared_ptr<std::shared_ptr<const Recording>> listing =
+      std::make_shared<std::shared_ptr<const Recording>>();
+
+  [[nodiscard]] bool isSet() const {
+    return !topics.empty() || !color_topics.empty() || pose_topic || world_frame || body_frame;
+  }
+};
+
 /// What the user says about a dataset, over what its layout gives.
 struct DatasetOptions {
   std::optional<double> depth_scale;
@@ -54,6 +76,7 @@ struct DatasetOptions {
 
   bool skip_bad_frames = false;
   CloudOptions scans;
+  RecordingOptions recording;
   /// All the datasets of a run share this cache.
   std::shared_ptr<DecodeCache> cache = std::make_shared<DecodeCache>(0);
 };
@@ -85,6 +108,9 @@ struct Dataset {
   Path path;
   std::string layout;
   std::vector<FrameSource> frames;
+  std::shared_ptr<const FrameFiles> files = std::make_shared<FrameFiles>();
+  /// The time that a range of times counts from, if that is not the first frame's.
+  std::optional<double> start_s;
   /// The stored value of one metre.
   double units_per_m = 1000;
   /// The options that the dataset was opened with.

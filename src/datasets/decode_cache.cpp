@@ -2,24 +2,24 @@
 
 namespace tsdf {
 
-void DecodeCache::read(const Path& file, CacheUse use, Image& image,
-                       void (*decode)(const Path&, Image&)) {
+void DecodeCache::read(const FrameFiles& files, const Path& file, ImageRole role, CacheUse use,
+                       Image& image) {
   const std::shared_ptr<Entry> entry = entryOf(file, use);
   const std::scoped_lock lock(entry->mutex);
-  if (entry->decoded_by == decode) return image.copyFrom(entry->image);
-  decode(file, image);
+  if (entry->role == role) return image.copyFrom(entry->image);
+  files.read(file, role, image);
   if (use == CacheUse::kTake || !tryReserve(image.bytes())) return;
   entry->image.copyFrom(image);
-  entry->decoded_by = decode;
+  entry->role = role;
 }
 
-void DecodeCache::read(const Path& file, CacheUse use, Cloud& cloud) {
+void DecodeCache::read(const FrameFiles& files, const Path& file, CacheUse use, Cloud& cloud) {
   constexpr size_t kMostBytesPerPoint = 48;
   const std::shared_ptr<Entry> entry = entryOf(file, use);
   const std::scoped_lock lock(entry->mutex);
   cloud = entry->cloud;
   if (!cloud.points.empty()) return;
-  readCloud(file, cloud);
+  files.read(file, cloud);
   if (use == CacheUse::kKeep && tryReserve(kMostBytesPerPoint * cloud.points.size()))
     entry->cloud = cloud;
 }

@@ -3,8 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "formats/geometry/cloud_file.h"
-#include "formats/image.h"
+#include "datasets/frame_files.h"
 
 namespace tsdf {
 
@@ -18,16 +17,16 @@ class DecodeCache {
   /// Files that would take it past the limit are not kept.
   explicit DecodeCache(size_t limit_bytes) : free_bytes_(limit_bytes) {}
 
-  /// Copies the image from the cache, or reads it with `decode`, such as readDepthImage().
-  void read(const Path& file, CacheUse use, Image& image, void (*decode)(const Path&, Image&));
-  void read(const Path& file, CacheUse use, Cloud& cloud);
+  /// These copy from the cache, or else read from `files`.
+  void read(const FrameFiles& files, const Path& file, ImageRole role, CacheUse use, Image& image);
+  void read(const FrameFiles& files, const Path& file, CacheUse use, Cloud& cloud);
   void clear();
 
  private:
   struct Entry {
     std::mutex mutex;
-    /// The decoder is remembered, since one file may be both a frame's mask and its colours.
-    void (*decoded_by)(const Path&, Image&) = nullptr;
+    /// The role is remembered, since one file may be both a frame's mask and its colours.
+    std::optional<ImageRole> role;
     Image image;
     Cloud cloud;
   };

@@ -92,6 +92,7 @@ Trajectory readPoseFolder(const Folder& folder) {
   if (const Path model = folder.find({"images.bin", "images.txt"}); !model.empty())
     return readColmapTrajectory(model);
   std::vector<Path> files = folder.filesEnding({".txt", ".csv", ".pose"});
+  if (files.empty()) files = folder.filesEnding({".npy"});
   const auto numbered = static_cast<size_t>(std::ranges::count_if(
       files, [](const Path& file) { return numberInName(file).has_value(); }));
   const bool mostly_numbered = 2 * numbered > files.size();

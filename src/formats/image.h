@@ -9,6 +9,9 @@ namespace tsdf {
 
 enum class ChannelType : uint8_t { kUint8, kUint16, kFloat32 };
 
+/// What an image is read for.
+enum class ImageRole : uint8_t { kDepth, kColor, kMask };
+
 /// Pixels by rows, with no gaps. Colour channels are in the order red, green, blue, alpha.
 /// An image keeps its memory from one reshape() to the next.
 class Image {

@@ -40,4 +40,10 @@ const CloudFormats& cloudFormats() { return loaded<CloudFormats>("pcl", "PCL", "
 
 const VtkFormats& vtkFormats() { return loaded<VtkFormats>("vtk", "VTK", "VTK"); }
 
+const BagLibraries& bagLibraries() {
+  return loaded<BagLibraries>("bag", "SQLite, LZ4 and bzip2", "BAGS");
+}
+
+const LazFormat& lazFormat() { return loaded<LazFormat>("laz", "LASzip", "LASZIP"); }
+
 }  // namespace tsdf

@@ -3,6 +3,7 @@
 // Each large library sits behind a small interface, in a module that is loaded on first use.
 // Its headers stay in one file, and a run pays only for the libraries that it needs.
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -31,9 +32,6 @@ class ImageCodecs : public Interface {
                                            const std::string& where) const = 0;
 };
 
-/// What an image is read for.
-enum class ImageRole : uint8_t { kDepth, kColor, kMask };
-
 /// OpenEXR. Failures throw InputError, starting with `where`.
 class ExrFormat : public Interface {
  public:
@@ -61,11 +59,22 @@ class VtkFormats : public Interface {
                                             const std::string& where) const = 0;
 };
 
+/// A zip file on the disk. Any thread may use it.
+class ZipFile : public Interface {
+ public:
+  /// The paths of its files, with slashes.
+  [[nodiscard]] virtual const std::vector<std::string>& names() const = 0;
+  /// Throws InputError if the file is not there, or damaged.
+  [[nodiscard]] virtual std::string read(const std::string& name) const = 0;
+};
+
 /// Zip archives. libzip is in a module because it loads a cryptography library.
 class ZipArchives : public Interface {
  public:
   using Members = std::map<std::string, std::string>;
 
+  /// Throws InputError.
+  [[nodiscard]] virtual std::unique_ptr<ZipFile> open(const Path& path) const = 0;
   [[nodiscard]] virtual std::string pack(const Members& members) const = 0;
   /// Returns the members that `names` lists. Throws InputError, starting with `where`.
   [[nodiscard]] virtual Members unpack(std::span<const uint8_t> bytes,
@@ -103,6 +112,57 @@ class VideoCodecs : public Interface {
   [[nodiscard]] virtual std::unique_ptr<VideoStream> open(const Path& file) const = 0;
 };
 
+/// The tables of a ROS 2 .db3 file. Failures throw InputError.
+class BagDatabase : public Interface {
+ public:
+  struct TopicRow {
+    int64_t id;
+    std::string name;
+    std::string type;
+    std::string serialization;
+  };
+  struct MessageRow {
+    int64_t id;
+    int64_t topic_id;
+    int64_t time_ns;
+    std::span<const uint8_t> bytes;
+  };
+
+  [[nodiscard]] virtual std::vector<TopicRow> topics() const = 0;
+  /// Returns false if the table ends early.
+  virtual bool forEachMessage(const std::function<void(const MessageRow&)>& visit) const = 0;
+  /// `bytes` has the message's length. Any thread may call it.
+  virtual void readMessage(int64_t id, std::span<uint8_t> bytes) const = 0;
+};
+
+/// SQLite, LZ4 and bzip2, which only ROS recordings need.
+class BagLibraries : public Interface {
+ public:
+  /// Errors start with `where`.
+  [[nodiscard]] virtual std::unique_ptr<BagDatabase> openDatabase(
+      const Path& path, const std::string& where) const = 0;
+  /// These return how many bytes came before the end or a cut, or 0 for damaged data.
+  [[nodiscard]] virtual size_t unpackLz4(std::span<const uint8_t> packed,
+                                         std::span<uint8_t> unpacked) const = 0;
+  [[nodiscard]] virtual size_t unpackBz2(std::span<const uint8_t> packed,
+                                         std::span<uint8_t> unpacked) const = 0;
+};
+
+/// LASzip.
+class LazFormat : public Interface {
+ public:
+  struct Point {
+    /// The coordinates, before the header's scale and offset.
+    Int3 steps;
+    std::array<uint16_t, 3> color;
+    bool is_withheld;
+  };
+  using Visitor = std::function<void(const Point&)>;
+
+  /// Throws InputError unless the file has `count` points.
+  virtual void forEachPoint(const Path& path, uint64_t count, const Visitor& visit) const = 0;
+};
+
 /// These throw ResourceError if the module cannot be loaded.
 const ImageCodecs& imageCodecs();
 const ExrFormat& exrFormat();
@@ -110,6 +170,8 @@ const VideoCodecs& videoCodecs();
 const CloudFormats& cloudFormats();
 const VtkFormats& vtkFormats();
 const ZipArchives& zipArchives();
+const BagLibraries& bagLibraries();
+const LazFormat& lazFormat();
 
 }  // namespace tsdf
 

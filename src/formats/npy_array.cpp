@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/binary.h"
+#include "base/file.h"
 
 namespace tsdf {
 namespace {
@@ -60,6 +61,31 @@ double NpyArray::at(size_t index) const {
   if (item_bytes == 2) return fromHalf(bits);
   return item_bytes == 4 ? std::bit_cast<float>(static_cast<uint32_t>(bits))
                          : std::clamp(std::bit_cast<double>(bits), -1e38, 1e38);
+}
+
+double NpyArray::inRowOrder(size_t index) const {
+  if (!fortran_order) return at(index);
+  size_t place = 0;
+  for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis])
+    place = place * shape[axis] + index % shape[axis];
+  return at(place);
+}
+
+std::string linesOf(const NpyArray& array) {
+  std::span<const int64_t> shape = array.shape;
+  while (shape.size() > 2 && shape[0] == 1) shape = shape.subspan(1);
+  std::string text;
+  for (size_t i = 0; i < array.count(); ++i) {
+    const size_t per_line = array.count() / (shape.size() > 1 ? shape[0] : 1);
+    text += exactText(array.inRowOrder(i)) + ((i + 1) % per_line == 0 ? "\n" : " ");
+  }
+  return text;
+}
+
+std::string readArrayAsText(const Path& path) {
+  constexpr uint64_t kMostBytes = uint64_t{1} << 27;
+  const Bytes bytes = readFile(path, kMostBytes);
+  return linesOf(NpyArray(bytes, concat(path, ": the array"), [](const NpyArray& /*any*/) {}));
 }
 
 std::vector<int64_t> wholeNumbers(std::string_view text) {

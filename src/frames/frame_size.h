@@ -30,6 +30,27 @@ void sampleReadings(const DepthFrame& frame, int points_per_side, const Visit& v
                        [&](int /*column*/, int /*row*/, double depth_m) { visit(depth_m); });
 }
 
+/// The memory of the blocks behind `pixels` pixels, from the sums of their depths' squares and
+/// cubes.
+inline double bytesBehind(double pixels, double squares_m2, double cubes_m3,
+                          const DepthFrame& frame, const VolumeSettings& settings) {
+  const double solid_angle = pixels / std::fabs(frame.intrinsics.fx * frame.intrinsics.fy);
+  const double block_m = kBlockSide * settings.voxel_size_m;
+  const double in_band =
+      solid_angle * squares_m2 / (block_m * block_m) * (1 + 3 * settings.truncation_m / block_m);
+  const double in_free_space =
+      settings.free_space ? solid_angle * cubes_m3 / 3 / (block_m * block_m * block_m) : 0;
+  return in_band * static_cast<double>(blockBytes(frame.colors != nullptr)) +
+         in_free_space * static_cast<double>(blockBytes(false));
+}
+
+/// About what bytesToFuse() gives if every reading is at the end of the range. It reads no pixel.
+inline double mostBytesToFuse(const DepthFrame& frame, const VolumeSettings& settings) {
+  const double max_m = frame.range.max_m;
+  return bytesBehind(static_cast<double>(frame.pixels()), max_m * max_m, max_m * max_m * max_m,
+                     frame, settings);
+}
+
 /// Estimates the memory of the blocks that the frame would make in an empty volume.
 inline double bytesToFuse(const DepthFrame& frame, const VolumeSettings& settings) {
   double squares_m2 = 0;
@@ -40,16 +61,9 @@ inline double bytesToFuse(const DepthFrame& frame, const VolumeSettings& setting
                     settings))
       return;
     squares_m2 += depth_m * depth_m;
-    if (settings.free_space) cubes_m3 += depth_m * depth_m * depth_m;
+    cubes_m3 += depth_m * depth_m * depth_m;
   });
-  const double solid_angle =
-      1.0 * stride * stride / std::fabs(frame.intrinsics.fx * frame.intrinsics.fy);
-  const double block_m = kBlockSide * settings.voxel_size_m;
-  const double in_band =
-      solid_angle * squares_m2 / (block_m * block_m) * (1 + 3 * settings.truncation_m / block_m);
-  const double in_free_space = solid_angle * cubes_m3 / 3 / (block_m * block_m * block_m);
-  return in_band * static_cast<double>(blockBytes(frame.colors != nullptr)) +
-         in_free_space * static_cast<double>(blockBytes(false));
+  return bytesBehind(1.0 * stride * stride, squares_m2, cubes_m3, frame, settings);
 }
 
 }  // namespace tsdf

@@ -16,10 +16,13 @@ void requireFits(const DepthFrame& frame, const SparseVolume& volume, const Memo
                  size_t gpu_bytes) {
   if (frame.on_device) return;
   const VolumeSettings& settings = volume.header().settings;
-  const double bytes = bytesToFuse(frame, settings);
   auto most = static_cast<double>(memory.limitBytes());
-  // Asking the system takes longer than fusing a usual frame.
-  if (bytes > 256e6 && (gpu_bytes > 0 || !memory.hasLimit())) {
+  // Reading pixels that are not in the cache takes a third as long as the GPU takes to fuse them,
+  // and asking the system for its free memory takes longer still.
+  constexpr double kUsualBytes = 256e6;
+  if (mostBytesToFuse(frame, settings) <= std::min(most, kUsualBytes)) return;
+  const double bytes = bytesToFuse(frame, settings);
+  if (bytes > kUsualBytes && (gpu_bytes > 0 || !memory.hasLimit())) {
     most = std::min(
         most,
         static_cast<double>(gpu_bytes > 0 ? gpu_bytes

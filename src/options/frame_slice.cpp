@@ -48,4 +48,25 @@ std::vector<size_t> FrameSlice::indices(size_t count) const {
   return chosen;
 }
 
+TimeRange TimeRange::parse(const std::string& text) {
+  const size_t colon = text.find(':');
+  const auto bound = [&](std::string_view part) {
+    const std::optional<double> seconds = parseNumber(trimmed(part));
+    if (colon != std::string::npos && (trimmed(part).empty() || seconds >= 0)) return seconds;
+    throw InputError(Message("{time-range} is ", quotedText(text),
+                             ". Give START:STOP in seconds, such as 10:25.5 or 10:."));
+  };
+  return {bound(std::string_view(text).substr(0, colon)),
+          bound(std::string_view(text).substr(colon + 1))};
+}
+
+bool TimeRange::holds(double time_s, double dataset_start_s) const {
+  // Rounding must not decide about a frame that lies on a bound.
+  constexpr double kSlackS = 1e-6;
+  const auto is_before = [&](double bound_s) {
+    return time_s + kSlackS < bound_s + (bound_s > 1e8 ? 0 : dataset_start_s);
+  };
+  return (!start_s || !is_before(*start_s)) && (!stop_s || is_before(*stop_s));
+}
+
 }  // namespace tsdf

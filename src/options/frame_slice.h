@@ -18,4 +18,14 @@ struct FrameSlice {
   [[nodiscard]] std::vector<size_t> indices(size_t count) const;
 };
 
+/// START:STOP in seconds from a dataset's start. A date, in seconds since 1970, stands for itself.
+struct TimeRange {
+  std::optional<double> start_s;
+  std::optional<double> stop_s;
+
+  /// Throws InputError.
+  static TimeRange parse(const std::string& text);
+  [[nodiscard]] bool holds(double time_s, double dataset_start_s) const;
+};
+
 }  // namespace tsdf

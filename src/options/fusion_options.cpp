@@ -1,7 +1,12 @@
 #include "options/fusion_options.h"
 
+#include <set>
+#include <sstream>
+
 #include "datasets/folder.h"
+#include "datasets/recordings/recording_files.h"
 #include "formats/text/table.h"
+#include "formats/text/text_file.h"
 #include "options/option_values.h"
 
 namespace tsdf {
@@ -29,6 +34,7 @@ OptionGroup inputOptions() {
            {"max-depth", "M",
             "ignore farther readings; inf for none (default: by layout; 4 for a room)"},
            {"frames", "START:STOP:STEP", "the frames to take from each dataset, as a Python slice"},
+           {"time-range", "START:STOP", "the frames to take, in seconds from the dataset's start"},
            {"no-color", "", "fuse geometry only"},
            {"skip-bad-frames", "", "go on past frames whose files cannot be read"}}};
 }
@@ -75,6 +81,41 @@ OptionGroup poseOptions() {
         "the sensor's pose on the body that the poses are for"},
        {"time-offset", "S", "add this to a frame's time to find its pose (default: 0)"},
        {"max-time-gap", "S", "interpolate no pose across a longer gap (default: 0.25)"}}};
+}
+
+OptionGroup rosOptions() {
+  return {
+      "ROS recordings",
+      {{"topic", "NAME,...", "the topics of depth images or clouds (default: the only one)"},
+       {"color-topic", "NAME,...", "the colour of each depth topic (default: the nearest)"},
+       {"pose-topic", "NAME", "take poses from this Odometry or PoseStamped topic (default: tf)"},
+       {"world-frame", "NAME", "the tf frame to fuse in (default: the root)"},
+       {"body-frame", "NAME", "the tf frame that a file or topic of poses is for"}}};
+}
+
+RecordingOptions readRecordingOptions(const OptionValues& values) {
+  const auto topics_in = [&](const std::string& option) {
+    std::vector<std::string> names;
+    std::istringstream list(values.text(option).value_or(""));
+    for (std::string part; std::getline(list, part, ',');) {
+      const std::string_view name = trimmed(part);
+      names.push_back(concat(name.starts_with('/') ? "" : "/", name));
+    }
+    return names;
+  };
+  const auto frame_in = [&](const std::string& option) {
+    std::optional<std::string> name = values.text(option);
+    if (name && name->starts_with('/')) name->erase(0, 1);
+    return name;
+  };
+  RecordingOptions options{topics_in("topic"),       0,
+                           topics_in("color-topic"), values.text("pose-topic"),
+                           frame_in("world-frame"),  frame_in("body-frame")};
+  if (std::set(options.topics.begin(), options.topics.end()).size() < options.topics.size())
+    values.refuse("topic", "a list of different topics");
+  if (options.pose_topic && values.has("poses"))
+    throw InputError(Message("{pose-topic} and {poses} both give the poses. Keep one."));
+  return options;
 }
 
 CloudOptions readScanOptions(const OptionValues& values) {
@@ -130,6 +171,7 @@ DatasetOptions readDatasetOptions(const OptionValues& values) {
       values.choice<QuaternionOrder>("quaternion-order").value_or(options.quaternion_order);
   options.extrinsic = values.text("extrinsic");
   options.scans = readScanOptions(values);
+  options.recording = readRecordingOptions(values);
   options.time_offset_s = values.number("time-offset", Sign::kAny).value_or(options.time_offset_s);
   options.max_time_gap_s =
       values.number("max-time-gap", Sign::kNotNegative).value_or(options.max_time_gap_s);
@@ -155,8 +197,17 @@ InputOptions readInputOptions(const Path& path, const OptionValues& values) {
           values.number("min-depth", Sign::kNotNegative),
           values.number("max-depth", Sign::kPositive),
           FrameSlice::parse(values.text("frames").value_or(":")),
+          TimeRange::parse(values.text("time-range").value_or(":")),
           !values.flag("no-color"),
           as_given};
+}
+
+/// Each sensor of a ROS recording is a dataset of its own.
+void addSensors(InputOptions input, std::vector<InputOptions>& inputs) {
+  RecordingOptions& recording = input.dataset.recording;
+  const bool has_several = recording.topics.size() > 1 && !filesOfRecording(input.path).empty();
+  for (; recording.sensor < (has_several ? recording.topics.size() : 1); ++recording.sensor)
+    inputs.push_back(input);
 }
 
 }  // namespace
@@ -171,7 +222,8 @@ OptionGroup cloudOptions() {
 }
 
 std::vector<OptionGroup> fusionOptionGroups() {
-  return {volumeOptions(), inputOptions(), poseOptions(), imageOptions(), cloudOptions()};
+  return {volumeOptions(), inputOptions(), poseOptions(),
+          imageOptions(),  cloudOptions(), rosOptions()};
 }
 
 OptionGroup machineOptions() {
@@ -207,10 +259,12 @@ FusionOptions readFusionOptions(const std::vector<Path>& datasets, const OptionV
         !config.empty()) {
       own.fillFrom(readConfig(config, fusionOptionGroups()));
     }
-    if (own.flag("track-if-needed") && !own.has("track") &&
-        lacksPoses(path, readDatasetOptions(own)))
+    InputOptions input = readInputOptions(path, own);
+    if (own.flag("track-if-needed") && !own.has("track") && lacksPoses(path, input.dataset)) {
       own.add("track", "true");
-    options.inputs.push_back(readInputOptions(path, own));
+      input = readInputOptions(path, own);
+    }
+    addSensors(input, options.inputs);
     shared.requireAgreement(own, volumeOptions());
     shared.fillFrom(own);
   }

@@ -15,6 +15,7 @@ struct InputOptions {
   std::optional<double> min_depth_m{};
   std::optional<double> max_depth_m{};
   FrameSlice frames{};
+  TimeRange times{};
   bool color = true;
   /// The dataset's options as text, for the checkpoint's hash.
   std::string as_given{};

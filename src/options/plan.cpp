@@ -126,13 +126,29 @@ void requireConfidenceToWeigh(const Dataset& dataset) {
                            "their folder with {confidence}."));
 }
 
+void keepTimes(const Dataset& dataset, const TimeRange& range, std::vector<size_t>& chosen) {
+  if (!range.start_s && !range.stop_s) return;
+  if (!std::ranges::all_of(dataset.frames,
+                           [](const FrameSource& frame) { return frame.time_s.has_value(); }))
+    throw InputError(Message(
+        dataset.path, ": its frames have no times for {time-range}. Choose them with {frames}."));
+  const auto time_of = [&](size_t index) { return dataset.frames[index].time_s.value_or(0); };
+  const double start_s = dataset.start_s.value_or(time_of(0));
+  std::erase_if(chosen, [&](size_t index) { return !range.holds(time_of(index), start_s); });
+  if (!chosen.empty()) return;
+  throw InputError(Message(dataset.path, ": {time-range} chooses no frame. Their times run from ",
+                           fixedText(time_of(0) - start_s, 3), " to ",
+                           fixedText(time_of(dataset.frames.size() - 1) - start_s, 3), " s."));
+}
+
 void chooseFrames(const Dataset& dataset, const InputOptions& input, const Observer& observer,
                   FusionPlan& plan) {
-  const std::vector<size_t> chosen = input.frames.indices(dataset.frames.size());
+  std::vector<size_t> chosen = input.frames.indices(dataset.frames.size());
   if (chosen.empty()) {
     throw InputError(Message(dataset.path, ": {frames} chooses none of its ",
                              countText(dataset.frames.size(), "frame"), ". They count from 0."));
   }
+  keepTimes(dataset, input.times, chosen);
   const size_t earlier_jobs = plan.jobs.size();
   for (const size_t index : chosen) {
     const FrameSource& source = dataset.frames[index];

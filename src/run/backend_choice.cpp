@@ -9,9 +9,8 @@ namespace {
 double cpuSeconds(const FrameJob& job, double voxel_size_m) {
   if (job.dataset->scans) {
     constexpr double kBytesPerPoint = 16;
-    std::error_code error;
-    const auto bytes = static_cast<double>(std::filesystem::file_size(job.source->file, error));
-    return error ? 0 : 0.02 * bytes / kBytesPerPoint / 40000;
+    const auto bytes = static_cast<double>(job.dataset->files->bytesOf(job.source->file));
+    return 0.02 * bytes / kBytesPerPoint / 40000;
   }
   // The times below are for 1 cm voxels in a room, and a dataset's default voxel costs the same.
   const double usual_m =

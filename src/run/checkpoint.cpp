@@ -24,6 +24,12 @@ Hash hashOfSettings(const VolumeSettings& settings, size_t jobs, bool carve) {
   return hashOf(out);
 }
 
+void putFile(const Path& file, ByteWriter& out) {
+  std::error_code ignored;
+  out.putText(toText(file));
+  if (!file.empty()) out.put(fs::file_size(file, ignored), fs::last_write_time(file, ignored));
+}
+
 void putCamera(const Camera& camera, ByteWriter& out) {
   out.put(camera.intrinsics, camera.width, camera.height, camera.lens.fisheye, camera.lens.radial,
           camera.lens.radial_divisor, camera.lens.tangential);
@@ -55,11 +61,8 @@ Hash hashOfInputs(const FusionPlan& plan, std::span<const FrameJob> jobs,
     out.put(source.world_from_sensor, jobs[i].range, jobs[i].color, source.time_s.value_or(0),
             source.video_frame.value_or(0));
     putCamera(source.camera, out);
-    for (const Path& file : {source.file, source.color, source.mask, source.confidence}) {
-      std::error_code ignored;
-      out.putText(toText(file));
-      if (!file.empty()) out.put(fs::file_size(file, ignored), fs::last_write_time(file, ignored));
-    }
+    for (const Path& file : {source.file, source.color, source.mask, source.confidence})
+      putFile(file, out);
     hashes[i] = hashOf(out);
   });
   ByteWriter out;
@@ -67,6 +70,7 @@ Hash hashOfInputs(const FusionPlan& plan, std::span<const FrameJob> jobs,
   for (const InputOptions& input : options.inputs) out.putText(input.as_given);
   for (const auto& dataset : plan.datasets) {
     out.put(dataset->units_per_m, dataset->color_from_depth, dataset->mounting.bodyFromSensor());
+    for (const Path& file : dataset->files->containers()) putFile(file, out);
     if (dataset->timeline) {
       for (const auto& [time_s, pose] : dataset->timeline->poses()) out.put(time_s, pose);
     }

@@ -19,9 +19,7 @@ size_t paddedBytes(const Image& image) { return roundUp(image.bytes(), 256); }
 double measureOf(const FrameJob& job) {
   const Camera& camera = job.source->camera;
   if (!job.dataset->scans) return std::max(static_cast<double>(camera.width) * camera.height, 1.0);
-  std::error_code error;
-  const uintmax_t bytes = std::filesystem::file_size(job.source->file, error);
-  return error ? 1 : std::max(static_cast<double>(bytes), 1.0);
+  return std::max(static_cast<double>(job.dataset->files->bytesOf(job.source->file)), 1.0);
 }
 
 /// Bytes for each unit of measureOf().
@@ -61,8 +59,9 @@ void DatasetStream::measureFrames(const MemoryBudget& memory) {
   for (const FrameJob& job : jobs_) {
     const bool is_cloud = job.dataset->scans.has_value();
     const bool colored = job.color && !job.source->color.empty();
-    const Kind kind = is_cloud ? Kind(nullptr, extensionOf(job.source->file))
-                               : Kind(job.dataset, colored ? "colour" : "");
+    const bool has_extension = job.source->file.has_extension();
+    const Kind kind = is_cloud && has_extension ? Kind(nullptr, extensionOf(job.source->file))
+                                                : Kind(job.dataset, colored ? "colour" : "");
     const double measure = measureOf(job);
     if (!rates.contains(kind)) {
       if (is_cloud)

@@ -1,6 +1,5 @@
 #include "sources/frame_loader.h"
 
-#include "formats/image/image_file.h"
 #include "formats/image/video_file.h"
 #include "rules/packing.h"
 #include "sources/color_registration.h"
@@ -32,9 +31,10 @@ Message checkCameraFits(const Camera& camera, const Image& image, const char* op
 }
 
 /// Reads a mask or a confidence image. The result is valid until the thread's next call.
-const Image& readCompanion(const Path& file, DecodeCache& cache, CacheUse use, const Image& depth) {
+const Image& readCompanion(const Path& file, const Dataset& dataset, CacheUse use,
+                           const Image& depth) {
   thread_local Image image;
-  cache.read(file, use, image, readImage);
+  dataset.options.cache->read(*dataset.files, file, ImageRole::kMask, use, image);
   if (Camera{{}, depth.width(), depth.height()}.hasShape(image.width(), image.height()))
     return image;
   throw InputError(concat(file, ": the image is ", image.width(), "x", image.height(),
@@ -50,9 +50,9 @@ void applyMaskAndConfidence(const FrameJob& job, LoadedFrame& loaded, CacheUse u
   loaded.confidence = {};
   if (const Path& file = job.source->mask; !file.empty())
     loaded.masked_pixels =
-        clearWhereBelow(readCompanion(file, *options.cache, use, depth), 0.5F, depth);
+        clearWhereBelow(readCompanion(file, *job.dataset, use, depth), 0.5F, depth);
   if (job.source->confidence.empty()) return;
-  const Image& confidence = readCompanion(job.source->confidence, *options.cache, use, depth);
+  const Image& confidence = readCompanion(job.source->confidence, *job.dataset, use, depth);
   loaded.low_confidence_pixels = clearWhereBelow(
       confidence, static_cast<float>(std::min(options.min_confidence, 1e30)), depth);
   if (!options.full_confidence) return;
@@ -86,7 +86,7 @@ void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loa
   thread_local bool was_registered = true;
   Image& decoded = was_registered ? loaded.color : stored;
   if (!job.source->video_frame) {
-    dataset.options.cache->read(file, use, decoded, readColorImage);
+    dataset.options.cache->read(*dataset.files, file, ImageRole::kColor, use, decoded);
   } else if (job.purpose == Purpose::kPhoto
                  ? !dataset.video->readWhole(*job.source->video_frame, decoded)
                  : !dataset.video->read(*job.source->video_frame, depth_camera.width,
@@ -137,7 +137,7 @@ void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loa
 void loadDepth(const FrameJob& job, LoadedFrame& loaded, CacheUse use) {
   const FrameSource& source = *job.source;
   const DatasetOptions& options = job.dataset->options;
-  options.cache->read(source.file, use, loaded.depth, readDepthImage);
+  options.cache->read(*job.dataset->files, source.file, ImageRole::kDepth, use, loaded.depth);
   Camera camera = fittedTo(loaded.depth, source.camera);
   const Message misfit = checkCameraFits(camera, loaded.depth, "intrinsics");
   camera.width = loaded.depth.width();

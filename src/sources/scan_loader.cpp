@@ -170,7 +170,7 @@ void loadScan(const FrameJob& job, LoadedFrame& result, CacheUse use) {
   const CloudOptions reading = job.dataset->scans.value_or(CloudOptions{});
   Cloud cloud;
   try {
-    job.dataset->options.cache->read(job.source->file, use, cloud);
+    job.dataset->options.cache->read(*job.dataset->files, job.source->file, use, cloud);
   } catch (const EmptyCloud&) {
     // A blocked sensor gives such scans now and then.
     if (job.dataset->frames.size() == 1) throw;

@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25...4.1)
 include(${COMMON})
 
-set(all_off CUDA FFMPEG MPI OPENCV OPENEXR PCL VTK ZIP)
+set(all_off BAGS CUDA FFMPEG LASZIP MPI OPENCV OPENEXR PCL VTK ZIP)
 list(TRANSFORM all_off REPLACE ".+" "-DTSDF_USE_\\0=OFF")
 
 # The library alone.

@@ -16,10 +16,14 @@ set(sources
   formats/module_loader formats/npy_array formats/geometry/cloud_header
   formats/image/array_decoder formats/image/image_file formats/image/jpeg_decoder
   formats/image/png_decoder formats/image/png_unfilter
-  formats/mesh/glb_reader
+  formats/geometry/cloud_fields formats/geometry/cloud_file formats/geometry/las_file
+  formats/geometry/text_cloud formats/image/lzfse formats/mesh/glb_reader
+  formats/bags/bag_file formats/bags/chunked_bag formats/bags/mcap_file formats/bags/ros1_bag
+  formats/bags/ros_clouds formats/bags/ros_images formats/bags/ros_messages formats/bags/unpacking
   formats/text/heading formats/text/json formats/text/table formats/text/text_file
   datasets/camera datasets/camera_file datasets/folder datasets/pose_file datasets/trajectory
-  datasets/colmap_model datasets/pose_columns
+  datasets/colmap_model datasets/frame_files datasets/pose_columns
+  datasets/recordings/recording datasets/recordings/recording_files datasets/recordings/tf_tree
   options/config_file options/option_values)
 list(TRANSFORM sources APPEND .cpp)
 list(TRANSFORM sources PREPEND ${root}/src/)
@@ -30,7 +34,7 @@ set_target_properties(parsers PROPERTIES CXX_SCAN_FOR_MODULES OFF)
 target_compile_features(parsers PUBLIC cxx_std_20)
 target_include_directories(parsers PUBLIC ${root}/include ${root}/src)
 target_compile_definitions(parsers PUBLIC _GLIBCXX_ASSERTIONS HWY_COMPILE_ONLY_STATIC JSON_DIAGNOSTICS=1
-  TSDF_INSTALLED_MODULES="")
+  TSDF_INSTALLED_MODULES="" TSDF_VERSION="")
 target_compile_options(parsers PUBLIC -O1 -gline-tables-only
   -fsanitize=fuzzer-no-link,${sanitizers} -fno-sanitize-recover=all)
 target_link_options(parsers PUBLIC -fsanitize=fuzzer,${sanitizers})
@@ -38,7 +42,7 @@ target_link_libraries(parsers PUBLIC
   TBB::tbb hwy::hwy nlohmann_json::nlohmann_json deflate icuuc jpeg xxhash yaml-cpp zstd
   ${CMAKE_DL_LIBS})
 
-foreach(name cloud colmap config glb layer npy png table volume)
+foreach(name bag cloud colmap config glb layer lzfse npy png survey table volume)
   add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
   set_target_properties(${name}_fuzzer PROPERTIES CXX_SCAN_FOR_MODULES OFF)
   target_link_libraries(${name}_fuzzer PRIVATE parsers)

@@ -1,4 +1,5 @@
 #include "formats/image/decoders.h"
+#include "formats/npy_array.h"
 #include "fuzz.h"
 
 namespace tsdf {
@@ -6,6 +7,7 @@ namespace tsdf {
 void fuzzOne(std::string_view input) {
   Image image;
   mayRefuse([&] { decodeNpy(bytesOf(input), "input", image); });
+  mayRefuse([&] { linesOf(NpyArray(bytesOf(input), "input", [](const NpyArray& /*any*/) {})); });
   // The same again as a first line of header, whose length is then right.
   const auto header_bytes = static_cast<uint16_t>(input.find('\n') + 1);
   ByteWriter file;

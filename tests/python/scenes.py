@@ -1,5 +1,6 @@
 """Inputs with known answers."""
 
+import io
 import json
 import os
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 import tsdf_fuse
 from PIL import Image
 
@@ -79,3 +81,30 @@ def command(*words):
     done = subprocess.run([program, *map(str, words), "--json"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+def assert_same_surface(volume, expected, share=0.999):
+    """Poses that went through a quaternion move by rounding, which may flip a few samples."""
+    ours, theirs = volume.mesh(), expected.mesh()
+    assert len(theirs.vertices) > 100
+    assert abs(len(ours.vertices) / len(theirs.vertices) - 1) < 0.005
+    for mesh, other in ((ours, expected), (theirs, volume)):
+        found = other.query(mesh.vertices)
+        seen = found.weight > 0
+        assert seen.mean() > 0.5
+        assert (abs(found.distance[seen]) < expected.voxel / 20).mean() >= share
+    assert (ours.colors is None) == (theirs.colors is None)
+    if theirs.colors is not None:
+        np.testing.assert_allclose(ours.colors.mean(0), theirs.colors.mean(0), atol=1.5)
+
+
+def encoded(pixels, kind="PNG"):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, kind, quality=95)
+    return file.getvalue()
+
+
+def real_data(name):
+    if not os.environ.get("TSDF_TEST_DATA"):
+        pytest.skip("TSDF_TEST_DATA is not set; see docs/testing.md")
+    return Path(os.environ["TSDF_TEST_DATA"]) / name

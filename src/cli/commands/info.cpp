@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "advice/diagnosis.h"
+#include "cli/recording_report.h"
 #include "cli/reporting.h"
 #include "regression/ledger_json.h"
 #include "sources/dataset_stream.h"
@@ -64,9 +65,8 @@ double pathLengthM(const FusionPlan& plan) {
   return length_m;
 }
 
-Report describeDataset(const Arguments& arguments, Console& console) {
-  FusionOptions options = readFusionOptions(arguments.paths, arguments.options);
-  options.memory = arguments.memory;
+void reportPlan(const FusionOptions& options, const Arguments& arguments, Console& console,
+                Report& report) {
   const FusionPlan plan = planFusion(options, console.observer());
   const size_t frame_bytes = DatasetStream(plan.jobs, arguments.memory).frameBytes();
   arguments.memory.require(frame_bytes, "reading a frame");
@@ -74,7 +74,6 @@ Report describeDataset(const Arguments& arguments, Console& console) {
   checkConventions(plan, console.observer(), most_frames);
   const auto colored = std::ranges::count_if(
       plan.jobs, [](const FrameJob& job) { return !job.source->color.empty(); });
-  Report report;
   reportDatasets(plan, report);
   report.line("frames", concat(groupedText(plan.jobs.size()), " to fuse, ", groupedText(colored),
                                " of them with a colour image; ", groupedText(plan.frames_skipped),
@@ -98,7 +97,7 @@ Report describeDataset(const Arguments& arguments, Console& console) {
                           {"max", survey.percentileM(1)}});
   }
   reportSettings({plan.settings, false, {}}, report);
-  if (!arguments.options.flag("list-frames")) return report;
+  if (!arguments.options.flag("list-frames")) return;
   Json frames = Json::array();
   for (const FrameJob& job : plan.jobs) {
     const Pose& pose = job.source->world_from_sensor;
@@ -108,6 +107,21 @@ Report describeDataset(const Arguments& arguments, Console& console) {
     frames.push_back({{"name", toText(job.source->file)}, {"pose", record.world_from_sensor}});
   }
   report.set("frame_list", std::move(frames));
+}
+
+Report describeDataset(const Arguments& arguments, Console& console) {
+  FusionOptions options = readFusionOptions(arguments.paths, arguments.options);
+  options.memory = arguments.memory;
+  Report report;
+  const std::shared_ptr<const Recording>& recording = *options.inputs[0].dataset.recording.listing;
+  try {
+    reportPlan(options, arguments, console, report);
+  } catch (const InputError& error) {
+    // A recording's topics are most needed when it cannot be fused as it is.
+    if (!recording || recording->path != arguments.paths[0]) throw;
+    console.observer().warn(error.message());
+  }
+  if (recording) reportRecording(*recording, report);
   return report;
 }
 

@@ -39,11 +39,18 @@ bool isPoseFile(const Path& file) {
   return nameHas(file, {"pose", "traj", "groundtruth", "odom"}) || isPoseLog(file);
 }
 
+/// Arrays of poses or intrinsics may lie among arrays of depth.
+bool isCameraArray(const Path& file) {
+  return extensionOf(file) == ".npy" && !nameHas(file, {"depth"}) &&
+         (nameHas(file, {"pose", "traj", "intrinsic"}) || lowerCase(toText(file.stem())) == "k");
+}
+
 Path findPoses(const Folder& root, const DatasetOptions& options) {
   if (options.poses) return *options.poses;
   std::vector<Path> found = root.filesEnding({".txt", ".csv", ".log", ".json", ".tum"});
   std::erase_if(found, [](const Path& file) { return !isPoseFile(file); });
   if (const Path folder = root.find({"pose", "poses"}); !folder.empty()) found.push_back(folder);
+  if (found.empty()) found = named(root.filesEnding({".npy"}), {"poses", "traj"});
   return theOnly(found, "pose files", "poses");
 }
 
@@ -53,6 +60,9 @@ Path findIntrinsics(const Folder& root, const DatasetOptions& options) {
       named(root.filesEnding({".txt", ".csv", ".json"}), {"intrinsic", "camera", "calib"});
   std::erase_if(found, isPoseFile);
   if (const Path short_name = root.find("k.txt"); !short_name.empty()) found.push_back(short_name);
+  if (const Path array = root.find({"intrinsics.npy", "intrinsic.npy", "k.npy"});
+      found.empty() && !array.empty() && root.find({"intrinsic", "intrinsics"}).empty())
+    return array;
   return theOnly(found, "intrinsics files", "intrinsics");
 }
 
@@ -83,7 +93,7 @@ void chooseUnits(Dataset& dataset, const DatasetOptions& options) {
     if (extensionOf(frame.file) == ".png") break;
     try {
       Image image;
-      options.cache->read(frame.file, CacheUse::kKeep, image, readDepthImage);
+      options.cache->read(*dataset.files, frame.file, ImageRole::kDepth, CacheUse::kKeep, image);
       holds_floats = holdsFloats(image, frame.file);
       break;
     } catch (const InputError&) {
@@ -110,13 +120,7 @@ void requireComplete(const Path& path, const std::vector<Path>& images, bool has
   }
   const bool lacks_poses = !has_poses && images.size() > 1;
   if (!lacks_poses && has_intrinsics) return;
-  if (lacks_poses && !Folder(path).find("frame_00000.json").empty()) {
-    throw InputError(Message(
-        path,
-        ": this is an export of 3D Scanner App, whose frame_N.json tsdf_fuse does not read. "
-        "Write each one's cameraPoseARFrame on a line, and pass {poses FILE}, {camera-axes opengl} "
-        "and {intrinsics fx,fy,cx,cy} for the depth images' size."));
-  }
+
   const Message poses("poses (pass {poses FILE}, or {track} to find them)");
   const Message intrinsics("intrinsics (pass {intrinsics FILE} or fx,fy,cx,cy)");
   throw InputError(Message(path, ": there are no ",
@@ -196,6 +200,7 @@ std::optional<Dataset> readDepthFolder(const Path& path, const DatasetOptions& o
     images = named(depthImagesIn(root), {"depth"});
     if (!images.empty()) colors = named(imagesIn(root), {"color", "colour", "rgb"});
     if (images.empty()) images = depthImagesIn(root);
+    std::erase_if(images, isCameraArray);
     // Pictures may lie beside clouds, and a mesh beside depth images.
     const bool has_clouds =
         !root.filesEnding({".pcd", ".ply", ".bin"}).empty() || !root.find("scans").empty();

@@ -2,6 +2,8 @@
 
 #include "datasets/layouts/layouts.h"
 #include "datasets/layouts/other_formats.h"
+#include "datasets/phones/capture.h"
+#include "datasets/recordings/ros_layout.h"
 #include "formats/text/text_file.h"
 #include "frames/settings.h"
 #include "store/volume_container.h"
@@ -25,13 +27,21 @@ constexpr Layout kLayouts[] = {
     {"COLMAP", "sparse/ and stereo/depth_maps/", readColmap},
     {"Stray Scanner", "depth/, odometry.csv and camera_matrix.csv", readStrayScanner},
     {"ARKitScenes", "lowres_depth/ and lowres_wide.traj", readArkitScenes},
+    {"3D Scanner App", "depth_N.png and frame_N.json, or their zip file", readScannerApp},
+    {"Polycam", "keyframes/, or its zip file", readPolycam},
+    {"Record3D", "a .r3d file, or metadata.json and depth/*.exr", readRecord3d},
+    {"MVSNet", "cams/*_cam.txt and depth_est/*.pfm", readMvsNet},
+    {"stacked arrays", "a .npz file, or depth.npy with intrinsics.npy and poses.npy",
+     readArrayStacks},
     {"Redwood", "depth/ and a .log of poses", readRedwood},
     {"KITTI", "velodyne/*.bin, calib.txt and poses", readKitti},
     {"Stanford range scans", "a .conf file beside *.ply", readStanford},
     {"folder of depth images", "images, there or in depth/, with poses and intrinsics",
      readDepthFolder},
-    {"folder of clouds", "*.pcd, *.ply or *.bin, there or in scans/, and poses", readCloudFolder},
-    {"single cloud", "a .pcd, .ply or .bin file", readSingleCloud},
+    {"folder of clouds", "*.pcd, *.ply, *.bin, *.las or *.xyz, there or in scans/, and poses",
+     readCloudFolder},
+    {"single cloud", "a .pcd, .ply, .bin, .las, .laz, .xyz or .pts file", readSingleCloud},
+    {"ROS recording", "a .bag, .mcap or .db3 file, or their folder", readRosRecording},
 };
 
 Pose readExtrinsic(const std::string& text, const char* option) {
@@ -170,6 +180,9 @@ Dataset openDataset(const Path& path, const DatasetOptions& options) {
     dataset->path = path;
     dataset->layout = layout.name;
     dataset->options = options;
+    if (layout.read != readRosRecording && options.recording.isSet())
+      dataset->warnings.push_back(concat(
+          path, " is no ROS recording, so the options for topics and tf frames do nothing for it"));
     if (!dataset->scans) applyImageOptions(options, *dataset);
     placeSensor(options, *dataset);
     if (!options.track) skipFramesWithoutPoses(*dataset);

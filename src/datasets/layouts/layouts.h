@@ -20,6 +20,8 @@ std::optional<Dataset> readNerfstudio(const Path& path, const DatasetOptions& op
 std::optional<Dataset> readColmap(const Path& path, const DatasetOptions& options);
 std::optional<Dataset> readStrayScanner(const Path& path, const DatasetOptions& options);
 std::optional<Dataset> readArkitScenes(const Path& path, const DatasetOptions& options);
+std::optional<Dataset> readMvsNet(const Path& path, const DatasetOptions& options);
+std::optional<Dataset> readArrayStacks(const Path& path, const DatasetOptions& options);
 std::optional<Dataset> readRedwood(const Path& path, const DatasetOptions& options);
 std::optional<Dataset> readDepthFolder(const Path& path, const DatasetOptions& options);
 

@@ -14,20 +14,13 @@ struct OtherFormat {
 };
 
 constexpr OtherFormat kOtherFormats[] = {
-    {".bag", "a ROS 1 bag",
-     "Export its clouds with pcl_ros's bag_to_pcd, its images with the Python package rosbags, or "
-     "a "
-     "RealSense recording with rs-convert"},
-    {".mcap .db3", "a ROS 2 or MCAP recording",
-     "Export its images or clouds, and its poses, with the Python package rosbags"},
-    {".las .laz", "a LAS cloud", "Convert it with `pdal translate IN OUT.ply`"},
-    {".e57", "an E57 scan", "Save it as PLY with CloudCompare"},
-    {".pts .ptx .xyz", "a cloud in plain text", "Save it as PLY with CloudCompare"},
+    {".e57", "an E57 scan", "Save it as PLY with CloudCompare, or run `pdal translate IN OUT.las`"},
+    {".ptx", "a PTX scan", "Save it as PLY with CloudCompare"},
     {".sens", "a ScanNet stream", "Export it with ScanNet's SensReader"},
     {".mkv", "a Matroska video",
      "If an Azure Kinect recorded it, export it with Open3D's azure_kinect_mkv_reader.py"},
     {".svo .svo2", "a ZED recording", "Export its depth with the ZED SDK's SVO export sample"},
-    {".r3d", "a Record3D capture", "Export it from the app as EXR and JPG images"},
+
     {".pcap", "a capture of a sensor's packets",
      "Export its scans as PCD with the maker's tool, such as ouster-cli or VeloView"},
     {".zip .tar .tgz .gz .7z", "an archive", "Unpack it"},

@@ -13,6 +13,7 @@ namespace tsdf {
 namespace {
 
 const Names kCloudExtensions = {".pcd", ".ply", ".bin"};
+const Names kSurveyExtensions = {".las", ".laz", ".xyz", ".xyzn", ".xyzrgb", ".pts"};
 
 Dataset scansOf(const std::vector<Path>& files, const DatasetOptions& options) {
   Dataset dataset;
@@ -80,11 +81,12 @@ Path findPoseFile(const Folder& folder) {
         "poses_tum.txt", "poses", "pose"}) {
     if (const Path file = folder.find(name); !file.empty()) found.push_back(toText(file));
   }
+
   if (found.size() > 1) {
     throw InputError(Message(folder.path(), ": there are several pose files: ", join(found, ", "),
                              ". Choose one with {poses}."));
   }
-  return found.empty() ? Path() : pathOf(found[0]);
+  return found.empty() ? folder.find("poses.npy") : pathOf(found[0]);
 }
 
 /// Reads the pose file that lies beside each scan and has its name.
@@ -199,9 +201,12 @@ std::optional<Dataset> readCloudFolder(const Path& path, const DatasetOptions& o
   // A folder of scans comes first: a merged map or a mesh often lies beside it.
   Folder folder(root.find(
       {"scans", "clouds", "pcd", "pcds", "points", "pointclouds", "lidar", "velodyne", "ply"}));
-  if (folder.filesEnding(kCloudExtensions).empty()) folder = root;
+  const auto has_none = [&](Names extensions) { return folder.filesEnding(extensions).empty(); };
+  if (has_none(kCloudExtensions) && has_none(kSurveyExtensions)) folder = root;
   std::vector<Path> files = folder.filesEnding(kCloudExtensions);
   const size_t own_meshes = std::erase_if(files, isOurOwnMesh);
+  // Beside other clouds, a file in a survey format is a merged map.
+  if (files.empty()) files = folder.filesEnding(kSurveyExtensions);
   if (files.empty()) return std::nullopt;
   for (const Path& file : files) {
     if (extensionOf(file) == extensionOf(files[0])) continue;

@@ -1,7 +1,6 @@
 // A ScanNet export: depth/N.png, color/N.jpg, pose/N.txt and intrinsic/.
 
 #include "datasets/layouts/layouts.h"
-#include "formats/image/image_file.h"
 
 namespace tsdf {
 namespace {
@@ -30,7 +29,7 @@ void fitToResizedDepth(Dataset& dataset, const DatasetOptions& options) {
   Image image;
   for (const FrameSource& frame : dataset.frames) {
     try {
-      options.cache->read(frame.file, CacheUse::kKeep, image, readDepthImage);
+      options.cache->read(*dataset.files, frame.file, ImageRole::kDepth, CacheUse::kKeep, image);
     } catch (const InputError&) {
       continue;  // The fault is reported if the frame is fused.
     }

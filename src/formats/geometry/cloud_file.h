@@ -26,10 +26,14 @@ class EmptyCloud : public InputError {
   using InputError::InputError;
 };
 
-/// Whether the extension is a cloud's: .pcd, .ply, or .bin as KITTI writes it.
+/// Whether the extension is a cloud's. KITTI's is .bin.
 bool isCloudFile(const Path& path);
 
 /// Throws InputError, also if the file has no points. `triangles` gets a PLY file's faces.
 void readCloud(const Path& path, Cloud& cloud, Array<Triangle>* triangles = nullptr);
+
+/// The same for LAS 1.0 to 1.4 and LAZ, and for lines that start with x, y and z.
+void readLas(const Path& path, Cloud& cloud);
+void readTextCloud(const Path& path, Cloud& cloud);
 
 }  // namespace tsdf

@@ -54,10 +54,6 @@ Encoding decodeBytes(Bytes bytes, const std::string& where, ImageRole role, Imag
   return {.integers = imageCodecs().decode(bytes, source, image)};
 }
 
-Encoding decodeFile(const Path& path, ImageRole role, Image& image) {
-  return decodeBytes(readFile(path, kMaxImageFileBytes), toText(path), role, image);
-}
-
 /// Gives integer depths that were decoded as floats the type of a sensor's, if they fit it.
 void narrowIntegers(Image& image) {
   const std::span depths(image.data<float>(), image.pixels());
@@ -100,6 +96,22 @@ void convertToColor(const Encoding& encoding, Image& image) {
   }
 }
 
+void convertToDepth(const Encoding& encoding, const std::string& where, Image& image) {
+  if (image.channels() == 4 && image.type() == ChannelType::kFloat32) mergeEqualChannels(image);
+  if (encoding.integers && image.channels() == 1 && image.type() == ChannelType::kFloat32)
+    narrowIntegers(image);
+  if (image.channels() == 1 && image.type() != ChannelType::kUint8) return;
+  throw InputError(concat(where, ": the depth image is ", describe(image),
+                          "; it must have one channel, 16-bit or floating-point. Use the sensor's "
+                          "raw depth, not a preview of it."));
+}
+
+void decodeForRole(Bytes bytes, const std::string& where, ImageRole role, Image& image) {
+  const Encoding encoding = decodeBytes(std::move(bytes), where, role, image);
+  if (role == ImageRole::kDepth) convertToDepth(encoding, where, image);
+  if (role == ImageRole::kColor) convertToColor(encoding, image);
+}
+
 }  // namespace
 
 void requireImageSize(int64_t width, int64_t height, const std::string& where) {
@@ -109,30 +121,29 @@ void requireImageSize(int64_t width, int64_t height, const std::string& where) {
                           " pixels. Scale it down, or replace the file if it is damaged."));
 }
 
-void readImage(const Path& path, Image& image) { decodeFile(path, ImageRole::kMask, image); }
-
-bool holdsIntegerDepth(const Path& path) {
-  Image image;
-  return decodeFile(path, ImageRole::kDepth, image).integers;
+void readImageFile(const Path& path, ImageRole role, Image& image) {
+  decodeForRole(readFile(path, kMaxImageFileBytes), toText(path), role, image);
 }
 
+void decodeImageFile(std::span<const uint8_t> bytes, const std::string& where, ImageRole role,
+                     Image& image) {
+  decodeForRole({bytes.begin(), bytes.end()}, where, role, image);
+}
+
+void readImage(const Path& path, Image& image) { readImageFile(path, ImageRole::kMask, image); }
+
 void readDepthImage(const Path& path, Image& image) {
-  const Encoding encoding = decodeFile(path, ImageRole::kDepth, image);
-  if (image.channels() == 4 && image.type() == ChannelType::kFloat32) mergeEqualChannels(image);
-  if (encoding.integers && image.channels() == 1 && image.type() == ChannelType::kFloat32)
-    narrowIntegers(image);
-  if (image.channels() == 1 && image.type() != ChannelType::kUint8) return;
-  throw InputError(concat(path, ": the depth image is ", describe(image),
-                          "; it must have one channel, 16-bit or floating-point. Use the sensor's "
-                          "raw depth, not a preview of it."));
+  readImageFile(path, ImageRole::kDepth, image);
 }
 
 void readColorImage(const Path& path, Image& image) {
-  convertToColor(decodeFile(path, ImageRole::kColor, image), image);
+  readImageFile(path, ImageRole::kColor, image);
 }
 
-void decodeColorImage(std::span<const uint8_t> bytes, const std::string& where, Image& image) {
-  convertToColor(decodeBytes({bytes.begin(), bytes.end()}, where, ImageRole::kColor, image), image);
+bool holdsIntegerDepth(const Path& path) {
+  Image image;
+  return decodeBytes(readFile(path, kMaxImageFileBytes), toText(path), ImageRole::kDepth, image)
+      .integers;
 }
 
 void writeImage(const Path& path, const Image& image) {

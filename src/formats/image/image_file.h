@@ -23,8 +23,10 @@ bool holdsIntegerDepth(const Path& path);
 /// becomes sRGB.
 void readColorImage(const Path& path, Image& image);
 
-/// The same for a file's bytes. Errors start with `where`.
-void decodeColorImage(std::span<const uint8_t> bytes, const std::string& where, Image& image);
+/// The reader above that suits the role, for a file and for a file's bytes.
+void readImageFile(const Path& path, ImageRole role, Image& image);
+void decodeImageFile(std::span<const uint8_t> bytes, const std::string& where, ImageRole role,
+                     Image& image);
 
 /// Whether the extension is .png or .jpg.
 bool isPicturePath(const Path& path);

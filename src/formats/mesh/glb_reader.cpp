@@ -162,8 +162,8 @@ class GlbReader {
         item("textures", item("materials", primitive.at("material")).at(pointer)).at("source");
     const auto [page, is_new] = pages_.emplace(sizeOf(image), texture_.pages.size());
     if (is_new) {
-      decodeColorImage(bytesOfView(item("bufferViews", item("images", image).at("bufferView"))),
-                       where_, texture_.pages.emplace_back());
+      decodeImageFile(bytesOfView(item("bufferViews", item("images", image).at("bufferView"))),
+                      where_, ImageRole::kColor, texture_.pages.emplace_back());
     }
     return page->second;
   }

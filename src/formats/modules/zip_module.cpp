@@ -1,5 +1,7 @@
 #include <zip.h>
 
+#include <mutex>
+
 #include "formats/module_loader.h"
 #include "tsdf/errors.h"
 
@@ -33,7 +35,7 @@ bool readMember(zip_t* archive, zip_int64_t index, std::string& content) {
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive, index, 0),
                                                                 zip_fclose);
   if (!file) return false;
-  std::string piece(1 << 20, '\0');
+  std::string piece(1 << 16, '\0');
   zip_int64_t count = 0;
   while ((count = zip_fread(file.get(), piece.data(), piece.size())) > 0) {
     content.append(piece, 0, count);
@@ -41,8 +43,58 @@ bool readMember(zip_t* archive, zip_int64_t index, std::string& content) {
   return count == 0;
 }
 
+class ArchiveOnDisk final : public ZipFile {
+ public:
+  explicit ArchiveOnDisk(Path path) : path_(std::move(path)) {
+    Archive archive = borrow();
+    for (zip_int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
+      const char* name = zip_get_name(archive.get(), i, 0);
+      if (name != nullptr && !std::string_view(name).ends_with('/')) names_.emplace_back(name);
+    }
+    idle_.push_back(std::move(archive));
+  }
+
+  [[nodiscard]] const std::vector<std::string>& names() const override { return names_; }
+
+  [[nodiscard]] std::string read(const std::string& name) const override {
+    Archive archive = borrow();
+    const zip_int64_t index = zip_name_locate(archive.get(), name.c_str(), 0);
+    std::string content;
+    if (index < 0 || !readMember(archive.get(), index, content)) {
+      throw InputError(
+          concat(path_, ": ", name,
+                 " in it is missing, damaged or encrypted. Copy or export the file again."));
+    }
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(std::move(archive));
+    return content;
+  }
+
+ private:
+  /// An open archive serves one thread at a time.
+  Archive borrow() const {
+    const std::scoped_lock lock(mutex_);
+    if (idle_.empty())
+      idle_.emplace_back(zip_open(toText(path_).c_str(), ZIP_RDONLY, nullptr), zip_discard);
+    Archive archive = std::move(idle_.back());
+    idle_.pop_back();
+    if (archive) return archive;
+    throw InputError(
+        concat(path_, ": it is damaged, cut off, or no zip archive. Copy or export it again."));
+  }
+
+  Path path_;
+  std::vector<std::string> names_;
+  mutable std::mutex mutex_;
+  mutable std::vector<Archive> idle_;
+};
+
 class Archives final : public ZipArchives {
  public:
+  [[nodiscard]] std::unique_ptr<ZipFile> open(const Path& path) const override {
+    return std::make_unique<ArchiveOnDisk>(path);
+  }
+
   [[nodiscard]] std::string pack(const Members& members) const override {
     // Every member is dated 1 January 2000 at noon, so that equal grids give equal files. The date
     // is given as the archive stores it, since a time_t would be converted to the local time zone.

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "base/file.h"
+#include "formats/npy_array.h"
 #include "formats/text/text_file.h"
 #include "tsdf/errors.h"
 
@@ -116,10 +118,13 @@ size_t Table::Row::cells() const {
   return starts.size() + (text.ends_with(',') || text.ends_with(';') ? 1 : 0);
 }
 
-Table::Table(const Path& path, Content content) : Table(readText(path), toText(path), content) {}
+Table::Table(const Path& path, Content content)
+    : Table(extensionOf(path) == ".npy" ? readArrayAsText(path) : readText(path), toText(path),
+            content) {}
 
-Table::Table(std::string_view text, std::string name, Content content) : name_(std::move(name)) {
-  for (size_t line = 1; !text.empty(); ++line) {
+Table::Table(std::string_view text, std::string name, Content content, size_t first_line)
+    : name_(std::move(name)) {
+  for (size_t line = first_line; !text.empty(); ++line) {
     const size_t end = std::min(text.find('\n'), text.size());
     std::string_view words = trimmed(text.substr(0, end));
     text.remove_prefix(std::min(end + 1, text.size()));

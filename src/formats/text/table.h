@@ -32,8 +32,10 @@ class Table {
   /// With kNumbers, lines of words before the first line of numbers are remarks, not rows.
   enum class Content : uint8_t { kNumbers, kWords };
 
+  /// A .npy file gives a row for each index of its first axis.
   explicit Table(const Path& path, Content content = Content::kNumbers);
-  Table(std::string_view text, std::string name, Content content = Content::kNumbers);
+  Table(std::string_view text, std::string name, Content content = Content::kNumbers,
+        size_t first_line = 1);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }

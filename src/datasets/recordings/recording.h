@@ -1,0 +1,106 @@
+#pragma once
+
+#include <set>
+
+#include "datasets/dataset.h"
+#include "datasets/recordings/tf_tree.h"
+#include "formats/bags/ros_images.h"
+#include "formats/bags/ros_messages.h"
+
+namespace tsdf {
+
+/// What a topic's type makes it good for.
+enum class TopicKind : uint8_t {
+  kOther,
+  kImage,
+  kCompressedImage,
+  kCloud,
+  kCameraInfo,
+  kPoses,
+  kTf,
+  kBareTransform,
+  kNumber
+};
+
+/// A topic, with what is kept of its messages. Only the fields for its kind are filled in.
+struct RecordedTopic : Topic {
+  /// An image or a cloud, which stays in its file until it is fused.
+  struct Frame {
+    double time_s;
+    size_t file;
+    MessagePlace place;
+    size_t unpacked_bytes;
+  };
+
+  TopicKind kind = TopicKind::kOther;
+  size_t messages = 0;
+  /// The coordinate frames that the headers name.
+  std::set<std::string> frame_names;
+  /// How many headers had no time, and so got the time of recording.
+  size_t untimed = 0;
+  /// The first header's time, less the time when it was recorded.
+  double clock_lead_s = 0;
+
+  /// These are in order of time.
+  std::vector<Frame> frames;
+  std::string encoding;
+  /// The camera from each time on.
+  std::map<double, CameraInfo> cameras;
+  TfEdge poses;
+  /// The frame that the poses are of, if the messages say.
+  std::string child_frame;
+  std::optional<double> number;
+
+  [[nodiscard]] bool isImage() const {
+    return kind == TopicKind::kImage || kind == TopicKind::kCompressedImage;
+  }
+  [[nodiscard]] PixelKind pixels() const {
+    return isImage() ? pixelKindOf(encoding) : PixelKind::kOther;
+  }
+  [[nodiscard]] std::string frameName() const {
+    return frame_names.empty() ? "" : *frame_names.begin();
+  }
+  /// The name's last parts, such as "/camera/depth" of "/camera/depth/image_raw", come off one by
+  /// one.
+  [[nodiscard]] std::string above(int parts) const;
+};
+
+/// What a ROS recording holds, apart from the content of its images and clouds.
+struct Recording final : FrameFiles {
+  /// Reads all of the files once. `path` is the one file, or their folder.
+  Recording(Path recording_path, std::vector<Path> file_paths);
+
+  [[nodiscard]] Path pathOf(const RecordedTopic& topic, size_t frame) const;
+  [[nodiscard]] const RecordedTopic* find(const std::string& topic) const;
+
+  void read(const Path& file, ImageRole role, Image& image) const override;
+  void read(const Path& file, Cloud& cloud) const override;
+  [[nodiscard]] uint64_t bytesOf(const Path& file) const override;
+  [[nodiscard]] std::vector<Path> containers() const override { return paths_; }
+
+  Path path;
+  std::map<std::string, RecordedTopic> topics;
+  TfTree tf;
+  /// When the first and the last message were recorded.
+  double first_s = std::numeric_limits<double>::infinity();
+  double last_s = -first_s;
+  std::vector<std::string> warnings;
+
+ private:
+  void take(size_t file, const BagFile::Entry& entry);
+  void takeTransforms(MessageReader& in, bool is_static, double log_time_s);
+  /// The topic that a path of pathOf() leads to, or null for a file on the disk.
+  [[nodiscard]] const RecordedTopic* topicAt(const Path& file) const;
+  /// Calls `decode` with a reader that stands after the message's header.
+  void decodeFrame(const RecordedTopic& topic, const Path& file,
+                   const std::function<void(MessageReader&)>& decode) const;
+
+  std::vector<Path> paths_;
+  std::vector<std::unique_ptr<BagFile>> files_;
+  std::map<Path, const RecordedTopic*> by_folder_;
+};
+
+/// Lists the recording, unless the options hold that already. Returns null if the path is none.
+std::shared_ptr<const Recording> openRecording(const Path& path, const RecordingOptions& options);
+
+}  // namespace tsdf

@@ -1,0 +1,20 @@
+#pragma once
+
+// sensor_msgs/Image and CompressedImage. Each function reads what follows the message's header.
+
+#include "formats/bags/message_reader.h"
+#include "formats/image.h"
+
+namespace tsdf {
+
+/// What an image's encoding allows it to be.
+enum class PixelKind : uint8_t { kOther, kIntegerDepth, kFloatDepth, kColor };
+
+/// Returns an Image's encoding, such as "16UC1", or a CompressedImage's format.
+std::string readEncoding(MessageReader& in, bool is_compressed);
+PixelKind pixelKindOf(const std::string& encoding);
+
+/// Gives what readImageFile() gives for the role, which is depth or colour.
+void readRosImage(MessageReader& in, bool is_compressed, ImageRole role, Image& image);
+
+}  // namespace tsdf

@@ -1,0 +1,10 @@
+#include "formats/image/lzfse.h"
+#include "fuzz.h"
+
+namespace tsdf {
+
+void fuzzOne(std::string_view input) {
+  mayRefuse([&] { unpackLzfse(bytesOf(input), 1 << 20, "input"); });
+}
+
+}  // namespace tsdf

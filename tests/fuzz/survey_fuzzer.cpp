@@ -1,0 +1,16 @@
+#include "formats/geometry/cloud_file.h"
+#include "fuzz.h"
+
+namespace tsdf {
+
+void fuzzOne(std::string_view input) {
+  Cloud cloud;
+  // LASzip is in a module, which this program does not have.
+  try {
+    (input.starts_with("LASF") ? readLas : readTextCloud)(asFile(input), cloud);
+  } catch (const Error&) {
+    return;
+  }
+}
+
+}  // namespace tsdf
