@@ -64,7 +64,8 @@ class Benchmark {
       timings.add("resident_ms_per_frame", secondsToFuse(resident_, volume) / frames);
       requireSameDigest(volume);
     }
-    timings.add("latency_ms", medianLatencyS());
+    timings.add("latency_ms", medianLatencyS(on_host_));
+    if (uploaded_bytes_ > 0) timings.add("resident_latency_ms", medianLatencyS(resident_));
     if (uploaded_bytes_ > 0)
       timings.add("upload_ms_per_frame", cuda::uploadSeconds(uploaded_bytes_) / frames);
   }
@@ -150,13 +151,13 @@ class Benchmark {
     summary_ = summarize(*volume.blocks(), plan_.settings);
   }
 
-  [[nodiscard]] double medianLatencyS() const {
+  [[nodiscard]] double medianLatencyS(const Frames& frames) const {
     SparseVolume volume = freshVolume();
     std::vector<double> seconds;
     seconds.reserve(plan_.jobs.size());
-    for (const DepthFrame& frame : on_host_.images)
+    for (const DepthFrame& frame : frames.images)
       seconds.push_back(secondsToFuse({{frame}, {}}, volume));
-    for (const ScanFrame& scan : on_host_.scans)
+    for (const ScanFrame& scan : frames.scans)
       seconds.push_back(secondsToFuse({{}, {scan}}, volume));
     if (!options_.carve) requireSameDigest(volume);
     std::ranges::sort(seconds);

@@ -5,12 +5,14 @@ add_library(tsdf_cuda STATIC
   aligner.cu
   block_changes.cu
   block_eviction.cu
+  block_summary.cu
   block_table.cu
   block_upload.cu
   cuda_backend.cu
   depth_fusion.cu
   device_access.cu
   device_pages.cu
+  growing_memory.cu
   patcher.cu
   ray_caster.cu
   readout.cu

@@ -59,7 +59,7 @@ void DeviceBlocks::limit(BackendLimit limit) {
 
 void DeviceBlocks::measureLimit() {
   if (!limit_.free_bytes) return;
-  const size_t held_bytes = capacity() * blockBytes(colors_.size() > 0);
+  const size_t held_bytes = capacity() * blockBytes(!colors_.empty());
   limit_bytes_ = std::min(limit_.free_bytes(0), (held_bytes + stream_.freeBytes()) / 8 * 7);
 }
 
@@ -77,7 +77,7 @@ size_t DeviceBlocks::mostBlocks(bool colored) const {
 }
 
 size_t DeviceBlocks::spareBytes() const {
-  const bool colored = colors_.size() > 0;
+  const bool colored = !colors_.empty();
   const size_t most = mostBlocks(colored);
   return (most - std::min(most, capacity())) * blockBytes(colored);
 }
@@ -90,10 +90,10 @@ size_t DeviceBlocks::reserve(size_t blocks) {
 }
 
 void DeviceBlocks::addColorLayer() {
-  if (colors_.size() > 0) return;
+  if (!colors_.empty()) return;
   measureLimit();
   if (capacity() <= mostBlocks(true)) {
-    colors_ = DeviceArray<ColorVoxel>::zeros(voxels_.size(), stream_);
+    growPool(capacity(), true);
     return;
   }
   spillAllBut(0);
@@ -101,11 +101,9 @@ void DeviceBlocks::addColorLayer() {
 }
 
 void DeviceBlocks::makeRoom(const Counters& batch, size_t* frames) {
-  const bool colored = colors_.size() > 0;
+  const bool colored = !colors_.empty();
   measureLimit();
-  // Replacing the pool spills all of it, which a slightly larger one is not worth.
-  const size_t most =
-      mostBlocks(colored) > capacity() + capacity() / 8 ? mostBlocks(colored) : capacity();
+  const size_t most = std::max(mostBlocks(colored), capacity());
   // A batch that fills most of the pool would leave nothing of the one before.
   const bool overfull = batch.marked > most || (batch.table_full != 0 && slots_.size() > 2 * most);
   if (frames != nullptr && *frames > 1 && (overfull || batch.marked > most / 2)) {
@@ -120,13 +118,10 @@ void DeviceBlocks::makeRoom(const Counters& batch, size_t* frames) {
   if (batch.table_full != 0) rebuildTable(4 * slots_.size());
   const size_t needed = size_t{size_} + batch.wanted_blocks;
   if (needed <= capacity()) return;
-  if (capacity() + needed + needed / 4 <= most) {
-    // The old pool and the new one both take memory while the blocks are copied.
-    growPool(std::min(std::max(2 * capacity(), needed + needed / 2), most - capacity()));
-    if (capacity() > most / 8) stream_.trim();
-  } else if (capacity() < most) {
-    spillAllBut(0);
-    replacePool(most, colored);
+  if (capacity() < most) {
+    // Each step runs a batch again, so a small pool doubles. A large one leaves little unused.
+    const size_t spare = std::max(std::min<size_t>(needed, 1 << 16), needed / 32);
+    growPool(std::min(needed + spare, most), colored);
   } else {
     spillAllBut(capacity() - batch.marked);
   }
@@ -158,12 +153,11 @@ uint32_t DeviceBlocks::moveToFront(const std::vector<uint32_t>& batches, uint64_
 }
 
 void DeviceBlocks::replacePool(size_t blocks, bool colored) {
-  voxels_ = {};
-  colors_ = {};
+  voxels_.release();
+  colors_.release();
   slots_ = {};
   stream_.trim();
-  growPool(blocks);
-  if (colored) colors_ = DeviceArray<ColorVoxel>::zeros(voxels_.size(), stream_);
+  growPool(blocks, colored);
   rebuildTable(slotsFor(blocks));
 }
 

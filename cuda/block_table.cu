@@ -6,9 +6,11 @@
 namespace tsdf::cuda {
 namespace {
 
-__global__ void reportAndReset(Counters* counters, Counters* report) {
-  *report = *counters;
+__global__ void reportAndReset(Counters* counters, uint32_t number, BatchReport* report) {
+  report->counters = *counters;
   *counters = {counters->used_slots, counters->blocks, 0, 0, 0, 0};
+  __threadfence_system();
+  report->number = number;
 }
 
 struct ReinsertBlock {
@@ -34,8 +36,9 @@ void growZeroed(DeviceArray<T>& array, size_t kept, size_t size, const Stream& s
 DeviceBlocks::DeviceBlocks(size_t initial_blocks, const Stream& stream)
     : stream_(stream),
       counters_(DeviceArray<Counters>::zeros(1, stream)),
-      last_batch_(makePinned<Counters>(1)) {
-  growPool(initial_blocks);
+      last_batch_(makePinned<BatchReport>(1)) {
+  last_batch_->number = 0;
+  growPool(initial_blocks, false);
   rebuildTable(slotsFor(initial_blocks));
 }
 
@@ -49,8 +52,8 @@ BlockTable DeviceBlocks::table(Pass pass) const {
           marked_slots_.data(),
           counters_.data(),
           block_keys_.data(),
-          voxels_.data(),
-          colors_.data(),
+          voxels_.as<Voxel>(),
+          colors_.as<ColorVoxel>(),
           static_cast<uint32_t>(capacity() - size_),
           batch_,
           block_batches_.data()};
@@ -59,9 +62,9 @@ BlockTable DeviceBlocks::table(Pass pass) const {
 void DeviceBlocks::keepFirst(uint32_t blocks, size_t end) {
   const size_t kept_voxels = size_t{blocks} * kBlockVoxels;
   const size_t dropped_voxels = (end - blocks) * kBlockVoxels;
-  stream_.clear(voxels_.data() + kept_voxels, dropped_voxels * sizeof(Voxel));
-  if (colors_.size() > 0)
-    stream_.clear(colors_.data() + kept_voxels, dropped_voxels * sizeof(ColorVoxel));
+  stream_.clear(voxels_.as<Voxel>() + kept_voxels, dropped_voxels * sizeof(Voxel));
+  if (!colors_.empty())
+    stream_.clear(colors_.as<ColorVoxel>() + kept_voxels, dropped_voxels * sizeof(ColorVoxel));
   const Counters counters{0, blocks, 0, 0, 0, 0};
   stream_.copy(counters_.data(), &counters, sizeof counters);
   size_ = blocks;
@@ -69,13 +72,13 @@ void DeviceBlocks::keepFirst(uint32_t blocks, size_t end) {
   stream_.wait();
 }
 
-void DeviceBlocks::closeBatch() const {
-  stream_.launch(reportAndReset, 1, 1, counters_.data(), last_batch_.get());
+void DeviceBlocks::closeBatch() {
+  stream_.launch(reportAndReset, 1, 1, counters_.data(), ++reports_, last_batch_.get());
 }
 
 bool DeviceBlocks::finishBatch(size_t* frames) {
-  stream_.wait();
-  const Counters batch = *last_batch_;
+  stream_.waitUntil(last_batch_->number, reports_);
+  const Counters batch = last_batch_->counters;
   const bool fitted = table().fits(batch);
   size_ = batch.blocks;
   ++batch_;
@@ -86,10 +89,10 @@ bool DeviceBlocks::finishBatch(size_t* frames) {
   return fitted;
 }
 
-void DeviceBlocks::growPool(size_t blocks) {
-  const size_t kept_voxels = size_t{size_} * kBlockVoxels;
-  growZeroed(voxels_, kept_voxels, blocks * kBlockVoxels, stream_);
-  if (colors_.size() > 0) growZeroed(colors_, kept_voxels, blocks * kBlockVoxels, stream_);
+void DeviceBlocks::growPool(size_t blocks, bool colored) {
+  voxels_.growTo(blocks * kBlockVoxels * sizeof(Voxel));
+  if (colored) colors_.growTo(blocks * kBlockVoxels * sizeof(ColorVoxel));
+  if (blocks == capacity()) return;
   growZeroed(block_keys_, size_, blocks, stream_);
   growZeroed(block_batches_, size_, blocks, stream_);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "cuda/runtime.cuh"
+#include "cuda/growing_memory.cuh"
 #include "rules/block.h"
 
 namespace tsdf::cuda {
@@ -21,6 +21,13 @@ struct Counters {
   uint32_t wanted_blocks;  ///< Marked slots that have no memory yet.
   uint32_t claimed;        ///< Marked slots that a group of threads has taken on.
   uint32_t table_full;
+};
+
+/// The last kernel of a batch writes this to the host.
+struct BatchReport {
+  Counters counters;
+  /// Counts the reports, and is written last.
+  volatile uint32_t number;
 };
 
 /// The volume as kernels see it: an open-addressing hash table and a pool of blocks.
@@ -140,7 +147,7 @@ class DeviceBlocks {
   /// Drops all blocks, and any batch that is not settled. The memory stays.
   void clear() { keepFirst(0, capacity()); }
   /// Queues the copy of the counters that finishBatch() reads. Call it after a batch's kernels.
-  void closeBatch() const;
+  void closeBatch();
   /// Waits for the batch. False if it did not fit: the pool was grown or spilled, and it must
   /// rerun. If it is too large for the limit, `frames` is halved instead.
   [[nodiscard]] bool finishBatch(size_t* frames = nullptr);
@@ -160,18 +167,19 @@ class DeviceBlocks {
   void keepFirst(uint32_t blocks, size_t end);
   /// Frees the pool, which must be empty, and allocates one of that size.
   void replacePool(size_t blocks, bool colored);
-  void growPool(size_t blocks);
+  void growPool(size_t blocks, bool colored);
   void rebuildTable(size_t slots);
 
   const Stream& stream_;
   DeviceArray<Slot> slots_;
   DeviceArray<uint32_t> marked_slots_;
   DeviceArray<Counters> counters_;
-  std::shared_ptr<Counters> last_batch_;
+  std::shared_ptr<BatchReport> last_batch_;
+  uint32_t reports_ = 0;
   DeviceArray<PackedKey> block_keys_;
   DeviceArray<uint32_t> block_batches_;
-  DeviceArray<Voxel> voxels_;
-  DeviceArray<ColorVoxel> colors_;
+  GrowingMemory voxels_{stream_};
+  GrowingMemory colors_{stream_};
   PinnedArray<PackedKey> listed_keys_;
   DeviceArray<uint32_t> list_counts_;
   uint32_t size_ = 0;

@@ -204,8 +204,9 @@ class CudaBackend final : public Backend {
     // A batch may have to run again, and the caller's device memory is not ours to keep.
     if (std::any_of(views.begin(), views.end(), [](const View& view) { return view.on_device; })) {
       finish();
+    } else {
+      stagings_[current_].sent().wait();
     }
-    stagings_[current_].sent().wait();
   }
 
   template <typename View>

@@ -2,6 +2,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "cuda/block_summary.cuh"
 #include "cuda/device_access.cuh"
 #include "cuda/device_field.cuh"
 
@@ -180,6 +181,11 @@ class CudaAccess final : public DeviceAccess {
   void copyToHost(ByteRun from, void* to) override {
     stream_.copy(to, from.data(), from.size());
     stream_.wait();
+  }
+
+  void summarize(const LongHash& rule, BlockKey anchor, const SummaryTaker& take) override {
+    stream_.activate();
+    summarizeBlocks(blocks_, anchor, rule, stream_, take);
   }
 
   void sample(const SampleGrid& grid, const SampleBatch& batch, bool on_device) override {

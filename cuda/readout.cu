@@ -32,21 +32,6 @@ struct ViewOfSortedKey {
   }
 };
 
-DeviceArray<BlockView> sortedViews(const DeviceBlocks& blocks, BlockKey anchor,
-                                   const Stream& stream, uint32_t first = 0) {
-  const uint32_t count = blocks.size() - first;
-  if (count == 0) return {};
-  const BlockTable table = blocks.table();
-  const DeviceArray<PackedKey> keys(count, stream);
-  runCub(stream, [&](void* scratch, size_t& bytes) {
-    return cub::DeviceRadixSort::SortKeys(scratch, bytes, table.block_keys + first, keys.data(),
-                                          count, 0, 63, stream.get());
-  });
-  DeviceArray<BlockView> views(count, stream);
-  stream.forEach(count, ViewOfSortedKey{table, anchor, keys.data(), views.data()});
-  return views;
-}
-
 /// A chunk of blocks in pinned memory, which the device writes straight into.
 struct HostChunk {
   static constexpr size_t kBlocks = 512;
@@ -130,14 +115,21 @@ struct RunStep {
   }
 };
 
+/// A mesh is written and brought to the host in pieces of this many slices.
+constexpr size_t kPieceSlices = size_t{1} << 20;
+
+/// Writes a slice of the piece that starts at `first_slice`.
 struct WriteSlice {
   MarchingCubes steps;
+  size_t first_slice;
   Vertex* vertices;
   Triangle* triangles;
 
-  __device__ void operator()(size_t slice) const {
-    steps.writeVertices(static_cast<int>(slice), vertices + steps.counts[slice].vertices);
-    steps.writeTriangles(static_cast<int>(slice), triangles + steps.counts[slice].triangles);
+  __device__ void operator()(size_t i) const {
+    const auto slice = static_cast<int>(first_slice + i);
+    const SliceCounts start = steps.counts[first_slice];
+    steps.writeVertices(slice, vertices + (steps.counts[slice].vertices - start.vertices));
+    steps.writeTriangles(slice, triangles + (steps.counts[slice].triangles - start.triangles));
   }
 };
 
@@ -151,7 +143,112 @@ struct SaturatingSum {
   }
 };
 
+class DeviceMesher {
+ public:
+  /// Finds and numbers all vertices and triangles.
+  DeviceMesher(DeviceArray<BlockView> views, const MeshRule& rule, const Stream& stream)
+      : stream_(stream), views_(std::move(views)) {
+    void* cases = nullptr;
+    check(cudaGetSymbolAddress(&cases, kCubeCases), "meshing");
+    steps_ = {static_cast<const CubeCases*>(cases),
+              views_.data(),
+              static_cast<int32_t>(views_.size()),
+              rule.min_weight,
+              rule.voxel_size_m,
+              neighbors_.data(),
+              signs_.data(),
+              cubes_.data(),
+              edges_.data(),
+              counts_.data()};
+    stream.forEach(views_.size(), RunStep<Step::kNeighbors>{steps_});
+    stream.forEach(slices_, RunStep<Step::kSigns>{steps_});
+    stream.forEach(slices_, RunStep<Step::kCubes>{steps_});
+    stream.forEach(slices_, RunStep<Step::kEdges>{steps_});
+    runCub(stream, [&](void* scratch, size_t& bytes) {
+      return cub::DeviceScan::ExclusiveScan(scratch, bytes, counts_.data(), counts_.data(),
+                                            SaturatingSum{}, SliceCounts{},
+                                            static_cast<int>(counts_.size()), stream.get());
+    });
+    for (size_t first = 0; first < slices_; first += kPieceSlices) {
+      const SliceCounts start = starts_.back();
+      SliceCounts& end = starts_.emplace_back();
+      stream.copy(&end, counts_.data() + std::min(first + kPieceSlices, slices_), sizeof end);
+      stream.wait();
+      largest_piece_ = {std::max(largest_piece_.vertices, end.vertices - start.vertices),
+                        std::max(largest_piece_.triangles, end.triangles - start.triangles)};
+    }
+    requireIndexable(std::max(starts_.back().vertices, starts_.back().triangles));
+  }
+
+  [[nodiscard]] size_t hostBytes() const {
+    return meshBytes(starts_.back().vertices, starts_.back().triangles);
+  }
+  [[nodiscard]] size_t pieceBytes() const {
+    return meshBytes(largest_piece_.vertices, largest_piece_.triangles);
+  }
+
+  void writeFirstPiece() {
+    vertices_.reserve(largest_piece_.vertices, stream_);
+    triangles_.reserve(largest_piece_.triangles, stream_);
+    writePiece(0);
+    stream_.wait();
+  }
+
+  /// Call it once, after writeFirstPiece().
+  Mesh download() {
+    stream_.activate();
+    Mesh mesh{Array<Vertex>(starts_.back().vertices), Array<Triangle>(starts_.back().triangles)};
+    for (size_t piece = 0; piece + 1 < starts_.size(); ++piece) {
+      if (piece > 0) writePiece(piece);
+      const SliceCounts start = starts_[piece];
+      const SliceCounts end = starts_[piece + 1];
+      stream_.download(mesh.vertices.data() + start.vertices, vertices_.data(),
+                       (end.vertices - start.vertices) * sizeof(Vertex));
+      stream_.download(mesh.triangles.data() + start.triangles, triangles_.data(),
+                       (end.triangles - start.triangles) * sizeof(Triangle));
+    }
+    return mesh;
+  }
+
+ private:
+  void writePiece(size_t piece) const {
+    const size_t first = piece * kPieceSlices;
+    stream_.forEach(std::min(kPieceSlices, slices_ - first),
+                    WriteSlice{steps_, first, vertices_.data(), triangles_.data()});
+  }
+
+  Stream stream_;
+  DeviceArray<BlockView> views_;
+  size_t slices_ = views_.size() * kBlockSide;
+  DeviceArray<Neighbors> neighbors_{views_.size(), stream_};
+  DeviceArray<SliceSigns> signs_{slices_, stream_};
+  DeviceArray<uint64_t> cubes_{slices_, stream_};
+  DeviceArray<SliceEdges> edges_{slices_, stream_};
+  DeviceArray<SliceCounts> counts_ = DeviceArray<SliceCounts>::zeros(slices_ + 1, stream_);
+  MarchingCubes steps_{};
+  /// The counts before each piece, and then the totals.
+  std::vector<SliceCounts> starts_{SliceCounts{}};
+  SliceCounts largest_piece_{};
+  DeviceArray<Vertex> vertices_;
+  DeviceArray<Triangle> triangles_;
+};
+
 }  // namespace
+
+DeviceArray<BlockView> sortedViews(const DeviceBlocks& blocks, BlockKey anchor,
+                                   const Stream& stream, uint32_t first) {
+  const uint32_t count = blocks.size() - first;
+  if (count == 0) return {};
+  const BlockTable table = blocks.table();
+  const DeviceArray<PackedKey> keys(count, stream);
+  runCub(stream, [&](void* scratch, size_t& bytes) {
+    return cub::DeviceRadixSort::SortKeys(scratch, bytes, table.block_keys + first, keys.data(),
+                                          count, 0, 63, stream.get());
+  });
+  DeviceArray<BlockView> views(count, stream);
+  stream.forEach(count, ViewOfSortedKey{table, anchor, keys.data(), views.data()});
+  return views;
+}
 
 std::unique_ptr<BlockStream> downloadBlocks(const DeviceBlocks& blocks, BlockKey anchor,
                                             const Stream& stream, uint32_t first) {
@@ -176,51 +273,12 @@ PendingMesh meshBlocks(const DeviceBlocks& blocks, BlockKey anchor, const MeshRu
                        size_t host_bytes, const Stream& stream) {
   const size_t work_bytes = size_t{blocks.size()} * kMeshWorkBytesPerBlock;
   if (work_bytes > blocks.spareBytes()) return nullptr;
-  const DeviceArray<BlockView> views = sortedViews(blocks, anchor, stream);
-  const size_t slices = views.size() * kBlockSide;
-  const DeviceArray<Neighbors> neighbors(views.size(), stream);
-  const DeviceArray<SliceSigns> signs(slices, stream);
-  const DeviceArray<uint64_t> cubes(slices, stream);
-  const DeviceArray<SliceEdges> edges(slices, stream);
-  const auto counts = DeviceArray<SliceCounts>::zeros(slices + 1, stream);
-  void* cases = nullptr;
-  check(cudaGetSymbolAddress(&cases, kCubeCases), "meshing");
-  const MarchingCubes steps{static_cast<const CubeCases*>(cases),
-                            views.data(),
-                            static_cast<int32_t>(views.size()),
-                            rule.min_weight,
-                            rule.voxel_size_m,
-                            neighbors.data(),
-                            signs.data(),
-                            cubes.data(),
-                            edges.data(),
-                            counts.data()};
-
-  stream.forEach(views.size(), RunStep<Step::kNeighbors>{steps});
-  stream.forEach(slices, RunStep<Step::kSigns>{steps});
-  stream.forEach(slices, RunStep<Step::kCubes>{steps});
-  stream.forEach(slices, RunStep<Step::kEdges>{steps});
-  runCub(stream, [&](void* scratch, size_t& bytes) {
-    return cub::DeviceScan::ExclusiveScan(scratch, bytes, counts.data(), counts.data(),
-                                          SaturatingSum{}, SliceCounts{},
-                                          static_cast<int>(counts.size()), stream.get());
-  });
-  SliceCounts total{};
-  stream.copy(&total, counts.data() + slices, sizeof total);
-  stream.wait();
-  requireIndexable(std::max(total.vertices, total.triangles));
-  const size_t bytes = meshBytes(total.vertices, total.triangles);
-  if (bytes > std::min(host_bytes, blocks.spareBytes() - work_bytes)) return nullptr;
-
-  const DeviceArray<Vertex> vertices(total.vertices, stream);
-  const DeviceArray<Triangle> triangles(total.triangles, stream);
-  stream.forEach(slices, WriteSlice{steps, vertices.data(), triangles.data()});
-  stream.wait();
-  return [=] {
-    stream.activate();
-    return Mesh{vertices.toHost<Array<Vertex>>(vertices.size(), stream),
-                triangles.toHost<Array<Triangle>>(triangles.size(), stream)};
-  };
+  const auto mesher =
+      std::make_shared<DeviceMesher>(sortedViews(blocks, anchor, stream), rule, stream);
+  if (mesher->hostBytes() > host_bytes || mesher->pieceBytes() > blocks.spareBytes() - work_bytes)
+    return nullptr;
+  mesher->writeFirstPiece();
+  return [mesher] { return mesher->download(); };
 }
 
 }  // namespace tsdf::cuda

@@ -1,35 +1,52 @@
 #include <algorithm>
+#include <atomic>
+#include <cstring>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "backend/cuda.h"
+#include "base/parallel.h"
 #include "base/stopwatch.h"
+#include "cuda/growing_memory.cuh"
 #include "cuda/runtime.cuh"
 #include "tsdf/errors.h"
 
 namespace tsdf::cuda {
+
+/// What all streams of a device share. Its memory is given back when the last of them goes.
+struct DeviceShare {
+  static constexpr size_t kBounceBytes = size_t{4} << 20;
+
+  std::shared_ptr<std::remove_pointer_t<cudaMemPool_t>> pool;
+  /// It guards the members below.
+  std::mutex mutex;
+  size_t mapped_bytes = 0;
+  size_t peak_mapped_bytes = 0;
+  /// Two pinned buffers that large downloads pass through.
+  std::shared_ptr<std::byte> bounce;
+};
+
 namespace {
 
-using Pool = std::remove_pointer_t<cudaMemPool_t>;
-
-/// One pool serves all streams of a device, and gives its memory back when the last of them goes.
-std::shared_ptr<Pool> poolOf(int device) {
+std::shared_ptr<DeviceShare> shareOf(int device) {
   static std::mutex mutex;
-  static std::map<int, std::weak_ptr<Pool>> pools;
+  static std::map<int, std::weak_ptr<DeviceShare>> shares;
   const std::scoped_lock lock(mutex);
-  if (auto pool = pools[device].lock()) return pool;
+  if (auto share = shares[device].lock()) return share;
 
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location = {cudaMemLocationTypeDevice, device};
-  cudaMemPool_t handle = nullptr;
-  check(cudaMemPoolCreate(&handle, &properties), "making a memory pool");
-  std::shared_ptr<Pool> pool(handle, cudaMemPoolDestroy);
+  cudaMemPool_t pool = nullptr;
+  check(cudaMemPoolCreate(&pool, &properties), "making a memory pool");
+  const auto share = std::make_shared<DeviceShare>();
+  share->pool.reset(pool, cudaMemPoolDestroy);
   uint64_t keep_bytes = ~uint64_t{0};
-  check(cudaMemPoolSetAttribute(handle, cudaMemPoolAttrReleaseThreshold, &keep_bytes),
+  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_bytes),
         "making a memory pool");
-  pools[device] = pool;
-  return pool;
+  shares[device] = share;
+  return share;
 }
 
 size_t poolBytes(cudaMemPool_t pool, cudaMemPoolAttr which) {
@@ -79,9 +96,10 @@ std::string whyUnusable() {
   cudaFuncAttributes attributes{};
   if (status == cudaSuccess) status = cudaFuncGetAttributes(&attributes, doNothing);
   if (status == cudaSuccess) {
-    return deviceHas(cudaDevAttrMemoryPoolsSupported)
+    return deviceHas(cudaDevAttrMemoryPoolsSupported) && canMapMemory()
                ? ""
-               : "the GPU or its driver has no memory pools, as with some virtual GPUs. Update the "
+               : "the GPU or its driver has no memory pools or cannot map memory, as with some "
+                 "virtual GPUs. Update the "
                  "driver";
   }
   cudaGetLastError();
@@ -126,10 +144,10 @@ bool isIntegrated() { return deviceHas(cudaDevAttrIntegrated); }
 Stream::Stream() {
   check(cudaGetDevice(&device_), "starting");
   check(cudaDeviceGetAttribute(&processors_, cudaDevAttrMultiProcessorCount, device_), "starting");
-  pool_ = poolOf(device_);
+  shared_ = shareOf(device_);
   cudaStream_t handle = nullptr;
   check(cudaStreamCreateWithFlags(&handle, cudaStreamNonBlocking), "starting");
-  stream_.reset(handle, [pool = pool_](cudaStream_t stream) {
+  stream_.reset(handle, [shared = shared_](cudaStream_t stream) {
     cudaStreamSynchronize(stream);
     cudaStreamDestroy(stream);
   });
@@ -141,27 +159,80 @@ void Stream::activate() const { check(cudaSetDevice(device_), "choosing the devi
 
 void Stream::wait() const { check(cudaStreamSynchronize(get()), "running kernels"); }
 
+void Stream::waitUntil(const volatile uint32_t& word, uint32_t value) const {
+  // A kernel that failed never writes, and for a long one the driver's wait costs nothing more.
+  constexpr double kLongestSpinS = 2e-4;
+  for (const Stopwatch watch{}; word != value;) {
+    if (watch.seconds() > kLongestSpinS) return wait();
+  }
+  std::atomic_thread_fence(std::memory_order_acquire);
+}
+
 std::shared_ptr<void> Stream::allocate(size_t bytes) const {
   if (bytes == 0) return nullptr;
   void* memory = nullptr;
-  check(cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), get()), "taking memory");
+  check(cudaMallocFromPoolAsync(&memory, bytes, shared_->pool.get(), get()), "taking memory");
   return {memory, [stream = stream_](void* freed) { cudaFreeAsync(freed, stream.get()); }};
 }
 
 size_t Stream::freeBytes() const {
-  return freeMemoryBytes() + poolBytes(pool_.get(), cudaMemPoolAttrReservedMemCurrent) -
-         poolBytes(pool_.get(), cudaMemPoolAttrUsedMemCurrent);
+  return freeMemoryBytes() + poolBytes(shared_->pool.get(), cudaMemPoolAttrReservedMemCurrent) -
+         poolBytes(shared_->pool.get(), cudaMemPoolAttrUsedMemCurrent);
 }
 
-size_t Stream::peakBytes() const { return poolBytes(pool_.get(), cudaMemPoolAttrReservedMemHigh); }
+size_t Stream::peakBytes() const {
+  const std::scoped_lock lock(shared_->mutex);
+  return poolBytes(shared_->pool.get(), cudaMemPoolAttrReservedMemHigh) +
+         shared_->peak_mapped_bytes;
+}
+
+void Stream::countMapped(ptrdiff_t bytes) const {
+  const std::scoped_lock lock(shared_->mutex);
+  shared_->mapped_bytes += bytes;
+  shared_->peak_mapped_bytes = std::max(shared_->peak_mapped_bytes, shared_->mapped_bytes);
+}
 
 void Stream::trim() const {
   wait();
-  check(cudaMemPoolTrimTo(pool_.get(), 0), "giving memory back");
+  check(cudaMemPoolTrimTo(shared_->pool.get(), 0), "giving memory back");
 }
 
 void Stream::copy(void* to, const void* from, size_t bytes) const {
   if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, get()), "copying");
+}
+
+// The driver's own copy takes each page fault, and moves each byte, on one thread.
+void Stream::download(void* to, const void* from, size_t bytes) const {
+  constexpr size_t kStep = DeviceShare::kBounceBytes;
+  if (bytes <= kStep) {
+    copy(to, from, bytes);
+    return wait();
+  }
+  // The buffers are taken out while they are in use, so that no lock is held around a parallel
+  // loop.
+  const auto trade = [this](std::shared_ptr<std::byte> given) {
+    const std::scoped_lock lock(shared_->mutex);
+    return std::exchange(shared_->bounce, std::move(given));
+  };
+  std::shared_ptr<std::byte> bounce = trade(nullptr);
+  if (!bounce) bounce = makePinned<std::byte>(2 * kStep);
+  const auto buffer_for = [&](size_t at) { return bounce.get() + at / kStep % 2 * kStep; };
+  const auto fetch = [&](size_t at) {
+    if (at < bytes)
+      copy(buffer_for(at), static_cast<const std::byte*>(from) + at, std::min(kStep, bytes - at));
+  };
+  auto* const host = static_cast<std::byte*>(to);
+  fetch(0);
+  parallelFor(bytes / platform::kHugePageBytes,
+              [&](size_t page) { host[page * platform::kHugePageBytes] = {}; });
+  for (size_t at = 0; at < bytes; at += kStep) {
+    wait();
+    fetch(at + kStep);
+    parallelRanges(std::min(kStep, bytes - at), kStep / 16, [&](size_t begin, size_t end) {
+      std::memcpy(host + at + begin, buffer_for(at) + begin, end - begin);
+    });
+  }
+  trade(std::move(bounce));
 }
 
 void Stream::clear(void* memory, size_t bytes) const {

@@ -15,15 +15,21 @@ namespace tsdf::cuda {
 /// Throws ResourceError unless `status` is success. `doing` completes "the GPU failed while".
 void check(cudaError_t status, const char* doing);
 
+struct DeviceShare;
+
 /// A queue of work on one device, with a pool of that device's memory.
 class Stream {
  public:
   Stream();
 
   [[nodiscard]] cudaStream_t get() const { return stream_.get(); }
+  [[nodiscard]] int device() const { return device_; }
   /// Makes the stream's device current: the caller may be on another thread than last time.
   void activate() const;
   void wait() const;
+
+  /// Waits for a kernel to write that value to the host, which shows sooner than the kernel's end.
+  void waitUntil(const volatile uint32_t& word, uint32_t value) const;
 
   /// Allocates memory that becomes ready, and is later freed, in this stream's order.
   [[nodiscard]] std::shared_ptr<void> allocate(size_t bytes) const;
@@ -31,9 +37,12 @@ class Stream {
   void trim() const;
   /// The device's free memory, plus the freed memory that the pool has cached.
   [[nodiscard]] size_t freeBytes() const;
-  /// The most device memory that the pool has held.
+  /// The most device memory that the pool has held, plus the most that was mapped beside it.
   [[nodiscard]] size_t peakBytes() const;
+  void countMapped(ptrdiff_t bytes) const;
   void copy(void* to, const void* from, size_t bytes) const;
+  /// Copies to host memory that is not pinned, on all threads, and waits for that.
+  void download(void* to, const void* from, size_t bytes) const;
   void clear(void* memory, size_t bytes) const;
 
   /// Does nothing for an empty grid.
@@ -71,7 +80,7 @@ class Stream {
  private:
   int device_ = 0;
   int processors_ = 0;
-  std::shared_ptr<std::remove_pointer_t<cudaMemPool_t>> pool_;
+  std::shared_ptr<DeviceShare> shared_;
   std::shared_ptr<std::remove_pointer_t<cudaStream_t>> stream_;
 };
 
@@ -126,8 +135,7 @@ class DeviceArray {
   template <typename Vector = std::vector<T>>
   [[nodiscard]] Vector toHost(size_t count, const Stream& stream) const {
     Vector values(count);
-    stream.copy(values.data(), data(), count * sizeof(T));
-    stream.wait();
+    stream.download(values.data(), data(), count * sizeof(T));
     return values;
   }
 

@@ -27,7 +27,8 @@ tsdf_add_sources(core editing
   watertight)
 tsdf_add_sources(core cpu
   block_eviction block_store cpu_backend depth_integrator patches
-  APART crossed_voxels host_pages depth_search depth_update instruction_sets pixel_weights scan_integrator surfels)
+  APART crossed_voxels host_pages depth_search depth_update instruction_sets pixel_weights scan_integrator
+        shard_writer surfels)
 tsdf_add_sources(core store
   block_packing block_runs disk_file layer_codec run_file volume_container volume_file)
 tsdf_add_sources(core map
@@ -46,7 +47,7 @@ target_link_libraries(tsdf_core
   PRIVATE hwy::hwy tsdf_found::xxhash tsdf_found::zstd)
 if(NOT MSVC)
   # This flag lets the compiler turn choices into masks. No value changes.
-  set_property(SOURCE cpu/pixel_weights.cpp PROPERTY COMPILE_OPTIONS -fno-trapping-math)
+  set_property(SOURCE cpu/pixel_weights.cpp cpu/shard_writer.cpp PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 endif()
 if(TSDF_HAVE_CUDA)
   target_link_libraries(tsdf_core PRIVATE tsdf::cuda)

@@ -1,6 +1,7 @@
 #include "analysis/pictures.h"
 
 #include "analysis/color_scale.h"
+#include "base/parallel.h"
 
 namespace tsdf {
 namespace {
@@ -54,15 +55,18 @@ void drawScale(Image& image, double truncation_m) {
 Image colorPicture(std::span<const RayPixel> rays, int width, int height, int samples,
                    Rgba background) {
   Image image(width, height, ChannelType::kUint8, 4);
-  for (size_t pixel = 0; pixel < image.pixels(); ++pixel) {
-    const size_t first = (pixel / width * width * samples + pixel % width) * samples;
-    ColorVoxel sum{};
-    for (int i = 0; i < samples * samples; ++i) {
-      const Rgba color = rays[first + i / samples * width * samples + i % samples].color;
-      sum.add(isColor(color) ? color : background, 1);
+  parallelFor(height, 16, [&](size_t row) {
+    for (size_t column = 0; column < static_cast<size_t>(width); ++column) {
+      const RayPixel* first = &rays[(row * width * samples + column) * samples];
+      ColorVoxel sum{};
+      for (int y = 0; y < samples; ++y) {
+        for (const RayPixel& ray :
+             std::span(first + static_cast<size_t>(y) * width * samples, samples))
+          sum.add(isColor(ray.color) ? ray.color : background, 1);
+      }
+      image.data<Rgba>()[row * width + column] = meanColorOf(sum);
     }
-    image.data<Rgba>()[pixel] = meanColorOf(sum);
-  }
+  });
   return image;
 }
 

@@ -15,6 +15,18 @@ namespace tsdf {
 
 using ByteRun = std::span<const std::byte>;
 
+/// What a volume's summary needs of one block.
+struct BlockSummary {
+  BlockKey key{};
+  uint32_t voxels = 0;  ///< The voxels that have weight.
+  uint32_t max_weight = 0;
+  uint32_t max_color_weight = 0;
+  Hash hash;
+  Hash color_hash;
+};
+
+using SummaryTaker = std::function<void(std::span<const BlockSummary>)>;
+
 /// Packs a caller's arrays within the memory that they lie in: the host's or a GPU's.
 class Packer : public Interface {
  public:
@@ -47,7 +59,8 @@ class DeviceAccess : public Packer {
                                                     std::span<const ByteRun> runs) = 0;
   virtual void copyToHost(ByteRun from, void* to) = 0;
 
-  /// These two need Backend::finish() first.
+  /// These three need Backend::finish() first. `take` gets the blocks in key order.
+  virtual void summarize(const LongHash& rule, BlockKey anchor, const SummaryTaker& take) = 0;
   virtual void sample(const SampleGrid& grid, const SampleBatch& batch, bool on_device) = 0;
   [[nodiscard]] virtual DeviceView view(const SampleGrid& grid) = 0;
 };

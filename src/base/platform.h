@@ -72,6 +72,9 @@ class InterruptGuard {
   std::array<void (*)(int), 2> earlier_handlers_{};
 };
 
+/// Sets a variable of the environment. Call it before any thread starts.
+void setUnlessSet(const char* name, const char* value);
+
 bool errorStreamIsTerminal();
 int processId();
 

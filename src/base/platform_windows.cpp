@@ -180,6 +180,10 @@ void* loadFunction(const Path& library, const char* name) {
   return reinterpret_cast<void*>(function);
 }
 
+void setUnlessSet(const char* name, const char* value) {
+  if (std::getenv(name) == nullptr) _putenv_s(name, value);
+}
+
 bool errorStreamIsTerminal() {
   // _isatty is not used, since it also takes NUL for a terminal.
   DWORD mode = 0;

@@ -7,16 +7,9 @@
 namespace tsdf {
 namespace {
 
-struct BlockSummary {
-  uint32_t voxels = 0;
-  uint32_t max_weight = 0;
-  uint32_t max_color_weight = 0;
-  Hash hash;
-  Hash color_hash;
-};
-
 BlockSummary summarizeBlock(const BlockView& block) {
   BlockSummary summary;
+  summary.key = block.key;
   summary.hash = hashBytes(block.voxels, kBlockVoxels * sizeof(Voxel));
   // The weights are signed here, since baseline x86-64 compares signed numbers four at a time.
   int32_t voxels = 0;
@@ -49,9 +42,13 @@ Summarizer::Summarizer(const VolumeSettings& settings) : voxel_size_m_(settings.
 void Summarizer::add(std::span<const BlockView> blocks) {
   std::vector<BlockSummary> parts(blocks.size());
   parallelFor(blocks.size(), 32, [&](size_t i) { parts[i] = summarizeBlock(blocks[i]); });
-  for (size_t i = 0; i < blocks.size(); ++i) {
-    const BlockSummary& part = parts[i];
-    const BlockKey key = blocks[i].key;
+  add(parts);
+}
+
+void Summarizer::add(std::span<const BlockSummary> blocks) {
+  for (const BlockSummary& part : blocks) {
+    if (part.voxels == 0) continue;
+    const BlockKey key = part.key;
     ++summary_.blocks;
     summary_.voxels += part.voxels;
     summary_.max_weight = std::max(summary_.max_weight, part.max_weight);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "backend/block_stream.h"
+#include "backend/device_access.h"
 #include "base/hash.h"
 #include "tsdf/settings.h"
 
@@ -71,6 +72,7 @@ class Summarizer {
   explicit Summarizer(const VolumeSettings& settings);
 
   void add(std::span<const BlockView> blocks);
+  void add(std::span<const BlockSummary> blocks);
   [[nodiscard]] VolumeSummary result() const;
 
  private:
@@ -90,6 +92,7 @@ class SummarizedSource {
   [[nodiscard]] std::unique_ptr<BlockStream> blocks();
   /// Reads the volume, unless a stream has got to its end or the summary was set.
   [[nodiscard]] const VolumeSummary& summary();
+  [[nodiscard]] bool hasSummary() const { return summary_.has_value(); }
   void setSummary(const VolumeSummary& summary) { summary_ = summary; }
 
  private:

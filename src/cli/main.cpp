@@ -4,6 +4,8 @@
 #include "cli/command.h"
 
 int main(int argc, char** argv) {
+  // The GPU then starts and ends a quarter sooner. The program queues too little to need more.
+  tsdf::platform::setUnlessSet("CUDA_DEVICE_MAX_CONNECTIONS", "1");
   tsdf::Console console(std::cout, std::cerr, tsdf::platform::errorStreamIsTerminal());
   return tsdf::runProgram({argv + 1, argv + argc}, console);
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/parallel.h"
+#include "cpu/shard_writer.h"
 #include "rules/scans/scan_samples.h"
 
 namespace tsdf {
@@ -32,62 +33,6 @@ uint64_t shardsNear(const ScanView& view, const Surfel& surfel) {
   return shards;
 }
 
-/// Adds the samples that fall in one shard. The others go to a block that nobody reads, which is
-/// cheaper than a branch.
-class ShardWriter {
- public:
-  ShardWriter(BlockStore& store, size_t shard, bool remove)
-      : store_(store), shard_(shard), sign_(remove ? -1 : 1) {}
-
-  [[gnu::flatten]] void add(const ScanView& view, const Surfel& surfel) {
-    const int64_t sign = sign_;
-    forEachSample(view, surfel, [this, sign](Int3 voxel, int32_t sample, int32_t weight) {
-      recentAt(voxel).voxels[indexInBlock(voxel)] +=
-          makeVoxel(sample, 1) * static_cast<uint64_t>(sign * weight);
-    });
-    if (isColor(surfel.color)) addColor(view, surfel);
-  }
-
- private:
-  struct Recent {
-    BlockKey key{kKeyReach, 0, 0};
-    uint32_t number = KeyIndex::kAbsent;
-    Voxel* voxels = nullptr;
-  };
-
-  void addColor(const ScanView& view, const Surfel& surfel) {
-    forEachSample(view, surfel, [&](Int3 voxel, int32_t /*sample*/, int32_t weight) {
-      const uint32_t number = recentAt(voxel).number;
-      if (number == KeyIndex::kAbsent) return;
-      store_.colorsOf(store_.shard(shard_).blocks[number])[indexInBlock(voxel)].add(
-          surfel.color, sign_ * colorWeightOf(weight));
-    });
-  }
-
-  const Recent& recentAt(Int3 voxel) {
-    const BlockKey key = blockOf(voxel);
-    Recent& recent = recent_[(key.x & 15) | (key.y & 15) << 4 | (key.z & 7) << 8];
-    if (((recent.key.x ^ key.x) | (recent.key.y ^ key.y) | (recent.key.z ^ key.z)) != 0)
-        [[unlikely]] {
-      recent = lookUp(key);
-    }
-    return recent;
-  }
-
-  [[gnu::noinline]] Recent lookUp(BlockKey key) {
-    if (BlockStore::shardOf(packKey(key)) != shard_)
-      return {key, KeyIndex::kAbsent, elsewhere_.data()};
-    const uint32_t number = store_.shard(shard_).insert(packKey(key));
-    return {key, number, store_.voxelsOf(store_.shard(shard_).blocks[number])};
-  }
-
-  BlockStore& store_;
-  size_t shard_;
-  int32_t sign_;
-  std::array<Recent, 2048> recent_{};
-  std::array<Voxel, kBlockVoxels> elsewhere_{};
-};
-
 }  // namespace
 
 void ScanIntegrator::integrate(std::span<const ScanView> batch, Pass pass, BlockStore& store) {
@@ -101,22 +46,13 @@ void ScanIntegrator::integrate(std::span<const ScanView> batch, Pass pass, Block
 
 void ScanIntegrator::addSamples(std::span<const ScanView> batch, Pass pass,
                                 BlockStore& store) const {
-  struct Place {
-    size_t scan = 0;
-    size_t surfel = 0;
-  };
-  std::array<Place, BlockStore::kShards> places{};
+  ByShard<NearSurfels> left;
+  for (size_t shard = 0; shard < BlockStore::kShards; ++shard) {
+    for (size_t i = 0; i < batch.size(); ++i)
+      left[shard].push_back({&batch[i], scans_[i].surfels.data(), scans_[i].near[shard]});
+  }
   const auto add_until_full = [&](size_t shard) {
-    ShardWriter writer(store, shard, pass == Pass::kRemove);
-    auto [i, next] = places[shard];
-    for (; i < batch.size(); ++i, next = 0) {
-      const ScanView view = batch[i];
-      const std::span<const uint32_t> near = scans_[i].near[shard];
-      for (; next < near.size() && !store.isFull(); ++next)
-        writer.add(view, scans_[i].surfels[near[next]]);
-      if (next < near.size()) break;
-    }
-    places[shard] = {i, next};
+    addToShard(left[shard], pass == Pass::kRemove, shard, store);
   };
   parallelFor(BlockStore::kShards, add_until_full);
   while (store.isFull()) {

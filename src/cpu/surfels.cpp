@@ -1,5 +1,7 @@
 #include "cpu/surfels.h"
 
+#include <array>
+#include <span>
 #include "base/parallel.h"
 
 namespace tsdf {
@@ -42,18 +44,44 @@ void SurfelMaker::thin(const ScanView& view, std::vector<Surfel>& surfels) {
   }
 }
 
+void SurfelMaker::Level::reset(size_t expected_cells) {
+  index.reset(expected_cells);
+  cells.clear();
+  moments.clear();
+  filter.assign(std::bit_ceil(expected_cells / 4 + 1), 0);
+}
+
 void SurfelMaker::Level::add(Int3 cell, const Moments& more) {
-  const uint32_t number = index.insert(cellKey(cell, 0));
+  const CellKey key = cellKey(cell, 0);
+  const uint32_t number = index.insert(key);
+  filter[filterBit(key) / 64] |= uint64_t{1} << filterBit(key) % 64;
   if (number == cells.size()) cells.push_back(cell);
   addAt(moments, number, more);
+}
+
+inline Moments SurfelMaker::Level::windowFrom(Int3 first) const {
+  std::array<CellKey, 9> keys{};
+  size_t count = 0;
+#pragma GCC unroll 8
+  for (int corner = 0; corner < 8; ++corner) {
+    // A key's fields are far from overflowing, so steps between cells add to it.
+    const CellKey key = cellKey(first, 0) +
+                        (cellKey({corner & 1, corner >> 1 & 1, corner >> 2}, 0) - cellKey({}, 0));
+    keys[count] = key;
+    count += filter[filterBit(key) / 64] >> filterBit(key) % 64 & 1;
+  }
+  Moments window{};
+  for (const CellKey key : std::span(keys).first(count)) {
+    if (const uint32_t found = index.find(key); found != KeyIndex::kAbsent)
+      addWords(window, moments[found]);
+  }
+  return window;
 }
 
 void SurfelMaker::estimateNormals(const ScanView& view, std::vector<Surfel>& surfels) {
   for (int number = 0; number < kNormalLevels; ++number) {
     Level& level = levels_[number];
-    level.index.reset(number == 0 ? surfels.size() : levels_[number - 1].cells.size());
-    level.cells.clear();
-    level.moments.clear();
+    level.reset(number == 0 ? surfels.size() : levels_[number - 1].cells.size());
     if (number == 0) {
       for (const Surfel& surfel : surfels)
         level.add(cellAt(surfel.position, cellBitsAt(0)), Moments::one(surfel.position));
@@ -64,12 +92,14 @@ void SurfelMaker::estimateNormals(const ScanView& view, std::vector<Surfel>& sur
       level.add(cellAt(finer.cells[i], 1), finer.moments[i]);
   }
 
-  parallelFor(surfels.size(), 4096, [&](size_t i) {
-    for (int number = 0; number < kNormalLevels && !hasNormal(surfels[i]); ++number) {
-      tryNormalAt(view, number, surfels[i], [&level = levels_[number]](Int3 cell) {
-        const uint32_t found = level.index.find(cellKey(cell, 0));
-        return found != KeyIndex::kAbsent ? &level.moments[found] : nullptr;
-      });
+  parallelRanges(surfels.size(), 4096, [&](size_t begin, size_t end) {
+    std::vector<Surfel*> left;
+    for (size_t i = begin; i < end; ++i) left.push_back(&surfels[i]);
+    for (int number = 0; number < kNormalLevels; ++number) {
+      std::erase_if(left, [](const Surfel* surfel) { return hasNormal(*surfel); });
+      for (Surfel* surfel : left)
+        fitNormal(view, levels_[number].windowFrom(firstOfWindow(*surfel, number)), number,
+                  *surfel);
     }
   });
 }

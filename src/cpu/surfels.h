@@ -18,7 +18,15 @@ class SurfelMaker {
     std::vector<Int3> cells;
     std::vector<Moments> moments;
 
+    /// Most cells of a window are empty, and these bits say so for less than a search of the index.
+    std::vector<uint64_t> filter;
+
+    void reset(size_t expected_cells);
     void add(Int3 cell, const Moments& more);
+    [[nodiscard]] Moments windowFrom(Int3 first) const;
+    [[nodiscard]] size_t filterBit(CellKey key) const {
+      return hashOf(key) & (64 * filter.size() - 1);
+    }
   };
 
   void thin(const ScanView& view, std::vector<Surfel>& surfels);

@@ -35,6 +35,8 @@ struct Camera {
   [[nodiscard]] Camera resized(int new_width, int new_height) const;
   /// Whether an image of that size has this shape, to within rounding.
   [[nodiscard]] bool hasShape(int other_width, int other_height) const;
+
+  friend bool operator==(const Camera&, const Camera&) = default;
 };
 
 /// Converts intrinsics that count from the image's corner, and so have pixel centres at halves.

@@ -13,40 +13,14 @@ namespace tsdf {
 namespace {
 
 // The constants and offsets in this file are those of the specification; see rules/long_hash.h.
-constexpr uint64_t kPrime1 = 0x9E3779B185EBCA87;
-constexpr uint64_t kPrime2 = 0xC2B2AE3D27D4EB4F;
-
-uint64_t secretAt(const LongHash& rule, size_t offset) {
-  return LongHash::wordAt(reinterpret_cast<const uint8_t*>(rule.secret) + offset);
-}
-
-/// The two halves of the 128-bit product, xored.
-uint64_t foldedProduct(uint64_t a, uint64_t b) {
-  constexpr uint64_t kLow = 0xFFFFFFFF;
-  const uint64_t first = (a >> 32) * (b & kLow) + ((a & kLow) * (b & kLow) >> 32);
-  const uint64_t second = (a & kLow) * (b >> 32) + (first & kLow);
-  return ((a >> 32) * (b >> 32) + (first >> 32) + (second >> 32)) ^ a * b;
-}
-
-uint64_t mergeLanes(const HashLanes& lanes, size_t secret_offset, uint64_t total) {
-  const auto keyed = [&](size_t lane) {
-    return lanes.of[lane] ^ secretAt(longHashRule(), secret_offset + 8 * lane);
-  };
-  for (size_t lane = 0; lane < HashLanes::kCount; lane += 2) {
-    total += foldedProduct(keyed(lane), keyed(lane + 1));
-  }
-  total = (total ^ total >> 37) * 0x165667919E3779F9;
-  return total ^ total >> 32;
-}
-
 LongHash makeRule() {
   LongHash rule{};
-  rule.start = {{0xC2B2AE3D, kPrime1, kPrime2, 0x165667B19E3779F9, 0x85EBCA77C2B2AE63, 0x85EBCA77,
-                 0x27D4EB2F165667C5, LongHash::kScrambler}};
+  rule.start = {{0xC2B2AE3D, LongHash::kPrime1, LongHash::kPrime2, 0x165667B19E3779F9,
+                 0x85EBCA77C2B2AE63, 0x85EBCA77, 0x27D4EB2F165667C5, LongHash::kScrambler}};
   static_assert(sizeof rule.secret == XXH3_SECRET_DEFAULT_SIZE);
   XXH3_generateSecret_fromSeed(rule.secret, 0);
   for (size_t lane = 0; lane < HashLanes::kCount; ++lane) {
-    rule.last_stripe_secret[lane] = secretAt(rule, 121 + 8 * lane);
+    rule.last_stripe_secret[lane] = rule.secretAt(121 + 8 * lane);
   }
   return rule;
 }
@@ -56,10 +30,6 @@ LongHash makeRule() {
 const LongHash& longHashRule() {
   static const LongHash rule = makeRule();
   return rule;
-}
-
-Hash finishLongHash(const HashLanes& lanes, size_t bytes) {
-  return {mergeLanes(lanes, 11, bytes * kPrime1), mergeLanes(lanes, 117, ~(bytes * kPrime2))};
 }
 
 void HashQueue::add(const void* bytes, size_t size, bool on_device, Hash& result) {
@@ -81,7 +51,7 @@ void HashQueue::run(DeviceAccess* gpu) {
   if (on_device_.bytes.empty()) return;
   const std::vector<HashLanes> lanes = gpu->hash(longHashRule(), on_device_.bytes);
   for (size_t i = 0; i < lanes.size(); ++i) {
-    *on_device_.results[i] = finishLongHash(lanes[i], on_device_.bytes[i].size());
+    *on_device_.results[i] = longHashRule().finish(lanes[i], on_device_.bytes[i].size());
   }
 }
 

@@ -6,8 +6,6 @@
 namespace tsdf {
 
 const LongHash& longHashRule();
-/// What hashBytes() gives for an input of that size that left these lanes.
-Hash finishLongHash(const HashLanes& lanes, size_t bytes);
 
 /// Gathers runs of bytes, and then hashes them all at once, each where it lies.
 class HashQueue {

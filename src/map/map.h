@@ -117,7 +117,7 @@ class Map {
   [[nodiscard]] std::unique_ptr<BlockStream> blocks() const;
 
   /// Costs nothing after save(), or after a mesh that was streamed.
-  [[nodiscard]] const VolumeSummary& summary() { return summarized().summary(); }
+  [[nodiscard]] const VolumeSummary& summary();
   void save(const Path& path);
   /// Meshes in the back end if that has all blocks and enough memory, and else streams them.
   [[nodiscard]] StreamedMesh mesh(double min_weight = 0, const std::optional<Bounds>& crop = {});

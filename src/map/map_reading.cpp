@@ -6,6 +6,7 @@
 #include "blocks/stream_adapters.h"
 #include "cpu/cpu_backend.h"
 #include "frames/array_checks.h"
+#include "frames/content_hash.h"
 #include "map/map.h"
 
 namespace tsdf {
@@ -69,6 +70,16 @@ std::unique_ptr<BlockStream> Map::blocks() const {
 
 SummarizedSource& Map::summarized() {
   return summarized_ ? *summarized_ : summarized_.emplace([this] { return blocks(); }, settings_);
+}
+
+const VolumeSummary& Map::summary() {
+  if (!summarized().hasSummary() && gpu() != nullptr && included_.empty() && !hasSpilled()) {
+    Summarizer summarizer(settings_);
+    gpu()->summarize(longHashRule(), sums().anchor().value_or(BlockKey{}),
+                     [&](std::span<const BlockSummary> blocks) { summarizer.add(blocks); });
+    summarized().setSummary(summarizer.result());
+  }
+  return summarized().summary();
 }
 
 void Map::save(const Path& path) {

@@ -1,12 +1,22 @@
 #include "mesh/mesh_measures.h"
+#include "base/parallel.h"
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
 namespace tsdf {
 namespace {
 
 constexpr double kStepsPerVoxel = 1 << 16;
+/// A thread takes this many vertices or triangles at a time.
+constexpr size_t kShareItems = 1 << 15;
+
+template <typename Item>
+std::span<const Item> shareOf(const Array<Item>& items, size_t share) {
+  const auto rest = std::span(items).subspan(share * kShareItems);
+  return rest.first(std::min(rest.size(), kShareItems));
+}
 
 uint64_t hashOfEdge(uint64_t from, uint64_t to) {
   const uint64_t bits = (from << 32 | to) * 0x9E3779B97F4A7C15;
@@ -27,33 +37,46 @@ Bounds boundsOf(const Mesh& mesh) {
 }
 
 double farthestCoordinateM(const Mesh& mesh) {
-  double farthest_m = 0;
-  for (const Vertex& vertex : mesh.vertices)
-    farthest_m = std::max(farthest_m, maxMagnitude(vertex.position_m));
-  return farthest_m;
+  std::vector<double> farthest_m(mesh.vertices.size() / kShareItems + 1);
+  parallelFor(farthest_m.size(), [&](size_t share) {
+    double found_m = 0;
+    for (const Vertex& vertex : shareOf(mesh.vertices, share))
+      found_m = std::max(found_m, maxMagnitude(vertex.position_m));
+    farthest_m[share] = found_m;
+  });
+  return std::ranges::max(farthest_m);
 }
 
-void MeshMeter::addTriangle(Double3 a, Double3 b, Double3 c) {
+void MeshMeter::addTriangle(Double3 a, Double3 b, Double3 c, Totals& totals) const {
   const Double3 facing = cross(b - a, c - a) * (voxels_per_unit_ * voxels_per_unit_);
-  area_steps_ += stepsOf(length(facing));
-  volume_steps_ += stepsOf(dot(facing, a - origin_.value_or(a)) * voxels_per_unit_);
+  totals.area_steps += stepsOf(length(facing));
+  totals.volume_steps += stepsOf(dot(facing, a - origin_.value_or(a)) * voxels_per_unit_);
 }
 
 void MeshMeter::add(const Mesh& part) {
   if (!origin_ && !part.vertices.empty()) origin_ = part.vertices[0].position_m;
   const auto own = static_cast<uint32_t>(part.vertices.size());
   const uint32_t first = std::exchange(first_vertex_, first_vertex_ + own);
-  for (const Triangle& triangle : part.triangles) {
-    const auto [a, b, c] = triangle.vertices;
-    edge_balance_ += hashOfEdge(a, b) + hashOfEdge(b, c) + hashOfEdge(c, a);
-    edge_balance_ -= hashOfEdge(b, a) + hashOfEdge(c, b) + hashOfEdge(a, c);
-    if (std::max({a, b, c}) >= first_vertex_) {
-      waiting_.push_back({triangle, {}});
-      continue;
+  std::mutex mutex;
+  parallelFor(divideRoundingUp(part.triangles.size(), kShareItems), [&](size_t share) {
+    Totals found;
+    std::vector<Waiting> waiting;
+    const auto corner = [&](uint32_t vertex) { return part.vertices[vertex - first].position_m; };
+    for (const Triangle& triangle : shareOf(part.triangles, share)) {
+      const auto [a, b, c] = triangle.vertices;
+      found.edge_balance += hashOfEdge(a, b) + hashOfEdge(b, c) + hashOfEdge(c, a);
+      found.edge_balance -= hashOfEdge(b, a) + hashOfEdge(c, b) + hashOfEdge(a, c);
+      if (std::max({a, b, c}) < first_vertex_) {
+        addTriangle(corner(a), corner(b), corner(c), found);
+      } else {
+        waiting.push_back({triangle, {}});
+      }
     }
-    addTriangle(part.vertices[a - first].position_m, part.vertices[b - first].position_m,
-                part.vertices[c - first].position_m);
-  }
+    const std::scoped_lock lock(mutex);
+    totals_ = {totals_.area_steps + found.area_steps, totals_.volume_steps + found.volume_steps,
+               totals_.edge_balance + found.edge_balance};
+    waiting_.insert(waiting_.end(), waiting.begin(), waiting.end());
+  });
   for (auto& [triangle, corners] : waiting_) {
     for (int i = 0; i < 3; ++i) {
       if (const uint32_t vertex = triangle.vertices[i] - first; vertex < own)
@@ -62,19 +85,20 @@ void MeshMeter::add(const Mesh& part) {
   }
   std::erase_if(waiting_, [&](const Waiting& one) {
     if (std::ranges::max(one.triangle.vertices) >= first_vertex_) return false;
-    addTriangle(one.corners[0], one.corners[1], one.corners[2]);
+    addTriangle(one.corners[0], one.corners[1], one.corners[2], totals_);
     return true;
   });
 }
 
 double MeshMeter::areaM2(double voxel_size_m) const {
-  return static_cast<double>(area_steps_) / (2 * kStepsPerVoxel) * voxel_size_m * voxel_size_m;
+  return static_cast<double>(totals_.area_steps) / (2 * kStepsPerVoxel) * voxel_size_m *
+         voxel_size_m;
 }
 
 std::optional<double> MeshMeter::volumeM3(double voxel_size_m) const {
-  if (edge_balance_ != 0) return std::nullopt;
+  if (totals_.edge_balance != 0) return std::nullopt;
   const double voxels =
-      static_cast<double>(static_cast<int64_t>(volume_steps_)) / (6 * kStepsPerVoxel);
+      static_cast<double>(static_cast<int64_t>(totals_.volume_steps)) / (6 * kStepsPerVoxel);
   return voxels * voxel_size_m * voxel_size_m * voxel_size_m;
 }
 

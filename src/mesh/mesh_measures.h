@@ -35,17 +35,21 @@ class MeshMeter {
     std::array<Double3, 3> corners;
   };
 
-  void addTriangle(Double3 a, Double3 b, Double3 c);
+  struct Totals {
+    uint64_t area_steps = 0;
+    /// This may wrap around on the way, and is right at the end.
+    uint64_t volume_steps = 0;
+    /// A hash of each directed edge, less that of its reverse.
+    uint64_t edge_balance = 0;
+  };
+
+  void addTriangle(Double3 a, Double3 b, Double3 c, Totals& totals) const;
 
   double voxels_per_unit_;
   std::optional<Double3> origin_;
   uint32_t first_vertex_ = 0;
   std::vector<Waiting> waiting_;
-  uint64_t area_steps_ = 0;
-  /// This may wrap around on the way, and is right at the end.
-  uint64_t volume_steps_ = 0;
-  /// A hash of each directed edge, less that of its reverse.
-  uint64_t edge_balance_ = 0;
+  Totals totals_;
 };
 
 }  // namespace tsdf

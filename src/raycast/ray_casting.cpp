@@ -2,10 +2,76 @@
 
 #include "backend/cuda.h"
 #include "base/parallel.h"
+#include "blocks/summary.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
 namespace {
+
+/// For each tile of a picture, the depths between which its rays may meet the scene's blocks.
+class TileSpans {
+ public:
+  static constexpr int kSide = 8;
+
+  TileSpans(const RayTracer& scene, const RayCamera& camera)
+      : columns_(static_cast<int>(divideRoundingUp(camera.width, kSide))),
+        rows_(static_cast<int>(divideRoundingUp(camera.height, kSide))),
+        spans_(static_cast<size_t>(columns_) * rows_) {
+    // With few rays, a look at every block would cost more than it saves.
+    if (size_t{64} * scene.group_count > spans_.size()) return;
+    std::ranges::fill(spans_, RaySpan{RaySpan().farthest, -1});
+    const Mat3<double> rays = Mat3<float>{camera.ray_du * kSide, camera.ray_dv * kSide, camera.ray}
+                                  .as<double>()
+                                  .transposed();
+    const Mat3<double> to_tiles = adjugate(rays) * (1 / determinant(rays));
+    const Double3 eye = camera.cell.as<double>() + camera.in_cell.as<double>();
+    for (const auto& [group, table] : std::span(scene.groups, scene.group_count)) {
+      for (int i = 0; i < kBlockVoxels; ++i) {
+        if (scene.tables[table].blocks[i] < 0) continue;
+        const BlockKey key = group * kBlockSide + voxelInBlock(i);
+        takeBlock((key * kBlockSide).as<double>() - eye, to_tiles);
+      }
+    }
+  }
+
+  [[nodiscard]] RaySpan at(int column, int row) const {
+    return spans_[row / kSide * columns_ + column / kSide];
+  }
+
+ private:
+  void takeBlock(Double3 low, const Mat3<double>& to_tiles) {
+    // The margin is beyond all rounding, and lets a ray start in a cell of no block.
+    const double margin = 0.05 + 1e-5 * sumOfMagnitudes(low);
+    Bounds seen;
+    for (int corner = 0; corner < 8; ++corner) {
+      const Double3 point =
+          to_tiles * (low - Double3{margin, margin, margin} +
+                      cornerOfCell(corner).as<double>() * (kBlockSide + 2 * margin));
+      const double depth = std::max(point.z, 1e-9);
+      seen.take({point.x / depth, point.y / depth, point.z});
+    }
+    if (seen.max_m.z < 0) return;
+    // A block that reaches behind the camera may show anywhere.
+    if (seen.min_m.z <= 0) seen = {{0, 0, 0}, {Bounds::kFar, Bounds::kFar, seen.max_m.z}};
+    const auto tile = [](double place, int count) {
+      return static_cast<int>(std::clamp<double>(place + 1, 0, count + 1)) - 1;
+    };
+    const int first_column = std::max(tile(seen.min_m.x, columns_), 0);
+    const int last_column = std::min(tile(seen.max_m.x, columns_), columns_ - 1);
+    const int last_row = std::min(tile(seen.max_m.y, rows_), rows_ - 1);
+    for (int row = std::max(tile(seen.min_m.y, rows_), 0); row <= last_row; ++row) {
+      for (int column = first_column; column <= last_column; ++column) {
+        RaySpan& span = spans_[row * columns_ + column];
+        span = {std::min(span.nearest, static_cast<float>(seen.min_m.z)),
+                std::max(span.farthest, static_cast<float>(seen.max_m.z))};
+      }
+    }
+  }
+
+  int columns_;
+  int rows_;
+  std::vector<RaySpan> spans_;
+};
 
 class CpuRayCaster final : public RayCaster {
  public:
@@ -16,8 +82,14 @@ class CpuRayCaster final : public RayCaster {
   std::span<const RayPixel> cast(const RayCamera& camera) override {
     pixels_.resize(static_cast<size_t>(camera.width) * camera.height);
     normals_.resize(camera.gives_normals ? pixels_.size() : 0);
-    parallelFor(pixels_.size(), 1024, [&](size_t i) {
-      pixels_[i] = tracer_.trace(camera, static_cast<int>(i), normals_.data());
+    const TileSpans tiles(tracer_, camera);
+    parallelFor(camera.height, [&](size_t row) {
+      for (int column = 0; column < camera.width; ++column) {
+        const int pixel = static_cast<int>(row) * camera.width + column;
+        const RaySpan span = tiles.at(column, static_cast<int>(row));
+        pixels_[pixel] =
+            span.farthest < 0 ? RayPixel{} : tracer_.trace(camera, pixel, normals_.data(), span);
+      }
     });
     return pixels_;
   }

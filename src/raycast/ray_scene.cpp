@@ -37,6 +37,7 @@ void takeMeans(const BlockView& block, uint32_t min_weight, MeanBlock& means) {
 class MeanVolume {
  public:
   MeanVolume(BlockStream& stream, uint32_t min_weight) {
+    absent_.levels.fill(kUnobserved);
     for (BlockChunk chunk; !(chunk = stream.next()).blocks.empty(); chunk = {}) {
       const size_t first = keys_.size();
       for (const BlockView& block : chunk.blocks) keys_.push_back(block.key);
@@ -53,21 +54,21 @@ class MeanVolume {
     std::array<const MeanBlock*, 27> near{};
     for (int i = 0; i < 27; ++i) near[i] = find(key + Int3{i % 3 - 1, i / 3 % 3 - 1, i / 9 - 1});
     const auto has_inside = [&](int corner) {
-      const MeanBlock* holder = near[13 + dot(cornerOfCell(corner), Int3{1, 3, 9})];
-      return holder != nullptr && holder->has_inside;
+      return near[13 + dot(cornerOfCell(corner), Int3{1, 3, 9})]->has_inside;
     };
     if (std::ranges::none_of(std::views::iota(0, 8), has_inside)) return false;
     for (int z = -1; z <= kBlockSide + 1; ++z) {
       for (int y = -1; y <= kBlockSide + 1; ++y) {
-        for (int x = -1; x <= kBlockSide + 1; ++x) {
-          const Int3 voxel{x, y, z};
-          const MeanBlock* holder = near[13 + dot(blockOf(voxel), Int3{1, 3, 9})];
-          block.levels[SurfaceBlock::levelIndex(voxel)] =
-              holder != nullptr ? holder->levels[indexInBlock(voxel)] : kUnobserved;
-          if (std::min({x, y, z}) < 0 || std::max({x, y, z}) > kBlockSide) continue;
-          block.colors[SurfaceBlock::colorIndex(voxel)] =
-              holder != nullptr ? holder->colors[indexInBlock(voxel)] : 0;
-        }
+        const MeanBlock* const* holders = &near[13 + dot(blockOf({0, y, z}), Int3{1, 3, 9})];
+        const int row = indexInBlock({0, y, z});
+        int16_t* levels = &block.levels[SurfaceBlock::levelIndex({0, y, z})];
+        levels[-1] = holders[-1]->levels[row + kBlockSide - 1];
+        std::copy_n(&holders[0]->levels[row], kBlockSide, levels);
+        std::copy_n(&holders[1]->levels[row], 2, levels + kBlockSide);
+        if (std::min(y, z) < 0 || std::max(y, z) > kBlockSide) continue;
+        Rgba* colors = &block.colors[SurfaceBlock::colorIndex({0, y, z})];
+        std::copy_n(&holders[0]->colors[row], kBlockSide, colors);
+        colors[kBlockSide] = holders[1]->colors[row];
       }
     }
     return true;
@@ -76,27 +77,38 @@ class MeanVolume {
  private:
   [[nodiscard]] const MeanBlock* find(BlockKey key) const {
     const auto found = std::lower_bound(keys_.begin(), keys_.end(), key);
-    return found != keys_.end() && *found == key ? &blocks_[found - keys_.begin()] : nullptr;
+    return found != keys_.end() && *found == key ? &blocks_[found - keys_.begin()] : &absent_;
   }
 
   std::vector<BlockKey> keys_;
   std::deque<MeanBlock> blocks_;
+  /// This stands for each block that is not stored.
+  MeanBlock absent_{};
 };
 
 /// Marks the cells that the surface crosses, and returns whether there are any.
 bool markCrossedCells(SurfaceBlock& block) {
-  std::ranges::fill(block.crossed, 0);
-  for (int i = 0; i < kBlockVoxels; ++i) {
-    const int16_t* first = &block.levels[SurfaceBlock::levelIndex(voxelInBlock(i))];
-    int16_t least = *first;
-    int16_t most = *first;
-    for (int corner = 1; corner < 8 && least != kUnobserved; ++corner) {
-      const int16_t level = first[SurfaceBlock::levelIndex(cornerOfCell(corner) - Int3{1, 1, 1})];
-      least = std::min(least, level);
-      most = std::max(most, level);
+  for (int z = 0; z < kBlockSide; ++z) {
+    block.crossed[z] = 0;
+    for (int y = 0; y < kBlockSide; ++y) {
+      const int16_t* row = &block.levels[SurfaceBlock::levelIndex({0, y, z})];
+      int16_t bits = 0;
+      // A row of cells is one vector.
+      for (int x = 0; x < kBlockSide; ++x) {
+        int16_t least = row[x];
+        int16_t most = least;
+        for (int corner = 1; corner < 8; ++corner) {
+          const int16_t level =
+              row[x + SurfaceBlock::levelIndex(cornerOfCell(corner) - Int3{1, 1, 1})];
+          least = std::min(least, level);
+          most = std::max(most, level);
+        }
+        static constexpr int16_t kBits[kBlockSide] = {1, 2, 4, 8, 16, 32, 64, 128};
+        bits = static_cast<int16_t>(
+            bits | (kBits[x] & -(int{least != kUnobserved} & int{least < 0} & int{most >= 0})));
+      }
+      block.crossed[z] |= static_cast<uint64_t>(bits) << kBlockSide * y;
     }
-    const bool crossed = least != kUnobserved && least < 0 && most >= 0;
-    block.crossed[i / kSliceVoxels] |= static_cast<uint64_t>(crossed) << i % kSliceVoxels;
   }
   return std::ranges::any_of(block.crossed, [](uint64_t bits) { return bits != 0; });
 }

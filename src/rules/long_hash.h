@@ -1,12 +1,13 @@
 #pragma once
 
-// The main loop of XXH3 for long inputs (Collet, "xxHash fast digest algorithm", version 0.2.0).
+// XXH3 for long inputs (Collet, "xxHash fast digest algorithm", version 0.2.0).
 // The xxHash library does not run on a GPU, and a frame there must get the hash that it would get
 // on the host. What a kilobyte adds to the eight lanes depends on no other, so only a short step
 // for each is left to do in order.
 
 #include <cstddef>
 
+#include "base/hash.h"
 #include "rules/host_device.h"
 
 namespace tsdf {
@@ -24,6 +25,8 @@ struct LongHash {
   static constexpr size_t kChunkStripes = 16;
   static constexpr size_t kChunkBytes = kStripeBytes * kChunkStripes;
   static constexpr uint64_t kScrambler = 0x9E3779B1;
+  static constexpr uint64_t kPrime1 = 0x9E3779B185EBCA87;
+  static constexpr uint64_t kPrime2 = 0xC2B2AE3D27D4EB4F;
 
   HashLanes start;
   uint64_t secret[24];
@@ -57,6 +60,25 @@ struct LongHash {
            wordAt(last + 8 * (lane ^ 1));
   }
 
+  /// A lane after a whole input, for one thread to work out alone.
+  [[nodiscard]] TSDF_HOST_DEVICE uint64_t laneOf(const uint64_t* words, size_t bytes,
+                                                 int lane) const {
+    uint64_t state = start.of[lane];
+    for (size_t chunk = 0; chunk < wholeChunks(bytes); ++chunk)
+      state = afterChunk(state, chunkSum(words, chunk, lane), lane);
+    return state + tailSum(words, bytes, lane);
+  }
+
+  /// What hashBytes() gives for an input of that size that left these lanes.
+  [[nodiscard]] TSDF_HOST_DEVICE Hash finish(const HashLanes& lanes, size_t bytes) const {
+    return {merge(lanes, 11, bytes * kPrime1), merge(lanes, 117, ~(bytes * kPrime2))};
+  }
+
+  [[nodiscard]] TSDF_HOST_DEVICE uint64_t secretAt(size_t offset) const {
+    return wordAt(reinterpret_cast<const uint8_t*>(secret) + offset);
+  }
+
+ private:
   /// Reads a little-endian word from any address.
   TSDF_HOST_DEVICE static uint64_t wordAt(const uint8_t* bytes) {
     uint64_t word = 0;
@@ -64,7 +86,25 @@ struct LongHash {
     return word;
   }
 
- private:
+  /// The two halves of the 128-bit product, xored.
+  TSDF_HOST_DEVICE static uint64_t foldedProduct(uint64_t a, uint64_t b) {
+    constexpr uint64_t kLow = 0xFFFFFFFF;
+    const uint64_t first = (a >> 32) * (b & kLow) + ((a & kLow) * (b & kLow) >> 32);
+    const uint64_t second = (a & kLow) * (b >> 32) + (first & kLow);
+    return ((a >> 32) * (b >> 32) + (first >> 32) + (second >> 32)) ^ a * b;
+  }
+
+  [[nodiscard]] TSDF_HOST_DEVICE uint64_t merge(const HashLanes& lanes, size_t secret_offset,
+                                                uint64_t total) const {
+    const auto keyed = [&](size_t lane) {
+      return lanes.of[lane] ^ secretAt(secret_offset + 8 * lane);
+    };
+    for (size_t lane = 0; lane < HashLanes::kCount; lane += 2)
+      total += foldedProduct(keyed(lane), keyed(lane + 1));
+    total = (total ^ total >> 37) * 0x165667919E3779F9;
+    return total ^ total >> 32;
+  }
+
   TSDF_HOST_DEVICE static uint64_t halvesMultiplied(uint64_t word) {
     return (word & 0xFFFFFFFF) * (word >> 32);
   }

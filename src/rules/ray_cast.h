@@ -65,6 +65,12 @@ struct RayPixel {
   Rgba color;
 };
 
+/// The depths, in voxels, outside which a ray is known to meet no block.
+struct RaySpan {
+  float nearest = 0;
+  float farthest = 1e30F;
+};
+
 /// A group that holds some surface, and the number of its table.
 struct RayGroup {
   Int3 key;
@@ -101,18 +107,20 @@ struct RayTracer {
 
   /// With `gives_normals`, a hit also sets `normals[pixel]`, in world axes.
   [[nodiscard]] TSDF_HOST_DEVICE RayPixel trace(const RayCamera& camera, int pixel,
-                                                Float3* normals = nullptr) const {
+                                                Float3* normals = nullptr,
+                                                RaySpan span = {}) const {
     const int row = pixel / camera.width;
     const Float3 direction = camera.ray + camera.ray_du * static_cast<float>(pixel % camera.width) +
                              camera.ray_dv * static_cast<float>(row);
     Walk walk{camera.cell, camera.in_cell,
               direction,   {inverseOf(direction.x), inverseOf(direction.y), inverseOf(direction.z)},
               camera.cell, 0};
+    if (span.nearest > 0) walk.skipTo(span.nearest);
     Int3 group_key{kKeyReach * kGroupSide, 0, 0};
     const int32_t* group = nullptr;
     int empty_side = 0;
     float blind_until = 0;
-    while (walk.mayReach(cells)) {
+    while (walk.along <= span.farthest && walk.mayReach(cells)) {
       const Int3 cell = walk.cell;
       if (!(blockOf(blockOf(cell)) == group_key)) {
         group_key = blockOf(blockOf(cell));
@@ -184,6 +192,15 @@ struct RayTracer {
       while (found != last && exit(axis, found, 1) <= time) found += step;
       while (found != cell[axis] && exit(axis, found - step, 1) > time) found -= step;
       return found;
+    }
+
+    TSDF_HOST_DEVICE void skipTo(float time) {
+      const auto at = [&](int axis) {
+        if (inverse[axis] == 0) return cell[axis];
+        return cellAt(axis, time, cell[axis] + (inverse[axis] > 0 ? 1 << 29 : -(1 << 29)));
+      };
+      cell = {at(0), at(1), at(2)};
+      along = time;
     }
 
     /// Steps out of the aligned cube of that side. Rounding never takes it back, so a walk ends.

@@ -1,5 +1,8 @@
 #include "sources/color_registration.h"
 
+#include <tuple>
+#include <utility>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "sources/color_registration.cpp"
 #include <hwy/foreach_target.h>
@@ -105,6 +108,68 @@ namespace tsdf {
 
 HWY_EXPORT(takeColors);
 
+namespace {
+
+/// For cameras that share their centre, a pixel's colour comes from the same place at any depth.
+/// Only on the border of two pixels does the depth matter, through rounding.
+class ColorTable {
+ public:
+  /// A table is made once the same cameras come twice in a row. Returns whether there is one.
+  bool prepare(const DepthFrame& frame, const Camera& color_camera, const Pose& color_from_depth) {
+    const Camera depth_camera{frame.intrinsics, frame.width, frame.height};
+    const Mat3<double>& turn = color_from_depth.rotation;
+    if (std::exchange(key_, {depth_camera, color_camera, {turn.x, turn.y, turn.z}}) != key_) {
+      sources_.clear();
+      return false;
+    }
+    if (sources_.empty()) fill(frame, Projector(color_camera), turn);
+    return 16 * on_borders_.size() < sources_.size();
+  }
+
+  /// Gives what takeColors() does.
+  void apply(const DepthFrame& frame, const Rgba* stored, const Projector& projector,
+             const Pose& color_from_depth, Rgba* colors) const {
+    const DepthView view = readingsOf(frame);
+    const auto color_at = [&](int pixel, int32_t source) {
+      return source >= 0 && isReading(view, rawAt(view, pixel)) ? stored[source] : 0;
+    };
+    for (int pixel = 0; pixel < pixelCount(view); ++pixel)
+      colors[pixel] = color_at(pixel, sources_[pixel]);
+    for (const int pixel : on_borders_) {
+      const Double3 ray = rayOf(frame.intrinsics, pixel % view.width, pixel / view.width);
+      const Double3 point_m = color_from_depth * (ray * (rawAt(view, pixel) / frame.units_per_m));
+      colors[pixel] = color_at(pixel, sourceOf(projector, point_m, 0));
+    }
+  }
+
+ private:
+  static int32_t sourceOf(const Projector& projector, Double3 point, double shift) {
+    if (!(point.z > 0)) return -1;
+    const Double3 ray{point.x / point.z + shift, point.y / point.z + 0.6 * shift, 1};
+    return projector.bends() ? projector.pixelOf(ray) : projector.pixelAt(ray.x, ray.y);
+  }
+
+  void fill(const DepthFrame& frame, const Projector& projector, const Mat3<double>& turn) {
+    constexpr double kBeyondRounding = 1e-9;
+    on_borders_.clear();
+    sources_.resize(frame.pixels());
+    for (int row = 0, pixel = 0; row < frame.height; ++row) {
+      for (int column = 0; column < frame.width; ++column, ++pixel) {
+        const Double3 ray = turn * rayOf(frame.intrinsics, column, row);
+        sources_[pixel] = sourceOf(projector, ray, kBeyondRounding);
+        if (sources_[pixel] != sourceOf(projector, ray, -kBeyondRounding))
+          on_borders_.push_back(pixel);
+      }
+    }
+  }
+
+  std::tuple<Camera, Camera, std::array<Double3, 3>> key_;
+  std::vector<int32_t> sources_;
+  std::vector<int> on_borders_;
+};
+
+}  // namespace
+
 void registerColor(const DepthFrame& frame, const Camera& depth_camera, const Image& stored,
                    const Camera& color_camera, const Pose& color_from_depth, Image& color) {
   // A camera that stands apart cannot see all that the depth camera does. The nearest depths are
@@ -112,6 +177,13 @@ void registerColor(const DepthFrame& frame, const Camera& depth_camera, const Im
   const Camera coarse =
       color_camera.resized((depth_camera.width + 1) / 2, (depth_camera.height + 1) / 2);
   color.reshape(frame.width, frame.height, ChannelType::kUint8, 4);
+  thread_local ColorTable table;
+  if (color_from_depth.translation_m == Double3{} &&
+      table.prepare(frame, color_camera, color_from_depth)) {
+    table.apply(frame, stored.data<Rgba>(), Projector(color_camera), color_from_depth,
+                color.data<Rgba>());
+    return;
+  }
   HWY_DYNAMIC_DISPATCH(takeColors)(frame, coarse, stored.data<Rgba>(), color_camera,
                                    color_from_depth, color.data<Rgba>());
 }

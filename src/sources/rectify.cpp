@@ -98,6 +98,35 @@ Camera canvasFor(const Camera& camera) {
   return canvas;
 }
 
+/// Where each pixel of a lens's canvas comes from.
+struct LensTable {
+  Camera camera;
+  Camera canvas;
+  /// Pixels of the stored image, or -1.
+  std::vector<int32_t> sources;
+};
+
+/// Most datasets have one camera, so each thread keeps the table of its last.
+const LensTable& tableOf(const Camera& camera) {
+  thread_local LensTable table;
+  if (table.camera == camera) return table;
+  const Camera canvas = canvasFor(camera);
+  table.sources.resize(static_cast<size_t>(canvas.width) * canvas.height);
+  const Projector projector(camera);
+  forEachRay(canvas.intrinsics, canvas.width, canvas.height,
+             [&](int pixel, Double3 ray) { table.sources[pixel] = projector.pixelOf(ray); });
+  table.camera = camera;
+  table.canvas = canvas;
+  return table;
+}
+
+template <typename Value>
+void resample(const Image& stored, std::span<const int32_t> sources, Image& image) {
+  const Value* from = stored.data<Value>();
+  std::ranges::transform(sources, image.data<Value>(),
+                         [from](int32_t source) { return source >= 0 ? from[source] : Value{}; });
+}
+
 }  // namespace
 
 size_t clearWhereBelow(const Image& keep, float least, Image& depth) {
@@ -121,14 +150,12 @@ Image sharesOfFull(const Image& confidence, double full, const Image& depth) {
 
 Intrinsics undistort(const Camera& camera, Image& depth) {
   const Image& stored = copyOf(depth);
-  const Camera sized{camera.intrinsics, stored.width(), stored.height(), camera.lens};
-  const Projector projector(sized);
-  const Camera canvas = canvasFor(sized);
+  const auto& [sized, canvas, sources] =
+      tableOf({camera.intrinsics, stored.width(), stored.height(), camera.lens});
   depth.reshape(canvas.width, canvas.height, stored.type(), 1);
-  forEachRay(canvas.intrinsics, canvas.width, canvas.height, [&](int pixel, Double3 ray) {
-    const int source = projector.pixelOf(ray);
-    depth.setValue(pixel, source >= 0 ? stored.valueAt(source) : 0);
-  });
+  if (stored.type() == ChannelType::kUint8) resample<uint8_t>(stored, sources, depth);
+  if (stored.type() == ChannelType::kUint16) resample<uint16_t>(stored, sources, depth);
+  if (stored.type() == ChannelType::kFloat32) resample<float>(stored, sources, depth);
   return canvas.intrinsics;
 }
 

@@ -56,51 +56,93 @@ int64_t expectedWeight(const BlockColumn& weights, int index) {
   return index > 0 ? weights[predecessorOf(index)] : 0;
 }
 
-/// Guesses each voxel's mean from the voxels of its block that came before it.
-template <typename Cell>
-class MeanPredictor {
+/// A block's voxels that have weight, each with the earlier ones that its mean is guessed from.
+class Guesses {
  public:
-  explicit MeanPredictor(const BlockColumn& weights) : weights_(weights) {}
+  /// A mean is guessed as those at `first` and `plus`, less that at `minus`.
+  struct Guess {
+    uint16_t voxel;
+    uint16_t first;
+    uint16_t plus;
+    uint16_t minus;
+  };
+  /// The place of a mean that is always 0.
+  static constexpr int kNothing = kBlockVoxels;
 
-  [[nodiscard]] int64_t expectedSum(int i) const {
-    const bool left = i % kBlockSide != 0 && weights_[i - 1] != 0;
-    const bool above = i % kSliceVoxels >= kBlockSide && weights_[i - kBlockSide] != 0;
-    int64_t mean = last_mean_;
-    if (left && above && weights_[i - kBlockSide - 1] != 0) {
-      mean = std::clamp(means_[i - 1] + means_[i - kBlockSide] - means_[i - kBlockSide - 1],
-                        Layer<Cell>::kLeast, Layer<Cell>::kMost);
-    } else if (!left && above) {
-      mean = means_[i - kBlockSide];
-    } else if (!left && i >= kSliceVoxels && weights_[i - kSliceVoxels] != 0) {
-      mean = means_[i - kSliceVoxels];
+  // The choices are made by arithmetic, since no branch on them would be predicted.
+  explicit Guesses(const BlockColumn& weights) {
+    const auto either = [](uint64_t choice, int a, int b) {
+      return static_cast<uint16_t>(b + ((a - b) & -static_cast<int>(choice & 1)));
+    };
+    int last = kNothing;
+    uint64_t below = 0;
+    for (int slice = 0; slice < kBlockVoxels; slice += kSliceVoxels) {
+      uint64_t observed = 0;
+      for (int i = kSliceVoxels - 1; i >= 0; --i)
+        observed = 2 * observed + (weights[slice + i] != 0 ? 1 : 0);
+      const uint64_t left = observed << 1 & ~uint64_t{0x0101010101010101};
+      const uint64_t above = observed << kBlockSide;
+      const uint64_t in_plane = left & above & above << 1;
+      for (uint64_t rest = observed; rest != 0; rest &= rest - 1) {
+        const int bit = lowestBit(rest);
+        const int i = slice + bit;
+        const int off_row =
+            either(above >> bit, i - kBlockSide, either(below >> bit, i - kSliceVoxels, last));
+        guesses_[count_++] = {static_cast<uint16_t>(i), either(left >> bit, last, off_row),
+                              either(in_plane >> bit, i - kBlockSide, kNothing),
+                              either(in_plane >> bit, i - kBlockSide - 1, kNothing)};
+        last = i;
+      }
+      below = observed;
     }
-    return mean * weights_[i];
   }
 
-  void learn(int i, int64_t sum) { means_[i] = last_mean_ = sum / weights_[i]; }
+  [[nodiscard]] std::span<const Guess> all() const { return {guesses_.data(), count_}; }
 
  private:
-  const BlockColumn& weights_;
-  BlockColumn means_{};
-  int64_t last_mean_ = 0;
+  std::array<Guess, kBlockVoxels> guesses_;
+  size_t count_ = 0;
 };
 
-void putColumn(Column& column, std::string& bytes) {
+/// One field's means in a block, as far as they are known.
+template <typename Cell>
+class Means {
+ public:
+  Means() { means_[Guesses::kNothing] = 0; }
+
+  [[nodiscard]] int64_t expected(Guesses::Guess guess) const {
+    return std::clamp(means_[guess.first] + means_[guess.plus] - means_[guess.minus],
+                      Layer<Cell>::kLeast, Layer<Cell>::kMost);
+  }
+
+  /// Doubles divide sooner than integers, and for so few bits they truncate to the same value.
+  void learn(int voxel, int64_t sum, int64_t weight) {
+    means_[voxel] = static_cast<int64_t>(static_cast<double>(sum) / static_cast<double>(weight));
+  }
+
+ private:
+  std::array<int64_t, kBlockVoxels + 1> means_;
+};
+
+void putColumn(std::span<int64_t> column, std::string& bytes) {
   uint64_t any_bits = 0;
   for (const int64_t value : column) any_bits |= static_cast<uint64_t>(value);
   const int shift = any_bits != 0 ? std::countr_zero(any_bits) : 0;
   any_bits = 0;
   for (int64_t& value : column) {
-    value = (value >> shift) * 2 ^ (value >> 63);
+    // Only the unsigned shift vectorises everywhere, so the sign is taken off first.
+    const uint64_t sign = 0 - (static_cast<uint64_t>(value) >> 63);
+    value = static_cast<int64_t>((((static_cast<uint64_t>(value) ^ sign) >> shift) << 1) - sign);
     any_bits |= static_cast<uint64_t>(value);
   }
   const auto planes = static_cast<int>((std::bit_width(any_bits) + 7) / 8);
   bytes += {static_cast<char>(shift), static_cast<char>(planes)};
   for (int plane = 0; plane < planes; ++plane) {
     bytes.resize(bytes.size() + column.size());
-    std::ranges::transform(
-        column, bytes.end() - static_cast<ptrdiff_t>(column.size()),
-        [plane](int64_t value) { return static_cast<char>(value >> 8 * plane); });
+    std::ranges::transform(column, bytes.data() + (bytes.size() - column.size()),
+                           [plane](int64_t value) {
+                             return static_cast<char>(static_cast<uint64_t>(value) >> 8 * plane);
+                           });
   }
 }
 
@@ -120,26 +162,36 @@ Column getColumn(ByteReader& reader, size_t count, const std::string& message) {
 template <typename Cell>
 std::string encode(std::span<const BlockView> blocks) {
   using L = Layer<Cell>;
-  std::array<Column, L::kSums + 1> residuals;
-  for (Column& column : residuals) column.reserve(blocks.size() * kBlockVoxels);
-  std::array<BlockColumn, L::kSums + 1> fields{};
+  // The columns are kept for the thread's next chunk: fresh pages cost as much as the work.
+  thread_local std::array<Column, L::kSums + 1> kept;
+  std::array<int64_t*, L::kSums + 1> ends{};
+  for (int field = 0; field <= L::kSums; ++field) {
+    kept[field].resize(std::max(kept[field].size(), blocks.size() * kBlockVoxels));
+    ends[field] = kept[field].data();
+  }
+  static constexpr std::array<Cell, kBlockVoxels> kEmpty{};
   for (const BlockView& block : blocks) {
-    for (int i = 0; i < kBlockVoxels; ++i) {
-      const auto values = L::split(L::of(block) != nullptr ? L::of(block)[i] : Cell{});
-      for (int field = 0; field <= L::kSums; ++field) fields[field][i] = values[field];
-      residuals[0].push_back(fields[0][i] - expectedWeight(fields[0], i));
-    }
-    for (int field = 1; field <= L::kSums; ++field) {
-      MeanPredictor<Cell> predictor(fields[0]);
-      for (int i = 0; i < kBlockVoxels; ++i) {
-        if (fields[0][i] == 0) continue;
-        residuals[field].push_back(fields[field][i] - predictor.expectedSum(i));
-        predictor.learn(i, fields[field][i]);
+    const Cell* cells = L::of(block) != nullptr ? L::of(block) : kEmpty.data();
+    BlockColumn weights;
+    for (int i = 0; i < kBlockVoxels; ++i) weights[i] = L::split(cells[i])[0];
+    for (int i = 1; i < kBlockVoxels; ++i) ends[0][i] = weights[i] - weights[i - 1];
+    for (int i = 0; i < kBlockVoxels; i += kBlockSide)
+      ends[0][i] = weights[i] - expectedWeight(weights, i);
+    ends[0] += kBlockVoxels;
+    const Guesses guesses(weights);
+    std::array<Means<Cell>, L::kSums> means;
+    for (const Guesses::Guess guess : guesses.all()) {
+      const auto fields = L::split(cells[guess.voxel]);
+      for (int number = 0; number < L::kSums; ++number) {
+        *ends[number + 1]++ = fields[number + 1] - means[number].expected(guess) * fields[0];
+        means[number].learn(guess.voxel, fields[number + 1], fields[0]);
       }
     }
   }
   std::string bytes;
-  for (Column& column : residuals) putColumn(column, bytes);
+  bytes.reserve(4 * blocks.size() * kBlockVoxels);
+  for (int field = 0; field <= L::kSums; ++field)
+    putColumn({kept[field].data(), ends[field]}, bytes);
   return bytes;
 }
 
@@ -171,15 +223,16 @@ void decode(std::span<const uint8_t> bytes, std::span<Cell> out, const std::stri
   for (size_t first = 0; first < out.size(); first += kBlockVoxels) {
     std::array<BlockColumn, L::kSums + 1> fields{};
     std::copy_n(&weights[first], kBlockVoxels, fields[0].begin());
-    for (int number = 0; number < L::kSums; ++number) {
-      MeanPredictor<Cell> predictor(fields[0]);
-      for (int i = 0; i < kBlockVoxels; ++i) {
-        const int64_t weight = fields[0][i];
-        if (weight == 0) continue;
-        const int64_t sum = predictor.expectedSum(i) + residuals[number][used[number]++];
+    const Guesses guesses(fields[0]);
+    std::array<Means<Cell>, L::kSums> means;
+    for (const Guesses::Guess guess : guesses.all()) {
+      const int64_t weight = fields[0][guess.voxel];
+      for (int number = 0; number < L::kSums; ++number) {
+        const int64_t sum =
+            means[number].expected(guess) * weight + residuals[number][used[number]++];
         if (sum < L::kLeast * weight || sum > L::kMost * weight) throw InputError(message);
-        predictor.learn(i, sum);
-        fields[number + 1][i] = sum;
+        means[number].learn(guess.voxel, sum, weight);
+        fields[number + 1][guess.voxel] = sum;
       }
     }
     for (int i = 0; i < kBlockVoxels; ++i) out[first + i] = L::join(fields, i);

@@ -82,8 +82,11 @@ uint32_t readPreamble(InputFile& file) {
 
 PackedChunk packChunk(uint32_t layer, uint64_t group, size_t items, std::string_view plain) {
   Bytes bytes(ZSTD_compressBound(plain.size()));
-  const size_t size =
-      ZSTD_compress(bytes.data(), bytes.size(), plain.data(), plain.size(), kCompressionLevel);
+  thread_local const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(),
+                                                                                ZSTD_freeCCtx);
+  if (!context) throw std::bad_alloc();
+  const size_t size = ZSTD_compressCCtx(context.get(), bytes.data(), bytes.size(), plain.data(),
+                                        plain.size(), kCompressionLevel);
   // With a buffer of ZSTD_compressBound(), only a lack of memory makes compression fail.
   if (ZSTD_isError(size) != 0) throw std::bad_alloc();
   bytes.resize(size);

@@ -259,7 +259,7 @@ TEST(LongHash, EqualsTheXxHashLibrarys) {
       }
       state += rule.tailSum(words.data(), bytes, lane);
     }
-    ASSERT_EQ(finishLongHash(lanes, bytes), hashBytes(words.data(), bytes)) << bytes << " bytes";
+    ASSERT_EQ(rule.finish(lanes, bytes), hashBytes(words.data(), bytes)) << bytes << " bytes";
   }
 }
 

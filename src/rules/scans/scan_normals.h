@@ -98,13 +98,17 @@ TSDF_HOST_DEVICE inline void fitNormal(const ScanView& view, const Moments& wind
   }
 }
 
+/// The lowest cell of a surfel's window.
+TSDF_HOST_DEVICE inline Int3 firstOfWindow(const Surfel& surfel, int level) {
+  const int half_cell = 1 << (cellBitsAt(level) - 1);
+  return cellAt(surfel.position - Int3{half_cell, half_cell, half_cell}, cellBitsAt(level));
+}
+
 /// `moments_of(cell)` points to the moments of a cell of that level, or is null.
 template <typename MomentsOf>
 TSDF_HOST_DEVICE void tryNormalAt(const ScanView& view, int level, Surfel& surfel,
                                   MomentsOf moments_of) {
-  const int half_cell = 1 << (cellBitsAt(level) - 1);
-  const Int3 first =
-      cellAt(surfel.position - Int3{half_cell, half_cell, half_cell}, cellBitsAt(level));
+  const Int3 first = firstOfWindow(surfel, level);
   Moments window{};
   for (int corner = 0; corner < 8; ++corner) {
     const Moments* cell = moments_of(first + Int3{corner & 1, corner >> 1 & 1, corner >> 2});

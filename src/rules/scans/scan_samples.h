@@ -57,34 +57,49 @@ TSDF_HOST_DEVICE inline bool usesPlane(const ScanView& view, const Surfel& surfe
   return hasNormal(surfel) && (!view.along_rays || view.viewing == Viewing::kUnknown);
 }
 
-/// The distance to the surfel's plane, for the voxels within its radius.
+/// The distance to a surfel's plane in the 4x4x4 voxels around it. Those beyond its radius have no
+/// weight.
+struct PlanePatch {
+  static constexpr int kVoxels = 64;
+
+  TSDF_HOST_DEVICE static Int3 stepTo(int i) { return {i & 3, i >> 2 & 3, i >> 4}; }
+
+  // The loop has no branches, so that a CPU vectorises it.
+  TSDF_HOST_DEVICE PlanePatch(const ScanView& view, const Surfel& surfel) {
+    const SurfelPlace place(view, surfel);
+    const Int3 from_own = floorToInt(place.offset) - Int3{1, 1, 1};
+    const Float3 normal = surfel.normal;
+    const float narrowing = surfel.narrowing;
+    const float samples_per_voxel = view.samples_per_voxel;
+    first = place.voxel + from_own;
+    for (int i = 0; i < kVoxels; ++i) {
+      const Float3 way = (from_own + stepTo(i)).as<float>() - place.offset;
+      const float across = dot(way, normal);
+      const float square = dot(way, way);
+      const float closeness = 1.0F - (square + (square - across * across) * narrowing) *
+                                         (1.0F / (kSurfelRadiusVoxels * kSurfelRadiusVoxels));
+      const int32_t sample = roundToInt(across * samples_per_voxel);
+      samples[i] = lesser(sample, int32_t{kMaxSample});
+      weights[i] =
+          greater(roundToInt(kSurfelWeight * closeness * closeness), 1) &
+          -(static_cast<int32_t>(closeness > 0) & static_cast<int32_t>(sample >= -kMaxSample));
+    }
+  }
+
+  int32_t samples[kVoxels];
+  int32_t weights[kVoxels];
+  Int3 first{};
+};
+
 template <typename Visit>
 TSDF_HOST_DEVICE void forEachPlaneSample(const ScanView& view, const Surfel& surfel, Visit visit) {
-  constexpr int kNear = 64;
-  const SurfelPlace place(view, surfel);
-  const Int3 first = floorToInt(place.offset) - Int3{1, 1, 1};
-  const auto near = [first](int i) { return first + Int3{i & 3, i >> 2 & 3, i >> 4}; };
-  // The work is split into three loops with no branches, so that a CPU vectorises the first.
-  int32_t samples[kNear];
-  int32_t weights[kNear];
-  for (int i = 0; i < kNear; ++i) {
-    const Int3 voxel = near(i);
-    const Float3 way = voxel.as<float>() - place.offset;
-    const float across = dot(way, surfel.normal);
-    const float square = dot(way, way);
-    const float closeness = 1.0F - (square + (square - across * across) * surfel.narrowing) *
-                                       (1.0F / (kSurfelRadiusVoxels * kSurfelRadiusVoxels));
-    const int32_t sample = roundToInt(across * view.samples_per_voxel);
-    samples[i] = lesser(sample, int32_t{kMaxSample});
-    weights[i] =
-        greater(roundToInt(kSurfelWeight * closeness * closeness), 1) &
-        -(static_cast<int32_t>(closeness > 0) & static_cast<int32_t>(sample >= -kMaxSample));
-  }
+  const PlanePatch patch(view, surfel);
   uint64_t taken = 0;
-  for (int i = kNear - 1; i >= 0; --i) taken = 2 * taken + static_cast<uint64_t>(weights[i] != 0);
+  for (int i = PlanePatch::kVoxels - 1; i >= 0; --i)
+    taken = 2 * taken + static_cast<uint64_t>(patch.weights[i] != 0);
   for (; taken != 0; taken &= taken - 1) {
     const int i = lowestBit(taken);
-    visit(place.voxel + near(i), samples[i], weights[i]);
+    visit(patch.first + PlanePatch::stepTo(i), patch.samples[i], patch.weights[i]);
   }
 }
 
@@ -105,6 +120,12 @@ TSDF_HOST_DEVICE void forEachRaySample(const ScanView& view, const Surfel& surfe
                visit(place.voxel + near, greater(lesser(sample, int32_t{kMaxSample}), -kMaxSample),
                      weight);
              });
+}
+
+/// Whether forEachSample() gives just the samples of the surfel's PlanePatch.
+TSDF_HOST_DEVICE inline bool addsWholePatch(const ScanView& view, const Surfel& surfel) {
+  return usesPlane(view, surfel) && !view.free_space &&
+         view.region.holds(VoxelBox::around(SurfelPlace(view, surfel).voxel, kSurfelRadiusVoxels));
 }
 
 /// Calls `visit(voxel, sample, weight)` for each sample of a surfel.

@@ -1,0 +1,112 @@
+#include <cuda.h>
+#include <utility>
+
+#include "cuda/growing_memory.cuh"
+
+namespace tsdf::cuda {
+namespace {
+
+/// The runtime finds the driver's functions, so that the program starts where there is no driver.
+template <typename Function>
+Function* driverFunction(const char* name) {
+  void* function = nullptr;
+#if CUDART_VERSION >= 12050
+  check(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault), "starting");
+#else
+  check(cudaGetDriverEntryPoint(name, &function, cudaEnableDefault), "starting");
+#endif
+  return reinterpret_cast<Function*>(function);
+}
+
+#define TSDF_DRIVER_FUNCTION(name) decltype(::name)* name = driverFunction<decltype(::name)>(#name)
+
+struct Driver {
+  TSDF_DRIVER_FUNCTION(cuDeviceGetAttribute);
+  TSDF_DRIVER_FUNCTION(cuMemAddressFree);
+  TSDF_DRIVER_FUNCTION(cuMemAddressReserve);
+  TSDF_DRIVER_FUNCTION(cuMemCreate);
+  TSDF_DRIVER_FUNCTION(cuMemGetAllocationGranularity);
+  TSDF_DRIVER_FUNCTION(cuMemMap);
+  TSDF_DRIVER_FUNCTION(cuMemRelease);
+  TSDF_DRIVER_FUNCTION(cuMemSetAccess);
+  TSDF_DRIVER_FUNCTION(cuMemUnmap);
+};
+
+const Driver& driver() {
+  static const Driver functions;
+  return functions;
+}
+
+// The driver and the runtime number their errors alike.
+void checkDriver(CUresult result) { check(static_cast<cudaError_t>(result), "taking memory"); }
+
+CUmemAllocationProp memoryOn(int device) {
+  CUmemAllocationProp kind{};
+  kind.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+  kind.location = {CU_MEM_LOCATION_TYPE_DEVICE, device};
+  return kind;
+}
+
+}  // namespace
+
+bool canMapMemory() {
+  int device = 0;
+  int can = 0;
+  check(cudaGetDevice(&device), "starting");
+  checkDriver(driver().cuDeviceGetAttribute(
+      &can, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, device));
+  return can != 0;
+}
+
+void GrowingMemory::growTo(size_t bytes) {
+  if (bytes <= bytes_) return;
+  const CUmemAllocationProp kind = memoryOn(stream_.device());
+  size_t granule = 0;
+  checkDriver(
+      driver().cuMemGetAllocationGranularity(&granule, &kind, CU_MEM_ALLOC_GRANULARITY_MINIMUM));
+  Piece piece{0, roundUp(bytes - bytes_, granule)};
+  if (bytes_ + piece.bytes > range_bytes_) moveToRange(16 * (bytes_ + piece.bytes));
+  const auto create = [&] { return driver().cuMemCreate(&piece.handle, piece.bytes, &kind, 0); };
+  if (create() != CUDA_SUCCESS) {
+    // The memory that the pool has cached counts as free.
+    stream_.trim();
+    checkDriver(create());
+  }
+  pieces_.push_back(piece);
+  stream_.countMapped(static_cast<ptrdiff_t>(piece.bytes));
+  const size_t start = std::exchange(bytes_, bytes_ + piece.bytes);
+  map(piece, address_ + start);
+  stream_.clear(as<std::byte>() + start, piece.bytes);
+}
+
+void GrowingMemory::release() noexcept {
+  leaveRange();
+  for (const Piece& piece : std::exchange(pieces_, {})) driver().cuMemRelease(piece.handle);
+  stream_.countMapped(-static_cast<ptrdiff_t>(bytes_));
+  address_ = range_bytes_ = bytes_ = 0;
+}
+
+void GrowingMemory::moveToRange(size_t bytes) {
+  CUdeviceptr range = 0;
+  checkDriver(driver().cuMemAddressReserve(&range, bytes, 0, 0, 0));
+  leaveRange();
+  address_ = range;
+  range_bytes_ = bytes;
+  for (const Piece& piece : pieces_) map(piece, std::exchange(range, range + piece.bytes));
+}
+
+void GrowingMemory::map(const Piece& piece, uintptr_t address) const {
+  const CUmemAccessDesc access{memoryOn(stream_.device()).location,
+                               CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  checkDriver(driver().cuMemMap(address, piece.bytes, 0, piece.handle, 0));
+  checkDriver(driver().cuMemSetAccess(address, piece.bytes, &access, 1));
+}
+
+void GrowingMemory::leaveRange() const noexcept {
+  if (range_bytes_ == 0) return;
+  cudaStreamSynchronize(stream_.get());
+  if (bytes_ > 0) driver().cuMemUnmap(address_, bytes_);
+  driver().cuMemAddressFree(address_, range_bytes_);
+}
+
+}  // namespace tsdf::cuda
