@@ -9,11 +9,13 @@ constexpr int kTileWidth = 8;
 constexpr int kTileHeight = 8;
 
 __global__ void castRays(const __grid_constant__ RayTracer tracer,
-                         const __grid_constant__ RayCamera camera, RayPixel* pixels,
+                         const __grid_constant__ RayCamera camera, bool anchors, RayPixel* pixels,
                          Float3* normals) {
   const auto column = static_cast<int>(blockIdx.x * kTileWidth + threadIdx.x);
   const auto row = static_cast<int>(blockIdx.y * kTileHeight + threadIdx.y);
-  if (column >= camera.width || row >= camera.height) return;
+  if (column >= camera.width || row >= camera.height || isAnchor(camera, column, row) != anchors)
+    return;
+  if (!anchors && blendsAnchors(camera, column, row, pixels)) return;
   const int pixel = row * camera.width + column;
   pixels[pixel] = tracer.trace(camera, pixel, normals);
 }
@@ -69,8 +71,11 @@ class CudaRayCaster final : public RayCaster {
     }
     const dim3 tiles(divideRoundingUp(camera.width, kTileWidth),
                      divideRoundingUp(camera.height, kTileHeight));
-    stream_.launch(castRays, tiles, dim3(kTileWidth, kTileHeight), tracer_, camera, pixels_.data(),
-                   normals_.data());
+    for (const bool anchors : {true, false}) {
+      if (anchors || camera.is_adaptive)
+        stream_.launch(castRays, tiles, dim3(kTileWidth, kTileHeight), tracer_, camera, anchors,
+                       pixels_.data(), normals_.data());
+    }
     if (camera.gives_normals)
       stream_.copy(host_normals_.get(), normals_.data(), count * sizeof(Float3));
     stream_.copy(host_pixels_.get(), pixels_.data(), count * sizeof(RayPixel));

@@ -8,6 +8,12 @@
 
 namespace tsdf {
 
+inline void prefetchLine([[maybe_unused]] const void* address) {
+#ifdef __GNUC__
+  __builtin_prefetch(address);
+#endif
+}
+
 /// Numbers packed keys 0, 1, 2... in the order they first come. An open-addressing hash table.
 class KeyIndex {
  public:
@@ -23,6 +29,9 @@ class KeyIndex {
   [[nodiscard]] uint32_t size() const { return size_; }
 
   [[nodiscard]] uint32_t find(PackedKey key) const { return slots_[slotOf(key)].number; }
+
+  /// Starts to load what a search for the key will read.
+  void prefetch(PackedKey key) const { prefetchLine(&slots_[hashOf(key) & (slots_.size() - 1)]); }
 
   /// A new key gets the number that size() was.
   uint32_t insert(PackedKey key) {

@@ -1,6 +1,7 @@
 #include "cli/picture_output.h"
 
 #include "analysis/pictures.h"
+#include "base/parallel.h"
 #include "blocks/stream_adapters.h"
 #include "datasets/camera_file.h"
 #include "datasets/pose_file.h"
@@ -111,7 +112,7 @@ void requirePicturePath(const Path& path) {
 
 void requireMemoryForPicture(const MemoryBudget& memory, size_t bytes, const Message& what,
                              const Message& other_cure) {
-  (void)imageCodecs();
+  if (memory.hasLimit()) (void)imageCodecs();
   memory.require(bytes, what, other_cure);
 }
 
@@ -157,6 +158,7 @@ std::optional<Image> PictureOutput::ofVolume(const BlockSource& blocks, uint64_t
       options_.choice<Mode>("mode").value_or(header.hasColor() ? Mode::kShaded : Mode::kPlain);
   RayCamera camera = makeRayCamera(scene, subdivided(view_, samples_), shadingOf(mode));
   if (cutsAway()) camera.cutaway = kCutawayVoxels;
+  camera.is_adaptive = samples_ > 1 && !options_.has("samples");
   const std::unique_ptr<RayCaster> caster = makeRayCaster(backend, scene);
   return finish(mode, caster->kind(), [&] { return caster->cast(camera); });
 }
@@ -218,10 +220,14 @@ void writePreview(const Path& path, Map& map, const ModelOptions& options,
   Report details;
   const OptionValues defaults;
   PictureOutput output(path, defaults, {}, map.memory(), details, console);
-  std::optional<Image> picture =
-      model ? output.ofMesh(*model)
-            : output.ofVolume([&] { return map.blocks(); }, map.summary().blocks, map.header(),
-                              options, map.backendKind());
+  std::optional<Image> picture;
+  const auto draw = [&] {
+    picture = model ? output.ofMesh(*model)
+                    : output.ofVolume([&] { return map.blocks(); }, map.summary().blocks,
+                                      map.header(), options, map.backendKind());
+  };
+  // Loading the encoder's libraries takes one thread as long as the others take to draw.
+  runTogether(draw, [] { (void)imageCodecs(); });
   if (!picture)
     return console.warn(concat(path, ": not written, since the volume has no surface to show."));
   for (Double3& point_m : sensor_path_m)

@@ -96,7 +96,7 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  static constexpr int kDefaultBatchFrames = 16;
+  static constexpr int kDefaultBatchFrames = 32;
 
   template <typename View, typename Integrate>
   void inBatches(std::span<const View> views, const Integrate& integrate) {

@@ -1,7 +1,5 @@
 #include "cpu/shard_writer.h"
 
-#include <hwy/cache_control.h>
-
 #include "rules/scans/scan_samples.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -121,7 +119,7 @@ HWY_FLATTEN void addNearSurfels(std::span<NearSurfels> scans, bool remove, size_
     const ScanView view = *shared_view;
     size_t done = 0;
     for (; done < numbers.size() && !store.isFull(); ++done) {
-      hwy::Prefetch(surfels + numbers[std::min(done + 8, numbers.size() - 1)]);
+      prefetchLine(surfels + numbers[std::min(done + 8, numbers.size() - 1)]);
       writer.add(view, surfels[numbers[done]]);
     }
     numbers = numbers.subspan(done);

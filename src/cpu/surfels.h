@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "blocks/key_index.h"
@@ -13,6 +14,9 @@ class SurfelMaker {
   void make(const ScanView& view, bool carving, std::vector<Surfel>& surfels);
 
  private:
+  /// The tables outgrow the cache, so each step is done for this many items, whose loads overlap.
+  static constexpr size_t kRound = 32;
+
   struct Level {
     KeyIndex index;
     std::vector<Int3> cells;
@@ -22,8 +26,10 @@ class SurfelMaker {
     std::vector<uint64_t> filter;
 
     void reset(size_t expected_cells);
-    void add(Int3 cell, const Moments& more);
-    [[nodiscard]] Moments windowFrom(Int3 first) const;
+    template <typename CellOf, typename MomentsOf>
+    void addAll(size_t count, CellOf cell_of, MomentsOf moments_of);
+    /// Tries this level's window for up to kRound surfels.
+    void fitNormals(const ScanView& view, int number, std::span<Surfel* const> surfels) const;
     [[nodiscard]] size_t filterBit(CellKey key) const {
       return hashOf(key) & (64 * filter.size() - 1);
     }

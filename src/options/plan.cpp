@@ -26,7 +26,8 @@ double defaultVoxelM(const Dataset& dataset) {
     if (!source.skip_reason.empty()) continue;
     LoadedFrame loaded;
     loadFrame({&dataset, &source, {}, false}, loaded, CacheUse::kKeep);
-    if (loaded.scan && !loaded.scan->points_m.empty()) return voxelSizeForSpacing(*loaded.scan);
+    if (loaded.scan && !loaded.scan->points_m.empty())
+      return voxelSizeForSpacing(*loaded.scan, dataset.scans && dataset.scans->are_sweeps);
   }
   return voxelSizeForSpacing({});
 }

@@ -83,14 +83,21 @@ class CpuRayCaster final : public RayCaster {
     pixels_.resize(static_cast<size_t>(camera.width) * camera.height);
     normals_.resize(camera.gives_normals ? pixels_.size() : 0);
     const TileSpans tiles(tracer_, camera);
-    parallelFor(camera.height, [&](size_t row) {
+    const auto fill_row = [&](int row, bool anchors) {
       for (int column = 0; column < camera.width; ++column) {
-        const int pixel = static_cast<int>(row) * camera.width + column;
-        const RaySpan span = tiles.at(column, static_cast<int>(row));
-        pixels_[pixel] =
-            span.farthest < 0 ? RayPixel{} : tracer_.trace(camera, pixel, normals_.data(), span);
+        if (isAnchor(camera, column, row) != anchors) continue;
+        const int pixel = row * camera.width + column;
+        // A tile starts on an anchor, so in an empty one a blend would be empty too.
+        if (const RaySpan span = tiles.at(column, row); span.farthest < 0) {
+          pixels_[pixel] = {};
+        } else if (anchors || !blendsAnchors(camera, column, row, pixels_.data())) {
+          pixels_[pixel] = tracer_.trace(camera, pixel, normals_.data(), span);
+        }
       }
-    });
+    };
+    parallelFor(camera.height, 4, [&](size_t row) { fill_row(static_cast<int>(row), true); });
+    if (camera.is_adaptive)
+      parallelFor(camera.height, 4, [&](size_t row) { fill_row(static_cast<int>(row), false); });
     return pixels_;
   }
 

@@ -57,6 +57,8 @@ struct RayCamera {
   /// would otherwise leave specks before the room that it is cut away from.
   float cutaway = 0;
   bool gives_normals = false;
+  /// Only the anchors, in even columns and rows, are sure to be traced. See blendsAnchors().
+  bool is_adaptive = false;
 };
 
 /// Depth and colour are both 0 where the ray meets nothing.
@@ -64,6 +66,39 @@ struct RayPixel {
   float depth_m;
   Rgba color;
 };
+
+TSDF_HOST_DEVICE inline bool isAnchor(const RayCamera& camera, int column, int row) {
+  return !camera.is_adaptive || (column | row) % 2 == 0;
+}
+
+/// Gives a pixel the mean of the anchors around it, if those look alike. Otherwise it returns
+/// false, and the pixel needs a ray of its own.
+TSDF_HOST_DEVICE inline bool blendsAnchors(const RayCamera& camera, int column, int row,
+                                           RayPixel* pixels) {
+  constexpr uint32_t kMostLevels = 20;
+  if (column + column % 2 >= camera.width || row + row % 2 >= camera.height) return false;
+  RayPixel* pixel = pixels + row * camera.width + column;
+  const int across = column % 2;
+  const int down = row % 2 * camera.width;
+  const Rgba colors[] = {pixel[-down - across].color, pixel[across - down].color,
+                         pixel[down - across].color, pixel[down + across].color};
+  Rgba mean = 0;
+  // Alpha tells a hit from a miss.
+  for (int channel = 0; channel < 4; ++channel) {
+    uint32_t least = 255;
+    uint32_t most = 0;
+    uint32_t sum = 2;
+    for (const Rgba color : colors) {
+      least = lesser(least, channelOf(color, channel));
+      most = greater(most, channelOf(color, channel));
+      sum += channelOf(color, channel);
+    }
+    if (most - least > kMostLevels) return false;
+    mean |= sum / 4 << 8 * channel;
+  }
+  *pixel = {pixel[-down - across].depth_m, mean};
+  return true;
+}
 
 /// The depths, in voxels, outside which a ray is known to meet no block.
 struct RaySpan {

@@ -36,6 +36,6 @@ void loadFrame(const FrameJob& job, LoadedFrame& loaded, CacheUse use = CacheUse
 /// The part of loadFrame() that is for clouds.
 void loadScan(const FrameJob& job, LoadedFrame& loaded, CacheUse use);
 /// A round voxel size that suits the spacing of a scan's points.
-double voxelSizeForSpacing(const LoadedScan& scan);
+double voxelSizeForSpacing(const LoadedScan& scan, bool is_sweep = false);
 
 }  // namespace tsdf

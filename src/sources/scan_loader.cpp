@@ -217,7 +217,7 @@ void loadScan(const FrameJob& job, LoadedFrame& result, CacheUse use) {
   }
 }
 
-double voxelSizeForSpacing(const LoadedScan& scan) {
+double voxelSizeForSpacing(const LoadedScan& scan, bool is_sweep) {
   // Neither repeated points, such as dual returns, nor a few far strays say anything of spacing.
   std::vector<Float3> points_m = scan.points_m;
   std::ranges::sort(points_m, [](Float3 a, Float3 b) {
@@ -248,6 +248,8 @@ double voxelSizeForSpacing(const LoadedScan& scan) {
   // still lie alone. They then make no surface.
   const auto voxels_per_patch = [&] { return cells_of(voxel_m) / cells_of(4 * voxel_m); };
   if (voxels_per_patch() < 2.1) coarsen_while([&] { return voxels_per_patch() < 2.6; });
+  // Rings that do not meet have four voxels to a patch, and a surface has sixteen.
+  if (is_sweep) coarsen_while([&] { return voxel_m < reach_m / 400 && voxels_per_patch() < 6; });
   return voxel_m;
 }
 

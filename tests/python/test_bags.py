@@ -294,7 +294,7 @@ def test_clouds_may_have_their_fields_anywhere(seed, tmp_path):
     with Bag(tmp_path, KINDS[seed]) as bag:
         bag.cloud("/points", 0, "lidar", cloud)
     expected = Volume(0.02)
-    expected.integrate_points(points, np.eye(4), colors=colors)
+    expected.integrate_points(points, np.eye(4), color=colors)
     assert digests(fuse(bag.path, voxel=0.02)) == digests(expected)
 
 

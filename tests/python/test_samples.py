@@ -37,14 +37,19 @@ def test_compressed_depth_is_the_raw_depth():
 
 @pytest.mark.parametrize(("name", "keywords", "frames", "colored"), [
     ("bags/realsense.bag", {"track": True}, 2, True),
-    ("bags/ouster.mcap", {"track": True, "voxel": 0.2}, 2, False),
+    ("bags/ouster.mcap", {"track": True}, 2, False),
     ("bags/kinect-cloud.bag", {}, 1, True),
     ("3d-scanner-app", {"voxel": 0.02}, 70, True)])
+@pytest.mark.filterwarnings("ignore:no image of /device_0")
 def test_recordings_give_surfaces(name, keywords, frames, colored):
     volume = fuse(real_data(name), **keywords)
     assert volume.frame_count == frames
     assert len(volume.mesh().triangles) > 5000
     assert (volume.mesh().colors is not None) == colored
+
+
+def test_the_default_voxel_joins_the_rings_of_a_lidar():
+    assert 0.05 <= fuse(real_data("bags/ouster.mcap"), track=True).voxel <= 0.1
 
 
 def test_a_cloud_with_an_unaligned_step(tmp_path):

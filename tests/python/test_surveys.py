@@ -36,7 +36,7 @@ def test_each_format_of_las_keeps_far_coordinates_and_colours(point_format, tmp_
     has_color = write_las(tmp_path / "a.las", version, point_format, 257 if point_format % 2 else 1)
     pose = np.eye(4)
     pose[:3, 3] = UTM
-    assert digests(fuse(tmp_path / "a.las", voxel=0.02, sensor_position=UTM)) == expected(pose, colors=COLORS if has_color else None)
+    assert digests(fuse(tmp_path / "a.las", voxel=0.02, sensor_position=UTM)) == expected(pose, color=COLORS if has_color else None)
 
 
 def test_a_las_file_that_is_cut_off_is_refused(tmp_path):
@@ -53,11 +53,11 @@ INTENSITY = np.arange(len(POINTS)) % 200
 @pytest.mark.parametrize(("name", "columns", "style", "arrays"), [
     ("a.xyz", [], {}, {}),
     ("a.xyz", [INTENSITY], {"delimiter": ",", "newline": "\r\n"}, {}),
-    ("a.xyz", [COLORS, NORMALS], {"delimiter": "\t"}, {"colors": COLORS, "normals": NORMALS}),
+    ("a.xyz", [COLORS, NORMALS], {"delimiter": "\t"}, {"color": COLORS, "normals": NORMALS}),
     ("a.xyzn", [NORMALS], {}, {"normals": NORMALS}),
-    ("a.xyzrgb", [COLORS / 255], {}, {"colors": COLORS}),
-    ("a.xyz", [INTENSITY, COLORS], {"header": "X,Y,Z,Intensity,R,G,B", "comments": "//", "delimiter": ","}, {"colors": COLORS}),
-    ("a.pts", [INTENSITY, COLORS], {"header": str(len(POINTS)), "comments": ""}, {"colors": COLORS})])
+    ("a.xyzrgb", [COLORS / 255], {}, {"color": COLORS}),
+    ("a.xyz", [INTENSITY, COLORS], {"header": "X,Y,Z,Intensity,R,G,B", "comments": "//", "delimiter": ","}, {"color": COLORS}),
+    ("a.pts", [INTENSITY, COLORS], {"header": str(len(POINTS)), "comments": ""}, {"color": COLORS})])
 def test_clouds_in_text(name, columns, style, arrays, tmp_path):
     np.savetxt(tmp_path / name, np.column_stack([POINTS, *columns]), **style)
     assert fused(tmp_path / name) == expected(**arrays)

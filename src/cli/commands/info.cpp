@@ -75,9 +75,11 @@ void reportPlan(const FusionOptions& options, const Arguments& arguments, Consol
   const auto colored = std::ranges::count_if(
       plan.jobs, [](const FrameJob& job) { return !job.source->color.empty(); });
   reportDatasets(plan, report);
-  report.line("frames", concat(groupedText(plan.jobs.size()), " to fuse, ", groupedText(colored),
-                               " of them with a colour image; ", groupedText(plan.frames_skipped),
-                               " to skip"));
+  report.line(
+      "frames",
+      concat(groupedText(plan.jobs.size()), " to fuse, ",
+             plan.hasImages() ? concat(groupedText(colored), " of them with a colour image; ") : "",
+             groupedText(plan.frames_skipped), " to skip"));
   report.set("frames", plan.jobs.size());
   report.set("frames_with_color", colored);
   report.set("frames_skipped", plan.frames_skipped);

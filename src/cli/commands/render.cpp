@@ -183,7 +183,9 @@ Command renderCommand() {
              {"slice", "AXIS=M", "show the distances in that plane, such as z=1.2"},
              {"width", "PIXELS", "up to 8192 (default: 960, or with --pose the fused camera's)"},
              {"height", "PIXELS", "up to 8192 (default: 3/4 of the width)"},
-             {"samples", "N", "N x N rays a pixel, 1 to 4 (default: 2; 1 for depth and normal)"},
+             {"samples", "N",
+              "N x N rays a pixel, 1 to 4 (default: 2 where the picture has detail; 1 for depth "
+              "and normal)"},
              {"depth-scale", "N", "the stored value of one metre (default: 1000)"},
              kPhotosOption}},
            meshOptions(),

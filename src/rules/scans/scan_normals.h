@@ -78,6 +78,11 @@ TSDF_HOST_DEVICE inline void fitNormal(const ScanView& view, const Moments& wind
   const Spread spread = spreadAround(surfel.position, window);
   const Mat3<float>& covariance = spread.covariance;
   const Mat3<float> cofactors = adjugate(covariance);
+  const float least_width = kLeastWidth * static_cast<float>(2 << level);
+  // Many windows hold a mere line, which this bound on `narrower` shows with little work.
+  if (3 * (cofactors.x.x + cofactors.y.y + cofactors.z.z) <
+      least_width * least_width * (covariance.x.x + covariance.y.y + covariance.z.z))
+    return;
   const Float3 normal = thinnestDirection(cofactors);
   const float across = dot(normal, covariance * normal);
   // The other two variances follow from their sum and their product.
@@ -85,7 +90,6 @@ TSDF_HOST_DEVICE inline void fitNormal(const ScanView& view, const Moments& wind
   const float product = dot(normal, cofactors * normal);
   const float narrower = 0.5F * (sum - std::sqrt(greater(sum * sum - 4.0F * product, 0.0F)));
 
-  const float least_width = kLeastWidth * static_cast<float>(2 << level);
   const float facing = dot(normal, rayTo(view, surfel).direction);
   if (narrower >= least_width * least_width &&
       across <= kMostThickness * kMostThickness * narrower &&
