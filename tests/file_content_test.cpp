@@ -10,6 +10,7 @@
 #include "formats/image/image_file.h"
 #include "formats/image/video_file.h"
 #include "formats/mesh/mesh_reader.h"
+#include "sources/color_registration.h"
 #include "sources/rectify.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"
@@ -414,6 +415,36 @@ double keptShare(const Camera& camera, Image& depth) {
     is_kept[static_cast<size_t>(depth.valueAt(pixel))] = true;
   return static_cast<double>(std::count(is_kept.begin() + 1, is_kept.end(), true)) /
          (camera.width * camera.height);
+}
+
+TEST(ColorRegistration, ALaterFrameGetsTheColoursOfTheFirst) {
+  Random random(4);
+  const Camera depth_camera{{60, 60, 32, 24}, 64, 48};
+  std::vector<uint16_t> depth_mm(size_t{64} * 48);
+  for (uint16_t& depth : depth_mm)
+    depth = static_cast<uint16_t>(std::max(0.0, 1500 + 2000 * random.noise()));
+  DepthFrame frame;
+  frame.depth = depth_mm.data();
+  frame.width = 64;
+  frame.height = 48;
+  frame.intrinsics = depth_camera.intrinsics;
+  Image stored(128, 96, ChannelType::kUint8, 4);
+  for (uint32_t i = 0; i < stored.pixels(); ++i) stored.data<Rgba>()[i] = makeRgba(0, 0, 0) | i;
+  // With the last two, some or all of the rays fall exactly between two pixels.
+  const Camera cameras[] = {
+      {{130, 125, 60, 50}, 128, 96, Lens::of(std::vector{0.1, -0.2, 0.01}, false, "")},
+      {{121, 120, 64.2, 48}, 128, 96},
+      {{122, 120, 64.5, 48}, 128, 96},
+      depth_camera.resized(128, 96)};
+  for (const Pose& turn : {Pose{}, lookAt({}, {0.1, 0.05, 1}, {0, -1, 0})}) {
+    for (const Camera& camera : cameras) {
+      std::array<Image, 2> colors;
+      for (Image& color : colors) registerColor(frame, depth_camera, stored, camera, turn, color);
+      const std::span first(colors[0].data<Rgba>(), frame.pixels());
+      EXPECT_GT(std::ranges::count_if(first, isColor), 1000);
+      EXPECT_TRUE(std::ranges::equal(first, std::span(colors[1].data<Rgba>(), frame.pixels())));
+    }
+  }
 }
 
 TEST(Undistort, AWideLensKeepsItsReadingsAndAMildOneItsSize) {

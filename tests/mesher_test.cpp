@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "blocks/stream_adapters.h"
 #include "cpu/instruction_sets.h"
 #include "editing/mesh_edits.h"
 #include "mesh/mesh_components.h"
@@ -114,6 +115,34 @@ TEST(StreamedMesh, KnowsWhetherFloatsWillDoThoughItKeepsNothing) {
     constexpr double kReachM = kFloatReachVoxels * 0.1;
     EXPECT_EQ(parts.farthestM() > kReachM, farthestCoordinateM(whole) > kReachM) << shift;
   }
+}
+
+TSDF_ON_EACH_BACKEND(LargeVolume);
+
+// A GPU grows its pool many times for this, and makes the mesh and the digest in several pieces.
+TEST_P(LargeVolume, HasTheMeshAndTheDigestOfItsBlocks) {
+  std::array<Voxel, kBlockVoxels> voxels{};
+  voxels.fill(makeVoxel(300, 1));
+  voxels[7] = makeVoxel(-200, 2);
+  std::vector<BlockView> views;
+  const int side = GetParam() == BackendKind::kCuda ? 53 : 9;
+  for (int i = 0; i < side * side * side; ++i)
+    views.push_back({{i / side / side, i / side % side, i % side}, voxels.data(), nullptr});
+  const auto blocks = [&] { return streamOfViews(views); };
+  Map map({0.01}, {.backend = GetParam(), .tuning = {.initial_blocks = 16}});
+  map.include(blocks);
+  map.loadIncluded();
+  const VolumeSummary expected = summarize(*blocks(), map.header().settings);
+  EXPECT_EQ(map.summary().digest, expected.digest);
+  EXPECT_EQ(map.summary().voxels, expected.voxels);
+  EXPECT_EQ(map.summary().max_weight, 2U);
+  const Mesh mesh = map.mesh().joined({}, 0, {}, {});
+  const Mesh on_host = extractMesh(*blocks(), {0.01, 1});
+  EXPECT_GT(mesh.triangles.size(), 4 * views.size());
+  EXPECT_TRUE(std::ranges::equal(std::as_bytes(std::span(mesh.vertices)),
+                                 std::as_bytes(std::span(on_host.vertices))));
+  EXPECT_TRUE(std::ranges::equal(std::as_bytes(std::span(mesh.triangles)),
+                                 std::as_bytes(std::span(on_host.triangles))));
 }
 
 TEST(Mesher, AnEmptyStreamGivesAnEmptyMesh) {

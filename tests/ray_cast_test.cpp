@@ -87,6 +87,35 @@ TEST_P(RayCast, GivesTheBitsOfTheTracerOnTheHost) {
   EXPECT_GT(hits, 15000U);
 }
 
+TEST_P(RayCast, SkippingEmptyTilesChangesNoRayAndBlendingChangesLittle) {
+  const VolumeFile file(sourcePath("data/references/room.tsdf"));
+  const RayScene scene = makeRayScene(*file.blocks(), meshRule(file.header().settings, 0));
+  const RayTracer tracer = scene.tracer();
+  const auto caster = makeRayCaster(GetParam(), scene);
+  const auto on_cpu = makeRayCaster(BackendKind::kCpu, scene);
+  Random random(3);
+  for (const double reach_m : {0.5, 2.0, 5.0, 9.0}) {
+    Viewpoint view = usualCamera(411, 300);
+    view.world_from_camera =
+        lookAt(randomPose(random, reach_m).translation_m, {0, 0, 0.5}, {0, 0, 1});
+    RayCamera camera = makeRayCamera(scene, view, Shading::kShaded);
+    const std::vector<RayPixel> full = cast(GetParam(), scene, view);
+    camera.is_adaptive = true;
+    const std::span<const RayPixel> blended = caster->cast(camera);
+    ASSERT_TRUE(
+        std::ranges::equal(blended, on_cpu->cast(camera), {}, &RayPixel::color, &RayPixel::color));
+    double error = 0;
+    for (size_t i = 0; i < full.size(); ++i) {
+      const RayPixel expected = tracer.trace(camera, static_cast<int>(i));
+      ASSERT_EQ(full[i].depth_m, expected.depth_m);
+      ASSERT_EQ(full[i].color, expected.color);
+      error += maxMagnitude(levelsOf(blended[i].color) - levelsOf(expected.color));
+    }
+    EXPECT_GT(error, 0);
+    EXPECT_LT(error / static_cast<double>(full.size()), 1.5);
+  }
+}
+
 TEST_P(RayCast, DepthFromAFusedFramesPoseAgreesWithThatFrame) {
   const Scratch scratch;
   const Outcome outcome = run("render", sourcePath("data/references/room.tsdf"), "--mode", "depth",

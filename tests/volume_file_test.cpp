@@ -131,6 +131,15 @@ TEST(ReleasedFormats, Version2OpensWhole) {
   EXPECT_EQ(settings.reference_depth_m, 2.5);
 }
 
+TEST(ReleasedFormats, Version3OpensWhole) {
+  const VolumeFile file(sourcePath("data/formats/version-3.tsdf"));
+  const VolumeSummary summary = summarize(*file.blocks(), file.header().settings);
+  EXPECT_EQ(summary.digest.text(), "aad4fdfad516906b6afbe022bc837ac6");
+  EXPECT_EQ(summary.color_digest.text(), "81100eea92d883bf59f14256ab28300c");
+  EXPECT_TRUE(file.header().settings.free_space);
+  EXPECT_EQ(file.header().frameCount(), 4U);
+}
+
 TEST(Digest, ChangesWithOneVoxelItsPlaceOrTheGrid) {
   const BlockMap blocks = randomBlocks(3);
   const VolumeSettings grid = validated({0.01});

@@ -24,6 +24,8 @@ bool isPossible(const ColorVoxel& color) {
 /// Writes `a` plus or minus `b`, where null stands for zeros. False if some result is not possible.
 template <typename Cell>
 bool combine(const Cell* a, const Cell* b, bool subtract, Cell* out) {
+  // A block that only one side has was valid there.
+  if (a == nullptr && !subtract) std::swap(a, b);
   if (a == nullptr) {
     std::fill_n(out, kBlockVoxels, Cell{});
   } else if (a != out) {
