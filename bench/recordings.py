@@ -39,16 +39,23 @@ def run(program: str, dataset: Path, mesh: Path, options: list[str]) -> tuple[fl
     seconds = []
     for _ in range(3):
         start = time.perf_counter()
-        report = json.loads(subprocess.check_output([program, dataset, *options, "-o", mesh, "--json"]))
+        report = json.loads(
+            subprocess.check_output([program, dataset, *options, "-o", mesh, "--json"])
+        )
         seconds.append(time.perf_counter() - start)
-    return min(seconds), f"{min(seconds):.2f} s, {report['peak_memory_mb']:.0f} MB, {report['triangles']} triangles"
+    return min(
+        seconds
+    ), f"{min(seconds):.2f} s, {report['peak_memory_mb']:.0f} MB, {report['triangles']} triangles"
 
 
 def main(program: str, data: Path) -> None:
     # Both runs get the camera of the depth for the photos too.
     for_kitchen = ["--color-intrinsics", "585,585,320,240"]
     for_kaist = ["--voxel", "0.1", "--min-depth", "2", "--max-depth", "50"]
-    for name, write, options in (("kitchen", write_kitchen, for_kitchen), ("kaist03", write_kaist, for_kaist)):
+    for name, write, options in (
+        ("kitchen", write_kitchen, for_kitchen),
+        ("kaist03", write_kaist, for_kaist),
+    ):
         with tempfile.TemporaryDirectory() as scratch:
             reference, mesh = Path(scratch, "folder.ply"), Path(scratch, "bag.ply")
             folder_s, text = run(program, data / name, reference, options)
@@ -56,11 +63,24 @@ def main(program: str, data: Path) -> None:
             for kind in bags.KINDS + ["tenfold"] * (name == "kitchen"):
                 with tempfile.TemporaryDirectory() as folder:
                     with bags.Bag(Path(folder), kind.replace("tenfold", "mcap-storage")) as bag:
-                        write_kitchen(bag, data / name, 10) if kind == "tenfold" else write(bag, data / name)
+                        write_kitchen(bag, data / name, 10) if kind == "tenfold" else write(
+                            bag, data / name
+                        )
                     seconds, text = run(program, bag.path, mesh, options)
-                command = [program, "evaluate", str(mesh), str(reference), "--threshold", "0.002", "--json"]
+                command = [
+                    program,
+                    "evaluate",
+                    str(mesh),
+                    str(reference),
+                    "--threshold",
+                    "0.002",
+                    "--json",
+                ]
                 score = json.loads(subprocess.check_output(command))["f_score"]
-                print(f"  {kind}: {text}, {seconds / folder_s:.2f}x, F-score at 2 mm {score:.4f}", flush=True)
+                print(
+                    f"  {kind}: {text}, {seconds / folder_s:.2f}x, F-score at 2 mm {score:.4f}",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

@@ -48,7 +48,9 @@ def open3d_s(dataset: Path, folder: Path) -> float:
     mesh = open3d.io.read_triangle_mesh(str(folder / "map.ply"))
     colors = open3d.pipelines.color_map
     start = time.process_time()
-    colors.run_rigid_optimizer(mesh, images, path, colors.RigidOptimizerOption(maximum_iteration=30))
+    colors.run_rigid_optimizer(
+        mesh, images, path, colors.RigidOptimizerOption(maximum_iteration=30)
+    )
     return time.process_time() - start
 
 

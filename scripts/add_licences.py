@@ -1,6 +1,6 @@
 """Adds to a repaired wheel the licences of all that it bundles.
 
-    add_licences.py WHEEL FOLDER_OF_OTHER_LICENCES OUTPUT_FOLDER
+add_licences.py WHEEL FOLDER_OF_OTHER_LICENCES OUTPUT_FOLDER
 """
 
 import re
@@ -39,7 +39,11 @@ def add_licences(root: Path, others: Path) -> None:
         if file.name == "LICENSE":
             shutil.copy(str(file.locate()), folder / f"nanobind-{file.parent.name}.txt")
     toolkit = Path(shutil.which("nvcc") or "nvcc").resolve().parents[1]
-    terms = [*toolkit.glob("EULA.txt"), *toolkit.glob("**/nvidia_cuda_runtime*/**/License.txt"), *Path("/usr/share/doc").glob("cuda-cudart-*/copyright")]
+    terms = [
+        *toolkit.glob("EULA.txt"),
+        *toolkit.glob("**/nvidia_cuda_runtime*/**/License.txt"),
+        *Path("/usr/share/doc").glob("cuda-cudart-*/copyright"),
+    ]
     if not terms:
         sys.exit(f"{toolkit} has no EULA.txt, and the CUDA runtime must ship with its terms.")
     shutil.copy(terms[0], folder / "cuda-runtime.txt")

@@ -1,12 +1,12 @@
 #include <cstring>
 
+#include "base/binary.h"
 #include "formats/image/image_file.h"
+#include "formats/module_loader.h"
+#include "formats/npy_array.h"
 #include "support/live_scene.h"
 #include "support/program.h"
 #include "support/testing.h"
-#include "base/binary.h"
-#include "formats/module_loader.h"
-#include "formats/npy_array.h"
 
 namespace tsdf {
 namespace {
@@ -160,7 +160,8 @@ TEST(Planners, GetTheFieldAsAGridAndAPictureAndAMapAsRosReadsIt) {
                 scratch / "d.npz")
                 .status,
             0);
-  const ZipArchives::Members arrays = zipArchives().unpack(bytesOf(contentOf(scratch / "d.npz")), {"distance.npy", "origin.npy"}, "d.npz");
+  const ZipArchives::Members arrays = zipArchives().unpack(bytesOf(contentOf(scratch / "d.npz")),
+                                                           {"distance.npy", "origin.npy"}, "d.npz");
   const auto item = [&](const char* name, size_t index) {
     return NpyArray(bytesOf(arrays.at(name)), name, [](const NpyArray& /*any*/) {}).at(index);
   };

@@ -71,7 +71,7 @@ TEST_P(Following, OnlyThePatchesNearAChangeComeAgainAndEarlierOnesStayValid) {
   for (int wall = 0; wall < 4; ++wall) {
     fuseShot(map, wallShot(1000, shiftedBy({3.2 * wall, 0, 0})));
     kept.push_back(map.meshUpdates(0));
-EXPECT_EQ(kept.back().changed.size(), kept.front().changed.size());
+    EXPECT_EQ(kept.back().changed.size(), kept.front().changed.size());
   }
   Patches patches;
   for (const MeshUpdates& updates : kept) patches.take(updates);

@@ -35,7 +35,9 @@ def person_at(step: int) -> Floats:
 
 def camera_pose(place: Floats, yaw: float) -> Floats:
     cos, sin = math.cos(yaw), math.sin(yaw)
-    return np.array([[sin, 0, cos, place[0]], [-cos, 0, sin, place[1]], [0, -1, 0, 0.6], [0, 0, 0, 1]])
+    return np.array(
+        [[sin, 0, cos, place[0]], [-cos, 0, sin, place[1]], [0, -1, 0, 0.6], [0, 0, 0, 1]]
+    )
 
 
 def see(world: tsdf_fuse.Volume, pose: Floats, person: Floats) -> Floats:
@@ -68,7 +70,11 @@ def plan(room: Floats, start: Cell) -> list[Cell]:
         came_from[cell] = before
         for dx, dy in np.ndindex(3, 3):
             near = (cell[0] + dx - 1, cell[1] + dy - 1)
-            if 0 <= near[0] < room.shape[0] and 0 <= near[1] < room.shape[1] and near not in came_from:
+            if (
+                0 <= near[0] < room.shape[0]
+                and 0 <= near[1] < room.shape[1]
+                and near not in came_from
+            ):
                 total = spent + math.dist(cell, near) * cost[near]
                 heapq.heappush(queue, (total + math.dist(near, GOAL), total, near, cell))
     path = [GOAL]
@@ -80,10 +86,15 @@ def plan(room: Floats, start: Cell) -> list[Cell]:
 def draw(room: Floats, driven: list[Cell], ahead: list[Cell]) -> Image.Image:
     zoom, distance = 4, (room + ROBOT_RADIUS_M).T[::-1, :, None]
     shade = np.clip(distance / 0.4, 0, 1)
-    colors = np.where(distance < VOXEL_M / 2, (40, 44, 52), (1 - shade) * (250, 190, 120) + shade * 255)
+    colors = np.where(
+        distance < VOXEL_M / 2, (40, 44, 52), (1 - shade) * (250, 190, 120) + shade * 255
+    )
     picture = Image.fromarray(colors.astype(np.uint8).repeat(zoom, 0).repeat(zoom, 1))
     pen = ImageDraw.Draw(picture)
-    lines = [[(zoom * (x + 0.5), picture.height - zoom * (y + 0.5)) for x, y in cells] for cells in (ahead, driven)]
+    lines = [
+        [(zoom * (x + 0.5), picture.height - zoom * (y + 0.5)) for x, y in cells]
+        for cells in (ahead, driven)
+    ]
     pen.line(lines[0], (130, 180, 240), 2)
     pen.line(lines[1], (20, 90, 190), 3)
     (x, y), radius = lines[1][-1], zoom * ROBOT_RADIUS_M / VOXEL_M
@@ -110,7 +121,9 @@ def main(world_file: str, picture_file: str) -> int:
 
     shown = [np.asarray(views[round(share * (len(views) - 1))]) for share in (0.08, 0.35, 1)]
     Image.fromarray(np.hstack(shown)).save(picture_file)
-    print(f"{len(driven) - 1} steps, and never nearer than {closest_m - ROBOT_RADIUS_M:.2f} m to anything")
+    print(
+        f"{len(driven) - 1} steps, and never nearer than {closest_m - ROBOT_RADIUS_M:.2f} m to anything"
+    )
     return 0 if driven[-1] == GOAL and closest_m > ROBOT_RADIUS_M else 1
 
 

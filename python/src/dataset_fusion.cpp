@@ -102,12 +102,16 @@ std::unique_ptr<Map> fuseAll(const FusionOptions& options, const OptionValues& v
 
 std::string asKeyword(const Setting& setting) {
   std::vector<OptionGroup> groups = optionGroups();
-  groups.insert(groups.end(),
-                {meshOptions(),
-                 placementOptions(),
-                 limitOptions(),
-                 evaluationOptions(),
-                 {"", {kPhotosOption, {"max-voxels", "N", ""}, {"diff", "FILE", ""}, {"max-distance", "M", ""}, {"unknown-is-obstacle", "", ""}}}});
+  groups.insert(groups.end(), {meshOptions(),
+                               placementOptions(),
+                               limitOptions(),
+                               evaluationOptions(),
+                               {"",
+                                {kPhotosOption,
+                                 {"max-voxels", "N", ""},
+                                 {"diff", "FILE", ""},
+                                 {"max-distance", "M", ""},
+                                 {"unknown-is-obstacle", "", ""}}}});
   if (findOption(groups, setting.name) == nullptr) return asFlag(setting);
   std::string keyword = setting.name;
   std::ranges::replace(keyword, '-', '_');

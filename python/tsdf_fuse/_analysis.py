@@ -132,7 +132,9 @@ def compare(
         diff: Writes a picture or a mesh coloured by the difference, or a - b as a grid.
     """
     keywords = {name: value for name, value in locals().items() if name not in ("a", "b")}
-    return Comparison(**_native.compare(_side(a, "a"), _side(b, "b"), option_texts(**keywords), warn))
+    return Comparison(
+        **_native.compare(_side(a, "a"), _side(b, "b"), option_texts(**keywords), warn)
+    )
 
 
 def merge(
@@ -158,7 +160,14 @@ def merge(
     for index, each in enumerate([*volumes, *subtract]):
         part = each if isinstance(each, Volume) else Volume.load(each, backend="cpu", **limits)
         if total is None:
-            settings = ("truncation", "weighting", "cloud_method", "region", "reference_depth", "free_space")
+            settings = (
+                "truncation",
+                "weighting",
+                "cloud_method",
+                "region",
+                "reference_depth",
+                "free_space",
+            )
             limits_and_settings = limits | {name: getattr(part, name) for name in settings}
             total = Volume(part.voxel, backend=backend, **limits_and_settings)
         _native.combine(total._native, part._native, index >= len(volumes), warn)
@@ -176,7 +185,9 @@ def _surface(value: Any, name: str) -> bytes | tuple[NDArray[Any], ...]:  # noqa
             raise InputError(f"{name}: an array has the shape {numbers.shape}. Pass (N, 3).")
         return numbers.reshape(-1, 3)
 
-    triangles = rows(getattr(value, "triangles", ()) if not hasattr(value, "faces") else value.faces)
+    triangles = rows(
+        getattr(value, "triangles", ()) if not hasattr(value, "faces") else value.faces
+    )
     if (triangles < 0).any():
         raise InputError(f"{name}: a triangle has a negative index. Count vertices from 0.")
     vertices = rows(getattr(value, "vertices", getattr(value, "points", value)))

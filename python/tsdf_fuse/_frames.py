@@ -81,7 +81,9 @@ def intrinsics(value: AnyArray, stacked: int | None = None) -> NDArray[np.float6
         given = given[..., :3, :3]
     if given.shape not in ((3, 3), (stacked, 3, 3)):
         each = "" if stacked is None else f", or ({stacked}, 3, 3)"
-        raise _refuse_shape("intrinsics", given.shape, f"(fx, fy, cx, cy) or a 3x3 or 4x4 matrix{each}")
+        raise _refuse_shape(
+            "intrinsics", given.shape, f"(fx, fy, cx, cy) or a 3x3 or 4x4 matrix{each}"
+        )
     rows = []
     for fx, skew, cx, below, fy, cy, *last in given.reshape(-1, 9).tolist():
         if [skew, below, *last] != [0, 0, 0, 0, 1]:
@@ -136,7 +138,9 @@ def _mask(value: AnyArray, depth: Array, row_axis: int) -> _native.Tensor:
     if mask.shape not in (depth.shape, size):
         raise _refuse_shape("mask", mask.shape, f"{depth.shape} as for depth, or {size} for all")
     _arrays.require_same_memory(mask, "mask", depth, "depth")
-    return _arrays.in_rows(_arrays.as_mask(mask, "mask"), "mask", 0 if mask.shape == size else row_axis)
+    return _arrays.in_rows(
+        _arrays.as_mask(mask, "mask"), "mask", 0 if mask.shape == size else row_axis
+    )
 
 
 def names(given: str | Sequence[str], count: int) -> list[str]:

@@ -73,7 +73,9 @@ class OccupancyMap:
 
 
 def clearance_options(most: float, unknown: bool, min_weight: float) -> _native.ClearanceOptions:
-    return _native.ClearanceOptions(number(most, "max_distance"), bool(unknown), number(min_weight, "min_weight"))
+    return _native.ClearanceOptions(
+        number(most, "max_distance"), bool(unknown), number(min_weight, "min_weight")
+    )
 
 
 def required_box(box: AnyArray) -> list[float]:
@@ -84,7 +86,9 @@ def required_box(box: AnyArray) -> list[float]:
 
 
 def mesh_updates(volume: _native.Volume, min_weight: float) -> MeshUpdates:
-    rows, vanished, flat_vertices, flat_normals, flat_colors, flat_triangles = _native.mesh_updates(volume, number(min_weight, "min_weight"))
+    rows, vanished, flat_vertices, flat_normals, flat_colors, flat_triangles = _native.mesh_updates(
+        volume, number(min_weight, "min_weight")
+    )
     vertices, normals = flat_vertices.reshape(-1, 3), flat_normals.reshape(-1, 3)
     colors, triangles = flat_colors.reshape(-1, 3), flat_triangles.reshape(-1, 3)
     changed = {}
@@ -93,5 +97,10 @@ def mesh_updates(volume: _native.Volume, min_weight: float) -> MeshUpdates:
         own = slice(own.stop, own.stop + vertex_count)
         faces = slice(faces.stop, faces.stop + triangle_count)
         # Copies, or one patch that never changes would keep all of its call's memory.
-        changed[x, y, z] = Patch(vertices=vertices[own].copy(), triangles=triangles[faces].copy(), normals=normals[own].copy(), colors=colors[own].copy())
+        changed[x, y, z] = Patch(
+            vertices=vertices[own].copy(),
+            triangles=triangles[faces].copy(),
+            normals=normals[own].copy(),
+            colors=colors[own].copy(),
+        )
     return MeshUpdates(changed=changed, vanished=[(x, y, z) for x, y, z in vanished])

@@ -32,7 +32,9 @@ def _native_photo(photo: Photo) -> _native.Photo:
         raise TypeError(f"photos must be a path or a list of Photo, not of {type(photo).__name__}")
     color = _arrays.take(photo.color, "photos")
     if isinstance(color, _native.Tensor):
-        raise InputError("photos: they are on a GPU, and textures are made on the CPU. Pass .cpu().")
+        raise InputError(
+            "photos: they are on a GPU, and textures are made on the CPU. Pass .cpu()."
+        )
     if color.ndim != 3 or color.shape[2] not in (3, 4):
         raise InputError(f"photos: a color has the shape {color.shape}. Pass (H, W, 3).")
     return _native.photo(

@@ -103,5 +103,16 @@ class Grid:
     voxel: float
 
     @staticmethod
-    def _of(size: list[int], origin: list[float], distance: NDArray[np.float32], weight: NDArray[np.float32], voxel: float) -> "Grid":
-        return Grid(distance=distance.reshape(size, order="F"), weight=weight.reshape(size, order="F"), origin=np.array(origin), voxel=voxel)
+    def _of(
+        size: list[int],
+        origin: list[float],
+        distance: NDArray[np.float32],
+        weight: NDArray[np.float32],
+        voxel: float,
+    ) -> "Grid":
+        return Grid(
+            distance=distance.reshape(size, order="F"),
+            weight=weight.reshape(size, order="F"),
+            origin=np.array(origin),
+            voxel=voxel,
+        )

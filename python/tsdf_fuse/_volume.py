@@ -273,7 +273,14 @@ class Volume:
         """Drops all inside such a box."""
         _native.erase(self._native, _live.required_box(box))
 
-    def clearance(self, points: AnyArray, *, max_distance: float = 2.0, unknown_is_obstacle: bool = False, min_weight: float = 0.0) -> Clearance:
+    def clearance(
+        self,
+        points: AnyArray,
+        *,
+        max_distance: float = 2.0,
+        unknown_is_obstacle: bool = False,
+        min_weight: float = 0.0,
+    ) -> Clearance:
         """The signed Euclidean distance to the nearest surface, for points as `query` takes them.
 
         The field is kept, and made anew only near what has changed, or for other keywords.
@@ -286,21 +293,43 @@ class Volume:
         options = _live.clearance_options(max_distance, unknown_is_obstacle, min_weight)
         flat, room, answers = _frames.query_points(points, 5)
         _native.clearance(self._native, flat, room, options)
-        return Clearance(distance=answers[..., 0], gradient=answers[..., 1:4], state=_arrays.as_integers(answers)[..., 4])
+        return Clearance(
+            distance=answers[..., 0],
+            gradient=answers[..., 1:4],
+            state=_arrays.as_integers(answers)[..., 4],
+        )
 
-    def clearance_grid(self, *, max_distance: float = 2.0, unknown_is_obstacle: bool = False, min_weight: float = 0.0, bounds: AnyArray | None = None, max_voxels: float = 250e6) -> Grid:
+    def clearance_grid(
+        self,
+        *,
+        max_distance: float = 2.0,
+        unknown_is_obstacle: bool = False,
+        min_weight: float = 0.0,
+        bounds: AnyArray | None = None,
+        max_voxels: float = 250e6,
+    ) -> Grid:
         """What `grid` gives, with the distances of `clearance`. Unknown voxels have no weight."""
         options = _live.clearance_options(max_distance, unknown_is_obstacle, min_weight)
         box, most = _frames.box(bounds, "bounds"), number(max_voxels, "max_voxels")
         return Grid._of(*_native.clearance_grid(self._native, options, box, most), self.voxel)
 
-    def occupancy_map(self, *, heights: AnyArray = (0.1, 1.5), up: Literal["z", "y", "-y"] = "z", min_weight: float = 0.0) -> OccupancyMap:
+    def occupancy_map(
+        self,
+        *,
+        heights: AnyArray = (0.1, 1.5),
+        up: Literal["z", "y", "-y"] = "z",
+        min_weight: float = 0.0,
+    ) -> OccupancyMap:
         """The voxels between two heights from above. Raises InputError if none is known."""
         pair = _arrays.numbers(heights, "heights")
         if pair.shape != (2,):
             raise InputError(f"heights: its shape is {pair.shape}. Pass (low, high).")
-        width, origin, cells = _native.occupancy_map(self._native, pair[0], pair[1], str(up), number(min_weight, "min_weight"))
-        return OccupancyMap(state=cells.reshape(-1, width).T, origin=np.array(origin), resolution=self.voxel)
+        width, origin, cells = _native.occupancy_map(
+            self._native, pair[0], pair[1], str(up), number(min_weight, "min_weight")
+        )
+        return OccupancyMap(
+            state=cells.reshape(-1, width).T, origin=np.array(origin), resolution=self.voxel
+        )
 
     def mesh_updates(self, *, min_weight: float = 0.0) -> MeshUpdates:
         """The patches that changed or vanished since the last call; all of them the first time.

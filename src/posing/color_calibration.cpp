@@ -26,8 +26,8 @@ struct GreyPhoto {
 struct Sighting {
   uint32_t photo;
   Double3 point_m;
-/// Whether the point was taken from this photo's depth.
-bool is_own;
+  /// Whether the point was taken from this photo's depth.
+  bool is_own;
 };
 
 struct ColorCamera {
@@ -74,7 +74,6 @@ std::vector<std::vector<Sighting>> findSightings(const std::vector<GreyPhoto>& p
   for (uint32_t number = 0; number < photos.size(); ++number) {
     const Pose depth_from_world = photos[number].world_from_depth.inverse();
     for (size_t i = 0; i < points_m.size(); ++i) {
-      
       const Double3 point_m = depth_from_world * points_m[i];
       if (std::fabs(photos[number].depth.readingToward(point_m).depth_m - point_m.z) <
           0.01 * point_m.z)
@@ -245,7 +244,8 @@ std::optional<DatasetOptions> calibrateColor(std::span<const FrameJob> jobs) {
   ColorCamera camera = given;
   for (const int blur : {4, 2, 1, 0}) {
     const Mismatch mismatch(photos, sightings, blur);
-    for (int step = 0; step < 5; ++step) camera = mismatch.improved(camera);
+    // The coarse bands need only come near, and the finest is slow to settle.
+    for (int step = 0; step < (blur > 0 ? 3 : 12); ++step) camera = mismatch.improved(camera);
   }
   // A point lies on a pixel of its own photo, whose noise any shift of the camera would smooth. So
   // only the other photos judge the fit.

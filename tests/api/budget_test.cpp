@@ -147,9 +147,16 @@ TEST_P(LibraryBudget, ThreadsMayQueryWhileOthersMoveTheBlocks) {
 
 TEST_P(LibraryBudget, AFullDiskLosesNothingInAReadAndIsNeverHiddenInAChange) {
   const Scratch scratch;
-  const std::vector<Shot> walls = wallsInARow(40);
+  std::vector<Shot> walls;
   Volume volume(kFineWalls, GetParam(), leastBudget(scratch));
-  volume.integrate(imagesOf(walls));
+  // Several walls follow the last spill, so that a read must move blocks out of its way.
+  size_t since_spill = 0;
+  for (Shot& wall : wallsInARow(60)) {
+    const uint64_t spilled = volume.spilledBytes();
+    volume.integrate(imageOf(walls.emplace_back(std::move(wall))));
+    since_spill = volume.spilledBytes() == spilled ? since_spill + 1 : 0;
+    if (walls.size() >= 40 && since_spill >= 2) break;
+  }
   std::signal(SIGXFSZ, SIG_IGN);
   const ProcessLimit full_disk(RLIMIT_FSIZE, volume.spilledBytes() + 1000);
   // Blocks on a GPU are not in the way of meshing, so there the read has nothing to write.

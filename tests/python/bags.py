@@ -53,7 +53,9 @@ class Bag:
             plugin = rosbag2.StoragePlugin["MCAP" if storage == "MCAP" else "SQLITE3"]
             self.writer = rosbag2.Writer(self.path, version=9, storage_plugin=plugin)
             if packing:
-                self.writer.set_compression(rosbag2.CompressionMode[packing], rosbag2.CompressionFormat.ZSTD)
+                self.writer.set_compression(
+                    rosbag2.CompressionMode[packing], rosbag2.CompressionFormat.ZSTD
+                )
 
     def __enter__(self):
         self.writer.open()
@@ -68,8 +70,13 @@ class Bag:
             return given if given is not None else "" if detail[0] == "string" else 0
         if kind == Nodetype.NAME:
             made = self.store.types[detail]
-            fields = {name: self._value(field, (given or {}).get(name.lower())) for name, field in self.store.fielddefs[detail][1]}
-            return made(*(fields[field.name] for field in dataclasses.fields(made) if field.name in fields))
+            fields = {
+                name: self._value(field, (given or {}).get(name.lower()))
+                for name, field in self.store.fielddefs[detail][1]
+            }
+            return made(
+                *(fields[field.name] for field in dataclasses.fields(made) if field.name in fields)
+            )
         item, length = detail
         if item[0] == Nodetype.NAME:
             return [self._value(item, one) for one in given or []]
@@ -78,7 +85,9 @@ class Bag:
     def add(self, topic, type_name, time_s, /, **fields):
         type_name = type_name.replace("/", "/msg/")
         if topic not in self.connections:
-            self.connections[topic] = self.writer.add_connection(topic, type_name, typestore=self.store)
+            self.connections[topic] = self.writer.add_connection(
+                topic, type_name, typestore=self.store
+            )
         message = self._value((Nodetype.NAME, type_name), fields)
         if self.is_ros1:
             data = self.store.serialize_ros1(message, type_name)
@@ -88,7 +97,11 @@ class Bag:
 
     def tf(self, time_s, parent, child, pose, topic="/tf", lead_s=0):
         transform = dict(zip(("translation", "rotation"), parts_of(pose), strict=True))
-        edge = {"header": header(time_s + lead_s, parent), "child_frame_id": child, "transform": transform}
+        edge = {
+            "header": header(time_s + lead_s, parent),
+            "child_frame_id": child,
+            "transform": transform,
+        }
         self.add(topic, "tf2_msgs/TFMessage", time_s, transforms=[edge])
 
     def mount(self, parent, child, pose):
@@ -98,24 +111,74 @@ class Bag:
         """An Odometry if it names a child, and else a PoseStamped."""
         fields = dict(zip(("position", "orientation"), parts_of(pose), strict=True))
         type_name = "nav_msgs/Odometry" if child else "geometry_msgs/PoseStamped"
-        self.add(topic, type_name, time_s, header=header(time_s, parent), child_frame_id=child, pose={"pose": fields} if child else fields)
+        self.add(
+            topic,
+            type_name,
+            time_s,
+            header=header(time_s, parent),
+            child_frame_id=child,
+            pose={"pose": fields} if child else fields,
+        )
 
     def image(self, topic, time_s, frame, pixels, encoding, padding=0):
-        rows = np.pad(np.ascontiguousarray(pixels).view(np.uint8).reshape(len(pixels), -1), [(0, 0), (0, padding)])
-        self.add(topic, "sensor_msgs/Image", time_s, header=header(time_s, frame), height=pixels.shape[0], width=pixels.shape[1],
-                 encoding=encoding, is_bigendian=int(pixels.dtype.byteorder == ">"), step=rows.shape[1], data=rows)
+        rows = np.pad(
+            np.ascontiguousarray(pixels).view(np.uint8).reshape(len(pixels), -1),
+            [(0, 0), (0, padding)],
+        )
+        self.add(
+            topic,
+            "sensor_msgs/Image",
+            time_s,
+            header=header(time_s, frame),
+            height=pixels.shape[0],
+            width=pixels.shape[1],
+            encoding=encoding,
+            is_bigendian=int(pixels.dtype.byteorder == ">"),
+            step=rows.shape[1],
+            data=rows,
+        )
 
     def compressed(self, topic, time_s, frame, data, format_name):
-        self.add(topic, "sensor_msgs/CompressedImage", time_s, header=header(time_s, frame), format=format_name, data=np.frombuffer(data, np.uint8))
+        self.add(
+            topic,
+            "sensor_msgs/CompressedImage",
+            time_s,
+            header=header(time_s, frame),
+            format=format_name,
+            data=np.frombuffer(data, np.uint8),
+        )
 
     def camera(self, topic, frame, matrix, shape, **fields):
-        self.add(topic, "sensor_msgs/CameraInfo", 0, header=header(0, frame), height=shape[0], width=shape[1], k=matrix, **fields)
+        self.add(
+            topic,
+            "sensor_msgs/CameraInfo",
+            0,
+            header=header(0, frame),
+            height=shape[0],
+            width=shape[1],
+            k=matrix,
+            **fields,
+        )
 
     def cloud(self, topic, time_s, frame, points):
         """`points` is a structured array."""
-        fields = [{"name": name, "offset": offset, "datatype": FIELD_TYPES[kind.str[1:]], "count": 1} for name, (kind, offset) in points.dtype.fields.items()]
-        self.add(topic, "sensor_msgs/PointCloud2", time_s, header=header(time_s, frame), height=1, width=len(points), fields=fields,
-                 is_bigendian=points.dtype["x"].byteorder == ">", point_step=points.itemsize, row_step=points.nbytes, data=np.frombuffer(points.tobytes(), np.uint8))
+        fields = [
+            {"name": name, "offset": offset, "datatype": FIELD_TYPES[kind.str[1:]], "count": 1}
+            for name, (kind, offset) in points.dtype.fields.items()
+        ]
+        self.add(
+            topic,
+            "sensor_msgs/PointCloud2",
+            time_s,
+            header=header(time_s, frame),
+            height=1,
+            width=len(points),
+            fields=fields,
+            is_bigendian=points.dtype["x"].byteorder == ">",
+            point_step=points.itemsize,
+            row_step=points.nbytes,
+            data=np.frombuffer(points.tobytes(), np.uint8),
+        )
 
 
 def write_camera_run(bag, depths, matrix, poses, colors):
@@ -133,4 +196,6 @@ def write_lidar_run(bag, clouds, poses):
     bag.mount("base_link", "lidar", MOUNT)
     for i, (points, pose) in enumerate(zip(clouds, poses, strict=True)):
         bag.tf(i / 10, "map", "base_link", pose @ np.linalg.inv(MOUNT))
-        bag.cloud("/points", i / 10, "lidar", np.rec.fromarrays(points.T.astype("f4"), names="x,y,z"))
+        bag.cloud(
+            "/points", i / 10, "lidar", np.rec.fromarrays(points.T.astype("f4"), names="x,y,z")
+        )

@@ -46,7 +46,9 @@ def test_masks_and_the_edge_filter_give_the_commands_digest(tmp_path):
 def test_a_stack_whose_views_disagree_gets_advice_that_works(poses, words, cure):
     with pytest.warns(FusionWarning, match=words):
         fused(poses=poses)
-    assert tsdf_fuse.compare(fused(poses=poses, **cure), fused(), max_unmatched=0.01, max_over=0.01, tolerance=1e-3)
+    assert tsdf_fuse.compare(
+        fused(poses=poses, **cure), fused(), max_unmatched=0.01, max_over=0.01, tolerance=1e-3
+    )
 
 
 def test_compare_names_the_frame_and_draws_the_difference(tmp_path):
@@ -92,9 +94,14 @@ def test_evaluate_gives_the_commands_scores(tmp_path):
     volume.save_mesh(tmp_path / "all.ply")
     fused(slice(4)).save_mesh(tmp_path / "half.ply")
     files = tmp_path / "half.ply", tmp_path / "all.ply"
-    theirs = command("evaluate", files[0], "--reference", files[1], "--samples", 3000, "--threshold", "0.01,0.03")
+    theirs = command(
+        "evaluate", files[0], "--reference", files[1], "--samples", 3000, "--threshold", "0.01,0.03"
+    )
     ours = tsdf_fuse.evaluate(*files, samples=3000, threshold=[0.01, 0.03])
-    assert (ours.chamfer, ours.scores[1].recall) == (theirs["chamfer"], theirs["scores"][1]["recall"])
+    assert (ours.chamfer, ours.scores[1].recall) == (
+        theirs["chamfer"],
+        theirs["scores"][1]["recall"],
+    )
 
     mesh = volume.mesh()
     with pytest.warns(FusionWarning, match="`align` similar"):

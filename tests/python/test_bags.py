@@ -21,7 +21,10 @@ def shift(x, y=0, z=0):
 
 
 def assert_is_room(path, no_color=True, expected=None, **keywords):
-    assert_same_surface(fuse(path, voxel=VOXEL, no_color=no_color, **keywords), fuse(ROOM, voxel=VOXEL, no_color=no_color, **(expected or {})))
+    assert_same_surface(
+        fuse(path, voxel=VOXEL, no_color=no_color, **keywords),
+        fuse(ROOM, voxel=VOXEL, no_color=no_color, **(expected or {})),
+    )
 
 
 def room_bag(folder, kind="mcap", **keywords):
@@ -47,8 +50,13 @@ def test_each_kind_of_recording_gives_the_folders_surface(kind, tmp_path):
 
 
 def test_the_byte_order_and_the_threads_change_nothing(tmp_path):
-    little, big = room_bag(tmp_path / "a", "mcap-storage"), room_bag(tmp_path / "b", big_endian=True)
-    assert digests(fuse(little, voxel=VOXEL, threads=1)) == digests(fuse(big, voxel=VOXEL, threads=5))
+    little, big = (
+        room_bag(tmp_path / "a", "mcap-storage"),
+        room_bag(tmp_path / "b", big_endian=True),
+    )
+    assert digests(fuse(little, voxel=VOXEL, threads=1)) == digests(
+        fuse(big, voxel=VOXEL, threads=5)
+    )
 
 
 def rewrite_mcap(source, target, **keywords):
@@ -59,12 +67,16 @@ def rewrite_mcap(source, target, **keywords):
             if channel.id not in channels:
                 schema_id = writer.register_schema(schema.name, schema.encoding, schema.data)
                 channels[channel.id] = writer.register_channel(channel.topic, "cdr", schema_id)
-            writer.add_message(channels[channel.id], message.log_time, message.data, message.log_time)
+            writer.add_message(
+                channels[channel.id], message.log_time, message.data, message.log_time
+            )
         writer.finish()
     return target
 
 
-@pytest.mark.parametrize("keywords", [{"compression": mcap.writer.CompressionType.LZ4}, {"use_chunking": False}])
+@pytest.mark.parametrize(
+    "keywords", [{"compression": mcap.writer.CompressionType.LZ4}, {"use_chunking": False}]
+)
 def test_mcap_from_its_own_library(keywords, tmp_path):
     assert_is_room(rewrite_mcap(room_bag(tmp_path) / "run.mcap", tmp_path / "a.mcap", **keywords))
 
@@ -74,16 +86,24 @@ def test_a_recording_that_was_cut_off_is_read_up_to_the_cut(kind, tmp_path):
     file = room_bag(tmp_path, kind.replace("lz4", "mcap"))
     file = file if kind == "bag" else next(file.glob("run.*"))
     if kind == "lz4":
-        file = rewrite_mcap(file, tmp_path / "a.mcap", compression=mcap.writer.CompressionType.LZ4, chunk_size=1000)
+        file = rewrite_mcap(
+            file, tmp_path / "a.mcap", compression=mcap.writer.CompressionType.LZ4, chunk_size=1000
+        )
     file.write_bytes(file.read_bytes()[: file.stat().st_size * 2 // 3])
     with pytest.warns(FusionWarning, match="cut off"):
         volume = fuse(file, voxel=VOXEL, no_color=True)
     assert 3 <= volume.frame_count < len(POSES)
-    assert_same_surface(volume, fuse(ROOM, voxel=VOXEL, no_color=True, frames=slice(volume.frame_count)))
+    assert_same_surface(
+        volume, fuse(ROOM, voxel=VOXEL, no_color=True, frames=slice(volume.frame_count))
+    )
 
 
 def test_damage_in_a_whole_file_is_an_error(tmp_path):
-    file = rewrite_mcap(room_bag(tmp_path) / "run.mcap", tmp_path / "a.mcap", compression=mcap.writer.CompressionType.NONE)
+    file = rewrite_mcap(
+        room_bag(tmp_path) / "run.mcap",
+        tmp_path / "a.mcap",
+        compression=mcap.writer.CompressionType.NONE,
+    )
     content = bytearray(file.read_bytes())
     content[len(content) // 2] ^= 1
     file.write_bytes(content)
@@ -147,21 +167,38 @@ def test_each_form_of_depth(form, tmp_path):
         bag.camera("/depth/camera_info", "camera", MATRIX, DEPTHS[0].shape)
         for time_s, depth in zip(TIMES, DEPTHS, strict=True):
             if ";" in form:
-                bag.compressed("/depth/image/compressedDepth", time_s, "camera", DEPTH_FORMS[form](depth), form)
+                bag.compressed(
+                    "/depth/image/compressedDepth", time_s, "camera", DEPTH_FORMS[form](depth), form
+                )
             else:
-                bag.image("/depth/image", time_s, "camera", DEPTH_FORMS[form](depth), form, padding=4)
+                bag.image(
+                    "/depth/image", time_s, "camera", DEPTH_FORMS[form](depth), form, padding=4
+                )
     assert_is_room(bag.path)
 
 
-@pytest.mark.parametrize(("encoding", "pixel"), [
-    ("bgr8", [40, 100, 200]), ("bgra8", [40, 100, 200, 0]), ("rgb16", [200 * 257, 100 * 257, 40 * 257]),
-    ("yuv422", [87, 122, 176, 122]), ("yuv422_yuy2", [122, 87, 122, 176]), ("png", [200, 100, 40])])
+@pytest.mark.parametrize(
+    ("encoding", "pixel"),
+    [
+        ("bgr8", [40, 100, 200]),
+        ("bgra8", [40, 100, 200, 0]),
+        ("rgb16", [200 * 257, 100 * 257, 40 * 257]),
+        ("yuv422", [87, 122, 176, 122]),
+        ("yuv422_yuy2", [122, 87, 122, 176]),
+        ("png", [200, 100, 40]),
+    ],
+)
 def test_each_form_of_colour(encoding, pixel, tmp_path):
-    pixels = np.resize(np.array(pixel, "u2" if "16" in encoding else "u1"), (*DEPTHS[0].shape, 2 if "yuv" in encoding else len(pixel)))
+    pixels = np.resize(
+        np.array(pixel, "u2" if "16" in encoding else "u1"),
+        (*DEPTHS[0].shape, 2 if "yuv" in encoding else len(pixel)),
+    )
     with Bag(tmp_path) as bag:
         add_depth(bag, frames=slice(1))
         if encoding == "png":
-            bag.compressed("/rgb/compressed", 0.01, "camera", encoded(pixels), "rgb8; png compressed bgr8")
+            bag.compressed(
+                "/rgb/compressed", 0.01, "camera", encoded(pixels), "rgb8; png compressed bgr8"
+            )
         else:
             bag.image("/rgb", 0.01, "camera", pixels, encoding)
     colors = fuse(bag.path, voxel=VOXEL).mesh().colors
@@ -173,12 +210,23 @@ def test_lenses_and_a_colour_cameras_own_frame_are_those_of_the_options(tmp_path
     with Bag(tmp_path) as bag:
         add_tf(bag)
         bag.mount("camera", "rgb", shift(0.03125))
-        bag.camera("/d/camera_info", "camera", MATRIX, DEPTHS[0].shape, d=lens, distortion_model="plumb_bob")
-        bag.camera("/c/camera_info", "rgb", MATRIX, DEPTHS[0].shape, d=lens, p=np.c_[other, np.zeros(3)])
+        bag.camera(
+            "/d/camera_info",
+            "camera",
+            MATRIX,
+            DEPTHS[0].shape,
+            d=lens,
+            distortion_model="plumb_bob",
+        )
+        bag.camera(
+            "/c/camera_info", "rgb", MATRIX, DEPTHS[0].shape, d=lens, p=np.c_[other, np.zeros(3)]
+        )
         for time_s, depth, color in zip(TIMES, DEPTHS, COLORS, strict=True):
             bag.image("/d/image_raw", time_s, "camera", depth, "16UC1")
             bag.image("/c/image_rect_color", time_s - 0.02, "rgb", color[..., :3], "rgb8")
-    expected = fuse(ROOM, voxel=VOXEL, distortion=lens, color_intrinsics=other, color_extrinsic=shift(0.03125))
+    expected = fuse(
+        ROOM, voxel=VOXEL, distortion=lens, color_intrinsics=other, color_extrinsic=shift(0.03125)
+    )
     volume = fuse(bag.path, voxel=VOXEL)
     assert_same_surface(volume, expected)
     assert np.isclose(volume.mesh().colors.std(), expected.mesh().colors.std(), atol=0.02)
@@ -227,7 +275,9 @@ def test_several_sensors_go_into_one_volume(tmp_path):
             add_depth(bag, f"/{name}", name, frames)
         add_depth(bag, "/apart", "apart")
         add_tf(bag, "elsewhere", "apart")
-    with pytest.raises(InputError, match="/apart/image, /left/image, /right/image. Choose one, as in `topic`"):
+    with pytest.raises(
+        InputError, match="/apart/image, /left/image, /right/image. Choose one, as in `topic`"
+    ):
         fuse(bag.path)
     assert_is_room(bag.path, topic=["/left/image", "right/image"])
     with pytest.raises(InputError, match="not in one tf tree"):
@@ -236,7 +286,11 @@ def test_several_sensors_go_into_one_volume(tmp_path):
 
 def test_frames_are_chosen_by_number_and_by_time(tmp_path):
     path = room_bag(tmp_path)
-    for keywords in ({"frames": slice(2, 5)}, {"time_range": slice(0.2, 0.5)}, {"time_range": f"{START_S}.15:{START_S}.45"}):
+    for keywords in (
+        {"frames": slice(2, 5)},
+        {"time_range": slice(0.2, 0.5)},
+        {"time_range": f"{START_S}.15:{START_S}.45"},
+    ):
         assert_is_room(path, expected={"frames": slice(2, 5)}, **keywords)
     with pytest.raises(InputError, match="from 0.000 to 0.700 s"):
         fuse(path, time_range="5:")
@@ -271,12 +325,16 @@ def test_a_sensor_is_not_taken_to_stand_still_unless_that_is_said(tmp_path):
     assert fuse(bag.path, voxel=VOXEL, world_frame="base_link", frames=slice(1)).frame_count == 1
 
 
-@pytest.mark.parametrize(("keywords", "words"), [
-    ({"topic": "/nothing"}, "has no messages in it. Choose from /camera/depth/image_raw"),
-    ({"topic": "/camera/color/image_raw"}, "does not suit: it is sensor_msgs/Image, rgb8"),
-    ({"color_topic": "/tf"}, "Choose from /camera/color/image_raw"),
-    ({"pose_topic": "/tf"}, "No topic does"),
-    ({"world_frame": "earth"}, "choose from camera, base_link, map")])
+@pytest.mark.parametrize(
+    ("keywords", "words"),
+    [
+        ({"topic": "/nothing"}, "has no messages in it. Choose from /camera/depth/image_raw"),
+        ({"topic": "/camera/color/image_raw"}, "does not suit: it is sensor_msgs/Image, rgb8"),
+        ({"color_topic": "/tf"}, "Choose from /camera/color/image_raw"),
+        ({"pose_topic": "/tf"}, "No topic does"),
+        ({"world_frame": "earth"}, "choose from camera, base_link, map"),
+    ],
+)
 def test_a_wrong_choice_lists_the_right_ones(keywords, words, tmp_path):
     with pytest.raises(InputError, match=f"run: .*{words}"):
         fuse(room_bag(tmp_path), **keywords)
@@ -287,8 +345,18 @@ def test_clouds_may_have_their_fields_anywhere(seed, tmp_path):
     random = np.random.default_rng(seed)
     points, _, colors = plane()
     names, order = random.permutation(["x", "y", "z", "rgb", "ring"]), random.choice(["<", ">"])
-    kinds = [order + ("u2" if name == "ring" else "f4" if name == "rgb" else random.choice(["f4", "f8"])) for name in names]
-    cloud = np.zeros(len(points), {"names": names.tolist(), "formats": kinds, "offsets": np.cumsum(random.integers(8, 12, 5)).tolist()})
+    kinds = [
+        order + ("u2" if name == "ring" else "f4" if name == "rgb" else random.choice(["f4", "f8"]))
+        for name in names
+    ]
+    cloud = np.zeros(
+        len(points),
+        {
+            "names": names.tolist(),
+            "formats": kinds,
+            "offsets": np.cumsum(random.integers(8, 12, 5)).tolist(),
+        },
+    )
     cloud["x"], cloud["y"], cloud["z"] = points.T
     cloud["rgb"] = (colors @ [65536, 256, 1]).astype("u4").view("f4")
     with Bag(tmp_path, KINDS[seed]) as bag:
@@ -307,7 +375,9 @@ def test_point_times_undo_the_motion_in_tf(tmp_path):
         for time_s in (0, 0.05, 0.1):
             bag.tf(time_s, "map", "lidar", shift(0, 0, -2 * time_s))
     assert np.ptp(fuse(bag.path, voxel=0.02).mesh().vertices[:, 2]) > 0.15
-    np.testing.assert_allclose(fuse(bag.path, voxel=0.02, deskew=True).mesh().vertices[:, 2], 1, atol=0.002)
+    np.testing.assert_allclose(
+        fuse(bag.path, voxel=0.02, deskew=True).mesh().vertices[:, 2], 1, atol=0.002
+    )
 
 
 def test_info_lists_topics_and_tf(tmp_path):

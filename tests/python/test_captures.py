@@ -26,7 +26,9 @@ def write(file, content):
 
 def scaled(width):
     factor = width / WIDTH
-    return np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]]) @ MATRIX
+    return (
+        np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]]) @ MATRIX
+    )
 
 
 def write_scanner_app(folder):
@@ -34,7 +36,13 @@ def write_scanner_app(folder):
         write(folder / f"depth_{i:05}.png", encoded(depth))
         write(folder / f"conf_{i:05}.png", encoded(2 * SURE.astype("u1")))
         write(folder / f"frame_{i:05}.jpg", encoded(color, "JPEG"))
-        write(folder / f"frame_{i:05}.json", {"cameraPoseARFrame": pose.ravel().tolist(), "intrinsics": scaled(1920).ravel().tolist()})
+        write(
+            folder / f"frame_{i:05}.json",
+            {
+                "cameraPoseARFrame": pose.ravel().tolist(),
+                "intrinsics": scaled(1920).ravel().tolist(),
+            },
+        )
 
 
 def write_polycam(folder):
@@ -46,12 +54,18 @@ def write_polycam(folder):
         write(folder / f"keyframes/corrected_images/{name}.jpg", encoded(color, "JPEG"))
         for kind, matrix in (("corrected_cameras", pose), ("cameras", np.eye(4))):
             camera = {f"t_{row}{column}": matrix[row, column] for row, column in np.ndindex(3, 4)}
-            write(folder / f"keyframes/{kind}/{name}.json", camera | {"fx": fx, "fy": fy, "cx": cx, "cy": cy, "width": 1024, "height": 768})
+            write(
+                folder / f"keyframes/{kind}/{name}.json",
+                camera | {"fx": fx, "fy": fy, "cx": cx, "cy": cy, "width": 1024, "height": 768},
+            )
 
 
 def write_record3d(folder):
     poses = [[*quaternion_of(pose[:3, :3]).values(), *pose[:3, 3]] for pose in GL_POSES]
-    write(folder / "metadata", {"K": scaled(960).T.ravel().tolist(), "w": 960, "h": 720, "poses": poses})
+    write(
+        folder / "metadata",
+        {"K": scaled(960).T.ravel().tolist(), "w": 960, "h": 720, "poses": poses},
+    )
     for i, (depth, color) in enumerate(zip(DEPTHS, COLORS, strict=True)):
         write(folder / f"rgbd/{i}.depth", liblzfse.compress((depth / 1000).astype("f4").tobytes()))
         write(folder / f"rgbd/{i}.conf", liblzfse.compress(SURE.astype("u1").tobytes()))
@@ -85,7 +99,13 @@ STACKS = {
         "intrinsic": np.tile(MATRIX, (1, len(POSES), 1, 1)),
         "images": COLORS.transpose(0, 3, 1, 2)[None] / 255,
     },
-    "plain": {"depths": np.asfortranarray(DEPTHS), "conf": np.full(DEPTHS.shape, 0.5), "cam_c2w": POSES, "K": MATRIX, "images": COLORS},
+    "plain": {
+        "depths": np.asfortranarray(DEPTHS),
+        "conf": np.full(DEPTHS.shape, 0.5),
+        "cam_c2w": POSES,
+        "K": MATRIX,
+        "images": COLORS,
+    },
 }
 
 
@@ -99,11 +119,15 @@ def test_stacked_arrays_are_the_room_in_one_file_and_in_several(kind, tmp_path):
     assert digests(fuse(tmp_path, **SETTINGS)) == digests(volume)
 
 
-@pytest.mark.parametrize(("change", "words"), [
-    ({"cam_c2w": POSES[1:]}, r"cam_c2w.npy: the array's shape is \(7, 4, 4\)"),
-    ({"images": COLORS[..., 0]}, "images.npy: the array's shape"),
-    ({"depth": DEPTHS}, "would mean the same"),
-    ({"depths": DEPTHS[:0]}, "depths.npy: the array's shape")])
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"cam_c2w": POSES[1:]}, r"cam_c2w.npy: the array's shape is \(7, 4, 4\)"),
+        ({"images": COLORS[..., 0]}, "images.npy: the array's shape"),
+        ({"depth": DEPTHS}, "would mean the same"),
+        ({"depths": DEPTHS[:0]}, "depths.npy: the array's shape"),
+    ],
+)
 def test_arrays_that_do_not_fit_are_named(change, words, tmp_path):
     np.savez(tmp_path / "all.npz", **STACKS["plain"] | change)
     with pytest.raises(InputError, match=words):
@@ -117,7 +141,12 @@ def test_poses_and_intrinsics_may_be_arrays_anywhere(tmp_path):
         np.save(tmp_path / f"{i}.npy", depth)
     expected = fuse(ROOM, **SETTINGS).digest()
     assert fuse(tmp_path, **SETTINGS).digest() == expected
-    assert fuse(ROOM, poses=tmp_path / "poses.npy", intrinsics=tmp_path / "intrinsics.npy", **SETTINGS).digest() == expected
+    assert (
+        fuse(
+            ROOM, poses=tmp_path / "poses.npy", intrinsics=tmp_path / "intrinsics.npy", **SETTINGS
+        ).digest()
+        == expected
+    )
 
 
 @pytest.mark.parametrize("zoom", [1, 4])
@@ -128,6 +157,9 @@ def test_mvsnet_with_cameras_for_the_depth_or_for_the_photos(zoom, tmp_path):
     for i, (depth, pose, color) in enumerate(zip(DEPTHS, POSES, COLORS, strict=True)):
         camera = f"extrinsic\n{lines(np.linalg.inv(pose))}\nintrinsic\n{lines(scaled(zoom * WIDTH))}\n0.4 0.02\n"
         write(tmp_path / f"cams/{i:08}_cam.txt", camera.encode())
-        write(tmp_path / f"depth_est/{i:08}.pfm", f"Pf\n{WIDTH} {HEIGHT}\n-1\n".encode() + (depth[::-1] / 1000).astype("<f4").tobytes())
+        write(
+            tmp_path / f"depth_est/{i:08}.pfm",
+            f"Pf\n{WIDTH} {HEIGHT}\n-1\n".encode() + (depth[::-1] / 1000).astype("<f4").tobytes(),
+        )
         write(tmp_path / f"images/{i:08}.png", encoded(color.repeat(4, 0).repeat(4, 1)))
     assert_same_surface(fuse(tmp_path, **SETTINGS), fuse(ROOM, **SETTINGS))

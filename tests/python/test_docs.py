@@ -22,7 +22,12 @@ def test_the_recipes_commands_run_and_print_what_the_page_shows(in_checkout):
         if kind == "yaml":
             Path("suite.yaml").write_text(block)
         elif kind == "sh":
-            done = subprocess.run(["sh", "-ec", block], env=os.environ | {"PATH": path}, capture_output=True, text=True)
+            done = subprocess.run(
+                ["sh", "-ec", block],
+                env=os.environ | {"PATH": path},
+                capture_output=True,
+                text=True,
+            )
             assert done.returncode == int("# fails" in block), done.stdout + done.stderr
             printed = done.stdout
         else:

@@ -43,7 +43,9 @@ def test_digests_are_those_of_the_command(keywords, words, tmp_path):
 
 
 def test_a_config_file_gives_the_reference_volume(tmp_path):
-    (tmp_path / "rays.yaml").write_text("voxel: 0.4\nmax-depth: 20\ncloud-method: ray\ncarve: true\n")
+    (tmp_path / "rays.yaml").write_text(
+        "voxel: 0.4\nmax-depth: 20\ncloud-method: ray\ncarve: true\n"
+    )
     volume = fuse(STREET, config=tmp_path / "rays.yaml")
     assert volume.digest() == command("info", ROOT / "data/references/street-rays.tsdf")["digest"]
 

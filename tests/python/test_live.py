@@ -35,7 +35,10 @@ def test_a_clouds_points_past_the_range_clear_what_is_within_it():
     volume = Volume(0.02, free_space=True)
     with pytest.warns(tsdf_fuse.FusionWarning):
         volume.integrate_points(plane()[0], HERE, max_depth=0.6)
-    assert volume.clearance([[0, 0, 0.5], [0, 0, 0.7]]).state.tolist() == [State.FREE, State.UNKNOWN]
+    assert volume.clearance([[0, 0, 0.5], [0, 0, 0.7]]).state.tolist() == [
+        State.FREE,
+        State.UNKNOWN,
+    ]
     volume.remove_points(plane()[0], HERE, max_depth=0.6)
     assert volume.bounds is None
 
@@ -71,12 +74,16 @@ def test_the_grid_and_the_map_are_the_commands(tmp_path):
     volume.save(tmp_path / "a.tsdf")
     assert Volume.load(tmp_path / "a.tsdf").free_space
     command("export", tmp_path / "a.tsdf", "--distance-field", "-o", tmp_path / "a.npz")
-    np.testing.assert_array_equal(np.load(tmp_path / "a.npz")["distance"], volume.clearance_grid().distance)
+    np.testing.assert_array_equal(
+        np.load(tmp_path / "a.npz")["distance"], volume.clearance_grid().distance
+    )
     command("export", tmp_path / "a.tsdf", "--heights", "0.2,1", "-o", tmp_path / "a.pgm")
     above = volume.occupancy_map(heights=(0.2, 1))
     above.save(tmp_path / "b.yaml")
     assert (tmp_path / "a.pgm").read_bytes() == (tmp_path / "b.pgm").read_bytes()
-    assert ((np.asarray(Image.open(tmp_path / "b.pgm")) == 0) == (above.state.T[::-1] == State.OCCUPIED)).all()
+    assert (
+        (np.asarray(Image.open(tmp_path / "b.pgm")) == 0) == (above.state.T[::-1] == State.OCCUPIED)
+    ).all()
 
 
 def test_bad_arguments_name_their_keywords():

@@ -35,11 +35,15 @@ def test_compressed_depth_is_the_raw_depth():
     assert raw.digest() == compressed.digest()
 
 
-@pytest.mark.parametrize(("name", "keywords", "frames", "colored"), [
-    ("bags/realsense.bag", {"track": True}, 2, True),
-    ("bags/ouster.mcap", {"track": True}, 2, False),
-    ("bags/kinect-cloud.bag", {}, 1, True),
-    ("3d-scanner-app", {"voxel": 0.02}, 70, True)])
+@pytest.mark.parametrize(
+    ("name", "keywords", "frames", "colored"),
+    [
+        ("bags/realsense.bag", {"track": True}, 2, True),
+        ("bags/ouster.mcap", {"track": True}, 2, False),
+        ("bags/kinect-cloud.bag", {}, 1, True),
+        ("3d-scanner-app", {"voxel": 0.02}, 70, True),
+    ],
+)
 @pytest.mark.filterwarnings("ignore:no image of /device_0")
 def test_recordings_give_surfaces(name, keywords, frames, colored):
     volume = fuse(real_data(name), **keywords)
@@ -55,7 +59,9 @@ def test_the_default_voxel_joins_the_rings_of_a_lidar():
 def test_a_cloud_with_an_unaligned_step(tmp_path):
     data = real_data("bags/cloud-message.cdr").read_bytes()
     with Bag(tmp_path) as bag:
-        connection = bag.writer.add_connection("/points", "sensor_msgs/msg/PointCloud2", typestore=bag.store)
+        connection = bag.writer.add_connection(
+            "/points", "sensor_msgs/msg/PointCloud2", typestore=bag.store
+        )
         bag.writer.write(connection, 0, data)
     message = bag.store.deserialize_cdr(data, connection.msgtype)
     points = np.ndarray((64_000, 3), "f4", message.data, strides=(26, 4))
@@ -63,10 +69,19 @@ def test_a_cloud_with_an_unaligned_step(tmp_path):
     assert fuse(bag.path, voxel=0.2).digest() == fuse(tmp_path / "same.xyz", voxel=0.2).digest()
 
 
-@pytest.mark.parametrize("names", [("simple.las", "simple.laz"), ("simple.las", "simple.copc.laz"), ("1_4_w_evlr.las", "1_4_w_evlr.laz")])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("simple.las", "simple.laz"),
+        ("simple.las", "simple.copc.laz"),
+        ("1_4_w_evlr.las", "1_4_w_evlr.laz"),
+    ],
+)
 def test_laz_has_the_points_of_its_las(names):
     try:
-        plain, packed = (fuse(real_data(f"las/{name}"), view_direction=(0, 0, -1), voxel=50) for name in names)
+        plain, packed = (
+            fuse(real_data(f"las/{name}"), view_direction=(0, 0, -1), voxel=50) for name in names
+        )
     except ResourceError:
         pytest.skip("This build has no LASzip.")
     assert plain.frame_count == 1 and plain.bounds is not None
