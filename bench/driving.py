@@ -32,9 +32,7 @@ def main(frames: int, backend: tsdf_fuse.Backend) -> None:
         if frame % (frames // 10) == 0:
             ms = 1000 * (time.perf_counter() - start) / (frames // 10)
             peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
-            print(
-                f"{frame:7} frames: {ms:.2f} ms each, {peak_mb:.0f} MB at most, {len(patches)} patches"
-            )
+            print(f"{frame:7} frames: {ms:.2f} ms each, {peak_mb:.0f} MB, {len(patches)} patches")
             start = time.perf_counter()
 
 

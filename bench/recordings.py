@@ -1,4 +1,4 @@
-"""Writes kitchen and kaist03 as each kind of ROS recording, and holds each run against the folder's.
+"""Writes kitchen and kaist03 as each kind of ROS recording, and compares each with the folder.
 
     PYTHONPATH=tests/python python bench/recordings.py build/release/tsdf_fuse DATA
 
@@ -45,7 +45,7 @@ def run(program: str, dataset: Path, mesh: Path, options: list[str]) -> tuple[fl
         seconds.append(time.perf_counter() - start)
     return min(
         seconds
-    ), f"{min(seconds):.2f} s, {report['peak_memory_mb']:.0f} MB, {report['triangles']} triangles"
+    ), f"{min(seconds):.2f} s, {report['peak_memory'] >> 20} MiB, {report['triangles']} triangles"
 
 
 def main(program: str, data: Path) -> None:
@@ -71,6 +71,7 @@ def main(program: str, data: Path) -> None:
                     program,
                     "evaluate",
                     str(mesh),
+                    "--reference",
                     str(reference),
                     "--threshold",
                     "0.002",

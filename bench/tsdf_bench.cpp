@@ -55,8 +55,9 @@ class Benchmark {
       Stopwatch watch;
       const PendingMesh mesh = volume.mesh();
       timings.add("mesh_ms", watch.lap());
-      triangles_ = mesh().triangles.size();
+      const Mesh on_host = mesh();
       timings.add("mesh_download_ms", watch.lap());
+      triangles_ = on_host.triangles.size();
       summary_ = summarize(*volume.blocks(), plan_.settings);
     }
     {

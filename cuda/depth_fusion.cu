@@ -7,9 +7,11 @@ namespace tsdf::cuda {
 namespace {
 
 constexpr int kTileSide = 8;
-constexpr int kTileThreads = 4;
-constexpr int kThreadPixels = kTileSide * kTileSide / kTileThreads;
+
 constexpr int kSearchThreads = 128;
+constexpr int kBatchTileThreads = 4;
+/// One frame leaves most of the GPU idle, and takes as long as its hardest tile.
+constexpr int kLoneTileThreads = 16;
 
 __global__ void weighPixels(const DepthView* views) {
   const DepthView& view = views[blockIdx.z];
@@ -20,19 +22,56 @@ __global__ void weighPixels(const DepthView* views) {
 }
 
 /// Combines a value over the neighbouring threads that share a tile.
-template <typename Combine>
+template <int kTileThreads, typename Combine>
 __device__ float overTile(float value, Combine combine) {
-  const unsigned tile_lanes = 0xFU << (threadIdx.x & 28);
+  const unsigned tile_lanes = ((1U << kTileThreads) - 1) << (threadIdx.x & (32 - kTileThreads));
   for (int step = 1; step < kTileThreads; step *= 2) {
     value = combine(value, __shfl_xor_sync(tile_lanes, value, step));
   }
   return value;
 }
 
-/// The tile's threads take the box's blocks in turn. The group's `recent` keys spare most trips to
-/// the table, since neighbouring tiles find the same blocks.
-__device__ void markTile(const DepthView& view, const DepthTile& tile, const BlockTable& table,
-                         PackedKey* recent) {
+/// The blocks that a group's tiles may touch, in shared memory. Neighbouring tiles find the same
+/// ones, and marking one takes several trips to the table, so each is marked once, and all at once.
+struct FoundBlocks {
+  static constexpr unsigned kSlots = 512;
+
+  PackedKey recent[kSlots];
+  PackedKey list[kSlots];
+  unsigned count;
+
+  /// All threads call this first, and markAll() last.
+  __device__ void clear() {
+    for (unsigned i = threadIdx.x; i < kSlots; i += kSearchThreads) recent[i] = kNoKey;
+    if (threadIdx.x == 0) count = 0;
+    __syncthreads();
+  }
+
+  [[nodiscard]] __device__ PackedKey& recentAt(Int3 block) {
+    return recent[(block.x & 7) | (block.y & 7) << 3 | (block.z & 7) << 6];
+  }
+
+  /// Returns false if the table is too full.
+  __device__ bool add(Int3 block, const BlockTable& table) {
+    const PackedKey key = packKey(block);
+    if (atomicExch(atomicWord(&recentAt(block)), key) == key) return true;
+    const unsigned place = atomicAdd(&count, 1);
+    if (place >= kSlots) return table.mark(key, uint64_t{1} << blockIdx.y);
+    list[place] = key;
+    return true;
+  }
+
+  __device__ void markAll(const BlockTable& table) {
+    __syncthreads();
+    for (unsigned i = threadIdx.x; i < lesser(count, unsigned{kSlots}); i += kSearchThreads)
+      table.mark(list[i], uint64_t{1} << blockIdx.y);
+  }
+};
+
+/// The tile's threads take the box's blocks in turn.
+template <int kTileThreads>
+__device__ void searchTile(const DepthView& view, const DepthTile& tile, const BlockTable& table,
+                           FoundBlocks& found) {
   const TileBlocks blocks(view, tile);
   const Int3 first = blocks.first();
   const Int3 last = blocks.last();
@@ -43,12 +82,7 @@ __device__ void markTile(const DepthView& view, const DepthTile& tile, const Blo
       at = at.y < last.y ? Int3{at.x, at.y + 1, at.z} : Int3{at.x, first.y, at.z + 1};
     }
     if (at.z > last.z) return;
-    if (!blocks.mayHold(view, at)) continue;
-    const PackedKey key = packKey(at);
-    if (atomicExch(atomicWord(recent + ((at.x & 7) | (at.y & 7) << 3 | (at.z & 7) << 6)), key) ==
-        key)
-      continue;
-    if (!table.mark(key, uint64_t{1} << blockIdx.y)) return;
+    if (blocks.mayHold(view, at) && !found.add(at, table)) return;
   }
 }
 
@@ -69,43 +103,57 @@ __device__ void fetchTileRow(const DepthView& view, int left, int row, float* ra
   }
 }
 
-/// A thread has two rows of an 8x8 tile. The tile's surfaces are peeled off, the nearest first.
-__global__ void __launch_bounds__(kSearchThreads)
-    markCandidates(const DepthView* __restrict__ views, BlockTable table) {
+/// Some threads share the rows of an 8x8 tile. The tile's surfaces are peeled off, the nearest
+/// first.
+template <int kTileThreads>
+__device__ void markNearSurfaces(const DepthView& view, const BlockTable& table) {
   constexpr float kNone = 3e38F;
-  __shared__ PackedKey recent[512];
-  for (unsigned i = threadIdx.x; i < 512; i += kSearchThreads) recent[i] = kNoKey;
-  __syncthreads();
+  // With more threads than rows, each row is read by several.
+  constexpr int kRows = greater(kTileSide / kTileThreads, 1);
+  __shared__ FoundBlocks found;
+  found.clear();
 
-  const DepthView& view = views[blockIdx.y];
   const auto thread = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
   const int tiles_across = (view.width + kTileSide - 1) / kTileSide;
   const int left = thread / kTileThreads % tiles_across * kTileSide;
   const int top = thread / kTileThreads / tiles_across * kTileSide;
-  float raw[kThreadPixels];
-  for (int i = 0; i < kThreadPixels / kTileSide; ++i) {
-    fetchTileRow(view, left, top + 2 * (thread % kTileThreads) + i, raw + i * kTileSide);
-  }
+  float raw[kRows * kTileSide];
+  for (int i = 0; i < kRows; ++i)
+    fetchTileRow(view, left, top + kRows * thread % kTileSide + i, raw + i * kTileSide);
   for (float& value : raw) value = isReading(view, value) ? value : kNone;
 
   const float span = longestSpanRaw(view);
   while (true) {
     float nearest = kNone;
     for (const float value : raw) nearest = fminf(nearest, value);
-    nearest = overTile(nearest, [](float a, float b) { return fminf(a, b); });
-    if (nearest == kNone) return;
+    nearest = overTile<kTileThreads>(nearest, [](float a, float b) { return fminf(a, b); });
+    if (nearest == kNone) break;
     float farthest = nearest;
     for (float& value : raw) {
       if (value > nearest + span) continue;
       farthest = fmaxf(farthest, value);
       value = kNone;
     }
-    farthest = overTile(farthest, [](float a, float b) { return fmaxf(a, b); });
-    markTile(view,
-             bandAround({left, top, left + kTileSide, top + kTileSide,
-                         nearest * view.samples_per_raw, farthest * view.samples_per_raw}),
-             table, recent);
+    farthest = overTile<kTileThreads>(farthest, [](float a, float b) { return fmaxf(a, b); });
+    searchTile<kTileThreads>(
+        view,
+        bandAround({left, top, left + kTileSide, top + kTileSide, nearest * view.samples_per_raw,
+                    farthest * view.samples_per_raw}),
+        table, found);
   }
+  found.markAll(table);
+}
+
+__global__ void __launch_bounds__(kSearchThreads)
+    markCandidates(const DepthView* __restrict__ views, BlockTable table) {
+  markNearSurfaces<kBatchTileThreads>(views[blockIdx.y], table);
+}
+
+/// The view comes as an argument, which is quicker than a copy, and is left for the next kernel.
+__global__ void __launch_bounds__(kSearchThreads)
+    markLoneFrame(const __grid_constant__ DepthView view, DepthView* views, BlockTable table) {
+  if (blockIdx.x == 0 && threadIdx.x == 0) views[0] = view;
+  markNearSurfaces<kLoneTileThreads>(view, table);
 }
 
 /// A group takes one tile. It finds the farthest reading, and shares out the slabs up to there.
@@ -114,11 +162,11 @@ __global__ void __launch_bounds__(kSearchThreads)
   constexpr int kSide = FreeSlabs::kTileSide;
   constexpr int kRowThreads = kSide / kTileSide;
   static_assert(kSide * kRowThreads == kSearchThreads);
-  __shared__ PackedKey recent[512];
+  constexpr int kTileThreads = kBatchTileThreads;
+  __shared__ FoundBlocks found;
   __shared__ int farthest_bits;
-  for (unsigned i = threadIdx.x; i < 512; i += kSearchThreads) recent[i] = kNoKey;
   if (threadIdx.x == 0) farthest_bits = 0;
-  __syncthreads();
+  found.clear();
 
   const DepthView& view = views[blockIdx.y];
   const auto thread = static_cast<int>(threadIdx.x);
@@ -137,7 +185,8 @@ __global__ void __launch_bounds__(kSearchThreads)
   const FreeSlabs slabs(view, left, top, __int_as_float(farthest_bits));
   for (int slab = thread / kTileThreads; slab < slabs.count();
        slab += kSearchThreads / kTileThreads)
-    markTile(view, slabs[slab], table, recent);
+    searchTile<kTileThreads>(view, slabs[slab], table, found);
+  found.markAll(table);
 }
 
 struct MarkStoredInView {
@@ -199,9 +248,13 @@ class ColumnUpdate {
       const float distance = distances_[z];
       if (!takesSample(distance)) continue;
       int32_t weight = kFullWeight;
-      if constexpr (kWeighted) weight = fadedWeight(view, view.weights[pixels_[z]], distance);
-      sums_[z] += weight * sampleOf(distance);
-      weights_[z] += weight;
+      if constexpr (kWeighted) {
+        weight = fadedWeight(view, view.weights[pixels_[z]], distance);
+        sums_[z] += weight * sampleOf(distance);
+        weights_[z] += weight;
+      } else {
+        sums_[z] += sampleOf(distance) * kCountSpan + 1;
+      }
       if constexpr (kColored) {
         if (view.colors == nullptr || !takesColor(distance)) continue;
         const Rgba color = __ldg(view.colors + pixels_[z]);
@@ -212,9 +265,11 @@ class ColumnUpdate {
 
   __device__ void store(const BlockTable& table, size_t block, bool remove) const {
     for (int z = 0; z < kBlockSide; ++z) {
-      if (weights_[z] == 0) continue;
+      const uint32_t weight = kWeighted ? weights_[z] : (sums_[z] & (kCountSpan - 1)) * kFullWeight;
+      if (weight == 0) continue;
       const size_t at = block * kBlockVoxels + z * kSliceVoxels + threadIdx.x;
-      const Voxel added = makeVoxel(sums_[z], weights_[z]);
+      const Voxel added =
+          makeVoxel(kWeighted ? sums_[z] : (sums_[z] >> kCountBits) * kFullWeight, weight);
       // No other thread writes here. An atomic is used since, unlike a load, it is not waited for.
       atomicAdd(atomicWord(table.voxels + at), remove ? 0 - added : added);
       if constexpr (kColored) {
@@ -225,6 +280,10 @@ class ColumnUpdate {
   }
 
  private:
+  /// With full weights, a word of `sums_` has the count of samples below their sum.
+  static constexpr int kCountBits = 8;
+  static constexpr int32_t kCountSpan = 1 << kCountBits;
+
   template <typename Pixel>
   __device__ void fetch(const Pixel* image, float* raw) const {
     for (int z = 0; z < kBlockSide; ++z) {
@@ -239,9 +298,11 @@ class ColumnUpdate {
   ColorVoxel colors_[kColored ? kBlockSide : 1]{};
 };
 
-/// A group of 64 threads takes one marked block after another, through all its frames.
+/// A group of 64 threads takes one marked block after another, through all its frames. The
+/// least groups to a processor hold the registers to what needs no spill.
 template <bool kWeighted, bool kColored>
-__global__ void __launch_bounds__(kSliceVoxels)
+__global__ void __launch_bounds__(kSliceVoxels,
+                                  kColored ? (kWeighted ? 8 : 10) : (kWeighted ? 12 : 16))
     updateBlocks(const DepthView* __restrict__ views, Pass pass, BlockTable table) {
   __shared__ uint32_t next_item;
   __shared__ uint32_t block;
@@ -296,7 +357,12 @@ DepthView stage(DepthView view, Staging& staging) {
   return view;
 }
 
-void launchBatch(std::span<const DepthView> views, const DepthView* device_views, Pass pass,
+bool bringsOwnView(std::span<const DepthView> views, Pass pass) {
+  return views.size() == 1 && pass != Pass::kCarve && !views[0].weighted &&
+         !seesFreeSpace(views[0]);
+}
+
+void launchBatch(std::span<const DepthView> views, DepthView* device_views, Pass pass,
                  const DeviceBlocks& blocks, const Stream& stream) {
   const BlockTable table = blocks.table(pass);
   const auto frames = static_cast<unsigned>(views.size());
@@ -322,9 +388,16 @@ void launchBatch(std::span<const DepthView> views, const DepthView* device_views
     stream.launch(markFreeSpace, {static_cast<unsigned>(tiles), frames}, kSearchThreads,
                   device_views, table);
   } else {
-    const auto groups =
-        static_cast<unsigned>(divideRoundingUp(tiles * kTileThreads, kSearchThreads));
-    stream.launch(markCandidates, {groups, frames}, kSearchThreads, device_views, table);
+    const auto groups = [&](size_t tile_threads) {
+      return static_cast<unsigned>(divideRoundingUp(tiles * tile_threads, kSearchThreads));
+    };
+    if (bringsOwnView(views, pass)) {
+      stream.launch(markLoneFrame, groups(kLoneTileThreads), kSearchThreads, views[0], device_views,
+                    table);
+    } else {
+      stream.launch(markCandidates, {groups(kBatchTileThreads), frames}, kSearchThreads,
+                    device_views, table);
+    }
   }
 
   const decltype(&updateBlocks<false, false>) kernels[2][2] = {

@@ -25,7 +25,7 @@ class GrowingMemory {
 
   template <typename T>
   [[nodiscard]] T* as() const {
-    return reinterpret_cast<T*>(address_);
+    return reinterpret_cast<T*>(address_);  // NOLINT(performance-no-int-to-ptr)
   }
   [[nodiscard]] bool empty() const { return pieces_.empty(); }
 

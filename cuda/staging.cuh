@@ -36,8 +36,8 @@ class Staging {
     return reinterpret_cast<View*>(host_views_.data());
   }
   template <typename View>
-  [[nodiscard]] const View* deviceViews() const {
-    return reinterpret_cast<const View*>(memory_.data());
+  [[nodiscard]] View* deviceViews() const {
+    return reinterpret_cast<View*>(memory_.data());
   }
 
   void send(size_t view_bytes, const Stream& stream);

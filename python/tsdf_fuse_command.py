@@ -1,4 +1,4 @@
-"""Starts the program that pip installs. It lies outside the package, so that NumPy is not loaded."""
+"""Starts the program that pip installs. Outside the package, it need not load NumPy."""
 
 import os
 import sys

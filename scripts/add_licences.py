@@ -49,9 +49,9 @@ def add_licences(root: Path, others: Path) -> None:
     shutil.copy(terms[0], folder / "cuda-runtime.txt")
     line = "--showformat=${Package}: ${source:Package}=${source:Version}\n"
     (folder / "README.txt").write_text(
-        "The wheel holds these libraries of Debian, unchanged, and OpenCV and FFmpeg as built from\n"
-        "Debian's sources. `apt-get source` with the name after the colon fetches each one's source,\n"
-        "which is also at https://snapshot.debian.org.\n\n"
+        "The wheel holds these libraries of Debian, unchanged, and OpenCV and FFmpeg as built\n"
+        "from Debian's sources. `apt-get source` with the name after the colon fetches each one's\n"
+        "source, which is also at https://snapshot.debian.org.\n\n"
         + output_of("dpkg-query", "--show", line, *packages)
     )
 

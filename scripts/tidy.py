@@ -16,6 +16,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # Flags that only GCC knows are no finding.
 COMMON_FLAGS = ["-std=c++20", "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"]
+# The stable_sort of libstdc++ 12 calls a function that it has itself marked as deprecated.
+# The compiler still reports each such call in our own code.
+COMMON_FLAGS += ["-U__DEPRECATED"]
 
 
 @dataclass

@@ -121,9 +121,7 @@ def main(world_file: str, picture_file: str) -> int:
 
     shown = [np.asarray(views[round(share * (len(views) - 1))]) for share in (0.08, 0.35, 1)]
     Image.fromarray(np.hstack(shown)).save(picture_file)
-    print(
-        f"{len(driven) - 1} steps, and never nearer than {closest_m - ROBOT_RADIUS_M:.2f} m to anything"
-    )
+    print(f"{len(driven) - 1} steps, always {closest_m - ROBOT_RADIUS_M:.2f} m clear or more")
     return 0 if driven[-1] == GOAL and closest_m > ROBOT_RADIUS_M else 1
 
 

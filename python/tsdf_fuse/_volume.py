@@ -66,8 +66,8 @@ class Volume:
             region: (x0, y0, z0, x1, y1, z1), the least corner and the greatest. Only this box is
                 fused.
             reference_depth: "sensor" weighting trusts farther readings less.
-            free_space: Also holds the space that frames saw through, which then differs from unknown
-                space, and wears away what has left it.
+            free_space: Also holds the space that frames saw through, which then differs from
+                unknown space, and wears away what has left it.
             backend: "auto" takes a GPU if there is one.
             memory: The host memory that the volume may take, in bytes or such as "512M". Blocks
                 that do not fit go to the disk, which changes no result. By default they do so only

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.h"
+#include "frames/settings.h"
 #include "mesh/mesher.h"
 
 namespace tsdf {

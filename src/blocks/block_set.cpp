@@ -5,7 +5,10 @@
 namespace tsdf {
 
 void BlockSet::erase(Int3 block) {
-  if (!contains(block) || (wordAt(cubeOf(block)) &= ~bitOf(block)) != 0) return;
+  if (!contains(block)) return;
+  auto& word = wordAt(cubeOf(block));
+  word &= ~bitOf(block);
+  if (word != 0) return;
   // A set that slides along must not grow.
   if (2 * ++emptied_cubes_ > cubes_.size()) *this = sharedWith(*this);
 }

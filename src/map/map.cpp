@@ -155,7 +155,9 @@ void Map::exchange(const std::function<void(const BlockSource&, Spill&)>& trade,
 }
 
 void Map::spillIntoRuns(Ledger ledger) const {
-  spillInto(gpu() != nullptr ? makeHostSpill(freeHostBytes(), runs_) : runs_, std::move(ledger));
+  // A small budget would hold too few of a GPU's blocks to repay moving them through it.
+  const bool uses_host = gpu() != nullptr && memory().limitBytes() >= 1024 * kMegabyte;
+  spillInto(uses_host ? makeHostSpill(freeHostBytes(), runs_) : runs_, std::move(ledger));
 }
 
 void Map::spillInto(const std::shared_ptr<Spill>& spill, Ledger ledger) const {

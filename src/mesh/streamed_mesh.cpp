@@ -1,7 +1,9 @@
 #include "mesh/streamed_mesh.h"
 
+#include <optional>
 #include <utility>
 
+#include "base/parallel.h"
 #include "blocks/stream_adapters.h"
 #include "mesh/mesh_measures.h"
 
@@ -55,7 +57,19 @@ double StreamedMesh::farthestM() const {
 }
 
 void StreamedMesh::forEachPart(const std::function<void(const Mesh&)>& visit) const {
-  if (remake_) remake_([&](const MeshPart& part) { visit(part.make()); });
+  // A visitor mostly waits for a file, so the next part is made meanwhile.
+  std::optional<Mesh> waiting;
+  const auto visit_waiting = [&] {
+    if (waiting) visit(*waiting);
+  };
+  if (remake_) {
+    remake_([&](const MeshPart& part) {
+      Mesh made;
+      runTogether(visit_waiting, [&] { made = part.make(); });
+      waiting = std::move(made);
+    });
+  }
+  visit_waiting();
   for (const Mesh& part : parts_) visit(part);
 }
 

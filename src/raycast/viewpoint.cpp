@@ -90,7 +90,8 @@ Pose overviewPose(std::span<const Double3> scene_m, const Outlook& outlook,
   const Double3 up = normalized(outlook.up);
   const auto level = [&](Double3 direction) { return direction - up * dot(direction, up); };
   // Sensors that looked all around favour no side, so a diagonal is used: it shows two walls.
-  Double3 diagonal = level({-0.62, 0.75, 0.62});
+  // A model that was turned from z up to y up is seen from the same side.
+  Double3 diagonal = level({-0.62, 0.75, up.y > 0.9 ? -0.75 : 0.62});
   if (length(diagonal) < 0.3) diagonal = level({1, 0, 0});
   const Double3 ahead = length(level(outlook.facing)) > 0.3 ? normalized(outlook.facing) - up * 0.15
                                                             : normalized(diagonal) - up * 0.7;

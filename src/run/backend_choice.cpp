@@ -5,7 +5,7 @@
 namespace tsdf {
 namespace {
 
-/// Estimates the time that one core takes to decode and fuse the frame.
+/// Estimates the time that a GPU would save one thread on the frame.
 double cpuSeconds(const FrameJob& job, double voxel_size_m) {
   if (job.dataset->scans) {
     constexpr double kBytesPerPoint = 16;
@@ -16,7 +16,7 @@ double cpuSeconds(const FrameJob& job, double voxel_size_m) {
   const double usual_m =
       job.dataset->default_voxel_m > 0 ? job.dataset->default_voxel_m : 2 * voxel_size_m;
   const double fineness = std::max(usual_m / voxel_size_m, 0.4);
-  return (job.color && !job.source->color.empty() ? 0.005 : 0.003) * fineness * fineness;
+  return (job.color && !job.source->color.empty() ? 0.0064 : 0.0031) * fineness * fineness;
 }
 
 }  // namespace
@@ -25,7 +25,8 @@ BackendKind chooseBackend(std::span<const FrameJob> jobs, double voxel_size_m,
                           const FusionOptions& options) {
   if (options.backend != BackendKind::kAuto) return options.backend;
   if (options.memory.limitBytes() < 384 * kMegabyte) return BackendKind::kCpu;
-  constexpr double kGpuStartS = 0.3;
+  // A GPU takes this long to start and to end.
+  constexpr double kGpuStartS = 0.24;
   double left_s = kGpuStartS * threadCount() / (options.carve ? 2 : 1);
   for (const FrameJob& job : jobs) {
     // Tracking costs about as much as fusing, and refining several times that.

@@ -130,15 +130,21 @@ class ColorTable {
   void apply(const DepthFrame& frame, const Rgba* stored, const Projector& projector,
              const Pose& color_from_depth, Rgba* colors) const {
     const DepthView view = readingsOf(frame);
-    const auto color_at = [&](int pixel, int32_t source) {
-      return source >= 0 && isReading(view, rawAt(view, pixel)) ? stored[source] : 0;
+    // A mask stands in for a branch, which the holes in a depth image would mislead.
+    const auto color_of = [&](float raw, int32_t source) {
+      const int is_seen = int{source >= 0} & int{raw >= view.min_raw} & int{raw <= view.max_raw};
+      return stored[std::max(source, 0)] & static_cast<Rgba>(-is_seen);
     };
-    for (int pixel = 0; pixel < pixelCount(view); ++pixel)
-      colors[pixel] = color_at(pixel, sources_[pixel]);
+    const auto color_all = [&](const auto* raw) {
+      std::transform(raw, raw + sources_.size(), sources_.data(), colors, color_of);
+    };
+    view.type == DepthType::kUint16 ? color_all(static_cast<const uint16_t*>(view.depth))
+                                    : color_all(static_cast<const float*>(view.depth));
     for (const int pixel : on_borders_) {
-      const Double3 ray = rayOf(frame.intrinsics, pixel % view.width, pixel / view.width);
+      const int row = pixel / view.width;
+      const Double3 ray = rayOf(frame.intrinsics, pixel % view.width, row);
       const Double3 point_m = color_from_depth * (ray * (rawAt(view, pixel) / frame.units_per_m));
-      colors[pixel] = color_at(pixel, sourceOf(projector, point_m, 0));
+      colors[pixel] = color_of(rawAt(view, pixel), sourceOf(projector, point_m, 0));
     }
   }
 

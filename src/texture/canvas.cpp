@@ -5,7 +5,8 @@
 namespace tsdf {
 
 void Canvas::Ranking::offer(uint32_t entry, float score) {
-  for (size_t place = kBestPhotos + 1; place-- > 0 && score > scores[place];) {
+  for (size_t end = kBestPhotos + 1; end > 0 && score > scores[end - 1]; --end) {
+    const size_t place = end - 1;
     if (place < kBestPhotos) {
       scores[place + 1] = scores[place];
       entries[place + 1] = entries[place];

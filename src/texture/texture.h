@@ -41,8 +41,9 @@ inline Float3 levelsAt(const Image& image, float x, float y) {
   const auto spread = [](uint64_t color) {
     return (color & 0xFF) | (color & 0xFF00) << 13 | (color & 0xFF0000) << 26;
   };
-  const auto right = static_cast<uint32_t>((x - static_cast<float>(column)) * 64 + 0.5F);
-  const auto down = static_cast<uint32_t>((y - static_cast<float>(row)) * 64 + 0.5F);
+  const auto steps = [](float share) { return (static_cast<uint32_t>(share * 128) + 1) / 2; };
+  const uint32_t right = steps(x - static_cast<float>(column));
+  const uint32_t down = steps(y - static_cast<float>(row));
   const uint64_t sums = (spread(top[0]) * (64 - right) + spread(top[next]) * right) * (64 - down) +
                         (spread(bottom[0]) * (64 - right) + spread(bottom[next]) * right) * down;
   constexpr uint64_t kField = (1 << 21) - 1;

@@ -13,7 +13,7 @@ from tsdf_fuse import FusionWarning, InputError, Volume
 DEPTHS, CAMERA, POSES, COLORS = room()
 
 
-def fused(frames=slice(None), poses=POSES, **keywords):
+def fused(frames=np.s_[:], poses=POSES, **keywords):
     volume = Volume(0.06)
     volume.integrate_depth(DEPTHS[frames], CAMERA, poses[frames], max_depth=4, **keywords)
     return volume

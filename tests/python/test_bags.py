@@ -33,7 +33,7 @@ def room_bag(folder, kind="mcap", **keywords):
     return bag.path
 
 
-def add_depth(bag, name="/depth", frame="camera", frames=slice(None)):
+def add_depth(bag, name="/depth", frame="camera", frames=np.s_[:]):
     bag.camera(f"{name}/camera_info", frame, MATRIX, DEPTHS[0].shape)
     for time_s, depth in zip(TIMES[frames], DEPTHS[frames], strict=True):
         bag.image(f"{name}/image", time_s, frame, depth, "16UC1")
@@ -90,7 +90,7 @@ def test_a_recording_that_was_cut_off_is_read_up_to_the_cut(kind, tmp_path):
             file, tmp_path / "a.mcap", compression=mcap.writer.CompressionType.LZ4, chunk_size=1000
         )
     file.write_bytes(file.read_bytes()[: file.stat().st_size * 2 // 3])
-    with pytest.warns(FusionWarning, match="cut off"):
+    with pytest.warns(FusionWarning, match=r"cut off"):
         volume = fuse(file, voxel=VOXEL, no_color=True)
     assert 3 <= volume.frame_count < len(POSES)
     assert_same_surface(
@@ -107,7 +107,7 @@ def test_damage_in_a_whole_file_is_an_error(tmp_path):
     content = bytearray(file.read_bytes())
     content[len(content) // 2] ^= 1
     file.write_bytes(content)
-    with pytest.raises(InputError, match="a.mcap: the recording is damaged"):
+    with pytest.raises(InputError, match=r"a.mcap: the recording is damaged"):
         fuse(file)
 
 
@@ -120,7 +120,7 @@ def test_parts_of_a_split_recording_join_and_other_recordings_do_not(tmp_path):
         bag.path.rename(tmp_path / f"walk_{part}.bag")
     assert_is_room(tmp_path)
     (tmp_path / "walk_1.bag").rename(tmp_path / "other.bag")
-    with pytest.raises(InputError, match="several recordings"):
+    with pytest.raises(InputError, match=r"several recordings"):
         fuse(tmp_path)
 
 
@@ -276,11 +276,11 @@ def test_several_sensors_go_into_one_volume(tmp_path):
         add_depth(bag, "/apart", "apart")
         add_tf(bag, "elsewhere", "apart")
     with pytest.raises(
-        InputError, match="/apart/image, /left/image, /right/image. Choose one, as in `topic`"
+        InputError, match=r"/apart/image, /left/image, /right/image. Choose one, as in `topic`"
     ):
         fuse(bag.path)
     assert_is_room(bag.path, topic=["/left/image", "right/image"])
-    with pytest.raises(InputError, match="not in one tf tree"):
+    with pytest.raises(InputError, match=r"not in one tf tree"):
         fuse(bag.path, topic="/left/image,/apart/image")
 
 
@@ -292,9 +292,9 @@ def test_frames_are_chosen_by_number_and_by_time(tmp_path):
         {"time_range": f"{START_S}.15:{START_S}.45"},
     ):
         assert_is_room(path, expected={"frames": slice(2, 5)}, **keywords)
-    with pytest.raises(InputError, match="from 0.000 to 0.700 s"):
+    with pytest.raises(InputError, match=r"from 0.000 to 0.700 s"):
         fuse(path, time_range="5:")
-    with pytest.raises(InputError, match="no times"):
+    with pytest.raises(InputError, match=r"no times"):
         fuse(ROOM, time_range=":1")
 
 
@@ -302,7 +302,7 @@ def test_a_clock_that_does_not_overlap_gets_advice_that_works(tmp_path):
     with Bag(tmp_path) as bag:
         add_depth(bag)
         add_tf(bag, lead_s=-500)
-    with pytest.raises(InputError, match="do not overlap.*`time_offset` -500.000"):
+    with pytest.raises(InputError, match=r"do not overlap.*`time_offset` -500.000"):
         fuse(bag.path)
     assert_is_room(bag.path, time_offset=-500)
 
@@ -311,7 +311,7 @@ def test_a_broken_chain_gets_advice_that_works(tmp_path):
     with Bag(tmp_path) as bag:
         add_depth(bag)
         add_tf(bag, child="base_link", poses=BODIES)
-    with pytest.raises(InputError, match="tf chain is broken.* camera.* map.*`body_frame`"):
+    with pytest.raises(InputError, match=r"tf chain is broken.* camera.* map.*`body_frame`"):
         fuse(bag.path)
     assert_is_room(bag.path, body_frame="base_link", extrinsic=MOUNT)
 
@@ -320,7 +320,7 @@ def test_a_sensor_is_not_taken_to_stand_still_unless_that_is_said(tmp_path):
     with Bag(tmp_path) as bag:
         add_depth(bag)
         bag.mount("base_link", "camera", MOUNT)
-    with pytest.raises(InputError, match="`world_frame` base_link.*`track`"):
+    with pytest.raises(InputError, match=r"`world_frame` base_link.*`track`"):
         fuse(bag.path)
     assert fuse(bag.path, voxel=VOXEL, world_frame="base_link", frames=slice(1)).frame_count == 1
 

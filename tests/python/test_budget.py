@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scenes import ROOM
-from tsdf_fuse import InputError, ResourceError, Volume, fuse
+from tsdf_fuse import InputError, Volume, fuse
 
 WALL = np.full((48, 64), 1000, np.uint16), (50, 50, 31.5, 23.5)
 

@@ -87,7 +87,7 @@ def test_damaged_depth_in_a_capture_is_named(tmp_path):
     write_record3d(tmp_path)
     file = tmp_path / "rgbd/3.depth"
     file.write_bytes(file.read_bytes()[:-40])
-    with pytest.raises(InputError, match="3.depth: the LZFSE data is damaged"):
+    with pytest.raises(InputError, match=r"3.depth: the LZFSE data is damaged"):
         fuse(tmp_path)
 
 
@@ -155,7 +155,8 @@ def test_mvsnet_with_cameras_for_the_depth_or_for_the_photos(zoom, tmp_path):
         return "".join(" ".join(map(str, row)) + " \n" for row in matrix)
 
     for i, (depth, pose, color) in enumerate(zip(DEPTHS, POSES, COLORS, strict=True)):
-        camera = f"extrinsic\n{lines(np.linalg.inv(pose))}\nintrinsic\n{lines(scaled(zoom * WIDTH))}\n0.4 0.02\n"
+        camera = f"extrinsic\n{lines(np.linalg.inv(pose))}\n"
+        camera += f"intrinsic\n{lines(scaled(zoom * WIDTH))}\n0.4 0.02\n"
         write(tmp_path / f"cams/{i:08}_cam.txt", camera.encode())
         write(
             tmp_path / f"depth_est/{i:08}.pfm",

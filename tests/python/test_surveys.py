@@ -45,7 +45,7 @@ def test_a_las_file_that_is_cut_off_is_refused(tmp_path):
     file = tmp_path / "a.las"
     write_las(file, "1.2", 2)
     file.write_bytes(file.read_bytes()[:-30])
-    with pytest.raises(InputError, match="a.las: the file is cut off"):
+    with pytest.raises(InputError, match=r"a.las: the file is cut off"):
         fuse(file)
 
 

@@ -33,6 +33,7 @@ struct Stack {
 
   [[noreturn]] void refuse(std::string_view wanted) const {
     std::vector<std::string> sides;
+    sides.reserve(array.shape.size());
     for (const int64_t side : array.shape) sides.push_back(toText(side));
     throw InputError(
         concat(path, ": the array's shape is (", join(sides, ", "), "). Save it as ", wanted, "."));
@@ -80,6 +81,7 @@ class Stacks final : public FrameFiles {
   [[nodiscard]] std::vector<Path> containers() const override {
     if (zip_) return {path_};
     std::vector<Path> files;
+    files.reserve(loaded_.size());
     for (const auto& [file, stack] : loaded_) files.push_back(file);
     return files;
   }

@@ -9,7 +9,7 @@ namespace {
 /// A name may hold blanks, so it is all of the line after its keyword.
 std::string restOf(const Words& words) {
   return words.size() < 2 ? std::string()
-                          : std::string(words[1].data(), words.back().data() + words.back().size());
+                          : std::string(&words[1].front(), &words.back().back() + 1);
 }
 
 class ObjReader {

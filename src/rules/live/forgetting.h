@@ -44,8 +44,8 @@ struct ForgetRule {
  private:
   /// Needs a sum that is not negative.
   TSDF_HOST_DEVICE static int64_t scaled(int64_t sum, double share) {
-    // NOLINTNEXTLINE(bugprone-incorrect-roundings): these two operations give the same bits
-    // anywhere.
+    // These two operations give the same bits anywhere.
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings)
     return static_cast<int64_t>(static_cast<double>(sum) * share + 0.5);
   }
 
