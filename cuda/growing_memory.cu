@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "cuda/growing_memory.cuh"
+#include "tsdf/errors.h"
 
 namespace tsdf::cuda {
 namespace {
@@ -79,11 +80,15 @@ void GrowingMemory::growTo(size_t bytes) {
     stream_.trim();
     checkDriver(create());
   }
+  try {
+    map(piece, address_ + bytes_);
+  } catch (const ResourceError&) {
+    driver().release(piece.handle);
+    throw;
+  }
   pieces_.push_back(piece);
   stream_.countMapped(static_cast<ptrdiff_t>(piece.bytes));
-  const size_t start = std::exchange(bytes_, bytes_ + piece.bytes);
-  map(piece, address_ + start);
-  stream_.clear(as<std::byte>() + start, piece.bytes);
+  stream_.clear(as<std::byte>() + std::exchange(bytes_, bytes_ + piece.bytes), piece.bytes);
 }
 
 void GrowingMemory::release() noexcept {

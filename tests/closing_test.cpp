@@ -82,6 +82,16 @@ TEST(Watertight, ANoisySolidStaysSoundAsStlAtAnyDecimation) {
   }
 }
 
+TEST(Watertight, StaysSoundAfterMuchSmoothing) {
+  const Scratch scratch;
+  writeShots(scratch / "in", shotsFromAbove(kCube));
+  ASSERT_EQ(
+      run(scratch / "in", "--voxel", 0.004, "--watertight", "--smooth", 50, "-o", scratch / "a.stl")
+          .status,
+      0);
+  EXPECT_EQ(faultsOf(MeshFacts(welded(readMeshOrCloud(scratch / "a.stl")))), 0U);
+}
+
 TEST(Watertight, GivesASheetABack) {
   const Scratch scratch;
   writeShots(scratch / "in", listOf(wallShot()));

@@ -48,7 +48,7 @@ TEST_P(Forgetting, WeightsShrinkAndDistancesAndColoursStay) {
                   channelOf(meanColorOf(old.colors[i]), 0), 1);
     }
   }
-  for (int i = 0; i < 128; ++i) map.fade(0.999);
+  for (int i = 0; i < 128; ++i) map.fade(0.85);
   EXPECT_TRUE(map.isEmpty());
 }
 

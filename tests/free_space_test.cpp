@@ -37,6 +37,7 @@ TEST_P(FreeSpace, IsStillASumWhateverTheBatchesOrTheBackEnd) {
   std::vector<std::vector<Float3>> points_m;
   std::vector<ScanFrame> scans;
   for (DepthFrame& image : images) image.range.max_m = 3;
+  scans.reserve(shots.size());
   for (const Shot& shot : shots)
     scans.push_back(scanOf(points_m.emplace_back(pointsOf(shot)), shot.world_from_camera));
   for (const CloudMethod method : {CloudMethod::kSurface, CloudMethod::kRay}) {

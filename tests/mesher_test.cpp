@@ -126,6 +126,7 @@ TEST_P(LargeVolume, HasTheMeshAndTheDigestOfItsBlocks) {
   voxels[7] = makeVoxel(-200, 2);
   std::vector<BlockView> views;
   const int side = GetParam() == BackendKind::kCuda ? 53 : 9;
+  views.reserve(static_cast<size_t>(side) * side * side);
   for (int i = 0; i < side * side * side; ++i)
     views.push_back({{i / side / side, i / side % side, i % side}, voxels.data(), nullptr});
   const auto blocks = [&] { return streamOfViews(views); };

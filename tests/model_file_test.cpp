@@ -91,5 +91,19 @@ TEST(Presets, ModelMakesTheBestOfWhatARecordingHas) {
   EXPECT_EQ(with("-o", scratch / "a.glb")["frames_lost"], 0);
 }
 
+TEST(ModelFiles, APresetsSwitchesCanBeTurnedOffAndALostTextureIsSaid) {
+  const Scratch scratch;
+  const auto fuse = [&](const char* texture) {
+    return run(sourcePath("data/room"), "--voxel", "0.1", "--preset", "model", "--refine=false",
+               "--center=false", "--up", "none", texture, "-o", scratch / "a.ply", "--json")
+        .json();
+  };
+  const Json plain = fuse("--texture=false");
+  EXPECT_FALSE(plain.contains("mesh_from_world"));
+  EXPECT_EQ(plain.at("warnings").size(), 0U);
+  EXPECT_TRUE(
+      mentions(fuse("--smooth=0").at("warnings").dump(), {"cannot hold the preset's texture"}));
+}
+
 }  // namespace
 }  // namespace tsdf

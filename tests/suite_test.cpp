@@ -142,6 +142,20 @@ TEST_F(Suite, LimitsApplyAndAnErrorEndsOnlyItsCase) {
       mentions(outcome.out, {"ERROR", "nowhere", "within the limits", "1 of 2 cases passed"}));
 }
 
+TEST_F(Suite, AcceptingWritesOnlyWhatCanPassLater) {
+  const Outcome outcome =
+      run("test",
+          suiteOf("  blocked: {dataset: room, reference: suite.yaml/a.tsdf}\n"
+                  "  mistyped: {dataset: room, reference: a.json}\n"
+                  "  first: {dataset: room, reference: a.tsdf}\n"
+                  "  second: {dataset: room, reference: a.tsdf, options: {max-depth: 2}}\n"),
+          "--accept");
+  EXPECT_TRUE(mentions(outcome.out, {"ERROR     blocked", "no kind of reference",
+                                     "FAILED    second", "1 of 4 cases passed"}));
+  EXPECT_FALSE(std::filesystem::exists(scratch / "a.json"));
+  EXPECT_EQ(run("test", scratch / "suite.yaml", "first").status, 0);
+}
+
 TEST_F(Suite, AFaultInTheFileIsNamedWithItsLine) {
   const auto fault = [&](const std::string& body) {
     return run("test", suiteOf("  a: {dataset: room, " + body + "}\n"));

@@ -76,6 +76,7 @@ class Volume {
   /// Scales down every voxel that holds more full observations, so that new frames can outweigh it.
   void limitWeight(double observations);
   /// Multiplies all weights by a factor from 0 to 1, and frees the blocks that have none left.
+  /// Gentle factors wait until their product is down to 0.9.
   void fade(double factor);
   /// These drop the voxels whose centres are outside the box, and inside it. Its sides may be
   /// infinite.

@@ -262,7 +262,10 @@ class Volume:
         _native.limit_weight(self._native, number(observations, "observations"))
 
     def fade(self, factor: float) -> None:
-        """Multiplies all weights by a factor from 0 to 1, and frees the blocks with none left."""
+        """Multiplies all weights by a factor from 0 to 1, and frees the blocks with none left.
+
+        Gentle factors wait until their product is down to 0.9.
+        """
         _native.fade(self._native, number(factor, "factor"))
 
     def crop(self, box: AnyArray) -> None:

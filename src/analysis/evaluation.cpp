@@ -8,6 +8,7 @@
 #include "analysis/registration.h"
 #include "analysis/surface_samples.h"
 #include "base/parallel.h"
+#include "mesh/mesh_measures.h"
 
 namespace tsdf {
 namespace {
@@ -156,6 +157,15 @@ CulledEvaluation evaluateMesh(Mesh& mesh, const Mesh& reference, const Evaluatio
     result.scores.push_back(
         {threshold_m, precision, recall,
          precision + recall > 0 ? 2 * precision * recall / (precision + recall) : 0});
+  }
+  if (options.distances == DistanceRule::kScanNet && !reference.triangles.empty()) {
+    MeshMeter meter(thresholds_m[0]);
+    meter.add(reference);
+    // The area is in squares of the threshold.
+    if (meter.areaM2(1) > 4 * static_cast<double>(reference.vertices.size()))
+      observer.warn(
+          Message("{distances scannet} measures to the reference's vertices, and they lie further "
+                  "apart than the threshold. Subdivide the reference, or leave the option out"));
   }
   const Evaluation::Score widest =
       std::ranges::max(result.scores, {}, &Evaluation::Score::threshold_m);

@@ -40,12 +40,26 @@ po::options_description describe(std::span<const OptionGroup> groups) {
 Arguments parseCommandLine(const std::vector<std::string>& words,
                            std::span<const OptionGroup> groups) {
   const po::options_description description = describe(groups);
+  // Boost's switches take no value, and `--texture=false` must be able to undo a preset's.
+  Arguments arguments;
+  std::vector<std::string> others;
+  for (const std::string& word : words) {
+    const size_t equals = word.find('=');
+    const Option* option = word.starts_with("--") && equals != std::string::npos
+                               ? findOption(groups, word.substr(2, equals - 2))
+                               : nullptr;
+    if (option != nullptr && option->value.empty()) {
+      arguments.options.add(std::string(option->name), word.substr(equals + 1));
+    } else {
+      others.push_back(word);
+    }
+  }
   std::vector<po::option> parsed;
   try {
     // An abbreviation that works today would break when a later release adds an option.
     constexpr int kStyle =
         po::command_line_style::unix_style ^ po::command_line_style::allow_guessing;
-    parsed = po::command_line_parser(words).options(description).style(kStyle).run().options;
+    parsed = po::command_line_parser(others).options(description).style(kStyle).run().options;
   } catch (const po::unknown_option& error) {
     std::string name = error.get_option_name();
     name.erase(0, name.find_first_not_of('-'));
@@ -57,7 +71,6 @@ Arguments parseCommandLine(const std::vector<std::string>& words,
     throw InputError(concat(error.what(), ". See --help-all."));
   }
 
-  Arguments arguments;
   for (const po::option& item : parsed) {
     const Option* option = findOption(groups, item.string_key);
     if (option == nullptr) {

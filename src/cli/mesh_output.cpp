@@ -48,11 +48,13 @@ void reportEdits(const MadeModel& model, const ModelOptions& options, Report& re
     report.set("holes_filled", model.holes_filled);
   }
   if (model.decimation) {
-    report.line("decimated",
-                concat("from ", countText(model.decimation->triangles_before, "triangle"),
-                       options.max_error_m ? ", with an error of at most "
-                                           : ", with an estimated error of ",
-                       model.decimation->error_m, " m"));
+    if (model.decimation->triangles_before > model.mesh.triangles.size()) {
+      report.line("decimated",
+                  concat("from ", countText(model.decimation->triangles_before, "triangle"),
+                         options.max_error_m ? ", with an error of at most "
+                                             : ", with an estimated error of ",
+                         model.decimation->error_m, " m"));
+    }
     report.set("decimation_error", model.decimation->error_m);
   }
   if (model.style.texture) reportTexture(*model.style.texture, model.texturing, report);
@@ -152,6 +154,9 @@ std::optional<MadeModel> MeshOutput::write(StreamedMesh& mesh, Map& map, const F
                                            Report& report, Console& console) const {
   const std::unique_ptr<PhotoSource> source = model_options_.texture ? photosOf(photos) : nullptr;
   if (source) report.endStage("photos");
+  if (options_.flag("texture") && !holdsTexture(files_))
+    console.warn(
+        concat(files_[0].path(), " cannot hold the preset's texture. Write .glb, .html or .obj"));
   MeshExport done =
       exportMesh(mesh, map, model_options_, source.get(), files_, observerOf(report, console));
   for (const std::string& warning : done.roundings) console.warn(warning);

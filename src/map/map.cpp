@@ -140,6 +140,7 @@ void Map::restore(std::shared_ptr<BlockRuns> runs, Ledger ledger) {
   rays_.reset();
   distances_.reset();
   included_.clear();
+  waiting_fade_ = 1;
   runs_ = std::move(runs);
   spillIntoRuns(std::move(ledger));
 }

@@ -182,6 +182,8 @@ class Map {
   mutable MapOptions options_;
   size_t reserved_bytes_ = 0;
   size_t least_block_bytes_ = 0;
+  /// The product of the factors of fade() that have yet to be applied.
+  double waiting_fade_ = 1;
   std::shared_ptr<BlockRuns> runs_;
   mutable std::future<Started> starting_;
   mutable Started started_;

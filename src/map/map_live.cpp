@@ -23,7 +23,11 @@ void Map::fade(double factor) {
   if (!(factor >= 0 && factor <= 1))
     throw InputError(
         concat("the factor is ", factor, ". Give the share of weight to keep, from 0 to 1."));
-  changing().forget({.kept_share = factor});
+  // Each step rounds weights down, so many gentle ones would wear a map away far too soon.
+  constexpr double kGentlestStep = 0.9;
+  waiting_fade_ *= factor;
+  if (waiting_fade_ <= kGentlestStep)
+    changing().forget({.kept_share = std::exchange(waiting_fade_, 1)});
 }
 
 void Map::forgetBox(const Region& box, ForgetRule::BoxUse use) {

@@ -19,7 +19,13 @@ uint64_t mostWeightAdded(const DepthView& /*view*/) { return kFullWeight; }
 /// Only the surfels of the half-voxel cells within reach of a voxel add to it.
 uint64_t mostWeightAdded(const ScanView& view) {
   const auto cells = static_cast<uint64_t>(4 * (std::max(view.truncation_voxels, 2.0F) + 1) + 2);
-  return kFullWeight + kSurfelWeight * std::min<uint64_t>(cells * cells * cells, view.count);
+  const uint64_t near = std::min<uint64_t>(cells * cells * cells, view.count);
+  if (view.along_rays) return kFullWeight + kSurfelWeight * near;
+  // Only a plane has much weight, and it reaches no farther than its radius.
+  constexpr uint64_t kPlaneCells = 4 * kSurfelRadiusVoxels + 2;
+  return kFullWeight +
+         surfelGain(view) *
+             (near + kSurfelWeight * std::min(near, kPlaneCells * kPlaneCells * kPlaneCells));
 }
 
 void addViews(const DepthFrame& frame, DepthView view, Pass pass, std::vector<DepthView>& views) {

@@ -7,6 +7,7 @@
 #include "editing/placement.h"
 #include "editing/watertight.h"
 #include "frames/settings.h"
+#include "mesh/mesh_components.h"
 #include "mesh/mesh_measures.h"
 
 namespace tsdf {
@@ -60,6 +61,11 @@ void closeUp(Mesh& mesh, Map& map, const ModelOptions& options) {
     blocks = croppedTo(*crop, settings.voxel_size_m, blocks);
   mesh = closeSurface(mesh, *blocks(), meshRule(settings, options.min_weight),
                       settings.truncation_m, map.memory());
+  // Smoothing would flatten the crumbs that closing makes of noise.
+  constexpr uint32_t kCrumbTriangles = 100;
+  const uint32_t least = std::max(options.min_component, options.smooth > 0 ? kCrumbTriangles : 0);
+  if (least > 0 && !mesh.vertices.empty())
+    dropSmallComponents(mesh, std::min(least, std::ranges::max(componentSizeByVertex(mesh))));
   if (options.largest_piece) keepLargestComponent(mesh);
   if (map.header().hasColor()) spreadColors(mesh);
 }
@@ -74,6 +80,10 @@ MadeModel::Decimation decimate(Mesh& mesh, const ModelOptions& options, const Ob
     observer.warn(Message(
         countText(mesh.triangles.size(), "triangle"), " are left, not ", groupedText(wanted),
         ", since every piece and hole is kept. {min-component} drops the small pieces"));
+  }
+  if (options.max_error_m && wanted > 0 && mesh.triangles.size() > wanted) {
+    observer.warn(Message(countText(mesh.triangles.size(), "triangle"), " are left, not ",
+                          groupedText(wanted), ", within {max-error}"));
   }
   return {before, error_m};
 }
@@ -187,6 +197,11 @@ MadeModel makeModel(StreamedMesh& mesh, Map& map, const ModelOptions& options,
     platform::trimHeap();
     model.style.texture = std::make_shared<Texture>(
         makeTexture(model.mesh, *photos, options.texel_m, map.memory(), observer, model.texturing));
+    if (model.texturing.seen_share < 0.1) {
+      observer.warn(
+          Message("the photos colour under a tenth of the texture. Check their poses and camera, "
+                  "or use a smaller {texel}"));
+    }
     observer.end_stage("texture");
   }
   if (movesMesh(options)) place(model, options);

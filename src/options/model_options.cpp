@@ -22,10 +22,11 @@ OptionGroup meshOptions() {
 }
 
 OptionGroup placementOptions() {
-  return {"Placement",
-          {{"up", "y|z", "turn the model so that this axis is up (default: the poses' frame)"},
-           {"center", "", "move its middle to the origin; with --up, it then stands on 0"},
-           {"scale", "N", "multiply its coordinates, such as by 1000 for millimetres"}}};
+  return {
+      "Placement",
+      {{"up", "y|z", "turn the model so that this axis is up (default: none, the poses' frame)"},
+       {"center", "", "move its middle to the origin; with --up, it then stands on 0"},
+       {"scale", "N", "multiply its coordinates, such as by 1000 for millimetres"}}};
 }
 
 ModelOptions readModelOptions(const OptionValues& values) {
@@ -43,7 +44,7 @@ ModelOptions readModelOptions(const OptionValues& values) {
       .max_error_m = values.number("max-error", Sign::kPositive),
       .texture = values.flag("texture"),
       .texel_m = values.number("texel", Sign::kPositive).value_or(0),
-      .up = values.choice<UpAxis>("up"),
+      .up = values.text("up") == "none" ? std::nullopt : values.choice<UpAxis>("up"),
       .center = values.flag("center"),
       .scale = values.number("scale", Sign::kPositive).value_or(1)};
   requireValid(options);

@@ -141,7 +141,9 @@ void PhotoView::distrustOutlines() {
   for (int at = count; at-- > 0;) {
     if (steps_[at] > 0)
       steps_[at] = std::min<int>({steps_[at], steps_[at + 1] + 1, steps_[at + width] + 1});
-    cells_[at].trust *= kTrustBySteps[steps_[at]];
+    // Near an outline, a pixel with no depth most likely shows what lies beyond it.
+    const bool is_beyond = cells_[at].trust < 1 && steps_[at] < kFullSteps - 1;
+    cells_[at].trust *= is_beyond ? 0 : kTrustBySteps[steps_[at]];
   }
 }
 

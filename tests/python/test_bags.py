@@ -385,3 +385,32 @@ def test_info_lists_topics_and_tf(tmp_path):
     assert report["frames"] == report["frames_with_color"] == len(POSES)
     assert {"parent": "base_link", "child": "camera", "static": True, "poses": 1} in report["tf"]
     assert [topic["messages"] for topic in report["topics"]] == [1, 8, 1, 8, 8, 1]
+
+
+def test_a_clock_that_restarts_is_refused(tmp_path):
+    with Bag(tmp_path, "bag") as bag:
+        bag.camera("/depth/camera_info", "camera", MATRIX, DEPTHS[0].shape)
+        for time_s in (0, 1, 2, 0.5):
+            bag.image("/depth/image", time_s, "camera", DEPTHS[0], "16UC1")
+    with pytest.raises(InputError, match="jumps back at its message 4"):
+        fuse(bag.path, track=True)
+
+
+def test_a_changed_mount_is_said_and_a_blank_camera_is_passed_over(tmp_path):
+    with Bag(tmp_path) as bag:
+        bag.mount("base_link", "camera", shift(5))
+        bag.camera("/camera/depth/camera_info", "camera", np.zeros(9), DEPTHS[0].shape)
+        write_camera_run(bag, DEPTHS, MATRIX, POSES, COLORS)
+    with pytest.warns(FusionWarning, match="changes a mount of camera"):
+        assert_is_room(bag.path)
+
+
+def test_clouds_in_the_world_get_advice_that_works(tmp_path):
+    with Bag(tmp_path) as bag:
+        for time_s in (0, 0.1):
+            bag.tf(time_s, "odom", "base_link", shift(time_s, 0, 2))
+            bag.cloud("/points", time_s, "odom", np.rec.fromarrays(plane()[0].T, names="x,y,z"))
+    with pytest.raises(InputError, match=r"cloud_frame.*world.*body_frame.*base_link"):
+        fuse(bag.path)
+    mesh = fuse(bag.path, voxel=0.02, cloud_frame="world", body_frame="base_link").mesh()
+    assert np.median(mesh.normals[:, 2]) > 0.9

@@ -102,3 +102,23 @@ def test_the_examples_robot_arrives_and_touches_nothing(tmp_path):
     script = ROOT / "examples/robot/cross_room.py"
     subprocess.run([sys.executable, script, tmp_path / "room.tsdf", tmp_path / "a.png"], check=True)
     assert Image.open(tmp_path / "a.png").width > 1000
+
+
+def test_a_lidar_sees_a_person_walk_through_space_that_was_long_free():
+    sideways, upward = np.meshgrid(np.arange(-0.5, 0.5, 0.004), np.arange(-0.25, 0.25, 0.017))
+    rays = np.stack([np.ones_like(upward), sideways, upward], -1).reshape(-1, 3)
+    volume, seen = Volume(0.1, free_space=True), 0
+    for y in np.arange(-4, 1.5, 0.1):
+        hits = (abs(4 * rays[:, 1] - y) < 0.25) & (abs(4 * rays[:, 2]) < 0.9)
+        volume.integrate_points(rays * np.where(hits, 4, 8)[:, None], HERE, max_depth=10)
+        volume.limit_weight(4)
+        seen += volume.clearance([4, y, 0]).distance < 0.5
+    assert seen >= 30
+    assert volume.clearance([4, 0, 0]).distance > 1
+
+
+def test_gentle_fading_follows_its_factor():
+    volume = walled()
+    for _ in range(700):
+        volume.fade(0.999)
+    assert volume.query([0, 0, 1]).weight == pytest.approx(0.5, abs=0.06)

@@ -25,8 +25,9 @@ double trueDistanceM(Double3 point_m) {
 }
 
 Shot liveShot(const Scene& scene, int view) {
+  const int lap = view / 13;
   const Double3 eye_m{kLiveBallM.x - 1.5 * std::cos(view * 0.5),
-                      kLiveBallM.y + 1.5 * std::sin(view * 0.5), 0.4 + 0.9 * (view / 13)};
+                      kLiveBallM.y + 1.5 * std::sin(view * 0.5), 0.4 + 0.9 * lap};
   return takeShot(scene, {{160, 160, 159.5, 119.5}, 320, 240},
                   lookAt(eye_m, kLiveBallM, {0, 0, 1}));
 }

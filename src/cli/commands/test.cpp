@@ -21,8 +21,9 @@ constexpr int kPagePictureWidth = 640;
 /// Fuses one case of a suite, and holds it against its reference or accepts it.
 class CaseRun {
  public:
-  CaseRun(const SuiteCase& item, const Arguments& arguments)
+  CaseRun(const SuiteCase& item, const Arguments& arguments, bool accepts)
       : item_(item),
+        accepts_(accepts),
         arguments_(arguments),
         suite_(arguments.paths[0]),
         volume_(temporaryPathIn(arguments.options.path("scratch").value_or(
@@ -45,6 +46,10 @@ class CaseRun {
       status = endWith(error, kBadInput);
     } catch (const ResourceError& error) {
       status = endWith(error, kOutOfResources);
+    } catch (const std::filesystem::filesystem_error& error) {
+      status = endWith(InputError(concat(error.path1(), ": ", lowerCase(error.code().message()),
+                                         ". Check the path.")),
+                       kBadInput);
     }
     result_.test.seconds = watch.seconds();
     result_.test.details = log_.str() + figures_.text();
@@ -73,15 +78,14 @@ class CaseRun {
   }
 
   ExitStatus fuseAndJudge() {
-    const bool accepts = arguments_.options.flag("accept");
     const bool is_missing = !item_.digest && !std::filesystem::exists(item_.reference);
-    if (is_missing && !accepts) {
+    if (is_missing && !accepts_) {
       conclude("FAILED",
                concat("there is no reference ", item_.reference, ". Make it with --accept"));
       return kComparisonFailed;
     }
     if (!fuse()) return kInterrupted;
-    if (accepts) {
+    if (accepts_) {
       accept(is_missing);
       return kDone;
     }
@@ -174,6 +178,11 @@ class CaseRun {
                               ": a grid comes from another tool, so it is not replaced. Name a "
                               ".tsdf or .digest file."));
     }
+    if (!item_.isByDigest() && !isVolumeFile(item_.reference)) {
+      throw InputError(concat(item_.reference,
+                              ": this is no kind of reference. Name a .tsdf or .digest file, or "
+                              "write a digest's 32 digits."));
+    }
     const Digests found = digests();
     if (!is_missing && isAlready(found)) return conclude("ok", "equal");
     if (item_.digest) {
@@ -212,6 +221,7 @@ class CaseRun {
   }
 
   const SuiteCase& item_;
+  bool accepts_;
   const Arguments& arguments_;
   const Path& suite_;
   Path volume_;
@@ -265,9 +275,14 @@ ExitStatus runSuite(const Arguments& arguments, Console& console) {
   std::vector<CaseResult> results;
   std::vector<TestCase> tests;
   Json cases = Json::array();
+  std::set<Path> accepted;
   for (size_t i = 0; i < suite.size() && status != kInterrupted; ++i) {
     CaseResult& result = results.emplace_back();
-    status = std::max(status, CaseRun(suite[i], arguments).run(result, cases.emplace_back()));
+    // Of cases that share a reference, the first makes it and the others are held against it.
+    const bool accepts =
+        options.flag("accept") && (suite[i].digest || accepted.insert(suite[i].reference).second);
+    status =
+        std::max(status, CaseRun(suite[i], arguments, accepts).run(result, cases.emplace_back()));
     tests.push_back(result.test);
     if (options.flag("json")) continue;
     console.print(concat(result.outcome, std::string(10 - result.outcome.size(), ' '),

@@ -60,6 +60,12 @@ class ChainFinder {
           ", and nothing joins that to ", others,
           ". Record /tf_static too, or give the mount with {body-frame} and {extrinsic}.");
     }
+    for (const auto& [child, edges] : recording_.tf.edges()) {
+      if (!is_cloud_ || !edges.contains(frame_) || !edges.at(frame_).moves()) continue;
+      return Message("the clouds are in the frame '", frame_, "', in which ", child,
+                     " moves. If that carries the sensor, pass {cloud-frame world} ",
+                     Setting{"body-frame", child}, ".");
+    }
     return Message("nothing in it gives the motion of the frame '", frame_,
                    "'. If the sensor stood still, pass ",
                    Setting{"world-frame", line.back().empty() ? "''" : line.back()}, ".");
@@ -221,6 +227,11 @@ void pairWithChain(const Recording& recording, const RecordedTopic& sensor,
       }))
     requireOverlap(finder.chain, sensor, options);
   dataset.notes.push_back(finder.note);
+  if (finder.chain.wasRemounted()) {
+    dataset.warnings.push_back(concat(recording.path, ": /tf_static changes a mount of ",
+                                      sensor.frameName(),
+                                      ", and the last value is taken for all frames"));
+  }
   dataset.time_offset_s = options.time_offset_s;
   dataset.pose_file = options.poses.value_or(Path());
   if (!dataset.scans) return;

@@ -6,6 +6,7 @@
 #include "formats/bags/unpacking.h"
 #include "formats/text/heading.h"
 #include "formats/text/text_file.h"
+#include "tracking/sketch.h"
 
 namespace tsdf {
 namespace {
@@ -44,6 +45,9 @@ double takeHeader(MessageReader& in, double log_time_s, RecordedTopic& topic) {
 
 void takeCamera(MessageReader& in, double time_s, RecordedTopic& topic) {
   CameraInfo camera = readCameraInfo(in);
+  // A driver may send zeros until it has read its calibration.
+  if (!topic.cameras.empty() && camera.k[0] == 0) return;
+  std::erase_if(topic.cameras, [](const auto& timed) { return timed.second.k[0] == 0; });
   if (topic.cameras.empty() || topic.cameras.rbegin()->second != camera)
     topic.cameras[time_s] = std::move(camera);
 }
@@ -102,6 +106,9 @@ void Recording::take(size_t file, const BagFile::Entry& entry) {
     if (topic.kind == TopicKind::kPoses) return takePose(in, time_s, topic);
     if (topic.isImage() && topic.encoding.empty())
       topic.encoding = readEncoding(in, topic.kind == TopicKind::kCompressedImage);
+    if (topic.clock_restart == 0 && topic.untimed == 0 && !topic.frames.empty() &&
+        time_s < topic.frames.back().time_s - 1 && time_s > topic.frames[0].time_s - 1)
+      topic.clock_restart = topic.messages;
     topic.frames.push_back({time_s, file, entry.place, bytes.size()});
   }
 }
@@ -116,7 +123,10 @@ void Recording::takeTransforms(MessageReader& in, bool is_static, double log_tim
     TfEdge& edge = tf.edge(parent.frame, child);
     if (edge.poses.empty()) edge.clock_lead_s = parent.time_s - log_time_s;
     edge.is_static = is_static;
-    if (is_static) edge.poses.clear();
+    if (is_static && !edge.poses.empty()) {
+      edge.was_remounted |= displacementM(edge.poses.back().second, *pose, 1) > 1e-4;
+      edge.poses.clear();
+    }
     edge.poses.emplace_back(parent.time_s, *pose);
   }
 }

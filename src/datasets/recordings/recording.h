@@ -41,6 +41,9 @@ struct RecordedTopic : Topic {
   /// The first header's time, less the time when it was recorded.
   double clock_lead_s = 0;
 
+  /// The first message whose time is well back among the earlier ones, counted from 1; 0 for none.
+  size_t clock_restart = 0;
+
   /// These are in order of time.
   std::vector<Frame> frames;
   std::string encoding;

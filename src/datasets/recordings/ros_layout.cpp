@@ -13,6 +13,11 @@ void listSensorFrames(const Recording& recording, const RecordedTopic& sensor, D
                             join({sensor.frame_names.begin(), sensor.frame_names.end()}, ", "),
                             ". Record each sensor on a topic of its own."));
   }
+  if (sensor.clock_restart > 0) {
+    throw InputError(
+        concat("the clock of ", sensor.name, " jumps back at its message ", sensor.clock_restart,
+               ", as when a simulator restarts. Cut the recording there, and fuse the parts."));
+  }
   dataset.frames.resize(sensor.frames.size());
   for (size_t i = 0; i < sensor.frames.size(); ++i) {
     dataset.frames[i].file = recording.pathOf(sensor, i);

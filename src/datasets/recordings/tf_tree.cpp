@@ -79,6 +79,7 @@ std::vector<std::string> TfTree::outline() const {
 
 void PoseChain::prepend(const TfEdge& edge, bool inverted) {
   Link& link = links_.emplace_back(std::nullopt, edge.poses.back().second, inverted);
+  was_remounted_ |= edge.was_remounted;
   if (!edge.moves()) return;
   Trajectory trajectory;
   for (const auto& [time_s, pose] : edge.poses) trajectory.poses.push_back({pose, true, time_s});

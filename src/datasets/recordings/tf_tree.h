@@ -11,6 +11,8 @@ struct TfEdge {
   /// Each pose after its time, in the order of the recording.
   std::vector<std::pair<double, Pose>> poses;
   bool is_static = false;
+  /// The edge is static, and yet had another pose before the last.
+  bool was_remounted = false;
   /// The first pose's time, less the time when it was recorded.
   double clock_lead_s = 0;
 
@@ -56,6 +58,7 @@ class PoseChain {
 
   [[nodiscard]] Timeline::Answer at(double time_s) const;
   [[nodiscard]] bool moves() const { return clock_lead_s_.has_value(); }
+  [[nodiscard]] bool wasRemounted() const { return was_remounted_; }
   /// That of the first edge that moves.
   [[nodiscard]] double clockLeadS() const { return clock_lead_s_.value_or(0); }
   /// The whole product, at each time that any part of it has a pose.
@@ -71,6 +74,7 @@ class PoseChain {
   double max_gap_s_;
   std::optional<double> clock_lead_s_;
   std::vector<Link> links_;
+  bool was_remounted_ = false;
 };
 
 }  // namespace tsdf

@@ -10,6 +10,12 @@ namespace tsdf {
 constexpr int32_t kSurfelWeight = kFullWeight / 4;
 constexpr int kSurfelRadiusVoxels = 2;
 
+/// A patch is thin and light, and a ray through free space adds a whole observation of the greatest
+/// distance. Beside such rays surfels count this many times, or a passer-by would never show.
+TSDF_HOST_DEVICE inline int32_t surfelGain(const ScanView& view) {
+  return view.free_space && !view.along_rays ? 16 : 1;
+}
+
 /// A surfel's voxel, and where it is from that voxel's centre.
 struct SurfelPlace {
   TSDF_HOST_DEVICE SurfelPlace(const ScanView& view, const Surfel& surfel) {
@@ -137,7 +143,7 @@ TSDF_HOST_DEVICE void forEachSample(const ScanView& view, const Surfel& surfel, 
   if (view.free_space && rayTo(view, surfel).voxels > view.clear_voxels) return;
   const auto visit_region = [&, is_inside = view.region.holds(near)](Int3 voxel, int32_t sample,
                                                                      int32_t weight) {
-    if (is_inside || view.region.holds(voxel)) visit(voxel, sample, weight);
+    if (is_inside || view.region.holds(voxel)) visit(voxel, sample, weight * surfelGain(view));
   };
   if (usesPlane(view, surfel)) {
     forEachPlaneSample(view, surfel, visit_region);
