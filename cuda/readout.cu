@@ -116,7 +116,7 @@ struct RunStep {
 };
 
 /// A mesh is written and brought to the host in pieces of this many slices.
-constexpr size_t kPieceSlices = size_t{1} << 20;
+constexpr size_t kPieceSlices = size_t{1} << 19;
 
 /// Writes a slice of the piece that starts at `first_slice`.
 struct WriteSlice {

@@ -7,10 +7,16 @@
 #include "base/parallel.h"
 #include "mesh/slice_signs.h"
 
-namespace tsdf {
-namespace {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/host_pages.cpp"
+#include <hwy/foreach_target.h>
+// This must come after foreach_target.h.
+#include <hwy/highway.h>
 
-/// A whole row of a page, in loops that the compiler vectorises.
+HWY_BEFORE_NAMESPACE();
+namespace tsdf::HWY_NAMESPACE {
+
+/// A whole row of a page, in loops that the compiler vectorises for each instruction set.
 struct HostRun {
   static constexpr int kLanes = kPageSide;
 
@@ -44,6 +50,37 @@ struct HostRun {
   }
 };
 
+using Steps = DistanceTransform<HostRun>;
+
+/// A copy of the steps cannot be changed by the stores, so its fields stay in registers.
+template <auto kStep>
+HWY_NOINLINE HWY_FLATTEN void runItems(const Steps steps, size_t begin, size_t end) {
+  for (size_t item = begin; item < end; ++item) (steps.*kStep)(static_cast<uint32_t>(item));
+}
+
+template <auto kStep>
+void runStep(const Steps& steps, size_t items) {
+  parallelRanges(items, 1024, [&](size_t begin, size_t end) HWY_ATTR { runItems<kStep>(steps, begin, end); });
+}
+
+void transform(const FieldRule& rule, const DistanceWindow& window, const SliceSigns* signs, uint64_t* sites,
+               uint16_t* squares, std::span<const PageSlot> wanted, uint16_t* pool) {
+  const Steps steps{rule, window, signs, sites, squares, squares + window.alongXCount(), wanted.data(), pool};
+  runStep<&Steps::findSites>(steps, window.blockCount() * kBlockSide);
+  runStep<&Steps::measureAlongX>(steps, window.alongXCount() / HostRun::kLanes);
+  runStep<&Steps::measureInPlane>(steps, window.inPlaneCount() / HostRun::kLanes);
+  runStep<&Steps::measureInSpace>(steps, wanted.size() * kPageVoxels / HostRun::kLanes);
+}
+
+}  // namespace tsdf::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tsdf {
+namespace {
+
+HWY_EXPORT(transform);
+
 class HostPages final : public DistancePages {
  public:
   explicit HostPages(const BlockStore& store) : store_(store) {}
@@ -69,17 +106,10 @@ class HostPages final : public DistancePages {
       if (const Voxel* voxels = store_.voxelsOf(window.blockKey(static_cast<uint32_t>(block))))
         findBlockSigns(voxels, rule.min_weight, &signs_[block * kBlockSide]);
     });
-    using Steps = DistanceTransform<HostRun>;
-    const Steps steps{rule,          window,          signs_.data(),
-                      sites_.data(), squares_.data(), &squares_[window.alongXCount()],
-                      wanted.data(), pool_.data()};
-    runStep<&Steps::findSites>(steps, sites_.size());
-    runStep<&Steps::measureAlongX>(steps, window.alongXCount() / HostRun::kLanes);
-    runStep<&Steps::measureInPlane>(steps, window.inPlaneCount() / HostRun::kLanes);
-    runStep<&Steps::measureInSpace>(steps, wanted.size() * kPageVoxels / HostRun::kLanes);
-  }
+    HWY_DYNAMIC_DISPATCH(transform)(rule, window, signs_.data(), sites_.data(), squares_.data(), wanted, pool_.data());
+ }
 
-  void list(std::span<const PageSlot> pages) override { index_.assign(pages.begin(), pages.end()); }
+ void list(std::span<const PageSlot> pages) override { index_.assign(pages.begin(), pages.end()); }
 
   void sample(ClearanceField field, const ClearanceBatch& batch, bool /*on_device*/) override {
     field.index = index_.data();
@@ -91,16 +121,7 @@ class HostPages final : public DistancePages {
   }
 
  private:
-  template <auto kStep>
-  static void runStep(const DistanceTransform<HostRun>& steps, size_t items) {
-    parallelRanges(items, 1024, [&](size_t begin, size_t end) {
-      // A copy cannot be changed by the stores, so its fields stay in registers.
-      const DistanceTransform<HostRun> own = steps;
-      for (size_t item = begin; item < end; ++item) (own.*kStep)(static_cast<uint32_t>(item));
-    });
-  }
-
-  const BlockStore& store_;
+ const BlockStore& store_;
   Array<uint16_t> pool_;
   std::vector<PageSlot> index_;
   // The working memory is kept, since fresh pages cost more than the work on them.
@@ -116,3 +137,4 @@ std::unique_ptr<DistancePages> makeHostPages(const BlockStore& store) {
 }
 
 }  // namespace tsdf
+#endif
