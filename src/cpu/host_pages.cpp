@@ -60,12 +60,15 @@ HWY_NOINLINE HWY_FLATTEN void runItems(const Steps steps, size_t begin, size_t e
 
 template <auto kStep>
 void runStep(const Steps& steps, size_t items) {
-  parallelRanges(items, 1024, [&](size_t begin, size_t end) HWY_ATTR { runItems<kStep>(steps, begin, end); });
+  parallelRanges(items, 1024,
+                 [&](size_t begin, size_t end) HWY_ATTR { runItems<kStep>(steps, begin, end); });
 }
 
-void transform(const FieldRule& rule, const DistanceWindow& window, const SliceSigns* signs, uint64_t* sites,
-               uint16_t* squares, std::span<const PageSlot> wanted, uint16_t* pool) {
-  const Steps steps{rule, window, signs, sites, squares, squares + window.alongXCount(), wanted.data(), pool};
+void transform(const FieldRule& rule, const DistanceWindow& window, const SliceSigns* signs,
+               uint64_t* sites, uint16_t* squares, std::span<const PageSlot> wanted,
+               uint16_t* pool) {
+  const Steps steps{rule,          window, signs, sites, squares, squares + window.alongXCount(),
+                    wanted.data(), pool};
   runStep<&Steps::findSites>(steps, window.blockCount() * kBlockSide);
   runStep<&Steps::measureAlongX>(steps, window.alongXCount() / HostRun::kLanes);
   runStep<&Steps::measureInPlane>(steps, window.inPlaneCount() / HostRun::kLanes);
@@ -106,10 +109,11 @@ class HostPages final : public DistancePages {
       if (const Voxel* voxels = store_.voxelsOf(window.blockKey(static_cast<uint32_t>(block))))
         findBlockSigns(voxels, rule.min_weight, &signs_[block * kBlockSide]);
     });
-    HWY_DYNAMIC_DISPATCH(transform)(rule, window, signs_.data(), sites_.data(), squares_.data(), wanted, pool_.data());
- }
+    HWY_DYNAMIC_DISPATCH(transform)(rule, window, signs_.data(), sites_.data(), squares_.data(),
+                                    wanted, pool_.data());
+  }
 
- void list(std::span<const PageSlot> pages) override { index_.assign(pages.begin(), pages.end()); }
+  void list(std::span<const PageSlot> pages) override { index_.assign(pages.begin(), pages.end()); }
 
   void sample(ClearanceField field, const ClearanceBatch& batch, bool /*on_device*/) override {
     field.index = index_.data();
@@ -121,7 +125,7 @@ class HostPages final : public DistancePages {
   }
 
  private:
- const BlockStore& store_;
+  const BlockStore& store_;
   Array<uint16_t> pool_;
   std::vector<PageSlot> index_;
   // The working memory is kept, since fresh pages cost more than the work on them.
