@@ -1,5 +1,7 @@
 #include "raycast/ray_casting.h"
 
+#include <array>
+
 #include "backend/cuda.h"
 #include "base/parallel.h"
 #include "blocks/summary.h"
@@ -43,14 +45,20 @@ class TileSpans {
     // The margin is beyond all rounding, and lets a ray start in a cell of no block.
     const double margin = 0.05 + 1e-5 * sumOfMagnitudes(low);
     Bounds seen;
+    // This is in homogeneous coordinates from the picture's first corner, and then from its last.
+    std::array<Bounds, 2> from_sides;
     for (int corner = 0; corner < 8; ++corner) {
       const Double3 point =
           to_tiles * (low - Double3{margin, margin, margin} +
                       cornerOfCell(corner).as<double>() * (kBlockSide + 2 * margin));
       const double depth = std::max(point.z, 1e-9);
       seen.take({point.x / depth, point.y / depth, point.z});
+      from_sides[0].take(point);
+      from_sides[1].take(Double3{columns_ * point.z, rows_ * point.z, 2 * point.z} - point);
     }
-    if (seen.max_m.z < 0) return;
+    for (const Bounds& from : from_sides) {
+      if (std::min({from.max_m.x, from.max_m.y, from.max_m.z}) < 0) return;
+    }
     // A block that reaches behind the camera may show anywhere.
     if (seen.min_m.z <= 0) seen = {{0, 0, 0}, {Bounds::kFar, Bounds::kFar, seen.max_m.z}};
     const auto tile = [](double place, int count) {
