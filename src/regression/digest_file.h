@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/causes.h"
+#include "base/text.h"
 #include "blocks/summary.h"
 
 namespace tsdf {

@@ -4,6 +4,7 @@
 #include "formats/image/image_file.h"
 #include "formats/text/heading.h"
 #include "formats/text/text_file.h"
+#include "rules/voxel.h"
 
 namespace tsdf {
 namespace {
