@@ -6,7 +6,6 @@
 #include "formats/bags/unpacking.h"
 #include "formats/text/heading.h"
 #include "formats/text/text_file.h"
-#include "tracking/sketch.h"
 
 namespace tsdf {
 namespace {
@@ -50,6 +49,11 @@ void takeCamera(MessageReader& in, double time_s, RecordedTopic& topic) {
   std::erase_if(topic.cameras, [](const auto& timed) { return timed.second.k[0] == 0; });
   if (topic.cameras.empty() || topic.cameras.rbegin()->second != camera)
     topic.cameras[time_s] = std::move(camera);
+}
+
+bool isSameMount(const Pose& a, const Pose& b) {
+  const auto agree = [&](Double3 point_m) { return length(a * point_m - b * point_m) < 1e-4; };
+  return agree({1, 0, 0}) && agree({0, 1, 0}) && agree({0, 0, 1});
 }
 
 void takePose(MessageReader& in, double time_s, RecordedTopic& topic) {
@@ -124,7 +128,7 @@ void Recording::takeTransforms(MessageReader& in, bool is_static, double log_tim
     if (edge.poses.empty()) edge.clock_lead_s = parent.time_s - log_time_s;
     edge.is_static = is_static;
     if (is_static && !edge.poses.empty()) {
-      edge.was_remounted |= displacementM(edge.poses.back().second, *pose, 1) > 1e-4;
+      edge.was_remounted |= !isSameMount(edge.poses.back().second, *pose);
       edge.poses.clear();
     }
     edge.poses.emplace_back(parent.time_s, *pose);
