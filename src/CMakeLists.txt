@@ -37,7 +37,8 @@ tsdf_add_sources(core map
 tsdf_add_sources(core tracking
   fit local_map odometry path_error refinement sketch view_match APART shrinking)
 tsdf_add_sources(core texture
-  album atlas canvas chart_painter chart_texels charts grey_image photo_fitting photo_view texturing)
+  album atlas canvas chart_painter chart_texels charts grey_image photo_fitting photo_view texturing
+  APART sights)
 tsdf_add_sources(core model mesh_picture model_making)
 tsdf_add_sources(core analysis
   causes comparison comparison_pictures evaluation field pictures planning_maps registration

@@ -1,4 +1,5 @@
 #include "base/parallel.h"
+#include "cpu/instruction_sets.h"
 #include "demo/patterns.h"
 #include "editing/decimation.h"
 #include "formats/mesh/mesh_reader.h"
@@ -180,6 +181,19 @@ TEST(Texture, HasTheSameBytesWhenLittleFitsInMemory) {
                                     MemoryBudget::ofOwnBytes(16 * kMegabyte), counter, facts);
   EXPECT_GT(reads, 5 * reads_when_free);
   EXPECT_TRUE(pixelsOf(free.pages.at(0)) == pixelsOf(tight.pages.at(0)));
+}
+
+TEST(Texture, HasTheSameBytesWithEachInstructionSet) {
+  const std::vector<Shot> shots = shotsAlongTheWall({wallWith(plaid)});
+  const StyledMesh model = bareModelOf(shots);
+  const auto pixels_with = [&](const std::string& set) {
+    useInstructionSet(set);
+    TexturingFacts facts;
+    return pixelsOf(makeTexture(model.mesh, ShotPhotos(shots), 0, {}, {}, facts).pages.at(0));
+  };
+  const auto best = pixels_with("");
+  for (const std::string& set : instructionSets()) EXPECT_TRUE(pixels_with(set) == best) << set;
+  useInstructionSet("");
 }
 
 TEST(Texture, SaysWhatItLacks) {

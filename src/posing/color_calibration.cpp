@@ -100,17 +100,19 @@ class Mismatch {
       : sightings_(sightings),
         shrink_(shrinkOf(photos[0].camera)),
         depth_m_(photos[0].depth.typicalDepthM()),
-        bands_(photos.size(), GreyImage({}, 1)) {
+        bands_(photos.size()) {
     parallelFor(photos.size(),
                 [&](size_t i) { bands_[i] = photos[i].grey.band(blur, 4 * blur + 2); });
   }
 
   /// The tasks are fixed and added in order, so the sums have the same bits on any threads.
+  /// Most cameras are only tried, which needs no slopes and leaves the system empty.
+  template <bool kWithSlopes = false>
   [[nodiscard]] Sums sumsFor(const ColorCamera& camera) const {
     std::array<Sums, kTasks> parts;
     parallelFor(kTasks, [&](size_t task) {
       for (size_t i = task; i < sightings_.size(); i += kTasks)
-        addPoint(sightings_[i], camera, parts[task]);
+        addPoint<kWithSlopes>(sightings_[i], camera, parts[task]);
     });
     Sums total;
     for (const Sums& part : parts)
@@ -121,7 +123,7 @@ class Mismatch {
   /// Noise in the photos' slopes makes a Gauss-Newton step fall short, so it is doubled while that
   /// helps.
   [[nodiscard]] ColorCamera improved(const ColorCamera& camera) const {
-    Sums best = sumsFor(camera);
+    Sums best = sumsFor<true>(camera);
     LinearSystem<kUnknowns> system = best.system;
     // The damping holds what the views cannot tell apart, such as the focal length and the shift
     // along z.
@@ -172,6 +174,7 @@ class Mismatch {
   }
 
   /// Each photo's grey is held against the mean of all that show the point.
+  template <bool kWithSlopes>
   void addPoint(const std::vector<Sighting>& sightings, const ColorCamera& camera,
                 Sums& sums) const {
     constexpr double kOutlierLevels = 12;
@@ -183,15 +186,17 @@ class Mismatch {
       if (!reading) continue;
       readings[count++] = *reading;
       total.value += reading->value;
-      for (int i = 0; i < kUnknowns; ++i) total.slopes[i] += reading->slopes[i];
+      for (int i = 0; i < kUnknowns && kWithSlopes; ++i) total.slopes[i] += reading->slopes[i];
     }
     if (count < 2) return;
     const double share = 1 / static_cast<double>(count);
     for (Reading& reading : std::span(readings).first(count)) {
       const double residual = reading.value - total.value * share;
-      for (int i = 0; i < kUnknowns; ++i) reading.slopes[i] -= total.slopes[i] * share;
       const double closeness = 1 / (1 + residual * residual / (kOutlierLevels * kOutlierLevels));
-      sums.system.add(reading.slopes, -residual, closeness * closeness);
+      if constexpr (kWithSlopes) {
+        for (int i = 0; i < kUnknowns; ++i) reading.slopes[i] -= total.slopes[i] * share;
+        sums.system.add(reading.slopes, -residual, closeness * closeness);
+      }
       sums.cost += 1 - closeness;
       ++sums.count;
     }

@@ -1,6 +1,7 @@
 #include "texture/album.h"
 
 #include <numeric>
+#include <utility>
 
 #include "base/parallel.h"
 #include "tracking/sketch.h"
@@ -82,30 +83,48 @@ void Album::keepDistinctViews(const std::vector<Pose>& poses) {
   }
 }
 
+void Album::keepIfItFits(Open& photo) {
+  if (photo.view.bytes() > keeping_bytes_) return;
+  photo.view.dropInputs();
+  keeping_bytes_ -= photo.view.bytes();
+  const uint32_t entry = photo.entry;
+  kept_[entry] = std::exchange(photo, {});
+}
+
 void Album::forEachBatch(const char* stage, std::span<const uint32_t> chosen,
                          const std::function<void(std::span<const Open* const>)>& take) {
   for (size_t done = 0; done < chosen.size();) {
     observer_.progress(stage, done, chosen.size());
     const size_t count = std::min(batch_.size(), chosen.size() - done);
-    std::vector<const Open*> open(count);
+    std::vector<Open*> open(count);
     const auto read = [&](size_t i) {
-      batch_[i].entry = chosen[done + i];
-      if (batch_[i].view.read(source_, entries[batch_[i].entry].number)) open[i] = &batch_[i];
+      const uint32_t entry = batch_[i].entry = chosen[done + i];
+      if (const auto kept = kept_.find(entry); kept != kept_.end()) {
+        open[i] = &kept->second;
+      } else if (batch_[i].view.read(source_, entries[entry].number)) {
+        open[i] = &batch_[i];
+      }
     };
     for (size_t i = 0; i < count && source_.isSequential(); ++i) read(i);
     parallelForWithOrderedErrors(count, [&](size_t i) {
       if (!source_.isSequential()) read(i);
-      if (open[i] != nullptr)
-        batch_[i].view.look(shrink_, entries[batch_[i].entry].correction, rasterizer_);
+      if (open[i] == &batch_[i]) open[i]->view.look(shrink_, rasterizer_);
+      if (open[i] != nullptr) open[i]->view.correctPose(entries[open[i]->entry].correction);
     });
     std::erase(open, nullptr);
-    take(open);
+    take(std::vector<const Open*>(open.begin(), open.end()));
     done += count;
-    if (photo_bytes_ > 0 || open.empty()) continue;
+    const bool is_first = photo_bytes_ == 0 && !open.empty();
+    // Decoding keeps a copy of each image.
+    if (is_first) photo_bytes_ = 2 * open[0]->view.bytes();
+    for (Open* photo : open) {
+      if (!kept_.contains(photo->entry)) keepIfItFits(*photo);
+    }
     // The first photo shows how many fit at a time.
-    photo_bytes_ = open[0]->view.bytes();
-    batch_.resize(std::clamp<size_t>(memory_.freeBytes() / 8 / photo_bytes_, 1,
-                                     std::max(2 * threadCount(), 8)));
+    if (is_first) {
+      batch_.resize(std::clamp<size_t>(memory_.freeBytes() / 8 / photo_bytes_, 1,
+                                       std::max(2 * threadCount(), 8)));
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <span>
 
 #include "base/memory_budget.h"
@@ -9,8 +10,8 @@
 
 namespace tsdf {
 
-/// The photos that a texture is made from, with what has been learnt about each. Only a few are in
-/// memory at a time.
+/// The photos that a texture is made from, with what has been learnt about each. Only a few need be
+/// in memory at a time.
 class Album {
  public:
   struct Entry {
@@ -43,6 +44,8 @@ class Album {
   void shrinkPixelsTo(double size_m) {
     shrink_ = static_cast<int>(std::clamp(size_m / pixel_m_, 1.0, 256.0));
   }
+  /// From now on, photos stay in memory for their next use, until they take this much.
+  void keepPhotosIn(size_t bytes) { keeping_bytes_ = bytes; }
   /// The memory that a batch takes.
   [[nodiscard]] size_t batchBytes() const { return batch_.size() * photo_bytes_; }
 
@@ -56,6 +59,7 @@ class Album {
  private:
   void measureScale();
   void keepDistinctViews(const std::vector<Pose>& poses);
+  void keepIfItFits(Open& photo);
 
   const PhotoSource& source_;
   Rasterizer rasterizer_;
@@ -63,6 +67,9 @@ class Album {
   const Observer& observer_;
   std::vector<Open> batch_{1};
   size_t photo_bytes_ = 0;
+  /// The photos that stay in memory, by entry, and the bytes that more may take.
+  std::map<uint32_t, Open> kept_;
+  size_t keeping_bytes_ = 0;
   int shrink_ = 1;
   double depth_m_ = 0;
   double pixel_m_ = 0;

@@ -1,5 +1,7 @@
 #include "texture/canvas.h"
 
+#include <bit>
+
 #include "base/parallel.h"
 
 namespace tsdf {
@@ -17,26 +19,27 @@ void Canvas::Ranking::offer(uint32_t entry, float score) {
 }
 
 float Canvas::Ranking::weightOf(uint32_t entry) const {
-  for (size_t place = 0; place < kBestPhotos; ++place) {
-    if (entries[place] == entry && scores[place] > 0)
-      return (scores[place] - 0.99F * scores[kBestPhotos]) / scores[0];
-  }
-  return 0;
+  // Most photos are in no place, and a loop with no branch tells that soonest.
+  uint32_t score_bits = 0;
+  for (size_t place = 0; place < kBestPhotos; ++place)
+    score_bits |= std::bit_cast<uint32_t>(scores[place]) & -uint32_t{entries[place] == entry};
+  if (score_bits == 0) return 0;
+  return (std::bit_cast<float>(score_bits) - 0.99F * scores[kBestPhotos]) / scores[0];
 }
 
 Canvas::Canvas(std::span<const Chart> all_charts, const Mesh& mesh)
     : charts(all_charts), panels(charts.size()) {
   parallelFor(charts.size(), [&](size_t i) {
     panels[i].nodes = nodesOf(charts[i], mesh);
-    panels[i].rankings.resize(panels[i].nodes.size());
+    panels[i].rankings.resize(panels[i].nodes.size() * kBundleSize);
   });
 }
 
 size_t Canvas::bytesFor(std::span<const Chart> charts) {
-  size_t nodes = 0;
-  for (const Chart& chart : charts)
-    nodes += size_t{1} * nodesAlong(chart.width) * nodesAlong(chart.height);
-  return nodes * (sizeof(Node) + sizeof(Ranking)) + charts.size() * 4 * sizeof(Panel);
+  size_t bundles = 0;
+  for (const Chart& chart : charts) bundles += divideRoundingUp(nodeCount(chart), kBundleSize);
+  return bundles * (sizeof(NodeBundle) + kBundleSize * sizeof(Ranking)) +
+         charts.size() * 4 * sizeof(Panel);
 }
 
 void Canvas::rank(std::span<const Album::Open* const> photos, const Album& album) {
@@ -47,15 +50,17 @@ void Canvas::rank(std::span<const Album::Open* const> photos, const Album& album
       const PhotoView::ChartView view(photo->view, charts[number]);
       const float steadiness = album.entries[photo->entry].steadiness;
       bool is_shown = false;
-      for (size_t i = 0; i < panel.nodes.size(); ++i) {
-        if (panel.nodes[i].normal == Float3{}) continue;
-        const PhotoView::Sight sight = view.sightOf(panel.nodes[i].place);
-        if (sight.trust == 0) continue;
-        // This goes with the pixels that the photo has for each square metre there.
-        const float pixels =
-            std::max(view.cosineAt(panel.nodes[i]), 0.05F) / (sight.depth_m * sight.depth_m);
-        panel.rankings[i].offer(photo->entry, pixels * sight.trust * steadiness);
+      for (size_t bundle = 0; bundle < panel.nodes.size(); ++bundle) {
+        Sights sights;
+        if (!view.find(panel.nodes[bundle].places, sights)) continue;
         is_shown = true;
+        const Bundle<float> cosines = view.cosinesAt(panel.nodes[bundle]);
+        for (int i = 0; i < panel.nodes[bundle].count; ++i) {
+          // This goes with the pixels that the photo has for each square metre there.
+          const float pixels = greater(cosines[i], 0.05F) / (sights.depth_m[i] * sights.depth_m[i]);
+          panel.rankings[bundle * kBundleSize + i].offer(photo->entry,
+                                                         pixels * sights.trust[i] * steadiness);
+        }
       }
       if (is_shown) panel.entries.push_back(photo->entry);
     }

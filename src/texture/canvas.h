@@ -22,7 +22,8 @@ class Canvas {
   };
 
   struct Panel {
-    std::vector<Node> nodes;
+    std::vector<NodeBundle> nodes;
+    /// There are kBundleSize for each bundle.
     std::vector<Ranking> rankings;
     /// The photos that show any of its nodes, in order.
     std::vector<uint32_t> entries;

@@ -5,7 +5,15 @@
 namespace tsdf {
 namespace {
 
-Float3 timesEach(Float3 a, Float3 b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
+/// Mixes the values at a tile's corners for one of its texels.
+template <typename Value>
+Value mixCorners(const std::array<Value, 4>& corners, int texel) {
+  const int row = texel / kNodeSpacing;
+  const float right = static_cast<float>(texel % kNodeSpacing) / kNodeSpacing;
+  const float down = static_cast<float>(row) / kNodeSpacing;
+  return (corners[0] * (1 - right) + corners[1] * right) * (1 - down) +
+         (corners[2] * (1 - right) + corners[3] * right) * down;
+}
 
 /// Gives texels with no colour the mean of their neighbours that have one, for so many rings.
 void bleed(std::vector<Rgba>& colors, int width, int rings) {
@@ -39,81 +47,119 @@ void bleed(std::vector<Rgba>& colors, int width, int rings) {
 
 }  // namespace
 
+void ChartPainter::Blends::add(const Float3Bundle& levels, Float3 gains,
+                               const Bundle<float>& shares) {
+  const auto add_channel = [&](Bundle<float>& to, const Bundle<float>& from, float gain) {
+    for (int i = 0; i < kBundleSize; ++i) to[i] += from[i] * gain * shares[i];
+  };
+  add_channel(sums.x, levels.x, gains.x);
+  add_channel(sums.y, levels.y, gains.y);
+  add_channel(sums.z, levels.z, gains.z);
+  for (int i = 0; i < kBundleSize; ++i) weights[i] += shares[i];
+}
+
 ChartPainter::ChartPainter(const Chart& chart, const Canvas::Panel& panel, const Mesh& mesh)
     : chart_(chart),
       panel_(panel),
-      node_columns_(nodesAlong(chart.width)),
       texels_(texelsOf(chart, mesh)),
-      blends_(texels_.size()),
       broads_(panel.nodes.size()),
-      weights_(panel.nodes.size()) {}
-
-size_t ChartPainter::bytesFor(const Chart& chart) {
-  return sizeof(ChartPainter) + chart.texels() * (sizeof(Texel) + sizeof(Blend)) +
-         (sizeof(Broad) + sizeof(float)) * nodesAlong(chart.width) * nodesAlong(chart.height);
-}
-
-template <typename Visit>
-void ChartPainter::forEachTexelAfter(int node, const Visit& visit) const {
-  const int left = node % node_columns_ * kNodeSpacing;
-  const int top = node / node_columns_ * kNodeSpacing;
-  for (int y = top; y < std::min(top + kNodeSpacing, chart_.height); ++y) {
-    for (int x = left; x < std::min(left + kNodeSpacing, chart_.width); ++x) {
-      const int texel = y * chart_.width + x;
-      if (texels_[texel].triangle == Texel::kEmpty) continue;
-      const float right = static_cast<float>(x - left) / kNodeSpacing;
-      const float down = static_cast<float>(y - top) / kNodeSpacing;
-      visit(texel, x, y,
-            std::array{(1 - right) * (1 - down), right * (1 - down), (1 - right) * down,
-                       right * down});
+      weights_(nodeCount(chart)) {
+  for (int top = 0; top < chart.height; top += kNodeSpacing) {
+    for (int left = 0; left < chart.width; left += kNodeSpacing) {
+      Bundle<float> heights;
+      for (int i = 0; i < kBundleSize; ++i) {
+        const int x = left + i % kNodeSpacing;
+        const int y = top + i / kNodeSpacing;
+        const Texel texel =
+            x < chart.width && y < chart.height ? texels_[y * chart.width + x] : Texel{};
+        heights[i] = texel.triangle != Texel::kEmpty ? texel.height : kNoHeight;
+      }
+      if (!std::ranges::all_of(heights, [](float height) { return std::isnan(height); }))
+        tiles_.push_back({left, top, heights, {}});
     }
   }
+  tiles_.shrink_to_fit();
+}
+
+size_t ChartPainter::bytesFor(const Chart& chart) {
+  return sizeof(ChartPainter) + chart.texels() * sizeof(Texel) +
+         nodeCount(chart) * (sizeof(Tile) + sizeof(float)) +
+         divideRoundingUp(nodeCount(chart), kBundleSize) * sizeof(Broads);
+}
+
+template <typename Value>
+std::array<Value, 4> ChartPainter::cornersOf(const Tile& tile,
+                                             const std::vector<Value>& of_nodes) const {
+  const int columns = nodesAlong(chart_.width);
+  const Value* first = &of_nodes[tile.top / kNodeSpacing * columns + tile.left / kNodeSpacing];
+  return {first[0], first[1], first[columns], first[columns + 1]};
+}
+
+bool ChartPainter::addToNodes(uint32_t entry, const PhotoView& photo,
+                              const PhotoView::ChartView& view, Float3 gains) {
+  std::ranges::fill(weights_, 0.0F);
+  bool is_among_best = false;
+  for (size_t bundle = 0; bundle < panel_.nodes.size(); ++bundle) {
+    const NodeBundle& nodes = panel_.nodes[bundle];
+    Sights sights;
+    if (!view.find(nodes.places, sights)) continue;
+    Bundle<float> as_one_of_all = photo.centralitiesOf(sights);
+    for (int i = 0; i < kBundleSize; ++i) as_one_of_all[i] *= sights.trust[i];
+    Bundle<float> as_one_of_best{};
+    for (int i = 0; i < nodes.count; ++i) {
+      const float weight = panel_.rankings[bundle * kBundleSize + i].weightOf(entry);
+      weights_[nodes.numbers[i]] = weight;
+      as_one_of_best[i] = weight * sights.trust[i];
+      is_among_best |= weight > 0;
+    }
+    const Float3Bundle levels = photo.broadLevelsAt(sights);
+    broads_[bundle].all.add(levels, gains, as_one_of_all);
+    broads_[bundle].best.add(levels, gains, as_one_of_best);
+  }
+  return is_among_best;
 }
 
 void ChartPainter::add(uint32_t entry, const PhotoView& photo, Float3 gains) {
   const PhotoView::ChartView view(photo, chart_);
-  for (size_t i = 0; i < weights_.size(); ++i) {
-    if (panel_.nodes[i].normal == Float3{}) continue;
-    weights_[i] = panel_.rankings[i].weightOf(entry);
-    const PhotoView::Sight sight = view.sightOf(panel_.nodes[i].place);
-    if (sight.trust == 0) continue;
-    const Float3 levels = timesEach(photo.broadLevelsAt(sight), gains);
-    broads_[i].all.add(levels, sight.trust * photo.centralityOf(sight));
-    broads_[i].best.add(levels, sight.trust * weights_[i]);
-  }
-  for (int node = 0; node + node_columns_ + 1 < std::ssize(weights_); ++node) {
-    const auto [a, b, c, d] = cornersAfter(node);
-    const std::array corners{weights_[a], weights_[b], weights_[c], weights_[d]};
-    if (corners == std::array<float, 4>{}) continue;
-    forEachTexelAfter(node, [&](int texel, int x, int y, const std::array<float, 4>& shares) {
-      const PhotoView::Sight sight =
-          view.sightOf(Int3{x, y, 0}.as<float>() + Float3{0.5F, 0.5F, texels_[texel].height});
-      const float weight = sight.trust * (corners[0] * shares[0] + corners[1] * shares[1] +
-                                          corners[2] * shares[2] + corners[3] * shares[3]);
-      if (weight > 0)
-        blends_[texel].add(timesEach(levelsAt(photo.colors(), sight.x, sight.y), gains), weight);
-    });
+  if (!addToNodes(entry, photo, view, gains)) return;
+  for (Tile& tile : tiles_) {
+    const std::array<float, 4> corners = cornersOf(tile, weights_);
+    if (corners[0] + corners[1] + corners[2] + corners[3] == 0) continue;
+    Float3Bundle places;
+    Bundle<float> shares;
+#pragma GCC unroll 16
+    for (int i = 0; i < kBundleSize; ++i) {
+      const Int3 texel{tile.left + i % kNodeSpacing, tile.top + i / kNodeSpacing, 0};
+      places.set(i, texel.as<float>() + Float3{0.5F, 0.5F, tile.heights[i]});
+      shares[i] = mixCorners(corners, i);
+    }
+    Sights sights;
+    if (!view.find(places, sights)) continue;
+    for (int i = 0; i < kBundleSize; ++i) shares[i] *= sights.trust[i];
+    tile.blends.add(levelsAt(photo.colors(), 1, sights), gains, shares);
   }
 }
 
 std::vector<Rgba> ChartPainter::blended() const {
   // Near an outline the broad colour holds some background, so there the best photos stay as they
   // are.
-  std::vector<Float3> shifts(broads_.size());
-  for (size_t i = 0; i < shifts.size(); ++i) {
-    const auto& [all, best] = broads_[i];
-    if (all.weight > 0 && best.weight > 0)
-      shifts[i] = (all.sum / all.weight - best.sum / best.weight) * std::min(2 * best.weight, 1.0F);
+  std::vector<Float3> shifts(weights_.size());
+  for (size_t bundle = 0; bundle < broads_.size(); ++bundle) {
+    const auto& [all, best] = broads_[bundle];
+    for (int i = 0; i < kBundleSize; ++i) {
+      if (all.weights[i] == 0 || best.weights[i] == 0) continue;
+      shifts[panel_.nodes[bundle].numbers[i]] =
+          (all.meanAt(i) - best.meanAt(i)) * std::min(2 * best.weights[i], 1.0F);
+    }
   }
   std::vector<Rgba> colors(texels_.size());
-  for (int node = 0; node + node_columns_ + 1 < std::ssize(shifts); ++node) {
-    const std::array<int, 4> corners = cornersAfter(node);
-    forEachTexelAfter(node, [&](int texel, int, int, const std::array<float, 4>& shares) {
-      if (blends_[texel].weight == 0) return;
-      Float3 levels = blends_[texel].sum / blends_[texel].weight;
-      for (int i = 0; i < 4; ++i) levels = levels + shifts[corners[i]] * shares[i];
-      colors[texel] = colorOf(levels);
-    });
+  for (const Tile& tile : tiles_) {
+    const std::array<Float3, 4> corners = cornersOf(tile, shifts);
+    for (int i = 0; i < kBundleSize; ++i) {
+      if (tile.blends.weights[i] == 0) continue;
+      colors[(tile.top + i / kNodeSpacing) * chart_.width + tile.left + i % kNodeSpacing] =
+          colorOf(tile.blends.meanAt(i) + mixCorners(corners, i));
+    }
   }
   return colors;
 }
@@ -132,8 +178,10 @@ void ChartPainter::paint(Rgba* first, size_t page_width) const {
 }
 
 std::pair<size_t, size_t> ChartPainter::seenTexels() const {
-  return {blends_.size() - std::ranges::count(blends_, 0.0F, &Blend::weight),
-          texels_.size() - std::ranges::count(texels_, Texel::kEmpty, &Texel::triangle)};
+  size_t seen = 0;
+  for (const Tile& tile : tiles_)
+    seen += kBundleSize - std::ranges::count(tile.blends.weights, 0.0F);
+  return {seen, texels_.size() - std::ranges::count(texels_, Texel::kEmpty, &Texel::triangle)};
 }
 
 }  // namespace tsdf

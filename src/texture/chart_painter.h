@@ -21,38 +21,47 @@ class ChartPainter {
   [[nodiscard]] std::pair<size_t, size_t> seenTexels() const;
 
  private:
-  struct Blend {
-    Float3 sum{};
-    float weight = 0;
+  /// Weighted sums of colours.
+  struct Blends {
+    Float3Bundle sums;
+    Bundle<float> weights{};
 
-    void add(Float3 levels, float share) {
-      sum = sum + levels * share;
-      weight += share;
-    }
+    void add(const Float3Bundle& levels, Float3 gains, const Bundle<float>& shares);
+    [[nodiscard]] Float3 meanAt(int i) const { return sums.at(i) / weights[i]; }
   };
 
-  /// The broad colour at a node, in all photos and in its best ones.
-  struct Broad {
-    Blend all;
-    Blend best;
+  /// The broad colours at a bundle of nodes, in all photos and in their best ones.
+  struct Broads {
+    Blends all;
+    Blends best;
   };
 
-  /// Calls `visit(texel, x, y, shares)` for each texel on the surface whose first node is `node`.
-  /// The shares are those of the nodes at the four corners.
-  template <typename Visit>
-  void forEachTexelAfter(int node, const Visit& visit) const;
-  [[nodiscard]] std::array<int, 4> cornersAfter(int node) const {
-    return {node, node + 1, node + node_columns_, node + node_columns_ + 1};
-  }
+  /// The texels between four nodes, by rows.
+  struct Tile {
+    int left;
+    int top;
+    /// A texel that is not on the surface has kNoHeight.
+    Bundle<float> heights;
+    Blends blends;
+  };
+  static_assert(kNodeSpacing * kNodeSpacing == kBundleSize);
+
+  /// Adds the photo's broad colours, and sets weights_. Returns whether any is above 0.
+  bool addToNodes(uint32_t entry, const PhotoView& photo, const PhotoView::ChartView& view,
+                  Float3 gains);
+  /// The values that the four nodes around a tile have.
+  template <typename Value>
+  [[nodiscard]] std::array<Value, 4> cornersOf(const Tile& tile,
+                                               const std::vector<Value>& of_nodes) const;
   [[nodiscard]] std::vector<Rgba> blended() const;
 
   const Chart& chart_;
   const Canvas::Panel& panel_;
-  int node_columns_;
   std::vector<Texel> texels_;
-  std::vector<Blend> blends_;
-  std::vector<Broad> broads_;
-  /// The current photo's weight at each node.
+  /// Only the tiles that hold some of the surface are here.
+  std::vector<Tile> tiles_;
+  std::vector<Broads> broads_;
+  /// The current photo's weight at each node, by its number.
   std::vector<float> weights_;
 };
 

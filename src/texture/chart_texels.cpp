@@ -71,19 +71,29 @@ std::vector<Texel> texelsOf(const Chart& chart, const Mesh& mesh) {
   return texels;
 }
 
-std::vector<Node> nodesOf(const Chart& chart, const Mesh& mesh) {
+void addNode(const Node& node, std::vector<NodeBundle>& bundles) {
+  if (bundles.empty() || bundles.back().count == kBundleSize)
+    bundles.emplace_back().places.z.fill(kNoHeight);
+  NodeBundle& bundle = bundles.back();
+  bundle.numbers[bundle.count] = node.number;
+  bundle.places.set(bundle.count, node.place);
+  bundle.normals.set(bundle.count++, node.normal);
+}
+
+std::vector<NodeBundle> nodesOf(const Chart& chart, const Mesh& mesh) {
   const std::vector<Texel> texels = texelsOf(chart, mesh);
   const int columns = nodesAlong(chart.width);
-  std::vector<Node> nodes(static_cast<size_t>(columns) * nodesAlong(chart.height));
-  for (int i = 0; i < std::ssize(nodes); ++i) {
+  std::vector<NodeBundle> nodes;
+  for (int i = 0; i < columns * nodesAlong(chart.height); ++i) {
     const int at =
         nearestShown(chart, texels, i % columns * kNodeSpacing, i / columns * kNodeSpacing);
     if (at < 0) continue;
     const Double3 normal = steadyNormalOf(mesh, mesh.triangles[texels[at].triangle], chart.texel_m);
-    nodes[i] = {Int3{at % chart.width, at / chart.width, 0}.as<float>() +
-                    Float3{0.5F, 0.5F, texels[at].height},
-                (chart.axes * normal).as<float>()};
+    const Float3 place = Int3{at % chart.width, at / chart.width, 0}.as<float>() +
+                         Float3{0.5F, 0.5F, texels[at].height};
+    if (!(normal == Double3{})) addNode({i, place, (chart.axes * normal).as<float>()}, nodes);
   }
+  nodes.shrink_to_fit();
   return nodes;
 }
 

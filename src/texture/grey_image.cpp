@@ -3,9 +3,7 @@
 namespace tsdf {
 
 GreyImage::GreyImage(const Image& photo, int shrink)
-    : width_(photo.width() / shrink),
-      height_(photo.height() / shrink),
-      values_(static_cast<size_t>(width_) * height_) {
+    : GreyImage(photo.width() / shrink, photo.height() / shrink) {
   const float share = 1.0F / static_cast<float>(3 * shrink * shrink);
   std::vector<int32_t> sums(static_cast<size_t>(width_) * shrink);
   for (int row = 0; row < height_; ++row) {
@@ -25,28 +23,39 @@ GreyImage::GreyImage(const Image& photo, int shrink)
   }
 }
 
-GreyImage GreyImage::blurred(int radius) const {
-  GreyImage image = *this;
-  std::vector<float> turned(values_.size());
+GreyImage GreyImage::filteredDown(int radius) const {
+  GreyImage image(width_, height_);
   const float share = 1.0F / static_cast<float>(2 * radius + 1);
-  // Each round filters the rows and then transposes.
-  for (int round = 0; round < 4 && radius > 0; ++round) {
-    for (int row = 0; row < image.height_; ++row) {
-      const auto value = [&](int column) {
-        return image.values_[row * image.width_ + std::clamp(column, 0, image.width_ - 1)];
-      };
-      float sum = 0;
-      for (int column = -radius; column < radius; ++column) sum += value(column);
-      for (int column = 0; column < image.width_; ++column) {
-        sum += value(column + radius);
-        turned[column * image.height_ + row] = sum * share;
-        sum -= value(column - radius);
-      }
+  const auto row_at = [&](int row) { return &values_[std::clamp(row, 0, height_ - 1) * width_]; };
+  std::vector<float> sums(width_);
+  for (int row = -radius; row < radius; ++row)
+    std::transform(sums.begin(), sums.end(), row_at(row), sums.begin(), std::plus());
+  for (int row = 0; row < height_; ++row) {
+    const float* entering = row_at(row + radius);
+    const float* leaving = row_at(row - radius);
+    float* means = &image.values_[row * width_];
+    for (int column = 0; column < width_; ++column) {
+      const float sum = sums[column] + entering[column];
+      means[column] = sum * share;
+      sums[column] = sum - leaving[column];
     }
-    std::swap(image.values_, turned);
-    std::swap(image.width_, image.height_);
   }
   return image;
+}
+
+GreyImage GreyImage::transposed() const {
+  GreyImage image(height_, width_);
+  for (int column = 0; column < width_; ++column) {
+    for (int row = 0; row < height_; ++row)
+      image.values_[column * height_ + row] = values_[row * width_ + column];
+  }
+  return image;
+}
+
+GreyImage GreyImage::blurred(int radius) const {
+  if (radius == 0 || values_.empty()) return *this;
+  const GreyImage turned = filteredDown(radius).filteredDown(radius).transposed();
+  return turned.filteredDown(radius).filteredDown(radius).transposed();
 }
 
 GreyImage GreyImage::band(int fine, int coarse) const {

@@ -12,6 +12,7 @@ namespace tsdf {
 /// A photo's brightness, for matching it to others. Pixel centres are at whole coordinates.
 class GreyImage {
  public:
+  GreyImage() = default;
   /// Each pixel is the mean of `shrink` x `shrink` of the photo's.
   GreyImage(const Image& photo, int shrink);
 
@@ -34,11 +35,17 @@ class GreyImage {
   }
 
  private:
+  GreyImage(int width, int height)
+      : width_(width), height_(height), values_(static_cast<size_t>(width) * height) {}
+
   /// Two box filters of that radius along each axis come near a Gaussian.
   [[nodiscard]] GreyImage blurred(int radius) const;
+  /// One box filter down the columns, which vectorises.
+  [[nodiscard]] GreyImage filteredDown(int radius) const;
+  [[nodiscard]] GreyImage transposed() const;
 
-  int width_;
-  int height_;
+  int width_ = 0;
+  int height_ = 0;
   std::vector<float> values_;
 };
 

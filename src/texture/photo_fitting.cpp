@@ -31,18 +31,18 @@ PhotoFitter::PhotoFitter(const Canvas& canvas, Album& album, size_t free_bytes)
       free_bytes_(free_bytes),
       digests_(album.entries.size()),
       moves_(album.entries.size()) {
-  uint32_t count = 0;
+  int count = 0;
   for (size_t chart = 0; chart < canvas.charts.size(); ++chart) {
-    std::vector<uint32_t>& chosen = points_.emplace_back(count, 0).second;
-    const std::vector<Node>& nodes = canvas.panels[chart].nodes;
-    const uint32_t columns = nodesAlong(canvas.charts[chart].width);
-    for (uint32_t i = 0; i < nodes.size(); ++i) {
-      // One node in eight is enough. They lie as the dark squares of a chessboard do.
-      if (i / columns % 2 == 1 && (i % columns + i / columns) % 4 == 2 &&
-          !(nodes[i].normal == Float3{}))
-        chosen.push_back(i);
+    const int columns = nodesAlong(canvas.charts[chart].width);
+    std::vector<NodeBundle>& chosen = points_.emplace_back();
+    for (const NodeBundle& nodes : canvas.panels[chart].nodes) {
+      for (int i = 0; i < nodes.count; ++i) {
+        const auto [number, place, normal] = nodes.at(i);
+        // One node in eight is enough. They lie as the dark squares of a chessboard do.
+        if (number / columns % 2 == 1 && (number % columns + number / columns) % 4 == 2)
+          addNode({count++, place, normal}, chosen);
+      }
     }
-    count += static_cast<uint32_t>(chosen.size());
   }
   sums_ = std::vector<Sums>(count);
   means_.resize(count);
@@ -50,20 +50,23 @@ PhotoFitter::PhotoFitter(const Canvas& canvas, Album& album, size_t free_bytes)
 
 PhotoFitter::Digest PhotoFitter::digestOf(const PhotoView& photo) const {
   Digest digest{photo.view(), {}, {}};
-  const Pose camera_from_world = digest.view.world_from_camera.inverse();
   for (size_t number = 0; number < points_.size(); ++number) {
     const Chart& chart = canvas_.charts[number];
-    const auto& [first, nodes] = points_[number];
-    if (nodes.empty() || !photo.mayShow(chart)) continue;
+    if (points_[number].empty() || !photo.mayShow(chart)) continue;
     const PhotoView::ChartView view(photo, chart);
-    for (uint32_t i = 0; i < nodes.size(); ++i) {
-      const Node& node = canvas_.panels[number].nodes[nodes[i]];
-      const PhotoView::Sight sight = view.sightOf(node.place);
-      const float weight = sight.trust > 0 ? sight.trust * view.cosineAt(node) : 0;
-      if (weight < 0.1F) continue;
-      digest.marks.push_back({first + i,
-                              (camera_from_world * chart.pointAtM(node.place)).as<float>(), weight,
-                              colorOf(photo.broadLevelsAt(sight))});
+    for (const NodeBundle& points : points_[number]) {
+      Sights sights;
+      if (!view.find(points.places, sights)) continue;
+      const Bundle<float> cosines = view.cosinesAt(points);
+      const Float3Bundle levels = photo.broadLevelsAt(sights);
+      for (int i = 0; i < points.count; ++i) {
+        const float weight = sights.trust[i] * cosines[i];
+        if (!(weight >= 0.1F)) continue;
+        const Double3 point_m =
+            rayOf(digest.view.intrinsics, sights.x[i], sights.y[i]) * double{sights.depth_m[i]};
+        digest.marks.push_back({static_cast<uint32_t>(points.numbers[i]), point_m.as<float>(),
+                                weight, colorOf(levels.at(i))});
+      }
     }
   }
   for (const int shrink : kBandShrinks)

@@ -59,8 +59,8 @@ class PhotoFitter {
   const Canvas& canvas_;
   Album& album_;
   size_t free_bytes_;
-  /// For each chart, the number of its first point, and the nodes that are its points.
-  std::vector<std::pair<uint32_t, std::vector<uint32_t>>> points_;
+  /// For each chart, the nodes that are its points. Their numbers count the points of all charts.
+  std::vector<std::vector<NodeBundle>> points_;
   std::vector<std::optional<Digest>> digests_;
   /// For each photo, its fitted camera from the given one.
   std::vector<Pose> moves_;

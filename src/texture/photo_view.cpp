@@ -8,6 +8,12 @@ constexpr float kNoSurfaceM = 1e30F;
 /// Depths that differ by more than this share belong to two surfaces.
 constexpr float kStepShare = 0.04F;
 
+Projection projectionOf(const Chart& chart, const Frustum& frustum) {
+  const auto step = [&](Double3 axis) { return frustum.projectDirection(axis * chart.texel_m); };
+  const Mat3<double> steps{step(chart.axes.x), step(chart.axes.y), step(chart.axes.z)};
+  return {frustum.project(chart.origin_m).as<float>(), steps.transposed().as<float>()};
+}
+
 }  // namespace
 
 void shrinkColors(const Image& image, int factor, Image& small) {
@@ -41,43 +47,60 @@ Viewpoint shrunk(const Viewpoint& view, int factor) {
 }
 
 PhotoView::ChartView::ChartView(const PhotoView& photo, const Chart& chart)
-    : photo_(photo), eye_(chart.placeOf(photo.view_.world_from_camera.translation_m)) {
-  const Frustum& frustum = photo.frustum_;
-  const auto step = [&](Double3 axis) { return frustum.projectDirection(axis * chart.texel_m); };
-  origin_ = frustum.project(chart.origin_m).as<float>();
-  to_pixels_ = Mat3<double>{step(chart.axes.x), step(chart.axes.y), step(chart.axes.z)}
-                   .transposed()
-                   .as<float>();
+    : to_pixels_(projectionOf(chart, photo.frustum_)),
+      to_cells_(projectionOf(chart, photo.grid_frustum_)),
+      cells_{photo.depths_m_.data(), photo.trusts_.data(), photo.grid_.width, photo.grid_.height},
+      eye_(chart.placeOf(photo.grid_.world_from_camera.translation_m)) {}
+
+Bundle<float> PhotoView::ChartView::cosinesAt(const NodeBundle& nodes) const {
+  Bundle<float> cosines;
+  for (int i = 0; i < kBundleSize; ++i) {
+    const Float3 way = eye_ - nodes.places.at(i);
+    cosines[i] = dot(nodes.normals.at(i), way) / length(way);
+  }
+  return cosines;
 }
 
-void PhotoView::look(int shrink, const Pose& correction, const Rasterizer& mesh) {
+void PhotoView::look(int shrink, const Rasterizer& mesh) {
   shrink_ = shrink;
   if (shrink > 1) shrinkColors(photo_.colors, shrink, shrunk_);
-  view_ = shrunk({photo_.colors.width(), photo_.colors.height(), photo_.intrinsics,
-                  photo_.world_from_camera * correction},
-                 shrink);
-  frustum_ = Frustum(view_);
+  view_ = shrunk(
+      {photo_.colors.width(), photo_.colors.height(), photo_.intrinsics, photo_.world_from_camera},
+      shrink);
   shrinkColors(colors(), kBroadPixels, broad_);
   drawMesh(mesh);
   if (photo_.depth) compareWithMeasuredDepth(*photo_.depth);
   distrustOutlines();
 }
 
+void PhotoView::correctPose(const Pose& correction) {
+  view_.world_from_camera = grid_.world_from_camera * correction;
+  frustum_ = Frustum(view_);
+}
+
+void PhotoView::dropInputs() {
+  photo_.depth.reset();
+  photo_.depth_pixels = {};
+  if (shrink_ > 1) photo_.colors = {};
+}
+
 void PhotoView::drawMesh(const Rasterizer& mesh) {
   const int cell_pixels = std::max(std::max(view_.width, view_.height) / kLeastGridWidth, 1);
   grid_ = shrunk(view_, cell_pixels);
-  cells_per_pixel_ = 1 / static_cast<float>(cell_pixels);
-  cells_.assign(static_cast<size_t>(grid_.width) * grid_.height, {kNoSurfaceM, 0});
+  grid_frustum_ = Frustum(grid_);
+  depths_m_.assign(static_cast<size_t>(grid_.width) * grid_.height, kNoSurfaceM);
+  trusts_.assign(depths_m_.size(), 0);
   mesh.draw(grid_, [&](const Fragment& fragment) {
     const auto depth_m = static_cast<float>(fragment.depth_m);
-    if (depth_m < cells_[fragment.pixel].depth_m)
-      cells_[fragment.pixel] = {depth_m, fragment.is_front ? 1.0F : 0.0F};
+    if (depth_m >= depths_m_[fragment.pixel]) return;
+    depths_m_[fragment.pixel] = depth_m;
+    trusts_[fragment.pixel] = fragment.is_front ? 1 : 0;
   });
   const int step = cell_pixels * shrink_;
   for (int row = 0; row < grid_.height; ++row) {
     const Rgba* colors = photo_.colors.data<Rgba>() + row * step * photo_.colors.width();
     for (int column = 0; column < grid_.width; ++column) {
-      if (!isColor(colors[column * step])) cells_[row * grid_.width + column].trust = 0;
+      if (!isColor(colors[column * step])) trusts_[row * grid_.width + column] = 0;
     }
   }
 }
@@ -98,9 +121,9 @@ void PhotoView::compareWithMeasuredDepth(const DepthFrame& frame) {
   for (int row = 0; row < grid_.height; ++row) {
     const Float3 first = ray_at(0, row);
     for (int column = 0; column < grid_.width; ++column) {
-      Cell& cell = cells_[row * grid_.width + column];
-      if (cell.trust == 0) continue;
-      const Float3 point = eye + (first + step * static_cast<float>(column)) * cell.depth_m;
+      const int cell = row * grid_.width + column;
+      if (trusts_[cell] == 0) continue;
+      const Float3 point = eye + (first + step * static_cast<float>(column)) * depths_m_[cell];
       const float u = point.x / point.z + 0.5F;
       const float v = point.y / point.z + 0.5F;
       const bool is_inside = point.z > 0 && u >= 0 && v >= 0 &&
@@ -109,9 +132,9 @@ void PhotoView::compareWithMeasuredDepth(const DepthFrame& frame) {
       const float raw =
           is_inside ? rawAt(readings, static_cast<int>(v) * frame.width + static_cast<int>(u)) : 0;
       if (!isReading(readings, raw)) {
-        cell.trust = unmeasured_trust;
+        trusts_[cell] = unmeasured_trust;
       } else if (std::fabs(raw * metres_per_unit - point.z) > kStepShare * point.z) {
-        cell.trust = 0;
+        trusts_[cell] = 0;
       }
     }
   }
@@ -123,42 +146,50 @@ void PhotoView::distrustOutlines() {
   constexpr int kFullSteps = 4;
   constexpr float kTrustBySteps[kFullSteps + 1] = {0.001F, 0.02F, 0.2F, 0.6F, 1};
   const int width = grid_.width;
-  const auto count = static_cast<int>(cells_.size());
-  // The photo's border counts as an outline.
-  steps_.assign(count, 0);
+  const auto count = static_cast<int>(trusts_.size());
+  // These are the steps from each cell to the nearest outline. The photo's border counts as one.
+  std::vector<int16_t> steps(count);
   for (int row = 1; row + 1 < grid_.height; ++row) {
     for (int at = row * width + 1; at < (row + 1) * width - 1; ++at) {
-      const Cell& cell = cells_[at];
-      const auto differs = [&](int other) {
-        return std::fabs(cells_[other].depth_m - cell.depth_m) > kStepShare * cell.depth_m;
-      };
-      const bool is_outline = cell.trust == 0 || differs(at - 1) || differs(at + 1) ||
-                              differs(at - width) || differs(at + width);
-      steps_[at] =
-          is_outline ? 0 : std::min({steps_[at - 1] + 1, steps_[at - width] + 1, kFullSteps});
+      const auto gap_m = [&](int other) { return std::fabs(depths_m_[other] - depths_m_[at]); };
+      const float step_m = greater(greater(gap_m(at - 1), gap_m(at + 1)),
+                                   greater(gap_m(at - width), gap_m(at + width)));
+      steps[at] = kFullSteps * static_cast<int>(trusts_[at] != 0) *
+                  static_cast<int>(step_m <= kStepShare * depths_m_[at]);
     }
   }
-  for (int at = count; at-- > 0;) {
-    if (steps_[at] > 0)
-      steps_[at] = std::min<int>({steps_[at], steps_[at + 1] + 1, steps_[at + width] + 1});
+  // A few rounds that each reach one step farther vectorise, which two sweeps would not.
+  std::vector<int16_t> before;
+  for (int round = 1; round < kFullSteps; ++round) {
+    before = steps;
+    for (int at = width; at < count - width; ++at) {
+      const int16_t nearest = lesser(lesser(before[at - 1], before[at + 1]),
+                                     lesser(before[at - width], before[at + width]));
+      steps[at] = lesser(before[at], static_cast<int16_t>(nearest + 1));
+    }
+  }
+  for (int at = 0; at < count; ++at) {
     // Near an outline, a pixel with no depth most likely shows what lies beyond it.
-    const bool is_beyond = cells_[at].trust < 1 && steps_[at] < kFullSteps - 1;
-    cells_[at].trust *= is_beyond ? 0 : kTrustBySteps[steps_[at]];
+    const bool is_beyond = trusts_[at] < 1 && steps[at] < kFullSteps - 1;
+    trusts_[at] *= is_beyond ? 0 : kTrustBySteps[steps[at]];
   }
 }
 
-float PhotoView::centralityOf(const Sight& sight) const {
+Bundle<float> PhotoView::centralitiesOf(const Sights& sights) const {
   const auto within = [](float at, int side) {
     const float share = (at + 1) / static_cast<float>(side + 1);
-    return std::clamp(6 * std::min(share, 1 - share), 0.0F, 1.0F);
+    return lesser(greater(6 * lesser(share, 1 - share), 0.0F), 1.0F);
   };
-  return within(sight.x, view_.width) * within(sight.y, view_.height);
+  Bundle<float> centralities;
+  for (int i = 0; i < kBundleSize; ++i)
+    centralities[i] = within(sights.x[i], view_.width) * within(sights.y[i], view_.height);
+  return centralities;
 }
 
 std::optional<double> PhotoView::typicalDepthM() const {
   std::vector<float> depths_m;
-  for (const Cell& cell : cells_) {
-    if (cell.trust > 0) depths_m.push_back(cell.depth_m);
+  for (size_t cell = 0; cell < trusts_.size(); ++cell) {
+    if (trusts_[cell] > 0) depths_m.push_back(depths_m_[cell]);
   }
   if (depths_m.empty()) return std::nullopt;
   const auto median = depths_m.begin() + std::ssize(depths_m) / 2;
@@ -167,9 +198,8 @@ std::optional<double> PhotoView::typicalDepthM() const {
 }
 
 size_t PhotoView::bytes() const {
-  // Decoding keeps a copy of each image.
-  return 2 * (photo_.colors.bytes() + photo_.depth_pixels.bytes()) + shrunk_.bytes() +
-         cells_.size() * (sizeof(Cell) + 1);
+  return photo_.colors.bytes() + photo_.depth_pixels.bytes() + shrunk_.bytes() + broad_.bytes() +
+         2 * sizeof(float) * trusts_.size();
 }
 
 }  // namespace tsdf

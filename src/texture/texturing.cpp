@@ -14,6 +14,7 @@ namespace {
 constexpr double kMostDefaultTexels = 32e6;
 /// A chart's rectangle, and its nodes, take about this much for each texel of surface.
 constexpr double kBytesPerTexel = 24;
+constexpr size_t kMostKeptPhotoBytes = 512 * kMegabyte;
 
 double areaM2(const Mesh& mesh) {
   double twice_m2 = 0;
@@ -112,9 +113,10 @@ Texture makeTexture(const Mesh& mesh, const PhotoSource& photos, double texel_m,
   size_t painter_bytes = 0;
   for (const Chart& chart : charts)
     painter_bytes = std::max(painter_bytes, ChartPainter::bytesFor(chart));
-  requireTextureFits(static_cast<double>(atlas.bytes() + Canvas::bytesFor(charts) +
-                                         2 * painter_bytes + mesh.triangles.size() * sizeof(Patch)),
-                     texel_m, memory);
+  const size_t needed_bytes = atlas.bytes() + Canvas::bytesFor(charts) + 2 * painter_bytes +
+                              mesh.triangles.size() * sizeof(Patch);
+  requireTextureFits(static_cast<double>(needed_bytes), texel_m, memory);
+  album.keepPhotosIn(std::min(memory.freeBytes(needed_bytes) / 8, kMostKeptPhotoBytes));
   Canvas canvas(charts, mesh);
   rankAndFitPhotos(canvas, album, memory);
 
