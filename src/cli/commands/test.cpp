@@ -1,7 +1,7 @@
 #include <algorithm>
+#include <set>
 #include <sstream>
 
-#include <set>
 #include "analysis/comparison_pictures.h"
 #include "cli/commands/shared_steps.h"
 #include "formats/geometry/grid_file.h"
@@ -54,13 +54,13 @@ class CaseRun {
     result_.test.seconds = watch.seconds();
     result_.test.details = log_.str() + figures_.text();
     if (status != kDone) result_.test.failure = withCauses(result_.summary, result_.causes);
+    figures_.set("name", item_.name);
+    figures_.set("outcome", lowerCase(result_.outcome));
+    figures_.set("summary", result_.summary);
+    figures_.set("causes", result_.causes);
+    figures_.set("passed", status == kDone);
+    figures_.set("seconds", result_.test.seconds);
     json = figures_.json();
-    json.update({{"name", item_.name},
-                 {"outcome", lowerCase(result_.outcome)},
-                 {"summary", result_.summary},
-                 {"causes", result_.causes},
-                 {"passed", status == kDone},
-                 {"seconds", result_.test.seconds}});
     result = std::move(result_);
     return status;
   }

@@ -150,7 +150,8 @@ class GlbBuilder {
     const size_t positions = addAttribute("VEC3", count, position_at);
     Bounds bounds;
     for (size_t i = 0; i < count; ++i) bounds.take(Float3(position_at(i)).as<double>());
-    json_["accessors"][positions].update(Json{{"min", bounds.min_m}, {"max", bounds.max_m}});
+    json_["accessors"][positions]["min"] = bounds.min_m;
+    json_["accessors"][positions]["max"] = bounds.max_m;
     return {{"POSITION", positions},
             {"NORMAL", addAttribute("VEC3", count, [&](size_t i) { return vertex_at(i).normal; })}};
   }

@@ -7,7 +7,8 @@
 
 namespace tsdf {
 
-/// Keys keep the order in which they were set.
+/// Keys keep the order in which they were set. Set them one by one: with JSON_DIAGNOSTICS, the
+/// library's update() leaves stale pointers to parents, and fails its own assertion.
 using Json = nlohmann::ordered_json;
 
 // NOLINTNEXTLINE(readability-identifier-naming): the library looks for this name.
