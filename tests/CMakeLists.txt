@@ -54,6 +54,8 @@ foreach(name ${large_runs})
   # These hold resident memory against small budgets, and the address sanitizer multiplies it.
   if(TSDF_SANITIZE AND NOT name STREQUAL FullDisk)
     set_tests_properties(LargeRuns.${name} PROPERTIES DISABLED ON)
+  elseif(TSDF_SANITIZE)
+    set_tests_properties(LargeRuns.${name} PROPERTIES ENVIRONMENT TSDF_SANITIZE=1)
   endif()
 endforeach()
 tsdf_add_suite(../data/references/suite.yaml PREFIX References. OPTIONS --backend cpu)

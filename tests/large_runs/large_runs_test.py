@@ -29,8 +29,8 @@ from terrain import write_terrain  # noqa: E402
 PROGRAM, MPI_PROGRAM, MPIRUN = (*sys.argv[2:], None, None)[:3]
 ON_GPU = os.environ.get("TSDF_REQUIRE_CUDA") == "1"
 BACKEND = ["--backend", "cuda", "--gpu-memory", "192M"] if ON_GPU else ["--backend", "cpu"]
-# A GPU's driver takes its share of the process's memory.
-BUDGET_MB = 448 if ON_GPU else 100
+# A GPU's driver and the address sanitizer take their shares of the process's memory.
+BUDGET_MB = 448 if ON_GPU else 192 if os.environ.get("TSDF_SANITIZE") == "1" else 100
 BUDGET = ["--memory", f"{BUDGET_MB}M", "--threads", "2"]
 
 
@@ -314,13 +314,14 @@ class FullDisk(Case):
         self.report(*command)
         volume_bytes = (self.out / "a.tsdf").stat().st_size
         # While spilling, in the first checkpoint, in the volume, and in the mesh.
-        for room_bytes, options in (
-            (volume_bytes // 2, BUDGET),
-            (1000, checkpoint),
-            (volume_bytes // 2, []),
-            (volume_bytes + 1, []),
+        for room_bytes, options, named in (
+            (volume_bytes // 2, BUDGET, "put aside"),
+            (1000, checkpoint, "--scratch"),
+            (volume_bytes // 2, [], "a.tsdf"),
+            (volume_bytes + 1, [], "a.ply"),
         ):
-            self.assert_fails(self.with_room(room_bytes, *command, *options), 3, "Make room")
+            result = self.with_room(room_bytes, *command, *options)
+            self.assert_fails(result, 3, "Make room", named)
             self.assert_outputs("a.ply", "a.tsdf")
             self.assert_same_file("a.ply")
             self.assert_same_file("a.tsdf")
