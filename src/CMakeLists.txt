@@ -73,7 +73,7 @@ endif()
 
 tsdf_add_library(formats)
 tsdf_add_sources(formats formats npy_array)
-tsdf_add_sources(formats formats/text heading json junit markup table text_file)
+tsdf_add_sources(formats formats/text heading json junit markup table text_file yaml)
 tsdf_add_sources(formats formats/image
   array_decoder image_file jpeg_decoder lzfse png_decoder video_file APART png_unfilter)
 tsdf_add_sources(formats formats/geometry

@@ -134,7 +134,7 @@ TEST_F(Suite, LimitsApplyAndAnErrorEndsOnlyItsCase) {
   fuse("a.tsdf");
   movePoseBy10Mm();
   const Outcome outcome =
-      run("test", suiteOf("  lost: {dataset: nowhere, reference: a.tsdf}\n"
+      run("test", suiteOf("  lost: {dataset: nowhere, reference: b.tsdf}\n"
                           "  loose: {dataset: room, reference: a.tsdf, limits: {tolerance: 0.02, "
                           "max-over: 0.1, max-unmatched: 0.1}}\n"));
   EXPECT_EQ(outcome.status, 2);
@@ -143,17 +143,96 @@ TEST_F(Suite, LimitsApplyAndAnErrorEndsOnlyItsCase) {
 }
 
 TEST_F(Suite, AcceptingWritesOnlyWhatCanPassLater) {
-  const Outcome outcome =
-      run("test",
-          suiteOf("  blocked: {dataset: room, reference: suite.yaml/a.tsdf}\n"
-                  "  mistyped: {dataset: room, reference: a.json}\n"
-                  "  first: {dataset: room, reference: a.tsdf}\n"
-                  "  second: {dataset: room, reference: a.tsdf, options: {max-depth: 2}}\n"),
-          "--accept");
-  EXPECT_TRUE(mentions(outcome.out, {"ERROR     blocked", "no kind of reference",
-                                     "FAILED    second", "1 of 4 cases passed"}));
+  const Outcome outcome = run("test",
+                              suiteOf("  blocked: {dataset: room, reference: suite.yaml/a.tsdf}\n"
+                                      "  mistyped: {dataset: room, reference: a.json}\n"
+                                      "  first: {dataset: room, reference: a.tsdf}\n"),
+                              "--accept");
+  EXPECT_TRUE(
+      mentions(outcome.out, {"ERROR     blocked", "no kind of reference", "1 of 3 cases passed"}));
   EXPECT_FALSE(std::filesystem::exists(scratch / "a.json"));
   EXPECT_EQ(run("test", scratch / "suite.yaml", "first").status, 0);
+}
+
+/// The text with other line ends, as UTF-8 or, if it is all ASCII, as UTF-16.
+std::string savedAs(std::string_view text, std::string_view line_end, std::string_view order_mark) {
+  std::string bytes(order_mark);
+  for (const char& letter : text) {
+    for (const char saved : letter == '\n' ? line_end : std::string_view(&letter, 1)) {
+      if (order_mark == "\xFE\xFF") bytes += '\0';
+      bytes += saved;
+      if (order_mark == "\xFF\xFE") bytes += '\0';
+    }
+  }
+  return bytes;
+}
+
+TEST_F(Suite, AcceptingChangesOnlyTheNamedDigestInAnyStyle) {
+  const std::string digest = run("info", fuse("a.tsdf"), "--json").digest();
+  const std::string zeros(32, '0');
+  // Each $ is a digest that stays, and the @ is that of the case b.
+  for (const std::string_view cases :
+       {"{a: {dataset: room, reference: $}, b: {dataset: room, reference: @}, "
+        "c: {dataset: room, reference: $}}",
+        "\n  a:\n    dataset: room\n    reference: $\n  b:\n    dataset: room\n    reference: @\n",
+        "\n  b: {dataset: room, reference: &$ !!str  # was $\n    '@'}\n",
+        "\n  b:\n    reference: >-\n      @\n    dataset: room\n"
+        "  a: {dataset: room, reference: \"$\"}\n"}) {
+    const auto text_with = [&](const std::string& own) {
+      std::string text = "options: {voxel: 0.06}\ncases: ";
+      for (const char letter : cases)
+        text += letter == '$' ? zeros : letter == '@' ? own : std::string(1, letter);
+      return text;
+    };
+    for (const auto& [line_end, order_mark] : {std::pair<const char*, const char*>{"\n", ""},
+                                               {"\r", ""},
+                                               {"\r\n", "\xEF\xBB\xBF# \xC3\xA9\xC2\xA0\r\n"},
+                                               {"\r\n", "\xFF\xFE"},
+                                               {"\n", "\xFE\xFF"}}) {
+      const Path suite = scratch.write("s.yaml", savedAs(text_with(zeros), line_end, order_mark));
+      EXPECT_EQ(run("test", suite, "--accept", "b").status, 0) << cases;
+      EXPECT_EQ(contentOf(suite), savedAs(text_with(digest), line_end, order_mark));
+    }
+  }
+}
+
+TEST_F(Suite, ADigestThatIsSpelledWithAnEscapeIsLeftToTheUser) {
+  const Path suite =
+      suiteOf(concat("  b: {dataset: room, reference: \"\\x30", std::string(31, '0'),
+                     "\"}\n  a: {dataset: room, reference: ", std::string(32, '0'), "}"));
+  const std::string before = contentOf(suite);
+  EXPECT_TRUE(mentions(run("test", suite, "--accept", "b").out, {"could not be replaced"}));
+  EXPECT_EQ(contentOf(suite), before);
+}
+
+TEST_F(Suite, TwoCasesCannotShareAReference) {
+  const std::string zeros(32, '0');
+  std::filesystem::create_directory_symlink(room, scratch / "link");
+  for (const std::string& cases :
+       {concat(
+            "  a: {dataset: room, reference: a.tsdf}\n  b: {dataset: room, reference: ./a.tsdf}"),
+        concat("  a: {dataset: room, reference: room/a.digest}\n"
+               "  b: {dataset: room, reference: link/a.digest}"),
+        concat("  a: {dataset: room, reference: &r ", zeros,
+               "}\n  b: {dataset: room, reference: *r}"),
+        concat("  a: &case {dataset: room, reference: ", zeros, "}\n  b: *case")}) {
+    EXPECT_TRUE(refused(run("test", suiteOf(cases), "--accept", "b"),
+                        {"line 4", "'a' and 'b' share a reference"}));
+  }
+}
+
+TEST_F(Suite, ItsSizeIsLimited) {
+  const auto cases = [](int count) {
+    std::string text;
+    for (int i = 0; i < count; ++i)
+      text += concat("  c", i, ": {dataset: room, reference: ", i, ".digest}\n");
+    return text;
+  };
+  EXPECT_EQ(std::ranges::count(run("test", suiteOf(cases(10'000)), "--list").out, '\n'), 10'000);
+  EXPECT_TRUE(refused(run("test", suiteOf(cases(10'001))), {"limit is 10,000", "Split"}));
+  EXPECT_TRUE(refused(run("test", suiteOf(cases(40'000))), {"200,000 values", "Split"}));
+  const std::string long_limit = "limits: {tolerance: 0." + std::string(100'000, '1') + "}";
+  EXPECT_TRUE(refused(run("test", suiteOf(cases(100) + long_limit)), {"a copy for each case"}));
 }
 
 TEST_F(Suite, AFaultInTheFileIsNamedWithItsLine) {

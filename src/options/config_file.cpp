@@ -9,7 +9,7 @@ namespace {
 std::vector<std::string> scalarsOf(const YAML::Node& node, const std::string& origin,
                                    int depth = 0) {
   if (node.IsScalar()) return {node.Scalar()};
-  // Two levels hold a matrix; more, or a list that holds itself, is a mistake.
+  // Two levels hold a matrix; more is a mistake.
   if (!node.IsSequence() || node.size() == 0 || depth == 2) {
     throw InputError(origin + ": there is no value. Write it after the colon, on the same line.");
   }
@@ -26,49 +26,15 @@ bool namesPath(const Option& option, const std::string& text) {
   return option.value.starts_with("FILE|") && !isNumberList(text);
 }
 
-/// YAML::Load() reads only the first document, and YAML::LoadAll() never ends at a stray comma.
-bool hasLaterDocument(const std::string& text, const YAML::Node& first) {
-  for (const std::string_view marker : {"\n---", "\n..."}) {
-    for (size_t at = text.find(marker); at != std::string::npos; at = text.find(marker, at + 1)) {
-      if (!YAML::Load(text.substr(at + marker.size())).IsNull() &&
-          (first.IsNull() || !YAML::Load(text.substr(0, at)).IsNull()))
-        return true;
-    }
-  }
-  return false;
-}
-
 }  // namespace
 
-YAML::Node parseYaml(const std::string& text, const Path& file) {
-  try {
-    YAML::Node root = YAML::Load(text);
-    if (hasLaterDocument(text, root)) {
-      throw InputError(
-          concat(file, ": there are several YAML documents. Remove the --- between them."));
-    }
-    // The parser ends at a comma that starts the document, and reports nothing.
-    if (root.IsNull() && (trimmed(text).starts_with(',') || text.find("\n,") != std::string::npos))
-      throw InputError(concat(file, ": a line starts with a comma. Remove it."));
-    return root;
-  } catch (const YAML::Exception& error) {
-    throw InputError(concat(file, ", line ", error.mark.line + 1, ": this is not valid YAML: ",
-                            error.msg, ". Write one `option: value` on each line."));
-  }
-}
-
 OptionValues readConfig(const Path& file, std::span<const OptionGroup> groups) {
-  // An empty file is a config that sets nothing.
-  return parseConfig(InputFile(file).size() > 0 ? readText(file) : "", file, groups);
+  return parseConfig(readYamlText(file), file, groups);
 }
 
 OptionValues parseConfig(const std::string& content, const Path& file,
                          std::span<const OptionGroup> groups) {
   return optionsIn(parseYaml(content, file), file, groups);
-}
-
-std::string placeOf(const YAML::Node& node, const Path& file) {
-  return concat(file, ", line ", node.Mark().line + 1);
 }
 
 OptionValues optionsIn(const YAML::Node& map, const Path& file,

@@ -1,9 +1,9 @@
 #include "regression/suite_file.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
-#include "base/binary.h"
 #include "base/file.h"
 #include "formats/text/text_file.h"
 #include "options/analysis_options.h"
@@ -12,6 +12,8 @@
 
 namespace tsdf {
 namespace {
+
+constexpr size_t kMostCases = 10'000;
 
 std::vector<OptionGroup> caseOptionGroups() {
   std::vector<OptionGroup> groups = fusionOptionGroups();
@@ -24,19 +26,21 @@ class SuiteReader {
   explicit SuiteReader(const Path& file) : file_(file) {}
 
   std::vector<SuiteCase> read() {
-    const YAML::Node root = parseYaml(readText(file_), file_);
+    const YAML::Node root = parseYaml(readYamlText(file_), file_);
     requireKeys(root, {"options", "limits", "cases"});
     const YAML::Node cases = root["cases"];
     if (!cases || !cases.IsMap() || cases.size() == 0)
       refuse(root, "there are no cases. Write `cases:`, and below it each one's name and a colon");
-    const OptionValues options = valuesAt(root, "options", caseOptionGroups());
+    requireWithinLimits(root);
+    const OptionValues options = valuesAt(root, "options", groups_);
     const OptionValues limits = valuesAt(root, "limits", {limitOptions()});
     std::vector<SuiteCase> suite;
+    std::set<std::string> names;
     for (const auto& entry : cases) {
-      const SuiteCase item = readCase(entry.first, entry.second, options, limits);
-      if (std::ranges::count(suite, item.name, &SuiteCase::name) > 0)
+      suite.push_back(readCase(entry.first, entry.second, options, limits));
+      if (!names.insert(suite.back().name).second)
         refuse(entry.first, "there is a case of this name already. Rename one");
-      suite.push_back(item);
+      claimReference(entry.first, suite.back());
     }
     return suite;
   }
@@ -44,6 +48,34 @@ class SuiteReader {
  private:
   [[noreturn]] void refuse(const YAML::Node& node, const std::string& fault) const {
     throw InputError(concat(placeOf(node, file_), ": ", fault, "."));
+  }
+
+  void requireWithinLimits(const YAML::Node& root) const {
+    const size_t cases = root["cases"].size();
+    if (cases > kMostCases) {
+      refuse(root["cases"], concat("there are ", groupedText(cases), " cases, and the limit is ",
+                                   groupedText(kMostCases), ". Split the suite"));
+    }
+    for (const char* key : {"options", "limits"}) {
+      if (root[key] && YAML::Dump(root[key]).size() > kMostYamlBytes / cases) {
+        refuse(root[key], concat("with a copy for each case, the ", key, " take over ",
+                                 kMostYamlBytes >> 20, " MiB. Split the suite"));
+      }
+    }
+  }
+
+  /// An alias of a digest has the offset of the digest that it repeats.
+  void claimReference(const YAML::Node& name, const SuiteCase& item) {
+    std::error_code error;
+    const Path real =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(item.reference, error), error);
+    const std::string& owner =
+        item.digest ? digest_owners_.emplace(item.reference_offset, item.name).first->second
+                    : file_owners_.emplace(error ? item.reference : real, item.name).first->second;
+    if (owner == item.name) return;
+    refuse(name, concat("the cases ", quotedText(owner), " and ", quotedText(item.name),
+                        " share a reference, so accepting one would change the other. Give each ",
+                        item.digest ? "its own digits, with no alias" : "its own file"));
   }
 
   void requireKeys(const YAML::Node& map, const std::vector<std::string>& known) const {
@@ -86,13 +118,13 @@ class SuiteReader {
     if (!body["dataset"].IsSequence() || body["dataset"].size() == 0)
       item.datasets = {pathIn(body["dataset"])};
     for (const YAML::Node& dataset : body["dataset"]) item.datasets.push_back(pathIn(dataset));
-    item.options = valuesAt(body, "options", caseOptionGroups());
+    item.options = valuesAt(body, "options", groups_);
     item.options.fillFrom(common_options);
-    applyConfigAndPreset(item.options, caseOptionGroups());
+    applyConfigAndPreset(item.options, groups_);
 
     item.digest = Hash::parse(body["reference"].Scalar());
     if (!item.digest) item.reference = pathIn(body["reference"]);
-    item.reference_line = body["reference"].Mark().line;
+    item.reference_offset = body["reference"].Mark().pos;
     OptionValues limits = valuesAt(body, "limits", {limitOptions()});
     for (const Option& option : limitOptions().options) {
       if (item.isByDigest() && limits.has(option.name) && option.name != "no-color")
@@ -105,6 +137,10 @@ class SuiteReader {
   }
 
   const Path& file_;
+  const std::vector<OptionGroup> groups_ = caseOptionGroups();
+  /// The name of the case that has each reference.
+  std::map<int, std::string> digest_owners_;
+  std::map<Path, std::string> file_owners_;
 };
 
 }  // namespace
@@ -114,17 +150,11 @@ bool SuiteCase::isByDigest() const { return digest || extensionOf(reference) == 
 std::vector<SuiteCase> readSuite(const Path& file) { return SuiteReader(file).read(); }
 
 void replaceDigest(const Path& file, const SuiteCase& item, const Hash& digest) {
-  std::string text(textOf(readFile(file, kMaxTextBytes)));
-  size_t line_start = 0;
-  for (int line = 0; line < item.reference_line; ++line)
-    line_start = text.find('\n', line_start) + 1;
-  const std::string old_text = item.digest.value_or(Hash{}).text();
-  const size_t at = lowerCase(text).find(old_text, line_start);
-  if (at == std::string::npos || at > text.find('\n', line_start)) {
-    throw InputError(concat(file, ": the digest of '", item.name, "' could not be replaced. Write ",
-                            digest.text(), " there yourself."));
-  }
-  writeFile(file, text.replace(at, old_text.size(), digest.text()));
+  if (replaceDigitsInYaml(file, item.reference_offset, item.digest.value_or(Hash{}).text(),
+                          digest.text()))
+    return;
+  throw InputError(concat(file, ": the digest of '", item.name, "' could not be replaced. Write ",
+                          digest.text(), " there yourself."));
 }
 
 }  // namespace tsdf

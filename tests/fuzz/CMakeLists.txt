@@ -21,6 +21,7 @@ set(sources
   formats/bags/bag_file formats/bags/chunked_bag formats/bags/mcap_file formats/bags/ros1_bag
   formats/bags/ros_clouds formats/bags/ros_images formats/bags/ros_messages formats/bags/unpacking
   formats/text/heading formats/text/json formats/text/table formats/text/text_file
+  formats/text/yaml
   datasets/camera datasets/camera_file datasets/folder datasets/pose_file datasets/trajectory
   datasets/colmap_model datasets/frame_files datasets/pose_columns
   datasets/recordings/recording datasets/recordings/recording_files datasets/recordings/tf_tree

@@ -275,12 +275,9 @@ ExitStatus runSuite(const Arguments& arguments, Console& console) {
   std::vector<CaseResult> results;
   std::vector<TestCase> tests;
   Json cases = Json::array();
-  std::set<Path> accepted;
   for (size_t i = 0; i < suite.size() && status != kInterrupted; ++i) {
     CaseResult& result = results.emplace_back();
-    // Of cases that share a reference, the first makes it and the others are held against it.
-    const bool accepts =
-        options.flag("accept") && (suite[i].digest || accepted.insert(suite[i].reference).second);
+    const bool accepts = options.flag("accept");
     status =
         std::max(status, CaseRun(suite[i], arguments, accepts).run(result, cases.emplace_back()));
     tests.push_back(result.test);

@@ -1,10 +1,9 @@
 #include "datasets/recordings/recording_files.h"
 
-#include <yaml-cpp/yaml.h>
-
 #include "datasets/folder.h"
 #include "formats/bags/bag_file.h"
 #include "formats/text/text_file.h"
+#include "formats/text/yaml.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
@@ -15,7 +14,7 @@ std::vector<Path> filesInMetadata(const Path& metadata) {
   if (text.find("rosbag2_bagfile_information") == std::string::npos) return {};
   std::vector<std::string> names;
   try {
-    names = YAML::Load(text)["rosbag2_bagfile_information"]["relative_file_paths"]
+    names = parseYaml(text, metadata)["rosbag2_bagfile_information"]["relative_file_paths"]
                 .as<std::vector<std::string>>();
   } catch (const YAML::Exception& error) {
     throw InputError(concat(metadata, ": its relative_file_paths cannot be read: ", error.msg,
