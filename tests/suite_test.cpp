@@ -132,6 +132,7 @@ TEST_F(Suite, EachKindOfReferenceIsMadeHeldAndRenewed) {
 
 TEST_F(Suite, LimitsApplyAndAnErrorEndsOnlyItsCase) {
   fuse("a.tsdf");
+  fuse("b.tsdf");
   movePoseBy10Mm();
   const Outcome outcome =
       run("test", suiteOf("  lost: {dataset: nowhere, reference: b.tsdf}\n"

@@ -75,7 +75,7 @@ std::unique_ptr<BlockStream> pairedBlocks(
                      scope = Scope(first, second, options), buffers = BlockBuffers()]() mutable {
     for (std::vector<BlockPair> pairs; !(pairs = both.next(chunkBlocks(true))).empty();) {
       const auto buffer = buffers.take(pairs.size(), true);
-      BlockChunk chunk{{}, buffer};
+      BlockChunk chunk{{}, buffer, buffer->bytes()};
       for (const auto& [a, b] : pairs) {
         Voxel* voxels = buffer->voxelsAt(chunk.blocks.size());
         ColorVoxel* colors = buffer->colorsAt(chunk.blocks.size());

@@ -12,13 +12,17 @@ constexpr int kRaysPerPixelSide = 2;
 
 }  // namespace
 
+size_t ComparisonPictures::bytesFor(const Verdict& verdict, int width) {
+  const size_t rays = size_t{1} * width * (width * 3 / 4) * kRaysPerPixelSide * kRaysPerPixelSide;
+  return raySceneBytes(std::max(verdict.a.most_blocks, verdict.b.most_blocks)) +
+         sizeof(RayPixel) * rays;
+}
+
 ComparisonPictures::ComparisonPictures(const Verdict& verdict, int width,
                                        const MemoryBudget& memory)
     : verdict_(verdict),
       view_(usualCamera(width * kRaysPerPixelSide, width * 3 / 4 * kRaysPerPixelSide)) {
-  memory.require(raySceneBytes(std::max(verdict.a.most_blocks, verdict.b.most_blocks)) +
-                     sizeof(RayPixel) * view_.width * view_.height,
-                 "a picture takes the whole surface, which");
+  memory.require(bytesFor(verdict, width), "a picture takes the whole surface, which");
 }
 
 std::optional<Image> ComparisonPictures::draw(const Field& field, bool is_colored) {

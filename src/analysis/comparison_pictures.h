@@ -11,6 +11,8 @@ class ComparisonPictures {
  public:
   /// The verdict must outlive it. Throws ResourceError unless a surface fits in memory.
   ComparisonPictures(const Verdict& verdict, int width, const MemoryBudget& memory);
+  /// What drawing one of the pictures takes.
+  static size_t bytesFor(const Verdict& verdict, int width);
 
   /// Each is nothing if that field has no surface.
   [[nodiscard]] std::optional<Image> ofA() { return draw(verdict_.a, false); }

@@ -14,6 +14,8 @@ namespace tsdf {
 namespace {
 
 constexpr double kScanNetCellM = 0.02;
+/// Samples that are culled are made denser beforehand, by at most this factor.
+constexpr size_t kMostOversampling = 20;
 constexpr size_t kMostSamples = 100000000;
 
 std::vector<double> thresholdsOf(const EvaluationOptions& options) {
@@ -52,7 +54,8 @@ Mesh pointsOf(const Mesh& mesh, const EvaluationOptions& options, uint64_t seed,
   }
   if (!is_replica || seen_share == 1) return seen;
   // That script samples after culling, and its distances depend on how dense the samples are.
-  const double count = static_cast<double>(options.samples) / std::max(seen_share, 0.05);
+  const double count =
+      static_cast<double>(options.samples) / std::max(seen_share, 1.0 / kMostOversampling);
   return cull(samplePoints(mesh, static_cast<size_t>(count), seed, Spread::kIndependent));
 }
 
@@ -115,6 +118,17 @@ Message adviseOnAligning(double size_ratio, Registration align) {
 }
 
 }  // namespace
+
+size_t bytesForSamples(const EvaluationOptions& options, const Culling& culling) {
+  if (options.distances == DistanceRule::kScanNet) return 0;
+  const bool is_replica = options.distances == DistanceRule::kReplica;
+  // Both sides have points and distances, and one has a copy of its points and its cosines.
+  size_t bytes = 3 * (sizeof(Vertex) + sizeof(double));
+  // An index takes about twice what its points do. Culling holds all points, and copies of them.
+  if (is_replica) bytes += 4 * sizeof(Vertex);
+  if (culling.keep_seen) bytes += 2 * sizeof(Vertex) * (is_replica ? kMostOversampling : 1);
+  return bytes * std::min(options.samples, kMostSamples);
+}
 
 CulledEvaluation evaluateMesh(Mesh& mesh, const Mesh& reference, const EvaluationOptions& options,
                               const Culling& culling, const Observer& observer) {

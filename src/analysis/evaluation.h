@@ -32,6 +32,9 @@ struct CulledEvaluation : Evaluation {
   double reference_seen = 1;
 };
 
+/// What evaluateMesh() takes for its samples, besides the two sides and an index of each.
+size_t bytesForSamples(const EvaluationOptions& options, const Culling& culling);
+
 /// Moves the mesh as the options say, and scores it. Either side may be a cloud. Throws InputError
 /// for a bad option, or if a side has no area or was not seen. Warns if the two lie apart.
 CulledEvaluation evaluateMesh(Mesh& mesh, const Mesh& reference, const EvaluationOptions& options,

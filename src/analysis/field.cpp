@@ -22,7 +22,7 @@ std::unique_ptr<BlockStream> computedBlocks(
     while (chunk.blocks.empty() && done < keys.size()) {
       const size_t count = std::min<size_t>(512, keys.size() - done);
       const auto buffer = buffers.take(count, false);
-      chunk = {std::vector<BlockView>(count), buffer};
+      chunk = {std::vector<BlockView>(count), buffer, buffer->bytes()};
       parallelFor(count, 8, [&](size_t number) {
         const BlockKey key = keys[done + number];
         Voxel* voxels = buffer->voxelsAt(number);

@@ -19,6 +19,7 @@ double squareToBoxM2(Double3 point_m, const Bounds& box) {
 }  // namespace
 
 SurfaceIndex::SurfaceIndex(const Mesh& mesh) : mesh_(&mesh) {
+  items_.reserve(mesh.triangles.empty() ? mesh.vertices.size() : mesh.triangles.size());
   for (const Triangle& triangle : mesh.triangles) {
     const auto [a_m, b_m, c_m] = cornersM(*mesh_, triangle);
     items_.push_back({triangle, (a_m + b_m + c_m) / 3});

@@ -32,6 +32,7 @@ Mesh samplePoints(const Mesh& mesh, size_t count, uint64_t seed, Spread spread) 
   for (const Triangle& triangle : mesh.triangles)
     totals.push_back(total += length(facingOf(mesh, triangle)));
   Mesh samples;
+  samples.vertices.reserve(count);
   for (size_t i = 0; i < count && total > 0; ++i) {
     const double place = spread == Spread::kEven ? (static_cast<double>(i) + random.uniform()) /
                                                        static_cast<double>(count)

@@ -62,7 +62,7 @@ Grid Volume::clearanceGrid(const ClearanceOptions& options, const std::optional<
 
 OccupancyMap Volume::occupancyMap(const OccupancyOptions& options) const {
   return answer<&VolumeState::read>(
-      *this, [&](Map& map) { return occupancyOf(fieldOf(map), options, {}); });
+      *this, [&](Map& map) { return occupancyOf(fieldOf(map), options, map.memory()); });
 }
 
 void OccupancyMap::save(const Path& path) const {

@@ -14,6 +14,8 @@ namespace tsdf {
 struct BlockChunk {
   std::vector<BlockView> blocks;
   std::shared_ptr<const void> owner;
+  /// What the owner takes, if that may be more than the blocks do.
+  size_t owner_bytes = 0;
 };
 
 /// A volume's blocks in key order, none of them empty, from memory or from a file alike.

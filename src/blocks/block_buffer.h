@@ -17,6 +17,8 @@ struct BlockBuffer {
     colors.resize(colored ? blocks * kBlockVoxels : 0);
   }
 
+  /// A buffer takes whole pages, and one that is used again is as large as it ever was.
+  [[nodiscard]] size_t bytes() const { return arrayBytes(voxels) + arrayBytes(colors); }
   [[nodiscard]] Voxel* voxelsAt(size_t block) { return &voxels[block * kBlockVoxels]; }
   [[nodiscard]] ColorVoxel* colorsAt(size_t block) { return &colors[block * kBlockVoxels]; }
 };

@@ -28,7 +28,7 @@ BlockChunk nextCropped(BlockStream& blocks, const Bounds& box, double voxel_size
     // The buffer has just this size, so that a reader of a few blocks holds no more than those.
     const auto buffer = std::make_shared<BlockBuffer>();
     buffer->resize(whole.blocks.size(), std::ranges::any_of(whole.blocks, &BlockView::colors));
-    BlockChunk chunk{std::vector<BlockView>(whole.blocks.size()), buffer};
+    BlockChunk chunk{std::vector<BlockView>(whole.blocks.size()), buffer, buffer->bytes()};
     parallelFor(chunk.blocks.size(), 16, [&](size_t i) {
       chunk.blocks[i] = cropBlock(whole.blocks[i], box, voxel_size_m, *buffer, i);
     });
@@ -58,7 +58,7 @@ std::unique_ptr<BlockStream> afterForgetting(const ForgetRule& rule, BlockKey an
     for (BlockChunk whole; !(whole = all->next()).blocks.empty(); whole = {}) {
       const auto buffer =
           buffers.take(whole.blocks.size(), std::ranges::any_of(whole.blocks, &BlockView::colors));
-      BlockChunk chunk{whole.blocks, buffer};
+      BlockChunk chunk{whole.blocks, buffer, buffer->bytes()};
       parallelFor(chunk.blocks.size(), 16, [&](size_t number) {
         BlockView& block = chunk.blocks[number];
         Voxel* voxels = buffer->voxelsAt(number);

@@ -65,6 +65,10 @@ class CombinedStream final : public BlockStream {
                            [](const BlockView& block) { return hasWeight(block.voxels); });
       used = chunk.blocks.empty() ? 0 : used + pairs.size();
     }
+    // Pages of colours that are never written take no memory.
+    chunk.owner_bytes = std::ranges::any_of(chunk.blocks, &BlockView::colors)
+                            ? buffer->bytes()
+                            : arrayBytes(buffer->voxels);
     return chunk;
   }
 

@@ -52,17 +52,15 @@ MemoryBudget readMemoryBudget(const OptionValues& options, size_t processes_on_m
     throw ResourceError(
         "--memory cannot be kept, since this system does not say what a process uses. Mount "
         "/proc.");
-  return bytes ? MemoryBudget::ofProcess(*bytes) : MemoryBudget::ofWhatIsFree(processes_on_machine);
-}
-
-int readThreads(const OptionValues& options, const MemoryBudget& memory,
-                size_t processes_on_machine) {
+  MemoryBudget memory =
+      bytes ? MemoryBudget::ofProcess(*bytes) : MemoryBudget::ofWhatIsFree(processes_on_machine);
   // The processes share the machine's cores, unless a launcher has bound each to fewer.
   const size_t shared_cores =
       std::min<size_t>(std::thread::hardware_concurrency(), platform::coresInControlGroups());
   const size_t cores =
       std::min<size_t>(threadCount(), divideRoundingUp(shared_cores, processes_on_machine));
-  return memory.allowedThreads(options.integer("threads", 1, 1024).value_or(cores));
+  memory.wantThreads(options.integer("threads", 1, 1024).value_or(cores));
+  return memory;
 }
 
 Path readScratch(const OptionValues& options, const Path& output) {

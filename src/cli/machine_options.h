@@ -14,11 +14,8 @@ constexpr Option kMemoryOption{
 constexpr Option kScratchOption{
     "scratch", "DIR", "where blocks go that do not fit in memory (default: beside the output)"};
 
+/// The budget of --memory. It wants the threads of --threads, or one for each core.
 MemoryBudget readMemoryBudget(const OptionValues& options, size_t processes_on_machine);
-/// The threads of --threads, or one for each core, but no more than the memory budget allows.
-int readThreads(const OptionValues& options, const MemoryBudget& memory,
-                size_t processes_on_machine);
-
 Path readScratch(const OptionValues& options, const Path& output);
 
 OptionGroup largeRunOptions();

@@ -5,6 +5,7 @@
 #include "blocks/stream_adapters.h"
 #include "datasets/camera_file.h"
 #include "datasets/pose_file.h"
+#include "formats/image/encoder_memory.h"
 #include "formats/image/image_file.h"
 #include "formats/module_loader.h"
 #include "model/mesh_picture.h"
@@ -14,6 +15,8 @@ namespace tsdf {
 namespace {
 
 constexpr size_t kGpuDriverBytes = 384 * kMegabyte;
+/// A preview has 960 x 720 pixels, and four rays for each.
+constexpr size_t kPreviewBytes = size_t{960} * 720 * (4 * sizeof(RayPixel) + sizeof(Rgba));
 
 bool isData(Mode mode) { return mode == Mode::kNormal || mode == Mode::kDepth; }
 
@@ -112,6 +115,7 @@ void requirePicturePath(const Path& path) {
 
 void requireMemoryForPicture(const MemoryBudget& memory, size_t bytes, const Message& what,
                              const Message& other_cure) {
+  requireRoomForEncoder(memory, bytes, what, other_cure);
   if (memory.hasLimit()) (void)imageCodecs();
   memory.require(bytes, what, other_cure);
 }
@@ -126,10 +130,15 @@ PictureOutput::PictureOutput(Path path, const OptionValues& options, const Ledge
       view_(chooseCameraModel(options, ledger)),
       samples_(chooseSamples(options)) {}
 
+size_t PictureOutput::pictureBytes() const {
+  return static_cast<size_t>(view_.width) * view_.height *
+         std::max(sizeof(RayPixel) * samples_ * samples_ + sizeof(Rgba), kWritingBytesPerPixel);
+}
+
+size_t PictureOutput::mostBytes() const { return pictureBytes() + kEncoderLibraryBytes; }
+
 size_t PictureOutput::requireMemory(size_t surface_bytes) const {
-  const size_t picture_bytes =
-      static_cast<size_t>(view_.width) * view_.height *
-      std::max(sizeof(RayPixel) * samples_ * samples_ + sizeof(Rgba), kWritingBytesPerPixel);
+  const size_t picture_bytes = pictureBytes();
   requireMemoryForPicture(memory_, surface_bytes + picture_bytes,
                           Message(path_, ": not written: a picture of ", view_.width, "x",
                                   view_.height, ", with the whole surface,"),
@@ -214,12 +223,21 @@ Image PictureOutput::finish(Mode mode, BackendKind backend,
   return depth;
 }
 
+void expectPreview(Map& map, const ModelOptions& options) {
+  map.laterSteps().bytes += kPreviewBytes + kEncoderLibraryBytes +
+                            (firstEditOf(options) ? 0 : raySceneBytes(map.summary().blocks));
+}
+
 void writePreview(const Path& path, Map& map, const ModelOptions& options,
                   const std::optional<MadeModel>& model, std::vector<Double3> sensor_path_m,
                   Report& report, Console& console) {
   Report details;
   const OptionValues defaults;
   PictureOutput output(path, defaults, {}, map.memory(), details, console);
+  map.laterSteps() = {};
+  const size_t bytes = kPreviewBytes + (model ? 0 : raySceneBytes(map.summary().blocks));
+  map.makeRoomFor(kEncoderLibraryBytes + bytes);
+  requireRoomForEncoder(map.memory(), bytes, concat(path, ": not written: the picture"));
   std::optional<Image> picture;
   const auto draw = [&] {
     picture = model ? output.ofMesh(*model)

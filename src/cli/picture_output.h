@@ -37,6 +37,8 @@ class PictureOutput {
                                 BackendKind backend);
   Image ofMesh(const StyledMesh& model);
 
+  /// What drawing and writing take besides the surface, with the encoder's libraries.
+  [[nodiscard]] size_t mostBytes() const;
   /// The view of the last picture.
   [[nodiscard]] const Viewpoint& view() const { return view_; }
 
@@ -44,6 +46,7 @@ class PictureOutput {
   /// The surface and the rays are asked for at once, so that a refusal names a budget for both.
   /// Returns the bytes that they need.
   size_t requireMemory(size_t surface_bytes) const;
+  [[nodiscard]] size_t pictureBytes() const;
   [[nodiscard]] bool cutsAway() const { return !options_.has("pose") && !options_.has("eye"); }
   Image finish(Mode mode, BackendKind backend,
                const std::function<std::span<const RayPixel>()>& cast);
@@ -56,6 +59,9 @@ class PictureOutput {
   Viewpoint view_;
   int samples_;
 };
+
+/// Has a budget that is advised for the mesh leave room for writePreview() too.
+void expectPreview(Map& map, const ModelOptions& options);
 
 /// The picture that `render` makes with no options: of the model if there is one, and else of the
 /// map. A path in the world is drawn over it. It adds a line to the report, or if there is no

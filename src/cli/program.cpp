@@ -82,7 +82,7 @@ ExitStatus parseAndRun(std::string_view program, const Command& command,
   arguments.memory = readMemoryBudget(arguments.options, processes);
   arguments.ranks = ranks;
   ExitStatus status = kDone;
-  withThreads(readThreads(arguments.options, arguments.memory, processes),
+  withThreads(arguments.memory.allowedThreads(arguments.memory.wantedThreads()),
               [&] { status = command.run(arguments, console); });
   if (!console.flush())
     throw ResourceError(

@@ -20,6 +20,13 @@ using State = SideGrid::State;
 /// A flat sheet has no inside, so it gets a back this far behind it.
 constexpr float kLeastThicknessVoxels = 2;
 
+/// The keys of the first and the last block that a solid within `bounds` needs.
+Bounds blockKeysAround(const Bounds& bounds, double voxel_size_m) {
+  const Bounds wider = bounds.widened((kLeastThicknessVoxels + 3) * voxel_size_m);
+  return {floorEach(wider.min_m / (voxel_size_m * kBlockSide)),
+          floorEach(wider.max_m / (voxel_size_m * kBlockSide))};
+}
+
 /// The voxels around a surface, with the centre of each at its whole coordinates.
 class Solid {
  public:
@@ -90,16 +97,13 @@ class Solid {
  private:
   static VoxelBox blocksAround(const Mesh& surface, double voxel_size_m,
                                const MemoryBudget& memory) {
-    const Bounds bounds = boundsOf(surface).widened((kLeastThicknessVoxels + 3) * voxel_size_m);
-    const Double3 first = floorEach(bounds.min_m / (voxel_size_m * kBlockSide));
-    const Double3 last = floorEach(bounds.max_m / (voxel_size_m * kBlockSide));
-    const Double3 size = last - first + Double3{1, 1, 1};
-    const double grid_bytes = size.x * size.y * size.z * kBlockVoxels * SideGrid::kBytesPerCell;
+    const Bounds bounds = boundsOf(surface);
+    const size_t mesh_bytes = meshBytes(surface.vertices.size(), surface.triangles.size());
     memory.require(
-        static_cast<size_t>(std::min(1.2 * grid_bytes, 0x1p60)) +
-            8 * meshBytes(surface.vertices.size(), surface.triangles.size()),
+        bytesToClose(bounds, mesh_bytes, voxel_size_m).work,
         Message("{watertight} takes every voxel in the box around the surface, and so"),
         Message("drop strays with {largest-piece} or {bounds}, or use a larger {voxel}"));
+    const auto [first, last] = blockKeysAround(bounds, voxel_size_m);
     return {first.as<int32_t>(), last.as<int32_t>()};
   }
 
@@ -215,6 +219,16 @@ class Solid {
 };
 
 }  // namespace
+
+ClosingBytes bytesToClose(const Bounds& bounds, size_t mesh_bytes, double voxel_size_m) {
+  const Double3 size =
+      (blockKeysAround(bounds, voxel_size_m).size() + Double3{1, 1, 1}) * double{kBlockSide};
+  const auto whole = [](double bytes) { return static_cast<size_t>(std::min(bytes, 0x1p50)); };
+  // The coarser grids add a fifth. The new surface is a back for the old, and lids on its hull.
+  const double grid_bytes = 1.2 * size.x * size.y * size.z * SideGrid::kBytesPerCell;
+  const double hull_cells = 2 * (size.x * size.y + size.y * size.z + size.z * size.x);
+  return {whole(grid_bytes) + 8 * mesh_bytes, 2 * mesh_bytes + whole(hull_cells * meshBytes(1, 2))};
+}
 
 Mesh closeSurface(const Mesh& surface, BlockStream& blocks, const MeshRule& rule,
                   double truncation_m, const MemoryBudget& memory) {

@@ -3,6 +3,7 @@
 #include "backend/block_stream.h"
 #include "backend/mesh.h"
 #include "base/memory_budget.h"
+#include "blocks/summary.h"
 
 namespace tsdf {
 
@@ -12,5 +13,12 @@ namespace tsdf {
 /// vertices are kept as they are. Throws ResourceError unless a dense grid around it fits.
 Mesh closeSurface(const Mesh& surface, BlockStream& blocks, const MeshRule& rule,
                   double truncation_m, const MemoryBudget& memory);
+
+/// About the most that closing a surface within `bounds` takes, and that its result does.
+struct ClosingBytes {
+  size_t work;
+  size_t closed_mesh;
+};
+ClosingBytes bytesToClose(const Bounds& bounds, size_t mesh_bytes, double voxel_size_m);
 
 }  // namespace tsdf

@@ -133,13 +133,13 @@ void DistanceField::update(const Pages& needed) {
   has_news_ = false;
 }
 
-size_t DistanceField::mostWorkBytes() const {
-  return std::min(128 * kMegabyte, memory_.limitBytes() / 8);
+size_t DistanceField::mostWorkBytes(const MemoryBudget& memory) {
+  return std::min(128 * kMegabyte, memory.limitBytes() / 8);
 }
 
 void DistanceField::makeRoom(size_t pages, const Pages& needed) {
   if (pages <= free_slots_.size()) return;
-  if ((slots_.size() + pages) * kPageBytes > 2 * mostWorkBytes()) {
+  if ((slots_.size() + pages) * kPageBytes > 2 * mostWorkBytes(memory_)) {
     KeyIndex kept(needed.size());
     for (const Int3 page : needed) kept.insert(packKey(page));
     has_news_ |= 0 < std::erase_if(slots_, [&](const auto& entry) {
@@ -151,7 +151,7 @@ void DistanceField::makeRoom(size_t pages, const Pages& needed) {
   }
   const size_t capacity = slots_.size() + free_slots_.size();
   const size_t grown = std::max(slots_.size() + pages, capacity + capacity / 4);
-  pages_->grow(grown, std::min(mostWorkBytes(), 4 * grown * kPageBytes), memory_);
+  pages_->grow(grown, std::min(mostWorkBytes(memory_), 4 * grown * kPageBytes), memory_);
   for (size_t slot = capacity; slot < grown; ++slot) free_slots_.push_back(slot);
 }
 
@@ -187,7 +187,7 @@ void DistanceField::measure(Pages wanted, const Pages& held) {
         maxMagnitude(window.pages) > kLongestWindow ||
         windowFor(parts[0], in_reach).workBytes() + windowFor(parts[1], in_reach).workBytes() <
             window.workBytes() / 2;
-    if (!splits && window.workBytes() > mostWorkBytes()) {
+    if (!splits && window.workBytes() > mostWorkBytes(memory_)) {
       // A cut across x repeats the least work.
       if (window.pages.x > 1) parts = halves(0);
       splits = true;

@@ -25,6 +25,9 @@ class DistanceField {
   void updateWithin(const VoxelBox& cells);
   void updateAt(const SampleGrid& grid, const PointBatch& points);
 
+  /// What making pages takes besides them.
+  static size_t mostWorkBytes(const MemoryBudget& memory);
+
  private:
   /// Positions of pages. A page is also a cube of a BlockSet.
   using Pages = std::vector<Int3>;
@@ -40,7 +43,6 @@ class DistanceField {
   [[nodiscard]] Pages heldPages() const;
   [[nodiscard]] int reachInPages() const { return (rule_.reach + kPageSide) / kPageSide; }
   [[nodiscard]] DistanceWindow windowFor(const Pages& wanted, const Pages& held) const;
-  [[nodiscard]] size_t mostWorkBytes() const;
 
   FieldRule rule_;
   const SparseVolume& volume_;

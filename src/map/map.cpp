@@ -200,6 +200,10 @@ void Map::spillBeforeReading() {
   }
 }
 
+void Map::makeRoomFor(size_t bytes) {
+  if (memory().hasLimit() && (gpu() == nullptr || hasSpilled())) flushUnlessFree(bytes);
+}
+
 void Map::flushUnlessFree(size_t bytes) {
   if (memory().freeBytes() >= bytes || sums().isEmpty()) return;
   flush();

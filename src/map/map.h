@@ -85,6 +85,8 @@ class Map {
   void flush() { sums().flush(); }
   /// Moves the blocks to the disk if they leave too little of the budget to read them all.
   void spillBeforeReading();
+  /// Moves the blocks to the disk unless `bytes` fit beside them. No stream of them may be open.
+  void makeRoomFor(size_t bytes);
   /// Replaces the content by blocks on the disk and their ledger, and spills there from now on.
   void restore(std::shared_ptr<BlockRuns> runs, Ledger ledger);
   /// Replaces the content by `ledger` and the blocks that `trade` adds in exchange for the old
@@ -92,6 +94,7 @@ class Map {
   void exchange(const std::function<void(const BlockSource& old, Spill& replacement)>& trade,
                 Ledger ledger);
   [[nodiscard]] const MemoryBudget& memory() const { return options_.memory; }
+  [[nodiscard]] LaterSteps& laterSteps() { return options_.memory.laterSteps(); }
   [[nodiscard]] const BlockRuns& runs() const { return *runs_; }
   [[nodiscard]] bool hasSpilled() const { return sums().hasSpilled(); }
 
@@ -118,6 +121,8 @@ class Map {
 
   /// Costs nothing after save(), or after a mesh that was streamed.
   [[nodiscard]] const VolumeSummary& summary();
+  /// The box around the blocks, cut to `crop`.
+  [[nodiscard]] Bounds boundsWithin(const std::optional<Bounds>& crop);
   void save(const Path& path);
   /// Meshes in the back end if that has all blocks and enough memory, and else streams them.
   [[nodiscard]] StreamedMesh mesh(double min_weight = 0, const std::optional<Bounds>& crop = {});

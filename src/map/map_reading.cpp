@@ -82,6 +82,12 @@ const VolumeSummary& Map::summary() {
   return summarized().summary();
 }
 
+Bounds Map::boundsWithin(const std::optional<Bounds>& crop) {
+  const Bounds& all = summary().bounds;
+  if (!crop) return all;
+  return {greaterEach(all.min_m, crop->min_m), lesserEach(all.max_m, crop->max_m)};
+}
+
 void Map::save(const Path& path) {
   summarized().setSummary(writeVolume(path, header(), *blocks()));
 }

@@ -30,7 +30,8 @@ class HeldBlocks {
     blocks_.insert(blocks_.end(), chunk.blocks.begin(), chunk.blocks.end());
     if (!chunk.owner) return true;
     const bool colored = std::ranges::any_of(chunk.blocks, &BlockView::colors);
-    owners_.push_back({Row::of(chunk.blocks.back()), chunk.blocks.size() * blockBytes(colored),
+    owners_.push_back({Row::of(chunk.blocks.back()),
+                       std::max(chunk.owner_bytes, chunk.blocks.size() * blockBytes(colored)),
                        std::move(chunk.owner)});
     bytes_ += owners_.back().bytes;
     return true;

@@ -13,6 +13,12 @@ namespace {
 /// Larger parts are no quicker.
 constexpr size_t kMaxPartBytes = size_t{64} << 20;
 
+MeshLimits meshLimitsWithin(size_t free_bytes) {
+  const size_t window_bytes =
+      std::max((free_bytes - std::min(free_bytes, streamBytes())) / 2, 4 * kMegabyte);
+  return {window_bytes, std::min(kMaxPartBytes, window_bytes / 16)};
+}
+
 bool mayPassFloatReach(const BlockView& block) {
   return maxMagnitude(block.key) + 2 > kFloatReachVoxels / kBlockSide;
 }
@@ -26,8 +32,8 @@ StreamedMesh::StreamedMesh(Mesh whole)
 
 StreamedMesh::StreamedMesh(BlockSource blocks, const MeshRule& rule, size_t free_bytes) {
   const auto left_after = [&](size_t bytes) { return free_bytes - std::min(free_bytes, bytes); };
-  const size_t window_bytes = std::max(left_after(streamBytes()) / 2, 4 * kMegabyte);
-  limits_ = {window_bytes, std::min(kMaxPartBytes, window_bytes / 16)};
+  limits_ = meshLimitsWithin(free_bytes);
+  const size_t window_bytes = limits_.window_bytes;
   // Strips take four streams, and a quarter of the window.
   const size_t most_kept_bytes =
       std::min(window_bytes / 2, left_after(4 * streamBytes() + window_bytes / 2));
@@ -46,7 +52,7 @@ StreamedMesh::StreamedMesh(BlockSource blocks, const MeshRule& rule, size_t free
     if (!keeps()) parts_.clear();
   });
   if (keeps()) return;
-  remake_ = [blocks = std::move(blocks), rule, limits = limits_](const MeshTaker& take) {
+  remake_ = [blocks = std::move(blocks), rule](const MeshLimits& limits, const MeshTaker& take) {
     platform::trimHeap();
     meshInParts(blocks, rule, limits, take);
   };
@@ -63,7 +69,7 @@ void StreamedMesh::forEachPart(const std::function<void(const Mesh&)>& visit) co
     if (waiting) visit(*waiting);
   };
   if (remake_) {
-    remake_([&](const MeshPart& part) {
+    remake_(limits_, [&](const MeshPart& part) {
       Mesh made;
       runTogether(visit_waiting, [&] { made = part.make(); });
       waiting = std::move(made);
@@ -73,20 +79,25 @@ void StreamedMesh::forEachPart(const std::function<void(const Mesh&)>& visit) co
   for (const Mesh& part : parts_) visit(part);
 }
 
+size_t StreamedMesh::bytesToJoin(size_t extra_bytes) const {
+  // The mesher has ended before the work on the mesh starts.
+  return remake_ ? bytes() + std::max(2 * streamBytes(), extra_bytes) : extra_bytes;
+}
+
 Mesh StreamedMesh::joined(const MemoryBudget& memory, size_t extra_bytes, const Message& what,
                           const Message& other_cure) {
-  const size_t joining_bytes =
-      remake_ ? bytes() + std::min(limits_.window_bytes, bytes()) + streamBytes() : 0;
   memory.require(
-      joining_bytes + extra_bytes,
+      bytesToJoin(extra_bytes),
       Message(what, " takes the whole mesh of ", countText(triangles_, "triangle"), ", and so"),
       other_cure);
   if (parts_.size() == 1) return std::move(std::exchange(parts_, {})[0]);
   Mesh mesh;
   mesh.vertices.reserve(vertices_);
   mesh.triangles.reserve(triangles_);
-  if (remake_)
-    std::exchange(remake_, nullptr)([&](const MeshPart& part) { appendPart(mesh, part.make()); });
+  if (remake_) {
+    std::exchange(remake_, nullptr)(meshLimitsWithin(memory.freeBytes(bytes())),
+                                    [&](const MeshPart& part) { appendPart(mesh, part.make()); });
+  }
   for (Mesh& part : std::exchange(parts_, {})) appendPart(mesh, std::move(part));
   return mesh;
 }

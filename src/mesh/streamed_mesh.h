@@ -21,6 +21,8 @@ class StreamedMesh {
   [[nodiscard]] size_t bytes() const { return meshBytes(vertices_, triangles_); }
 
   void forEachPart(const std::function<void(const Mesh&)>& visit) const;
+  /// What joined() takes, with `extra_bytes` for the work on its result.
+  [[nodiscard]] size_t bytesToJoin(size_t extra_bytes) const;
   /// Moves all parts into one mesh. First it throws as MemoryBudget::require() does, unless that
   /// mesh and `extra_bytes` fit.
   [[nodiscard]] Mesh joined(const MemoryBudget& memory, size_t extra_bytes, const Message& what,
@@ -32,7 +34,7 @@ class StreamedMesh {
   double farthest_m_ = 0;
   std::vector<Mesh> parts_;
   /// Meshes the volume again. It is null if the parts are kept.
-  std::function<void(const MeshTaker&)> remake_;
+  std::function<void(const MeshLimits&, const MeshTaker&)> remake_;
   MeshLimits limits_;
 };
 

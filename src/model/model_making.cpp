@@ -49,18 +49,74 @@ size_t bytesToEdit(size_t mesh_bytes, const ModelOptions& options) {
                                                                            : mesh_bytes / 4;
 }
 
+/// The memory of the steps that follow closing, for a mesh of that size.
+struct FinishingBytes {
+  size_t editing = 0;
+  size_t texturing = 0;
+
+  FinishingBytes(size_t mesh_bytes, double voxel_size_m, const ModelOptions& options,
+                 const ModelUse& use)
+      : editing(std::max(bytesToEdit(mesh_bytes, options), use.copies * mesh_bytes)) {
+    if (!options.texture) return;
+    // Marching cubes give a vertex and two triangles for at most a voxel's face of surface.
+    const size_t faces = mesh_bytes / meshBytes(1, 2);
+    texturing = mostBytesToTexture(
+        static_cast<double>(faces) * voxel_size_m * voxel_size_m,
+        std::min<size_t>(2 * faces, options.triangles.value_or(UINT32_MAX)), options.texel_m);
+  }
+};
+
+/// What closing a mesh within `bounds` takes, and what the steps after that may take.
+std::pair<size_t, size_t> bytesFromClosingOn(const Bounds& bounds, size_t mesh_bytes,
+                                             double voxel_size_m, const ModelOptions& options,
+                                             const ModelUse& use) {
+  const auto [work, closed_mesh] = bytesToClose(bounds, mesh_bytes, voxel_size_m);
+  const FinishingBytes rest(closed_mesh, voxel_size_m, options, use);
+  return {work, closed_mesh + std::max(rest.editing, rest.texturing)};
+}
+
+/// A refusal advises a budget for all steps, although their sizes can only be estimated here.
+Mesh joinMesh(StreamedMesh& mesh, Map& map, const ModelOptions& options, const ModelUse& use) {
+  const double voxel_m = map.header().settings.voxel_size_m;
+  const FinishingBytes rest(mesh.bytes(), voxel_m, options, use);
+  size_t most_bytes = std::max(rest.editing, rest.texturing);
+  if (options.watertight) {
+    const auto [closing, after] = bytesFromClosingOn(map.boundsWithin(boundsOf(options.bounds)),
+                                                     mesh.bytes(), voxel_m, options, use);
+    most_bytes = std::max(closing, after);
+  }
+  map.makeRoomFor(mesh.bytesToJoin(rest.editing));
+  return mesh.joined(map.memory().followedBy(most_bytes - rest.editing), rest.editing,
+                     Message(use.where, use.need),
+                     options.bounds ? Message("write plain .ply, or a smaller box")
+                                    : Message("write plain .ply, or a part with {bounds}"));
+}
+
+size_t meshBytesOf(const Mesh& mesh) {
+  return meshBytes(mesh.vertices.size(), mesh.triangles.size());
+}
+
 void dropPieces(Mesh& mesh, const ModelOptions& options) {
   if (options.min_component > 0) dropSmallComponents(mesh, options.min_component);
   if (options.largest_piece) keepLargestComponent(mesh);
 }
 
-void closeUp(Mesh& mesh, Map& map, const ModelOptions& options) {
+void closeUp(Mesh& mesh, Map& map, const ModelOptions& options, const ModelUse& use) {
   const VolumeSettings& settings = map.header().settings;
+  const auto [closing, after] =
+      bytesFromClosingOn(boundsOf(mesh), meshBytesOf(mesh), settings.voxel_size_m, options, use);
+  map.makeRoomFor(closing);
   BlockSource blocks = [&] { return map.blocks(); };
   if (const std::optional<Bounds> crop = boundsOf(options.bounds))
     blocks = croppedTo(*crop, settings.voxel_size_m, blocks);
-  mesh = closeSurface(mesh, *blocks(), meshRule(settings, options.min_weight),
-                      settings.truncation_m, map.memory());
+  mesh =
+      closeSurface(mesh, *blocks(), meshRule(settings, options.min_weight), settings.truncation_m,
+                   map.memory().followedBy(after - std::min(after, closing)));
+  const FinishingBytes rest(meshBytesOf(mesh), settings.voxel_size_m, options, use);
+  map.makeRoomFor(rest.editing);
+  map.memory()
+      .followedBy(rest.texturing)
+      .require(rest.editing, Message(use.where, "the closed mesh"), "use a larger {voxel}");
   // Smoothing would flatten the crumbs that closing makes of noise.
   constexpr uint32_t kCrumbTriangles = 100;
   const uint32_t least = std::max(options.min_component, options.smooth > 0 ? kCrumbTriangles : 0);
@@ -177,17 +233,16 @@ MadeModel makeModel(StreamedMesh& mesh, Map& map, const ModelOptions& options,
 
   MadeModel model;
   model.style = {map.summary().colored_blocks > 0, map.header().settings.voxel_size_m};
-  model.mesh = mesh.joined(map.memory(), std::max(bytesToEdit(mesh.bytes(), options), use.bytes),
-                           Message(use.where, use.need),
-                           options.bounds ? Message("write plain .ply, or a smaller box")
-                                          : Message("write plain .ply, or a part with {bounds}"));
+  model.mesh = joinMesh(mesh, map, options, use);
   dropPieces(model.mesh, options);
   if (model.mesh.triangles.empty())
     throw InputError(Message(use.where, "{min-component} removed everything. Lower it."));
   Outlook& outlook = model.style.outlook = heldOutlook(map.header().ledger, spreadOver(model.mesh));
   outlook.up = findUp(model.mesh, outlook.up);
 
-  if (options.watertight) closeUp(model.mesh, map, options);
+  if (options.watertight) closeUp(model.mesh, map, options, use);
+  const size_t texturing_bytes =
+      FinishingBytes(meshBytesOf(model.mesh), model.style.voxel_size_m, options, use).texturing;
   if (options.fill_holes_m > 0) model.holes_filled = fillHoles(model.mesh, options.fill_holes_m);
   smoothMesh(model.mesh, options.smooth);
   if (options.texture && model.style.colored) spreadColors(model.mesh);
@@ -195,6 +250,7 @@ MadeModel makeModel(StreamedMesh& mesh, Map& map, const ModelOptions& options,
   if (firstEditOf(options)) observer.end_stage("edit");
   if (options.texture) {
     platform::trimHeap();
+    map.makeRoomFor(texturing_bytes);
     model.style.texture = std::make_shared<Texture>(
         makeTexture(model.mesh, *photos, options.texel_m, map.memory(), observer, model.texturing));
     if (model.texturing.seen_share < 0.1) {

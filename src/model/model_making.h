@@ -47,8 +47,8 @@ struct ModelUse {
   std::string where{};
   /// What needs the whole mesh.
   Message need = "a model";
-  /// The memory that this takes besides the model.
-  size_t bytes = 0;
+  /// This takes as much memory as so many more copies of the mesh.
+  size_t copies = 0;
 };
 
 /// Joins the mesh, and takes it through the other options' steps. `photos` may be null unless there

@@ -121,6 +121,7 @@ class PoseSearch {
         checkpoint_(plan, options),
         progress_(checkpoint_.read()) {
     options_.backend = chooseBackend(plan.jobs, plan.settings.voxel_size_m, options);
+    if (options.track || options.refine) options_.memory = budgetBeforeFusing(plan, options);
   }
 
   void track() {

@@ -1,9 +1,12 @@
 #include "regression/difference_file.h"
 
 #include "analysis/comparison_pictures.h"
+#include "blocks/stream_adapters.h"
 #include "formats/geometry/grid_file.h"
+#include "formats/image/encoder_memory.h"
 #include "formats/image/image_file.h"
 #include "formats/mesh/mesh_writer.h"
+#include "formats/module_loader.h"
 #include "mesh/mesher.h"
 
 namespace tsdf {
@@ -13,7 +16,8 @@ constexpr int kDifferenceWidth = 960;
 
 bool writeDifferenceMesh(const Path& path, const Field& colored, const MemoryBudget& memory,
                          const Observer& observer) {
-  StreamedMesh mesh(colored.blocks, meshRule(colored.settings, 0), memory.freeBytes());
+  // The two sides have streams of their own.
+  StreamedMesh mesh(colored.blocks, meshRule(colored.settings, 0), memory.freeBytes(streamBytes()));
   if (mesh.triangles() == 0) return false;
   const MeshFile file(path, &kWebPage);
   const MeshStyle style{true, colored.settings.voxel_size_m};
@@ -21,13 +25,25 @@ bool writeDifferenceMesh(const Path& path, const Field& colored, const MemoryBud
   if (colored.shift_m == Double3{} && file.takesParts()) {
     rounding = file.write(mesh, style, [](const Mesh&) {});
   } else {
-    Mesh whole = mesh.joined(memory, mesh.bytes(), Message(path, ": not written: this {diff}"),
+    Mesh whole = mesh.joined(memory, file.format().copies * mesh.bytes(),
+                             Message(path, ": not written: this {diff}"),
                              Message("write .ply, or a part with {bounds}"));
     for (Vertex& vertex : whole.vertices) vertex.position_m = vertex.position_m + colored.shift_m;
     rounding = file.write(whole, style);
   }
   if (!rounding.empty()) observer.warn(rounding);
   return true;
+}
+
+bool writeDifferencePicture(const Path& path, const Verdict& verdict, const MemoryBudget& memory) {
+  requireRoomForEncoder(memory, ComparisonPictures::bytesFor(verdict, kDifferenceWidth),
+                        concat(path, ": not written: the picture"));
+  // The encoder's libraries are loaded first, so that the budget sees them.
+  (void)imageCodecs();
+  const std::optional<Image> picture =
+      ComparisonPictures(verdict, kDifferenceWidth, memory).ofDifference();
+  if (picture) writeImage(path, *picture);
+  return picture.has_value();
 }
 
 }  // namespace
@@ -55,9 +71,7 @@ bool writeDifference(const Path& path, const Verdict& verdict, double most_voxel
   }
   if (!isPicturePath(path)) {
     if (writeDifferenceMesh(path, verdict.colored(), memory, observer)) return true;
-  } else if (const auto picture =
-                 ComparisonPictures(verdict, kDifferenceWidth, memory).ofDifference()) {
-    writeImage(path, *picture);
+  } else if (writeDifferencePicture(path, verdict, memory)) {
     return true;
   }
   observer.warn(concat(path, ": not written, since neither side has a surface."));

@@ -21,6 +21,16 @@ std::unique_ptr<Map> startMap(const FusionPlan& plan, std::span<const FrameJob> 
   return std::make_unique<Map>(plan.settings, chosen);
 }
 
+/// Small pieces would have carving read each frame very many times.
+size_t leastBlockBytes(const FusionOptions& options) {
+  return (6 * threadCount() + (options.carve ? 24 : 0)) * kMegabyte;
+}
+
+/// A thread decodes a frame, and has a share of the least blocks and of the map's slack.
+size_t bytesPerFusingThread(const DatasetStream& stream) {
+  return stream.threadBytes() + 12 * kMegabyte;
+}
+
 /// What a run does around the fusion loop: counting, warning, checkpoints and the other ranks.
 class FusionRun {
  public:
@@ -35,8 +45,8 @@ class FusionRun {
         stream_(plan.jobs, map_.memory()),
         loop_(stream_, map_) {
     if (options.carve) carver_.emplace(loop_, observer);
-    // Small pieces would have carving read each frame very many times.
-    const size_t least_block_bytes = (6 * threadCount() + (options.carve ? 24 : 0)) * kMegabyte;
+    const size_t least_block_bytes = leastBlockBytes(options);
+    map_.laterSteps().bytes_per_thread = bytesPerFusingThread(stream_);
     map_.memory().requirePeakWithin(plan.listing_peak_bytes,
                                     stream_.workingBytes() + 2 * least_block_bytes,
                                     "listing the frames and their poses");
@@ -202,6 +212,14 @@ void requireAllGoing(Communicator* ranks, const Fusion& fusion) {
 
 }  // namespace
 
+MemoryBudget budgetBeforeFusing(const FusionPlan& plan, const FusionOptions& options) {
+  const DatasetStream stream(plan.jobs, options.memory);
+  MemoryBudget memory =
+      options.memory.followedBy(stream.workingBytes() + 2 * leastBlockBytes(options));
+  memory.laterSteps().bytes_per_thread = bytesPerFusingThread(stream);
+  return memory;
+}
+
 Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer& observer,
             Communicator* ranks) {
   const auto [rank, size] = ranks != nullptr ? ranks->place() : Communicator::Place{};
@@ -218,6 +236,7 @@ Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer
     fusion.counts = run.counts();
     fusion.map->finish();
   }
+  fusion.map->laterSteps() = {};
   fusion.map->noteFilters(commonFilters(plan));
   fusion.frames_fused = fusion.map->header().frameCount();
   plan.cache->clear();

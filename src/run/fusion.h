@@ -28,6 +28,9 @@ struct Fusion {
 Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer& observer = {},
             Communicator* ranks = nullptr);
 
+/// The budget for a step before fuse(). What it advises is enough for fusing too.
+MemoryBudget budgetBeforeFusing(const FusionPlan& plan, const FusionOptions& options);
+
 /// The back end that the options ask for. For kAuto it is the CPU if that would be done before a
 /// GPU had started, or if a GPU's driver would take much of the budget.
 BackendKind chooseBackend(std::span<const FrameJob> jobs, double voxel_size_m,

@@ -22,6 +22,24 @@ double measureOf(const FrameJob& job) {
   return std::max(static_cast<double>(job.dataset->files->bytesOf(job.source->file)), 1.0);
 }
 
+/// A refusal advises a budget for fusing the largest cloud, if its file holds little but points.
+void requireRoomToRead(const FrameJob& cloud, std::span<const FrameJob> jobs, MemoryBudget memory) {
+  const auto bytes = static_cast<size_t>(2 * measureOf(cloud));
+  if (bytes < memory.freeBytes()) return;
+  size_t points = 0;
+  for (const FrameJob& job : jobs) {
+    const size_t least_point_bytes = extensionOf(job.source->file) == ".laz" ? 2 : sizeof(Float3);
+    if (job.dataset->scans)
+      points = std::max(points, static_cast<size_t>(measureOf(job)) / least_point_bytes);
+  }
+  LaterSteps& later = memory.laterSteps();
+  later.bytes += points * (std::min<size_t>(jobs.size(), 2) * kHeldBytesPerPoint +
+                           std::min<size_t>(jobs.size(), threadCount()) * kWorkingBytesPerPoint);
+  if (std::cmp_greater(jobs.size(), threadCount()))
+    later.bytes_per_thread += points * kWorkingBytesPerPoint;
+  memory.require(bytes, concat(cloud.source->file, ": reading it"));
+}
+
 /// Bytes for each unit of measureOf().
 struct Rate {
   double held = 0;
@@ -64,8 +82,7 @@ void DatasetStream::measureFrames(const MemoryBudget& memory) {
                                                 : Kind(job.dataset, colored ? "colour" : "");
     const double measure = measureOf(job);
     if (!rates.contains(kind)) {
-      if (is_cloud)
-        memory.require(static_cast<size_t>(2 * measure), concat(job.source->file, ": reading it"));
+      if (is_cloud) requireRoomToRead(job, jobs_, memory);
       LoadedFrame loaded;
       loadFrame(job, loaded, CacheUse::kKeep);
       if (!loaded.failure.empty() || (is_cloud && loaded.is_empty)) {

@@ -24,6 +24,8 @@ class DatasetStream final : public FrameStream {
 
   /// What the largest frame takes while it is read.
   [[nodiscard]] size_t frameBytes() const { return most_held_bytes_ + most_working_bytes_; }
+  /// What each further thread adds to workingBytes().
+  [[nodiscard]] size_t threadBytes() const { return most_working_bytes_; }
   /// What decoding and fusing two batches may take besides the blocks.
   [[nodiscard]] size_t workingBytes() const;
 

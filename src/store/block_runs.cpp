@@ -83,7 +83,7 @@ class SumOfRuns final : public BlockStream {
     readParts();
 
     const auto buffer = buffers_.take(firsts.size(), colored);
-    BlockChunk chunk{std::vector<BlockView>(firsts.size()), buffer};
+    BlockChunk chunk{std::vector<BlockView>(firsts.size()), buffer, buffer->bytes()};
     firsts.push_back(parts_.size());
     parallelFor(chunk.blocks.size(), 16, [&](size_t i) {
       chunk.blocks[i] = sum({&parts_[firsts[i]], firsts[i + 1] - firsts[i]}, *buffer, i);

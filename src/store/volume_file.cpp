@@ -168,7 +168,7 @@ class FileStream final : public BlockStream {
       blocks += group.keys->items;
     }
     const auto buffer = buffers_.take(blocks, colored);
-    BlockChunk chunk{std::vector<BlockView>(blocks), buffer};
+    BlockChunk chunk{std::vector<BlockView>(blocks), buffer, buffer->bytes()};
     parallelForWithOrderedErrors(tasks.size(), [&](size_t i) { decode(tasks[i], *buffer, chunk); });
     for (const BlockView& block : chunk.blocks) {
       if (!isWithinGrid(block.key) || (last_key_ && !(*last_key_ < block.key)) ||

@@ -14,6 +14,8 @@ namespace {
 constexpr double kMostDefaultTexels = 32e6;
 /// A chart's rectangle, and its nodes, take about this much for each texel of surface.
 constexpr double kBytesPerTexel = 24;
+/// Cutting a mesh into charts takes about this much for each triangle.
+constexpr size_t kCuttingBytesPerTriangle = 64;
 constexpr size_t kMostKeptPhotoBytes = 512 * kMegabyte;
 
 double areaM2(const Mesh& mesh) {
@@ -95,6 +97,15 @@ double paintInGroups(const Mesh& mesh, const Canvas& canvas, const Atlas& atlas,
 
 }  // namespace
 
+size_t mostBytesToTexture(double area_m2, size_t triangles, double texel_m) {
+  const double texels = texel_m > 0 ? area_m2 / (texel_m * texel_m) : kMostDefaultTexels;
+  // A ragged surface fills its rectangles half as well, and has a chart for every eight triangles.
+  const size_t chart_bytes =
+      sizeof(Chart) + sizeof(NodeBundle) + kBundleSize * sizeof(Canvas::Ranking);
+  return static_cast<size_t>(std::min(2 * kBytesPerTexel * texels, 0x1p50)) +
+         triangles * (kCuttingBytesPerTriangle + sizeof(Patch) + chart_bytes / 8);
+}
+
 Texture makeTexture(const Mesh& mesh, const PhotoSource& photos, double texel_m,
                     const MemoryBudget& memory, const Observer& observer, TexturingFacts& facts) {
   Album album(photos, mesh, memory, observer);
@@ -106,15 +117,20 @@ Texture makeTexture(const Mesh& mesh, const PhotoSource& photos, double texel_m,
   const double area_m2 = areaM2(mesh);
   if (texel_m == 0) texel_m = std::max(album.pixelM(), std::sqrt(area_m2 / kMostDefaultTexels));
   album.shrinkPixelsTo(texel_m);
-  requireTextureFits(kBytesPerTexel * area_m2 / (texel_m * texel_m), texel_m, memory);
+  const size_t triangles = mesh.triangles.size();
+  const double likely_bytes = std::min(kBytesPerTexel * area_m2 / (texel_m * texel_m), 0x1p49) +
+                              static_cast<double>(triangles * kCuttingBytesPerTriangle);
+  const size_t more_bytes = mostBytesToTexture(area_m2, triangles, texel_m) -
+                            static_cast<size_t>(likely_bytes) + album.batchBytes();
+  requireTextureFits(likely_bytes, texel_m, memory.followedBy(more_bytes));
 
   const std::vector<Chart> charts = cutIntoCharts(mesh, texel_m, kMostPageSide);
   const Atlas atlas(charts);
   size_t painter_bytes = 0;
   for (const Chart& chart : charts)
     painter_bytes = std::max(painter_bytes, ChartPainter::bytesFor(chart));
-  const size_t needed_bytes = atlas.bytes() + Canvas::bytesFor(charts) + 2 * painter_bytes +
-                              mesh.triangles.size() * sizeof(Patch);
+  const size_t needed_bytes =
+      atlas.bytes() + Canvas::bytesFor(charts) + 2 * painter_bytes + triangles * sizeof(Patch);
   requireTextureFits(static_cast<double>(needed_bytes), texel_m, memory);
   album.keepPhotosIn(std::min(memory.freeBytes(needed_bytes) / 8, kMostKeptPhotoBytes));
   Canvas canvas(charts, mesh);

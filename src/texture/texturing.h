@@ -18,6 +18,9 @@ struct TexturingFacts {
   double seen_share = 0;
 };
 
+/// A generous estimate of what makeTexture() takes, for use before any photo has been seen.
+size_t mostBytesToTexture(double area_m2, size_t triangles, double texel_m);
+
 /// Colours the mesh from photos. With a `texel_m` of 0, a texel is about a pixel of those. The
 /// result has the same bytes for any threads and any budget. Throws InputError if no photo shows
 /// the mesh, and ResourceError unless the texture fits in memory.

@@ -83,6 +83,11 @@ class Case(unittest.TestCase):
 
 class Budget(Case):
     def within_budget(self, *command, status=0):
+        result = self.within(BUDGET_MB, *command, "--threads", 2)
+        self.assertEqual(result.returncode, status, result.stderr)
+        return json.loads(result.stdout) if status == 0 else result
+
+    def within(self, megabytes, *command):
         """The kernel's count of the peak would include this process, so a small one starts it."""
         peak = self.folder / "peak"
         spy = (
@@ -90,10 +95,18 @@ class Budget(Case):
             "peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss;"
             "open(sys.argv[1], 'w').write(str(peak)); sys.exit(status)"
         )
-        result = self.attempt(sys.executable, "-c", spy, peak, PROGRAM, *command, *BUDGET, "--json")
-        self.assertEqual(result.returncode, status, result.stderr)
-        self.assertLessEqual(int(peak.read_text()), BUDGET_MB * 1024, command)
-        return json.loads(result.stdout) if status == 0 else result
+        budget = ["--memory", f"{megabytes}M", "--json"]
+        result = self.attempt(sys.executable, "-c", spy, peak, PROGRAM, *command, *budget)
+        self.assertLessEqual(int(peak.read_text()), megabytes * 1024, command)
+        return result
+
+    def follow_advice(self, *command, status=0):
+        """A larger budget allows more threads, so there are more to be had than it will allow."""
+        command = [*command, "--threads", 16]
+        refusal = self.within(64, *command)
+        self.assert_fails(refusal, 3, "Allow it --memory")
+        result = self.within(int(re.search(r"--memory (\d+)M", refusal.stderr)[1]), *command)
+        self.assertEqual(result.returncode, status, refusal.stderr + result.stderr)
 
     def check_fusion(self, dataset, *options):
         whole = self.reference(dataset, *options)
@@ -124,6 +137,58 @@ class Budget(Case):
         self.within_budget("mesh", volume, *box, "-o", self.out / "c.obj")
         self.report(PROGRAM, "mesh", volume, *box, "-o", self.folder / "whole.obj")
         self.assert_same_file("c.obj")
+
+    def test_a_mesh_of_blocks_that_have_each_spilled_several_times(self):
+        kitchen = Path(os.environ.get("TSDF_TEST_DATA", "")) / "kitchen"
+        if not kitchen.is_dir():
+            self.skipTest("TSDF_TEST_DATA has no kitchen")
+        command = [kitchen, "--voxel", 0.004, "--no-color", "--backend", "cpu", "--threads", 2]
+        result = self.within(300, *command, "-o", self.out / "a.ply")
+        self.assertEqual(result.returncode, 0, result.stderr)
+
+    def test_an_occupancy_map_larger_than_the_budget(self):
+        dataset = self.folder / "apart"
+        dataset.mkdir()
+        for frame, at in enumerate((0, 560)):
+            Image.fromarray(np.full((48, 64), 1000, np.uint16)).save(dataset / f"{frame}.png")
+            with (dataset / "poses.txt").open("a") as poses:
+                poses.write(f"1 0 0 {at} 0 1 0 {at} 0 0 1 0\n")
+        self.reference(dataset, "--intrinsics", "50,50,31.5,23.5", "--voxel", 0.05)
+        export = ["export", self.folder / "whole.tsdf", "-o"]
+        whole = self.report(PROGRAM, *export, self.folder / "whole.pgm")
+        self.assertGreater(whole["shape"][0] * whole["shape"][1], 100 << 20)
+        result = self.within(64, *export, self.out / "a.pgm")
+        self.assertEqual(json.loads(result.stdout)["occupied_cells"], whole["occupied_cells"])
+        self.assert_same_file("a.pgm")
+
+    def test_a_budget_that_is_advised_is_enough_for_all_later_steps(self):
+        dataset = self.terrain(20, color=True)
+        self.reference(dataset)
+        volume, mesh = self.folder / "whole.tsdf", self.folder / "whole.ply"
+        coarse = self.folder / "coarse.tsdf"
+        self.report(PROGRAM, dataset, "--voxel", 0.02, "--volume", coarse)
+        glb, png = ["-o", self.out / "a.glb"], self.out / "a.png"
+        cpu = ["--backend", "cpu"]
+        for command in (
+            ["mesh", volume, *glb, "--preview", png],
+            ["mesh", volume, *glb, "--watertight", "--decimate", 0.9],
+            ["mesh", volume, *glb, "--texture", "--photos", dataset, "--texel", 0.002],
+            ["render", volume, "--smooth", 1, "--width", 2000, "-o", png],
+            ["render", mesh, "--width", 2000, "-o", png],
+            ["export", volume, "--distance-field", "-o", self.out / "a.npz"],
+            ["evaluate", mesh, "--reference", mesh, "--samples", 1_000_000],
+            [dataset, *cpu, "--voxel", 0.02, *glb, "--texture", "--texel", 0.002],
+            [dataset, *cpu, "--frames", ":4", "--track", "--carve", "-o", self.out / "a.ply"],
+        ):
+            with self.subTest(command=words(*command)):
+                self.follow_advice(*command)
+        self.follow_advice("compare", volume, coarse, "--diff", png, status=1)
+
+    def test_no_budget_is_advised_while_the_size_of_the_mesh_is_unknown(self):
+        command = [self.terrain(1), "--track", "--decimate", 0.5, "-o", self.out / "a.ply"]
+        refusal = self.within(64, *command, "--backend", "cpu")
+        self.assert_fails(refusal, 3, "what --decimate takes shows only after that")
+        self.assertNotRegex(refusal.stderr, r"--memory \d")
 
     def test_colour_and_carving(self):
         self.check_fusion(self.terrain(30, color=True), "--carve")

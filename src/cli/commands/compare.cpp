@@ -31,9 +31,11 @@ ExitStatus runCompare(const Arguments& arguments, Console& console) {
   if (!junit.empty()) requireWritable(junit);
   requireDistinct({diff, junit}, arguments.paths);
 
-  Field a = openField(arguments.paths[0], arguments.memory);
-  Field b = openField(arguments.paths[1], arguments.memory);
-  const Verdict verdict = judge(std::move(a), std::move(b), limits, arguments.memory, asFlag);
+  const MemoryBudget memory =
+      arguments.memory.followedBy(mostBytesToCompare(arguments.paths, diff));
+  Field a = openField(arguments.paths[0], memory);
+  Field b = openField(arguments.paths[1], memory);
+  const Verdict verdict = judge(std::move(a), std::move(b), limits, memory, asFlag);
   const Comparison& result = verdict.result;
   Report report;
   reportVerdict(verdict, report);

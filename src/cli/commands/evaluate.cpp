@@ -70,8 +70,9 @@ ExitStatus runEvaluate(const Arguments& arguments, Console& console) {
   if (culling.keep_seen) requireNoInputAmong({output}, plan, values);
   console.showWarnings();
   arguments.memory.require(
-      kBytesPerFileByte *
-          (InputFile(arguments.paths[0]).size() + InputFile(*reference_path).size()),
+      bytesForSamples(options, culling) +
+          kBytesPerFileByte *
+              (InputFile(arguments.paths[0]).size() + InputFile(*reference_path).size()),
       "evaluate holds both surfaces whole, and so", "score a part, made with `mesh --bounds`");
   Mesh mesh = readMeshOrCloud(arguments.paths[0]);
   const Mesh reference = readMeshOrCloud(*reference_path);

@@ -1,3 +1,4 @@
+#include "blocks/stream_adapters.h"
 #include "cli/grid_output.h"
 
 #include "analysis/planning_maps.h"
@@ -38,15 +39,21 @@ void exportOccupancy(const Path& path, Map& map, const OptionValues& options, Re
   }
   wanted.up = options.choice<MapUp>("up").value_or(MapUp::kZ);
   wanted.min_weight = options.number("min-weight", Sign::kNotNegative).value_or(0);
-  const OccupancyMap grid = occupancyOf(
-      {map.header().settings, {}, true, [&] { return map.blocks(); }}, wanted, readBounds(options));
+  const OccupancyRows rows({map.header().settings, {}, true, [&] { return map.blocks(); }}, wanted,
+                           readBounds(options));
   if (!map.header().settings.free_space)
     console.warn(
         "the volume holds no free space, so open floor is unknown. Fuse with --free-space.");
-  writeOccupancy(path, grid);
+  const OccupancyMap& grid = rows.layout();
+  size_t free_cells = 0;
+  size_t occupied_cells = 0;
+  writeOccupancy(path, grid, map.memory().freeBytes(streamBytes()) / 2,
+                 [&](size_t first_row, std::span<Occupancy> cells) {
+                   rows.read(first_row, cells);
+                   free_cells += std::ranges::count(cells, Occupancy::kFree);
+                   occupied_cells += std::ranges::count(cells, Occupancy::kOccupied);
+                 });
   const auto [image, description] = occupancyPaths(path);
-  const auto free_cells = std::ranges::count(grid.cells, Occupancy::kFree);
-  const auto occupied_cells = std::ranges::count(grid.cells, Occupancy::kOccupied);
   report.line("map", concat(image, " and ", description, ": ", grid.width, " x ", grid.height,
                             " cells, ", groupedText(free_cells), " free and ",
                             groupedText(occupied_cells), " occupied"));
@@ -62,7 +69,10 @@ void exportGrid(const Path& path, Map& map, const Arguments& arguments, Report& 
                 Console& console) {
   const Field field{map.header().settings, {}, true, [&] { return map.blocks(); }};
   if (const auto clearance = readClearanceOptions(arguments.options, field.settings)) {
-    writeDenseField(path, field, "distance", arguments, report, console,
+    Arguments beside_field = arguments;
+    beside_field.memory.setAside(
+        bytesForClearance(map, map.boundsWithin(readBounds(arguments.options))));
+    writeDenseField(path, field, "distance", beside_field, report, console,
                     [&](DenseGrid& grid) { fillWithClearance(grid, map, *clearance); });
   } else if (arguments.options.has("min-weight")) {
     throw InputError(

@@ -31,6 +31,7 @@ struct Outputs {
     if (!meshes.empty()) mesh.emplace(meshes, arguments.options);
     if (!arguments.options.has("memory")) return;
     const auto warn = [&](const Message& what, const std::string& whole) {
+      if (unsized.empty()) unsized = what;
       console.warn(Message(
           what, " needs the whole ", whole, " in memory. If that is over --memory, ",
           std::string(volume.empty() ? "the run ends with nothing; --volume would keep the fusion"
@@ -66,6 +67,8 @@ struct Outputs {
   Path preview;
   std::vector<Path> meshes;
   std::optional<MeshOutput> mesh;
+  /// Under --memory, the first output whose size shows only once the volume is fused.
+  Message unsized;
 };
 
 class FuseCommand {
@@ -86,6 +89,7 @@ class FuseCommand {
     }
     readLargeRunOptions(arguments, outputs_.volume.empty() ? outputs_.meshes[0] : outputs_.volume,
                         place, options_);
+    options_.memory.laterSteps().unsized = outputs_.unsized;
     if (const auto path = arguments.options.path("resume"))
       resumed_ = openToResume(*path, outputs_.volume, options_);
     plan_ = planFusion(options_, observer_);
@@ -211,6 +215,7 @@ class FuseCommand {
     report_.endStage("mesh");
     reportVolume(map, outputs_.volume, resumed_.has_value(), report_);
     report_.endStage("digest");
+    if (!outputs_.preview.empty()) expectPreview(map, output.modelOptions());
     if (const Message cause = mesh.triangles() == 0 ? explainTinyDepths(plan_) : Message();
         !cause.empty())
       throw InputError(cause);

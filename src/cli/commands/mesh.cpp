@@ -30,6 +30,7 @@ void meshToFiles(const Arguments& arguments, Report& report, Console& console) {
 
   reportSettings(map.header(), report);
   reportContent(map.summary(), report);
+  if (!preview.empty()) expectPreview(map, output.modelOptions());
   const std::optional<MadeModel> model = output.write(mesh, map, photos, report, console);
   report.endStage("write");
   if (!preview.empty())

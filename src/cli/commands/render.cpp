@@ -15,8 +15,7 @@ namespace tsdf {
 namespace {
 
 /// Unknown voxels stay grey, unless all open air is unknown or they count as obstacles.
-void showClearance(DenseGrid& slice, const Arguments& arguments, const ClearanceOptions& options) {
-  Map map = arguments.openMap();
+void showClearance(DenseGrid& slice, Map& map, const ClearanceOptions& options) {
   fillWithClearance(slice, map, options);
   if (!map.header().settings.free_space || options.unknown_is_obstacle) return;
   for (size_t i = 0; i < slice.count(); ++i) {
@@ -60,14 +59,17 @@ Image cutPicture(const VolumeFile& file, const Arguments& arguments, Report& rep
   // The colour scale below the slice has up to 64 rows. A grid asks for six floats a voxel.
   const double voxels = size.x * size.y * size.z;
   const double pixels = (voxels * zoom + 64 * longest) * zoom;
+  Map map = arguments.openMap();
+  const size_t field_bytes = options.flag("distance-field") ? bytesForClearance(map, centres) : 0;
   requireMemoryForPicture(
       arguments.memory,
-      static_cast<size_t>(pixels * kWritingBytesPerPixel + voxels * 6 * sizeof(float)),
+      static_cast<size_t>(pixels * kWritingBytesPerPixel + voxels * 6 * sizeof(float)) +
+          field_bytes,
       "a picture of the slice", zoom > 1 ? Message("`render` a smaller picture") : Message());
   DenseGrid slice =
       denseGridOf(*file.blocks(), settings, centres, Bounds::kFar, arguments.memory, "the slice");
   if (const std::optional<ClearanceOptions> clearance = readClearanceOptions(options, settings))
-    showClearance(slice, arguments, *clearance);
+    showClearance(slice, map, *clearance);
   report.line("slice",
               concat("from ", pointText(centres.min_m), " at the bottom left to ",
                      pointText(centres.max_m), ", ", countText(zoom, "pixel"), " a voxel"));
@@ -89,6 +91,7 @@ Image pictureOfVolume(const Path& path, const Arguments& arguments, Report& repo
   PictureOutput output(path, options, file.header().ledger, arguments.memory, report, console);
   if (firstEditOf(edits)) {
     Map map = arguments.openMap();
+    map.laterSteps().bytes = output.mostBytes();
     const Observer observer = observerOf(report, console);
     const std::optional<Path> dataset = options.path("photos");
     const std::unique_ptr<PhotoSource> photos =
@@ -120,8 +123,8 @@ Image pictureOfMeshFile(const Path& path, const Arguments& arguments, Report& re
           concat("--", option.name, " is for a volume, and ", input, " is a mesh. Leave it out."));
   }
   PictureOutput output(path, arguments.options, {}, arguments.memory, report, console);
-  arguments.memory.require(kBytesPerFileByte * InputFile(input).size(),
-                           concat(input, ": reading it"));
+  arguments.memory.followedBy(output.mostBytes())
+      .require(kBytesPerFileByte * InputFile(input).size(), concat(input, ": reading it"));
   StyledMesh model = readModel(input, MeshContent::kWithTexture);
   if (model.mesh.triangles.empty())
     throw InputError(concat(input, ": it is a cloud, with no surface to show. Fuse it first."));

@@ -139,9 +139,10 @@ class CaseRun {
 
   bool judgeByField() {
     const auto as_key = [](const Setting& setting) { return "the limit " + setting.name; };
-    const Verdict verdict =
-        judge(openField(item_.reference, arguments_.memory), openField(volume_, arguments_.memory),
-              item_.limits, arguments_.memory, as_key, sides());
+    const MemoryBudget memory =
+        arguments_.memory.followedBy(mostBytesToCompare(std::array{item_.reference, volume_}, {}));
+    const Verdict verdict = judge(openField(item_.reference, memory), openField(volume_, memory),
+                                  item_.limits, memory, as_key, sides());
     figures_.line("sides", concat("A is the reference ", item_.reference, ", and B the result"));
     reportVerdict(verdict, figures_);
     conclude(verdict.result.passed ? "ok" : "FAILED", verdictText(verdict.result));

@@ -1,5 +1,7 @@
 #include "formats/geometry/grid_file.h"
 
+#include <sstream>
+
 #include "base/binary.h"
 #include "base/file.h"
 #include "formats/module_loader.h"
@@ -98,11 +100,37 @@ void complete(DenseGrid& grid, const std::string& where) {
   }
 }
 
+/// Returns 0 if the header does not say. The reader then names the fault.
+double voxelsInVti(InputFile& file) {
+  const std::string header(textOf(file.read(0, std::min<uint64_t>(file.size(), 4096))));
+  const size_t key = header.find("WholeExtent");
+  if (key == std::string::npos) return 0;
+  std::istringstream extent(header.substr(header.find_first_of("\"'", key) + 1));
+  double voxels = 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    int first = 0;
+    int last = 0;
+    if (!(extent >> first >> last) || last < first) return 0;
+    voxels *= 1.0 + last - first;
+  }
+  return voxels;
+}
+
 }  // namespace
 
 bool isGridPath(const Path& path) {
   const std::string extension = extensionOf(path);
   return extension == ".npz" || extension == ".vti" || extension == ".bin";
+}
+
+uint64_t unpackedBytesOfGrid(const Path& path) {
+  InputFile file(path);
+  double bytes = 0;
+  if (extensionOf(path) == ".vti") {
+    (void)vtkFormats();
+    bytes = voxelsInVti(file) * 2 * sizeof(float);
+  }
+  return std::max(file.size(), static_cast<uint64_t>(std::min(bytes, 0x1p50)));
 }
 
 DenseGrid readGrid(const Path& path) {

@@ -8,6 +8,10 @@ namespace tsdf {
 
 bool isGridPath(const Path& path);
 
+/// What the file's arrays take once they are unpacked, as its header states. It loads the library
+/// that reads the format.
+uint64_t unpackedBytesOfGrid(const Path& path);
+
 /// Unobserved voxels come as NaN, and there are no weights. Throws InputError.
 DenseGrid readGrid(const Path& path);
 

@@ -20,28 +20,48 @@ std::array<Path, 2> occupancyPaths(const Path& path) {
 }
 
 void writeOccupancy(const Path& path, const OccupancyMap& map) {
-  if (!isOccupancyPath(path))
-    throw InputError(
-        concat(path, ": the extension is not that of an occupancy map. Use .pgm or .yaml."));
   if (map.width < 1 || map.height < 1 || map.cells.size() != size_t{1} * map.width * map.height)
     throw InputError(
         concat(path, ": not written, since the map's cells do not fill its width and height."));
-  const auto [image_path, yaml_path] = occupancyPaths(path);
   if (std::ranges::any_of(map.cells, [](Occupancy cell) {
         return cell < Occupancy::kUnknown || cell > Occupancy::kOccupied;
       }))
     throw InputError(
         concat(path, ": not written, since a cell is neither unknown, free nor occupied."));
+  writeOccupancy(path, map, 0, [&](size_t first_row, std::span<Occupancy> cells) {
+    std::copy_n(&map.cells[first_row * map.width], cells.size(), cells.begin());
+  });
+}
+
+void writeOccupancy(const Path& path, const OccupancyMap& map, size_t band_bytes,
+                    const OccupancyReader& read) {
+  if (!isOccupancyPath(path))
+    throw InputError(
+        concat(path, ": the extension is not that of an occupancy map. Use .pgm or .yaml."));
+  const auto [image_path, yaml_path] = occupancyPaths(path);
   requireWritable(yaml_path);
 
   // With the thresholds below, these grey levels are read as unknown, free and occupied.
   constexpr std::array<uint8_t, 3> kGreys = {205, 254, 0};
-  std::string image = concat("P5\n", map.width, " ", map.height, "\n255\n");
-  for (size_t row = map.height; row-- > 0;) {
-    for (const Occupancy cell : std::span(map.cells).subspan(row * map.width, map.width))
-      image += static_cast<char>(kGreys.at(static_cast<size_t>(cell)));
+  OutputFile image(image_path);
+  image.write(concat("P5\n", map.width, " ", map.height, "\n255\n"));
+  const size_t width = map.width;
+  const size_t band_rows =
+      std::clamp<size_t>(band_bytes / sizeof(Occupancy) / width, 1, map.height);
+  std::vector<Occupancy> band(band_rows * width);
+  std::vector<uint8_t> greys(width);
+  // The image starts with the map's last row.
+  for (size_t end = map.height; end > 0;) {
+    const size_t first = end - std::min(end, band_rows);
+    read(first, std::span(band).first((end - first) * width));
+    for (; end > first; --end) {
+      std::ranges::transform(std::span(band).subspan((end - 1 - first) * width, width),
+                             greys.begin(),
+                             [&](Occupancy cell) { return kGreys.at(static_cast<size_t>(cell)); });
+      image.write(greys.data(), greys.size());
+    }
   }
-  writeFile(image_path, image);
+  image.commit();
   // A JSON string is also a YAML string.
   const std::string name = jsonText(Json(toText(image_path.filename())));
   writeFile(yaml_path, concat("image: ", name, "\nmode: trinary\nresolution: ",

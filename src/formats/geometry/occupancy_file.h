@@ -4,6 +4,9 @@
 
 #include <array>
 
+#include <functional>
+#include <span>
+
 #include "base/file.h"
 #include "tsdf/live.h"
 
@@ -16,5 +19,11 @@ std::array<Path, 2> occupancyPaths(const Path& path);
 
 /// Throws InputError for another extension, or cells that do not fill the map.
 void writeOccupancy(const Path& path, const OccupancyMap& map);
+
+/// Fills `cells` with whole rows of a map, from `first_row` up.
+using OccupancyReader = std::function<void(size_t first_row, std::span<Occupancy> cells)>;
+/// The same for a map whose cells come from `read`, in bands of a row or up to `band_bytes`.
+void writeOccupancy(const Path& path, const OccupancyMap& map, size_t band_bytes,
+                    const OccupancyReader& read);
 
 }  // namespace tsdf

@@ -47,7 +47,7 @@ MeshExport exportMesh(StreamedMesh& mesh, Map& map, const ModelOptions& options,
       done.roundings.push_back(file.write(mesh, style, [](const Mesh&) {}));
   } else {
     for (const MeshFile& file : files)
-      use.bytes = std::max(use.bytes, file.format().copies * mesh.bytes());
+      use.copies = std::max<size_t>(use.copies, file.format().copies);
     const MadeModel& model =
         done.model.emplace(makeModel(mesh, map, options, photos, use, observer));
     measure(model.mesh);
