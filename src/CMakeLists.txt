@@ -79,7 +79,8 @@ tsdf_add_sources(formats formats/image
 tsdf_add_sources(formats formats/geometry
   cloud_fields cloud_file cloud_header grid_file las_file npz_grid text_cloud)
 tsdf_add_sources(formats formats/bags
-  bag_file chunked_bag mcap_file ros1_bag ros_clouds ros_images ros_messages unpacking)
+  bag_bytes bag_file chunked_bag db3_file mcap_file realsense_messages ros1_bag ros_clouds
+  ros_images ros_messages unpacking)
 tsdf_add_sources(formats formats/mesh glb_reader mesh_reader obj_reader web_page)
 tsdf_embed(tsdf_formats viewer_html kViewerHtml formats/mesh/viewer.html)
 # yaml-cpp's target got its namespace in 0.8.
@@ -94,7 +95,8 @@ tsdf_add_sources(sources datasets
   pose_columns pose_file trajectory)
 tsdf_add_sources(sources datasets/phones capture polycam record3d scanner_app)
 tsdf_add_sources(sources datasets/recordings
-  recorded_images recorded_poses recording recording_files ros_layout tf_tree topic_choice)
+  pose_source recorded_camera recorded_images recorded_poses recorded_sensor recording
+  recording_files ros_layout tf_tree topic_choice world_clouds)
 tsdf_add_sources(sources datasets/layouts
   arkit_scenes array_stacks colmap depth_folder icl_nuim layouts mvsnet nerfstudio other_formats
   replica scan_layouts scannet seven_scenes stray_scanner tum)

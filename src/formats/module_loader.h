@@ -115,6 +115,11 @@ class VideoCodecs : public Interface {
 /// The tables of a ROS 2 .db3 file. Failures throw InputError.
 class BagDatabase : public Interface {
  public:
+  /// An open file, which must outlive the database.
+  struct File {
+    std::FILE* stream = nullptr;
+    uint64_t bytes = 0;
+  };
   struct TopicRow {
     int64_t id;
     std::string name;
@@ -138,9 +143,9 @@ class BagDatabase : public Interface {
 /// SQLite, LZ4 and bzip2, which only ROS recordings need.
 class BagLibraries : public Interface {
  public:
-  /// Errors start with `where`.
+  /// `log` is the write-ahead log, and may have no bytes. Errors start with `where`.
   [[nodiscard]] virtual std::unique_ptr<BagDatabase> openDatabase(
-      const Path& path, const std::string& where) const = 0;
+      BagDatabase::File database, BagDatabase::File log, const std::string& where) const = 0;
   /// These return how many bytes came before the end or a cut, or 0 for damaged data.
   [[nodiscard]] virtual size_t unpackLz4(std::span<const uint8_t> packed,
                                          std::span<uint8_t> unpacked) const = 0;

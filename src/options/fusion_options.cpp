@@ -88,7 +88,7 @@ OptionGroup rosOptions() {
       "ROS recordings",
       {{"topic", "NAME,...", "the topics of depth images or clouds (default: the only one)"},
        {"color-topic", "NAME,...", "the colour of each depth topic (default: the nearest)"},
-       {"pose-topic", "NAME", "take poses from this Odometry or PoseStamped topic (default: tf)"},
+       {"pose-topic", "NAME", "take poses from this topic of poses or transforms (default: tf)"},
        {"world-frame", "NAME", "the tf frame to fuse in (default: the root)"},
        {"body-frame", "NAME", "the tf frame that a file or topic of poses is for"}}};
 }

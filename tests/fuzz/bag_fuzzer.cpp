@@ -7,12 +7,14 @@ void fuzzOne(std::string_view input) {
   // SQLite, LZ4 and bzip2 are in a module, and have fuzzers of their own.
   try {
     const Recording recording("input", {asFile(input)});
-    (void)recording.tf.outline();
+    TfTree tf;
+    for (const auto& [name, topic] : recording.topics) tf.add(topic.transforms);
+    (void)tf.outline();
     for (const auto& [name, topic] : recording.topics) {
       PoseChain chain(1);
-      if (chain.prepend(recording.tf, recording.tf.lineOf(topic.frameName()).back(),
-                        topic.frameName()))
+      if (chain.prepend(tf, tf.lineOf(topic.frameName()).back(), topic.frameName()))
         (void)chain.sampled();
+      (void)tf.framesBelow(topic.frameName());
       Image image;
       Cloud cloud;
       if (topic.frames.empty()) continue;

@@ -3,8 +3,8 @@ set(environment
   PYTHONDONTWRITEBYTECODE=1
   TSDF_PROGRAM=$<TARGET_FILE:tsdf_fuse>)
 
-foreach(name Analysis Arrays Bags Budget Captures Cuda Docs Fuse Live Models Samples Surveys Threads
-             Tracking Types Volume)
+foreach(name Analysis Arrays Bags Bag_Cameras Bag_Files Bag_Poses Budget Captures Cuda Docs Fuse
+             Live Models Samples Surveys Threads Tracking Types Volume)
   string(TOLOWER ${name} file)
   add_test(NAME Python.${name}
     COMMAND ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider

@@ -180,6 +180,33 @@ class Bag:
             data=np.frombuffer(points.tobytes(), np.uint8),
         )
 
+    def livox(self, topic, time_s, frame, points):
+        """Each point is x, y, z and its time in nanoseconds."""
+        package = "livox_ros_driver" if self.is_ros1 else "livox_ros_driver2"
+        layouts = {
+            "CustomPoint": "uint32 offset_time,float32 x,float32 y,float32 z,"
+            "uint8 reflectivity,uint8 tag,uint8 line",
+            "CustomMsg": "std_msgs/Header header,uint64 timebase,uint32 point_num,"
+            "uint8 lidar_id,uint8[3] rsvd,CustomPoint[] points",
+        }
+        for name, fields in layouts.items():
+            self.store.register(
+                get_types_from_msg(fields.replace(",", "\n"), f"{package}/msg/{name}")
+            )
+        listed = [dict(zip(("x", "y", "z", "offset_time"), one, strict=True)) for one in points]
+        self.add(
+            topic,
+            f"{package}/CustomMsg",
+            time_s,
+            header=header(time_s, frame),
+            timebase=START_S * 10**9 + round(time_s * 1e9),
+            point_num=len(listed),
+            points=listed,
+        )
+
+    def text(self, topic, time_s, text):
+        self.add(topic, "std_msgs/String", time_s, data=text)
+
 
 def write_camera_run(bag, depths, matrix, poses, colors):
     """A robot with a mounted RGB-D camera, at 10 frames a second."""

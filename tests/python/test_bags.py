@@ -4,44 +4,25 @@ import mcap.reader
 import mcap.writer
 import numpy as np
 import pytest
+from bag_scenes import (
+    BODIES,
+    COLORS,
+    DEPTHS,
+    MATRIX,
+    POSES,
+    TIMES,
+    VOXEL,
+    add_depth,
+    add_tf,
+    assert_is_room,
+    room_bag,
+    shift,
+)
 from bags import KINDS, MOUNT, START_S, Bag, write_camera_run
-from scenes import ROOM, assert_same_surface, command, digests, encoded, plane, room
+from scenes import ROOM, assert_same_surface, command, digests, encoded, plane
 from tsdf_fuse import FusionWarning, InputError, Volume, fuse
 
-VOXEL = 0.06
-DEPTHS, MATRIX, POSES, COLORS = room()
-DEPTHS = DEPTHS.astype(np.uint16)
-BODIES = POSES @ np.linalg.inv(MOUNT)
-TIMES = np.arange(len(POSES)) / 10
 pytestmark = pytest.mark.filterwarnings("error")
-
-
-def shift(x, y=0, z=0):
-    return np.array([[1, 0, 0, x], [0, 1, 0, y], [0, 0, 1, z], [0, 0, 0, 1.0]])
-
-
-def assert_is_room(path, no_color=True, expected=None, **keywords):
-    assert_same_surface(
-        fuse(path, voxel=VOXEL, no_color=no_color, **keywords),
-        fuse(ROOM, voxel=VOXEL, no_color=no_color, **(expected or {})),
-    )
-
-
-def room_bag(folder, kind="mcap", **keywords):
-    with Bag(folder, kind, **keywords) as bag:
-        write_camera_run(bag, DEPTHS, MATRIX, POSES, COLORS)
-    return bag.path
-
-
-def add_depth(bag, name="/depth", frame="camera", frames=np.s_[:]):
-    bag.camera(f"{name}/camera_info", frame, MATRIX, DEPTHS[0].shape)
-    for time_s, depth in zip(TIMES[frames], DEPTHS[frames], strict=True):
-        bag.image(f"{name}/image", time_s, frame, depth, "16UC1")
-
-
-def add_tf(bag, parent="map", child="camera", poses=POSES, **keywords):
-    for time_s, pose in zip(TIMES, poses, strict=True):
-        bag.tf(time_s, parent, child, pose, **keywords)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -331,7 +312,7 @@ def test_a_sensor_is_not_taken_to_stand_still_unless_that_is_said(tmp_path):
         ({"topic": "/nothing"}, "has no messages in it. Choose from /camera/depth/image_raw"),
         ({"topic": "/camera/color/image_raw"}, "does not suit: it is sensor_msgs/Image, rgb8"),
         ({"color_topic": "/tf"}, "Choose from /camera/color/image_raw"),
-        ({"pose_topic": "/tf"}, "No topic does"),
+        ({"pose_topic": "/camera/depth/image_raw"}, "Choose from /tf"),
         ({"world_frame": "earth"}, "choose from camera, base_link, map"),
     ],
 )
@@ -366,12 +347,17 @@ def test_clouds_may_have_their_fields_anywhere(seed, tmp_path):
     assert digests(fuse(bag.path, voxel=0.02)) == digests(expected)
 
 
-def test_point_times_undo_the_motion_in_tf(tmp_path):
+@pytest.mark.parametrize("form", ["t", "time_stamp", "livox-bag", "livox-db3"])
+def test_point_times_undo_the_motion_in_tf(form, tmp_path):
     points = plane()[0]
     offsets_s = np.linspace(0, 0.09, len(points))
     columns = [*(points + np.outer(offsets_s, [0, 0, 2])).T, (offsets_s * 1e9).astype("u4")]
-    with Bag(tmp_path) as bag:
-        bag.cloud("/points", 0, "lidar", np.rec.fromarrays(columns, names="x,y,z,t"))
+    name, _, kind = form.partition("-")
+    with Bag(tmp_path, kind or "mcap") as bag:
+        if name == "livox":
+            bag.livox("/livox/lidar", 0, "lidar", zip(*columns, strict=True))
+        else:
+            bag.cloud("/points", 0, "lidar", np.rec.fromarrays(columns, names=f"x,y,z,{name}"))
         for time_s in (0, 0.05, 0.1):
             bag.tf(time_s, "map", "lidar", shift(0, 0, -2 * time_s))
     assert np.ptp(fuse(bag.path, voxel=0.02).mesh().vertices[:, 2]) > 0.15
@@ -408,9 +394,9 @@ def test_a_changed_mount_is_said_and_a_blank_camera_is_passed_over(tmp_path):
 def test_clouds_in_the_world_get_advice_that_works(tmp_path):
     with Bag(tmp_path) as bag:
         for time_s in (0, 0.1):
-            bag.tf(time_s, "odom", "base_link", shift(time_s, 0, 2))
-            bag.cloud("/points", time_s, "odom", np.rec.fromarrays(plane()[0].T, names="x,y,z"))
-    with pytest.raises(InputError, match=r"cloud_frame.*world.*body_frame.*base_link"):
+            bag.tf(time_s, "start", "body", shift(time_s, 0, 2))
+            bag.cloud("/points", time_s, "start", np.rec.fromarrays(plane()[0].T, names="x,y,z"))
+    with pytest.raises(InputError, match=r"cloud_frame.*world.*body_frame.*body"):
         fuse(bag.path)
-    mesh = fuse(bag.path, voxel=0.02, cloud_frame="world", body_frame="base_link").mesh()
+    mesh = fuse(bag.path, voxel=0.02, cloud_frame="world", body_frame="body").mesh()
     assert np.median(mesh.normals[:, 2]) > 0.9

@@ -1,11 +1,10 @@
 #pragma once
 
-#include "datasets/recordings/recording.h"
+#include "datasets/recordings/recorded_sensor.h"
 
 namespace tsdf {
 
 /// Gives the dataset of a depth topic its unit, its cameras and its colour.
-void describeImages(const Recording& recording, const RecordedTopic& depth,
-                    const DatasetOptions& options, Dataset& dataset);
+void describeImages(RecordedSensor& sensor, const DatasetOptions& options, Dataset& dataset);
 
 }  // namespace tsdf

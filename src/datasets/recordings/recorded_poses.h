@@ -1,11 +1,10 @@
 #pragma once
 
-#include "datasets/recordings/recording.h"
+#include "datasets/recordings/recorded_sensor.h"
 
 namespace tsdf {
 
 /// Gives each frame the sensor's pose at its header's time: from a file, tf or a topic.
-void attachRecordedPoses(const Recording& recording, const RecordedTopic& sensor,
-                         const DatasetOptions& options, Dataset& dataset);
+void attachRecordedPoses(RecordedSensor& sensor, const DatasetOptions& options, Dataset& dataset);
 
 }  // namespace tsdf

@@ -2,6 +2,7 @@
 
 #include "datasets/folder.h"
 #include "datasets/recordings/recording_files.h"
+#include "formats/bags/realsense_messages.h"
 #include "formats/bags/ros_clouds.h"
 #include "formats/bags/unpacking.h"
 #include "formats/text/heading.h"
@@ -9,6 +10,8 @@
 
 namespace tsdf {
 namespace {
+
+constexpr std::string_view kTextType = "std_msgs/String";
 
 constexpr std::pair<std::string_view, TopicKind> kTopicKinds[] = {
     {"sensor_msgs/Image", TopicKind::kImage},
@@ -19,12 +22,27 @@ constexpr std::pair<std::string_view, TopicKind> kTopicKinds[] = {
      "geometry_msgs/TransformStamped",
      TopicKind::kPoses},
     {"tf2_msgs/TFMessage tf/tfMessage", TopicKind::kTf},
-    {"geometry_msgs/Transform", TopicKind::kBareTransform},
-    {"std_msgs/Float32", TopicKind::kNumber}};
+    {"geometry_msgs/Transform", TopicKind::kBareTransform}};
+
+/// The RealSense SDK has numbers and strings for much, so only their names tell them apart.
+TopicKind kindOfRealSense(const Topic& topic) {
+  const std::string& name = topic.name;
+  if (name.ends_with("/option/Depth_Units/value") || name.ends_with("/option/Depth Units/value"))
+    return TopicKind::kDepthUnit;
+  if (topic.type != kTextType || !name.starts_with("/device_")) return TopicKind::kOther;
+  if (name.ends_with("/camera_info")) return TopicKind::kCameraInfo;
+  if (name.find("/tf/") != std::string::npos) return TopicKind::kBareTransform;
+  return name.find("/Depth_") != std::string::npos && name.ends_with("/image/metadata")
+             ? TopicKind::kDepthUnit
+             : TopicKind::kOther;
+}
 
 TopicKind kindOf(const Topic& topic) {
+  if (topic.serialization == Serialization::kOther) return TopicKind::kOther;
+  if (isLivoxCloud(topic.type)) return TopicKind::kCloud;
+  if (topic.type == kTextType || topic.type == "std_msgs/Float32") return kindOfRealSense(topic);
   for (const auto& [types, kind] : kTopicKinds) {
-    if (isAmong(topic.type, types) && topic.serialization != Serialization::kOther) return kind;
+    if (isAmong(topic.type, types)) return kind;
   }
   return TopicKind::kOther;
 }
@@ -42,25 +60,52 @@ double takeHeader(MessageReader& in, double log_time_s, RecordedTopic& topic) {
   return header.time_s;
 }
 
-void takeCamera(MessageReader& in, double time_s, RecordedTopic& topic) {
-  CameraInfo camera = readCameraInfo(in);
+void takeCamera(CameraInfo camera, double time_s, RecordedTopic& topic) {
   // A driver may send zeros until it has read its calibration.
-  if (!topic.cameras.empty() && camera.k[0] == 0) return;
-  std::erase_if(topic.cameras, [](const auto& timed) { return timed.second.k[0] == 0; });
+  const auto is_blank = [](const CameraInfo& info) { return info.k[0] == 0 && info.p[0] == 0; };
+  if (!topic.cameras.empty() && (is_blank(camera) || is_blank(topic.cameras.begin()->second))) {
+    ++topic.passed_over["without a calibration"];
+    if (is_blank(camera)) return;
+    topic.cameras.clear();
+  }
   if (topic.cameras.empty() || topic.cameras.rbegin()->second != camera)
     topic.cameras[time_s] = std::move(camera);
 }
 
-bool isSameMount(const Pose& a, const Pose& b) {
-  const auto agree = [&](Double3 point_m) { return length(a * point_m - b * point_m) < 1e-4; };
-  return agree({1, 0, 0}) && agree({0, 1, 0}) && agree({0, 0, 1});
+void takeDepthUnit(MessageReader& in, double log_time_s, RecordedTopic& topic) {
+  const std::optional<double> unit_m = topic.type != kTextType ? decimalOf(in.get<float>())
+                                       : topic.name.ends_with("/value")
+                                           ? readRealSenseDepthUnitM(in)
+                                           : readRealSenseFrameUnitM(in);
+  std::map<double, double>& units_m = topic.depth_units_m;
+  if (unit_m && *unit_m > 0 && (units_m.empty() || units_m.rbegin()->second != *unit_m))
+    units_m[log_time_s] = *unit_m;
+}
+
+void takeTransforms(MessageReader& in, double log_time_s, RecordedTopic& topic) {
+  for (auto left = in.get<uint32_t>(); left > 0; --left) {
+    const RosHeader parent = readRosHeader(in);
+    const std::string child = readFrameName(in);
+    const std::optional<Pose> pose = readRosPose(in);
+    // tf2 drops these too.
+    if (!pose || parent.frame.empty() || child.empty() || child == parent.frame) {
+      ++topic.passed_over[pose ? "without a parent and a child" : "without a valid pose"];
+      continue;
+    }
+    TfEdge& edge = addTransform(topic.transforms, parent.frame, child, topic.isStaticTf(),
+                                parent.time_s, *pose);
+    if (edge.poses.size() == 1) edge.clock_lead_s = parent.time_s - log_time_s;
+  }
 }
 
 void takePose(MessageReader& in, double time_s, RecordedTopic& topic) {
   if (isAmong(topic.type, "nav_msgs/Odometry geometry_msgs/TransformStamped"))
     topic.child_frame = readFrameName(in);
-  if (const std::optional<Pose> pose = readRosPose(in))
+  if (const std::optional<Pose> pose = readRosPose(in)) {
     topic.poses.poses.emplace_back(time_s, *pose);
+  } else {
+    ++topic.passed_over["without a valid pose"];
+  }
   topic.poses.clock_lead_s = topic.clock_lead_s;
 }
 
@@ -93,45 +138,36 @@ void Recording::take(size_t file, const BagFile::Entry& entry) {
     static_cast<Topic&>(topic) = entry.topic;
     topic.kind = kindOf(topic);
   }
-  if (topic.kind == TopicKind::kOther || topic.type != entry.topic.type) return;
+  if (topic.kind == TopicKind::kOther) return;
+  if (topic.type != entry.topic.type) {
+    ++topic.passed_over["of another type"];
+    return;
+  }
   const bool is_packed = topic.serialization == Serialization::kCdr && isZstdMessage(entry.bytes);
   const Bytes unpacked = is_packed ? unpackZstdMessage(entry.bytes) : Bytes();
   const std::span<const uint8_t> bytes = is_packed ? unpacked : entry.bytes;
   MessageReader in(bytes, topic.serialization, concat(paths_[file], ": ", topic.name));
-  if (topic.kind == TopicKind::kTf)
-    return takeTransforms(in, topic.name.ends_with("tf_static"), entry.log_time_s);
-  if (topic.kind == TopicKind::kNumber) {
-    topic.number = decimalOf(in.get<float>());
-  } else if (topic.kind == TopicKind::kBareTransform) {
-    topic.poses.poses = {{0, readRosPose(in).value_or(Pose{})}};
+  if (topic.kind == TopicKind::kTf) return takeTransforms(in, entry.log_time_s, topic);
+  if (topic.kind == TopicKind::kDepthUnit) return takeDepthUnit(in, entry.log_time_s, topic);
+  if (topic.kind == TopicKind::kBareTransform) {
+    const std::optional<Pose> pose =
+        topic.type == kTextType ? readRealSenseExtrinsic(in) : readRosPose(in);
+    if (pose) topic.poses.poses = {{0, *pose}};
+  } else if (topic.type == kTextType) {
+    takeCamera(readRealSenseCamera(in), entry.log_time_s, topic);
   } else {
     const double time_s = takeHeader(in, entry.log_time_s, topic);
-    if (topic.kind == TopicKind::kCameraInfo) return takeCamera(in, time_s, topic);
+    if (topic.kind == TopicKind::kCameraInfo) return takeCamera(readCameraInfo(in), time_s, topic);
     if (topic.kind == TopicKind::kPoses) return takePose(in, time_s, topic);
-    if (topic.isImage() && topic.encoding.empty())
-      topic.encoding = readEncoding(in, topic.kind == TopicKind::kCompressedImage);
+    if (topic.isImage() && topic.pixels == PixelKind::kOther) {
+      ImageForm form = readImageForm(in, topic.kind == TopicKind::kCompressedImage);
+      topic.encoding = std::move(form.encoding);
+      topic.pixels = form.pixels;
+    }
     if (topic.clock_restart == 0 && topic.untimed == 0 && !topic.frames.empty() &&
         time_s < topic.frames.back().time_s - 1 && time_s > topic.frames[0].time_s - 1)
       topic.clock_restart = topic.messages;
     topic.frames.push_back({time_s, file, entry.place, bytes.size()});
-  }
-}
-
-void Recording::takeTransforms(MessageReader& in, bool is_static, double log_time_s) {
-  for (auto left = in.get<uint32_t>(); left > 0; --left) {
-    const RosHeader parent = readRosHeader(in);
-    const std::string child = readFrameName(in);
-    // tf2 drops these too.
-    const std::optional<Pose> pose = readRosPose(in);
-    if (!pose || child == parent.frame) continue;
-    TfEdge& edge = tf.edge(parent.frame, child);
-    if (edge.poses.empty()) edge.clock_lead_s = parent.time_s - log_time_s;
-    edge.is_static = is_static;
-    if (is_static && !edge.poses.empty()) {
-      edge.was_remounted |= !isSameMount(edge.poses.back().second, *pose);
-      edge.poses.clear();
-    }
-    edge.poses.emplace_back(parent.time_s, *pose);
   }
 }
 
@@ -171,7 +207,9 @@ void Recording::read(const Path& file, ImageRole role, Image& image) const {
 void Recording::read(const Path& file, Cloud& cloud) const {
   const RecordedTopic* topic = topicAt(file);
   if (topic == nullptr) return FrameFiles::read(file, cloud);
-  decodeFrame(*topic, file, [&](MessageReader& in) { readRosCloud(in, cloud); });
+  decodeFrame(*topic, file, [&](MessageReader& in) {
+    (isLivoxCloud(topic->type) ? readLivoxCloud : readRosCloud)(in, cloud);
+  });
 }
 
 uint64_t Recording::bytesOf(const Path& file) const {

@@ -19,7 +19,7 @@ enum class TopicKind : uint8_t {
   kPoses,
   kTf,
   kBareTransform,
-  kNumber
+  kDepthUnit
 };
 
 /// A topic, with what is kept of its messages. Only the fields for its kind are filled in.
@@ -34,6 +34,8 @@ struct RecordedTopic : Topic {
 
   TopicKind kind = TopicKind::kOther;
   size_t messages = 0;
+  /// How many messages, or transforms in them, were passed over for each reason.
+  std::map<std::string_view, size_t> passed_over;
   /// The coordinate frames that the headers name.
   std::set<std::string> frame_names;
   /// How many headers had no time, and so got the time of recording.
@@ -47,18 +49,22 @@ struct RecordedTopic : Topic {
   /// These are in order of time.
   std::vector<Frame> frames;
   std::string encoding;
+  PixelKind pixels = PixelKind::kOther;
   /// The camera from each time on.
   std::map<double, CameraInfo> cameras;
   TfEdge poses;
   /// The frame that the poses are of, if the messages say.
   std::string child_frame;
-  std::optional<double> number;
+  TfEdges transforms;
+  /// The length of one step of depth, from each time of recording on.
+  std::map<double, double> depth_units_m;
 
   [[nodiscard]] bool isImage() const {
     return kind == TopicKind::kImage || kind == TopicKind::kCompressedImage;
   }
-  [[nodiscard]] PixelKind pixels() const {
-    return isImage() ? pixelKindOf(encoding) : PixelKind::kOther;
+  [[nodiscard]] bool isStaticTf() const { return name.ends_with("tf_static"); }
+  [[nodiscard]] bool isWithin(const std::string& space) const {
+    return name.starts_with(space + "/");
   }
   [[nodiscard]] std::string frameName() const {
     return frame_names.empty() ? "" : *frame_names.begin();
@@ -83,7 +89,6 @@ struct Recording final : FrameFiles {
 
   Path path;
   std::map<std::string, RecordedTopic> topics;
-  TfTree tf;
   /// When the first and the last message were recorded.
   double first_s = std::numeric_limits<double>::infinity();
   double last_s = -first_s;
@@ -91,7 +96,6 @@ struct Recording final : FrameFiles {
 
  private:
   void take(size_t file, const BagFile::Entry& entry);
-  void takeTransforms(MessageReader& in, bool is_static, double log_time_s);
   /// The topic that a path of pathOf() leads to, or null for a file on the disk.
   [[nodiscard]] const RecordedTopic* topicAt(const Path& file) const;
   /// Calls `decode` with a reader that stands after the message's header.

@@ -44,10 +44,11 @@ std::optional<Dataset> readRosRecording(const Path& path, const DatasetOptions& 
   const Message start(
       path, recording->warnings.empty() ? std::string(": ") : std::string(", which was cut off: "));
   withErrorsStarting(start, [&] {
-    const RecordedTopic& sensor = chooseSensor(*recording, options.recording);
-    listSensorFrames(*recording, sensor, dataset);
-    if (sensor.isImage()) {
-      describeImages(*recording, sensor, options, dataset);
+    RecordedSensor sensor(*recording, chooseSensor(*recording, options.recording),
+                          options.recording);
+    listSensorFrames(*recording, sensor.topic, dataset);
+    if (sensor.topic.isImage()) {
+      describeImages(sensor, options, dataset);
     } else {
       dataset.scans = options.scans;
       dataset.scans->has_poses = true;
@@ -55,7 +56,8 @@ std::optional<Dataset> readRosRecording(const Path& path, const DatasetOptions& 
       dataset.default_voxel_m = 0;
       dataset.default_range = {};
     }
-    attachRecordedPoses(*recording, sensor, options, dataset);
+    attachRecordedPoses(sensor, options, dataset);
+    sensor.noteWhatIsPassedOver(options.recording, dataset);
   });
   return dataset;
 }

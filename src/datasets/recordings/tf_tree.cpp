@@ -16,6 +16,11 @@ double medianPeriodS(const TfEdge& edge) {
   return gaps_s[gaps_s.size() / 2];
 }
 
+bool isSameMount(const Pose& a, const Pose& b) {
+  const auto agree = [&](Double3 point_m) { return length(a * point_m - b * point_m) < 1e-4; };
+  return agree({1, 0, 0}) && agree({0, 1, 0}) && agree({0, 0, 1});
+}
+
 }  // namespace
 
 bool TfEdge::moves() const {
@@ -27,11 +32,33 @@ bool TfEdge::moves() const {
   });
 }
 
+TfEdge& addTransform(TfEdges& edges, const std::string& parent, const std::string& child,
+                     bool is_static, double time_s, const Pose& pose) {
+  std::map<std::string, TfEdge>& parents = edges[child];
+  bool was_remounted = false;
+  if (is_static && !parents.empty()) {
+    const auto& [last_parent, last] = *parents.begin();
+    was_remounted =
+        last.was_remounted || last_parent != parent || !isSameMount(last.poses[0].second, pose);
+    parents.clear();
+  }
+  TfEdge& edge = parents[parent];
+  edge.is_static = is_static;
+  edge.was_remounted = was_remounted;
+  edge.poses.emplace_back(time_s, pose);
+  return edge;
+}
+
+void TfTree::add(const TfEdges& edges) {
+  for (const auto& [child, parents] : edges) parents_[child] = &parents;
+}
+
 std::vector<std::string> TfTree::lineOf(const std::string& frame) const {
   std::vector<std::string> line = {frame};
   for (auto found = parents_.find(frame); found != parents_.end();
        found = parents_.find(line.back())) {
-    const auto& [child, edges] = *found;
+    const std::string& child = found->first;
+    const auto& edges = *found->second;
     if (edges.size() > 1) {
       throw InputError(
           Message("tf gives the frame ", child, " two parents, ", edges.begin()->first, " and ",
@@ -41,15 +68,34 @@ std::vector<std::string> TfTree::lineOf(const std::string& frame) const {
     if (std::ranges::count(line, edges.begin()->first) > 0)
       throw InputError(Message("tf has a loop: ", join(line, " < "), " < ", edges.begin()->first,
                                ". Pass {poses FILE} or {track}."));
+    if (line.size() > kMaxDepth) {
+      throw InputError(Message("tf has more than ", groupedText(kMaxDepth), " frames above ", frame,
+                               ", which is the limit. Pass {poses FILE} or {track}."));
+    }
     line.push_back(edges.begin()->first);
   }
   return line;
 }
 
+std::vector<std::string> TfTree::framesBelow(const std::string& frame) const {
+  std::multimap<std::string_view, const std::string*> children;
+  for (const auto& [child, edges] : parents_) {
+    if (edges->size() == 1 && child != frame) children.emplace(edges->begin()->first, &child);
+  }
+  std::vector<std::string> frames = {frame};
+  for (size_t i = 0; i < frames.size(); ++i) {
+    for (auto [at, last] = children.equal_range(frames[i]); at != last; ++at)
+      frames.push_back(*at->second);
+  }
+  frames.erase(frames.begin());
+  return frames;
+}
+
 std::vector<std::string> TfTree::outline() const {
+  constexpr size_t kMostIndents = 40;
   std::multimap<std::string, std::pair<std::string, const TfEdge*>> children;
   for (const auto& [child, edges] : parents_) {
-    for (const auto& [parent, edge] : edges) children.emplace(parent, std::pair(child, &edge));
+    for (const auto& [parent, edge] : *edges) children.emplace(parent, std::pair(child, &edge));
   }
   struct Branch {
     std::string frame;
@@ -65,7 +111,7 @@ std::vector<std::string> TfTree::outline() const {
   while (!pending.empty()) {
     const Branch branch = std::move(pending.back());
     pending.pop_back();
-    lines.push_back(std::string(2 * branch.depth, ' ') + branch.frame);
+    lines.push_back(std::string(2 * std::min(branch.depth, kMostIndents), ' ') + branch.frame);
     if (branch.edge != nullptr && !branch.edge->is_static)
       lines.back() += concat(" (", countText(branch.edge->poses.size(), "pose"), ")");
     const auto [first, last] = children.equal_range(branch.frame);

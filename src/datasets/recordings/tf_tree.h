@@ -20,20 +20,33 @@ struct TfEdge {
   [[nodiscard]] bool moves() const;
 };
 
+/// The edges on one topic of transforms, by the child and then the parent.
+using TfEdges = std::map<std::string, std::map<std::string, TfEdge>>;
+
+/// Adds a pose as tf2 does: a static one replaces the child's last, under any parent.
+TfEdge& addTransform(TfEdges& edges, const std::string& parent, const std::string& child,
+                     bool is_static, double time_s, const Pose& pose);
+
 /// ROS's coordinate frames, each with its pose in a parent.
 class TfTree {
  public:
-  /// The edge is new if it has no poses.
-  TfEdge& edge(const std::string& parent, const std::string& child) {
-    return parents_[child][parent];
-  }
+  /// tf2 follows no longer chain either.
+  static constexpr size_t kMaxDepth = 1000;
+
+  /// A child that the tree has already gets these edges instead. They must outlive the tree.
+  void add(const TfEdges& edges);
 
   /// The frame, its parent and so on up to the root. Throws InputError for a frame with two
-  /// parents, and for a loop.
+  /// parents, for a loop, and past kMaxDepth.
   [[nodiscard]] std::vector<std::string> lineOf(const std::string& frame) const;
-  /// `child` must have a parent.
+  /// The frames that have this one above them, each after its parent.
+  [[nodiscard]] std::vector<std::string> framesBelow(const std::string& frame) const;
+  /// For these two, `child` must have a parent.
+  [[nodiscard]] const std::string& parentOf(const std::string& child) const {
+    return parents_.at(child)->begin()->first;
+  }
   [[nodiscard]] const TfEdge& edgeAbove(const std::string& child) const {
-    return parents_.at(child).begin()->second;
+    return parents_.at(child)->begin()->second;
   }
   /// A line for each frame, indented below its parent.
   [[nodiscard]] std::vector<std::string> outline() const;
@@ -41,7 +54,7 @@ class TfTree {
   [[nodiscard]] const auto& edges() const { return parents_; }
 
  private:
-  std::map<std::string, std::map<std::string, TfEdge>> parents_;
+  std::map<std::string, const TfEdges::mapped_type*> parents_;
 };
 
 /// A product of poses that change with time. Each is interpolated by itself, as tf2 does.

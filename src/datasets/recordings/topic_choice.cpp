@@ -5,36 +5,34 @@
 namespace tsdf {
 namespace {
 
-bool hasWord(const RecordedTopic& topic, std::string_view words) {
-  const std::string name = lowerCase(topic.name);
-  for (size_t first = 0, end = 0; first < name.size(); first = end + 1) {
-    end = std::min(name.find_first_not_of("abcdefghijklmnopqrstuvwxyz", first), name.size());
-    if (end > first && isAmong(name.substr(first, end - first), words)) return true;
-  }
-  return false;
-}
-
 bool canBeFused(const RecordedTopic& topic) {
-  return topic.kind == TopicKind::kCloud || topic.pixels() == PixelKind::kIntegerDepth ||
-         topic.pixels() == PixelKind::kFloatDepth;
+  return topic.kind == TopicKind::kCloud || topic.pixels == PixelKind::kIntegerDepth ||
+         topic.pixels == PixelKind::kFloatDepth;
 }
 
 /// Cameras and LiDARs publish other images in the encodings of depth.
 bool isPlainSensor(const RecordedTopic& topic) {
   if (!canBeFused(topic) || topic.kind == TopicKind::kCloud) return canBeFused(topic);
-  return !hasWord(topic,
+  return !hasWord(topic.name,
                   "range ir infra infrared nearir signal reflec intensity amplitude confidence "
                   "disparity thermal") &&
-         (!topic.encoding.starts_with("mono") ||
+         (hasWord(topic.encoding, "uc fc") ||
           lowerCase(topic.name).find("depth") != std::string::npos);
 }
 
-/// image_transport publishes a compressed copy below the topic of the raw images.
+/// image_transport publishes compressed copies below the topic of the raw images. Of those that
+/// were recorded, the first by name is kept.
 Topics withoutCopies(Topics topics) {
-  std::set<std::string> raw;
-  for (const RecordedTopic* topic : topics) raw.insert(topic->name);
+  std::set<std::string> kept;
   std::erase_if(topics, [&](const RecordedTopic* topic) {
-    return topic->kind == TopicKind::kCompressedImage && raw.contains(topic->above(1));
+    const std::string raw = topic->above(1);
+    if (topic->kind == TopicKind::kCompressedImage) {
+      if (kept.contains(raw)) return true;
+      if (isAmong(topic->name.substr(raw.size() + 1), "compressed compressedDepth zstd zlib"))
+        kept.insert(raw);
+    }
+    kept.insert(topic->name);
+    return false;
   });
   return topics;
 }
@@ -56,8 +54,7 @@ void preferNeighbors(Topics& topics, const RecordedTopic& other) {
 [[noreturn]] void refuseWithoutSensor(const Recording& recording) {
   const Topics packets = topicsWhere(recording, [](const RecordedTopic& topic) {
     return topic.type.find("Packet") != std::string::npos ||
-           topic.type.ends_with("/VelodyneScan") || topic.type.ends_with("/PandarScan") ||
-           topic.type.ends_with("/CustomMsg");
+           topic.type.ends_with("/VelodyneScan") || topic.type.ends_with("/PandarScan");
   });
   if (!packets.empty()) {
     throw InputError(concat("it holds a LiDAR's raw packets (", namesOf(packets),
@@ -74,6 +71,15 @@ void preferNeighbors(Topics& topics, const RecordedTopic& other) {
 }
 
 }  // namespace
+
+bool hasWord(const std::string& name, std::string_view words) {
+  const std::string lower = lowerCase(name);
+  for (size_t first = 0, end = 0; first < lower.size(); first = end + 1) {
+    end = std::min(lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz", first), lower.size());
+    if (end > first && isAmong(lower.substr(first, end - first), words)) return true;
+  }
+  return false;
+}
 
 Topics topicsWhere(const Recording& recording,
                    const std::function<bool(const RecordedTopic&)>& fits) {
@@ -116,8 +122,9 @@ const RecordedTopic& chooseSensor(const Recording& recording, const RecordingOpt
                            Setting{"topic", sensors[0]->name + "," + sensors[1]->name}, "."));
 }
 
-const RecordedTopic* chooseColor(const Recording& recording, const RecordedTopic& depth,
-                                 const RecordingOptions& options) {
+const RecordedTopic* chooseColor(const RecordedSensor& sensor, const RecordingOptions& options) {
+  const Recording& recording = sensor.recording;
+  const RecordedTopic& depth = sensor.topic;
   if (!options.color_topics.empty()) {
     const auto is_depth = [&](const std::string& name) {
       const RecordedTopic* topic = recording.find(name);
@@ -136,8 +143,9 @@ const RecordedTopic* chooseColor(const Recording& recording, const RecordedTopic
     });
     return &namedTopic(recording, options.color_topics[place], images, "color-topic");
   }
-  const Topics all = withoutCopies(topicsWhere(
-      recording, [](const RecordedTopic& topic) { return topic.pixels() == PixelKind::kColor; }));
+  const Topics all = withoutCopies(topicsWhere(recording, [&](const RecordedTopic& topic) {
+    return topic.pixels == PixelKind::kColor && sensor.sharesRobotWith(topic);
+  }));
   Topics colors = all;
   preferNeighbors(colors, depth);
   prefer(colors,
@@ -147,7 +155,7 @@ const RecordedTopic* chooseColor(const Recording& recording, const RecordedTopic
         return topic->frameName() == colors[0]->frameName();
       }))
     prefer(colors, [&](const RecordedTopic& topic) {
-      return hasWord(topic, "rect") == hasWord(depth, "rect");
+      return hasWord(topic.name, "rect") == hasWord(depth.name, "rect");
     });
   if (colors.size() < 2) return colors.empty() ? nullptr : colors[0];
   throw InputError(Message("several topics could give ", depth.name, " its colour: ", namesOf(all),
@@ -155,22 +163,29 @@ const RecordedTopic* chooseColor(const Recording& recording, const RecordedTopic
                            ", or pass {no-color}."));
 }
 
-const RecordedTopic* findCameraInfo(const Recording& recording, const RecordedTopic& images) {
-  // By ROS's convention it lies beside the images. The RealSense SDK has info/ beside image/.
-  Topics found = topicsWhere(recording, [&](const RecordedTopic& topic) {
-    const std::string beside = images.above(images.kind == TopicKind::kCompressedImage ? 2 : 1);
+std::string realSenseStreamOf(const RecordedTopic& images) {
+  const size_t end = images.name.rfind("/image/data");
+  return end == std::string::npos ? "" : images.name.substr(0, end);
+}
+
+const RecordedTopic* findCameraInfo(const RecordedSensor& sensor, const RecordedTopic& images) {
+  // By ROS's convention it lies beside the images. The RealSense SDK has it anywhere in the stream.
+  const std::string beside = images.above(images.kind == TopicKind::kCompressedImage ? 2 : 1);
+  const std::string stream = realSenseStreamOf(images);
+  Topics found = topicsWhere(sensor.recording, [&](const RecordedTopic& topic) {
     return !topic.cameras.empty() &&
            (topic.above(1) == beside || topic.above(1) == images.above(1) ||
-            topic.above(1) == images.above(2) + "/info");
+            (!stream.empty() && topic.isWithin(stream)));
   });
   const auto shares_frame = [&](const RecordedTopic& topic) {
-    return !topic.cameras.empty() && topic.frameName() == images.frameName();
+    return !topic.cameras.empty() && topic.frameName() == images.frameName() &&
+           sensor.sharesRobotWith(topic);
   };
-  if (found.empty()) found = topicsWhere(recording, shares_frame);
+  if (found.empty()) found = topicsWhere(sensor.recording, shares_frame);
   prefer(found, shares_frame);
   preferNeighbors(found, images);
   prefer(found, [&](const RecordedTopic& topic) {
-    return hasWord(topic, "depth") == hasWord(images, "depth");
+    return hasWord(topic.name, "depth") == hasWord(images.name, "depth");
   });
   return found.size() == 1 ? found[0] : nullptr;
 }

@@ -3,11 +3,12 @@
 // Each function takes the topic that the options name, or else the only plain choice. Otherwise it
 // throws InputError with the choices.
 
-#include "datasets/recordings/recording.h"
+#include "datasets/recordings/recorded_sensor.h"
 
 namespace tsdf {
 
-using Topics = std::vector<const RecordedTopic*>;
+/// Whether a name has one of the words, between any signs that are not letters.
+bool hasWord(const std::string& name, std::string_view words);
 
 Topics topicsWhere(const Recording& recording,
                    const std::function<bool(const RecordedTopic&)>& fits);
@@ -19,9 +20,10 @@ const RecordedTopic& namedTopic(const Recording& recording, const std::string& n
 /// The topic of depth images or of clouds.
 const RecordedTopic& chooseSensor(const Recording& recording, const RecordingOptions& options);
 /// Returns null if there is no colour.
-const RecordedTopic* chooseColor(const Recording& recording, const RecordedTopic& depth,
-                                 const RecordingOptions& options);
+const RecordedTopic* chooseColor(const RecordedSensor& sensor, const RecordingOptions& options);
+/// The namespace that the RealSense SDK gives these images' stream, or "" if they are not its own.
+std::string realSenseStreamOf(const RecordedTopic& images);
 /// Returns null unless one topic plainly belongs to the images.
-const RecordedTopic* findCameraInfo(const Recording& recording, const RecordedTopic& images);
+const RecordedTopic* findCameraInfo(const RecordedSensor& sensor, const RecordedTopic& images);
 
 }  // namespace tsdf

@@ -8,8 +8,8 @@
 #include <optional>
 #include <span>
 
-#include "base/file.h"
 #include "base/interface.h"
+#include "formats/bags/bag_bytes.h"
 
 namespace tsdf {
 
@@ -61,13 +61,13 @@ class BagFile : public Interface {
 /// Whether the name ends in .bag, .mcap or .db3, with or without .zstd after that.
 bool isBagPath(const Path& path);
 
-/// The format is told from the content. A file that is compressed as a whole is unpacked into the
-/// system's temporary folder, for as long as it is open.
+/// The format is told from the content.
 std::unique_ptr<BagFile> openBag(const Path& path);
 
-// These read `path`, and call it `name` in errors.
-std::unique_ptr<BagFile> openRos1Bag(const Path& path, const std::string& name);
-std::unique_ptr<BagFile> openMcap(const Path& path, const std::string& name);
+std::unique_ptr<BagFile> openRos1Bag(BagBytes bytes);
+std::unique_ptr<BagFile> openMcap(BagBytes bytes);
+/// Looks beside `path` for a write-ahead log, and writes nothing there.
+std::unique_ptr<BagFile> openDb3(BagBytes bytes, const Path& path);
 
 constexpr std::string_view kRos1Signature = "#ROSBAG V2.0\n";
 constexpr std::string_view kMcapSignature = "\x89MCAP0\r\n";

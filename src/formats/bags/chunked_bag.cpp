@@ -14,7 +14,7 @@ constexpr uint64_t kChunkBytesPerThread = 4 * kMegabyte;
 }  // namespace
 
 std::string ChunkedBag::damage() const {
-  return name_ +
+  return name() +
          ": the recording is damaged. Copy it again, or mend it with `rosbag reindex` or `mcap "
          "recover`.";
 }
@@ -22,7 +22,6 @@ std::string ChunkedBag::damage() const {
 Bytes ChunkedBag::readBytes(uint64_t offset, uint64_t count) const {
   if (offset > fileBytes() || count > std::min(fileBytes() - offset, kMaxChunkBytes))
     throw InputError(damage());
-  const std::scoped_lock lock(file_mutex_);
   return file_.read(offset, count);
 }
 
@@ -92,7 +91,7 @@ bool ChunkedBag::scan(const Visitor& visit) {
     }
     if (!goes_on) return false;
   }
-  return was_closed;
+  return was_closed && !file_.wasCutOff();
 }
 
 std::shared_ptr<ChunkedBag::Unpacked> ChunkedBag::recentChunk(uint64_t number) const {

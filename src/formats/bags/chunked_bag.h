@@ -33,8 +33,8 @@ class ChunkedBag : public BagFile {
     std::span<const uint8_t> bytes;
   };
 
-  ChunkedBag(const Path& path, std::string name, uint64_t first_offset)
-      : file_(path), name_(std::move(name)), first_offset_(first_offset) {}
+  ChunkedBag(BagBytes bytes, uint64_t first_offset)
+      : file_(std::move(bytes)), first_offset_(first_offset) {}
 
   /// Whether the recorder closed the file. Only then is a bad record an error, and not the cut.
   virtual bool wasClosed() = 0;
@@ -45,7 +45,7 @@ class ChunkedBag : public BagFile {
 
   [[nodiscard]] uint64_t fileBytes() const { return file_.size(); }
   [[nodiscard]] Bytes readBytes(uint64_t offset, uint64_t count) const;
-  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::string& name() const { return file_.name(); }
   [[nodiscard]] std::string damage() const;
 
  private:
@@ -62,9 +62,7 @@ class ChunkedBag : public BagFile {
   bool visitChunk(uint64_t number, const Bytes& records, bool was_closed, const Visitor& visit);
   [[nodiscard]] std::shared_ptr<Unpacked> recentChunk(uint64_t number) const;
 
-  mutable std::mutex file_mutex_;
-  mutable InputFile file_;
-  std::string name_;
+  BagBytes file_;
   uint64_t first_offset_;
   std::vector<Chunk> chunks_;
 

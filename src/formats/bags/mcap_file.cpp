@@ -19,8 +19,8 @@ enum class McapOp : uint8_t {
 
 class McapFile final : public ChunkedBag {
  public:
-  McapFile(const Path& path, const std::string& name)
-      : ChunkedBag(path, name, kMcapSignature.size()), damage_(damage()) {}
+  explicit McapFile(BagBytes bytes)
+      : ChunkedBag(std::move(bytes), kMcapSignature.size()), damage_(damage()) {}
 
  private:
   bool wasClosed() override {
@@ -79,8 +79,8 @@ class McapFile final : public ChunkedBag {
 
 }  // namespace
 
-std::unique_ptr<BagFile> openMcap(const Path& path, const std::string& name) {
-  return std::make_unique<McapFile>(path, name);
+std::unique_ptr<BagFile> openMcap(BagBytes bytes) {
+  return std::make_unique<McapFile>(std::move(bytes));
 }
 
 }  // namespace tsdf

@@ -45,6 +45,7 @@ class MessageReader {
     for (double& number : numbers) number = get<double>();
     return numbers;
   }
+  void skip(size_t bytes) { in_.take(bytes); }
   /// The bytes are not copied.
   std::span<const uint8_t> getBytes() { return in_.take(get<uint32_t>()); }
   std::string getText() {

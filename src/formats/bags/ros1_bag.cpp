@@ -39,8 +39,8 @@ class BagFields {
 
 class Ros1Bag final : public ChunkedBag {
  public:
-  Ros1Bag(const Path& path, const std::string& name)
-      : ChunkedBag(path, name, kRos1Signature.size()), damage_(damage()) {}
+  explicit Ros1Bag(BagBytes bytes)
+      : ChunkedBag(std::move(bytes), kRos1Signature.size()), damage_(damage()) {}
 
  private:
   uint32_t lengthAt(uint64_t offset) const {
@@ -101,8 +101,8 @@ class Ros1Bag final : public ChunkedBag {
 
 }  // namespace
 
-std::unique_ptr<BagFile> openRos1Bag(const Path& path, const std::string& name) {
-  return std::make_unique<Ros1Bag>(path, name);
+std::unique_ptr<BagFile> openRos1Bag(BagBytes bytes) {
+  return std::make_unique<Ros1Bag>(std::move(bytes));
 }
 
 }  // namespace tsdf

@@ -83,4 +83,23 @@ void readRosCloud(MessageReader& in, Cloud& cloud) {
   cloud = cloudOfColumns(header, columns, true);
 }
 
+bool isLivoxCloud(std::string_view type) {
+  return type.starts_with("livox") && type.ends_with("/CustomMsg");
+}
+
+void readLivoxCloud(MessageReader& in, Cloud& cloud) {
+  in.get<uint64_t>();  // The first point's time, which the header has too.
+  in.get<uint32_t>();  // The count of points, which their list has too.
+  in.skip(4);          // The sensor's number, and three spare bytes.
+  const auto count = in.get<uint32_t>();
+  if (count == 0) throw EmptyCloud(in.where() + ": the cloud has no points.");
+  if (count > kMaxScanPoints) in.fail();
+  cloud = {};
+  for (uint32_t i = 0; i < count; ++i) {
+    cloud.times.push_back(in.get<uint32_t>() / 1e9);
+    cloud.points.push_back({in.get<float>(), in.get<float>(), in.get<float>()});
+    in.skip(3);  // The reflectivity, the tag and the laser's number.
+  }
+}
+
 }  // namespace tsdf

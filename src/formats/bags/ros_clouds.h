@@ -9,4 +9,9 @@ namespace tsdf {
 /// do.
 void readRosCloud(MessageReader& in, Cloud& cloud);
 
+/// Whether the type is the CustomMsg of one of Livox's drivers, which all lay it out alike.
+bool isLivoxCloud(std::string_view type);
+/// Reads what follows its header. The points' times are seconds from the first one's.
+void readLivoxCloud(MessageReader& in, Cloud& cloud);
+
 }  // namespace tsdf

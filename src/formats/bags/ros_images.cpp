@@ -1,6 +1,7 @@
 #include "formats/bags/ros_images.h"
 
 #include "base/message.h"
+#include "formats/bags/unpacking.h"
 #include "formats/image/image_file.h"
 #include "formats/text/heading.h"
 #include "formats/text/text_file.h"
@@ -26,6 +27,43 @@ constexpr ColorLayout kColorLayouts[] = {
 constexpr std::string_view kLumaFirst = "yuyv yuv422_yuy2";
 constexpr std::string_view kChromaFirst = "uyvy yuv422";
 
+constexpr std::string_view kPngStart = "\x89PNG";
+
+PixelKind pixelKindOf(const std::string& encoding) {
+  const std::string name = lowerCase(encoding.substr(0, encoding.find(';')));
+  if (isAmong(name, "16uc1 mono16")) return PixelKind::kIntegerDepth;
+  if (name == "32fc1") return PixelKind::kFloatDepth;
+  const bool is_color = name.starts_with("rgb") || name.starts_with("bgr") ||
+                        isAmong(name, "8uc3 8uc4 jpeg jpg png") || isAmong(name, kLumaFirst) ||
+                        isAmong(name, kChromaFirst);
+  return is_color ? PixelKind::kColor : PixelKind::kOther;
+}
+
+/// The count of components in a JPEG's frame header (ITU T.81, B.2.2), or 0 if it has none.
+int componentsOfJpeg(std::span<const uint8_t> jpeg) {
+  for (size_t at = 2; at + 9 < jpeg.size() && jpeg[at] == 0xFF;) {
+    const uint8_t marker = jpeg[at + 1];
+    if (marker >= 0xC0 && marker <= 0xC3) return jpeg[at + 9];
+    at += marker == 0xFF ? 1 : 2 + numberAt<uint16_t>(&jpeg[at + 2], true);
+  }
+  return 0;
+}
+
+PixelKind pixelKindOfFile(std::span<const uint8_t> file, const std::string& format) {
+  const PixelKind named = pixelKindOf(format);
+  if (textOf(file).starts_with("\xFF\xD8\xFF"))
+    return componentsOfJpeg(file) == 1 ? PixelKind::kOther : PixelKind::kColor;
+  constexpr size_t kBitsAt = 24;
+  constexpr size_t kColorTypeAt = 25;
+  if (!textOf(file).starts_with(kPngStart) || file.size() <= kColorTypeAt ||
+      named == PixelKind::kFloatDepth)
+    return named;
+  if ((file[kColorTypeAt] & 2) != 0) return PixelKind::kColor;
+  return file[kBitsAt] == 16 && !format.starts_with("bayer") ? PixelKind::kIntegerDepth
+                                                             : PixelKind::kOther;
+}
+
+/// Rows of pixels, as an Image has them.
 struct RawImage {
   int height = 0;
   int width = 0;
@@ -34,23 +72,66 @@ struct RawImage {
   size_t row_bytes = 0;
   std::span<const uint8_t> bytes;
 
-  explicit RawImage(MessageReader& in) {
-    const auto rows = in.get<uint32_t>();
-    const auto columns = in.get<uint32_t>();
-    requireImageSize(columns, rows, in.where());
-    height = static_cast<int>(rows);
+  void setSize(int64_t columns, int64_t rows, const std::string& where) {
+    requireImageSize(columns, rows, where);
     width = static_cast<int>(columns);
-    encoding = lowerCase(in.getText());
-    big_endian = in.get<uint8_t>() != 0;
-    row_bytes = in.get<uint32_t>();
-    bytes = in.getBytes();
+    height = static_cast<int>(rows);
   }
-
   [[nodiscard]] bool holds(size_t pixel_bytes) const {
     return row_bytes >= pixel_bytes * width && bytes.size() >= row_bytes * height;
   }
   [[nodiscard]] const uint8_t* row(int y) const { return bytes.data() + y * row_bytes; }
 };
+
+RawImage readRawImage(MessageReader& in) {
+  RawImage raw;
+  const auto rows = in.get<uint32_t>();
+  raw.setSize(in.get<uint32_t>(), rows, in.where());
+  raw.encoding = in.getText();
+  raw.big_endian = in.get<uint8_t>() != 0;
+  raw.row_bytes = in.get<uint32_t>();
+  raw.bytes = in.getBytes();
+  return raw;
+}
+
+/// Returns the image with its bytes still packed, if the format is one of raw rows. The zstd
+/// transport puts an Image's fields before them. The RealSense SDK has those in the format, as in
+/// "YUYV; zstd; 640x480 step=1280".
+std::optional<RawImage> packedRowsOf(const MessageReader& in, const std::string& format,
+                                     std::span<const uint8_t> bytes) {
+  constexpr std::string_view kRealSenseMark = "; zstd; ";
+  RawImage raw;
+  if (bytes.empty()) return std::nullopt;
+  if (isAmong(format, "zstd zlib")) {
+    ByteReader head(bytes, in.where() + ": the compressed image is damaged. Record it again.");
+    const auto [rows, columns] = head.get<std::array<uint32_t, 2>>();
+    raw.setSize(columns, rows, in.where());
+    raw.big_endian = head.get<uint8_t>() != 0;
+    raw.row_bytes = head.get<uint32_t>();
+    raw.encoding = head.getText();
+    raw.bytes = head.take(head.left());
+    return raw;
+  }
+  const size_t mark = format.find(kRealSenseMark);
+  if (mark == std::string::npos) return std::nullopt;
+  const char* at = format.data() + mark;
+  const auto number_after = [&](std::string_view text) {
+    uint32_t number = 0;
+    const char* const end = format.data() + format.size();
+    if (!std::string_view(at, end).starts_with(text)) in.fail();
+    at = std::from_chars(at + text.size(), end, number).ptr;
+    return number;
+  };
+  raw.encoding = format.substr(0, mark);
+  const uint32_t columns = number_after(kRealSenseMark);
+  const uint32_t rows = number_after("x");
+  raw.row_bytes = number_after(" step=");
+  raw.bytes = bytes;
+  // The SDK keeps labelled points as one long row, which is no image.
+  if (pixelKindOf(raw.encoding) == PixelKind::kOther) return std::nullopt;
+  raw.setSize(columns, rows, in.where());
+  return raw;
+}
 
 void copyRawDepth(const MessageReader& in, const RawImage& raw, Image& image) {
   const PixelKind kind = pixelKindOf(raw.encoding);
@@ -173,30 +254,36 @@ void decodeCompressedDepth(std::span<const uint8_t> bytes, const std::string& fo
   }
 }
 
-}  // namespace
-
-std::string readEncoding(MessageReader& in, bool is_compressed) {
-  for (int side = 0; side < 2 && !is_compressed; ++side) in.get<uint32_t>();
-  return in.getText();
+void convertRaw(const MessageReader& in, RawImage raw, ImageRole role, Image& image) {
+  raw.encoding = lowerCase(raw.encoding);
+  (role == ImageRole::kDepth ? copyRawDepth : convertRawColor)(in, raw, image);
 }
 
-PixelKind pixelKindOf(const std::string& encoding) {
-  const std::string name = lowerCase(encoding.substr(0, encoding.find(';')));
-  if (isAmong(name, "16uc1 mono16")) return PixelKind::kIntegerDepth;
-  if (name == "32fc1") return PixelKind::kFloatDepth;
-  const bool is_color = name.starts_with("rgb") || name.starts_with("bgr") ||
-                        isAmong(name, "8uc3 8uc4 jpeg jpg png") || isAmong(name, kLumaFirst) ||
-                        isAmong(name, kChromaFirst);
-  return is_color ? PixelKind::kColor : PixelKind::kOther;
+}  // namespace
+
+ImageForm readImageForm(MessageReader& in, bool is_compressed) {
+  for (int side = 0; side < 2 && !is_compressed; ++side) in.get<uint32_t>();
+  const std::string name = in.getText();
+  if (!is_compressed) return {name, pixelKindOf(name)};
+  const std::span<const uint8_t> bytes = in.getBytes();
+  const std::optional<RawImage> raw = packedRowsOf(in, name, bytes);
+  if (!raw) return {name, pixelKindOfFile(bytes, name)};
+  return {name.starts_with(raw->encoding) ? name : concat(raw->encoding, "; ", name),
+          pixelKindOf(raw->encoding)};
 }
 
 void readRosImage(MessageReader& in, bool is_compressed, ImageRole role, Image& image) {
-  if (!is_compressed)
-    return (role == ImageRole::kDepth ? copyRawDepth : convertRawColor)(in, RawImage(in), image);
+  if (!is_compressed) return convertRaw(in, readRawImage(in), role, image);
   const std::string format = in.getText();
   const std::span<const uint8_t> bytes = in.getBytes();
+  if (std::optional<RawImage> raw = packedRowsOf(in, format, bytes)) {
+    if (raw->row_bytes * raw->height > kMaxChunkBytes) in.fail();
+    const Bytes rows = unpackPixels(raw->bytes, raw->row_bytes * raw->height);
+    raw->bytes = rows;
+    return convertRaw(in, *raw, role, image);
+  }
   if (role == ImageRole::kDepth && format.find("compressedDepth") != std::string::npos &&
-      !textOf(bytes).starts_with("\x89PNG"))
+      !textOf(bytes).starts_with(kPngStart))
     return decodeCompressedDepth(bytes, format, in.where(), image);
   decodeImageFile(bytes, in.where(), role, image);
 }

@@ -10,9 +10,14 @@ namespace tsdf {
 /// What an image's encoding allows it to be.
 enum class PixelKind : uint8_t { kOther, kIntegerDepth, kFloatDepth, kColor };
 
-/// Returns an Image's encoding, such as "16UC1", or a CompressedImage's format.
-std::string readEncoding(MessageReader& in, bool is_compressed);
-PixelKind pixelKindOf(const std::string& encoding);
+struct ImageForm {
+  /// An Image's encoding, such as "16UC1", or a CompressedImage's format.
+  std::string encoding;
+  PixelKind pixels = PixelKind::kOther;
+};
+
+/// A CompressedImage's format is free text, so its content decides wherever that can.
+ImageForm readImageForm(MessageReader& in, bool is_compressed);
 
 /// Gives what readImageFile() gives for the role, which is depth or colour.
 void readRosImage(MessageReader& in, bool is_compressed, ImageRole role, Image& image);

@@ -30,11 +30,9 @@ CameraInfo readCameraInfo(MessageReader& in) {
   for (auto left = in.get<uint32_t>(); left > 0; --left)
     info.distortion.push_back(in.get<double>());
   info.k = in.getDoubles<9>();
-  in.getDoubles<9>();  // The rectifying rotation.
+  info.r = in.getDoubles<9>();
   info.p = in.getDoubles<12>();
-  // The binning shows in the images' size.
-  in.get<uint32_t>();
-  in.get<uint32_t>();
+  for (uint32_t& number : info.binning) number = in.get<uint32_t>();
   for (uint32_t& number : info.region) number = in.get<uint32_t>();
   return info;
 }

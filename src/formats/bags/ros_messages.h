@@ -28,6 +28,10 @@ struct CameraInfo {
   /// The cameras of raw and of rectified images, by rows.
   std::array<double, 9> k{};
   std::array<double, 12> p{};
+  /// The rotation from the raw camera's axes to the rectified one's, by rows.
+  std::array<double, 9> r{};
+  /// How many of the sensor's columns and rows make one pixel. 0 means 1.
+  std::array<uint32_t, 2> binning{};
   /// The part of the sensor that the images show: x, y, height and width. All 0 for the whole.
   std::array<uint32_t, 4> region{};
 

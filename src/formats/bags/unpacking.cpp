@@ -1,5 +1,6 @@
 #include "formats/bags/unpacking.h"
 
+#include <libdeflate.h>
 #include <zstd.h>
 
 #include "base/binary.h"
@@ -57,24 +58,41 @@ Bytes unpackZstdMessage(std::span<const uint8_t> message) {
   return bytes <= kMaxChunkBytes ? unpack(Packing::kZstd, message, bytes) : Bytes();
 }
 
-bool unpackZstdFile(const Path& packed, const Path& unpacked) {
+Bytes unpackPixels(std::span<const uint8_t> packed, size_t bytes) {
+  if (isZstdMessage(packed)) return unpack(Packing::kZstd, packed, bytes);
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!inflater) throw std::bad_alloc();
+  const auto inflate = textOf(packed).starts_with("\x1F\x8B") ? libdeflate_gzip_decompress
+                                                              : libdeflate_zlib_decompress;
+  Bytes pixels(bytes);
+  if (inflate(inflater.get(), packed.data(), packed.size(), pixels.data(), bytes, nullptr) !=
+      LIBDEFLATE_SUCCESS)
+    pixels.clear();
+  return pixels;
+}
+
+bool unpackZstdFile(InputFile& packed, const std::function<void(std::span<const uint8_t>)>& take) {
   constexpr uint64_t kPieceBytes = 1 << 20;
   const ZstdContext context = makeZstdContext();
-  InputFile input(packed);
-  OutputFile output(unpacked);
   Bytes piece(kPieceBytes);
   size_t status = 0;
-  for (uint64_t at = 0; at < input.size() && ZSTD_isError(status) == 0; at += kPieceBytes) {
-    const Bytes bytes = input.read(at, std::min(kPieceBytes, input.size() - at));
+  for (uint64_t at = 0; at < packed.size(); at += kPieceBytes) {
+    const Bytes bytes = packed.read(at, std::min(kPieceBytes, packed.size() - at));
     // The decoder holds back a frame's last input byte until it has given all of its output.
-    for (ZSTD_inBuffer in{bytes.data(), bytes.size(), 0};
-         in.pos < in.size && ZSTD_isError(status) == 0;) {
+    for (ZSTD_inBuffer in{bytes.data(), bytes.size(), 0}; in.pos < in.size;) {
       ZSTD_outBuffer out{piece.data(), piece.size(), 0};
       status = ZSTD_decompressStream(context.get(), &out, &in);
-      output.write(piece.data(), out.pos);
+      if (ZSTD_isError(status) != 0) {
+        const std::string bad_download = at == 0 ? describeBadDownload(bytes) : "";
+        throw InputError(concat(
+            packed.path(), ": ",
+            bad_download.empty() ? "the recording is damaged: zstd cannot unpack it. Copy it again."
+                                 : bad_download));
+      }
+      take({piece.data(), out.pos});
     }
   }
-  output.commit();
   return status == 0;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "base/file.h"
@@ -22,7 +23,11 @@ bool isZstdMessage(std::span<const uint8_t> message);
 /// Returns no bytes if the message is damaged or over the limit.
 Bytes unpackZstdMessage(std::span<const uint8_t> message);
 
-/// Returns false if `packed` is cut off or damaged. `unpacked` then holds what came before.
-bool unpackZstdFile(const Path& packed, const Path& unpacked);
+/// Unpacks zstd, gzip or zlib, whichever the data starts as. Returns fewer than `bytes` for damage.
+Bytes unpackPixels(std::span<const uint8_t> packed, size_t bytes);
+
+/// Gives the content piece by piece. Returns false if it is cut off, and throws InputError if it is
+/// damaged.
+bool unpackZstdFile(InputFile& packed, const std::function<void(std::span<const uint8_t>)>& take);
 
 }  // namespace tsdf

@@ -14,7 +14,7 @@ constexpr Triple kColors[] = {
     {"red", "green", "blue"}, {"r", "g", "b"}, {"diffuse_red", "diffuse_green", "diffuse_blue"}};
 constexpr std::string_view kPackedColors[] = {"rgb", "rgba"};
 constexpr std::string_view kTimes[] = {"time",        "t",          "timestamp", "time_offset",
-                                       "offset_time", "timestamps", "stamps"};
+                                       "offset_time", "timestamps", "stamps",    "time_stamp"};
 
 const CloudField* findField(const CloudHeader& header, std::string_view name) {
   const auto found = std::ranges::find(header.fields, name, &CloudField::name);

@@ -6,6 +6,7 @@
 
 #include "base/binary.h"
 #include "formats/module_loader.h"
+#include "formats/modules/sqlite_files.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
@@ -20,14 +21,19 @@ std::span<const uint8_t> blobOf(const Statement& row, int column) {
 
 class Database final : public BagDatabase {
  public:
-  Database(const Path& path, std::string where) : where_(std::move(where)) {
+  Database(File database, File log, std::string where)
+      : where_(std::move(where)), files_(database, log) {
     sqlite3* opened = nullptr;
-    const int status =
-        sqlite3_open_v2(toText(path).c_str(), &opened, SQLITE_OPEN_READONLY, nullptr);
+    const int status = sqlite3_open_v2("recording", &opened, SQLITE_OPEN_READONLY, files_.name());
     connection_.reset(opened);
     if (status != SQLITE_OK) fail();
     // With this setting SQLite reads a file that is shorter than its header says.
     sqlite3_db_config(opened, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, nullptr);
+    sqlite3_db_config(opened, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+    // This mode keeps the index of a write-ahead log in memory, and not in a -shm file.
+    if (sqlite3_exec(opened, "PRAGMA locking_mode = EXCLUSIVE", nullptr, nullptr, nullptr) !=
+        SQLITE_OK)
+      fail();
   }
 
   [[nodiscard]] std::vector<TopicRow> topics() const override {
@@ -78,15 +84,17 @@ class Database final : public BagDatabase {
   }
 
   std::string where_;
+  SqliteFiles files_;
   mutable std::mutex mutex_;
   std::unique_ptr<sqlite3, decltype(&sqlite3_close)> connection_{nullptr, sqlite3_close};
 };
 
 class Libraries final : public BagLibraries {
  public:
-  [[nodiscard]] std::unique_ptr<BagDatabase> openDatabase(const Path& path,
+  [[nodiscard]] std::unique_ptr<BagDatabase> openDatabase(BagDatabase::File database,
+                                                          BagDatabase::File log,
                                                           const std::string& where) const override {
-    return std::make_unique<Database>(path, where);
+    return std::make_unique<Database>(database, log, where);
   }
 
   [[nodiscard]] size_t unpackLz4(std::span<const uint8_t> packed,
