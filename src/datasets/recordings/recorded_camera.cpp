@@ -78,13 +78,13 @@ Camera RecordedCamera::camera() const {
   if (info_.width == 0 || info_.height == 0) return camera;
   const uint32_t across = std::max(info_.binning[0], 1U);
   const uint32_t down = std::max(info_.binning[1], 1U);
-  const int width = imageSide((has_region ? columns : info_.width) / across, where_);
-  const int height = imageSide((has_region ? rows : info_.height) / down, where_);
   // Pixels that do not fill a bin are dropped.
+  const uint32_t width = (has_region ? columns : info_.width) / across;
+  const uint32_t height = (has_region ? rows : info_.height) / down;
   camera.width = imageSide(width * across, where_);
   camera.height = imageSide(height * down, where_);
   camera.resizable = true;
-  return camera.resized(width, height);
+  return camera.resized(static_cast<int>(width), static_cast<int>(height));
 }
 
 std::string RecordedCamera::reading() const {
