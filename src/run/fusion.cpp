@@ -236,7 +236,9 @@ Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer
     fusion.counts = run.counts();
     fusion.map->finish();
   }
-  fusion.map->laterSteps() = {};
+  // Only the bytes that the caller foresaw are still to come.
+  LaterSteps& later = fusion.map->laterSteps();
+  later = {later.bytes};
   fusion.map->noteFilters(commonFilters(plan));
   fusion.frames_fused = fusion.map->header().frameCount();
   plan.cache->clear();

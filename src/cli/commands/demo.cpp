@@ -9,6 +9,7 @@
 #include "options/fusion_options.h"
 #include "options/model_options.h"
 #include "options/presets.h"
+#include "texture/texturing.h"
 
 namespace tsdf {
 namespace fs = std::filesystem;
@@ -30,6 +31,9 @@ void makeEmptyFolder(const Path& folder) {
   fs::create_directories(folder);
   writeFile(marker, kMarkerText);
 }
+
+/// Either scene's true surface, and the frames that are being drawn, take less than this.
+constexpr size_t kSimulationBytes = 96 * kMegabyte;
 
 struct DemoScene {
   std::string_view name;
@@ -74,13 +78,16 @@ ExitStatus runDemo(const Arguments& arguments, Console& console) {
   const auto width =
       static_cast<int>(arguments.options.integer("width", 16, 4096).value_or(demo->width));
   const Path dataset = folder / name;
+  // The texture of the room's model is the largest step, and more than the street ever takes.
+  const MemoryBudget memory = arguments.memory.followedBy(mostBytesToTexture(0, 0, 0));
+  memory.require(kSimulationBytes, "simulating a scene");
   makeEmptyFolder(dataset);
   console.note(concat("Simulating ", countText(views, "frame"), " of a ", name, " in ", dataset));
   demo->write(dataset, views, width);
   const Mesh truth = demo->scene().surface();
   console.warn(writeMesh(folder / (name + "-truth.ply"), truth, {true, 1}));
 
-  Arguments fusion{{dataset}, arguments.options, arguments.memory};
+  Arguments fusion{{dataset}, arguments.options, memory};
   if (!fusion.options.has("voxel"))
     fusion.options.add("voxel", demo->voxel, "the demo's voxel size");
   fusion.options.add("min-component", "100", "the demo's least piece");

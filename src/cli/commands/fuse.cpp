@@ -219,7 +219,11 @@ class FuseCommand {
     if (const Message cause = mesh.triangles() == 0 ? explainTinyDepths(plan_) : Message();
         !cause.empty())
       throw InputError(cause);
-    // The inspector sees the mesh before any edit.
+    // The inspector sees the mesh before any edit, and may copy and index it.
+    if (inspect) {
+      map.makeRoomFor(5 * mesh.bytes());
+      map.memory().require(5 * mesh.bytes(), "scoring the mesh");
+    }
     Mesh inspected;
     if (inspect) mesh.forEachPart([&](const Mesh& part) { appendPart(inspected, part); });
     std::optional<MadeModel> model = output.write(mesh, map, plan_, report_, console_);
