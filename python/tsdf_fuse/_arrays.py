@@ -1,6 +1,7 @@
 """Turns what users pass into arrays that the library can read, or says why it cannot."""
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -23,6 +24,9 @@ _HOST_DEVICES = (1, 3, 11)  # Plain, or pinned by CUDA or ROCm.
 _CUDA_DEVICES = (2, 13)  # Plain or managed.
 _LEGACY_DEFAULT_STREAM = 1
 
+# What makes a GPU current, in each library's `cuda` module.
+_GPU_SWITCHES = {"torch": "device", "cupy": "Device"}
+
 _UNREADABLE = (TypeError, ValueError, BufferError, RuntimeError)
 
 
@@ -40,6 +44,28 @@ def _is_on_gpu(value: object, name: str) -> bool:
     if device not in _HOST_DEVICES + _CUDA_DEVICES:
         raise InputError(f"{name}: it is neither on the host nor on a CUDA GPU. Move it: .cpu().")
     return device in _CUDA_DEVICES
+
+
+def _library_of(tensor: Any) -> Any:  # noqa: ANN401
+    """The package of the tensor's class, or of the class of PyTorch or CuPy that it extends."""
+    packages = [kind.__module__.partition(".")[0] for kind in type(tensor).__mro__]
+    for package in packages:
+        if package in _GPU_SWITCHES:
+            return sys.modules[package]
+    if hasattr(tensor, "__array_namespace__"):
+        return tensor.__array_namespace__()
+    return sys.modules.get(packages[0])
+
+
+def _its_gpu_current(tensor: Any) -> AbstractContextManager[object]:  # noqa: ANN401
+    """PyTorch exports only from the current GPU. CuPy allocates there, and waits for its stream."""
+    library = _library_of(tensor)
+    switch = _GPU_SWITCHES.get(getattr(library, "__name__", ""))
+    if switch is None:
+        return nullcontext()
+    context: AbstractContextManager[object]
+    context = getattr(library.cuda, switch)(tensor.__dlpack_device__()[1])
+    return context
 
 
 def _on_host(value: Any, name: str, kinds: str = "uif") -> NDArray[Any]:  # noqa: ANN401
@@ -66,7 +92,8 @@ def take(value: AnyArray, name: str, kinds: str = "uif") -> Array:
         return _on_host(source, name, kinds)
     try:
         # This makes that stream wait for the producer's work. The library waits for that stream.
-        return Tensor(source.__dlpack__(stream=_LEGACY_DEFAULT_STREAM))
+        with _its_gpu_current(source):
+            return Tensor(source.__dlpack__(stream=_LEGACY_DEFAULT_STREAM))
     except _UNREADABLE as error:
         raise InputError(f"{name}: DLPack cannot hand it over ({error}).") from error
 
@@ -76,7 +103,8 @@ def numbers(value: AnyArray, name: str) -> NDArray[np.float64]:
     source = _detached(value)
     if _is_on_gpu(source, name):
         try:
-            source = np.from_dlpack(source, device="cpu")
+            with _its_gpu_current(source):
+                source = np.from_dlpack(source, device="cpu")
         except _UNREADABLE as error:
             raise InputError(f"{name}: it is on a GPU. Move it to the host: .cpu().") from error
     return _on_host(source, name).astype(np.float64, order="C", copy=False)
@@ -139,16 +167,11 @@ def as_mask(array: Array, name: str) -> Array:
     return array if array.itemsize == 1 else array != 0
 
 
-def _library_of(tensor: Any) -> Any:  # noqa: ANN401
-    if hasattr(tensor, "__array_namespace__"):
-        return tensor.__array_namespace__()
-    return sys.modules[type(tensor).__module__.partition(".")[0]]
-
-
 def empty_beside(tensor: Any, shape: tuple[int, ...]) -> Any:  # noqa: ANN401
     """Floats on the tensor's GPU, from its own library, which then knows when to free them."""
     library = _library_of(tensor)
-    return getattr(tensor, "new_empty", library.empty)(shape, dtype=library.float32)
+    with _its_gpu_current(tensor):
+        return getattr(tensor, "new_empty", library.empty)(shape, dtype=library.float32)
 
 
 def as_integers(floats: Any) -> Any:  # noqa: ANN401

@@ -1,12 +1,15 @@
 """Whatever is passed gives the digest of the plain array, or a refusal that names it."""
 
+import contextlib
 import ctypes
+import sys
 import tracemalloc
+import types
 
 import numpy as np
 import pytest
 from scenes import CAMERA, CAMERA_MATRIX, HERE, POSE, fused_depth, fused_points, plane, slope
-from tsdf_fuse import InputError, Volume
+from tsdf_fuse import InputError, Volume, _arrays
 
 DEPTH, COLOR = slope()
 METRES = (DEPTH / 1000).astype(np.float32)
@@ -243,3 +246,41 @@ def test_a_gpu_tensor_is_ordered_on_the_default_stream_and_needs_a_gpu_volume():
     with pytest.raises(InputError, match="CPU"):
         fused_depth(depth, backend="cpu")
     assert depth.stream == 1
+
+
+@pytest.mark.parametrize(("package", "switch"), [("torch", "device"), ("cupy", "Device")])
+def test_a_tensor_is_taken_from_a_gpu_that_is_not_current(package, switch, monkeypatch):
+    current = [0]
+
+    @contextlib.contextmanager
+    def make_current(index):
+        current.append(index)
+        yield
+        current.pop()
+
+    class Tensor(ClaimsDevice):
+        """As PyTorch's does, it refuses to export unless its own GPU is current."""
+
+        __module__ = package
+
+        def __dlpack__(self, stream):
+            if current[-1] != 1:
+                raise BufferError("the tensor is not on the current device")
+            return super().__dlpack__(stream)
+
+        def __dlpack_device__(self):
+            return 2, 1
+
+    class UsersTensor(Tensor):
+        pass
+
+    library = types.ModuleType(package)
+    library.cuda = types.SimpleNamespace(**{switch: make_current})
+    library.float32, library.empty = np.float32, lambda shape, dtype: current[-1]
+    monkeypatch.setitem(sys.modules, package, library)
+    monkeypatch.setattr(np, "from_dlpack", lambda tensor, device: tensor.__dlpack__(None) and POSE)
+    for kind in (Tensor, UsersTensor):
+        assert tuple(_arrays.take(kind(METRES), "depth").shape) == METRES.shape
+        np.testing.assert_array_equal(_arrays.numbers(kind(POSE), "pose"), POSE)
+        assert _arrays.empty_beside(kind(METRES), (1,)) == 1
+    assert current == [0]
