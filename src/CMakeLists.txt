@@ -72,12 +72,13 @@ if(NOT TSDF_HAVE_PIPELINE)
 endif()
 
 tsdf_add_library(formats)
-tsdf_add_sources(formats formats npy_array)
+tsdf_add_sources(formats formats array_file npy_array)
 tsdf_add_sources(formats formats/text heading json junit markup table text_file yaml)
 tsdf_add_sources(formats formats/image
   array_decoder image_file jpeg_decoder lzfse png_decoder video_file APART png_unfilter)
 tsdf_add_sources(formats formats/geometry
-  cloud_fields cloud_file cloud_header grid_file las_file npz_grid text_cloud)
+  cloud_fields cloud_file cloud_header grid_file las_file las_header las_points npz_grid
+  survey_units text_cloud)
 tsdf_add_sources(formats formats/bags
   bag_bytes bag_file chunked_bag db3_file mcap_file realsense_messages ros1_bag ros_clouds
   ros_images ros_messages unpacking)
@@ -91,15 +92,15 @@ target_link_libraries(tsdf_formats
 
 tsdf_add_library(sources)
 tsdf_add_sources(sources datasets
-  camera camera_file colmap_model companions decode_cache folder found_poses frame_files pairing
-  pose_columns pose_file trajectory)
+  camera camera_file colmap_model companions decode_cache folder found_poses frame_files omissions
+  pairing pose_columns pose_file trajectory)
 tsdf_add_sources(sources datasets/phones capture polycam record3d scanner_app)
 tsdf_add_sources(sources datasets/recordings
   pose_source recorded_camera recorded_images recorded_poses recorded_sensor recording
   recording_files ros_layout tf_tree topic_choice world_clouds)
 tsdf_add_sources(sources datasets/layouts
   arkit_scenes array_stacks colmap depth_folder icl_nuim layouts mvsnet nerfstudio other_formats
-  replica scan_layouts scannet seven_scenes stray_scanner tum)
+  replica scan_layouts scannet seven_scenes stack_files stray_scanner tum)
 tsdf_add_sources(sources sources
   dataset_stream deskew frame_loader frame_survey rectify scan_loader visibility
   APART color_registration)

@@ -160,8 +160,8 @@ TEST(Planners, GetTheFieldAsAGridAndAPictureAndAMapAsRosReadsIt) {
                 scratch / "d.npz")
                 .status,
             0);
-  const ZipArchives::Members arrays = zipArchives().unpack(bytesOf(contentOf(scratch / "d.npz")),
-                                                           {"distance.npy", "origin.npy"}, "d.npz");
+  const ZipArchives::Members arrays = zipArchives().unpack(
+      bytesOf(contentOf(scratch / "d.npz")), {"distance.npy", "origin.npy"}, UINT64_MAX, "d.npz");
   const auto item = [&](const char* name, size_t index) {
     return NpyArray(bytesOf(arrays.at(name)), name, [](const NpyArray& /*any*/) {}).at(index);
   };

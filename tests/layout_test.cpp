@@ -86,7 +86,28 @@ class Layouts : public testing::Test {
     EXPECT_NEAR(mean_error_m(mesh), mean_error_m(usual), 2e-5);
     EXPECT_NEAR(mesh.triangles.size(), usual.triangles.size(), 100);
     EXPECT_GT(channelOf(mesh.vertices[0].color, 0), 2 * channelOf(mesh.vertices[0].color, 2));
+    expectSameInUpperCase(outcome, words...);
     return outcome;
+  }
+
+  /// Fuses a copy of the folder "in" whose files have their extensions in upper case.
+  template <typename... Words>
+  void expectSameInUpperCase(const Outcome& usual, const Words&... words) {
+    // A config file names its files exactly.
+    if (fs::exists(scratch / "in/tsdf_fuse.yaml")) return;
+    fs::remove_all(scratch / "upper");
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(scratch / "in")) {
+      if (entry.is_directory()) continue;
+      std::string extension = extensionOf(entry.path());
+      for (char& letter : extension) letter = static_cast<char>(std::toupper(letter));
+      const Path name = fs::relative(entry.path(), scratch / "in").replace_extension(extension);
+      scratch.write("upper/" + toText(name), contentOf(entry.path()));
+    }
+    const Outcome upper =
+        run(scratch / "upper", "--voxel", "0.01", "-o", scratch / "upper.ply", "--json", words...);
+    ASSERT_EQ(upper.status, 0) << upper.err;
+    EXPECT_EQ(upper.json().at("digest"), usual.json().at("digest"));
+    EXPECT_EQ(upper.json().at("color_digest"), usual.json().at("color_digest"));
   }
 
   void writeColmapMaps(double units_per_m) {
@@ -124,6 +145,15 @@ class Layouts : public testing::Test {
 TEST_F(Layouts, SevenScenes) {
   writeShots(scratch / "in/seq-01", shots);
   expectSphere("7-Scenes");
+}
+
+TEST_F(Layouts, APhotoOrDepthImageWithNoPartnerIsNoted) {
+  writeShots(scratch / "in", shots);
+  fs::remove(scratch / "in/frame-000000.color.png");
+  fs::remove(scratch / "in/frame-000005.depth.png");
+  EXPECT_TRUE(mentions(run("info", scratch / "in").out,
+                       {"no photo for 1 of 13 frames: frame-000000.depth.png",
+                        "left out 1 photo with no depth image: frame-000005.color.png"}));
 }
 
 TEST_F(Layouts, Tum) {
@@ -326,6 +356,12 @@ TEST_F(Layouts, StrayScannerDropsDoubtfulReadings) {
   expectSphere("Stray Scanner");
   EXPECT_TRUE(refused(run(scratch / "in", "--min-confidence", "3", "-o", scratch / "mesh.ply"),
                       {"nothing was fused", "--min-confidence"}));
+  fs::remove(scratch / "in/confidence/3.png");
+  fs::remove(scratch / "in/depth/7.png");
+  const Outcome gaps = run(scratch / "in", "-o", scratch / "mesh.ply", "--json");
+  EXPECT_EQ(gaps.number("frames_fused"), 12);
+  EXPECT_TRUE(mentions(gaps.out, {"no confidence image for 1 of 13 frames: 3.png",
+                                  "left out 1 pose with no depth image: frame 7"}));
   // A folder with no images stands for no confidence.
   fs::remove_all(scratch / "in/confidence");
   fs::create_directory(scratch / "in/confidence");

@@ -42,6 +42,13 @@ struct Camera {
 /// Converts intrinsics that count from the image's corner, and so have pixel centres at halves.
 constexpr Intrinsics fromCornerOrigin(Intrinsics k) { return {k.fx, k.fy, k.cx - 0.5, k.cy - 0.5}; }
 
+/// Whether the intrinsics are in shares of the image's width and height, as MoGe gives them. In
+/// pixels, they would be those of a camera that looks through its image's corner.
+constexpr bool isNormalized(const Intrinsics& k) {
+  return k.cx > 0 && k.cx < 1 && k.cy > 0 && k.cy < 1 && k.fx > 0.05 && k.fx < 50 && k.fy > 0.05 &&
+         k.fy < 50;
+}
+
 /// Finds the pixel that sees a point, through the lens.
 class Projector {
  public:

@@ -121,7 +121,7 @@ int imageSide(double pixels, const std::string& where) {
 
 Camera cameraOf(const Table& table) {
   const Camera camera = uncheckedCameraOf(table);
-  requireValid(camera.intrinsics, table.name());
+  if (!isNormalized(camera.intrinsics)) requireValid(camera.intrinsics, table.name());
   return camera;
 }
 
@@ -145,7 +145,7 @@ Camera cameraOf(const Json& json, const std::string& where) {
     camera.width = imageSide(json.at(width).get<double>(), where);
     camera.height = imageSide(json.at(height).get<double>(), where);
   }
-  requireValid(camera.intrinsics, where);
+  if (!isNormalized(camera.intrinsics)) requireValid(camera.intrinsics, where);
   return camera;
 }
 
@@ -189,6 +189,30 @@ Camera chooseCamera(const DatasetOptions& options, const Path& file,
   dataset.notes.push_back(
       concat("no intrinsics file, so the layout's usual ", fx, ",", fy, ",", cx, ",", cy));
   return *usual;
+}
+
+void scaleNormalizedCameras(Dataset& dataset, const DatasetOptions& options) {
+  Image depth;
+  for (FrameSource& frame : dataset.frames) {
+    const Intrinsics k = frame.camera.intrinsics;
+    if (!isNormalized(k) || !frame.skip_reason.empty()) continue;
+    if (depth.pixels() == 0) {
+      try {
+        options.cache->read(*dataset.files, frame.file, ImageRole::kDepth, CacheUse::kKeep, depth);
+      } catch (const InputError& error) {
+        if (!options.skip_bad_frames) throw;
+        frame.skip_reason = error.message();
+        depth = {};
+        continue;
+      }
+      dataset.notes.push_back(
+          concat("intrinsics are normalised, and scaled to ", depth.width(), "x", depth.height()));
+    }
+    const int width = depth.width();
+    const int height = depth.height();
+    frame.camera = {fromCornerOrigin({k.fx * width, k.fy * height, k.cx * width, k.cy * height}),
+                    width, height, frame.camera.lens, true};
+  }
 }
 
 }  // namespace tsdf

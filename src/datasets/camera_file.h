@@ -32,4 +32,7 @@ Path findCameraFile(const Folder& folder);
 Camera chooseCamera(const DatasetOptions& options, const Path& file,
                     const std::optional<Camera>& usual, Dataset& dataset);
 
+/// Brings normalised intrinsics to the pixels of the first depth image that has them.
+void scaleNormalizedCameras(Dataset& dataset, const DatasetOptions& options);
+
 }  // namespace tsdf

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "datasets/camera_file.h"
+#include "datasets/omissions.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
@@ -114,6 +115,7 @@ void attachColors(Dataset& dataset, const std::vector<Path>& files) {
   for (size_t i = 0; i < paired.size(); ++i) dataset.frames[i].color = paired[i];
   dataset.notes.push_back(concat("colour for ", countText(countFound(paired), "frame"), " from ",
                                  files[0].parent_path()));
+  noteUnusedFiles(dataset, files, paired, "photo");
 }
 
 void attachUsualColors(Dataset& dataset, const Folder& root, const DatasetOptions& options) {
@@ -137,6 +139,17 @@ void attachToEach(Dataset& dataset, const Path& folder, Path FrameSource::* role
   }
   dataset.notes.push_back(
       concat(role == &FrameSource::mask ? "masks" : "confidence", " from ", folder));
+  noteUnusedFiles(dataset, files, role);
+}
+
+void attachOwnConfidence(Dataset& dataset, const Path& folder, const DatasetOptions& options) {
+  const std::vector<Path> files = imagesIn(Folder(folder));
+  if (files.empty() || options.confidence) return;
+  const std::vector<Path> paired = pairFiles(dataset, files);
+  for (size_t i = 0; i < paired.size(); ++i) dataset.frames[i].confidence = paired[i];
+  dataset.notes.push_back(concat("confidence from ", folder));
+  noteUnusedFiles(dataset, files, &FrameSource::confidence);
+  settleLackOfConfidence(dataset, options);
 }
 
 void attachCameras(Dataset& dataset, const Path& folder, const DatasetOptions& options,

@@ -22,6 +22,10 @@ std::vector<Path> pairFiles(const Dataset& dataset, const std::vector<Path>& fil
 void attachColors(Dataset& dataset, const std::vector<Path>& files);
 void attachToEach(Dataset& dataset, const Path& folder, Path FrameSource::* role);
 
+/// Attaches the confidence images that come with a layout, unless --confidence is given. Some may
+/// be missing.
+void attachOwnConfidence(Dataset& dataset, const Path& folder, const DatasetOptions& options);
+
 /// What becomes of a frame that has no intrinsics file.
 enum class CameraGaps : uint8_t { kRefuse, kSkipFrame };
 

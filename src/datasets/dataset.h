@@ -77,6 +77,8 @@ struct DatasetOptions {
   bool skip_bad_frames = false;
   CloudOptions scans;
   RecordingOptions recording;
+  /// The folder for unpacked copies of large files. If empty, it is the system's temporary one.
+  Path scratch;
   /// All the datasets of a run share this cache.
   std::shared_ptr<DecodeCache> cache = std::make_shared<DecodeCache>(0);
 };

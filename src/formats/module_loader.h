@@ -62,10 +62,24 @@ class VtkFormats : public Interface {
 /// A zip file on the disk. Any thread may use it.
 class ZipFile : public Interface {
  public:
+  struct Facts {
+    uint64_t bytes;
+    bool is_compressed;
+  };
+  using Visitor = std::function<void(std::span<const uint8_t>)>;
+
   /// The paths of its files, with slashes.
   [[nodiscard]] virtual const std::vector<std::string>& names() const = 0;
-  /// Throws InputError if the file is not there, or damaged.
-  [[nodiscard]] virtual std::string read(const std::string& name) const = 0;
+
+  // These throw InputError if the file is not there, or damaged.
+  [[nodiscard]] virtual Facts factsOf(const std::string& name) const = 0;
+  /// Refuses a file of over `max_bytes` before it unpacks any of it.
+  [[nodiscard]] virtual std::string read(const std::string& name, uint64_t max_bytes) const = 0;
+  /// Gives the file from start to end, and no more bytes than its facts state.
+  virtual void forEachPiece(const std::string& name, const Visitor& visit) const = 0;
+  /// It does not check the checksum. For a compressed file, the offset must be 0.
+  [[nodiscard]] virtual Array<uint8_t> readPart(const std::string& name, uint64_t offset,
+                                                size_t count) const = 0;
 };
 
 /// Zip archives. libzip is in a module because it loads a cryptography library.
@@ -76,9 +90,10 @@ class ZipArchives : public Interface {
   /// Throws InputError.
   [[nodiscard]] virtual std::unique_ptr<ZipFile> open(const Path& path) const = 0;
   [[nodiscard]] virtual std::string pack(const Members& members) const = 0;
-  /// Returns the members that `names` lists. Throws InputError, starting with `where`.
+  /// Returns the members that `names` lists. Throws InputError, starting with `where`, also for
+  /// one of over `max_bytes`.
   [[nodiscard]] virtual Members unpack(std::span<const uint8_t> bytes,
-                                       const std::vector<std::string>& names,
+                                       const std::vector<std::string>& names, uint64_t max_bytes,
                                        const std::string& where) const = 0;
 };
 
@@ -160,6 +175,7 @@ class LazFormat : public Interface {
     /// The coordinates, before the header's scale and offset.
     Int3 steps;
     std::array<uint16_t, 3> color;
+    int classification;
     bool is_withheld;
   };
   using Visitor = std::function<void(const Point&)>;

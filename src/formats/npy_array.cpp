@@ -10,6 +10,8 @@
 namespace tsdf {
 namespace {
 
+constexpr const char* kNpyDamage = " is cut off or damaged. Copy or save it again.";
+
 /// Returns what follows the key in the header's Python dictionary.
 std::string_view valueOf(std::string_view header, std::string_view key) {
   const size_t start = header.find_first_not_of(": ", header.find(':', header.find(key)));
@@ -25,9 +27,8 @@ float fromHalf(uint64_t bits) {
 
 }  // namespace
 
-NpyArray::NpyArray(std::span<const uint8_t> file, const std::string& where,
-                   const std::function<void(const NpyArray&)>& check) {
-  ByteReader in(file, where + " is cut off or damaged. Copy or save it again.");
+NpyHeader::NpyHeader(std::span<const uint8_t> start, const std::string& where) {
+  ByteReader in(start, where + kNpyDamage);
   if (textOf(in.take(kNpySignature.size())) != kNpySignature) in.fail();
   const bool has_short_header = in.take(2)[0] == 1;
   const auto header = textOf(in.take(has_short_header ? in.get<uint16_t>() : in.get<uint32_t>()));
@@ -44,11 +45,28 @@ NpyArray::NpyArray(std::span<const uint8_t> file, const std::string& where,
   fortran_order = valueOf(header, "fortran_order").starts_with("True");
   const std::string_view sides = valueOf(header, "shape");
   shape = wholeNumbers(sides.substr(0, sides.find(')')));
+  if (!sides.starts_with('(')) in.fail();
+  data_start = start.size() - in.left();
+}
+
+double NpyHeader::items() const {
+  double count = 1;
+  for (const int64_t side : shape) count *= static_cast<double>(side);
+  return count;
+}
+
+uint64_t NpyHeader::dataBytesIn(uint64_t file_bytes, const std::string& where) const {
+  const double bytes = items() * static_cast<double>(item_bytes);
+  if (!(bytes <= std::min(static_cast<double>(file_bytes - data_start), 0x1p53)))
+    throw InputError(where + kNpyDamage);
+  return static_cast<uint64_t>(bytes);
+}
+
+NpyArray::NpyArray(std::span<const uint8_t> file, const std::string& where,
+                   const std::function<void(const NpyArray&)>& check)
+    : NpyHeader(file, where) {
   check(*this);
-  auto bytes = static_cast<double>(item_bytes);
-  for (const int64_t side : shape) bytes *= static_cast<double>(side);
-  if (!sides.starts_with('(') || !(bytes <= static_cast<double>(in.left()))) in.fail();
-  data = in.take(static_cast<size_t>(bytes));
+  data = file.subspan(data_start, dataBytesIn(file.size(), where));
 }
 
 double NpyArray::at(size_t index) const {
@@ -84,8 +102,13 @@ std::string linesOf(const NpyArray& array) {
 
 std::string readArrayAsText(const Path& path) {
   constexpr uint64_t kMostBytes = uint64_t{1} << 27;
+  constexpr uint64_t kMostNumbers = 16'000'000;
   const Bytes bytes = readFile(path, kMostBytes);
-  return linesOf(NpyArray(bytes, concat(path, ": the array"), [](const NpyArray& /*any*/) {}));
+  return linesOf(NpyArray(bytes, concat(path, ": the array"), [&](const NpyArray& header) {
+    if (header.items() <= kMostNumbers) return;
+    throw InputError(concat(path, ": the array has more than ", countText(kMostNumbers, "number"),
+                            ", which is the limit for a table. Check that it is the right file."));
+  }));
 }
 
 std::vector<int64_t> wholeNumbers(std::string_view text) {

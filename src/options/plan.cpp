@@ -201,6 +201,7 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
       std::make_shared<DecodeCache>(std::min(options.memory.limitBytes() / 32, 512 * kMegabyte));
   for (InputOptions input : options.inputs) {
     input.dataset.cache = plan.cache;
+    input.dataset.scratch = options.scratch;
     Dataset opened = openDataset(input.path, input.dataset);
     if (!opened.scans && opened.default_voxel_m == 0)
       deriveDefaults(opened, input, options, observer);

@@ -1,5 +1,6 @@
 #include "sources/frame_loader.h"
 
+#include "base/file.h"
 #include "formats/image/video_file.h"
 #include "rules/packing.h"
 #include "sources/color_registration.h"
@@ -179,7 +180,7 @@ void loadFrame(const FrameJob& job, LoadedFrame& loaded, CacheUse use) {
   loaded.number = job.number;
   loaded.name = toText(job.source->file);
   const Path stem = job.source->file.stem();
-  loaded.label = toText(stem.extension() == ".depth" ? stem.stem() : stem);
+  loaded.label = toText(extensionOf(stem) == ".depth" ? stem.stem() : stem);
   loaded.warning = {};
   loaded.frame = {};
   loaded.scan.reset();

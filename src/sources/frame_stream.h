@@ -13,7 +13,7 @@ namespace tsdf {
 /// What became of the points in some scans.
 struct PointCounts {
   uint64_t read = 0;
-  /// These are NaN, infinite or zero, or lack a pose or a normal where one is needed.
+  /// These are NaN, infinite or zero, are marked as noise, or lack a needed pose or normal.
   uint64_t invalid = 0;
   uint64_t out_of_range = 0;
 

@@ -141,7 +141,7 @@ void keepUsablePoints(const Cloud& cloud, std::span<const float> phases, const P
                       const FrameJob& job, LoadedScan& loaded) {
   DepthRange range = place.viewing == Viewing::kFromOrigin ? job.range : DepthRange{};
   if (job.purpose == Purpose::kClearing) range.max_m = DepthRange{}.max_m;
-  loaded.counts = {cloud.points.size(), 0, 0};
+  loaded.counts = {cloud.points.size() + cloud.rejected_points, cloud.rejected_points, 0};
   loaded.frame.farthest_m = 0;
   loaded.points_m.reserve(cloud.points.size());
   for (size_t i = 0; i < cloud.points.size(); ++i) {
@@ -188,7 +188,7 @@ void loadScan(const FrameJob& job, LoadedFrame& result, CacheUse use) {
   const Placement place = placeCloud(cloud, job);
   keepUsablePoints(cloud, tracks ? phasesIfAny(cloud, job, reading.deskew) : std::vector<float>(),
                    place, job, loaded);
-  loaded.reading = place.reading + notes;
+  loaded.reading = place.reading + notes + cloud.reading;
 
   ScanFrame& frame = loaded.frame;
   frame.points_m = loaded.points_m.data();

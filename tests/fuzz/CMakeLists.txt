@@ -12,11 +12,12 @@ set(sources
   base/control_groups base/file base/hash base/message base/parallel base/platform_posix base/text
   frames/depth_frame frames/ledger frames/pose frames/settings
   blocks/stream_adapters blocks/summary
-  store/layer_codec store/volume_container store/volume_file
-  formats/module_loader formats/npy_array formats/geometry/cloud_header
+  store/disk_file store/layer_codec store/volume_container store/volume_file
+  formats/array_file formats/module_loader formats/npy_array formats/geometry/cloud_header
   formats/image/array_decoder formats/image/image_file formats/image/jpeg_decoder
   formats/image/png_decoder formats/image/png_unfilter
   formats/geometry/cloud_fields formats/geometry/cloud_file formats/geometry/las_file
+  formats/geometry/las_header formats/geometry/las_points formats/geometry/survey_units
   formats/geometry/text_cloud formats/image/lzfse formats/mesh/glb_reader
   formats/bags/bag_bytes formats/bags/db3_file formats/bags/realsense_messages
   formats/bags/bag_file formats/bags/chunked_bag formats/bags/mcap_file formats/bags/ros1_bag

@@ -1,9 +1,12 @@
 #include "formats/geometry/cloud_file.h"
+#include "formats/geometry/survey_units.h"
 #include "fuzz.h"
 
 namespace tsdf {
 
 void fuzzOne(std::string_view input) {
+  unitsOfWkt(input);
+  mayRefuse([&] { unitsOfGeoKeys(bytesOf(input), bytesOf(input), "input"); });
   Cloud cloud;
   // LASzip is in a module, which this program does not have.
   try {

@@ -210,6 +210,18 @@ class Budget(Case):
             (photos / f"frame-{frame:06}.color.jpg").hardlink_to(self.folder / "photo.jpg")
         self.within_budget(photos, "--voxel", "0.05", *self.to_volume())
 
+    def test_stacked_arrays_larger_than_the_budget(self):
+        frames = (BUDGET_MB + 20) * 2
+        arrays = {
+            "depth": np.broadcast_to(np.float32(2), (frames, 256, 512)),
+            "poses": np.tile(np.eye(4), (frames, 1, 1)),
+            "K": [[400, 0, 255.5], [0, 400, 127.5], [0, 0, 1]],
+        }
+        for save in (np.savez, np.savez_compressed):
+            save(self.folder / "a.npz", **arrays)
+            report = self.within_budget(self.folder / "a.npz", "--voxel", "0.05", *self.to_volume())
+            self.assertEqual(report["frames_fused"], frames)
+
     def test_clouds_larger_than_the_first(self):
         (self.folder / "scans").mkdir()
         for scan, count in enumerate([100, *[60_000] * 24]):

@@ -69,6 +69,29 @@ def test_a_cloud_with_an_unaligned_step(tmp_path):
     assert fuse(bag.path, voxel=0.2).digest() == fuse(tmp_path / "same.xyz", voxel=0.2).digest()
 
 
+def fuse_survey(file):
+    try:
+        return fuse(file, view_direction=(0, 0, -1), voxel=50)
+    except ResourceError:
+        pytest.skip("This build has no LASzip.")
+
+
+@pytest.mark.parametrize(
+    ("gap", "words"),
+    [
+        (slice(300_000, None), "all zeros"),
+        (slice(570_000, 578_192), "all zeros"),
+        (slice(108, 111), "header counts"),
+    ],
+)
+def test_a_damaged_laz_is_refused(gap, words, tmp_path):
+    content = np.fromfile(real_data("las/autzen_trim.laz"), "u1")
+    content[gap] = 0
+    content.tofile(tmp_path / "a.laz")
+    with pytest.raises(InputError, match=words):
+        fuse_survey(tmp_path / "a.laz")
+
+
 @pytest.mark.parametrize(
     "names",
     [
@@ -77,12 +100,11 @@ def test_a_cloud_with_an_unaligned_step(tmp_path):
         ("1_4_w_evlr.las", "1_4_w_evlr.laz"),
     ],
 )
-def test_laz_has_the_points_of_its_las(names):
-    try:
-        plain, packed = (
-            fuse(real_data(f"las/{name}"), view_direction=(0, 0, -1), voxel=50) for name in names
-        )
-    except ResourceError:
-        pytest.skip("This build has no LASzip.")
+def test_laz_has_the_points_of_its_las(names, tmp_path):
+    # Only one file of a pair may state its units, so neither is left a coordinate system.
+    for name in names:
+        content = real_data(f"las/{name}").read_bytes()
+        (tmp_path / name).write_bytes(content.replace(b"LASF_Projection", b"of no interest "))
+    plain, packed = (fuse_survey(tmp_path / name) for name in names)
     assert plain.frame_count == 1 and plain.bounds is not None
     assert digests(plain) == digests(packed)

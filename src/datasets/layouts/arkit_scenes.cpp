@@ -38,7 +38,7 @@ std::optional<Dataset> readArkitScenes(const Path& path, const DatasetOptions& o
   Folder root(path);
   // The detection subset keeps everything in VIDEO_frames.
   for (const Path& inner : root.folders()) {
-    if (toText(inner).ends_with("_frames") && root.find("lowres_depth").empty())
+    if (lowerCase(toText(inner)).ends_with("_frames") && root.find("lowres_depth").empty())
       root = Folder(inner);
   }
   const std::vector<Path> images = Folder(root.find("lowres_depth")).filesEnding({".png"});
@@ -59,14 +59,7 @@ std::optional<Dataset> readArkitScenes(const Path& path, const DatasetOptions& o
     pairWithPoses(dataset, readTraj(Table(poses)), options);
   }
   if (per_frame) attachCameras(dataset, cameras, options, CameraGaps::kSkipFrame);
-  if (!options.confidence && !imagesIn(Folder(root.find("confidence"))).empty())
-    attachToEach(dataset, root.find("confidence"), &FrameSource::confidence);
-  for (FrameSource& frame : dataset.frames) {
-    // ARKitScenes does not promise a confidence image for every time.
-    if (!options.confidence && !frame.confidence.empty() &&
-        !std::filesystem::exists(frame.confidence))
-      frame.skip_reason = "no confidence image has its time";
-  }
+  attachOwnConfidence(dataset, root.find("confidence"), options);
   if (!options.color) attachColors(dataset, imagesIn(Folder(root.find("lowres_wide"))));
   return dataset;
 }

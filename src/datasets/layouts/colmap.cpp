@@ -27,7 +27,8 @@ std::optional<Dataset> readColmap(const Path& path, const DatasetOptions& option
     root = Folder(dense.parent_path());
   const Path maps = root.find("stereo/depth_maps");
   if (maps.empty()) return std::nullopt;
-  Folder model(root.path() / "sparse");
+  const Path sparse = root.find("sparse");
+  Folder model(sparse.empty() ? root.path() / "sparse" : sparse);
   if (model.find({"cameras.bin", "cameras.txt"}).empty() && !model.find("0").empty())
     model = Folder(model.find("0"));
   const ColmapCameras cameras = readPart(model, "cameras", parseColmapCameras);

@@ -87,6 +87,7 @@ void applyImageOptions(const DatasetOptions& options, Dataset& dataset) {
   }
   if (const Path folder = intrinsicsFolder(options); !folder.empty())
     attachCameras(dataset, folder, options);
+  scaleNormalizedCameras(dataset, options);
   for (FrameSource& frame : dataset.frames)
     frame.camera.lens = options.lens.value_or(frame.camera.lens);
   attachToEach(dataset, options.masks.value_or(Path()), &FrameSource::mask);
@@ -157,6 +158,8 @@ std::vector<std::string> datasetsIn(const Path& path, const DatasetOptions& opti
 void applyColorCamera(const DatasetOptions& options, Dataset& dataset) {
   if (options.color_intrinsics)
     dataset.color_camera = cameraOfOption(*options.color_intrinsics, "color-intrinsics");
+  if (dataset.color_camera && isNormalized(dataset.color_camera->intrinsics))
+    throw InputError(Message("{color-intrinsics}: they are normalised. Give them in pixels."));
   if (options.color_lens) {
     if (!dataset.color_camera)
       throw InputError(Message("{color-distortion} needs {color-intrinsics} too."));
@@ -184,6 +187,7 @@ Dataset openDataset(const Path& path, const DatasetOptions& options) {
       dataset->warnings.push_back(concat(
           path, " is no ROS recording, so the options for topics and tf frames do nothing for it"));
     if (!dataset->scans) applyImageOptions(options, *dataset);
+    if (layout.read != readRosRecording && !options.no_color) noteLackOfPhotos(*dataset);
     placeSensor(options, *dataset);
     if (!options.track) skipFramesWithoutPoses(*dataset);
     return *std::move(dataset);

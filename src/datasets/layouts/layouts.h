@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "datasets/camera_file.h"
 #include "datasets/companions.h"
+#include "datasets/omissions.h"
 #include "datasets/pairing.h"
 #include "datasets/pose_file.h"
 

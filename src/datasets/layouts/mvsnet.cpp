@@ -57,6 +57,7 @@ std::optional<Dataset> readMvsNet(const Path& path, const DatasetOptions& option
   dataset.default_voxel_m = 0;
   addFrames(dataset, depths, {});
   const std::vector<Path> files = pairFiles(dataset, cameras.filesEnding({"_cam.txt"}));
+  noteUnusedFiles(dataset, cameras.filesEnding({"_cam.txt"}), files, "camera");
   for (size_t i = 0; i < files.size(); ++i) {
     FrameSource& frame = dataset.frames[i];
     try {
@@ -77,8 +78,11 @@ std::optional<Dataset> readMvsNet(const Path& path, const DatasetOptions& option
   }
   if (options.poses) pairWithPoseFile(dataset, {}, {}, options);
   // The confidence is a probability, so the default threshold would leave nothing.
-  if (!options.confidence && options.min_confidence < 1)
-    attachToEach(dataset, root.find("confidence"), &FrameSource::confidence);
+  if (const Path confidence = root.find("confidence"); options.min_confidence < 1) {
+    attachOwnConfidence(dataset, confidence, options);
+  } else if (!confidence.empty() && !options.confidence) {
+    dataset.notes.emplace_back(kUnusedProbabilityNote);
+  }
   return dataset;
 }
 

@@ -100,7 +100,8 @@ FrameSource frameOfView(const Json& view, const Path& folder, const std::string&
   frame.color = file("file_path");
   frame.mask = file("mask_path");
   // Files made for the first NeRF leave the extension off.
-  if (!frame.color.empty() && !frame.color.has_extension()) frame.color += ".png";
+  if (!frame.color.empty() && !frame.color.has_extension())
+    frame.color = listedFile(folder, view.at("file_path").get<std::string>() + ".png");
   if (options.track && !view.contains("transform_matrix")) {
     frame.why_no_pose = "it has no transform_matrix";
   } else if (!options.poses) {

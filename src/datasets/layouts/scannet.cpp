@@ -59,8 +59,13 @@ std::optional<Dataset> readScanNet(const Path& path, const DatasetOptions& optio
     pairWithPoses(dataset, readTrajectory(*options.poses), options);
   } else {
     const Folder poses(root.find("pose"));
-    for (FrameSource& frame : dataset.frames)
-      readPoseOf(frame, poses, concat(frame.file.stem(), ".txt"), options);
+    std::vector<Path> used;
+    for (FrameSource& frame : dataset.frames) {
+      const std::string name = concat(frame.file.stem(), ".txt");
+      readPoseOf(frame, poses, name, options);
+      used.push_back(poses.find(name));
+    }
+    noteUnusedFiles(dataset, poses.filesEnding({".txt"}), std::move(used), "pose");
   }
   attachUsualColors(dataset, root, options);
   if (const Path file = calibration.find("intrinsic_color.txt"); !file.empty())

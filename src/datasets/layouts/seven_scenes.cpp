@@ -30,6 +30,8 @@ void listSequence(const Folder& folder, const Camera& camera, const DatasetOptio
     frame.camera = own.empty() ? camera : readCamera(own);
     if (!options.poses) readPoseOf(frame, folder, concat(name, kPoseSuffix), options);
   }
+  noteUnusedFiles(dataset, folder.filesEnding({".color.png", ".color.jpg", ".color.jpeg"}),
+                  &FrameSource::color);
   for (const Path& pose : folder.filesEnding({kPoseSuffix})) {
     const std::string depth_name = concat(frameName(pose, kPoseSuffix), kDepthSuffix);
     if (!folder.find(depth_name).empty()) continue;
@@ -91,8 +93,9 @@ std::optional<Dataset> readSevenScenes(const Path& path, const DatasetOptions& o
                             ? *listed
                             : chooseCamera(options, intrinsics, kKinect, dataset);
   for (const Folder& sequence : sequences) listSequence(sequence, camera, options, dataset);
+  const auto has_photo = [](const FrameSource& frame) { return !frame.color.empty(); };
   const bool has_photos =
-      !options.no_color && !options.color && !dataset.frames.front().color.empty();
+      !options.no_color && !options.color && std::ranges::any_of(dataset.frames, has_photo);
   if (has_photos && !listed && !options.color_intrinsics &&
       dataset.frames.front().camera.intrinsics == kKinect.intrinsics) {
     dataset.color_camera = kKinectColor;

@@ -30,6 +30,7 @@ void readOdometry(const Table& table, const DatasetOptions& options, Dataset& da
     table.requireFields(row, 9, SIZE_MAX, "timestamp, frame, x, y, z, qx, qy, qz, qw");
     if (const double number = table.number(row, 1); number >= 0) by_number[number] = &row;
   }
+  std::map<double, const Table::Row*> unused = by_number;
   for (FrameSource& frame : dataset.frames) {
     const auto found =
         by_number.find(static_cast<double>(numberInName(frame.file).value_or(UINT64_MAX)));
@@ -37,6 +38,7 @@ void readOdometry(const Table& table, const DatasetOptions& options, Dataset& da
       frame.why_no_pose = "odometry.csv has no line for it";
       continue;
     }
+    unused.erase(found->first);
     const Table::Row& row = *found->second;
     const auto n = [&](size_t field) { return table.number(row, field); };
     frame.time_s = n(0);
@@ -51,6 +53,10 @@ void readOdometry(const Table& table, const DatasetOptions& options, Dataset& da
     frame.camera = ofVideo({n(9), n(10), n(11), n(12)});
     requireValid(frame.camera.intrinsics, table.where(row));
   }
+  std::vector<std::string> names;
+  names.reserve(unused.size());
+  for (const auto& [number, row] : unused) names.push_back("frame " + row->fields[1]);
+  noteLackOfDepth(dataset, names, "pose");
 }
 
 }  // namespace
@@ -69,8 +75,7 @@ std::optional<Dataset> readStrayScanner(const Path& path, const DatasetOptions& 
   if (options.poses || odometry.empty())
     pairWithPoseFile(dataset, {}, concat(path, ": odometry.csv, with the poses, is missing."),
                      options);
-  if (!options.confidence && !imagesIn(Folder(root.find("confidence"))).empty())
-    attachToEach(dataset, root.find("confidence"), &FrameSource::confidence);
+  attachOwnConfidence(dataset, root.find("confidence"), options);
   const Path video = root.find("rgb.mp4");
   if (video.empty() || options.color) {
     attachUsualColors(dataset, root, options);

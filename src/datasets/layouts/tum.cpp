@@ -42,6 +42,9 @@ std::optional<Dataset> readTum(const Path& path, const DatasetOptions& options) 
     frame.time_s = time_s;
     frame.camera = camera;
   }
+  std::vector<Path> photos;
+  for (const auto& [time_s, photo] : colors) photos.push_back(photo);
+  if (!options.color && !options.no_color) noteUnusedFiles(dataset, photos, &FrameSource::color);
   pairWithPoseFile(dataset, root.find("groundtruth.txt"),
                    concat(path, ": groundtruth.txt, with the poses, is missing."), options);
   return dataset;

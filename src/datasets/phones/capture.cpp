@@ -1,5 +1,7 @@
 #include "datasets/phones/capture.h"
 
+#include <set>
+
 #include "base/binary.h"
 #include "datasets/camera_file.h"
 #include "datasets/pairing.h"
@@ -8,12 +10,27 @@
 #include "formats/text/text_file.h"
 
 namespace tsdf {
+namespace {
+
+/// A photo of 48 megapixels has a tenth of this, and so has the metadata of an hour's capture.
+constexpr uint64_t kMostCaptureFileBytes = uint64_t{256} << 20;
+
+/// Returns the folder, with no slash at its end, and the file's own name.
+std::pair<std::string, std::string> splitAtLastSlash(const std::string& name) {
+  const size_t slash = name.rfind('/');
+  if (slash == std::string::npos) return {"", name};
+  return {name.substr(0, slash), name.substr(slash + 1)};
+}
+
+}  // namespace
 
 bool Capture::open(const Path& path, const std::function<bool(const std::string&)>& is_mark) {
   root_ = path_ = path;
   if (std::error_code error; std::filesystem::is_directory(path, error)) {
     const Folder folder(path);
-    const auto is_marked = [&](const Path& entry) { return is_mark(toText(entry.filename())); };
+    const auto is_marked = [&](const Path& entry) {
+      return is_mark(lowerCase(toText(entry.filename())));
+    };
     return std::ranges::any_of(folder.folders(), is_marked) ||
            std::ranges::any_of(folder.filesEnding({""}), is_marked);
   }
@@ -22,10 +39,10 @@ bool Capture::open(const Path& path, const std::function<bool(const std::string&
   std::set<std::string> prefixes;
   for (const std::string& name : zip_->names()) {
     if (name.starts_with("__MACOSX/")) continue;
-    zipped_.insert(name);
     for (size_t first = 0, end = 0; end != std::string::npos; first = end + 1) {
       end = name.find('/', first);
-      if (is_mark(name.substr(first, end - first))) prefixes.insert(name.substr(0, first));
+      if (is_mark(lowerCase(name.substr(first, end - first))))
+        prefixes.insert(name.substr(0, first));
     }
   }
   if (prefixes.empty()) return false;
@@ -38,43 +55,74 @@ bool Capture::open(const Path& path, const std::function<bool(const std::string&
   return true;
 }
 
-std::vector<std::string> Capture::list(const std::string& folder, std::string_view start,
-                                       std::string_view end) const {
-  std::vector<std::string> names;
-  for (const Path& file : Folder(pathOf(folder)).filesEnding({""}))
-    names.push_back(toText(file.filename()));
-  const std::string inside = prefix_ + folder + (folder.empty() ? "" : "/");
-  for (const std::string& name : zipped_) {
-    if (name.starts_with(inside) && name.find('/', inside.size()) == std::string::npos)
-      names.push_back(name.substr(inside.size()));
+const Capture::Files& Capture::filesIn(const std::string& folder) {
+  const auto [entry, is_new] = folders_.try_emplace(folder);
+  Files& files = entry->second;
+  if (!is_new) return files;
+  if (!zip_) {
+    for (const Path& file :
+         Folder(folder.empty() ? root_ : Folder(root_).find(folder)).filesEnding({""}))
+      files.emplace(lowerCase(toText(file.filename())), file);
+    return files;
   }
-  std::erase_if(names, [&](const std::string& name) {
-    return name.starts_with('.') || !name.starts_with(start) || !name.ends_with(end);
-  });
-  std::ranges::stable_sort(names, naturallyBefore);
-  return names;
+  for (const std::string& member : zip_->names()) {
+    if (!member.starts_with(prefix_)) continue;
+    const std::string inner = member.substr(prefix_.size());
+    const auto [its_folder, name] = splitAtLastSlash(lowerCase(inner));
+    if (its_folder == folder && !name.starts_with('.'))
+      files.emplace(name, root_ / tsdf::pathOf(inner).relative_path());
+  }
+  return files;
 }
 
-bool Capture::has(const std::string& name) const {
-  std::error_code error;
-  return zip_ ? zipped_.contains(prefix_ + name)
-              : std::filesystem::is_regular_file(pathOf(name), error);
+std::vector<Path> Capture::list(const std::string& folder, std::string_view start, Names ends) {
+  const Files& files = filesIn(folder);
+  std::vector<std::string> names;
+  for (const auto& file : files) {
+    const auto ends_it = [&](std::string_view end) { return file.first.ends_with(end); };
+    if (file.first.starts_with(start) && std::ranges::any_of(ends, ends_it))
+      names.push_back(file.first);
+  }
+  std::ranges::stable_sort(names, naturallyBefore);
+  std::vector<Path> listed;
+  listed.reserve(names.size());
+  for (const std::string& name : names) listed.push_back(files.at(name));
+  return listed;
+}
+
+Path Capture::find(const std::string& name, Names ends) {
+  const auto [folder, start] = splitAtLastSlash(lowerCase(name));
+  const Files& files = filesIn(folder);
+  for (const std::string_view end : ends) {
+    if (const auto found = files.find(concat(start, end)); found != files.end())
+      return found->second;
+  }
+  return {};
+}
+
+Path Capture::pathOf(const std::string& name) {
+  const Path found = find(name);
+  return found.empty() ? root_ / tsdf::pathOf(name) : found;
+}
+
+std::optional<std::string> Capture::memberOf(const Path& file) const {
+  const std::u8string name = file.lexically_relative(root_).generic_u8string();
+  if (!zip_ || name.empty() || name.starts_with(u8"..")) return std::nullopt;
+  return prefix_ + std::string(name.begin(), name.end());
 }
 
 std::string Capture::contentOf(const Path& file) const {
-  const std::u8string name = file.lexically_relative(root_).generic_u8string();
-  if (!zip_ || name.empty() || name.starts_with(u8".."))
-    return std::string(textOf(readFile(file, kMaxTextBytes)));
-  return zip_->read(prefix_ + std::string(name.begin(), name.end()));
+  const std::optional<std::string> member = memberOf(file);
+  return member ? zip_->read(*member, kMostCaptureFileBytes)
+                : std::string(textOf(readFile(file, kMostCaptureFileBytes)));
 }
 
-void Capture::readJson(const std::string& name, const std::function<void(const Json&)>& use) const {
-  const std::string where = toText(pathOf(name));
-  parseJson(normalizeText(contentOf(pathOf(name)), where), where, use);
+void Capture::readJson(const Path& file, const std::function<void(const Json&)>& use) const {
+  parseJson(normalizeText(contentOf(file), toText(file)), toText(file), use);
 }
 
 void Capture::read(const Path& file, ImageRole role, Image& image) const {
-  if (!zip_) return FrameFiles::read(file, role, image);
+  if (!memberOf(file)) return FrameFiles::read(file, role, image);
   decodeImageFile(tsdf::bytesOf(contentOf(file)), toText(file), role, image);
 }
 
@@ -89,6 +137,7 @@ void setPhonePose(FrameSource& frame, const ListedPose& pose, const DatasetOptio
 Dataset finishCapture(Dataset dataset, std::shared_ptr<const Capture> capture,
                       const DatasetOptions& options) {
   dataset.files = std::move(capture);
+  if (!options.confidence) settleLackOfConfidence(dataset, options);
   // A file of poses has the axes that it would have with any other dataset.
   if (!options.poses) dataset.mounting.axes = CameraAxes::kOpenGl;
   if (options.poses) pairWithPoseFile(dataset, {}, {}, options);

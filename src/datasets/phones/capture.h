@@ -1,33 +1,33 @@
 #pragma once
 
-#include <set>
+#include <map>
 
 #include "base/file.h"
 #include "datasets/dataset.h"
+#include "datasets/folder.h"
+#include "datasets/omissions.h"
 #include "datasets/trajectory.h"
 #include "formats/module_loader.h"
 #include "formats/text/json.h"
 
 namespace tsdf {
 
-/// What a phone's app exported: a folder, or a zip file that is read as it is. Names are relative
-/// to the capture, with slashes. A zip file may have the capture in a folder.
+/// What a phone's app exported: a folder, or a zip file that is read as it is. A zip file may have
+/// the capture in a folder. Names are relative to the capture, with slashes and in lower case, and
+/// match files in any case. Only read() and containers() are for several threads.
 class Capture : public FrameFiles {
  public:
   /// Returns false unless the capture has a file or folder whose name `is_mark` takes. Call it
   /// first.
   bool open(const Path& path, const std::function<bool(const std::string&)>& is_mark);
 
-  /// The names of the files in `folder` that start and end so, with 2 before 10.
-  [[nodiscard]] std::vector<std::string> list(const std::string& folder, std::string_view start,
-                                              std::string_view end) const;
-  [[nodiscard]] bool has(const std::string& name) const;
-  [[nodiscard]] Path pathOf(const std::string& name) const { return root_ / tsdf::pathOf(name); }
-  /// The same, but empty if the file is not there.
-  [[nodiscard]] Path find(const std::string& name) const {
-    return has(name) ? pathOf(name) : Path();
-  }
-  void readJson(const std::string& name, const std::function<void(const Json&)>& use) const;
+  /// The files in `folder` whose names have that start and one of those ends, with 2 before 10.
+  std::vector<Path> list(const std::string& folder, std::string_view start, Names ends);
+  /// The file of that name with the first of the ends that is there, or an empty path.
+  Path find(const std::string& name, Names ends = {""});
+  /// The same, but a file that is not there gets a path too, by which reading it fails.
+  Path pathOf(const std::string& name);
+  void readJson(const Path& file, const std::function<void(const Json&)>& use) const;
 
   using FrameFiles::read;
   void read(const Path& file, ImageRole role, Image& image) const override;
@@ -37,13 +37,23 @@ class Capture : public FrameFiles {
   [[nodiscard]] std::string contentOf(const Path& file) const;
 
  private:
+  /// A folder's files, by their names.
+  using Files = std::map<std::string, Path>;
+
+  const Files& filesIn(const std::string& folder);
+  /// The file's name in the zip file, or nothing if it lies elsewhere.
+  [[nodiscard]] std::optional<std::string> memberOf(const Path& file) const;
+
   Path path_;
   Path root_;
   std::unique_ptr<ZipFile> zip_;
   /// The capture's folder in the zip file, with its slash.
   std::string prefix_;
-  std::set<std::string> zipped_;
+  std::map<std::string, Files> folders_;
 };
+
+/// The apps write JPEG. People convert it.
+inline const Names kPhotoEnds = {".jpg", ".jpeg", ".png"};
 
 /// Gives the frame an ARKit pose, unless the options replace the poses.
 void setPhonePose(FrameSource& frame, const ListedPose& pose, const DatasetOptions& options);

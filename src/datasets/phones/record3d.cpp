@@ -57,6 +57,7 @@ void takeRecord3dMetadata(const Json& json, const std::string& where, const Data
                           Dataset& dataset) {
   const Json* poses = findKey(json, "poses");
   const Json* times = findKey(json, "frameTimestamps");
+  std::vector<bool> is_used(poses != nullptr ? poses->size() : 0);
   for (FrameSource& frame : dataset.frames) {
     const size_t number = numberInName(frame.file).value_or(SIZE_MAX);
     frame.camera = record3dCamera(json, number, where);
@@ -65,12 +66,18 @@ void takeRecord3dMetadata(const Json& json, const std::string& where, const Data
       frame.why_no_pose = "the metadata has none for it";
       continue;
     }
+    is_used[number] = true;
     const auto n = [&](size_t i) { return poses->at(number).at(i).get<double>(); };
     setPhonePose(frame,
                  poseFromQuaternion({n(4), n(5), n(6)}, {n(3), {n(0), n(1), n(2)}},
                                     concat(where, ": poses[", number, "]")),
                  options);
   }
+  std::vector<std::string> unused;
+  for (size_t i = 0; i < is_used.size(); ++i) {
+    if (!is_used[i]) unused.push_back(concat("frame ", i));
+  }
+  noteLackOfDepth(dataset, unused, "pose");
 }
 
 }  // namespace
@@ -81,10 +88,10 @@ std::optional<Dataset> readRecord3d(const Path& path, const DatasetOptions& opti
         return name == "metadata" || name == "metadata.json";
       }))
     return std::nullopt;
-  const bool is_r3d = capture->has("metadata");
-  const std::string metadata = is_r3d ? "metadata" : "metadata.json";
-  const std::vector<std::string> depths =
-      is_r3d ? capture->list("rgbd", "", ".depth") : capture->list("depth", "", ".exr");
+  const bool is_r3d = !capture->find("metadata").empty();
+  const Path metadata = capture->pathOf(is_r3d ? "metadata" : "metadata.json");
+  const std::vector<Path> depths =
+      is_r3d ? capture->list("rgbd", "", {".depth"}) : capture->list("depth", "", {".exr"});
   // With both of these options, the export reads as any other folder of depth images.
   if (depths.empty() ||
       (!is_r3d && options.poses && options.intrinsics && capture->containers().empty()))
@@ -92,19 +99,20 @@ std::optional<Dataset> readRecord3d(const Path& path, const DatasetOptions& opti
 
   Dataset dataset;
   dataset.units_per_m = 1;
-  for (const std::string& depth : depths) {
-    const std::string number = depth.substr(0, depth.rfind('.'));
+  const std::string photos = is_r3d ? "rgbd" : "rgb";
+  for (const Path& depth : depths) {
     FrameSource& frame = dataset.frames.emplace_back();
-    frame.file = capture->pathOf((is_r3d ? "rgbd/" : "depth/") + depth);
-    frame.color = capture->find(concat(is_r3d ? "rgbd/" : "rgb/", number, ".jpg"));
-    frame.confidence = capture->find(concat("rgbd/", number, ".conf"));
+    frame.file = depth;
+    frame.color = capture->find(concat(photos, "/", depth.stem()), kPhotoEnds);
+    frame.confidence = capture->find(concat("rgbd/", depth.stem(), ".conf"));
   }
+  noteUnusedFiles(dataset, capture->list(photos, "", kPhotoEnds), &FrameSource::color);
+  noteUnusedFiles(dataset, capture->list("rgbd", "", {".conf"}), &FrameSource::confidence);
   bool is_record3d = true;
   capture->readJson(metadata, [&](const Json& json) {
     // Other programs write a metadata.json too.
     is_record3d = is_r3d || (findKey(json, "K") != nullptr && findKey(json, "initPose") != nullptr);
-    if (is_record3d)
-      takeRecord3dMetadata(json, toText(capture->pathOf(metadata)), options, dataset);
+    if (is_record3d) takeRecord3dMetadata(json, toText(metadata), options, dataset);
   });
   if (!is_record3d) return std::nullopt;
   capture->aspect =

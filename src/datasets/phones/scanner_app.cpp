@@ -11,19 +11,20 @@ std::optional<Dataset> readScannerApp(const Path& path, const DatasetOptions& op
         return name.starts_with("frame_") && name.ends_with(".json");
       }))
     return std::nullopt;
-  const std::vector<std::string> depths = capture->list("", "depth_", ".png");
+  const std::vector<Path> depths = capture->list("", "depth_", {".png"});
   // With both of these options, the folder reads as any other of depth images.
   if (depths.empty() || (options.poses && options.intrinsics && capture->containers().empty()))
     return std::nullopt;
 
   Dataset dataset;
-  for (const std::string& depth : depths) {
-    const std::string number = depth.substr(6, depth.size() - 10);
-    const std::string facts = concat("frame_", number, ".json");
-    const std::string where = toText(capture->pathOf(facts));
+  std::vector<Path> used;
+  for (const Path& depth : depths) {
+    const std::string number = toText(depth.stem()).substr(6);
+    const Path facts = used.emplace_back(capture->pathOf(concat("frame_", number, ".json")));
+    const std::string where = toText(facts);
     FrameSource& frame = dataset.frames.emplace_back();
-    frame.file = capture->pathOf(depth);
-    frame.color = capture->find(concat("frame_", number, ".jpg"));
+    frame.file = depth;
+    frame.color = capture->find("frame_" + number, kPhotoEnds);
     frame.confidence = capture->find(concat("conf_", number, ".png"));
     try {
       capture->readJson(facts, [&](const Json& json) {
@@ -44,6 +45,9 @@ std::optional<Dataset> readScannerApp(const Path& path, const DatasetOptions& op
       rejectFrame(frame, error.message(), options);
     }
   }
+  noteUnusedFiles(dataset, capture->list("", "frame_", {".json"}), std::move(used), "camera");
+  noteUnusedFiles(dataset, capture->list("", "frame_", kPhotoEnds), &FrameSource::color);
+  noteUnusedFiles(dataset, capture->list("", "conf_", {".png"}), &FrameSource::confidence);
   return finishCapture(std::move(dataset), capture, options);
 }
 

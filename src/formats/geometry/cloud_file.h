@@ -18,6 +18,10 @@ struct Cloud {
   std::vector<double> times;
   /// A PCD file's VIEWPOINT.
   std::optional<Pose> viewpoint;
+  /// The count of points that the file marks as unusable, which are not in the lists.
+  uint64_t rejected_points = 0;
+  /// How the file was understood, as clauses that each start with "; ".
+  std::string reading{};
 };
 
 /// A valid file with no points.

@@ -1,91 +1,48 @@
-// LAS 1.0 to 1.4, after the ASPRS specification. A LAZ file has the same header.
+// Makes a cloud in metres of the points of a LAS or LAZ file.
 
-#include "base/binary.h"
-#include "base/file.h"
 #include "formats/geometry/cloud_fields.h"
-#include "frames/scan_frame.h"
+#include "formats/geometry/las_points.h"
 
 namespace tsdf {
 namespace {
 
-/// The least length of a point's record, and where its colour lies, or 0 if it has none.
-struct LasFormat {
-  size_t record_bytes;
-  size_t color_offset;
-};
-
-constexpr LasFormat kLasFormats[] = {{20, 0}, {28, 0},  {26, 20}, {34, 28}, {57, 0}, {63, 28},
-                                     {30, 0}, {36, 30}, {38, 30}, {59, 0},  {67, 30}};
-
-struct LasHeader {
-  uint64_t points_offset = 0;
-  size_t format = 0;
-  bool is_compressed = false;
-  uint64_t record_bytes = 0;
-  uint64_t points = 0;
-  Double3 scale{};
-  Double3 offset{};
-};
-
-template <typename Plain>
-Plain valueAt(std::span<const uint8_t> bytes, size_t offset) {
-  Plain value;
-  std::memcpy(&value, &bytes[offset], sizeof value);
-  return value;
+/// The specification has a withheld point count as deleted, and reserves two classes for noise.
+bool isRejected(const LazFormat::Point& point) {
+  constexpr int kLowNoise = 7;
+  constexpr int kHighNoise = 18;
+  return point.is_withheld || point.classification == kLowNoise ||
+         point.classification == kHighNoise;
 }
 
-LasHeader readLasHeader(InputFile& file) {
-  constexpr uint64_t kOldHeaderBytes = 227;
-  constexpr uint64_t kNewHeaderBytes = 375;
-  const Bytes bytes = file.read(0, std::min(file.size(), kNewHeaderBytes));
-  const auto refuse = [&](const std::string& cause) {
-    throw InputError(concat(file.path(), ": ", cause));
+/// A file with no stated unit shows degrees by its steps, which are far finer across than up.
+bool isInDegrees(const LasHeader& las, const Cloud& cloud) {
+  const bool has_fine_steps = las.scale.x <= 1e-6 && las.scale.z >= 100 * las.scale.x;
+  if (las.units.isStated() ? !las.units.is_geographic : !has_fine_steps) return false;
+  // Lengths may keep the label of the system that they came from. Either axis may be the latitude.
+  const auto all_within = [&](double most_x, double most_y) {
+    return std::ranges::all_of(cloud.points, [&](const Double3& point) {
+      return std::fabs(point.x) <= most_x && std::fabs(point.y) <= most_y;
+    });
   };
-  if (const std::string bad_download = describeBadDownload(bytes); !bad_download.empty())
-    refuse(bad_download);
-  if (bytes.size() < kOldHeaderBytes || !textOf(bytes).starts_with("LASF"))
-    refuse("this is no LAS file, or it is cut off. Copy or export it again.");
-  const int minor = bytes[25];
-  // Compression sets the two highest bits of the format.
-  LasHeader header{valueAt<uint32_t>(bytes, 96),
-                   bytes[104] & 63U,
-                   bytes[104] > 63,
-                   valueAt<uint16_t>(bytes, 105),
-                   valueAt<uint32_t>(bytes, 107),
-                   valueAt<Double3>(bytes, 131),
-                   valueAt<Double3>(bytes, 155)};
-  if (bytes[24] != 1 || minor > 4 || header.format >= std::size(kLasFormats)) {
-    refuse(concat("this is LAS ", int{bytes[24]}, ".", minor, " with point format ", header.format,
-                  ". Export it as LAS 1.0 to 1.4."));
-  }
-  if (minor == 4 && bytes.size() == kNewHeaderBytes && header.points == 0)
-    header.points = valueAt<uint64_t>(bytes, 247);
-  if (header.record_bytes < kLasFormats[header.format].record_bytes ||
-      header.points_offset < kOldHeaderBytes ||
-      !std::isnormal(header.scale.x * header.scale.y * header.scale.z) ||
-      !std::isfinite(sumOfMagnitudes(header.offset)))
-    refuse("the header is damaged. Copy or export the file again.");
-  if (header.points > kMaxScanPoints) {
-    refuse(concat("the cloud has ", countText(header.points, "point"), ", and the limit is ",
-                  groupedText(kMaxScanPoints), ". Split it with `pdal tile`."));
-  }
-  return header;
+  return all_within(360, 90) || all_within(90, 180);
 }
 
-void forEachLasPoint(InputFile& file, const LasHeader& header, const LazFormat::Visitor& visit) {
-  const uint64_t points_at_once = (1 << 22) / header.record_bytes;
-  const size_t color_offset = kLasFormats[header.format].color_offset;
-  const int withheld_bit = header.format < 6 ? 128 : 4;
-  for (uint64_t first = 0; first < header.points; first += points_at_once) {
-    const Bytes records =
-        file.read(header.points_offset + first * header.record_bytes,
-                  std::min(points_at_once, header.points - first) * header.record_bytes);
-    for (size_t at = 0; at < records.size(); at += header.record_bytes) {
-      visit({valueAt<Int3>(records, at),
-             valueAt<std::array<uint16_t, 3>>(records, at + color_offset),
-             (records[at + 15] & withheld_bit) != 0});
-    }
-  }
+std::string unitText(double unit_m) {
+  if (unit_m == 1) return "metres";
+  if (unit_m == 0.3048) return "feet";
+  return unit_m == 1200.0 / 3937 ? "US survey feet" : concat("units of ", unit_m, " m");
+}
+
+/// Heights with no unit of their own have that of x and y. Returns how the units were understood.
+std::string convertToMetres(const SurveyUnits& units, std::vector<Double3>& points) {
+  const double across_m = units.horizontal_m.value_or(1);
+  const double up_m = units.vertical_m.value_or(across_m);
+  if (across_m == 1 && up_m == 1)
+    return units.horizontal_m ? "" : "; the file states no unit of length, so metres are assumed";
+  for (Double3& point : points) point = {point.x * across_m, point.y * across_m, point.z * up_m};
+  if (across_m == 1) return "; heights converted to metres from " + unitText(up_m);
+  return concat("; converted to metres from ", unitText(across_m),
+                up_m != across_m ? ", with heights in " + unitText(up_m) : "");
 }
 
 }  // namespace
@@ -93,7 +50,7 @@ void forEachLasPoint(InputFile& file, const LasHeader& header, const LazFormat::
 void readLas(const Path& path, Cloud& cloud) {
   InputFile file(path);
   const LasHeader las = readLasHeader(file);
-  const bool has_color = kLasFormats[las.format].color_offset > 0;
+  const bool has_color = las.color_offset > 0;
   CloudHeader header{0, {{"x", 'F', 8}, {"y", 'F', 8}, {"z", 'F', 8}}, false, {}};
   if (has_color)
     header.fields.insert(header.fields.end(), {{"r", 'U', 2}, {"g", 'U', 2}, {"b", 'U', 2}});
@@ -102,23 +59,28 @@ void readLas(const Path& path, Cloud& cloud) {
   in_order.reserve(header.fields.size());
   for (const CloudField& field : header.fields) in_order.push_back(&columns[field.name]);
 
-  const auto take = [&](const LazFormat::Point& point) {
-    // The specification has a withheld point count as deleted.
-    if (point.is_withheld) return;
+  forEachLasPoint(file, las, [&](const LazFormat::Point& point) {
+    if (isRejected(point)) return;
     ++header.points;
     in_order[0]->push_back(point.steps.x * las.scale.x + las.offset.x);
     in_order[1]->push_back(point.steps.y * las.scale.y + las.offset.y);
     in_order[2]->push_back(point.steps.z * las.scale.z + las.offset.z);
     for (size_t channel = 0; has_color && channel < 3; ++channel)
       in_order[3 + channel]->push_back(point.color[channel]);
-  };
-  if (las.is_compressed) {
-    lazFormat().forEachPoint(path, las.points, take);
-  } else {
-    forEachLasPoint(file, las, take);
-  }
+  });
+  if (header.points == 0 && las.points > 0)
+    throw EmptyCloud(concat(path, ": all its points are noise or withheld. Leave the file out."));
   requirePoints(header, toText(path));
   cloud = cloudOfColumns(header, columns, false);
+  if (isInDegrees(las, cloud)) {
+    throw InputError(
+        concat(path,
+               ": x and y are longitude and latitude in degrees, not lengths. Project "
+               "them to their UTM zone, for example with PDAL's reprojection filter."));
+  }
+  cloud.reading = convertToMetres(las.units, cloud.points);
+  cloud.rejected_points = las.points - header.points;
+  if (cloud.rejected_points > 0) cloud.reading += "; noise and withheld points count as invalid";
 }
 
 }  // namespace tsdf

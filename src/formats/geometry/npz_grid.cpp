@@ -77,8 +77,11 @@ std::string encodeNpz(const DenseGrid& grid, const std::string& name) {
 }
 
 DenseGrid decodeNpz(std::span<const uint8_t> bytes, const std::string& where) {
-  const ZipArchives::Members members = zipArchives().unpack(
-      bytes, {"tsdf.npy", "weight.npy", "origin.npy", "voxel_size.npy", "truncation.npy"}, where);
+  constexpr uint64_t kMostGridBytes = uint64_t{16} << 30;
+  constexpr uint64_t kMostNumbersBytes = 1 << 20;
+  ZipArchives::Members members = zipArchives().unpack(
+      bytes, {"origin.npy", "voxel_size.npy", "truncation.npy"}, kMostNumbersBytes, where);
+  members.merge(zipArchives().unpack(bytes, {"tsdf.npy", "weight.npy"}, kMostGridBytes, where));
   const auto read = [&](const std::string& name, auto convert, const auto&... more) {
     if (!members.contains(name + ".npy")) {
       throw InputError(concat(where, ": it has no array called ", name,

@@ -31,9 +31,11 @@ class Laz final : public LazFormat {
     check(laszip_get_point_pointer(reader, &point));
     for (uint64_t i = 0; i < count; ++i) {
       check(laszip_read_point(reader));
-      visit({{point->X, point->Y, point->Z},
-             {point->rgb[0], point->rgb[1], point->rgb[2]},
-             point->withheld_flag != 0});
+      visit(
+          {{point->X, point->Y, point->Z},
+           {point->rgb[0], point->rgb[1], point->rgb[2]},
+           point->extended_point_type != 0 ? point->extended_classification : point->classification,
+           point->withheld_flag != 0});
     }
   }
 };

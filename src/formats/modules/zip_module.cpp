@@ -1,7 +1,9 @@
 #include <zip.h>
 
 #include <mutex>
+#include <utility>
 
+#include "base/binary.h"
 #include "formats/module_loader.h"
 #include "tsdf/errors.h"
 
@@ -30,18 +32,63 @@ Archive openArchive(const Source& source, int flags) {
   return archive;
 }
 
-/// Reads in pieces rather than trust the size that the archive claims. False if it is damaged.
-bool readMember(zip_t* archive, zip_int64_t index, std::string& content) {
-  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive, index, 0),
-                                                                zip_fclose);
-  if (!file) return false;
-  std::string piece(1 << 16, '\0');
-  zip_int64_t count = 0;
-  while ((count = zip_fread(file.get(), piece.data(), piece.size())) > 0) {
-    content.append(piece, 0, count);
+/// A file in an open archive. Failures throw InputError, starting with `where`.
+class Member {
+ public:
+  Member(zip_t* archive, const std::string& name, const std::string& where)
+      : where_(concat(where, ": ", name, " in it")),
+        file_(zip_fopen(archive, name.c_str(), 0), zip_fclose) {
+    if (!file_ || zip_stat(archive, name.c_str(), 0, &facts_) != 0) fail();
   }
-  return count == 0;
-}
+
+  [[nodiscard]] ZipFile::Facts facts() const {
+    return {facts_.size, facts_.comp_method != ZIP_CM_STORE};
+  }
+
+  /// libzip checks the checksum at the end, but gives more bytes than the archive states.
+  void forEachPiece(const ZipFile::Visitor& visit) {
+    Array<uint8_t> piece(1 << 16);
+    uint64_t left = facts_.size;
+    while (const zip_int64_t count = zip_fread(file_.get(), piece.data(), piece.size())) {
+      if (count < 0 || std::cmp_greater(count, left)) fail();
+      left -= count;
+      visit(std::span(piece).first(count));
+    }
+    if (left > 0) fail();
+  }
+
+  std::string read(uint64_t max_bytes) {
+    if (facts_.size > max_bytes) {
+      throw InputError(concat(where_, " holds ", bytesText(static_cast<double>(facts_.size)),
+                              ", and the limit for its kind is ",
+                              bytesText(static_cast<double>(max_bytes)),
+                              ". Check that it is the right file."));
+    }
+    // The stated size may be false, so it counts only as far as deflate could have packed it.
+    constexpr uint64_t kBestRatio = 1032;
+    std::string content;
+    content.reserve(std::min(facts_.size / kBestRatio + 1, facts_.comp_size) * kBestRatio);
+    forEachPiece([&](std::span<const uint8_t> piece) { content += textOf(piece); });
+    return content;
+  }
+
+  Array<uint8_t> readPart(uint64_t offset, size_t count) {
+    Array<uint8_t> bytes(count);
+    if ((offset > 0 && zip_fseek(file_.get(), static_cast<zip_int64_t>(offset), SEEK_SET) != 0) ||
+        std::cmp_not_equal(zip_fread(file_.get(), bytes.data(), count), count))
+      fail();
+    return bytes;
+  }
+
+ private:
+  [[noreturn]] void fail() const {
+    throw InputError(where_ + " is missing, damaged or encrypted. Copy or export the file again.");
+  }
+
+  std::string where_;
+  std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file_;
+  zip_stat_t facts_{};
+};
 
 class ArchiveOnDisk final : public ZipFile {
  public:
@@ -56,21 +103,37 @@ class ArchiveOnDisk final : public ZipFile {
 
   [[nodiscard]] const std::vector<std::string>& names() const override { return names_; }
 
-  [[nodiscard]] std::string read(const std::string& name) const override {
-    Archive archive = borrow();
-    const zip_int64_t index = zip_name_locate(archive.get(), name.c_str(), 0);
+  [[nodiscard]] Facts factsOf(const std::string& name) const override {
+    Facts facts{};
+    use(name, [&](Member member) { facts = member.facts(); });
+    return facts;
+  }
+
+  [[nodiscard]] std::string read(const std::string& name, uint64_t max_bytes) const override {
     std::string content;
-    if (index < 0 || !readMember(archive.get(), index, content)) {
-      throw InputError(
-          concat(path_, ": ", name,
-                 " in it is missing, damaged or encrypted. Copy or export the file again."));
-    }
-    const std::scoped_lock lock(mutex_);
-    idle_.push_back(std::move(archive));
+    use(name, [&](Member member) { content = member.read(max_bytes); });
     return content;
   }
 
+  void forEachPiece(const std::string& name, const Visitor& visit) const override {
+    use(name, [&](Member member) { member.forEachPiece(visit); });
+  }
+
+  [[nodiscard]] Array<uint8_t> readPart(const std::string& name, uint64_t offset,
+                                        size_t count) const override {
+    Array<uint8_t> bytes;
+    use(name, [&](Member member) { bytes = member.readPart(offset, count); });
+    return bytes;
+  }
+
  private:
+  void use(const std::string& name, const std::function<void(Member)>& action) const {
+    Archive archive = borrow();
+    action(Member(archive.get(), name, toText(path_)));
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(std::move(archive));
+  }
+
   /// An open archive serves one thread at a time.
   Archive borrow() const {
     const std::scoped_lock lock(mutex_);
@@ -122,7 +185,7 @@ class Archives final : public ZipArchives {
   }
 
   [[nodiscard]] Members unpack(std::span<const uint8_t> bytes,
-                               const std::vector<std::string>& names,
+                               const std::vector<std::string>& names, uint64_t max_bytes,
                                const std::string& where) const override {
     const std::string message =
         where + ": it is damaged, cut off, or no zip archive. Write it again with numpy.savez.";
@@ -131,8 +194,8 @@ class Archives final : public ZipArchives {
     if (!archive) throw InputError(message);
     Members members;
     for (const std::string& name : names) {
-      const zip_int64_t index = zip_name_locate(archive.get(), name.c_str(), 0);
-      if (index >= 0 && !readMember(archive.get(), index, members[name])) throw InputError(message);
+      if (zip_name_locate(archive.get(), name.c_str(), 0) >= 0)
+        members[name] = Member(archive.get(), name, where).read(max_bytes);
     }
     return members;
   }
