@@ -222,6 +222,12 @@ class Budget(Case):
             report = self.within_budget(self.folder / "a.npz", "--voxel", "0.05", *self.to_volume())
             self.assertEqual(report["frames_fused"], frames)
 
+    def test_a_compressed_grid_counts_at_its_unpacked_size(self):
+        grid = self.folder / "a.npz"
+        tsdf = np.broadcast_to(np.float32(0.01), (BUDGET_MB, 512, 512))
+        np.savez_compressed(grid, tsdf=tsdf, origin=[0, 0, 0], voxel_size=0.01)
+        self.assertIn("--memory", self.within_budget("compare", grid, grid, status=3).stderr)
+
     def test_clouds_larger_than_the_first(self):
         (self.folder / "scans").mkdir()
         for scan, count in enumerate([100, *[60_000] * 24]):

@@ -129,6 +129,12 @@ uint64_t unpackedBytesOfGrid(const Path& path) {
   if (extensionOf(path) == ".vti") {
     (void)vtkFormats();
     bytes = voxelsInVti(file) * 2 * sizeof(float);
+  } else if (extensionOf(path) == ".npz") {
+    const std::unique_ptr<ZipFile> zip = zipArchives().open(path);
+    for (const std::string& name : zip->names()) {
+      if (name == "tsdf.npy" || name == "weight.npy")
+        bytes += static_cast<double>(zip->factsOf(name).bytes);
+    }
   }
   return std::max(file.size(), static_cast<uint64_t>(std::min(bytes, 0x1p50)));
 }
