@@ -25,7 +25,7 @@ set(sources
   formats/text/heading formats/text/json formats/text/table formats/text/text_file
   formats/text/yaml
   datasets/camera datasets/camera_file datasets/folder datasets/pose_file datasets/trajectory
-  datasets/colmap_model datasets/frame_files datasets/pose_columns
+  datasets/colmap_model datasets/decode_cache datasets/frame_files datasets/pose_columns
   datasets/recordings/recording datasets/recordings/recording_files datasets/recordings/tf_tree
   options/config_file options/option_values)
 list(TRANSFORM sources APPEND .cpp)
