@@ -3,7 +3,7 @@
 
 tsdf_add_library(base)
 tsdf_add_sources(base base
-  control_groups file memory_budget message parallel platform text
+  control_groups file memory_budget message outputs parallel platform stopping text
   APART hash platform_$<IF:$<PLATFORM_ID:Windows>,windows,posix>)
 target_include_directories(tsdf_base PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
@@ -60,7 +60,7 @@ endif()
 tsdf_add_library(writers)
 tsdf_add_sources(writers formats
   geometry/occupancy_file image/jpeg_encoder mesh/glb_writer mesh/mesh_export mesh/mesh_writer
-  mesh/obj_writer module_loader)
+  mesh/obj_materials mesh/obj_writer module_loader)
 target_link_libraries(tsdf_writers
   PUBLIC tsdf::core $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
   PRIVATE tsdf_found::jpeg)
@@ -118,6 +118,7 @@ tsdf_add_sources(run run
   backend_choice carver carving_order checkpoint frame_counts fusion fusion_loop rank_blocks resume)
 tsdf_add_sources(run posing
   color_calibration dataset_photos dataset_tracking pose_checkpoint pose_finding)
+tsdf_add_sources(run pipeline fusing)
 tsdf_add_sources(run regression
   difference_file digest_file field_file ledger_json suite_file suite_page)
 target_link_libraries(tsdf_run PUBLIC tsdf::sources PRIVATE ${yaml})
@@ -130,8 +131,8 @@ tsdf_add_library(cli)
 
 tsdf_add_sources(cli demo depth_camera patterns room scene street)
 tsdf_add_sources(cli cli
-  command_line comparison_report console fusion_report grid_output machine_options mesh_output output_checks
-  picture_output program recording_report reporting)
+  command_line comparison_report console fusion_report grid_output kept_work machine_options
+  mesh_output next_commands picture_output program recording_report reporting volume_lock)
 tsdf_add_sources(cli cli/commands compare demo evaluate export fuse info merge mesh render test)
 target_link_libraries(tsdf_cli PUBLIC tsdf::run PRIVATE Boost::program_options)
 

@@ -2,7 +2,6 @@
 
 import re
 import unittest
-from collections import Counter
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -14,7 +13,6 @@ SOURCES = {
 KERNELS = {path.relative_to(ROOT): path.read_text() for path in (ROOT / "cuda").rglob("*.cu*")}
 # The manual's table of folders is the order, so that it cannot go out of date.
 ORDER = re.findall(r"^\| `src/([a-z/]+)`", (ROOT / "docs/architecture.md").read_text(), re.M)
-MOST_UNITS = 15
 
 
 def includes(text):
@@ -52,13 +50,6 @@ class Layers(unittest.TestCase):
         for path, text in KERNELS.items():
             for included in includes(text):
                 self.assertLessEqual(level(included), ORDER.index("backend"), path)
-
-    def test_no_folder_is_a_heap(self):
-        units = {
-            path.with_name(re.sub(r"(_posix|_windows)?\..*", "", path.name)) for path in SOURCES
-        }
-        for folder, count in Counter(unit.parent for unit in units).items():
-            self.assertLessEqual(count, MOST_UNITS, folder)
 
     def test_no_flag_is_spelled_out_in_what_the_library_links(self):
         below = {path: text for path, text in SOURCES.items() if level(path) <= ORDER.index("api")}

@@ -13,29 +13,14 @@
 
 #include "base/control_groups.h"
 #include "cli/command.h"
-#include "support/program.h"
+#include "support/interrupting.h"
+#include "support/recordings.h"
 #include "support/scenes.h"
 
 namespace tsdf {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// A terminal that acts once, at the moment when the program shows it some text.
-class WatchedTerminal final : public std::stringbuf {
- public:
-  WatchedTerminal(std::string cue, std::function<void()> action)
-      : cue_(std::move(cue)), action_(std::move(action)) {}
-
- private:
-  int sync() override {
-    if (action_ && str().find(cue_) != std::string::npos) std::exchange(action_, nullptr)();
-    return 0;
-  }
-
-  std::string cue_;
-  std::function<void()> action_;
-};
 
 class LostWork : public testing::Test {
  protected:
@@ -58,16 +43,8 @@ class LostWork : public testing::Test {
   /// Calls `action` once the last batch is in the volume, and before anything is saved.
   template <typename... Words>
   Outcome fuseAndInLastBatch(const std::function<void()>& action, const Words&... words) const {
-    WatchedTerminal terminal("3 of 3", action);
-    std::ostringstream out;
-    std::ostream err(&terminal);
-    Console console(out, err, true);
-    const int status = runProgram(command(words...), console);
-    return {status, out.str(), terminal.str()};
+    return runUntil("3 of 3", action, command(words...));
   }
-
-  /// A shell may have told this process to ignore SIGINT.
-  static void terminate() { std::raise(SIGTERM); }
 
   Scratch scratch;
   Path walls = scratch / "walls";
@@ -77,30 +54,33 @@ class LostWork : public testing::Test {
 };
 
 TEST_F(LostWork, ASignalInTheLastBatchSavesTheVolumeAndEndsTheRun) {
-  const Outcome outcome = fuseAndInLastBatch(terminate, "--volume", volume, "-o", mesh);
+  const Outcome outcome = fuseAndInLastBatch(sendSignal, "--volume", volume, "-o", mesh);
   EXPECT_EQ(outcome.status, kInterrupted);
-  EXPECT_TRUE(mentions(outcome.err, {"after 3 of 3 frames", "is complete", "tsdf_fuse mesh"}));
+  EXPECT_TRUE(
+      mentions(outcome.err, {"after the last frame", "the whole volume", "tsdf_fuse mesh"}));
   EXPECT_TRUE(contentOf(volume) == contentOf(whole));
   EXPECT_FALSE(fs::exists(mesh));
-  EXPECT_TRUE(mentions(fuseAndInLastBatch(terminate, "-o", mesh).err, {"Nothing was saved"}));
+  followAdvice(fuseAndInLastBatch(sendSignal, "-o", mesh));
+  EXPECT_TRUE(contentOf(scratch / "mesh.kept.tsdf") == contentOf(whole));
+  EXPECT_TRUE(fs::exists(mesh));
 }
 
 TEST_F(LostWork, ASignalThatALauncherSendsTwiceIsOneRequest) {
   const auto twice = [] {
-    terminate();
-    terminate();
+    sendSignal();
+    sendSignal();
   };
   EXPECT_EQ(fuseAndInLastBatch(twice, "--volume", volume).status, kInterrupted);
   EXPECT_TRUE(contentOf(volume) == contentOf(whole));
 }
 
 TEST_F(LostWork, ASignalInTheLastBatchStartsNoCarving) {
-  EXPECT_EQ(fuseAndInLastBatch(terminate, "--volume", volume, "--carve").status, kInterrupted);
+  EXPECT_EQ(fuseAndInLastBatch(sendSignal, "--volume", volume, "--carve").status, kInterrupted);
   EXPECT_TRUE(contentOf(volume) == contentOf(whole));
 }
 
 TEST_F(LostWork, ASignalInTheLastBatchKeepsTheCheckpoint) {
-  const Outcome stopped = fuseAndInLastBatch(terminate, "--volume", volume, "--checkpoint", "999");
+  const Outcome stopped = fuseAndInLastBatch(sendSignal, "--volume", volume, "--checkpoint", "999");
   EXPECT_EQ(stopped.status, kInterrupted);
   EXPECT_TRUE(mentions(stopped.err, {"the same command"}));
   const Outcome again = fuse("--volume", volume, "--checkpoint", "999", "--json");
@@ -200,6 +180,29 @@ TEST_F(LostWork, ALimitOnFileSizesIsAnErrorThatLeavesTheVolume) {
   EXPECT_TRUE(mentions(outcome.err, {"mesh.ply", "ulimit -f"}));
   EXPECT_TRUE(contentOf(volume) == contentOf(whole));
   EXPECT_FALSE(fs::exists(mesh));
+}
+
+TEST_F(LostWork, AModelThatDoesNotFitLeavesTheEarlierOneWithItsTexture) {
+  writeShots(scratch / "room", walkInRoom(3));
+  const auto texture = [&](const char* frames) {
+    return run(scratch / "room", "--frames", frames, "--voxel", 0.03, "--texture", "--texel", 0.1,
+               "-o", scratch / "model/a.obj");
+  };
+  ASSERT_EQ(texture("0").status, 0);
+  const auto model = [&] {
+    return std::array{contentOf(scratch / "model/a.obj"), contentOf(scratch / "model/a.mtl"),
+                      contentOf(scratch / "model/a-texture-1.jpg")};
+  };
+  const auto before = model();
+  rlimit earlier{};
+  ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &earlier), 0);
+  const rlimit limit{before[0].size() / 2, earlier.rlim_max};
+  ASSERT_GT(limit.rlim_cur, 4 * before[2].size());
+  ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &limit), 0);
+  const Outcome outcome = texture(":");
+  setrlimit(RLIMIT_FSIZE, &earlier);
+  EXPECT_TRUE(mentions(outcome.err, {"a.obj: cannot be written"}));
+  EXPECT_TRUE(model() == before);
 }
 
 TEST_F(LostWork, AnOutputKeepsItsModeAndItsChainOfLinks) {

@@ -9,6 +9,7 @@
 #include "formats/mesh/mesh_writer.h"
 #include "frames/settings.h"
 #include "posing/pose_finding.h"
+#include "support/interrupting.h"
 #include "support/program.h"
 #include "support/recordings.h"
 
@@ -155,8 +156,8 @@ TEST_P(PoseFinding, RefiningLeavesExactPosesAndAnExactColourCamera) {
 }
 
 TEST_P(PoseFinding, RefiningFitsTheColourCameraAndPrintsItsOptions) {
-  std::vector<Pose> poses(24);
-  for (int i = 0; i < 24; ++i) poses[i] = stepInRoom(2 * i) * shiftedBy({0, 0, 0.25 * (i % 3)});
+  std::vector<Pose> poses(36);
+  for (int i = 0; i < 36; ++i) poses[i] = stepInRoom(2 * i) * shiftedBy({0, 0, 0.25 * (i % 3)});
   std::vector<Shot> shots = shotsOf(furnishedRoom(), poses);
   for (Shot& shot : shots)
     shot.color = takeShot(furnishedRoom(), {{113, 113, 81.5, 58.5}, 160, 120},
@@ -175,6 +176,11 @@ TEST_P(PoseFinding, RefiningFitsTheColourCameraAndPrintsItsOptions) {
   EXPECT_EQ(fuse("--poses", saved, "--color-intrinsics", value(0), "--color-extrinsic=" + value(1))
                 .json()["color_digest"],
             report["color_digest"]);
+
+  const Outcome stopped = runUntil("fusing", sendSignal,
+                                   {toText(in), "--refine", "--voxel", toText(voxel_m), "--json",
+                                    "--volume", toText(scratch / "b.tsdf")});
+  EXPECT_EQ(followAdvice(stopped).back().json()["color_digest"], report["color_digest"]);
 }
 
 /// A scanner that drives at 12 m/s and turns, with a sweep and a scan every 0.1 s.
@@ -237,6 +243,25 @@ TEST_P(PoseFinding, ScansAreTrackedAndDeskewedByTheMotionFound) {
                   .digest(),
               outcome.digest());
   }
+}
+
+TEST_P(PoseFinding, TheAdviceAfterASignalDeskewsScansAsTrackingDid) {
+  for (int i = 0; i < 36; ++i) writeSkewedSweep(scratch / concat("in/", i, ".pcd"), 0.03 * i);
+  const std::vector<std::string> words = {toText(in),
+                                          "--track",
+                                          "--voxel",
+                                          "0.4",
+                                          "--json",
+                                          "--backend",
+                                          nameOf(GetParam()),
+                                          "--volume",
+                                          toText(scratch / "a.tsdf"),
+                                          "--save-poses",
+                                          toText(scratch / "path.tum")};
+  const Outcome whole = runWords(words);
+  const Outcome stopped = runUntil("fusing", sendSignal, words);
+  EXPECT_TRUE(mentions(stopped.err, {"--resume", "--deskew"}));
+  EXPECT_EQ(followAdvice(stopped).back().digest(), whole.digest());
 }
 
 TEST_P(PoseFinding, ACheckpointGoesOnToTheSamePoses) {

@@ -289,7 +289,7 @@ TEST_F(Sensor, BadFramesAreErrorsUnlessTheyMayBeSkipped) {
   EXPECT_TRUE(refused(fuse("--skip-bad-frames", "--frames", "0"), {"could not be read"}));
 }
 
-TEST_F(Sensor, AnInterruptEndsTheRunAndSaysHowToGoOn) {
+TEST_F(Sensor, AnInterruptEndsTheRunAfterItsBatch) {
   writeWalls(80);
   FusionOptions options;
   options.inputs.push_back({.path = folder, .frames = FrameSlice::parse("1:-2:2")});
@@ -302,9 +302,6 @@ TEST_F(Sensor, AnInterruptEndsTheRunAndSaysHowToGoOn) {
   const Fusion fusion = tsdf::fuse(plan, options, observer);
   EXPECT_TRUE(fusion.interrupted);
   EXPECT_EQ(fusion.map->header().frameCount(), 32U);
-  EXPECT_TRUE(mentions(adviseOnResuming(plan, options, fusion, "a.tsdf"),
-                       {"32 of 39", "--resume a.tsdf --frames 65:-2:2"}));
-  EXPECT_TRUE(mentions(adviseOnResuming(plan, options, fusion, ""), {"Nothing was saved"}));
 }
 
 TEST_F(Sensor, OnlyALargeJobWaitsForAGpu) {

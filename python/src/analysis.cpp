@@ -51,8 +51,7 @@ nb::dict compareSides(nb::handle given_a, nb::handle given_b, const nb::dict& op
   const OptionValues values = valuesOf(textsOf(options));
   const ComparisonOptions limits = readComparisonOptions(values);
   const std::optional<Path> diff = values.path("diff");
-  if (diff) requireDifferencePath(*diff);
-  requireDistinct({diff.value_or(Path())}, {side_a.path, side_b.path});
+  if (diff) checkOutput(differenceOutput(*diff), std::array{side_a.path, side_b.path});
   Comparison result;
   observing(warn, [&](const Observer& observer) {
     withFields(side_a, side_b, [&](Field a, Field b) {
@@ -145,10 +144,7 @@ nb::tuple grid(const Volume& volume, const std::vector<double>& box_m, double ma
 std::string saveGrid(const Volume& volume, const nb::bytes& name, const std::vector<double>& box_m,
                      double max_voxels) {
   const Path path = pathFrom(name);
-  if (!isGridPath(path))
-    throw InputError(
-        concat(path, ": the extension is not that of a grid. Use .npz, .vti or .bin."));
-  requireWritable(path);
+  checkOutput(gridOutput(path));
   std::string rounding;
   Gil().without([&] {
     VolumeState::of(volume).read([&](Map& map) {

@@ -5,16 +5,15 @@
 #include <thread>
 #include <utility>
 
-#include "advice/diagnosis.h"
 #include "api/volume_state.h"
 #include "backend/cuda.h"
 #include "base/parallel.h"
+#include "datasets/found_poses.h"
 #include "options/analysis_options.h"
 #include "options/model_options.h"
 #include "options/option_values.h"
 #include "options/presets.h"
-#include "posing/pose_finding.h"
-#include "run/fusion.h"
+#include "pipeline/fusing.h"
 
 namespace tsdf::python {
 namespace {
@@ -26,6 +25,7 @@ std::vector<OptionGroup> optionGroups() {
                      {"threads", "N", ""},
                      {"config", "FILE", ""},
                      kPresetOption,
+                     kSavePosesOption,
                      {"memory", "SIZE", ""},
                      {"gpu-memory", "SIZE", ""},
                      {"scratch", "DIR", ""}}});
@@ -85,19 +85,6 @@ VolumeBudget budgetOf(const OptionValues& values) {
           values.path("scratch").value_or(Path())};
 }
 
-std::unique_ptr<Map> fuseAll(const FusionOptions& options, const OptionValues& values,
-                             const Observer& observer, FusionPlan& plan) {
-  plan = planFusion(options, observer);
-  warnOfOptionsForOtherFrames(values, plan.hasImages(), plan.hasScans(), observer);
-  requirePosesCanBeFound(plan, options, false);
-  if (observer.should_stop() || findPoses(plan, options, observer).interrupted) return nullptr;
-  Fusion fusion = fuse(plan, options, observer);
-  if (observer.should_stop()) return nullptr;
-  if (!fusion.stop_reason.empty()) throw ResourceError(fusion.stop_reason);
-  if (fusion.map->isEmpty()) throw InputError(explainEmptyVolume(plan));
-  return std::move(fusion.map);
-}
-
 }  // namespace
 
 std::string asKeyword(const Setting& setting) {
@@ -136,8 +123,8 @@ void relayTo(const Listener& listener, const std::function<void(const Observer&)
   Relay relay(listener);
   try {
     body(relay.observer());
-  } catch (const Error&) {
-    relay.flush();  // Warnings often explain the error.
+  } catch (const std::exception&) {
+    relay.flush();  // Warnings often explain an error, and what the listener threw explains a stop.
     throw;
   }
   relay.flush();
@@ -150,6 +137,10 @@ Volume fuseDatasets(const std::vector<Path>& datasets, const OptionTexts& texts,
   OptionValues values = valuesOf(texts);
   applyConfigAndPreset(values, optionGroups());
 
+  std::vector<Path> inputs = values.paths("config");
+  inputs.insert(inputs.end(), datasets.begin(), datasets.end());
+  const OutputCheck check(std::array{poseOutput(values.path("save-poses").value_or(Path()))},
+                          inputs);
   FusionOptions options = readFusionOptions(datasets, values);
   // The volume outlives the run, so a small dataset is no reason to keep it off the GPU.
   const BackendKind backend =
@@ -160,7 +151,10 @@ Volume fuseDatasets(const std::vector<Path>& datasets, const OptionTexts& texts,
       options.memory.allowedThreads(values.integer("threads", 1, 1024).value_or(threadCount()));
   std::unique_ptr<Map> map;
   relayTo(listener, [&](const Observer& observer) {
-    withThreads(threads, [&] { map = fuseAll(options, values, observer, plan); });
+    withThreads(threads, [&] {
+      plan = openRun(options, values, check, observer);
+      map = fuseWhole(plan, options, observer);
+    });
   });
   return VolumeState::wrap(std::move(map));
 }

@@ -32,11 +32,16 @@ struct MeshRequest {
   }
 
   /// Drops a preset's texture if there are no photos.
-  std::unique_ptr<PhotoSource> openPhotos(Map& map, const Observer& observer) {
+  std::unique_ptr<PhotoSource> openPhotos(Map& map, const OutputCheck& outputs,
+                                          const Observer& observer) {
+    if (fused != nullptr) protectInputs(*fused, outputs);
     if (!options.texture) return nullptr;
     if (!arrays.empty()) return std::make_unique<ArrayPhotos>(arrays);
-    if (const std::optional<Path> dataset = values.path("photos"))
-      return photosOf(planPhotos(*dataset, {}, map.header(), map.memory(), observer));
+    if (const std::optional<Path> dataset = values.path("photos")) {
+      FusionPlan plan = planPhotos(*dataset, {}, map.header(), map.memory(), observer);
+      protectInputs(plan, outputs);
+      return photosOf(std::move(plan));
+    }
     if (fused != nullptr) return photosOf(*fused);
     if (!values.isOwn("texture")) {
       observer.warn(Message("the model gets no texture, since there are no {photos}"));
@@ -79,7 +84,8 @@ nb::tuple mesh(const Volume& volume, MeshRequest& request, const nb::callable& w
     }
     relayTo(listener, [&](const Observer& observer) {
       VolumeState::of(volume).read([&](Map& map) {
-        const std::unique_ptr<PhotoSource> photos = request.openPhotos(map, observer);
+        const std::unique_ptr<PhotoSource> photos =
+            request.openPhotos(map, OutputCheck({}), observer);
         const Model model = modelOf(map, request.options, photos.get(), observer);
         shape = model.mesh();
         texture = model.texture();
@@ -96,11 +102,12 @@ nb::tuple saveMesh(const Volume& volume, const nb::list& names, MeshRequest& req
   for (const nb::handle name : names) files.emplace_back(pathFrom(name), &kWebPage);
   if (request.values.isOwn("texture")) requirePlaceForTexture(request.options, files);
   request.options.texture &= holdsTexture(files);
+  const OutputCheck check(outputsOf(request.options, files));
   MeshExport done;
   listening(warn, [&](const Listener& listener) {
     relayTo(listener, [&](const Observer& observer) {
       VolumeState::of(volume).read([&](Map& map) {
-        const std::unique_ptr<PhotoSource> photos = request.openPhotos(map, observer);
+        const std::unique_ptr<PhotoSource> photos = request.openPhotos(map, check, observer);
         StreamedMesh parts = meshOf(map, request.options);
         done = exportMesh(parts, map, request.options, photos.get(), files, observer);
       });

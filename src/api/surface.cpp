@@ -48,11 +48,15 @@ void appendPart(const Mesh& part, bool colored, TriangleMesh& mesh) {
     mesh.triangles.push_back(std::to_array(triangle.vertices));
 }
 
-MeshFile libraryMeshFile(const Path& path) {
+MeshFile libraryMeshFile(const Path& path, bool is_textured) {
   const std::vector<std::string> formats = {".ply", ".obj", ".stl", ".glb"};
-  if (std::ranges::find(formats, extensionOf(path)) != formats.end()) return MeshFile(path);
-  throw InputError(concat(path, ": the library writes no mesh with this extension. Use one of: ",
-                          join(formats, ", "), "."));
+  if (std::ranges::find(formats, extensionOf(path)) == formats.end()) {
+    throw InputError(concat(path, ": the library writes no mesh with this extension. Use one of: ",
+                            join(formats, ", "), "."));
+  }
+  MeshFile file(path);
+  checkOutputs(file.outputs(is_textured));
+  return file;
 }
 
 MeshMeter meterOf(const MadeModel& model) {
@@ -80,7 +84,7 @@ TriangleMesh Volume::mesh(const SurfaceOptions& options) const {
 SavedMesh Volume::saveMesh(const Path& path, const SurfaceOptions& options) const {
   SavedMesh saved;
   VolumeState::of(*this).read([&](Map& map) {
-    const MeshFile file = libraryMeshFile(path);
+    const MeshFile file = libraryMeshFile(path, false);
     StreamedMesh mesh = map.mesh(options.min_weight);
     if (mesh.triangles() == 0) {
       throw InputError(
@@ -145,7 +149,8 @@ std::optional<double> Model::volumeM3() const {
 SavedMesh Model::save(const Path& path) const {
   SavedMesh saved;
   runForCaller([&] {
-    if (!libraryMeshFile(path).write(made_->mesh, made_->style).empty())
+    const MeshFile file = libraryMeshFile(path, made_->style.texture != nullptr);
+    if (!file.write(made_->mesh, made_->style).empty())
       saved.rounding_m = floatRoundingM(made_->mesh);
   });
   return saved;

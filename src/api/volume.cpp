@@ -143,7 +143,7 @@ Grid Volume::grid(const std::optional<Region>& bounds, double max_voxels) const 
 
 void Volume::save(const Path& path) const {
   VolumeState::of(*this).read([&](Map& map) {
-    requireVolumePath(path);
+    checkOutput(volumeOutput(path));
     map.save(path);
   });
 }

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <fstream>
 #include <random>
 #include <utility>
 
+#include "base/outputs.h"
+#include "base/stopping.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
@@ -15,19 +18,6 @@ namespace {
 constexpr std::string_view kTemporaryStart = ".tsdf_fuse-";
 
 std::string reasonOf(int error) { return lowerCase(std::generic_category().message(error)); }
-
-/// The end of a chain of symbolic links, which need not exist yet.
-Path followLinks(const Path& path) {
-  constexpr int kMostLinks = 40;
-  Path target = path;
-  std::error_code error;
-  for (int links = 0; fs::is_symlink(target, error); ++links) {
-    if (links == kMostLinks)
-      throw InputError(concat(path, ": cannot be written: its links form a loop. Name a file."));
-    target = target.parent_path() / fs::read_symlink(target, error);
-  }
-  return target;
-}
 
 /// A rename needs no right to the file that it replaces, so that right is checked here.
 void requireUnprotected(const Path& file, fs::perms permissions) {
@@ -52,11 +42,29 @@ void copyPermissions(const Path& earlier, const Path& file) {
   if (!error) fs::permissions(file, status.permissions() & fs::perms::all, error);
 }
 
+void renameFor(const Path& output, const Path& from, const Path& to) {
+  std::error_code error;
+  fs::rename(from, to, error);
+  if (error) throwWriteError(output, error.default_error_condition().value());
+}
+
 }  // namespace
 
 Path pathOf(std::string_view text) { return {std::u8string(text.begin(), text.end())}; }
 
 std::string extensionOf(const Path& path) { return lowerCase(toText(path.extension())); }
+
+Path followLinks(const Path& path) {
+  constexpr int kMostLinks = 40;
+  Path target = path;
+  std::error_code error;
+  for (int links = 0; fs::is_symlink(target, error); ++links) {
+    if (links == kMostLinks)
+      throw InputError(concat(path, ": cannot be written: its links form a loop. Name a file."));
+    target = target.parent_path() / fs::read_symlink(target, error);
+  }
+  return target;
+}
 
 InputFile::InputFile(Path path) : path_(std::move(path)) {
   std::error_code error;
@@ -71,6 +79,7 @@ InputFile::InputFile(Path path) : path_(std::move(path)) {
 }
 
 Bytes InputFile::read(uint64_t offset, uint64_t count) {
+  throwIfStopped();
   if (offset > size_ || count > size_ - offset) {
     throw InputError(concat(path_, ": the file is cut off: it ends after ",
                             countText(size_, "byte"), ". Copy or download it again."));
@@ -93,7 +102,16 @@ Bytes readFile(const Path& path, uint64_t max_bytes) {
                             bytesText(static_cast<double>(max_bytes)),
                             ". Check that it is the right file."));
   }
+  OutputCheck::noteRead(path, file.size());
   return file.read(0, file.size());
+}
+
+std::string startOf(const Path& path) {
+  constexpr std::streamsize kStartBytes = 4096;
+  if (std::error_code error; !fs::is_regular_file(path, error)) return {};
+  std::string start(kStartBytes, '\0');
+  start.resize(std::ifstream(path, std::ios::binary).read(start.data(), kStartBytes).gcount());
+  return start;
 }
 
 std::string describeBadDownload(std::span<const uint8_t> start) {
@@ -156,6 +174,7 @@ void throwWriteError(const Path& path, int error) {
 }
 
 void OutputFile::write(const void* bytes, size_t count) {
+  throwIfStopped();
   if (count > 0 && std::fwrite(bytes, 1, count, file_) != count) fail(errno);
   position_ += count;
 }
@@ -170,46 +189,46 @@ void OutputFile::sync() {
   if (!platform::syncFile(file_)) fail(errno);
 }
 
-void OutputFile::commit() {
+void OutputFile::close() {
   if (is_unnamed_ && (std::fflush(file_) != 0 || !platform::nameFile(file_, temporary_)))
     fail(errno);
   if (is_unnamed_) copyPermissions(path_, temporary_);
   if (std::fclose(std::exchange(file_, nullptr)) != 0) fail(errno);
-  std::error_code error;
-  fs::rename(temporary_, path_, error);
-  if (error) fail(error.default_error_condition().value());
+}
+
+void OutputFile::replaceEarlier() {
+  renameFor(path_, temporary_, path_);
   temporary_.clear();
 }
 
-void requireWritable(const Path& path) {
-  std::error_code error;
-  (void)fs::status(path, error);
-  if (error == std::errc::filename_too_long) {
-    throw InputError(concat(path, ": cannot be written: the name is too long. Shorten it."));
-  }
-  const OutputFile probe(path);
+void OutputFile::commit() {
+  close();
+  replaceEarlier();
 }
 
-void requireDistinct(const std::vector<Path>& outputs, const std::vector<Path>& inputs) {
-  std::error_code error;
-  std::vector<Path> seen;
-  for (const Path& output : outputs) {
-    if (output.empty()) continue;
-    const Path place = fs::weakly_canonical(fs::absolute(followLinks(output), error), error);
-    const auto is_it = [&](const Path& input) {
-      // Comparing extensions first spares the file system a question for each frame.
-      const Path extension = input.extension();
-      return (extension == place.extension() || extension == output.extension()) &&
-             fs::equivalent(input, output, error);
-    };
-    if (std::ranges::count(seen, place) > 0 ||
-        (fs::exists(output, error) && std::ranges::any_of(inputs, is_it))) {
-      throw InputError(concat(
-          output,
-          ": this run also reads or writes that file for another purpose. Choose another name."));
+void OutputFile::commitTogether(std::list<OutputFile>& files) {
+  if (files.size() == 1) return files.front().commit();
+  // A full disk shows here at the latest, before any earlier file is touched.
+  for (OutputFile& file : files) file.close();
+
+  std::vector<std::pair<Path, Path>> set_aside;
+  std::error_code ignored;
+  try {
+    for (OutputFile& file : files) {
+      if (!fs::is_regular_file(file.path_, ignored)) continue;
+      Path aside = temporaryPathIn(file.path_.parent_path());
+      renameFor(file.path_, file.path_, aside);
+      set_aside.emplace_back(std::move(aside), file.path_);
     }
-    seen.push_back(place);
+    for (OutputFile& file : files) file.replaceEarlier();
+  } catch (...) {
+    for (const OutputFile& file : files) {
+      if (file.temporary_.empty()) fs::remove(file.path_, ignored);
+    }
+    for (const auto& [aside, path] : set_aside) fs::rename(aside, path, ignored);
+    throw;
   }
+  for (const auto& [aside, path] : set_aside) fs::remove(aside, ignored);
 }
 
 void writeFile(const Path& path, std::string_view content) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdio>
+#include <list>
 #include <memory>
 #include <span>
 
@@ -15,6 +16,9 @@ using Bytes = Array<uint8_t>;
 Path pathOf(std::string_view text);
 /// The path's extension, with its dot and in lower case.
 std::string extensionOf(const Path& path);
+
+/// The end of a chain of symbolic links, which need not exist yet. Throws InputError for a loop.
+Path followLinks(const Path& path);
 
 /// A file to read pieces of. Every failure throws InputError with its name.
 class InputFile {
@@ -34,6 +38,9 @@ class InputFile {
 
 /// The whole of a file of at most `max_bytes`.
 Bytes readFile(const Path& path, uint64_t max_bytes);
+
+/// The first few thousand bytes of a file, to tell its kind by. They are none if it cannot be read.
+std::string startOf(const Path& path);
 
 /// Explains an empty file, a Git LFS pointer or an HTML page. Returns "" for any other file.
 std::string describeBadDownload(std::span<const uint8_t> start);
@@ -62,8 +69,13 @@ class OutputFile {
   /// Waits for the disk, so that even a power cut leaves the old file or the new one.
   void sync();
   void commit();
+  /// Commits files that belong together. If one fails, all the earlier files stay.
+  static void commitTogether(std::list<OutputFile>& files);
 
  private:
+  /// Gives the whole file its temporary name.
+  void close();
+  void replaceEarlier();
   [[noreturn]] void fail(int error) const { throwWriteError(path_, error); }
 
   Path path_;
@@ -72,12 +84,6 @@ class OutputFile {
   bool is_unnamed_ = false;
   uint64_t position_ = 0;
 };
-
-/// Throws what an OutputFile would, so that a bad path is refused before the work is done.
-void requireWritable(const Path& path);
-
-/// Throws InputError if an output is also another output, or an input. Empty paths do not count.
-void requireDistinct(const std::vector<Path>& outputs, const std::vector<Path>& inputs);
 
 void writeFile(const Path& path, std::string_view content);
 

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/control_groups.h"
+#include "base/stopping.h"
 
 namespace tsdf {
 namespace {
@@ -32,14 +33,26 @@ std::atomic<int> calls_on_all_cores = 0;
 }  // namespace
 
 void parallelRanges(size_t count, size_t grain, const std::function<void(size_t, size_t)>& body) {
+  throwIfStopped();
   if (count <= grain) {
     if (count > 0) body(0, count);
     return;
   }
+  // An exception in a piece would make TBB cut short the loops within other pieces, in silence. So
+  // a stop only skips the pieces that are left, and is thrown afterwards.
+  const StopScope* scope = StopScope::current();
+  std::atomic<bool> is_stopped = false;
   tbb::parallel_for(
       tbb::blocked_range<size_t>(0, count, grain),
-      [&](const tbb::blocked_range<size_t>& range) { body(range.begin(), range.end()); },
+      [&](const tbb::blocked_range<size_t>& range) {
+        if (scope != nullptr && scope == StopScope::current() && scope->isStopped())
+          is_stopped = true;
+        if (is_stopped) return;
+        const StopScope whole_piece;
+        body(range.begin(), range.end());
+      },
       tbb::simple_partitioner());
+  if (is_stopped) throw Interrupted();
 }
 
 void parallelForWithOrderedErrors(size_t count, const std::function<void(size_t)>& body) {

@@ -24,6 +24,13 @@ struct Arguments {
   /// Null unless the command is one of several processes.
   Communicator* ranks = nullptr;
 
+  /// The paths and the config file, which no output may replace.
+  [[nodiscard]] std::vector<Path> inputs() const {
+    std::vector<Path> all = options.paths("config");
+    all.insert(all.end(), paths.begin(), paths.end());
+    return all;
+  }
+
   /// Opens the first path as a stored volume, whose blocks are read from the file as needed.
   [[nodiscard]] Map openMap() const {
     return {VolumeFile(paths[0]), {.backend = BackendKind::kCpu, .memory = memory}};
@@ -55,6 +62,9 @@ Command exportCommand();
 Command renderCommand();
 Command evaluateCommand();
 Command infoCommand();
+
+/// The options that every command takes.
+OptionGroup generalOptions();
 
 /// Runs one command line, without the program's name, and turns errors into messages.
 ExitStatus runProgram(const std::vector<std::string>& words, Console& console);

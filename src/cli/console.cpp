@@ -5,6 +5,7 @@
 #include <sstream>
 #include <utility>
 
+#include "base/platform.h"
 #include "options/option_values.h"
 
 namespace tsdf {
@@ -115,19 +116,19 @@ void Console::error(const Message& message) { note("error: " + message.text(asFl
 
 void Console::progress(const char* stage, size_t done, size_t total) {
   showWarnings();
-  if (!is_terminal_ || (bar_shown_ && done < total && since_bar_.seconds() < 0.05)) return;
+  if (!is_terminal_ || (bar_stage_ == stage && done < total && since_bar_.seconds() < 0.05)) return;
   constexpr size_t kWidth = 30;
   const size_t filled = kWidth * done / std::max<size_t>(total, 1);
   err_ << concat("\r", stage, " [", std::string(filled, '#'), std::string(kWidth - filled, '.'),
                  "] ", groupedText(done), " of ", groupedText(total), "\x1b[K")
        << std::flush;
-  bar_shown_ = true;
+  bar_stage_ = stage;
   since_bar_.lap();
 }
 
 void Console::clearBar() {
-  if (bar_shown_) err_ << "\r\x1b[K" << std::flush;
-  bar_shown_ = false;
+  if (!bar_stage_.empty()) err_ << "\r\x1b[K" << std::flush;
+  bar_stage_ = {};
 }
 
 Observer Console::observer() {
@@ -137,6 +138,7 @@ Observer Console::observer() {
   observer.progress = [this](const char* stage, size_t done, size_t total) {
     progress(stage, done, total);
   };
+  observer.should_stop = platform::InterruptGuard::interrupted;
   return observer;
 }
 

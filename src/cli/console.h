@@ -66,7 +66,8 @@ class Console {
   std::ostream& err_;
   bool is_terminal_;
   bool json_ = false;
-  bool bar_shown_ = false;
+  /// The stage whose bar is on the terminal, or an empty one.
+  std::string_view bar_stage_;
   Stopwatch since_bar_;
   std::vector<std::string> warnings_;
   /// The warnings from this index on are waiting.

@@ -95,7 +95,7 @@ OptionGroup photoOptions() {
   const OptionGroup for_clouds = cloudOptions();
   std::erase_if(group.options, [&](const Option& option) {
     return option.name.starts_with("track") || option.name == "refine" ||
-           option.name == "save-poses" || findOption({&for_clouds, 1}, option.name) != nullptr;
+           findOption({&for_clouds, 1}, option.name) != nullptr;
   });
   return group;
 }
@@ -113,16 +113,6 @@ MeshOutput::MeshOutput(const std::vector<Path>& paths, const OptionValues& optio
   model_options_.texture &= holdsTexture(files_);
 }
 
-std::vector<Path> MeshOutput::paths() const {
-  std::vector<Path> all;
-  for (const MeshFile& file : files_) {
-    all.push_back(file.path());
-    if (model_options_.texture)
-      std::ranges::copy(sideFilesOf(file.path(), 1), std::back_inserter(all));
-  }
-  return all;
-}
-
 void MeshOutput::doWithoutPhotos(const Message& reason, Console& console) {
   if (!std::exchange(model_options_.texture, false)) return;
   if (options_.isOwn("texture"))
@@ -133,11 +123,9 @@ void MeshOutput::doWithoutPhotos(const Message& reason, Console& console) {
 void MeshOutput::reportFiles(const MeshExport& done, Report& report) const {
   Json files = Json::array();
   for (const MeshFile& file : files_) {
-    uint64_t bytes = InputFile(file.path()).size();
-    if (done.model && done.model->style.texture) {
-      for (const Path& side : sideFilesOf(file.path(), done.model->style.texture->pages.size()))
-        bytes += InputFile(side).size();
-    }
+    const bool is_textured = done.model && done.model->style.texture;
+    const uint64_t bytes =
+        file.bytesWritten(is_textured ? done.model->style.texture->pages.size() : 0);
     const std::string counts = concat(countText(done.triangles, "triangle"), ", ",
                                       groupedText(done.vertices), " vertices, ");
     report.line(files.empty() ? "mesh" : "", concat(file.path(), ": ", files.empty() ? counts : "",

@@ -18,13 +18,12 @@ OptionGroup photoOptions();
 /// An observer that talks to the console, and times the stages in the report.
 Observer observerOf(Report& report, Console& console);
 
-/// The meshes that the user asked for. Making this checks the options and the paths.
+/// The meshes that the user asked for. Making this checks the options and the formats.
 class MeshOutput {
  public:
   MeshOutput(const std::vector<Path>& paths, const OptionValues& options);
 
-  /// All that may be written, with the first files beside an .obj.
-  [[nodiscard]] std::vector<Path> paths() const;
+  [[nodiscard]] std::vector<Output> outputs() const { return outputsOf(model_options_, files_); }
   [[nodiscard]] Message whatCannotStream() const {
     return whatNeedsWholeMesh(model_options_, files_);
   }

@@ -106,13 +106,6 @@ int chooseSamples(const OptionValues& options) {
 
 }  // namespace
 
-void requirePicturePath(const Path& path) {
-  if (!isPicturePath(path)) {
-    throw InputError(concat(path, ": the extension is not that of a picture. Use .png or .jpg."));
-  }
-  requireWritable(path);
-}
-
 void requireMemoryForPicture(const MemoryBudget& memory, size_t bytes, const Message& what,
                              const Message& other_cure) {
   requireRoomForEncoder(memory, bytes, what, other_cure);

@@ -16,8 +16,6 @@ constexpr int kMaxPictureSide = 8192;
 /// Writing holds the picture, a copy in the encoder's order, and the file's bytes twice.
 constexpr size_t kWritingBytesPerPixel = 4 + 3 + 2 * 3;
 
-/// Throws InputError unless the extension is that of a picture and the path can be written.
-void requirePicturePath(const Path& path);
 /// As MemoryBudget::require(). The encoder's libraries are loaded first, so that the budget sees
 /// them.
 void requireMemoryForPicture(const MemoryBudget& memory, size_t bytes, const Message& what,

@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "base/parallel.h"
+#include "base/stopping.h"
 #include "cli/command.h"
 #include "cli/machine_options.h"
 #include "options/presets.h"
@@ -11,18 +12,6 @@ namespace {
 std::vector<Command> namedCommands() {
   return {demoCommand(),   meshCommand(),   compareCommand(),  testCommand(), mergeCommand(),
           exportCommand(), renderCommand(), evaluateCommand(), infoCommand()};
-}
-
-OptionGroup generalOptions() {
-  return {
-      "General",
-      {{"config", "FILE", "a YAML file whose keys are these option names; the command line wins"},
-       {"threads", "N", "CPU threads; the result is the same (default: one for each core)"},
-       kMemoryOption,
-       {"json", "", "print the result as one JSON object"},
-       {"help", "", "show the usual options", 'h'},
-       {"help-all", "", "show every option"},
-       {"version", "", "show the version"}}};
 }
 
 std::string usageOf(std::string_view program, const Command& command) {
@@ -82,16 +71,32 @@ ExitStatus parseAndRun(std::string_view program, const Command& command,
   arguments.memory = readMemoryBudget(arguments.options, processes);
   arguments.ranks = ranks;
   ExitStatus status = kDone;
-  withThreads(arguments.memory.allowedThreads(arguments.memory.wantedThreads()),
-              [&] { status = command.run(arguments, console); });
+  // A signal unwinds the command, which then removes its temporary files and keeps its work.
+  const platform::InterruptGuard guard;
+  withThreads(arguments.memory.allowedThreads(arguments.memory.wantedThreads()), [&] {
+    const StopScope at_signal(platform::InterruptGuard::interrupted);
+    status = command.run(arguments, console);
+  });
   if (!console.flush())
     throw ResourceError(
         "the report could not be written to standard output or standard error. The output files "
         "are whole.");
-  return status;
+  return platform::InterruptGuard::interrupted() ? kInterrupted : status;
 }
 
 }  // namespace
+
+OptionGroup generalOptions() {
+  return {
+      "General",
+      {{"config", "FILE", "a YAML file whose keys are these option names; the command line wins"},
+       {"threads", "N", "CPU threads; the result is the same (default: one for each core)"},
+       kMemoryOption,
+       {"json", "", "print the result as one JSON object"},
+       {"help", "", "show the usual options", 'h'},
+       {"help-all", "", "show every option"},
+       {"version", "", "show the version"}}};
+}
 
 ExitStatus runCommand(std::string_view program, Command command,
                       const std::vector<std::string>& words, Console& console,
@@ -100,6 +105,9 @@ ExitStatus runCommand(std::string_view program, Command command,
   command.options.push_back(generalOptions());
   try {
     return parseAndRun(program, command, words, console, more_help, ranks);
+  } catch (const Interrupted&) {
+    console.note("interrupted");
+    return kInterrupted;
   } catch (const InputError& error) {
     console.error(error.message());
     return kBadInput;

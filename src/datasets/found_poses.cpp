@@ -1,7 +1,10 @@
 #include "datasets/found_poses.h"
 
+#include <sstream>
+
 #include "base/file.h"
 #include "datasets/pairing.h"
+#include "formats/text/text_file.h"
 
 namespace tsdf {
 namespace {
@@ -68,6 +71,25 @@ void adoptPoses(const Trajectory& pose_file, Dataset& dataset) {
                          ? std::make_shared<Timeline>(timed, dataset.options.max_time_gap_s)
                          : nullptr;
   dataset.time_offset_s = dataset.options.time_offset_s;
+}
+
+Output poseOutput(const Path& path) {
+  const std::string extension = extensionOf(path);
+  if (extension == ".json") {
+    throw InputError(Message(
+        path,
+        ": {save-poses} writes lines of numbers, not JSON. End the name in .txt, .tum or .kitti."));
+  }
+  if (extension == ".tum" || extension == ".kitti") return Output(path);
+  const auto has_matrix_lines = [](std::string_view start, uint64_t /*size*/) {
+    std::istringstream line{std::string(start.substr(0, start.find('\n')))};
+    size_t numbers = 0;
+    for (std::string word; line >> word; ++numbers) {
+      if (!parseNumber(word)) return false;
+    }
+    return numbers == 16;
+  };
+  return {path, {"a list of poses with 16 numbers a line", "", has_matrix_lines}};
 }
 
 void writePoseFile(const Path& path, const Trajectory& pose_file, const Dataset& dataset) {

@@ -3,6 +3,7 @@
 // Poses that were tracked or refined. They take the form of a pose file of the dataset, with its
 // axes, unit and extrinsic, so that fusing with that file gives the same bits.
 
+#include "base/outputs.h"
 #include "datasets/dataset.h"
 #include "datasets/trajectory.h"
 
@@ -18,6 +19,9 @@ Trajectory asPoseFile(const Dataset& dataset,
 
 /// Gives the frames these poses, as reading them from a file would.
 void adoptPoses(const Trajectory& pose_file, Dataset& dataset);
+
+/// Throws InputError for a name that promises another format.
+Output poseOutput(const Path& path);
 
 /// Writes TUM lines for .tum, 12 numbers a line for .kitti, and otherwise 16. A frame with no pose
 /// gets NaN, or in TUM's form no line.

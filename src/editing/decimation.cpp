@@ -4,6 +4,7 @@
 #include <bit>
 #include <map>
 
+#include "base/stopping.h"
 #include "editing/collapsible_mesh.h"
 #include "editing/mesh_edits.h"
 #include "mesh/triangle.h"
@@ -110,6 +111,7 @@ class Decimator {
       for (const uint32_t vertex : lowest.mapped()) {
         if (collapsible_.triangleCount() <= triangles || queued_costs_[vertex] != lowest.key())
           continue;
+        throwIfStopped();
         queued_costs_[vertex] = kNotQueued;
         collapseCheapest(vertex, lowest.key());
       }

@@ -3,6 +3,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/stopping.h"
 #include "blocks/stream_adapters.h"
 #include "blocks/summary.h"
 #include "blocks/volume_sum.h"
@@ -148,6 +149,7 @@ void SparseVolume::removeViews(std::span<const View> views) {
 
 void SparseVolume::tearOnError(const std::function<void()>& change) const {
   requireWhole();
+  const StopScope to_the_end;
   try {
     change();
   } catch (...) {
@@ -294,6 +296,8 @@ size_t SparseVolume::hostBytes() const {
 }
 
 void SparseVolume::flush() {
+  // Even reading may spill blocks, and a stop in the middle of that must not cost the volume.
+  const StopScope to_the_end;
   finish();
   std::unique_ptr<BlockStream> held = backend_->blocks(anchor_.value_or(BlockKey{}), nullptr);
   if (!placeholders_.empty())

@@ -144,6 +144,18 @@ MadeModel::Decimation decimate(Mesh& mesh, const ModelOptions& options, const Ob
   return {before, error_m};
 }
 
+void addTexture(MadeModel& model, const PhotoSource& photos, double texel_m,
+                const MemoryBudget& memory, const Observer& observer) {
+  model.style.texture = std::make_shared<Texture>(
+      makeTexture(model.mesh, photos, texel_m, memory, observer, model.texturing));
+  if (model.texturing.seen_share < 0.1) {
+    observer.warn(
+        Message("the photos colour under a tenth of the texture. Check their poses and camera, "
+                "or use a smaller {texel}"));
+  }
+  observer.end_stage("texture");
+}
+
 void place(MadeModel& model, const ModelOptions& options) {
   Outlook& outlook = model.style.outlook;
   const Double3 up = unitVector<double>(options.up == UpAxis::kY ? 1 : 2);
@@ -248,18 +260,18 @@ MadeModel makeModel(StreamedMesh& mesh, Map& map, const ModelOptions& options,
   if (options.texture && model.style.colored) spreadColors(model.mesh);
   if (decimates(options)) model.decimation = decimate(model.mesh, options, observer);
   if (firstEditOf(options)) observer.end_stage("edit");
-  if (options.texture) {
+  const auto texture = [&] {
+    if (!options.texture) return;
     platform::trimHeap();
     map.makeRoomFor(texturing_bytes);
-    model.style.texture = std::make_shared<Texture>(
-        makeTexture(model.mesh, *photos, options.texel_m, map.memory(), observer, model.texturing));
-    if (model.texturing.seen_share < 0.1) {
-      observer.warn(
-          Message("the photos colour under a tenth of the texture. Check their poses and camera, "
-                  "or use a smaller {texel}"));
-    }
-    observer.end_stage("texture");
+    addTexture(model, *photos, options.texel_m, map.memory(), observer);
+  };
+  if (use.texturing_failure != nullptr) {
+    use.texturing_failure->attempt(texture);
+  } else {
+    texture();
   }
+  const StopScope to_the_end;
   if (movesMesh(options)) place(model, options);
   return model;
 }

@@ -2,6 +2,7 @@
 
 // From a map's mesh to what is handed over. The program, C++ and Python all come through here.
 
+#include "base/stopping.h"
 #include "map/map.h"
 #include "model/styled_mesh.h"
 #include "texture/texturing.h"
@@ -49,6 +50,8 @@ struct ModelUse {
   Message need = "a model";
   /// This takes as much memory as so many more copies of the mesh.
   size_t copies = 0;
+  /// If set, this takes a failure to texture, and the model is finished with no texture.
+  FirstFailure* texturing_failure = nullptr;
 };
 
 /// Joins the mesh, and takes it through the other options' steps. `photos` may be null unless there

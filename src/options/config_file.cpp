@@ -49,6 +49,11 @@ OptionValues optionsIn(const YAML::Node& map, const Path& file,
     const std::string& key = entry.first.Scalar();
     const std::string where = placeOf(entry.first, file);
     const Option* option = findOption(groups, key);
+    if (option == nullptr && key == "save-poses") {
+      throw InputError(Message(where,
+                               ": a file that comes with data cannot name an output. Remove this "
+                               "line, and pass {save-poses} yourself if you want the poses."));
+    }
     if (option == nullptr || key == "config") {
       const std::string nearest = nearestName(groups, key);
       throw InputError(concat(where, ": the key ", quotedText(key), " cannot be set here. ",

@@ -69,7 +69,6 @@ OptionGroup poseOptions() {
        {"track", "", "find the poses from the frames; of those given, only the first is used"},
        {"track-if-needed", "", "the same, but only if the recording has no poses"},
        {"refine", "", "improve the poses and the colour camera, until the views agree"},
-       {"save-poses", "FILE", "write the poses: .tum, .kitti, or else 16 numbers a line"},
        {"invert-poses", "", "the poses are world-to-sensor"},
        {"pose-scale", "N", "the length of the poses' unit in metres, such as 0.001 (default: 1)"},
        {"camera-axes", "NAME",
@@ -187,10 +186,8 @@ bool lacksPoses(const Path& path, DatasetOptions options) {
 InputOptions readInputOptions(const Path& path, const OptionValues& values) {
   std::string as_given;
   for (const OptionGroup& group : fusionOptionGroups()) {
-    for (const Option& option : group.options) {
-      if (option.name != "save-poses")
-        as_given += concat(option.name, "=", values.text(option.name).value_or(""), "\n");
-    }
+    for (const Option& option : group.options)
+      as_given += concat(option.name, "=", values.text(option.name).value_or(""), "\n");
   }
   return {path,
           readDatasetOptions(values),
@@ -281,7 +278,7 @@ FusionOptions readFusionOptions(const std::vector<Path>& datasets, const OptionV
         Message("{free-space} already clears what frames saw through. Leave out {carve}."));
   options.track = shared.flag("track");
   options.refine = shared.flag("refine");
-  options.save_poses = shared.path("save-poses").value_or(Path());
+  options.save_poses = values.path("save-poses").value_or(Path());
   options.backend = values.choice<BackendKind>("backend").value_or(BackendKind::kAuto);
   return options;
 }

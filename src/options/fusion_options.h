@@ -59,7 +59,11 @@ struct FusionOptions : MapOptions {
   double checkpoint_interval_s = 0;
 };
 
-/// The options that decide a volume's content.
+constexpr Option kSavePosesOption{"save-poses", "FILE",
+                                  "write the poses: .tum, .kitti, or else 16 numbers a line"};
+
+/// The options that decide a volume's content. A dataset's own file and a suite may set these, so
+/// none of them may name an output.
 std::vector<OptionGroup> fusionOptionGroups();
 /// The one of those groups that is only for point clouds.
 OptionGroup cloudOptions();

@@ -67,6 +67,10 @@ std::optional<std::string> OptionValues::text(std::string_view name) const {
   return found != values_.end() ? std::optional(found->second.texts.back()) : std::nullopt;
 }
 
+std::vector<std::string> OptionValues::texts(std::string_view name) const {
+  return has(name) ? values_.find(name)->second.texts : std::vector<std::string>();
+}
+
 bool OptionValues::flag(std::string_view name) const {
   const std::string word = lowerCase(text(name).value_or("false"));
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
@@ -80,8 +84,7 @@ std::optional<Path> OptionValues::path(std::string_view name) const {
 
 std::vector<Path> OptionValues::paths(std::string_view name) const {
   std::vector<Path> all;
-  if (!has(name)) return all;
-  for (const std::string& text : values_.find(name)->second.texts) {
+  for (const std::string& text : texts(name)) {
     if (text.empty()) refuse(name, "a path");
     all.push_back(pathOf(text));
   }

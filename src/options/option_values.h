@@ -51,6 +51,8 @@ class OptionValues {
   }
   [[nodiscard]] bool flag(std::string_view name) const;
   [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
+  /// All the values of an option that may be repeated.
+  [[nodiscard]] std::vector<std::string> texts(std::string_view name) const;
   [[nodiscard]] std::optional<Path> path(std::string_view name) const;
   [[nodiscard]] std::vector<Path> paths(std::string_view name) const;
 

@@ -57,7 +57,9 @@ std::optional<double> removeSky(DepthSurvey& survey) {
 void deriveDefaults(Dataset& dataset, const InputOptions& input, const FusionOptions& options,
                     const Observer& observer) {
   const bool has_range = input.max_depth_m || options.image_range;
-  const bool needs_grid = !options.voxel_size_m || !has_range;
+  // A resumed run has its range from the volume, but must find the sky again to clear by it.
+  const bool needs_grid =
+      !options.voxel_size_m || !has_range || (options.free_space && !input.max_depth_m);
   const bool needs_reference =
       options.weighting == Weighting::kSensor && !options.reference_depth_m;
   if (!needs_grid && !needs_reference) return;
@@ -190,6 +192,19 @@ void changeDataset(size_t number, FusionPlan& plan, const std::function<void(Dat
   plan.datasets[number] = changed;
   std::erase_if(plan.jobs, [](const FrameJob& job) { return !job.source->why_no_pose.empty(); });
   for (size_t i = 0; i < plan.jobs.size(); ++i) plan.jobs[i].number = i;
+}
+
+void protectInputs(const FusionPlan& plan, const OutputCheck& outputs) {
+  outputs.protectWhatWasRead();
+  for (const auto& dataset : plan.datasets) {
+    outputs.protect(dataset->path);
+    outputs.protect(dataset->pose_file);
+    for (const Path& container : dataset->files->containers()) outputs.protect(container);
+    for (const FrameSource& frame : dataset->frames) {
+      for (const Path* file : {&frame.file, &frame.color, &frame.mask, &frame.confidence})
+        outputs.protect(*file);
+    }
+  }
 }
 
 FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {

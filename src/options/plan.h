@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/observer.h"
+#include "base/outputs.h"
 #include "options/fusion_options.h"
 #include "sources/frame_loader.h"
 
@@ -29,6 +30,10 @@ struct FusionPlan {
 
 /// Replaces a dataset by a changed copy, and drops its jobs that then have no pose.
 void changeDataset(size_t number, FusionPlan& plan, const std::function<void(Dataset&)>& change);
+
+/// Throws InputError if an output is a file of one of the datasets. Frames that the run leaves out
+/// count too.
+void protectInputs(const FusionPlan& plan, const OutputCheck& outputs);
 
 /// Opens the datasets, fills in the defaults and chooses the frames. Throws InputError.
 FusionPlan planFusion(const FusionOptions& options, const Observer& observer = {});

@@ -2,12 +2,10 @@
 
 // Tracking and refining over the frames of a plan.
 
+#include "base/stopping.h"
 #include "posing/pose_checkpoint.h"
 
 namespace tsdf {
-
-/// The observer has asked to stop.
-struct Interrupted {};
 
 /// What tracking learned of the frames themselves.
 struct TrackedFrames {

@@ -142,8 +142,9 @@ class PoseSearch {
     warnOfLost(plan_, lost, observer_);
     report.frames_lost = lost.size();
     plan_.frames_skipped += frames.failures.size();
-    pose_file = adoptAll(poses, plan_);
+    report.found = adoptAll(poses, plan_);
     if (!frames.has_phases || !canDeskew(*plan_.datasets[0])) return;
+    report.deskews = true;
     changeDataset(0, plan_, [](Dataset& dataset) {
       if (dataset.scans) dataset.scans->deskew = true;
     });
@@ -156,13 +157,13 @@ class PoseSearch {
     }
     Refinement& refinement = report.refinement.emplace(*progress_.refinement);
     const std::vector<Pose> poses = std::exchange(refinement.poses, {});
-    if (refinement.passes_kept > 0) pose_file = adoptAll({poses.begin(), poses.end()}, plan_);
+    if (refinement.passes_kept > 0) report.found = adoptAll({poses.begin(), poses.end()}, plan_);
     report.color_camera = fitColorCamera(plan_);
   }
 
   /// Frames that an interrupted run did not reach have no pose.
   [[nodiscard]] Trajectory poseFileSoFar() const {
-    if (pose_file) return *pose_file;
+    if (report.found) return *report.found;
     const JobPoses given = givenPoses(plan_);
     return options_.track ? poseFileOf(*plan_.datasets[0], plan_,
                                        trackedPoses(progress_.steps, given), PoseOrigin::kFound)
@@ -170,7 +171,6 @@ class PoseSearch {
   }
 
   PoseReport report;
-  std::optional<Trajectory> pose_file;
 
  private:
   FusionPlan& plan_;
@@ -204,17 +204,12 @@ void requirePosesCanBeFound(const FusionPlan& plan, const FusionOptions& options
                              ": with {cloud-frame world} no pose moves the points, so ", option,
                              " can do nothing. Leave out one of them."));
   }
-  if (options.save_poses.empty()) return;
-  if (extensionOf(options.save_poses) == ".json")
-    throw InputError(Message(
-        options.save_poses,
-        ": {save-poses} writes lines of numbers, not JSON. End the name in .txt, .tum or .kitti."));
-  requireWritable(options.save_poses);
-  requireDistinct({options.save_poses}, {plan.datasets[0]->pose_file});
 }
 
 PoseReport findPoses(FusionPlan& plan, const FusionOptions& options, const Observer& observer) {
   if (!options.track && !options.refine && options.save_poses.empty()) return {};
+  // Tracking asks the observer between batches, where it can save its progress.
+  const StopScope between_batches;
   if (options.track || options.refine) {
     const size_t frame_bytes = DatasetStream(plan.jobs, options.memory).frameBytes();
     checkConventions(plan, observer, options.memory.freeBytes() / 2 / (frame_bytes + 1));
@@ -227,6 +222,7 @@ PoseReport findPoses(FusionPlan& plan, const FusionOptions& options, const Obser
     if (options.track) search.report.error = errorAgainst(as_given, plan);
   } catch (const Interrupted&) {
     search.report.interrupted = true;
+    if (options.track) search.report.found = search.poseFileSoFar();
   }
   // Part of a path is worth keeping, but not in place of an earlier run's whole one.
   search.report.saved = !options.save_poses.empty() &&

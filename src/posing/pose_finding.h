@@ -1,5 +1,6 @@
 #pragma once
 
+#include "datasets/trajectory.h"
 #include "options/plan.h"
 #include "tracking/path_error.h"
 #include "tracking/refinement.h"
@@ -11,6 +12,11 @@ struct PoseReport {
   bool interrupted = false;
   /// Whether the poses were written to a file.
   bool saved = false;
+  /// The poses that were found, as the first dataset's pose file. There are none if the given ones
+  /// stay.
+  std::optional<Trajectory> found;
+  /// Whether tracking has turned on de-skewing.
+  bool deskews = false;
   /// The frames that tracking could not place. They are no longer in the plan.
   uint64_t frames_lost = 0;
   /// Against the dataset's own poses, over the frames that have both.

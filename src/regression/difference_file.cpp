@@ -48,12 +48,12 @@ bool writeDifferencePicture(const Path& path, const Verdict& verdict, const Memo
 
 }  // namespace
 
-void requireDifferencePath(const Path& path) {
+Output differenceOutput(const Path& path) {
   if (extensionOf(path) == ".stl" || extensionOf(path) == ".bin")
     throw InputError(
         concat(path, ": that format cannot show differences. Use .png, .ply or .vti."));
-  requireWritable(isGridPath(path) || isPicturePath(path) ? path
-                                                          : MeshFile(path, &kWebPage).path());
+  if (isGridPath(path)) return gridOutput(path);
+  return isPicturePath(path) ? pictureOutput(path) : MeshFile(path, &kWebPage).outputs(false)[0];
 }
 
 bool writeDifference(const Path& path, const Verdict& verdict, double most_voxels,

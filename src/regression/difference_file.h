@@ -2,11 +2,12 @@
 
 #include "analysis/verdict.h"
 #include "base/observer.h"
+#include "base/outputs.h"
 
 namespace tsdf {
 
-/// Throws InputError unless the path can be written, and its format can show a difference.
-void requireDifferencePath(const Path& path);
+/// Throws InputError unless the extension is that of a format that can show a difference.
+Output differenceOutput(const Path& path);
 
 /// Writes the surface coloured by the difference, as a mesh or a picture, or A - B as a grid of at
 /// most `most_voxels`. If there is nothing to write, it warns and returns false.

@@ -40,6 +40,13 @@ std::string sectionOf(const CaseResult& result, size_t number) {
 
 }  // namespace
 
+Output suitePageOutput(const Path& path) {
+  const auto is_page = [](std::string_view start, uint64_t /*size*/) {
+    return start.starts_with(kPageHead.substr(0, kPageHead.find('\n')));
+  };
+  return {path, {"a web page", ".html", is_page}};
+}
+
 std::string suitePage(const std::string& title, std::span<const CaseResult> results) {
   std::string rows;
   std::string sections;

@@ -20,6 +20,8 @@ struct CaseResult {
   std::vector<Picture> pictures{};
 };
 
+Output suitePageOutput(const Path& path);
+
 /// A page that needs no other file: a table of all cases, and all that is known of each failure.
 std::string suitePage(const std::string& title, std::span<const CaseResult> results);
 

@@ -2,6 +2,7 @@
 
 #include "advice/diagnosis.h"
 #include "base/parallel.h"
+#include "base/stopping.h"
 #include "run/carver.h"
 #include "run/rank_blocks.h"
 #include "sources/dataset_stream.h"
@@ -222,6 +223,8 @@ MemoryBudget budgetBeforeFusing(const FusionPlan& plan, const FusionOptions& opt
 
 Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer& observer,
             Communicator* ranks) {
+  // A batch that was cut short would tear the map, so the loop asks the observer between them.
+  const StopScope between_batches;
   const auto [rank, size] = ranks != nullptr ? ranks->place() : Communicator::Place{};
   const auto jobs = Shard{rank, size}.of(options.shard.value_or(Shard{}).of<FrameJob>(plan.jobs));
   Fusion fusion;
@@ -241,6 +244,12 @@ Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer
   later = {later.bytes};
   fusion.map->noteFilters(commonFilters(plan));
   fusion.frames_fused = fusion.map->header().frameCount();
+  if (const uint64_t repeats = fusion.frames_fused - fusion.map->header().ledger.size();
+      repeats > 0) {
+    observer.warn(
+        concat(countText(repeats, "frame"),
+               " of this run had the same data and pose as another, and so count more than once"));
+  }
   plan.cache->clear();
   fusion.map->spillBeforeReading();
   if (rank == 0 && size > 1) fusion.map->include([ranks] { return blocksOfOtherRanks(*ranks); });

@@ -76,48 +76,4 @@ void requireFirstPoseToResume(const FusionPlan& plan, const Path& stored) {
               "the first frame's pose with {poses}, or track all frames in one run."));
 }
 
-std::string adviseOnFindingPoses(const FusionOptions& options, bool poses_saved) {
-  std::string text = "interrupted before any frame was fused. ";
-  if (poses_saved) text += concat(options.save_poses, " holds the poses so far. ");
-  return text + (options.checkpoint.empty() ? "With --checkpoint SECONDS such a run can be resumed."
-                                            : "To go on, run the same command again.");
-}
-
-std::string adviseOnResuming(const FusionPlan& plan, const FusionOptions& options,
-                             const Fusion& fusion, const Path& volume) {
-  const size_t frames_done = fusion.counts.frames_done;
-  const size_t jobs = options.shard.value_or(Shard{}).of<FrameJob>(plan.jobs).size();
-  std::string text = concat("interrupted after ", groupedText(frames_done), " of ",
-                            countText(jobs, "frame"), ". ");
-  if (fusion.checkpoint)
-    return concat(text, options.checkpoint, " holds them. To go on, run the same command again.");
-  if (!fusion.interrupted && !volume.empty())
-    return concat(text, volume, " is complete. `tsdf_fuse mesh` and `render` can read it.");
-  if (options.shard)
-    return text + "Nothing was saved; with --checkpoint SECONDS a shard can be resumed.";
-  if (volume.empty()) return text + "Nothing was saved; with --volume FILE a run can be resumed.";
-  if (options.carve)
-    return concat(text, volume,
-                  " holds what was done, but --carve cannot be resumed: run it again.");
-
-  if ((options.track || options.refine) && options.save_poses.empty())
-    return concat(text, volume,
-                  " holds them, but the poses that were found are gone: run it again, with "
-                  "--checkpoint SECONDS.");
-  const FrameJob& next = plan.jobs[frames_done];
-  size_t input = 0;
-  while (plan.datasets[input].get() != next.dataset) ++input;
-  const FrameSlice& slice = options.inputs[input].frames;
-  text += concat(volume, " holds them. To go on, run it again",
-                 plan.datasets.size() > 1 ? concat(" on ", next.dataset->path, " alone") : "",
-                 " with --resume ", volume, " --frames ", next.source - next.dataset->frames.data(),
-                 ":", slice.stop ? toText(*slice.stop) : "",
-                 slice.step != 1 ? concat(":", slice.step) : "");
-  if (options.track || options.refine)
-    text += concat(", and with --poses ", options.save_poses,
-                   " in place of --track, --refine and --save-poses");
-  if (input + 1 == plan.datasets.size()) return text;
-  return concat(text, ", and then with --resume ", volume, " on the datasets after it");
-}
-
 }  // namespace tsdf

@@ -95,7 +95,7 @@ PackedChunk packChunk(uint32_t layer, uint64_t group, size_t items, std::string_
   return {info, std::move(bytes)};
 }
 
-void requireVolumePath(const Path& path) {
+Output volumeOutput(const Path& path) {
   for (const std::string_view other :
        {".ply", ".obj", ".stl", ".vtp", ".glb", ".pcd", ".vti", ".npz", ".bin", ".png", ".jpg"}) {
     if (extensionOf(path) != other) continue;
@@ -103,7 +103,10 @@ void requireVolumePath(const Path& path) {
                             ": a volume would be written here, under the name of another format. "
                             "End it in .tsdf, or save the mesh there instead."));
   }
-  requireWritable(path);
+  const auto has_signature = [](std::string_view start, uint64_t /*size*/) {
+    return start.starts_with(kSignature);
+  };
+  return {path, {"a volume", ".tsdf", has_signature}};
 }
 
 bool isVolumeFile(const Path& path) {

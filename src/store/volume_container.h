@@ -9,6 +9,7 @@
 #include <map>
 
 #include "base/file.h"
+#include "base/outputs.h"
 
 namespace tsdf {
 
@@ -57,8 +58,8 @@ struct PackedChunk {
 /// Compresses and checksums. Any thread may call it.
 PackedChunk packChunk(uint32_t layer, uint64_t group, size_t items, std::string_view plain);
 
-/// Throws InputError unless the path can be written, and its extension is no other format's.
-void requireVolumePath(const Path& path);
+/// Throws InputError if the extension is another format's.
+Output volumeOutput(const Path& path);
 
 /// Whether the path is a volume, judged by its extension or its first bytes.
 bool isVolumeFile(const Path& path);

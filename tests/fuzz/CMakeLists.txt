@@ -9,7 +9,8 @@ find_package(hwy CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
 set(sources
-  base/control_groups base/file base/hash base/message base/parallel base/platform_posix base/text
+  base/control_groups base/file base/hash base/message base/outputs base/parallel
+  base/platform_posix base/stopping base/text
   frames/depth_frame frames/ledger frames/pose frames/settings
   blocks/stream_adapters blocks/summary
   store/disk_file store/layer_codec store/volume_container store/volume_file

@@ -160,3 +160,35 @@ def test_bad_options_are_named(dataset, keywords, words):
 
 def test_a_small_dataset_gets_the_back_end_of_a_volume():
     assert fuse(ROOM, frames=slice(1)).backend == Volume().backend
+
+
+def test_saved_poses_replace_no_input_and_no_other_kind_of_file(tmp_path):
+    bag = Path(shutil.copy(ROOT / "data/room.mcap", tmp_path))
+    folder = Path(shutil.copytree(ROOM, tmp_path / "room"))
+    notes = tmp_path / "notes.txt"
+    notes.write_text("precious")
+    pose = folder / "frame-000001.pose.txt"
+    pose.write_text(" ".join(pose.read_text().split()))
+    for dataset, file in [(bag, bag), (folder, pose), (folder, notes)]:
+        before = file.read_bytes()
+        with pytest.raises(InputError, match=file.name):
+            fuse(dataset, voxel=0.1, save_poses=file)
+        assert file.read_bytes() == before
+
+    (folder / "tsdf_fuse.yaml").write_text("save-poses: ../new.txt")
+    with pytest.raises(InputError, match="cannot name an output"):
+        fuse(folder, voxel=0.1)
+    assert not (tmp_path / "new.txt").exists()
+
+
+def test_a_volume_or_a_grid_replaces_no_other_kind_of_file(tmp_path):
+    volume = fuse(ROOM, voxel=0.1)
+    stack = tmp_path / "depth.npz"
+    np.savez(stack, depth=np.ones((1, 2, 2)))
+    notes = tmp_path / "notes"
+    notes.write_text("precious")
+    for save, file in [(volume.save, notes), (volume.save_grid, stack)]:
+        before = file.read_bytes()
+        with pytest.raises(InputError, match="not replaced"):
+            save(file)
+        assert file.read_bytes() == before

@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "base/stopping.h"
 #include "cli/grid_output.h"
 #include "formats/geometry/grid_file.h"
 #include "formats/text/junit.h"
@@ -27,9 +28,9 @@ ExitStatus runCompare(const Arguments& arguments, Console& console) {
   const ComparisonOptions limits = readComparisonOptions(options);
   const Path diff = options.path("diff").value_or(Path());
   const Path junit = options.path("junit").value_or(Path());
-  if (!diff.empty()) requireDifferencePath(diff);
-  if (!junit.empty()) requireWritable(junit);
-  requireDistinct({diff, junit}, arguments.paths);
+  std::vector<Output> outputs{junitOutput(junit)};
+  if (!diff.empty()) outputs.push_back(differenceOutput(diff));
+  checkOutputs(outputs, arguments.inputs());
 
   const MemoryBudget memory =
       arguments.memory.followedBy(mostBytesToCompare(arguments.paths, diff));
@@ -39,7 +40,9 @@ ExitStatus runCompare(const Arguments& arguments, Console& console) {
   const Comparison& result = verdict.result;
   Report report;
   reportVerdict(verdict, report);
-  if (!diff.empty()) reportDifferenceFile(diff, verdict, arguments, report, console);
+  FirstFailure failure;
+  if (!diff.empty())
+    failure.attempt([&] { reportDifferenceFile(diff, verdict, arguments, report, console); });
   for (const std::string& cause : result.causes)
     report.line(&cause == result.causes.data() ? "A to B" : "", cause);
   report.line("result", concat(result.passed ? "" : "different: ", verdictText(result)));
@@ -49,6 +52,7 @@ ExitStatus runCompare(const Arguments& arguments, Console& console) {
         result.passed ? "" : withCauses(result.failure, result.causes), report.text()};
     writeFile(junit, junitReport("tsdf_fuse.compare", {&test, 1}));
   }
+  failure.rethrow();
   console.print(report);
   return result.passed ? kDone : kComparisonFailed;
 }

@@ -15,7 +15,7 @@ namespace tsdf {
 namespace fs = std::filesystem;
 namespace {
 
-/// Only a folder that an earlier demo made is replaced.
+/// Only a folder that an earlier demo made is replaced, and only then the results beside it.
 void makeEmptyFolder(const Path& folder) {
   const Path marker = folder / "README.txt";
   constexpr std::string_view kMarkerText =
@@ -27,6 +27,12 @@ void makeEmptyFolder(const Path& folder) {
           concat(folder, ": it holds files that the demo did not write. Name another folder."));
     }
     fs::remove_all(folder);
+  } else {
+    for (const char* ending : {".ply", "-truth.ply", ".tsdf", ".glb", ".html", ".png"}) {
+      const Path result = Path(folder).concat(ending);
+      if (!fs::exists(result)) continue;
+      throw InputError(concat(result, ": the demo would replace this file. Name another folder."));
+    }
   }
   fs::create_directories(folder);
   writeFile(marker, kMarkerText);

@@ -3,7 +3,6 @@
 #include <numbers>
 #include "base/file.h"
 #include "cli/mesh_output.h"
-#include "cli/output_checks.h"
 #include "editing/mesh_edits.h"
 #include "formats/mesh/mesh_reader.h"
 #include "formats/mesh/mesh_writer.h"
@@ -63,11 +62,12 @@ ExitStatus runEvaluate(const Arguments& arguments, Console& console) {
     throw InputError(concat(output, ": that format has no colours. Use .ply."));
   }
   if (!output.empty()) (void)MeshFile(output);
-  requireDistinct({output}, {arguments.paths[0], *reference_path});
+  const OutputCheck check(std::array{Output(output)}, arguments.inputs());
+  check.protect(*reference_path);
 
   FusionPlan plan;
   const Culling culling = readCulling(values, console.observer(), plan);
-  if (culling.keep_seen) requireNoInputAmong({output}, plan, values);
+  protectInputs(plan, check);
   console.showWarnings();
   arguments.memory.require(
       bytesForSamples(options, culling) +

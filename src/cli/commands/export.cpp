@@ -53,7 +53,9 @@ void exportOccupancy(const Path& path, Map& map, const OptionValues& options, Re
                    free_cells += std::ranges::count(cells, Occupancy::kFree);
                    occupied_cells += std::ranges::count(cells, Occupancy::kOccupied);
                  });
-  const auto [image, description] = occupancyPaths(path);
+  const std::array<Output, 2> files = occupancyOutputs(path);
+  const Path& image = files[0].path;
+  const Path& description = files[1].path;
   report.line("map", concat(image, " and ", description, ": ", grid.width, " x ", grid.height,
                             " cells, ", groupedText(free_cells), " free and ",
                             groupedText(occupied_cells), " occupied"));
@@ -108,8 +110,11 @@ ExitStatus runExport(const Arguments& arguments, Console& console) {
                             "for a grid, .ply or .pcd for points, and .pgm for an occupancy map."));
   }
   requireSuitedTo(*path, options);
-  requireWritable(*path);
-  requireDistinct({*path}, arguments.paths);
+  if (isOccupancyPath(*path)) {
+    checkOutputs(occupancyOutputs(*path), arguments.inputs());
+  } else {
+    checkOutput(as_points ? Output(*path) : gridOutput(*path), arguments.inputs());
+  }
 
   Map map = arguments.openMap();
   reportSettings(map.header(), report);

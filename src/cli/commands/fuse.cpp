@@ -1,14 +1,17 @@
 #include "cli/commands/shared_steps.h"
 
 #include "advice/diagnosis.h"
+#include "cli/kept_work.h"
 #include "cli/machine_options.h"
 #include "cli/mesh_output.h"
-#include "cli/output_checks.h"
 #include "cli/picture_output.h"
 #include "cli/reporting.h"
+#include "cli/volume_lock.h"
+#include "datasets/found_poses.h"
+#include "formats/image/image_file.h"
 #include "options/presets.h"
+#include "pipeline/fusing.h"
 #include "posing/dataset_photos.h"
-#include "posing/pose_finding.h"
 #include "run/rank_blocks.h"
 #include "run/resume.h"
 
@@ -20,55 +23,51 @@ struct Outputs {
   explicit Outputs(const OptionValues& options)
       : volume(options.path("volume").value_or(Path())),
         preview(options.path("preview").value_or(Path())),
+        poses(options.path("save-poses").value_or(Path())),
         meshes(options.paths("output")) {
     if (meshes.empty() && volume.empty()) meshes = {"mesh.ply"};
+    if (!meshes.empty()) mesh.emplace(meshes, options);
   }
 
-  /// Refuses bad paths and options before any work is done.
-  void check(const Arguments& arguments, Console& console) {
-    if (!volume.empty()) requireVolumePath(volume);
-    if (!preview.empty()) requirePicturePath(preview);
-    if (!meshes.empty()) mesh.emplace(meshes, arguments.options);
-    if (!arguments.options.has("memory")) return;
+  /// Scratch files, checkpoints and work that is kept go beside this one.
+  [[nodiscard]] const Path& main() const { return volume.empty() ? meshes[0] : volume; }
+
+  [[nodiscard]] std::vector<Output> all() const {
+    std::vector<Output> outputs = mesh ? mesh->outputs() : std::vector<Output>();
+    if (!preview.empty()) outputs.push_back(pictureOutput(preview));
+    if (!poses.empty()) outputs.push_back(poseOutput(poses));
+    if (!volume.empty()) outputs.push_back(volumeOutput(volume));
+    return outputs;
+  }
+
+  /// Warns of the outputs whose size shows only once the volume is fused, and returns the first.
+  Message warnOfUnsized(Console& console) const {
+    Message first;
     const auto warn = [&](const Message& what, const std::string& whole) {
-      if (unsized.empty()) unsized = what;
-      console.warn(Message(
-          what, " needs the whole ", whole, " in memory. If that is over --memory, ",
-          std::string(volume.empty() ? "the run ends with nothing; --volume would keep the fusion"
-                                     : "the run ends once the volume is saved")));
+      if (first.empty()) first = what;
+      console.warn(Message(what, " needs the whole ", whole,
+                           " in memory. If that is over --memory, the run ends once the volume is "
+                           "saved"));
     };
     if (mesh && !mesh->whatCannotStream().empty()) warn(mesh->whatCannotStream(), "mesh");
     if (!preview.empty()) warn("--preview", "surface");
-  }
-
-  /// All but the volume.
-  [[nodiscard]] std::vector<Path> derived(const Path& poses = {}) const {
-    std::vector<Path> paths = mesh ? mesh->paths() : std::vector<Path>();
-    paths.insert(paths.end(), {preview, poses});
-    return paths;
-  }
-
-  [[nodiscard]] std::vector<Path> all(const Path& poses = {}) const {
-    std::vector<Path> paths = derived(poses);
-    paths.push_back(volume);
-    return paths;
+    return first;
   }
 
   /// Waits for the disk, so that not even a power cut loses both the outputs and the checkpoint.
   void sync() const {
-    for (const Path& path : all()) {
-      if (path.empty() || !std::filesystem::exists(path)) continue;
-      DiskFile(path).sync();
-      platform::syncFolder(path.parent_path());
+    for (const Output& output : all()) {
+      if (!std::filesystem::exists(output.path)) continue;
+      DiskFile(output.path).sync();
+      platform::syncFolder(output.path.parent_path());
     }
   }
 
   Path volume;
   Path preview;
+  Path poses;
   std::vector<Path> meshes;
   std::optional<MeshOutput> mesh;
-  /// Under --memory, the first output whose size shows only once the volume is fused.
-  Message unsized;
 };
 
 class FuseCommand {
@@ -78,46 +77,48 @@ class FuseCommand {
         ranks_(arguments.ranks),
         report_(report),
         console_(console),
-        outputs_(arguments.options),
-        options_(readFusionOptions(arguments.paths, arguments.options)) {
+        outputs_(arguments.options) {
+    const OptionValues& values = arguments.options;
     const Communicator::Place place = ranks_ != nullptr ? ranks_->place() : Communicator::Place{};
     writes_ = place.rank == 0;
-    if (writes_) {
-      observer_ = console.observer();
-      outputs_.check(arguments, console);
-      volume_lock_ = lockForUpdate(outputs_.volume, arguments.options.paths("resume"));
-    }
-    readLargeRunOptions(arguments, outputs_.volume.empty() ? outputs_.meshes[0] : outputs_.volume,
-                        place, options_);
-    options_.memory.laterSteps().unsized = outputs_.unsized;
-    if (const auto path = arguments.options.path("resume"))
+    observer_ =
+        writes_ ? console.observer() : Observer{.should_stop = console.observer().should_stop};
+
+    const OutputCheck check(writes_ ? outputs_.all() : std::vector<Output>(), arguments.inputs());
+    if (writes_) volume_lock_ = lockForUpdate(outputs_.volume, values.paths("resume"));
+    options_ = readFusionOptions(arguments.paths, values);
+    readLargeRunOptions(arguments, outputs_.main(), place, options_);
+    if (writes_ && values.has("memory"))
+      options_.memory.laterSteps().unsized = outputs_.warnOfUnsized(console_);
+    if (const auto path = values.path("resume")) {
+      // Only the volume may take the place of the one that is resumed.
+      if (!volume_lock_) check.protect(*path);
       resumed_ = openToResume(*path, outputs_.volume, options_);
-    plan_ = planFusion(options_, observer_);
-    requirePosesCanBeFound(plan_, options_, ranks_ != nullptr);
+    }
+    plan_ = openRun(options_, values, check, observer_, ranks_ != nullptr);
     if (resumed_ && options_.track) requireFirstPoseToResume(plan_, resumed_->path());
-    if (!writes_) options_.save_poses.clear();
     if (resumed_)
       requireCompatible(resumed_->header(), toText(resumed_->path()), plan_.settings,
                         plan_.hasScans(), "this run");
-    if (writes_) checkAgainstPlan();
+    writes_ ? fitOutputsToPlan() : options_.save_poses.clear();
     console.showWarnings();
     report_.endStage("open");
   }
 
   ExitStatus run(const MeshInspector& inspect) {
-    interrupt_guard_.emplace();
-    observer_.should_stop = platform::InterruptGuard::interrupted;
+    // From here on there is work to lose, so a signal ends only the steps that can be made again.
+    const StopScope keeps_work;
     poses_ = findPoses(plan_, options_, observer_);
     if (poses_.interrupted) {
-      console_.note(adviseOnFindingPoses(options_, poses_.saved));
+      console_.note(keepPosesSoFar(unfinished(), outputs_.main()));
       return kInterrupted;
     }
     if (options_.track || options_.refine) report_.endStage("poses");
-    const Fusion fusion = fuse(plan_, options_, observer_, ranks_);
+
+    const Fusion fusion = fuseOrKeepPoses();
     if (!writes_) {
       serveBlocks(*ranks_, [&] { return fusion.map->blocks(); });
     } else if (!writeOutputs(fusion, inspect)) {
-      console_.note(adviseOnResuming(plan_, options_, fusion, outputs_.volume));
       return kInterrupted;
     } else if (ranks_ != nullptr) {
       stopServing(*ranks_);
@@ -127,17 +128,40 @@ class FuseCommand {
   }
 
  private:
-  void checkAgainstPlan() {
+  void fitOutputsToPlan() {
     const OptionValues& values = arguments_.options;
-    requireNoInputAmong(outputs_.all(options_.save_poses), plan_, values);
-    requireDistinct(outputs_.derived(options_.save_poses), values.paths("resume"));
     for (const OptionGroup& group : {meshOptions(), placementOptions()}) {
       if (!outputs_.mesh)
         warnOfUnusedOptions(values, group, "it is for the mesh, and there is no -o", observer_);
     }
-    warnOfOptionsForOtherFrames(values, plan_.hasImages(), plan_.hasScans(), observer_);
     if (outputs_.mesh && !hasPhotos(plan_))
       outputs_.mesh->doWithoutPhotos("these frames have none", console_);
+  }
+
+  [[nodiscard]] UnfinishedRun unfinished() const {
+    return {arguments_, options_,        plan_,
+            poses_,     outputs_.meshes, outputs_.mesh && outputs_.mesh->modelOptions().texture};
+  }
+
+  /// Keeps work while an error is on its way. If that fails too, the first error is still the one
+  /// to report.
+  void noteKept(const std::function<std::string()>& keep) {
+    try {
+      if (const std::string text = keep(); !text.empty()) console_.note(text);
+    } catch (const Error& error) {
+      console_.warn(Message("the work could not be kept: ", error.message()));
+    }
+  }
+
+  Fusion fuseOrKeepPoses() {
+    try {
+      return fuse(plan_, options_, observer_, ranks_);
+    } catch (const std::exception&) {
+      UnfinishedRun run = unfinished();
+      if (options_.checkpoint.empty())
+        noteKept([&] { return keepFoundPoses(run, outputs_.main()); });
+      throw;
+    }
   }
 
   void requireNotEmpty(const Fusion& fusion) {
@@ -161,52 +185,70 @@ class FuseCommand {
   /// Returns false after an interrupt.
   bool writeOutputs(const Fusion& fusion, const MeshInspector& inspect) {
     Map& map = *fusion.map;
-    if (const uint64_t repeats = fusion.frames_fused - map.header().ledger.size(); repeats > 0) {
-      console_.warn(concat(
-          countText(repeats, "frame"),
-          " of this run had the same data and pose as another, and so count more than once"));
-    }
     requireNotEmpty(fusion);
     if (resumed_) addResumed(*resumed_, map, observer_);
     console_.showWarnings();
     reportFusion(plan_, fusion, report_);
     reportPoses(poses_, options_, report_);
     report_.endStage("fuse");
-    // A part of a shard could be merged as if it were whole.
-    if (fusion.interrupted && (fusion.checkpoint || options_.shard)) return false;
+
+    UnfinishedRun run = unfinished();
+    if (!fusion.stop_reason.empty()) {
+      console_.note(keepFusedPart(run, fusion, outputs_.main()));
+      if (!fusion.interrupted) throw ResourceError(fusion.stop_reason);
+      if (!run.volume.empty()) reportVolume(map, run.volume, resumed_.has_value(), report_);
+      return false;
+    }
 
     // The volume goes first, so that no failure in meshing loses it.
-    if (!outputs_.volume.empty()) {
-      map.save(outputs_.volume);
+    FirstFailure failure;
+    if (!outputs_.volume.empty() && failure.attempt([&] { map.save(outputs_.volume); })) {
+      run.volume = outputs_.volume;
       report_.endStage("save");
     }
-    // From here on an interrupt loses only what can be made again from the volume.
-    interrupt_guard_.reset();
-    if (!fusion.stop_reason.empty() || platform::InterruptGuard::interrupted()) {
-      reportVolume(map, outputs_.volume, resumed_.has_value(), report_);
-      if (fusion.interrupted || fusion.stop_reason.empty()) return false;
-      throw ResourceError(fusion.stop_reason);
+    // The other ranks cannot send their blocks again once a stream of them has broken off.
+    if (ranks_ != nullptr) failure.rethrow();
+    writeMeshesAndPreview(map, inspect, failure);
+    if (failure.happened() && ranks_ == nullptr && has_surface_) {
+      const std::string cause = observer_.should_stop() ? "interrupted after the last frame. " : "";
+      noteKept([&] { return cause + keepWholeVolume(run, fusion, outputs_.main()); });
     }
-    std::optional<MadeModel> model;
-    if (outputs_.mesh) {
-      model = writeMeshes(*outputs_.mesh, map, inspect);
-    } else {
-      reportVolume(map, outputs_.volume, resumed_.has_value(), report_);
-      report_.set("triangles", 0);
+    try {
+      failure.rethrow();
+    } catch (const Interrupted&) {
+      return false;
     }
-    if (!outputs_.preview.empty()) {
-      std::vector<Double3> path_m;
-      for (size_t i = 0;
-           i < plan_.jobs.size() && (options_.track || arguments_.options.flag("draw-path")); ++i)
-        path_m.push_back(plan_.jobs[i].source->world_from_sensor.translation_m);
-      writePreview(outputs_.preview, map,
-                   outputs_.mesh ? outputs_.mesh->modelOptions() : ModelOptions(), model, path_m,
-                   report_, console_);
-    }
+
     if (fusion.checkpoint) outputs_.sync();
     reportMemory(map, report_);
     report_.addTimes();
     return true;
+  }
+
+  void writeMeshesAndPreview(Map& map, const MeshInspector& inspect, FirstFailure& failure) {
+    const StopScope at_signal(observer_.should_stop);
+    std::optional<MadeModel> model;
+    failure.attempt([&] {
+      throwIfStopped();
+      if (outputs_.mesh) {
+        model = writeMeshes(*outputs_.mesh, map, inspect);
+      } else {
+        reportVolume(map, outputs_.volume, resumed_.has_value(), report_);
+        report_.set("triangles", 0);
+      }
+    });
+    if (outputs_.preview.empty() || (failure.happened() && ranks_ != nullptr)) return;
+
+    std::vector<Double3> path_m;
+    if (options_.track || arguments_.options.flag("draw-path")) {
+      for (const FrameJob& job : plan_.jobs)
+        path_m.push_back(job.source->world_from_sensor.translation_m);
+    }
+    failure.attempt([&] {
+      writePreview(outputs_.preview, map,
+                   outputs_.mesh ? outputs_.mesh->modelOptions() : ModelOptions(), model, path_m,
+                   report_, console_);
+    });
   }
 
   std::optional<MadeModel> writeMeshes(const MeshOutput& output, Map& map,
@@ -216,6 +258,8 @@ class FuseCommand {
     reportVolume(map, outputs_.volume, resumed_.has_value(), report_);
     report_.endStage("digest");
     if (!outputs_.preview.empty()) expectPreview(map, output.modelOptions());
+    const ModelOptions& wanted = output.modelOptions();
+    has_surface_ = mesh.triangles() > 0 || wanted.min_weight > 0 || wanted.bounds;
     if (const Message cause = mesh.triangles() == 0 ? explainTinyDepths(plan_) : Message();
         !cause.empty())
       throw InputError(cause);
@@ -243,7 +287,8 @@ class FuseCommand {
   /// Among several ranks, only rank 0 writes files and talks.
   bool writes_ = true;
   Observer observer_;
-  std::optional<platform::InterruptGuard> interrupt_guard_;
+  /// A volume that turns out to have no surface at all is not worth keeping.
+  bool has_surface_ = true;
   std::optional<DiskFile> volume_lock_;
   std::optional<VolumeFile> resumed_;
   FusionPlan plan_;
@@ -273,6 +318,7 @@ Command fuseCommand() {
          'o', true},
         kPresetOption,
         {"volume", "FILE", "save the volume, as .tsdf"},
+        kSavePosesOption,
         {"resume", "FILE", "add the frames to this stored volume, with its settings"},
         {"preview", "FILE", "a picture of the result: .png or .jpg"},
         {"draw-path", "", "show the sensor's path in that picture (default: with --track)"}}}};

@@ -1,8 +1,8 @@
 #include "blocks/stream_adapters.h"
 #include "blocks/volume_sum.h"
 #include "cli/machine_options.h"
-#include "cli/output_checks.h"
 #include "cli/reporting.h"
+#include "cli/volume_lock.h"
 #include "store/block_runs.h"
 #include "store/volume_file.h"
 
@@ -38,7 +38,7 @@ ExitStatus runMerge(const Arguments& arguments, Console& console) {
   Report report;
   const std::optional<Path> output = arguments.options.path("output");
   if (!output) throw InputError("merge needs a file to write. Add -o VOLUME.");
-  requireVolumePath(*output);
+  checkOutput(volumeOutput(*output), arguments.options.paths("config"));
   const Path scratch = readScratch(arguments.options, *output);
 
   const std::vector<Path>& paths = arguments.paths;

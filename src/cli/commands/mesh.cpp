@@ -1,7 +1,7 @@
 #include "cli/commands/shared_steps.h"
 #include "cli/mesh_output.h"
-#include "cli/output_checks.h"
 #include "cli/picture_output.h"
+#include "formats/image/image_file.h"
 #include "options/presets.h"
 #include "posing/dataset_photos.h"
 
@@ -12,15 +12,15 @@ void meshToFiles(const Arguments& arguments, Report& report, Console& console) {
   MeshOutput output(options.has("output") ? options.paths("output") : std::vector<Path>{"mesh.ply"},
                     options);
   const Path preview = options.path("preview").value_or(Path());
-  if (!preview.empty()) requirePicturePath(preview);
-  std::vector<Path> outputs = output.paths();
-  outputs.push_back(preview);
-  requireDistinct(outputs, arguments.paths);
+  std::vector<Output> outputs = output.outputs();
+  if (!preview.empty()) outputs.push_back(pictureOutput(preview));
+  const OutputCheck check(outputs, arguments.inputs());
+
   Map map = arguments.openMap();
   FusionPlan photos;
   if (const std::optional<Path> dataset = options.path("photos")) {
     photos = planPhotos(*dataset, options, map.header(), arguments.memory, console.observer());
-    requireNoInputAmong(outputs, photos, options);
+    protectInputs(photos, check);
   } else {
     output.doWithoutPhotos(Message("a volume holds none. Name their dataset with {photos}"),
                            console);
@@ -31,10 +31,15 @@ void meshToFiles(const Arguments& arguments, Report& report, Console& console) {
   reportSettings(map.header(), report);
   reportContent(map.summary(), report);
   if (!preview.empty()) expectPreview(map, output.modelOptions());
-  const std::optional<MadeModel> model = output.write(mesh, map, photos, report, console);
+  FirstFailure failure;
+  std::optional<MadeModel> model;
+  failure.attempt([&] { model = output.write(mesh, map, photos, report, console); });
   report.endStage("write");
-  if (!preview.empty())
-    writePreview(preview, map, output.modelOptions(), model, {}, report, console);
+  if (!preview.empty()) {
+    failure.attempt(
+        [&] { writePreview(preview, map, output.modelOptions(), model, {}, report, console); });
+  }
+  failure.rethrow();
   report.addTimes();
 }
 

@@ -83,8 +83,8 @@ ModelOptions readEdits(OptionValues options) {
   return readModelOptions(options);
 }
 
-Image pictureOfVolume(const Path& path, const Arguments& arguments, Report& report,
-                      Console& console) {
+Image pictureOfVolume(const Path& path, const OutputCheck& check, const Arguments& arguments,
+                      Report& report, Console& console) {
   const OptionValues& options = arguments.options;
   const ModelOptions edits = readEdits(options);
   const VolumeFile file(arguments.paths[0]);
@@ -93,10 +93,11 @@ Image pictureOfVolume(const Path& path, const Arguments& arguments, Report& repo
     Map map = arguments.openMap();
     map.laterSteps().bytes = output.mostBytes();
     const Observer observer = observerOf(report, console);
-    const std::optional<Path> dataset = options.path("photos");
-    const std::unique_ptr<PhotoSource> photos =
-        dataset ? photosOf(planPhotos(*dataset, {}, map.header(), arguments.memory, observer))
-                : nullptr;
+    FusionPlan plan;
+    if (const std::optional<Path> dataset = options.path("photos"))
+      plan = planPhotos(*dataset, {}, map.header(), arguments.memory, observer);
+    protectInputs(plan, check);
+    const std::unique_ptr<PhotoSource> photos = photosOf(plan);
     const ModelUse use{concat(path, ": not written: ")};
     StreamedMesh mesh = meshOf(map, edits);
     requireSurface(mesh, map, edits, use.where);
@@ -112,8 +113,8 @@ Image pictureOfVolume(const Path& path, const Arguments& arguments, Report& repo
                                                : "Look at it with --slice."));
 }
 
-Image pictureOfMeshFile(const Path& path, const Arguments& arguments, Report& report,
-                        Console& console) {
+Image pictureOfMeshFile(const Path& path, const OutputCheck& check, const Arguments& arguments,
+                        Report& report, Console& console) {
   const Path& input = arguments.paths[0];
   OptionGroup for_volumes = meshOptions();
   for_volumes.options.insert(for_volumes.options.end(), {kPhotosOption, {"slice", "", ""}});
@@ -126,6 +127,7 @@ Image pictureOfMeshFile(const Path& path, const Arguments& arguments, Report& re
   arguments.memory.followedBy(output.mostBytes())
       .require(kBytesPerFileByte * InputFile(input).size(), concat(input, ": reading it"));
   StyledMesh model = readModel(input, MeshContent::kWithTexture);
+  check.protectWhatWasRead();
   if (model.mesh.triangles.empty())
     throw InputError(concat(input, ": it is a cloud, with no surface to show. Fuse it first."));
   if (model.mesh.vertices[0].normal == Float3{}) computeNormals(model.mesh);
@@ -140,20 +142,20 @@ ExitStatus runRender(const Arguments& arguments, Console& console) {
   Report report;
   const OptionValues& options = arguments.options;
   const Path path = options.path("output").value_or("view.png");
-  requirePicturePath(path);
+  const OutputCheck check(std::array{pictureOutput(path)}, arguments.inputs());
   if (options.choice<Mode>("mode") == Mode::kDepth && extensionOf(path) != ".png") {
     throw InputError(concat(path, ": that format cannot hold 16-bit depth. Use .png."));
   }
-  requireDistinct({path}, arguments.paths);
   for (const Option& option : clearanceOptions().options) {
     if (options.has(option.name) && !options.has("slice"))
       throw InputError(concat("--", option.name, " is for a slice. Add --slice z=1, for example."));
   }
   const Path& input = arguments.paths[0];
   const Image image = isMeshOrCloudPath(input) && !isVolumeFile(input)
-                          ? pictureOfMeshFile(path, arguments, report, console)
-                      : options.has("slice") ? cutPicture(VolumeFile(input), arguments, report)
-                                             : pictureOfVolume(path, arguments, report, console);
+                          ? pictureOfMeshFile(path, check, arguments, report, console)
+                      : options.has("slice")
+                          ? cutPicture(VolumeFile(input), arguments, report)
+                          : pictureOfVolume(path, check, arguments, report, console);
   report.endStage("render");
   writeImage(path, image);
   report.endStage("write");

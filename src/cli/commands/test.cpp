@@ -3,9 +3,13 @@
 #include <sstream>
 
 #include "analysis/comparison_pictures.h"
-#include "cli/commands/shared_steps.h"
+#include "base/stopping.h"
+#include "cli/command.h"
+#include "cli/machine_options.h"
+#include "cli/reporting.h"
 #include "formats/geometry/grid_file.h"
 #include "formats/image/jpeg_encoder.h"
+#include "pipeline/fusing.h"
 #include "regression/difference_file.h"
 #include "regression/digest_file.h"
 #include "regression/field_file.h"
@@ -21,20 +25,13 @@ constexpr int kPagePictureWidth = 640;
 /// Fuses one case of a suite, and holds it against its reference or accepts it.
 class CaseRun {
  public:
-  CaseRun(const SuiteCase& item, const Arguments& arguments, bool accepts)
+  CaseRun(const SuiteCase& item, const Arguments& arguments, const OutputCheck& reports,
+          bool accepts)
       : item_(item),
         accepts_(accepts),
         arguments_(arguments),
-        suite_(arguments.paths[0]),
-        volume_(temporaryPathIn(arguments.options.path("scratch").value_or(
-                                    std::filesystem::temp_directory_path()))
-                    .concat(".tsdf")) {}
-  CaseRun(const CaseRun&) = delete;
-  CaseRun& operator=(const CaseRun&) = delete;
-  ~CaseRun() {
-    std::error_code ignored;
-    std::filesystem::remove(volume_, ignored);
-  }
+        reports_(reports),
+        suite_(arguments.paths[0]) {}
 
   /// An error ends only this case.
   ExitStatus run(CaseResult& result, Json& json) {
@@ -42,6 +39,8 @@ class CaseRun {
     ExitStatus status = kDone;
     try {
       status = fuseAndJudge();
+    } catch (const Interrupted&) {
+      status = endWith(InputError("interrupted"), kInterrupted);
     } catch (const InputError& error) {
       status = endWith(error, kBadInput);
     } catch (const ResourceError& error) {
@@ -52,6 +51,7 @@ class CaseRun {
                        kBadInput);
     }
     result_.test.seconds = watch.seconds();
+    console_.showWarnings();
     result_.test.details = log_.str() + figures_.text();
     if (status != kDone) result_.test.failure = withCauses(result_.summary, result_.causes);
     figures_.set("name", item_.name);
@@ -84,7 +84,8 @@ class CaseRun {
                concat("there is no reference ", item_.reference, ". Make it with --accept"));
       return kComparisonFailed;
     }
-    if (!fuse()) return kInterrupted;
+    if (accepts_) checkReference();
+    fuse();
     if (accepts_) {
       accept(is_missing);
       return kDone;
@@ -93,25 +94,28 @@ class CaseRun {
     return passed ? kDone : kComparisonFailed;
   }
 
-  bool fuse() {
-    Arguments fusion{item_.datasets, item_.options, arguments_.memory};
-    fusion.options.add("volume", toText(volume_), "the case's volume");
-    for (const char* name : {"backend", "scratch"}) {
-      if (const auto text = arguments_.options.text(name)) fusion.options.add(name, *text);
-    }
-    Console console(log_, log_, false);
-    Report report;
-    const ExitStatus status = fuseToFiles(fusion, report, console);
-    console.showWarnings();
-    for (const char* key : {"backend", "digest", "color_digest"})
-      figures_.set(key, report.json().value(key, Json()));
-    if (status != kDone) conclude("ERROR", "interrupted");
-    return status == kDone;
+  void fuse() {
+    FusionOptions options = readFusionOptions(item_.datasets, item_.options);
+    options.memory = arguments_.memory;
+    options.backend = arguments_.options.choice<BackendKind>("backend").value_or(options.backend);
+    options.scratch = readScratch(arguments_.options, std::filesystem::temp_directory_path() / "");
+    const Observer observer = console_.observer();
+    FusionPlan plan = openRun(options, item_.options, reports_, observer);
+    map_ = fuseWhole(plan, options, observer);
+    // Under a budget, comparing needs the memory that the blocks are in.
+    if (arguments_.options.has("memory")) map_->flush();
+
+    const VolumeSummary& summary = map_->summary();
+    figures_.set("backend", nameOf(map_->backendKind()));
+    figures_.set("digest", summary.digest.text());
+    figures_.set("color_digest",
+                 summary.colored_blocks > 0 ? Json(summary.color_digest.text()) : Json());
   }
 
-  [[nodiscard]] Digests digests() const {
-    const VolumeFile file(volume_);
-    return Digests::of(file.header(), summarize(*file.blocks(), file.header().settings));
+  Digests digests() { return Digests::of(map_->header(), map_->summary()); }
+
+  Field field() {
+    return fieldOf(map_->header(), [this] { return map_->blocks(); }, map_->summary().blocks);
   }
 
   bool judgeByDigest() {
@@ -131,18 +135,17 @@ class CaseRun {
         wanted.provenance && found.provenance
             ? causesOfDifference(*wanted.provenance, *found.provenance, true, sides())
             : std::vector<std::string>{"a bare digest cannot tell; a .digest file would"};
-    addPicture("result", [&] {
-      return pictureOf(openField(volume_, arguments_.memory), kPagePictureWidth, arguments_.memory);
-    });
+    addPicture("result", [&] { return pictureOf(field(), kPagePictureWidth, arguments_.memory); });
     return false;
   }
 
   bool judgeByField() {
     const auto as_key = [](const Setting& setting) { return "the limit " + setting.name; };
-    const MemoryBudget memory =
-        arguments_.memory.followedBy(mostBytesToCompare(std::array{item_.reference, volume_}, {}));
-    const Verdict verdict = judge(openField(item_.reference, memory), openField(volume_, memory),
-                                  item_.limits, memory, as_key, sides());
+    // The result is taken to be as large as its reference.
+    const MemoryBudget memory = arguments_.memory.followedBy(
+        mostBytesToCompare(std::array{item_.reference, item_.reference}, {}));
+    const Verdict verdict =
+        judge(openField(item_.reference, memory), field(), item_.limits, memory, as_key, sides());
     figures_.line("sides", concat("A is the reference ", item_.reference, ", and B the result"));
     reportVerdict(verdict, figures_);
     conclude(verdict.result.passed ? "ok" : "FAILED", verdictText(verdict.result));
@@ -172,8 +175,9 @@ class CaseRun {
     }
   }
 
-  /// A reference that is equal to the result, and of the same inputs, is left as it is.
-  void accept(bool is_missing) {
+  /// A suite may come with data, so what it names is replaced only if that is a reference.
+  void checkReference() const {
+    if (item_.digest) return;
     if (isGridPath(item_.reference)) {
       throw InputError(concat(item_.reference,
                               ": a grid comes from another tool, so it is not replaced. Name a "
@@ -184,6 +188,12 @@ class CaseRun {
                               ": this is no kind of reference. Name a .tsdf or .digest file, or "
                               "write a digest's 32 digits."));
     }
+    if (!std::filesystem::exists(item_.reference)) return;
+    checkOutput(item_.isByDigest() ? Output(item_.reference) : volumeOutput(item_.reference));
+  }
+
+  /// A reference that is equal to the result, and of the same inputs, is left as it is.
+  void accept(bool is_missing) {
     const Digests found = digests();
     if (!is_missing && isAlready(found)) return conclude("ok", "equal");
     if (item_.digest) {
@@ -195,9 +205,7 @@ class CaseRun {
     if (item_.isByDigest()) {
       writeFile(item_.reference, digestFileText(found));
     } else {
-      requireVolumePath(item_.reference);
-      const VolumeFile file(volume_);
-      writeVolume(item_.reference, file.header(), *file.blocks());
+      map_->save(item_.reference);
     }
     conclude("accepted", concat(is_missing ? "made " : "renewed ", item_.reference));
   }
@@ -224,16 +232,17 @@ class CaseRun {
   const SuiteCase& item_;
   bool accepts_;
   const Arguments& arguments_;
+  const OutputCheck& reports_;
   const Path& suite_;
-  Path volume_;
+  std::unique_ptr<Map> map_;
   std::ostringstream log_;
+  Console console_{log_, log_, false};
   Report figures_;
   CaseResult result_{{item_.name}};
 };
 
 /// The cases that the command line names, or else all.
-std::vector<SuiteCase> chosenCases(const Arguments& arguments) {
-  std::vector<SuiteCase> suite = readSuite(arguments.paths[0]);
+std::vector<SuiteCase> chosenCases(std::vector<SuiteCase> suite, const Arguments& arguments) {
   std::vector<std::string> known(suite.size());
   std::ranges::transform(suite, known.begin(), &SuiteCase::name);
   std::set<std::string> wanted;
@@ -257,20 +266,17 @@ ExitStatus listCases(const std::vector<SuiteCase>& suite, bool as_json, Console&
 
 ExitStatus runSuite(const Arguments& arguments, Console& console) {
   const OptionValues& options = arguments.options;
-  const std::vector<SuiteCase> suite = chosenCases(arguments);
+  const std::vector<SuiteCase> all = readSuite(arguments.paths[0]);
+  const std::vector<SuiteCase> suite = chosenCases(all, arguments);
   if (options.flag("list")) return listCases(suite, options.flag("json"), console);
   const Path junit = options.path("junit").value_or(Path());
   const Path page = options.path("report").value_or(Path());
-  std::vector<Path> inputs = {arguments.paths[0]};
+  const OutputCheck reports(
+      std::array{junitOutput(junit), suitePageOutput(page)},
+      std::array{arguments.paths[0], options.path("config").value_or(Path())});
+  for (const SuiteCase& item : all) reports.protect(item.reference);
   size_t name_width = 0;
-  for (const SuiteCase& item : suite) {
-    inputs.push_back(item.reference);
-    name_width = std::max(name_width, item.name.size());
-  }
-  requireDistinct({junit, page}, inputs);
-  for (const Path& output : {junit, page}) {
-    if (!output.empty()) requireWritable(output);
-  }
+  for (const SuiteCase& item : suite) name_width = std::max(name_width, item.name.size());
 
   ExitStatus status = kDone;
   std::vector<CaseResult> results;
@@ -279,8 +285,8 @@ ExitStatus runSuite(const Arguments& arguments, Console& console) {
   for (size_t i = 0; i < suite.size() && status != kInterrupted; ++i) {
     CaseResult& result = results.emplace_back();
     const bool accepts = options.flag("accept");
-    status =
-        std::max(status, CaseRun(suite[i], arguments, accepts).run(result, cases.emplace_back()));
+    status = std::max(
+        status, CaseRun(suite[i], arguments, reports, accepts).run(result, cases.emplace_back()));
     tests.push_back(result.test);
     if (options.flag("json")) continue;
     console.print(concat(result.outcome, std::string(10 - result.outcome.size(), ' '),
@@ -290,6 +296,9 @@ ExitStatus runSuite(const Arguments& arguments, Console& console) {
     (void)console.flush();
   }
 
+  // The cases that were run are reported even after a signal.
+  const StopScope to_the_end;
+  reports.protectWhatWasRead();
   if (!junit.empty())
     writeFile(junit, junitReport(concat("tsdf_fuse.", arguments.paths[0].stem()), tests));
   if (!page.empty()) writeFile(page, suitePage(toText(arguments.paths[0].filename()), results));
@@ -321,7 +330,7 @@ Command testCommand() {
          {"report", "FILE", "one HTML page with the cause, figures and pictures of each failure"},
          {"list", "", "only print the names of the cases"},
          {"scratch", "DIR",
-          "where results lie while they are compared (default: the system's folder)"}}},
+          "where blocks go that do not fit in memory (default: the system's folder)"}}},
        machineOptions()},
       runSuite};
 }

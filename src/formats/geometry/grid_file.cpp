@@ -70,6 +70,21 @@ DenseGrid decodeBin(std::span<const uint8_t> bytes, const std::string& where) {
   return grid;
 }
 
+bool startsAsBinGrid(std::string_view start, uint64_t file_bytes) {
+  if (start.size() < sizeof(BinHeader)) return false;
+  const Double3 size = ByteReader(bytesOf(start), {}).get<BinHeader>().size.as<double>();
+  return size.x * size.y * size.z * sizeof(float) ==
+         static_cast<double>(file_bytes - sizeof(BinHeader));
+}
+
+/// A zip file starts with its first member's name, at byte 30.
+bool startsAsNpzGrid(std::string_view start, uint64_t /*file_bytes*/) {
+  const std::string_view name = start.substr(std::min<size_t>(30, start.size()));
+  return std::ranges::any_of(
+      std::array{"tsdf", "distance", "difference", "weight", "origin", "voxel_size", "truncation"},
+      [&](const char* array) { return name.starts_with(concat(array, ".npy")); });
+}
+
 /// Checks what every format must give, and fills in what some leave out.
 void complete(DenseGrid& grid, const std::string& where) {
   if (grid.count() == 0 || grid.distances_m.size() != grid.count() ||
@@ -137,6 +152,16 @@ uint64_t unpackedBytesOfGrid(const Path& path) {
     }
   }
   return std::max(file.size(), static_cast<uint64_t>(std::min(bytes, 0x1p50)));
+}
+
+Output gridOutput(const Path& path) {
+  if (!isGridPath(path))
+    throw InputError(
+        concat(path, ": the extension is not that of a grid. Use .npz, .vti or .bin."));
+  // Recordings have these extensions too: stacks of depth images, and KITTI's scans.
+  if (extensionOf(path) == ".npz") return {path, {"a grid", "", startsAsNpzGrid}};
+  if (extensionOf(path) == ".bin") return {path, {"a grid", "", startsAsBinGrid}};
+  return Output(path);
 }
 
 DenseGrid readGrid(const Path& path) {

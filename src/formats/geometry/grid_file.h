@@ -2,11 +2,14 @@
 
 // Dense grids as .npz, .vti, or the .bin of andyzeng/tsdf-fusion. The extension tells which.
 
+#include "base/outputs.h"
 #include "blocks/dense_grid.h"
 
 namespace tsdf {
 
 bool isGridPath(const Path& path);
+/// Throws InputError unless isGridPath().
+Output gridOutput(const Path& path);
 
 /// What the file's arrays take once they are unpacked, as its header states. It loads the library
 /// that reads the format.

@@ -12,11 +12,18 @@ bool isOccupancyPath(const Path& path) {
   return extensionOf(path) == ".pgm" || extensionOf(path) == ".yaml";
 }
 
-std::array<Path, 2> occupancyPaths(const Path& path) {
+std::array<Output, 2> occupancyOutputs(const Path& path) {
+  if (!isOccupancyPath(path))
+    throw InputError(
+        concat(path, ": the extension is not that of an occupancy map. Use .pgm or .yaml."));
   const auto with = [&](const char* extension) {
     return extensionOf(path) == extension ? path : Path(path).replace_extension(extension);
   };
-  return {with(".pgm"), with(".yaml")};
+  const auto describes_map = [](std::string_view start, uint64_t /*size*/) {
+    return start.find("image:") != std::string_view::npos &&
+           start.find("resolution:") != std::string_view::npos;
+  };
+  return {Output(with(".pgm")), Output(with(".yaml"), {"a map's description", "", describes_map})};
 }
 
 void writeOccupancy(const Path& path, const OccupancyMap& map) {
@@ -35,15 +42,13 @@ void writeOccupancy(const Path& path, const OccupancyMap& map) {
 
 void writeOccupancy(const Path& path, const OccupancyMap& map, size_t band_bytes,
                     const OccupancyReader& read) {
-  if (!isOccupancyPath(path))
-    throw InputError(
-        concat(path, ": the extension is not that of an occupancy map. Use .pgm or .yaml."));
-  const auto [image_path, yaml_path] = occupancyPaths(path);
-  requireWritable(yaml_path);
+  const std::array<Output, 2> outputs = occupancyOutputs(path);
+  checkOutputs(outputs);
 
   // With the thresholds below, these grey levels are read as unknown, free and occupied.
   constexpr std::array<uint8_t, 3> kGreys = {205, 254, 0};
-  OutputFile image(image_path);
+  std::list<OutputFile> files;
+  OutputFile& image = files.emplace_back(outputs[0].path);
   image.write(concat("P5\n", map.width, " ", map.height, "\n255\n"));
   const size_t width = map.width;
   const size_t band_rows =
@@ -61,13 +66,14 @@ void writeOccupancy(const Path& path, const OccupancyMap& map, size_t band_bytes
       image.write(greys.data(), greys.size());
     }
   }
-  image.commit();
   // A JSON string is also a YAML string.
-  const std::string name = jsonText(Json(toText(image_path.filename())));
-  writeFile(yaml_path, concat("image: ", name, "\nmode: trinary\nresolution: ",
-                              fixedText(map.resolution_m, 9), "\norigin: [",
-                              fixedText(map.origin_m[0], 9), ", ", fixedText(map.origin_m[1], 9),
-                              ", 0.0]\nnegate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n"));
+  const std::string name = jsonText(Json(toText(outputs[0].path.filename())));
+  files.emplace_back(outputs[1].path)
+      .write(concat("image: ", name,
+                    "\nmode: trinary\nresolution: ", fixedText(map.resolution_m, 9), "\norigin: [",
+                    fixedText(map.origin_m[0], 9), ", ", fixedText(map.origin_m[1], 9),
+                    ", 0.0]\nnegate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n"));
+  OutputFile::commitTogether(files);
 }
 
 }  // namespace tsdf

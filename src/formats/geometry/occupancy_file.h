@@ -8,16 +8,17 @@
 #include <span>
 
 #include "base/file.h"
+#include "base/outputs.h"
 #include "tsdf/live.h"
 
 namespace tsdf {
 
 bool isOccupancyPath(const Path& path);
 
-/// The .pgm file and the .yaml file, given either.
-std::array<Path, 2> occupancyPaths(const Path& path);
+/// The .pgm file and the .yaml file, given either. Throws InputError for another extension.
+std::array<Output, 2> occupancyOutputs(const Path& path);
 
-/// Throws InputError for another extension, or cells that do not fill the map.
+/// Replaces both files or neither. Throws InputError for cells that do not fill the map.
 void writeOccupancy(const Path& path, const OccupancyMap& map);
 
 /// Fills `cells` with whole rows of a map, from `first_row` up.

@@ -146,6 +146,11 @@ bool holdsIntegerDepth(const Path& path) {
       .integers;
 }
 
+Output pictureOutput(const Path& path) {
+  if (isPicturePath(path)) return Output(path);
+  throw InputError(concat(path, ": the extension is not that of a picture. Use .png or .jpg."));
+}
+
 void writeImage(const Path& path, const Image& image) {
   writeFile(path, imageCodecs().encode(image, extensionOf(path), toText(path)));
 }

@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "base/outputs.h"
 #include "formats/image.h"
 
 namespace tsdf {
@@ -31,6 +32,8 @@ void decodeImageFile(std::span<const uint8_t> bytes, const std::string& where, I
 /// Whether the extension is .png or .jpg.
 bool isPicturePath(const Path& path);
 
+/// Throws InputError unless isPicturePath().
+Output pictureOutput(const Path& path);
 /// The format is that of the extension. Alpha is dropped.
 void writeImage(const Path& path, const Image& image);
 

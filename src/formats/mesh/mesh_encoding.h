@@ -13,6 +13,8 @@ namespace tsdf {
 struct MeshEncoding : MeshStyle {
   Path path;
   bool in_doubles;
+  /// The name that a textured OBJ file knows its materials by.
+  Path material_library{};
 };
 
 void writeObj(OutputFile& file, const Mesh& mesh, const MeshEncoding& encoding);

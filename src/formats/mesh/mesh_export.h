@@ -31,7 +31,12 @@ bool holdsTexture(std::span<const MeshFile> files);
 /// Throws InputError if the options ask for a texture that none of the files can hold.
 void requirePlaceForTexture(const ModelOptions& options, std::span<const MeshFile> files);
 
-/// Writes the result of meshOf() to each file, by way of makeModel() if it needs the whole mesh.
+/// All that exportMesh() may write.
+std::vector<Output> outputsOf(const ModelOptions& options, std::span<const MeshFile> files);
+
+/// Writes the result of meshOf() to each file, by way of makeModel() if it needs the whole mesh. If
+/// a file cannot be made, the others still are, and the observer is told of those before the error
+/// is thrown.
 MeshExport exportMesh(StreamedMesh& mesh, Map& map, const ModelOptions& options,
                       const PhotoSource* photos, std::span<const MeshFile> files,
                       const Observer& observer = {});

@@ -121,49 +121,61 @@ const MeshFormat& formatOf(const Path& path, const MeshFormat* other) {
       path, ": the extension is not that of a mesh format. Use one of: ", join(known, ", "), "."));
 }
 
-std::string writeAs(const MeshFormat& format, const Path& path, double farthest_m,
-                    const MeshStyle& style,
-                    const std::function<void(OutputFile&, const MeshEncoding&)>& write) {
-  const MeshEncoding encoding{style, path, farthest_m > kFloatReachVoxels * style.voxel_size_m};
-  OutputFile file(path);
-  write(file, encoding);
-  file.commit();
-  if (!encoding.in_doubles || format.holds_doubles) return {};
-  return concat(path, ": the mesh lies ", farthest_m,
-                " m from the origin, where this format rounds "
-                "coordinates by up to ",
-                farthest_m * std::numeric_limits<float>::epsilon(),
-                " m. Write .ply to keep them exact.");
-}
-
-std::string writeAs(const MeshFormat& format, const Path& path, const Mesh& mesh,
-                    const MeshStyle& style) {
-  return writeAs(
-      format, path, farthestCoordinateM(mesh), style,
-      [&](OutputFile& file, const MeshEncoding& encoding) { format.write(file, mesh, encoding); });
-}
-
 }  // namespace
 
 MeshFile::MeshFile(Path path, const MeshFormat* other_format)
     : path_(std::move(path)), format_(&formatOf(path_, other_format)) {
   if (format_->write == writeVtp) vtkFormats();
-  requireWritable(path_);
+  if (format_->write == writeObj) materials_.emplace(path_);
+}
+
+std::vector<Output> MeshFile::outputs(bool is_textured) const {
+  std::vector<Output> all{Output(path_)};
+  if (is_textured && materials_) std::ranges::copy(materials_->outputs(), std::back_inserter(all));
+  return all;
+}
+
+uint64_t MeshFile::bytesWritten(size_t pages) const {
+  uint64_t bytes = std::filesystem::file_size(path_);
+  if (pages == 0 || !materials_) return bytes;
+  for (size_t page = 1; page <= pages; ++page)
+    bytes += std::filesystem::file_size(materials_->pagePath(page));
+  return bytes + std::filesystem::file_size(materials_->libraryPath());
+}
+
+std::string MeshFile::writeWith(
+    double farthest_m, const MeshStyle& style,
+    const std::function<void(OutputFile&, const MeshEncoding&)>& encode) const {
+  MeshEncoding encoding{style, path_, farthest_m > kFloatReachVoxels * style.voxel_size_m};
+  std::list<OutputFile> files;
+  if (style.texture && materials_) {
+    materials_->write(*style.texture, files);
+    encoding.material_library = materials_->libraryPath().filename();
+  }
+  encode(files.emplace_back(path_), encoding);
+  OutputFile::commitTogether(files);
+
+  if (!encoding.in_doubles || format_->holds_doubles) return {};
+  return concat(path_, ": the mesh lies ", farthest_m,
+                " m from the origin, where this format rounds coordinates by up to ",
+                farthest_m * std::numeric_limits<float>::epsilon(),
+                " m. Write .ply to keep them exact.");
 }
 
 std::string MeshFile::write(const Mesh& mesh, const MeshStyle& style) const {
-  return writeAs(*format_, path_, mesh, style);
+  return writeWith(farthestCoordinateM(mesh), style,
+                   [&](OutputFile& file, const MeshEncoding& encoding) {
+                     format_->write(file, mesh, encoding);
+                   });
 }
 
 std::string MeshFile::write(const StreamedMesh& mesh, const MeshStyle& style,
                             const std::function<void(const Mesh&)>& meanwhile) const {
-  return writeAs(*format_, path_, mesh.farthestM(), style,
-                 [&](OutputFile& file, const MeshEncoding& encoding) {
-                   PlyWriter ply(file, mesh.vertices(), mesh.triangles(), encoding);
-                   mesh.forEachPart([&](const Mesh& part) {
-                     runTogether([&] { ply.add(part); }, [&] { meanwhile(part); });
-                   });
-                 });
+  return writeWith(mesh.farthestM(), style, [&](OutputFile& file, const MeshEncoding& encoding) {
+    PlyWriter ply(file, mesh.vertices(), mesh.triangles(), encoding);
+    mesh.forEachPart(
+        [&](const Mesh& part) { runTogether([&] { ply.add(part); }, [&] { meanwhile(part); }); });
+  });
 }
 
 std::string writePoints(const Path& path, const Mesh& mesh, const MeshStyle& style) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "formats/mesh/obj_materials.h"
 #include "mesh/streamed_mesh.h"
 #include "model/styled_mesh.h"
 
@@ -26,8 +27,7 @@ extern const MeshFormat kWebPage;
 /// A mesh file that is to be written.
 class MeshFile {
  public:
-  /// Throws InputError unless the path can be written, and its extension is that of a mesh format,
-  /// or of `other_format`.
+  /// Throws InputError unless the extension is that of a mesh format, or of `other_format`.
   explicit MeshFile(Path path, const MeshFormat* other_format = nullptr);
 
   [[nodiscard]] const Path& path() const { return path_; }
@@ -35,23 +35,30 @@ class MeshFile {
   /// Whether the format can be written a part at a time.
   [[nodiscard]] bool takesParts() const { return format_->extension == ".ply"; }
 
-  /// These return a warning about rounding, or nothing.
+  /// The file, and those that a texture puts beside it.
+  [[nodiscard]] std::vector<Output> outputs(bool is_textured) const;
+  /// The size of all those files, once they are written with a texture of so many pages, or none.
+  [[nodiscard]] uint64_t bytesWritten(size_t pages) const;
+
+  /// These replace all the files or none, and return a warning about rounding, or nothing.
   [[nodiscard]] std::string write(const Mesh& mesh, const MeshStyle& style) const;
   /// This is for a format that takesParts(). `meanwhile` sees each part as it is written.
   [[nodiscard]] std::string write(const StreamedMesh& mesh, const MeshStyle& style,
                                   const std::function<void(const Mesh&)>& meanwhile) const;
 
  private:
+  std::string writeWith(double farthest_m, const MeshStyle& style,
+                        const std::function<void(OutputFile&, const MeshEncoding&)>& encode) const;
+
   Path path_;
   const MeshFormat* format_;
+  /// Only an OBJ file has them.
+  std::optional<ObjMaterials> materials_;
 };
 
 inline std::string writeMesh(const Path& path, const Mesh& mesh, const MeshStyle& style) {
   return MeshFile(path).write(mesh, style);
 }
-
-/// The files that a mesh at that path has beside it, if its texture has so many pages.
-std::vector<Path> sideFilesOf(const Path& path, size_t pages);
 
 /// Writes the vertices alone, as PLY or PCD by the extension. Returns a warning, or nothing.
 [[nodiscard]] std::string writePoints(const Path& path, const Mesh& mesh, const MeshStyle& style);

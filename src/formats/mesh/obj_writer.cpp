@@ -1,6 +1,5 @@
 #include <charconv>
 
-#include "formats/image/jpeg_encoder.h"
 #include "formats/mesh/mesh_encoding.h"
 #include "formats/mesh/mesh_writer.h"
 
@@ -16,16 +15,6 @@ template <typename T>
 char* putDigits(char* out, Vec3<T> vector) {
   for (int axis = 0; axis < 3; ++axis) out = putDigits(put(out, ' '), vector[axis]);
   return out;
-}
-
-void writeMaterials(const std::vector<Path>& files, const Texture& texture) {
-  std::string materials;
-  for (size_t page = 0; page < texture.pages.size(); ++page) {
-    writeFile(files[page + 1], encodeJpeg(texture.pages[page]));
-    materials += concat("newmtl page", page + 1, "\nKa 1 1 1\nKd 1 1 1\nKs 0 0 0\nillum 1\nmap_Kd ",
-                        files[page + 1].filename(), "\n");
-  }
-  writeFile(files[0], materials);
 }
 
 /// `first_uv` is the number of the first corner's place on the texture, or 0 if there is none.
@@ -61,27 +50,9 @@ void writeTexturedFaces(OutputFile& file, const Mesh& mesh, const Texture& textu
 
 }  // namespace
 
-std::vector<Path> sideFilesOf(const Path& path, size_t pages) {
-  if (extensionOf(path) != ".obj") return {};
-  // Readers end a name at a blank or at a comment's mark, and take a dash at its start for an
-  // option.
-  std::string stem = toText(path.stem());
-  std::ranges::replace_if(
-      stem, [](uint8_t letter) { return letter <= ' ' || letter == '#' || letter == '\\'; }, '_');
-  if (stem.starts_with('-')) stem[0] = '_';
-  std::vector<Path> files{path.parent_path() / pathOf(stem + ".mtl")};
-  for (size_t page = 1; page <= pages; ++page)
-    files.push_back(path.parent_path() / pathOf(concat(stem, "-texture-", page, ".jpg")));
-  return files;
-}
-
 void writeObj(OutputFile& file, const Mesh& mesh, const MeshEncoding& encoding) {
   file.write("# made by tsdf_fuse\n");
-  if (encoding.texture) {
-    const std::vector<Path> files = sideFilesOf(encoding.path, encoding.texture->pages.size());
-    writeMaterials(files, *encoding.texture);
-    file.write(concat("mtllib ", files[0].filename(), "\n"));
-  }
+  if (encoding.texture) file.write(concat("mtllib ", encoding.material_library, "\n"));
   // Viewers would multiply the texture by the vertices' colours.
   const bool colored = encoding.colored && !encoding.texture;
   writeItems(file, mesh.vertices, 320, [&](char* out, const Vertex& vertex) {

@@ -6,6 +6,13 @@
 
 namespace tsdf {
 
+Output junitOutput(const Path& path) {
+  const auto has_suite = [](std::string_view start, uint64_t /*size*/) {
+    return start.find("<testsuite") != std::string_view::npos;
+  };
+  return {path, {"a JUnit report", "", has_suite}};
+}
+
 std::string junitReport(const std::string& class_name, std::span<const TestCase> tests) {
   std::string cases;
   std::array<int, 2> failures_and_errors{};

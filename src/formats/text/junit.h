@@ -3,6 +3,8 @@
 #include <span>
 #include <string>
 
+#include "base/outputs.h"
+
 namespace tsdf {
 
 /// One test's result, as CI servers read it.
@@ -15,6 +17,8 @@ struct TestCase {
   /// Whether it failed before there was anything to compare.
   bool is_error = false;
 };
+
+Output junitOutput(const Path& path);
 
 /// Valid XML whatever the texts hold: bytes that XML cannot have become U+FFFD.
 std::string junitReport(const std::string& class_name, std::span<const TestCase> tests);

@@ -1,0 +1,87 @@
+#pragma once
+
+// The one place that decides whether a file may be written. Each format says what it will write,
+// as Output values, and OutputCheck holds those against each other and against what the run reads.
+
+#include <atomic>
+#include <functional>
+#include <list>
+#include <span>
+#include <vector>
+
+#include "base/text.h"
+
+namespace tsdf {
+
+/// What an output holds. It replaces only a file of its own kind, or an empty one.
+struct FileKind {
+  /// The name for messages, such as "a volume".
+  std::string name;
+  /// A file with this extension is of the kind, even if it is damaged. It is empty if other kinds
+  /// share the extension.
+  std::string extension{};
+  /// Whether a file of that size, which starts with that text, is of the kind.
+  std::function<bool(std::string_view start, uint64_t size)> recognizes{};
+};
+
+/// A file that a run will write.
+struct Output {
+  /// The extension tells the kind.
+  explicit Output(Path file);
+  Output(Path file, FileKind file_kind) : path(std::move(file)), kind(std::move(file_kind)) {}
+
+  Path path;
+  FileKind kind;
+  /// Whether this stands for all the names that differ in the number before the extension, as the
+  /// pages of a texture do, whose count is not known beforehand.
+  bool is_series = false;
+};
+
+/// Refuses, with InputError, each output that could not be written or that would destroy something.
+/// Make it before any input is opened.
+class OutputCheck {
+ public:
+  /// Refuses an output that cannot be written, is named twice, is one of `inputs`, or would replace
+  /// a file of another kind. An output with an empty path does not count.
+  explicit OutputCheck(std::span<const Output> outputs, std::span<const Path> inputs = {});
+  OutputCheck(const OutputCheck&) = delete;
+  OutputCheck& operator=(const OutputCheck&) = delete;
+  ~OutputCheck();
+
+  /// Refuses an output that is this input, by whatever name.
+  void protect(const Path& input) const;
+  /// Refuses an output that readFile() has read since this was made. So the readers of pose files,
+  /// cameras and lists of frames need not say what they read.
+  void protectWhatWasRead() const;
+
+  /// readFile() calls this for each file.
+  static void noteRead(const Path& file, uint64_t size);
+
+ private:
+  /// A file that an output would replace.
+  struct Replaced {
+    Path path;
+    uint64_t size;
+    FileKind kind;
+    std::atomic<bool> was_read = false;
+
+    [[nodiscard]] bool is(const Path& file, uint64_t file_size) const;
+  };
+
+  void findReplacedBy(const Output& output);
+
+  std::list<Replaced> replaced_;
+};
+
+/// Checks the outputs of a step that opens no input but `inputs`.
+inline void checkOutputs(std::span<const Output> outputs, std::span<const Path> inputs = {}) {
+  const OutputCheck check(outputs, inputs);
+}
+inline void checkOutput(const Output& output, std::span<const Path> inputs = {}) {
+  checkOutputs({&output, 1}, inputs);
+}
+
+/// A name beside `file` that no file has: its stem, `tag`, a number if one is needed, `extension`.
+Path unusedPathBeside(const Path& file, std::string_view tag, std::string_view extension);
+
+}  // namespace tsdf

@@ -1,0 +1,48 @@
+#pragma once
+
+// Ending long work early. Parallel loops and files ask by themselves, so only a long serial loop
+// needs to call throwIfStopped().
+
+#include <exception>
+#include <functional>
+
+namespace tsdf {
+
+/// Ends work that the user has stopped. It is no Error, so nothing takes it for a bad file.
+struct Interrupted : std::exception {
+  [[nodiscard]] const char* what() const noexcept override { return "interrupted"; }
+};
+
+/// While one lives, work on its thread throws Interrupted soon after `should_stop` returns true.
+/// One made with no function shields work that must not end halfway, such as changing a volume.
+class StopScope {
+ public:
+  explicit StopScope(std::function<bool()> should_stop = {});
+  StopScope(const StopScope&) = delete;
+  StopScope& operator=(const StopScope&) = delete;
+  ~StopScope();
+
+  /// The calling thread's innermost scope, or null.
+  static const StopScope* current();
+  [[nodiscard]] bool isStopped() const { return should_stop_ && should_stop_(); }
+
+ private:
+  std::function<bool()> should_stop_;
+  const StopScope* outer_;
+};
+
+void throwIfStopped();
+
+/// Lets steps that do not need each other all be tried, and keeps the first failure for the end.
+class FirstFailure {
+ public:
+  /// Returns whether the step succeeded.
+  bool attempt(const std::function<void()>& step) noexcept;
+  [[nodiscard]] bool happened() const { return failure_ != nullptr; }
+  void rethrow() const;
+
+ private:
+  std::exception_ptr failure_;
+};
+
+}  // namespace tsdf
