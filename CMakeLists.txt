@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25...4.1)
 
-project(tsdf_fuse VERSION 0.2.0 LANGUAGES CXX
+project(tsdf_fuse VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Fuses posed depth images and point clouds into a TSDF volume")
 
 include(cmake/options.cmake)

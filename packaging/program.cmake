@@ -13,7 +13,8 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/config
         DESTINATION ${CMAKE_INSTALL_DATADIR}/tsdf_fuse COMPONENT program)
 
 set(manual_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/tsdf-fuse)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION ${manual_folder} COMPONENT program)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+  DESTINATION ${manual_folder} COMPONENT program)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${manual_folder} COMPONENT program)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE RENAME copyright
         DESTINATION ${manual_folder} COMPONENT program)
