@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/console.h"
+#include "pipeline/report.h"
 
 namespace tsdf {
 

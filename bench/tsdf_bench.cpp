@@ -4,10 +4,13 @@
 #include <iostream>
 
 #include "backend/cuda.h"
-#include "cli/reporting.h"
+#include "cli/command.h"
+#include "cli/process.h"
 #include "cpu/cpu_backend.h"
 #include "cpu/instruction_sets.h"
 #include "live_loop.h"
+#include "pipeline/call.h"
+#include "pipeline/reporting.h"
 #include "sources/dataset_stream.h"
 #include "timings.h"
 #include "tracking/odometry.h"
@@ -184,57 +187,73 @@ class Benchmark {
   size_t triangles_ = 0;
 };
 
-ExitStatus run(const Arguments& arguments, Console& console) {
-  useInstructionSet(arguments.options.text("instruction-set").value_or(""));
-  FusionOptions options = readFusionOptions(arguments.paths, arguments.options);
-  options.tuning.batch_frames =
-      static_cast<int>(arguments.options.integer("batch", 1, kMaxBatchFrames).value_or(0));
-  const int64_t repeats = arguments.options.integer("repeats", 1, 10000).value_or(7);
-  const FusionPlan plan = planFusion(options, console.observer());
+struct BenchOptions : FuseOptions {
+  int repeats = 7;
+  bool live = false;
+  std::string instruction_set;
+  int batch_frames = 0;
+};
+
+Summary run(const Paths& datasets, const BenchOptions& asked, Call& call) {
+  useInstructionSet(asked.instruction_set);
+  FusionOptions options = resolveFusion(datasets, asked);
+  options.tuning.batch_frames = asked.batch_frames;
+  const int repeats = asked.repeats;
+  const FusionPlan plan = planFusion(options, call.observer);
 
   Benchmark benchmark(plan, options);
   Timings warm_up;
-  const auto repeat = arguments.options.flag("live") ? &Benchmark::repeatLive : &Benchmark::repeat;
+  const auto repeat = asked.live ? &Benchmark::repeatLive : &Benchmark::repeat;
   (benchmark.*repeat)(warm_up);
   Timings timings;
-  for (int64_t done = 0; done < repeats; ++done) {
-    console.progress("timing", done, repeats);
+  for (int done = 0; done < repeats; ++done) {
+    call.observer.progress("timing", done, repeats);
     (benchmark.*repeat)(timings);
   }
 
-  Report report;
+  Report& report = call.report;
   benchmark.report(report);
   timings.report(report);
   const double peak_mb = static_cast<double>(platform::peakMemoryBytes()) / 1e6;
   report.line("peak_memory_mb", fixedText(peak_mb, 0) + ", with every frame decoded");
   report.set("peak_memory_mb", peak_mb);
   report.set("repeats", repeats);
-  console.print(report);
-  return kDone;
+  return call.summary();
+}
+
+Invocation prepare() {
+  Invocation invocation = invocationOf<BenchOptions>(
+      [](const Paths& datasets, BenchOptions& options, const RunObserver& observer) {
+        return perform(options, observer, [&](Call& call) { return run(datasets, options, call); });
+      });
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-static-cast-downcast): they were made as that.
+  auto& options = static_cast<BenchOptions&>(invocation.options);
+  for (const Option& option :
+       {row("repeats", TSDF_FIELD(options.repeats), "N", {1, 10000},
+            "timed runs, after one to warm up (default: 7)"),
+        row("live", TSDF_FIELD(options.live), "time a robot's loop, one frame at a time"),
+        row("instruction-set", TSDF_FIELD(options.instruction_set), "NAME",
+            "such as AVX2 or AVX3 (default: the best)"),
+        row("batch", TSDF_FIELD(options.batch_frames), "N", {1, kMaxBatchFrames},
+            "frames in a batch, up to 64 (default: by back end)")})
+    invocation.table.add("Benchmark", option);
+  return invocation;
 }
 
 Command benchCommand() {
-  std::vector<OptionGroup> options = fusionOptionGroups();
-  options.push_back(machineOptions());
-  options.push_back({"Benchmark",
-                     {{"repeats", "N", "timed runs, after one to warm up (default: 7)"},
-                      {"live", "", "time a robot's loop, one frame at a time"},
-                      {"instruction-set", "NAME", "such as AVX2 or AVX3 (default: the best)"},
-                      {"batch", "N", "frames in a batch, up to 64 (default: by back end)"}}});
   return {"",
           "DATASET... [options]",
           "Decode the frames, then time fusing and meshing on a fresh volume each time.",
           "  tsdf_bench kitchen --voxel 0.01 --max-depth 4 --no-color --json\n",
           1,
           SIZE_MAX,
-          options,
-          run};
+          prepare};
 }
 
 }  // namespace
 }  // namespace tsdf
 
 int main(int argc, char** argv) {
-  tsdf::Console console(std::cout, std::cerr, tsdf::platform::errorStreamIsTerminal());
+  tsdf::Console console(std::cout, std::cerr, tsdf::errorStreamIsTerminal());
   return tsdf::runCommand("tsdf_bench", tsdf::benchCommand(), {argv + 1, argv + argc}, console);
 }

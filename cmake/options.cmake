@@ -16,6 +16,7 @@ if(tsdf_standalone AND TSDF_BUILD_PROGRAM)
 else()
   set(tsdf_developing OFF)
 endif()
+option(TSDF_BUILD_PIPELINE "Build tsdf::pipeline, even without the program or Python" OFF)
 option(TSDF_BUILD_PYTHON "Build the Python module" ${tsdf_under_pip})
 option(TSDF_BUILD_TESTS "Build the tests" ${tsdf_developing})
 option(TSDF_BUILD_BENCHMARKS "Build tsdf_bench" ${tsdf_developing})
@@ -29,8 +30,8 @@ foreach(part TSDF_BUILD_TESTS TSDF_BUILD_BENCHMARKS)
   endif()
 endforeach()
 
-# The dataset readers, the pipeline and the modules serve these two, and not the library.
-if(TSDF_BUILD_PROGRAM OR TSDF_BUILD_PYTHON)
+# tsdf::volume alone needs none of the dataset readers, their libraries or the modules.
+if(TSDF_BUILD_PIPELINE OR TSDF_BUILD_PROGRAM OR TSDF_BUILD_PYTHON)
   set(TSDF_HAVE_PIPELINE ON)
 else()
   set(TSDF_HAVE_PIPELINE OFF)

@@ -22,5 +22,8 @@ set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The static C++ library, its headers and it
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
 string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS
   libhwy-dev libjpeg-dev libtbb-dev libxxhash-dev libzstd-dev)
+# tsdf::pipeline needs these, and the modules of the program.
+string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_RECOMMENDS
+  libdeflate-dev libicu-dev libyaml-cpp-dev "tsdf-fuse (= ${PROJECT_VERSION})")
 
 include(CPack)

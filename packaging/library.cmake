@@ -21,6 +21,20 @@ foreach(name IN LISTS private)
   install(TARGETS tsdf_${name} EXPORT library
           ARCHIVE DESTINATION ${TSDF_PRIVATE_LIBDIR} COMPONENT library)
 endforeach()
+if(TSDF_HAVE_PIPELINE)
+  install(TARGETS tsdf_pipeline EXPORT pipeline ARCHIVE COMPONENT library)
+  foreach(name formats sources run)
+    set_target_properties(tsdf_${name} PROPERTIES EXPORT_NAME private_${name})
+    install(TARGETS tsdf_${name} EXPORT pipeline
+            ARCHIVE DESTINATION ${TSDF_PRIVATE_LIBDIR} COMPONENT library)
+  endforeach()
+  install(EXPORT pipeline NAMESPACE tsdf:: FILE pipeline-targets.cmake
+          DESTINATION ${package_folder} COMPONENT library)
+endif()
+if(TSDF_MODULES)
+  # Debian's package of the program has them, and that of the library recommends it.
+  install(TARGETS ${TSDF_MODULES} LIBRARY DESTINATION ${TSDF_PRIVATE_LIBDIR} COMPONENT program)
+endif()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tsdf TYPE INCLUDE COMPONENT library)
 install(EXPORT library NAMESPACE tsdf:: FILE library-targets.cmake
         DESTINATION ${package_folder} COMPONENT library)

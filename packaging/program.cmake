@@ -6,9 +6,6 @@ install(EXPORT program NAMESPACE tsdf:: FILE program-targets.cmake
         DESTINATION ${package_folder} COMPONENT program)
 install(FILES ${PROJECT_SOURCE_DIR}/cmake/suite.cmake ${PROJECT_SOURCE_DIR}/cmake/suite_cases.cmake
         DESTINATION ${package_folder} COMPONENT program)
-if(TSDF_MODULES)
-  install(TARGETS ${TSDF_MODULES} LIBRARY DESTINATION ${TSDF_PRIVATE_LIBDIR} COMPONENT program)
-endif()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/config
         DESTINATION ${CMAKE_INSTALL_DATADIR}/tsdf_fuse COMPONENT program)
 

@@ -16,18 +16,17 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/tsdf_fuse)
 
 nanobind_add_module(tsdf_python NB_SUPPRESS_WARNINGS NB_DOMAIN tsdf_fuse
   src/analysis.cpp
-  src/dataset_fusion.cpp
+  src/calls.cpp
   src/images.cpp
   src/live.cpp
   src/meshes.cpp
-  src/native.cpp
-  src/out_of_range.cpp)
+  src/native.cpp)
 tsdf_configure_target(tsdf_python)
 # The empty expression keeps Visual Studio from adding a folder for each configuration.
 set_target_properties(tsdf_python PROPERTIES
   OUTPUT_NAME _native
   LIBRARY_OUTPUT_DIRECTORY ${package}$<0:>)
-target_link_libraries(tsdf_python PRIVATE tsdf::volume tsdf::run)
+target_link_libraries(tsdf_python PRIVATE tsdf::pipeline)
 # The process may hold another CUDA runtime, such as PyTorch's, and the two must not mix.
 target_link_options(tsdf_python PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
 

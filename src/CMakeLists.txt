@@ -3,7 +3,7 @@
 
 tsdf_add_library(base)
 tsdf_add_sources(base base
-  control_groups file memory_budget message outputs parallel platform stopping text
+  control_groups file memory_budget message option_rows option_values outputs parallel stopping text
   APART hash platform_$<IF:$<PLATFORM_ID:Windows>,windows,posix>)
 target_include_directories(tsdf_base PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
@@ -85,7 +85,10 @@ tsdf_add_sources(formats formats/bags
 tsdf_add_sources(formats formats/mesh glb_reader mesh_reader obj_reader web_page)
 tsdf_embed(tsdf_formats viewer_html kViewerHtml formats/mesh/viewer.html)
 # yaml-cpp's target got its namespace in 0.8.
-set(yaml $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
+set(yaml yaml-cpp)
+if(TARGET yaml-cpp::yaml-cpp)
+  set(yaml yaml-cpp::yaml-cpp)
+endif()
 target_link_libraries(tsdf_formats
   PUBLIC tsdf::writers
   PRIVATE hwy::hwy tsdf_found::deflate tsdf_found::jpeg tsdf_found::zstd ICU::uc ${yaml})
@@ -108,7 +111,7 @@ target_link_libraries(tsdf_sources PUBLIC tsdf::formats PRIVATE hwy::hwy ${yaml}
 
 tsdf_add_library(run)
 tsdf_add_sources(run options
-  analysis_options config_file frame_slice fusion_options model_options option_values plan presets)
+  call_rows config_file frame_slice fusion_options input_rows naming option_table plan presets)
 foreach(preset Lidar Model Room Tabletop)
   string(TOLOWER ${preset} name)
   tsdf_embed(tsdf_run ${name}_yaml k${preset}Yaml ../config/${name}.yaml)
@@ -118,24 +121,37 @@ tsdf_add_sources(run run
   backend_choice carver carving_order checkpoint frame_counts fusion fusion_loop rank_blocks resume)
 tsdf_add_sources(run posing
   color_calibration dataset_photos dataset_tracking pose_checkpoint pose_finding)
-tsdf_add_sources(run pipeline fusing)
 tsdf_add_sources(run regression
   difference_file digest_file field_file ledger_json suite_file suite_page)
 target_link_libraries(tsdf_run PUBLIC tsdf::sources PRIVATE ${yaml})
+
+tsdf_add_library(pipeline)
+tsdf_add_sources(pipeline demo depth_camera patterns room scene street)
+tsdf_add_sources(pipeline pipeline
+  call comparison_report frame_checks fusing fusion_report grid_output kept_work mesh_output
+  next_commands picture_output recording_report report reporting volume_lock)
+tsdf_add_sources(pipeline pipeline/calls
+  compare demo describe evaluate export fuse fuse_to_files merge mesh render suite)
+target_link_libraries(tsdf_pipeline PUBLIC tsdf::volume PRIVATE tsdf::run)
+set_target_properties(tsdf_pipeline PROPERTIES
+  EXPORT_NAME pipeline INTERFACE_COMPILE_FEATURES cxx_std_17)
+add_dependencies(tsdf_pipeline tsdf_modules)
+# Our own programs find the modules beside themselves. A user's program is told where they are.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  target_compile_definitions(tsdf_pipeline INTERFACE
+    $<BUILD_INTERFACE:TSDF_MODULE_FOLDER="${PROJECT_BINARY_DIR}">)
+endif()
+target_compile_definitions(tsdf_pipeline INTERFACE
+  $<INSTALL_INTERFACE:TSDF_MODULE_FOLDER="$<INSTALL_PREFIX>/${TSDF_PRIVATE_LIBDIR}">)
 
 if(NOT TSDF_BUILD_PROGRAM)
   return()
 endif()
 
 tsdf_add_library(cli)
-
-tsdf_add_sources(cli demo depth_camera patterns room scene street)
-tsdf_add_sources(cli cli
-  command_line comparison_report console fusion_report grid_output kept_work machine_options
-  mesh_output next_commands picture_output program recording_report reporting volume_lock)
-tsdf_add_sources(cli cli/commands compare demo evaluate export fuse info merge mesh render test)
-target_link_libraries(tsdf_cli PUBLIC tsdf::run PRIVATE Boost::program_options)
-
+tsdf_add_sources(cli cli command_line commands console process program)
+target_include_directories(tsdf_cli PUBLIC .)
+target_link_libraries(tsdf_cli PUBLIC tsdf::pipeline PRIVATE Boost::program_options)
 
 add_executable(tsdf_fuse cli/main.cpp)
 add_executable(tsdf::fuse ALIAS tsdf_fuse)

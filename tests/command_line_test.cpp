@@ -1,9 +1,9 @@
 #include <sstream>
 
 #include "backend/cuda.h"
-#include "cli/console.h"
-#include "cli/mesh_output.h"
+#include "cli/command.h"
 #include "options/frame_slice.h"
+#include "pipeline/mesh_output.h"
 #include "support/program.h"
 #include "support/scenes.h"
 
@@ -278,8 +278,8 @@ TEST_F(CommandLine, DemoFusesItsOwnDatasetAndReplacesOnlyThat) {
 TEST(Specks, AdviceSuitsTheVolumeAndNamesNoOptionInUse) {
   VolumeHeader header{kWallSettings, false, {}};
   const auto advice = [&](const std::string& in_use = "voxel") {
-    OptionValues options;
-    options.add(in_use, "1");
+    GivenOptions options;
+    options.add(in_use);
     std::vector<std::string> cures;
     for (const Message& cure : curesForSpecks(header, options)) cures.push_back(cure.text(asFlag));
     return join(cures, "; ");
@@ -293,13 +293,13 @@ TEST(Specks, AdviceSuitsTheVolumeAndNamesNoOptionInUse) {
 }
 
 TEST(ExitStatus, ABugIsNotAShortageOfMemory) {
-  Command command = infoCommand();
-  command.run = [](const Arguments&, Console&) -> ExitStatus { throw std::out_of_range("index"); };
+  Command command = fuseCommand();
+  command.prepare = []() -> Invocation { throw std::out_of_range("index"); };
   std::ostringstream text;
   Console console(text, text, false);
   EXPECT_EQ(runCommand("tsdf_fuse", command, {"path"}, console), 4);
   EXPECT_TRUE(mentions(text.str(), {"a bug in tsdf_fuse", "index"}));
-  command.run = [](const Arguments&, Console&) -> ExitStatus { throw std::bad_alloc(); };
+  command.prepare = []() -> Invocation { throw std::bad_alloc(); };
   EXPECT_EQ(runCommand("tsdf_fuse", command, {"path"}, console), 3);
 }
 
@@ -321,8 +321,10 @@ TEST(Help, FitsTwoScreensAndHelpAllHasTheRest) {
 TEST(Progress, IsABarOnATerminalAndNothingElsewhere) {
   for (const bool is_terminal : {true, false}) {
     std::ostringstream text;
-    Console(text, text, is_terminal).progress("fusing", 1, 2);
-    EXPECT_EQ(static_cast<bool>(mentions(text.str(), {"fusing [###", "1 of 2"})), is_terminal);
+    Console(text, text, is_terminal).show({"fusing", 1, 2, 65.5, 9.2});
+    EXPECT_EQ(
+        static_cast<bool>(mentions(text.str(), {"fusing [###", "1 of 2, 1:05, about 0:10 left"})),
+        is_terminal);
   }
 }
 
@@ -340,7 +342,9 @@ TEST(FrameSlice, ChoosesAsPythonDoes) {
                                                                 {"3:1", {}},
                                                                 {"2", {2}},
                                                                 {"-1", {4}}}) {
-    EXPECT_EQ(FrameSlice::parse(text).indices(5), expected) << text;
+    FuseOptions options;
+    tableOf(options).set("frames", {text});
+    EXPECT_EQ(indicesOf(options.frames, 5), expected) << text;
   }
 }
 

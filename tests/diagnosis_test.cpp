@@ -319,7 +319,7 @@ TEST(DefaultVoxel, IsCoarserOnlyWhereTheSpacingGivesNoSurface) {
   for (const auto& [name, voxel_m] : voxels_m) {
     FusionOptions options;
     options.inputs = {{realData(name)}};
-    options.inputs[0].dataset.scans.sensor_position_m = Double3{};
+    options.inputs[0].dataset.sensor_position_m = {0, 0, 0};
     EXPECT_EQ(planFusion(options).settings.voxel_size_m, voxel_m) << name;
   }
 }

@@ -41,9 +41,10 @@ struct Room {
       : reference(VolumeFile(sourcePath(concat("data/references/", name, ".tsdf"))),
                   {BackendKind::kCpu}) {
     FusionOptions options;
-    options.inputs = {{.path = sourcePath("data/room"),
-                       .max_depth_m = reference.header().ledger.begin()->first.max_depth_m,
-                       .color = reference.header().hasColor()}};
+    DatasetOptions& reading =
+        options.inputs.emplace_back(DatasetInput{sourcePath("data/room")}).dataset;
+    reading.max_depth_m = reference.header().ledger.begin()->first.max_depth_m;
+    reading.no_color = !reference.header().hasColor();
     plan = planFusion(options);
   }
 

@@ -63,9 +63,14 @@ class Layers(unittest.TestCase):
                 if re.search(r"\{[a-z-]+( \S+)?\}", literal):
                     self.assertNotRegex(call, r"^concat$|Error$", f"{path}: {literal}")
 
-    def test_no_front_end_touches_a_back_end(self):
-        fronts = [ROOT / "python/src", *(ROOT / "src" / name for name in ("api", "cli", "mpi"))]
+    def test_the_front_ends_include_only_public_headers_and_their_own(self):
+        fronts = [ROOT / "python/src", ROOT / "src/cli", ROOT / "src/mpi"]
         for path in (path for folder in fronts for path in folder.rglob("*.[ch]*")):
+            for included in includes(path.read_text()):
+                self.assertEqual(included.parent.name, "cli", f"{path} includes {included}")
+
+    def test_the_library_touches_no_back_end(self):
+        for path in (ROOT / "src/api").glob("*.[ch]*"):
             code = re.sub(r"//.*", "", path.read_text())
             self.assertNotRegex(code, r"\b(Backend|SparseVolume|makeBackend)\b", path)
 

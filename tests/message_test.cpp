@@ -1,6 +1,5 @@
 #include "base/message.h"
 
-#include "options/option_values.h"
 #include "support/testing.h"
 
 namespace tsdf {

@@ -32,7 +32,7 @@ class PoseFinding : public OnEachBackend {
 
   /// The greatest gap between the saved poses and those of the shots.
   [[nodiscard]] double worstGapM(const std::vector<Pose>& truth) const {
-    const Trajectory found = readTrajectory(saved);
+    const PoseList found = readTrajectory(saved);
     double worst_m = 0;
     for (size_t i = 0; i < truth.size(); ++i)
       worst_m = std::max(worst_m, gapM(found.poses.at(i).pose, truth[i]));

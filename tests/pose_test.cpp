@@ -1,7 +1,6 @@
 #include <Eigen/Geometry>
 
 #include "datasets/pose_file.h"
-#include "options/option_values.h"
 #include "support/scenes.h"
 #include "support/testing.h"
 
@@ -37,7 +36,7 @@ TEST(Pose, InverseIsTrueForARotationThatIsNotOrthonormal) {
   EXPECT_LT(length(pose.inverse() * (pose * Double3{4, -3, 2}) - Double3{4, -3, 2}), 1e-12);
 }
 
-Trajectory parsed(const std::string& text) { return parseTrajectory(Table(text, "poses.txt")); }
+PoseList parsed(const std::string& text) { return parseTrajectory(Table(text, "poses.txt")); }
 
 TEST(PoseFile, EveryFormGivesTheSamePose) {
   for (const char* text : {
@@ -59,7 +58,7 @@ TEST(PoseFile, EveryFormGivesTheSamePose) {
             "q_RS_z [], v\n"
             "1403715524907143168,1.5,2,3,0.7071,0,0,0.7071,9"),
        }) {
-    const Trajectory trajectory = parsed(text);
+    const PoseList trajectory = parsed(text);
     ASSERT_EQ(trajectory.poses.size(), 1U) << text;
     EXPECT_LT(length(trajectory.poses[0].pose * Double3{1, 0, 2} - Double3{1.5, 3, 5}), 1e-12)
         << text;

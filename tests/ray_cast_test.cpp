@@ -1,8 +1,8 @@
 #include <sstream>
 
-#include "cli/picture_output.h"
 #include "formats/image/image_file.h"
 #include "mesh/mesher.h"
+#include "pipeline/picture_output.h"
 #include "raycast/ray_casting.h"
 #include "store/volume_file.h"
 #include "support/program.h"
@@ -155,12 +155,10 @@ TEST(Render, APreviewFromMemoryIsTheDefaultViewOfTheFile) {
   const Scratch scratch;
   const SparseVolume wall = fused(BackendKind::kCpu, {0.1}, listOf(wallShot()));
   writeVolume(scratch / "wall.tsdf", wall.header(), *wall.blocks());
-  std::ostringstream text;
-  Console console(text, text, false);
-  Report report;
+  Call call({}, {});
   Map map(VolumeFile(scratch / "wall.tsdf"), {BackendKind::kCpu});
-  writePreview(scratch / "a.png", map, {}, {}, {}, report, console);
-  EXPECT_EQ(text.str(), "");
+  writePreview(scratch / "a.png", map, {}, {}, {}, call);
+  EXPECT_TRUE(call.warnings().empty());
   EXPECT_EQ(run("render", scratch / "wall.tsdf", "-o", scratch / "b.png").status, 0);
   EXPECT_TRUE(contentOf(scratch / "a.png") == contentOf(scratch / "b.png"));
 }

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "base/binary.h"
+#include "cli/process.h"
 #include "formats/image/decoders.h"
 #include "formats/image/image_file.h"
 #include "formats/mesh/mesh_reader.h"
@@ -292,13 +293,14 @@ TEST_F(Sensor, BadFramesAreErrorsUnlessTheyMayBeSkipped) {
 TEST_F(Sensor, AnInterruptEndsTheRunAfterItsBatch) {
   writeWalls(80);
   FusionOptions options;
-  options.inputs.push_back({.path = folder, .frames = FrameSlice::parse("1:-2:2")});
+  options.inputs.push_back({folder});
+  options.inputs[0].dataset.frames = {1, -2, 2};
   const FusionPlan plan = planFusion(options);
   // A shell may have told this process to ignore SIGINT.
-  const platform::InterruptGuard guard;
+  const InterruptGuard guard;
   std::raise(SIGTERM);
   Observer observer;
-  observer.should_stop = platform::InterruptGuard::interrupted;
+  observer.should_stop = InterruptGuard::interrupted;
   const Fusion fusion = tsdf::fuse(plan, options, observer);
   EXPECT_TRUE(fusion.interrupted);
   EXPECT_EQ(fusion.map->header().frameCount(), 32U);

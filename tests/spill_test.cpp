@@ -198,7 +198,7 @@ TEST_P(Spilling, OverflowStopsAtTheSameFrame) {
 
 /// Fuses and carves the dataset in a small volume, and holds that against a run with no bound.
 /// Carving is broken off again and again, each time for a new volume with other room.
-void expectSameWhenCarvedInPieces(BackendKind kind, const InputOptions& input,
+void expectSameWhenCarvedInPieces(BackendKind kind, const DatasetInput& input,
                                   double voxel_size_m) {
   FusionOptions options;
   options.inputs = {input};
@@ -257,7 +257,9 @@ TEST_P(Spilling, DepthIsCarvedInPiecesToTheSameBits) {
 TEST_P(Spilling, ScansAreCarvedInPiecesToTheSameBits) {
   const Scratch scratch;
   writeStreetDataset(scratch.path(), 12, 200);
-  expectSameWhenCarvedInPieces(GetParam(), {.path = scratch.path(), .max_depth_m = 9}, 0.06);
+  DatasetInput street{scratch.path()};
+  street.dataset.max_depth_m = 9;
+  expectSameWhenCarvedInPieces(GetParam(), street, 0.06);
 }
 
 TEST(CarvingOrder, HasEachKeyOnceAndKeepsNeighboursTogether) {

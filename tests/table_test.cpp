@@ -12,7 +12,7 @@ namespace {
 
 using Texts = std::vector<std::string>;
 
-Trajectory posesOf(const std::string& text) { return parseTrajectory(Table(text, "poses.csv")); }
+PoseList posesOf(const std::string& text) { return parseTrajectory(Table(text, "poses.csv")); }
 Camera cameraIn(const std::string& text) { return cameraOf(Table(text, "camera.csv")); }
 
 template <typename Item>

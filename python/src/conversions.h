@@ -10,9 +10,8 @@
 #include <cstring>
 #include <span>
 
-#include "base/file.h"
-#include "dataset_fusion.h"
 #include "gil.h"
+#include "tsdf/volume.h"
 
 namespace tsdf::python {
 
@@ -28,16 +27,13 @@ inline std::string textOf(nb::handle bytes) {
   return {cast.c_str(), cast.size()};
 }
 
-inline Path pathFrom(nb::handle bytes) { return pathOf(textOf(bytes)); }
+inline std::filesystem::path pathFrom(nb::handle bytes) {
+  const std::string text = textOf(bytes);
+  return {std::u8string(text.begin(), text.end())};
+}
 
 inline nb::object messageOf(const std::string& text) {
   return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "backslashreplace");
-}
-
-inline OptionTexts textsOf(const nb::dict& options) {
-  OptionTexts texts;
-  for (const auto [name, text] : options) texts[nb::cast<std::string>(name)] = textOf(text);
-  return texts;
 }
 
 /// An array on the host or on a GPU, which this keeps alive.
@@ -73,7 +69,7 @@ struct Tensor {
                                              "bfloat", "complex", "bool"};
     const nb::dlpack::dtype type = array.dtype();
     if (type.code >= std::size(kKinds) || type.lanes != 1) return "of an unknown type";
-    return concat(kKinds[type.code], int{type.bits});
+    return kKinds[type.code] + std::to_string(type.bits);
   }
 };
 
@@ -114,20 +110,6 @@ nb::object arrayOf(std::vector<Item>& items) {
   const size_t count = std::span(*owned).size_bytes() / sizeof(Scalar);
   return nb::ndarray<nb::numpy, Scalar>(reinterpret_cast<Scalar*>(owned->data()), {count}, owner)
       .cast();
-}
-
-/// Runs `body(listener)` without the GIL. The listener notices Ctrl-C, and passes warnings to
-/// `warn`.
-template <typename Body>
-void listening(const nb::callable& warn, const Body& body) {
-  Gil gil;
-  const Listener listener = [&](const std::vector<std::string>& warnings) {
-    gil.with([&] {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      for (const std::string& warning : warnings) warn(messageOf(warning));
-    });
-  };
-  gil.without([&] { body(listener); });
 }
 
 }  // namespace tsdf::python

@@ -3,10 +3,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "advice/diagnosis.h"
-#include "api/volume_state.h"
-#include "base/parallel.h"
-#include "frames/frame_packer.h"
+#include "calls.h"
 
 namespace tsdf::python {
 namespace {
@@ -45,20 +42,13 @@ ImageBatch imagesOf(const Tensor& depth, size_t row_axis, const Tensor* color,
     image.memory = depth.memory();
     image.drop_edges = drop_edges;
   }
-  return {std::move(images), {}, {}};
+  return {std::move(images)};
 }
 
 void readPoses(ImageBatch& batch, const nb::dict& options) {
-  const OptionValues values = valuesOf(textsOf(options));
-  Dataset& reading = batch.reading;
-  reading.options.invert_poses = values.flag("invert-poses");
-  reading.mounting.metres_per_unit = values.number("pose-scale", Sign::kPositive).value_or(1);
-  reading.mounting.axes = values.choice<CameraAxes>("camera-axes").value_or(CameraAxes::kOpenCv);
-  for (DepthImage& image : batch.images) {
-    const Pose given = checkedPose(image.world_from_camera, "world_from_camera");
-    image.world_from_camera = tsdf::transformOf(
-        reading.mounting.worldFromSensor(reading.options.invert_poses ? given.inverse() : given));
-  }
+  batch.convention = std::make_shared<FuseOptions>(optionsOf<FuseOptions>(options));
+  for (DepthImage& image : batch.images)
+    image.world_from_camera = worldFromCamera(image.world_from_camera, *batch.convention);
 }
 
 void setNames(ImageBatch& batch, std::vector<std::string> names) {
@@ -66,47 +56,7 @@ void setNames(ImageBatch& batch, std::vector<std::string> names) {
   for (size_t i = 0; i < batch.images.size(); ++i) batch.images[i].name = batch.names->at(i);
 }
 
-/// Copies the readings that the image's filters leave to the host.
-void loadImage(DepthImage image, DeviceAccess* gpu, LoadedFrame& loaded) {
-  image.colors = nullptr;
-  FramePacker packer(gpu, FramePacker::Hashes::kNone);
-  DepthFrame& frame = loaded.frame = packer.pack(std::span(&std::as_const(image), 1))[0];
-  loaded.depth.reshape(
-      frame.width, frame.height,
-      frame.type == DepthType::kUint16 ? ChannelType::kUint16 : ChannelType::kFloat32, 1);
-  const ByteRun depths(static_cast<const std::byte*>(frame.depth), frame.depthBytes());
-  if (frame.on_device) {
-    gpu->copyToHost(depths, loaded.depth.data<void>());
-    gpu->finish();
-  } else {
-    std::ranges::copy(depths, loaded.depth.data<std::byte>());
-  }
-  frame.depth = loaded.depth.data<void>();
-  frame.on_device = false;
-  frame.confidence = nullptr;
-  frame.name = {};
-  frame.range = {};
-}
-
 }  // namespace
-
-std::string warnIfViewsDisagree(const ImageBatch& batch, const Volume& volume) {
-  if (batch.images.size() < 2) return {};
-  std::vector<Pose> poses;
-  poses.reserve(batch.images.size());
-  for (const DepthImage& image : batch.images) poses.push_back(poseOf(image.world_from_camera));
-  Dataset reading = batch.reading;
-  reading.units_per_m = depthsOf(batch.images[0]).units_per_m;
-  Message finding;
-  VolumeState::of(volume).read([&](Map& map) {
-    const auto load = [&](size_t i, LoadedFrame& loaded) {
-      loadImage(batch.images[i], map.gpu(), loaded);
-    };
-    // Only one thread at a time may use the GPU.
-    withThreads(1, [&] { finding = checkPoses(poses, load, reading); });
-  });
-  return finding.empty() ? "" : "world_from_camera: " + finding.text(asKeyword);
-}
 
 void bindImages(nb::module_& module) {
   using nb::arg;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "conversions.h"
+#include "tsdf/options.h"
 
 namespace tsdf::python {
 
@@ -9,13 +10,10 @@ namespace tsdf::python {
 struct ImageBatch {
   std::vector<DepthImage> images;
   /// How the given poses became the cameras' own.
-  Dataset reading;
+  std::shared_ptr<const InputOptions> convention{};
   /// The images point at these.
-  std::shared_ptr<const std::vector<std::string>> names;
+  std::shared_ptr<const std::vector<std::string>> names{};
 };
-
-/// Says so if the views of a stack disagree, and what would cure that. Returns "" if they agree.
-std::string warnIfViewsDisagree(const ImageBatch& batch, const Volume& volume);
 
 void bindImages(nb::module_& module);
 

@@ -4,10 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "analysis/planning_maps.h"
-#include "conversions.h"
-#include "frames/settings.h"
-#include "tsdf/volume.h"
+#include "calls.h"
 
 namespace tsdf::python {
 namespace {
@@ -61,10 +58,10 @@ nb::tuple meshUpdates(Volume& volume, double min_weight) {
                         arrayOf<int32_t>(all.triangles));
 }
 
-nb::tuple occupancyMap(const Volume& volume, double low_m, double high_m, const std::string& up,
-                       double min_weight) {
-  OccupancyMap map = withoutGil(
-      [&] { return volume.occupancyMap({low_m, high_m, parseName<MapUp>(up, "up"), min_weight}); });
+nb::tuple occupancyMap(const Volume& volume, const nb::dict& keywords) {
+  auto options = optionsOf<ExportOptions>(keywords);
+  options.occupancy.min_weight = options.min_weight;
+  OccupancyMap map = withoutGil([&] { return volume.occupancyMap(options.occupancy); });
   return nb::make_tuple(map.width, map.origin_m, arrayOf<int32_t>(map.cells));
 }
 

@@ -1,12 +1,6 @@
 #include "meshes.h"
 
-#include "api/array_photos.h"
-#include "api/volume_state.h"
-#include "conversions.h"
-#include "formats/mesh/mesh_export.h"
-#include "options/model_options.h"
-#include "options/presets.h"
-#include "posing/dataset_photos.h"
+#include "calls.h"
 
 namespace tsdf::python {
 namespace {
@@ -21,39 +15,18 @@ Photo photoOf(const Tensor& colors, const Doubles<4>& intrinsics, const Doubles<
           .row_stride_bytes = colors.rowBytes(0)};
 }
 
-/// What a call asks for. `fused` is the plan that the volume came from, if that had photos.
+/// What a call asks for.
 struct MeshRequest {
-  MeshRequest(const nb::dict& texts, std::vector<Photo> given, const FusionPlan* plan)
-      : values(valuesOf(textsOf(texts))), arrays(std::move(given)), fused(plan) {
-    applyConfigAndPreset(values, std::array{meshOptions(), placementOptions()});
-    options = readModelOptions(values);
-    if (!arrays.empty() && !options.texture)
-      throw InputError(Message("{photos} is for a texture. Add {texture}, or leave it out."));
+  MeshRequest(const nb::dict& keywords, std::vector<Photo> photos, const FusedFrames* fused)
+      : options(optionsOf<MeshOptions>(keywords)),
+        is_plain(keywords.size() == 1 && photos.empty()) {
+    options.photo_arrays = std::move(photos);
+    if (fused != nullptr) options.fused_frames = fused->plan;
   }
 
-  /// Drops a preset's texture if there are no photos.
-  std::unique_ptr<PhotoSource> openPhotos(Map& map, const OutputCheck& outputs,
-                                          const Observer& observer) {
-    if (fused != nullptr) protectInputs(*fused, outputs);
-    if (!options.texture) return nullptr;
-    if (!arrays.empty()) return std::make_unique<ArrayPhotos>(arrays);
-    if (const std::optional<Path> dataset = values.path("photos")) {
-      FusionPlan plan = planPhotos(*dataset, {}, map.header(), map.memory(), observer);
-      protectInputs(plan, outputs);
-      return photosOf(std::move(plan));
-    }
-    if (fused != nullptr) return photosOf(*fused);
-    if (!values.isOwn("texture")) {
-      observer.warn(Message("the model gets no texture, since there are no {photos}"));
-      options.texture = false;
-    }
-    return nullptr;
-  }
-
-  OptionValues values;
-  ModelOptions options;
-  std::vector<Photo> arrays;
-  const FusionPlan* fused;
+  MeshOptions options;
+  /// Whether only `min_weight` was given, as it always is.
+  bool is_plain;
 };
 
 nb::tuple arraysOf(TriangleMesh& mesh) {
@@ -76,43 +49,25 @@ nb::tuple mesh(const Volume& volume, MeshRequest& request, const nb::callable& w
   TriangleMesh shape;
   ModelTexture texture;
   Transform mesh_from_world;
-  listening(warn, [&](const Listener& listener) {
+  observe(warn, [&](const RunObserver& observer) {
     // A plain mesh is copied a part at a time, and may be empty.
-    if (!firstEditOf(request.options) && !request.options.bounds) {
-      shape = volume.mesh({request.options.min_weight});
+    if (request.is_plain) {
+      shape = volume.mesh({request.options.model.min_weight});
       return;
     }
-    relayTo(listener, [&](const Observer& observer) {
-      VolumeState::of(volume).read([&](Map& map) {
-        const std::unique_ptr<PhotoSource> photos =
-            request.openPhotos(map, OutputCheck({}), observer);
-        const Model model = modelOf(map, request.options, photos.get(), observer);
-        shape = model.mesh();
-        texture = model.texture();
-        mesh_from_world = model.meshFromWorld();
-      });
-    });
+    const Model model = makeModel(volume, request.options, observer);
+    shape = model.mesh();
+    texture = model.texture();
+    mesh_from_world = model.meshFromWorld();
   });
   return nb::make_tuple(arraysOf(shape), arraysOf(texture), numbersOf(mesh_from_world));
 }
 
 nb::tuple saveMesh(const Volume& volume, const nb::list& names, MeshRequest& request,
                    const nb::callable& warn) {
-  std::vector<MeshFile> files;
-  for (const nb::handle name : names) files.emplace_back(pathFrom(name), &kWebPage);
-  if (request.values.isOwn("texture")) requirePlaceForTexture(request.options, files);
-  request.options.texture &= holdsTexture(files);
-  const OutputCheck check(outputsOf(request.options, files));
-  MeshExport done;
-  listening(warn, [&](const Listener& listener) {
-    relayTo(listener, [&](const Observer& observer) {
-      VolumeState::of(volume).read([&](Map& map) {
-        const std::unique_ptr<PhotoSource> photos = request.openPhotos(map, check, observer);
-        StreamedMesh parts = meshOf(map, request.options);
-        done = exportMesh(parts, map, request.options, photos.get(), files, observer);
-      });
-      for (const std::string& rounding : done.roundings) observer.warn(rounding);
-    });
+  for (const nb::handle name : names) request.options.meshes.push_back(pathFrom(name));
+  const SavedMeshes done = observed(warn, [&](const RunObserver& observer) {
+    return saveMeshes(volume, request.options, observer);
   });
   return nb::make_tuple(done.triangles, done.area_m2,
                         done.volume_m3 ? nb::cast(*done.volume_m3) : nb::none());
@@ -122,12 +77,12 @@ nb::tuple saveMesh(const Volume& volume, const nb::list& names, MeshRequest& req
 
 void bindMeshes(nb::module_& module) {
   using nb::arg;
-  const nb::class_<FusionPlan> plan(module, "Plan");
+  const nb::class_<FusedFrames> frames(module, "FusedFrames");
   const nb::class_<Photo> photo(module, "Photo");
   module.def("photo", photoOf, nb::keep_alive<0, 1>());
   nb::class_<MeshRequest>(module, "MeshRequest")
-      .def(nb::init<const nb::dict&, std::vector<Photo>, const FusionPlan*>(), arg(), arg(),
-           arg().none(), nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>());
+      .def(nb::init<const nb::dict&, std::vector<Photo>, const FusedFrames*>(), arg(), arg(),
+           arg().none(), nb::keep_alive<1, 3>());
   module.def("mesh", mesh).def("save_mesh", saveMesh);
 }
 

@@ -2,14 +2,11 @@
 // only the types and shapes which _native.pyi describes come here.
 
 #include "analysis.h"
-#include "api/volume_state.h"
-#include "conversions.h"
-#include "frames/settings.h"
+#include "calls.h"
 #include "images.h"
 #include "live.h"
 #include "meshes.h"
-#include "out_of_range.h"
-#include "posing/dataset_photos.h"
+#include "tsdf/tracker.h"
 
 namespace tsdf::python {
 namespace {
@@ -22,13 +19,14 @@ void translateError(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const InputError& error) {
-    raise("InputError", error.message().text(asKeyword));
+    raise("InputError", tsdf::messageOf(error, Naming::kKeywords));
   } catch (const ResourceError& error) {
-    raise("ResourceError", error.message().text(asKeyword));
+    raise("ResourceError", tsdf::messageOf(error, Naming::kKeywords));
   } catch (const Error& error) {
-    raise("Error", error.message().text(asKeyword));
+    raise("Error", tsdf::messageOf(error, Naming::kKeywords));
   } catch (const std::filesystem::filesystem_error& error) {
-    raise("InputError", concat(error.path1(), ": ", error.code().message(), ". Check the path."));
+    raise("InputError",
+          error.path1().string() + ": " + error.code().message() + ". Check the path.");
   }
 }
 
@@ -56,10 +54,8 @@ std::string applyDepth(Volume& volume, bool remove, const ImageBatch& batch) {
   return withoutGil([&] {
     remove ? volume.remove(batch.images) : volume.integrate(batch.images);
     if (remove) return std::string();
-    const std::string out_of_range = warnIfOutOfRange(batch.images, volume.settings());
-    // Conventions do not change midway, so only a volume's first frames pay for the check.
-    const bool is_first = batch.images.size() > 1 && volume.frameCount() <= batch.images.size() + 1;
-    return out_of_range.empty() && is_first ? warnIfViewsDisagree(batch, volume) : out_of_range;
+    return checkFrames(volume, batch.images, batch.convention ? *batch.convention : InputOptions(),
+                       Naming::kKeywords);
   });
 }
 
@@ -86,7 +82,7 @@ std::string applyPoints(Volume& volume, bool remove, PointCloud cloud, const std
   cloud.name = name;
   return withoutGil([&] {
     remove ? volume.remove(cloud) : volume.integrate(cloud);
-    return remove ? "" : warnIfOutOfRange(cloud);
+    return remove ? "" : checkFrame(cloud, Naming::kKeywords);
   });
 }
 
@@ -123,8 +119,9 @@ void bindTracker(nb::module_& module) {
             });
           },
           arg(), arg().none());
-  module.def("tracker", [](const std::string& backend) {
-    return withoutGil([&] { return Tracker(parseName<BackendKind>(backend, "backend")); });
+  module.def("tracker", [](const nb::dict& keywords) {
+    const BackendKind backend = optionsOf<FuseOptions>(keywords).backend;
+    return withoutGil([&] { return Tracker(backend); });
   });
 }
 
@@ -152,17 +149,17 @@ nb::tuple rayCast(const Volume& volume, const Doubles<4>& intrinsics, const Doub
 }
 
 void save(const Volume& volume, const nb::bytes& name) {
-  const Path path = pathFrom(name);
+  const std::filesystem::path path = pathFrom(name);
   Gil().without([&] { volume.save(path); });
 }
 
-nb::tuple settingsOf(const Volume& volume) {
-  const auto [settings, backend] =
-      withoutGil([&] { return std::pair(volume.settings(), volume.backend()); });
-
-  return nb::make_tuple(settings.voxel_size_m, settings.truncation_m, nameOf(settings.weighting),
-                        nameOf(settings.cloud_method), nameOf(backend), numbersOf(settings.region),
-                        settings.reference_depth_m, settings.free_space);
+nb::dict settingsOf(const Volume& volume) {
+  FuseOptions options;
+  Gil().without([&] {
+    static_cast<VolumeSettings&>(options) = volume.settings();
+    options.backend = volume.backend();
+  });
+  return keywordsOf(tableOf(options));
 }
 
 /// Even a quick call may have to wait for another thread's, so none keeps the GIL.
@@ -197,39 +194,28 @@ void bindVolume(nb::module_& module) {
       .def("settings", settingsOf);
 }
 
-Volume create(double voxel_size_m, double truncation_m, const std::string& weighting,
-              const std::string& cloud_method, const std::vector<double>& box_m,
-              double reference_depth_m, bool free_space, const std::string& backend,
-              const nb::dict& limits) {
-  const VolumeBudget budget = budgetOf(textsOf(limits));
-  VolumeSettings settings{voxel_size_m, truncation_m, parseName<Weighting>(weighting, "weighting"),
-                          parseName<CloudMethod>(cloud_method, "cloud_method")};
-  settings.region = regionOf(box_m);
-  settings.reference_depth_m = reference_depth_m;
-  settings.free_space = free_space;
-  return withoutGil(
-      [&] { return Volume(settings, parseName<BackendKind>(backend, "backend"), budget); });
+VolumeBudget budgetOf(const RunOptions& options) {
+  return {options.memory_bytes, options.gpu_memory_bytes, options.scratch};
 }
 
-Volume load(const nb::bytes& name, const std::string& backend, const nb::dict& limits) {
-  const VolumeBudget budget = budgetOf(textsOf(limits));
-  const Path path = pathFrom(name);
-  return withoutGil(
-      [&] { return Volume::load(path, parseName<BackendKind>(backend, "backend"), budget); });
+Volume create(const nb::dict& keywords) {
+  const auto options = optionsOf<FuseOptions>(keywords);
+  return withoutGil([&] { return Volume(options, options.backend, budgetOf(options)); });
 }
 
-nb::tuple fuse(const nb::list& names, const nb::dict& options, const nb::callable& warn) {
-  std::vector<Path> datasets;
+Volume load(const nb::bytes& name, const nb::dict& keywords) {
+  const auto options = optionsOf<FuseOptions>(keywords);
+  const std::filesystem::path path = pathFrom(name);
+  return withoutGil([&] { return Volume::load(path, options.backend, budgetOf(options)); });
+}
+
+nb::tuple fuse(const nb::list& names, const nb::dict& keywords, const nb::callable& warn) {
+  std::vector<std::filesystem::path> datasets;
   for (const nb::handle name : names) datasets.push_back(pathFrom(name));
-  const OptionTexts texts = textsOf(options);
-
-  std::unique_ptr<Volume> volume;
-  FusionPlan plan;
-  listening(warn, [&](const Listener& listener) {
-    volume = std::make_unique<Volume>(fuseDatasets(datasets, texts, listener, plan));
-  });
-  return nb::make_tuple(std::move(*volume),
-                        hasPhotos(plan) ? nb::cast(std::move(plan)) : nb::none());
+  const auto options = optionsOf<FuseOptions>(keywords);
+  FusedDatasets fused = observed(
+      warn, [&](const RunObserver& observer) { return tsdf::fuse(datasets, options, observer); });
+  return nb::make_tuple(std::move(fused.volume), FusedFrames{fused.frames});
 }
 
 void bind(nb::module_& module) {
@@ -245,8 +231,11 @@ void bind(nb::module_& module) {
   bindAnalysis(module);
   bindLive(module);
   module.def("create", create).def("load", load).def("fuse", fuse);
-  module.def("option_names", fusionOptionNames);
-  module.attr("version") = programVersion();
+  module.def("fuse_options", [] {
+    FuseOptions defaults;
+    return keywordsOf(tableOf(defaults));
+  });
+  module.attr("version") = version();
 }
 
 }  // namespace

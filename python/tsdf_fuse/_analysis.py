@@ -14,7 +14,7 @@ from . import _arrays, _native
 from ._arrays import AnyArray
 from ._errors import InputError, warn
 from ._frames import PathLike, path_bytes
-from ._options import Size, option_texts
+from ._options import Size, option_values
 from ._results import Mesh
 from ._volume import Backend, Volume
 
@@ -133,7 +133,7 @@ def compare(
     """
     keywords = {name: value for name, value in locals().items() if name not in ("a", "b")}
     return Comparison(
-        **_native.compare(_side(a, "a"), _side(b, "b"), option_texts(**keywords), warn)
+        **_native.compare(_side(a, "a"), _side(b, "b"), option_values(**keywords), warn)
     )
 
 
@@ -153,26 +153,10 @@ def merge(
     for name, given in (("volumes", volumes), ("subtract", subtract)):
         if isinstance(given, str | bytes | os.PathLike | Volume):
             raise TypeError(f"{name} must be a list, such as [a, b]")
-    if len(volumes) == 0:
-        raise InputError("volumes: the list is empty. Pass some volumes or paths.")
-    limits: dict[str, Any] = {"memory": memory, "gpu_memory": gpu_memory, "scratch": scratch}
-    total = None
-    for index, each in enumerate([*volumes, *subtract]):
-        part = each if isinstance(each, Volume) else Volume.load(each, backend="cpu", **limits)
-        if total is None:
-            settings = (
-                "truncation",
-                "weighting",
-                "cloud_method",
-                "region",
-                "reference_depth",
-                "free_space",
-            )
-            limits_and_settings = limits | {name: getattr(part, name) for name in settings}
-            total = Volume(part.voxel, backend=backend, **limits_and_settings)
-        _native.combine(total._native, part._native, index >= len(volumes), warn)
-    assert total is not None
-    return total
+    options = option_values(backend=backend, memory=memory, gpu_memory=gpu_memory, scratch=scratch)
+    added = [_side(each, "volumes") for each in volumes]
+    less = [_side(each, "subtract") for each in subtract]
+    return Volume._adopt(_native.merge(added, less, options, warn))
 
 
 def _surface(value: Any, name: str) -> bytes | tuple[NDArray[Any], ...]:  # noqa: ANN401
@@ -224,10 +208,10 @@ def evaluate(
     """
     keywords = {k: v for k, v in locals().items() if k not in ("mesh", "reference", "dataset")}
     for name in dataset:
-        if visible_from is None or name.replace("_", "-") not in _native.option_names():
+        if visible_from is None or name.replace("_", "-") not in _native.fuse_options():
             raise TypeError(f"evaluate() got an unexpected keyword argument {name!r}")
     sides = _surface(mesh, "mesh"), _surface(reference, "reference")
-    found = _native.evaluate(*sides, option_texts(**keywords, **dataset), warn)
+    found = _native.evaluate(*sides, option_values(**keywords, **dataset), warn)
     accuracy, completeness, chamfer, normals, scores, rows = found
     return Evaluation(
         accuracy=Distances(*accuracy),

@@ -9,7 +9,7 @@ from ._arrays import AnyArray
 from ._errors import InputError, warn
 from ._frames import PathLike, path_bytes
 from ._meshes import Preset
-from ._options import Size, option_texts
+from ._options import Size, option_values
 from ._volume import Backend, CameraAxes, CloudMethod, Volume, Weighting
 
 
@@ -82,7 +82,7 @@ def fuse(
     """
     keywords = dict(locals())
     del keywords["dataset"]
-    options = option_texts(**keywords)
+    options = option_values(**keywords)
     paths = [dataset] if isinstance(dataset, str | bytes | os.PathLike) else dataset
     datasets = [path_bytes(path, "dataset") for path in paths]
     if not datasets:

@@ -12,7 +12,7 @@ import numpy as np
 from . import _arrays, _frames, _native
 from ._arrays import AnyArray
 from ._errors import InputError, warn
-from ._options import option_texts
+from ._options import option_values
 from ._results import Mesh, Texture
 
 Preset: TypeAlias = Literal["model", "room", "tabletop", "lidar"]
@@ -44,7 +44,7 @@ def _native_photo(photo: Photo) -> _native.Photo:
     )
 
 
-def request(fused: _native.Plan | None, options: dict[str, Any]) -> _native.MeshRequest:
+def request(fused: _native.FusedFrames | None, options: dict[str, Any]) -> _native.MeshRequest:
     """`fused` stands in where the options name no photos."""
     options["min_weight"] = _frames.number(options.get("min_weight", 0), "min_weight")
     photos: Sequence[Photo] = []
@@ -52,7 +52,7 @@ def request(fused: _native.Plan | None, options: dict[str, Any]) -> _native.Mesh
         photos = options.pop("photos")
         if len(photos) == 0:
             raise InputError("photos: the list is empty. Pass a path, or some Photo objects.")
-    return _native.MeshRequest(option_texts(**options), list(map(_native_photo, photos)), fused)
+    return _native.MeshRequest(option_values(**options), list(map(_native_photo, photos)), fused)
 
 
 def make(volume: _native.Volume, wanted: _native.MeshRequest) -> Mesh:

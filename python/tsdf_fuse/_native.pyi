@@ -1,11 +1,25 @@
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias, final
+from typing import Any, Literal, TypeAlias, TypedDict, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 _Doubles: TypeAlias = NDArray[np.float64]
 _Warn: TypeAlias = Callable[[str], None]
+_Options: TypeAlias = dict[str, bool | bytes | list[float]]
+_Settings = TypedDict(
+    "_Settings",
+    {
+        "voxel": list[float],
+        "truncation": list[float],
+        "weighting": Literal["constant", "sensor"],
+        "cloud-method": Literal["surface", "ray"],
+        "backend": Literal["cpu", "cuda"],
+        "region": list[float] | None,
+        "reference-depth": list[float],
+        "free-space": bool,
+    },
+)
 
 version: str
 
@@ -24,7 +38,7 @@ class Tensor:
 @final
 class Images:
     def __len__(self) -> int: ...
-    def read_poses(self, options: dict[str, bytes], /) -> None: ...
+    def read_poses(self, options: _Options, /) -> None: ...
     def set_names(self, names: list[str], /) -> None: ...
 
 @final
@@ -63,7 +77,7 @@ class Tracker:
     def track_depth(self, image: Images, /) -> _Alignment: ...
     def track_points(self, cloud: Cloud, host_phases: Tensor | None, /) -> _Alignment: ...
 
-def tracker(backend: str, /) -> Tracker: ...
+def tracker(options: _Options, /) -> Tracker: ...
 
 # Results are flat. The calls that apply frames return a warning or nothing.
 @final
@@ -84,21 +98,10 @@ class Volume:
     def block_bytes(self) -> int: ...
     def bounds(self) -> list[float]: ...
     def spilled_bytes(self) -> int: ...
-    def settings(
-        self,
-    ) -> tuple[
-        float,
-        float,
-        Literal["constant", "sensor"],
-        Literal["surface", "ray"],
-        Literal["cpu", "cuda"],
-        list[float],
-        float,
-        bool,
-    ]: ...
+    def settings(self) -> _Settings: ...
 
 @final
-class Plan: ...
+class FusedFrames: ...
 
 @final
 class Photo: ...
@@ -106,7 +109,7 @@ class Photo: ...
 @final
 class MeshRequest:
     def __init__(
-        self, options: dict[str, bytes], photos: list[Photo], fused: Plan | None, /
+        self, options: _Options, photos: list[Photo], fused: FusedFrames | None, /
     ) -> None: ...
 
 _Shape: TypeAlias = tuple[_Doubles, NDArray[np.int32], NDArray[np.float32], NDArray[np.uint8]]
@@ -121,32 +124,27 @@ def mesh(
 def save_mesh(
     volume: Volume, paths: list[bytes], request: MeshRequest, warn: _Warn, /
 ) -> tuple[int, float, float | None]: ...
-def create(
-    voxel_m: float,
-    truncation_m: float,
-    weighting: str,
-    cloud_method: str,
-    region: list[float],
-    reference_depth_m: float,
-    free_space: bool,
-    backend: str,
-    limits: dict[str, bytes],
+def create(options: _Options, /) -> Volume: ...
+def load(path: bytes, options: _Options, /) -> Volume: ...
+def fuse(
+    datasets: list[bytes], options: _Options, warn: _Warn, /
+) -> tuple[Volume, FusedFrames]: ...
+def compare(
+    a: Volume | bytes, b: Volume | bytes, options: _Options, warn: _Warn, /
+) -> dict[str, Any]: ...
+def merge(
+    volumes: list[Volume | bytes],
+    subtracted: list[Volume | bytes],
+    options: _Options,
+    warn: _Warn,
     /,
 ) -> Volume: ...
-def load(path: bytes, backend: str, limits: dict[str, bytes], /) -> Volume: ...
-def fuse(
-    datasets: list[bytes], options: dict[str, bytes], warn: _Warn, /
-) -> tuple[Volume, Plan | None]: ...
-def compare(
-    a: Volume | bytes, b: Volume | bytes, options: dict[str, bytes], warn: _Warn, /
-) -> dict[str, Any]: ...
-def combine(total: Volume, other: Volume, subtracts: bool, warn: _Warn, /) -> None: ...
 
 _Surface: TypeAlias = bytes | tuple[NDArray[Any], ...]
 _Distances: TypeAlias = tuple[float, float, float, int]
 
 def evaluate(
-    mesh: _Surface, reference: _Surface, options: dict[str, bytes], warn: _Warn, /
+    mesh: _Surface, reference: _Surface, options: _Options, warn: _Warn, /
 ) -> tuple[
     _Distances,
     _Distances,
@@ -158,7 +156,7 @@ def evaluate(
 def grid(
     volume: Volume, box: list[float], max_voxels: float, /
 ) -> tuple[list[int], list[float], NDArray[np.float32], NDArray[np.float32]]: ...
-def save_grid(volume: Volume, path: bytes, box: list[float], max_voxels: float, /) -> str: ...
+def save_grid(volume: Volume, options: _Options, warn: _Warn, /) -> None: ...
 @final
 class ClearanceOptions:
     def __init__(
@@ -186,9 +184,9 @@ def mesh_updates(
     NDArray[np.int32],
 ]: ...
 def occupancy_map(
-    volume: Volume, low_m: float, high_m: float, up: str, min_weight: float, /
+    volume: Volume, options: _Options, /
 ) -> tuple[int, list[float], NDArray[np.int32]]: ...
 def save_occupancy(
     path: bytes, rows: NDArray[np.int32], origin_m: list[float], resolution_m: float, /
 ) -> None: ...
-def option_names() -> list[str]: ...
+def fuse_options() -> dict[str, object]: ...

@@ -1,38 +1,41 @@
-"""Turns keywords into the text of the command's options, which the library checks."""
+"""Turns keywords into the values of the library's options, which it checks."""
 
+import math
 import os
 from typing import Any, TypeAlias
 
 from . import _arrays
 from ._errors import InputError
-from ._frames import path_bytes
+from ._frames import number, path_bytes
 
 Size: TypeAlias = int | str
 """A count of bytes, or a text such as "512M" or "8G"."""
 
 
-def _text(value: Any, name: str) -> bytes:  # noqa: ANN401
-    """The value as it would be written on the command line."""
+Value: TypeAlias = bool | bytes | list[float]
+
+
+def _value(value: Any, name: str) -> Value:  # noqa: ANN401
     if isinstance(value, str | bytes | os.PathLike):
         return path_bytes(os.fsdecode(value), name)
     if isinstance(value, slice):
         parts = (value.start, value.stop, value.step)[: 2 if value.step is None else 3]
-        return ":".join("" if part is None else str(part) for part in parts).encode()
+        return [math.nan if part is None else number(part, name) for part in parts]
     if isinstance(value, bool) or getattr(value, "dtype", None) == "bool":
         if name == "color":
             raise InputError("color: it names a folder of images. For none, pass no_color=True.")
-        return str(value).encode()
+        return bool(value)
     if name.endswith("topic") and isinstance(value, list | tuple):
-        return b",".join(_text(topic, name) for topic in value)
+        return ",".join(value).encode()
     if name == "frames":
         raise InputError("frames: it is not a slice. Pass one, such as slice(0, 100, 5).")
-    return ",".join(map(repr, _arrays.numbers(value, name).ravel().tolist())).encode()
+    return [float(each) for each in _arrays.numbers(value, name).ravel()]
 
 
-def option_texts(**keywords: object) -> dict[str, bytes]:
+def option_values(**keywords: object) -> dict[str, Value]:
     """The keywords that are not None, by the command's names for them."""
     return {
-        name.replace("_", "-"): _text(value, name)
+        name.replace("_", "-"): _value(value, name)
         for name, value in keywords.items()
         if value is not None
     }

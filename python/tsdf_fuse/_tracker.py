@@ -7,6 +7,7 @@ import numpy as np
 from . import _arrays, _frames, _native
 from ._arrays import AnyArray
 from ._errors import InputError
+from ._options import option_values
 from ._results import Alignment
 from ._volume import Backend
 
@@ -26,7 +27,7 @@ class Tracker:
         """The first frame that is not lost gets `first_pose`, by default the identity."""
         start = np.eye(4) if first_pose is None else first_pose
         self._first_pose = _frames.pose(start, "first_pose").copy()
-        self._native = _native.tracker(str(backend))
+        self._native = _native.tracker(option_values(backend=backend))
 
     def track_depth(
         self,

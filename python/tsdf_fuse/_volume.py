@@ -13,7 +13,7 @@ from ._errors import InputError, warn
 from ._frames import PathLike, number, path_bytes
 from ._live import Clearance, MeshUpdates, OccupancyMap
 from ._meshes import Photo, Preset
-from ._options import Size, option_texts
+from ._options import Size, option_values
 from ._results import Alignment, Grid, Mesh, RayImage, Samples, SavedMesh
 
 Backend: TypeAlias = Literal["auto", "cpu", "cuda"]
@@ -30,7 +30,7 @@ def _read_poses(
     images: _native.Images, invert: bool | None, scale: float | None, axes: CameraAxes | None
 ) -> None:
     if (invert, scale, axes) != (None, None, None):
-        images.read_poses(option_texts(invert_poses=invert, pose_scale=scale, camera_axes=axes))
+        images.read_poses(option_values(invert_poses=invert, pose_scale=scale, camera_axes=axes))
 
 
 @final
@@ -75,21 +75,13 @@ class Volume:
             gpu_memory: The same for the GPU, whose blocks go to the host first.
             scratch: The folder for those blocks, by default the system's for temporary files.
         """
-        self._fused: _native.Plan | None = None
-        self._native = _native.create(
-            number(voxel, "voxel"),
-            _frames.positive_or_default(truncation, "truncation"),
-            str(weighting),
-            str(cloud_method),
-            _frames.box(region, "region"),
-            number(reference_depth, "reference_depth"),
-            bool(free_space),
-            str(backend),
-            option_texts(memory=memory, gpu_memory=gpu_memory, scratch=scratch),
-        )
+        keywords = dict(locals())
+        del keywords["self"]
+        self._fused: _native.FusedFrames | None = None
+        self._native = _native.create(option_values(**keywords))
 
     @staticmethod
-    def _adopt(native: _native.Volume, fused: _native.Plan | None = None) -> Volume:
+    def _adopt(native: _native.Volume, fused: _native.FusedFrames | None = None) -> Volume:
         volume = object.__new__(Volume)
         volume._native, volume._fused = native, fused
         return volume
@@ -104,8 +96,10 @@ class Volume:
         scratch: PathLike | None = None,
     ) -> Volume:
         """Reads a .tsdf file, with its settings and its list of frames."""
-        limits = option_texts(memory=memory, gpu_memory=gpu_memory, scratch=scratch)
-        return Volume._adopt(_native.load(path_bytes(path, "path"), str(backend), limits))
+        options = option_values(
+            backend=backend, memory=memory, gpu_memory=gpu_memory, scratch=scratch
+        )
+        return Volume._adopt(_native.load(path_bytes(path, "path"), options))
 
     def integrate_depth(
         self,
@@ -324,12 +318,8 @@ class Volume:
         min_weight: float = 0.0,
     ) -> OccupancyMap:
         """The voxels between two heights from above. Raises InputError if none is known."""
-        pair = _arrays.numbers(heights, "heights")
-        if pair.shape != (2,):
-            raise InputError(f"heights: its shape is {pair.shape}. Pass (low, high).")
-        width, origin, cells = _native.occupancy_map(
-            self._native, pair[0], pair[1], str(up), number(min_weight, "min_weight")
-        )
+        options = option_values(heights=heights, up=up, min_weight=min_weight)
+        width, origin, cells = _native.occupancy_map(self._native, options)
         return OccupancyMap(
             state=cells.reshape(-1, width).T, origin=np.array(origin), resolution=self.voxel
         )
@@ -447,8 +437,10 @@ class Volume:
         self, path: PathLike, *, bounds: AnyArray | None = None, max_voxels: float = 250e6
     ) -> None:
         """Writes what `grid` gives as .npz, .vti or .bin, as the command `export` does."""
-        box, most = _frames.box(bounds, "bounds"), number(max_voxels, "max_voxels")
-        warn(_native.save_grid(self._native, path_bytes(path, "path"), box, most))
+        options = option_values(
+            output=path_bytes(path, "path"), bounds=bounds, max_voxels=max_voxels
+        )
+        _native.save_grid(self._native, options, warn)
 
     def save(self, path: PathLike) -> None:
         """Writes a .tsdf file. A file already there is replaced only once the new one is whole."""
@@ -485,42 +477,42 @@ class Volume:
     @property
     def voxel(self) -> float:
         """The side of a voxel."""
-        return self._native.settings()[0]
+        return self._native.settings()["voxel"][0]
 
     @property
     def truncation(self) -> float:
         """Half the width of the band around a surface."""
-        return self._native.settings()[1]
+        return self._native.settings()["truncation"][0]
 
     @property
     def weighting(self) -> Weighting:
         """How much a depth pixel counts."""
-        return self._native.settings()[2]
+        return self._native.settings()["weighting"]
 
     @property
     def cloud_method(self) -> CloudMethod:
         """How a scan's point becomes distances."""
-        return self._native.settings()[3]
+        return self._native.settings()["cloud-method"]
 
     @property
     def backend(self) -> Literal["cpu", "cuda"]:
         """Where it works."""
-        return self._native.settings()[4]
+        return self._native.settings()["backend"]
 
     @property
     def region(self) -> tuple[float, ...] | None:
         """The box that frames are fused in, if any."""
-        return tuple(self._native.settings()[5]) or None
+        return tuple(self._native.settings()["region"] or ()) or None
 
     @property
     def reference_depth(self) -> float:
         """Sensor weighting trusts farther readings less."""
-        return self._native.settings()[6]
+        return self._native.settings()["reference-depth"][0]
 
     @property
     def free_space(self) -> bool:
         """Whether it holds the space that frames saw through."""
-        return self._native.settings()[7]
+        return self._native.settings()["free-space"]
 
     def __repr__(self) -> str:
         return f"<Volume of {self.frame_count} frames, voxel {self.voxel:g} m, on {self.backend}>"

@@ -60,12 +60,12 @@ Message explainEmptyVolume(const FusionPlan& plan) {
   }
   if (first.dataset->scans) return Message(start, explainEmptyScans(survey, first.range));
   if (survey.depths_m.empty() && survey.low_confidence_pixels > 0 &&
-      first.dataset->options.min_confidence == 0)
+      first.dataset->options.leastConfidence() == 0)
     return Message(start,
                    "every reading's confidence is next to nothing. Lower {full-confidence}.");
   if (survey.depths_m.empty() && survey.low_confidence_pixels > 0) {
-    return Message(start, "no reading has a confidence of ", first.dataset->options.min_confidence,
-                   ". Lower {min-confidence}.");
+    return Message(start, "no reading has a confidence of ",
+                   first.dataset->options.leastConfidence(), ". Lower {min-confidence}.");
   }
   if (survey.depths_m.empty() && survey.masked_pixels > 0)
     return start + "every reading is masked. A mask must be white where the depth is to be kept.";

@@ -221,23 +221,19 @@ bool hasForgotten(const Provenance& provenance) {
 }  // namespace
 
 Provenance Provenance::of(const VolumeHeader& header) {
-  const VolumeSettings& settings = header.settings;
   const ReadingFilters& filters = header.filters;
-  return {
-      {{"voxel", exactText(settings.voxel_size_m)},
-       {"truncation", exactText(settings.truncation_m)},
-       {"weighting", nameOf(settings.weighting)},
-       {"reference-depth", exactText(settings.reference_depth_m)},
-       {"cloud-method", nameOf(header.hasScans() ? settings.cloud_method : CloudMethod::kSurface)},
-       {"region", regionText(settings.region)},
-       {"free-space", settings.free_space ? "on" : "off"},
-       {"carve", header.carved && !header.only_counts ? "on" : "off"},
+  Provenance provenance{
+      {{"carve", header.carved && !header.only_counts ? "on" : "off"},
        {kCountedFrames, header.only_counts ? toText(header.frameCount()) : "none"},
        {"drop-edges", filters.drop_edges ? "on" : "off"},
        {"full-confidence",
         filters.full_confidence > 0 ? exactText(filters.full_confidence) : "none"}},
       header.only_counts ? Ledger() : header.ledger,
       join({header.versions.begin(), header.versions.end()}, " and ")};
+  VolumeSettings settings = header.settings;
+  if (!header.hasScans()) settings.cloud_method = CloudMethod::kSurface;
+  for (const auto& [name, text] : textsOf(settings)) provenance.settings[name] = text;
+  return provenance;
 }
 
 std::string frameText(const FrameRecord& record, const LedgerEntry& entry) {

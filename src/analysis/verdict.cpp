@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "base/option_rows.h"
+
 namespace tsdf {
 namespace {
 
@@ -60,21 +62,31 @@ double Verdict::colorScaleM() const {
   return result.changed_p95_m > 0 ? result.changed_p95_m : a.settings.voxel_size_m;
 }
 
-void requireValid(const ComparisonOptions& options) {
-  const auto require = [](const char* name, double value, double most, const std::string& cure) {
-    if (value >= 0 && value <= most) return;
-    throw InputError(Message(Setting{name}, " is ", value, ". Give ", cure, "."));
-  };
-  const std::string share = "a share from 0 to 1. For 5%, write 0.05";
-  require("tolerance", options.tolerance_m.value_or(0), 1e30, "0 or more, in metres");
-  require("max-over", options.max_over.value_or(0), 1, share);
-  require("max-unmatched", options.max_unmatched.value_or(0), 1, share);
-  require("min-weight", options.min_weight, 1e30, "0 or more");
+OptionGroup limitRows(ComparisonOptions& options) {
+  const Option no_color = customRow(
+      "no-color", "options.color", "", "leave colours out",
+      [&] { return valuesOf(!options.color); },
+      [&](const OptionValue& value) {
+        readValue(value, {}, options.color);
+        options.color = !options.color;
+      });
+  return {"Limits (with none of the first three, the match must be exact)",
+          {row("tolerance", TSDF_FIELD(options.tolerance_m), "M", kNotNegative,
+               "distances may differ by this; weights and colours, freely"),
+           row("max-over", TSDF_FIELD(options.max_over), "SHARE", kShare,
+               "of the voxels in both may differ by more, 0 to 1 (default: 0)"),
+           row("max-unmatched", TSDF_FIELD(options.max_unmatched), "SHARE", kShare,
+               "of all voxels may be on one side only (default: 0)"),
+           no_color,
+           row("bounds", TSDF_FIELD(options.bounds), kBoxValue,
+               "compare only within this box, in metres"),
+           row("min-weight", TSDF_FIELD(options.min_weight), "N", kNotNegative,
+               "leave out voxels with fewer full observations on both sides")}};
 }
 
 Verdict judge(Field a, Field b, const ComparisonOptions& options, const MemoryBudget& memory,
               Wording wording, const SideNames& sides) {
-  requireValid(options);
+  requireInRange(options, limitRows);
   const Verdict::Resampled resampling = alignFields(a, b, memory);
   if (options.min_weight > 0 && !a.has_sums && !b.has_sums)
     throw InputError(

@@ -21,8 +21,8 @@ struct Verdict {
   [[nodiscard]] Field colored() const { return coloredByDifference(a, b, options, colorScaleM()); }
 };
 
-/// Throws InputError for a bad value.
-void requireValid(const ComparisonOptions& options);
+struct OptionGroup;
+OptionGroup limitRows(ComparisonOptions& options);
 
 /// The finer field is resampled if they do not line up. `wording` is for Comparison::failure.
 Verdict judge(Field a, Field b, const ComparisonOptions& options, const MemoryBudget& memory,

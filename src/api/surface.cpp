@@ -1,6 +1,7 @@
 #include "api/array_photos.h"
 #include "api/volume_state.h"
 #include "base/file.h"
+#include "base/option_rows.h"
 #include "base/parallel.h"
 #include "formats/mesh/mesh_export.h"
 #include "frames/array_checks.h"
@@ -100,7 +101,8 @@ SavedMesh Volume::saveMesh(const Path& path, const SurfaceOptions& options) cons
 
 Model modelOf(Map& map, const ModelOptions& options, const PhotoSource* photos,
               const Observer& observer) {
-  requireValid(options);
+  requireInRange(options, shapeRows);
+  requireInRange(options, placementRows);
   StreamedMesh mesh = meshOf(map, options);
   requireSurface(mesh, map, options, {});
   return Model(std::make_shared<MadeModel>(makeModel(mesh, map, options, photos, {}, observer)));

@@ -38,6 +38,10 @@ void Message::appendText(std::string_view text) {
   if (!text.empty()) parts_.emplace_back(std::string(text));
 }
 
+std::string asFlag(const Setting& setting) {
+  return concat("--", setting.name, setting.value.empty() ? "" : " ", setting.value);
+}
+
 std::string asField(const Setting& setting) {
   const auto& [name, value] = setting;
   if (name == "backend" && value == "cpu") return "the CPU (BackendKind::kCpu)";

@@ -52,6 +52,8 @@ class detail::Message {
 };
 using detail::Message;
 
+/// The program's wording: "--max-depth 4".
+std::string asFlag(const Setting& setting);
 /// The library's wording, which Error::what() has: "voxel_size_m", "BackendKind::kCpu".
 std::string asField(const Setting& setting);
 

@@ -3,7 +3,6 @@
 // Everything that needs the operating system beyond the standard library. A function on files that
 // returns false or null has set errno.
 
-#include <array>
 #include <cstddef>
 #include <cstdio>
 
@@ -57,25 +56,6 @@ Path codeFolder();
 /// Loads a shared library for good and finds a function in it. Throws ResourceError.
 void* loadFunction(const Path& library, const char* name);
 
-/// While one lives, a first Ctrl-C or request to terminate is only noted. Another, a second or
-/// more later, ends the process.
-class InterruptGuard {
- public:
-  InterruptGuard();
-  InterruptGuard(const InterruptGuard&) = delete;
-  InterruptGuard& operator=(const InterruptGuard&) = delete;
-  ~InterruptGuard();
-
-  static bool interrupted();
-
- private:
-  std::array<void (*)(int), 2> earlier_handlers_{};
-};
-
-/// Sets a variable of the environment. Call it before any thread starts.
-void setUnlessSet(const char* name, const char* value);
-
-bool errorStreamIsTerminal();
 int processId();
 
 }  // namespace tsdf::platform

@@ -185,11 +185,6 @@ void* loadFunction(const Path& library, const char* name) {
   return function;
 }
 
-// NOLINTNEXTLINE(concurrency-mt-unsafe)
-void setUnlessSet(const char* name, const char* value) { setenv(name, value, 0); }
-
-bool errorStreamIsTerminal() { return isatty(STDERR_FILENO) == 1; }
-
 int processId() { return getpid(); }
 
 }  // namespace tsdf::platform

@@ -180,16 +180,6 @@ void* loadFunction(const Path& library, const char* name) {
   return reinterpret_cast<void*>(function);
 }
 
-void setUnlessSet(const char* name, const char* value) {
-  if (std::getenv(name) == nullptr) _putenv_s(name, value);
-}
-
-bool errorStreamIsTerminal() {
-  // _isatty is not used, since it also takes NUL for a terminal.
-  DWORD mode = 0;
-  return GetConsoleMode(GetStdHandle(STD_ERROR_HANDLE), &mode) != 0;
-}
-
 int processId() { return static_cast<int>(GetCurrentProcessId()); }
 
 }  // namespace tsdf::platform

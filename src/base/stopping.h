@@ -6,12 +6,9 @@
 #include <exception>
 #include <functional>
 
-namespace tsdf {
+#include "tsdf/observer.h"
 
-/// Ends work that the user has stopped. It is no Error, so nothing takes it for a bad file.
-struct Interrupted : std::exception {
-  [[nodiscard]] const char* what() const noexcept override { return "interrupted"; }
-};
+namespace tsdf {
 
 /// While one lives, work on its thread throws Interrupted soon after `should_stop` returns true.
 /// One made with no function shields work that must not end halfway, such as changing a volume.

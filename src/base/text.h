@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -47,5 +48,22 @@ double roundUpNicely(double value);
 
 std::string lowerCase(std::string text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+/// The number that the whole of `text` spells, in any locale. "nan" and "inf" are numbers.
+std::optional<double> parseNumber(std::string_view text);
+
+/// Whether an option that takes a file or numbers was given numbers.
+bool isNumberList(std::string_view text);
+
+std::string_view trimmed(std::string_view text);
+
+/// Text from a file, made short and printable for a message.
+std::string quotedText(std::string_view text);
+
+/// An enum has a function namesOf(), with the user's word for each enumerator, in their order.
+template <typename Enum>
+std::string nameOf(Enum value) {
+  return std::string(namesOf(value).at(static_cast<size_t>(value)));
+}
 
 }  // namespace tsdf

@@ -8,8 +8,6 @@
 
 namespace tsdf {
 
-constexpr double kDefaultMaxVoxels = 250e6;
-
 /// A box of voxels, as other tools keep them. In both arrays x runs fastest, then y, then z.
 struct DenseGrid {
   Int3 size{};

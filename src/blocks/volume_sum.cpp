@@ -101,24 +101,18 @@ class CombinedStream final : public BlockStream {
 
 void requireCompatible(const VolumeHeader& total, const std::string& total_name,
                        const VolumeSettings& other, bool other_has_scans, const std::string& name) {
-  const auto require = [&](const char* what, const char* option, const std::string& wanted,
-                           const std::string& found) {
-    if (wanted == found) return;
-    throw InputError(Message(name, ": its ", std::string(what), " is ", found, ", but that of ",
-                             total_name, " is ", wanted, ". Fuse both with the same ",
-                             Setting{option}, "."));
-  };
-  const VolumeSettings& ours = total.settings;
-  require("voxel size", "voxel", exactText(ours.voxel_size_m), exactText(other.voxel_size_m));
-  require("truncation", "truncation", exactText(ours.truncation_m), exactText(other.truncation_m));
-  require("weighting", "weighting", nameOf(ours.weighting), nameOf(other.weighting));
-  require("reference depth", "reference-depth", exactText(ours.reference_depth_m),
-          exactText(other.reference_depth_m));
-  require("free space", "free-space", ours.free_space ? "on" : "off",
-          other.free_space ? "on" : "off");
-  require("region", "region", regionText(ours.region), regionText(other.region));
-  if (total.hasScans() && other_has_scans)
-    require("cloud method", "cloud-method", nameOf(ours.cloud_method), nameOf(other.cloud_method));
+  // The cloud method matters only where both sides have scans.
+  VolumeSettings theirs = other;
+  if (!total.hasScans() || !other_has_scans) theirs.cloud_method = total.settings.cloud_method;
+  const std::vector<Setting> wanted = textsOf(total.settings);
+  const std::vector<Setting> found = textsOf(theirs);
+  const auto [ours, differing] = std::ranges::mismatch(wanted, found);
+  if (ours == wanted.end()) return;
+  std::string what = ours->name == "voxel" ? "voxel size" : ours->name;
+  std::ranges::replace(what, '-', ' ');
+  throw InputError(Message(name, ": its ", what, " is ", differing->value, ", but that of ",
+                           total_name, " is ", ours->value, ". Fuse both with the same ",
+                           Setting{ours->name}, "."));
 }
 
 void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,

@@ -1,82 +1,63 @@
 #pragma once
 
+#include <memory>
+#include <span>
+
 #include "cli/console.h"
-#include "map/map.h"
-#include "options/option_values.h"
-#include "run/communicator.h"
+#include "tsdf/option_table.h"
 
 namespace tsdf {
 
-enum ExitStatus : uint8_t {
-  kDone = 0,
-  kComparisonFailed = 1,
-  kBadInput = 2,
-  kOutOfResources = 3,
-  kInternalError = 4,
-  kInterrupted = 130,
+/// The exit statuses are those of RunStatus, and this one.
+constexpr int kInternalError = 4;
+
+/// The options of one command line, and the call of the pipeline that takes them.
+struct Invocation {
+  RunOptions& options;
+  OptionTable table;
+  /// It gets the arguments that are not options, and owns what the two above refer to.
+  std::function<Summary(const Paths&, const RunObserver&)> call;
 };
 
-struct Arguments {
-  /// The arguments that are not options.
-  std::vector<Path> paths;
-  OptionValues options;
-  MemoryBudget memory{};
-  /// Null unless the command is one of several processes.
-  Communicator* ranks = nullptr;
-
-  /// The paths and the config file, which no output may replace.
-  [[nodiscard]] std::vector<Path> inputs() const {
-    std::vector<Path> all = options.paths("config");
-    all.insert(all.end(), paths.begin(), paths.end());
-    return all;
-  }
-
-  /// Opens the first path as a stored volume, whose blocks are read from the file as needed.
-  [[nodiscard]] Map openMap() const {
-    return {VolumeFile(paths[0]), {.backend = BackendKind::kCpu, .memory = memory}};
-  }
-};
+/// Binds new options to a function of the paths, the options and the observer.
+template <typename Options, typename Function>
+Invocation invocationOf(Function function) {
+  const auto options = std::make_shared<Options>();
+  return {*options, tableOf(*options), [=](const Paths& paths, const RunObserver& observer) {
+            return Summary(function(paths, *options, observer));
+          }};
+}
 
 struct Command {
   /// The word that selects the command. It is empty for fusing, which is the default.
-  std::string_view name;
+  std::string name;
   /// What follows the name in the usage line.
-  std::string_view usage;
-  std::string_view summary;
-  std::string_view examples;
+  std::string usage;
+  std::string summary;
+  std::string examples;
   size_t least_paths;
   size_t most_paths;
-  std::vector<OptionGroup> options;
-  ExitStatus (*run)(const Arguments&, Console&);
+  std::function<Invocation()> prepare;
   /// The options that --help shows, if not all. --help-all has the rest.
-  std::vector<std::string_view> common_options{};
+  std::vector<std::string_view> usual_options{};
 };
 
-Command fuseCommand();
-Command demoCommand();
-Command meshCommand();
-Command compareCommand();
-Command testCommand();
-Command mergeCommand();
-Command exportCommand();
-Command renderCommand();
-Command evaluateCommand();
-Command infoCommand();
+/// `ranks` are the processes that share the run, if there are several.
+Command fuseCommand(Communicator* ranks = nullptr);
+/// All the others.
+std::vector<Command> namedCommands();
 
-/// The options that every command takes.
-OptionGroup generalOptions();
-
-/// Runs one command line, without the program's name, and turns errors into messages.
-ExitStatus runProgram(const std::vector<std::string>& words, Console& console);
+/// Runs one command line, without the program's name, and turns errors into messages. Returns the
+/// exit status.
+int runProgram(const std::vector<std::string>& words, Console& console);
 /// The same for a program that has only this command.
-ExitStatus runCommand(std::string_view program, Command command,
-                      const std::vector<std::string>& words, Console& console,
-                      std::string_view more_help = {}, Communicator* ranks = nullptr);
+int runCommand(const std::string& program, const Command& command,
+               const std::vector<std::string>& words, Console& console,
+               const std::string& more_help = {});
 
-/// Throws InputError for an unknown or repeated option, or one that lacks its value.
-Arguments parseCommandLine(const std::vector<std::string>& words,
-                           std::span<const OptionGroup> groups);
-
+/// Sets the options, and returns the other arguments. Throws InputError for an unknown or repeated
+/// option, or a bad value.
+Paths parseCommandLine(const std::vector<std::string>& words, OptionTable& table);
 /// The options as --help shows them.
 std::string describeOptions(std::span<const OptionGroup> groups);
 

@@ -1,12 +1,11 @@
 #include "cli/console.h"
 
+#include <cmath>
 #include <map>
-#include <ostream>
 #include <sstream>
 #include <utility>
 
-#include "base/platform.h"
-#include "options/option_values.h"
+#include "cli/process.h"
 
 namespace tsdf {
 namespace {
@@ -23,9 +22,9 @@ std::string printable(std::string text) {
   return text;
 }
 
-std::string andMore(size_t count, std::string_view noun, bool has_json) {
-  return concat("and ", countText(count, noun), has_json ? "; the JSON" : "; --json",
-                " lists them all");
+std::string andMore(size_t count, const std::string& noun, bool has_json) {
+  return "and " + std::to_string(count) + " " + noun + (count == 1 ? "" : "s") +
+         (has_json ? "; the JSON" : "; --json") + " lists them all";
 }
 
 /// A warning without its numbers and file names, in which frames with the same fault differ.
@@ -39,43 +38,24 @@ std::string kindOf(const std::string& warning) {
   return kind;
 }
 
+/// "1:05"
+std::string clockText(double seconds) {
+  const auto whole = static_cast<int64_t>(seconds);
+  return std::to_string(whole / 60) + (whole % 60 < 10 ? ":0" : ":") + std::to_string(whole % 60);
+}
+
 }  // namespace
-
-void Report::line(std::string label, std::string text) {
-  lines_.emplace_back(std::move(label), std::move(text));
-}
-
-void Report::addTimes() {
-  std::vector<std::string> parts;
-  for (const auto& stage : stage_seconds_.items())
-    parts.push_back(concat(stage.key(), " ", fixedText(stage.value(), 3)));
-  stage_seconds_["total"] = total_.seconds();
-  line("time", concat(fixedText(total_.seconds(), 3), " s: ", join(parts, ", ")));
-  set("seconds", stage_seconds_);
-}
-
-std::string Report::text() const {
-  size_t width = 0;
-  for (const auto& [label, text] : lines_) width = std::max(width, label.size());
-  std::string all;
-  for (const auto& [label, text] : lines_) {
-    all += concat(label, std::string(width + 2 - label.size(), ' '), text, "\n");
-  }
-  return all;
-}
 
 void Console::print(const std::string& text) {
   showWarnings();
-  clearBar();
+  clearProgress();
   out_ << printable(text);
 }
 
-void Console::print(const Report& report) {
+void Console::print(const Summary& summary) {
   showWarnings();
   if (unshown_warnings_ > 0) note(andMore(unshown_warnings_, "more warning", json_));
-  Json json = report.json();
-  json["warnings"] = warnings_;
-  print(json_ ? jsonText(json) + "\n" : report.text());
+  print(json_ ? summary.json + "\n" : summary.text);
 }
 
 void Console::note(const std::string& text) {
@@ -84,17 +64,12 @@ void Console::note(const std::string& text) {
 }
 
 void Console::writeLine(const std::string& text) {
-  clearBar();
+  clearProgress();
   err_ << printable(text) << '\n';
 }
 
-void Console::warn(const Message& message) {
-  if (!message.empty()) warnings_.push_back(message.text(asFlag));
-}
-
 void Console::showWarnings() {
-  const auto waiting = std::span(warnings_).subspan(first_waiting_);
-  first_waiting_ = warnings_.size();
+  const std::vector<std::string> waiting = std::exchange(waiting_warnings_, {});
   std::map<std::string, size_t> counts;
   for (const std::string& warning : waiting) ++counts[kindOf(warning)];
   for (const std::string& warning : waiting) {
@@ -106,45 +81,50 @@ void Console::showWarnings() {
     } else if (covered == 1) {
       writeLine("warning: " + warning);
     } else {
-      writeLine(
-          concat("warning: ", warning, " (", andMore(covered - 1, "similar warning", json_), ")"));
+      writeLine("warning: " + warning + " (" + andMore(covered - 1, "similar warning", json_) +
+                ")");
     }
   }
 }
 
-void Console::error(const Message& message) { note("error: " + message.text(asFlag)); }
-
-void Console::progress(const char* stage, size_t done, size_t total) {
+void Console::show(const Progress& progress) {
   showWarnings();
-  if (!is_terminal_ || (bar_stage_ == stage && done < total && since_bar_.seconds() < 0.05)) return;
-  constexpr size_t kWidth = 30;
-  const size_t filled = kWidth * done / std::max<size_t>(total, 1);
-  err_ << concat("\r", stage, " [", std::string(filled, '#'), std::string(kWidth - filled, '.'),
-                 "] ", groupedText(done), " of ", groupedText(total), "\x1b[K")
-       << std::flush;
-  bar_stage_ = stage;
-  since_bar_.lap();
+  if (!is_terminal_) return;
+  std::ostringstream line;
+  line << '\r' << progress.stage << ' ';
+  if (progress.total > 0) {
+    constexpr size_t kWidth = 20;
+    const size_t filled = kWidth * std::min(progress.done, progress.total) / progress.total;
+    line << '[' << std::string(filled, '#') << std::string(kWidth - filled, '.') << "] "
+         << progress.done << " of " << progress.total << ", ";
+  }
+  line << clockText(progress.elapsed_s);
+  if (progress.remaining_s)
+    line << ", about " << clockText(std::ceil(*progress.remaining_s)) << " left";
+  shows_progress_ = true;
+  err_ << line.str() + "\x1b[K" << std::flush;
 }
 
-void Console::clearBar() {
-  if (!bar_stage_.empty()) err_ << "\r\x1b[K" << std::flush;
-  bar_stage_ = {};
+void Console::clearProgress() {
+  if (std::exchange(shows_progress_, false)) err_ << "\r\x1b[K" << std::flush;
 }
 
-Observer Console::observer() {
-  Observer observer;
-  observer.warn = [this](const Message& message) { warn(message); };
-  observer.note = [this](const std::string& text) { note(text); };
-  observer.progress = [this](const char* stage, size_t done, size_t total) {
-    progress(stage, done, total);
-  };
-  observer.should_stop = platform::InterruptGuard::interrupted;
-  return observer;
+RunObserver Console::observer() {
+  return {.warn = [this](const std::string& text) { warn(text); },
+          .note = [this](const std::string& text) { note(text); },
+          .result_line =
+              [this](const std::string& text) {
+                if (!json_) print(text + "\n");
+                (void)flush();
+              },
+          .progress = [this](const Progress& progress) { show(progress); },
+          .should_stop = InterruptGuard::interrupted,
+          .naming = Naming::kFlags};
 }
 
 bool Console::flush() {
   showWarnings();
-  clearBar();
+  clearProgress();
   return out_.flush().good() && err_.flush().good();
 }
 

@@ -1,11 +1,11 @@
 #include <iostream>
 
-#include "base/platform.h"
 #include "cli/command.h"
+#include "cli/process.h"
 
 int main(int argc, char** argv) {
   // The GPU then starts and ends a quarter sooner. The program queues too little to need more.
-  tsdf::platform::setUnlessSet("CUDA_DEVICE_MAX_CONNECTIONS", "1");
-  tsdf::Console console(std::cout, std::cerr, tsdf::platform::errorStreamIsTerminal());
+  tsdf::setUnlessSet("CUDA_DEVICE_MAX_CONNECTIONS", "1");
+  tsdf::Console console(std::cout, std::cerr, tsdf::errorStreamIsTerminal());
   return tsdf::runProgram({argv + 1, argv + argc}, console);
 }

@@ -4,20 +4,9 @@
 #include <optional>
 
 #include "frames/pose.h"
+#include "tsdf/options.h"
 
 namespace tsdf {
-
-/// Where x, y and z of the camera in a pose point.
-enum class CameraAxes : uint8_t {
-  kOpenCv,
-  kOpenGl,
-  kRos,
-  kNed,
-  kPytorch3d,
-  kLlff,
-  kUnity,
-  kUnreal
-};
 
 constexpr std::array<std::string_view, 8> namesOf(CameraAxes /*tag*/) {
   return {"opencv", "opengl", "ros", "ned", "pytorch3d", "llff", "unity", "unreal"};

@@ -14,13 +14,10 @@ namespace {
 
 /// The fixed zeros and the one show that numbers are a camera matrix, whatever is written above
 /// them.
-std::optional<Camera> asCameraMatrix(const std::vector<std::string>& fields) {
-  if (fields.size() != 9 && fields.size() != 12 && fields.size() != 16) return std::nullopt;
-  if (!std::ranges::all_of(fields,
-                           [](const auto& field) { return parseNumber(field).has_value(); }))
-    return std::nullopt;
+std::optional<Camera> asCameraMatrix(const std::vector<double>& numbers) {
+  if (numbers.size() != 9 && numbers.size() != 12 && numbers.size() != 16) return std::nullopt;
   const auto at = [&](size_t row, size_t column) {
-    return parseNumber(fields[row * (fields.size() == 9 ? 3 : 4) + column]).value_or(0);
+    return numbers[row * (numbers.size() == 9 ? 3 : 4) + column];
   };
   if (at(1, 0) != 0 || at(2, 0) != 0 || at(2, 1) != 0 || at(2, 2) != 1 || at(0, 1) != 0)
     return std::nullopt;
@@ -80,34 +77,39 @@ Camera cameraByHeading(const Table& table, const Table::Row& row, const Heading&
   return camera;
 }
 
-Camera cameraByCount(const Table& table) {
-  const std::vector<double> n = table.allNumbers();
+Camera cameraByCount(const std::vector<double>& n, bool is_one_line, const std::string& where) {
   if (n.size() == 4) return {{n[0], n[1], n[2], n[3]}};
-  if (n.size() == 6 && table.rows().size() == 1)
-    return {{n[2], n[3], n[4], n[5]}, imageSide(n[0], table.name()), imageSide(n[1], table.name())};
+  if (n.size() == 6 && is_one_line)
+    return {{n[2], n[3], n[4], n[5]}, imageSide(n[0], where), imageSide(n[1], where)};
   if (n.size() == 9 || n.size() == 12 || n.size() == 16) {
-    throw InputError(table.name() +
+    throw InputError(where +
                      ": this is not a camera matrix with no skew. Write it by rows, as "
                      "fx 0 cx / 0 fy cy / 0 0 1.");
   }
   throw InputError(
-      concat(table.name(), ": there are ", countText(n.size(), "number"),
+      concat(where, ": there are ", countText(n.size(), "number"),
              ". Intrinsics are a 3x3 matrix (9), a 4x4 matrix (16) or fx fy cx cy (4)."));
 }
 
 Camera uncheckedCameraOf(const Table& table) {
-  if (table.rows().empty()) return cameraByCount(table);
+  const auto by_count = [&] {
+    return cameraByCount(table.allNumbers(), table.rows().size() == 1, table.name());
+  };
+  if (table.rows().empty()) return by_count();
   // The numbers may be spread over several lines.
   Table::Row all = table.rows().front();
   for (const Table::Row& row : std::span(table.rows()).subspan(1)) {
     all.fields.insert(all.fields.end(), row.fields.begin(), row.fields.end());
     all.starts.resize(all.fields.size());
   }
-  if (const auto camera = asCameraMatrix(all.fields)) return *camera;
+  const auto is_number = [](const std::string& field) { return parseNumber(field).has_value(); };
+  if (std::ranges::all_of(all.fields, is_number)) {
+    if (const auto camera = asCameraMatrix(table.allNumbers())) return *camera;
+  }
   const auto heading = Heading::find(
       table, all, cameraMeaning,
       "Give one camera, in pixels, under the names 'fx, fy, cx, cy', or put # before a title.");
-  return heading ? cameraByHeading(table, all, *heading) : cameraByCount(table);
+  return heading ? cameraByHeading(table, all, *heading) : by_count();
 }
 
 }  // namespace
@@ -156,14 +158,18 @@ Camera readCamera(const Path& file) {
   return camera;
 }
 
-Camera cameraOfOption(const std::string& text, const char* option) {
-  if (!isNumberList(text)) return readCamera(pathOf(text));
-  return withErrorsStarting(Setting{option},
-                            [&] { return cameraOf(Table(text, "", Table::Content::kWords)); });
+Camera cameraOfOption(const FileOrNumbers& given, const char* option) {
+  if (!given.file.empty()) return readCamera(given.file);
+  return withErrorsStarting(Setting{option}, [&] {
+    const std::optional<Camera> matrix = asCameraMatrix(given.numbers);
+    const Camera camera = matrix ? *matrix : cameraByCount(given.numbers, true, "");
+    if (!isNormalized(camera.intrinsics)) requireValid(camera.intrinsics, "");
+    return camera;
+  });
 }
 
 Path intrinsicsFolder(const DatasetOptions& options) {
-  const Path path = pathOf(options.intrinsics.value_or(""));
+  const Path path = options.intrinsics ? options.intrinsics->file : Path();
   std::error_code error;
   return std::filesystem::is_directory(path, error) ? path : Path();
 }

@@ -16,7 +16,7 @@ Camera cameraOf(const Table& table);
 /// Parses Open3D's "intrinsic_matrix", or the keys fx, fy, cx and cy, at the top or under "camera".
 Camera cameraOf(const nlohmann::ordered_json& json, const std::string& where);
 /// Reads the camera from an option's numbers, or from the file that it names.
-Camera cameraOfOption(const std::string& text, const char* option);
+Camera cameraOfOption(const FileOrNumbers& given, const char* option);
 
 /// Throws InputError, starting with `where`, unless an image's side can be that long.
 int imageSide(double pixels, const std::string& where);

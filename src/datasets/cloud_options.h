@@ -5,15 +5,9 @@
 #include <string_view>
 
 #include "rules/vec3.h"
+#include "tsdf/options.h"
 
 namespace tsdf {
-
-/// What a cloud's coordinates are relative to.
-enum class CloudFrame : uint8_t {
-  kSensor,     ///< The sensor, which the poses place.
-  kWorld,      ///< The world. Poses, or else VIEWPOINT, give only the sensor's position.
-  kViewpoint,  ///< The sensor, which the file's VIEWPOINT places.
-};
 
 constexpr std::array<std::string_view, 3> namesOf(CloudFrame /*tag*/) {
   return {"sensor", "world", "viewpoint"};

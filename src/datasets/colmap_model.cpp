@@ -11,14 +11,14 @@ namespace tsdf {
 namespace {
 
 /// The parameters are the focal lengths, cx, cy and the distortion in OpenCV's order.
-struct Model {
+struct CameraModel {
   int32_t id;
   std::string_view name;
   size_t focal_lengths;
   size_t parameters;
 };
 
-constexpr Model kModels[] = {
+constexpr CameraModel kModels[] = {
     {0, "SIMPLE_PINHOLE", 1, 3}, {1, "PINHOLE", 2, 4},
     {2, "SIMPLE_RADIAL", 1, 4},  {3, "RADIAL", 1, 5},
     {4, "OPENCV", 2, 8},         {5, "OPENCV_FISHEYE", 2, 8},
@@ -26,8 +26,8 @@ constexpr Model kModels[] = {
     {9, "RADIAL_FISHEYE", 1, 5},
 };
 
-const Model& modelCalled(const std::string& name_or_id, const std::string& where) {
-  for (const Model& model : kModels) {
+const CameraModel& modelCalled(const std::string& name_or_id, const std::string& where) {
+  for (const CameraModel& model : kModels) {
     if (model.name == name_or_id || toText(model.id) == name_or_id) return model;
   }
   throw InputError(
@@ -35,7 +35,7 @@ const Model& modelCalled(const std::string& name_or_id, const std::string& where
              " cannot be read. Use the model that `colmap image_undistorter` writes."));
 }
 
-Camera makeCamera(const Model& model, double width, double height, std::span<const double> n,
+Camera makeCamera(const CameraModel& model, double width, double height, std::span<const double> n,
                   const std::string& where) {
   const size_t centre = model.focal_lengths;
   const Camera camera{fromCornerOrigin({n[0], n[centre - 1], n[centre], n[centre + 1]}),
@@ -99,7 +99,7 @@ ColmapCameras parseColmapCameras(std::string_view file, bool is_binary, const st
     ByteReader in = readerOf(file, where);
     for (auto left = in.get<uint64_t>(); left > 0; --left) {
       const auto id = in.get<uint32_t>();
-      const Model model = modelCalled(toText(in.get<int32_t>()), where);
+      const CameraModel model = modelCalled(toText(in.get<int32_t>()), where);
       const auto [width, height] = in.get<std::array<uint64_t, 2>>();
       std::vector<double> parameters(model.parameters);
       for (double& parameter : parameters) parameter = in.get<double>();
@@ -111,7 +111,7 @@ ColmapCameras parseColmapCameras(std::string_view file, bool is_binary, const st
   const Table table(normalizeText(file, where), where);
   for (const Table::Row& row : table.rows()) {
     table.requireFields(row, 4, SIZE_MAX, "an id, a model, a width, a height and parameters");
-    const Model model = modelCalled(row.fields[1], table.where(row));
+    const CameraModel model = modelCalled(row.fields[1], table.where(row));
     table.requireFields(row, 4 + model.parameters, 4 + model.parameters,
                         concat("an id, a model, a size and ", model.parameters, " parameters"));
     std::vector<double> parameters(model.parameters);

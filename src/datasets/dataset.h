@@ -7,10 +7,9 @@
 #include "datasets/camera_axes.h"
 #include "datasets/cloud_options.h"
 #include "datasets/decode_cache.h"
+#include "tsdf/options.h"
 
 namespace tsdf {
-
-enum class QuaternionOrder : uint8_t { kXyzw, kWxyz };
 
 constexpr std::array<std::string_view, 2> namesOf(QuaternionOrder /*tag*/) {
   return {"xyzw", "wxyz"};
@@ -18,69 +17,24 @@ constexpr std::array<std::string_view, 2> namesOf(QuaternionOrder /*tag*/) {
 
 struct Recording;
 
-/// What to take from a ROS recording. What is not set is chosen, if only one choice is plain.
-struct RecordingOptions {
-  /// The sensors of the run, of which the dataset is number `sensor`.
-  std::vector<std::string> topics;
+/// What the user says about a dataset, and what the datasets of a run share.
+struct DatasetOptions : InputOptions {
+  /// The dataset is this one of the recording's `topics`.
   size_t sensor = 0;
-  /// One for each depth topic, in their order.
-  std::vector<std::string> color_topics;
-  std::optional<std::string> pose_topic;
-  std::optional<std::string> world_frame;
-  /// The frame whose poses a file or a topic gives.
-  std::optional<std::string> body_frame;
   /// Copies of these options share the listing, since making it reads the whole recording.
   std::shared_ptr<std::shared_ptr<const Recording>> listing =
       std::make_shared<std::shared_ptr<const Recording>>();
-
-  [[nodiscard]] bool isSet() const {
-    return !topics.empty() || !color_topics.empty() || pose_topic || world_frame || body_frame;
-  }
-};
-
-/// What the user says about a dataset, over what its layout gives.
-struct DatasetOptions {
-  std::optional<double> depth_scale;
-  /// A file, a folder with one for each frame, or "fx,fy,cx,cy".
-  std::optional<std::string> intrinsics;
-  std::optional<Path> poses;
-  /// Added to a frame's time to get the time of its pose.
-  double time_offset_s = 0;
-  /// No pose is interpolated across a longer gap.
-  double max_time_gap_s = 0.25;
-  /// The sensor's pose on the body that the poses are for: a file, or its numbers.
-  std::optional<std::string> extrinsic;
-  /// Whether the poses are to be tracked, so that a frame needs none.
-  bool track = false;
-  bool invert_poses = false;
-  /// The length of the poses' unit.
-  double metres_per_pose_unit = 1;
-  std::optional<CameraAxes> axes;
-  QuaternionOrder quaternion_order = QuaternionOrder::kXyzw;
-
-  std::optional<Lens> lens;
-  bool depth_is_range = false;
-  bool drop_edges = false;
-  /// Folders of images. One image may be the mask of all frames.
-  std::optional<Path> color;
-  std::optional<Path> masks;
-  std::optional<Path> confidence;
-  double min_confidence = 1;
-  /// If set, a reading with less confidence than this counts for that much less.
-  std::optional<double> full_confidence;
-  bool no_color = false;
-  std::optional<std::string> color_intrinsics;
-  std::optional<Lens> color_lens;
-  /// The colour camera's pose in the depth camera's frame.
-  std::optional<std::string> color_extrinsic;
-
-  bool skip_bad_frames = false;
-  CloudOptions scans;
-  RecordingOptions recording;
+  std::shared_ptr<DecodeCache> cache = std::make_shared<DecodeCache>(0);
   /// The folder for unpacked copies of large files. If empty, it is the system's temporary one.
   Path scratch;
-  /// All the datasets of a run share this cache.
-  std::shared_ptr<DecodeCache> cache = std::make_shared<DecodeCache>(0);
+
+  [[nodiscard]] double leastConfidence() const {
+    return min_confidence.value_or(full_confidence ? 0 : 1);
+  }
+  [[nodiscard]] bool namesTopicsOrFrames() const {
+    return !topics.empty() || !color_topics.empty() || pose_topic || world_frame || body_frame;
+  }
+  [[nodiscard]] CloudOptions cloudOptions() const;
 };
 
 /// The files of one frame, and where it was taken.
@@ -148,7 +102,7 @@ struct Dataset {
 };
 
 /// Gives the dataset the colour camera of those options, as far as they are set.
-void applyColorCamera(const DatasetOptions& options, Dataset& dataset);
+void applyColorCamera(const InputOptions& options, Dataset& dataset);
 
 /// Recognises the layout and lists the frames. Throws InputError.
 Dataset openDataset(const Path& path, const DatasetOptions& options = {});

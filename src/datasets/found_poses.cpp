@@ -24,7 +24,7 @@ std::string matrixLine(const ListedPose& listed, size_t count) {
   return lineOf(std::span(numbers).first(count));
 }
 
-std::string tumLines(const Trajectory& pose_file, const Dataset& dataset) {
+std::string tumLines(const PoseList& pose_file, const Dataset& dataset) {
   std::string text = "# timestamp tx ty tz qx qy qz qw\n";
   for (size_t i = 0; i < pose_file.poses.size(); ++i) {
     if (!pose_file.poses[i].valid) continue;
@@ -40,9 +40,9 @@ std::string tumLines(const Trajectory& pose_file, const Dataset& dataset) {
 
 }  // namespace
 
-Trajectory asPoseFile(const Dataset& dataset,
-                      std::span<const std::optional<Pose>> world_from_sensors, PoseOrigin origin) {
-  Trajectory pose_file{"the poses that were found", {}};
+PoseList asPoseFile(const Dataset& dataset, std::span<const std::optional<Pose>> world_from_sensors,
+                    PoseOrigin origin) {
+  PoseList pose_file{"the poses that were found", {}};
   for (const std::optional<Pose>& world_from_sensor : world_from_sensors) {
     Pose pose = dataset.mounting.asListed(world_from_sensor.value_or(Pose{}));
     if (dataset.options.invert_poses) pose = pose.inverse();
@@ -55,8 +55,8 @@ Trajectory asPoseFile(const Dataset& dataset,
   return pose_file;
 }
 
-void adoptPoses(const Trajectory& pose_file, Dataset& dataset) {
-  Trajectory timed = pose_file;
+void adoptPoses(const PoseList& pose_file, Dataset& dataset) {
+  PoseList timed = pose_file;
   for (size_t i = 0; i < dataset.frames.size(); ++i) {
     FrameSource& frame = dataset.frames[i];
     ListedPose& listed = timed.poses[i];
@@ -92,7 +92,7 @@ Output poseOutput(const Path& path) {
   return {path, {"a list of poses with 16 numbers a line", "", has_matrix_lines}};
 }
 
-void writePoseFile(const Path& path, const Trajectory& pose_file, const Dataset& dataset) {
+void writePoseFile(const Path& path, const PoseList& pose_file, const Dataset& dataset) {
   if (extensionOf(path) == ".tum") return writeFile(path, tumLines(pose_file, dataset));
   std::string text;
   for (const ListedPose& listed : pose_file.poses)

@@ -14,17 +14,17 @@ namespace tsdf {
 enum class PoseOrigin : uint8_t { kGiven, kFound };
 
 /// One line for each of the dataset's frames, from the sensor's pose or from none.
-Trajectory asPoseFile(const Dataset& dataset,
-                      std::span<const std::optional<Pose>> world_from_sensors, PoseOrigin origin);
+PoseList asPoseFile(const Dataset& dataset, std::span<const std::optional<Pose>> world_from_sensors,
+                    PoseOrigin origin);
 
 /// Gives the frames these poses, as reading them from a file would.
-void adoptPoses(const Trajectory& pose_file, Dataset& dataset);
+void adoptPoses(const PoseList& pose_file, Dataset& dataset);
 
 /// Throws InputError for a name that promises another format.
 Output poseOutput(const Path& path);
 
 /// Writes TUM lines for .tum, 12 numbers a line for .kitti, and otherwise 16. A frame with no pose
 /// gets NaN, or in TUM's form no line.
-void writePoseFile(const Path& path, const Trajectory& pose_file, const Dataset& dataset);
+void writePoseFile(const Path& path, const PoseList& pose_file, const Dataset& dataset);
 
 }  // namespace tsdf

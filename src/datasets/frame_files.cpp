@@ -17,9 +17,9 @@ uint64_t FrameFiles::bytesOf(const Path& file) const {
 }
 
 Path numberedName(size_t number) {
-  constexpr size_t kDigits = 6;
+  constexpr size_t kWidth = 6;
   const std::string digits = toText(number);
-  return std::string(kDigits - std::min(digits.size(), kDigits), '0') + digits;
+  return std::string(kWidth - std::min(digits.size(), kWidth), '0') + digits;
 }
 
 }  // namespace tsdf

@@ -56,7 +56,7 @@ void settleLackOfConfidence(Dataset& dataset, const DatasetOptions& options) {
   const size_t lacking = noteFramesWithout(dataset, &FrameSource::confidence, "confidence image");
   if (lacking == 0) return;
   if (2 * lacking > dataset.frames.size() ||
-      (options.min_confidence == 0 && !options.full_confidence)) {
+      (options.leastConfidence() == 0 && !options.full_confidence)) {
     dataset.notes.back() += "; all readings count there";
     return;
   }

@@ -38,7 +38,7 @@ std::string frameNameOf(const Path& file) {
 /// Of several poses for frames of one name, as in "left/0.png" and "right/0.png", the folder
 /// decides.
 const ListedPose& theOneFor(const FrameSource& frame, std::vector<const ListedPose*> poses,
-                            const Trajectory& trajectory) {
+                            const PoseList& trajectory) {
   if (poses.size() > 1) {
     std::erase_if(poses, [&](const ListedPose* pose) {
       return pose->file.parent_path().filename() != frame.file.parent_path().filename();
@@ -50,7 +50,7 @@ const ListedPose& theOneFor(const FrameSource& frame, std::vector<const ListedPo
 }
 
 /// False unless some pose has a frame's name.
-bool pairByName(Dataset& dataset, const Trajectory& trajectory) {
+bool pairByName(Dataset& dataset, const PoseList& trajectory) {
   std::map<std::string, std::vector<const ListedPose*>> by_name;
   for (const ListedPose& pose : trajectory.poses) {
     if (!pose.file.empty()) by_name[frameNameOf(pose.file)].push_back(&pose);
@@ -77,7 +77,7 @@ std::optional<uint64_t> numberOf(const ListedPose& pose) {
 }
 
 /// False if both frames and poses are numbered, and one has a gap where the other has none.
-bool numbersRunAlike(const Dataset& dataset, const Trajectory& trajectory) {
+bool numbersRunAlike(const Dataset& dataset, const PoseList& trajectory) {
   std::set<uint64_t> offsets;
   for (size_t i = 0; i < dataset.frames.size(); ++i) {
     const auto of_frame = numberInName(dataset.frames[i].file);
@@ -90,7 +90,7 @@ bool numbersRunAlike(const Dataset& dataset, const Trajectory& trajectory) {
   return offsets.size() <= 1;
 }
 
-void pairByNumber(Dataset& dataset, const Trajectory& trajectory) {
+void pairByNumber(Dataset& dataset, const PoseList& trajectory) {
   const auto refuse = [&](const std::string& obstacle) {
     throw InputError(concat(trajectory.name, ": there are ",
                             countText(trajectory.poses.size(), "pose"), " for ",
@@ -193,7 +193,7 @@ void setPose(FrameSource& frame, const ListedPose& pose) {
   frame.why_no_pose = pose.valid ? Message() : Message("the dataset marks it as lost");
 }
 
-void pairWithPoses(Dataset& dataset, Trajectory trajectory, const DatasetOptions& options) {
+void pairWithPoses(Dataset& dataset, PoseList trajectory, const DatasetOptions& options) {
   for (ListedPose& listed : trajectory.poses) {
     listed = applyPoseOptions(listed, options);
     if (listed.as_xyzw) dataset.has_quaternions = true;

@@ -26,6 +26,6 @@ void setPose(FrameSource& frame, const ListedPose& pose);
 /// Gives each frame its pose as meant, and notes how they were paired: by time where both have
 /// times, else in order, or where the counts differ by the number in the file's name. Throws
 /// InputError where that is ambiguous.
-void pairWithPoses(Dataset& dataset, Trajectory trajectory, const DatasetOptions& options);
+void pairWithPoses(Dataset& dataset, PoseList trajectory, const DatasetOptions& options);
 
 }  // namespace tsdf

@@ -17,7 +17,7 @@ namespace {
 
 /// Matrices of 4 lines, each after a line of 3 numbers in a Redwood .log. BALM keeps a time in the
 /// last element.
-void readMatrixBlocks(const Table& table, Trajectory& trajectory) {
+void readMatrixBlocks(const Table& table, PoseList& trajectory) {
   const auto& rows = table.rows();
   const size_t title_lines = rows.front().fields.size() == 3 ? 1 : 0;
   const size_t matrix_lines = rows.size() == 3 && title_lines == 0 ? 3 : 4;
@@ -46,8 +46,8 @@ void readMatrixBlocks(const Table& table, Trajectory& trajectory) {
 }
 
 /// Open3D's matrices are by columns, and from the world to the camera.
-Trajectory readOpen3dTrajectory(const Path& file) {
-  Trajectory trajectory{toText(file), {}};
+PoseList readOpen3dTrajectory(const Path& file) {
+  PoseList trajectory{toText(file), {}};
   readJson(file, [&](const Json& json) {
     for (const Json& view : json.at("parameters")) {
       std::vector<double> n = numbersIn(view.at("extrinsic"));
@@ -63,8 +63,8 @@ Trajectory readOpen3dTrajectory(const Path& file) {
   return trajectory;
 }
 
-Trajectory readColmapTrajectory(const Path& file) {
-  Trajectory trajectory{toText(file), {}, true};
+PoseList readColmapTrajectory(const Path& file) {
+  PoseList trajectory{toText(file), {}, true};
   for (const ColmapImage& image : parseColmapImages(textOf(readFile(file, kMaxColmapBytes)),
                                                     extensionOf(file) == ".bin", toText(file))) {
     trajectory.poses.push_back(image.world_from_camera);
@@ -83,12 +83,12 @@ bool isColmapImages(const Path& file) {
   return textOf(start).find("IMAGE_ID, QW, QX, QY, QZ, TX, TY, TZ") != std::string_view::npos;
 }
 
-Trajectory readPoseFile(const Path& file) {
+PoseList readPoseFile(const Path& file) {
   if (extensionOf(file) == ".json") return readOpen3dTrajectory(file);
   return isColmapImages(file) ? readColmapTrajectory(file) : parseTrajectory(Table(file));
 }
 
-Trajectory readPoseFolder(const Folder& folder) {
+PoseList readPoseFolder(const Folder& folder) {
   if (const Path model = folder.find({"images.bin", "images.txt"}); !model.empty())
     return readColmapTrajectory(model);
   std::vector<Path> files = folder.filesEnding({".txt", ".csv", ".pose"});
@@ -108,7 +108,7 @@ Trajectory readPoseFolder(const Folder& folder) {
     throw InputError(concat(folder.path(), ": the folder holds no pose files (*.txt). ",
                             describeContent(folder.path())));
   }
-  Trajectory trajectory{toText(folder.path()), {}};
+  PoseList trajectory{toText(folder.path()), {}};
   if (files.size() == 1 && lowerCase(toText(files[0].stem())) == "poses") {
     trajectory = readPoseFile(files[0]);
   } else {
@@ -123,11 +123,11 @@ Trajectory readPoseFolder(const Folder& folder) {
 
 }  // namespace
 
-Trajectory parseTrajectory(const Table& table) {
+PoseList parseTrajectory(const Table& table) {
   if (table.rows().empty()) {
     throw InputError(table.name() + ": the file holds no poses. Check that it is the right one.");
   }
-  Trajectory trajectory{table.name(), {}};
+  PoseList trajectory{table.name(), {}};
   const size_t width = table.rows().front().fields.size();
   if (width == 3 || width == 4) {
     requireNoPoseHeading(table);
@@ -141,7 +141,7 @@ Trajectory parseTrajectory(const Table& table) {
   return trajectory;
 }
 
-Trajectory readTrajectory(const Path& path) {
+PoseList readTrajectory(const Path& path) {
   std::error_code error;
   return std::filesystem::is_directory(path, error) ? readPoseFolder(Folder(path))
                                                     : readPoseFile(path);

@@ -6,8 +6,8 @@
 namespace tsdf {
 
 /// Reads any of the forms that docs/datasets.md lists, or a folder with one file for each pose.
-Trajectory readTrajectory(const Path& path);
-Trajectory parseTrajectory(const Table& table);
+PoseList readTrajectory(const Path& path);
+PoseList parseTrajectory(const Table& table);
 
 /// Reads a file that holds one pose.
 ListedPose readPose(const Path& file);

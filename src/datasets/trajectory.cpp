@@ -15,7 +15,7 @@ const ListedPose kLostPose{{}, false, {}};
 
 }  // namespace
 
-Timeline::Timeline(const Trajectory& trajectory, double max_gap_s) : max_gap_s_(max_gap_s) {
+Timeline::Timeline(const PoseList& trajectory, double max_gap_s) : max_gap_s_(max_gap_s) {
   std::multimap<double, Pose> by_time;
   for (const ListedPose& listed : trajectory.poses) {
     if (listed.valid && listed.time_s) by_time.emplace(*listed.time_s, listed.pose);

@@ -21,7 +21,7 @@ struct ListedPose {
 };
 
 /// The poses of a file, in its order.
-struct Trajectory {
+struct PoseList {
   std::string name;
   std::vector<ListedPose> poses;
   /// Whether each line names its frame. Such a list may leave frames out.
@@ -35,7 +35,7 @@ struct Trajectory {
 /// Poses at any time. It is made from a whole trajectory that has times.
 class Timeline {
  public:
-  Timeline(const Trajectory& trajectory, double max_gap_s);
+  Timeline(const PoseList& trajectory, double max_gap_s);
 
   /// The pose, or else why there is none.
   struct Answer {

@@ -99,11 +99,16 @@ class Decimator {
         quadrics_(mesh.vertices.size()),
         queued_costs_(mesh.vertices.size(), kNotQueued) {
     if (limits.max_error_m) bound_.emplace(mesh, collapsible_, *limits.max_error_m);
-    for (uint32_t vertex = 0; vertex < quadrics_.size(); ++vertex) addOwnPlanes(vertex);
-    for (uint32_t vertex = 0; vertex < quadrics_.size(); ++vertex) enqueueByCheapest(vertex);
+    for (const auto step : {&Decimator::addOwnPlanes, &Decimator::enqueueByCheapest}) {
+      for (uint32_t vertex = 0; vertex < quadrics_.size(); ++vertex) {
+        if (vertex % 4096 == 0) throwIfStopped();
+        (this->*step)(vertex);
+      }
+    }
   }
 
-  double run(size_t triangles) {
+  double run(size_t triangles, const TrianglesLeft& report) {
+    size_t tries = 0;
     while (collapsible_.triangleCount() > triangles && !queue_.empty()) {
       const auto lowest = queue_.extract(queue_.begin());
       // Vertices in their own order lie near each other in memory.
@@ -111,7 +116,10 @@ class Decimator {
       for (const uint32_t vertex : lowest.mapped()) {
         if (collapsible_.triangleCount() <= triangles || queued_costs_[vertex] != lowest.key())
           continue;
-        throwIfStopped();
+        if (tries++ % 1024 == 0) {
+          throwIfStopped();
+          if (report) report(collapsible_.triangleCount());
+        }
         queued_costs_[vertex] = kNotQueued;
         collapseCheapest(vertex, lowest.key());
       }
@@ -215,8 +223,9 @@ class Decimator {
 
 }  // namespace
 
-double decimateMesh(Mesh& mesh, const DecimationLimits& limits) {
-  const double error_m = Decimator(mesh, limits).run(limits.triangles);
+double decimateMesh(Mesh& mesh, const DecimationLimits& limits, const TrianglesLeft& report) {
+  if (report) report(mesh.triangles.size());
+  const double error_m = Decimator(mesh, limits).run(limits.triangles, report);
   dropUnusedVertices(mesh);
   return error_m;
 }

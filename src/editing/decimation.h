@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "backend/mesh.h"
@@ -15,10 +16,13 @@ struct DecimationLimits {
   bool spares_colors = true;
 };
 
+/// This is told now and then how many triangles are left.
+using TrianglesLeft = std::function<void(size_t)>;
+
 /// Collapses edges by their quadrics (Garland and Heckbert 1997). No
 /// piece, hole or handle comes or goes, and no triangle is turned over or made flat. The vertices
 /// that stay keep their place. Returns the error in metres: a bound if there is a limit on it, else
 /// an estimate.
-double decimateMesh(Mesh& mesh, const DecimationLimits& limits);
+double decimateMesh(Mesh& mesh, const DecimationLimits& limits, const TrianglesLeft& report = {});
 
 }  // namespace tsdf

@@ -1,14 +1,31 @@
 #include "formats/module_loader.h"
 
+#include <mutex>
+
 #include "tsdf/errors.h"
+#include "tsdf/pipeline.h"
 
 namespace tsdf {
 namespace {
 
+/// A user's program names the folder while its globals are made, perhaps before those of this file.
+struct NamedFolder {
+  std::mutex mutex;
+  Path path;
+
+  static NamedFolder& get() {
+    static NamedFolder folder;
+    return folder;
+  }
+};
+
 const Interface* load(std::string_view name, std::string_view library, std::string_view option) {
   const std::string file = concat("tsdf_", name, ".module");
   const Path folder = platform::codeFolder();
-  for (const Path& path : {folder / file, folder / TSDF_INSTALLED_MODULES / file}) {
+  std::vector<Path> paths{folder / file, folder / TSDF_INSTALLED_MODULES / file};
+  const std::scoped_lock lock(NamedFolder::get().mutex);
+  if (const Path& named = NamedFolder::get().path; !named.empty()) paths.push_back(named / file);
+  for (const Path& path : paths) {
     if (std::error_code error; !std::filesystem::exists(path, error)) continue;
     const auto entry =
         reinterpret_cast<decltype(&tsdfModule)>(platform::loadFunction(path, "tsdfModule"));
@@ -27,6 +44,11 @@ const Module& loaded(std::string_view name, std::string_view library, std::strin
 }
 
 }  // namespace
+
+void useModulesIn(const Path& folder) {
+  const std::scoped_lock lock(NamedFolder::get().mutex);
+  NamedFolder::get().path = folder;
+}
 
 const ImageCodecs& imageCodecs() { return loaded<ImageCodecs>("opencv", "OpenCV", "OPENCV"); }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/option_rows.h"
+
 namespace tsdf {
 namespace {
 
@@ -21,6 +23,30 @@ void requireVoxelsIn(const Region& region, double voxel_m) {
 }
 
 }  // namespace
+
+std::vector<Option> settingRows(VolumeSettings& settings) {
+  return {
+      row("voxel", TSDF_FIELD(settings.voxel_size_m), "M", kPositive,
+          "voxel size in metres (default: by layout; 0.01 for a room)"),
+      row("truncation", TSDF_FIELD(settings.truncation_m), "M", kPositive,
+          "half the width of the band around a surface, from 1 to 64 voxels (default: 4 voxels)"),
+      row("weighting", TSDF_FIELD(settings.weighting), "constant|sensor",
+          "sensor trusts far, oblique and hidden samples less"),
+      row("reference-depth", TSDF_FIELD(settings.reference_depth_m), "M", kPositive,
+          "sensor weighting trusts farther readings less (default: 1, or by the scene's size)"),
+      row("cloud-method", TSDF_FIELD(settings.cloud_method), "surface|ray",
+          "a point gives distances to its plane, or along its ray"),
+      row("region", TSDF_FIELD(settings.region), kBoxValue, "fuse only this box, in metres"),
+      row("free-space", TSDF_FIELD(settings.free_space),
+          "also hold the space that frames saw through, for planning")};
+}
+
+std::vector<Setting> textsOf(VolumeSettings settings) {
+  std::vector<Setting> texts;
+  for (const Option& option : settingRows(settings))
+    texts.push_back({std::string(option.name), textOf(option)});
+  return texts;
+}
 
 VolumeSettings validated(VolumeSettings settings) {
   if (!(settings.voxel_size_m >= 1e-9 && settings.voxel_size_m <= 1e9)) {
@@ -90,13 +116,7 @@ std::string pointText(Double3 point_m) {
 }
 
 std::string regionText(const std::optional<Region>& region) {
-  if (!region) return "none";
-  std::vector<std::string> numbers;
-  for (const auto& corner_m : {region->min_m, region->max_m}) {
-    // Adding zero turns -0 into 0, so that equal regions have equal texts.
-    for (const double m : corner_m) numbers.push_back(exactText(m + 0.0));
-  }
-  return join(numbers, ",");
+  return region ? textOf(valuesOf(*region)[0]) : "none";
 }
 
 }  // namespace tsdf

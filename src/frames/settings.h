@@ -9,6 +9,12 @@
 
 namespace tsdf {
 
+struct Option;
+/// Every setting of a volume. Help, checks, and the causes of a difference follow from these rows.
+std::vector<Option> settingRows(VolumeSettings& settings);
+/// Each setting's name and value, with every digit.
+std::vector<Setting> textsOf(VolumeSettings settings);
+
 /// Fills in the default truncation, and resets what the weighting does not use. Throws InputError
 /// for a bad value.
 VolumeSettings validated(VolumeSettings settings);
@@ -32,11 +38,6 @@ std::string regionText(const std::optional<Region>& region);
 constexpr std::array<std::string_view, 3> namesOf(BackendKind) { return {"auto", "cpu", "cuda"}; }
 constexpr std::array<std::string_view, 2> namesOf(Weighting) { return {"constant", "sensor"}; }
 constexpr std::array<std::string_view, 2> namesOf(CloudMethod) { return {"surface", "ray"}; }
-
-template <typename Enum>
-std::string nameOf(Enum value) {
-  return std::string(namesOf(value).at(static_cast<size_t>(value)));
-}
 
 /// Throws InputError, starting with `where`, for an unknown word.
 template <typename Enum>

@@ -18,16 +18,16 @@ size_t bytesToMesh(const HeldBlocks& held) {
 }
 
 /// How far a mesh has got: the layers before `x` are done.
-struct Progress {
+struct MeshingProgress {
   int64_t x = Row::kBefore;
   uint64_t vertices = 0;
 };
 
 /// Slides a window of whole layers along x. If that outgrows the limit, it says where it stopped.
-std::optional<Progress> meshByLayers(BlockStream& stream, const MeshRule& rule,
-                                     const MeshLimits& limits, const MeshTaker& take) {
+std::optional<MeshingProgress> meshByLayers(BlockStream& stream, const MeshRule& rule,
+                                            const MeshLimits& limits, const MeshTaker& take) {
   HeldBlocks held;
-  Progress done;
+  MeshingProgress done;
   for (bool more = true; more;) {
     more = held.extend(stream);
     if (held.blocks().empty()) continue;
@@ -61,7 +61,7 @@ class StripMesher {
     for (Lane& lane : lanes_) lane.stream = blocks();
   }
 
-  void run(Progress done, const MeshTaker& take) {
+  void run(MeshingProgress done, const MeshTaker& take) {
     // Triangles name vertices of the next layer, which can be numbered only once this layer's are
     // counted. So each sweep also counts the next layer, and the first does nothing else.
     for (int64_t x = done.x; const auto start = lanes_[2].firstFrom({x});) {
@@ -159,7 +159,7 @@ MeshRule meshRule(const VolumeSettings& settings, double min_weight) {
 
 void meshInParts(const BlockSource& blocks, const MeshRule& rule, const MeshLimits& limits,
                  const MeshTaker& take) {
-  const std::optional<Progress> stopped = meshByLayers(*blocks(), rule, limits, take);
+  const std::optional<MeshingProgress> stopped = meshByLayers(*blocks(), rule, limits, take);
   if (!stopped) return;
   platform::trimHeap();
   StripMesher(blocks, rule, limits).run(*stopped, take);

@@ -1,5 +1,6 @@
 #include "model/model_making.h"
 
+#include "base/option_rows.h"
 #include "blocks/stream_adapters.h"
 #include "editing/decimation.h"
 #include "editing/hole_filling.h"
@@ -131,7 +132,12 @@ MadeModel::Decimation decimate(Mesh& mesh, const ModelOptions& options, const Ob
   size_t wanted = options.triangles.value_or(options.decimate ? UINT32_MAX : 0);
   if (options.decimate)
     wanted = std::min(wanted, static_cast<size_t>(*options.decimate * static_cast<double>(before)));
-  const double error_m = decimateMesh(mesh, {wanted, options.max_error_m, !options.texture});
+  const double error_m =
+      decimateMesh(mesh, {wanted, options.max_error_m, !options.texture}, [&](size_t left) {
+        // With only an error to go by, the count that will be left is not known.
+        observer.progress("decimating", wanted > 0 ? before - left : 0,
+                          wanted > 0 ? before - std::min(before, wanted) : 0);
+      });
   if (!options.max_error_m && mesh.triangles.size() > wanted) {
     observer.warn(Message(
         countText(mesh.triangles.size(), "triangle"), " are left, not ", groupedText(wanted),
@@ -178,28 +184,43 @@ void place(MadeModel& model, const ModelOptions& options) {
 
 }  // namespace
 
-void requireValid(const ModelOptions& options) {
-  const auto require = [](const char* name, double value, bool is_valid,
-                          std::string_view expected) {
-    if (is_valid && std::isfinite(value)) return;
-    throw InputError(Message(Setting{name}, ": '", value, "' is not ", expected, "."));
-  };
-  const double share = options.decimate.value_or(1);
-  require("fill-holes", options.fill_holes_m, options.fill_holes_m >= 0, "0 or more");
-  require("smooth", options.smooth, options.smooth >= 0 && options.smooth <= 1000,
-          "from 0 to 1000");
-  require("decimate", share, share > 0 && share <= 1,
-          "a share up to 1. To keep a tenth, write 0.1");
-  require("triangles", 0, options.triangles != 0U, "more than 0");
-  require("max-error", options.max_error_m.value_or(1), options.max_error_m.value_or(1) > 0,
-          "more than 0");
-  require("texel", options.texel_m, options.texel_m >= 0, "0 or more");
-  require("scale", options.scale, options.scale >= 1e-9 && options.scale <= 1e9,
-          "a factor from 1e-9 to 1e9");
-  const Double3 size_m = boundsOf(options.bounds).value_or(Bounds{{}, {1, 1, 1}}).size();
-  if (!(size_m.x > 0 && size_m.y > 0 && size_m.z > 0))
-    throw InputError(
-        Message("{bounds}: this is not a box. Give the least x, y and z, then the greatest."));
+OptionGroup shapeRows(ModelOptions& options) {
+  return {"Mesh",
+          {row("min-weight", TSDF_FIELD(options.min_weight), "N", kNotNegative,
+               "leave out voxels with fewer full observations (default: any weight counts)"),
+           row("bounds", TSDF_FIELD(options.bounds), kBoxValue,
+               "keep only what lies in this box, in metres"),
+           row("min-component", TSDF_FIELD(options.min_component), "TRIANGLES", {0, UINT32_MAX},
+               "drop loose pieces with fewer (default: keep all)"),
+           row("largest-piece", TSDF_FIELD(options.largest_piece),
+               "keep only the piece with the most triangles"),
+           row("watertight", TSDF_FIELD(options.watertight),
+               "make a closed solid, also where no sensor saw"),
+           row("fill-holes", TSDF_FIELD(options.fill_holes_m), "M", kNotNegative,
+               "close the holes that are at most this far across"),
+           row("smooth", TSDF_FIELD(options.smooth), "N", {0, 1000},
+               "rounds of smoothing that does not shrink, such as 5"),
+           row("decimate", TSDF_FIELD(options.decimate), "SHARE",
+               {kLeastPositive, 1, "a share above 0 and up to 1. To keep a tenth, write 0.1"},
+               "simplify to this share of the triangles, above 0 and up to 1"),
+           row("triangles", TSDF_FIELD(options.triangles), "N", {1, UINT32_MAX},
+               "simplify to at most this many triangles"),
+           row("max-error", TSDF_FIELD(options.max_error_m), "M", kPositive,
+               "simplify as far as no vertex ends up this far from the surface"),
+           row("texture", TSDF_FIELD(options.texture),
+               "colour it from the photos, for .glb, .html and .obj"),
+           row("texel", TSDF_FIELD(options.texel_m), "M", kPositive,
+               "the size of a texel (default: that of the photos' pixels)")}};
+}
+
+OptionGroup placementRows(ModelOptions& options) {
+  return {"Placement",
+          {row("up", TSDF_FIELD(options.up), "y|z",
+               "turn the model so that this axis is up (default: none, the poses' frame)"),
+           row("center", TSDF_FIELD(options.center),
+               "move its middle to the origin; with an axis up, it then stands on 0"),
+           row("scale", TSDF_FIELD(options.scale), "N", {1e-9, 1e9, "a factor from 1e-9 to 1e9"},
+               "multiply its coordinates, such as by 1000 for millimetres")}};
 }
 
 std::optional<Setting> firstEditOf(const ModelOptions& options) {
@@ -246,12 +267,14 @@ MadeModel makeModel(StreamedMesh& mesh, Map& map, const ModelOptions& options,
   MadeModel model;
   model.style = {map.summary().colored_blocks > 0, map.header().settings.voxel_size_m};
   model.mesh = joinMesh(mesh, map, options, use);
+  observer.progress("cleaning", 0, 0);
   dropPieces(model.mesh, options);
   if (model.mesh.triangles.empty())
     throw InputError(Message(use.where, "{min-component} removed everything. Lower it."));
   Outlook& outlook = model.style.outlook = heldOutlook(map.header().ledger, spreadOver(model.mesh));
   outlook.up = findUp(model.mesh, outlook.up);
 
+  if (options.watertight) observer.progress("closing", 0, 0);
   if (options.watertight) closeUp(model.mesh, map, options, use);
   const size_t texturing_bytes =
       FinishingBytes(meshBytesOf(model.mesh), model.style.voxel_size_m, options, use).texturing;

@@ -27,8 +27,10 @@ struct MadeModel : StyledMesh {
   double scale = 1;
 };
 
-/// Throws InputError for a value that is out of its range.
-void requireValid(const ModelOptions& options);
+struct OptionGroup;
+/// The options of a mesh's shape and texture, and those that move and scale it.
+OptionGroup shapeRows(ModelOptions& options);
+OptionGroup placementRows(ModelOptions& options);
 
 /// The first option that needs the whole mesh in memory, if there is one.
 std::optional<Setting> firstEditOf(const ModelOptions& options);

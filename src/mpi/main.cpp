@@ -2,11 +2,15 @@
 
 #include <mpi.h>
 
+#include <algorithm>
+#include <chrono>
 #include <iostream>
 #include <sstream>
 #include <thread>
 
 #include "cli/command.h"
+#include "cli/process.h"
+#include "tsdf/communicator.h"
 
 namespace tsdf {
 namespace {
@@ -37,12 +41,13 @@ class Transfers {
 
   /// Polls and sleeps, since MPI's own wait would keep a core from the ranks that have work.
   void wait() {
-    const Stopwatch watch;
+    const auto start = std::chrono::steady_clock::now();
     for (int done = 0;;) {
       MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &done, MPI_STATUSES_IGNORE);
       if (done != 0) break;
+      const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - start;
       std::this_thread::sleep_for(
-          std::chrono::duration<double>(std::min(watch.seconds() / 16, 0.002)));
+          std::chrono::duration<double>(std::min(waited.count() / 16, 0.002)));
     }
     requests_.clear();
   }
@@ -133,21 +138,20 @@ int main(int argc, char** argv) {
   std::ostringstream unheard;
   std::ostringstream held;
   Console console(rank == 0 ? std::cout : unheard, rank == 0 ? std::cerr : held,
-                  rank == 0 && platform::errorStreamIsTerminal());
+                  rank == 0 && errorStreamIsTerminal());
 
-  Command command = fuseCommand();
+  Command command = fuseCommand(&ranks);
   command.summary =
       "Fuse as tsdf_fuse does, with the frames shared among MPI ranks. --memory, --gpu-memory and "
       "--threads are for each rank.";
   command.examples = "  mpirun -n 4 tsdf_fuse_mpi survey --volume survey.tsdf -o survey.ply\n";
-  const ExitStatus status =
-      runCommand("tsdf_fuse_mpi", command, {argv + 1, argv + argc}, console, {}, &ranks);
-  if (status == kDone) return status;
+  const int status = runCommand("tsdf_fuse_mpi", command, {argv + 1, argv + argc}, console);
+  if (status == 0) return status;
 
   if (rank > 0) {
     // The other ranks wait, so that an error that all ranks meet is printed once, by rank 0.
     std::this_thread::sleep_for(std::chrono::seconds(1));
-    std::cerr << concat("rank ", rank, ": ", held.str());
+    std::cerr << "rank " + std::to_string(rank) + ": " + held.str();
   }
   MpiCommunicator::abort(status);
   return status;

@@ -1,7 +1,9 @@
 #include "options/config_file.h"
 
+#include <set>
+
 #include "base/file.h"
-#include "formats/text/text_file.h"
+#include "base/message.h"
 
 namespace tsdf {
 namespace {
@@ -22,54 +24,56 @@ std::vector<std::string> scalarsOf(const YAML::Node& node, const std::string& or
 
 /// A file may be named where numbers would do too, as in `intrinsics: 525,525,320,240`.
 bool namesPath(const Option& option, const std::string& text) {
-  if (option.value == "FILE" || option.value == "DIR") return !text.empty();
-  return option.value.starts_with("FILE|") && !isNumberList(text);
+  if (option.value_name == "FILE" || option.value_name == "DIR") return !text.empty();
+  return option.value_name.starts_with("FILE|") && !isNumberList(text);
+}
+
+[[noreturn]] void refuseKey(const std::string& key, const std::string& where,
+                            const OptionTable& table) {
+  if (key == "save-poses") {
+    throw InputError(Message(where,
+                             ": a file that comes with data cannot name an output. Remove this "
+                             "line, and pass {save-poses} yourself if you want the poses."));
+  }
+  const std::string nearest = table.nearestName(key);
+  throw InputError(concat(where, ": the key ", quotedText(key), " cannot be set here. ",
+                          nearest.empty() ? "The keys are the names of options."
+                                          : concat("Did you mean '", nearest, "'?")));
 }
 
 }  // namespace
 
-OptionValues readConfig(const Path& file, std::span<const OptionGroup> groups) {
-  return parseConfig(readYamlText(file), file, groups);
-}
-
-OptionValues parseConfig(const std::string& content, const Path& file,
-                         std::span<const OptionGroup> groups) {
-  return optionsIn(parseYaml(content, file), file, groups);
-}
-
-OptionValues optionsIn(const YAML::Node& map, const Path& file,
-                       std::span<const OptionGroup> groups) {
+void fillFromYaml(const YAML::Node& map, const Path& file, OptionTable& table,
+                  const KeyFilter& passes_over, bool is_preset) {
   if (!map.IsMap() && !map.IsNull()) {
     throw InputError(
         concat(placeOf(map, file),
                ": this is not a list of options. Write one `option: value` on each line."));
   }
-  OptionValues values;
+  std::set<std::string> seen;
   for (const auto& entry : map) {
     const std::string& key = entry.first.Scalar();
     const std::string where = placeOf(entry.first, file);
-    const Option* option = findOption(groups, key);
-    if (option == nullptr && key == "save-poses") {
-      throw InputError(Message(where,
-                               ": a file that comes with data cannot name an output. Remove this "
-                               "line, and pass {save-poses} yourself if you want the poses."));
-    }
-    if (option == nullptr || key == "config") {
-      const std::string nearest = nearestName(groups, key);
-      throw InputError(concat(where, ": the key ", quotedText(key), " cannot be set here. ",
-                              nearest.empty() ? "The keys are the names of options."
-                                              : concat("Did you mean '", nearest, "'?")));
-    }
-    if (values.has(key)) throw InputError(concat(where, ": '", key, "' is set twice. Keep one."));
-    const std::string origin = concat(where, ": ", key);
-    std::vector<std::string> texts = scalarsOf(entry.second, origin);
-    if (!option->repeatable) texts = {join(texts, ",")};
-    for (const std::string& text : texts) {
-      values.add(key, namesPath(*option, text) ? toText(file.parent_path() / pathOf(text)) : text,
-                 origin);
-    }
+    if (!seen.insert(key).second)
+      throw InputError(concat(where, ": '", key, "' is set twice. Keep one."));
+    if (key != "config" && passes_over && passes_over(key)) continue;
+    const Option* option = table.find(key);
+    if (option == nullptr || key == "config") refuseKey(key, where, table);
+    if (table.given().has(key)) continue;
+
+    std::vector<std::string> texts = scalarsOf(entry.second, concat(where, ": ", key));
+    if (!option->is_repeatable) texts = {join(texts, ",")};
+    std::vector<OptionValue> values;
+    values.reserve(texts.size());
+    for (const std::string& text : texts)
+      values.emplace_back(namesPath(*option, text) ? toText(file.parent_path() / pathOf(text))
+                                                   : text);
+    table.set(key, values, {where, is_preset});
   }
-  return values;
+}
+
+void fillFromFile(const Path& file, OptionTable& table, const KeyFilter& passes_over) {
+  fillFromYaml(parseYaml(readYamlText(file), file), file, table, passes_over);
 }
 
 }  // namespace tsdf

@@ -2,12 +2,13 @@
 
 #include "base/platform.h"
 #include "frames/settings.h"
+#include "options/frame_slice.h"
 #include "sources/frame_survey.h"
 
 namespace tsdf {
 namespace {
 
-DepthRange chooseRange(const Dataset& dataset, const InputOptions& input,
+DepthRange chooseRange(const Dataset& dataset, const DatasetOptions& input,
                        const FusionOptions& options) {
   const DepthRange usual =
       (dataset.scans ? options.scan_range : options.image_range).value_or(dataset.default_range);
@@ -54,14 +55,14 @@ std::optional<double> removeSky(DepthSurvey& survey) {
 
 /// Derives voxel, range and reference depth for depths in no known unit. Percentiles ignore
 /// outliers.
-void deriveDefaults(Dataset& dataset, const InputOptions& input, const FusionOptions& options,
+void deriveDefaults(Dataset& dataset, const DatasetOptions& input, const FusionOptions& options,
                     const Observer& observer) {
   const bool has_range = input.max_depth_m || options.image_range;
   // A resumed run has its range from the volume, but must find the sky again to clear by it.
   const bool needs_grid =
-      !options.voxel_size_m || !has_range || (options.free_space && !input.max_depth_m);
+      options.voxel_size_m == 0 || !has_range || (options.free_space && !input.max_depth_m);
   const bool needs_reference =
-      options.weighting == Weighting::kSensor && !options.reference_depth_m;
+      options.weighting == Weighting::kSensor && options.reference_depth_m == 0;
   if (!needs_grid && !needs_reference) return;
   std::vector<FrameJob> jobs;
   for (const FrameSource& source : dataset.frames) {
@@ -137,26 +138,27 @@ void keepTimes(const Dataset& dataset, const TimeRange& range, std::vector<size_
         dataset.path, ": its frames have no times for {time-range}. Choose them with {frames}."));
   const auto time_of = [&](size_t index) { return dataset.frames[index].time_s.value_or(0); };
   const double start_s = dataset.start_s.value_or(time_of(0));
-  std::erase_if(chosen, [&](size_t index) { return !range.holds(time_of(index), start_s); });
+  std::erase_if(chosen, [&](size_t index) { return !holds(range, time_of(index), start_s); });
   if (!chosen.empty()) return;
   throw InputError(Message(dataset.path, ": {time-range} chooses no frame. Their times run from ",
                            fixedText(time_of(0) - start_s, 3), " to ",
                            fixedText(time_of(dataset.frames.size() - 1) - start_s, 3), " s."));
 }
 
-void chooseFrames(const Dataset& dataset, const InputOptions& input, const Observer& observer,
+void chooseFrames(const Dataset& dataset, const DatasetOptions& input, const Observer& observer,
                   FusionPlan& plan) {
-  std::vector<size_t> chosen = input.frames.indices(dataset.frames.size());
+  std::vector<size_t> chosen = indicesOf(input.frames, dataset.frames.size());
   if (chosen.empty()) {
     throw InputError(Message(dataset.path, ": {frames} chooses none of its ",
                              countText(dataset.frames.size(), "frame"), ". They count from 0."));
   }
-  keepTimes(dataset, input.times, chosen);
+  keepTimes(dataset, input.time_range, chosen);
   const size_t earlier_jobs = plan.jobs.size();
   for (const size_t index : chosen) {
     const FrameSource& source = dataset.frames[index];
     if (source.skip_reason.empty()) {
-      plan.jobs.push_back({&dataset, &source, plan.ranges.back(), input.color, plan.jobs.size()});
+      plan.jobs.push_back(
+          {&dataset, &source, plan.ranges.back(), !input.no_color, plan.jobs.size()});
     } else {
       ++plan.frames_skipped;
       observer.warn(Message(source.file, ": skipped: ", source.skip_reason));
@@ -214,10 +216,10 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
   double default_reference_m = 1;
   plan.cache =
       std::make_shared<DecodeCache>(std::min(options.memory.limitBytes() / 32, 512 * kMegabyte));
-  for (InputOptions input : options.inputs) {
-    input.dataset.cache = plan.cache;
-    input.dataset.scratch = options.scratch;
-    Dataset opened = openDataset(input.path, input.dataset);
+  for (auto [path, input] : options.inputs) {
+    input.cache = plan.cache;
+    input.scratch = options.scratch;
+    Dataset opened = openDataset(path, input);
     if (!opened.scans && opened.default_voxel_m == 0)
       deriveDefaults(opened, input, options, observer);
     const Dataset& dataset =
@@ -226,21 +228,21 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
     plan.ranges.push_back(chooseRange(dataset, input, options));
     chooseFrames(dataset, input, observer, plan);
     // The coarsest default wins, since a street at a room's resolution would not fit in memory.
-    if (!options.voxel_size_m) default_voxel_m = std::max(default_voxel_m, defaultVoxelM(dataset));
+    if (options.voxel_size_m == 0)
+      default_voxel_m = std::max(default_voxel_m, defaultVoxelM(dataset));
     default_reference_m = std::max(default_reference_m, dataset.default_reference_m);
     requireConfidenceToWeigh(dataset);
   }
   requireConsistent(plan);
   if (platform::peakMemoryBytes() > earlier_peak_bytes)
     plan.listing_peak_bytes = platform::peakMemoryBytes();
-  plan.settings =
-      validated({options.voxel_size_m.value_or(default_voxel_m), options.truncation_m.value_or(0),
-                 options.weighting.value_or(Weighting::kConstant),
-                 options.cloud_method.value_or(CloudMethod::kSurface), options.region,
-                 options.reference_depth_m.value_or(default_reference_m), options.free_space});
+  VolumeSettings settings = options;
+  if (settings.voxel_size_m == 0) settings.voxel_size_m = default_voxel_m;
+  if (settings.reference_depth_m == 0) settings.reference_depth_m = default_reference_m;
+  plan.settings = validated(settings);
   for (FrameJob& job : plan.jobs)
     job.purpose = options.free_space ? Purpose::kClearing : Purpose::kFusing;
-  if (options.reference_depth_m && options.reference_depth_m != plan.settings.reference_depth_m)
+  if (options.reference_depth_m > 0 && options.reference_depth_m != plan.settings.reference_depth_m)
     observer.warn(Message("{reference-depth} does nothing without {weighting sensor}"));
   return plan;
 }

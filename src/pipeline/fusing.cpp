@@ -2,27 +2,48 @@
 
 #include "advice/diagnosis.h"
 #include "base/stopping.h"
+#include "options/option_tables.h"
+#include "pipeline/reporting.h"
 #include "posing/pose_finding.h"
 
 namespace tsdf {
 
-FusionPlan openRun(const FusionOptions& options, const OptionValues& values,
-                   const OutputCheck& outputs, const Observer& observer, bool has_ranks) {
+namespace {
+
+void warnOfOptionsForOtherFrames(const FusionOptions& options, const FusionPlan& plan,
+                                 const Observer& observer) {
+  InputOptions any;
+  if (!plan.hasScans())
+    warnOfUnused(cloudRows(any).options, options.given, "there are no point clouds", observer);
+  if (plan.hasImages()) return;
+  std::vector<Option> for_images = imageRows(any).options;
+  if (options.weighting == Weighting::kSensor && !options.given.has("resume"))
+    for_images.emplace_back().name = "weighting";
+  warnOfUnused(for_images, options.given, "there are no depth images", observer);
+}
+
+}  // namespace
+
+FusionPlan openRun(const FusionOptions& options, const OutputCheck& outputs,
+                   const Observer& observer, bool has_ranks) {
   FusionPlan plan = planFusion(options, observer);
   requirePosesCanBeFound(plan, options, has_ranks);
   protectInputs(plan, outputs);
-  warnOfOptionsForOtherFrames(values, plan.hasImages(), plan.hasScans(), observer);
+  warnOfOptionsForOtherFrames(options, plan, observer);
   throwIfStopped();
   return plan;
 }
 
 std::unique_ptr<Map> fuseWhole(FusionPlan& plan, const FusionOptions& options,
-                               const Observer& observer) {
-  if (observer.should_stop() || findPoses(plan, options, observer).interrupted) throw Interrupted();
+                               const Observer& observer, Report& report) {
+  const PoseReport poses = findPoses(plan, options, observer);
+  if (poses.interrupted) throw Interrupted();
   Fusion fusion = fuse(plan, options, observer);
   if (observer.should_stop()) throw Interrupted();
   if (!fusion.stop_reason.empty()) throw ResourceError(fusion.stop_reason);
   if (fusion.map->isEmpty()) throw InputError(explainEmptyVolume(plan));
+  reportFusion(plan, fusion, report);
+  reportPoses(poses, options, report);
   return std::move(fusion.map);
 }
 

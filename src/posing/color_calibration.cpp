@@ -208,25 +208,25 @@ class Mismatch {
   std::vector<GreyImage> bands_;
 };
 
-DatasetOptions asOptions(const ColorCamera& camera) {
+/// The numbers are rounded, so that a user can give the same camera again.
+InputOptions asOptions(const ColorCamera& camera) {
   const auto& [fx, fy, cx, cy] = camera.intrinsics;
   const Pose depth_from_color = camera.color_from_depth.inverse();
   const Double3& t = depth_from_color.translation_m;
   const auto [w, q] = quaternionOf(depth_from_color.rotation);
-  const auto list = [](std::initializer_list<double> numbers, int decimals) {
-    std::vector<std::string> texts;
-    for (const double number : numbers) texts.push_back(fixedText(number, decimals));
-    return join(texts, ",");
+  const auto rounded = [](std::vector<double> numbers, double steps_per_unit) {
+    for (double& number : numbers) number = std::round(number * steps_per_unit) / steps_per_unit;
+    return numbers;
   };
-  DatasetOptions options;
-  options.color_intrinsics = list({fx, fy, cx, cy}, 2);
-  options.color_extrinsic = list({t.x, t.y, t.z, q.x, q.y, q.z, w}, 5);
+  InputOptions options;
+  options.color_intrinsics = rounded({fx, fy, cx, cy}, 1e2);
+  options.color_extrinsic = rounded({t.x, t.y, t.z, q.x, q.y, q.z, w}, 1e5);
   return options;
 }
 
 }  // namespace
 
-std::optional<DatasetOptions> calibrateColor(std::span<const FrameJob> jobs) {
+std::optional<InputOptions> calibrateColor(std::span<const FrameJob> jobs) {
   const Dataset& dataset = *jobs.front().dataset;
   if (dataset.options.color_intrinsics || dataset.options.color_extrinsic) return std::nullopt;
   const std::vector<GreyPhoto> photos = readPhotos(jobs);
@@ -264,13 +264,11 @@ std::optional<DatasetOptions> calibrateColor(std::span<const FrameJob> jobs) {
   return is_better ? std::optional(asOptions(camera)) : std::nullopt;
 }
 
-std::vector<Setting> fitColorCamera(FusionPlan& plan) {
+std::optional<InputOptions> fitColorCamera(FusionPlan& plan) {
   if (std::exchange(plan.has_checked_color_camera, true) || plan.datasets.size() > 1) return {};
-  const std::optional<DatasetOptions> fitted = calibrateColor(plan.jobs);
-  if (!fitted) return {};
-  changeDataset(0, plan, [&](Dataset& dataset) { applyColorCamera(*fitted, dataset); });
-  return {{"color-intrinsics", fitted->color_intrinsics.value_or("")},
-          {"color-extrinsic", fitted->color_extrinsic.value_or("")}};
+  std::optional<InputOptions> fitted = calibrateColor(plan.jobs);
+  if (fitted) changeDataset(0, plan, [&](Dataset& dataset) { applyColorCamera(*fitted, dataset); });
+  return fitted;
 }
 
 }  // namespace tsdf

@@ -8,10 +8,10 @@ namespace tsdf {
 /// some of the jobs agree on the surface (after Zhou and Koltun 2014). Returns the two options for
 /// that. Returns nothing if it does not help clearly, if the user gave the camera, or if there are
 /// no photos from one pinhole camera. The jobs must be of one dataset.
-std::optional<DatasetOptions> calibrateColor(std::span<const FrameJob> jobs);
+std::optional<InputOptions> calibrateColor(std::span<const FrameJob> jobs);
 
 /// Gives a plan of one dataset that camera, unless it was tried before. Returns its options, if
 /// any.
-std::vector<Setting> fitColorCamera(FusionPlan& plan);
+std::optional<InputOptions> fitColorCamera(FusionPlan& plan);
 
 }  // namespace tsdf

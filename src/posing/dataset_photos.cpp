@@ -84,12 +84,14 @@ std::unique_ptr<PhotoSource> photosOf(FusionPlan plan) {
   return hasPhotos(plan) ? std::make_unique<DatasetPhotos>(std::move(plan)) : nullptr;
 }
 
-FusionPlan planPhotos(const Path& dataset, const OptionValues& values, const VolumeHeader& header,
-                      const MemoryBudget& memory, const Observer& observer) {
-  OptionValues own = values;
-  own.add("track", "true");
-  FusionOptions options = readFusionOptions({dataset}, own);
-  options.memory = memory;
+FusionPlan planPhotos(const Path& dataset, InputOptions reading, GivenOptions given, const Map& map,
+                      const Observer& observer) {
+  const VolumeHeader& header = map.header();
+  // The frames need no poses of their own, just as when they are tracked.
+  reading.track = true;
+  given.add("track");
+  FusionOptions options = resolveReading({dataset}, reading, given);
+  options.memory = map.memory();
   options.voxel_size_m = header.settings.voxel_size_m;
   options.inputs[0].dataset.drop_edges |= header.filters.drop_edges;
   FusionPlan plan = planFusion(options, observer);

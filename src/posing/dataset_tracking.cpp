@@ -88,7 +88,7 @@ TrackedFrames trackJobs(const FusionPlan& plan, const FusionOptions& options,
       frames.has_phases |= loaded.scan && !loaded.scan->phases.empty();
       const bool is_known = loaded.number < steps.size();
       const Odometry::Step step =
-          trackFrame(loaded, jobs[loaded.number], options.inputs[0].frames.step,
+          trackFrame(loaded, jobs[loaded.number], options.inputs[0].dataset.frames.step,
                      is_known ? &steps[loaded.number] : nullptr, odometry);
       if (!is_known) steps.push_back(step);
     }

@@ -21,8 +21,8 @@ JobPoses givenPoses(const FusionPlan& plan) {
   return poses;
 }
 
-Trajectory poseFileOf(const Dataset& dataset, const FusionPlan& plan, const JobPoses& poses,
-                      PoseOrigin origin) {
+PoseList poseFileOf(const Dataset& dataset, const FusionPlan& plan, const JobPoses& poses,
+                    PoseOrigin origin) {
   std::vector<std::optional<Pose>> by_frame(dataset.frames.size());
   for (size_t i = 0; i < poses.size(); ++i) {
     if (plan.jobs[i].dataset == &dataset) by_frame[frameIndexOf(plan.jobs[i])] = poses[i];
@@ -31,8 +31,8 @@ Trajectory poseFileOf(const Dataset& dataset, const FusionPlan& plan, const JobP
 }
 
 /// Returns the pose file of the first dataset.
-Trajectory adoptAll(const JobPoses& poses, FusionPlan& plan) {
-  std::vector<Trajectory> files;
+PoseList adoptAll(const JobPoses& poses, FusionPlan& plan) {
+  std::vector<PoseList> files;
   files.reserve(plan.datasets.size());
   for (const auto& dataset : plan.datasets)
     files.push_back(poseFileOf(*dataset, plan, poses, PoseOrigin::kFound));
@@ -162,7 +162,7 @@ class PoseSearch {
   }
 
   /// Frames that an interrupted run did not reach have no pose.
-  [[nodiscard]] Trajectory poseFileSoFar() const {
+  [[nodiscard]] PoseList poseFileSoFar() const {
     if (report.found) return *report.found;
     const JobPoses given = givenPoses(plan_);
     return options_.track ? poseFileOf(*plan_.datasets[0], plan_,

@@ -14,7 +14,7 @@ struct PoseReport {
   bool saved = false;
   /// The poses that were found, as the first dataset's pose file. There are none if the given ones
   /// stay.
-  std::optional<Trajectory> found;
+  std::optional<PoseList> found;
   /// Whether tracking has turned on de-skewing.
   bool deskews = false;
   /// The frames that tracking could not place. They are no longer in the plan.
@@ -24,7 +24,7 @@ struct PoseReport {
   /// Its list of poses is left empty.
   std::optional<Refinement> refinement;
   /// The options that give the colour camera that was fitted, if one was.
-  std::vector<Setting> color_camera;
+  std::optional<InputOptions> color_camera;
 };
 
 /// Throws InputError if the options ask for poses that cannot be found or saved in this run.

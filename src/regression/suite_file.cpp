@@ -4,22 +4,16 @@
 #include <map>
 #include <set>
 
+#include "analysis/verdict.h"
 #include "base/file.h"
 #include "formats/text/text_file.h"
-#include "options/analysis_options.h"
 #include "options/config_file.h"
-#include "options/presets.h"
+#include "options/option_tables.h"
 
 namespace tsdf {
 namespace {
 
 constexpr size_t kMostCases = 10'000;
-
-std::vector<OptionGroup> caseOptionGroups() {
-  std::vector<OptionGroup> groups = fusionOptionGroups();
-  groups.push_back({"", {kPresetOption}});
-  return groups;
-}
 
 class SuiteReader {
  public:
@@ -32,12 +26,10 @@ class SuiteReader {
     if (!cases || !cases.IsMap() || cases.size() == 0)
       refuse(root, "there are no cases. Write `cases:`, and below it each one's name and a colon");
     requireWithinLimits(root);
-    const OptionValues options = valuesAt(root, "options", groups_);
-    const OptionValues limits = valuesAt(root, "limits", {limitOptions()});
     std::vector<SuiteCase> suite;
     std::set<std::string> names;
     for (const auto& entry : cases) {
-      suite.push_back(readCase(entry.first, entry.second, options, limits));
+      suite.push_back(readCase(entry.first, entry.second, root));
       if (!names.insert(suite.back().name).second)
         refuse(entry.first, "there is a case of this name already. Rename one");
       claimReference(entry.first, suite.back());
@@ -92,9 +84,8 @@ class SuiteReader {
     }
   }
 
-  [[nodiscard]] OptionValues valuesAt(const YAML::Node& map, const char* key,
-                                      const std::vector<OptionGroup>& groups) const {
-    return map[key] ? optionsIn(map[key], file_, groups) : OptionValues();
+  void fillFrom(const YAML::Node& map, const char* key, OptionTable& table) const {
+    if (map[key]) fillFromYaml(map[key], file_, table);
   }
 
   [[nodiscard]] Path pathIn(const YAML::Node& node) const {
@@ -104,8 +95,7 @@ class SuiteReader {
   }
 
   [[nodiscard]] SuiteCase readCase(const YAML::Node& name, const YAML::Node& body,
-                                   const OptionValues& common_options,
-                                   const OptionValues& common_limits) const {
+                                   const YAML::Node& common) const {
     SuiteCase item{name.Scalar()};
     if (item.name.empty() ||
         std::ranges::any_of(item.name, [](uint8_t letter) { return letter < ' '; }))
@@ -118,26 +108,28 @@ class SuiteReader {
     if (!body["dataset"].IsSequence() || body["dataset"].size() == 0)
       item.datasets = {pathIn(body["dataset"])};
     for (const YAML::Node& dataset : body["dataset"]) item.datasets.push_back(pathIn(dataset));
-    item.options = valuesAt(body, "options", groups_);
-    item.options.fillFrom(common_options);
-    applyConfigAndPreset(item.options, groups_);
+    OptionTable options = contentTableOf(item.options);
+    options.add("", presetRow(item.options));
+    fillFrom(body, "options", options);
+    fillFrom(common, "options", options);
+    applyConfigAndPreset(options, item.options);
 
     item.digest = Hash::parse(body["reference"].Scalar());
     if (!item.digest) item.reference = pathIn(body["reference"]);
     item.reference_offset = body["reference"].Mark().pos;
-    OptionValues limits = valuesAt(body, "limits", {limitOptions()});
-    for (const Option& option : limitOptions().options) {
-      if (item.isByDigest() && limits.has(option.name) && option.name != "no-color")
+    GivenOptions given;
+    OptionTable limits({limitRows(item.limits)}, given);
+    fillFrom(body, "limits", limits);
+    for (const Option& option : limits.groups()[0].options) {
+      if (item.isByDigest() && given.has(option.name) && option.name != "no-color")
         refuse(body["limits"], concat("a digest is equal or not, so `", option.name,
                                       "` cannot apply. Use a .tsdf reference"));
     }
-    limits.fillFrom(common_limits);
-    item.limits = readComparisonOptions(limits);
+    fillFrom(common, "limits", limits);
     return item;
   }
 
   const Path& file_;
-  const std::vector<OptionGroup> groups_ = caseOptionGroups();
   /// The name of the case that has each reference.
   std::map<int, std::string> digest_owners_;
   std::map<Path, std::string> file_owners_;

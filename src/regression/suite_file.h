@@ -1,15 +1,16 @@
 #pragma once
 
 #include "base/hash.h"
-#include "options/option_values.h"
+#include "base/text.h"
 #include "tsdf/analysis.h"
+#include "tsdf/options.h"
 
 namespace tsdf {
 
 struct SuiteCase {
   std::string name;
   std::vector<Path> datasets{};
-  OptionValues options{};
+  FuseOptions options{};
   ComparisonOptions limits{};
   /// A volume, a grid or a .digest file. It is empty if the suite itself holds the digest.
   Path reference{};

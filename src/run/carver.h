@@ -2,8 +2,8 @@
 
 #include "base/observer.h"
 #include "run/carving_order.h"
-#include "run/communicator.h"
 #include "run/fusion_loop.h"
+#include "tsdf/communicator.h"
 
 namespace tsdf {
 

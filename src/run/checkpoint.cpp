@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "datasets/trajectory.h"
+#include "options/option_tables.h"
 #include "sources/frame_loader.h"
 
 namespace tsdf {
@@ -18,9 +19,8 @@ Hash hashOf(ByteWriter& out) { return hashBytes(out.bytes().data(), out.bytes().
 
 Hash hashOfSettings(const VolumeSettings& settings, size_t jobs, bool carve) {
   ByteWriter out;
-  out.put(settings.voxel_size_m, settings.truncation_m, settings.weighting, settings.cloud_method,
-          settings.reference_depth_m, settings.free_space, uint64_t{jobs}, carve);
-  out.putText(regionText(settings.region));
+  for (const Setting& setting : textsOf(settings)) out.putText(setting.value);
+  out.put(uint64_t{jobs}, carve);
   return hashOf(out);
 }
 
@@ -67,7 +67,11 @@ Hash hashOfInputs(const FusionPlan& plan, std::span<const FrameJob> jobs,
   });
   ByteWriter out;
   out.put(hashBytes(hashes.data(), hashes.size() * sizeof(Hash)));
-  for (const InputOptions& input : options.inputs) out.putText(input.as_given);
+  for (DatasetInput input : options.inputs) {
+    for (const OptionGroup& group : inputRows(input.dataset)) {
+      for (const Option& option : group.options) out.putText(textOf(option));
+    }
+  }
   for (const auto& dataset : plan.datasets) {
     out.put(dataset->units_per_m, dataset->color_from_depth, dataset->mounting.bodyFromSensor());
     for (const Path& file : dataset->files->containers()) putFile(file, out);

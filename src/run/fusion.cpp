@@ -66,6 +66,7 @@ class FusionRun {
     std::vector<size_t> left;
     for (const FrameJob& job : jobs_.subspan(done)) left.push_back(job.number);
     loop_.seek(left, Pass::kAdd);
+    observer_.progress("fusing", done, jobs_.size());
     untilOverflow([&] {
       loop_.run(Pass::kAdd, [&](std::span<const LoadedFrame> batch) {
         for (const LoadedFrame& loaded : batch) countAndWarn(loaded);
@@ -195,7 +196,7 @@ ReadingFilters commonFilters(const FusionPlan& plan) {
     if (dataset->scans) continue;
     const DatasetOptions& options = dataset->options;
     const ReadingFilters own{options.drop_edges, options.full_confidence.value_or(0),
-                             options.full_confidence ? options.min_confidence : 0};
+                             options.full_confidence ? options.leastConfidence() : 0};
     if (common.value_or(own) != own) return {};
     common = own;
   }
@@ -226,7 +227,8 @@ Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer
   // A batch that was cut short would tear the map, so the loop asks the observer between them.
   const StopScope between_batches;
   const auto [rank, size] = ranks != nullptr ? ranks->place() : Communicator::Place{};
-  const auto jobs = Shard{rank, size}.of(options.shard.value_or(Shard{}).of<FrameJob>(plan.jobs));
+  const auto jobs =
+      shareOf({rank, size}, shareOf<FrameJob>(options.shard.value_or(Shard{}), plan.jobs));
   Fusion fusion;
   fusion.map = startMap(plan, jobs, options, ranks);
   {

@@ -2,7 +2,7 @@
 
 #include "options/plan.h"
 #include "run/checkpoint.h"
-#include "run/communicator.h"
+#include "tsdf/communicator.h"
 
 namespace tsdf {
 

@@ -4,7 +4,7 @@
 // order of the ranks.
 
 #include "blocks/spill.h"
-#include "run/communicator.h"
+#include "tsdf/communicator.h"
 
 namespace tsdf {
 

@@ -1,5 +1,8 @@
 #include "run/resume.h"
 
+#include "base/option_rows.h"
+#include "frames/settings.h"
+
 namespace tsdf {
 namespace {
 
@@ -36,24 +39,24 @@ VolumeFile openToResume(const Path& path, const Path& output, FusionOptions& opt
                             file.unknownLayers()[0].name,
                             "', which this release does not know. Use a newer tsdf_fuse."));
   }
-  const VolumeSettings& stored = file.header().settings;
-  options.voxel_size_m = options.voxel_size_m.value_or(stored.voxel_size_m);
-  if (options.voxel_size_m == stored.voxel_size_m)
-    options.truncation_m = options.truncation_m.value_or(stored.truncation_m);
+  VolumeSettings stored = file.header().settings;
+  const std::vector<Option> stored_rows = settingRows(stored);
+  const std::vector<Option> rows = settingRows(options);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (!options.given.has(rows[i].name)) rows[i].assign(stored_rows[i].values());
+  }
+  // The stored band may be out of range for another voxel size, whose error is the one to give.
+  if (options.voxel_size_m != stored.voxel_size_m && !options.given.has("truncation"))
+    options.truncation_m = 0;
   options.image_range = commonRange(file.header().ledger, false);
   options.scan_range = commonRange(file.header().ledger, true);
-  options.weighting = options.weighting.value_or(stored.weighting);
-  options.cloud_method = options.cloud_method.value_or(stored.cloud_method);
-  for (InputOptions& input : options.inputs) {
+  for (DatasetInput& input : options.inputs) {
     const ReadingFilters& filters = file.header().filters;
     input.dataset.drop_edges |= filters.drop_edges;
     if (filters.full_confidence == 0 || input.dataset.full_confidence) continue;
     input.dataset.full_confidence = filters.full_confidence;
     input.dataset.min_confidence = filters.min_confidence;
   }
-  if (!options.region) options.region = stored.region;
-  options.free_space |= stored.free_space;
-  options.reference_depth_m = options.reference_depth_m.value_or(stored.reference_depth_m);
   return file;
 }
 

@@ -55,7 +55,7 @@ void applyMaskAndConfidence(const FrameJob& job, LoadedFrame& loaded, CacheUse u
   if (job.source->confidence.empty()) return;
   const Image& confidence = readCompanion(job.source->confidence, *job.dataset, use, depth);
   loaded.low_confidence_pixels = clearWhereBelow(
-      confidence, static_cast<float>(std::min(options.min_confidence, 1e30)), depth);
+      confidence, static_cast<float>(std::min(options.leastConfidence(), 1e30)), depth);
   if (!options.full_confidence) return;
   loaded.confidence = sharesOfFull(confidence, *options.full_confidence, depth);
   loaded.low_confidence_pixels += clearWhereBelow(loaded.confidence, 1, depth);

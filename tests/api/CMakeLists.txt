@@ -4,6 +4,7 @@ add_executable(tsdf_api_tests lifetime_test.cpp)
 tsdf_add_group(tsdf_api_tests library
   inputs.cpp analysis_test.cpp argument_test.cpp budget_test.cpp frames_test.cpp model_test.cpp reading_test.cpp
   tracker_test.cpp)
+tsdf_add_group(tsdf_api_tests pipeline pipeline_test.cpp)
 tsdf_configure_target(tsdf_api_tests)
 target_link_libraries(tsdf_api_tests PRIVATE tsdf::volume tsdf::test_support TBB::tbb)
 if(TSDF_HAVE_CUDA)
@@ -30,13 +31,17 @@ if(TSDF_HAVE_OPENCV AND TSDF_HAVE_PCL)
   add_test(NAME Library.Adapters COMMAND tsdf_adapter_tests)
 endif()
 
-set(pages ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/library.md)
+set(pages ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/library.md
+  ${PROJECT_SOURCE_DIR}/docs/pipeline.md)
 add_custom_command(OUTPUT snippets.cpp
   COMMAND ${CMAKE_COMMAND} "-DPAGES=${pages}" -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp
           -P ${CMAKE_CURRENT_SOURCE_DIR}/extract_snippets.cmake
   DEPENDS ${pages} extract_snippets.cmake
   VERBATIM)
-tsdf_add_user_program(tsdf_snippets ${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp)
+tsdf_add_user_program(tsdf_snippets ${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp tsdf::pipeline)
+# The modules are looked for beside a program.
+set_property(TARGET tsdf_snippets PROPERTY RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+file(COPY ${PROJECT_SOURCE_DIR}/data/room DESTINATION data)
 add_test(NAME Library.TheManualsSnippetsRun COMMAND tsdf_snippets)
 
 # It uses the installation and the steps of tests/build.

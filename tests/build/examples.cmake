@@ -10,6 +10,7 @@ function(try_example name)
 endfunction()
 
 try_example(minimal)
+try_example(dataset)
 try_example(regression)
 if(have_CUDA)
   # Without a GPU its tests skip, so it is only built and linked.

@@ -9,7 +9,8 @@ find_package(hwy CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
 set(sources
-  base/control_groups base/file base/hash base/message base/outputs base/parallel
+  base/control_groups base/file base/hash base/message base/option_rows base/option_values
+  base/outputs base/parallel
   base/platform_posix base/stopping base/text
   frames/depth_frame frames/ledger frames/pose frames/settings
   blocks/stream_adapters blocks/summary
@@ -28,7 +29,7 @@ set(sources
   datasets/camera datasets/camera_file datasets/folder datasets/pose_file datasets/trajectory
   datasets/colmap_model datasets/decode_cache datasets/frame_files datasets/pose_columns
   datasets/recordings/recording datasets/recordings/recording_files datasets/recordings/tf_tree
-  options/config_file options/option_values)
+  options/config_file options/option_table)
 list(TRANSFORM sources APPEND .cpp)
 list(TRANSFORM sources PREPEND ${root}/src/)
 

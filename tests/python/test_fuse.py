@@ -15,7 +15,7 @@ from tsdf_fuse import FusionWarning, InputError, Volume, _native, fuse
 
 def test_the_keywords_are_the_options_of_the_command():
     keywords = {name.replace("_", "-") for name in inspect.signature(fuse).parameters}
-    assert keywords - {"dataset"} == set(_native.option_names())
+    assert keywords - {"dataset"} == set(_native.fuse_options())
 
 
 @pytest.mark.parametrize(

@@ -55,9 +55,9 @@ def test_given_normals_are_used():
 @pytest.mark.parametrize("limits", [{"min_depth": 1.5}, {"max_depth": 0.9}])
 def test_range_leaves_readings_out(limits):
     volume = Volume(0.02)
-    with pytest.warns(FusionWarning, match="min_depth and max_depth"):
+    with pytest.warns(FusionWarning, match="`min_depth` and `max_depth`"):
         volume.integrate_depth(wall(), CAMERA, HERE, **limits)
-    with pytest.warns(FusionWarning, match="min_depth and max_depth"):
+    with pytest.warns(FusionWarning, match="`min_depth` and `max_depth`"):
         volume.integrate_points(plane()[0], HERE, **limits)
     assert volume.digest() == Volume(0.02).digest()
 
@@ -65,7 +65,7 @@ def test_range_leaves_readings_out(limits):
 @pytest.mark.parametrize(
     ("depth", "keywords", "words"),
     [
-        (np.float32(wall()), {"max_depth": 4}, "pass depth_scale=1000"),
+        (np.float32(wall()), {"max_depth": 4}, "pass `depth_scale` 1000"),
         (wall(), {"depth_scale": 0.001, "max_depth": 4}, "not 0.001"),
     ],
 )

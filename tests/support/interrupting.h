@@ -45,7 +45,9 @@ inline std::vector<Outcome> followAdvice(const Outcome& advised) {
     wordexp_t words{};
     // NOLINTNEXTLINE(concurrency-mt-unsafe)
     if (wordexp(line.c_str(), &words, WRDE_NOCMD) != 0) throw Error("no shell reads " + line);
-    outcomes.push_back(runWords({words.we_wordv + 1, words.we_wordv + words.we_wordc}));
+    std::vector<std::string> command(words.we_wordv + 1, words.we_wordv + words.we_wordc);
+    command.emplace_back("--json");
+    outcomes.push_back(runWords(command));
     wordfree(&words);
     if (outcomes.back().status != 0) throw Error(line + " failed: " + outcomes.back().err);
   }

@@ -2,8 +2,13 @@
 
 #include "formats/text/json.h"
 #include "support/testing.h"
+#include "tsdf/pipeline.h"
 
 namespace tsdf {
+
+constexpr int kBadInput = 2;
+constexpr int kOutOfResources = 3;
+constexpr int kInterrupted = 130;
 
 /// What a command line did.
 struct Outcome {

@@ -18,8 +18,8 @@ Quaternion fromAxisAngle(Double3 turn_rad) {
   return {cosine, turn_rad * (sine_by_angle / 2)};
 }
 
-Trajectory readTraj(const Table& table) {
-  Trajectory trajectory{table.name(), {}};
+PoseList readTraj(const Table& table) {
+  PoseList trajectory{table.name(), {}};
   for (const Table::Row& row : table.rows()) {
     table.requireFields(row, 7, 7, "a time, a rotation as rx ry rz, and tx ty tz");
     const std::vector<double> n = table.numbers(row);

@@ -58,7 +58,7 @@ void attachStackedPoses(StackFiles& stacks, const DatasetOptions& options, Datas
         dataset, {}, concat(dataset.path, ": no array is called poses or extrinsics."), options);
   }
   const std::string wanted = concat("(", frames, ", 4, 4)");
-  Trajectory trajectory =
+  PoseList trajectory =
       parseTrajectory(Table(stacks.readLines(*array, frames, wanted), toText(array->path())));
   if (trajectory.poses.size() != frames) refuseShape(*array, wanted);
   if (forward == nullptr && hasMapAnythingsExtrinsic(stacks)) {
@@ -74,7 +74,7 @@ void attachStackedPoses(StackFiles& stacks, const DatasetOptions& options, Datas
 void attachStackedConfidence(StackFiles& stacks, const DatasetOptions& options, Dataset& dataset) {
   ArrayFile* array = stacks.find(kConfidenceArrays);
   attachStack(stacks, array, &FrameSource::confidence, dataset);
-  if (array == nullptr || options.min_confidence < 1) return;
+  if (array == nullptr || options.leastConfidence() < 1) return;
   Bytes bytes;
   for (size_t frame = 0; frame < dataset.frames.size(); ++frame) {
     const NpyArray slice = array->read(frame, bytes);

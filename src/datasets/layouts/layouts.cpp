@@ -44,24 +44,32 @@ constexpr Layout kLayouts[] = {
     {"ROS recording", "a .bag, .mcap or .db3 file, or their folder", readRosRecording},
 };
 
-Pose readExtrinsic(const std::string& text, const char* option) {
-  const auto only_pose = [](const Trajectory& given) {
-    if (given.poses.size() == 1 && given.poses[0].valid) return given.poses[0].pose;
+Pose readExtrinsic(const FileOrNumbers& given, const char* option) {
+  const std::vector<double>& n = given.numbers;
+  return withErrorsStarting(given.file.empty() ? Message(Setting{option}) : Message(), [&] {
+    std::vector<ListedPose> poses;
+    if (!given.file.empty()) poses = readTrajectory(given.file).poses;
+    if (n.size() == 7)
+      poses = {poseFromQuaternion({n[0], n[1], n[2]}, {n[6], {n[3], n[4], n[5]}}, "")};
+    if (n.size() == 12 || n.size() == 16) poses = {poseFromMatrix(n, "")};
+    if (poses.size() == 1 && poses[0].valid) return poses[0].pose;
     throw InputError(
-        given.name +
-        ": an extrinsic is one finite pose. Give a 4x4 matrix, or tx,ty,tz,qx,qy,qz,qw.");
-  };
-  if (!isNumberList(text)) return only_pose(readTrajectory(pathOf(text)));
+        concat(given.file,
+               ": an extrinsic is one finite pose. Give a 4x4 matrix, or tx,ty,tz,qx,qy,qz,qw."));
+  });
+}
+
+Lens lensOf(const std::vector<double>& terms, const std::string& option) {
   return withErrorsStarting(Setting{option},
-                            [&] { return only_pose(parseTrajectory(Table(text, ""))); });
+                            [&] { return Lens::of(terms, option == "fisheye", ""); });
 }
 
 void placeSensor(const DatasetOptions& options, Dataset& dataset) {
   Mounting& mounting = dataset.mounting;
-  mounting.axes = options.axes.value_or(mounting.axes);
+  mounting.axes = options.camera_axes.value_or(mounting.axes);
   mounting.metres_per_unit = options.metres_per_pose_unit;
   if (options.extrinsic) mounting.extrinsic = readExtrinsic(*options.extrinsic, "extrinsic");
-  if (options.scans.frame == CloudFrame::kWorld && dataset.scans &&
+  if (options.cloud_frame == CloudFrame::kWorld && dataset.scans &&
       determinant(axesFromOpenCv(mounting.axes).rotation) < 0) {
     throw InputError(Message(dataset.path, ": ", Setting{"camera-axes", nameOf(mounting.axes)},
                              " mirrors the world, which points with {cloud-frame world} would not "
@@ -88,8 +96,11 @@ void applyImageOptions(const DatasetOptions& options, Dataset& dataset) {
   if (const Path folder = intrinsicsFolder(options); !folder.empty())
     attachCameras(dataset, folder, options);
   scaleNormalizedCameras(dataset, options);
-  for (FrameSource& frame : dataset.frames)
-    frame.camera.lens = options.lens.value_or(frame.camera.lens);
+  if (!options.distortion.empty() || !options.fisheye.empty()) {
+    const Lens lens = options.fisheye.empty() ? lensOf(options.distortion, "distortion")
+                                              : lensOf(options.fisheye, "fisheye");
+    for (FrameSource& frame : dataset.frames) frame.camera.lens = lens;
+  }
   attachToEach(dataset, options.masks.value_or(Path()), &FrameSource::mask);
   attachToEach(dataset, options.confidence.value_or(Path()), &FrameSource::confidence);
   if (options.color) {
@@ -155,15 +166,22 @@ std::vector<std::string> datasetsIn(const Path& path, const DatasetOptions& opti
 
 }  // namespace
 
-void applyColorCamera(const DatasetOptions& options, Dataset& dataset) {
+CloudOptions DatasetOptions::cloudOptions() const {
+  const auto vector_of = [](const std::optional<std::array<double, 3>>& given) {
+    return given ? std::optional(vectorOf(*given)) : std::nullopt;
+  };
+  return {cloud_frame, vector_of(sensor_position_m), vector_of(view_direction), deskew};
+}
+
+void applyColorCamera(const InputOptions& options, Dataset& dataset) {
   if (options.color_intrinsics)
     dataset.color_camera = cameraOfOption(*options.color_intrinsics, "color-intrinsics");
   if (dataset.color_camera && isNormalized(dataset.color_camera->intrinsics))
     throw InputError(Message("{color-intrinsics}: they are normalised. Give them in pixels."));
-  if (options.color_lens) {
+  if (!options.color_distortion.empty()) {
     if (!dataset.color_camera)
       throw InputError(Message("{color-distortion} needs {color-intrinsics} too."));
-    dataset.color_camera->lens = *options.color_lens;
+    dataset.color_camera->lens = lensOf(options.color_distortion, "color-distortion");
   }
   if (options.color_extrinsic)
     dataset.color_from_depth = readExtrinsic(*options.color_extrinsic, "color-extrinsic").inverse();
@@ -183,7 +201,7 @@ Dataset openDataset(const Path& path, const DatasetOptions& options) {
     dataset->path = path;
     dataset->layout = layout.name;
     dataset->options = options;
-    if (layout.read != readRosRecording && options.recording.isSet())
+    if (layout.read != readRosRecording && options.namesTopicsOrFrames())
       dataset->warnings.push_back(concat(
           path, " is no ROS recording, so the options for topics and tf frames do nothing for it"));
     if (!dataset->scans) applyImageOptions(options, *dataset);

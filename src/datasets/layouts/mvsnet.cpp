@@ -78,7 +78,7 @@ std::optional<Dataset> readMvsNet(const Path& path, const DatasetOptions& option
   }
   if (options.poses) pairWithPoseFile(dataset, {}, {}, options);
   // The confidence is a probability, so the default threshold would leave nothing.
-  if (const Path confidence = root.find("confidence"); options.min_confidence < 1) {
+  if (const Path confidence = root.find("confidence"); options.leastConfidence() < 1) {
     attachOwnConfidence(dataset, confidence, options);
   } else if (!confidence.empty() && !options.confidence) {
     dataset.notes.emplace_back(kUnusedProbabilityNote);

@@ -17,7 +17,7 @@ const Names kSurveyExtensions = {".las", ".laz", ".xyz", ".xyzn", ".xyzrgb", ".p
 
 Dataset scansOf(const std::vector<Path>& files, const DatasetOptions& options) {
   Dataset dataset;
-  dataset.scans = options.scans;
+  dataset.scans = options.cloudOptions();
   dataset.default_voxel_m = 0;
   dataset.default_range = {};
   for (const Path& file : files) dataset.frames.emplace_back().file = file;
@@ -34,7 +34,7 @@ std::vector<double> readTimes(const Path& file) {
 
 /// times.txt lists the times of the poses if those have none, else of the scans. With no trajectory
 /// it goes without poses, and `lack` says so.
-void pairScans(Dataset& dataset, std::optional<Trajectory> trajectory, const Path& times_file,
+void pairScans(Dataset& dataset, std::optional<PoseList> trajectory, const Path& times_file,
                const Message& lack, const DatasetOptions& options) {
   const std::vector<double> times_s =
       times_file.empty() ? std::vector<double>() : readTimes(times_file);
@@ -90,8 +90,8 @@ Path findPoseFile(const Folder& folder) {
 }
 
 /// Reads the pose file that lies beside each scan and has its name.
-std::optional<Trajectory> posesBesideScans(const Folder& folder, const Dataset& dataset) {
-  Trajectory trajectory{toText(folder.path()), {}};
+std::optional<PoseList> posesBesideScans(const Folder& folder, const Dataset& dataset) {
+  PoseList trajectory{toText(folder.path()), {}};
   for (const FrameSource& frame : dataset.frames) {
     const std::string stem = toText(frame.file.stem());
     const Path file = folder.find({stem + ".pose.txt", stem + ".pose", stem + ".txt"});
@@ -141,7 +141,7 @@ std::optional<Dataset> readKitti(const Path& path, const DatasetOptions& options
   const Path name =
       std::filesystem::weakly_canonical(sequence.path() / "velodyne").parent_path().filename();
   if (poses.empty()) poses = sequence.parent().parent().find(concat("poses/", name, ".txt"));
-  std::optional<Trajectory> trajectory;
+  std::optional<PoseList> trajectory;
   if (!poses.empty()) trajectory = readTrajectory(poses);
   // Tracked poses need no calibration, and without one they are the scanner's own.
   const bool has_calibration = !sequence.find("calib.txt").empty();
@@ -171,7 +171,7 @@ std::optional<Dataset> readStanford(const Path& path, const DatasetOptions& opti
     throw InputError(concat(path, ": there are ", lists.size(), " .conf files. Name one, such as ",
                             lists[0], "."));
 
-  CloudOptions reading = options.scans;
+  CloudOptions reading = options.cloudOptions();
   reading.has_poses = true;
   // A scan's origin is at the object, and the scanner was far out along its +z.
   if (!reading.sensor_position_m && !reading.view_direction) reading.view_direction = {0, 0, -1};
@@ -220,11 +220,11 @@ std::optional<Dataset> readCloudFolder(const Path& path, const DatasetOptions& o
     dataset.notes.push_back(
         concat("left out ", countText(own_meshes, "file"), " that tsdf_fuse wrote"));
   const Path poses = options.poses ? *options.poses : findPoseFile(root);
-  const std::optional<Trajectory> trajectory =
+  const std::optional<PoseList> trajectory =
       poses.empty() ? posesBesideScans(folder, dataset) : readTrajectory(poses);
   if (trajectory || options.track) {
     pairScans(dataset, trajectory, root.find({"times.txt", "timestamps.txt"}), {}, options);
-  } else if (files.size() > 1 && !options.scans.frame) {
+  } else if (files.size() > 1 && !options.cloud_frame) {
     throw InputError(Message(path, ": there are ", countText(files.size(), "cloud"),
                              " but no poses. Pass {poses FILE}; or {track} to find them; or "
                              "{cloud-frame world} if the points are in world coordinates already; "

@@ -23,7 +23,7 @@ class ChainFinder : public PoseSource {
 
   /// Returns false if nothing in the recording moves the sensor.
   bool find() {
-    const RecordingOptions& wishes = options_.recording;
+    const DatasetOptions& wishes = options_;
     if (options_.poses) return followFile(*options_.poses);
     Topics topics = topicsWhere(sensor_.recording, [&](const RecordedTopic& topic) {
       return !topic.transforms.empty() ||
@@ -98,13 +98,13 @@ class ChainFinder : public PoseSource {
   /// Returns false unless the clouds are in a world frame, through which something carries their
   /// sensor. A correction may move that frame too, as from map to odom.
   bool followCarrier(Topics odometries) {
-    const RecordingOptions& wishes = options_.recording;
+    const DatasetOptions& wishes = options_;
     if (!is_cloud_ || frame_.empty() || ridesOnRobot(sensor_) ||
-        (options_.scans.frame && (!isInWorld() || wishes.body_frame)))
+        (options_.cloud_frame && (!isInWorld() || wishes.body_frame)))
       return false;
     const std::vector<std::string> line = tf_.lineOf(frame_);
     const bool frame_moves = anyEdgeMoves(line);
-    if (frame_moves && !options_.scans.frame) default_world_ = line.back();
+    if (frame_moves && !options_.cloud_frame) default_world_ = line.back();
     std::erase_if(odometries, [&](const RecordedTopic* topic) {
       return topic->type != "nav_msgs/Odometry" || topic->frameName() != frame_ ||
              topic->child_frame == frame_ || topic->child_frame.empty();
@@ -132,8 +132,8 @@ class ChainFinder : public PoseSource {
   /// Takes the chain on from `start` to the world that the user chose, or else to `reference`.
   void extendToWorld(const std::string& start, const std::string& reference) {
     const bool is_in_world = points_are_in_world || isInWorld();
-    world = options_.recording.world_frame.value_or(is_in_world ? default_world_.value_or(frame_)
-                                                                : reference);
+    world =
+        options_.world_frame.value_or(is_in_world ? default_world_.value_or(frame_) : reference);
     if (!is_in_world) return extend(world, start, worldChoices(start));
     extend(frame_, start, "Name the frame that carries the sensor with {body-frame}.");
     if (world == frame_) return;
@@ -151,12 +151,12 @@ class ChainFinder : public PoseSource {
   }
 
   [[nodiscard]] bool movesInTf(const std::vector<std::string>& line) const {
-    const std::string frame = options_.recording.body_frame.value_or(line[0]);
+    const std::string frame = options_.body_frame.value_or(line[0]);
     return anyEdgeMoves(options_.extrinsic || isInWorld() ? tf_.lineOf(frame) : line);
   }
 
   [[nodiscard]] bool isInWorld() const {
-    return is_cloud_ && options_.scans.frame == CloudFrame::kWorld;
+    return is_cloud_ && options_.cloud_frame == CloudFrame::kWorld;
   }
 
   [[nodiscard]] std::string otherRoots(const std::string& root) const {
@@ -185,10 +185,10 @@ class ChainFinder : public PoseSource {
   }
 
   bool followTf(const std::string& reference) {
-    const std::optional<std::string>& body = options_.recording.body_frame;
+    const std::optional<std::string>& body = options_.body_frame;
     if (body) mountOn(*body);
     const std::string start = body.value_or(frame_);
-    const bool is_own_root = options_.recording.world_frame || !body;
+    const bool is_own_root = options_.world_frame || !body;
     extendToWorld(start, is_own_root ? reference : tf_.lineOf(start).back());
     note = concat("poses of ", start, " in ", world, " from ", tfNames(),
                   chain.moves() ? "" : ", in which it stands still");
@@ -207,12 +207,12 @@ class ChainFinder : public PoseSource {
 
   bool followTopic(const RecordedTopic& topic) {
     const std::string reference = topic.frameName();
-    const std::string body = options_.recording.body_frame.value_or(
+    const std::string body = options_.body_frame.value_or(
         topic.child_frame.empty() ? likelyBody(reference) : topic.child_frame);
     points_are_in_world =
-        is_cloud_ && !frame_.empty() && frame_ == reference && !options_.scans.frame;
+        is_cloud_ && !frame_.empty() && frame_ == reference && !options_.cloud_frame;
     mountOn(body);
-    const bool seeks_lidar = (points_are_in_world || isInWorld()) && !options_.recording.body_frame;
+    const bool seeks_lidar = (points_are_in_world || isInWorld()) && !options_.body_frame;
     const std::string viewpoint = seeks_lidar ? viewpointOn(body) : body;
     extend(body, viewpoint, {});
     chain.prepend(topic.poses);
@@ -224,12 +224,12 @@ class ChainFinder : public PoseSource {
   }
 
   bool followFile(const Path& file) {
-    Trajectory trajectory = readTrajectory(file);
+    PoseList trajectory = readTrajectory(file);
     if (!trajectory.hasTimes())
       throw InputError(
           Message("{body-frame} needs poses with times, and ", file, " has none. Give TUM lines."));
     for (ListedPose& listed : trajectory.poses) listed = applyPoseOptions(listed, options_);
-    const std::string body = options_.recording.body_frame.value_or(frame_);
+    const std::string body = options_.body_frame.value_or(frame_);
     mountOn(body);
     chain.prepend(trajectory);
     note = concat(countText(trajectory.poses.size(), "pose"), " of ", body, " from ", file);

@@ -173,7 +173,7 @@ void attachRecordedColors(RecordedSensor& sensor, const DatasetOptions& options,
   constexpr double kUsualDelayS = 0.04;
   constexpr double kLongestDelayS = 0.25;
   const Recording& recording = sensor.recording;
-  const RecordedTopic* color = chooseColor(sensor, options.recording);
+  const RecordedTopic* color = chooseColor(sensor, options);
   if (color == nullptr) return;
   sensor.used.insert(color);
   const RecordedTopic* info = findCameraInfo(sensor, *color);

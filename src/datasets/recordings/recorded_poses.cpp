@@ -10,7 +10,7 @@ namespace {
 
 void requireOverlap(const PoseChain& chain, const RecordedTopic& sensor,
                     const DatasetOptions& options) {
-  const Trajectory poses = chain.sampled();
+  const PoseList poses = chain.sampled();
   if (poses.poses.empty())
     throw InputError(
         Message("the transforms of the tf chain have no time in common. Choose a {world-frame} "
@@ -31,14 +31,14 @@ void requireOverlap(const PoseChain& chain, const RecordedTopic& sensor,
 /// Sensors that tf does not join would each be fused in a world of its own.
 void requireOneWorld(const RecordedSensor& sensor, const std::string& world,
                      const DatasetOptions& options) {
-  RecordingOptions of_first = options.recording;
+  DatasetOptions of_first = options;
   of_first.sensor = 0;
   const RecordedSensor first(sensor.recording, chooseSensor(sensor.recording, of_first), of_first);
   const std::optional<PoseSource> source = findPoseSource(first, options);
   const std::string both = concat(first.topic.name, " and ", sensor.topic.name);
   if (!source || source->world != world)
     throw InputError(Message(both, " are not in one tf tree. Fuse them one at a time."));
-  if (options.recording.world_frame || options.poses ||
+  if (options.world_frame || options.poses ||
       (first.sharesRobotWith(sensor.topic) && sensor.sharesRobotWith(first.topic)))
     return;
   throw InputError(Message(both, " each have their own tf, so ", world,
@@ -67,13 +67,13 @@ void placeCloudsInWorld(const PoseSource& source, const RecordedSensor& sensor,
 void pairWithChain(RecordedSensor& sensor, const DatasetOptions& options, Dataset& dataset) {
   const std::optional<PoseSource> found = findPoseSource(sensor, options);
   if (!found) {
-    if (dataset.frames.size() > 1 || options.track || options.recording.topics.size() > 1)
+    if (dataset.frames.size() > 1 || options.track || options.topics.size() > 1)
       return goWithoutPoses(dataset, lackOfPoses(sensor, options), options);
     dataset.notes.emplace_back("no poses, so the one frame is at the origin");
     return;
   }
   const PoseSource& source = *found;
-  if (options.recording.sensor > 0) requireOneWorld(sensor, source.world, options);
+  if (options.sensor > 0) requireOneWorld(sensor, source.world, options);
   for (FrameSource& frame : dataset.frames) {
     const auto [pose, obstacle] = source.chain.at(frame.time_s.value_or(0) + options.time_offset_s);
     frame.world_from_sensor = pose.value_or(Pose{});
@@ -102,8 +102,8 @@ void pairWithChain(RecordedSensor& sensor, const DatasetOptions& options, Datase
 }  // namespace
 
 void attachRecordedPoses(RecordedSensor& sensor, const DatasetOptions& options, Dataset& dataset) {
-  if (options.poses && !options.recording.body_frame) {
-    if (options.recording.topics.size() > 1)
+  if (options.poses && !options.body_frame) {
+    if (options.topics.size() > 1)
       throw InputError(
           Message("{poses} would place all sensors alike. Name the frame that they are for with "
                   "{body-frame}."));
@@ -113,8 +113,7 @@ void attachRecordedPoses(RecordedSensor& sensor, const DatasetOptions& options, 
     pairWithChain(sensor, options, dataset);
   } catch (const InputError&) {
     // Tracking needs no poses, so it goes on without those that are in doubt.
-    if (options.track && !options.poses && !options.recording.pose_topic &&
-        !options.recording.world_frame)
+    if (options.track && !options.poses && !options.pose_topic && !options.world_frame)
       return goWithoutPoses(dataset, {}, options);
     throw;
   }

@@ -53,7 +53,7 @@ std::string shortListOf(Topics topics) {
 }  // namespace
 
 RecordedSensor::RecordedSensor(const Recording& whole, const RecordedTopic& frames,
-                               const RecordingOptions& options)
+                               const DatasetOptions& options)
     : recording(whole), topic(frames), used{&frames} {
   const RecordedTopic* named = options.pose_topic ? whole.find(*options.pose_topic) : nullptr;
   if (named != nullptr && named->kind != TopicKind::kTf) named = nullptr;
@@ -73,7 +73,7 @@ bool RecordedSensor::sharesRobotWith(const RecordedTopic& other) const {
          std::ranges::count(tf_topics, its_tf) > 0;
 }
 
-void RecordedSensor::noteWhatIsPassedOver(const RecordingOptions& options, Dataset& dataset) const {
+void RecordedSensor::noteWhatIsPassedOver(const DatasetOptions& options, Dataset& dataset) const {
   Topics unused;
   for (const auto& [name, other] : recording.topics) {
     if (!used.contains(&other)) {

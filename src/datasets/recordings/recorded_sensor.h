@@ -10,12 +10,12 @@ using Topics = std::vector<const RecordedTopic*>;
 struct RecordedSensor {
   /// Chooses the sensor's topics of transforms.
   RecordedSensor(const Recording& whole, const RecordedTopic& frames,
-                 const RecordingOptions& options);
+                 const DatasetOptions& options);
 
   /// False for a topic of another robot: one in a namespace with its own tf, and not this sensor.
   [[nodiscard]] bool sharesRobotWith(const RecordedTopic& other) const;
   /// Notes the topics that are not in `used`, and the messages of the others that were dropped.
-  void noteWhatIsPassedOver(const RecordingOptions& options, Dataset& dataset) const;
+  void noteWhatIsPassedOver(const DatasetOptions& options, Dataset& dataset) const;
 
   const Recording& recording;
   const RecordedTopic& topic;

@@ -218,7 +218,7 @@ uint64_t Recording::bytesOf(const Path& file) const {
                           : FrameFiles::bytesOf(file);
 }
 
-std::shared_ptr<const Recording> openRecording(const Path& path, const RecordingOptions& options) {
+std::shared_ptr<const Recording> openRecording(const Path& path, const DatasetOptions& options) {
   std::shared_ptr<const Recording>& listing = *options.listing;
   const Path named = path.filename() == "metadata.yaml"
                          ? (path.has_parent_path() ? path.parent_path() : Path("."))

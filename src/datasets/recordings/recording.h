@@ -108,6 +108,6 @@ struct Recording final : FrameFiles {
 };
 
 /// Lists the recording, unless the options hold that already. Returns null if the path is none.
-std::shared_ptr<const Recording> openRecording(const Path& path, const RecordingOptions& options);
+std::shared_ptr<const Recording> openRecording(const Path& path, const DatasetOptions& options);
 
 }  // namespace tsdf

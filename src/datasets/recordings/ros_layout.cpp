@@ -35,29 +35,28 @@ void listSensorFrames(const Recording& recording, const RecordedTopic& sensor, D
 }  // namespace
 
 std::optional<Dataset> readRosRecording(const Path& path, const DatasetOptions& options) {
-  const std::shared_ptr<const Recording> recording = openRecording(path, options.recording);
+  const std::shared_ptr<const Recording> recording = openRecording(path, options);
   if (!recording) return std::nullopt;
   Dataset dataset;
   dataset.files = recording;
-  if (options.recording.sensor == 0) dataset.warnings = recording->warnings;
+  if (options.sensor == 0) dataset.warnings = recording->warnings;
   // A cut may be why a topic is missing.
   const Message start(
       path, recording->warnings.empty() ? std::string(": ") : std::string(", which was cut off: "));
   withErrorsStarting(start, [&] {
-    RecordedSensor sensor(*recording, chooseSensor(*recording, options.recording),
-                          options.recording);
+    RecordedSensor sensor(*recording, chooseSensor(*recording, options), options);
     listSensorFrames(*recording, sensor.topic, dataset);
     if (sensor.topic.isImage()) {
       describeImages(sensor, options, dataset);
     } else {
-      dataset.scans = options.scans;
+      dataset.scans = options.cloudOptions();
       dataset.scans->has_poses = true;
       dataset.scans->are_sweeps = true;
       dataset.default_voxel_m = 0;
       dataset.default_range = {};
     }
     attachRecordedPoses(sensor, options, dataset);
-    sensor.noteWhatIsPassedOver(options.recording, dataset);
+    sensor.noteWhatIsPassedOver(options, dataset);
   });
   return dataset;
 }

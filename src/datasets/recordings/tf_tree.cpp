@@ -127,7 +127,7 @@ void PoseChain::prepend(const TfEdge& edge, bool inverted) {
   Link& link = links_.emplace_back(std::nullopt, edge.poses.back().second, inverted);
   was_remounted_ |= edge.was_remounted;
   if (!edge.moves()) return;
-  Trajectory trajectory;
+  PoseList trajectory;
   for (const auto& [time_s, pose] : edge.poses) trajectory.poses.push_back({pose, true, time_s});
   // An edge above one that moves is a correction, such as from map to odom, and those come seldom.
   link.timeline.emplace(trajectory,
@@ -135,7 +135,7 @@ void PoseChain::prepend(const TfEdge& edge, bool inverted) {
   if (!moves()) clock_lead_s_ = edge.clock_lead_s;
 }
 
-void PoseChain::prepend(const Trajectory& trajectory) {
+void PoseChain::prepend(const PoseList& trajectory) {
   links_.emplace_back(Timeline(trajectory, max_gap_s_), Pose{}, false);
   if (!moves()) clock_lead_s_ = 0;
 }
@@ -164,13 +164,13 @@ Timeline::Answer PoseChain::at(double time_s) const {
   return {product, {}};
 }
 
-Trajectory PoseChain::sampled() const {
+PoseList PoseChain::sampled() const {
   std::set<double> times_s;
   for (const Link& link : links_) {
     if (!link.timeline) continue;
     for (const auto& [time_s, pose] : link.timeline->poses()) times_s.insert(time_s);
   }
-  Trajectory trajectory;
+  PoseList trajectory;
   for (const double time_s : times_s) {
     if (const std::optional<Pose> pose = at(time_s).pose)
       trajectory.poses.push_back({*pose, true, time_s});

@@ -64,7 +64,7 @@ class PoseChain {
 
   /// These multiply from the left, so a chain is built from the sensor outwards.
   void prepend(const TfEdge& edge, bool inverted = false);
-  void prepend(const Trajectory& trajectory);
+  void prepend(const PoseList& trajectory);
   /// Prepends the pose of `frame` in `reference`. Returns false if the tree does not join them.
   [[nodiscard]] bool prepend(const TfTree& tree, const std::string& reference,
                              const std::string& frame);
@@ -75,7 +75,7 @@ class PoseChain {
   /// That of the first edge that moves.
   [[nodiscard]] double clockLeadS() const { return clock_lead_s_.value_or(0); }
   /// The whole product, at each time that any part of it has a pose.
-  [[nodiscard]] Trajectory sampled() const;
+  [[nodiscard]] PoseList sampled() const;
 
  private:
   struct Link {

@@ -109,7 +109,7 @@ const RecordedTopic& namedTopic(const Recording& recording, const std::string& n
                       : "Choose from " + namesOf(choices) + "."));
 }
 
-const RecordedTopic& chooseSensor(const Recording& recording, const RecordingOptions& options) {
+const RecordedTopic& chooseSensor(const Recording& recording, const DatasetOptions& options) {
   if (!options.topics.empty())
     return namedTopic(recording, options.topics[options.sensor], topicsWhere(recording, canBeFused),
                       "topic");
@@ -122,7 +122,7 @@ const RecordedTopic& chooseSensor(const Recording& recording, const RecordingOpt
                            Setting{"topic", sensors[0]->name + "," + sensors[1]->name}, "."));
 }
 
-const RecordedTopic* chooseColor(const RecordedSensor& sensor, const RecordingOptions& options) {
+const RecordedTopic* chooseColor(const RecordedSensor& sensor, const DatasetOptions& options) {
   const Recording& recording = sensor.recording;
   const RecordedTopic& depth = sensor.topic;
   if (!options.color_topics.empty()) {

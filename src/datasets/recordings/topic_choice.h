@@ -18,9 +18,9 @@ const RecordedTopic& namedTopic(const Recording& recording, const std::string& n
                                 const Topics& choices, const char* option);
 
 /// The topic of depth images or of clouds.
-const RecordedTopic& chooseSensor(const Recording& recording, const RecordingOptions& options);
+const RecordedTopic& chooseSensor(const Recording& recording, const DatasetOptions& options);
 /// Returns null if there is no colour.
-const RecordedTopic* chooseColor(const RecordedSensor& sensor, const RecordingOptions& options);
+const RecordedTopic* chooseColor(const RecordedSensor& sensor, const DatasetOptions& options);
 /// The namespace that the RealSense SDK gives these images' stream, or "" if they are not its own.
 std::string realSenseStreamOf(const RecordedTopic& images);
 /// Returns null unless one topic plainly belongs to the images.

@@ -46,6 +46,7 @@ class Exporter {
 
  private:
   void attempt(const MeshFile& file, const std::function<std::string()>& write_it) {
+    observer_.progress("writing", 0, 0);
     if (failure_.attempt([&] { done_.roundings.push_back(write_it()); }))
       written_.push_back(toText(file.path()));
   }

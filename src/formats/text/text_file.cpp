@@ -54,36 +54,4 @@ std::string normalizeText(std::string_view bytes, const std::string& where) {
   return text;
 }
 
-std::optional<double> parseNumber(std::string_view text) {
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error == std::errc() && end == text.data() + text.size()) return number;
-  // Older Microsoft runtimes print infinity and NaN in these ways.
-  for (const std::string_view spelling : {"1.#INF", "1.#IND", "1.#QNAN"}) {
-    if (text.substr(text.starts_with('-') ? 1 : 0).starts_with(spelling)) return std::nan("");
-  }
-  return std::nullopt;
-}
-
-bool isNumberList(std::string_view text) {
-  return text.find_first_not_of("0123456789+-.eE,; ") == std::string_view::npos &&
-         text.find_first_of(",; ") != std::string_view::npos;
-}
-
-std::string_view trimmed(std::string_view text) {
-  const size_t first = text.find_first_not_of(" \t\r\n");
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(" \t\r\n") - first + 1);
-}
-
-std::string quotedText(std::string_view text) {
-  constexpr size_t kLongest = 40;
-  std::string shown(text.substr(0, kLongest));
-  for (char& letter : shown) {
-    if (static_cast<uint8_t>(letter) < ' ') letter = '?';
-  }
-  return concat("'", shown, text.size() > kLongest ? "...'" : "'");
-}
-
 }  // namespace tsdf

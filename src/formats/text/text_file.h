@@ -15,17 +15,6 @@ std::string readText(const Path& path);
 /// are not text.
 std::string normalizeText(std::string_view bytes, const std::string& where);
 
-/// The number that the whole of `text` spells, in any locale. "nan" and "inf" are numbers.
-std::optional<double> parseNumber(std::string_view text);
-
-/// Whether an option that takes a file or numbers was given numbers.
-bool isNumberList(std::string_view text);
-
-std::string_view trimmed(std::string_view text);
-
-/// Text from a file, made short and printable for a message.
-std::string quotedText(std::string_view text);
-
 /// The shortest decimal number that rounds to this float: the one that its writer had in mind.
 inline double decimalOf(float value) {
   char digits[32];

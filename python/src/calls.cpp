@@ -1,0 +1,118 @@
+#include "calls.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+namespace tsdf::python {
+namespace {
+
+/// Passes a call's warnings, which come from any thread, to Python on the caller's thread: only
+/// there does Python notice Ctrl-C, and know which line a warning is about.
+class Relay {
+ public:
+  Relay(Gil& gil, const nb::callable& warn) : gil_(gil), warn_(warn) {}
+
+  RunObserver observer() {
+    return {.warn =
+                [this](const std::string& warning) {
+                  const std::scoped_lock lock(mutex_);
+                  warnings_.push_back(warning);
+                },
+            .should_stop = [this] { return shouldStop(); },
+            .naming = Naming::kKeywords};
+  }
+
+  /// Passes on the remaining warnings, and rethrows what Python has raised.
+  void flush() {
+    if (!is_stopped_) pass();
+    if (is_stopped_) std::rethrow_exception(raised_);
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  /// Taking the GIL may mean waiting for other threads, so it is not done more often than this.
+  static constexpr std::chrono::milliseconds kInterval{50};
+
+  bool shouldStop() {
+    if (!is_stopped_ && std::this_thread::get_id() == caller_ && Clock::now() >= due_) pass();
+    return is_stopped_;
+  }
+
+  void pass() {
+    std::unique_lock lock(mutex_);
+    const std::vector<std::string> warnings = std::exchange(warnings_, {});
+    lock.unlock();
+    try {
+      gil_.with([&] {
+        if (PyErr_CheckSignals() != 0) throw nb::python_error();
+        for (const std::string& warning : warnings) warn_(messageOf(warning));
+      });
+    } catch (...) {
+      raised_ = std::current_exception();
+      is_stopped_ = true;
+    }
+    due_ = Clock::now() + kInterval;
+  }
+
+  Gil& gil_;
+  const nb::callable& warn_;
+  const std::thread::id caller_ = std::this_thread::get_id();
+  Clock::time_point due_;
+  std::mutex mutex_;
+  std::vector<std::string> warnings_;
+  std::exception_ptr raised_;
+  std::atomic<bool> is_stopped_ = false;
+};
+
+OptionValue valueOf(nb::handle given) {
+  if (nb::isinstance<nb::bytes>(given)) return textOf(given);
+  if (nb::isinstance<nb::bool_>(given)) return nb::cast<bool>(given);
+  return nb::cast<std::vector<double>>(given);
+}
+
+}  // namespace
+
+void setOptions(OptionTable table, const nb::dict& keywords) {
+  for (const auto [name, value] : keywords)
+    table.set(nb::cast<std::string>(name), {valueOf(value)});
+}
+
+nb::dict keywordsOf(const OptionTable& table) {
+  nb::dict keywords;
+  for (const OptionGroup& group : table.groups()) {
+    for (const Option& option : group.options) {
+      const std::vector<OptionValue> values = option.values();
+      keywords[std::string(option.name).c_str()] =
+          values.empty() ? nb::none() : nb::cast(values[0]);
+    }
+  }
+  return keywords;
+}
+
+void observe(const nb::callable& warn, const std::function<void(const RunObserver&)>& body) {
+  Gil gil;
+  Relay relay(gil, warn);
+  gil.without([&] {
+    try {
+      body(relay.observer());
+    } catch (const std::exception&) {
+      relay.flush();  // Warnings often explain an error, and what Python raised explains a stop.
+      throw;
+    }
+    relay.flush();
+  });
+}
+
+VolumeOrFile volumeOrFileOf(nb::handle given) {
+  if (nb::isinstance<nb::bytes>(given)) return pathFrom(given);
+  return nb::cast<const Volume&>(given);
+}
+
+}  // namespace tsdf::python

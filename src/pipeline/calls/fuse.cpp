@@ -1,0 +1,40 @@
+#include "api/volume_state.h"
+#include "backend/cuda.h"
+#include "datasets/found_poses.h"
+#include "pipeline/call.h"
+#include "pipeline/fusing.h"
+#include "pipeline/reporting.h"
+
+namespace tsdf {
+namespace {
+
+Trajectory trajectoryOf(const FusionPlan& plan) {
+  Trajectory trajectory;
+  for (const FrameJob& job : plan.jobs) {
+    const FrameSource& frame = *job.source;
+    trajectory.push_back({frame.file, frame.time_s, transformOf(frame.world_from_sensor)});
+  }
+  return trajectory;
+}
+
+}  // namespace
+
+FusedDatasets fuse(const Paths& datasets, FuseOptions options, const RunObserver& observer) {
+  return perform(options, observer, [&](Call& call) {
+    call.begin("opening");
+    const OutputCheck check(std::array{poseOutput(options.save_poses)},
+                            inputsOf(options, datasets));
+    FusionOptions run = resolveFusion(datasets, options);
+    // The volume outlives the run, so a small dataset is no reason to keep it off the GPU.
+    static_cast<MapOptions&>(run) =
+        mapOptionsOf(cuda::isChosenBy(options.backend) ? BackendKind::kCuda : BackendKind::kCpu,
+                     {options.memory_bytes, options.gpu_memory_bytes, options.scratch});
+
+    const auto plan = std::make_shared<FusionPlan>(openRun(run, check, call.observer));
+    std::unique_ptr<Map> map = fuseWhole(*plan, run, call.observer, call.report);
+    return FusedDatasets{call.summary(), VolumeState::wrap(std::move(map)), trajectoryOf(*plan),
+                         plan};
+  });
+}
+
+}  // namespace tsdf

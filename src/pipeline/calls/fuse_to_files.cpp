@@ -1,0 +1,351 @@
+#include "pipeline/calls/shared_steps.h"
+
+#include "advice/diagnosis.h"
+#include "base/hash.h"
+#include "datasets/found_poses.h"
+#include "formats/image/image_file.h"
+#include "pipeline/fusing.h"
+#include "pipeline/kept_work.h"
+#include "pipeline/mesh_output.h"
+#include "pipeline/picture_output.h"
+#include "pipeline/reporting.h"
+#include "pipeline/volume_lock.h"
+#include "posing/dataset_photos.h"
+#include "run/rank_blocks.h"
+#include "run/resume.h"
+
+namespace tsdf {
+namespace {
+
+Path checkpointFolder(const RunOptions& options, const Path& output, Communicator::Place place) {
+  const std::string name = toText(output.filename());
+  const std::string ending =
+      concat(place.size > 1 ? concat(".", place.rank, "-of-", place.size) : "", ".checkpoint");
+  Path beside = output.parent_path() / pathOf(name + ending);
+  if (options.scratch.empty()) return beside;
+
+  // The name includes a hash of the path, since outputs in different folders may have one name.
+  const std::string whole = toText(std::filesystem::absolute(output).lexically_normal());
+  const std::string mark = hashBytes(whole.data(), whole.size()).text().substr(0, 8);
+  Path folder = options.scratch / pathOf(concat(name, "-", mark, ending));
+  if (std::filesystem::exists(beside)) {
+    throw InputError(Message(
+        beside, ": with {scratch} the checkpoint is elsewhere. To go on from this one, move it to ",
+        folder, ". To start again, delete it."));
+  }
+  return folder;
+}
+
+/// Adds the options that share out the work or bound it. None changes a result.
+void takeLargeRunOptions(const FuseToFilesOptions& asked, const Path& output,
+                         Communicator::Place place, FusionOptions& options) {
+  if (asked.gpu_memory_bytes > 0) options.gpu_memory_bytes = asked.gpu_memory_bytes;
+  options.scratch = scratchFor(asked, output);
+  if (asked.checkpoint_interval_s) {
+    options.checkpoint = checkpointFolder(asked, output, place);
+    options.checkpoint_interval_s = *asked.checkpoint_interval_s;
+  }
+  options.shard = asked.shard;
+  if (options.shard && options.carve) {
+    throw InputError(Message(
+        "{carve} needs all frames in one run, so it cannot go with {shard}. Leave out one of them; "
+        "tsdf_fuse_mpi can share out a run that carves."));
+  }
+  if (options.shard && asked.volume.empty())
+    throw InputError(
+        Message("{shard} makes one part of a volume, for `merge`. Add {volume FILE}."));
+}
+
+/// The files that a run writes.
+struct Outputs {
+  explicit Outputs(const FuseToFilesOptions& options)
+      : volume(options.volume),
+        preview(options.preview),
+        poses(options.save_poses),
+        meshes(options.meshes) {
+    if (meshes.empty() && !volume.empty()) return;
+    requireTextureForItsOptions(options.model, options.given);
+    mesh.emplace(meshes, options.model, options.given);
+  }
+
+  /// Scratch files, checkpoints and work that is kept go beside this one.
+  [[nodiscard]] const Path& main() const { return volume.empty() ? meshes[0] : volume; }
+
+  [[nodiscard]] std::vector<Output> all() const {
+    std::vector<Output> outputs = mesh ? mesh->outputs() : std::vector<Output>();
+    if (!preview.empty()) outputs.push_back(pictureOutput(preview));
+    if (!poses.empty()) outputs.push_back(poseOutput(poses));
+    if (!volume.empty()) outputs.push_back(volumeOutput(volume));
+    return outputs;
+  }
+
+  /// Warns of the outputs whose size shows only once the volume is fused, and returns the first.
+  Message warnOfUnsized(Call& call) const {
+    Message first;
+    const auto warn = [&](const Message& what, const std::string& whole) {
+      if (first.empty()) first = what;
+      call.warn(Message(what, " needs the whole ", whole,
+                        " in memory. If that is over {memory}, the run ends once the volume is "
+                        "saved"));
+    };
+    if (mesh && !mesh->whatCannotStream().empty()) warn(mesh->whatCannotStream(), "mesh");
+    if (!preview.empty()) warn(Setting{"preview"}, "surface");
+    return first;
+  }
+
+  /// Waits for the disk, so that not even a power cut loses both the outputs and the checkpoint.
+  void sync() const {
+    for (const Output& output : all()) {
+      if (!std::filesystem::exists(output.path)) continue;
+      DiskFile(output.path).sync();
+      platform::syncFolder(output.path.parent_path());
+    }
+  }
+
+  Path volume;
+  Path preview;
+  Path poses;
+  std::vector<Path> meshes;
+  std::optional<MeshOutput> mesh;
+};
+
+class FileFusion {
+ public:
+  FileFusion(const std::vector<Path>& datasets, const FuseToFilesOptions& asked, Call& call)
+      : asked_(asked), ranks_(asked.ranks), call_(call), report_(call.report), outputs_(asked) {
+    const Communicator::Place place = ranks_ != nullptr ? ranks_->place() : Communicator::Place{};
+    writes_ = place.rank == 0;
+    observer_ = writes_ ? call.observer : Observer{.should_stop = call.observer.should_stop};
+    call.begin("opening");
+
+    const OutputCheck check(writes_ ? outputs_.all() : std::vector<Output>(),
+                            inputsOf(asked, datasets));
+    if (writes_) volume_lock_ = lockForUpdate(asked.volume, {asked.resume});
+    options_ = resolveFusion(datasets, asked);
+    options_.memory = call.memory;
+    takeLargeRunOptions(asked, outputs_.main(), place, options_);
+    if (writes_ && asked.memory_bytes > 0)
+      options_.memory.laterSteps().unsized = outputs_.warnOfUnsized(call);
+    if (!asked.resume.empty()) {
+      // Only the volume may take the place of the one that is resumed.
+      if (!volume_lock_) check.protect(asked.resume);
+      resumed_ = openToResume(asked.resume, asked.volume, options_);
+    }
+    plan_ = openRun(options_, check, observer_, ranks_ != nullptr);
+    if (resumed_ && options_.track) requireFirstPoseToResume(plan_, resumed_->path());
+    if (resumed_)
+      requireCompatible(resumed_->header(), toText(resumed_->path()), plan_.settings,
+                        plan_.hasScans(), "this run");
+    writes_ ? fitOutputsToPlan() : options_.save_poses.clear();
+    report_.endStage("open");
+  }
+
+  RunStatus run(const MeshInspector& inspect) {
+    // From here on there is work to lose, so a signal ends only the steps that can be made again.
+    const StopScope keeps_work;
+    poses_ = findPoses(plan_, options_, observer_);
+    if (poses_.interrupted) {
+      call_.note(keepPosesSoFar(unfinished(), outputs_.main()));
+      return RunStatus::kInterrupted;
+    }
+    if (options_.track || options_.refine) report_.endStage("poses");
+
+    const Fusion fusion = fuseOrKeepPoses();
+    if (!writes_) {
+      serveBlocks(*ranks_, [&] { return fusion.map->blocks(); });
+    } else if (!writeOutputs(fusion, inspect)) {
+      return RunStatus::kInterrupted;
+    } else if (ranks_ != nullptr) {
+      stopServing(*ranks_);
+    }
+    if (fusion.checkpoint) fusion.checkpoint->discard();
+    return RunStatus::kDone;
+  }
+
+ private:
+  void fitOutputsToPlan() {
+    if (outputs_.mesh && !hasPhotos(plan_))
+      doWithoutPhotos("these frames have none", outputs_.mesh->model, asked_.given, call_);
+    if (outputs_.mesh) return;
+    ModelOptions any;
+    for (const OptionGroup& group : {shapeRows(any), placementRows(any)})
+      warnOfUnused(group.options, asked_.given, "it is for the mesh, and there is no -o",
+                   observer_);
+  }
+
+  [[nodiscard]] UnfinishedRun unfinished() const {
+    return {asked_, options_, plan_, poses_, outputs_.mesh && outputs_.mesh->model.texture};
+  }
+
+  /// Keeps work while an error is on its way. If that fails too, the first error is still the one
+  /// to report.
+  void noteKept(const std::function<std::string()>& keep) {
+    try {
+      if (const std::string text = keep(); !text.empty()) call_.note(text);
+    } catch (const Error& error) {
+      call_.warn(Message("the work could not be kept: ", error.message()));
+    }
+  }
+
+  Fusion fuseOrKeepPoses() {
+    try {
+      return fuse(plan_, options_, observer_, ranks_);
+    } catch (const std::exception&) {
+      UnfinishedRun run = unfinished();
+      if (options_.checkpoint.empty())
+        noteKept([&] { return keepFoundPoses(run, outputs_.main()); });
+      throw;
+    }
+  }
+
+  void requireNotEmpty(const Fusion& fusion) {
+    if (!fusion.stop_reason.empty() || !fusion.map->isEmpty()) return;
+    if (resumed_ && plan_.settings.region)
+      return call_.warn("these frames add nothing to the region");
+    // Among many shards, one may well have nothing.
+    if (options_.shard) {
+      if (fusion.counts.frames_done > 0)
+        call_.warn(
+            Message("this shard's frames add nothing to the volume. If none does, fuse with no "
+                    "{shard} to learn why"));
+      return;
+    }
+    if (ranks_ != nullptr) stopServing(*ranks_);
+    // Discard the checkpoint, or a rerun with other options is refused.
+    if (fusion.checkpoint) fusion.checkpoint->discard();
+    throw InputError(explainEmptyVolume(plan_));
+  }
+
+  /// Returns false after an interrupt.
+  bool writeOutputs(const Fusion& fusion, const MeshInspector& inspect) {
+    Map& map = *fusion.map;
+    requireNotEmpty(fusion);
+    if (resumed_) addResumed(*resumed_, map, observer_);
+    reportFusion(plan_, fusion, report_);
+    reportPoses(poses_, options_, report_);
+    report_.endStage("fuse");
+
+    UnfinishedRun run = unfinished();
+    if (!fusion.stop_reason.empty()) {
+      call_.note(keepFusedPart(run, fusion, outputs_.main()));
+      if (!fusion.interrupted) throw ResourceError(fusion.stop_reason);
+      if (!run.volume.empty()) reportVolume(map, run.volume, resumed_.has_value(), report_);
+      return false;
+    }
+
+    // The volume goes first, so that no failure in meshing loses it.
+    FirstFailure failure;
+    if (!outputs_.volume.empty()) call_.begin("saving");
+    if (!outputs_.volume.empty() && failure.attempt([&] { map.save(outputs_.volume); })) {
+      run.volume = outputs_.volume;
+      report_.endStage("save");
+    }
+    // The other ranks cannot send their blocks again once a stream of them has broken off.
+    if (ranks_ != nullptr) failure.rethrow();
+    writeMeshesAndPreview(map, inspect, failure);
+    if (failure.happened() && ranks_ == nullptr && has_surface_) {
+      const std::string cause = observer_.should_stop() ? "interrupted after the last frame. " : "";
+      noteKept([&] { return cause + keepWholeVolume(run, fusion, outputs_.main()); });
+    }
+    try {
+      failure.rethrow();
+    } catch (const Interrupted&) {
+      return false;
+    }
+
+    if (fusion.checkpoint) outputs_.sync();
+    reportMemory(map, report_);
+    report_.addTimes();
+    return true;
+  }
+
+  void writeMeshesAndPreview(Map& map, const MeshInspector& inspect, FirstFailure& failure) {
+    const StopScope at_signal(observer_.should_stop);
+    std::optional<MadeModel> model;
+    failure.attempt([&] {
+      throwIfStopped();
+      if (outputs_.mesh) {
+        model = writeMeshes(*outputs_.mesh, map, inspect);
+      } else {
+        reportVolume(map, outputs_.volume, resumed_.has_value(), report_);
+        report_.set("triangles", 0);
+      }
+    });
+    if (outputs_.preview.empty() || (failure.happened() && ranks_ != nullptr)) return;
+
+    std::vector<Double3> path_m;
+    if (options_.track || asked_.draw_path) {
+      for (const FrameJob& job : plan_.jobs)
+        path_m.push_back(job.source->world_from_sensor.translation_m);
+    }
+    failure.attempt([&] {
+      writePreview(outputs_.preview, map, outputs_.mesh ? outputs_.mesh->model : ModelOptions(),
+                   model, path_m, call_);
+    });
+  }
+
+  std::optional<MadeModel> writeMeshes(const MeshOutput& output, Map& map,
+                                       const MeshInspector& inspect) {
+    call_.begin("meshing");
+    StreamedMesh mesh = meshOf(map, output.model);
+    report_.endStage("mesh");
+    reportVolume(map, outputs_.volume, resumed_.has_value(), report_);
+    report_.endStage("digest");
+    if (!outputs_.preview.empty()) expectPreview(map, output.model);
+    const ModelOptions& wanted = output.model;
+    has_surface_ = mesh.triangles() > 0 || wanted.min_weight > 0 || wanted.bounds;
+    if (const Message cause = mesh.triangles() == 0 ? explainTinyDepths(plan_) : Message();
+        !cause.empty())
+      throw InputError(cause);
+    // The inspector may copy and index the mesh.
+    if (inspect) {
+      map.makeRoomFor(5 * mesh.bytes());
+      map.memory().require(5 * mesh.bytes(), "scoring the mesh");
+    }
+    Mesh inspected;
+    if (inspect) mesh.forEachPart([&](const Mesh& part) { appendPart(inspected, part); });
+    std::unique_ptr<PhotoSource> photos;
+    if (output.model.texture) {
+      call_.begin("opening the photos");
+      photos = photosOf(plan_);
+      report_.endStage("photos");
+    }
+    std::optional<MadeModel> model = output.write(mesh, map, photos.get(), call_).model;
+    if (!inspect) return model;
+    inspect(inspected, plan_);
+    report_.endStage("evaluate");
+    return model;
+  }
+
+  const FuseToFilesOptions& asked_;
+  Communicator* ranks_;
+  Call& call_;
+  Report& report_;
+  Outputs outputs_;
+  FusionOptions options_;
+  /// Among several ranks, only rank 0 writes files and talks.
+  bool writes_ = true;
+  Observer observer_;
+  /// A volume that turns out to have no surface at all is not worth keeping.
+  bool has_surface_ = true;
+  std::optional<DiskFile> volume_lock_;
+  std::optional<VolumeFile> resumed_;
+  FusionPlan plan_;
+  PoseReport poses_;
+};
+
+}  // namespace
+
+RunStatus writeFusion(const std::vector<Path>& datasets, const FuseToFilesOptions& options,
+                      Call& call, const MeshInspector& inspect) {
+  return FileFusion(datasets, options, call).run(inspect);
+}
+
+Summary fuseToFiles(const Paths& datasets, FuseToFilesOptions options,
+                    const RunObserver& observer) {
+  const auto body = [&](Call& call) { return call.summary(writeFusion(datasets, options, call)); };
+  return perform(options, observer, body,
+                 options.ranks != nullptr ? options.ranks->placeOnMachine().size : 1);
+}
+
+}  // namespace tsdf

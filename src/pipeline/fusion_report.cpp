@@ -1,0 +1,98 @@
+#include "pipeline/reporting.h"
+
+#include "base/option_values.h"
+
+namespace tsdf {
+namespace {
+
+void reportPoints(const FrameCounts& counts, Report& report) {
+  const PointCounts& points = counts.points;
+  report.line("points",
+              concat(groupedText(points.kept()), " fused; dropped ", groupedText(points.invalid),
+                     " invalid and ", groupedText(points.out_of_range), " out of range"));
+  for (const std::string& reading : counts.readings) report.line("", reading);
+  report.set("points", {{"read", points.read},
+                        {"fused", points.kept()},
+                        {"invalid", points.invalid},
+                        {"out_of_range", points.out_of_range}});
+  report.set("cloud_readings", counts.readings);
+}
+
+}  // namespace
+
+void reportFusion(const FusionPlan& plan, const Fusion& fusion, Report& report) {
+  reportDatasets(plan, report);
+  const uint64_t fused = fusion.frames_fused;
+  const uint64_t skipped = plan.frames_skipped + fusion.counts.bad_frames;
+  report.line("frames", concat(groupedText(fused), " fused, ", groupedText(skipped), " skipped"));
+  report.set("frames_fused", fused);
+  report.set("frames_skipped", skipped);
+  if (fusion.checkpoint) report.set("frames_from_checkpoint", fusion.frames_restored);
+  if (fusion.counts.points.read > 0) reportPoints(fusion.counts, report);
+  reportSettings(fusion.map->header(), report);
+  const std::string backend = nameOf(fusion.map->backendKind());
+  const std::string hardware = fusion.map->hardware();
+  report.line("back end", concat(backend, " (", hardware, ")"));
+  report.set("backend", backend);
+  report.set("hardware", hardware);
+}
+
+void reportPoses(const PoseReport& poses, const FusionOptions& options, Report& report) {
+  report.set("frames_lost", poses.frames_lost);
+  if (options.track) {
+    report.line("tracked",
+                concat(countText(poses.frames_lost, "frame"), " lost",
+                       poses.error ? concat("; ", fixedText(100 * poses.error->position_m, 2),
+                                            " cm and ", fixedText(poses.error->rotation_deg, 2),
+                                            " degrees from the given poses, as RMS after alignment")
+                                   : ""));
+    report.set("path_error", poses.error ? Json(poses.error->position_m) : Json());
+    report.set("rotation_error_degrees", poses.error ? Json(poses.error->rotation_deg) : Json());
+  }
+  if (const auto& refined = poses.refinement) {
+    const std::string before = fixedText(refined->score_before, 3);
+    report.line("refined",
+                refined->passes_kept == 0
+                    ? concat("no pass raised the views' fit of ", before, ", so the poses stay")
+                    : concat("the views' fit rose from ", before, " to ",
+                             fixedText(refined->score_after, 3), " in ", refined->passes_kept,
+                             " of ", refined->passes_kept + refined->passes_undone, " passes"));
+    report.set("refinement", {{"fit_before", refined->score_before},
+                              {"fit_after", refined->score_after},
+                              {"passes_kept", refined->passes_kept},
+                              {"passes_undone", refined->passes_undone}});
+    std::vector<std::string> flags;
+    if (const auto& fitted = poses.color_camera) {
+      flags = {asFlag({"color-intrinsics", textOf(valuesOf(fitted->color_intrinsics)[0])}),
+               asFlag({"color-extrinsic", textOf(valuesOf(fitted->color_extrinsic)[0])})};
+    }
+    if (!flags.empty()) report.line("colour", join(flags, " "));
+    report.set("color_camera_options", flags);
+  }
+  if (options.save_poses.empty()) return;
+  report.line("poses", toText(options.save_poses));
+  report.setPath("poses", options.save_poses);
+}
+
+void reportMemory(const Map& map, Report& report) {
+  const size_t host_bytes = platform::peakMemoryBytes();
+  const size_t gpu_bytes = map.peakGpuBytes();
+  const auto part = [](const char* start, uint64_t bytes, const char* end) {
+    return bytes > 0 ? concat(start, bytesText(static_cast<double>(bytes)), end) : "";
+  };
+  report.line("memory", part("", host_bytes, "") + part(", ", gpu_bytes, " on the GPU") +
+                            part(", ", map.runs().bytes(), " on the disk"));
+  report.set("peak_memory", host_bytes);
+  report.set("peak_gpu_memory", gpu_bytes);
+  report.set("spilled_bytes", map.runs().bytes());
+}
+
+void reportVolume(Map& map, const Path& path, bool is_resumed, Report& report) {
+  reportContent(map.summary(), report);
+  if (!path.empty())
+    report.line("volume", concat(path, ": ", countText(map.header().frameCount(), "frame")));
+  if (path.empty() && is_resumed) report.line("volume", "not saved; --volume would do that");
+  report.set("volume", path.empty() ? Json() : Json(toText(path)));
+}
+
+}  // namespace tsdf

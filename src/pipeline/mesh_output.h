@@ -1,0 +1,42 @@
+#pragma once
+
+#include "formats/mesh/mesh_export.h"
+#include "pipeline/call.h"
+#include "pipeline/reporting.h"
+
+namespace tsdf {
+
+/// The ways to be rid of loose pieces that suit this volume, and that were not given yet.
+std::vector<Message> curesForSpecks(const VolumeHeader& header, const GivenOptions& given);
+
+/// Throws InputError if an option of a texture was given, and there is to be none.
+void requireTextureForItsOptions(const ModelOptions& model, const GivenOptions& given);
+
+/// Drops a preset's texture with a warning. For the user's own it throws InputError.
+void doWithoutPhotos(const Message& reason, ModelOptions& model, const GivenOptions& given,
+                     Call& call);
+
+/// The meshes that the user asked for. Making this checks the formats.
+class MeshOutput {
+ public:
+  MeshOutput(const std::vector<Path>& paths, const ModelOptions& wanted, GivenOptions given);
+
+  [[nodiscard]] std::vector<Output> outputs() const { return outputsOf(model, files_); }
+  [[nodiscard]] Message whatCannotStream() const { return whatNeedsWholeMesh(model, files_); }
+
+  /// Writes the result of meshOf() to every file. The result has the model only if the mesh had an
+  /// edit. Throws InputError, with the reason, if it is empty.
+  MeshExport write(StreamedMesh& mesh, Map& map, const PhotoSource* photos, Call& call) const;
+
+  /// These lack a preset's texture if no file can hold it.
+  ModelOptions model;
+
+ private:
+  void reportFiles(const MeshExport& done, Report& report) const;
+
+  std::vector<MeshFile> files_;
+  GivenOptions given_;
+  bool wants_texture_;
+};
+
+}  // namespace tsdf

@@ -1,0 +1,31 @@
+#pragma once
+
+// The command lines that finish a run which has ended early, to the result of the whole run.
+
+#include "options/plan.h"
+#include "pipeline/call.h"
+#include "posing/pose_finding.h"
+
+namespace tsdf {
+
+/// A run that has ended early, and the files that hold its work.
+struct UnfinishedRun {
+  const FuseToFilesOptions& asked;
+  const FusionOptions& options;
+  const FusionPlan& plan;
+  const PoseReport& poses;
+  /// Whether the meshes that are still to be written have a texture.
+  bool is_textured = false;
+  Path volume{};
+  /// A pose file that holds the poses that were found, exactly. It is empty if none were.
+  Path pose_file{};
+};
+
+/// The commands, one on each line, that add the plan's jobs from `first_job` on to the volume and
+/// write the outputs.
+std::string commandsToResume(const UnfinishedRun& run, size_t first_job);
+
+/// The command that makes the meshes and the preview from the whole volume.
+std::string commandToMesh(const UnfinishedRun& run);
+
+}  // namespace tsdf

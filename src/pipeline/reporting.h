@@ -1,0 +1,32 @@
+#pragma once
+
+// Parts of a report that several commands share.
+
+#include "analysis/verdict.h"
+#include "blocks/summary.h"
+#include "frames/ledger.h"
+#include "options/plan.h"
+#include "pipeline/call.h"
+#include "posing/pose_finding.h"
+#include "run/fusion.h"
+
+namespace tsdf {
+
+void reportDatasets(const FusionPlan& plan, Report& report);
+void reportSettings(const VolumeHeader& header, Report& report);
+void reportContent(const VolumeSummary& summary, Report& report);
+
+/// All but the last lines, which give the causes and the result.
+void reportVerdict(const Verdict& verdict, Report& report);
+/// The failure, or how well the two match.
+std::string verdictText(const Comparison& result);
+std::string withCauses(const std::string& finding, const std::vector<std::string>& causes);
+
+void reportFusion(const FusionPlan& plan, const Fusion& fusion, Report& report);
+/// `path` is empty if the volume was not saved.
+void reportVolume(Map& map, const Path& path, bool is_resumed, Report& report);
+/// Reports the memory of this process alone.
+void reportMemory(const Map& map, Report& report);
+void reportPoses(const PoseReport& poses, const FusionOptions& options, Report& report);
+
+}  // namespace tsdf
