@@ -135,6 +135,11 @@ tsdf_add_sources(pipeline pipeline/calls
 target_link_libraries(tsdf_pipeline PUBLIC tsdf::volume PRIVATE tsdf::run)
 set_target_properties(tsdf_pipeline PROPERTIES
   EXPORT_NAME pipeline INTERFACE_COMPILE_FEATURES cxx_std_17)
+if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
+  # As for tsdf::volume, a user's shared library does not export our private archives.
+  set(archives libtsdf_formats.a:libtsdf_sources.a:libtsdf_run.a)
+  target_link_options(tsdf_pipeline INTERFACE $<HOST_LINK:LINKER:--exclude-libs=${archives}>)
+endif()
 add_dependencies(tsdf_pipeline tsdf_modules)
 # Our own programs find the modules beside themselves. A user's program is told where they are.
 if(NOT PROJECT_IS_TOP_LEVEL)

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "base/stopping.h"
+#include "demo/room.h"
 #include "support/interrupting.h"
 #include "support/recordings.h"
 #include "support/scenes.h"
@@ -101,6 +102,18 @@ TEST_F(KeptWork, TheAdviceGivesTheWholeRunsTexture) {
     followAdvice(runUntil(stage, sendSignal, words));
     EXPECT_TRUE(contentOf(out / "a.glb") == whole) << stage;
   }
+}
+
+TEST_F(KeptWork, TheAdviceTexturesFromEveryDataset) {
+  const Path other = scratch / "other";
+  writeShots(other, shotsOf(furnishedRoom(), {stepInRoom(55), stepInRoom(65)}));
+  const std::vector<std::string> words =
+      command(other, "--texture", "--triangles", 999, "-o", out / "a.glb");
+  ASSERT_EQ(runWords(words).status, 0);
+  const std::string whole = contentOf(out / "a.glb");
+  fs::remove(out / "a.glb");
+  followAdvice(runUntil("fusing", sendSignal, words));
+  EXPECT_TRUE(contentOf(out / "a.glb") == whole);
 }
 
 TEST_F(KeptWork, ATextureThatFailsCostsOnlyTheFilesThatHoldIt) {

@@ -75,8 +75,11 @@ TEST_F(LostWork, ASignalThatALauncherSendsTwiceIsOneRequest) {
 }
 
 TEST_F(LostWork, ASignalInTheLastBatchStartsNoCarving) {
-  EXPECT_EQ(fuseAndInLastBatch(sendSignal, "--volume", volume, "--carve").status, kInterrupted);
-  EXPECT_TRUE(contentOf(volume) == contentOf(whole));
+  const Outcome outcome = fuseAndInLastBatch(sendSignal, "--volume", volume, "--carve");
+  EXPECT_EQ(outcome.status, kInterrupted);
+  EXPECT_TRUE(mentions(outcome.err, {"not fully carved"}));
+  EXPECT_TRUE(contentOf(scratch / "out/walls.part.tsdf") == contentOf(whole));
+  EXPECT_FALSE(fs::exists(volume));
 }
 
 TEST_F(LostWork, ASignalInTheLastBatchKeepsTheCheckpoint) {
@@ -203,6 +206,21 @@ TEST_F(LostWork, AModelThatDoesNotFitLeavesTheEarlierOneWithItsTexture) {
   setrlimit(RLIMIT_FSIZE, &earlier);
   EXPECT_TRUE(mentions(outcome.err, {"a.obj: cannot be written"}));
   EXPECT_TRUE(model() == before);
+}
+
+TEST_F(LostWork, ThePosesAreKeptWhereTheVolumeDoesNotFit) {
+  writeShots(scratch / "room", walkInRoom(34));
+  rlimit earlier{};
+  ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &earlier), 0);
+  const rlimit limit{20000, earlier.rlim_max};
+  const std::vector<std::string> words = {
+      toText(scratch / "room"), "--track", "--voxel", "0.05", "-o", toText(mesh)};
+  ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &limit), 0);
+  const Outcome stopped = runUntil("fusing", sendSignal, words);
+  const Outcome failed = runWords(words);
+  setrlimit(RLIMIT_FSIZE, &earlier);
+  EXPECT_TRUE(mentions(stopped.err, {"mesh.kept.poses holds", "could not be kept"}));
+  EXPECT_TRUE(mentions(failed.err, {"mesh.kept-2.poses holds", "mesh.ply: cannot be written"}));
 }
 
 TEST_F(LostWork, AnOutputKeepsItsModeAndItsChainOfLinks) {

@@ -3,9 +3,12 @@
 
 #include "base/outputs.h"
 
+#include <fstream>
 #include <map>
+#include <thread>
 
 #include "base/file.h"
+#include "base/parallel.h"
 #include "base/random.h"
 #include "support/program.h"
 #include "support/recordings.h"
@@ -74,6 +77,7 @@ TEST_F(Outputs, AFileThatComesWithDataNamesNone) {
   const Path config = scratch.write("mine.yaml", "save-poses: notes.txt\n");
   EXPECT_EQ(fuse("--config", config, "-o", mesh).status, 0);
   EXPECT_NE(contentOf(scratch / "notes.txt"), "");
+  EXPECT_EQ(run("info", room, "--config", config).status, 0);
 }
 
 TEST_F(Outputs, ALinkThatComesWithDataLeadsToNoOtherKindOfFile) {
@@ -96,6 +100,11 @@ TEST_F(Outputs, AFileOfAnotherKindStays) {
   EXPECT_TRUE(harmless("not a volume", "merge", volume, "-o", notes));
   EXPECT_TRUE(harmless("not a JUnit report", "compare", volume, volume, "--junit", notes));
   EXPECT_TRUE(harmless("not a web page", "test", suiteWith(""), "--report", notes));
+
+  const Path depth = room / "frame-000002.depth.png";
+  EXPECT_TRUE(harmless("not a picture", "mesh", volume, "-o", mesh, "--preview", depth));
+  EXPECT_TRUE(harmless("not a picture", "compare", volume, volume, "--diff", depth));
+  EXPECT_TRUE(harmless("not a picture", "render", volume, "-o", depth));
 
   scratch.write("map.yaml", "voxel: 0.05\n");
   EXPECT_TRUE(harmless("not a map's description", "export", volume, "-o", scratch / "map.pgm"));
@@ -191,6 +200,29 @@ TEST_F(Outputs, FilesThatBelongTogetherAreAllReplacedOrNone) {
   replace([] {});
   EXPECT_TRUE((filesIn(scratch / "out") ==
                std::map<Path, std::string>{{first, "new"}, {second, "new"}, {third, "new"}}));
+}
+
+TEST_F(Outputs, ACheckHearsOfItsOwnRunsReadsOnly) {
+  const Path file = scratch.write("a.png", "earlier");
+  const OutputCheck check(std::array{Output(file)});
+  std::thread([&] { (void)readFile(file, 99); }).join();
+  EXPECT_NO_THROW(check.protectWhatWasRead());
+  withThreads(4, [&] {
+    parallelFor(64, [&](size_t i) {
+      if (i == 63) (void)readFile(file, 99);
+    });
+  });
+  EXPECT_THROW(check.protectWhatWasRead(), InputError);
+}
+
+TEST_F(Outputs, AModelWithFewerPagesLeavesNoneOver) {
+  ASSERT_EQ(fuse("--texture", "-o", scratch / "a.obj").status, 0);
+  fs::copy_file(scratch / "a-texture-1.jpg", scratch / "a-texture-2.jpg");
+  std::ofstream(scratch / "a.mtl", std::ios::app) << "map_Kd a-texture-2.jpg\n";
+  const Path not_its_own = scratch.write("a-texture-3.jpg", "a photo");
+  ASSERT_EQ(fuse("--texture", "-o", scratch / "a.obj").status, 0);
+  EXPECT_FALSE(fs::exists(scratch / "a-texture-2.jpg"));
+  EXPECT_TRUE(fs::exists(not_its_own));
 }
 
 TEST_F(Outputs, TheDemoReplacesOnlyItsOwn) {

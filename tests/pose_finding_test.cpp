@@ -281,11 +281,11 @@ TEST_P(PoseFinding, ACheckpointGoesOnToTheSamePoses) {
   options.checkpoint = scratch / "checkpoint";
   options.checkpoint_interval_s = 1000;
   int batches = 0;
-  EXPECT_FALSE(find({.should_stop = [] { return true; }}).saved);
+  EXPECT_TRUE(find({.should_stop = [] { return true; }}).interrupted);
   EXPECT_EQ(contentOf(saved), whole);
   std::filesystem::remove(saved);
   EXPECT_TRUE(find({.should_stop = [&] { return ++batches == 2; }}).interrupted);
-  EXPECT_TRUE(mentions(contentOf(saved), {whole.substr(0, 1000), "nan"}));
+  EXPECT_FALSE(std::filesystem::exists(saved));
   EXPECT_TRUE(std::filesystem::exists(options.checkpoint / "poses"));
   EXPECT_FALSE(find({}).interrupted);
   EXPECT_EQ(contentOf(saved), whole);

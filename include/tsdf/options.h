@@ -214,7 +214,7 @@ struct FuseToFilesOptions : FuseOptions {
 /// The frames that a volume was fused from, with the poses that they had.
 struct FusionPlan;
 
-/// The input options are for the dataset of `photos`.
+/// The input options are for the datasets of `photos`.
 struct MeshOptions : RunOptions, InputOptions {
   std::vector<std::filesystem::path> meshes;
   std::filesystem::path preview;
@@ -222,7 +222,7 @@ struct MeshOptions : RunOptions, InputOptions {
 
   /// A texture comes from the first of these three that is set.
   std::vector<Photo> photo_arrays;
-  std::filesystem::path photos;
+  std::vector<std::filesystem::path> photos;
   std::shared_ptr<const FusionPlan> fused_frames;
 };
 
@@ -302,7 +302,7 @@ struct RenderOptions : RunOptions, ViewOptions {
   ClearanceOptions clearance;
   /// Its placement is not used.
   ModelOptions model;
-  std::filesystem::path photos;
+  std::vector<std::filesystem::path> photos;
 };
 
 struct DescribeOptions : FuseOptions {

@@ -84,7 +84,7 @@ OptionValues valuesOf(const FileOrNumbers& field);
 
 template <std::integral Integer>
 OptionValues valuesOf(Integer field) {
-  return valuesOf(static_cast<double>(field));
+  return valuesOf(toText(field));
 }
 
 template <typename Enum>

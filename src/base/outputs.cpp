@@ -1,8 +1,7 @@
 #include "base/outputs.h"
 
 #include <algorithm>
-#include <mutex>
-#include <set>
+#include <utility>
 
 #include "base/file.h"
 #include "tsdf/errors.h"
@@ -11,9 +10,7 @@ namespace tsdf {
 namespace fs = std::filesystem;
 namespace {
 
-/// The checks that live. A dataset is opened on many threads, so they all share this list.
-std::mutex checks_mutex;
-std::set<OutputCheck*> live_checks;
+thread_local const OutputCheck* current_check = nullptr;
 
 [[noreturn]] void refuseSecondUse(const Path& output) {
   throw InputError(concat(
@@ -50,7 +47,8 @@ void requireWritable(const Path& path) {
 
 void requireOfKind(const Path& path, uint64_t size, const FileKind& kind) {
   const Path target = followLinks(path);
-  if (size == 0 || (!kind.extension.empty() && extensionOf(target) == kind.extension)) return;
+  const bool has_extension = !kind.extension.empty() && extensionOf(target) == kind.extension;
+  if (size == 0 || (has_extension && !(kind.excludes && kind.excludes(startOf(path))))) return;
   if (kind.recognizes && kind.recognizes(startOf(path), size)) return;
   throw InputError(concat(path, ": not replaced, since it ",
                           target != path ? concat("leads to ", target, ", which ") : "", "is not ",
@@ -75,15 +73,14 @@ OutputCheck::OutputCheck(std::span<const Output> outputs, std::span<const Path> 
   }
   for (const Path& input : inputs) protect(input);
   for (const Replaced& file : replaced_) requireOfKind(file.path, file.size, file.kind);
-
-  const std::scoped_lock lock(checks_mutex);
-  live_checks.insert(this);
 }
 
-OutputCheck::~OutputCheck() {
-  const std::scoped_lock lock(checks_mutex);
-  live_checks.erase(this);
-}
+const OutputCheck* OutputCheck::current() { return current_check; }
+
+OutputCheck::Scope::Scope(const OutputCheck* check)
+    : earlier_(std::exchange(current_check, check)) {}
+
+OutputCheck::Scope::~Scope() { current_check = earlier_; }
 
 void OutputCheck::findReplacedBy(const Output& output) {
   std::error_code error;
@@ -124,9 +121,8 @@ void OutputCheck::protectWhatWasRead() const {
 }
 
 void OutputCheck::noteRead(const Path& file, uint64_t size) {
-  const std::scoped_lock lock(checks_mutex);
-  for (OutputCheck* check : live_checks) {
-    for (Replaced& replaced : check->replaced_) {
+  for (const OutputCheck* check = current_check; check != nullptr; check = check->outer_) {
+    for (const Replaced& replaced : check->replaced_) {
       if (replaced.is(file, size)) replaced.was_read = true;
     }
   }

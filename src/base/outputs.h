@@ -22,6 +22,8 @@ struct FileKind {
   std::string extension{};
   /// Whether a file of that size, which starts with that text, is of the kind.
   std::function<bool(std::string_view start, uint64_t size)> recognizes{};
+  /// Whether it is plainly of another, in spite of its extension.
+  std::function<bool(std::string_view start)> excludes{};
 };
 
 /// A file that a run will write.
@@ -46,7 +48,7 @@ class OutputCheck {
   explicit OutputCheck(std::span<const Output> outputs, std::span<const Path> inputs = {});
   OutputCheck(const OutputCheck&) = delete;
   OutputCheck& operator=(const OutputCheck&) = delete;
-  ~OutputCheck();
+  ~OutputCheck() = default;
 
   /// Refuses an output that is this input, by whatever name.
   void protect(const Path& input) const;
@@ -54,8 +56,21 @@ class OutputCheck {
   /// cameras and lists of frames need not say what they read.
   void protectWhatWasRead() const;
 
-  /// readFile() calls this for each file.
+  /// readFile() calls this for each file. It counts for the checks that its thread works for.
   static void noteRead(const Path& file, uint64_t size);
+  /// A thread works for the checks that it has made, or for the one that a Scope lends it.
+  static const OutputCheck* current();
+
+  class Scope {
+   public:
+    explicit Scope(const OutputCheck* check);
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    const OutputCheck* earlier_;
+  };
 
  private:
   /// A file that an output would replace.
@@ -63,7 +78,7 @@ class OutputCheck {
     Path path;
     uint64_t size;
     FileKind kind;
-    std::atomic<bool> was_read = false;
+    mutable std::atomic<bool> was_read = false;
 
     [[nodiscard]] bool is(const Path& file, uint64_t file_size) const;
   };
@@ -71,6 +86,8 @@ class OutputCheck {
   void findReplacedBy(const Output& output);
 
   std::list<Replaced> replaced_;
+  const OutputCheck* outer_ = current();
+  Scope on_own_thread_{this};
 };
 
 /// Checks the outputs of a step that opens no input but `inputs`.

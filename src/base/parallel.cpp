@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/control_groups.h"
+#include "base/outputs.h"
 #include "base/stopping.h"
 
 namespace tsdf {
@@ -41,6 +42,7 @@ void parallelRanges(size_t count, size_t grain, const std::function<void(size_t,
   // An exception in a piece would make TBB cut short the loops within other pieces, in silence. So
   // a stop only skips the pieces that are left, and is thrown afterwards.
   const StopScope* scope = StopScope::current();
+  const OutputCheck* outputs = OutputCheck::current();
   std::atomic<bool> is_stopped = false;
   tbb::parallel_for(
       tbb::blocked_range<size_t>(0, count, grain),
@@ -49,6 +51,7 @@ void parallelRanges(size_t count, size_t grain, const std::function<void(size_t,
           is_stopped = true;
         if (is_stopped) return;
         const StopScope whole_piece;
+        const OutputCheck::Scope for_callers_run(outputs);
         body(range.begin(), range.end());
       },
       tbb::simple_partitioner());
@@ -66,7 +69,10 @@ void parallelForWithOrderedErrors(size_t count, const std::function<void(size_t)
 void runTogether(const std::function<void()>& first, const std::function<void()>& second) {
   std::exception_ptr second_error;
   tbb::task_group group;
-  group.run([&] { second_error = errorOf(second); });
+  group.run([&, outputs = OutputCheck::current()] {
+    const OutputCheck::Scope for_callers_run(outputs);
+    second_error = errorOf(second);
+  });
   const std::exception_ptr first_error = errorOf(first);
   group.wait();
   if (first_error) std::rethrow_exception(first_error);

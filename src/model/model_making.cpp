@@ -197,7 +197,7 @@ OptionGroup shapeRows(ModelOptions& options) {
            row("watertight", TSDF_FIELD(options.watertight),
                "make a closed solid, also where no sensor saw"),
            row("fill-holes", TSDF_FIELD(options.fill_holes_m), "M", kNotNegative,
-               "close the holes that are at most this far across"),
+               "close the holes that are at most this far across (default: none)"),
            row("smooth", TSDF_FIELD(options.smooth), "N", {0, 1000},
                "rounds of smoothing that does not shrink, such as 5"),
            row("decimate", TSDF_FIELD(options.decimate), "SHARE",

@@ -68,7 +68,7 @@ Option savePosesRow(FuseOptions& options) {
 template <typename Options>
 Option photosRow(Options& options) {
   return row("photos", TSDF_FIELD(options.photos), "DIR",
-             "the dataset whose colour images give the texture");
+             "the dataset whose colour images give the texture; may be repeated");
 }
 
 template <typename Options>

@@ -18,7 +18,10 @@ void applyConfigAndPreset(OptionTable& table, RunOptions& options) {
   const GivenOptions& given = options.given;
   if (const Path& file = options.config; !file.empty()) {
     // A front end may have taken options of its own from the file before.
-    fillFromFile(file, table, [&](const std::string& key) { return given.has(key); });
+    fillFromFile(file, table, [&](const std::string& key) {
+      // The file that a run is made with may also describe its dataset.
+      return given.has(key) || (key == "save-poses" && table.find(key) == nullptr);
+    });
   }
   if (!options.preset || table.find("preset") == nullptr) return;
   const Path name = "the preset " + nameOf(*options.preset);

@@ -4,85 +4,104 @@
 #include "datasets/found_poses.h"
 
 namespace tsdf {
-namespace fs = std::filesystem;
 namespace {
 
 constexpr std::string_view kSameCommand = "To go on, run the same command again.";
 constexpr std::string_view kUseCheckpoint =
     "With --checkpoint SECONDS, the same command goes on where it stopped.";
 
-std::string sentences(const std::string& first, const std::string& second) {
-  return second.empty() ? first : concat(first, " ", second);
-}
-
-/// The part may take the name of --volume only if no frame is lost by that.
-Path pathForPart(const FuseToFilesOptions& asked, const Path& main_output) {
-  std::error_code error;
-  const Path& volume = asked.volume;
-  const bool is_resumed = fs::equivalent(asked.resume, volume, error);
-  if (!volume.empty() && (is_resumed || !fs::exists(volume, error))) return volume;
-  return unusedPathBeside(main_output, ".part", ".tsdf");
-}
-
 }  // namespace
 
-std::string keepFoundPoses(UnfinishedRun& run, const Path& main_output) {
-  if (!run.poses.found || run.plan.datasets.size() > 1) return {};
+Path WorkKeeper::saved(const Path& path, const std::function<void(const Path&)>& write) {
+  try {
+    write(path);
+    return path;
+  } catch (const Error& error) {
+    call_.warn(Message("some work could not be kept: ", error.message()));
+    return {};
+  }
+}
+
+Path WorkKeeper::savePoses(const PoseList& poses, std::string_view tag) {
+  return saved(unusedPathBeside(main_output_, tag, ".poses"),
+               [&](const Path& path) { writePoseFile(path, poses, *run_.plan.datasets[0]); });
+}
+
+/// A part takes the name of the run's volume only if that loses no frame, and the run can be
+/// resumed from it. Part of a shard could be merged as if it were whole, and an uncarved volume has
+/// all the frames of a carved one.
+Path WorkKeeper::pathForPart() const {
+  std::error_code error;
+  const Path& volume = run_.asked.volume;
+  const bool loses_nothing = !std::filesystem::exists(volume, error) ||
+                             std::filesystem::equivalent(run_.asked.resume, volume, error);
+  if (!volume.empty() && loses_nothing && !run_.options.shard && !run_.options.carve) return volume;
+  return unusedPathBeside(main_output_, ".part", ".tsdf");
+}
+
+void WorkKeeper::keepPosesSoFar() {
+  const bool has_checkpoint = !run_.options.checkpoint.empty();
+  const Path file =
+      run_.poses.found && !has_checkpoint ? savePoses(*run_.poses.found, ".part") : Path();
+  call_.note(concat("interrupted before any frame was fused. ",
+                    file.empty() ? "" : concat(file, " holds the poses so far, for --poses. "),
+                    has_checkpoint ? kSameCommand : kUseCheckpoint));
+}
+
+void WorkKeeper::keepFoundPoses() {
+  const FusionOptions& options = run_.options;
+  if (!run_.poses.found || run_.plan.datasets.size() > 1 || !options.checkpoint.empty()) return;
   // TUM's lines leave out lost frames, and would give scans another motion to be de-skewed by.
-  if (run.poses.saved && extensionOf(run.options.save_poses) != ".tum") {
-    run.pose_file = run.options.save_poses;
-  } else {
-    run.pose_file = unusedPathBeside(main_output, ".kept", ".poses");
-    writePoseFile(run.pose_file, *run.poses.found, *run.plan.datasets[0]);
-  }
-  return concat(run.pose_file, " holds the poses.");
+  const bool are_saved = !options.save_poses.empty() && extensionOf(options.save_poses) != ".tum";
+  run_.pose_file = are_saved ? options.save_poses : savePoses(*run_.poses.found, ".kept");
+  if (!run_.pose_file.empty()) call_.note(concat(run_.pose_file, " holds the poses."));
 }
 
-std::string keepPosesSoFar(const UnfinishedRun& run, const Path& main_output) {
-  const std::string text = "interrupted before any frame was fused. ";
-  const bool has_checkpoint = !run.options.checkpoint.empty();
-  Path file = run.poses.saved ? run.options.save_poses : Path();
-  if (file.empty() && run.poses.found && !has_checkpoint) {
-    file = unusedPathBeside(main_output, ".part", ".poses");
-    writePoseFile(file, *run.poses.found, *run.plan.datasets[0]);
-  }
-  return concat(text, file.empty() ? "" : concat(file, " holds the poses so far. "),
-                has_checkpoint ? kSameCommand : kUseCheckpoint);
-}
-
-std::string keepFusedPart(UnfinishedRun& run, const Fusion& fusion, const Path& main_output) {
-  const FusionOptions& options = run.options;
+Path WorkKeeper::keepFusedPart(const Fusion& fusion) {
+  const FusionOptions& options = run_.options;
   const size_t frames_done = fusion.counts.frames_done;
-  const size_t frames = shareOf<FrameJob>(options.shard.value_or(Shard{}), run.plan.jobs).size();
+  const size_t frames = shareOf<FrameJob>(options.shard.value_or(Shard{}), run_.plan.jobs).size();
   std::string text = concat(fusion.interrupted ? "interrupted" : "stopped", " after ",
                             groupedText(frames_done), " of ", countText(frames, "frame"), ". ");
-  if (fusion.interrupted && fusion.checkpoint)
-    return concat(text, options.checkpoint, " holds them. ", kSameCommand);
+  if (fusion.interrupted && fusion.checkpoint) {
+    call_.note(concat(text, options.checkpoint, " holds them. ", kSameCommand));
+    return {};
+  }
 
-  // A part of a shard under the shard's name could be merged as if it were whole.
-  run.volume = options.shard ? unusedPathBeside(main_output, ".part", ".tsdf")
-                             : pathForPart(run.asked, main_output);
-  fusion.map->save(run.volume);
-  text += sentences(concat(run.volume, " holds them."), keepFoundPoses(run, main_output));
-  if (!fusion.interrupted) return text;
-
-  const bool has_lost_poses = run.poses.found && run.pose_file.empty();
-  if (options.carve || options.shard || has_lost_poses)
-    return concat(text, " This run cannot be resumed from that. ", kUseCheckpoint);
-  return concat(text, " To go on:\n", commandsToResume(run, frames_done));
+  keepFoundPoses();
+  run_.volume = saved(pathForPart(), [&](const Path& path) { fusion.map->save(path); });
+  if (!run_.volume.empty())
+    text +=
+        concat(run_.volume, options.carve ? " holds them, not fully carved. " : " holds them. ");
+  const bool can_resume = !run_.volume.empty() && !options.carve && !options.shard &&
+                          (!run_.poses.found || !run_.pose_file.empty());
+  if (fusion.interrupted) {
+    text += can_resume ? "To go on:\n" + commandsToResume(run_, frames_done)
+                       : concat("This run cannot be resumed. ", kUseCheckpoint);
+  }
+  call_.note(std::string(trimmed(text)));
+  return run_.volume;
 }
 
-std::string keepWholeVolume(UnfinishedRun& run, const Fusion& fusion, const Path& main_output) {
-  if (fusion.checkpoint) return concat(run.options.checkpoint, " holds all frames. ", kSameCommand);
-  // The poses are small and dear, so they go first, in case the disk has no room for the volume.
-  const std::string on_poses = keepFoundPoses(run, main_output);
-  if (run.volume.empty()) {
-    const Path kept = unusedPathBeside(main_output, ".kept", ".tsdf");
-    fusion.map->save(kept);
-    run.volume = kept;
+void WorkKeeper::keepWholeVolume(const Fusion& fusion, const Path& saved_volume) {
+  const std::string cause =
+      call_.observer.should_stop() ? "interrupted after the last frame. " : "";
+  if (fusion.checkpoint)
+    return call_.note(concat(cause, run_.options.checkpoint, " holds all frames. ", kSameCommand));
+
+  keepFoundPoses();
+  run_.volume = !saved_volume.empty() ? saved_volume
+                                      : saved(unusedPathBeside(main_output_, ".kept", ".tsdf"),
+                                              [&](const Path& path) { fusion.map->save(path); });
+  if (run_.volume.empty()) return;
+  std::string text = concat(cause, run_.volume, " holds the whole volume.");
+  // After a failure, the same options would only fail again.
+  if (!run_.asked.meshes.empty()) {
+    text += !cause.empty() ? " To go on:\n" + commandToMesh(run_)
+                           : concat(" `tsdf_fuse mesh` makes the meshes from it",
+                                    run_.is_textured ? ", with the datasets as --photos." : ".");
   }
-  const std::string text = sentences(concat(run.volume, " holds the whole volume."), on_poses);
-  return run.asked.meshes.empty() ? text : concat(text, " To go on:\n", commandToMesh(run));
+  call_.note(text);
 }
 
 }  // namespace tsdf

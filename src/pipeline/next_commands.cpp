@@ -109,7 +109,7 @@ std::string commandsToResume(const UnfinishedRun& run, size_t first_job) {
   size_t first = 0;
   while (datasets[first].get() != next.dataset) ++first;
   // A texture needs the photos of all frames, and the resumed run would have only the rest.
-  const bool meshes_apart = run.is_textured && datasets.size() == 1;
+  const bool meshes_apart = run.is_textured;
 
   UnfinishedRun resumed = run;
   std::vector<std::string> lines;
@@ -143,7 +143,9 @@ std::string commandToMesh(const UnfinishedRun& run) {
   options.model = run.asked.model;
   if (run.is_textured) {
     static_cast<InputOptions&>(options) = run.asked;
-    options.photos = run.options.inputs[0].path;
+    for (const DatasetInput& input : run.options.inputs) {
+      if (input.dataset.sensor == 0) options.photos.push_back(input.path);
+    }
     takeFittedCamera(run.poses, options);
   } else {
     for (const OptionGroup& group : inputRows(options)) forget(group, options.given);

@@ -84,16 +84,17 @@ std::unique_ptr<PhotoSource> photosOf(FusionPlan plan) {
   return hasPhotos(plan) ? std::make_unique<DatasetPhotos>(std::move(plan)) : nullptr;
 }
 
-FusionPlan planPhotos(const Path& dataset, InputOptions reading, GivenOptions given, const Map& map,
-                      const Observer& observer) {
+FusionPlan planPhotos(const std::vector<Path>& datasets, InputOptions reading, GivenOptions given,
+                      const Map& map, const Observer& observer) {
   const VolumeHeader& header = map.header();
   // The frames need no poses of their own, just as when they are tracked.
   reading.track = true;
   given.add("track");
-  FusionOptions options = resolveReading({dataset}, reading, given);
+  FusionOptions options = resolveReading(datasets, reading, given);
+  const Path& dataset = datasets[0];
   options.memory = map.memory();
   options.voxel_size_m = header.settings.voxel_size_m;
-  options.inputs[0].dataset.drop_edges |= header.filters.drop_edges;
+  for (DatasetInput& input : options.inputs) input.dataset.drop_edges |= header.filters.drop_edges;
   FusionPlan plan = planFusion(options, observer);
   if (!hasPhotos(plan))
     throw InputError(
@@ -114,14 +115,18 @@ FusionPlan planPhotos(const Path& dataset, InputOptions reading, GivenOptions gi
         ": none of these frames is in the volume, so their own poses must be in its frame"));
   // A frame that was not fused keeps its own pose only if the fused ones kept theirs.
   const std::vector<FrameJob> jobs = plan.jobs;
-  changeDataset(0, plan, [&](Dataset& changed) {
-    for (size_t i = 0; i < jobs.size(); ++i) {
-      FrameSource& frame = changed.frames[frameIndexOf(jobs[i])];
-      frame.world_from_sensor = fused[i].value_or(frame.world_from_sensor);
-      if (fused[i] || were_moved)
-        frame.why_no_pose = fused[i] ? Message() : Message("it was not fused");
-    }
-  });
+  const auto opened = plan.datasets;
+  for (size_t number = 0; number < opened.size(); ++number) {
+    changeDataset(number, plan, [&](Dataset& changed) {
+      for (size_t i = 0; i < jobs.size(); ++i) {
+        if (jobs[i].dataset != opened[number].get()) continue;
+        FrameSource& frame = changed.frames[frameIndexOf(jobs[i])];
+        frame.world_from_sensor = fused[i].value_or(frame.world_from_sensor);
+        if (fused[i] || were_moved)
+          frame.why_no_pose = fused[i] ? Message() : Message("it was not fused");
+      }
+    });
+  }
   if (!hasPhotos(plan))
     throw InputError(Message(dataset, ": none of its photos has a pose. Give them with {poses}."));
   return plan;

@@ -13,7 +13,7 @@ std::unique_ptr<PhotoSource> photosOf(FusionPlan plan);
 
 /// The plan for texturing a stored volume from a dataset. Its frames take the poses that they were
 /// fused with, which the ledger finds by their depths.
-FusionPlan planPhotos(const Path& dataset, InputOptions reading, GivenOptions given, const Map& map,
-                      const Observer& observer);
+FusionPlan planPhotos(const std::vector<Path>& datasets, InputOptions reading, GivenOptions given,
+                      const Map& map, const Observer& observer);
 
 }  // namespace tsdf

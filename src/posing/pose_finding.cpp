@@ -224,11 +224,8 @@ PoseReport findPoses(FusionPlan& plan, const FusionOptions& options, const Obser
     search.report.interrupted = true;
     if (options.track) search.report.found = search.poseFileSoFar();
   }
-  // Part of a path is worth keeping, but not in place of an earlier run's whole one.
-  search.report.saved = !options.save_poses.empty() &&
-                        (!search.report.interrupted ||
-                         (options.track && !std::filesystem::exists(options.save_poses)));
-  if (search.report.saved)
+  // Part of a path under the name of a whole one would be taken for that.
+  if (!options.save_poses.empty() && !search.report.interrupted)
     writePoseFile(options.save_poses, search.poseFileSoFar(), *plan.datasets[0]);
   platform::trimHeap();
   return search.report;

@@ -10,8 +10,6 @@ namespace tsdf {
 /// What tracking and refining did.
 struct PoseReport {
   bool interrupted = false;
-  /// Whether the poses were written to a file.
-  bool saved = false;
   /// The poses that were found, as the first dataset's pose file. There are none if the given ones
   /// stay.
   std::optional<PoseList> found;

@@ -147,8 +147,15 @@ bool holdsIntegerDepth(const Path& path) {
 }
 
 Output pictureOutput(const Path& path) {
-  if (isPicturePath(path)) return Output(path);
-  throw InputError(concat(path, ": the extension is not that of a picture. Use .png or .jpg."));
+  if (!isPicturePath(path))
+    throw InputError(concat(path, ": the extension is not that of a picture. Use .png or .jpg."));
+  Output picture(path);
+  picture.kind.name = "a picture in colour";
+  // A PNG file of depths, or a mask, is grey or has a palette. Byte 25 gives its type of colour.
+  picture.kind.excludes = [](std::string_view start) {
+    return start.size() > 25 && start.substr(1, 3) == "PNG" && start[25] != 2 && start[25] != 6;
+  };
+  return picture;
 }
 
 void writeImage(const Path& path, const Image& image) {

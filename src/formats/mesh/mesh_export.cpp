@@ -34,8 +34,7 @@ class Exporter {
       }
     }
     if (!whole.empty()) failure_.attempt([&] { writeWhole(whole, photos); });
-    if (failure_.happened() && !written_.empty())
-      observer_.note(concat("written: ", join(written_, ", ")));
+    if (failure_.happened()) noteWhichAreWritten(files);
     failure_.rethrow();
 
     std::erase(done_.roundings, "");
@@ -45,6 +44,17 @@ class Exporter {
   }
 
  private:
+  void noteWhichAreWritten(std::span<const MeshFile> files) const {
+    std::vector<std::string> others;
+    for (const MeshFile& file : files) {
+      if (std::ranges::count(written_, toText(file.path())) == 0)
+        others.push_back(toText(file.path()));
+    }
+    if (files.size() == 1) return;
+    observer_.note(concat(written_.empty() ? "" : concat("written: ", join(written_, ", "), "; "),
+                          "not written: ", join(others, ", ")));
+  }
+
   void attempt(const MeshFile& file, const std::function<std::string()>& write_it) {
     observer_.progress("writing", 0, 0);
     if (failure_.attempt([&] { done_.roundings.push_back(write_it()); }))

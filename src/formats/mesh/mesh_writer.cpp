@@ -148,12 +148,17 @@ std::string MeshFile::writeWith(
     const std::function<void(OutputFile&, const MeshEncoding&)>& encode) const {
   MeshEncoding encoding{style, path_, farthest_m > kFloatReachVoxels * style.voxel_size_m};
   std::list<OutputFile> files;
+  std::vector<Path> pages_left_over;
   if (style.texture && materials_) {
+    for (size_t page = materials_->earlierPages(); page > style.texture->pages.size(); --page)
+      pages_left_over.push_back(materials_->pagePath(page));
     materials_->write(*style.texture, files);
     encoding.material_library = materials_->libraryPath().filename();
   }
   encode(files.emplace_back(path_), encoding);
   OutputFile::commitTogether(files);
+  std::error_code ignored;
+  for (const Path& page : pages_left_over) std::filesystem::remove(page, ignored);
 
   if (!encoding.in_doubles || format_->holds_doubles) return {};
   return concat(path_, ": the mesh lies ", farthest_m,

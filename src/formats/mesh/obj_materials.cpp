@@ -64,6 +64,14 @@ std::vector<Output> ObjMaterials::outputs() const {
   return {Output(libraryPath()), pages};
 }
 
+size_t ObjMaterials::earlierPages() const {
+  const std::string earlier = startOf(libraryPath());
+  size_t pages = 0;
+  while (earlier.find(concat(" ", pagePath(pages + 1).filename(), "\n")) != std::string::npos)
+    ++pages;
+  return pages;
+}
+
 void ObjMaterials::write(const Texture& texture, std::list<OutputFile>& files) const {
   std::string materials;
   for (size_t page = 1; page <= texture.pages.size(); ++page) {

@@ -18,6 +18,8 @@ class ObjMaterials {
   [[nodiscard]] Path pagePath(size_t page) const;
   [[nodiscard]] std::vector<Output> outputs() const;
 
+  /// The pages that the earlier library names.
+  [[nodiscard]] size_t earlierPages() const;
   /// Adds the files, written but not committed.
   void write(const Texture& texture, std::list<OutputFile>& files) const;
 

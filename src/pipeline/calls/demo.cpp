@@ -58,7 +58,7 @@ void writeRoomModel(const std::string& stem, const RunOptions& machine, Call& ca
   static_cast<RunOptions&>(options) = machine;
   options.config.clear();
   options.preset = Preset::kModel;
-  options.photos = pathOf(stem);
+  options.photos = {pathOf(stem)};
   options.meshes = {pathOf(stem + ".html"), pathOf(stem + ".glb")};
   options.preview = pathOf(stem + ".png");
   OptionTable table = tableOf(options);

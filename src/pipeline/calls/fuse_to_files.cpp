@@ -136,7 +136,8 @@ class FileFusion {
     if (resumed_)
       requireCompatible(resumed_->header(), toText(resumed_->path()), plan_.settings,
                         plan_.hasScans(), "this run");
-    writes_ ? fitOutputsToPlan() : options_.save_poses.clear();
+    if (writes_) fitOutputsToPlan();
+    if (!writes_) options_.save_poses.clear();
     report_.endStage("open");
   }
 
@@ -145,7 +146,7 @@ class FileFusion {
     const StopScope keeps_work;
     poses_ = findPoses(plan_, options_, observer_);
     if (poses_.interrupted) {
-      call_.note(keepPosesSoFar(unfinished(), outputs_.main()));
+      keeper().keepPosesSoFar();
       return RunStatus::kInterrupted;
     }
     if (options_.track || options_.refine) report_.endStage("poses");
@@ -153,7 +154,7 @@ class FileFusion {
     const Fusion fusion = fuseOrKeepPoses();
     if (!writes_) {
       serveBlocks(*ranks_, [&] { return fusion.map->blocks(); });
-    } else if (!writeOutputs(fusion, inspect)) {
+    } else if (writeOutputs(fusion, inspect) == RunStatus::kInterrupted) {
       return RunStatus::kInterrupted;
     } else if (ranks_ != nullptr) {
       stopServing(*ranks_);
@@ -173,27 +174,16 @@ class FileFusion {
                    observer_);
   }
 
-  [[nodiscard]] UnfinishedRun unfinished() const {
-    return {asked_, options_, plan_, poses_, outputs_.mesh && outputs_.mesh->model.texture};
-  }
-
-  /// Keeps work while an error is on its way. If that fails too, the first error is still the one
-  /// to report.
-  void noteKept(const std::function<std::string()>& keep) {
-    try {
-      if (const std::string text = keep(); !text.empty()) call_.note(text);
-    } catch (const Error& error) {
-      call_.warn(Message("the work could not be kept: ", error.message()));
-    }
+  [[nodiscard]] WorkKeeper keeper() const {
+    const bool is_textured = outputs_.mesh && outputs_.mesh->model.texture;
+    return {{asked_, options_, plan_, poses_, is_textured}, outputs_.main(), call_};
   }
 
   Fusion fuseOrKeepPoses() {
     try {
       return fuse(plan_, options_, observer_, ranks_);
     } catch (const std::exception&) {
-      UnfinishedRun run = unfinished();
-      if (options_.checkpoint.empty())
-        noteKept([&] { return keepFoundPoses(run, outputs_.main()); });
+      keeper().keepFoundPoses();
       throw;
     }
   }
@@ -216,47 +206,47 @@ class FileFusion {
     throw InputError(explainEmptyVolume(plan_));
   }
 
-  /// Returns false after an interrupt.
-  bool writeOutputs(const Fusion& fusion, const MeshInspector& inspect) {
+  RunStatus writeOutputs(const Fusion& fusion, const MeshInspector& inspect) {
     Map& map = *fusion.map;
     requireNotEmpty(fusion);
     if (resumed_) addResumed(*resumed_, map, observer_);
     reportFusion(plan_, fusion, report_);
     reportPoses(poses_, options_, report_);
     report_.endStage("fuse");
+    if (fusion.stop_reason.empty()) return writeWhole(fusion, inspect);
 
-    UnfinishedRun run = unfinished();
-    if (!fusion.stop_reason.empty()) {
-      call_.note(keepFusedPart(run, fusion, outputs_.main()));
-      if (!fusion.interrupted) throw ResourceError(fusion.stop_reason);
-      if (!run.volume.empty()) reportVolume(map, run.volume, resumed_.has_value(), report_);
-      return false;
-    }
+    const Path part = keeper().keepFusedPart(fusion);
+    if (!fusion.interrupted) throw ResourceError(fusion.stop_reason);
+    if (!part.empty()) reportVolume(map, part, resumed_.has_value(), report_);
+    return RunStatus::kInterrupted;
+  }
 
-    // The volume goes first, so that no failure in meshing loses it.
+  RunStatus writeWhole(const Fusion& fusion, const MeshInspector& inspect) {
+    Map& map = *fusion.map;
     FirstFailure failure;
-    if (!outputs_.volume.empty()) call_.begin("saving");
-    if (!outputs_.volume.empty() && failure.attempt([&] { map.save(outputs_.volume); })) {
-      run.volume = outputs_.volume;
-      report_.endStage("save");
-    }
+    // The volume goes first, so that no failure in meshing loses it.
+    const bool is_saved = !outputs_.volume.empty() && failure.attempt([&] { saveVolume(map); });
     // The other ranks cannot send their blocks again once a stream of them has broken off.
     if (ranks_ != nullptr) failure.rethrow();
     writeMeshesAndPreview(map, inspect, failure);
-    if (failure.happened() && ranks_ == nullptr && has_surface_) {
-      const std::string cause = observer_.should_stop() ? "interrupted after the last frame. " : "";
-      noteKept([&] { return cause + keepWholeVolume(run, fusion, outputs_.main()); });
-    }
+
+    if (failure.happened() && ranks_ == nullptr && has_surface_)
+      keeper().keepWholeVolume(fusion, is_saved ? outputs_.volume : Path());
     try {
       failure.rethrow();
     } catch (const Interrupted&) {
-      return false;
+      return RunStatus::kInterrupted;
     }
-
     if (fusion.checkpoint) outputs_.sync();
     reportMemory(map, report_);
     report_.addTimes();
-    return true;
+    return RunStatus::kDone;
+  }
+
+  void saveVolume(Map& map) {
+    call_.begin("saving");
+    map.save(outputs_.volume);
+    report_.endStage("save");
   }
 
   void writeMeshesAndPreview(Map& map, const MeshInspector& inspect, FirstFailure& failure) {

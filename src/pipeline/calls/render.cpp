@@ -135,7 +135,11 @@ Image pictureOfMeshFile(const Path& input, const RenderOptions& options, const O
 void writePicture(const Path& input, RenderOptions& options, Call& call) {
   Report& report = call.report;
   const Path& path = options.picture;
-  const OutputCheck check(std::array{pictureOutput(path)}, inputsOf(options, {input}));
+  Output picture = pictureOutput(path);
+  // Depths are grey themselves, and all modes share the default name.
+  if (options.mode == PictureMode::kDepth || path == RenderOptions().picture)
+    picture.kind.excludes = {};
+  const OutputCheck check({&picture, 1}, inputsOf(options, {input}));
   if (options.mode == PictureMode::kDepth && extensionOf(path) != ".png")
     throw InputError(concat(path, ": that format cannot hold 16-bit depth. Use .png."));
   const auto for_slice =
