@@ -6,33 +6,41 @@
 namespace tsdf {
 namespace {
 
-BlockView cropBlock(const BlockView& block, const Bounds& box, double voxel_size_m,
-                    BlockBuffer& buffer, size_t place) {
-  Voxel* voxels = buffer.voxelsAt(place);
-  ColorVoxel* colors = block.colors != nullptr ? buffer.colorsAt(place) : nullptr;
-  for (int i = 0; i < kBlockVoxels; ++i) {
-    const bool inside = box.holds(voxelCentre(block.key, voxelInBlock(i)) * voxel_size_m);
-    voxels[i] = inside ? block.voxels[i] : 0;
-    if (colors != nullptr) colors[i] = inside ? block.colors[i] : ColorVoxel{};
-  }
-  return {block.key, voxels, colors};
+/// Copies the blocks to the buffer, calls `edit` on each copy, and leaves out those that it
+/// empties.
+BlockChunk editedCopy(std::vector<BlockView> blocks, BlockBuffers& buffers,
+                      const std::function<void(BlockKey, Voxel*, ColorVoxel*)>& edit) {
+  const auto buffer = buffers.take(blocks.size(), std::ranges::any_of(blocks, &BlockView::colors));
+  parallelFor(blocks.size(), 16, [&](size_t i) {
+    BlockView& block = blocks[i];
+    Voxel* voxels = buffer->voxelsAt(i);
+    ColorVoxel* colors = block.colors != nullptr ? buffer->colorsAt(i) : nullptr;
+    std::copy_n(block.voxels, kBlockVoxels, voxels);
+    if (colors != nullptr) std::copy_n(block.colors, kBlockVoxels, colors);
+    edit(block.key, voxels, colors);
+    block = {block.key, voxels, colors};
+  });
+  std::erase_if(blocks, [](const BlockView& block) { return !hasWeight(block.voxels); });
+  return {std::move(blocks), buffer, buffer->bytes()};
 }
 
 BlockChunk nextCropped(BlockStream& blocks, const Bounds& box, double voxel_size_m) {
+  const auto crop = [&](BlockKey key, Voxel* voxels, ColorVoxel* colors) {
+    for (int i = 0; i < kBlockVoxels; ++i) {
+      if (box.holds(voxelCentre(key, voxelInBlock(i)) * voxel_size_m)) continue;
+      voxels[i] = 0;
+      if (colors != nullptr) colors[i] = {};
+    }
+  };
   for (BlockChunk whole; !(whole = blocks.next()).blocks.empty(); whole = {}) {
     std::erase_if(whole.blocks, [&](const BlockView& block) {
       Bounds bounds;
       bounds.takeBlock(block.key, voxel_size_m);
       return !bounds.meets(box);
     });
-    // The buffer has just this size, so that a reader of a few blocks holds no more than those.
-    const auto buffer = std::make_shared<BlockBuffer>();
-    buffer->resize(whole.blocks.size(), std::ranges::any_of(whole.blocks, &BlockView::colors));
-    BlockChunk chunk{std::vector<BlockView>(whole.blocks.size()), buffer, buffer->bytes()};
-    parallelFor(chunk.blocks.size(), 16, [&](size_t i) {
-      chunk.blocks[i] = cropBlock(whole.blocks[i], box, voxel_size_m, *buffer, i);
-    });
-    std::erase_if(chunk.blocks, [](const BlockView& block) { return !hasWeight(block.voxels); });
+    // A new buffer has just this size, so that a reader of a few blocks holds no more than those.
+    BlockBuffers fresh;
+    BlockChunk chunk = editedCopy(whole.blocks, fresh, crop);
     if (!chunk.blocks.empty()) return chunk;
   }
   return {};
@@ -54,21 +62,12 @@ std::unique_ptr<BlockStream> streamOfViews(std::vector<BlockView> blocks) {
 
 std::unique_ptr<BlockStream> afterForgetting(const ForgetRule& rule, BlockKey anchor,
                                              std::unique_ptr<BlockStream> blocks) {
-  return streamFrom([rule, anchor, all = std::move(blocks), buffers = BlockBuffers()]() mutable {
+  const auto forget = [rule, anchor](BlockKey key, Voxel* voxels, ColorVoxel* colors) {
+    for (int i = 0; i < kBlockVoxels; ++i) rule.apply(key - anchor, i, voxels, colors);
+  };
+  return streamFrom([forget, all = std::move(blocks), buffers = BlockBuffers()]() mutable {
     for (BlockChunk whole; !(whole = all->next()).blocks.empty(); whole = {}) {
-      const auto buffer =
-          buffers.take(whole.blocks.size(), std::ranges::any_of(whole.blocks, &BlockView::colors));
-      BlockChunk chunk{whole.blocks, buffer, buffer->bytes()};
-      parallelFor(chunk.blocks.size(), 16, [&](size_t number) {
-        BlockView& block = chunk.blocks[number];
-        Voxel* voxels = buffer->voxelsAt(number);
-        ColorVoxel* colors = block.colors != nullptr ? buffer->colorsAt(number) : nullptr;
-        std::copy_n(block.voxels, kBlockVoxels, voxels);
-        if (colors != nullptr) std::copy_n(block.colors, kBlockVoxels, colors);
-        for (int i = 0; i < kBlockVoxels; ++i) rule.apply(block.key - anchor, i, voxels, colors);
-        block = {block.key, voxels, colors};
-      });
-      std::erase_if(chunk.blocks, [](const BlockView& block) { return !hasWeight(block.voxels); });
+      BlockChunk chunk = editedCopy(whole.blocks, buffers, forget);
       if (!chunk.blocks.empty()) return chunk;
     }
     return BlockChunk{};
