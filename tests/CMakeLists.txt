@@ -1,7 +1,8 @@
 include(GoogleTest)
 
 tsdf_add_library(test_support)
-tsdf_add_sources(test_support support live_scene mesh_facts program recordings scenes testing)
+tsdf_add_sources(test_support support live_scene mesh_facts program recordings reference_integrator
+  scenes testing)
 target_include_directories(tsdf_test_support PUBLIC .)
 target_link_libraries(tsdf_test_support PUBLIC tsdf::cli tsdf::run GTest::gtest_main)
 target_compile_definitions(tsdf_test_support PRIVATE TSDF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

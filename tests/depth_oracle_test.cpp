@@ -2,7 +2,7 @@
 
 #include "cpu/instruction_sets.h"
 #include "frames/settings.h"
-#include "support/scenes.h"
+#include "support/reference_integrator.h"
 #include "support/testing.h"
 
 namespace tsdf {
@@ -62,110 +62,80 @@ RandomFrame randomFrame(Random& random, Double3 place_m) {
   }
   frame.depth = frame.type == DepthType::kUint16 ? static_cast<void*>(made.integers.data())
                                                  : made.floats.data();
-  if (random.integer(0, 2) > 0) frame.colors = made.colors.data();
-  if (random.integer(0, 3) == 0) {
-    made.confidence.resize(frame.pixels());
-    for (uint8_t& share : made.confidence) share = static_cast<uint8_t>(random.integer(1, 255));
-    frame.confidence = made.confidence.data();
+  made.confidence.resize(frame.pixels());
+  for (uint8_t& share : made.confidence) share = static_cast<uint8_t>(random.integer(1, 255));
+  return made;
+}
+
+enum class Clearing : uint8_t { kNone, kCarving, kFreeSpace };
+
+struct OracleCase {
+  VolumeSettings settings;
+  bool carves;
+  std::vector<RandomFrame> made;
+  std::vector<DepthFrame> frames;
+};
+
+constexpr int kOracleCases = 8 * 3 * static_cast<int>(namesOf(Weighting{}).size());
+
+/// The numbers below kOracleCases give every combination of colour, confidence, region, clearing
+/// and weighting. The rest is random.
+OracleCase oracleCase(int number) {
+  const bool has_color = (number & 1) != 0;
+  const bool has_confidence = (number & 2) != 0;
+  const bool has_region = (number & 4) != 0;
+  const auto clearing = static_cast<Clearing>(number / 8 % 3);
+  const auto weighting = static_cast<Weighting>(number / 24);
+
+  Random random(number);
+  const double voxel_m = random.uniform(0.012, 0.06);
+  const Double3 place_m = number % 5 == 0 ? Double3{494428.61, -4877455.58, 131.57} : Double3{};
+  OracleCase made{{.voxel_size_m = voxel_m,
+                   .truncation_m = voxel_m * random.uniform(1, 7),
+                   .weighting = weighting,
+                   .reference_depth_m = random.uniform(0.3, 1.5),
+                   .free_space = clearing == Clearing::kFreeSpace},
+                  clearing == Clearing::kCarving,
+                  {},
+                  {}};
+  if (has_region) {
+    Region& region = made.settings.region.emplace();
+    for (int axis = 0; axis < 3; ++axis) {
+      region.min_m[axis] = place_m[axis] - random.uniform(0.4, 1);
+      region.max_m[axis] = place_m[axis] + random.uniform(0.4, 1);
+    }
+  }
+  for (int i = 0; i < 4; ++i) {
+    const RandomFrame& pixels = made.made.emplace_back(randomFrame(random, place_m));
+    DepthFrame& frame = made.frames.emplace_back(pixels.frame);
+    // A batch may mix frames that have these images with frames that do not.
+    if (has_color && i != 1) frame.colors = pixels.colors.data();
+    if (has_confidence && i != 2) frame.confidence = pixels.confidence.data();
   }
   return made;
 }
 
-/// What one frame gives one block, and whether it sees it.
-bool sampleBlock(const DepthView& view, Int3 offset, Block& block) {
-  bool seen = false;
-  for (int i = 0; i < kBlockVoxels; ++i) {
-    const Int3 voxel = voxelInBlock(i);
-    const Float3 point = (blockOrigin(view, offset) + columnOffset(view, voxel.x, voxel.y)) +
-                         sliceOffset(view, voxel.z);
-    const int pixel = pixelOf(view, point);
-    if (pixel < 0 || point.z > view.z_limit) continue;
-    const float distance = distanceOf(view, rawAt(view, pixel), point.z);
-    seen |= makesSeen(view, distance);
-    if (!takesSample(distance)) continue;
-    const int weight =
-        view.weighted
-            ? fadedWeight(view, pixelWeightAt(view, pixel % view.width, pixel / view.width),
-                          distance)
-            : kFullWeight;
-    block.voxels[i] += makeVoxel(int64_t{weight} * sampleOf(distance), weight);
-    if (view.colors != nullptr && !view.only_clears && takesColor(distance) &&
-        isColor(view.colors[pixel])) {
-      block.colors[i].add(view.colors[pixel], colorWeightOf(weight));
-    }
-  }
-  return seen && !view.only_clears;
-}
-
-/// Calls `visit` for every block of a box around the camera's whole view.
-void forEachBlockInReach(const DepthFrame& frame, const VolumeSettings& settings,
-                         const std::function<void(BlockKey)>& visit) {
-  Bounds box;
-  box.take(frame.world_from_camera.translation_m);
-  const auto& [fx, fy, cx, cy] = frame.intrinsics;
-  for (const int column : {-1, frame.width}) {
-    for (const int row : {-1, frame.height}) {
-      const Double3 ray{(column - cx) / fx, (row - cy) / fy, 1};
-      box.take(frame.world_from_camera * (ray * (kMaxDepthM + 1.1 * settings.truncation_m)));
-    }
-  }
-  const BlockKey first = blockAt(box.min_m, settings.voxel_size_m);
-  const BlockKey last = blockAt(box.max_m, settings.voxel_size_m);
-  for (int x = first.x; x <= last.x; ++x) {
-    for (int y = first.y; y <= last.y; ++y) {
-      for (int z = first.z; z <= last.z; ++z) visit({x, y, z});
-    }
-  }
-}
-
-BlockMap fuseWithNoSearch(const std::vector<DepthFrame>& frames, const VolumeSettings& settings,
-                          bool carve) {
-  BlockMap blocks;
-  for (const bool carving : {false, true}) {
-    for (const DepthFrame& frame : frames) {
-      if (carving && !carve) break;
-      const BlockKey anchor = blockAt(frame.world_from_camera.translation_m, settings.voxel_size_m);
-      std::vector<DepthView> views{makeView(frame, settings, anchor)};
-      if (const auto far = viewPastRange(frame, views[0]); far && carving) views.push_back(*far);
-      for (const DepthView& view : views) {
-        forEachBlockInReach(frame, settings, [&](BlockKey key) {
-          if (carving && !blocks.contains(key)) return;
-          Block block = blocks.contains(key) ? blocks[key] : Block{};
-          if (sampleBlock(view, key - anchor, block) != carving) blocks[key] = block;
-        });
-      }
-    }
-  }
-  return blocks;
-}
-
 TSDF_ON_EACH_BACKEND(DepthOracle);
 
-TEST_P(DepthOracle, RandomFramesGiveTheBitsOfTheRuleOnEveryInstructionSet) {
-  for (uint64_t seed = 0; seed < 40; ++seed) {
-    Random random(seed);
-    const double voxel_m = random.uniform(0.012, 0.06);
-    VolumeSettings settings =
-        validated({voxel_m, voxel_m * random.uniform(1, 7),
-                   seed % 3 == 0 ? Weighting::kSensor : Weighting::kConstant});
-    const Double3 place_m = seed % 4 == 0 ? Double3{494428.61, -4877455.58, 131.57} : Double3{};
-    const bool carve = seed % 5 == 0;
-    settings.free_space = seed % 5 == 1;
-    std::vector<RandomFrame> made;
-    std::vector<DepthFrame> frames(4);
-    for (DepthFrame& frame : frames) frame = made.emplace_back(randomFrame(random, place_m)).frame;
-    const BlockMap expected = fuseWithNoSearch(frames, settings, carve);
-    ASSERT_FALSE(expected.empty());
+TEST_P(DepthOracle, EveryInstructionSetGivesTheBitsOfTheReferenceIntegrator) {
+  const bool on_cpu = GetParam() == BackendKind::kCpu;
+  for (int number = 0; number < kOracleCases; ++number) {
+    const OracleCase given = oracleCase(number);
+    // Carving goes over all frames again. Otherwise the second step removes the last one.
+    const std::span<const DepthFrame> frames = given.frames;
+    const BlockMap added = fuseByReference(frames, given.settings);
+    const BlockMap changed = given.carves ? carveByReference(added, frames, given.settings)
+                                          : fuseByReference(frames.first(3), given.settings);
+    ASSERT_FALSE(added.empty()) << "case " << number;
 
-    const bool on_cpu = GetParam() == BackendKind::kCpu;
     for (const std::string& set : on_cpu ? instructionSets() : std::vector<std::string>{""}) {
       useInstructionSet(set);
-      SparseVolume volume = emptyVolume(GetParam(), settings, {0, 64});
+      SparseVolume volume = emptyVolume(GetParam(), given.settings, {0, 64});
       volume.integrate(frames);
-      if (carve) volume.integrate(frames, Pass::kCarve);
-      const BlockMap actual = collect(*volume.blocks());
-      EXPECT_EQ(actual.size(), expected.size()) << "seed " << seed << " " << set;
-      EXPECT_TRUE(actual == expected) << "seed " << seed << " " << set;
+      EXPECT_TRUE(collect(*volume.blocks()) == added) << "case " << number << " " << set;
+      given.carves ? volume.integrate(frames, Pass::kCarve)
+                   : volume.integrate(frames.last(1), Pass::kRemove);
+      EXPECT_TRUE(collect(*volume.blocks()) == changed) << "case " << number << " " << set;
     }
     useInstructionSet("");
   }
@@ -195,7 +165,9 @@ TEST_P(DepthOracle, AgreesWithTheRuleInDoublesExceptForRounding) {
   const double band_m = volume.header().settings.truncation_m;
   size_t samples = 0;
   size_t off = 0;
-  forEachBlockInReach(frame, volume.header().settings, [&](BlockKey key) {
+  const BlockKey anchor = volume.anchor().value_or(BlockKey{});
+  for (const BlockKey offset : blocksInView(makeView(frame, volume.header().settings, anchor))) {
+    const BlockKey key = anchor + offset;
     std::array<double, kBlockVoxels> distances_m{};
     for (int i = 0; i < kBlockVoxels; ++i) {
       distances_m[i] =
@@ -214,7 +186,7 @@ TEST_P(DepthOracle, AgreesWithTheRuleInDoublesExceptForRounding) {
                   : voxel == 0;
       off += right ? 0 : 1;
     }
-  });
+  }
   EXPECT_GT(samples, 30000U);
   // Those few lie on the edge between two pixels.
   EXPECT_LT(off, samples / 5000);

@@ -42,24 +42,6 @@ TEST_P(Weights, TheSurfaceLiesAtTheMeanByConfidence) {
   EXPECT_EQ(digestsOf(volume), digestsOf(fused(GetParam(), kWallSettings, listOf(wallShot()))));
 }
 
-TEST_P(Weights, AnyConfidenceGivesTheBitsOfTheCpu) {
-  const std::vector<Shot> shots = sphereShots();
-  Random random(1);
-  std::vector<uint8_t> confidence(shots[0].depth_mm.pixels());
-  for (uint8_t& share : confidence) share = static_cast<uint8_t>(random.integer(1, 255));
-  std::vector<DepthFrame> frames;
-  frames.reserve(shots.size());
-  for (const Shot& shot : shots) frames.push_back(withConfidence(shot, confidence));
-  for (const Weighting weighting : {Weighting::kConstant, Weighting::kSensor}) {
-    const VolumeSettings settings{.weighting = weighting, .reference_depth_m = 0.4};
-    SparseVolume volume = emptyVolume(GetParam(), settings);
-    SparseVolume expected = emptyVolume(BackendKind::kCpu, settings, {1});
-    volume.integrate(frames);
-    expected.integrate(frames);
-    EXPECT_EQ(digestsOf(volume), digestsOf(expected));
-  }
-}
-
 TEST(ConfidenceImages, WeighWithAFullConfidenceAndElseOnlyFilter) {
   const Scratch scratch;
   const Path in = scratch / "in";

@@ -1,0 +1,92 @@
+#include "support/reference_integrator.h"
+
+#include "frames/settings.h"
+
+namespace tsdf {
+namespace {
+
+/// Adds the view's samples to a block, and returns whether the view sees the block.
+bool addSamples(const DepthView& view, BlockKey from_anchor, Block& block) {
+  bool seen = false;
+  for (int i = 0; i < kBlockVoxels; ++i) {
+    const Int3 voxel = voxelInBlock(i);
+    const Float3 point = (blockOrigin(view, from_anchor) + columnOffset(view, voxel.x, voxel.y)) +
+                         sliceOffset(view, voxel.z);
+    const int pixel = pixelOf(view, point);
+    if (pixel < 0) continue;
+    const float distance = distanceOf(view, rawAt(view, pixel), point.z);
+    seen |= makesSeen(view, distance);
+    if (!takesSample(distance) || isClipped(view, from_anchor, voxel)) continue;
+
+    const float pixel_weight = pixelWeightAt(view, pixel % view.width, pixel / view.width);
+    const int weight = fadedWeight(view, pixel_weight, distance);
+    block.voxels[i] += makeVoxel(int64_t{weight} * sampleOf(distance), weight);
+    if (view.colors != nullptr && !view.only_clears && takesColor(distance) &&
+        isColor(view.colors[pixel]))
+      block.colors[i].add(view.colors[pixel], colorWeightOf(weight));
+  }
+  return seen && !view.only_clears;
+}
+
+/// Fusing changes the blocks that the view sees, and carving the stored ones that it does not see.
+void addView(const DepthView& view, BlockKey anchor, bool carves, BlockMap& blocks) {
+  for (const BlockKey from_anchor : blocksInView(view)) {
+    const auto stored = blocks.find(anchor + from_anchor);
+    if (carves && stored == blocks.end()) continue;
+    Block block = stored != blocks.end() ? stored->second : Block{};
+    if (addSamples(view, from_anchor, block) != carves && hasWeight(block.voxels.data()))
+      blocks[anchor + from_anchor] = block;
+  }
+}
+
+void addFrame(const DepthFrame& frame, const VolumeSettings& settings, bool carves,
+              BlockMap& blocks) {
+  const BlockKey anchor = blockAt(frame.sensorPositionM(), settings.voxel_size_m);
+  const DepthView view = makeView(frame, validated(settings), anchor);
+  addView(view, anchor, carves, blocks);
+  if (const auto far = carves ? viewPastRange(frame, view) : std::nullopt)
+    addView(*far, anchor, carves, blocks);
+}
+
+}  // namespace
+
+std::vector<BlockKey> blocksInView(const DepthView& view) {
+  float deepest = 0;
+  for (int pixel = 0; pixel < pixelCount(view); ++pixel)
+    deepest = std::max(deepest, distanceOf(view, rawAt(view, pixel), 0));
+  deepest = std::min(deepest - kBehindLimit, view.z_limit);
+
+  Bounds voxels;
+  voxels.take(view.camera.as<double>());
+  for (const int u : {0, view.width}) {
+    for (const int v : {0, view.height}) {
+      const Float3 ray =
+          view.ray + view.ray_du * static_cast<float>(u) + view.ray_dv * static_cast<float>(v);
+      voxels.take((view.camera + ray * deepest).as<double>());
+    }
+  }
+  // A voxel more on each side allows for rounding.
+  const BlockKey first = blockAt(voxels.min_m - Double3{1, 1, 1}, 1);
+  const BlockKey last = blockAt(voxels.max_m + Double3{1, 1, 1}, 1);
+  std::vector<BlockKey> keys;
+  for (int x = first.x; x <= last.x; ++x) {
+    for (int y = first.y; y <= last.y; ++y) {
+      for (int z = first.z; z <= last.z; ++z) keys.push_back(view.camera_block + Int3{x, y, z});
+    }
+  }
+  return keys;
+}
+
+BlockMap fuseByReference(std::span<const DepthFrame> frames, const VolumeSettings& settings) {
+  BlockMap blocks;
+  for (const DepthFrame& frame : frames) addFrame(frame, settings, false, blocks);
+  return blocks;
+}
+
+BlockMap carveByReference(BlockMap blocks, std::span<const DepthFrame> frames,
+                          const VolumeSettings& settings) {
+  for (const DepthFrame& frame : frames) addFrame(frame, settings, true, blocks);
+  return blocks;
+}
+
+}  // namespace tsdf
