@@ -24,8 +24,8 @@ tsdf_add_group(tsdf_tests inputs
   table_test.cpp)
 tsdf_add_group(tsdf_tests commands
   command_line_test.cpp compare_test.cpp diagnosis_test.cpp merge_test.cpp
-  mesh_tools_test.cpp message_test.cpp regression_test.cpp resume_test.cpp shard_test.cpp
-  suite_test.cpp volume_file_test.cpp yaml_test.cpp)
+  mesh_tools_test.cpp message_test.cpp regression_test.cpp resume_test.cpp rule_revision_test.cpp
+  shard_test.cpp suite_test.cpp volume_file_test.cpp yaml_test.cpp)
 tsdf_add_group(tsdf_tests outputs kept_work_test.cpp lost_work_test.cpp outputs_test.cpp)
 tsdf_add_group(tsdf_tests models
   closing_test.cpp evaluation_test.cpp model_file_test.cpp pose_finding_test.cpp texture_test.cpp)

@@ -55,7 +55,7 @@ TEST_P(FreeSpace, IsStillASumWhateverTheBatchesOrTheBackEnd) {
   }
 }
 
-TEST(FreeSpaceFiles, HaveTheirOwnVersionAndMixWithNoOthers) {
+TEST(FreeSpaceFiles, AreResumedAndMixWithNoOthers) {
   const Scratch scratch;
   const Path room = sourcePath("data/room");
   const Outcome whole = run(room, "--voxel", "0.1", "--free-space", "--json");
@@ -63,7 +63,6 @@ TEST(FreeSpaceFiles, HaveTheirOwnVersionAndMixWithNoOthers) {
       run(room, "--voxel", "0.1", "--free-space", "--frames", ":4", "--volume", scratch / "a.tsdf")
           .status,
       0);
-  EXPECT_EQ(VolumeFile(scratch / "a.tsdf").formatVersion(), 3U);
   EXPECT_EQ(run(room, "--resume", scratch / "a.tsdf", "--frames", "4:", "--json").digest(),
             whole.digest());
   EXPECT_NE(run(room, "--voxel", "0.1", "--volume", scratch / "b.tsdf", "--json").digest(),

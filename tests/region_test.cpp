@@ -90,11 +90,9 @@ TEST(RegionOption, IsStoredResumedAndRequiredToAgree) {
             whole.digest());
   const Json info = run("info", half, "--json").json();
   EXPECT_EQ(info["region"]["max"][1], 0.333);
-  EXPECT_EQ(info["format_version"], 2);
 
   const Path plain = scratch / "plain.tsdf";
   ASSERT_EQ(run(in, "--volume", plain).status, 0);
-  EXPECT_EQ(run("info", plain, "--json").number("format_version"), 1);
   EXPECT_TRUE(refused(run("merge", half, plain, "-o", scratch / "c.tsdf"), {"--region", box}));
   EXPECT_TRUE(refused(run(in, "--region", box, "--resume", plain, "--volume", scratch / "c.tsdf"),
                       {"--region", "none"}));

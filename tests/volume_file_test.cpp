@@ -35,7 +35,7 @@ BlockMap randomBlocks(size_t count) {
 void rewrite(const Path& path,
              const std::function<void(VolumeDirectory&, ContainerWriter&)>& change) {
   ContainerReader reader(path);
-  ContainerWriter writer(path, 1);
+  ContainerWriter writer(path);
   VolumeDirectory directory = reader.directory();
   for (const ChunkInfo& chunk : directory.chunks) writer.add(reader.read(chunk));
   change(directory, writer);
@@ -98,7 +98,6 @@ TEST_F(VolumeFiles, ALayerFromALaterReleaseIsSkippedUnlessRequired) {
   rewrite(path, [](VolumeDirectory& directory, ContainerWriter& writer) {
     writer.add(packChunk(directory.layers.size(), 0, 1, "labels"));
     directory.layers.push_back({"labels", "votes", LayerInfo::kAdditive});
-    directory.settings["later"] = "setting";
   });
   EXPECT_TRUE(readBlocks(path) == blocks);
   EXPECT_EQ(VolumeFile(path).unknownLayers().size(), 1U);
@@ -108,9 +107,33 @@ TEST_F(VolumeFiles, ALayerFromALaterReleaseIsSkippedUnlessRequired) {
   EXPECT_TRUE(mentions(errorOf([&] { readBlocks(path); }), {"'labels'", "newer"}));
 }
 
-TEST_F(VolumeFiles, AnotherRuleIsRefused) {
-  rewrite(path, [](VolumeDirectory& directory, ContainerWriter&) { directory.rule_version = 2; });
-  EXPECT_TRUE(mentions(errorOf([&] { readBlocks(path); }), {"version 2", "newer"}));
+TEST_F(VolumeFiles, KeepEverySettingWithEveryDigit) {
+  VolumeHeader header{{0.1 / 3, 0.1 / 0.7, Weighting::kSensor, CloudMethod::kRay,
+                       Region{{-1.0 / 3, 0, 4877455.58}, {1, 2, 4877456}}, 2.0 / 3, true},
+                      false,
+                      {}};
+  header.rules = {7, 8};
+  header.filters = {true, 2.0 / 3, 0.1};
+  writeVolume(path, header, *streamOf({}));
+  const VolumeHeader found = VolumeFile(path).header();
+  const std::vector<Setting> texts = textsOf(found.settings, found.rules);
+  EXPECT_EQ(texts, textsOf(header.settings, header.rules));
+  EXPECT_EQ(found.filters, header.filters);
+  for (const Setting& unset : textsOf({}, {}))
+    EXPECT_EQ(std::ranges::count(texts, unset), 0) << "give this test a " << unset.name;
+}
+
+TEST_F(VolumeFiles, ASettingOrUnitFromALaterReleaseIsRefused) {
+  const auto error_with = [&](const std::function<void(VolumeDirectory&)>& change) {
+    writeVolume(path, wall.header(), *wall.blocks());
+    rewrite(path, [&](VolumeDirectory& directory, ContainerWriter&) { change(directory); });
+    return errorOf([&] { readBlocks(path); });
+  };
+  EXPECT_TRUE(mentions(error_with([](auto& found) { found.settings["later"] = "on"; }),
+                       {"wall.tsdf", "'later'", "newer"}));
+  EXPECT_TRUE(mentions(error_with([](auto& found) { found.settings["weighting"] = "best"; }),
+                       {"weighting 'best'", "newer"}));
+  EXPECT_TRUE(mentions(error_with([](auto& found) { found.units[2] = 256; }), {"units", "newer"}));
 }
 
 // Unlike the reference volumes, this file is never made again.
@@ -127,7 +150,9 @@ TEST(ReleasedFormats, Version2OpensWhole) {
   const VolumeFile file(sourcePath("data/formats/version-2.tsdf"));
   const VolumeSettings& settings = file.header().settings;
   EXPECT_EQ(summarize(*file.blocks(), settings).digest.text(), "f18de5c666e319d92690a15b61bb5dc1");
-  EXPECT_EQ(regionText(settings.region), "-1,-1,-0.25,1.5,1,1");
+  const Region region = settings.region.value_or(Region{});
+  EXPECT_EQ(region.min_m, (std::array{-1.0, -1.0, -0.25}));
+  EXPECT_EQ(region.max_m, (std::array{1.5, 1.0, 1.0}));
   EXPECT_EQ(settings.reference_depth_m, 2.5);
 }
 
@@ -138,6 +163,38 @@ TEST(ReleasedFormats, Version3OpensWhole) {
   EXPECT_EQ(summary.color_digest.text(), "81100eea92d883bf59f14256ab28300c");
   EXPECT_TRUE(file.header().settings.free_space);
   EXPECT_EQ(file.header().frameCount(), 4U);
+}
+
+TEST(ReleasedFormats, Version4OpensWhole) {
+  const VolumeFile file(sourcePath("data/formats/version-4.tsdf"));
+  const VolumeSummary summary = summarize(*file.blocks(), file.header().settings);
+  EXPECT_EQ(summary.digest.text(), "809b56934ebd6a448b1d8a58986302f5");
+  EXPECT_EQ(summary.color_digest.text(), "58a5be142dfa68d5210c5cd26c2d6008");
+  const std::vector<Setting> found = file.header().settingsInUse();
+  for (const Setting& stored : {Setting{"weighting", "sensor"},
+                                {"reference-depth", "2.5"},
+                                {"cloud-method", "ray"},
+                                {"region", "-1,-1,-0.25,1.5,1,1"},
+                                {"free-space", "on"},
+                                {"depth-rule", "1"},
+                                {"cloud-rule", "1"}})
+    EXPECT_EQ(std::ranges::count(found, stored), 1) << stored.name;
+  EXPECT_TRUE(file.header().filters.drop_edges);
+}
+
+TEST(ReleasedFormats, HaveTheFirstRulesAndShowAChangedVersion) {
+  const Scratch scratch;
+  for (const char version : {'\1', '\2', '\3'}) {
+    const Path path = sourcePath(concat("data/formats/version-", int{version}, ".tsdf"));
+    const RuleRevisions rules = VolumeFile(path).header().rules;
+    EXPECT_EQ(std::pair(rules.depth_rule, rules.cloud_rule), std::pair(1, 1));
+    std::string bytes = contentOf(path);
+    for (const char other : {'\1', '\2', '\3', '\4'}) {
+      bytes[8] = other;
+      const std::string error = errorOf([&] { VolumeFile{scratch.write("a.tsdf", bytes)}; });
+      EXPECT_TRUE(mentions(error, {other == version ? "(no error)" : "damaged"}));
+    }
+  }
 }
 
 TEST(Digest, ChangesWithOneVoxelItsPlaceOrTheGrid) {

@@ -230,9 +230,7 @@ Provenance Provenance::of(const VolumeHeader& header) {
         filters.full_confidence > 0 ? exactText(filters.full_confidence) : "none"}},
       header.only_counts ? Ledger() : header.ledger,
       join({header.versions.begin(), header.versions.end()}, " and ")};
-  VolumeSettings settings = header.settings;
-  if (!header.hasScans()) settings.cloud_method = CloudMethod::kSurface;
-  for (const auto& [name, text] : textsOf(settings)) provenance.settings[name] = text;
+  for (const auto& [name, text] : header.settingsInUse()) provenance.settings[name] = text;
   return provenance;
 }
 

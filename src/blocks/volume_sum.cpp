@@ -100,25 +100,28 @@ class CombinedStream final : public BlockStream {
 }  // namespace
 
 void requireCompatible(const VolumeHeader& total, const std::string& total_name,
-                       const VolumeSettings& other, bool other_has_scans, const std::string& name) {
-  // The cloud method matters only where both sides have scans.
-  VolumeSettings theirs = other;
-  if (!total.hasScans() || !other_has_scans) theirs.cloud_method = total.settings.cloud_method;
-  const std::vector<Setting> wanted = textsOf(total.settings);
-  const std::vector<Setting> found = textsOf(theirs);
-  const auto [ours, differing] = std::ranges::mismatch(wanted, found);
-  if (ours == wanted.end()) return;
-  std::string what = ours->name == "voxel" ? "voxel size" : ours->name;
-  std::ranges::replace(what, '-', ' ');
-  throw InputError(Message(name, ": its ", what, " is ", differing->value, ", but that of ",
-                           total_name, " is ", ours->value, ". Fuse both with the same ",
-                           Setting{ours->name}, "."));
+                       const std::vector<Setting>& other, const std::string& name) {
+  for (const Setting& ours : total.settingsInUse()) {
+    const auto theirs = std::ranges::find(other, ours.name, &Setting::name);
+    if (theirs == other.end() || theirs->value == ours.value) continue;
+    std::string what = ours.name == "voxel" ? "voxel size" : ours.name;
+    std::ranges::replace(what, '-', ' ');
+    const Message choice =
+        what.ends_with(" rule") ? Message("release of tsdf_fuse") : Message(Setting{ours.name});
+    throw InputError(Message(name, ": its ", what, " is ", theirs->value, ", but that of ",
+                             total_name, " is ", ours.value, ". Fuse both with the same ", choice,
+                             "."));
+  }
 }
 
 void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,
                const std::string& name, const std::function<void(const Message&)>& warn) {
-  requireCompatible(total, total_name, other.settings, other.hasScans(), name);
-  if (other.hasScans()) total.settings.cloud_method = other.settings.cloud_method;
+  requireCompatible(total, total_name, other.settingsInUse(), name);
+  if (other.hasImages()) total.rules.depth_rule = other.rules.depth_rule;
+  if (other.hasScans()) {
+    total.settings.cloud_method = other.settings.cloud_method;
+    total.rules.cloud_rule = other.rules.cloud_rule;
+  }
   if ((total.carved && !total.only_counts) || (other.carved && !other.only_counts)) {
     warn(Message(other.carved ? name : total_name,
                  ": it is carved, so the sum differs from one run with {carve}: neither part has "
@@ -142,7 +145,7 @@ void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeH
 
 void subtractHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,
                     const std::string& name) {
-  requireCompatible(total, total_name, other.settings, other.hasScans(), name);
+  requireCompatible(total, total_name, other.settingsInUse(), name);
   if (total.carved || other.carved) {
     throw InputError(concat(other.carved ? name : total_name,
                             ": a volume that was carved or has forgotten is no longer a sum of "

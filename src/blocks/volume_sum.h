@@ -18,10 +18,9 @@ class WeightOverflow : public ResourceError {
 
 // In these, messages call `other` by `name`, and the volume that it joins by `total_name`.
 
-/// Throws InputError, with both values, unless voxel size, truncation and weighting agree, and the
-/// cloud methods too if both volumes have scans.
+/// Throws InputError, with both values, for a setting that both use and that differs.
 void requireCompatible(const VolumeHeader& total, const std::string& total_name,
-                       const VolumeSettings& other, bool other_has_scans, const std::string& name);
+                       const std::vector<Setting>& other, const std::string& name);
 /// Throws as requireCompatible() does. Warns of carving, and of frames that are in both.
 void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,
                const std::string& name, const std::function<void(const Message&)>& warn);

@@ -92,6 +92,23 @@ void addLedger(ByteReader& in, Ledger& ledger) {
 
 std::string programVersion() { return TSDF_VERSION; }
 
+std::vector<Setting> VolumeHeader::settingsInUse() const {
+  return textsOf(settings, rules, {hasImages(), hasScans()});
+}
+
+void VolumeHeader::useCurrentRule(bool for_scans) {
+  const auto rule = for_scans ? &RuleRevisions::cloud_rule : &RuleRevisions::depth_rule;
+  const int current = currentRules(settings).*rule;
+  if (rules.*rule != current && (for_scans ? hasScans() : hasImages())) {
+    throw InputError(concat("the volume's ", for_scans ? "cloud" : "depth", " rule is ",
+                            rules.*rule, ", but this release fuses with ", current,
+                            ", so it cannot add or remove frames exactly. Fuse all of them again, "
+                            "or use tsdf_fuse ",
+                            join({versions.begin(), versions.end()}, " or "), "."));
+  }
+  rules.*rule = current;
+}
+
 void VolumeHeader::keepOnlyCounts() {
   carved = only_counts = true;
   for (const auto& [record, entry] : std::exchange(ledger, {}))

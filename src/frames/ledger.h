@@ -2,11 +2,12 @@
 
 #include <array>
 #include <map>
-
 #include <set>
 #include <string>
+
 #include "base/binary.h"
 #include "frames/scan_frame.h"
+#include "frames/settings.h"
 
 namespace tsdf {
 
@@ -81,7 +82,14 @@ struct VolumeHeader {
   /// Set once the volume has forgotten something, which makes it count as carved. The ledger then
   /// has one record for each kind of frame, with the count of all, and the latest sensor's pose.
   bool only_counts = false;
+  /// Each revision counts only while the ledger has frames of its kind.
+  RuleRevisions rules = currentRules(settings);
 
+  /// The stored settings that bear on its frames.
+  [[nodiscard]] std::vector<Setting> settingsInUse() const;
+  /// Call this before a scan or an image changes the sums. Throws InputError if the volume has
+  /// frames of that kind from a rule that this release does not compute.
+  void useCurrentRule(bool for_scans);
   void keepOnlyCounts();
   void addFrame(const FrameRecord& frame, std::string_view label);
 

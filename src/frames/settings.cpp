@@ -24,6 +24,14 @@ void requireVoxelsIn(const Region& region, double voxel_m) {
 
 }  // namespace
 
+RuleRevisions currentRules(const VolumeSettings& settings) {
+  // Raise a number with any change to the sums that its formula gives. The order is the enum's.
+  constexpr std::array kOfWeighting{1, 1};
+  constexpr std::array kOfCloudMethod{1, 1};
+  return {kOfWeighting.at(static_cast<size_t>(settings.weighting)),
+          kOfCloudMethod.at(static_cast<size_t>(settings.cloud_method))};
+}
+
 std::vector<Option> settingRows(VolumeSettings& settings) {
   return {
       row("voxel", TSDF_FIELD(settings.voxel_size_m), "M", kPositive,
@@ -41,10 +49,21 @@ std::vector<Option> settingRows(VolumeSettings& settings) {
           "also hold the space that frames saw through, for planning")};
 }
 
-std::vector<Setting> textsOf(VolumeSettings settings) {
+std::vector<Option> storedRows(VolumeSettings& settings, RuleRevisions& rules) {
+  constexpr Range kRevision{1, INT32_MAX};
+  std::vector<Option> rows = settingRows(settings);
+  rows.push_back(row("depth-rule", TSDF_FIELD(rules.depth_rule), "N", kRevision, ""));
+  rows.push_back(row("cloud-rule", TSDF_FIELD(rules.cloud_rule), "N", kRevision, ""));
+  return rows;
+}
+
+std::vector<Setting> textsOf(VolumeSettings settings, RuleRevisions rules, FrameKinds kinds) {
   std::vector<Setting> texts;
-  for (const Option& option : settingRows(settings))
+  for (const Option& option : storedRows(settings, rules)) {
+    if (option.name.starts_with("depth-") && !kinds.images) continue;
+    if (option.name.starts_with("cloud-") && !kinds.scans) continue;
     texts.push_back({std::string(option.name), textOf(option)});
+  }
   return texts;
 }
 
@@ -113,10 +132,6 @@ std::string pointText(Double3 point_m) {
     return digits;
   };
   return concat("(", text(point_m.x), ", ", text(point_m.y), ", ", text(point_m.z), ")");
-}
-
-std::string regionText(const std::optional<Region>& region) {
-  return region ? textOf(valuesOf(*region)[0]) : "none";
 }
 
 }  // namespace tsdf

@@ -9,11 +9,28 @@
 
 namespace tsdf {
 
+/// The formula that a weighting or a cloud method stands for may change between releases. These
+/// count its revisions, so that sums of unlike formulas are never added.
+struct RuleRevisions {
+  int depth_rule = 1;
+  int cloud_rule = 1;
+};
+/// The revisions that this release fuses with.
+RuleRevisions currentRules(const VolumeSettings& settings);
+
+struct FrameKinds {
+  bool images = true;
+  bool scans = true;
+};
+
 struct Option;
-/// Every setting of a volume. Help, checks, and the causes of a difference follow from these rows.
+/// Every setting that a user chooses for a volume. Help and checks follow from these rows.
 std::vector<Option> settingRows(VolumeSettings& settings);
-/// Each setting's name and value, with every digit.
-std::vector<Setting> textsOf(VolumeSettings settings);
+/// Those and the rules' revisions. The file's header and the summary follow from these rows.
+std::vector<Option> storedRows(VolumeSettings& settings, RuleRevisions& rules);
+/// The name and exact value of each stored setting that bears on these kinds of frame. Volumes
+/// can be added if these agree, and the causes of a difference name those that do not.
+std::vector<Setting> textsOf(VolumeSettings settings, RuleRevisions rules, FrameKinds kinds = {});
 
 /// Fills in the default truncation, and resets what the weighting does not use. Throws InputError
 /// for a bad value.
@@ -31,8 +48,6 @@ void requireOrdered(const Region& box, const std::string& name);
 bool isInRegion(Double3 point_m, const VolumeSettings& settings);
 /// "(1.2, -0.4, 3)"
 std::string pointText(Double3 point_m);
-/// The region as the option takes it, with every digit, or "none".
-std::string regionText(const std::optional<Region>& region);
 
 // The words of the command line, in the order of the enumerators.
 constexpr std::array<std::string_view, 3> namesOf(BackendKind) { return {"auto", "cpu", "cuda"}; }

@@ -68,9 +68,9 @@ constexpr std::array<Voxel, kBlockVoxels> kPlaceholder = {makeVoxel(0, 1)};
 
 SparseVolume::SparseVolume(const VolumeSettings& settings, std::unique_ptr<Backend> backend,
                            uint32_t weight_limit)
-    : backend_(std::move(backend)), weight_limit_(weight_limit) {
-  header_.settings = validated(settings);
-}
+    : header_{validated(settings), false, {}},
+      backend_(std::move(backend)),
+      weight_limit_(weight_limit) {}
 
 void SparseVolume::integrate(std::span<const DepthFrame> frames, Pass pass) {
   integrateFrames(frames, pass);
@@ -85,6 +85,7 @@ void SparseVolume::integrateFrames(std::span<const Frame> frames, Pass pass) {
   if (frames.empty()) return;
   if (backend_->deviceAccess() == nullptr && std::ranges::any_of(frames, &Frame::on_device))
     throw InputError("the frame is in GPU memory, and the volume on the CPU. Copy it to the host.");
+  header_.useCurrentRule(std::is_same_v<Frame, ScanFrame>);
   const VolumeSettings& settings = header_.settings;
   const BlockKey anchor =
       anchor_ ? *anchor_ : blockAt(frames[0].sensorPositionM(), settings.voxel_size_m);

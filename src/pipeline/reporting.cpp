@@ -1,8 +1,34 @@
 #include "pipeline/reporting.h"
 
+#include "base/option_rows.h"
 #include "frames/settings.h"
 
 namespace tsdf {
+namespace {
+
+Json jsonOfSetting(const Option& setting) {
+  const OptionValues values = setting.values();
+  if (values.empty()) return {};
+  if (const auto* is_on = std::get_if<bool>(values.data())) return *is_on;
+  const auto* numbers = std::get_if<std::vector<double>>(values.data());
+  if (numbers == nullptr) return textOf(setting);
+  const std::vector<double>& n = *numbers;
+  if (setting.value_name == kBoxValue)
+    return {{"min", {n[0], n[1], n[2]}}, {"max", {n[3], n[4], n[5]}}};
+  if (setting.value_name == "N") return static_cast<int64_t>(n[0]);
+  return n.size() == 1 ? Json(n[0]) : Json(n);
+}
+
+/// "truncation 0.04 m", or "free space" for a switch.
+std::string phraseOfSetting(const Option& setting) {
+  std::string name(setting.name);
+  std::ranges::replace(name, '-', ' ');
+  if (setting.value_name.empty()) return name;
+  if (setting.value_name != "M") return concat(name, " ", textOf(setting));
+  return concat(name, " ", jsonOfSetting(setting).get<double>(), " m");
+}
+
+}  // namespace
 
 void reportDatasets(const FusionPlan& plan, Report& report) {
   Json datasets = Json::array();
@@ -24,36 +50,33 @@ void reportDatasets(const FusionPlan& plan, Report& report) {
 }
 
 void reportSettings(const VolumeHeader& header, Report& report) {
-  const VolumeSettings& settings = header.settings;
-  report.line(
-      "settings",
-      concat(
-          "voxel ", settings.voxel_size_m, " m, truncation ", settings.truncation_m, " m, ",
-          nameOf(settings.weighting), " weighting",
-          settings.reference_depth_m != 1 ? concat(" from ", settings.reference_depth_m, " m") : "",
-          header.hasScans() ? ", " + nameOf(settings.cloud_method) + " method" : "",
-          header.filters.drop_edges ? ", edges dropped" : "",
-          header.filters.full_confidence > 0
-              ? concat(", full confidence ", header.filters.full_confidence)
-              : "",
-          header.hasColor() ? ", colour" : "", settings.free_space ? ", free space" : "",
-          header.only_counts ? ", partly forgotten"
-          : header.carved    ? ", carved"
-                             : ""));
-  if (settings.region) report.line("region", regionText(settings.region));
-  report.set("voxel_size", settings.voxel_size_m);
-  report.set("truncation", settings.truncation_m);
-  report.set("weighting", nameOf(settings.weighting));
-  report.set("cloud_method", nameOf(settings.cloud_method));
-  report.set("drop_edges", header.filters.drop_edges);
+  VolumeSettings settings = header.settings;
+  RuleRevisions rules = header.rules;
+  // People are told of each choice among names, and of what else is not as usual.
+  const std::vector<Setting> used = header.settingsInUse();
+  const std::vector<Setting> usual = textsOf({.voxel_size_m = 0}, currentRules(settings));
+  std::vector<std::string> phrases;
+  for (const Option& row : storedRows(settings, rules)) {
+    const Setting setting{std::string(row.name), textOf(row)};
+    const bool is_choice = row.value_name.find('|') != std::string::npos;
+    if (std::ranges::count(used, setting) > 0 &&
+        (is_choice || std::ranges::count(usual, setting) == 0))
+      phrases.push_back(phraseOfSetting(row));
+    // The key is the field's name without its unit.
+    report.set(row.field.substr(0, row.field.size() - (row.field.ends_with("_m") ? 2 : 0)),
+               jsonOfSetting(row));
+  }
+  const ReadingFilters& filters = header.filters;
+  if (filters.drop_edges) phrases.emplace_back("edges dropped");
+  if (filters.full_confidence > 0)
+    phrases.push_back(concat("full confidence ", filters.full_confidence));
+  if (header.hasColor()) phrases.emplace_back("colour");
+  if (header.carved) phrases.emplace_back(header.only_counts ? "partly forgotten" : "carved");
+  report.line("settings", join(phrases, ", "));
+  report.set("drop_edges", filters.drop_edges);
   report.set("full_confidence",
-             header.filters.full_confidence > 0 ? Json(header.filters.full_confidence) : Json());
-  report.set("reference_depth", settings.reference_depth_m);
-  report.set("region", settings.region
-                           ? Json{{"min", settings.region->min_m}, {"max", settings.region->max_m}}
-                           : Json());
+             filters.full_confidence > 0 ? Json(filters.full_confidence) : Json());
   report.set("carved", header.carved);
-  report.set("free_space", settings.free_space);
   report.set("has_forgotten", header.only_counts);
 }
 

@@ -38,6 +38,10 @@ Digests readDigestFile(const Path& path) {
         json.at("settings").get<std::map<std::string, std::string>>(),
         withErrorsStarting(concat(path, ": "), [&] { return ledgerOf(json.at("frames")); }),
         json.at("version").get<std::string>()};
+    // A file that names no rule is from before any was revised.
+    std::map<std::string, std::string>& settings = digests.provenance->settings;
+    if (!settings.contains("depth-rule") && !settings.contains("cloud-rule"))
+      settings["depth-rule"] = settings["cloud-rule"] = "1";
   });
   return digests;
 }

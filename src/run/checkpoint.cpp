@@ -19,7 +19,8 @@ Hash hashOf(ByteWriter& out) { return hashBytes(out.bytes().data(), out.bytes().
 
 Hash hashOfSettings(const VolumeSettings& settings, size_t jobs, bool carve) {
   ByteWriter out;
-  for (const Setting& setting : textsOf(settings)) out.putText(setting.value);
+  for (const Setting& setting : textsOf(settings, currentRules(settings)))
+    out.putText(setting.value);
   out.put(uint64_t{jobs}, carve);
   return hashOf(out);
 }

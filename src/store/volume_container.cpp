@@ -22,8 +22,7 @@ uint64_t checksumOf(std::span<const uint8_t> bytes) {
 
 std::string serialize(const VolumeDirectory& directory) {
   ByteWriter out;
-  out.put(directory.rule_version, directory.block_side, directory.max_sample, directory.full_weight,
-          directory.full_color_weight, directory.voxel_size_m, directory.truncation_m);
+  out.put(kFormatVersion, directory.units);
   out.put(static_cast<uint32_t>(directory.settings.size()));
   for (const auto& [key, value] : directory.settings) {
     out.putText(key);
@@ -39,18 +38,22 @@ std::string serialize(const VolumeDirectory& directory) {
   return std::move(out.bytes());
 }
 
-VolumeDirectory parseDirectory(ByteReader in) {
+VolumeDirectory parseDirectory(ByteReader in, uint32_t version) {
+  // No checksum covers the version at the file's start, so the directory must bear it out.
+  if (in.get<uint32_t>() != (version < 4 ? 1 : version)) in.fail();
   VolumeDirectory directory;
-  for (uint32_t* field : {&directory.rule_version, &directory.block_side, &directory.max_sample,
-                          &directory.full_weight, &directory.full_color_weight}) {
-    *field = in.get<uint32_t>();
+  directory.units = in.get<std::array<uint32_t, 4>>();
+  if (version < 4) {
+    for (const char* key : {"voxel", "truncation"})
+      directory.settings[key] = exactText(in.get<double>());
   }
-  directory.voxel_size_m = in.get<double>();
-  directory.truncation_m = in.get<double>();
   for (auto left = in.get<uint32_t>(); left > 0; --left) {
     const std::string key = in.getText();
     directory.settings[key] = in.getText();
   }
+  if (version < 4 && (directory.settings.contains("region") != (version > 1) ||
+                      directory.settings.contains("free-space") != (version > 2)))
+    in.fail();
   for (auto left = in.get<uint32_t>(); left > 0; --left) {
     directory.layers.push_back({in.getText(), in.getText(), in.get<uint32_t>()});
   }
@@ -70,9 +73,9 @@ uint32_t readPreamble(InputFile& file) {
   }
   const Bytes bytes = file.read(kSignature.size(), sizeof(uint32_t));
   const auto version = ByteReader(bytes, {}).get<uint32_t>();
-  if (version < 1 || version > kLatestFormatVersion) {
+  if (version < 1 || version > kFormatVersion) {
     throw InputError(concat(file.path(), ": the file's format is version ", version,
-                            ", and this release reads versions 1 to ", kLatestFormatVersion,
+                            ", and this release reads versions 1 to ", kFormatVersion,
                             ". Use a newer tsdf_fuse, or if there is none, an undamaged copy."));
   }
   return version;
@@ -117,9 +120,9 @@ bool isVolumeFile(const Path& path) {
   return file.size() >= kSignature.size() && textOf(file.read(0, kSignature.size())) == kSignature;
 }
 
-ContainerWriter::ContainerWriter(const Path& path, uint32_t format_version) : file_(path) {
+ContainerWriter::ContainerWriter(const Path& path) : file_(path) {
   file_.write(kSignature);
-  file_.write(&format_version, sizeof format_version);
+  file_.write(&kFormatVersion, sizeof kFormatVersion);
 }
 
 void ContainerWriter::add(const PackedChunk& chunk) {
@@ -151,7 +154,7 @@ ContainerReader::ContainerReader(const Path& path)
   const uint64_t start = file_.size() - kTrailerBytes - size;
   const Bytes bytes = file_.read(start, size);
   if (checksumOf(bytes) != trailer.get<uint64_t>()) throw InputError(message);
-  directory_ = parseDirectory({bytes, message});
+  directory_ = parseDirectory({bytes, message}, format_version_);
 
   // The chunks must leave no byte of the file outside a checksum.
   uint64_t end = kPreambleBytes;

@@ -6,6 +6,7 @@
 //
 // The directory holds the header, the layers and an index of the chunks.
 
+#include <array>
 #include <map>
 
 #include "base/file.h"
@@ -13,7 +14,8 @@
 
 namespace tsdf {
 
-constexpr uint32_t kLatestFormatVersion = 3;
+/// Files are written in this format, and read in it and all before.
+constexpr uint32_t kFormatVersion = 4;
 
 struct LayerInfo {
   /// A reader that does not know the layer must refuse the file.
@@ -38,13 +40,8 @@ struct ChunkInfo {
 static_assert(sizeof(ChunkInfo) == 48);
 
 struct VolumeDirectory {
-  uint32_t rule_version = 0;
-  uint32_t block_side = 0;
-  uint32_t max_sample = 0;
-  uint32_t full_weight = 0;
-  uint32_t full_color_weight = 0;
-  double voxel_size_m = 0;
-  double truncation_m = 0;
+  /// The block's side, the greatest sample, and a full observation's weight and colour weight.
+  std::array<uint32_t, 4> units{};
   std::map<std::string, std::string> settings;
   std::vector<LayerInfo> layers;
   std::vector<ChunkInfo> chunks;
@@ -66,7 +63,7 @@ bool isVolumeFile(const Path& path);
 
 class ContainerWriter {
  public:
-  ContainerWriter(const Path& path, uint32_t format_version);
+  explicit ContainerWriter(const Path& path);
 
   void add(const PackedChunk& chunk);
   /// The directory's chunks are those that were added.

@@ -1,11 +1,11 @@
 #include "store/volume_file.h"
 
-#include <charconv>
-#include <optional>
-
 #include <iterator>
+#include <optional>
 #include <sstream>
+
 #include "base/binary.h"
+#include "base/option_rows.h"
 #include "base/parallel.h"
 #include "blocks/block_buffer.h"
 #include "blocks/stream_adapters.h"
@@ -15,7 +15,8 @@
 namespace tsdf {
 namespace {
 
-constexpr uint32_t kRuleVersion = 1;
+constexpr std::array<uint32_t, 4> kUnits{kBlockSide, kMaxSample, kFullWeight,
+                                         colorWeightOf(kFullWeight)};
 constexpr size_t kGroupBlocks = 128;
 constexpr size_t kMaxGroupBlocks = 1024;
 constexpr size_t kChunkRecords = 4096;
@@ -42,51 +43,17 @@ KnownLayer identify(const LayerInfo& layer) {
   return static_cast<KnownLayer>(std::ranges::find_if(known, same) - known.begin());
 }
 
-/// A release that knows only version 1 would go on fusing without these settings, so it must refuse
-/// them. Other volumes stay open to it.
-uint32_t formatVersionFor(const VolumeSettings& settings) {
-  if (settings.free_space) return 3;
-  return settings.region || settings.reference_depth_m != 1 ? 2 : 1;
-}
-
-/// Reads numbers with one character between them. Those that are missing or bad come out as NaN.
-template <size_t kCount>
-std::array<double, kCount> numbersOf(const std::string& text) {
-  std::array<double, kCount> numbers{};
-  numbers.fill(std::numeric_limits<double>::quiet_NaN());
-  const char* end = text.data() + text.size();
-  const char* next = text.data();
-  for (size_t i = 0; i < kCount && next < end; ++i)
-    next = std::from_chars(next, end, numbers[i]).ptr + 1;
-  return numbers;
-}
-
 VolumeDirectory directoryOf(const VolumeHeader& header) {
-  VolumeDirectory directory{
-      kRuleVersion,
-      kBlockSide,
-      kMaxSample,
-      kFullWeight,
-      colorWeightOf(kFullWeight),
-      header.settings.voxel_size_m,
-      header.settings.truncation_m,
-      {{"weighting", nameOf(header.settings.weighting)},
-       {"cloud-method", nameOf(header.settings.cloud_method)},
-       {"carved", header.carved ? "yes" : "no"},
-       {"fused-by", join({header.versions.begin(), header.versions.end()}, " ")}},
-      knownLayers(),
-      {}};
+  std::map<std::string, std::string> texts{
+      {"carved", header.carved ? "yes" : "no"},
+      {"fused-by", join({header.versions.begin(), header.versions.end()}, " ")}};
+  for (const auto& [name, text] : textsOf(header.settings, header.rules)) texts[name] = text;
   const auto& [drop_edges, full_confidence, min_confidence] = header.filters;
-  if (header.only_counts) directory.settings["frames"] = "counted";
-  if (header.settings.free_space) directory.settings["free-space"] = "yes";
-  if (drop_edges) directory.settings["drop-edges"] = "yes";
+  if (header.only_counts) texts["frames"] = "counted";
+  if (drop_edges) texts["drop-edges"] = "yes";
   if (full_confidence > 0)
-    directory.settings["confidence"] =
-        concat(exactText(full_confidence), ",", exactText(min_confidence));
-  if (formatVersionFor(header.settings) == 1) return directory;
-  directory.settings["region"] = regionText(header.settings.region);
-  directory.settings["reference-depth"] = exactText(header.settings.reference_depth_m);
-  return directory;
+    texts["confidence"] = concat(exactText(full_confidence), ",", exactText(min_confidence));
+  return {kUnits, std::move(texts), knownLayers(), {}};
 }
 
 std::vector<PackedChunk> packGroup(std::span<const BlockView> blocks, uint64_t group) {
@@ -220,7 +187,7 @@ class FileStream final : public BlockStream {
 }  // namespace
 
 VolumeSummary writeVolume(const Path& path, const VolumeHeader& header, BlockStream& blocks) {
-  ContainerWriter writer(path, formatVersionFor(header.settings));
+  ContainerWriter writer(path);
   Summarizer summarizer(header.settings);
   writeBlocks(blocks, writer, summarizer);
   writeLedgerChunks(header.ledger, writer);
@@ -234,49 +201,51 @@ VolumeFile::VolumeFile(const Path& path) : reader_(std::make_shared<ContainerRea
 }
 
 void VolumeFile::readSettings() {
-  const VolumeDirectory& found = reader_->directory();
-  const std::string where = toText(reader_->file().path());
-  const VolumeDirectory ours = directoryOf({});
-  if (found.rule_version != ours.rule_version || found.block_side != ours.block_side ||
-      found.max_sample != ours.max_sample || found.full_weight != ours.full_weight ||
-      found.full_color_weight != ours.full_color_weight) {
-    throw InputError(concat(where, ": the volume was fused by version ", found.rule_version,
-                            " of the voxel rule, with units that this release does not have. Use "
-                            "a newer tsdf_fuse."));
-  }
-  const auto setting = [&](const char* key) {
-    if (!found.settings.contains(key)) throw InputError(reader_->damaged("its header"));
-    return found.settings.at(key);
+  const auto unknown = [&](const std::string& what) {
+    return InputError(concat(path(), ": the volume has ", what,
+                             ", which this release does not know. Use a newer tsdf_fuse."));
   };
-  header_.settings = {found.voxel_size_m, found.truncation_m,
-                      parseName<Weighting>(setting("weighting"), where),
-                      parseName<CloudMethod>(setting("cloud-method"), where)};
-  header_.carved = setting("carved") != "no";
-  header_.only_counts = found.settings.contains("frames");
-  header_.settings.free_space = found.settings.contains("free-space");
-  std::istringstream versions(found.settings.contains("fused-by") ? setting("fused-by")
-                                                                  : kFirstVersion);
-  header_.versions = {std::istream_iterator<std::string>(versions), {}};
-  header_.filters.drop_edges = found.settings.contains("drop-edges");
-  if (found.settings.contains("confidence")) {
-    const auto [full, least] = numbersOf<2>(setting("confidence"));
-    if (!(full > 0 && least >= 0)) throw InputError(reader_->damaged("its header"));
-    header_.filters = {header_.filters.drop_edges, full, least};
+  if (reader_->directory().units != kUnits) throw unknown("other units");
+  std::map<std::string, std::string> left = reader_->directory().settings;
+  for (const char* key : {"voxel", "truncation", "weighting", "cloud-method", "carved"}) {
+    if (!left.contains(key)) throw InputError(reader_->damaged("its header"));
   }
-  // No checksum covers the version, so a changed one must show in the settings.
-  if (found.settings.contains("region") != (formatVersion() > 1) ||
-      header_.settings.free_space != (formatVersion() > 2))
-    throw InputError(reader_->damaged("its header"));
-  if (formatVersion() > 1) {
-    header_.settings.reference_depth_m = numbersOf<1>(setting("reference-depth"))[0];
-    const auto [x0, y0, z0, x1, y1, z1] = numbersOf<6>(setting("region"));
-    if (setting("region") != "none") header_.settings.region = {{x0, y0, z0}, {x1, y1, z1}};
+  const auto take = [&](std::string_view key) {
+    const auto found = left.extract(std::string(key));
+    return found ? std::optional(found.mapped()) : std::nullopt;
+  };
+
+  // A file that is older than a setting leaves it at its default.
+  header_.rules = {};
+  for (const Option& row : storedRows(header_.settings, header_.rules)) {
+    const std::string text = take(row.name).value_or(textOf(row));
+    try {
+      if (text != textOf(row)) row.assign({text});
+    } catch (const InputError&) {
+      throw unknown(concat("the ", row.name, " ", quotedText(text)));
+    }
   }
   try {
     header_.settings = validated(header_.settings);
   } catch (const InputError&) {
     throw InputError(reader_->damaged("its header"));
   }
+
+  header_.carved = take("carved") != "no";
+  header_.only_counts = take("frames").has_value();
+  std::istringstream versions(take("fused-by").value_or(kFirstVersion));
+  header_.versions = {std::istream_iterator<std::string>(versions), {}};
+  ReadingFilters& filters = header_.filters;
+  filters.drop_edges = take("drop-edges").has_value();
+  if (const std::optional<std::string> levels = take("confidence")) {
+    const size_t comma = levels->find(',');
+    filters.full_confidence = parseNumber(levels->substr(0, comma)).value_or(0);
+    filters.min_confidence = parseNumber(levels->substr(comma + 1)).value_or(-1);
+    if (comma == std::string::npos || !(filters.full_confidence > 0 && filters.min_confidence >= 0))
+      throw InputError(reader_->damaged("its header"));
+  }
+  // A setting that was passed over could let unlike volumes be added.
+  if (!left.empty()) throw unknown("the setting " + quotedText(left.begin()->first));
 }
 
 void VolumeFile::readIndex() {

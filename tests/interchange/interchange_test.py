@@ -70,11 +70,16 @@ class Interchange(unittest.TestCase):
         info = self.run_program("info", ROOM)
         self.assertEqual(self.volume.digest(), info["digest"])
         self.assertEqual(self.volume.color_digest(), info["color_digest"])
-        self.assertEqual(self.volume.units, (1, 8, 1023, 64, 16))
+        self.assertEqual(self.volume.units, (8, 1023, 64, 16))
         self.assertEqual(self.volume.settings["carved"], "no")
         poses = [np.loadtxt(path)[:3].ravel().tolist() for path in DATA.glob("room/*.pose.txt")]
         self.assertCountEqual([list(record[6:18]) for record in self.volume.ledger], poses)
         self.assertEqual({record[-1] for record in self.volume.ledger}, {1})
+
+    def test_the_specification_holds_for_each_format(self):
+        for version in range(1, 5):
+            path = DATA / "formats" / f"version-{version}.tsdf"
+            self.assertEqual(Volume(path).digest(), self.run_program("info", path)["digest"])
 
     def test_numpy_reads_npz_and_bin(self):
         with np.load(self.write("export", "a.npz")) as grid:

@@ -71,13 +71,17 @@ def decode_layer(data, blocks, sum_count, least, most):
 class Volume:
     def __init__(self, path):
         data = path.read_bytes()
-        if data[:8] != b"\x89TSDF\r\n\x1a" or struct.unpack("<I", data[8:12])[0] not in (1, 2, 3):
-            raise ValueError("not a volume of version 1 to 3")
+        (version,) = struct.unpack("<I", data[8:12])
+        if data[:8] != b"\x89TSDF\r\n\x1a" or version not in (1, 2, 3, 4):
+            raise ValueError("not a volume of version 1 to 4")
         size, checksum = struct.unpack("<QQ", data[-16:])
         stream = io.BytesIO(checked(data[-16 - size : -16], checksum))
-        self.units = take(stream, "5I")
-        self.voxel_size, self.truncation = take(stream, "dd")
+        self.units = take(stream, "5I")[1:]
+        sizes = take(stream, "dd") if version < 4 else None
         self.settings = {take_text(stream): take_text(stream) for _ in range(take(stream, "I"))}
+        self.voxel_size, self.truncation = sizes or (
+            float(self.settings[key]) for key in ("voxel", "truncation")
+        )
         layers = [
             (take_text(stream), take_text(stream), take(stream, "I"))
             for _ in range(take(stream, "I"))

@@ -133,9 +133,11 @@ class FileFusion {
     }
     plan_ = openRun(options_, check, observer_, ranks_ != nullptr);
     if (resumed_ && options_.track) requireFirstPoseToResume(plan_, resumed_->path());
-    if (resumed_)
-      requireCompatible(resumed_->header(), toText(resumed_->path()), plan_.settings,
-                        plan_.hasScans(), "this run");
+    if (resumed_) {
+      const std::vector<Setting> settings = textsOf(plan_.settings, currentRules(plan_.settings),
+                                                    {plan_.hasImages(), plan_.hasScans()});
+      requireCompatible(resumed_->header(), toText(resumed_->path()), settings, "this run");
+    }
     if (writes_) fitOutputsToPlan();
     if (!writes_) options_.save_poses.clear();
     report_.endStage("open");
