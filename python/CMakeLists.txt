@@ -31,7 +31,7 @@ target_link_libraries(tsdf_python PRIVATE tsdf::pipeline)
 target_link_options(tsdf_python PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
 
 foreach(file __init__.py _analysis.py _arrays.py _errors.py _frames.py _fuse.py _live.py
-    _meshes.py _native.pyi _options.py _results.py _tracker.py _volume.py py.typed)
+    _meshes.py _native.pyi _options.py _results.py _sensors.py _tracker.py _volume.py py.typed)
   configure_file(tsdf_fuse/${file} ${package}/${file} COPYONLY)
 endforeach()
 

@@ -14,7 +14,7 @@ target_compile_definitions(tsdf_base PRIVATE
 
 tsdf_add_library(core)
 tsdf_add_sources(core frames
-  array_checks depth_frame frame_packer host_packer ledger pose scan_frame settings
+  array_checks depth_frame host_packer ledger pose scan_frame settings
   APART content_hash)
 set_property(SOURCE frames/ledger.cpp PROPERTY
   COMPILE_DEFINITIONS TSDF_VERSION="${PROJECT_VERSION}")
@@ -43,6 +43,9 @@ tsdf_add_sources(core model mesh_picture model_making)
 tsdf_add_sources(core analysis
   causes comparison comparison_pictures evaluation field pictures planning_maps registration
   surface_index surface_samples verdict)
+tsdf_add_sources(core sensor
+  camera deskew frame_packer prepare_image prepare_scan raw_arrays rectify trajectory
+  APART color_registration)
 target_link_libraries(tsdf_core
   PUBLIC tsdf::base
   PRIVATE hwy::hwy tsdf_found::xxhash tsdf_found::zstd)
@@ -95,8 +98,8 @@ target_link_libraries(tsdf_formats
 
 tsdf_add_library(sources)
 tsdf_add_sources(sources datasets
-  camera camera_file colmap_model companions decode_cache folder found_poses frame_files omissions
-  pairing pose_columns pose_file trajectory)
+  camera_file colmap_model companions decode_cache folder found_poses frame_files omissions
+  pairing pose_columns pose_file)
 tsdf_add_sources(sources datasets/phones capture polycam record3d scanner_app)
 tsdf_add_sources(sources datasets/recordings
   pose_source recorded_camera recorded_images recorded_poses recorded_sensor recording
@@ -104,10 +107,8 @@ tsdf_add_sources(sources datasets/recordings
 tsdf_add_sources(sources datasets/layouts
   arkit_scenes array_stacks colmap depth_folder icl_nuim layouts mvsnet nerfstudio other_formats
   replica scan_layouts scannet seven_scenes stack_files stray_scanner tum)
-tsdf_add_sources(sources sources
-  dataset_stream deskew frame_loader frame_survey rectify scan_loader visibility
-  APART color_registration)
-target_link_libraries(tsdf_sources PUBLIC tsdf::formats PRIVATE hwy::hwy ${yaml})
+tsdf_add_sources(sources sources dataset_stream frame_loader frame_survey visibility)
+target_link_libraries(tsdf_sources PUBLIC tsdf::formats PRIVATE ${yaml})
 
 tsdf_add_library(run)
 tsdf_add_sources(run options
@@ -131,7 +132,7 @@ tsdf_add_sources(pipeline pipeline
   call comparison_report frame_checks fusing fusion_report grid_output kept_work mesh_output
   next_commands picture_output recording_report report reporting volume_lock)
 tsdf_add_sources(pipeline pipeline/calls
-  compare demo describe evaluate export fuse fuse_to_files merge mesh render suite)
+  compare demo describe evaluate export fuse fuse_source fuse_to_files merge mesh render suite)
 target_link_libraries(tsdf_pipeline PUBLIC tsdf::volume PRIVATE tsdf::run)
 set_target_properties(tsdf_pipeline PROPERTIES
   EXPORT_NAME pipeline INTERFACE_COMPILE_FEATURES cxx_std_17)

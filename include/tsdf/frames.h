@@ -2,10 +2,12 @@
 
 // The depth images and clouds that a volume takes. They point at your memory and own none of it.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
-
+#include <optional>
 #include <string_view>
+
 #include "tsdf/detail/matrix_size.h"
 #include "tsdf/sensor.h"
 
@@ -48,6 +50,23 @@ enum class ColorFormat : std::uint8_t { kRgb, kBgr, kRgba, kBgra };
 
 enum class DepthFormat : std::uint8_t { kUint16, kFloat32 };
 
+/// How a lens bends rays, in OpenCV's terms. The default bends none.
+struct Distortion {
+  /// k1, k2, p1, p2, k3, k4, k5 and k6; or for a fisheye k1, k2, k3 and k4.
+  std::array<double, 8> terms{};
+  bool is_fisheye = false;
+};
+
+/// A colour camera of its own, beside the depth camera.
+struct ColorCamera {
+  int width = 0;
+  int height = 0;
+  /// Left at 0, they are the depth camera's with its lens, scaled to this size.
+  Intrinsics intrinsics{};
+  Distortion distortion{};
+  Transform depth_from_color{};
+};
+
 /// One posed image of depths along the camera's z axis. 0 is no reading; so are 65535 in 16 bits,
 /// and floats that are negative or not finite.
 struct DepthImage {
@@ -66,7 +85,7 @@ struct DepthImage {
   /// The stored value of one metre. 0 means 1000 for 16 bits, and 1 for floats.
   double units_per_m = 0;
 
-  /// Null, or an image of the same size from the same camera.
+  /// Null, or an image of the same size from the same camera, unless there is a `color_camera`.
   const std::uint8_t* colors = nullptr;
   ColorFormat color_format = ColorFormat::kRgb;
   std::size_t color_row_stride_bytes = 0;
@@ -86,6 +105,16 @@ struct DepthImage {
   std::size_t mask_row_stride_bytes = 0;
   /// What the volume's list of frames calls it, so that a comparison can name it. It may be empty.
   std::string_view name;
+
+  /// An image with any of these three is resampled on the host, as the program does with files.
+  Distortion distortion;
+  std::optional<ColorCamera> color_camera;
+  bool depth_is_range = false;  ///< The values are distances along the rays.
+};
+
+struct TimedPose {
+  double time_s = 0;
+  Transform world_from_sensor{};
 };
 
 /// One posed scan. The points are in the sensor's frame, and were seen from its origin. Those that
@@ -115,6 +144,16 @@ struct PointCloud {
   Memory memory;
   /// As for a DepthImage.
   std::string_view name;
+
+  /// Null, or in host memory the time of each point: after `time_s` or on its clock, in seconds,
+  /// milli-, micro- or nanoseconds. With them, tracking allows for the motion during the sweep.
+  const double* point_times = nullptr;
+  /// The time of `world_from_sensor`.
+  double time_s = 0;
+  /// Null, or in host memory the sensor's poses around the sweep. The cloud is then de-skewed on
+  /// the host, and loses the points from before the first pose and after the last.
+  const TimedPose* path = nullptr;
+  std::size_t path_count = 0;
 };
 
 }  // namespace tsdf

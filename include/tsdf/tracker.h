@@ -37,7 +37,8 @@ class Tracker {
   /// later frames are ignored. After a lost frame, just go on: it looks for a place that it knows.
   Alignment track(const DepthImage& image);
   /// `phases` is null, or has in host memory each point's time after that of the pose, in units of
-  /// the time between scans. The motion during the sweep is then allowed for.
+  /// the time between scans. The motion during the sweep is then allowed for, as it is with no
+  /// phases if the cloud has `point_times`.
   Alignment track(const PointCloud& cloud, const float* phases = nullptr);
 
  private:

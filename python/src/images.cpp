@@ -51,6 +51,27 @@ void readPoses(ImageBatch& batch, const nb::dict& options) {
     image.world_from_camera = worldFromCamera(image.world_from_camera, *batch.convention);
 }
 
+Distortion distortionOf(const Doubles<8>& terms, bool is_fisheye) {
+  Distortion distortion{{}, is_fisheye};
+  std::copy_n(terms.data(), terms.size(), distortion.terms.begin());
+  return distortion;
+}
+
+void setLens(ImageBatch& batch, const Doubles<8>& terms, bool is_fisheye, bool depth_is_range) {
+  for (DepthImage& image : batch.images) {
+    image.distortion = distortionOf(terms, is_fisheye);
+    image.depth_is_range = depth_is_range;
+  }
+}
+
+void setColorCamera(ImageBatch& batch, int height, int width, const Doubles<4>& intrinsics,
+                    const Doubles<8>& terms, const Doubles<4, 4>& depth_from_color) {
+  for (DepthImage& image : batch.images) {
+    image.color_camera = {width, height, intrinsicsOf(intrinsics.data()),
+                          distortionOf(terms, false), transformOf(depth_from_color.data())};
+  }
+}
+
 void setNames(ImageBatch& batch, std::vector<std::string> names) {
   batch.names = std::make_shared<std::vector<std::string>>(std::move(names));
   for (size_t i = 0; i < batch.images.size(); ++i) batch.images[i].name = batch.names->at(i);
@@ -63,6 +84,8 @@ void bindImages(nb::module_& module) {
   nb::class_<ImageBatch>(module, "Images")
       .def("__len__", [](const ImageBatch& self) { return self.images.size(); })
       .def("read_poses", readPoses)
+      .def("set_lens", setLens)
+      .def("set_color_camera", setColorCamera)
       .def("set_names", setNames);
   module.def("images", imagesOf, arg(), arg(), arg().none(), arg().none(), arg().none(), arg(),
              arg(), arg(), arg(), arg(), arg(), nb::keep_alive<0, 1>(), nb::keep_alive<0, 3>(),

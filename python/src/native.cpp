@@ -59,9 +59,29 @@ std::string applyDepth(Volume& volume, bool remove, const ImageBatch& batch) {
   });
 }
 
-PointCloud cloudOf(const Tensor& points, const Tensor* normals, const Tensor* color,
-                   const Doubles<4, 4>& pose, double min_m, double max_m) {
-  PointCloud cloud(points.data<float>(), points.array.shape(0));
+/// A cloud that owns what it needs for de-skewing.
+struct Scan : PointCloud {
+  using PointCloud::PointCloud;
+
+  void setSweep(const Doubles<-1>& times, double scan_time_s, const Doubles<-1>& pose_times_s,
+                const Doubles<-1, 4, 4>& poses) {
+    owned_times = std::make_shared<std::vector<double>>(times.data(), times.data() + times.size());
+    owned_path = std::make_shared<std::vector<TimedPose>>();
+    for (size_t i = 0; i < pose_times_s.size(); ++i)
+      owned_path->push_back({pose_times_s(i), transformOf(&poses(i, 0, 0))});
+    point_times = owned_times->data();
+    time_s = scan_time_s;
+    path = owned_path->data();
+    path_count = owned_path->size();
+  }
+
+  std::shared_ptr<std::vector<double>> owned_times;
+  std::shared_ptr<std::vector<TimedPose>> owned_path;
+};
+
+Scan cloudOf(const Tensor& points, const Tensor* normals, const Tensor* color,
+             const Doubles<4, 4>& pose, double min_m, double max_m) {
+  Scan cloud(points.data<float>(), points.array.shape(0));
   cloud.point_stride_bytes = points.rowBytes(0);
   if (normals != nullptr) {
     cloud.normals = normals->data<float>();
@@ -78,7 +98,7 @@ PointCloud cloudOf(const Tensor& points, const Tensor* normals, const Tensor* co
   return cloud;
 }
 
-std::string applyPoints(Volume& volume, bool remove, PointCloud cloud, const std::string& name) {
+std::string applyPoints(Volume& volume, bool remove, Scan cloud, const std::string& name) {
   cloud.name = name;
   return withoutGil([&] {
     remove ? volume.remove(cloud) : volume.integrate(cloud);
@@ -98,7 +118,7 @@ nb::tuple alignmentBy(const Find& find) {
 void bindFrames(nb::module_& module) {
   using nb::arg;
 
-  const nb::class_<PointCloud> cloud(module, "Cloud");
+  nb::class_<Scan>(module, "Cloud").def("set_sweep", &Scan::setSweep);
 
   module.def("cloud", cloudOf, arg(), arg().none(), arg().none(), arg(), arg(), arg(),
              nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>());
@@ -113,7 +133,7 @@ void bindTracker(nb::module_& module) {
            })
       .def(
           "track_points",
-          [](Tracker& self, const PointCloud& cloud, const Tensor* phases) {
+          [](Tracker& self, const Scan& cloud, const Tensor* phases) {
             return alignmentBy([&] {
               return self.track(cloud, phases != nullptr ? phases->data<float>() : nullptr);
             });
@@ -177,7 +197,7 @@ void bindVolume(nb::module_& module) {
              return alignmentBy([&] { return self.align(batch.images.at(0)); });
            })
       .def("align_points",
-           [](const Volume& self, const PointCloud& cloud) {
+           [](const Volume& self, const Scan& cloud) {
              return alignmentBy([&] { return self.align(cloud); });
            })
       .def("clear", [](Volume& self) { Gil().without([&] { self.clear(); }); })

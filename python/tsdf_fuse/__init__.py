@@ -20,12 +20,14 @@ from ._fuse import fuse
 from ._live import Clearance, MeshUpdates, OccupancyMap, Patch, State
 from ._meshes import Photo
 from ._results import Alignment, Grid, Mesh, RayImage, Samples, SavedMesh, Texture
+from ._sensors import Calibration, Sweep
 from ._tracker import Tracker
 from ._volume import Backend, CloudMethod, Volume, Weighting
 
 __all__ = [
     "Alignment",
     "Backend",
+    "Calibration",
     "Clearance",
     "CloudMethod",
     "Comparison",
@@ -46,6 +48,7 @@ __all__ = [
     "SavedMesh",
     "Score",
     "State",
+    "Sweep",
     "Texture",
     "Tracker",
     "Volume",

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from . import _arrays, _native
 from ._arrays import AnyArray, Array
 from ._errors import InputError
+from ._sensors import Calibration, Sweep
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -150,6 +151,41 @@ def names(given: str | Sequence[str], count: int) -> list[str]:
     return listed
 
 
+def _lens(value: AnyArray | None, name: str, most: int = 8) -> NDArray[np.float64]:
+    terms = np.zeros(0) if value is None else _arrays.numbers(value, name).ravel()
+    if len(terms) > most:
+        raise InputError(f"{name}: there are {len(terms)} terms. Pass at most {most}.")
+    return np.pad(terms, (0, 8 - len(terms)))
+
+
+def _calibrate(batch: _native.Images, given: Calibration, color_size: tuple[int, ...]) -> None:
+    if given.distortion is not None and given.fisheye is not None:
+        raise InputError("distortion and fisheye both describe the lens. Keep one.")
+    is_fisheye = given.fisheye is not None
+    lens = _lens(given.fisheye, "fisheye", 4) + _lens(given.distortion, "distortion")
+    batch.set_lens(lens, is_fisheye, bool(given.depth_is_range))
+    batch.set_color_camera(
+        color_size[0],
+        color_size[1],
+        np.zeros(4) if given.color_intrinsics is None else intrinsics(given.color_intrinsics)[0],
+        _lens(given.color_distortion, "color_distortion"),
+        pose(
+            np.eye(4) if given.color_extrinsic is None else given.color_extrinsic, "color_extrinsic"
+        ),
+    )
+
+
+def _set_sweep(scan: _native.Cloud, sweep: Sweep, count: int) -> None:
+    times = _arrays.numbers(sweep.point_times, "point_times")
+    if times.shape != (count,):
+        raise _refuse_shape("point_times", times.shape, f"({count},), one for each point")
+    poses = pose(sweep.poses, "poses", may_stack=True).reshape(-1, 4, 4)
+    pose_times = _arrays.numbers(sweep.pose_times, "pose_times")
+    if pose_times.shape != (len(poses),) or len(poses) < 2:
+        raise _refuse_shape("pose_times", pose_times.shape, "one for each of two or more poses")
+    scan.set_sweep(times, number(sweep.time, "time"), pose_times, poses)
+
+
 def images(
     depth: AnyArray,
     camera: AnyArray,
@@ -161,16 +197,21 @@ def images(
     drop_edges: bool = False,
     confidence: AnyArray | None = None,
     mask: AnyArray | None = None,
+    calibration: Calibration | None = None,
 ) -> _native.Images:
     poses = pose(world_from_camera, "world_from_camera", may_stack=True)
     stacked = len(poses) if poses.ndim == 3 else None
     depths = _arrays.take(depth, "depth")
     axis = _row_axis(depths.shape, stacked)
     size = tuple(image_side(side, "depth") for side in depths.shape[axis : axis + 2])
-    return _native.images(
+    color_size = size
+    if calibration is not None and color is not None:
+        sides = _arrays.take(color, "color").shape[-3:-1]
+        color_size = tuple(image_side(side, "color") for side in sides) if len(sides) == 2 else size
+    batch = _native.images(
         _arrays.in_rows(_arrays.as_depths(depths, "depth"), "depth", axis),
         axis,
-        None if color is None else _colors(color, size, stacked, depths, "depth"),
+        None if color is None else _colors(color, color_size, stacked, depths, "depth"),
         None if confidence is None else _confidence(confidence, depths, axis),
         None if mask is None else _mask(mask, depths, axis),
         intrinsics(camera, stacked),
@@ -180,6 +221,9 @@ def images(
         math.inf if max_depth is None else number(max_depth, "max_depth"),
         bool(drop_edges),
     )
+    if calibration is not None:
+        _calibrate(batch, calibration, color_size)
+    return batch
 
 
 def cloud(
@@ -189,6 +233,7 @@ def cloud(
     color: AnyArray | None,
     min_depth: float,
     max_depth: float | None,
+    sweep: Sweep | None = None,
 ) -> _native.Cloud:
     xyz = _arrays.take(points, "points")
     if len(xyz.shape) != 2 or xyz.shape[1] != 3:
@@ -200,7 +245,7 @@ def cloud(
             raise _refuse_shape("normals", given.shape, f"{xyz.shape}, one for each point")
         _arrays.require_same_memory(given, "normals", xyz, "points")
         directions = _arrays.in_rows(_arrays.as_floats(given, "normals"), "normals", 0)
-    return _native.cloud(
+    scan = _native.cloud(
         _arrays.in_rows(_arrays.as_floats(xyz, "points"), "points", 0),
         directions,
         None if color is None else _colors(color, xyz.shape[:1], None, xyz, "points"),
@@ -208,6 +253,9 @@ def cloud(
         number(min_depth, "min_depth"),
         math.inf if max_depth is None else number(max_depth, "max_depth"),
     )
+    if sweep is not None:
+        _set_sweep(scan, sweep, xyz.shape[0])
+    return scan
 
 
 def query_points(value: AnyArray, width: int) -> tuple[_native.Tensor, _native.Tensor, Any]:

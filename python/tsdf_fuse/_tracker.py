@@ -9,6 +9,7 @@ from ._arrays import AnyArray
 from ._errors import InputError
 from ._options import option_values
 from ._results import Alignment
+from ._sensors import Calibration
 from ._volume import Backend
 
 
@@ -38,10 +39,12 @@ class Tracker:
         depth_scale: float | None = None,
         min_depth: float = 0.0,
         max_depth: float | None = None,
+        calibration: Calibration | None = None,
     ) -> Alignment:
         """Takes the next image, with arguments as for `Volume.integrate_depth`."""
         frame = (depth, intrinsics, self._first_pose, color, depth_scale, min_depth, max_depth)
-        return Alignment._of(*self._native.track_depth(_frames.images(*frame, False, None)))
+        image = _frames.images(*frame, calibration=calibration)
+        return Alignment._of(*self._native.track_depth(image))
 
     def track_points(
         self,

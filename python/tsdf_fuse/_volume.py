@@ -15,6 +15,7 @@ from ._live import Clearance, MeshUpdates, OccupancyMap
 from ._meshes import Photo, Preset
 from ._options import Size, option_values
 from ._results import Alignment, Grid, Mesh, RayImage, Samples, SavedMesh
+from ._sensors import Calibration, Sweep
 
 Backend: TypeAlias = Literal["auto", "cpu", "cuda"]
 Weighting: TypeAlias = Literal["constant", "sensor"]
@@ -114,6 +115,7 @@ class Volume:
         drop_edges: bool = False,
         confidence: AnyArray | None = None,
         mask: AnyArray | None = None,
+        calibration: Calibration | None = None,
         invert_poses: bool | None = None,
         pose_scale: float | None = None,
         camera_axes: CameraAxes | None = None,
@@ -135,13 +137,14 @@ class Volume:
             confidence: The share of its weight that each reading keeps, in the shape of `depth`:
                 0 to 255, or floats from 0 to 1.
             mask: False or 0 where readings are to be ignored: as `depth`, or (H, W) for all.
+            calibration: The lens, and a colour camera of its own.
             invert_poses: The poses are world-to-camera, as Open3D's `extrinsic` is.
             pose_scale: The length of the poses' unit in metres.
             camera_axes: The axes of the poses' camera, such as "opengl".
             name: What `compare` calls the image, or each of a stack.
         """
         frames = (depth, intrinsics, world_from_camera, color, depth_scale, min_depth, max_depth)
-        images = _frames.images(*frames, drop_edges, confidence, mask)
+        images = _frames.images(*frames, drop_edges, confidence, mask, calibration)
         _read_poses(images, invert_poses, pose_scale, camera_axes)
         if name is not None:
             images.set_names(_frames.names(name, len(images)))
@@ -156,6 +159,7 @@ class Volume:
         color: AnyArray | None = None,
         min_depth: float = 0.0,
         max_depth: float | None = None,
+        sweep: Sweep | None = None,
         name: str = "",
     ) -> None:
         """Adds a scan.
@@ -168,9 +172,10 @@ class Volume:
             color: RGB or RGBA for each point: 0 to 255, or floats from 0 to 1.
             min_depth: Points nearer to the sensor are left out.
             max_depth: Farther points are left out. None or math.inf is no limit.
+            sweep: The points' times and the sensor's motion, to de-skew the scan.
             name: What `compare` calls it.
         """
-        scan = (points, world_from_sensor, normals, color, min_depth, max_depth)
+        scan = (points, world_from_sensor, normals, color, min_depth, max_depth, sweep)
         warn(self._native.apply_points(False, _frames.cloud(*scan), name))
 
     def remove_depth(
@@ -186,13 +191,14 @@ class Volume:
         drop_edges: bool = False,
         confidence: AnyArray | None = None,
         mask: AnyArray | None = None,
+        calibration: Calibration | None = None,
         invert_poses: bool | None = None,
         pose_scale: float | None = None,
         camera_axes: CameraAxes | None = None,
     ) -> None:
         """Takes back what `integrate_depth` added with equal arguments, or raises InputError."""
         frames = (depth, intrinsics, world_from_camera, color, depth_scale, min_depth, max_depth)
-        images = _frames.images(*frames, drop_edges, confidence, mask)
+        images = _frames.images(*frames, drop_edges, confidence, mask, calibration)
         _read_poses(images, invert_poses, pose_scale, camera_axes)
         warn(self._native.apply_depth(True, images))
 
@@ -205,9 +211,10 @@ class Volume:
         color: AnyArray | None = None,
         min_depth: float = 0.0,
         max_depth: float | None = None,
+        sweep: Sweep | None = None,
     ) -> None:
         """Takes back what `integrate_points` added with equal arguments, or raises InputError."""
-        scan = (points, world_from_sensor, normals, color, min_depth, max_depth)
+        scan = (points, world_from_sensor, normals, color, min_depth, max_depth, sweep)
         warn(self._native.apply_points(True, _frames.cloud(*scan), ""))
 
     def align_depth(
@@ -220,6 +227,7 @@ class Volume:
         depth_scale: float | None = None,
         min_depth: float = 0.0,
         max_depth: float | None = None,
+        calibration: Calibration | None = None,
     ) -> Alignment:
         """Moves one image onto the surface, from a pose that is right to about the truncation.
 
@@ -228,7 +236,8 @@ class Volume:
         """
         guess = _frames.pose(world_from_camera, "world_from_camera")
         frame = (depth, intrinsics, guess, color, depth_scale, min_depth, max_depth)
-        return Alignment._of(*self._native.align_depth(_frames.images(*frame)))
+        image = _frames.images(*frame, calibration=calibration)
+        return Alignment._of(*self._native.align_depth(image))
 
     def align_points(
         self,

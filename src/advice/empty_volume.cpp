@@ -51,7 +51,7 @@ Message explainEmptyVolume(const FusionPlan& plan) {
     return Message(start, "the frames could not be read, such as ", survey.failure);
   const auto in_range = [&](double m) { return m >= first.range.min_m && m <= first.range.max_m; };
   if (plan.settings.region && std::ranges::any_of(survey.depths_m, in_range)) {
-    const Double3 sensor_m = first.source->world_from_sensor.translation_m;
+    const Double3 sensor_m = first.worldFromSensor().translation_m;
     return Message(start,
                    "no surface lies in {region}, which is in metres and in the mesh's frame. The "
                    "first sensor is at (",

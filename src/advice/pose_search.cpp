@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/parallel.h"
-#include "datasets/trajectory.h"
 #include "frames/settings.h"
+#include "sensor/trajectory.h"
 
 namespace tsdf {
 namespace {

@@ -46,7 +46,7 @@ double farthestFromStartM(std::span<const Pose> poses) {
 
 std::vector<Pose> posesOfJobs(std::span<const FrameJob> jobs) {
   std::vector<Pose> poses;
-  for (const FrameJob& job : jobs) poses.push_back(job.source->world_from_sensor);
+  for (const FrameJob& job : jobs) poses.push_back(job.worldFromSensor());
   return poses;
 }
 
@@ -109,7 +109,8 @@ ViewPairs::ViewPairs(std::span<const FrameJob> jobs, size_t count, bool with_pho
         const FrameJob& job = jobs[frame];
         // A video is decoded in order, so a frame from its middle would cost all those before it.
         const bool color = with_photos && job.color && !job.source->video_frame;
-        loadFrame({job.dataset, job.source, {}, color}, loaded, CacheUse::kKeep);
+        loadFrame({job.dataset, job.source, {}, color, 0, Purpose::kFusing, job.path}, loaded,
+                  CacheUse::kKeep);
       }) {}
 
 ViewPairs::ViewPairs(std::span<const Pose> poses, size_t count, const Loader& load)

@@ -1,7 +1,8 @@
 #include "tsdf/tracker.h"
 
 #include "api/volume_state.h"
-#include "frames/frame_packer.h"
+#include "frames/host_packer.h"
+#include "sensor/frame_packer.h"
 #include "tracking/odometry.h"
 
 namespace tsdf {
@@ -27,6 +28,12 @@ class HostFrames {
     ScanFrame scan = packer_.pack({&cloud, 1}).front();
     if (std::exchange(scan.on_device, false)) fetch(scan.points_m, scan.count * sizeof(Float3));
     return scan;
+  }
+
+  /// A cloud whose points have times, with their phases.
+  const LoadedScan& timedScanOf(const PointCloud& cloud) {
+    RawFrame raw = rawFrameOf(cloud, gpu_);
+    return prepareCloud(raw, cloud.range, Purpose::kTracking, timed_);
   }
 
   /// The phases of the points that of() keeps.
@@ -60,25 +67,20 @@ class HostFrames {
 
   DeviceAccess* gpu_;
   FramePacker packer_;
+  LoadedFrame timed_;
   std::vector<std::shared_ptr<void>> copies_;
 };
 
-Transform asTransform(const Pose& pose) {
-  const auto& [x, y, z] = pose.rotation;
-  const Double3& t = pose.translation_m;
-  return {{{x.x, x.y, x.z, t.x}, {y.x, y.y, y.z, t.y}, {z.x, z.y, z.z, t.z}, {0, 0, 0, 1}}};
-}
-
 Alignment alignmentOf(const Odometry::Step& step) {
-  return {asTransform(step.world_from_sensor), step.is_lost, step.overlap, step.agreement};
+  return {transformOf(step.world_from_sensor), step.is_lost, step.overlap, step.agreement};
 }
 
 Alignment alignToMap(const Sketch& sketch, const Pose& guess, Map& map) {
-  if (sketch.empty()) return {asTransform(guess)};
+  if (sketch.empty()) return {transformOf(guess)};
   const FirmFit fit =
       alignFirmly(sketch, {&guess, 1}, {4000, 40, {}}, map, [&]() -> Map& { return map; });
   const bool holds = fit.is_settled && fit.overlap >= 0.25 && fit.agreement >= 0.5 && fit.is_held;
-  return {asTransform(fit.world_from_sensor), !holds, fit.overlap, fit.agreement};
+  return {transformOf(fit.world_from_sensor), !holds, fit.overlap, fit.agreement};
 }
 
 }  // namespace
@@ -138,8 +140,15 @@ Alignment Tracker::track(const DepthImage& image) {
 }
 
 Alignment Tracker::track(const PointCloud& cloud, const float* phases) {
+  // Tracking finds the motion itself.
+  PointCloud skewed = cloud;
+  skewed.path = nullptr;
   return State::run(state_.get(), [&](HostFrames& frames) {
-    const ScanFrame scan = frames.of(cloud);
+    if (phases == nullptr && cloud.point_times != nullptr) {
+      const LoadedScan& timed = frames.timedScanOf(skewed);
+      return state_->odometry.track(timed.frame, timed.phases);
+    }
+    const ScanFrame scan = frames.of(skewed);
     return state_->odometry.track(
         scan, phases != nullptr ? frames.keptPhases(cloud, phases) : std::vector<float>());
   });

@@ -1,8 +1,8 @@
 #include "tsdf/volume.h"
 
 #include "api/volume_state.h"
-#include "frames/frame_packer.h"
 #include "map/admission.h"
+#include "sensor/frame_packer.h"
 
 namespace tsdf {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <map>
 
-#include "datasets/camera.h"
-#include "datasets/trajectory.h"
+#include "sensor/camera.h"
+#include "sensor/trajectory.h"
 
 namespace tsdf {
 

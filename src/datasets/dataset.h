@@ -3,10 +3,10 @@
 #include <optional>
 
 #include "base/message.h"
-#include "datasets/camera.h"
 #include "datasets/camera_axes.h"
-#include "datasets/cloud_options.h"
 #include "datasets/decode_cache.h"
+#include "sensor/camera.h"
+#include "sensor/cloud_options.h"
 #include "tsdf/options.h"
 
 namespace tsdf {
@@ -99,6 +99,17 @@ struct Dataset {
   /// How the files were understood, where there was a choice.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
+};
+
+/// Poses for a dataset's frames other than its own, as tracking and refining give them. The
+/// dataset itself stays as it is.
+struct SensorPath {
+  /// One or none for each frame.
+  std::vector<std::optional<Pose>> world_from_sensors;
+  /// The body's poses at any time, if the frames have a list of times.
+  std::shared_ptr<const Timeline> timeline{};
+  /// Whether the poses were found for de-skewed scans, which must then be fused so.
+  bool deskews = false;
 };
 
 /// Gives the dataset the colour camera of those options, as far as they are set.

@@ -55,22 +55,19 @@ PoseList asPoseFile(const Dataset& dataset, std::span<const std::optional<Pose>>
   return pose_file;
 }
 
-void adoptPoses(const PoseList& pose_file, Dataset& dataset) {
-  PoseList timed = pose_file;
+SensorPath pathOfPoses(PoseList pose_file, const Dataset& dataset) {
+  SensorPath path{std::vector<std::optional<Pose>>(dataset.frames.size())};
   for (size_t i = 0; i < dataset.frames.size(); ++i) {
-    FrameSource& frame = dataset.frames[i];
-    ListedPose& listed = timed.poses[i];
+    ListedPose& listed = pose_file.poses[i];
     if (const auto& camera = dataset.mounting.camera_from_scanner)
       listed.pose = camera->inverse() * listed.pose * *camera;
     listed = applyPoseOptions(listed, dataset.options);
-    setPose(frame, listed);
-    frame.world_from_sensor = dataset.mounting.worldFromSensor(listed.pose);
-    listed.time_s = frame.time_s;
+    listed.time_s = dataset.frames[i].time_s;
+    if (listed.valid) path.world_from_sensors[i] = dataset.mounting.worldFromSensor(listed.pose);
   }
-  dataset.timeline = dataset.has_list_of_times
-                         ? std::make_shared<Timeline>(timed, dataset.options.max_time_gap_s)
-                         : nullptr;
-  dataset.time_offset_s = dataset.options.time_offset_s;
+  if (dataset.has_list_of_times)
+    path.timeline = std::make_shared<Timeline>(pose_file, dataset.options.max_time_gap_s);
+  return path;
 }
 
 Output poseOutput(const Path& path) {

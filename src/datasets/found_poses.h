@@ -5,7 +5,7 @@
 
 #include "base/outputs.h"
 #include "datasets/dataset.h"
-#include "datasets/trajectory.h"
+#include "sensor/trajectory.h"
 
 namespace tsdf {
 
@@ -17,8 +17,8 @@ enum class PoseOrigin : uint8_t { kGiven, kFound };
 PoseList asPoseFile(const Dataset& dataset, std::span<const std::optional<Pose>> world_from_sensors,
                     PoseOrigin origin);
 
-/// Gives the frames these poses, as reading them from a file would.
-void adoptPoses(const PoseList& pose_file, Dataset& dataset);
+/// The path that reading these poses from a file would give.
+SensorPath pathOfPoses(PoseList pose_file, const Dataset& dataset);
 
 /// Throws InputError for a name that promises another format.
 Output poseOutput(const Path& path);

@@ -2,7 +2,7 @@
 
 #include "datasets/dataset.h"
 #include "datasets/folder.h"
-#include "datasets/trajectory.h"
+#include "sensor/trajectory.h"
 
 namespace tsdf {
 

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "datasets/trajectory.h"
 #include "formats/text/table.h"
+#include "sensor/trajectory.h"
 
 namespace tsdf {
 

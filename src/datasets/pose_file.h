@@ -1,7 +1,7 @@
 #pragma once
 
-#include "datasets/trajectory.h"
 #include "formats/text/table.h"
+#include "sensor/trajectory.h"
 
 namespace tsdf {
 

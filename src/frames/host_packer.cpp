@@ -1,4 +1,4 @@
-#include "frames/frame_packer.h"
+#include "frames/host_packer.h"
 
 #include <cstring>
 

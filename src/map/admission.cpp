@@ -1,7 +1,7 @@
 #include "map/admission.h"
 
-#include "frames/frame_packer.h"
 #include "frames/frame_size.h"
+#include "frames/host_packer.h"
 
 namespace tsdf {
 namespace {

@@ -183,16 +183,12 @@ bool FusionPlan::hasImages() const {
   return std::ranges::any_of(datasets, [](const auto& dataset) { return !dataset->scans; });
 }
 
-void changeDataset(size_t number, FusionPlan& plan, const std::function<void(Dataset&)>& change) {
-  const auto changed = std::make_shared<Dataset>(*plan.datasets[number]);
-  change(*changed);
+void follow(SensorPath path, const Dataset& dataset, FusionPlan& plan) {
+  const auto shared = std::make_shared<const SensorPath>(std::move(path));
   for (FrameJob& job : plan.jobs) {
-    if (job.dataset != plan.datasets[number].get()) continue;
-    job.source = &changed->frames[frameIndexOf(job)];
-    job.dataset = changed.get();
+    if (job.dataset == &dataset) job.path = shared;
   }
-  plan.datasets[number] = changed;
-  std::erase_if(plan.jobs, [](const FrameJob& job) { return !job.source->why_no_pose.empty(); });
+  std::erase_if(plan.jobs, [](const FrameJob& job) { return !job.poseOfFrame(frameIndexOf(job)); });
   for (size_t i = 0; i < plan.jobs.size(); ++i) plan.jobs[i].number = i;
 }
 

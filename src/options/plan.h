@@ -28,8 +28,8 @@ struct FusionPlan {
   [[nodiscard]] bool hasImages() const;
 };
 
-/// Replaces a dataset by a changed copy, and drops its jobs that then have no pose.
-void changeDataset(size_t number, FusionPlan& plan, const std::function<void(Dataset&)>& change);
+/// Has the jobs of one dataset take their poses from `path`, and drops those that then have none.
+void follow(SensorPath path, const Dataset& dataset, FusionPlan& plan);
 
 /// Throws InputError if an output is a file of one of the datasets. Frames that the run leaves out
 /// count too.

@@ -4,8 +4,8 @@
 #include "advice/diagnosis.h"
 #include "api/volume_state.h"
 #include "base/parallel.h"
-#include "frames/frame_packer.h"
 #include "options/option_tables.h"
+#include "sensor/frame_packer.h"
 #include "tsdf/pipeline.h"
 
 namespace tsdf {

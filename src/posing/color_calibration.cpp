@@ -30,7 +30,7 @@ struct Sighting {
   bool is_own;
 };
 
-struct ColorCamera {
+struct FittedCamera {
   Intrinsics intrinsics;
   Pose color_from_depth;
 };
@@ -108,7 +108,7 @@ class Mismatch {
   /// The tasks are fixed and added in order, so the sums have the same bits on any threads.
   /// Most cameras are only tried, which needs no slopes and leaves the system empty.
   template <bool kWithSlopes = false>
-  [[nodiscard]] Sums sumsFor(const ColorCamera& camera) const {
+  [[nodiscard]] Sums sumsFor(const FittedCamera& camera) const {
     std::array<Sums, kTasks> parts;
     parallelFor(kTasks, [&](size_t task) {
       for (size_t i = task; i < sightings_.size(); i += kTasks)
@@ -122,16 +122,16 @@ class Mismatch {
 
   /// Noise in the photos' slopes makes a Gauss-Newton step fall short, so it is doubled while that
   /// helps.
-  [[nodiscard]] ColorCamera improved(const ColorCamera& camera) const {
+  [[nodiscard]] FittedCamera improved(const FittedCamera& camera) const {
     Sums best = sumsFor<true>(camera);
     LinearSystem<kUnknowns> system = best.system;
     // The damping holds what the views cannot tell apart, such as the focal length and the shift
     // along z.
     system.addToDiagonal(1e-4 * system.matrix[1][1]);
-    ColorCamera found = camera;
+    FittedCamera found = camera;
     if (!system.solve()) return found;
     for (const double times : {1.0, 2.0, 4.0, 8.0}) {
-      const ColorCamera tried = moved(camera, system.right, times);
+      const FittedCamera tried = moved(camera, system.right, times);
       const Sums sums = sumsFor(tried);
       if (!(sums.meanCost() < best.meanCost())) break;
       best = sums;
@@ -146,8 +146,8 @@ class Mismatch {
     double slopes[kUnknowns];
   };
 
-  [[nodiscard]] ColorCamera moved(const ColorCamera& camera, const double* step,
-                                  double times) const {
+  [[nodiscard]] FittedCamera moved(const FittedCamera& camera, const double* step,
+                                   double times) const {
     const auto [fx, fy, cx, cy] = camera.intrinsics;
     const double zoom = 1 + step[0] * times;
     const Pose move{smallRotation({0, 0, step[3] * times}),
@@ -157,7 +157,7 @@ class Mismatch {
   }
 
   [[nodiscard]] std::optional<Reading> read(const Sighting& sighting,
-                                            const ColorCamera& camera) const {
+                                            const FittedCamera& camera) const {
     const Double3 point_m = camera.color_from_depth * sighting.point_m;
     const double x = point_m.x / point_m.z;
     const double y = point_m.y / point_m.z;
@@ -175,7 +175,7 @@ class Mismatch {
 
   /// Each photo's grey is held against the mean of all that show the point.
   template <bool kWithSlopes>
-  void addPoint(const std::vector<Sighting>& sightings, const ColorCamera& camera,
+  void addPoint(const std::vector<Sighting>& sightings, const FittedCamera& camera,
                 Sums& sums) const {
     constexpr double kOutlierLevels = 12;
     std::array<Reading, kMostPhotos> readings;
@@ -209,7 +209,7 @@ class Mismatch {
 };
 
 /// The numbers are rounded, so that a user can give the same camera again.
-InputOptions asOptions(const ColorCamera& camera) {
+InputOptions asOptions(const FittedCamera& camera) {
   const auto& [fx, fy, cx, cy] = camera.intrinsics;
   const Pose depth_from_color = camera.color_from_depth.inverse();
   const Double3& t = depth_from_color.translation_m;
@@ -245,8 +245,8 @@ std::optional<InputOptions> calibrateColor(std::span<const FrameJob> jobs) {
     return std::nullopt;
   std::vector<std::vector<Sighting>> sightings = findSightings(photos);
 
-  const ColorCamera given{photos[0].camera.intrinsics, dataset.color_from_depth};
-  ColorCamera camera = given;
+  const FittedCamera given{photos[0].camera.intrinsics, dataset.color_from_depth};
+  FittedCamera camera = given;
   for (const int blur : {4, 2, 1, 0}) {
     const Mismatch mismatch(photos, sightings, blur);
     // The coarse bands need only come near, and the finest is slow to settle.
@@ -267,7 +267,14 @@ std::optional<InputOptions> calibrateColor(std::span<const FrameJob> jobs) {
 std::optional<InputOptions> fitColorCamera(FusionPlan& plan) {
   if (std::exchange(plan.has_checked_color_camera, true) || plan.datasets.size() > 1) return {};
   std::optional<InputOptions> fitted = calibrateColor(plan.jobs);
-  if (fitted) changeDataset(0, plan, [&](Dataset& dataset) { applyColorCamera(*fitted, dataset); });
+  if (!fitted) return {};
+  const auto calibrated = std::make_shared<Dataset>(*plan.datasets[0]);
+  applyColorCamera(*fitted, *calibrated);
+  for (FrameJob& job : plan.jobs) {
+    job.source = &calibrated->frames[frameIndexOf(job)];
+    job.dataset = calibrated.get();
+  }
+  plan.datasets[0] = calibrated;
   return fitted;
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 #include "posing/color_calibration.h"
-#include "sources/rectify.h"
+#include "sensor/rectify.h"
 #include "tracking/sketch.h"
 
 namespace tsdf {
@@ -47,7 +47,7 @@ class DatasetPhotos final : public PhotoSource {
 
  private:
   static Pose worldFromColor(const FrameJob& job) {
-    return job.source->world_from_sensor * job.dataset->color_from_depth.inverse();
+    return job.worldFromSensor() * job.dataset->color_from_depth.inverse();
   }
 
   FusionPlan plan_;
@@ -68,7 +68,7 @@ std::vector<std::optional<Pose>> fusedPosesOf(std::span<const FrameJob> jobs,
     double nearest_m = Bounds::kFar;
     for (auto entry = ledger.lower_bound({content, {}});
          entry != ledger.end() && entry->first.content == content; ++entry) {
-      const double apart_m = displacementM(entry->first.pose(), job.source->world_from_sensor, 1);
+      const double apart_m = displacementM(entry->first.pose(), job.worldFromSensor(), 1);
       if (!poses[i] || apart_m < nearest_m) poses[i] = entry->first.pose();
       nearest_m = std::min(nearest_m, apart_m);
     }
@@ -107,25 +107,24 @@ FusionPlan planPhotos(const std::vector<Path>& datasets, InputOptions reading, G
     const std::optional<Pose>& pose = fused[i];
     if (!pose) continue;
     ++known;
-    were_moved |= displacementM(*pose, plan.jobs[i].source->world_from_sensor, 1) > 1e-6;
+    were_moved |= displacementM(*pose, plan.jobs[i].worldFromSensor(), 1) > 1e-6;
   }
   if (known == 0)
     observer.warn(Message(
         dataset,
         ": none of these frames is in the volume, so their own poses must be in its frame"));
   // A frame that was not fused keeps its own pose only if the fused ones kept theirs.
+  // Following a path drops jobs, so all paths are made from the jobs as they were.
   const std::vector<FrameJob> jobs = plan.jobs;
-  const auto opened = plan.datasets;
-  for (size_t number = 0; number < opened.size(); ++number) {
-    changeDataset(number, plan, [&](Dataset& changed) {
-      for (size_t i = 0; i < jobs.size(); ++i) {
-        if (jobs[i].dataset != opened[number].get()) continue;
-        FrameSource& frame = changed.frames[frameIndexOf(jobs[i])];
-        frame.world_from_sensor = fused[i].value_or(frame.world_from_sensor);
-        if (fused[i] || were_moved)
-          frame.why_no_pose = fused[i] ? Message() : Message("it was not fused");
-      }
-    });
+  for (const auto& opened : plan.datasets) {
+    SensorPath path{std::vector<std::optional<Pose>>(opened->frames.size())};
+    for (const FrameJob& job : jobs) {
+      if (job.dataset != opened.get()) continue;
+      const size_t index = frameIndexOf(job);
+      const std::optional<Pose>& pose = fused[job.number];
+      path.world_from_sensors[index] = pose || were_moved ? pose : job.poseOfFrame(index);
+    }
+    follow(std::move(path), *opened, plan);
   }
   if (!hasPhotos(plan))
     throw InputError(Message(dataset, ": none of its photos has a pose. Give them with {poses}."));

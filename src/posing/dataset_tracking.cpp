@@ -10,7 +10,7 @@ namespace {
 /// A cloud's sensor need not be at its file's origin, so a frame's pose may differ from its
 /// source's.
 Pose sensorFromSource(const FrameJob& job, LoadedFrame& loaded) {
-  return loaded.scan ? loaded.worldFromSensor().inverse() * job.source->world_from_sensor : Pose{};
+  return loaded.scan ? loaded.worldFromSensor().inverse() * job.worldFromSensor() : Pose{};
 }
 
 Odometry::Step trackFrame(LoadedFrame& loaded, const FrameJob& job, int64_t frame_step,
@@ -119,7 +119,7 @@ Refinement refineJobs(std::span<const FrameJob> jobs, const FusionOptions& optio
   const size_t at_once = size_t{4} * threadCount();
   for (size_t i = 0; i < jobs.size(); ++i) {
     if (i % at_once == 0) source(i, std::min(at_once, jobs.size() - i));
-    given[i] = jobs[i].source->world_from_sensor * sketches.sensorFromSourceOf(i).inverse();
+    given[i] = jobs[i].worldFromSensor() * sketches.sensorFromSourceOf(i).inverse();
   }
   Refinement refined = refinePoses(given, source, options, [&](size_t done, size_t all) {
     observer.progress("refining", done, all);

@@ -14,10 +14,8 @@ namespace {
 using JobPoses = std::vector<std::optional<Pose>>;
 
 JobPoses givenPoses(const FusionPlan& plan) {
-  JobPoses poses(plan.jobs.size());
-  for (size_t i = 0; i < poses.size(); ++i) {
-    if (plan.jobs[i].source->why_no_pose.empty()) poses[i] = plan.jobs[i].source->world_from_sensor;
-  }
+  JobPoses poses;
+  for (const FrameJob& job : plan.jobs) poses.push_back(job.poseOfFrame(frameIndexOf(job)));
   return poses;
 }
 
@@ -28,17 +26,6 @@ PoseList poseFileOf(const Dataset& dataset, const FusionPlan& plan, const JobPos
     if (plan.jobs[i].dataset == &dataset) by_frame[frameIndexOf(plan.jobs[i])] = poses[i];
   }
   return asPoseFile(dataset, by_frame, origin);
-}
-
-/// Returns the pose file of the first dataset.
-PoseList adoptAll(const JobPoses& poses, FusionPlan& plan) {
-  std::vector<PoseList> files;
-  files.reserve(plan.datasets.size());
-  for (const auto& dataset : plan.datasets)
-    files.push_back(poseFileOf(*dataset, plan, poses, PoseOrigin::kFound));
-  for (size_t i = 0; i < files.size(); ++i)
-    changeDataset(i, plan, [&](Dataset& dataset) { adoptPoses(files[i], dataset); });
-  return files.front();
 }
 
 /// The first frame that has both a given and a tracked pose sets the world.
@@ -98,20 +85,20 @@ bool canDeskew(const Dataset& dataset) {
          dataset.options.max_time_gap_s;
 }
 
-std::optional<PathError> errorAgainst(const FusionPlan& as_given, const FusionPlan& found) {
+std::optional<PathError> errorAgainstGiven(const FusionPlan& found) {
   std::vector<Pose> found_poses;
   std::vector<Pose> given_poses;
   for (const FrameJob& job : found.jobs) {
-    const FrameSource& given = as_given.datasets[0]->frames[frameIndexOf(job)];
+    const FrameSource& given = *job.source;
     if (!given.why_no_pose.empty()) continue;
-    found_poses.push_back(job.source->world_from_sensor);
+    found_poses.push_back(job.worldFromSensor());
     given_poses.push_back(given.world_from_sensor);
   }
   return given_poses.size() > 2 ? std::optional(errorBetween(found_poses, given_poses))
                                 : std::nullopt;
 }
 
-/// The steps of findPoses(), on a plan that each of them changes.
+/// The steps of findPoses(), each of which takes the plan's jobs from one path to a better one.
 class PoseSearch {
  public:
   PoseSearch(FusionPlan& plan, const FusionOptions& options, const Observer& observer)
@@ -142,12 +129,8 @@ class PoseSearch {
     warnOfLost(plan_, lost, observer_);
     report.frames_lost = lost.size();
     plan_.frames_skipped += frames.failures.size();
-    report.found = adoptAll(poses, plan_);
-    if (!frames.has_phases || !canDeskew(*plan_.datasets[0])) return;
-    report.deskews = true;
-    changeDataset(0, plan_, [](Dataset& dataset) {
-      if (dataset.scans) dataset.scans->deskew = true;
-    });
+    report.deskews = frames.has_phases && canDeskew(*plan_.datasets[0]);
+    followFound(poses);
   }
 
   void refine() {
@@ -157,7 +140,7 @@ class PoseSearch {
     }
     Refinement& refinement = report.refinement.emplace(*progress_.refinement);
     const std::vector<Pose> poses = std::exchange(refinement.poses, {});
-    if (refinement.passes_kept > 0) report.found = adoptAll({poses.begin(), poses.end()}, plan_);
+    if (refinement.passes_kept > 0) followFound({poses.begin(), poses.end()});
     report.color_camera = fitColorCamera(plan_);
   }
 
@@ -173,6 +156,20 @@ class PoseSearch {
   PoseReport report;
 
  private:
+  /// The poses are rounded as a pose file rounds them, so that fusing with that file gives the
+  /// same bits.
+  void followFound(const JobPoses& poses) {
+    std::vector<PoseList> files;
+    for (const auto& dataset : plan_.datasets)
+      files.push_back(poseFileOf(*dataset, plan_, poses, PoseOrigin::kFound));
+    for (size_t i = 0; i < files.size(); ++i) {
+      SensorPath path = pathOfPoses(files[i], *plan_.datasets[i]);
+      path.deskews = report.deskews;
+      follow(std::move(path), *plan_.datasets[i], plan_);
+    }
+    report.found = files.front();
+  }
+
   FusionPlan& plan_;
   FusionOptions options_;
   const Observer& observer_;
@@ -214,12 +211,11 @@ PoseReport findPoses(FusionPlan& plan, const FusionOptions& options, const Obser
     const size_t frame_bytes = DatasetStream(plan.jobs, options.memory).frameBytes();
     checkConventions(plan, observer, options.memory.freeBytes() / 2 / (frame_bytes + 1));
   }
-  const FusionPlan as_given = plan;
   PoseSearch search(plan, options, observer);
   try {
     if (options.track) search.track();
     if (options.refine) search.refine();
-    if (options.track) search.report.error = errorAgainst(as_given, plan);
+    if (options.track) search.report.error = errorAgainstGiven(plan);
   } catch (const Interrupted&) {
     search.report.interrupted = true;
     if (options.track) search.report.found = search.poseFileSoFar();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "datasets/trajectory.h"
 #include "options/plan.h"
+#include "sensor/trajectory.h"
 #include "tracking/path_error.h"
 #include "tracking/refinement.h"
 

@@ -1,8 +1,8 @@
 #include "run/checkpoint.h"
 
 #include "base/parallel.h"
-#include "datasets/trajectory.h"
 #include "options/option_tables.h"
+#include "sensor/trajectory.h"
 #include "sources/frame_loader.h"
 
 namespace tsdf {
@@ -59,7 +59,7 @@ Hash hashOfInputs(const FusionPlan& plan, std::span<const FrameJob> jobs,
   parallelFor(jobs.size(), 64, [&](size_t i) {
     const FrameSource& source = *jobs[i].source;
     ByteWriter out;
-    out.put(source.world_from_sensor, jobs[i].range, jobs[i].color, source.time_s.value_or(0),
+    out.put(jobs[i].worldFromSensor(), jobs[i].range, jobs[i].color, source.time_s.value_or(0),
             source.video_frame.value_or(0));
     putCamera(source.camera, out);
     for (const Path& file : {source.file, source.color, source.mask, source.confidence})

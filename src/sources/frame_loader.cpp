@@ -1,40 +1,42 @@
 #include "sources/frame_loader.h"
 
+#include <utility>
+
 #include "base/file.h"
 #include "formats/image/video_file.h"
-#include "rules/packing.h"
-#include "sources/color_registration.h"
-#include "sources/rectify.h"
-#include "tsdf/errors.h"
+#include "sensor/deskew.h"
+#include "sensor/trajectory.h"
 
 namespace tsdf {
 namespace {
 
-Camera fittedTo(const Image& image, const Camera& camera) {
-  return camera.resizable && camera.hasShape(image.width(), image.height())
-             ? camera.resized(image.width(), image.height())
-             : camera;
+/// The images that a thread decodes into from frame to frame, since fresh pages cost as much as
+/// the decoding. `color` has pixels only while the colour images need registering.
+struct SpareImages {
+  Image mask;
+  Image confidence;
+  Image color;
+};
+
+Preparation preparationOf(const FrameJob& job) {
+  const DatasetOptions& options = job.dataset->options;
+  Preparation wanted{job.purpose,
+                     job.range,
+                     job.color,
+                     options.drop_edges,
+                     options.depth_is_range,
+                     options.leastConfidence(),
+                     options.full_confidence,
+                     job.dataset->scans.value_or(CloudOptions{})};
+  wanted.clouds.deskew |= job.path && job.path->deskews;
+  return wanted;
 }
 
-/// Intrinsics that do not say their image size give it away by their principal point.
-Message checkCameraFits(const Camera& camera, const Image& image, const char* option) {
-  const auto is_central = [](double centre, int side) {
-    return std::fabs(centre / side - 0.5) < 0.16;
-  };
-  const bool fits = camera.width > 0
-                        ? camera.width == image.width() && camera.height == image.height()
-                        : is_central(camera.intrinsics.cx + 0.5, image.width()) &&
-                              is_central(camera.intrinsics.cy + 0.5, image.height());
-  if (fits) return {};
-  return Message("the intrinsics seem made for another image size: the image is ", image.width(),
-                 "x", image.height(), ", and the principal point is at ", camera.intrinsics.cx,
-                 ", ", camera.intrinsics.cy, ". Pass the right ones with ", Setting{option}, ".");
-}
-
-/// Reads a mask or a confidence image. The result is valid until the thread's next call.
-const Image& readCompanion(const Path& file, const Dataset& dataset, CacheUse use,
-                           const Image& depth) {
-  thread_local Image image;
+/// Decodes a mask or a confidence image, if the frame has one.
+Image readCompanion(const Path& file, const Dataset& dataset, CacheUse use, const Image& depth,
+                    Image& spare) {
+  if (file.empty()) return {};
+  Image image = std::exchange(spare, {});
   dataset.options.cache->read(*dataset.files, file, ImageRole::kMask, use, image);
   if (Camera{{}, depth.width(), depth.height()}.hasShape(image.width(), image.height()))
     return image;
@@ -43,135 +45,117 @@ const Image& readCompanion(const Path& file, const Dataset& dataset, CacheUse us
                           ". Give it the same shape."));
 }
 
-void applyMaskAndConfidence(const FrameJob& job, LoadedFrame& loaded, CacheUse use) {
-  const DatasetOptions& options = job.dataset->options;
-  Image& depth = loaded.depth;
-  loaded.masked_pixels = 0;
-  loaded.low_confidence_pixels = 0;
-  loaded.confidence = {};
-  if (const Path& file = job.source->mask; !file.empty())
-    loaded.masked_pixels =
-        clearWhereBelow(readCompanion(file, *job.dataset, use, depth), 0.5F, depth);
-  if (job.source->confidence.empty()) return;
-  const Image& confidence = readCompanion(job.source->confidence, *job.dataset, use, depth);
-  loaded.low_confidence_pixels = clearWhereBelow(
-      confidence, static_cast<float>(std::min(options.leastConfidence(), 1e30)), depth);
-  if (!options.full_confidence) return;
-  loaded.confidence = sharesOfFull(confidence, *options.full_confidence, depth);
-  loaded.low_confidence_pixels += clearWhereBelow(loaded.confidence, 1, depth);
-}
-
-void dropEdges(Image& depth) {
-  thread_local Image stored;
-  stored.copyFrom(depth);
-  DepthFrame frame;
-  frame.depth = stored.data<void>();
-  frame.type = depth.type() == ChannelType::kUint16 ? DepthType::kUint16 : DepthType::kFloat32;
-  frame.width = depth.width();
-  frame.height = depth.height();
-  // A parallel loop here could start another frame on this thread, which would overwrite `stored`.
-  const DepthView view = allReadingsOf(frame);
-  for (int row = 0; row < view.height; ++row) {
-    for (int column = 0; column < view.width; ++column)
-      copyIfTrusted(view, true, column, row, depth.data<void>());
-  }
-}
-
-/// `depth_camera` is that of the depth image as it was stored.
-void loadColor(const FrameJob& job, const Camera& depth_camera, LoadedFrame& loaded, CacheUse use) {
+/// Returns false if the dataset's video ends before the frame.
+bool readColor(const FrameJob& job, CacheUse use, const Image& depth, Image& color) {
   const Dataset& dataset = *job.dataset;
-  const Path& file = job.source->color;
-  // An unregistered image may be far larger than its place in a batch, so it is decoded into
-  // `stored`. The thread's last frame predicts whether this one is registered.
-  thread_local Image stored;
-  thread_local bool was_registered = true;
-  Image& decoded = was_registered ? loaded.color : stored;
-  if (!job.source->video_frame) {
-    dataset.options.cache->read(*dataset.files, file, ImageRole::kColor, use, decoded);
-  } else if (job.purpose == Purpose::kPhoto
-                 ? !dataset.video->readWhole(*job.source->video_frame, decoded)
-                 : !dataset.video->read(*job.source->video_frame, depth_camera.width,
-                                        depth_camera.height, decoded)) {
-    loaded.warning =
-        concat(file.filename(), " ends before this frame, so from here on there is no colour");
-    return;
+  if (const std::optional<size_t> number = job.source->video_frame) {
+    return job.purpose == Purpose::kPhoto
+               ? dataset.video->readWhole(*number, color)
+               : dataset.video->read(*number, depth.width(), depth.height(), color);
   }
-  const int width = decoded.width();
-  const int height = decoded.height();
-  loaded.stored_color_bytes = decoded.bytes();
-  Camera camera = depth_camera;
-  if (dataset.color_camera) {
-    camera = fittedTo(decoded, *dataset.color_camera);
-    if (loaded.warning.empty())
-      loaded.warning = checkCameraFits(camera, decoded, "color-intrinsics");
-    camera.width = width;
-    camera.height = height;
-  } else if (camera.hasShape(width, height)) {
-    camera = camera.resized(width, height);
-  } else {
-    throw InputError(
-        Message(file, ": the colour image is ", width, "x", height, ", and its depth image ",
-                camera.width, "x", camera.height,
-                ", so they show different views. Pass {color-intrinsics}, or {no-color}."));
-  }
-  loaded.color_camera = camera;
-  if (job.purpose == Purpose::kPhoto) {
-    if (!was_registered) loaded.color.copyFrom(stored);
-    return;
-  }
-  const Pose& offset = dataset.color_from_depth;
-  const bool is_registered = width == loaded.frame.width && height == loaded.frame.height &&
-                             camera.intrinsics == loaded.frame.intrinsics &&
-                             camera.lens == Lens{} && offset.translation_m == Double3{} &&
-                             offset.rotation.x.x == 1 && offset.rotation.y.y == 1;
-  if (is_registered && !was_registered) loaded.color.copyFrom(stored);
-  if (!is_registered && was_registered) {
-    stored.copyFrom(loaded.color);
-    loaded.color = {};
-  }
-  if (!is_registered)
-    registerColor(loaded.frame, depth_camera, stored, camera, offset, loaded.color);
-  was_registered = is_registered;
-  loaded.frame.colors = loaded.color.data<Rgba>();
+  dataset.options.cache->read(*dataset.files, job.source->color, ImageRole::kColor, use, color);
+  return true;
 }
 
-void loadDepth(const FrameJob& job, LoadedFrame& loaded, CacheUse use) {
+/// Images that need no resampling are decoded into the memory of `loaded`, and never copied.
+void loadImages(const FrameJob& job, CacheUse use, RawFrame& raw, LoadedFrame& loaded) {
+  thread_local SpareImages spare;
+  const Dataset& dataset = *job.dataset;
   const FrameSource& source = *job.source;
-  const DatasetOptions& options = job.dataset->options;
-  options.cache->read(*job.dataset->files, source.file, ImageRole::kDepth, use, loaded.depth);
-  Camera camera = fittedTo(loaded.depth, source.camera);
-  const Message misfit = checkCameraFits(camera, loaded.depth, "intrinsics");
-  camera.width = loaded.depth.width();
-  camera.height = loaded.depth.height();
-  if (options.drop_edges) dropEdges(loaded.depth);
-  applyMaskAndConfidence(job, loaded, use);
-  const bool has_confidence = loaded.confidence.pixels() > 0;
-  if (has_confidence && camera.lens != Lens{}) undistort(camera, loaded.confidence);
-  const Intrinsics pinhole =
-      camera.lens != Lens{} ? undistort(camera, loaded.depth) : camera.intrinsics;
-  if (options.depth_is_range) rangeToDepth(pinhole, loaded.depth);
-
-  DepthFrame& frame = loaded.frame;
-  frame.depth = loaded.depth.data<void>();
-  frame.type =
-      loaded.depth.type() == ChannelType::kUint16 ? DepthType::kUint16 : DepthType::kFloat32;
-  frame.width = loaded.depth.width();
-  frame.height = loaded.depth.height();
-  frame.units_per_m = job.dataset->units_per_m;
-  if (has_confidence) frame.confidence = loaded.confidence.data<uint8_t>();
-  frame.intrinsics = pinhole;
-  frame.world_from_camera = source.world_from_sensor;
-  loaded.is_empty = !hasReading(readingsOf(frame));
-  frame.range = job.range;
-  if (!loaded.is_empty) {
-    loaded.warning = misfit;
-  } else if (loaded.masked_pixels + loaded.low_confidence_pixels > 0) {
-    loaded.warning = "its mask or its confidence leaves no readings, so it adds nothing";
-  } else {
-    loaded.warning = "the depth image has no readings, so it adds nothing";
+  raw.units_per_m = dataset.units_per_m;
+  raw.camera = source.camera;
+  raw.color_file = source.color;
+  raw.color_camera = dataset.color_camera;
+  raw.color_from_depth = dataset.color_from_depth;
+  raw.depth = std::exchange(loaded.depth, {});
+  dataset.options.cache->read(*dataset.files, source.file, ImageRole::kDepth, use, raw.depth);
+  raw.mask = readCompanion(source.mask, dataset, use, raw.depth, spare.mask);
+  raw.confidence = readCompanion(source.confidence, dataset, use, raw.depth, spare.confidence);
+  // An unregistered image may be far larger than its place in a batch. The thread's last frame
+  // predicts whether this one is registered.
+  const bool uses_spare = spare.color.pixels() > 0 && job.purpose != Purpose::kPhoto;
+  bool has_video_ended = false;
+  if (job.color && !source.color.empty()) {
+    raw.color = std::exchange(uses_spare ? spare.color : loaded.color, {});
+    has_video_ended = !readColor(job, use, raw.depth, raw.color);
+    if (has_video_ended) raw.color = {};
   }
-  if (job.color && !source.color.empty()) loadColor(job, camera, loaded, use);
-  frame.hashContent();
+
+  prepare(raw, preparationOf(job), loaded);
+
+  if (has_video_ended) {
+    loaded.warning = concat(source.color.filename(),
+                            " ends before this frame, so from here on there is no colour");
+  }
+  spare.mask = std::move(raw.mask);
+  spare.confidence = std::move(raw.confidence);
+  if (raw.color.pixels() == 0) return;
+  if (uses_spare) {
+    spare.color = std::move(raw.color);
+  } else {
+    // The batch will use its memory again, so the thread must not keep that.
+    spare.color.copyFrom(raw.color);
+  }
+}
+
+/// The median time from one scan to the next, in a sample of them. It is infinite for a lone scan.
+double scanPeriodS(const std::vector<FrameSource>& scans) {
+  std::vector<double> gaps_s;
+  for (size_t i = 1; i < scans.size(); i += 1 + scans.size() / 100) {
+    const double gap_s =
+        std::fabs(scans[i].time_s.value_or(NAN) - scans[i - 1].time_s.value_or(NAN));
+    if (gap_s > 0) gaps_s.push_back(gap_s);
+  }
+  std::ranges::sort(gaps_s);
+  return gaps_s.empty() ? std::numeric_limits<double>::infinity() : gaps_s[(gaps_s.size() - 1) / 2];
+}
+
+/// The motion to the next scan or, with a `step` of -1, from the one before. Scans with no pose are
+/// passed over.
+std::optional<Pose> motionToNeighbor(const FrameJob& job, ptrdiff_t step) {
+  const auto own = static_cast<ptrdiff_t>(frameIndexOf(job));
+  const ptrdiff_t scans = std::ssize(job.dataset->frames);
+  for (ptrdiff_t other = own + step; other >= 0 && other < scans; other += step) {
+    if (const std::optional<Pose> pose = job.poseOfFrame(other))
+      return motionPerScan(job.worldFromSensor(), *pose, other - own);
+  }
+  return std::nullopt;
+}
+
+void describeMotion(const FrameJob& job, SweepMotion& motion) {
+  const Dataset& dataset = *job.dataset;
+  const Timeline* timeline = (job.path ? job.path->timeline : dataset.timeline).get();
+  if (timeline == nullptr || !job.source->time_s) {
+    motion.behind = motionToNeighbor(job, -1);
+    motion.ahead = motionToNeighbor(job, 1);
+    return;
+  }
+  const double time_s =
+      *job.source->time_s + (job.path ? dataset.options.time_offset_s : dataset.time_offset_s);
+  motion.pose_after = [&dataset, timeline, time_s](double after_s) {
+    const std::optional<Pose> body = timeline->at(time_s + after_s).pose;
+    return body ? std::optional(dataset.mounting.worldFromSensor(*body)) : std::nullopt;
+  };
+}
+
+void loadCloud(const FrameJob& job, CacheUse use, RawFrame& raw, LoadedFrame& loaded) {
+  const Dataset& dataset = *job.dataset;
+  raw.is_cloud = true;
+  raw.is_alone = dataset.frames.size() == 1;
+  try {
+    dataset.options.cache->read(*dataset.files, raw.file, use, raw.cloud);
+  } catch (const EmptyCloud&) {
+    // A blocked sensor gives such scans now and then.
+    if (raw.is_alone) throw;
+    loaded.scan.emplace().frame.world_from_sensor = raw.world_from_sensor;
+    loaded.is_empty = true;
+    loaded.warning = "the cloud has no points, so it adds nothing";
+    return;
+  }
+  const Preparation wanted = preparationOf(job);
+  raw.motion.period_s = scanPeriodS(dataset.frames);
+  if (wanted.clouds.deskew) describeMotion(job, raw.motion);
+  prepare(raw, wanted, loaded);
 }
 
 }  // namespace
@@ -186,8 +170,12 @@ void loadFrame(const FrameJob& job, LoadedFrame& loaded, CacheUse use) {
   loaded.scan.reset();
   loaded.failure = {};
   loaded.stored_color_bytes = 0;
+  RawFrame raw;
+  raw.file = job.source->file;
+  raw.time_s = job.source->time_s;
+  raw.world_from_sensor = job.worldFromSensor();
   try {
-    (job.dataset->scans ? loadScan : loadDepth)(job, loaded, use);
+    (job.dataset->scans ? loadCloud : loadImages)(job, use, raw, loaded);
   } catch (const InputError& error) {
     if (!job.dataset->options.skip_bad_frames) throw;
     loaded.scan.reset();

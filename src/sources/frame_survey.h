@@ -20,4 +20,7 @@ struct DepthSurvey {
 /// Reads up to `most_frames`, spread evenly over the jobs.
 DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames = 8);
 
+/// A round voxel size that suits the spacing of a scan's points.
+double voxelSizeForSpacing(const LoadedScan& scan, bool is_sweep = false);
+
 }  // namespace tsdf

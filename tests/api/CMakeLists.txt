@@ -4,7 +4,7 @@ add_executable(tsdf_api_tests lifetime_test.cpp)
 tsdf_add_group(tsdf_api_tests library
   inputs.cpp analysis_test.cpp argument_test.cpp budget_test.cpp frames_test.cpp model_test.cpp reading_test.cpp
   tracker_test.cpp)
-tsdf_add_group(tsdf_api_tests pipeline pipeline_test.cpp)
+tsdf_add_group(tsdf_api_tests pipeline pipeline_test.cpp source_test.cpp)
 tsdf_configure_target(tsdf_api_tests)
 target_link_libraries(tsdf_api_tests PRIVATE tsdf::volume tsdf::test_support TBB::tbb)
 if(TSDF_HAVE_CUDA)

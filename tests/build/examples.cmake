@@ -11,6 +11,7 @@ endfunction()
 
 try_example(minimal)
 try_example(dataset)
+try_example(source)
 try_example(regression)
 if(have_CUDA)
   # Without a GPU its tests skip, so it is only built and linked.

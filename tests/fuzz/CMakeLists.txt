@@ -26,7 +26,7 @@ set(sources
   formats/bags/ros_clouds formats/bags/ros_images formats/bags/ros_messages formats/bags/unpacking
   formats/text/heading formats/text/json formats/text/table formats/text/text_file
   formats/text/yaml
-  datasets/camera datasets/camera_file datasets/folder datasets/pose_file datasets/trajectory
+  sensor/camera datasets/camera_file datasets/folder datasets/pose_file sensor/trajectory
   datasets/colmap_model datasets/decode_cache datasets/frame_files datasets/pose_columns
   datasets/recordings/recording datasets/recordings/recording_files datasets/recordings/tf_tree
   options/config_file options/option_table)

@@ -4,7 +4,7 @@ set(environment
   TSDF_PROGRAM=$<TARGET_FILE:tsdf_fuse>)
 
 foreach(name Analysis Arrays Bags Bag_Cameras Bag_Files Bag_Poses Budget Captures Cuda Docs Fuse
-             Live Models Samples Surveys Threads Tracking Types Volume)
+             Live Models Samples Sensors Surveys Threads Tracking Types Volume)
   string(TOLOWER ${name} file)
   add_test(NAME Python.${name}
     COMMAND ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider

@@ -6,9 +6,9 @@
 #include "datasets/dataset.h"
 #include "datasets/folder.h"
 #include "datasets/omissions.h"
-#include "datasets/trajectory.h"
 #include "formats/module_loader.h"
 #include "formats/text/json.h"
+#include "sensor/trajectory.h"
 
 namespace tsdf {
 

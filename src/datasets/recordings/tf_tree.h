@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "datasets/trajectory.h"
+#include "sensor/trajectory.h"
 
 namespace tsdf {
 

@@ -12,7 +12,7 @@ Trajectory trajectoryOf(const FusionPlan& plan) {
   Trajectory trajectory;
   for (const FrameJob& job : plan.jobs) {
     const FrameSource& frame = *job.source;
-    trajectory.push_back({frame.file, frame.time_s, transformOf(frame.world_from_sensor)});
+    trajectory.push_back({frame.file, frame.time_s, transformOf(job.worldFromSensor())});
   }
   return trajectory;
 }

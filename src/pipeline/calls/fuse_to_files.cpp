@@ -267,8 +267,7 @@ class FileFusion {
 
     std::vector<Double3> path_m;
     if (options_.track || asked_.draw_path) {
-      for (const FrameJob& job : plan_.jobs)
-        path_m.push_back(job.source->world_from_sensor.translation_m);
+      for (const FrameJob& job : plan_.jobs) path_m.push_back(job.worldFromSensor().translation_m);
     }
     failure.attempt([&] {
       writePreview(outputs_.preview, map, outputs_.mesh ? outputs_.mesh->model : ModelOptions(),

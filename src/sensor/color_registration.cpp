@@ -1,10 +1,10 @@
-#include "sources/color_registration.h"
+#include "sensor/color_registration.h"
 
 #include <tuple>
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "sources/color_registration.cpp"
+#define HWY_TARGET_INCLUDE "sensor/color_registration.cpp"
 #include <hwy/foreach_target.h>
 // This must come after foreach_target.h.
 #include <hwy/highway.h>

@@ -5,17 +5,13 @@
 
 #include "frames/array_checks.h"
 #include "frames/content_hash.h"
-#include "frames/scan_frame.h"
+#include "sensor/raw_arrays.h"
 
 namespace tsdf {
 
-/// The image's depths as they lie, with no colour and no pose. Nothing is checked.
-DepthFrame depthsOf(const DepthImage& image);
-/// Packs arrays in host memory. It has no state, so all threads share it.
-Packer& hostPacker();
-
 /// Turns a caller's images and clouds into the frames that the program would make of the same
-/// values in files. An array is copied only if it must be, and never to the other memory.
+/// values in files. Those that need resampling or de-skewing go through prepare(), on the host. Of
+/// the others, an array is copied only if it must be, and never to the other memory.
 class FramePacker {
  public:
   /// Only frames that go into a ledger need their hashes.
@@ -55,6 +51,7 @@ class FramePacker {
   std::deque<std::string> names_;
   std::set<CUstream_st*> finished_streams_;
   std::vector<std::shared_ptr<void>> copies_;
+  std::deque<LoadedFrame> prepared_;
   HashQueue hashes_;
 };
 

@@ -1,34 +1,10 @@
-#include "frames/frame_packer.h"
+#include "sensor/frame_packer.h"
 
 #include <utility>
 
-#include "base/message.h"
+#include "frames/host_packer.h"
 
 namespace tsdf {
-namespace {
-
-ColorSource colorSource(const uint8_t* bytes, ColorFormat format) {
-  const bool has_alpha = format == ColorFormat::kRgba || format == ColorFormat::kBgra;
-  const bool blue_first = format == ColorFormat::kBgr || format == ColorFormat::kBgra;
-  return {bytes, has_alpha ? 4U : 3U, 0, blue_first};
-}
-
-}  // namespace
-
-DepthFrame depthsOf(const DepthImage& image) {
-  const bool floats = image.format == DepthFormat::kFloat32;
-  const double usual_units_per_m = floats ? 1 : 1000;
-  DepthFrame frame;
-  frame.depth = image.depth;
-  frame.type = floats ? DepthType::kFloat32 : DepthType::kUint16;
-  frame.on_device = image.memory.on_device;
-  frame.width = image.width;
-  frame.height = image.height;
-  frame.units_per_m = image.units_per_m != 0 ? image.units_per_m : usual_units_per_m;
-  frame.range = image.range;
-  frame.intrinsics = image.intrinsics;
-  return frame;
-}
 
 std::vector<DepthFrame> FramePacker::pack(std::span<const DepthImage> images) {
   return packEach<DepthFrame>(images, "image");
@@ -85,6 +61,12 @@ void FramePacker::packOne(const DepthImage& image, DepthFrame& frame) {
   frame.world_from_camera = checkedPose(image.world_from_camera, "world_from_camera");
   // The size must be sound before any pixel is read.
   requireValid(frame);
+  if (needsPreparing(image)) {
+    RawFrame raw = rawFrameOf(image, gpu_);
+    prepare(raw, preparationOf(image), prepared_.emplace_back());
+    frame = prepared_.back().frame;
+    return;
+  }
   const auto width = static_cast<size_t>(frame.width);
   const auto height = static_cast<size_t>(frame.height);
   frame.depth = withoutGaps(image.depth,
@@ -129,11 +111,7 @@ void FramePacker::packOne(const DepthImage& image, DepthFrame& frame) {
 }
 
 PointSource FramePacker::checkedSource(const PointCloud& cloud) const {
-  if (cloud.count > kMaxScanPoints) {
-    throw InputError(concat("count: the cloud has ", countText(cloud.count, "point"),
-                            ", and the limit is ", groupedText(kMaxScanPoints), ". Split it."));
-  }
-  requireValid(cloud.range);
+  requireValid(cloud);
   const auto stride_floats = [&](const float* vectors, size_t stride_bytes, const char* name) {
     const ArrayShape shape{cloud.count, sizeof(Float3), sizeof(float), stride_bytes};
     return checkedArray(vectors, shape, cloud.memory, gpu_, name) / sizeof(float);
@@ -158,6 +136,13 @@ PointSource FramePacker::checkedSource(const PointCloud& cloud) const {
 }
 
 void FramePacker::packOne(const PointCloud& cloud, ScanFrame& scan) {
+  if (needsPreparing(cloud)) {
+    RawFrame raw = rawFrameOf(cloud, gpu_);
+    scan = prepareCloud(raw, cloud.range, keeps_far_points_ ? Purpose::kClearing : Purpose::kFusing,
+                        prepared_.emplace_back())
+               .frame;
+    return;
+  }
   const PointSource source = checkedSource(cloud);
   scan.world_from_sensor = checkedPose(cloud.world_from_sensor, "world_from_sensor");
   scan.range = cloud.range;

@@ -1,4 +1,4 @@
-#include "sources/rectify.h"
+#include "sensor/rectify.h"
 #include "texture/texture.h"
 
 namespace tsdf {

@@ -1,4 +1,4 @@
-#include "datasets/trajectory.h"
+#include "sensor/trajectory.h"
 
 #include <algorithm>
 #include <map>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "datasets/camera.h"
 #include "formats/image.h"
+#include "sensor/camera.h"
 
 namespace tsdf {
 

@@ -1,4 +1,4 @@
-#include "datasets/camera.h"
+#include "sensor/camera.h"
 
 #include <algorithm>
 

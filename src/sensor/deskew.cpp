@@ -1,9 +1,7 @@
-#include "sources/deskew.h"
+#include "sensor/deskew.h"
 
 #include <algorithm>
 #include <unordered_map>
-
-#include "datasets/trajectory.h"
 
 namespace tsdf {
 namespace {
@@ -40,21 +38,10 @@ Sweep sweepOf(const Cloud& cloud) {
   return sweep;
 }
 
-/// The median time from one scan to the next, in a sample of them. It is infinite for a lone scan.
-double scanPeriodS(const std::vector<FrameSource>& scans) {
-  std::vector<double> gaps_s;
-  for (size_t i = 1; i < scans.size(); i += 1 + scans.size() / 100) {
-    const double gap_s =
-        std::fabs(scans[i].time_s.value_or(NAN) - scans[i - 1].time_s.value_or(NAN));
-    if (gap_s > 0) gaps_s.push_back(gap_s);
-  }
-  std::ranges::sort(gaps_s);
-  return gaps_s.empty() ? std::numeric_limits<double>::infinity() : gaps_s[(gaps_s.size() - 1) / 2];
-}
-
 /// Drivers write seconds, milli-, micro- or nanoseconds. Only one of them makes a sweep last from
 /// 2 ms to 2 s.
-Clock clockByUnit(const Sweep& sweep, double scan_time_s, const Path& file) {
+Clock clockByUnit(const Sweep& sweep, const RawFrame& raw) {
+  const double scan_time_s = raw.time_s.value_or(0);
   const double first = sweep.first;
   const double last = sweep.last;
   for (const double per_second : {1.0, 1e3, 1e6, 1e9}) {
@@ -65,49 +52,38 @@ Clock clockByUnit(const Sweep& sweep, double scan_time_s, const Path& file) {
     if (std::min(from_scan_s, from_zero_s) <= kLongestScanS)
       return {per_second, from_scan_s < from_zero_s};
   }
-  throw InputError(Message(file, ": the points' times run from ", exactText(first), " to ",
+  throw InputError(Message(raw.file, ": the points' times run from ", exactText(first), " to ",
                            exactText(last),
                            ", which is neither an offset nor near the scan's time, ",
-                           exactText(scan_time_s), ". Leave out {deskew}."));
+                           exactText(scan_time_s), ". Leave out ", raw.motion.asked_by, "."));
 }
 
 /// Holds the sweep against the time between scans: a sensor ends one sweep before it starts the
 /// next.
-Clock clockOf(const Sweep& sweep, double scan_time_s, double period_s, const Path& file) {
+Clock clockOf(const Sweep& sweep, const RawFrame& raw) {
+  const double period_s = raw.motion.period_s;
   const double length = sweep.last - sweep.first;
   if (sweep.points > 1 && length == 0) {
-    throw InputError(Message(file, ": every point has the time ", exactText(sweep.first),
-                             ", so the motion during the sweep is unknown. Leave out {deskew}."));
+    throw InputError(Message(raw.file, ": every point has the time ", exactText(sweep.first),
+                             ", so the motion during the sweep is unknown. Leave out ",
+                             raw.motion.asked_by, "."));
   }
   if (sweep.points == 0) return {};
-  const Clock clock = clockByUnit(sweep, scan_time_s, file);
+  const Clock clock = clockByUnit(sweep, raw);
   if (length / clock.per_second <= kMostSweepsPerPeriod * period_s) return clock;
   if (length > 0.9 && length < 1.001 && std::max(-sweep.first, sweep.last) < 1.001)
     return {.per_second = 1 / period_s, .normalized = true};
-  throw InputError(Message(file, ": the points' times run from ", exactText(sweep.first), " to ",
-                           exactText(sweep.last), ", a sweep of ", length / clock.per_second,
-                           " s, but the scans are ", period_s,
-                           " s apart. Store the times in seconds, or leave out {deskew}."));
-}
-
-/// The motion from this scan to the next or, with a `step` of -1, to the one before. Scans with no
-/// pose are passed over.
-std::optional<Pose> motionToNeighbor(const FrameJob& job, ptrdiff_t step) {
-  const std::vector<FrameSource>& scans = job.dataset->frames;
-  const ptrdiff_t own = job.source - scans.data();
-  for (ptrdiff_t other = own + step; other >= 0 && other < std::ssize(scans); other += step) {
-    if (!scans[other].why_no_pose.empty()) continue;
-    return scaledMotion(job.source->world_from_sensor.inverse() * scans[other].world_from_sensor,
-                        1.0 / static_cast<double>(other - own));
-  }
-  return std::nullopt;
+  throw InputError(Message(
+      raw.file, ": the points' times run from ", exactText(sweep.first), " to ",
+      exactText(sweep.last), ", a sweep of ", length / clock.per_second, " s, but the scans are ",
+      period_s, " s apart. Store the times in seconds, or leave out ", raw.motion.asked_by, "."));
 }
 
 /// For poses with no times: the sensor moves steadily from each scan's pose to the next one's.
-std::string deskewByNeighbors(Cloud& cloud, const FrameJob& job) {
-  const std::vector<float> phases = phasesOf(cloud, job);
-  const std::optional<Pose> ahead = motionToNeighbor(job, 1);
-  const std::optional<Pose> behind = motionToNeighbor(job, -1);
+std::string deskewByNeighbors(RawFrame& raw, std::span<const float> phases) {
+  Cloud& cloud = raw.cloud;
+  const std::optional<Pose>& ahead = raw.motion.ahead;
+  const std::optional<Pose>& behind = raw.motion.behind;
   const Pose motions[] = {behind.value_or(ahead.value_or(Pose{})),
                           ahead.value_or(behind.value_or(Pose{}))};
   const Quaternion turns[] = {quaternionOf(motions[0].rotation), quaternionOf(motions[1].rotation)};
@@ -119,34 +95,33 @@ std::string deskewByNeighbors(Cloud& cloud, const FrameJob& job) {
     cloud.points[i] = move * cloud.points[i];
     if (!cloud.normals.empty()) cloud.normals[i] = move.rotation.as<float>() * cloud.normals[i];
   }
-  return job.source->time_s ? "de-skewed by the motion between scans"
-                            : "de-skewed, as if each sweep lasted until the next scan";
+  return raw.time_s ? "de-skewed by the motion between scans"
+                    : "de-skewed, as if each sweep lasted until the next scan";
 }
 
-void requirePointTimes(const Cloud& cloud, const FrameJob& job) {
-  if (cloud.times.empty()) {
-    throw InputError(Message(job.source->file,
+void requirePointTimes(const RawFrame& raw, const CloudOptions& reading) {
+  if (raw.cloud.times.empty()) {
+    throw InputError(Message(raw.file,
                              ": {deskew} needs a time for each point, in a field called time, t or "
                              "timestamp. Leave it out."));
   }
-  if (job.dataset->scans.value_or(CloudOptions{}).frame.value_or(CloudFrame::kSensor) !=
-      CloudFrame::kSensor)
-    throw InputError(Message(job.dataset->path,
-                             ": {deskew} needs points relative to the sensor. Leave it out."));
+  if (reading.frame.value_or(CloudFrame::kSensor) != CloudFrame::kSensor)
+    throw InputError(
+        Message(raw.file, ": {deskew} needs points relative to the sensor. Leave it out."));
 }
 
 }  // namespace
 
-std::vector<float> phasesOf(const Cloud& cloud, const FrameJob& job) {
-  requirePointTimes(cloud, job);
+std::vector<float> phasesOf(const RawFrame& raw, const CloudOptions& reading) {
+  requirePointTimes(raw, reading);
+  const Cloud& cloud = raw.cloud;
   const Sweep sweep = sweepOf(cloud);
-  const double period_s = scanPeriodS(job.dataset->frames);
-  const std::optional<double> scan_time_s = job.source->time_s;
+  const double period_s = raw.motion.period_s;
   double zero = std::fabs(sweep.first) <= 1.5 * (sweep.last - sweep.first) ? 0 : sweep.first;
   double period = sweep.last - sweep.first;
-  if ((scan_time_s && std::isfinite(period_s)) || !(period > 0)) {
-    const Clock clock = clockOf(sweep, scan_time_s.value_or(0), period_s, job.source->file);
-    zero = clock.absolute ? scan_time_s.value_or(0) * clock.per_second : 0;
+  if ((raw.time_s && std::isfinite(period_s)) || !(period > 0)) {
+    const Clock clock = clockOf(sweep, raw);
+    zero = clock.absolute ? raw.time_s.value_or(0) * clock.per_second : 0;
     period = period_s * clock.per_second;
   }
   std::vector<float> phases(cloud.times.size());
@@ -155,33 +130,28 @@ std::vector<float> phasesOf(const Cloud& cloud, const FrameJob& job) {
   return phases;
 }
 
-std::string deskew(Cloud& cloud, const FrameJob& job) {
-  const Dataset& dataset = *job.dataset;
-  const FrameSource& source = *job.source;
-  requirePointTimes(cloud, job);
-  if (!dataset.timeline || !source.time_s) {
-    if (dataset.frames.size() > 1) return deskewByNeighbors(cloud, job);
-    throw InputError(Message(dataset.path,
+std::string deskew(RawFrame& raw, const CloudOptions& reading) {
+  requirePointTimes(raw, reading);
+  if (!raw.motion.pose_after || !raw.time_s) {
+    if (!raw.is_alone) return deskewByNeighbors(raw, phasesOf(raw, reading));
+    throw InputError(Message(raw.file,
                              ": {deskew} of a lone scan needs poses with times. Give the poses as "
                              "TUM lines, and name the scan by its time."));
   }
-  const double period_s = scanPeriodS(dataset.frames);
-  const Clock clock = clockOf(sweepOf(cloud), *source.time_s, period_s, source.file);
-  const Pose scan_from_world = source.world_from_sensor.inverse();
+  Cloud& cloud = raw.cloud;
+  const Clock clock = clockOf(sweepOf(cloud), raw);
+  const Pose scan_from_world = raw.world_from_sensor.inverse();
   std::unordered_map<int64_t, std::optional<Pose>> scan_from_point;
   for (size_t i = 0; i < cloud.points.size(); ++i) {
     if (cloud.points[i] == Double3{}) continue;
-    const double offset_s =
-        cloud.times[i] / clock.per_second - (clock.absolute ? *source.time_s : 0);
+    const double offset_s = cloud.times[i] / clock.per_second - (clock.absolute ? *raw.time_s : 0);
     std::optional<Pose> move;
     if (std::fabs(offset_s) <= 2 * kLongestScanS) {
       const int64_t tick = std::llround(offset_s / kTickS);
       const auto [known, is_new] = scan_from_point.try_emplace(tick);
       if (is_new) {
-        const double time_s =
-            *source.time_s + dataset.time_offset_s + static_cast<double>(tick) * kTickS;
-        if (const auto pose = dataset.timeline->at(time_s).pose)
-          known->second = scan_from_world * dataset.mounting.worldFromSensor(*pose);
+        if (const auto pose = raw.motion.pose_after(static_cast<double>(tick) * kTickS))
+          known->second = scan_from_world * *pose;
       }
       move = known->second;
     }
@@ -190,7 +160,7 @@ std::string deskew(Cloud& cloud, const FrameJob& job) {
       cloud.normals[i] = move->rotation.as<float>() * cloud.normals[i];
   }
   if (!clock.normalized) return "de-skewed";
-  return concat("de-skewed, with the points' times as shares of the ", period_s,
+  return concat("de-skewed, with the points' times as shares of the ", raw.motion.period_s,
                 " s between scans");
 }
 

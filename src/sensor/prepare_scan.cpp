@@ -1,13 +1,10 @@
-// Turns a cloud file into a scan: where it was seen from, and which of its points count.
+// Turns a raw cloud into a scan: where it was seen from, and which of its points count.
 
 #include <algorithm>
 
-#include "blocks/key_index.h"
 #include "blocks/summary.h"
-#include "formats/geometry/cloud_file.h"
 #include "rules/packing.h"
-#include "sources/deskew.h"
-#include "sources/frame_loader.h"
+#include "sensor/deskew.h"
 
 namespace tsdf {
 namespace {
@@ -37,9 +34,9 @@ Pose viewpointOf(const Cloud& cloud, const Path& file) {
 }
 
 /// Decides where a cloud was seen from, when there is nothing to go by but its own file.
-void placeLoneCloud(const Cloud& cloud, const FrameJob& job, Placement& place) {
-  const CloudOptions reading = job.dataset->scans.value_or(CloudOptions{});
-  const Path& file = job.source->file;
+void placeLoneCloud(const RawFrame& raw, const CloudOptions& reading, Placement& place) {
+  const Cloud& cloud = raw.cloud;
+  const Path& file = raw.file;
   const Double3 viewpoint_m = cloud.viewpoint.value_or(Pose{}).translation_m;
   const auto with_normals =
       static_cast<size_t>(std::ranges::count_if(cloud.normals, isMeasured<float>));
@@ -60,7 +57,7 @@ void placeLoneCloud(const Cloud& cloud, const FrameJob& job, Placement& place) {
   } else {
     const Bounds bounds = boundsOf(cloud);
     const double distance_m = length(bounds.centre());
-    const bool among_many = reading.frame == CloudFrame::kWorld && job.dataset->frames.size() > 1;
+    const bool among_many = reading.frame == CloudFrame::kWorld && !raw.is_alone;
     if (!bounds.empty() &&
         (among_many || distance_m > std::max(30 * length(bounds.size()), 100.0))) {
       throw InputError(Message(
@@ -70,17 +67,17 @@ void placeLoneCloud(const Cloud& cloud, const FrameJob& job, Placement& place) {
           " m from the origin. Pass {poses}, {sensor-position X,Y,Z}, or for an aerial scan "
           "{view-direction 0,0,-1}."));
     }
-    place.reading = "coordinates as they are, seen from the origin (see --sensor-position)";
+    place.reading = concat("coordinates as they are, seen from the origin (see ",
+                           asFlag({"sensor-position"}), ")");
   }
 }
 
-Placement placeCloud(const Cloud& cloud, const FrameJob& job) {
-  const CloudOptions reading = job.dataset->scans.value_or(CloudOptions{});
-  const Pose& pose = job.source->world_from_sensor;
+Placement placeCloud(const RawFrame& raw, const CloudOptions& reading) {
+  const Pose& pose = raw.world_from_sensor;
   Placement place{
       pose, Viewing::kFromOrigin, {}, "points relative to the sensor, placed by the poses"};
   if (reading.frame == CloudFrame::kViewpoint) {
-    place = {pose * viewpointOf(cloud, job.source->file),
+    place = {pose * viewpointOf(raw.cloud, raw.file),
              Viewing::kFromOrigin,
              {},
              "points relative to each file's VIEWPOINT"};
@@ -92,15 +89,15 @@ Placement placeCloud(const Cloud& cloud, const FrameJob& job) {
   }
   if (reading.sensor_position_m) {
     place.origin_m = *reading.sensor_position_m;
-    place.reading = "seen from --sensor-position";
+    place.reading = "seen from " + asFlag({"sensor-position"});
   } else if (reading.view_direction) {
     place.viewing = Viewing::kAlongDirection;
     place.reading = "seen from far away, along parallel rays";
   } else if (!reading.has_poses && reading.frame != CloudFrame::kViewpoint) {
-    placeLoneCloud(cloud, job, place);
+    placeLoneCloud(raw, reading, place);
   }
   if (place.viewing != Viewing::kFromOrigin) {
-    const Bounds bounds = boundsOf(cloud);
+    const Bounds bounds = boundsOf(raw.cloud);
     place.origin_m = bounds.empty() ? Double3{} : bounds.centre();
     place.reading += "; no range applies";
   }
@@ -128,19 +125,20 @@ bool hasBlankColors(const Cloud& cloud) {
 }
 
 /// Times that make no sense are an error only if the user asked for de-skewing.
-std::vector<float> phasesIfAny(const Cloud& cloud, const FrameJob& job, bool required) {
+std::vector<float> phasesIfAny(const RawFrame& raw, const CloudOptions& reading) {
   try {
-    return required || !cloud.times.empty() ? phasesOf(cloud, job) : std::vector<float>();
+    return reading.deskew || !raw.cloud.times.empty() ? phasesOf(raw, reading)
+                                                      : std::vector<float>();
   } catch (const InputError&) {
-    if (required) throw;
+    if (reading.deskew) throw;
     return {};
   }
 }
 
 void keepUsablePoints(const Cloud& cloud, std::span<const float> phases, const Placement& place,
-                      const FrameJob& job, LoadedScan& loaded) {
-  DepthRange range = place.viewing == Viewing::kFromOrigin ? job.range : DepthRange{};
-  if (job.purpose == Purpose::kClearing) range.max_m = DepthRange{}.max_m;
+                      const Preparation& wanted, LoadedScan& loaded) {
+  DepthRange range = place.viewing == Viewing::kFromOrigin ? wanted.range : DepthRange{};
+  if (wanted.purpose == Purpose::kClearing) range.max_m = DepthRange{}.max_m;
   loaded.counts = {cloud.points.size() + cloud.rejected_points, cloud.rejected_points, 0};
   loaded.frame.farthest_m = 0;
   loaded.points_m.reserve(cloud.points.size());
@@ -157,37 +155,27 @@ void keepUsablePoints(const Cloud& cloud, std::span<const float> phases, const P
       loaded.points_m.push_back(from_origin_m.as<float>());
       if (!phases.empty()) loaded.phases.push_back(phases[i]);
       if (!cloud.normals.empty()) loaded.normals.push_back(cloud.normals[i]);
-      if (!cloud.colors.empty() && job.color) loaded.colors.push_back(cloud.colors[i]);
+      if (!cloud.colors.empty() && wanted.color) loaded.colors.push_back(cloud.colors[i]);
     }
   }
 }
 
 }  // namespace
 
-void loadScan(const FrameJob& job, LoadedFrame& result, CacheUse use) {
+void prepareScan(RawFrame& raw, const Preparation& wanted, LoadedFrame& result) {
   LoadedScan& loaded = result.scan.emplace();
   result.is_empty = false;
-  const CloudOptions reading = job.dataset->scans.value_or(CloudOptions{});
-  Cloud cloud;
-  try {
-    job.dataset->options.cache->read(*job.dataset->files, job.source->file, use, cloud);
-  } catch (const EmptyCloud&) {
-    // A blocked sensor gives such scans now and then.
-    if (job.dataset->frames.size() == 1) throw;
-    loaded.frame.world_from_sensor = job.source->world_from_sensor;
-    result.is_empty = true;
-    result.warning = "the cloud has no points, so it adds nothing";
-    return;
-  }
-  const bool tracks = job.purpose == Purpose::kTracking;
-  std::string notes = reading.deskew && !tracks ? ", " + deskew(cloud, job) : "";
-  if (job.color && hasBlankColors(cloud)) {
+  const CloudOptions& reading = wanted.clouds;
+  Cloud& cloud = raw.cloud;
+  const bool tracks = wanted.purpose == Purpose::kTracking;
+  std::string notes = reading.deskew && !tracks ? ", " + deskew(raw, reading) : "";
+  if (wanted.color && hasBlankColors(cloud)) {
     cloud.colors.clear();
     notes += "; no colour, since the file's is all zero";
   }
-  const Placement place = placeCloud(cloud, job);
-  keepUsablePoints(cloud, tracks ? phasesIfAny(cloud, job, reading.deskew) : std::vector<float>(),
-                   place, job, loaded);
+  const Placement place = placeCloud(raw, reading);
+  keepUsablePoints(cloud, tracks ? phasesIfAny(raw, reading) : std::vector<float>(), place, wanted,
+                   loaded);
   loaded.reading = place.reading + notes + cloud.reading;
 
   ScanFrame& frame = loaded.frame;
@@ -196,7 +184,7 @@ void loadScan(const FrameJob& job, LoadedFrame& result, CacheUse use) {
   frame.colors = loaded.colors.empty() ? nullptr : loaded.colors.data();
   frame.count = loaded.points_m.size();
   frame.viewing = place.viewing;
-  if (place.viewing == Viewing::kFromOrigin) frame.range = job.range;
+  if (place.viewing == Viewing::kFromOrigin) frame.range = wanted.range;
   // The rays are long enough to cross the whole cloud, even if that is one point.
   frame.view_m =
       normalized(reading.view_direction.value_or(Double3{})) * (2 * loaded.frame.farthest_m + 1e-9);
@@ -204,53 +192,17 @@ void loadScan(const FrameJob& job, LoadedFrame& result, CacheUse use) {
                              place.world_from_cloud * place.origin_m};
   frame.hashContent();
   if (place.viewing != Viewing::kFromOrigin &&
-      (job.range.min_m > 0 || std::isfinite(job.range.max_m))) {
+      (wanted.range.min_m > 0 || std::isfinite(wanted.range.max_m))) {
     result.warning =
         "{min-depth} and {max-depth} do nothing without the sensor's position; {bounds} crops the "
         "mesh";
   }
   if (!reading.frame &&
-      looksLikeWorldCoordinates(loaded, job.source->world_from_sensor.translation_m, cloud)) {
+      looksLikeWorldCoordinates(loaded, raw.world_from_sensor.translation_m, cloud)) {
     result.warning =
         "the points lie around the pose's position, not around the origin. If they are in world "
         "coordinates already, pass {cloud-frame world}; if not, {cloud-frame sensor}";
   }
-}
-
-double voxelSizeForSpacing(const LoadedScan& scan, bool is_sweep) {
-  // Neither repeated points, such as dual returns, nor a few far strays say anything of spacing.
-  std::vector<Float3> points_m = scan.points_m;
-  std::ranges::sort(points_m, [](Float3 a, Float3 b) {
-    return std::pair(dot(a, a), a) < std::pair(dot(b, b), b);
-  });
-  points_m.erase(std::unique(points_m.begin(), points_m.end()), points_m.end());
-  points_m.resize(points_m.size() - points_m.size() / 100);
-  if (points_m.size() < 2) return 0.01;
-  const double reach_m = length(points_m.back());
-
-  KeyIndex cells;
-  const auto cells_of = [&](double side_m) {
-    cells.reset(points_m.size());
-    for (const Float3& point_m : points_m)
-      cells.insert(packKey(floorToInt(point_m / static_cast<float>(side_m))));
-    return static_cast<double>(cells.size());
-  };
-  double voxel_m = roundUpNicely(std::max(reach_m / 20000, 1e-6));
-  const auto coarsen_while = [&](const auto& is_too_fine) {
-    while (voxel_m < reach_m / 8 && is_too_fine()) voxel_m = roundUpNicely(1.5 * voxel_m);
-  };
-  // The least size at which points start to share voxels: then the surfels of neighbours overlap.
-  constexpr double kMostVoxelsPerPoint = 0.85;
-  coarsen_while([&] {
-    return cells_of(voxel_m) > kMostVoxelsPerPoint * static_cast<double>(points_m.size());
-  });
-  // A dense clump, such as the returns from a car's own roof, ends that search while most voxels
-  // still lie alone. They then make no surface.
-  const auto voxels_per_patch = [&] { return cells_of(voxel_m) / cells_of(4 * voxel_m); };
-  if (voxels_per_patch() < 2.1) coarsen_while([&] { return voxels_per_patch() < 2.6; });
-  // Rings that do not meet have four voxels to a patch, and a surface has sixteen.
-  if (is_sweep) coarsen_while([&] { return voxel_m < reach_m / 400 && voxels_per_patch() < 6; });
-  return voxel_m;
 }
 
 }  // namespace tsdf
