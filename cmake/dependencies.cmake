@@ -3,6 +3,7 @@
 include(${CMAKE_CURRENT_LIST_DIR}/find_library.cmake)
 
 find_package(Threads REQUIRED)
+find_package(Eigen3 CONFIG REQUIRED)
 find_package(TBB CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
@@ -29,7 +30,6 @@ if(TSDF_BUILD_PROGRAM)
 endif()
 if(TSDF_BUILD_TESTS)
   find_package(GTest CONFIG REQUIRED)
-  find_package(Eigen3 CONFIG REQUIRED)
 endif()
 
 # Sets TSDF_HAVE_<part> if the search for it made `target`.

@@ -12,7 +12,7 @@ from importlib import metadata
 from pathlib import Path
 
 # These are compiled in, and so leave no library to find them by.
-HEADER_PACKAGES = ["nlohmann-json3-dev", "libboost-program-options-dev"]
+HEADER_PACKAGES = ["libeigen3-dev", "nlohmann-json3-dev", "libboost-program-options-dev"]
 # scripts/build-slim-libraries makes these, and keeps their licences.
 OWN_BUILDS = ("libopencv_", "libav")
 

@@ -15,7 +15,7 @@ target_compile_definitions(tsdf_base PRIVATE
 tsdf_add_library(core)
 tsdf_add_sources(core frames
   array_checks depth_frame host_packer ledger pose scan_frame settings
-  APART content_hash)
+  APART content_hash eigen_decomposition)
 set_property(SOURCE frames/ledger.cpp PROPERTY
   COMPILE_DEFINITIONS TSDF_VERSION="${PROJECT_VERSION}")
 tsdf_add_sources(core blocks block_pairs block_set dense_grid stream_adapters summary volume_sum)
@@ -48,7 +48,7 @@ tsdf_add_sources(core sensor
   APART color_registration)
 target_link_libraries(tsdf_core
   PUBLIC tsdf::base
-  PRIVATE hwy::hwy tsdf_found::xxhash tsdf_found::zstd)
+  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> hwy::hwy tsdf_found::xxhash tsdf_found::zstd)
 if(NOT MSVC)
   # This flag lets the compiler turn choices into masks. No value changes.
   set_property(SOURCE cpu/pixel_weights.cpp cpu/shard_writer.cpp PROPERTY COMPILE_OPTIONS -fno-trapping-math)

@@ -5,6 +5,7 @@
 
 #include "analysis/surface_samples.h"
 #include "base/parallel.h"
+#include "frames/eigen_decomposition.h"
 #include "rules/poses/linear_system.h"
 
 namespace tsdf {
@@ -23,36 +24,23 @@ struct Extent {
   Mat3<double> axes{};
 };
 
-/// The eigenvector with the greatest eigenvalue, which repeated squaring brings out.
-Double3 mainAxisOf(Mat3<double> spread, Double3 fallback) {
-  for (int i = 0; i < 30; ++i) {
-    const double trace = spread.x.x + spread.y.y + spread.z.z;
-    if (!(trace > 0)) return fallback;
-    spread = spread * (1 / trace) * (spread * (1 / trace));
-  }
-  return normalized(std::ranges::max({spread.x, spread.y, spread.z}, {}, length<double>));
-}
-
 Extent extentOf(const Mesh& cloud) {
   const auto count = static_cast<double>(cloud.vertices.size());
   Extent extent;
   for (const Vertex& point : cloud.vertices)
     extent.centre_m = extent.centre_m + point.position_m / count;
-  const auto spread_across = [&](Double3 axis) {
-    Mat3<double> sum{};
-    for (const Vertex& point : cloud.vertices) {
-      Double3 d = point.position_m - extent.centre_m;
-      d = d - axis * dot(d, axis);
-      sum = {sum.x + d * d.x, sum.y + d * d.y, sum.z + d * d.z};
+  double scatter_m2[3][3]{};
+  for (const Vertex& point : cloud.vertices) {
+    const Double3 offset_m = point.position_m - extent.centre_m;
+    for (int i = 0; i < 3; ++i) {
+      for (int j = 0; j <= i; ++j) scatter_m2[i][j] += offset_m[i] * offset_m[j];
     }
-    return sum;
-  };
-  const Mat3<double> spread = spread_across({});
-  extent.radius_m = std::max(std::sqrt((spread.x.x + spread.y.y + spread.z.z) / count), 1e-9);
-  const Double3 first = mainAxisOf(spread, {1, 0, 0});
-  const Double3 third =
-      normalized(cross(first, mainAxisOf(spread_across(first), {first.y, first.z, -first.x})));
-  extent.axes = {first, cross(third, first), third};
+  }
+  const auto [sums_m2, axes] = decomposeSymmetric(scatter_m2);
+  extent.radius_m = std::max(std::sqrt((sums_m2[0] + sums_m2[1] + sums_m2[2]) / count), 1e-9);
+  const Double3 first{axes[2][0], axes[2][1], axes[2][2]};
+  const Double3 second{axes[1][0], axes[1][1], axes[1][2]};
+  extent.axes = {first, second, cross(first, second)};
   return extent;
 }
 

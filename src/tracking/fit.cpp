@@ -1,24 +1,14 @@
 #include "tracking/fit.h"
 
-#include <numeric>
-
+#include "frames/eigen_decomposition.h"
 #include "map/map.h"
 
 namespace tsdf {
 namespace {
 
-/// The pose moved by `length_m` in the direction that is held least, found by inverse iteration.
+/// The pose moved by `length_m` in the direction that is held least.
 Pose slid(const Fit& fit, double length_m) {
-  std::array<double, 6> way{0.3, -0.4, 0.5, 0.35, -0.45, 0.4};
-  for (int round = 0; round < 12; ++round) {
-    LinearSystem<6> system = fit.system;
-    system.addToDiagonal(1e-6);
-    std::ranges::copy(way, system.right);
-    if (!system.solve()) break;
-    const double size =
-        std::sqrt(std::inner_product(system.right, system.right + 6, system.right, 0.0));
-    std::ranges::transform(system.right, way.begin(), [&](double part) { return part / size; });
-  }
+  const std::array<double, 6> way = decomposeSymmetric(fit.system.matrix).vectors[0];
   const Mat3<double> turn =
       smallRotation(Double3{way[0], way[1], way[2]} * (length_m / fit.radius_m));
   const Double3 pivot_m = fit.pivot_in_world_m;
@@ -45,18 +35,7 @@ bool isHeld(const Sketch& sketch, const Fit& fit, const Effort& effort, Map& map
 
 }  // namespace
 
-double Fit::firmness() const {
-  // The least eigenvalue is the most that can be taken from the diagonal with a solution left.
-  double low = 0;
-  double high = 0.5;
-  for (int halving = 0; halving < 16; ++halving) {
-    const double middle = 0.5 * (low + high);
-    LinearSystem<6> lowered = system;
-    lowered.addToDiagonal(-middle);
-    (lowered.solve() ? low : high) = middle;
-  }
-  return low;
-}
+double Fit::firmness() const { return decomposeSymmetric(system.matrix).values[0]; }
 
 std::vector<Fit> alignEach(std::span<const PosedSketch> guesses, const Effort& effort, Map& map) {
   std::vector<Probe> probes;

@@ -1,33 +1,22 @@
 #include "tracking/path_error.h"
 
-#include <array>
 #include <numbers>
+
+#include "frames/eigen_decomposition.h"
 
 namespace tsdf {
 namespace {
 
-using Matrix4 = std::array<std::array<double, 4>, 4>;
-
 /// The rotation that best takes some vectors `a` to others `b`, given the sum of `a *
-/// transposed(b)`. It is the eigenvector of Horn's matrix that squaring brings out, which has the
-/// same bits anywhere.
+/// transposed(b)`. Its quaternion is the eigenvector of the greatest eigenvalue of Horn's matrix.
 Mat3<double> bestRotation(const Mat3<double>& products) {
   const auto& [x, y, z] = products;
-  const double shift = 2 * (sumOfMagnitudes(x) + sumOfMagnitudes(y) + sumOfMagnitudes(z)) + 1e-100;
-  Matrix4 power{{{shift + x.x + y.y + z.z, y.z - z.y, z.x - x.z, x.y - y.x},
-                 {y.z - z.y, shift + x.x - y.y - z.z, x.y + y.x, z.x + x.z},
-                 {z.x - x.z, x.y + y.x, shift - x.x + y.y - z.z, y.z + z.y},
-                 {x.y - y.x, z.x + x.z, y.z + z.y, shift - x.x - y.y + z.z}}};
-  for (int squaring = 0; squaring < 40; ++squaring) {
-    const double trace = power[0][0] + power[1][1] + power[2][2] + power[3][3];
-    Matrix4 square{};
-    for (int i = 0; i < 64; ++i)
-      square[i / 16][i / 4 % 4] += power[i / 16][i % 4] / trace * (power[i % 4][i / 4 % 4] / trace);
-    power = square;
-  }
-  size_t best = 0;
-  for (size_t i = 1; i < 4; ++i) best = power[i][i] > power[best][best] ? i : best;
-  return Quaternion{power[best][0], {power[best][1], power[best][2], power[best][3]}}.rotation();
+  const double horn[4][4] = {{x.x + y.y + z.z},
+                             {y.z - z.y, x.x - y.y - z.z},
+                             {z.x - x.z, x.y + y.x, y.y - x.x - z.z},
+                             {x.y - y.x, z.x + x.z, y.z + z.y, z.z - x.x - y.y}};
+  const std::array<double, 4> best = decomposeSymmetric(horn).vectors[3];
+  return Quaternion{best[0], {best[1], best[2], best[3]}}.rotation();
 }
 
 Mat3<double> sumOf(const Mat3<double>& a, const Mat3<double>& b) {

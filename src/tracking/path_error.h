@@ -7,6 +7,7 @@
 namespace tsdf {
 
 /// The rigid motion that brings each point of `from` nearest to that of `to` (Horn 1987).
+/// If the points lie on one line, the turn about that line is arbitrary.
 Pose bestRigidMotion(std::span<const Double3> from_m, std::span<const Double3> to_m);
 
 /// Root mean squares over the poses of two paths.

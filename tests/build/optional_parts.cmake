@@ -6,11 +6,11 @@ list(TRANSFORM all_off REPLACE ".+" "-DTSDF_USE_\\0=OFF")
 
 # The library alone.
 configure(parts ${source_dir} --fresh -DTSDF_BUILD_PROGRAM=OFF -DTSDF_USE_CUDA=OFF)
-expect_no_search(parts ${heavy_packages} CUDAToolkit Eigen3 GTest MPI Python TSDF_zip yaml-cpp)
+expect_no_search(parts ${heavy_packages} CUDAToolkit GTest MPI Python TSDF_zip yaml-cpp)
 
 # The program, with nothing that it can do without.
 configure(parts ${source_dir} -DTSDF_BUILD_PROGRAM=ON ${all_off})
-expect_no_search(parts CUDAToolkit Eigen3 GTest MPI OpenCV PCL Python TSDF_zip VTK)
+expect_no_search(parts CUDAToolkit GTest MPI OpenCV PCL Python TSDF_zip VTK)
 
 # A package that is missing is left out with a word, unless it was asked for.
 foreach(package MPI OpenCV PCL VTK)

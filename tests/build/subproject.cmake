@@ -5,7 +5,7 @@ include(${COMMON})
 function(use_source)
   configure(parent ${CMAKE_CURRENT_LIST_DIR}/consumer -DTSDF_SOURCE=${source_dir}
             -DTSDF_USE_CUDA=${have_CUDA} -DTSDF_WARNINGS_AS_ERRORS=${warnings_as_errors} ${ARGN})
-  expect_no_search(parent ${heavy_packages} Eigen3 GTest MPI Python TSDF_zip yaml-cpp)
+  expect_no_search(parent ${heavy_packages} GTest MPI Python TSDF_zip yaml-cpp)
   build(parent)
   run_tests(parent)
 endfunction()
