@@ -81,7 +81,7 @@ tsdf_add_sources(formats formats/image
   array_decoder image_file jpeg_decoder lzfse png_decoder video_file APART png_unfilter)
 tsdf_add_sources(formats formats/geometry
   cloud_fields cloud_file cloud_header grid_file las_file las_header las_points npz_grid
-  survey_units text_cloud)
+  ply_file survey_units text_cloud)
 tsdf_add_sources(formats formats/bags
   bag_bytes bag_file chunked_bag db3_file mcap_file realsense_messages ros1_bag ros_clouds
   ros_images ros_messages unpacking)

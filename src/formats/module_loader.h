@@ -100,15 +100,12 @@ class ZipArchives : public Interface {
 /// Fields of a cloud's points, by their names in lower case. A packed `rgb` or `rgba` is its bits.
 using CloudColumns = std::map<std::string, std::vector<double>, std::less<>>;
 
-/// PCL. It must be given only files that passed the
-/// checks of geometry/cloud_header.h. The readers fill the columns that are there already. They
-/// return what went wrong, or nothing.
+/// PCL's reader of binary PCD files.
 class CloudFormats : public Interface {
  public:
+  /// The file must have passed checkPcd(). Fills the columns that are there already, and returns
+  /// what went wrong, or nothing.
   [[nodiscard]] virtual std::string readPcd(const Path& path, CloudColumns& columns) const = 0;
-  /// `triangles` may be null. Polygons become fans, and strips are split.
-  [[nodiscard]] virtual std::string readPly(const Path& path, CloudColumns& columns,
-                                            Array<Triangle>* triangles) const = 0;
 };
 
 /// A video's frames, from first to last.

@@ -20,7 +20,8 @@ set(sources
   formats/image/png_decoder formats/image/png_unfilter
   formats/geometry/cloud_fields formats/geometry/cloud_file formats/geometry/las_file
   formats/geometry/las_header formats/geometry/las_points formats/geometry/survey_units
-  formats/geometry/text_cloud formats/image/lzfse formats/mesh/glb_reader
+  formats/geometry/ply_file formats/geometry/text_cloud
+  formats/image/lzfse formats/mesh/glb_reader
   formats/bags/bag_bytes formats/bags/db3_file formats/bags/realsense_messages
   formats/bags/bag_file formats/bags/chunked_bag formats/bags/mcap_file formats/bags/ros1_bag
   formats/bags/ros_clouds formats/bags/ros_images formats/bags/ros_messages formats/bags/unpacking

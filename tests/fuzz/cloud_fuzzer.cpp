@@ -1,3 +1,4 @@
+#include "formats/geometry/cloud_file.h"
 #include "formats/geometry/cloud_header.h"
 #include "fuzz.h"
 
@@ -5,7 +6,8 @@ namespace tsdf {
 
 void fuzzOne(std::string_view input) {
   mayRefuse([&] { checkPcd(input, "input"); });
-  checkPly(input, "input");
+  Array<Triangle> triangles;
+  decodePly(input, "input", &triangles);
 }
 
 }  // namespace tsdf

@@ -12,18 +12,32 @@
 namespace tsdf {
 namespace {
 
-/// Floats are rounded as in a binary file, so that both give one result, unless that would lose a
-/// tenth of a millimetre.
-void takeTextValues(CloudHeader& header, CloudColumns& columns) {
+Bytes readCloudBytes(const Path& path, uint64_t most_point_bytes) {
+  Bytes bytes = readFile(path, kMaxScanPoints * most_point_bytes);
+  if (const std::string bad_download = describeBadDownload(bytes); !bad_download.empty())
+    throw InputError(concat(path, ": ", bad_download));
+  return bytes;
+}
+
+Cloud readPcd(const Path& path) {
+  CloudHeader header = checkPcd(textOf(readCloudBytes(path, 128)), toText(path));
+  requirePoints(header, toText(path));
+  CloudColumns columns = wantedColumns(header);
+  std::string fault = header.is_text ? "" : cloudFormats().readPcd(path, columns);
   for (CloudField& field : header.fields) {
-    const auto column = columns.find(field.name);
-    if (column == columns.end()) continue;
-    column->second = std::move(field.text_values);
-    if (field.kind != 'F' || field.bytes != 4) continue;
-    for (double& value : column->second) {
-      if (std::fabs(value) < 2048) value = static_cast<float>(value);
-    }
+    if (header.is_text && columns.contains(field.name))
+      columns[field.name] = std::move(field.text_values);
   }
+  for (const auto& [name, values] : columns) {
+    if (fault.empty() && values.size() != header.points)
+      fault =
+          concat("it has ", values.size(), " values of ", name, " for ", header.points, " points");
+  }
+  if (!fault.empty()) {
+    throw InputError(concat(path, ": the data after the header is damaged or cut off (", fault,
+                            "). Copy it again, or export the cloud again."));
+  }
+  return cloudOfColumns(header, columns, true);
 }
 
 /// KITTI has x, y, z and reflectance. nuScenes, whose names end in .pcd.bin, adds the ring.
@@ -58,44 +72,13 @@ bool isCloudFile(const Path& path) {
 void readCloud(const Path& path, Cloud& cloud, Array<Triangle>* triangles) {
   if (isAmong(extensionOf(path), ".las .laz")) return readLas(path, cloud);
   if (isAmong(extensionOf(path), ".xyz .xyzn .xyzrgb .pts")) return readTextCloud(path, cloud);
-  const bool is_pcd = extensionOf(path) == ".pcd";
-  CloudHeader header;
-  {
-    const bool is_kitti = extensionOf(path) == ".bin";
-    const Bytes bytes = readFile(path, kMaxScanPoints * (is_kitti ? 16 : 128));
-    if (const std::string bad_download = describeBadDownload(bytes); !bad_download.empty()) {
-      throw InputError(concat(path, ": ", bad_download));
-    }
-    if (is_kitti) {
-      cloud = readBareScan(bytes, path);
-      return;
-    }
-    header = (is_pcd ? checkPcd : checkPly)(textOf(bytes), toText(path));
+  if (extensionOf(path) == ".pcd") {
+    cloud = readPcd(path);
+  } else if (extensionOf(path) == ".bin") {
+    cloud = readBareScan(readCloudBytes(path, 16), path);
+  } else {
+    cloud = decodePly(textOf(readCloudBytes(path, 128)), toText(path), triangles);
   }
-  requirePoints(header, toText(path));
-
-  CloudColumns columns = wantedColumns(header);
-  std::string fault;
-  if (!header.is_text || triangles != nullptr) {
-    fault = is_pcd ? cloudFormats().readPcd(path, columns)
-                   : cloudFormats().readPly(path, columns, triangles);
-  }
-  if (header.is_text) takeTextValues(header, columns);
-  for (const auto& [name, values] : columns) {
-    if (fault.empty() && values.size() != header.points)
-      fault =
-          concat("it has ", values.size(), " values of ", name, " for ", header.points, " points");
-  }
-  const auto is_stray = [&](const Triangle& triangle) {
-    return std::ranges::max(triangle.vertices) >= header.points;
-  };
-  if (triangles != nullptr && std::ranges::any_of(*triangles, is_stray))
-    fault = "a face names a vertex that is not there";
-  if (!fault.empty()) {
-    throw InputError(concat(path, ": the data after the header is damaged or cut off (", fault,
-                            "). Copy it again, or export the cloud again."));
-  }
-  cloud = cloudOfColumns(header, columns, is_pcd);
 }
 
 }  // namespace tsdf

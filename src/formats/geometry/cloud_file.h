@@ -39,5 +39,7 @@ void readCloud(const Path& path, Cloud& cloud, Array<Triangle>* triangles = null
 /// The same for LAS 1.0 to 1.4 and LAZ, and for lines that start with x, y and z.
 void readLas(const Path& path, Cloud& cloud);
 void readTextCloud(const Path& path, Cloud& cloud);
+/// The same for a PLY file's content. Polygons become fans, and strips are split.
+Cloud decodePly(std::string_view file, const std::string& where, Array<Triangle>* triangles);
 
 }  // namespace tsdf

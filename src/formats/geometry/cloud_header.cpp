@@ -4,75 +4,19 @@
 #include <cstring>
 #include <map>
 
-#include "formats/text/word_reader.h"
+#include "formats/geometry/cloud_lines.h"
 #include "frames/scan_frame.h"
 
 namespace tsdf {
 namespace {
 
-constexpr size_t kMaxHeaderBytes = 1 << 20;
 constexpr uint64_t kMaxFieldCount = 1 << 16;
 /// No LZF stream grows more than this.
 constexpr uint64_t kMostLzfGrowth = 100;
 
-/// The lines of a cloud file, with the checks that PCD and PLY share.
-class Lines : public WordReader {
- public:
-  Lines(std::string_view file, const std::string& name)
-      : WordReader(file, name), size_(file.size()) {}
-
-  Words nextInHeader() {
-    Words words;
-    if (!next(words)) cutOff("inside its header");
-    if (size_ - left().size() > kMaxHeaderBytes) fail("the header is longer than 1 MB");
-    return words;
-  }
-
-  [[nodiscard]] uint64_t count(std::string_view word, uint64_t most) const {
-    const double number = parseNumber(word).value_or(-1);
-    if (!(number >= 0 && number <= static_cast<double>(most) && number == std::floor(number))) {
-      fail(concat(quotedText(word), " is not a count from 0 to ", groupedText(most)));
-    }
-    return static_cast<uint64_t>(number);
-  }
-
-  [[nodiscard]] double value(std::string_view word, const CloudField& field) const {
-    const std::optional<double> number = parseNumber(word);
-    if (!number) fail(quotedText(word) + " is not a number");
-    const double values = std::ldexp(1.0, static_cast<int>(8 * field.bytes));
-    if (field.kind != 'F' &&
-        !(*number == std::floor(*number) && *number < values && *number >= -values / 2)) {
-      fail(concat(quotedText(word), " does not fit the integer field '", field.name, "'"));
-    }
-    return *number;
-  }
-
-  [[noreturn]] void cutOff(const std::string& place) const {
-    throw InputError(
-        concat(where, ": the file is cut off: it ends ", place, ". Copy or download it again."));
-  }
-  void requireBytes(uint64_t bytes, uint64_t points) const {
-    if (bytes <= left().size()) return;
-    cutOff(concat(countText(bytes - left().size(), "byte"), " short of the ",
-                  countText(points, "point"), " that its header claims"));
-  }
-  /// Padding after the data is common. Whole words more for each point mean wrong types.
-  void requireNoHiddenField(uint64_t bytes, uint64_t points) const {
-    const std::string_view surplus = left().substr(bytes);
-    if (points == 0 || surplus.size() % (4 * points) != 0 ||
-        surplus.find_first_not_of('\0') == std::string_view::npos)
-      return;
-    fail(concat("the data holds ", surplus.size() / points,
-                " bytes more for each point than the header declares"));
-  }
-
- private:
-  size_t size_;
-};
-
 using PcdKeys = std::map<std::string_view, Words>;
 
-PcdKeys readPcdKeys(Lines& lines) {
+PcdKeys readPcdKeys(CloudLines& lines) {
   constexpr std::string_view kKeys[] = {"VERSION", "FIELDS", "SIZE",      "TYPE",   "COUNT",
                                         "WIDTH",   "HEIGHT", "VIEWPOINT", "POINTS", "DATA"};
   PcdKeys keys;
@@ -94,7 +38,7 @@ PcdKeys readPcdKeys(Lines& lines) {
 
 /// PCL acts on each line as it comes. It takes memory for binary data at POINTS, and until it is
 /// told otherwise it counts one value of four bytes for each field.
-void requireOrderForPcl(const PcdKeys& keys, const Lines& lines) {
+void requireOrderForPcl(const PcdKeys& keys, const CloudLines& lines) {
   const auto require_before = [&](std::string_view early, std::string_view late) {
     // The words point into the file, so their addresses are in its order.
     if (keys.contains(early) && keys.contains(late) &&
@@ -113,7 +57,7 @@ void requireOrderForPcl(const PcdKeys& keys, const Lines& lines) {
   if (!are_all("COUNT", "1")) require_before("COUNT", "POINTS");
 }
 
-std::vector<CloudField> pcdFields(PcdKeys& keys, const Lines& lines) {
+std::vector<CloudField> pcdFields(PcdKeys& keys, const CloudLines& lines) {
   const size_t count = keys["FIELDS"].size();
   keys.try_emplace("COUNT", count, "1");
   if (keys["SIZE"].size() != count || keys["TYPE"].size() != count ||
@@ -134,7 +78,7 @@ std::vector<CloudField> pcdFields(PcdKeys& keys, const Lines& lines) {
   return fields;
 }
 
-void checkPcdRows(CloudHeader& header, uint64_t numbers_in_row, Lines& lines) {
+void checkPcdRows(CloudHeader& header, uint64_t numbers_in_row, CloudLines& lines) {
   Words words;
   for (uint64_t row = 0; row < header.points; ++row) {
     if (!lines.next(words))
@@ -152,7 +96,7 @@ void checkPcdRows(CloudHeader& header, uint64_t numbers_in_row, Lines& lines) {
     lines.fail(concat("there are more rows than the header's ", header.points));
 }
 
-void checkPcdBody(CloudHeader& header, std::string_view encoding, Lines& lines) {
+void checkPcdBody(CloudHeader& header, std::string_view encoding, CloudLines& lines) {
   uint64_t numbers = 0;
   uint64_t record_bytes = 0;
   for (const CloudField& field : header.fields) {
@@ -179,79 +123,10 @@ void checkPcdBody(CloudHeader& header, std::string_view encoding, Lines& lines) 
   }
 }
 
-struct PlyProperty {
-  CloudField value;
-  std::optional<CloudField> list_length;
-};
-
-struct PlyElement {
-  std::string_view name;
-  uint64_t count = 0;
-  std::vector<PlyProperty> properties;
-};
-
-CloudField plyField(std::string_view type, std::string_view name, const Lines& lines) {
-  constexpr std::string_view kTypes[] = {"char",   "int8",    "uchar",  "uint8",  "short", "int16",
-                                         "ushort", "uint16",  "int",    "int32",  "uint",  "uint32",
-                                         "float",  "float32", "double", "float64"};
-  const auto number = (std::ranges::find(kTypes, type) - std::begin(kTypes)) / 2;
-  if (number == 8) lines.fail(quotedText(type) + " is not a PLY type");
-  return {lowerCase(std::string(name)), "IUIUIUFF"[number],
-          static_cast<uint64_t>("11224448"[number] - '0'), 1};
-}
-
-void checkPlyRows(PlyElement& element, Lines& lines) {
-  Words words;
-  for (uint64_t row = 0; row < element.count; ++row) {
-    if (!lines.next(words))
-      lines.cutOff(concat("after ", groupedText(row), " of ", groupedText(element.count),
-                          " rows of ", element.name));
-    size_t used = 0;
-    const auto take = [&] {
-      if (used == words.size()) lines.fail(concat("the row ends after ", countText(used, "value")));
-      return words[used++];
-    };
-    for (PlyProperty& property : element.properties) {
-      const uint64_t values = property.list_length ? lines.count(take(), words.size()) : 1;
-      for (uint64_t i = 0; i < values; ++i) {
-        const double value = lines.value(take(), property.value);
-        if (element.name == "vertex" && !property.list_length)
-          property.value.text_values.push_back(value);
-      }
-    }
-    if (used != words.size())
-      lines.fail(concat("the row has ", words.size(), " values, not ", used));
-  }
-}
-
-std::vector<PlyElement> readPlyElements(Lines& lines, CloudHeader& header) {
-  if (lines.nextInHeader() != Words{"ply"}) lines.fail("a PLY file starts with 'ply'");
-  std::vector<PlyElement> elements;
-  for (Words words; (words = lines.nextInHeader())[0] != "end_header";) {
-    const bool is_property = words[0] == "property" && !elements.empty();
-    if (lines.left().empty()) lines.cutOff("inside its header");
-    if (words[0] == "format" && words.size() == 3) {
-      header.is_text = words[1] == "ascii";
-    } else if (words[0] == "element" && words.size() == 3) {
-      elements.push_back({words[1],
-                          lines.count(words[2], words[1] == "vertex" ? kMaxScanPoints : UINT32_MAX),
-                          {}});
-    } else if (is_property && words.size() == 3) {
-      elements.back().properties.push_back({plyField(words[1], words[2], lines), {}});
-    } else if (is_property && words.size() == 5 && words[1] == "list") {
-      elements.back().properties.push_back(
-          {plyField(words[3], words[4], lines), plyField(words[2], words[4], lines)});
-    } else if (words[0] != "comment" && words[0] != "obj_info") {
-      lines.fail(quotedText(words[0]) + " does not belong here in a PLY header");
-    }
-  }
-  return elements;
-}
-
 }  // namespace
 
 CloudHeader checkPcd(std::string_view file, const std::string& where) {
-  Lines lines(file, where);
+  CloudLines lines(file, where);
   PcdKeys keys = readPcdKeys(lines);
   if (keys["DATA"][0] != "ascii") requireOrderForPcl(keys, lines);
   CloudHeader header{lines.count(keys["POINTS"][0], kMaxScanPoints),
@@ -271,28 +146,6 @@ CloudHeader checkPcd(std::string_view file, const std::string& where) {
     header.viewpoint = {Quaternion{n[3], {n[4], n[5], n[6]}}.rotation(), {n[0], n[1], n[2]}};
   }
   checkPcdBody(header, keys["DATA"][0], lines);
-  return header;
-}
-
-CloudHeader checkPly(std::string_view file, const std::string& where) {
-  Lines lines(file, where);
-  CloudHeader header;
-  uint64_t least_bytes = 0;
-  bool has_lists = false;
-  for (PlyElement& element : readPlyElements(lines, header)) {
-    if (element.properties.empty() && element.count > 0)
-      lines.fail(concat("the element ", quotedText(element.name), " has no properties"));
-    if (header.is_text) checkPlyRows(element, lines);
-    for (PlyProperty& property : element.properties) {
-      has_lists |= property.list_length && element.count > 0;
-      least_bytes += element.count * property.list_length.value_or(property.value).bytes;
-      if (element.name == "vertex" && !property.list_length)
-        header.fields.push_back(std::move(property.value));
-    }
-    if (element.name == "vertex") header.points = element.count;
-  }
-  if (!header.is_text) lines.requireBytes(least_bytes, header.points);
-  if (!header.is_text && !has_lists) lines.requireNoHiddenField(least_bytes, header.points);
   return header;
 }
 

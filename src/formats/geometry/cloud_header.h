@@ -1,9 +1,5 @@
 #pragma once
 
-// PCL crashes on some ordinary bad files, and reads others as garbage. These functions read a
-// header and hold it against the rest of the file first. They throw InputError, starting with
-// `where`.
-
 #include <optional>
 
 #include "base/text.h"
@@ -16,8 +12,8 @@ struct CloudField {
   char kind = 'F';   ///< 'F', 'I' or 'U'.
   uint64_t bytes = 4;
   uint64_t count = 1;
-  /// In a text file, the field's first number in each row. PCL would read "20.0" as the byte 0, and
-  /// round UTM coordinates that are declared as floats.
+  /// In a text PCD file, the field's first number in each row. PCL would read "20.0" as the byte 0,
+  /// and round UTM coordinates that are declared as floats.
   std::vector<double> text_values{};
 };
 
@@ -29,7 +25,8 @@ struct CloudHeader {
   std::optional<Pose> viewpoint;
 };
 
+/// PCL crashes on some ordinary bad files, and reads others as garbage. This reads the header and
+/// holds it against the rest of the file first. Throws InputError, starting with `where`.
 CloudHeader checkPcd(std::string_view file, const std::string& where);
-CloudHeader checkPly(std::string_view file, const std::string& where);
 
 }  // namespace tsdf

@@ -1,18 +1,13 @@
 #include <pcl/PCLPointCloud2.h>
 #include <pcl/console/print.h>
 #include <pcl/io/pcd_io.h>
-#include <pcl/io/ply/ply_parser.h>
 
 #include <cstring>
 
 #include "formats/module_loader.h"
-#include "formats/modules/triangulator.h"
 
 namespace tsdf {
 namespace {
-
-using Parser = pcl::io::ply::ply_parser;
-using Shape = Triangulator::Shape;
 
 template <typename Stored>
 bool copyField(const pcl::PCLPointCloud2& cloud, size_t offset, std::vector<double>& column) {
@@ -41,85 +36,6 @@ bool copyField(const pcl::PCLPointCloud2& cloud, const pcl::PCLPointField& field
          copiers[field.datatype - 1](cloud, field.offset, column);
 }
 
-/// Listens to PCL's PLY parser. Its PLYReader, one layer up, aborts on colours in another order
-/// than red, green, blue, and misreads signed ones.
-class PlyListener {
- public:
-  PlyListener(CloudColumns& columns, Array<Triangle>* triangles) : columns_(columns) {
-    if (triangles != nullptr) faces_ = std::make_unique<Triangulator>(*triangles);
-    listenFor<int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, float, double>();
-    parser_.scalar_property_definition_callbacks(scalars_);
-    parser_.list_property_definition_callbacks(lists_);
-    parser_.error_callback(
-        [this](size_t /*line*/, const std::string& message) { error_ = message; });
-    parser_.element_definition_callback([](const std::string& /*name*/, size_t /*count*/) {
-      return Parser::element_callbacks_type([] {}, [] {});
-    });
-    parser_.end_header_callback([] { return true; });
-  }
-
-  std::string parse(const Path& path) {
-    if (parser_.parse(path.string())) return {};
-    return error_.empty() ? "it does not match its header" : error_;
-  }
-
- private:
-  template <typename... Scalars>
-  void listenFor() {
-    (listenForScalar<Scalars>(), ...);
-    (listenForList<uint8_t, Scalars>(), ...);
-    (listenForList<uint16_t, Scalars>(), ...);
-    (listenForList<uint32_t, Scalars>(), ...);
-  }
-
-  template <typename Scalar>
-  void listenForScalar() {
-    Parser::at<Scalar>(scalars_) = [this](const std::string& element, const std::string& name) {
-      const auto column = element == "vertex" ? columns_.find(lowerCase(name)) : columns_.end();
-      std::vector<double>* values = column != columns_.end() ? &column->second : nullptr;
-      return [values](Scalar value) {
-        if (values != nullptr) values->push_back(static_cast<double>(value));
-      };
-    };
-  }
-
-  template <typename Size, typename Scalar>
-  void listenForList() {
-    Parser::at<Size, Scalar>(lists_) = [this](const std::string& element, const std::string& name) {
-      const bool wanted =
-          faces_ && (element == "face" || element == "tristrips") && name.starts_with("vertex_ind");
-      const Shape shape = element == "face" ? Shape::kPolygon : Shape::kStrip;
-      return std::tuple<std::function<void(Size)>, std::function<void(Scalar)>,
-                        std::function<void()>>(
-          [this, wanted, shape](Size /*count*/) {
-            if (wanted) faces_->start(shape);
-          },
-          [this, wanted, shape](Scalar vertex) {
-            if (wanted) addCorner(shape, static_cast<double>(vertex));
-          },
-          [] {});
-    };
-  }
-
-  void addCorner(Shape shape, double vertex) {
-    // One list may hold many strips, with -1 between them.
-    if (shape == Shape::kStrip && (vertex == -1 || vertex == UINT32_MAX)) {
-      faces_->start(shape);
-    } else {
-      faces_->addCorner(vertex >= 0 && vertex < UINT32_MAX ? static_cast<uint32_t>(vertex)
-                                                           : UINT32_MAX);
-    }
-  }
-
-  CloudColumns& columns_;
-  /// Null if no triangles are wanted.
-  std::unique_ptr<Triangulator> faces_;
-  Parser parser_;
-  Parser::scalar_property_definition_callbacks_type scalars_;
-  Parser::list_property_definition_callbacks_type lists_;
-  std::string error_;
-};
-
 class PclFormats final : public CloudFormats {
  public:
   PclFormats() { pcl::console::setVerbosityLevel(pcl::console::L_ALWAYS); }
@@ -134,11 +50,6 @@ class PclFormats final : public CloudFormats {
       }
     }
     return {};
-  }
-
-  [[nodiscard]] std::string readPly(const Path& path, CloudColumns& columns,
-                                    Array<Triangle>* triangles) const override {
-    return PlyListener(columns, triangles).parse(path);
   }
 };
 
