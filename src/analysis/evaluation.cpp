@@ -45,7 +45,7 @@ Mesh pointsOf(const Mesh& mesh, const EvaluationOptions& options, uint64_t seed,
   const Mesh all = options.distances == DistanceRule::kScanNet
                        ? meansOfCells(mesh, kScanNetCellM)
                        : samplePoints(mesh, options.samples, seed,
-                                      is_replica ? Spread::kIndependent : Spread::kEven);
+                                      is_replica ? Sampling::kIndependent : Sampling::kEven);
   Mesh seen = cull ? cull(all) : all;
   seen_share = static_cast<double>(seen.vertices.size()) / static_cast<double>(all.vertices.size());
   if (seen.vertices.empty()) {
@@ -56,7 +56,7 @@ Mesh pointsOf(const Mesh& mesh, const EvaluationOptions& options, uint64_t seed,
   // That script samples after culling, and its distances depend on how dense the samples are.
   const double count =
       static_cast<double>(options.samples) / std::max(seen_share, 1.0 / kMostOversampling);
-  return cull(samplePoints(mesh, static_cast<size_t>(count), seed, Spread::kIndependent));
+  return cull(samplePoints(mesh, static_cast<size_t>(count), seed, Sampling::kIndependent));
 }
 
 /// How near some points are to a surface.

@@ -23,7 +23,7 @@ Mesh sampleVertices(const Mesh& mesh, size_t count, Random& random) {
 
 }  // namespace
 
-Mesh samplePoints(const Mesh& mesh, size_t count, uint64_t seed, Spread spread) {
+Mesh samplePoints(const Mesh& mesh, size_t count, uint64_t seed, Sampling sampling) {
   Random random(seed);
   if (mesh.triangles.empty()) return sampleVertices(mesh, count, random);
   std::vector<double> totals;
@@ -34,9 +34,9 @@ Mesh samplePoints(const Mesh& mesh, size_t count, uint64_t seed, Spread spread) 
   Mesh samples;
   samples.vertices.reserve(count);
   for (size_t i = 0; i < count && total > 0; ++i) {
-    const double place = spread == Spread::kEven ? (static_cast<double>(i) + random.uniform()) /
-                                                       static_cast<double>(count)
-                                                 : random.uniform();
+    const double place = sampling == Sampling::kEven ? (static_cast<double>(i) + random.uniform()) /
+                                                           static_cast<double>(count)
+                                                     : random.uniform();
     const Triangle& chosen =
         mesh.triangles[std::upper_bound(totals.begin(), totals.end() - 1, place * total) -
                        totals.begin()];

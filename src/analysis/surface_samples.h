@@ -6,14 +6,15 @@
 
 namespace tsdf {
 
-enum class Spread : uint8_t {
+enum class Sampling : uint8_t {
   kEven,         ///< Each point comes from its own equal part of the area.
   kIndependent,  ///< Each may come from anywhere, which leaves wider gaps.
 };
 
 /// `count` points, by area. With no triangles, the vertices, or that many of them. There are none
 /// if the triangles have no area.
-Mesh samplePoints(const Mesh& mesh, size_t count, uint64_t seed, Spread spread = Spread::kEven);
+Mesh samplePoints(const Mesh& mesh, size_t count, uint64_t seed,
+                  Sampling sampling = Sampling::kEven);
 
 /// The mean of the vertices in each cell of a grid, which starts half a cell before the least one.
 Mesh meansOfCells(const Mesh& mesh, double cell_m);

@@ -5,7 +5,7 @@
 
 namespace tsdf {
 
-Frustum::Frustum(const Viewpoint& view) : eye_m_(view.world_from_camera.translation_m) {
+ViewFrustum::ViewFrustum(const Viewpoint& view) : eye_m_(view.world_from_camera.translation_m) {
   const auto& [fx, fy, cx, cy] = view.intrinsics;
   to_pixels_ =
       Mat3<double>{{fx, 0, cx}, {0, fy, cy}, {0, 0, 1}} * view.world_from_camera.inverse().rotation;
@@ -14,7 +14,7 @@ Frustum::Frustum(const Viewpoint& view) : eye_m_(view.world_from_camera.translat
             normalized(rows + depths), normalized(depths * view.height - rows)};
 }
 
-bool Frustum::meets(const Ball& ball) const {
+bool ViewFrustum::meets(const Ball& ball) const {
   return std::ranges::all_of(
       sides_, [&](Double3 side) { return dot(side, ball.centre_m - eye_m_) >= -ball.radius_m; });
 }

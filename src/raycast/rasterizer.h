@@ -14,10 +14,10 @@ struct Ball {
 };
 
 /// What a camera can see.
-class Frustum {
+class ViewFrustum {
  public:
-  Frustum() = default;
-  explicit Frustum(const Viewpoint& view);
+  ViewFrustum() = default;
+  explicit ViewFrustum(const Viewpoint& view);
 
   [[nodiscard]] bool meets(const Ball& ball) const;
   /// A point of the world as (column * z, row * z, z).
@@ -53,7 +53,7 @@ class Rasterizer {
   /// Calls `take(fragment)` for each triangle at each pixel, hidden ones too, in the mesh's order.
   template <typename Take>
   void draw(const Viewpoint& view, const Take& take) const {
-    const Frustum frustum(view);
+    const ViewFrustum frustum(view);
     const bool mirrors = frustum.mirrors();
     for (size_t run = 0; run < runs_.size(); ++run) {
       if (!frustum.meets(runs_[run])) continue;

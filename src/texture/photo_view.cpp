@@ -8,7 +8,7 @@ constexpr float kNoSurfaceM = 1e30F;
 /// Depths that differ by more than this share belong to two surfaces.
 constexpr float kStepShare = 0.04F;
 
-Projection projectionOf(const Chart& chart, const Frustum& frustum) {
+Projection projectionOf(const Chart& chart, const ViewFrustum& frustum) {
   const auto step = [&](Double3 axis) { return frustum.projectDirection(axis * chart.texel_m); };
   const Mat3<double> steps{step(chart.axes.x), step(chart.axes.y), step(chart.axes.z)};
   return {frustum.project(chart.origin_m).as<float>(), steps.transposed().as<float>()};
@@ -75,7 +75,7 @@ void PhotoView::look(int shrink, const Rasterizer& mesh) {
 
 void PhotoView::correctPose(const Pose& correction) {
   view_.world_from_camera = grid_.world_from_camera * correction;
-  frustum_ = Frustum(view_);
+  frustum_ = ViewFrustum(view_);
 }
 
 void PhotoView::dropInputs() {
@@ -87,7 +87,7 @@ void PhotoView::dropInputs() {
 void PhotoView::drawMesh(const Rasterizer& mesh) {
   const int cell_pixels = std::max(std::max(view_.width, view_.height) / kLeastGridWidth, 1);
   grid_ = shrunk(view_, cell_pixels);
-  grid_frustum_ = Frustum(grid_);
+  grid_frustum_ = ViewFrustum(grid_);
   depths_m_.assign(static_cast<size_t>(grid_.width) * grid_.height, kNoSurfaceM);
   trusts_.assign(depths_m_.size(), 0);
   mesh.draw(grid_, [&](const Fragment& fragment) {
@@ -110,7 +110,7 @@ void PhotoView::compareWithMeasuredDepth(const DepthFrame& frame) {
   const float unmeasured_trust = photo_.is_masked ? 0 : 0.5F;
   const DepthView readings = allReadingsOf(frame);
   const auto metres_per_unit = static_cast<float>(1 / frame.units_per_m);
-  const Frustum sensor({frame.width, frame.height, frame.intrinsics, frame.world_from_camera});
+  const ViewFrustum sensor({frame.width, frame.height, frame.intrinsics, frame.world_from_camera});
   const auto ray_at = [&](int column, int row) {
     return sensor
         .projectDirection(grid_.world_from_camera.rotation * rayOf(grid_.intrinsics, column, row))

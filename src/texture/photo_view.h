@@ -68,10 +68,10 @@ class PhotoView {
   Image shrunk_;
   Image broad_;
   Viewpoint view_;
-  Frustum frustum_;
+  ViewFrustum frustum_;
   /// The camera whose pixels are the SurfaceCells. It keeps the given pose.
   Viewpoint grid_;
-  Frustum grid_frustum_;
+  ViewFrustum grid_frustum_;
   std::vector<float> depths_m_;
   std::vector<float> trusts_;
 };
