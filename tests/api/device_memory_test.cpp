@@ -95,6 +95,27 @@ TEST_P(DeviceMemory, ImagesOfAnySizeGetTheHostsHash) {
   expectSameFrames(on_device, on_host);
 }
 
+TEST_P(DeviceMemory, LensesAndSweepsAreAsOnTheHost) {
+  const std::vector<Shot> shots = sphereShots();
+  std::vector<DepthImage> on_host = {imageOf(shots[0]), imageOf(shots[1])};
+  on_host[0].distortion.terms = {-0.2, 0.05};
+  expectSameFrames(std::vector{onDevice(on_host[0]), onDevice(on_host[1])}, on_host);
+
+  const std::vector<WidePoint> points = planePoints();
+  std::vector<double> times_s(points.size(), 0.05);
+  times_s[1] = 0;
+  const std::vector<TimedPose> path = {{0.0}, {0.1, transformOf(shiftedBy({0.1, 0, 0}))}};
+  std::vector clouds = {cloudOf(onDevice(points.data(), points.size()), points.size()),
+                        cloudOf(points.data(), points.size())};
+  clouds[0].memory = Memory::device();
+  for (PointCloud& cloud : clouds) {
+    cloud.point_times = times_s.data();
+    cloud.path = path.data();
+    cloud.path_count = path.size();
+  }
+  expectSameFrames(std::vector{clouds[0]}, std::vector{clouds[1]});
+}
+
 TEST_P(DeviceMemory, EdgesAreDroppedAsOnTheHost) {
   Random random(2);
   std::vector<float> depth_m(64 * 48);
