@@ -15,6 +15,7 @@ using JobPoses = std::vector<std::optional<Pose>>;
 
 JobPoses givenPoses(const FusionPlan& plan) {
   JobPoses poses;
+  poses.reserve(plan.jobs.size());
   for (const FrameJob& job : plan.jobs) poses.push_back(job.poseOfFrame(frameIndexOf(job)));
   return poses;
 }
@@ -160,6 +161,7 @@ class PoseSearch {
   /// same bits.
   void followFound(const JobPoses& poses) {
     std::vector<PoseList> files;
+    files.reserve(plan_.datasets.size());
     for (const auto& dataset : plan_.datasets)
       files.push_back(poseFileOf(*dataset, plan_, poses, PoseOrigin::kFound));
     for (size_t i = 0; i < files.size(); ++i) {

@@ -11,6 +11,8 @@ from tsdf_fuse import Calibration, InputError, Sweep, Tracker, Volume, fuse
 BESIDE = np.eye(4) + np.eye(4, k=3) / 32
 
 
+# The sample was not taken with these cameras, so its views rightly disagree under them.
+@pytest.mark.filterwarnings("ignore:.*the views disagree")
 @pytest.mark.parametrize(
     "keywords",
     [
@@ -48,7 +50,7 @@ def test_a_calibration_gives_the_digests_of_files(keywords, tmp_path):
 
 
 def test_a_sweep_gives_the_digest_of_files(tmp_path):
-    points = np.asarray(plane(), np.float32)
+    points = plane()[0]
     times = np.linspace(0, 0.1, len(points))
     rows = np.rec.fromarrays([*points.T, times])
     header = f"FIELDS x y z t\nSIZE 4 4 4 8\nTYPE F F F F\nWIDTH {len(rows)}\nHEIGHT 1\n"
