@@ -234,6 +234,28 @@ TEST_F(FileContent, TriangleStripsAreFacesThatKeepTheirSide) {
                {"bad.ply", "vertex that is not there"}));
 }
 
+TEST_F(FileContent, ABinaryPlyMayHaveAnyTypesAndItsFacesFirst) {
+  const std::string header =
+      "ply\nformat binary_little_endian 1.0\nelement face 1\nproperty uchar flags\n"
+      "property list ushort uint vertex_index\nelement vertex 3\nproperty short x\n"
+      "property list uchar float extra\nproperty double y\nproperty int z\nend_header\n";
+  std::string data = packed(uint8_t{9}, uint16_t{3}, 2, 0, 1);
+  for (const int x : {-300, 0, 300})
+    data += packed(static_cast<int16_t>(x), uint8_t{1}, 7.0F, 4100000.001, -70000);
+  const Mesh read = readMeshOrCloud(scratch.write("a.ply", header + data));
+  ASSERT_EQ(read.triangles.size(), 1U);
+  EXPECT_EQ(read.triangles[0].vertices[0], 2U);
+  EXPECT_EQ(read.vertices.at(0).position_m, (Double3{-300, 4100000.001, -70000}));
+  EXPECT_EQ(read.vertices.at(2).position_m.x, 300);
+
+  const auto error = [&](const std::string& content) {
+    return errorOf([&] { readMeshOrCloud(scratch.write("a.ply", content)); });
+  };
+  for (size_t bytes = 0; bytes < data.size(); ++bytes)
+    EXPECT_TRUE(mentions(error(header + data.substr(0, bytes)), {"a.ply", "cut off"})) << bytes;
+  EXPECT_TRUE(mentions(error(replaced(header, "little", "middle") + data), {"a.ply", "format"}));
+}
+
 TEST_F(FileContent, AScanWhoseColoursAreAllZeroHasNone) {
   std::string text = "FIELDS x y z rgb\nSIZE 4 4 4 4\nTYPE F F F U\nPOINTS 400\nDATA ascii\n";
   for (int i = 0; i < 20; ++i) {

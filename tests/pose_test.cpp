@@ -1,6 +1,9 @@
 #include <Eigen/Geometry>
 
+#include "base/hash.h"
 #include "datasets/pose_file.h"
+#include "frames/eigen_decomposition.h"
+#include "rules/poses/linear_system.h"
 #include "support/scenes.h"
 #include "support/testing.h"
 
@@ -10,6 +13,45 @@ namespace {
 Eigen::Matrix3d toEigen(const Mat3<double>& m) {
   return (Eigen::Matrix3d() << m.x.x, m.x.y, m.x.z, m.y.x, m.y.y, m.y.z, m.z.x, m.z.y, m.z.z)
       .finished();
+}
+
+/// Checks the decompositions of random matrices, and adds their bits to the hash.
+template <int kSize>
+void decomposeRandomMatrices(Random& random, Hasher& hasher) {
+  for (int round = 0; round < 100; ++round) {
+    // With fewer rows than unknowns, some eigenvalues are 0, as they are for a bare wall.
+    LinearSystem<kSize> system{};
+    for (int rows = round % 10; rows > 0; --rows) {
+      double row[kSize];
+      for (double& value : row) value = random.uniform(-1, 1);
+      system.add(row, 0);
+    }
+    const EigenDecomposition<kSize> found = decomposeSymmetric(system.matrix);
+    hasher.add(found);
+    ASSERT_TRUE(std::ranges::is_sorted(found.values));
+    for (int i = 0; i < kSize; ++i) {
+      for (int j = 0; j <= i; ++j) {
+        double rebuilt = 0;
+        double product = 0;
+        for (int k = 0; k < kSize; ++k) {
+          rebuilt += found.values[k] * found.vectors[k][i] * found.vectors[k][j];
+          product += found.vectors[i][k] * found.vectors[j][k];
+        }
+        ASSERT_NEAR(rebuilt, system.matrix[i][j], 1e-13);
+        ASSERT_NEAR(product, i == j ? 1 : 0, 1e-14);
+      }
+    }
+  }
+}
+
+TEST(EigenDecomposition, IsRightAndHasTheSameBitsInEveryBuild) {
+  Random random(1);
+  Hasher hasher;
+  decomposeRandomMatrices<3>(random, hasher);
+  decomposeRandomMatrices<4>(random, hasher);
+  decomposeRandomMatrices<6>(random, hasher);
+  EXPECT_EQ(hasher.result().text(), "795e9a1001d2f58a3edc71d0a0404f33")
+      << "This compiler or version of Eigen finds poses that differ in their last bits.";
 }
 
 TEST(Pose, AgreesWithEigen) {

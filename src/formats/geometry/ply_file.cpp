@@ -5,6 +5,7 @@
 #include "formats/geometry/cloud_fields.h"
 #include "formats/geometry/cloud_lines.h"
 #include "formats/modules/triangulator.h"
+#include "formats/text/heading.h"
 #include "frames/scan_frame.h"
 
 namespace tsdf {
