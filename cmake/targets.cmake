@@ -1,3 +1,8 @@
+set(TSDF_IS_GCC_FOR_X86 OFF)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  set(TSDF_IS_GCC_FOR_X86 ON)
+endif()
+
 # Settings are per target, so nothing leaks into nvcc's command line or into a parent project.
 function(tsdf_configure_target target)
   target_compile_features(${target} PUBLIC cxx_std_20)
@@ -26,6 +31,11 @@ function(tsdf_configure_target target)
     set(cuda --fmad=false $<$<NOT:$<CONFIG:Debug>>:-lineinfo>
              -Xcompiler=-Wall,-Wextra,-ffp-contract=off)
     set(cxx_errors -Werror)
+  endif()
+  if(TSDF_IS_GCC_FOR_X86)
+    # GCC 12's vectoriser fuses in spite of -ffp-contract=off, so a user's -march must not give it
+    # the instructions. Highway's loops choose their own instruction sets, and keep AVX-512.
+    list(APPEND cxx -mno-fma -mno-fma4 -mno-avx512f)
   endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # It fires inside std::string for any short assignment (GCC bug 105329).

@@ -43,6 +43,15 @@ add_test(NAME Interchange.ABrowserShowsOurPage
           $<TARGET_FILE:tsdf_fuse>)
 add_test(NAME Build.SourcesKeepTheirOrder
   COMMAND ${TSDF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/layers_test.py)
+if(LINUX AND TSDF_IS_GCC_FOR_X86 AND CMAKE_EXPORT_COMPILE_COMMANDS AND NOT TSDF_SANITIZE)
+  foreach(case OneDefinition NoFusedMultiplyAdd)
+    add_test(NAME Build.${case}
+      COMMAND ${TSDF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/object_code_test.py
+              ${case} ${CMAKE_BINARY_DIR})
+    # Each compiles on all cores.
+    set_tests_properties(Build.${case} PROPERTIES LABELS build RUN_SERIAL ON)
+  endforeach()
+endif()
 set(large_runs Budget Checkpoint FullDisk)
 set(programs $<TARGET_FILE:tsdf_fuse>)
 if(TSDF_HAVE_MPI)

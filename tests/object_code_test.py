@@ -1,0 +1,147 @@
+"""Checks what GCC makes of the sources: object_code_test.py CASE BUILD_DIR"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+CASE, BUILD = sys.argv[1], Path(sys.argv[2]).resolve()
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One compiler run of the build. `command` names neither the source nor the object file."""
+
+    source: Path
+    object_file: Path
+    command: list[str]
+
+    def holds(self, name):
+        """Whether it compiles the file of that name, alone or in a unity source."""
+        return self.source.name == name or f'/{name}"' in self.source.read_text()
+
+
+def library_units():
+    """The units of the static libraries in src/. Programs and modules are linked on their own."""
+    units = []
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        command, _, files = entry["command"].rpartition(" -o ")
+        object_file = BUILD / shlex.split(files)[0]
+        target = re.match(r"(src/.*)CMakeFiles/(\w+)\.dir", shlex.split(files)[0])
+        if target and (BUILD / target[1] / f"lib{target[2]}.a").exists():
+            units.append(Unit(Path(entry["file"]), object_file, shlex.split(command)))
+    return units
+
+
+def run(*words):
+    result = subprocess.run(words, cwd=BUILD, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        raise AssertionError(result.stderr)
+    return result
+
+
+def in_parallel(function, items):
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return list(pool.map(function, items))
+
+
+class ObjectCode(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.units = library_units()
+
+    def compile(self, units, *flags):
+        def compile_one(unit):
+            object_file = self.folder / "-".join(unit.object_file.relative_to(BUILD).parts)
+            run(*unit.command, "-w", *flags, "-o", object_file, "-c", unit.source)
+            return object_file
+
+        return in_parallel(compile_one, units)
+
+    def unit_of(self, name, code):
+        """A unit with that code, and the flags of the product."""
+        source = self.folder / f"{name}.cpp"
+        source.write_text(code)
+        return replace(self.units[0], source=source, object_file=BUILD / f"{name}.o")
+
+
+class OneDefinition(ObjectCode):
+    """The linker keeps one of two inline functions of the same name, and says nothing."""
+
+    FLAGS = ("-O0", "-g0", "-flto", "-DHWY_COMPILE_ONLY_STATIC", "-DJSON_DIAGNOSTICS=1")
+
+    def clashes(self, units, *flags):
+        objects = self.compile(units, *self.FLAGS, *flags)
+        # A partial link compares the types and makes no machine code.
+        link = ("-r", "-nostdlib", "-flto", "-Wodr", "-o", self.folder / "all.o")
+        return run(units[0].command[0], *link, *objects).stderr
+
+    def test_no_name_has_two_definitions(self):
+        self.assertGreater(len(self.units), 20)
+        # Most of the time would go into reading these headers.
+        header = self.folder / "common.h"
+        header.write_text("#include <bits/stdc++.h>\n#include <nlohmann/json.hpp>\n")
+        reads_json = next(unit for unit in self.units if unit.holds("json.cpp"))
+        run(*reads_json.command, "-w", *self.FLAGS, header, "-o", f"{header}.gch")
+        if found := self.clashes(self.units, "-include", header):
+            self.fail(found)
+
+    def test_two_classes_of_one_name_are_found(self):
+        code = "struct Twin {{ {0} x; }}; {0} of_{0}(const Twin& twin) {{ return twin.x; }}"
+        twins = [self.unit_of(kind, code.format(kind)) for kind in ("int", "double")]
+        self.assertRegex(self.clashes(twins), r"Twin.*-Wodr")
+
+
+def fused_multiply_adds(object_file):
+    """The functions that hold such an instruction."""
+    listing = run("objdump", "--disassemble", "--demangle", "--no-show-raw-insn", object_file)
+    return [
+        f"{object_file.name}: {function.splitlines()[0]}"
+        for function in listing.stdout.split("\n\n")
+        if re.search(r"\tvfn?m(add|sub)", function)
+    ]
+
+
+class NoFusedMultiplyAdd(ObjectCode):
+    """A fused multiply-add rounds once and not twice, so it changes a result's bits."""
+
+    def assert_none_in(self, objects):
+        found = [name for names in in_parallel(fused_multiply_adds, objects) for name in names]
+        if found:
+            self.fail("\n".join(found))
+
+    def test_in_the_libraries_as_they_were_built(self):
+        self.assertGreater(len(self.units), 20)
+        self.assert_none_in([unit.object_file for unit in self.units])
+
+    def test_in_fusing_and_tracking_for_this_very_processor(self):
+        names = ["pose", "depth_frame", "depth_integrator", "depth_update", "pixel_weights"]
+        names += ["scan_integrator", "surfels", "shard_writer", "deskew"]
+        names += ["odometry", "eigen_decomposition"]
+        units = [next(unit for unit in self.units if unit.holds(f"{name}.cpp")) for name in names]
+        distinct = {unit.source: unit for unit in units}.values()
+        self.assert_none_in(self.compile(distinct, "-march=native"))
+
+    def test_in_code_that_tempts_the_vectoriser(self):
+        code = """void mix(double* __restrict out, const double* a, const double* b, int count) {
+                    for (int i = 0; i < count; ++i) {
+                      out[2 * i] = a[2 * i] * b[2 * i] - out[2 * i];
+                      out[2 * i + 1] = a[2 * i + 1] * b[2 * i + 1] + out[2 * i + 1];
+                    }
+                  }"""
+        tempting = [self.unit_of("tempting", code)]
+        for processor in "native", "haswell", "skylake-avx512":
+            self.assert_none_in(self.compile(tempting, "-O3", f"-march={processor}"))
+        allowed = self.compile(tempting, "-O3", "-mfma", "-ffp-contract=fast")
+        self.assertRegex(fused_multiply_adds(allowed[0])[0], "mix")
+
+
+if __name__ == "__main__":
+    unittest.main(argv=[sys.argv[0], CASE])
