@@ -75,22 +75,15 @@ class ObjectCode(unittest.TestCase):
 class OneDefinition(ObjectCode):
     """The linker keeps one of two inline functions of the same name, and says nothing."""
 
-    FLAGS = ("-O0", "-g0", "-flto", "-DHWY_COMPILE_ONLY_STATIC", "-DJSON_DIAGNOSTICS=1")
-
-    def clashes(self, units, *flags):
-        objects = self.compile(units, *self.FLAGS, *flags)
+    def clashes(self, units):
+        objects = self.compile(units, "-O0", "-g0", "-flto", "-DHWY_COMPILE_ONLY_STATIC")
         # A partial link compares the types and makes no machine code.
         link = ("-r", "-nostdlib", "-flto", "-Wodr", "-o", self.folder / "all.o")
         return run(units[0].command[0], *link, *objects).stderr
 
     def test_no_name_has_two_definitions(self):
         self.assertGreater(len(self.units), 20)
-        # Most of the time would go into reading these headers.
-        header = self.folder / "common.h"
-        header.write_text("#include <bits/stdc++.h>\n#include <nlohmann/json.hpp>\n")
-        reads_json = next(unit for unit in self.units if unit.holds("json.cpp"))
-        run(*reads_json.command, "-w", *self.FLAGS, header, "-o", f"{header}.gch")
-        if found := self.clashes(self.units, "-include", header):
+        if found := self.clashes(self.units):
             self.fail(found)
 
     def test_two_classes_of_one_name_are_found(self):

@@ -128,7 +128,7 @@ class PlyReader {
     }
     for (const PlyProperty& property : element.properties) {
       if (property.list_length) {
-        readList(property, element.name == "tristrips");
+        readList(property, property.list_length->bytes, element.name == "tristrips");
       } else if (const double value = nextValue(property.value); property.column != nullptr) {
         property.column->push_back(value);
       }
@@ -137,11 +137,11 @@ class PlyReader {
       lines_.fail(concat("the row has ", words_.size(), " values, not ", used_));
   }
 
-  void readList(const PlyProperty& list, bool is_strip) {
+  void readList(const PlyProperty& list, size_t length_bytes, bool is_strip) {
     const auto shape = is_strip ? Triangulator::Shape::kStrip : Triangulator::Shape::kPolygon;
     if (list.faces != nullptr) list.faces->start(shape);
-    uint64_t left = header_.is_text ? lines_.count(nextWord(), words_.size())
-                                    : nextBits(list.list_length->bytes);
+    uint64_t left =
+        header_.is_text ? lines_.count(nextWord(), words_.size()) : nextBits(length_bytes);
     for (; left > 0; --left) {
       const double vertex = nextValue(list.value);
       if (list.faces == nullptr) continue;
