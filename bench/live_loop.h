@@ -1,7 +1,7 @@
 #pragma once
 
-#include "map/map.h"
 #include "timings.h"
+#include "volume/map/map.h"
 
 namespace tsdf {
 

@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <iostream>
 
-#include "backend/cuda.h"
-#include "cli/command.h"
-#include "cli/process.h"
-#include "cpu/cpu_backend.h"
-#include "cpu/instruction_sets.h"
+#include "apps/cli/command.h"
+#include "apps/cli/process.h"
+#include "io/datasets/dataset_stream.h"
 #include "live_loop.h"
 #include "pipeline/call.h"
 #include "pipeline/reporting.h"
-#include "sources/dataset_stream.h"
+#include "rules/backend/cuda.h"
+#include "slam/odometry.h"
 #include "timings.h"
-#include "tracking/odometry.h"
+#include "volume/cpu/cpu_backend.h"
+#include "volume/cpu/instruction_sets.h"
 
 namespace tsdf {
 namespace {

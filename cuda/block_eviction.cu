@@ -1,7 +1,7 @@
 // The part of DeviceBlocks that evicts blocks to keep within its limit, and erases them.
 
-#include "backend/eviction.h"
 #include "cuda/readout.cuh"
+#include "rules/backend/eviction.h"
 
 namespace tsdf::cuda {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "backend/backend.h"
 #include "cuda/growing_memory.cuh"
+#include "rules/backend/backend.h"
 #include "rules/block.h"
 
 namespace tsdf::cuda {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "backend/block_stream.h"
 #include "base/parallel.h"
 #include "cuda/block_upload.cuh"
+#include "rules/backend/block_stream.h"
 
 namespace tsdf::cuda {
 

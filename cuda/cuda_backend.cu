@@ -3,7 +3,6 @@
 #include <deque>
 #include <optional>
 
-#include "backend/cuda.h"
 #include "cuda/aligner.cuh"
 #include "cuda/block_upload.cuh"
 #include "cuda/depth_fusion.cuh"
@@ -12,6 +11,7 @@
 #include "cuda/patcher.cuh"
 #include "cuda/readout.cuh"
 #include "cuda/scan_fusion.cuh"
+#include "rules/backend/cuda.h"
 
 namespace tsdf::cuda {
 namespace {

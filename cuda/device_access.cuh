@@ -1,7 +1,7 @@
 #pragma once
 
-#include "backend/device_access.h"
 #include "cuda/block_table.cuh"
+#include "rules/backend/device_access.h"
 
 namespace tsdf::cuda {
 

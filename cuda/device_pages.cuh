@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "backend/distance_pages.h"
 #include "cuda/block_table.cuh"
+#include "rules/backend/distance_pages.h"
 
 namespace tsdf::cuda {
 

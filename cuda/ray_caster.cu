@@ -1,5 +1,5 @@
-#include "backend/cuda.h"
 #include "cuda/runtime.cuh"
+#include "rules/backend/cuda.h"
 
 namespace tsdf::cuda {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "backend/backend.h"
 #include "cuda/block_table.cuh"
+#include "rules/backend/backend.h"
 
 namespace tsdf::cuda {
 

@@ -5,11 +5,11 @@
 #include <mutex>
 #include <utility>
 
-#include "backend/cuda.h"
 #include "base/parallel.h"
 #include "base/stopwatch.h"
 #include "cuda/growing_memory.cuh"
 #include "cuda/runtime.cuh"
+#include "rules/backend/cuda.h"
 #include "tsdf/errors.h"
 
 namespace tsdf::cuda {

@@ -1,5 +1,12 @@
-# The folders are listed lowest first, and each includes only those before it.
+# The parts, lowest first. Each includes only those before it, or the build fails.
 # docs/architecture.md says what each is for.
+set(parts base rules volume sensor slam surface analysis io api pipeline apps)
+if(PROJECT_IS_TOP_LEVEL)
+  add_custom_target(tsdf_check_parts ALL
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DPARTS=${parts}"
+            -P ${PROJECT_SOURCE_DIR}/cmake/check_parts.cmake
+    VERBATIM)
+endif()
 
 tsdf_add_library(base)
 tsdf_add_sources(base base
@@ -13,33 +20,33 @@ target_compile_definitions(tsdf_base PRIVATE
   $<$<BOOL:${TSDF_HAVE_XXH_DISPATCH}>:TSDF_HAVE_XXH_DISPATCH>)
 
 tsdf_add_library(core)
-tsdf_add_sources(core frames
+tsdf_add_sources(core volume/frames
   array_checks depth_frame host_packer ledger pose scan_frame settings
   APART content_hash eigen_decomposition)
-set_property(SOURCE frames/ledger.cpp PROPERTY
+set_property(SOURCE volume/frames/ledger.cpp PROPERTY
   COMPILE_DEFINITIONS TSDF_VERSION="${PROJECT_VERSION}")
-tsdf_add_sources(core blocks block_pairs block_set dense_grid stream_adapters summary volume_sum)
-tsdf_add_sources(core mesh
+tsdf_add_sources(core volume/blocks block_pairs block_set dense_grid stream_adapters summary volume_sum)
+tsdf_add_sources(core volume/mesh
   mesh_components mesh_measures mesh_window mesher streamed_mesh APART slice_signs)
-tsdf_add_sources(core raycast rasterizer ray_casting ray_scene viewpoint)
-tsdf_add_sources(core editing
+tsdf_add_sources(core volume/raycast rasterizer ray_casting ray_scene viewpoint)
+tsdf_add_sources(core surface/editing
   collapsible_mesh convex_bound decimation edge_index hole_filling mesh_edits placement side_grid
   watertight)
-tsdf_add_sources(core cpu
+tsdf_add_sources(core volume/cpu
   block_eviction block_store cpu_backend depth_integrator patches
   APART crossed_voxels host_pages depth_search depth_update instruction_sets pixel_weights scan_integrator
         shard_writer surfels)
-tsdf_add_sources(core store
+tsdf_add_sources(core volume/store
   block_packing block_runs disk_file layer_codec run_file volume_container volume_file)
-tsdf_add_sources(core map
+tsdf_add_sources(core volume/map
   admission distance_field host_spill lazy_scene map map_alignment map_live map_reading patch_feed
   sparse_volume)
-tsdf_add_sources(core tracking
+tsdf_add_sources(core slam
   fit local_map odometry path_error refinement sketch view_match APART shrinking)
-tsdf_add_sources(core texture
+tsdf_add_sources(core surface/texture
   album atlas canvas chart_painter chart_texels charts grey_image photo_fitting photo_view texturing
   APART sights)
-tsdf_add_sources(core model mesh_picture model_making)
+tsdf_add_sources(core surface mesh_picture model_making)
 tsdf_add_sources(core analysis
   causes comparison comparison_pictures evaluation field pictures planning_maps registration
   surface_index surface_samples verdict)
@@ -51,17 +58,17 @@ target_link_libraries(tsdf_core
   PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> hwy::hwy tsdf_found::xxhash tsdf_found::zstd)
 if(NOT MSVC)
   # This flag lets the compiler turn choices into masks. No value changes.
-  set_property(SOURCE cpu/pixel_weights.cpp cpu/shard_writer.cpp PROPERTY COMPILE_OPTIONS -fno-trapping-math)
+  set_property(SOURCE volume/cpu/pixel_weights.cpp volume/cpu/shard_writer.cpp PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 endif()
 if(TSDF_HAVE_CUDA)
   target_link_libraries(tsdf_core PRIVATE tsdf::cuda)
 else()
-  tsdf_add_sources(core backend no_cuda)
+  tsdf_add_sources(core rules/backend no_cuda)
 endif()
 
 # The library needs only this part of formats/, and so none of the readers' dependencies.
 tsdf_add_library(writers)
-tsdf_add_sources(writers formats
+tsdf_add_sources(writers io
   geometry/occupancy_file image/jpeg_encoder mesh/glb_writer mesh/mesh_export mesh/mesh_writer
   mesh/obj_materials mesh/obj_writer module_loader)
 target_link_libraries(tsdf_writers
@@ -75,18 +82,18 @@ if(NOT TSDF_HAVE_PIPELINE)
 endif()
 
 tsdf_add_library(formats)
-tsdf_add_sources(formats formats array_file npy_array)
-tsdf_add_sources(formats formats/text heading json junit markup table text_file yaml)
-tsdf_add_sources(formats formats/image
+tsdf_add_sources(formats io array_file npy_array)
+tsdf_add_sources(formats io/text heading json junit markup table text_file yaml)
+tsdf_add_sources(formats io/image
   array_decoder image_file jpeg_decoder lzfse png_decoder video_file APART png_unfilter)
-tsdf_add_sources(formats formats/geometry
+tsdf_add_sources(formats io/geometry
   cloud_fields cloud_file cloud_header grid_file las_file las_header las_points npz_grid
   ply_file survey_units text_cloud)
-tsdf_add_sources(formats formats/bags
+tsdf_add_sources(formats io/bags
   bag_bytes bag_file chunked_bag db3_file mcap_file realsense_messages ros1_bag ros_clouds
   ros_images ros_messages unpacking)
-tsdf_add_sources(formats formats/mesh glb_reader mesh_reader obj_reader web_page)
-tsdf_embed(tsdf_formats viewer_html kViewerHtml formats/mesh/viewer.html)
+tsdf_add_sources(formats io/mesh glb_reader mesh_reader obj_reader web_page)
+tsdf_embed(tsdf_formats viewer_html kViewerHtml io/mesh/viewer.html)
 # yaml-cpp's target got its namespace in 0.8.
 set(yaml yaml-cpp)
 if(TARGET yaml-cpp::yaml-cpp)
@@ -97,37 +104,37 @@ target_link_libraries(tsdf_formats
   PRIVATE hwy::hwy tsdf_found::deflate tsdf_found::jpeg tsdf_found::zstd ICU::uc ${yaml})
 
 tsdf_add_library(sources)
-tsdf_add_sources(sources datasets
+tsdf_add_sources(sources io/datasets
   camera_file colmap_model companions decode_cache folder found_poses frame_files omissions
   pairing pose_columns pose_file)
-tsdf_add_sources(sources datasets/phones capture polycam record3d scanner_app)
-tsdf_add_sources(sources datasets/recordings
+tsdf_add_sources(sources io/layouts capture polycam record3d scanner_app)
+tsdf_add_sources(sources io/recordings
   pose_source recorded_camera recorded_images recorded_poses recorded_sensor recording
   recording_files ros_layout tf_tree topic_choice world_clouds)
-tsdf_add_sources(sources datasets/layouts
+tsdf_add_sources(sources io/layouts
   arkit_scenes array_stacks colmap depth_folder icl_nuim layouts mvsnet nerfstudio other_formats
   replica scan_layouts scannet seven_scenes stack_files stray_scanner tum)
-tsdf_add_sources(sources sources dataset_stream frame_loader frame_survey visibility)
+tsdf_add_sources(sources io/datasets dataset_stream frame_loader frame_survey visibility)
 target_link_libraries(tsdf_sources PUBLIC tsdf::formats PRIVATE ${yaml})
 
 tsdf_add_library(run)
-tsdf_add_sources(run options
+tsdf_add_sources(run pipeline/options
   call_rows config_file frame_slice fusion_options input_rows naming option_table plan presets)
 foreach(preset Lidar Model Room Tabletop)
   string(TOLOWER ${preset} name)
   tsdf_embed(tsdf_run ${name}_yaml k${preset}Yaml ../config/${name}.yaml)
 endforeach()
-tsdf_add_sources(run advice diagnosis empty_volume photo_fit pose_search view_agreement)
-tsdf_add_sources(run run
+tsdf_add_sources(run pipeline/advice diagnosis empty_volume photo_fit pose_search view_agreement)
+tsdf_add_sources(run pipeline/fusion
   backend_choice carver carving_order checkpoint frame_counts fusion fusion_loop rank_blocks resume)
-tsdf_add_sources(run posing
+tsdf_add_sources(run pipeline/posing
   color_calibration dataset_photos dataset_tracking pose_checkpoint pose_finding)
-tsdf_add_sources(run regression
+tsdf_add_sources(run pipeline/suites
   difference_file digest_file field_file ledger_json suite_file suite_page)
 target_link_libraries(tsdf_run PUBLIC tsdf::sources PRIVATE ${yaml})
 
 tsdf_add_library(pipeline)
-tsdf_add_sources(pipeline demo depth_camera patterns room scene street)
+tsdf_add_sources(pipeline pipeline/demo depth_camera patterns room scene street)
 tsdf_add_sources(pipeline pipeline
   call comparison_report frame_checks fusing fusion_report grid_output kept_work mesh_output
   next_commands picture_output recording_report report reporting volume_lock)
@@ -155,11 +162,11 @@ if(NOT TSDF_BUILD_PROGRAM)
 endif()
 
 tsdf_add_library(cli)
-tsdf_add_sources(cli cli command_line commands console process program)
+tsdf_add_sources(cli apps/cli command_line commands console process program)
 target_include_directories(tsdf_cli PUBLIC .)
 target_link_libraries(tsdf_cli PUBLIC tsdf::pipeline PRIVATE Boost::program_options)
 
-add_executable(tsdf_fuse cli/main.cpp)
+add_executable(tsdf_fuse apps/cli/main.cpp)
 add_executable(tsdf::fuse ALIAS tsdf_fuse)
 tsdf_configure_target(tsdf_fuse)
 target_link_libraries(tsdf_fuse PRIVATE tsdf::cli)

@@ -41,8 +41,8 @@ add_test(NAME Interchange.OtherProgramsReadOurFiles
 add_test(NAME Interchange.ABrowserShowsOurPage
   COMMAND ${TSDF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/interchange/browser_test.py
           $<TARGET_FILE:tsdf_fuse>)
-add_test(NAME Build.SourcesKeepTheirOrder
-  COMMAND ${TSDF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/layers_test.py)
+add_test(NAME Build.SourcesKeepTheirRules
+  COMMAND ${TSDF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/source_rules_test.py ${CMAKE_COMMAND})
 if(LINUX AND TSDF_IS_GCC_FOR_X86 AND CMAKE_EXPORT_COMPILE_COMMANDS AND NOT TSDF_SANITIZE)
   foreach(case OneDefinition NoFusedMultiplyAdd)
     add_test(NAME Build.${case}

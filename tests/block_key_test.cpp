@@ -1,8 +1,8 @@
 // Blocks by key: which have changed, and erasing some.
 
-#include "blocks/stream_adapters.h"
 #include "support/scenes.h"
 #include "support/testing.h"
+#include "volume/blocks/stream_adapters.h"
 
 namespace tsdf {
 namespace {

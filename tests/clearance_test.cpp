@@ -1,9 +1,9 @@
 #include <cstring>
 
 #include "base/binary.h"
-#include "formats/image/image_file.h"
-#include "formats/module_loader.h"
-#include "formats/npy_array.h"
+#include "io/image/image_file.h"
+#include "io/module_loader.h"
+#include "io/npy_array.h"
 #include "support/live_scene.h"
 #include "support/program.h"
 #include "support/testing.h"

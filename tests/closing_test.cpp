@@ -1,12 +1,12 @@
 #include <numbers>
 #include <set>
 
-#include "editing/hole_filling.h"
-#include "editing/mesh_edits.h"
-#include "formats/mesh/mesh_reader.h"
+#include "io/mesh/mesh_reader.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"
 #include "support/scenes.h"
+#include "surface/editing/hole_filling.h"
+#include "surface/editing/mesh_edits.h"
 
 namespace tsdf {
 namespace {

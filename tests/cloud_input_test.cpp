@@ -1,5 +1,5 @@
-#include "demo/street.h"
-#include "formats/mesh/mesh_reader.h"
+#include "io/mesh/mesh_reader.h"
+#include "pipeline/demo/street.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"
 #include "support/scenes.h"

@@ -1,9 +1,9 @@
 #include <sstream>
 
-#include "backend/cuda.h"
-#include "cli/command.h"
-#include "options/frame_slice.h"
+#include "apps/cli/command.h"
 #include "pipeline/mesh_output.h"
+#include "pipeline/options/frame_slice.h"
+#include "rules/backend/cuda.h"
 #include "support/program.h"
 #include "support/scenes.h"
 

@@ -1,7 +1,7 @@
-#include "formats/geometry/grid_file.h"
-#include "store/volume_file.h"
+#include "io/geometry/grid_file.h"
 #include "support/program.h"
 #include "support/scenes.h"
+#include "volume/store/volume_file.h"
 
 namespace tsdf {
 namespace {

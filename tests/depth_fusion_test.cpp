@@ -1,9 +1,9 @@
-#include "backend/cuda.h"
 #include "base/parallel.h"
-#include "cpu/cpu_backend.h"
+#include "rules/backend/cuda.h"
 #include "support/mesh_facts.h"
 #include "support/scenes.h"
 #include "support/testing.h"
+#include "volume/cpu/cpu_backend.h"
 
 namespace tsdf {
 namespace {

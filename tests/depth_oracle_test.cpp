@@ -1,9 +1,9 @@
 // The fast paths against slow, obvious readings of the voxel rule.
 
-#include "cpu/instruction_sets.h"
-#include "frames/settings.h"
 #include "support/reference_integrator.h"
 #include "support/testing.h"
+#include "volume/cpu/instruction_sets.h"
+#include "volume/frames/settings.h"
 
 namespace tsdf {
 namespace {

@@ -4,12 +4,12 @@
 #include <regex>
 
 #include "base/binary.h"
-#include "formats/mesh/mesh_reader.h"
-#include "frames/settings.h"
-#include "options/plan.h"
+#include "io/mesh/mesh_reader.h"
+#include "pipeline/options/plan.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"
 #include "support/scenes.h"
+#include "volume/frames/settings.h"
 
 namespace tsdf {
 namespace {

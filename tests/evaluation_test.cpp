@@ -4,11 +4,11 @@
 
 #include "analysis/registration.h"
 #include "analysis/surface_samples.h"
-#include "demo/room.h"
-#include "formats/mesh/mesh_writer.h"
-#include "mesh/triangle.h"
+#include "io/mesh/mesh_writer.h"
+#include "pipeline/demo/room.h"
 #include "support/program.h"
 #include "support/scenes.h"
+#include "volume/mesh/triangle.h"
 
 namespace tsdf {
 namespace {

@@ -6,10 +6,10 @@
 #include <cstdlib>
 
 #include "base/binary.h"
-#include "formats/geometry/cloud_file.h"
-#include "formats/image/image_file.h"
-#include "formats/image/video_file.h"
-#include "formats/mesh/mesh_reader.h"
+#include "io/geometry/cloud_file.h"
+#include "io/image/image_file.h"
+#include "io/image/video_file.h"
+#include "io/mesh/mesh_reader.h"
 #include "sensor/color_registration.h"
 #include "sensor/rectify.h"
 #include "support/mesh_facts.h"

@@ -1,10 +1,10 @@
 // Mesh patches and ray casts, which follow the blocks that change.
 
-#include "mesh/mesher.h"
-#include "raycast/ray_casting.h"
 #include "support/live_scene.h"
 #include "support/program.h"
 #include "support/testing.h"
+#include "volume/mesh/mesher.h"
+#include "volume/raycast/ray_casting.h"
 
 namespace tsdf {
 namespace {

@@ -4,9 +4,9 @@
 #include <unistd.h>
 #include <deque>
 
-#include "options/plan.h"
-#include "run/carver.h"
-#include "sources/dataset_stream.h"
+#include "io/datasets/dataset_stream.h"
+#include "pipeline/fusion/carver.h"
+#include "pipeline/options/plan.h"
 #include "support/program.h"
 #include "support/scenes.h"
 

@@ -1,12 +1,12 @@
 #include <libdeflate.h>
 
 #include "base/binary.h"
-#include "cpu/instruction_sets.h"
-#include "formats/image/decoders.h"
-#include "formats/image/image_file.h"
-#include "formats/module_loader.h"
+#include "io/image/decoders.h"
+#include "io/image/image_file.h"
+#include "io/module_loader.h"
 #include "support/scenes.h"
 #include "support/testing.h"
+#include "volume/cpu/instruction_sets.h"
 
 namespace tsdf {
 namespace {

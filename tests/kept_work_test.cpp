@@ -4,7 +4,7 @@
 
 #include "base/parallel.h"
 #include "base/stopping.h"
-#include "demo/room.h"
+#include "pipeline/demo/room.h"
 #include "support/interrupting.h"
 #include "support/recordings.h"
 #include "support/scenes.h"

@@ -3,12 +3,12 @@
 #include <cmath>
 
 #include "base/binary.h"
-#include "datasets/colmap_model.h"
-#include "datasets/companions.h"
-#include "datasets/folder.h"
-#include "formats/image/image_file.h"
-#include "formats/image/video_file.h"
-#include "formats/mesh/mesh_reader.h"
+#include "io/datasets/colmap_model.h"
+#include "io/datasets/companions.h"
+#include "io/datasets/folder.h"
+#include "io/image/image_file.h"
+#include "io/image/video_file.h"
+#include "io/mesh/mesh_reader.h"
 #include "support/program.h"
 #include "support/scenes.h"
 

@@ -11,8 +11,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "apps/cli/command.h"
 #include "base/control_groups.h"
-#include "cli/command.h"
 #include "support/interrupting.h"
 #include "support/recordings.h"
 #include "support/scenes.h"

@@ -1,7 +1,7 @@
-#include "blocks/volume_sum.h"
-#include "store/volume_file.h"
 #include "support/program.h"
 #include "support/scenes.h"
+#include "volume/blocks/volume_sum.h"
+#include "volume/store/volume_file.h"
 
 namespace tsdf {
 namespace {

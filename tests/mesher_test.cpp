@@ -1,17 +1,17 @@
-#include "mesh/mesher.h"
+#include "volume/mesh/mesher.h"
 
 #include <set>
 
-#include "blocks/stream_adapters.h"
-#include "cpu/instruction_sets.h"
-#include "editing/mesh_edits.h"
-#include "mesh/mesh_components.h"
-#include "mesh/mesh_measures.h"
-#include "mesh/slice_signs.h"
-#include "mesh/streamed_mesh.h"
 #include "support/mesh_facts.h"
 #include "support/scenes.h"
 #include "support/testing.h"
+#include "surface/editing/mesh_edits.h"
+#include "volume/blocks/stream_adapters.h"
+#include "volume/cpu/instruction_sets.h"
+#include "volume/mesh/mesh_components.h"
+#include "volume/mesh/mesh_measures.h"
+#include "volume/mesh/slice_signs.h"
+#include "volume/mesh/streamed_mesh.h"
 
 namespace tsdf {
 namespace {

@@ -1,5 +1,5 @@
-#include "formats/image/image_file.h"
-#include "formats/mesh/mesh_reader.h"
+#include "io/image/image_file.h"
+#include "io/mesh/mesh_reader.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"
 #include "support/recordings.h"

@@ -3,15 +3,15 @@
 #include <numbers>
 
 #include "base/file.h"
-#include "datasets/pose_file.h"
-#include "demo/room.h"
-#include "demo/street.h"
-#include "formats/mesh/mesh_writer.h"
-#include "frames/settings.h"
-#include "posing/pose_finding.h"
+#include "io/datasets/pose_file.h"
+#include "io/mesh/mesh_writer.h"
+#include "pipeline/demo/room.h"
+#include "pipeline/demo/street.h"
+#include "pipeline/posing/pose_finding.h"
 #include "support/interrupting.h"
 #include "support/program.h"
 #include "support/recordings.h"
+#include "volume/frames/settings.h"
 
 namespace tsdf {
 namespace {

@@ -1,11 +1,11 @@
 #include <Eigen/Geometry>
 
 #include "base/hash.h"
-#include "datasets/pose_file.h"
-#include "frames/eigen_decomposition.h"
+#include "io/datasets/pose_file.h"
 #include "rules/poses/linear_system.h"
 #include "support/scenes.h"
 #include "support/testing.h"
+#include "volume/frames/eigen_decomposition.h"
 
 namespace tsdf {
 namespace {

@@ -1,12 +1,12 @@
 #include <sstream>
 
-#include "formats/image/image_file.h"
-#include "mesh/mesher.h"
+#include "io/image/image_file.h"
 #include "pipeline/picture_output.h"
-#include "raycast/ray_casting.h"
-#include "store/volume_file.h"
 #include "support/program.h"
 #include "support/scenes.h"
+#include "volume/mesh/mesher.h"
+#include "volume/raycast/ray_casting.h"
+#include "volume/store/volume_file.h"
 
 namespace tsdf {
 namespace {

@@ -1,10 +1,10 @@
 // Fusing only a box.
 
-#include "demo/street.h"
-#include "frames/settings.h"
-#include "run/fusion.h"
+#include "pipeline/demo/street.h"
+#include "pipeline/fusion/fusion.h"
 #include "support/program.h"
 #include "support/scenes.h"
+#include "volume/frames/settings.h"
 
 namespace tsdf {
 namespace {

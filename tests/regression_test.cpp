@@ -1,7 +1,7 @@
 // Whole runs against known results.
 
-#include "frames/settings.h"
 #include "support/program.h"
+#include "volume/frames/settings.h"
 
 namespace tsdf {
 namespace {

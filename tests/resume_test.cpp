@@ -1,6 +1,6 @@
-#include "frames/settings.h"
 #include "support/program.h"
 #include "support/scenes.h"
+#include "volume/frames/settings.h"
 
 namespace tsdf {
 namespace {

@@ -1,9 +1,9 @@
 // Stored volumes whose rule is not the one that this release computes.
 
-#include "regression/digest_file.h"
-#include "store/volume_file.h"
+#include "pipeline/suites/digest_file.h"
 #include "support/program.h"
 #include "support/scenes.h"
+#include "volume/store/volume_file.h"
 
 namespace tsdf {
 namespace {

@@ -2,13 +2,13 @@
 #include <set>
 
 #include "base/parallel.h"
-#include "demo/street.h"
-#include "formats/mesh/mesh_reader.h"
-#include "frames/settings.h"
+#include "io/mesh/mesh_reader.h"
+#include "pipeline/demo/street.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"
 #include "support/scenes.h"
 #include "support/testing.h"
+#include "volume/frames/settings.h"
 
 namespace tsdf {
 namespace {

@@ -3,13 +3,13 @@
 #include <cmath>
 #include <csignal>
 
+#include "apps/cli/process.h"
 #include "base/binary.h"
-#include "cli/process.h"
-#include "formats/image/decoders.h"
-#include "formats/image/image_file.h"
-#include "formats/mesh/mesh_reader.h"
-#include "run/fusion.h"
-#include "run/resume.h"
+#include "io/image/decoders.h"
+#include "io/image/image_file.h"
+#include "io/mesh/mesh_reader.h"
+#include "pipeline/fusion/fusion.h"
+#include "pipeline/fusion/resume.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"
 #include "support/scenes.h"

@@ -1,16 +1,16 @@
 
 
 #include "base/parallel.h"
-#include "cpu/cpu_backend.h"
-#include "demo/street.h"
-#include "map/host_spill.h"
-#include "run/carver.h"
-#include "run/fusion.h"
-#include "sources/dataset_stream.h"
-#include "store/block_packing.h"
-#include "store/block_runs.h"
+#include "io/datasets/dataset_stream.h"
+#include "pipeline/demo/street.h"
+#include "pipeline/fusion/carver.h"
+#include "pipeline/fusion/fusion.h"
 #include "support/scenes.h"
 #include "support/testing.h"
+#include "volume/cpu/cpu_backend.h"
+#include "volume/map/host_spill.h"
+#include "volume/store/block_packing.h"
+#include "volume/store/block_runs.h"
 
 namespace tsdf {
 namespace {

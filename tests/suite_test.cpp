@@ -1,8 +1,8 @@
 // Why volumes differ, and suites of comparisons.
 
 #include "analysis/causes.h"
-#include "store/volume_file.h"
 #include "support/program.h"
+#include "volume/store/volume_file.h"
 
 namespace tsdf {
 namespace {

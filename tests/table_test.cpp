@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "datasets/camera_file.h"
-#include "datasets/pose_file.h"
+#include "io/datasets/camera_file.h"
+#include "io/datasets/pose_file.h"
 #include "support/scenes.h"
 #include "support/testing.h"
 

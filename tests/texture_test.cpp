@@ -1,13 +1,13 @@
 #include "base/parallel.h"
-#include "cpu/instruction_sets.h"
-#include "demo/patterns.h"
-#include "editing/decimation.h"
-#include "formats/mesh/mesh_reader.h"
-#include "frames/settings.h"
-#include "model/mesh_picture.h"
+#include "io/mesh/mesh_reader.h"
+#include "pipeline/demo/patterns.h"
 #include "support/program.h"
 #include "support/recordings.h"
-#include "texture/texturing.h"
+#include "surface/editing/decimation.h"
+#include "surface/mesh_picture.h"
+#include "surface/texture/texturing.h"
+#include "volume/cpu/instruction_sets.h"
+#include "volume/frames/settings.h"
 
 namespace tsdf {
 namespace {

@@ -3,13 +3,13 @@
 #include <set>
 
 #include "base/parallel.h"
-#include "cpu/instruction_sets.h"
-#include "demo/room.h"
-#include "demo/street.h"
+#include "pipeline/demo/room.h"
+#include "pipeline/demo/street.h"
+#include "slam/odometry.h"
+#include "slam/path_error.h"
 #include "support/recordings.h"
 #include "support/testing.h"
-#include "tracking/odometry.h"
-#include "tracking/path_error.h"
+#include "volume/cpu/instruction_sets.h"
 
 namespace tsdf {
 namespace {

@@ -1,8 +1,8 @@
-#include "store/volume_file.h"
+#include "volume/store/volume_file.h"
 
-#include "frames/settings.h"
 #include "support/scenes.h"
 #include "support/testing.h"
+#include "volume/frames/settings.h"
 
 namespace tsdf {
 namespace {

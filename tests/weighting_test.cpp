@@ -1,6 +1,6 @@
 // Weights from confidence images, and sensor weighting in scenes of any size.
 
-#include "formats/image/image_file.h"
+#include "io/image/image_file.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"
 #include "support/scenes.h"

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "frames/pose.h"
-#include "frames/settings.h"
+#include "volume/frames/pose.h"
+#include "volume/frames/settings.h"
 
 namespace tsdf {
 namespace {

@@ -2,7 +2,7 @@
 
 // Why two volumes differ, from their settings and ledgers.
 
-#include "frames/ledger.h"
+#include "volume/frames/ledger.h"
 
 namespace tsdf {
 

@@ -4,9 +4,9 @@
 #include <map>
 
 #include "analysis/color_scale.h"
-#include "blocks/block_buffer.h"
-#include "blocks/block_pairs.h"
-#include "blocks/stream_adapters.h"
+#include "volume/blocks/block_buffer.h"
+#include "volume/blocks/block_pairs.h"
+#include "volume/blocks/stream_adapters.h"
 
 namespace tsdf {
 namespace {

@@ -1,9 +1,9 @@
 #include "analysis/comparison_pictures.h"
 
 #include "analysis/pictures.h"
-#include "blocks/stream_adapters.h"
-#include "mesh/mesher.h"
-#include "raycast/ray_casting.h"
+#include "volume/blocks/stream_adapters.h"
+#include "volume/mesh/mesher.h"
+#include "volume/raycast/ray_casting.h"
 
 namespace tsdf {
 namespace {

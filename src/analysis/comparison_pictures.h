@@ -1,8 +1,8 @@
 #pragma once
 
 #include "analysis/verdict.h"
-#include "formats/image.h"
-#include "raycast/viewpoint.h"
+#include "sensor/image.h"
+#include "volume/raycast/viewpoint.h"
 
 namespace tsdf {
 

@@ -8,7 +8,7 @@
 #include "analysis/registration.h"
 #include "analysis/surface_samples.h"
 #include "base/parallel.h"
-#include "mesh/mesh_measures.h"
+#include "volume/mesh/mesh_measures.h"
 
 namespace tsdf {
 namespace {

@@ -3,9 +3,9 @@
 #include <set>
 
 #include "base/parallel.h"
-#include "blocks/block_buffer.h"
-#include "frames/depth_frame.h"
 #include "tsdf/errors.h"
+#include "volume/blocks/block_buffer.h"
+#include "volume/frames/depth_frame.h"
 
 namespace tsdf {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "blocks/dense_grid.h"
-#include "frames/ledger.h"
+#include "volume/blocks/dense_grid.h"
+#include "volume/frames/ledger.h"
 
 namespace tsdf {
 

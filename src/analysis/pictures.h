@@ -4,10 +4,10 @@
 
 #include <span>
 
-#include "blocks/dense_grid.h"
-#include "formats/image.h"
-#include "raycast/viewpoint.h"
 #include "rules/ray_cast.h"
+#include "sensor/image.h"
+#include "volume/blocks/dense_grid.h"
+#include "volume/raycast/viewpoint.h"
 
 namespace tsdf {
 

@@ -4,10 +4,10 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "blocks/stream_adapters.h"
-#include "frames/settings.h"
-#include "map/distance_field.h"
-#include "mesh/mesher.h"
+#include "volume/blocks/stream_adapters.h"
+#include "volume/frames/settings.h"
+#include "volume/map/distance_field.h"
+#include "volume/mesh/mesher.h"
 
 namespace tsdf {
 namespace {

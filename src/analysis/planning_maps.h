@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "analysis/field.h"
-#include "map/map.h"
+#include "volume/map/map.h"
 
 namespace tsdf {
 

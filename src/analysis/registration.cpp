@@ -5,8 +5,8 @@
 
 #include "analysis/surface_samples.h"
 #include "base/parallel.h"
-#include "frames/eigen_decomposition.h"
 #include "rules/poses/linear_system.h"
+#include "volume/frames/eigen_decomposition.h"
 
 namespace tsdf {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/surface_index.h"
-#include "frames/pose.h"
+#include "volume/frames/pose.h"
 
 namespace tsdf {
 

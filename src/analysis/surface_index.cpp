@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "base/parallel.h"
-#include "mesh/triangle.h"
+#include "volume/mesh/triangle.h"
 
 namespace tsdf {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "backend/mesh.h"
-#include "blocks/summary.h"
+#include "rules/backend/mesh.h"
+#include "volume/blocks/summary.h"
 
 namespace tsdf {
 

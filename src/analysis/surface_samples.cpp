@@ -5,8 +5,8 @@
 #include <map>
 
 #include "base/random.h"
-#include "blocks/summary.h"
-#include "mesh/triangle.h"
+#include "volume/blocks/summary.h"
+#include "volume/mesh/triangle.h"
 
 namespace tsdf {
 namespace {

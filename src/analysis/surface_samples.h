@@ -2,7 +2,7 @@
 
 // Clouds that stand for a mesh. Each point has the surface's normal, or zero if that is not known.
 
-#include "backend/mesh.h"
+#include "rules/backend/mesh.h"
 
 namespace tsdf {
 

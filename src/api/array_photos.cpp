@@ -1,6 +1,6 @@
 #include "api/array_photos.h"
 
-#include "frames/array_checks.h"
+#include "volume/frames/array_checks.h"
 
 namespace tsdf {
 namespace {

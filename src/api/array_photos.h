@@ -1,6 +1,6 @@
 #pragma once
 
-#include "texture/photo_source.h"
+#include "surface/texture/photo_source.h"
 #include "tsdf/model.h"
 
 namespace tsdf {

@@ -2,7 +2,7 @@
 
 #include "analysis/planning_maps.h"
 #include "api/volume_state.h"
-#include "formats/geometry/occupancy_file.h"
+#include "io/geometry/occupancy_file.h"
 #include "tsdf/volume.h"
 
 namespace tsdf {

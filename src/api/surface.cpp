@@ -3,9 +3,9 @@
 #include "base/file.h"
 #include "base/option_rows.h"
 #include "base/parallel.h"
-#include "formats/mesh/mesh_export.h"
-#include "frames/array_checks.h"
-#include "mesh/mesh_measures.h"
+#include "io/mesh/mesh_export.h"
+#include "volume/frames/array_checks.h"
+#include "volume/mesh/mesh_measures.h"
 
 namespace tsdf {
 namespace {

@@ -1,9 +1,9 @@
 #include "tsdf/tracker.h"
 
 #include "api/volume_state.h"
-#include "frames/host_packer.h"
 #include "sensor/frame_packer.h"
-#include "tracking/odometry.h"
+#include "slam/odometry.h"
+#include "volume/frames/host_packer.h"
 
 namespace tsdf {
 namespace {

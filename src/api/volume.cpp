@@ -1,8 +1,8 @@
 #include "tsdf/volume.h"
 
 #include "api/volume_state.h"
-#include "map/admission.h"
 #include "sensor/frame_packer.h"
+#include "volume/map/admission.h"
 
 namespace tsdf {
 namespace {

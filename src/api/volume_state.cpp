@@ -4,7 +4,7 @@
 #include <tbb/task_group.h>
 
 #include "base/parallel.h"
-#include "blocks/stream_adapters.h"
+#include "volume/blocks/stream_adapters.h"
 
 namespace tsdf {
 

@@ -5,9 +5,9 @@
 
 #include "analysis/field.h"
 #include "base/observer.h"
-#include "map/map.h"
-#include "texture/photo_source.h"
+#include "surface/texture/photo_source.h"
 #include "tsdf/volume.h"
+#include "volume/map/map.h"
 
 namespace tsdf {
 

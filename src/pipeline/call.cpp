@@ -5,7 +5,7 @@
 #include "api/volume_state.h"
 #include "base/control_groups.h"
 #include "base/parallel.h"
-#include "store/volume_file.h"
+#include "volume/store/volume_file.h"
 
 namespace tsdf {
 namespace {

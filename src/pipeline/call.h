@@ -5,7 +5,7 @@
 #include "base/memory_budget.h"
 #include "base/observer.h"
 #include "base/stopping.h"
-#include "options/option_tables.h"
+#include "pipeline/options/option_tables.h"
 #include "pipeline/report.h"
 #include "tsdf/pipeline.h"
 

@@ -1,6 +1,6 @@
 #include "pipeline/reporting.h"
 
-#include "frames/settings.h"
+#include "volume/frames/settings.h"
 
 namespace tsdf {
 namespace {

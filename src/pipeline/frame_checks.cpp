@@ -1,10 +1,10 @@
 // Checks of a caller's own frames. The texts hold no measured number, so that a caller who
 // integrates in a loop can show each once.
 
-#include "advice/diagnosis.h"
 #include "api/volume_state.h"
 #include "base/parallel.h"
-#include "options/option_tables.h"
+#include "pipeline/advice/diagnosis.h"
+#include "pipeline/options/option_tables.h"
 #include "sensor/frame_packer.h"
 #include "tsdf/pipeline.h"
 

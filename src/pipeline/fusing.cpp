@@ -1,10 +1,10 @@
 #include "pipeline/fusing.h"
 
-#include "advice/diagnosis.h"
 #include "base/stopping.h"
-#include "options/option_tables.h"
+#include "pipeline/advice/diagnosis.h"
+#include "pipeline/options/option_tables.h"
+#include "pipeline/posing/pose_finding.h"
 #include "pipeline/reporting.h"
-#include "posing/pose_finding.h"
 
 namespace tsdf {
 

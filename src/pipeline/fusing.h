@@ -3,8 +3,8 @@
 // The steps from datasets to a map that fusing to memory, fusing to files and suites share.
 
 #include "base/outputs.h"
+#include "pipeline/fusion/fusion.h"
 #include "pipeline/report.h"
-#include "run/fusion.h"
 
 namespace tsdf {
 

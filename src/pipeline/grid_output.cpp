@@ -1,7 +1,7 @@
 #include "pipeline/grid_output.h"
 
-#include "formats/geometry/grid_file.h"
-#include "model/model_making.h"
+#include "io/geometry/grid_file.h"
+#include "surface/model_making.h"
 
 namespace tsdf {
 

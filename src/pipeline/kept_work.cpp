@@ -1,7 +1,7 @@
 #include "pipeline/kept_work.h"
 
 #include "base/outputs.h"
-#include "datasets/found_poses.h"
+#include "io/datasets/found_poses.h"
 
 namespace tsdf {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "pipeline/fusion/fusion.h"
 #include "pipeline/next_commands.h"
-#include "run/fusion.h"
 
 namespace tsdf {
 

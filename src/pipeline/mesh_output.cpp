@@ -1,6 +1,6 @@
 #include "pipeline/mesh_output.h"
 
-#include "mesh/mesh_measures.h"
+#include "volume/mesh/mesh_measures.h"
 
 namespace tsdf {
 namespace {

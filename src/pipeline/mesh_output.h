@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/mesh/mesh_export.h"
+#include "io/mesh/mesh_export.h"
 #include "pipeline/call.h"
 #include "pipeline/reporting.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/model_making.h"
+#include "surface/model_making.h"
 
 namespace tsdf {
 namespace {

@@ -2,9 +2,9 @@
 
 // The command lines that finish a run which has ended early, to the result of the whole run.
 
-#include "options/plan.h"
 #include "pipeline/call.h"
-#include "posing/pose_finding.h"
+#include "pipeline/options/plan.h"
+#include "pipeline/posing/pose_finding.h"
 
 namespace tsdf {
 

@@ -2,14 +2,14 @@
 
 #include "analysis/pictures.h"
 #include "base/parallel.h"
-#include "blocks/stream_adapters.h"
-#include "datasets/camera_file.h"
-#include "datasets/pose_file.h"
-#include "formats/image/encoder_memory.h"
-#include "formats/image/image_file.h"
-#include "formats/module_loader.h"
-#include "model/mesh_picture.h"
-#include "raycast/ray_casting.h"
+#include "io/datasets/camera_file.h"
+#include "io/datasets/pose_file.h"
+#include "io/image/encoder_memory.h"
+#include "io/image/image_file.h"
+#include "io/module_loader.h"
+#include "surface/mesh_picture.h"
+#include "volume/blocks/stream_adapters.h"
+#include "volume/raycast/ray_casting.h"
 
 namespace tsdf {
 namespace {

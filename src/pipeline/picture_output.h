@@ -1,8 +1,8 @@
 #pragma once
 
-#include "model/model_making.h"
 #include "pipeline/call.h"
 #include "pipeline/reporting.h"
+#include "surface/model_making.h"
 
 namespace tsdf {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "datasets/recordings/recording.h"
+#include "io/recordings/recording.h"
 #include "pipeline/reporting.h"
 
 namespace tsdf {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/stopwatch.h"
-#include "formats/text/json.h"
+#include "io/text/json.h"
 
 namespace tsdf {
 

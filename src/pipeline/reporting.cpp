@@ -1,7 +1,7 @@
 #include "pipeline/reporting.h"
 
 #include "base/option_rows.h"
-#include "frames/settings.h"
+#include "volume/frames/settings.h"
 
 namespace tsdf {
 namespace {

@@ -3,12 +3,12 @@
 // Parts of a report that several commands share.
 
 #include "analysis/verdict.h"
-#include "blocks/summary.h"
-#include "frames/ledger.h"
-#include "options/plan.h"
 #include "pipeline/call.h"
-#include "posing/pose_finding.h"
-#include "run/fusion.h"
+#include "pipeline/fusion/fusion.h"
+#include "pipeline/options/plan.h"
+#include "pipeline/posing/pose_finding.h"
+#include "volume/blocks/summary.h"
+#include "volume/frames/ledger.h"
 
 namespace tsdf {
 

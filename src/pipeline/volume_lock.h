@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "store/disk_file.h"
+#include "volume/store/disk_file.h"
 
 namespace tsdf {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "frames/depth_frame.h"
+#include "volume/frames/depth_frame.h"
 
 namespace tsdf {
 

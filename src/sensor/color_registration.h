@@ -1,7 +1,7 @@
 #pragma once
 
-#include "formats/image.h"
 #include "sensor/camera.h"
+#include "sensor/image.h"
 
 namespace tsdf {
 

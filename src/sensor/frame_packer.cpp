@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "frames/host_packer.h"
+#include "volume/frames/host_packer.h"
 
 namespace tsdf {
 

@@ -3,9 +3,9 @@
 #include <deque>
 #include <set>
 
-#include "frames/array_checks.h"
-#include "frames/content_hash.h"
 #include "sensor/raw_arrays.h"
+#include "volume/frames/array_checks.h"
+#include "volume/frames/content_hash.h"
 
 namespace tsdf {
 

@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "base/message.h"
-#include "formats/image.h"
-#include "frames/scan_frame.h"
 #include "sensor/camera.h"
+#include "sensor/image.h"
+#include "volume/frames/scan_frame.h"
 
 namespace tsdf {
 

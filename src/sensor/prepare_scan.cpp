@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "blocks/summary.h"
 #include "rules/packing.h"
 #include "sensor/deskew.h"
+#include "volume/blocks/summary.h"
 
 namespace tsdf {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "frames/host_packer.h"
 #include "sensor/trajectory.h"
+#include "volume/frames/host_packer.h"
 
 namespace tsdf {
 namespace {

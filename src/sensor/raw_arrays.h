@@ -2,8 +2,8 @@
 
 // A caller's images and clouds as raw frames.
 
-#include "frames/array_checks.h"
 #include "sensor/raw_frame.h"
+#include "volume/frames/array_checks.h"
 
 namespace tsdf {
 

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "formats/geometry/cloud_file.h"
+#include "sensor/cloud.h"
 #include "sensor/cloud_options.h"
 #include "sensor/loaded_frame.h"
 

@@ -1,5 +1,5 @@
 #include "sensor/rectify.h"
-#include "texture/texture.h"
+#include "sensor/image_sampling.h"
 
 namespace tsdf {
 namespace {

@@ -3,8 +3,8 @@
 // The kernels take a pinhole camera's z depths, with one colour for each. These functions convert a
 // sensor's images. They use only + - * / and sqrt, so the result is the same on every machine.
 
-#include "formats/image.h"
 #include "sensor/camera.h"
+#include "sensor/image.h"
 
 namespace tsdf {
 

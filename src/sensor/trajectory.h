@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/message.h"
-#include "frames/pose.h"
+#include "volume/frames/pose.h"
 
 namespace tsdf {
 

@@ -1,7 +1,7 @@
 // Bad calls get an error that a programmer can act on, and change nothing.
 
-#include "backend/cuda.h"
 #include "inputs.h"
+#include "rules/backend/cuda.h"
 
 namespace tsdf {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <thread>
 
-#include "backend/cuda.h"
 #include "inputs.h"
+#include "rules/backend/cuda.h"
 #include "support/recordings.h"
 
 namespace tsdf {

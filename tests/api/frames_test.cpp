@@ -1,11 +1,11 @@
 // What goes into a volume through the library, and comes out again.
 
 #include "api/volume_state.h"
-#include "cpu/cpu_backend.h"
-#include "formats/image/image_file.h"
-#include "frames/content_hash.h"
 #include "inputs.h"
+#include "io/image/image_file.h"
 #include "support/program.h"
+#include "volume/cpu/cpu_backend.h"
+#include "volume/frames/content_hash.h"
 
 namespace tsdf {
 namespace {

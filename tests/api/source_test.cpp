@@ -2,8 +2,8 @@
 
 #include "tsdf/source.h"
 
-#include "demo/street.h"
 #include "inputs.h"
+#include "pipeline/demo/street.h"
 #include "support/recordings.h"
 #include "support/scenes.h"
 

@@ -1,5 +1,5 @@
-#include "demo/street.h"
 #include "inputs.h"
+#include "pipeline/demo/street.h"
 #include "support/recordings.h"
 
 namespace tsdf {

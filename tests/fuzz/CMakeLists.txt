@@ -12,25 +12,25 @@ set(sources
   base/control_groups base/file base/hash base/message base/option_rows base/option_values
   base/outputs base/parallel
   base/platform_posix base/stopping base/text
-  frames/depth_frame frames/ledger frames/pose frames/settings
-  blocks/stream_adapters blocks/summary
-  store/disk_file store/layer_codec store/volume_container store/volume_file
-  formats/array_file formats/module_loader formats/npy_array formats/geometry/cloud_header
-  formats/image/array_decoder formats/image/image_file formats/image/jpeg_decoder
-  formats/image/png_decoder formats/image/png_unfilter
-  formats/geometry/cloud_fields formats/geometry/cloud_file formats/geometry/las_file
-  formats/geometry/las_header formats/geometry/las_points formats/geometry/survey_units
-  formats/geometry/ply_file formats/geometry/text_cloud
-  formats/image/lzfse formats/mesh/glb_reader
-  formats/bags/bag_bytes formats/bags/db3_file formats/bags/realsense_messages
-  formats/bags/bag_file formats/bags/chunked_bag formats/bags/mcap_file formats/bags/ros1_bag
-  formats/bags/ros_clouds formats/bags/ros_images formats/bags/ros_messages formats/bags/unpacking
-  formats/text/heading formats/text/json formats/text/table formats/text/text_file
-  formats/text/yaml
-  sensor/camera datasets/camera_file datasets/folder datasets/pose_file sensor/trajectory
-  datasets/colmap_model datasets/decode_cache datasets/frame_files datasets/pose_columns
-  datasets/recordings/recording datasets/recordings/recording_files datasets/recordings/tf_tree
-  options/config_file options/option_table)
+  volume/frames/depth_frame volume/frames/ledger volume/frames/pose volume/frames/settings
+  volume/blocks/stream_adapters volume/blocks/summary
+  volume/store/disk_file volume/store/layer_codec volume/store/volume_container volume/store/volume_file
+  io/array_file io/module_loader io/npy_array io/geometry/cloud_header
+  io/image/array_decoder io/image/image_file io/image/jpeg_decoder
+  io/image/png_decoder io/image/png_unfilter
+  io/geometry/cloud_fields io/geometry/cloud_file io/geometry/las_file
+  io/geometry/las_header io/geometry/las_points io/geometry/survey_units
+  io/geometry/ply_file io/geometry/text_cloud
+  io/image/lzfse io/mesh/glb_reader
+  io/bags/bag_bytes io/bags/db3_file io/bags/realsense_messages
+  io/bags/bag_file io/bags/chunked_bag io/bags/mcap_file io/bags/ros1_bag
+  io/bags/ros_clouds io/bags/ros_images io/bags/ros_messages io/bags/unpacking
+  io/text/heading io/text/json io/text/table io/text/text_file
+  io/text/yaml
+  sensor/camera io/datasets/camera_file io/datasets/folder io/datasets/pose_file sensor/trajectory
+  io/datasets/colmap_model io/datasets/decode_cache io/datasets/frame_files io/datasets/pose_columns
+  io/recordings/recording io/recordings/recording_files io/recordings/tf_tree
+  pipeline/options/config_file pipeline/options/option_table)
 list(TRANSFORM sources APPEND .cpp)
 list(TRANSFORM sources PREPEND ${root}/src/)
 

@@ -1,5 +1,5 @@
-#include "datasets/recordings/recording.h"
 #include "fuzz.h"
+#include "io/recordings/recording.h"
 
 namespace tsdf {
 

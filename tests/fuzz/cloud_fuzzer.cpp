@@ -1,6 +1,6 @@
-#include "formats/geometry/cloud_file.h"
-#include "formats/geometry/cloud_header.h"
 #include "fuzz.h"
+#include "io/geometry/cloud_file.h"
+#include "io/geometry/cloud_header.h"
 
 namespace tsdf {
 

@@ -1,6 +1,6 @@
-#include "datasets/colmap_model.h"
-#include "formats/image/decoders.h"
 #include "fuzz.h"
+#include "io/datasets/colmap_model.h"
+#include "io/image/decoders.h"
 
 namespace tsdf {
 

@@ -1,6 +1,6 @@
 #include "base/option_rows.h"
 #include "fuzz.h"
-#include "options/config_file.h"
+#include "pipeline/options/config_file.h"
 
 namespace tsdf {
 

@@ -1,6 +1,6 @@
-#include "formats/mesh/gltf.h"
-#include "formats/mesh/mesh_decoding.h"
 #include "fuzz.h"
+#include "io/mesh/gltf.h"
+#include "io/mesh/mesh_decoding.h"
 
 namespace tsdf {
 

@@ -1,5 +1,5 @@
 #include "fuzz.h"
-#include "store/layer_codec.h"
+#include "volume/store/layer_codec.h"
 
 namespace tsdf {
 

@@ -1,5 +1,5 @@
-#include "formats/image/lzfse.h"
 #include "fuzz.h"
+#include "io/image/lzfse.h"
 
 namespace tsdf {
 

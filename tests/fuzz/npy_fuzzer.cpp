@@ -1,7 +1,7 @@
-#include "formats/array_file.h"
-#include "formats/image/decoders.h"
-#include "formats/npy_array.h"
 #include "fuzz.h"
+#include "io/array_file.h"
+#include "io/image/decoders.h"
+#include "io/npy_array.h"
 
 namespace tsdf {
 

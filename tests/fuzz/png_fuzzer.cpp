@@ -1,6 +1,6 @@
 #include <libdeflate.h>
-#include "formats/image/decoders.h"
 #include "fuzz.h"
+#include "io/image/decoders.h"
 
 namespace tsdf {
 

@@ -1,6 +1,6 @@
-#include "formats/geometry/cloud_file.h"
-#include "formats/geometry/survey_units.h"
 #include "fuzz.h"
+#include "io/geometry/cloud_file.h"
+#include "io/geometry/survey_units.h"
 
 namespace tsdf {
 

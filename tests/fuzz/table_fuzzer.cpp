@@ -1,7 +1,7 @@
-#include "datasets/camera_file.h"
-#include "datasets/pose_file.h"
-#include "formats/text/text_file.h"
 #include "fuzz.h"
+#include "io/datasets/camera_file.h"
+#include "io/datasets/pose_file.h"
+#include "io/text/text_file.h"
 
 namespace tsdf {
 

@@ -1,5 +1,5 @@
 #include "fuzz.h"
-#include "store/volume_file.h"
+#include "volume/store/volume_file.h"
 
 namespace tsdf {
 namespace {

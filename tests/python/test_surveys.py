@@ -138,7 +138,7 @@ def test_the_lists_of_epsg_codes_agree_with_proj():
     if not database.exists():
         pytest.skip("PROJ's database is not installed.")
     ours = {}
-    source = (ROOT / "src/formats/geometry/epsg_systems.h").read_text()
+    source = (ROOT / "src/io/geometry/epsg_systems.h").read_text()
     for name, ranges in re.findall(r"kEpsgIn(\w+) =([^;]*)", source):
         for first, last in re.findall(r"(\d+)-?(\d*)", ranges):
             ours |= dict.fromkeys(range(int(first), int(last or first) + 1), name)

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <sstream>
 
-#include "cli/command.h"
+#include "apps/cli/command.h"
 #include "support/program.h"
 
 namespace tsdf {

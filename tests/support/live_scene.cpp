@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "frames/frame_size.h"
+#include "volume/frames/frame_size.h"
 
 namespace tsdf {
 namespace {

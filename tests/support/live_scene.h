@@ -2,8 +2,8 @@
 
 // A floor with a ball and a wall, whose true distances are known, and a camera that grazes it.
 
-#include "map/map.h"
 #include "support/scenes.h"
+#include "volume/map/map.h"
 
 namespace tsdf {
 

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "cli/command.h"
+#include "apps/cli/command.h"
 
 namespace tsdf {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/text/json.h"
+#include "io/text/json.h"
 #include "support/testing.h"
 #include "tsdf/pipeline.h"
 

@@ -1,8 +1,8 @@
 #include "support/recordings.h"
 
 #include "base/parallel.h"
-#include "demo/room.h"
-#include "tracking/sketch.h"
+#include "pipeline/demo/room.h"
+#include "slam/sketch.h"
 
 namespace tsdf {
 

@@ -1,6 +1,6 @@
 #include "support/reference_integrator.h"
 
-#include "frames/settings.h"
+#include "volume/frames/settings.h"
 
 namespace tsdf {
 namespace {

@@ -1,6 +1,6 @@
 #include "support/scenes.h"
 
-#include "cpu/cpu_backend.h"
+#include "volume/cpu/cpu_backend.h"
 
 namespace tsdf {
 namespace {

@@ -5,9 +5,9 @@
 #include <map>
 
 #include "base/random.h"
-#include "blocks/summary.h"
-#include "demo/depth_camera.h"
-#include "map/map.h"
+#include "pipeline/demo/depth_camera.h"
+#include "volume/blocks/summary.h"
+#include "volume/map/map.h"
 
 namespace tsdf {
 

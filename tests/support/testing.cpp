@@ -3,10 +3,10 @@
 #include <atomic>
 #include <cstdlib>
 
-#include "backend/cuda.h"
 #include "base/binary.h"
 #include "base/file.h"
-#include "frames/settings.h"
+#include "rules/backend/cuda.h"
+#include "volume/frames/settings.h"
 
 namespace tsdf {
 namespace {

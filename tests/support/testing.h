@@ -9,7 +9,7 @@
 #include "base/hash.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "formats/image.h"
+#include "sensor/image.h"
 #include "tsdf/errors.h"
 #include "tsdf/settings.h"
 

@@ -1,12 +1,12 @@
 #include "api/volume_state.h"
 #include "base/file.h"
 #include "base/stopping.h"
-#include "formats/geometry/grid_file.h"
-#include "formats/text/junit.h"
+#include "io/geometry/grid_file.h"
+#include "io/text/junit.h"
 #include "pipeline/grid_output.h"
 #include "pipeline/reporting.h"
-#include "regression/difference_file.h"
-#include "regression/field_file.h"
+#include "pipeline/suites/difference_file.h"
+#include "pipeline/suites/field_file.h"
 
 namespace tsdf {
 namespace {

@@ -1,12 +1,12 @@
 #include <algorithm>
 
 #include "base/file.h"
-#include "demo/room.h"
-#include "demo/street.h"
-#include "formats/mesh/mesh_writer.h"
-#include "options/fusion_options.h"
+#include "io/mesh/mesh_writer.h"
 #include "pipeline/calls/shared_steps.h"
-#include "texture/texturing.h"
+#include "pipeline/demo/room.h"
+#include "pipeline/demo/street.h"
+#include "pipeline/options/fusion_options.h"
+#include "surface/texture/texturing.h"
 
 namespace tsdf {
 namespace fs = std::filesystem;

@@ -1,13 +1,13 @@
 #include <algorithm>
 
-#include "advice/diagnosis.h"
+#include "io/datasets/dataset_stream.h"
+#include "io/datasets/frame_survey.h"
+#include "pipeline/advice/diagnosis.h"
 #include "pipeline/call.h"
 #include "pipeline/recording_report.h"
 #include "pipeline/reporting.h"
-#include "regression/ledger_json.h"
-#include "sources/dataset_stream.h"
-#include "sources/frame_survey.h"
-#include "store/volume_file.h"
+#include "pipeline/suites/ledger_json.h"
+#include "volume/store/volume_file.h"
 
 namespace tsdf {
 namespace {

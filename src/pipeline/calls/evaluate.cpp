@@ -3,10 +3,10 @@
 #include <numbers>
 #include "api/volume_state.h"
 #include "base/file.h"
-#include "editing/mesh_edits.h"
-#include "formats/mesh/mesh_reader.h"
-#include "formats/mesh/mesh_writer.h"
-#include "sources/visibility.h"
+#include "io/datasets/visibility.h"
+#include "io/mesh/mesh_reader.h"
+#include "io/mesh/mesh_writer.h"
+#include "surface/editing/mesh_edits.h"
 
 namespace tsdf {
 namespace {

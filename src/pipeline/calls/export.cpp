@@ -1,11 +1,11 @@
-#include "blocks/stream_adapters.h"
 #include "pipeline/grid_output.h"
+#include "volume/blocks/stream_adapters.h"
 
 #include "analysis/planning_maps.h"
 #include "api/volume_state.h"
-#include "formats/geometry/grid_file.h"
-#include "formats/geometry/occupancy_file.h"
-#include "formats/mesh/mesh_writer.h"
+#include "io/geometry/grid_file.h"
+#include "io/geometry/occupancy_file.h"
+#include "io/mesh/mesh_writer.h"
 #include "pipeline/reporting.h"
 
 namespace tsdf {

@@ -1,9 +1,9 @@
 #include "api/volume_state.h"
-#include "backend/cuda.h"
-#include "datasets/found_poses.h"
+#include "io/datasets/found_poses.h"
 #include "pipeline/call.h"
 #include "pipeline/fusing.h"
 #include "pipeline/reporting.h"
+#include "rules/backend/cuda.h"
 
 namespace tsdf {
 namespace {

@@ -1,8 +1,8 @@
 #include <set>
 
 #include "api/volume_state.h"
-#include "options/option_tables.h"
 #include "pipeline/call.h"
+#include "pipeline/options/option_tables.h"
 #include "pipeline/reporting.h"
 #include "sensor/deskew.h"
 #include "sensor/raw_arrays.h"

@@ -1,18 +1,18 @@
 #include "pipeline/calls/shared_steps.h"
 
-#include "advice/diagnosis.h"
 #include "base/hash.h"
-#include "datasets/found_poses.h"
-#include "formats/image/image_file.h"
+#include "io/datasets/found_poses.h"
+#include "io/image/image_file.h"
+#include "pipeline/advice/diagnosis.h"
 #include "pipeline/fusing.h"
+#include "pipeline/fusion/rank_blocks.h"
+#include "pipeline/fusion/resume.h"
 #include "pipeline/kept_work.h"
 #include "pipeline/mesh_output.h"
 #include "pipeline/picture_output.h"
+#include "pipeline/posing/dataset_photos.h"
 #include "pipeline/reporting.h"
 #include "pipeline/volume_lock.h"
-#include "posing/dataset_photos.h"
-#include "run/rank_blocks.h"
-#include "run/resume.h"
 
 namespace tsdf {
 namespace {

@@ -1,11 +1,11 @@
 #include "api/volume_state.h"
-#include "blocks/stream_adapters.h"
-#include "blocks/volume_sum.h"
 #include "pipeline/call.h"
 #include "pipeline/reporting.h"
 #include "pipeline/volume_lock.h"
-#include "store/block_runs.h"
-#include "store/volume_file.h"
+#include "volume/blocks/stream_adapters.h"
+#include "volume/blocks/volume_sum.h"
+#include "volume/store/block_runs.h"
+#include "volume/store/volume_file.h"
 
 namespace tsdf {
 namespace {

@@ -1,10 +1,10 @@
 #include "api/array_photos.h"
 #include "api/volume_state.h"
-#include "formats/image/image_file.h"
+#include "io/image/image_file.h"
 #include "pipeline/calls/shared_steps.h"
 #include "pipeline/mesh_output.h"
 #include "pipeline/picture_output.h"
-#include "posing/dataset_photos.h"
+#include "pipeline/posing/dataset_photos.h"
 
 namespace tsdf {
 namespace {

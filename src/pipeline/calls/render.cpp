@@ -1,15 +1,15 @@
 #include "analysis/pictures.h"
 #include "analysis/planning_maps.h"
-#include "editing/mesh_edits.h"
-#include "editing/placement.h"
-#include "formats/image/image_file.h"
-#include "formats/mesh/mesh_reader.h"
-#include "formats/text/text_file.h"
+#include "io/image/image_file.h"
+#include "io/mesh/mesh_reader.h"
+#include "io/text/text_file.h"
 #include "pipeline/grid_output.h"
 #include "pipeline/mesh_output.h"
 #include "pipeline/picture_output.h"
-#include "posing/dataset_photos.h"
-#include "store/volume_container.h"
+#include "pipeline/posing/dataset_photos.h"
+#include "surface/editing/mesh_edits.h"
+#include "surface/editing/placement.h"
+#include "volume/store/volume_container.h"
 
 namespace tsdf {
 namespace {

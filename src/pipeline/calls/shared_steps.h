@@ -3,9 +3,9 @@
 // Steps of one call that another call takes too.
 
 #include "analysis/evaluation.h"
-#include "formats/mesh/mesh_export.h"
-#include "options/plan.h"
+#include "io/mesh/mesh_export.h"
 #include "pipeline/call.h"
+#include "pipeline/options/plan.h"
 #include "pipeline/reporting.h"
 
 namespace tsdf {

@@ -3,17 +3,17 @@
 
 #include "analysis/comparison_pictures.h"
 #include "base/stopping.h"
-#include "formats/geometry/grid_file.h"
-#include "formats/image/jpeg_encoder.h"
+#include "io/geometry/grid_file.h"
+#include "io/image/jpeg_encoder.h"
 #include "pipeline/call.h"
 #include "pipeline/fusing.h"
 #include "pipeline/reporting.h"
-#include "regression/difference_file.h"
-#include "regression/digest_file.h"
-#include "regression/field_file.h"
-#include "regression/suite_file.h"
-#include "regression/suite_page.h"
-#include "store/volume_file.h"
+#include "pipeline/suites/difference_file.h"
+#include "pipeline/suites/digest_file.h"
+#include "pipeline/suites/field_file.h"
+#include "pipeline/suites/suite_file.h"
+#include "pipeline/suites/suite_page.h"
+#include "volume/store/volume_file.h"
 
 namespace tsdf {
 namespace {

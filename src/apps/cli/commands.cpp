@@ -1,0 +1,202 @@
+// The program's commands: for each, its help and its call of the pipeline.
+
+#include "apps/cli/command.h"
+
+namespace tsdf {
+namespace {
+
+Command demoCommand() {
+  const auto call = [](const Paths& paths, const DemoOptions& options,
+                       const RunObserver& observer) {
+    return runDemo(paths.empty() ? "demo" : paths[0], options, observer);
+  };
+  return {"demo",
+          "[DIR] [options]",
+          "Simulate a scan into DIR (default: demo), and fuse it.",
+          "  tsdf_fuse demo\n"
+          "  tsdf_fuse demo /tmp/try --scene street\n",
+          0,
+          1,
+          [=] { return invocationOf<DemoOptions>(call); }};
+}
+
+Command meshCommand() {
+  const auto call = [](const Paths& paths, MeshOptions& options, const RunObserver& observer) {
+    if (options.meshes.empty()) options.meshes = {"mesh.ply"};
+    return saveMeshes(paths[0], options, observer);
+  };
+  return {"mesh",
+          "VOLUME [-o MESH]... [options]",
+          "Make a mesh from a stored volume.",
+          "  tsdf_fuse mesh kitchen.tsdf -o kitchen.ply\n"
+          "  tsdf_fuse mesh kitchen.tsdf --min-component 100 --decimate 0.2 -o kitchen.glb\n"
+          "  tsdf_fuse mesh kitchen.tsdf --texture --photos kitchen --triangles 100000 -o "
+          "kitchen.html\n",
+          1,
+          1,
+          [=] { return invocationOf<MeshOptions>(call); },
+          {"output", "preview", "preset", "min-weight", "bounds", "min-component", "largest-piece",
+           "watertight", "fill-holes", "smooth", "triangles", "texture", "photos", "up", "center",
+           "scale"}};
+}
+
+Command compareCommand() {
+  const auto call = [](const Paths& paths, const CompareOptions& options,
+                       const RunObserver& observer) {
+    return compareVolumes(paths[0], paths[1], options, observer);
+  };
+  return {"compare",
+          "A B [options]",
+          "Compare two volumes or grids, and say why they differ. The exit status is then 1.",
+          "  tsdf_fuse compare new.tsdf reference.tsdf\n"
+          "  tsdf_fuse compare new.tsdf reference.tsdf --tolerance 0.001 --diff diff.png\n"
+          "  tsdf_fuse compare new.tsdf tsdf.bin --tolerance 0.01 --max-over 0.05 "
+          "--max-unmatched 0.3\n",
+          2,
+          2,
+          [=] { return invocationOf<CompareOptions>(call); }};
+}
+
+Command testCommand() {
+  const auto call = [](const Paths& paths, const SuiteOptions& options,
+                       const RunObserver& observer) {
+    std::vector<std::string> names;
+    for (const std::filesystem::path& name : std::span(paths).subspan(1)) {
+      const std::u8string text = name.u8string();
+      names.emplace_back(text.begin(), text.end());
+    }
+    return runSuite(paths[0], names, options, observer);
+  };
+  return {"test",
+          "SUITE.yaml [NAME...] [options]",
+          "Run a suite of regression tests, or its named cases. The exit status is 1 if one fails.",
+          "  tsdf_fuse test suite.yaml --junit results.xml --report report.html\n"
+          "  tsdf_fuse test suite.yaml --accept kitchen\n",
+          1,
+          SIZE_MAX,
+          [=] { return invocationOf<SuiteOptions>(call); }};
+}
+
+Command mergeCommand() {
+  return {"merge",
+          "VOLUME... [--subtract VOLUME] -o VOLUME",
+          "Add volumes, or take one out of another. Both are exact.",
+          "  tsdf_fuse merge monday.tsdf tuesday.tsdf -o week.tsdf\n"
+          "  tsdf_fuse merge week.tsdf --subtract monday.tsdf -o week.tsdf\n",
+          1,
+          SIZE_MAX,
+          [] { return invocationOf<MergeOptions>(mergeFiles); }};
+}
+
+Command exportCommand() {
+  const auto call = [](const Paths& paths, const ExportOptions& options,
+                       const RunObserver& observer) {
+    return exportVolume(paths[0], options, observer);
+  };
+  return {"export",
+          "VOLUME -o FILE [options]",
+          "Write a volume as a dense grid, as points with normals, or as a map for a planner.",
+          "  tsdf_fuse export kitchen.tsdf -o kitchen.vti\n"
+          "  tsdf_fuse export kitchen.tsdf --bounds -1,-1,1,1,1,3 -o table.npz\n"
+          "  tsdf_fuse export kitchen.tsdf -o kitchen.pcd\n"
+          "  tsdf_fuse export room.tsdf --distance-field -o distances.npz\n"
+          "  tsdf_fuse export room.tsdf --heights 0.1,1.2 -o map.pgm\n",
+          1,
+          1,
+          [=] { return invocationOf<ExportOptions>(call); }};
+}
+
+Command renderCommand() {
+  const auto call = [](const Paths& paths, const RenderOptions& options,
+                       const RunObserver& observer) { return render(paths[0], options, observer); };
+  return {"render",
+          "VOLUME|MESH [-o IMAGE] [options]",
+          "Make a picture of a volume or a mesh, or of a slice through a volume.",
+          "  tsdf_fuse render kitchen.tsdf -o kitchen.png\n"
+          "  tsdf_fuse render kitchen.glb -o model.png\n"
+          "  tsdf_fuse render kitchen.tsdf --pose frame-000000.pose.txt --mode depth -o depth.png\n"
+          "  tsdf_fuse render kitchen.tsdf --slice z=2 -o slice.png\n"
+          "  tsdf_fuse render room.tsdf --slice z=0.5 --distance-field -o distances.png\n",
+          1,
+          1,
+          [=] { return invocationOf<RenderOptions>(call); },
+          {"output", "mode", "slice", "distance-field", "width", "pose", "eye", "target", "up",
+           "min-weight", "bounds"}};
+}
+
+Invocation evaluation() {
+  const auto reference = std::make_shared<std::filesystem::path>();
+  Invocation invocation = invocationOf<EvaluateOptions>(
+      [=](const Paths& paths, const EvaluateOptions& options, const RunObserver& observer) {
+        if (reference->empty())
+          throw InputError("evaluate needs the true surface. Add --reference FILE.");
+        return evaluateMesh(paths[0], *reference, options, observer);
+      });
+  invocation.table.add(
+      "Files", fileOption("reference", *reference, "the true surface, as a mesh or a cloud"));
+  return invocation;
+}
+
+Command evaluateCommand() {
+  return {"evaluate",
+          "MESH --reference MESH_OR_CLOUD [options]",
+          "Score a mesh against the true surface.",
+          "  tsdf_fuse evaluate room.ply --reference truth.ply --threshold 0.01\n"
+          "  tsdf_fuse evaluate room.ply --reference scan.pcd --visible-from room -o errors.ply\n"
+          "  tsdf_fuse evaluate room.ply --reference truth.ply --align rigid --distances replica\n",
+          1,
+          1,
+          evaluation,
+          {"reference", "output", "threshold", "align", "distances", "visible-from", "cull",
+           "samples", "seed"}};
+}
+
+Command infoCommand() {
+  const auto call = [](const Paths& paths, const DescribeOptions& options,
+                       const RunObserver& observer) {
+    return describe(paths[0], options, observer);
+  };
+  return {"info",
+          "VOLUME_OR_DATASET [options]",
+          "Check and describe a stored volume, or show how a dataset would be read.",
+          "  tsdf_fuse info kitchen.tsdf --list-frames\n"
+          "  tsdf_fuse info kitchen --json\n",
+          1,
+          1,
+          [=] { return invocationOf<DescribeOptions>(call); },
+          {"list-frames", "frames", "poses", "intrinsics", "depth-scale", "max-depth"}};
+}
+
+}  // namespace
+
+Command fuseCommand(Communicator* ranks) {
+  const auto call = [ranks](const Paths& paths, FuseToFilesOptions& options,
+                            const RunObserver& observer) {
+    if (options.meshes.empty() && options.volume.empty()) options.meshes = {"mesh.ply"};
+    options.ranks = ranks;
+    return fuseToFiles(paths, options, observer);
+  };
+  return {"",
+          "DATASET... [-o MESH] [--volume VOLUME] [options]",
+          "Fuse depth images and point clouds into a volume and a mesh. The layout is recognised.",
+          "  tsdf_fuse demo\n"
+          "  tsdf_fuse kitchen -o kitchen.ply\n"
+          "  tsdf_fuse kitchen --voxel 0.005 --max-depth 3 -o kitchen.ply --volume kitchen.tsdf\n"
+          "  tsdf_fuse recording --track -o room.ply\n"
+          "  tsdf_fuse recording --preset model -o room.html\n"
+          "  tsdf_fuse scans --poses poses.txt --voxel 0.1 --max-depth 50 -o street.ply\n"
+          "  tsdf_fuse compare kitchen.tsdf reference.tsdf\n",
+          1,
+          SIZE_MAX,
+          [=] { return invocationOf<FuseToFilesOptions>(call); },
+          {"output", "volume", "preview", "preset", "voxel", "max-depth", "frames", "poses",
+           "intrinsics", "depth-scale", "track", "refine", "carve", "texture", "triangles",
+           "watertight", "up", "backend", "memory"}};
+}
+
+std::vector<Command> namedCommands() {
+  return {demoCommand(),   meshCommand(),   compareCommand(),  testCommand(), mergeCommand(),
+          exportCommand(), renderCommand(), evaluateCommand(), infoCommand()};
+}
+
+}  // namespace tsdf

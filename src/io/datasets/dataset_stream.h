@@ -1,0 +1,54 @@
+#pragma once
+
+#include "base/memory_budget.h"
+#include "io/datasets/frame_loader.h"
+
+namespace tsdf {
+
+/// The frames of datasets on the disk, decoded on all threads.
+///
+/// It judges the memory that frames take from the first one of each kind, in proportion to the size
+/// of a cloud's file, or to the image size that a camera gives.
+class DatasetStream final : public FrameStream {
+ public:
+  /// `jobs` must outlive it. A batch is limited by both numbers and by a share of the budget, but
+  /// has at least one frame. Throws ResourceError before it reads a cloud that clearly does not
+  /// fit.
+  DatasetStream(std::span<const FrameJob> jobs, const MemoryBudget& memory,
+                size_t batch_frames = 32, size_t batch_bytes = 64 * kMegabyte);
+
+  void read(FrameBatch& batch) override;
+  [[nodiscard]] std::optional<size_t> length() const override { return jobs_.size(); }
+  [[nodiscard]] bool canSeek() const override { return true; }
+  void seek(const std::vector<size_t>& numbers, Pass pass) override;
+
+  /// What the largest frame takes while it is read.
+  [[nodiscard]] size_t frameBytes() const { return most_held_bytes_ + most_working_bytes_; }
+  /// What each further thread adds to workingBytes().
+  [[nodiscard]] size_t threadBytes() const { return most_working_bytes_; }
+  /// What decoding and fusing two batches may take besides the blocks.
+  [[nodiscard]] size_t workingBytes() const;
+
+ private:
+  void measureFrames(const MemoryBudget& memory);
+  /// Gives the batch that many frames, whose images lie in its pages unless they outgrow them.
+  void layOut(FrameBatch& batch, size_t count) const;
+
+  std::span<const FrameJob> jobs_;
+  size_t batch_frames_;
+  size_t batch_bytes_;
+  /// The numbers of the frames to read, of which `done_` have been.
+  std::vector<size_t> queue_;
+  size_t done_ = 0;
+  Pass pass_ = Pass::kAdd;
+  /// The sizes of the first frame's images, for which the pages are laid out.
+  size_t depth_bytes_ = 0;
+  size_t color_bytes_ = 0;
+  /// What each frame takes while it waits in a batch and is fused.
+  std::vector<size_t> held_bytes_;
+  size_t most_held_bytes_ = 0;
+  /// The most that a thread needs besides, to decode or fuse a frame.
+  size_t most_working_bytes_ = 0;
+};
+
+}  // namespace tsdf

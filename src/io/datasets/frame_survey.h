@@ -1,0 +1,26 @@
+#pragma once
+
+#include "io/datasets/frame_loader.h"
+
+namespace tsdf {
+
+/// The depths in some frames, before the range is applied.
+struct DepthSurvey {
+  /// A sorted sample of the depths.
+  std::vector<double> depths_m;
+  size_t masked_pixels = 0;
+  size_t low_confidence_pixels = 0;
+  /// Why one of the frames was skipped, if any was.
+  Message failure;
+
+  /// The depth below which `share` (0 to 1) of the sample lies. The sample must not be empty.
+  [[nodiscard]] double percentileM(double share) const;
+};
+
+/// Reads up to `most_frames`, spread evenly over the jobs.
+DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames = 8);
+
+/// A round voxel size that suits the spacing of a scan's points.
+double voxelSizeForSpacing(const LoadedScan& scan, bool is_sweep = false);
+
+}  // namespace tsdf

@@ -1,0 +1,40 @@
+#include "pipeline/fusion/fusion.h"
+
+#include "base/parallel.h"
+
+namespace tsdf {
+namespace {
+
+/// Estimates the time that a GPU would save one thread on the frame.
+double cpuSeconds(const FrameJob& job, double voxel_size_m) {
+  if (job.dataset->scans) {
+    constexpr double kBytesPerPoint = 16;
+    const auto bytes = static_cast<double>(job.dataset->files->bytesOf(job.source->file));
+    return 0.02 * bytes / kBytesPerPoint / 40000;
+  }
+  // The times below are for 1 cm voxels in a room, and a dataset's default voxel costs the same.
+  const double usual_m =
+      job.dataset->default_voxel_m > 0 ? job.dataset->default_voxel_m : 2 * voxel_size_m;
+  const double fineness = std::max(usual_m / voxel_size_m, 0.4);
+  return (job.color && !job.source->color.empty() ? 0.0064 : 0.0031) * fineness * fineness;
+}
+
+}  // namespace
+
+BackendKind chooseBackend(std::span<const FrameJob> jobs, double voxel_size_m,
+                          const FusionOptions& options) {
+  if (options.backend != BackendKind::kAuto) return options.backend;
+  if (options.memory.limitBytes() < 384 * kMegabyte) return BackendKind::kCpu;
+  // A GPU takes this long to start and to end.
+  constexpr double kGpuStartS = 0.24;
+  double left_s = kGpuStartS * threadCount() / (options.carve ? 2 : 1);
+  for (const FrameJob& job : jobs) {
+    // Tracking costs about as much as fusing, and refining several times that.
+    left_s -=
+        cpuSeconds(job, voxel_size_m) * (1 + (options.track ? 1 : 0) + (options.refine ? 4 : 0));
+    if (left_s < 0) return BackendKind::kAuto;
+  }
+  return BackendKind::kCpu;
+}
+
+}  // namespace tsdf

@@ -1,0 +1,41 @@
+#pragma once
+
+// The groups of rows that tableOf() puts together, for steps that treat one group as a whole.
+
+#include "base/observer.h"
+#include "base/option_rows.h"
+#include "volume/frames/settings.h"
+
+namespace tsdf {
+
+constexpr std::array<std::string_view, 4> namesOf(Preset /*tag*/) {
+  return {"model", "room", "tabletop", "lidar"};
+}
+constexpr std::array<std::string_view, 2> namesOf(DemoScene /*tag*/) { return {"room", "street"}; }
+
+constexpr int kMaxPictureSide = 8192;
+
+OptionGroup volumeRows(VolumeOptions& options);
+OptionGroup imageRows(InputOptions& options);
+OptionGroup cloudRows(InputOptions& options);
+/// All that is for reading a dataset, the last two included.
+std::vector<OptionGroup> inputRows(InputOptions& options);
+
+/// The options that decide a volume's content. A dataset's own file and a suite may set these, so
+/// none of them names an output.
+OptionTable contentTableOf(FuseOptions& options);
+Option presetRow(RunOptions& options);
+
+/// The options of a distance field, but for its least weight.
+OptionGroup clearanceRows(bool& distance_field, ClearanceOptions& clearance);
+
+std::optional<Setting> firstGiven(const OptionGroup& group, const GivenOptions& given);
+
+/// Warns that each of the rows that the user gave does nothing, and gives `reason`.
+void warnOfUnused(const std::vector<Option>& rows, const GivenOptions& given, const Message& reason,
+                  const Observer& observer);
+
+/// How messages name a setting.
+Wording wordingOf(Naming naming);
+
+}  // namespace tsdf

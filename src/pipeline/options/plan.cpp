@@ -1,0 +1,246 @@
+#include "pipeline/options/plan.h"
+
+#include "base/platform.h"
+#include "io/datasets/frame_survey.h"
+#include "pipeline/options/frame_slice.h"
+#include "volume/frames/settings.h"
+
+namespace tsdf {
+namespace {
+
+DepthRange chooseRange(const Dataset& dataset, const DatasetOptions& input,
+                       const FusionOptions& options) {
+  const DepthRange usual =
+      (dataset.scans ? options.scan_range : options.image_range).value_or(dataset.default_range);
+  const DepthRange range{input.min_depth_m.value_or(usual.min_m),
+                         input.max_depth_m.value_or(usual.max_m)};
+  if (range.min_m >= 0 && range.min_m <= range.max_m) return range;
+  throw InputError(Message(dataset.path, ": the range would be from ", range.min_m, " to ",
+                           range.max_m, " m. Give a {min-depth} from 0 up to {max-depth}."));
+}
+
+// Defaults come from the whole dataset, so that every choice of frames gets the same grid.
+
+double defaultVoxelM(const Dataset& dataset) {
+  if (dataset.default_voxel_m > 0) return dataset.default_voxel_m;
+  for (const FrameSource& source : dataset.frames) {
+    if (!source.skip_reason.empty()) continue;
+    LoadedFrame loaded;
+    loadFrame({&dataset, &source, {}, false}, loaded, CacheUse::kKeep);
+    if (loaded.scan && !loaded.scan->points_m.empty())
+      return voxelSizeForSpacing(*loaded.scan, dataset.scans && dataset.scans->are_sweeps);
+  }
+  return voxelSizeForSpacing({});
+}
+
+DepthRange rangeToSuit(const DepthSurvey& survey) {
+  return {0, roundUpNicely(std::min(1.2 * survey.percentileM(0.95), 4 * survey.percentileM(0.5)))};
+}
+
+/// A renderer fills the sky with its far plane. Removes such a plateau from the survey if it lies
+/// far behind all else and the range would hold it, and returns its depth.
+std::optional<double> removeSky(DepthSurvey& survey) {
+  const double far_m = survey.depths_m.back();
+  DepthSurvey scene = survey;
+  std::erase_if(scene.depths_m, [&](double depth_m) { return depth_m >= 0.99 * far_m; });
+  // A plateau of under a third that the range leaves out anyway does no harm.
+  const bool is_large = 3 * scene.depths_m.size() <= 2 * survey.depths_m.size();
+  const bool is_in_range = far_m <= rangeToSuit(survey).max_m;
+  if ((!is_in_range && !is_large) || 100 * scene.depths_m.size() < survey.depths_m.size() ||
+      far_m < 4 * scene.percentileM(0.75) || far_m <= rangeToSuit(scene).max_m)
+    return std::nullopt;
+  if (is_in_range) survey = scene;
+  return far_m;
+}
+
+/// Derives voxel, range and reference depth for depths in no known unit. Percentiles ignore
+/// outliers.
+void deriveDefaults(Dataset& dataset, const DatasetOptions& input, const FusionOptions& options,
+                    const Observer& observer) {
+  const bool has_range = input.max_depth_m || options.image_range;
+  // A resumed run has its range from the volume, but must find the sky again to clear by it.
+  const bool needs_grid =
+      options.voxel_size_m == 0 || !has_range || (options.free_space && !input.max_depth_m);
+  const bool needs_reference =
+      options.weighting == Weighting::kSensor && options.reference_depth_m == 0;
+  if (!needs_grid && !needs_reference) return;
+  std::vector<FrameJob> jobs;
+  for (const FrameSource& source : dataset.frames) {
+    if (source.skip_reason.empty()) jobs.push_back({&dataset, &source, {}, false});
+  }
+  DepthSurvey survey = surveyDepths(jobs);
+  dataset.default_voxel_m = Dataset().default_voxel_m;
+  if (survey.depths_m.empty()) return;
+  // A marker for the sky may fill most of an image.
+  const double farthest_m = 1000 * survey.percentileM(0.05);
+  std::erase_if(survey.depths_m, [&](double depth_m) { return depth_m > farthest_m; });
+  // A range that was asked for may take in the far plane, and the voxels must then suit it.
+  const double max_m =
+      input.max_depth_m.value_or(options.image_range.value_or(DepthRange{0, 0}).max_m);
+  const std::optional<double> sky_m =
+      max_m < 0.99 * survey.depths_m.back() ? removeSky(survey) : std::nullopt;
+  const double median_m = survey.percentileM(0.5);
+  // Against 1 m, readings this far would all have next to the least weight.
+  if (median_m > 5) dataset.default_reference_m = roundUpNicely(median_m / 2);
+  if (!needs_grid) return;
+  dataset.default_voxel_m = roundUpNicely(median_m / 300);
+  dataset.default_range = rangeToSuit(survey);
+  dataset.has_sky = sky_m.has_value();
+  if (sky_m && !has_range) {
+    observer.warn(
+        Message(dataset.path, ": the readings at ", *sky_m,
+                " m lie far behind all else, so they are taken for the sky, and the range ends at ",
+                dataset.default_range.max_m, " m. To choose another, pass {max-depth}."));
+  }
+  dataset.notes.push_back(concat("the default voxel and range suit its median depth, ", median_m));
+}
+
+/// Refuses the mistakes that show only when several datasets are given at once.
+void requireConsistent(const FusionPlan& plan) {
+  size_t unplaced = 0;
+  for (const auto& dataset : plan.datasets) {
+    const Dataset& first = *plan.datasets.front();
+    const std::optional<Path>& poses = dataset->options.poses;
+    const bool is_lone_cloud = dataset->scans && dataset->frames.size() == 1;
+    if (dataset->path != first.path && poses && poses == first.options.poses &&
+        (is_lone_cloud || dataset->layout != first.layout)) {
+      throw InputError(Message(dataset->path, ": {poses} would place both this and ", first.path,
+                               ". Put clouds in one folder, or name each dataset's poses in a "
+                               "tsdf_fuse.yaml beside it."));
+    }
+    const CloudOptions scans = dataset->scans.value_or(CloudOptions{});
+    if (is_lone_cloud && !scans.has_poses && !scans.frame && !dataset->options.extrinsic &&
+        ++unplaced > 1) {
+      throw InputError(Message(
+          dataset->path,
+          ": there are several clouds but no poses, so they would pile up at the origin. Name "
+          "their folder, with {poses}; or pass {cloud-frame world} if they are in world "
+          "coordinates already."));
+    }
+  }
+}
+
+void requireConfidenceToWeigh(const Dataset& dataset) {
+  const auto has_confidence = [](const FrameSource& frame) { return !frame.confidence.empty(); };
+  if (!dataset.options.full_confidence || dataset.scans ||
+      std::ranges::any_of(dataset.frames, has_confidence))
+    return;
+  throw InputError(Message(dataset.path,
+                           ": {full-confidence} is set, but there are no confidence images. Name "
+                           "their folder with {confidence}."));
+}
+
+void keepTimes(const Dataset& dataset, const TimeRange& range, std::vector<size_t>& chosen) {
+  if (!range.start_s && !range.stop_s) return;
+  if (!std::ranges::all_of(dataset.frames,
+                           [](const FrameSource& frame) { return frame.time_s.has_value(); }))
+    throw InputError(Message(
+        dataset.path, ": its frames have no times for {time-range}. Choose them with {frames}."));
+  const auto time_of = [&](size_t index) { return dataset.frames[index].time_s.value_or(0); };
+  const double start_s = dataset.start_s.value_or(time_of(0));
+  std::erase_if(chosen, [&](size_t index) { return !holds(range, time_of(index), start_s); });
+  if (!chosen.empty()) return;
+  throw InputError(Message(dataset.path, ": {time-range} chooses no frame. Their times run from ",
+                           fixedText(time_of(0) - start_s, 3), " to ",
+                           fixedText(time_of(dataset.frames.size() - 1) - start_s, 3), " s."));
+}
+
+void chooseFrames(const Dataset& dataset, const DatasetOptions& input, const Observer& observer,
+                  FusionPlan& plan) {
+  std::vector<size_t> chosen = indicesOf(input.frames, dataset.frames.size());
+  if (chosen.empty()) {
+    throw InputError(Message(dataset.path, ": {frames} chooses none of its ",
+                             countText(dataset.frames.size(), "frame"), ". They count from 0."));
+  }
+  keepTimes(dataset, input.time_range, chosen);
+  const size_t earlier_jobs = plan.jobs.size();
+  for (const size_t index : chosen) {
+    const FrameSource& source = dataset.frames[index];
+    if (source.skip_reason.empty()) {
+      plan.jobs.push_back(
+          {&dataset, &source, plan.ranges.back(), !input.no_color, plan.jobs.size()});
+    } else {
+      ++plan.frames_skipped;
+      observer.warn(Message(source.file, ": skipped: ", source.skip_reason));
+    }
+  }
+  if (plan.jobs.size() > earlier_jobs) return;
+  const FrameSource& first = dataset.frames[chosen.front()];
+  throw InputError(Message(
+      dataset.path, ": every frame was skipped, such as ", first.file.filename(), ": ",
+      first.skip_reason,
+      first.why_no_pose.empty() ? Message() : Message(". Check the poses, or pass {track}.")));
+}
+
+}  // namespace
+
+bool FusionPlan::hasScans() const {
+  return std::ranges::any_of(datasets,
+                             [](const auto& dataset) { return dataset->scans.has_value(); });
+}
+
+bool FusionPlan::hasImages() const {
+  return std::ranges::any_of(datasets, [](const auto& dataset) { return !dataset->scans; });
+}
+
+void follow(SensorPath path, const Dataset& dataset, FusionPlan& plan) {
+  const auto shared = std::make_shared<const SensorPath>(std::move(path));
+  for (FrameJob& job : plan.jobs) {
+    if (job.dataset == &dataset) job.path = shared;
+  }
+  std::erase_if(plan.jobs, [](const FrameJob& job) { return !job.poseOfFrame(frameIndexOf(job)); });
+  for (size_t i = 0; i < plan.jobs.size(); ++i) plan.jobs[i].number = i;
+}
+
+void protectInputs(const FusionPlan& plan, const OutputCheck& outputs) {
+  outputs.protectWhatWasRead();
+  for (const auto& dataset : plan.datasets) {
+    outputs.protect(dataset->path);
+    outputs.protect(dataset->pose_file);
+    for (const Path& container : dataset->files->containers()) outputs.protect(container);
+    for (const FrameSource& frame : dataset->frames) {
+      for (const Path* file : {&frame.file, &frame.color, &frame.mask, &frame.confidence})
+        outputs.protect(*file);
+    }
+  }
+}
+
+FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
+  FusionPlan plan;
+  const size_t earlier_peak_bytes = platform::peakMemoryBytes();
+  double default_voxel_m = 0;
+  double default_reference_m = 1;
+  plan.cache =
+      std::make_shared<DecodeCache>(std::min(options.memory.limitBytes() / 32, 512 * kMegabyte));
+  for (auto [path, input] : options.inputs) {
+    input.cache = plan.cache;
+    input.scratch = options.scratch;
+    Dataset opened = openDataset(path, input);
+    if (!opened.scans && opened.default_voxel_m == 0)
+      deriveDefaults(opened, input, options, observer);
+    const Dataset& dataset =
+        *plan.datasets.emplace_back(std::make_shared<Dataset>(std::move(opened)));
+    for (const std::string& warning : dataset.warnings) observer.warn(warning);
+    plan.ranges.push_back(chooseRange(dataset, input, options));
+    chooseFrames(dataset, input, observer, plan);
+    // The coarsest default wins, since a street at a room's resolution would not fit in memory.
+    if (options.voxel_size_m == 0)
+      default_voxel_m = std::max(default_voxel_m, defaultVoxelM(dataset));
+    default_reference_m = std::max(default_reference_m, dataset.default_reference_m);
+    requireConfidenceToWeigh(dataset);
+  }
+  requireConsistent(plan);
+  if (platform::peakMemoryBytes() > earlier_peak_bytes)
+    plan.listing_peak_bytes = platform::peakMemoryBytes();
+  VolumeSettings settings = options;
+  if (settings.voxel_size_m == 0) settings.voxel_size_m = default_voxel_m;
+  if (settings.reference_depth_m == 0) settings.reference_depth_m = default_reference_m;
+  plan.settings = validated(settings);
+  for (FrameJob& job : plan.jobs)
+    job.purpose = options.free_space ? Purpose::kClearing : Purpose::kFusing;
+  if (options.reference_depth_m > 0 && options.reference_depth_m != plan.settings.reference_depth_m)
+    observer.warn(Message("{reference-depth} does nothing without {weighting sensor}"));
+  return plan;
+}
+
+}  // namespace tsdf

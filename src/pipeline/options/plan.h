@@ -1,0 +1,41 @@
+#pragma once
+
+#include "base/observer.h"
+#include "base/outputs.h"
+#include "io/datasets/frame_loader.h"
+#include "pipeline/options/fusion_options.h"
+
+namespace tsdf {
+
+/// A fusion with everything decided.
+struct FusionPlan {
+  /// The datasets are shared, so that the jobs' pointers stay valid in a copy of the plan.
+  std::vector<std::shared_ptr<const Dataset>> datasets;
+  /// The depth range of each dataset.
+  std::vector<DepthRange> ranges;
+  VolumeSettings settings;
+  std::vector<FrameJob> jobs;
+  /// Chosen frames that their dataset marks as unusable.
+  size_t frames_skipped = 0;
+  /// The process's peak memory, if listing the frames raised it, and else 0.
+  size_t listing_peak_bytes = 0;
+  /// Whether the colour camera has been held against the photos.
+  bool has_checked_color_camera = false;
+  /// The cache that all the datasets share.
+  std::shared_ptr<DecodeCache> cache;
+
+  [[nodiscard]] bool hasScans() const;
+  [[nodiscard]] bool hasImages() const;
+};
+
+/// Has the jobs of one dataset take their poses from `path`, and drops those that then have none.
+void follow(SensorPath path, const Dataset& dataset, FusionPlan& plan);
+
+/// Throws InputError if an output is a file of one of the datasets. Frames that the run leaves out
+/// count too.
+void protectInputs(const FusionPlan& plan, const OutputCheck& outputs);
+
+/// Opens the datasets, fills in the defaults and chooses the frames. Throws InputError.
+FusionPlan planFusion(const FusionOptions& options, const Observer& observer = {});
+
+}  // namespace tsdf

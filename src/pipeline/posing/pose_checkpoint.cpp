@@ -1,0 +1,55 @@
+#include "pipeline/posing/pose_checkpoint.h"
+
+namespace tsdf {
+namespace {
+
+/// Another release may track to other poses, so a change to tracking needs a new number.
+constexpr std::string_view kPosesSignature = "tsdf_fuse poses 1";
+
+}  // namespace
+
+PoseCheckpoint::PoseCheckpoint(const FusionPlan& plan, const FusionOptions& options)
+    : folder_(options.checkpoint), interval_s_(options.checkpoint_interval_s) {
+  if (!folder_.empty()) inputs_ = hashOfInputs(plan, plan.jobs, options);
+}
+
+PoseProgress PoseCheckpoint::read() const {
+  if (folder_.empty() || !std::filesystem::exists(folder_ / kFoundPosesFile)) return {};
+  const Bytes bytes = readFile(folder_ / kFoundPosesFile, UINT64_MAX);
+  if (bytes.size() < sizeof(Hash)) return {};
+  ByteReader in(
+      bytes, concat(folder_, ": the checkpoint is damaged. To start again, delete that folder."));
+  const auto checksum = in.get<Hash>();
+  if (checksum != hashBytes(bytes.data() + sizeof checksum, in.left()) ||
+      in.getText() != kPosesSignature || in.get<Hash>() != inputs_)
+    return {};
+  PoseProgress progress{in.getList<Odometry::Step>(), {}};
+  if (in.left() > 0)
+    progress.refinement = {in.getList<Pose>(), in.get<double>(), in.get<double>(), in.get<int>(),
+                           in.get<int>()};
+  return progress;
+}
+
+void PoseCheckpoint::save(const PoseProgress& progress) {
+  if (folder_.empty()) return;
+  ByteWriter out;
+  out.putText(kPosesSignature);
+  out.put(inputs_);
+  out.putList(progress.steps);
+  if (const auto& refined = progress.refinement) {
+    out.putList(refined->poses);
+    out.put(refined->score_before, refined->score_after, refined->passes_kept,
+            refined->passes_undone);
+  }
+  std::error_code error;
+  std::filesystem::create_directory(folder_, error);
+  OutputFile file(folder_ / kFoundPosesFile);
+  const Hash checksum = hashBytes(out.bytes().data(), out.bytes().size());
+  file.write(&checksum, sizeof checksum);
+  file.write(out.bytes());
+  file.sync();
+  file.commit();
+  since_saved_.lap();
+}
+
+}  // namespace tsdf

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "pipeline/options/plan.h"
+#include "sensor/trajectory.h"
+#include "slam/path_error.h"
+#include "slam/refinement.h"
+
+namespace tsdf {
+
+/// What tracking and refining did.
+struct PoseReport {
+  bool interrupted = false;
+  /// The poses that were found, as the first dataset's pose file. There are none if the given ones
+  /// stay.
+  std::optional<PoseList> found;
+  /// Whether tracking has turned on de-skewing.
+  bool deskews = false;
+  /// The frames that tracking could not place. They are no longer in the plan.
+  uint64_t frames_lost = 0;
+  /// Against the dataset's own poses, over the frames that have both.
+  std::optional<PathError> error;
+  /// Its list of poses is left empty.
+  std::optional<Refinement> refinement;
+  /// The options that give the colour camera that was fitted, if one was.
+  std::optional<InputOptions> color_camera;
+};
+
+/// Throws InputError if the options ask for poses that cannot be found or saved in this run.
+void requirePosesCanBeFound(const FusionPlan& plan, const FusionOptions& options, bool has_ranks);
+
+/// Tracks, refines and saves the poses, as far as the options ask for it, and leaves them in the
+/// plan. Fusing then goes as with poses from a file.
+PoseReport findPoses(FusionPlan& plan, const FusionOptions& options, const Observer& observer);
+
+}  // namespace tsdf

@@ -1,0 +1,168 @@
+#include "slam/odometry.h"
+
+namespace tsdf {
+namespace {
+
+constexpr double kProbedPixels = 64 * 48;
+constexpr double kKeyFramePixels = 320 * 240;
+
+/// A path drifts least if it leans on what is near.
+constexpr double kTrustedDepths = 0.4;
+constexpr Effort kWideEffort{400, 12, {}};
+constexpr Effort kCoarseEffort{800, 30, {kTrustedDepths}};
+constexpr Effort kFineEffort{3000, 14, {kTrustedDepths, true}};
+
+/// What a pose must reach to be believed. Overlap and agreement are those of the coarse level,
+/// which a sensor's noise does not lower.
+struct Standard {
+  double overlap;
+  double agreement;
+  double floating;
+  double likeness;
+};
+/// A pose that reaches this is taken with no search for a better one.
+constexpr Standard kDoubtless{0.5, 0.9, 0.05, 0.5};
+constexpr Standard kAsExpected{0.3, 0.75, 0.12, 0};
+/// Among the many places that a search tries, some fit by chance.
+constexpr Standard kElsewhere{0.5, 0.9, 0.03, 0.6};
+/// A fast turn bends the image of a rolling shutter. It then agrees less, but is still nearly all
+/// on the map.
+constexpr Standard kWhollyKnown{0.8, 0.8, 0.05, 0.6};
+constexpr double kWhollyKnownScore = 0.75;
+
+}  // namespace
+
+Odometry::Step Odometry::track(const DepthFrame& frame, const Step* known) {
+  const Sketch sketch(frame, kProbedPixels);
+  const Step step = known != nullptr ? *known : stepFor(sketch, frame.world_from_camera);
+  if (moveOn(sketch, step)) map_.add({Sketch(frame, kKeyFramePixels), step.world_from_middle});
+  return step;
+}
+
+Odometry::Step Odometry::track(const ScanFrame& scan, std::span<const float> phases,
+                               const Step* known) {
+  const Sketch sketch(scan, phases);
+  const std::optional<double> middle = sketch.middlePhase();
+  Step step = known != nullptr ? *known
+                               : stepFor(middle && motion_ ? sketch.deskewed(*motion_) : sketch,
+                                         scan.world_from_sensor);
+  if (middle && !step.is_lost && !motion_ && !map_.keyFrames().empty()) {
+    const Pose last_from_middle = world_from_last_.inverse() * step.world_from_middle;
+    const Pose motion = scaledMotion(last_from_middle, 1.0 / (frames_lost_ + 1));
+    deskewFirstSweep(motion);
+    // A checkpoint must repeat this, so the step keeps the pose from before.
+    Step moved = step;
+    moved.world_from_middle = world_from_last_ * last_from_middle;
+    if (moveOn(sketch, moved)) map_.add({sketch.deskewed(motion), moved.world_from_middle});
+  } else if (moveOn(sketch, step)) {
+    map_.add({middle && motion_ ? sketch.deskewed(*motion_) : sketch, step.world_from_middle});
+  }
+  if (middle && !step.is_lost && motion_)
+    step.world_from_sensor = world_from_last_ * scaledMotion(*motion_, -*middle);
+  return step;
+}
+
+void Odometry::deskewFirstSweep(const Pose& motion) {
+  const KeyFrame first = map_.keyFrames().front();
+  world_from_last_ =
+      first.world_from_sensor * scaledMotion(motion, first.sketch.middlePhase().value_or(0));
+  motion_ = motion;
+  map_.clear();
+  map_.add({first.sketch.deskewed(motion), world_from_last_});
+}
+
+Odometry::Step Odometry::stepFor(const Sketch& sketch, const Pose& start) {
+  if (sketch.empty()) return {true, world_from_last_, world_from_last_};
+  if (map_.keyFrames().empty()) return {false, rigid(start), rigid(start), 1, 1};
+  if (sketch.isScan() != map_.keyFrames().front().sketch.isScan())
+    throw InputError(
+        "depth images and clouds cannot be tracked together. Track each sensor apart.");
+  return locate(sketch);
+}
+
+bool Odometry::moveOn(const Sketch& sketch, const Step& step) {
+  if (step.is_lost) {
+    ++frames_lost_;
+    return false;
+  }
+  if (!map_.keyFrames().empty() && frames_lost_ == 0)
+    motion_ = world_from_last_.inverse() * step.world_from_middle;
+  world_from_last_ = step.world_from_middle;
+  frames_lost_ = 0;
+  map_.followScale(sketch.typicalDepthM());
+  return map_.wants(world_from_last_);
+}
+
+Odometry::Step Odometry::locate(const Sketch& sketch) {
+  constexpr int kMostFramesAhead = 3;
+  const Pose expected =
+      world_from_last_ *
+      scaledMotion(motion_.value_or(Pose{}), std::min(frames_lost_ + 1, kMostFramesAhead));
+  const auto reaches = [](const Candidate& found, const Standard& least) {
+    return found.coarse.is_settled && found.coarse.is_held &&
+           found.coarse.overlap >= least.overlap && found.coarse.agreement >= least.agreement &&
+           found.match.floating <= least.floating && found.match.likeness >= least.likeness;
+  };
+  const auto is_believed = [&](const Candidate& found) {
+    const double surprise_m =
+        displacementM(found.fine.world_from_sensor, expected, map_.typicalDepthM());
+    const bool is_expected =
+        frames_lost_ < kMostFramesAhead && surprise_m < 2 * map_.voxelM(LocalMap::kWide);
+    return reaches(found, is_expected ? kAsExpected : kElsewhere) ||
+           (reaches(found, kWhollyKnown) && found.fine.score >= kWhollyKnownScore);
+  };
+
+  Candidate best = polish(sketch, std::array{expected, world_from_last_});
+
+  if (!motion_ || frames_lost_ > 0 || !reaches(best, kDoubtless)) {
+    const Candidate other = polish(sketch, searchWidely(sketch, expected));
+
+    if (is_believed(other) && (!is_believed(best) || other.fine.score > 1.05 * best.fine.score))
+      best = other;
+  }
+  const Pose& pose = best.fine.world_from_sensor;
+  return {!is_believed(best), pose, pose, best.coarse.overlap, best.coarse.agreement};
+}
+
+Odometry::Candidate Odometry::polish(const Sketch& sketch, std::span<const Pose> guesses) {
+  const FirmFit coarse =
+      alignFirmly(sketch, guesses, kCoarseEffort, map_.at(LocalMap::kCoarse), [this]() -> Map& {
+        map_.takeColors();
+        return map_.at(LocalMap::kCoarse);
+      });
+  Effort fine_effort = kFineEffort;
+  fine_effort.uses_color = coarse.uses_color;
+  const Fit fine =
+      alignFrom(sketch, {&coarse.world_from_sensor, 1}, fine_effort, map_.at(LocalMap::kFine))
+          .front();
+  const KeyFrame& key = map_.nearestTo(fine.world_from_sensor);
+  return {fine, coarse,
+          matchViews({&sketch, fine.world_from_sensor}, {&key.sketch, key.world_from_sensor})};
+}
+
+/// Tries around the expected pose and at key frames that look alike, and returns the best results.
+std::vector<Pose> Odometry::searchWidely(const Sketch& sketch, const Pose& expected) {
+  constexpr double kTurnRad = 0.3;
+  const double shift_m = 2 * map_.voxelM(LocalMap::kWide);
+  const std::vector<Pose> lookalikes = map_.posesOfLookalikes(sketch, 6);
+  std::vector<Pose> guesses = lookalikes;
+  guesses.insert(guesses.end(), {expected, world_from_last_});
+  for (int i = 0; i < 6; ++i) {
+    const Double3 way = unitVector<double>(i / 2) * (i % 2 == 0 ? 1.0 : -1.0);
+    guesses.push_back(expected * Pose{smallRotation(way * kTurnRad), {}});
+    guesses.push_back(expected * Pose{.translation_m = way * shift_m});
+  }
+  // The wide level blurs small things away, so the likeliest key frame goes on in any case.
+  std::vector<Pose> found{lookalikes.front()};
+  for (const Fit& fit : alignFrom(sketch, guesses, kWideEffort, map_.at(LocalMap::kWide))) {
+    const auto is_near = [&](const Pose& other) {
+      return displacementM(fit.world_from_sensor, other, map_.typicalDepthM()) <
+             map_.voxelM(LocalMap::kCoarse);
+    };
+    if (found.size() < 6 && std::ranges::none_of(found, is_near))
+      found.push_back(fit.world_from_sensor);
+  }
+  return found;
+}
+
+}  // namespace tsdf

@@ -1,0 +1,161 @@
+#include "surface/editing/hole_filling.h"
+
+#include <map>
+#include <set>
+#include <span>
+
+#include "surface/editing/edge_index.h"
+#include "volume/mesh/mesh_components.h"
+#include "volume/mesh/triangle.h"
+
+namespace tsdf {
+namespace {
+
+/// The vertices around a hole, in the order that its triangles will have them.
+using Rim = std::vector<uint32_t>;
+
+/// Where borders touch in a vertex, they are split there, so no rim holds a vertex twice.
+std::vector<Rim> findRims(const Mesh& mesh, const EdgeIndex& edges) {
+  std::multimap<uint32_t, uint32_t> steps;
+  for (uint32_t edge = 0; edge < 3 * mesh.triangles.size(); ++edge) {
+    if (edges.twinOf(edge) == kNoEdge)
+      steps.emplace(endOfEdge(mesh, edge), startOfEdge(mesh, edge));
+  }
+  std::vector<Rim> rims;
+  while (!steps.empty()) {
+    Rim path{steps.begin()->first};
+    std::map<uint32_t, size_t> places{{path[0], 0}};
+    while (steps.contains(path.back())) {
+      const uint32_t next = steps.extract(steps.lower_bound(path.back())).mapped();
+      const auto [place, is_new] = places.emplace(next, path.size());
+      if (is_new) {
+        path.push_back(next);
+        continue;
+      }
+      const Rim& rim = rims.emplace_back(path.begin() + place->second, path.end());
+      path.resize(place->second + 1);
+      for (const uint32_t vertex : std::span(rim).subspan(1)) places.erase(vertex);
+    }
+  }
+  return rims;
+}
+
+bool isAtMostAcross(const Mesh& mesh, const Rim& rim, double most_m) {
+  return std::ranges::all_of(rim, [&](uint32_t a) {
+    return std::ranges::all_of(rim, [&](uint32_t b) {
+      const Double3 gap_m = mesh.vertices[a].position_m - mesh.vertices[b].position_m;
+      return dot(gap_m, gap_m) <= most_m * most_m;
+    });
+  });
+}
+
+/// The normal of any surface that spans the rim, times twice its area as seen from there.
+Double3 facingOf(const Mesh& mesh, const Rim& rim) {
+  Double3 sum{};
+  for (size_t i = 2; i < rim.size(); ++i)
+    sum = sum + facingOf(mesh, Triangle{{rim[0], rim[i - 1], rim[i]}});
+  return sum;
+}
+
+/// Cuts corners off a rim until it is closed, the soundest and shortest cut first.
+class EarClipper {
+ public:
+  EarClipper(Mesh& mesh, const EdgeIndex& edges) : mesh_(mesh), edges_(edges) {}
+
+  void close(Rim rim) {
+    rim_ = std::move(rim);
+    normal_ = normalized(facingOf(mesh_, rim_));
+    std::vector<Cost> costs(rim_.size());
+    for (size_t i = 0; i < costs.size(); ++i) costs[i] = costAt(i);
+    while (rim_.size() > 3) {
+      const auto at = std::ranges::min_element(costs) - costs.begin();
+      if (costs[at].first == Fault::kEdgeExists) return closeWithHub();
+      const Triangle ear = earAt(at);
+      mesh_.triangles.push_back(ear);
+      cuts_.insert(std::minmax(ear.vertices[0], ear.vertices[2]));
+      rim_.erase(rim_.begin() + at);
+      costs.erase(costs.begin() + at);
+      for (const size_t beside : {at % rim_.size(), (at + rim_.size() - 1) % rim_.size()})
+        costs[beside] = costAt(beside);
+    }
+    mesh_.triangles.push_back(earAt(1));
+  }
+
+ private:
+  /// What is wrong with a cut, from the least to the worst.
+  enum class Fault : uint8_t { kNone, kCoversRim, kFacesBack, kFlat, kEdgeExists };
+  using Cost = std::pair<Fault, double>;
+
+  [[nodiscard]] Triangle earAt(size_t i) const {
+    return {{rim_[(i + rim_.size() - 1) % rim_.size()], rim_[i], rim_[(i + 1) % rim_.size()]}};
+  }
+
+  [[nodiscard]] Fault faultOf(const Triangle& ear) const {
+    const auto [before, tip, after] = ear.vertices;
+    if (edges_.find(before, after) != kNoEdge || edges_.find(after, before) != kNoEdge ||
+        cuts_.contains(std::minmax(before, after)))
+      return Fault::kEdgeExists;
+    const std::array<Double3, 3> corners_m = cornersM(mesh_, ear);
+    const Double3 facing = facingOf(mesh_, ear);
+    const double cut_m = length(corners_m[2] - corners_m[0]);
+    if (length(facing) < 0.02 * cut_m * cut_m) return Fault::kFlat;
+    if (dot(facing, normal_) <= 0) return Fault::kFacesBack;
+    const auto is_covered = [&](uint32_t vertex) {
+      const Double3 point_m = mesh_.vertices[vertex].position_m;
+      for (int i = 0; i < 3; ++i) {
+        if (vertex == ear.vertices[i] ||
+            dot(cross(corners_m[i] - point_m, corners_m[(i + 1) % 3] - point_m), normal_) < 0)
+          return false;
+      }
+      return true;
+    };
+    return std::ranges::any_of(rim_, is_covered) ? Fault::kCoversRim : Fault::kNone;
+  }
+
+  [[nodiscard]] Cost costAt(size_t i) const {
+    const auto [before_m, tip_m, after_m] = cornersM(mesh_, earAt(i));
+    return {faultOf(earAt(i)), length(after_m - before_m)};
+  }
+
+  /// A new vertex in the middle has no edges yet, so it always keeps the mesh a manifold.
+  void closeWithHub() {
+    const auto hub = static_cast<uint32_t>(mesh_.vertices.size());
+    Double3 sum_m{};
+    for (size_t i = 0; i < rim_.size(); ++i) {
+      sum_m = sum_m + mesh_.vertices[rim_[i]].position_m;
+      mesh_.triangles.push_back({{rim_[i], rim_[(i + 1) % rim_.size()], hub}});
+    }
+    Vertex middle = mesh_.vertices[rim_[0]];
+    middle.position_m = sum_m / static_cast<double>(rim_.size());
+    mesh_.vertices.push_back(middle);
+  }
+
+  Mesh& mesh_;
+  const EdgeIndex& edges_;
+  std::set<std::pair<uint32_t, uint32_t>> cuts_;
+  Rim rim_;
+  Double3 normal_{};
+};
+
+}  // namespace
+
+size_t fillHoles(Mesh& mesh, double most_m) {
+  const EdgeIndex edges(mesh);
+  const std::vector<uint32_t> pieces = componentByVertex(mesh);
+  std::vector<double> twice_areas_m2(pieces.size());
+  for (const Triangle& triangle : mesh.triangles)
+    twice_areas_m2[pieces[triangle.vertices[0]]] += length(facingOf(mesh, triangle));
+
+  EarClipper clipper(mesh, edges);
+  size_t filled = 0;
+  for (Rim& rim : findRims(mesh, edges)) {
+    // A piece that is hardly larger than its lid would only be doubled by it.
+    const bool is_outline = twice_areas_m2[pieces[rim[0]]] < 1.5 * length(facingOf(mesh, rim));
+    if (rim.size() < 3 || is_outline || !isAtMostAcross(mesh, rim, most_m)) continue;
+    clipper.close(std::move(rim));
+    ++filled;
+  }
+  return filled;
+}
+
+}  // namespace tsdf

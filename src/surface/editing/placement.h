@@ -1,0 +1,25 @@
+#pragma once
+
+// Stands a mesh upright, and moves and scales it.
+
+#include "rules/backend/mesh.h"
+#include "volume/raycast/viewpoint.h"
+
+namespace tsdf {
+
+/// The normal of the mesh's floors and table tops: the direction within 60 degrees of `held_up`
+/// that most of its area faces. With no such flat part it is `held_up`, which must have unit
+/// length.
+Double3 findUp(const Mesh& mesh, Double3 held_up);
+
+/// For a mesh whose sensors are not known. An open scan faces where they were, and its floors face
+/// up. A closed one keeps `usual_up`.
+Outlook guessOutlook(const Mesh& mesh, Double3 usual_up);
+
+/// The least rotation that takes one direction of unit length to another.
+Mat3<double> rotationBetween(Double3 from, Double3 to);
+
+/// Applies a rigid motion, and then scales about the origin.
+void moveMesh(Mesh& mesh, const Pose& motion, double scale);
+
+}  // namespace tsdf

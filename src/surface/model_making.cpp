@@ -1,0 +1,302 @@
+#include "surface/model_making.h"
+
+#include "base/option_rows.h"
+#include "surface/editing/decimation.h"
+#include "surface/editing/hole_filling.h"
+#include "surface/editing/mesh_edits.h"
+#include "surface/editing/placement.h"
+#include "surface/editing/watertight.h"
+#include "volume/blocks/stream_adapters.h"
+#include "volume/frames/settings.h"
+#include "volume/mesh/mesh_components.h"
+#include "volume/mesh/mesh_measures.h"
+
+namespace tsdf {
+namespace {
+
+Message explainEmptyMesh(const VolumeSummary& summary, const VolumeHeader& header,
+                         double min_weight) {
+  const double greatest = summary.max_weight / double{kFullWeight};
+  if (summary.voxels == 0) return "the volume is empty. Fuse some frames into it.";
+  if (min_weight > greatest) {
+    return Message(Setting{"min-weight", toText(min_weight)},
+                   " removed everything: the greatest weight is ", greatest,
+                   ". Lower it, or fuse more frames.");
+  }
+  if (header.settings.region) {
+    return Message(
+        "no surface passes between observed voxels. A surface on a face of {region} is left "
+        "out, so widen the box by a few voxels.");
+  }
+  return Message(
+      "no surface passes between observed voxels. ",
+      min_weight > 0 ? Message("Lower {min-weight}, or try") : Message("Try"),
+      " a voxel size other than ", header.settings.voxel_size_m,
+      " m: it must be smaller than the scene and larger than the gaps in the data.",
+      header.carved ? Message(" Carving may also have removed all that was in range.") : Message(),
+      header.hasScans() ? Message(" A flat cloud seen edge-on has no front: see {sensor-position} "
+                                  "and {view-direction}.")
+                        : Message());
+}
+
+bool decimates(const ModelOptions& options) {
+  return options.decimate || options.triangles || options.max_error_m;
+}
+
+/// What the greediest edit takes on top of the mesh's own memory.
+size_t bytesToEdit(size_t mesh_bytes, const ModelOptions& options) {
+  if (decimates(options)) return (options.max_error_m ? 6 : 5) * mesh_bytes;
+  return options.smooth > 0 || options.fill_holes_m > 0 || options.texture ? 2 * mesh_bytes
+                                                                           : mesh_bytes / 4;
+}
+
+/// The memory of the steps that follow closing, for a mesh of that size.
+struct FinishingBytes {
+  size_t editing = 0;
+  size_t texturing = 0;
+
+  FinishingBytes(size_t mesh_bytes, double voxel_size_m, const ModelOptions& options,
+                 const ModelUse& use)
+      : editing(std::max(bytesToEdit(mesh_bytes, options), use.copies * mesh_bytes)) {
+    if (!options.texture) return;
+    // Marching cubes give a vertex and two triangles for at most a voxel's face of surface.
+    const size_t faces = mesh_bytes / meshBytes(1, 2);
+    texturing = mostBytesToTexture(
+        static_cast<double>(faces) * voxel_size_m * voxel_size_m,
+        std::min<size_t>(2 * faces, options.triangles.value_or(UINT32_MAX)), options.texel_m);
+  }
+};
+
+/// What closing a mesh within `bounds` takes, and what the steps after that may take.
+std::pair<size_t, size_t> bytesFromClosingOn(const Bounds& bounds, size_t mesh_bytes,
+                                             double voxel_size_m, const ModelOptions& options,
+                                             const ModelUse& use) {
+  const auto [work, closed_mesh] = bytesToClose(bounds, mesh_bytes, voxel_size_m);
+  const FinishingBytes rest(closed_mesh, voxel_size_m, options, use);
+  return {work, closed_mesh + std::max(rest.editing, rest.texturing)};
+}
+
+/// A refusal advises a budget for all steps, although their sizes can only be estimated here.
+Mesh joinMesh(StreamedMesh& mesh, Map& map, const ModelOptions& options, const ModelUse& use) {
+  const double voxel_m = map.header().settings.voxel_size_m;
+  const FinishingBytes rest(mesh.bytes(), voxel_m, options, use);
+  size_t most_bytes = std::max(rest.editing, rest.texturing);
+  if (options.watertight) {
+    const auto [closing, after] = bytesFromClosingOn(map.boundsWithin(boundsOf(options.bounds)),
+                                                     mesh.bytes(), voxel_m, options, use);
+    most_bytes = std::max(closing, after);
+  }
+  map.makeRoomFor(mesh.bytesToJoin(rest.editing));
+  return mesh.joined(map.memory().followedBy(most_bytes - rest.editing), rest.editing,
+                     Message(use.where, use.need),
+                     options.bounds ? Message("write plain .ply, or a smaller box")
+                                    : Message("write plain .ply, or a part with {bounds}"));
+}
+
+size_t meshBytesOf(const Mesh& mesh) {
+  return meshBytes(mesh.vertices.size(), mesh.triangles.size());
+}
+
+void dropPieces(Mesh& mesh, const ModelOptions& options) {
+  if (options.min_component > 0) dropSmallComponents(mesh, options.min_component);
+  if (options.largest_piece) keepLargestComponent(mesh);
+}
+
+void closeUp(Mesh& mesh, Map& map, const ModelOptions& options, const ModelUse& use) {
+  const VolumeSettings& settings = map.header().settings;
+  const auto [closing, after] =
+      bytesFromClosingOn(boundsOf(mesh), meshBytesOf(mesh), settings.voxel_size_m, options, use);
+  map.makeRoomFor(closing);
+  BlockSource blocks = [&] { return map.blocks(); };
+  if (const std::optional<Bounds> crop = boundsOf(options.bounds))
+    blocks = croppedTo(*crop, settings.voxel_size_m, blocks);
+  mesh =
+      closeSurface(mesh, *blocks(), meshRule(settings, options.min_weight), settings.truncation_m,
+                   map.memory().followedBy(after - std::min(after, closing)));
+  const FinishingBytes rest(meshBytesOf(mesh), settings.voxel_size_m, options, use);
+  map.makeRoomFor(rest.editing);
+  map.memory()
+      .followedBy(rest.texturing)
+      .require(rest.editing, Message(use.where, "the closed mesh"), "use a larger {voxel}");
+  // Smoothing would flatten the crumbs that closing makes of noise.
+  constexpr uint32_t kCrumbTriangles = 100;
+  const uint32_t least = std::max(options.min_component, options.smooth > 0 ? kCrumbTriangles : 0);
+  if (least > 0 && !mesh.vertices.empty())
+    dropSmallComponents(mesh, std::min(least, std::ranges::max(componentSizeByVertex(mesh))));
+  if (options.largest_piece) keepLargestComponent(mesh);
+  if (map.header().hasColor()) spreadColors(mesh);
+}
+
+MadeModel::Decimation decimate(Mesh& mesh, const ModelOptions& options, const Observer& observer) {
+  const size_t before = mesh.triangles.size();
+  size_t wanted = options.triangles.value_or(options.decimate ? UINT32_MAX : 0);
+  if (options.decimate)
+    wanted = std::min(wanted, static_cast<size_t>(*options.decimate * static_cast<double>(before)));
+  const double error_m =
+      decimateMesh(mesh, {wanted, options.max_error_m, !options.texture}, [&](size_t left) {
+        // With only an error to go by, the count that will be left is not known.
+        observer.progress("decimating", wanted > 0 ? before - left : 0,
+                          wanted > 0 ? before - std::min(before, wanted) : 0);
+      });
+  if (!options.max_error_m && mesh.triangles.size() > wanted) {
+    observer.warn(Message(
+        countText(mesh.triangles.size(), "triangle"), " are left, not ", groupedText(wanted),
+        ", since every piece and hole is kept. {min-component} drops the small pieces"));
+  }
+  if (options.max_error_m && wanted > 0 && mesh.triangles.size() > wanted) {
+    observer.warn(Message(countText(mesh.triangles.size(), "triangle"), " are left, not ",
+                          groupedText(wanted), ", within {max-error}"));
+  }
+  return {before, error_m};
+}
+
+void addTexture(MadeModel& model, const PhotoSource& photos, double texel_m,
+                const MemoryBudget& memory, const Observer& observer) {
+  model.style.texture = std::make_shared<Texture>(
+      makeTexture(model.mesh, photos, texel_m, memory, observer, model.texturing));
+  if (model.texturing.seen_share < 0.1) {
+    observer.warn(
+        Message("the photos colour under a tenth of the texture. Check their poses and camera, "
+                "or use a smaller {texel}"));
+  }
+  observer.end_stage("texture");
+}
+
+void place(MadeModel& model, const ModelOptions& options) {
+  Outlook& outlook = model.style.outlook;
+  const Double3 up = unitVector<double>(options.up == UpAxis::kY ? 1 : 2);
+  Pose motion;
+  if (options.up) {
+    motion.rotation = rotationBetween(outlook.up, up);
+    outlook = {up, motion.rotation * outlook.facing};
+  }
+  if (options.center) {
+    Bounds bounds;
+    for (const Vertex& vertex : model.mesh.vertices)
+      bounds.take(motion.rotation * vertex.position_m);
+    motion.translation_m = up * (options.up ? dot(bounds.size(), up) / 2 : 0) - bounds.centre();
+  }
+  moveMesh(model.mesh, motion, options.scale);
+  model.mesh_from_world = {motion.rotation * options.scale, motion.translation_m * options.scale};
+  model.scale = options.scale;
+  model.style.voxel_size_m *= options.scale;
+}
+
+}  // namespace
+
+OptionGroup shapeRows(ModelOptions& options) {
+  return {"Mesh",
+          {row("min-weight", TSDF_FIELD(options.min_weight), "N", kNotNegative,
+               "leave out voxels with fewer full observations (default: any weight counts)"),
+           row("bounds", TSDF_FIELD(options.bounds), kBoxValue,
+               "keep only what lies in this box, in metres"),
+           row("min-component", TSDF_FIELD(options.min_component), "TRIANGLES", {0, UINT32_MAX},
+               "drop loose pieces with fewer (default: keep all)"),
+           row("largest-piece", TSDF_FIELD(options.largest_piece),
+               "keep only the piece with the most triangles"),
+           row("watertight", TSDF_FIELD(options.watertight),
+               "make a closed solid, also where no sensor saw"),
+           row("fill-holes", TSDF_FIELD(options.fill_holes_m), "M", kNotNegative,
+               "close the holes that are at most this far across (default: none)"),
+           row("smooth", TSDF_FIELD(options.smooth), "N", {0, 1000},
+               "rounds of smoothing that does not shrink, such as 5"),
+           row("decimate", TSDF_FIELD(options.decimate), "SHARE",
+               {kLeastPositive, 1, "a share above 0 and up to 1. To keep a tenth, write 0.1"},
+               "simplify to this share of the triangles, above 0 and up to 1"),
+           row("triangles", TSDF_FIELD(options.triangles), "N", {1, UINT32_MAX},
+               "simplify to at most this many triangles"),
+           row("max-error", TSDF_FIELD(options.max_error_m), "M", kPositive,
+               "simplify as far as no vertex ends up this far from the surface"),
+           row("texture", TSDF_FIELD(options.texture),
+               "colour it from the photos, for .glb, .html and .obj"),
+           row("texel", TSDF_FIELD(options.texel_m), "M", kPositive,
+               "the size of a texel (default: that of the photos' pixels)")}};
+}
+
+OptionGroup placementRows(ModelOptions& options) {
+  return {"Placement",
+          {row("up", TSDF_FIELD(options.up), "y|z",
+               "turn the model so that this axis is up (default: none, the poses' frame)"),
+           row("center", TSDF_FIELD(options.center),
+               "move its middle to the origin; with an axis up, it then stands on 0"),
+           row("scale", TSDF_FIELD(options.scale), "N", {1e-9, 1e9, "a factor from 1e-9 to 1e9"},
+               "multiply its coordinates, such as by 1000 for millimetres")}};
+}
+
+std::optional<Setting> firstEditOf(const ModelOptions& options) {
+  const std::pair<const char*, bool> edits[] = {{"texture", options.texture},
+                                                {"watertight", options.watertight},
+                                                {"decimate", options.decimate.has_value()},
+                                                {"triangles", options.triangles.has_value()},
+                                                {"max-error", options.max_error_m.has_value()},
+                                                {"fill-holes", options.fill_holes_m > 0},
+                                                {"smooth", options.smooth > 0},
+                                                {"largest-piece", options.largest_piece},
+                                                {"up", options.up.has_value()},
+                                                {"center", options.center},
+                                                {"scale", options.scale != 1},
+                                                {"min-component", options.min_component > 0}};
+  for (const auto& [name, is_set] : edits) {
+    if (is_set) return Setting{name};
+  }
+  return std::nullopt;
+}
+
+StreamedMesh meshOf(Map& map, const ModelOptions& options) {
+  return map.mesh(options.min_weight, boundsOf(options.bounds));
+}
+
+void requireSurface(const StreamedMesh& mesh, Map& map, const ModelOptions& options,
+                    const Message& where) {
+  if (mesh.triangles() > 0) return;
+  const VolumeSummary& summary = map.summary();
+  if (options.bounds && summary.voxels > 0) {
+    throw InputError(Message(where, "there is no surface within {bounds}. The volume reaches from ",
+                             pointText(summary.bounds.min_m), " to ",
+                             pointText(summary.bounds.max_m), "."));
+  }
+  throw InputError(Message(
+      where, "the mesh is empty: ", explainEmptyMesh(summary, map.header(), options.min_weight)));
+}
+
+MadeModel makeModel(StreamedMesh& mesh, Map& map, const ModelOptions& options,
+                    const PhotoSource* photos, const ModelUse& use, const Observer& observer) {
+  if (options.texture && photos == nullptr)
+    throw InputError(Message("{texture} needs colour images. Give them as {photos}."));
+
+  MadeModel model;
+  model.style = {map.summary().colored_blocks > 0, map.header().settings.voxel_size_m};
+  model.mesh = joinMesh(mesh, map, options, use);
+  observer.progress("cleaning", 0, 0);
+  dropPieces(model.mesh, options);
+  if (model.mesh.triangles.empty())
+    throw InputError(Message(use.where, "{min-component} removed everything. Lower it."));
+  Outlook& outlook = model.style.outlook = heldOutlook(map.header().ledger, spreadOver(model.mesh));
+  outlook.up = findUp(model.mesh, outlook.up);
+
+  if (options.watertight) observer.progress("closing", 0, 0);
+  if (options.watertight) closeUp(model.mesh, map, options, use);
+  const size_t texturing_bytes =
+      FinishingBytes(meshBytesOf(model.mesh), model.style.voxel_size_m, options, use).texturing;
+  if (options.fill_holes_m > 0) model.holes_filled = fillHoles(model.mesh, options.fill_holes_m);
+  smoothMesh(model.mesh, options.smooth);
+  if (options.texture && model.style.colored) spreadColors(model.mesh);
+  if (decimates(options)) model.decimation = decimate(model.mesh, options, observer);
+  if (firstEditOf(options)) observer.end_stage("edit");
+  const auto texture = [&] {
+    if (!options.texture) return;
+    platform::trimHeap();
+    map.makeRoomFor(texturing_bytes);
+    addTexture(model, *photos, options.texel_m, map.memory(), observer);
+  };
+  if (use.texturing_failure != nullptr) {
+    use.texturing_failure->attempt(texture);
+  } else {
+    texture();
+  }
+  const StopScope to_the_end;
+  if (movesMesh(options)) place(model, options);
+  return model;
+}
+
+}  // namespace tsdf

@@ -1,0 +1,65 @@
+#pragma once
+
+// From a map's mesh to what is handed over. The program, C++ and Python all come through here.
+
+#include "base/stopping.h"
+#include "surface/styled_mesh.h"
+#include "surface/texture/texturing.h"
+#include "tsdf/model.h"
+#include "volume/map/map.h"
+
+namespace tsdf {
+
+constexpr std::array<std::string_view, 2> namesOf(UpAxis /*tag*/) { return {"y", "z"}; }
+
+/// A model, and what was done on the way to it.
+struct MadeModel : StyledMesh {
+  struct Decimation {
+    size_t triangles_before;
+    double error_m;
+  };
+
+  size_t holes_filled = 0;
+  std::optional<Decimation> decimation{};
+  TexturingFacts texturing{};
+  /// It includes the scale.
+  Pose mesh_from_world{};
+  double scale = 1;
+};
+
+struct OptionGroup;
+/// The options of a mesh's shape and texture, and those that move and scale it.
+OptionGroup shapeRows(ModelOptions& options);
+OptionGroup placementRows(ModelOptions& options);
+
+/// The first option that needs the whole mesh in memory, if there is one.
+std::optional<Setting> firstEditOf(const ModelOptions& options);
+inline bool movesMesh(const ModelOptions& options) {
+  return options.up || options.center || options.scale != 1;
+}
+
+/// Meshes the map, by the options that choose its voxels.
+StreamedMesh meshOf(Map& map, const ModelOptions& options);
+/// Throws InputError, with `where` and the reason, if that mesh is empty.
+void requireSurface(const StreamedMesh& mesh, Map& map, const ModelOptions& options,
+                    const Message& where);
+
+/// What a model is made for.
+struct ModelUse {
+  /// Errors start with this, such as "room.glb: not written: ".
+  std::string where{};
+  /// What needs the whole mesh.
+  Message need = "a model";
+  /// This takes as much memory as so many more copies of the mesh.
+  size_t copies = 0;
+  /// If set, this takes a failure to texture, and the model is finished with no texture.
+  FirstFailure* texturing_failure = nullptr;
+};
+
+/// Joins the mesh, and takes it through the other options' steps. `photos` may be null unless there
+/// is to be a texture. Throws InputError if nothing is left, and ResourceError if a step does not
+/// fit.
+MadeModel makeModel(StreamedMesh& mesh, Map& map, const ModelOptions& options,
+                    const PhotoSource* photos, const ModelUse& use, const Observer& observer = {});
+
+}  // namespace tsdf

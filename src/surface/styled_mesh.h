@@ -1,0 +1,23 @@
+#pragma once
+
+#include "surface/texture/texture.h"
+#include "volume/raycast/viewpoint.h"
+
+namespace tsdf {
+
+/// What files and pictures show of a mesh besides its shape.
+struct MeshStyle {
+  bool colored = false;
+  /// Coordinates are written as doubles where floats would be coarser than 1/256 of this.
+  double voxel_size_m = 0;
+  Outlook outlook{};
+  /// Null if there is none.
+  std::shared_ptr<const Texture> texture{};
+};
+
+struct StyledMesh {
+  Mesh mesh;
+  MeshStyle style;
+};
+
+}  // namespace tsdf

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+
+#include "base/array.h"
+#include "volume/cpu/depth_update.h"
+
+namespace tsdf {
+
+/// Fuses batches of depth frames on all threads. It keeps its buffers from batch to batch.
+class DepthIntegrator {
+ public:
+  /// Takes up to kMaxBatchFrames.
+  void integrate(std::span<const DepthView> batch, Pass pass, BlockStore& store);
+
+ private:
+  void prepare(std::span<const DepthView> batch);
+  void markCandidates(BlockStore& store);
+  void markStoredInView(BlockStore& store);
+  /// Stops early if the store gets full. The blocks that are left keep their `frames`.
+  void update(std::span<StoredBlock* const> work, Pass pass, BlockStore& store) const;
+
+  std::vector<PreparedView> frames_;
+  std::vector<Array<float>> pixel_weights_;
+  std::vector<ByShard<PackedKey>> candidates_;
+  /// The blocks with a bit set in `frames`, by their place in the shard.
+  ByShard<uint32_t> marked_;
+};
+
+}  // namespace tsdf

@@ -1,0 +1,204 @@
+#include "volume/cpu/depth_search.h"
+
+#include <bit>
+#include <limits>
+
+#include "rules/block_search.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "volume/cpu/depth_search.cpp"
+#include <hwy/foreach_target.h>
+// This must come after foreach_target.h.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tsdf::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// Splits an image into square tiles of 8 to 32 pixels, each about a block across and on one
+/// surface, and collects the blocks near each.
+///
+/// `Code` is a stored depth as an unsigned integer. Positive floats sort as their bits do, and
+/// negative ones and NaN come after them all.
+template <typename Code>
+class TileSearch {
+ public:
+  TileSearch(const DepthView& view, ByShard<PackedKey>& found)
+      : view_(view),
+        found_(found),
+        readings_{codeOf(view.min_raw), codeOf(view.max_raw)},
+        longest_span_raw_(longestSpanRaw(view)),
+        widest_tile_raw_(kWidestTileVoxels / view.samples_per_raw /
+                         std::max(length(view.ray_du), length(view.ray_dv))) {}
+
+  void searchBand(int top) {
+    for (int left = 0; left < view_.width; left += kSearchBandRows) {
+      for (int leaf = 0; leaf < kLeaves * kLeaves; ++leaf) {
+        leaves_[leaf] = rangeWithin(readings_, left + leaf % kLeaves * kLeafSide,
+                                    top + leaf / kLeaves * kLeafSide);
+      }
+      seesFreeSpace(view_) ? searchFreeSpace(left, top) : searchSquare<kLeaves>(left, top, 0);
+    }
+  }
+
+ private:
+  static constexpr int kLeafSide = 8;
+  static constexpr int kLeaves = kSearchBandRows / kLeafSide;
+  static constexpr float kWidestTileVoxels = 12.0F;
+  static constexpr Code kLastCode = std::numeric_limits<Code>::max();
+
+  /// A range of stored depths, which is empty if low > high.
+  struct Range {
+    Code low = kLastCode;
+    Code high = 0;
+  };
+
+  static Code codeOf(float raw) {
+    if constexpr (sizeof(Code) == sizeof(float)) return std::bit_cast<Code>(raw);
+    return static_cast<Code>(std::min(raw, static_cast<float>(kLastCode)));
+  }
+  static float rawOf(Code code) {
+    if constexpr (sizeof(Code) == sizeof(float)) return std::bit_cast<float>(code);
+    return static_cast<float>(code);
+  }
+
+  /// The least and greatest of a leaf's pixels that lie within `limits`.
+  [[nodiscard]] Range rangeWithin(Range limits, int left, int top) const {
+    // Differences wrap around, which makes those of pixels outside the limits the largest.
+    Code above_low = kLastCode;
+    Code below_high = kLastCode;
+    const auto row_at = [&](int row) {
+      return static_cast<const Code*>(view_.depth) + static_cast<size_t>(row) * view_.width;
+    };
+    if (left + kLeafSide <= view_.width && top + kLeafSide <= view_.height) {
+      const hn::CappedTag<Code, kLeafSide> d;
+      auto above = hn::Set(d, kLastCode);
+      auto below = above;
+      for (int row = 0; row < kLeafSide; ++row) {
+        for (size_t column = 0; column < kLeafSide; column += hn::Lanes(d)) {
+          const auto codes = hn::LoadU(d, row_at(top + row) + left + column);
+          above = hn::Min(above, hn::Sub(codes, hn::Set(d, limits.low)));
+          below = hn::Min(below, hn::Sub(hn::Set(d, limits.high), codes));
+        }
+      }
+      above_low = hn::GetLane(hn::MinOfLanes(d, above));
+      below_high = hn::GetLane(hn::MinOfLanes(d, below));
+    } else {
+      for (int row = top; row < std::min(top + kLeafSide, view_.height); ++row) {
+        for (int column = left; column < std::min(left + kLeafSide, view_.width); ++column) {
+          above_low = std::min(above_low, static_cast<Code>(row_at(row)[column] - limits.low));
+          below_high = std::min(below_high, static_cast<Code>(limits.high - row_at(row)[column]));
+        }
+      }
+    }
+    if (limits.low > limits.high || above_low > limits.high - limits.low) return {};
+    return {static_cast<Code>(limits.low + above_low), static_cast<Code>(limits.high - below_high)};
+  }
+
+  void searchFreeSpace(int left, int top) {
+    static_assert(FreeSlabs::kTileSide == kSearchBandRows);
+    const Code farthest = std::ranges::max(leaves_, {}, &Range::high).high;
+    if (farthest == 0) return;
+    const FreeSlabs slabs(view_, left, top, rawOf(farthest));
+    for (int slab = 0; slab < slabs.count(); ++slab) collect(slabs[slab]);
+  }
+
+  template <int kSideLeaves>
+  void searchSquare(int left, int top, int first_leaf) {
+    Range range;
+    for (int i = 0; i < kSideLeaves * kSideLeaves; ++i) {
+      const Range& leaf = leaves_[first_leaf + i / kSideLeaves * kLeaves + i % kSideLeaves];
+      range = {std::min(range.low, leaf.low), std::max(range.high, leaf.high)};
+    }
+    if (range.low > range.high) return;
+    constexpr int kSide = kSideLeaves * kLeafSide;
+    if constexpr (kSideLeaves == 1) {
+      searchLeaf(left, top, range);
+    } else if (isOneSurface(range) && rawOf(range.low) * kSide <= widest_tile_raw_) {
+      collect(left, top, kSide, range);
+    } else {
+      constexpr int kHalf = kSideLeaves / 2;
+      for (int quarter = 0; quarter < 4; ++quarter) {
+        const int x = quarter % 2 * kHalf;
+        const int y = quarter / 2 * kHalf;
+        searchSquare<kHalf>(left + x * kLeafSide, top + y * kLeafSide,
+                            first_leaf + y * kLeaves + x);
+      }
+    }
+  }
+
+  /// Peels off one surface at a time, the nearest first.
+  void searchLeaf(int left, int top, Range range) {
+    while (!isOneSurface(range)) {
+      const Code split =
+          std::min<Code>(codeOf(rawOf(range.low) + longest_span_raw_), range.high - 1);
+      collect(left, top, kLeafSide, rangeWithin({range.low, split}, left, top));
+      range = rangeWithin({static_cast<Code>(split + 1), range.high}, left, top);
+    }
+    collect(left, top, kLeafSide, range);
+  }
+
+  [[nodiscard]] bool isOneSurface(Range range) const {
+    return rawOf(range.high) - rawOf(range.low) <= longest_span_raw_;
+  }
+
+  void collect(int left, int top, int side, Range range) {
+    collect(bandAround(
+        {left, top, std::min(left + side, view_.width), std::min(top + side, view_.height),
+         rawOf(range.low) * view_.samples_per_raw, rawOf(range.high) * view_.samples_per_raw}));
+  }
+
+  void collect(const DepthTile& band) {
+    const TileBlocks blocks(view_, band);
+    for (int x = blocks.first().x; x <= blocks.last().x; ++x) {
+      for (int y = blocks.first().y; y <= blocks.last().y; ++y) {
+        for (int z = blocks.first().z; z <= blocks.last().z; ++z) {
+          const PackedKey key = packKey({x, y, z});
+          PackedKey& recent = recent_[(x & 15) << 8 | (y & 15) << 4 | (z & 15)];
+          if (recent == key || !blocks.mayHold(view_, {x, y, z})) continue;
+          recent = key;
+          found_[BlockStore::shardOf(key)].push_back(key);
+        }
+      }
+    }
+  }
+
+  const DepthView& view_;
+  ByShard<PackedKey>& found_;
+  Range readings_;
+  float longest_span_raw_;
+  /// The limit on a tile's side in pixels times its stored depth.
+  float widest_tile_raw_;
+  std::array<Range, size_t{kLeaves} * kLeaves> leaves_;
+  /// Neighbouring tiles find the same blocks; this drops most repeats.
+  std::array<PackedKey, 4096> recent_{};
+};
+
+template <typename Code>
+void searchRowsOf(const DepthView& view, int top, int bottom, ByShard<PackedKey>& found) {
+  TileSearch<Code> search(view, found);
+  for (int row = top; row < bottom; row += kSearchBandRows) search.searchBand(row);
+}
+
+HWY_FLATTEN void searchRows(const DepthView& view, int top, int bottom, ByShard<PackedKey>& found) {
+  if (view.type == DepthType::kUint16) {
+    searchRowsOf<uint16_t>(view, top, bottom, found);
+  } else {
+    searchRowsOf<uint32_t>(view, top, bottom, found);
+  }
+}
+
+}  // namespace tsdf::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tsdf {
+
+HWY_EXPORT(searchRows);
+
+void findCandidateBlocks(const DepthView& view, int top, int bottom, ByShard<PackedKey>& found) {
+  HWY_DYNAMIC_DISPATCH(searchRows)(view, top, bottom, found);
+}
+
+}  // namespace tsdf
+#endif

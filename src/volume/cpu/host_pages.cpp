@@ -1,0 +1,144 @@
+#include "volume/cpu/host_pages.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/array.h"
+#include "base/parallel.h"
+#include "volume/mesh/slice_signs.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "volume/cpu/host_pages.cpp"
+#include <hwy/foreach_target.h>
+// This must come after foreach_target.h.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tsdf::HWY_NAMESPACE {
+
+/// A whole row of a page, in loops that the compiler vectorises for each instruction set.
+struct HostRun {
+  static constexpr int kLanes = kPageSide;
+
+  std::array<uint16_t, kLanes> lanes;
+
+  template <typename Value>
+  static HostRun of(const Value& value) {
+    HostRun run;
+    for (int i = 0; i < kLanes; ++i) run.lanes[i] = static_cast<uint16_t>(value(i));
+    return run;
+  }
+
+  static HostRun filled(int value) {
+    return of([value](int) { return value; });
+  }
+  static HostRun load(const uint16_t* from) {
+    return of([from](int i) { return from[i]; });
+  }
+  void store(uint16_t* to) const { std::ranges::copy(lanes, to); }
+
+  [[nodiscard]] HostRun least(const HostRun& other) const {
+    return of([&](int i) { return lesser(lanes[i], other.lanes[i]); });
+  }
+  HostRun operator+(const HostRun& other) const {
+    return of([&](int i) { return lanes[i] + other.lanes[i]; });
+  }
+  [[nodiscard]] int greatest() const {
+    uint16_t most = 0;
+    for (const uint16_t lane : lanes) most = greater(most, lane);
+    return most;
+  }
+};
+
+using Steps = DistanceTransform<HostRun>;
+
+/// A copy of the steps cannot be changed by the stores, so its fields stay in registers.
+template <auto kStep>
+HWY_NOINLINE HWY_FLATTEN void runItems(const Steps steps, size_t begin, size_t end) {
+  for (size_t item = begin; item < end; ++item) (steps.*kStep)(static_cast<uint32_t>(item));
+}
+
+template <auto kStep>
+void runStep(const Steps& steps, size_t items) {
+  parallelRanges(items, 1024,
+                 [&](size_t begin, size_t end) HWY_ATTR { runItems<kStep>(steps, begin, end); });
+}
+
+void transform(const FieldRule& rule, const DistanceWindow& window, const SliceSigns* signs,
+               uint64_t* sites, uint16_t* squares, std::span<const PageSlot> wanted,
+               uint16_t* pool) {
+  const Steps steps{rule,          window, signs, sites, squares, squares + window.alongXCount(),
+                    wanted.data(), pool};
+  runStep<&Steps::findSites>(steps, window.blockCount() * kBlockSide);
+  runStep<&Steps::measureAlongX>(steps, window.alongXCount() / HostRun::kLanes);
+  runStep<&Steps::measureInPlane>(steps, window.inPlaneCount() / HostRun::kLanes);
+  runStep<&Steps::measureInSpace>(steps, wanted.size() * kPageVoxels / HostRun::kLanes);
+}
+
+}  // namespace tsdf::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tsdf {
+namespace {
+
+HWY_EXPORT(transform);
+
+class HostPages final : public DistancePages {
+ public:
+  explicit HostPages(const BlockStore& store) : store_(store) {}
+
+  void grow(size_t slots, size_t work_bytes, const MemoryBudget& memory) override {
+    memory.require(slots * kPageBytes + work_bytes, "the distance field",
+                   Message("ask about a smaller region"));
+    pool_.reserve(slots * kPageVoxels);
+    pool_.resize(slots * kPageVoxels);
+  }
+
+  [[nodiscard]] size_t hostBytes() const override {
+    return arrayBytes(pool_) + arrayBytes(signs_) + arrayBytes(sites_) + arrayBytes(squares_);
+  }
+
+  void measure(const FieldRule& rule, const DistanceWindow& window,
+               std::span<const PageSlot> wanted) override {
+    signs_.assign(window.blockCount() * kBlockSide, {});
+    sites_.resize(signs_.size());
+    squares_.clear();
+    squares_.resize(window.alongXCount() + window.inPlaneCount());
+    parallelFor(window.blockCount(), 64, [&](size_t block) {
+      if (const Voxel* voxels = store_.voxelsOf(window.blockKey(static_cast<uint32_t>(block))))
+        findBlockSigns(voxels, rule.min_weight, &signs_[block * kBlockSide]);
+    });
+    HWY_DYNAMIC_DISPATCH(transform)(rule, window, signs_.data(), sites_.data(), squares_.data(),
+                                    wanted, pool_.data());
+  }
+
+  void list(std::span<const PageSlot> pages) override { index_.assign(pages.begin(), pages.end()); }
+
+  void sample(ClearanceField field, const ClearanceBatch& batch, bool /*on_device*/) override {
+    field.index = index_.data();
+    field.page_count = index_.size();
+    field.pool = pool_.data();
+    parallelFor(batch.count, 1024, [&](size_t i) {
+      batch.answers[i] = sampleClearance(field, store_, batch.pointAt(i));
+    });
+  }
+
+ private:
+  const BlockStore& store_;
+  Array<uint16_t> pool_;
+  std::vector<PageSlot> index_;
+  // The working memory is kept, since fresh pages cost more than the work on them.
+  Array<SliceSigns> signs_;
+  Array<uint64_t> sites_;
+  Array<uint16_t> squares_;
+};
+
+}  // namespace
+
+std::unique_ptr<DistancePages> makeHostPages(const BlockStore& store) {
+  return std::make_unique<HostPages>(store);
+}
+
+}  // namespace tsdf
+#endif

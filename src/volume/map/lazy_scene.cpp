@@ -1,0 +1,88 @@
+#include "volume/map/lazy_scene.h"
+
+#include <array>
+
+#include "volume/raycast/ray_casting.h"
+
+namespace tsdf {
+namespace {
+
+/// The space that a camera's rays pass through, in a scene's cells.
+class ViewPyramid {
+ public:
+  explicit ViewPyramid(const RayCamera& camera)
+      : eye_(camera.cell.as<double>() + camera.in_cell.as<double>()) {
+    const auto ray = [&](double u, double v) {
+      return camera.ray.as<double>() + camera.ray_du.as<double>() * u +
+             camera.ray_dv.as<double>() * v;
+    };
+    const double right = camera.width - 0.5;
+    const double bottom = camera.height - 0.5;
+    const std::array corners{ray(-0.5, -0.5), ray(right, -0.5), ray(right, bottom),
+                             ray(-0.5, bottom)};
+    for (int i = 0; i < 4; ++i) inward_[i] = cross(corners[i], corners[(i + 1) % 4]);
+    inward_[4] = cross(camera.ray_du, camera.ray_dv).as<double>();
+    for (Double3& normal : inward_)
+      normal = normalized(dot(normal, corners[0] + corners[2]) < 0 ? -normal : normal);
+  }
+
+  /// Whether a ray may pass through the cube of `side` cells that has that position among its like.
+  [[nodiscard]] bool meets(Int3 cube, int side) const {
+    const Double3 centre = (cube.as<double>() + Double3{0.5, 0.5, 0.5}) * side - eye_;
+    const double slack = 0.1 + 1e-5 * sumOfMagnitudes(centre);
+    return std::ranges::all_of(inward_, [&](Double3 normal) {
+      return dot(normal, centre) + sumOfMagnitudes(normal) * side / 2 + slack >= 0;
+    });
+  }
+
+ private:
+  Double3 eye_;
+  std::array<Double3, 5> inward_{};
+};
+
+}  // namespace
+
+size_t LazyScene::look(const SparseVolume& volume, const Viewpoint& viewpoint) {
+  if (const std::optional<BlockSet> changed = blocks_.catchUp(volume)) {
+    // A block's cells and normals reach into the blocks around it.
+    const BlockSet outdated = changed->grown();
+    for (const PackedKey key : outdated.keys()) {
+      editor_.remove(unpackKey(key));
+      unseen_.erase(unpackKey(key));
+    }
+    unseen_.insert(outdated.sharedWith(blocks_.held()));
+  } else {
+    caster_.reset();
+    editor_ = SceneEditor(rule_.voxel_size_m, blocks_.anchor());
+    unseen_ = blocks_.held();
+  }
+  lacking_.clear();
+  to_read_.clear();
+  // An empty volume has no anchor for the camera to be near.
+  if (blocks_.held().cubes().empty()) return 0;
+  camera_ = makeRayCamera(editor_.scene(), viewpoint, Shading::kColor);
+  camera_.gives_normals = true;
+  const ViewPyramid view(camera_);
+  for (const BlockSet::Cube& cube : unseen_.cubes()) {
+    if (!view.meets(cube.position, BlockSet::kCubeSide * kBlockSide)) continue;
+    BlockSet::forEachBlock(cube, [&](Int3 block) {
+      if (view.meets(block, kBlockSide)) lacking_.push_back(packKey(block));
+    });
+  }
+  to_read_ = blocks_.heldAround(lacking_);
+  // The scene's array may have to move as it grows.
+  return lacking_.empty() ? 0 : raySceneBytes(to_read_.size()) + hostBytes();
+}
+
+LazyScene::Picture LazyScene::cast(const SparseVolume& volume) {
+  RayScene& scene = editor_.scene();
+  if (!lacking_.empty()) editor_.add(lacking_, *volume.blocks(&to_read_), rule_.min_weight);
+  for (const PackedKey key : std::exchange(lacking_, {})) unseen_.erase(unpackKey(key));
+  const SceneEdits edits = editor_.takeEdits();
+  if (caster_ && !edits.tables.empty()) caster_->update(scene, edits);
+  if (scene.groups.empty()) return {};
+  if (!caster_) caster_ = makeRayCaster(volume.backend().kind(), scene);
+  return {caster_->cast(camera_), caster_->normals()};
+}
+
+}  // namespace tsdf

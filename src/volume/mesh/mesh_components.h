@@ -1,0 +1,35 @@
+#pragma once
+
+// Triangles that share a vertex are in the same component.
+
+#include <functional>
+
+#include "rules/backend/mesh.h"
+
+namespace tsdf {
+
+/// For each vertex, the lowest vertex of its component.
+std::vector<uint32_t> componentByVertex(const Mesh& mesh);
+/// For each vertex, the triangles in its component.
+std::vector<uint32_t> componentSizeByVertex(const Mesh& mesh);
+
+/// Finds the components of a mesh as its parts pass. It remembers only the vertices that triangles
+/// have named ahead of their part.
+class ComponentFinder {
+ public:
+  /// `found(triangles)` is called once for each component, when it is complete.
+  explicit ComponentFinder(std::function<void(uint64_t)> found) : found_(std::move(found)) {}
+
+  void add(const Mesh& part);
+
+ private:
+  std::function<void(uint64_t)> found_;
+  uint32_t first_vertex_ = 0;
+  /// The vertices named ahead, sorted; and by their places there, their roots and the roots'
+  /// counts.
+  std::vector<uint32_t> ahead_;
+  std::vector<uint32_t> roots_;
+  std::vector<uint32_t> triangles_;
+};
+
+}  // namespace tsdf

@@ -1,0 +1,205 @@
+#include "volume/raycast/ray_scene.h"
+
+#include <array>
+#include <deque>
+#include <ranges>
+#include <utility>
+
+#include "base/parallel.h"
+#include "tsdf/errors.h"
+#include "volume/blocks/summary.h"
+
+namespace tsdf {
+namespace {
+
+constexpr int16_t kUnobserved = SurfaceBlock::kUnobserved;
+
+/// A block's mean distances and colours, in a quarter of the memory of its sums.
+struct MeanBlock {
+  std::array<int16_t, kBlockVoxels> levels;
+  std::array<Rgba, kBlockVoxels> colors;
+  bool has_inside = false;
+};
+
+void takeMeans(const BlockView& block, uint32_t min_weight, MeanBlock& means) {
+  for (int i = 0; i < kBlockVoxels; ++i) {
+    const Voxel voxel = block.voxels[i];
+    means.colors[i] = block.colors != nullptr ? meanColorOf(block.colors[i]) : 0;
+    means.levels[i] = kUnobserved;
+    if (weightOf(voxel) < min_weight) continue;
+    const int32_t level = roundToInt(meanSampleOf(voxel) * SurfaceBlock::kLevelsPerSample);
+    means.has_inside |= sumOf(voxel) < 0;
+    // Rounding must not move a voxel to the other side.
+    means.levels[i] = static_cast<int16_t>(sumOf(voxel) < 0 ? std::min(level, -1) : level);
+  }
+}
+
+class MeanVolume {
+ public:
+  MeanVolume(BlockStream& stream, uint32_t min_weight) {
+    absent_.levels.fill(kUnobserved);
+    for (BlockChunk chunk; !(chunk = stream.next()).blocks.empty(); chunk = {}) {
+      const size_t first = keys_.size();
+      for (const BlockView& block : chunk.blocks) keys_.push_back(block.key);
+      blocks_.resize(keys_.size());
+      parallelFor(chunk.blocks.size(), 16,
+                  [&](size_t i) { takeMeans(chunk.blocks[i], min_weight, blocks_[first + i]); });
+    }
+  }
+
+  [[nodiscard]] const std::vector<BlockKey>& keys() const { return keys_; }
+
+  /// Fills in all but the crossed cells. Returns false at once if it is plain that there are none.
+  bool gather(BlockKey key, SurfaceBlock& block) const {
+    std::array<const MeanBlock*, 27> near{};
+    for (int i = 0; i < 27; ++i) near[i] = find(key + Int3{i % 3 - 1, i / 3 % 3 - 1, i / 9 - 1});
+    const auto has_inside = [&](int corner) {
+      return near[13 + dot(cornerOfCell(corner), Int3{1, 3, 9})]->has_inside;
+    };
+    if (std::ranges::none_of(std::views::iota(0, 8), has_inside)) return false;
+    for (int z = -1; z <= kBlockSide + 1; ++z) {
+      for (int y = -1; y <= kBlockSide + 1; ++y) {
+        const MeanBlock* const* holders = &near[13 + dot(blockOf({0, y, z}), Int3{1, 3, 9})];
+        const int row = indexInBlock({0, y, z});
+        int16_t* levels = &block.levels[SurfaceBlock::levelIndex({0, y, z})];
+        levels[-1] = holders[-1]->levels[row + kBlockSide - 1];
+        std::copy_n(&holders[0]->levels[row], kBlockSide, levels);
+        std::copy_n(&holders[1]->levels[row], 2, levels + kBlockSide);
+        if (std::min(y, z) < 0 || std::max(y, z) > kBlockSide) continue;
+        Rgba* colors = &block.colors[SurfaceBlock::colorIndex({0, y, z})];
+        std::copy_n(&holders[0]->colors[row], kBlockSide, colors);
+        colors[kBlockSide] = holders[1]->colors[row];
+      }
+    }
+    return true;
+  }
+
+ private:
+  [[nodiscard]] const MeanBlock* find(BlockKey key) const {
+    const auto found = std::lower_bound(keys_.begin(), keys_.end(), key);
+    return found != keys_.end() && *found == key ? &blocks_[found - keys_.begin()] : &absent_;
+  }
+
+  std::vector<BlockKey> keys_;
+  std::deque<MeanBlock> blocks_;
+  /// This stands for each block that is not stored.
+  MeanBlock absent_{};
+};
+
+/// Marks the cells that the surface crosses, and returns whether there are any.
+bool markCrossedCells(SurfaceBlock& block) {
+  for (int z = 0; z < kBlockSide; ++z) {
+    block.crossed[z] = 0;
+    for (int y = 0; y < kBlockSide; ++y) {
+      const int16_t* row = &block.levels[SurfaceBlock::levelIndex({0, y, z})];
+      int16_t bits = 0;
+      // A row of cells is one vector.
+      for (int x = 0; x < kBlockSide; ++x) {
+        int16_t least = row[x];
+        int16_t most = least;
+        for (int corner = 1; corner < 8; ++corner) {
+          const int16_t level =
+              row[x + SurfaceBlock::levelIndex(cornerOfCell(corner) - Int3{1, 1, 1})];
+          least = std::min(least, level);
+          most = std::max(most, level);
+        }
+        static constexpr int16_t kBits[kBlockSide] = {1, 2, 4, 8, 16, 32, 64, 128};
+        bits = static_cast<int16_t>(
+            bits | (kBits[x] & -(int{least != kUnobserved} & int{least < 0} & int{most >= 0})));
+      }
+      block.crossed[z] |= static_cast<uint64_t>(bits) << kBlockSide * y;
+    }
+  }
+  return std::ranges::any_of(block.crossed, [](uint64_t bits) { return bits != 0; });
+}
+
+/// Puts the surface in those of the volume's blocks into the scene.
+void addSurface(const MeanVolume& volume, std::span<const BlockKey> keys, SceneEditor& editor) {
+  constexpr size_t kRoundBlocks = 512;
+  Array<SurfaceBlock> round(std::min(kRoundBlocks, keys.size()));
+  std::array<bool, kRoundBlocks> crossed{};
+  for (size_t first = 0; first < keys.size(); first += kRoundBlocks) {
+    const size_t count = std::min(kRoundBlocks, keys.size() - first);
+    parallelFor(count, 8, [&](size_t i) {
+      crossed[i] = volume.gather(keys[first + i], round[i]) && markCrossedCells(round[i]);
+    });
+    for (size_t i = 0; i < count; ++i) {
+      if (crossed[i]) editor.put(keys[first + i] - editor.scene().anchor, round[i]);
+    }
+  }
+}
+
+/// The number of an item that is no longer used, or else of a new one.
+template <typename Items>
+int32_t takeUnused(Items& items, std::vector<int32_t>& unused) {
+  if (unused.empty()) {
+    items.emplace_back();
+    return static_cast<int32_t>(items.size() - 1);
+  }
+  const int32_t number = unused.back();
+  unused.pop_back();
+  return number;
+}
+
+}  // namespace
+
+size_t raySceneBytes(size_t blocks) { return blocks * (sizeof(MeanBlock) + sizeof(SurfaceBlock)); }
+
+RayScene makeRayScene(BlockStream& blocks, const MeshRule& rule) {
+  const MeanVolume volume(blocks, rule.min_weight);
+  Bounds keys;
+  for (const BlockKey key : volume.keys()) keys.take(key.as<double>());
+  if (keys.empty()) return {rule.voxel_size_m, {}, {}, {}, {}};
+  if ((maxMagnitude(keys.size()) + 1) * kBlockSide > kRayReach) {
+    throw InputError(concat("the volume is more than ", kRayReach * rule.voxel_size_m,
+                            " m across, which is too far for a ray. Render its parts alone."));
+  }
+  SceneEditor editor(rule.voxel_size_m, keys.min_m.as<int32_t>());
+  // Pages that are reserved and never written cost nothing.
+  editor.scene().blocks.reserve(volume.keys().size());
+  addSurface(volume, volume.keys(), editor);
+  return std::move(editor.scene());
+}
+
+void SceneEditor::add(std::span<const PackedKey> keys, BlockStream& blocks, uint32_t min_weight) {
+  BlockKeys in_world;
+  for (const PackedKey key : keys) in_world.push_back(scene_.anchor + unpackKey(key));
+  addSurface(MeanVolume(blocks, min_weight), in_world, *this);
+}
+
+std::vector<RayGroup>::iterator SceneEditor::groupOf(BlockKey key) {
+  return std::ranges::lower_bound(scene_.groups, blockOf(key), isBeforeInZOrder, &RayGroup::key);
+}
+
+void SceneEditor::put(BlockKey key, const SurfaceBlock& block) {
+  auto group = groupOf(key);
+  if (group == scene_.groups.end() || !(group->key == blockOf(key))) {
+    group = scene_.groups.insert(group, {blockOf(key), takeUnused(scene_.tables, unused_tables_)});
+    std::ranges::fill(scene_.tables[group->table].blocks, -1);
+  }
+  const int32_t number = takeUnused(scene_.blocks, unused_blocks_);
+  scene_.blocks[number] = block;
+  scene_.tables[group->table].blocks[indexInBlock(key)] = number;
+  edits_.blocks.push_back(number);
+  edits_.tables.push_back(group->table);
+}
+
+void SceneEditor::remove(BlockKey key) {
+  const auto group = groupOf(key);
+  if (group == scene_.groups.end() || !(group->key == blockOf(key))) return;
+  GroupTable& table = scene_.tables[group->table];
+  if (table.blocks[indexInBlock(key)] < 0) return;
+  unused_blocks_.push_back(std::exchange(table.blocks[indexInBlock(key)], -1));
+  edits_.tables.push_back(group->table);
+  if (std::ranges::any_of(table.blocks, [](int32_t number) { return number >= 0; })) return;
+  unused_tables_.push_back(group->table);
+  scene_.groups.erase(group);
+}
+
+SceneEdits SceneEditor::takeEdits() {
+  std::ranges::sort(edits_.tables);
+  edits_.tables.erase(std::ranges::unique(edits_.tables).begin(), edits_.tables.end());
+  return std::exchange(edits_, {});
+}
+
+}  // namespace tsdf

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "rules/backend/block_stream.h"
+#include "rules/backend/mesh.h"
+#include "rules/backend/ray_caster.h"
+
+namespace tsdf {
+
+/// Rays cover this many voxels at most, so that floats can count them.
+constexpr double kRayReach = 1 << 24;
+
+/// The surface that the mesher would find by that rule. Throws InputError if it spans more than
+/// kRayReach.
+RayScene makeRayScene(BlockStream& blocks, const MeshRule& rule);
+/// Changes a scene block by block. Keys are from its anchor.
+class SceneEditor {
+ public:
+  SceneEditor(double voxel_size_m, BlockKey anchor) : scene_{voxel_size_m, anchor, {}, {}, {}} {}
+
+  /// Adds the surface in blocks that it does not hold. The stream has them and their neighbours.
+  void add(std::span<const PackedKey> keys, BlockStream& blocks, uint32_t min_weight);
+  void put(BlockKey key, const SurfaceBlock& block);
+  void remove(BlockKey key);
+
+  [[nodiscard]] RayScene& scene() { return scene_; }
+  /// What was written since the last call.
+  [[nodiscard]] SceneEdits takeEdits();
+
+ private:
+  /// The group of a block, or where it belongs.
+  std::vector<RayGroup>::iterator groupOf(BlockKey key);
+
+  RayScene scene_;
+  SceneEdits edits_;
+  std::vector<int32_t> unused_tables_;
+  std::vector<int32_t> unused_blocks_;
+};
+
+/// The most memory that makeRayScene() takes for a volume of so many blocks.
+size_t raySceneBytes(size_t blocks);
+
+}  // namespace tsdf

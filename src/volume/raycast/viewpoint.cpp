@@ -1,0 +1,120 @@
+#include "volume/raycast/viewpoint.h"
+
+#include <algorithm>
+
+#include "volume/mesh/triangle.h"
+
+namespace tsdf {
+namespace {
+
+bool areFromCameras(const Ledger& ledger, std::span<const Double3> scene_m) {
+  if (ledger.empty() || ledger.begin()->first.kind != FrameKind::kScan) return false;
+  const Pose sensor_from_world = ledger.begin()->first.pose().inverse();
+  const size_t ahead = std::ranges::count_if(
+      scene_m, [&](Double3 point_m) { return normalized(sensor_from_world * point_m).z > 0.5; });
+  return 10 * ahead >= 9 * scene_m.size();
+}
+
+/// The greatest `dot(point, direction)`, but for strays and for thin parts far from the rest.
+double reachAlong(const std::vector<Double3>& points_m, Double3 direction) {
+  std::vector<double> reaches_m;
+  reaches_m.reserve(points_m.size());
+  for (const Double3& point_m : points_m) reaches_m.push_back(dot(point_m, direction));
+  const auto at = [&](double share) {
+    const auto chosen =
+        reaches_m.begin() + static_cast<ptrdiff_t>(share * static_cast<double>(reaches_m.size()));
+    std::ranges::nth_element(reaches_m, chosen);
+    return *chosen;
+  };
+  const double bulk_m = at(0.94);
+  return std::min(at(0.999), bulk_m + 0.22 * (bulk_m - at(0.06)));
+}
+
+}  // namespace
+
+Viewpoint usualCamera(int width, int height) {
+  const double focal = 1.07 * std::max(width, height);
+  return {width, height, {focal, focal, (width - 1) / 2.0, (height - 1) / 2.0}, {}};
+}
+
+std::vector<Double3> spreadOver(const RayScene& scene) {
+  std::vector<Double3> points_m;
+  for (const auto& [group, table] : scene.groups) {
+    for (int i = 0; i < kBlockVoxels; ++i) {
+      if (scene.tables[table].blocks[i] < 0) continue;
+      const BlockKey key = scene.anchor + group * kBlockSide + voxelInBlock(i);
+      for (const Int3 corner : {Int3{0, 0, 0}, {7, 7, 0}, {7, 0, 7}, {0, 7, 7}})
+        points_m.push_back(voxelCentre(key, corner) * scene.voxel_size_m);
+    }
+  }
+  return points_m;
+}
+
+std::vector<Double3> spreadOver(const Mesh& mesh) {
+  constexpr double kPoints = 10000;
+  double all = 0;
+  for (const Triangle& triangle : mesh.triangles) all += length(facingOf(mesh, triangle));
+  std::vector<Double3> points_m{mesh.vertices.at(0).position_m};
+  double passed = 0;
+  for (const Triangle& triangle : mesh.triangles) {
+    passed += length(facingOf(mesh, triangle));
+    while (static_cast<double>(points_m.size()) * all < passed * kPoints)
+      points_m.push_back(cornersM(mesh, triangle)[points_m.size() % 3]);
+  }
+  return points_m;
+}
+
+Outlook heldOutlook(const Ledger& ledger, std::span<const Double3> scene_m) {
+  const bool are_cameras = areFromCameras(ledger, scene_m);
+  Outlook sum{{}, {}};
+  for (const auto& [frame, entry] : ledger) {
+    const Mat3<double> axes = frame.pose().rotation.transposed();
+    const bool is_camera = are_cameras || frame.kind != FrameKind::kScan;
+    sum = is_camera ? Outlook{sum.up - axes.y, sum.facing + axes.z}
+                    : Outlook{sum.up + axes.z, sum.facing};
+  }
+  const auto count = static_cast<double>(std::max<size_t>(ledger.size(), 1));
+  return {length(sum.up) < 0.1 * count ? Outlook().up : normalized(sum.up), sum.facing / count};
+}
+
+Double3 snappedToAxis(Double3 direction) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (std::fabs(direction[axis]) > 0.85)
+      return unitVector<double>(axis) * (direction[axis] > 0 ? 1.0 : -1.0);
+  }
+  return direction;
+}
+
+Pose overviewPose(std::span<const Double3> scene_m, const Outlook& outlook,
+                  const Viewpoint& camera) {
+  const Double3 up = normalized(outlook.up);
+  const auto level = [&](Double3 direction) { return direction - up * dot(direction, up); };
+  // Sensors that looked all around favour no side, so a diagonal is used: it shows two walls.
+  // A model that was turned from z up to y up is seen from the same side.
+  Double3 diagonal = level({-0.62, 0.75, up.y > 0.9 ? -0.75 : 0.62});
+  if (length(diagonal) < 0.3) diagonal = level({1, 0, 0});
+  const Double3 ahead = length(level(outlook.facing)) > 0.3 ? normalized(outlook.facing) - up * 0.15
+                                                            : normalized(diagonal) - up * 0.7;
+  Pose world_from_camera = lookAt({}, ahead, up);
+
+  const Mat3<double> camera_from_world = world_from_camera.rotation.transposed();
+  std::vector<Double3> points_m;
+  points_m.reserve(scene_m.size());
+  for (const Double3& point_m : scene_m)
+    points_m.push_back(camera_from_world * (point_m - scene_m[0]));
+  // Push each pair of the frustum's sides against the scene: they meet where the eye may be.
+  const auto fit = [&](int axis, double focal, int pixels) {
+    const double slope = 0.45 * pixels / std::fabs(focal);
+    const Double3 side = unitVector<double>(axis);
+    const double high_m = reachAlong(points_m, side - Double3{0, 0, slope});
+    const double low_m = reachAlong(points_m, -side - Double3{0, 0, slope});
+    return std::pair((high_m - low_m) / 2, -(high_m + low_m) / (2 * slope));
+  };
+  const auto [x_m, z_for_x_m] = fit(0, camera.intrinsics.fx, camera.width);
+  const auto [y_m, z_for_y_m] = fit(1, camera.intrinsics.fy, camera.height);
+  world_from_camera.translation_m =
+      world_from_camera.rotation * Double3{x_m, y_m, std::min(z_for_x_m, z_for_y_m)} + scene_m[0];
+  return world_from_camera;
+}
+
+}  // namespace tsdf

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "rules/backend/mesh.h"
+#include "rules/backend/ray_caster.h"
+#include "volume/frames/ledger.h"
+
+namespace tsdf {
+
+struct Viewpoint {
+  int width = 0;
+  int height = 0;
+  Intrinsics intrinsics;
+  Pose world_from_camera;
+};
+
+/// An overview sees nothing for so far behind the back of a surface, which takes away near walls.
+constexpr float kCutawayVoxels = 10;
+
+/// A camera at the origin that sees 50 degrees across its longer side.
+Viewpoint usualCamera(int width, int height);
+
+/// How to look at a scene.
+struct Outlook {
+  Double3 up{0, 0, 1};
+  /// The mean of the directions that it was seen along, which is short if it was seen from all
+  /// sides.
+  Double3 facing{};
+};
+
+/// Points that are spread evenly over a surface.
+std::vector<Double3> spreadOver(const RayScene& scene);
+std::vector<Double3> spreadOver(const Mesh& mesh);
+
+/// How the sensors were held, on average. Up is z if they were held every way. Scans count as from
+/// cameras if all of the scene lies ahead of them along z.
+Outlook heldOutlook(const Ledger& ledger, std::span<const Double3> scene_m);
+/// The world's axis that is near a direction, or else that direction.
+Double3 snappedToAxis(Double3 direction);
+
+/// A pose from which `camera` sees the bulk of the scene, from above and from the side that the
+/// sensors saw it from. The scene must not be empty.
+Pose overviewPose(std::span<const Double3> scene_m, const Outlook& outlook,
+                  const Viewpoint& camera);
+
+}  // namespace tsdf
