@@ -42,9 +42,9 @@ tsdf_add_sources(core volume/map
   admission distance_field host_spill lazy_scene map map_alignment map_live map_reading patch_feed
   sparse_volume)
 tsdf_add_sources(core slam
-  fit local_map odometry path_error refinement sketch view_match APART shrinking)
+  downsampled_frame fit local_map odometry path_error refinement view_match APART shrinking)
 tsdf_add_sources(core surface/texture
-  album atlas canvas chart_painter chart_texels charts grey_image photo_fitting photo_view texturing
+  atlas canvas chart_painter chart_texels charts grey_image photo_fitting photo_set photo_view texturing
   APART sights)
 tsdf_add_sources(core surface mesh_picture model_making)
 tsdf_add_sources(core analysis

@@ -172,13 +172,13 @@ TEST_P(Tracking, ALidarsOwnRingsDoNotHoldItStillInATunnel) {
 TEST_P(Tracking, MapsThatSpillGiveTheSameBits) {
   const Scratch scratch;
   const std::vector<Shot> shots = walkInRoom(4);
-  const Sketch sketch(shots[3].frame(), 80 * 60);
+  const DownsampledFrame downsampled(shots[3].frame(), 80 * 60);
   Map map({0.01}, {.backend = GetParam(), .scratch = scratch.path()});
   map.integrate(framesOf(shots));
   const auto bits = [&] {
     const Pose guess = shiftedBy({0.01, -0.01, 0.01}) * shots[3].world_from_camera;
     return matrixText(
-        alignFrom(sketch, {&guess, 1}, {1000, 10, {}, true}, map).front().world_from_sensor);
+        alignFrom(downsampled, {&guess, 1}, {1000, 10, {}, true}, map).front().world_from_sensor);
   };
   const std::string resident = bits();
   map.flush();
@@ -232,10 +232,10 @@ TEST(Sketches, HaveTheSameBitsOnEveryInstructionSet) {
     std::set<std::string> results;
     for (const std::string& set : instructionSets()) {
       useInstructionSet(set);
-      const Sketch sketch(frame, pixels);
-      ASSERT_FALSE(sketch.empty());
-      results.emplace(static_cast<const char*>(sketch.image({}).depth),
-                      sketch.image({}).depthBytes());
+      const DownsampledFrame downsampled(frame, pixels);
+      ASSERT_FALSE(downsampled.empty());
+      results.emplace(static_cast<const char*>(downsampled.image({}).depth),
+                      downsampled.image({}).depthBytes());
     }
     useInstructionSet("");
     EXPECT_EQ(results.size(), 1U);

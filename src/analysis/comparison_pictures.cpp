@@ -35,7 +35,8 @@ std::optional<Image> ComparisonPictures::draw(const Field& field, bool is_colore
   if (!std::exchange(has_pose_, true)) {
     const std::vector<Double3> scene_m = spreadOver(scene);
     const VolumeHeader* header = (verdict_.a.header ? verdict_.a : verdict_.b).header.get();
-    const Outlook held = header != nullptr ? heldOutlook(header->ledger, scene_m) : Outlook{};
+    const ViewDirections held =
+        header != nullptr ? heldViewDirections(header->ledger, scene_m) : ViewDirections{};
     view_.world_from_camera = overviewPose(scene_m, {snappedToAxis(held.up), held.facing}, view_);
   }
   is_colored |= field.has_sums && field.header && field.header->hasColor();

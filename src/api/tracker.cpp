@@ -75,10 +75,10 @@ Alignment alignmentOf(const Odometry::Step& step) {
   return {transformOf(step.world_from_sensor), step.is_lost, step.overlap, step.agreement};
 }
 
-Alignment alignToMap(const Sketch& sketch, const Pose& guess, Map& map) {
-  if (sketch.empty()) return {transformOf(guess)};
-  const FirmFit fit =
-      alignFirmly(sketch, {&guess, 1}, {4000, 40, {}}, map, [&]() -> Map& { return map; });
+Alignment alignToMap(const DownsampledFrame& downsampled, const Pose& guess, Map& map) {
+  if (downsampled.empty()) return {transformOf(guess)};
+  const ConstrainedFit fit = alignConstrained(downsampled, {&guess, 1}, {4000, 40, {}}, map,
+                                              [&]() -> Map& { return map; });
   const bool holds = fit.is_settled && fit.overlap >= 0.25 && fit.agreement >= 0.5 && fit.is_held;
   return {transformOf(fit.world_from_sensor), !holds, fit.overlap, fit.agreement};
 }
@@ -90,7 +90,7 @@ Alignment Volume::align(const DepthImage& image) const {
   VolumeState::of(*this).read([&](Map& map) {
     HostFrames frames(map.gpu());
     const DepthFrame frame = frames.of(image);
-    result = alignToMap(Sketch(frame, 160 * 120), frame.world_from_camera, map);
+    result = alignToMap(DownsampledFrame(frame, 160 * 120), frame.world_from_camera, map);
   });
   return result;
 }
@@ -100,7 +100,7 @@ Alignment Volume::align(const PointCloud& cloud) const {
   VolumeState::of(*this).read([&](Map& map) {
     HostFrames frames(map.gpu());
     const ScanFrame scan = frames.of(cloud);
-    result = alignToMap(Sketch(scan), scan.world_from_sensor, map);
+    result = alignToMap(DownsampledFrame(scan), scan.world_from_sensor, map);
   });
   return result;
 }

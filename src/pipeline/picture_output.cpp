@@ -53,7 +53,7 @@ Viewpoint chooseCameraModel(const ViewOptions& options, const Ledger& ledger) {
 }
 
 Pose choosePose(const ViewOptions& options, std::span<const Double3> scene_m,
-                const Outlook& outlook, const Viewpoint& lens) {
+                const ViewDirections& directions, const Viewpoint& lens) {
   if (!options.pose.empty()) {
     if (options.eye_m || options.target_m || options.up)
       throw InputError(Message("{pose} says it all. Leave out {eye}, {target} and {up}."));
@@ -62,10 +62,11 @@ Pose choosePose(const ViewOptions& options, std::span<const Double3> scene_m,
       throw InputError(concat(options.pose, ": the pose is not finite. Take another."));
     return listed.pose;
   }
-  const Double3 up = options.up ? vectorOf(*options.up) : outlook.up;
+  const Double3 up = options.up ? vectorOf(*options.up) : directions.up;
   if (!(length(up) > 0))
     throw InputError(Message("{up}: this is not a direction. Write it like 0,0,1."));
-  if (!options.eye_m && !options.target_m) return overviewPose(scene_m, {up, outlook.facing}, lens);
+  if (!options.eye_m && !options.target_m)
+    return overviewPose(scene_m, {up, directions.facing}, lens);
   if (!options.eye_m || !options.target_m || options.eye_m == options.target_m)
     throw InputError(Message("{eye} and {target} go together. Give both, at different points."));
   return lookAt(vectorOf(*options.eye_m), vectorOf(*options.target_m), normalized(up));
@@ -150,7 +151,7 @@ std::optional<Image> PictureOutput::ofVolume(const BlockSource& blocks, uint64_t
   if (scene.blocks.empty()) return std::nullopt;
   report_.endStage("load");
   const std::vector<Double3> scene_m = spreadOver(scene);
-  const Outlook held = heldOutlook(header.ledger, scene_m);
+  const ViewDirections held = heldViewDirections(header.ledger, scene_m);
   view_.world_from_camera =
       choosePose(options_, scene_m, {snappedToAxis(held.up), held.facing}, view_);
   const PictureMode mode =
@@ -165,7 +166,7 @@ std::optional<Image> PictureOutput::ofVolume(const BlockSource& blocks, uint64_t
 Image PictureOutput::ofMesh(const StyledMesh& model) {
   requireMemory(0);
   view_.world_from_camera =
-      choosePose(options_, spreadOver(model.mesh), model.style.outlook, view_);
+      choosePose(options_, spreadOver(model.mesh), model.style.directions, view_);
   // A texture holds the scene's own light.
   const PictureMode colored = model.style.texture ? PictureMode::kColor : PictureMode::kShaded;
   const PictureMode mode =

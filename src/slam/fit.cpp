@@ -17,17 +17,18 @@ Pose slid(const Fit& fit, double length_m) {
               Double3{way[3], way[4], way[5]} * length_m};
 }
 
-/// Noise tilts a map's normals, so even a bare wall has some firmness. What truly holds a pose also
-/// pulls it back after a push.
-bool isHeld(const Sketch& sketch, const Fit& fit, const Effort& effort, Map& map) {
-  constexpr double kSureFirmness = 0.02;
+/// Noise tilts a map's normals, so even a bare wall has a least eigenvalue above 0. What truly
+/// holds a pose also pulls it back after a push.
+bool isHeld(const DownsampledFrame& downsampled, const Fit& fit, const IcpParameters& icp,
+            Map& map) {
+  constexpr double kSureEigenvalue = 0.02;
   constexpr double kPushVoxels = 1.5;
 
-  if (fit.firmness() < kLeastFirmness) return false;
-  if (fit.firmness() >= kSureFirmness) return true;
+  if (fit.leastEigenvalue() < kLeastEigenvalue) return false;
+  if (fit.leastEigenvalue() >= kSureEigenvalue) return true;
   const double push_m = kPushVoxels * map.header().settings.voxel_size_m;
   const std::array pushed{slid(fit, push_m), slid(fit, -push_m)};
-  const std::vector<Fit> back = alignFrom(sketch, pushed, effort, map);
+  const std::vector<Fit> back = alignFrom(downsampled, pushed, icp, map);
   // With nothing to hold them, they stay two pushes apart.
   return displacementM(back[0].world_from_sensor, back[1].world_from_sensor, fit.radius_m) <
          0.25 * displacementM(pushed[0], pushed[1], fit.radius_m);
@@ -35,19 +36,20 @@ bool isHeld(const Sketch& sketch, const Fit& fit, const Effort& effort, Map& map
 
 }  // namespace
 
-double Fit::firmness() const { return decomposeSymmetric(system.matrix).values[0]; }
+double Fit::leastEigenvalue() const { return decomposeSymmetric(system.matrix).values[0]; }
 
-std::vector<Fit> alignEach(std::span<const PosedSketch> guesses, const Effort& effort, Map& map) {
+std::vector<Fit> alignEach(std::span<const PosedDownsampledFrame> guesses, const IcpParameters& icp,
+                           Map& map) {
   std::vector<Probe> probes;
 
   std::vector<AlignmentTask> tasks(guesses.size());
   for (size_t i = 0; i < guesses.size(); ++i) {
-    const bool repeats = i > 0 && guesses[i].sketch == guesses[i - 1].sketch;
+    const bool repeats = i > 0 && guesses[i].downsampled == guesses[i - 1].downsampled;
     tasks[i] =
-        repeats ? tasks[i - 1] : guesses[i].sketch->addProbes(effort.probes, probes, effort.trust);
+        repeats ? tasks[i - 1] : guesses[i].downsampled->addProbes(icp.probes, probes, icp.trust);
     tasks[i].world_from_sensor = guesses[i].world_from_sensor;
-    tasks[i].most_steps = effort.most_steps;
-    tasks[i].uses_color = effort.uses_color;
+    tasks[i].most_steps = icp.most_steps;
+    tasks[i].uses_color = icp.uses_color;
   }
   const std::vector<AlignmentResult> results = map.align(probes, tasks);
   std::vector<Fit> fits(tasks.size());
@@ -69,12 +71,12 @@ std::vector<Fit> alignEach(std::span<const PosedSketch> guesses, const Effort& e
   return fits;
 }
 
-std::vector<Fit> alignFrom(const Sketch& sketch, std::span<const Pose> guesses,
-                           const Effort& effort, Map& map) {
-  std::vector<PosedSketch> posed;
+std::vector<Fit> alignFrom(const DownsampledFrame& downsampled, std::span<const Pose> guesses,
+                           const IcpParameters& icp, Map& map) {
+  std::vector<PosedDownsampledFrame> posed;
   posed.reserve(guesses.size());
-  for (const Pose& guess : guesses) posed.push_back({&sketch, guess});
-  std::vector<Fit> fits = alignEach(posed, effort, map);
+  for (const Pose& guess : guesses) posed.push_back({&downsampled, guess});
+  std::vector<Fit> fits = alignEach(posed, icp, map);
   // Equal scores keep their order, which std::sort would leave to the library.
   std::multimap<double, Fit, std::greater<>> by_score;
   for (const Fit& fit : fits) by_score.emplace(fit.score, fit);
@@ -82,15 +84,16 @@ std::vector<Fit> alignFrom(const Sketch& sketch, std::span<const Pose> guesses,
   return fits;
 }
 
-FirmFit alignFirmly(const Sketch& sketch, std::span<const Pose> guesses, Effort effort, Map& map,
-                    const std::function<Map&()>& colored_map) {
+ConstrainedFit alignConstrained(const DownsampledFrame& downsampled, std::span<const Pose> guesses,
+                                IcpParameters icp, Map& map,
+                                const std::function<Map&()>& colored_map) {
   const auto align_to = [&](Map& target) {
-    const Fit fit = alignFrom(sketch, guesses, effort, target).front();
-    return FirmFit{fit, isHeld(sketch, fit, effort, target), effort.uses_color};
+    const Fit fit = alignFrom(downsampled, guesses, icp, target).front();
+    return ConstrainedFit{fit, isHeld(downsampled, fit, icp, target), icp.uses_color};
   };
-  const FirmFit by_shape = align_to(map);
-  if (by_shape.is_held || !sketch.hasColor()) return by_shape;
-  effort.uses_color = true;
+  const ConstrainedFit by_shape = align_to(map);
+  if (by_shape.is_held || !downsampled.hasColor()) return by_shape;
+  icp.uses_color = true;
   return align_to(colored_map());
 }
 

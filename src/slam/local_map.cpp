@@ -12,7 +12,7 @@ constexpr std::array<double, LocalMap::kLevels> kBudgetShares{0.6, 0.2, 0.2};
 
 bool LocalMap::wants(const Pose& world_from_sensor) const {
   if (key_frames_.empty()) return true;
-  const double spacing_m = voxelM(kWide) * (key_frames_.back().sketch.isScan() ? 1 : 0.5);
+  const double spacing_m = voxelM(kWide) * (key_frames_.back().downsampled.isScan() ? 1 : 0.5);
   return displacementM(key_frames_.back().world_from_sensor, world_from_sensor, scale_m_) >=
          spacing_m;
 }
@@ -73,9 +73,10 @@ std::vector<bool> LocalMap::leastUseful() const {
 
 void LocalMap::drop(const std::vector<bool>& is_dropped) {
   for (size_t level = 0; level < kLevels; ++level) {
-    std::vector<PosedSketch> held;
+    std::vector<PosedDownsampledFrame> held;
     for (size_t i = 0; i < frames_held_[level]; ++i) {
-      if (is_dropped[i]) held.push_back({&key_frames_[i].sketch, key_frames_[i].world_from_sensor});
+      if (is_dropped[i])
+        held.push_back({&key_frames_[i].downsampled, key_frames_[i].world_from_sensor});
     }
     if (!held.empty()) integrate(held, Pass::kRemove, has_colors_, *levels_[level]);
     frames_held_[level] -= held.size();
@@ -91,8 +92,8 @@ double LocalMap::voxelM(Level level) const {
   // A scan's points are sparser than an image's, and its sensor moves farther between frames.
   constexpr std::array<double, kLevels> kImageVoxelsPerDepth{120, 30, 9};
   constexpr std::array<double, kLevels> kScanVoxelsPerDepth{75, 16, 4};
-  return scale_m_ /
-         (key_frames_.front().sketch.isScan() ? kScanVoxelsPerDepth : kImageVoxelsPerDepth)[level];
+  return scale_m_ / (key_frames_.front().downsampled.isScan() ? kScanVoxelsPerDepth
+                                                              : kImageVoxelsPerDepth)[level];
 }
 
 Map& LocalMap::at(Level level) {
@@ -100,18 +101,19 @@ Map& LocalMap::at(Level level) {
   if (!map)
     map = std::make_unique<Map>(alignmentSettings(voxelM(level), scale_m_),
                                 options_.share(kBudgetShares[level]));
-  std::vector<PosedSketch> missing;
+  std::vector<PosedDownsampledFrame> missing;
   for (size_t& held = frames_held_[level]; held < key_frames_.size(); ++held)
-    missing.push_back({&key_frames_[held].sketch, key_frames_[held].world_from_sensor});
+    missing.push_back({&key_frames_[held].downsampled, key_frames_[held].world_from_sensor});
   integrate(missing, Pass::kAdd, has_colors_, *map);
   return *map;
 }
 
-std::vector<Pose> LocalMap::posesOfLookalikes(const Sketch& sketch, size_t count) const {
-  const Outline outline = outlineOf(sketch);
+std::vector<Pose> LocalMap::posesOfLookalikes(const DownsampledFrame& downsampled,
+                                              size_t count) const {
+  const Outline outline = outlineOf(downsampled);
   std::multimap<double, Pose> by_unlikeness;
   for (const KeyFrame& key : key_frames_) {
-    if (!key.outline) key.outline = outlineOf(key.sketch);
+    if (!key.outline) key.outline = outlineOf(key.downsampled);
     by_unlikeness.emplace(unlikenessOf(outline, *key.outline), key.world_from_sensor);
   }
   std::vector<Pose> poses;

@@ -6,7 +6,7 @@
 namespace tsdf {
 
 struct KeyFrame {
-  Sketch sketch;
+  DownsampledFrame downsampled;
   Pose world_from_sensor;
   /// This is made when it is first needed.
   mutable std::optional<Outline> outline{};
@@ -37,8 +37,9 @@ class LocalMap {
   [[nodiscard]] double typicalDepthM() const { return scale_m_; }
   [[nodiscard]] const KeyFrame& nearestTo(const Pose& world_from_sensor) const;
 
-  /// The poses of up to `count` key frames that look most like the sketch.
-  [[nodiscard]] std::vector<Pose> posesOfLookalikes(const Sketch& sketch, size_t count) const;
+  /// The poses of up to `count` key frames that look most like the downsampled frame.
+  [[nodiscard]] std::vector<Pose> posesOfLookalikes(const DownsampledFrame& downsampled,
+                                                    size_t count) const;
 
  private:
   void dropLevels();

@@ -26,7 +26,7 @@ class Odometry {
   };
 
   /// The first frame that is not empty keeps its own pose, and those of the others are ignored. All
-  /// must be of one kind, valid, and in host memory. `phases` are as for a Sketch.
+  /// must be of one kind, valid, and in host memory. `phases` are as for a DownsampledFrame.
   ///
   /// If `known` is what an earlier Odometry gave for the same frames, aligning is skipped.
   Step track(const DepthFrame& frame, const Step* known = nullptr);
@@ -35,16 +35,16 @@ class Odometry {
  private:
   struct Candidate {
     Fit fine;
-    FirmFit coarse;
+    ConstrainedFit coarse;
     ViewMatch match;
   };
 
-  Step stepFor(const Sketch& sketch, const Pose& start);
-  Step locate(const Sketch& sketch);
-  Candidate polish(const Sketch& sketch, std::span<const Pose> guesses);
-  std::vector<Pose> searchWidely(const Sketch& sketch, const Pose& expected);
+  Step stepFor(const DownsampledFrame& downsampled, const Pose& start);
+  Step locate(const DownsampledFrame& downsampled);
+  Candidate polish(const DownsampledFrame& downsampled, std::span<const Pose> guesses);
+  std::vector<Pose> searchWidely(const DownsampledFrame& downsampled, const Pose& expected);
   /// Returns whether the frame is to be a key frame.
-  bool moveOn(const Sketch& sketch, const Step& step);
+  bool moveOn(const DownsampledFrame& downsampled, const Step& step);
   /// The first sweep could not be de-skewed until the second showed the motion.
   void deskewFirstSweep(const Pose& motion);
 

@@ -11,8 +11,8 @@ constexpr int kPassesPerLevel = 4;
 /// The voxels of the levels, in those of the finest.
 constexpr double kLevelScales[] = {2, 1};
 /// A model is sharpest if its far surfaces have a say too.
-constexpr Effort kRefiningEffort{4000, 8, {1.3}};
-constexpr Effort kMeasuring{1000, 0, {1.3}};
+constexpr IcpParameters kRefiningIcp{4000, 8, {1.3}};
+constexpr IcpParameters kMeasuring{1000, 0, {1.3}};
 constexpr size_t kFramesAtOnce = 32;
 
 /// Less of a gain in the score than this comes from the grid, and not from better poses.
@@ -22,17 +22,18 @@ constexpr double kLeastGain = 2e-3;
 /// All frames in a map of one resolution.
 class Level {
  public:
-  Level(const VolumeSettings& settings, const MapOptions& options, const SketchSource& sketches,
-        std::vector<Pose>& poses)
-      : map_(settings, options), sketches_(sketches), poses_(poses) {
+  Level(const VolumeSettings& settings, const MapOptions& options,
+        const DownsampledSource& downsampled_frames, std::vector<Pose>& poses)
+      : map_(settings, options), downsampled_frames_(downsampled_frames), poses_(poses) {
     apply(0, poses.size(), Pass::kAdd);
   }
 
   [[nodiscard]] double score() {
     double sum = 0;
-    forEachBatch(0, poses_.size(), [&](size_t /*first*/, std::span<const PosedSketch> batch) {
-      for (const Fit& fit : alignEach(batch, kMeasuring, map_)) sum += fit.score;
-    });
+    forEachBatch(0, poses_.size(),
+                 [&](size_t /*first*/, std::span<const PosedDownsampledFrame> batch) {
+                   for (const Fit& fit : alignEach(batch, kMeasuring, map_)) sum += fit.score;
+                 });
     return sum / static_cast<double>(poses_.size());
   }
 
@@ -48,26 +49,26 @@ class Level {
   template <typename Visit>
   void forEachBatch(size_t first, size_t end, const Visit& visit) {
     for (; first < end; first += kFramesAtOnce) {
-      const auto held = sketches_(first, std::min(kFramesAtOnce, end - first));
-      std::vector<PosedSketch> batch(held.size());
+      const auto held = downsampled_frames_(first, std::min(kFramesAtOnce, end - first));
+      std::vector<PosedDownsampledFrame> batch(held.size());
       for (size_t i = 0; i < held.size(); ++i) batch[i] = {held[i].get(), poses_[first + i]};
       visit(first, batch);
     }
   }
 
   void apply(size_t first, size_t end, Pass pass) {
-    forEachBatch(first, end, [&](size_t /*first*/, std::span<const PosedSketch> batch) {
+    forEachBatch(first, end, [&](size_t /*first*/, std::span<const PosedDownsampledFrame> batch) {
       integrate(batch, pass, false, map_);
     });
   }
 
   void realign(size_t first, size_t end) {
     apply(first, end, Pass::kRemove);
-    forEachBatch(first, end, [&](size_t start, std::span<const PosedSketch> batch) {
-      const std::vector<Fit> fits = alignEach(batch, kRefiningEffort, map_);
+    forEachBatch(first, end, [&](size_t start, std::span<const PosedDownsampledFrame> batch) {
+      const std::vector<Fit> fits = alignEach(batch, kRefiningIcp, map_);
       for (size_t i = 0; i < fits.size(); ++i) {
         if (fits[i].overlap >= 0.3 && fits[i].agreement >= 0.5 &&
-            fits[i].firmness() >= 2 * kLeastFirmness)
+            fits[i].leastEigenvalue() >= 2 * kLeastEigenvalue)
           poses_[start + i] = fits[i].world_from_sensor;
       }
     });
@@ -75,19 +76,19 @@ class Level {
   }
 
   Map map_;
-  const SketchSource& sketches_;
+  const DownsampledSource& downsampled_frames_;
   std::vector<Pose>& poses_;
 };
 
 /// The median of the typical depths of some frames, and the voxel that suits it.
-VolumeSettings finestSettings(size_t frames, const SketchSource& sketches) {
+VolumeSettings finestSettings(size_t frames, const DownsampledSource& downsampled_frames) {
   std::vector<double> depths_m;
   bool of_scans = false;
   for (size_t i = 0; i < frames; i += 1 + frames / 16) {
-    const auto sketch = sketches(i, 1).front();
-    if (sketch->empty()) continue;
-    depths_m.push_back(sketch->typicalDepthM());
-    of_scans = sketch->isScan();
+    const auto downsampled = downsampled_frames(i, 1).front();
+    if (downsampled->empty()) continue;
+    depths_m.push_back(downsampled->typicalDepthM());
+    of_scans = downsampled->isScan();
   }
   std::ranges::sort(depths_m);
   const double depth_m = depths_m.empty() ? 1 : depths_m[depths_m.size() / 2];
@@ -110,19 +111,19 @@ void moveIntoWorldOf(std::span<const Pose> given, double depth_m, std::vector<Po
 
 }  // namespace
 
-Refinement refinePoses(std::span<const Pose> given, const SketchSource& sketches,
+Refinement refinePoses(std::span<const Pose> given, const DownsampledSource& downsampled_frames,
                        const MapOptions& options,
                        const std::function<void(size_t, size_t)>& progress) {
   Refinement result{{given.begin(), given.end()}};
   std::vector<Pose>& poses = result.poses;
-  const VolumeSettings finest = finestSettings(given.size(), sketches);
-  result.score_before = Level(finest, options, sketches, poses).score();
+  const VolumeSettings finest = finestSettings(given.size(), downsampled_frames);
+  result.score_before = Level(finest, options, downsampled_frames, poses).score();
   int pass = 0;
   for (const double scale : kLevelScales) {
     VolumeSettings settings = finest;
     settings.voxel_size_m *= scale;
     settings.truncation_m *= scale;
-    Level level(settings, options, sketches, poses);
+    Level level(settings, options, downsampled_frames, poses);
     result.score_after = level.score();
     for (int left = kPassesPerLevel; left > 0; --left, ++pass) {
       progress(pass, std::size(kLevelScales) * kPassesPerLevel);

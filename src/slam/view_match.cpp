@@ -36,15 +36,15 @@ struct Tally {
   }
 };
 
-void lookInto(const PosedSketch& from, const PosedSketch& into, Tally& tally) {
+void lookInto(const PosedDownsampledFrame& from, const PosedDownsampledFrame& into, Tally& tally) {
   constexpr double kTolerance = 0.05;
 
   const Pose into_from_from = into.world_from_sensor.inverse() * from.world_from_sensor;
   std::vector<Probe> probes;
-  from.sketch->addProbes(300, probes);
+  from.downsampled->addProbes(300, probes);
   for (const Probe& probe : probes) {
     const Double3 point_m = into_from_from * probe.point_m.as<double>();
-    const auto [depth_m, grey] = into.sketch->readingToward(point_m);
+    const auto [depth_m, grey] = into.downsampled->readingToward(point_m);
     if (point_m.z < (1 - 2 * kTolerance) * depth_m && depth_m > 0) ++tally.floating;
     if (!(std::fabs(point_m.z - depth_m) < kTolerance * depth_m)) continue;
     ++tally.agreeing;
@@ -54,19 +54,19 @@ void lookInto(const PosedSketch& from, const PosedSketch& into, Tally& tally) {
 
 }  // namespace
 
-Outline outlineOf(const Sketch& sketch) {
+Outline outlineOf(const DownsampledFrame& downsampled) {
   std::vector<Probe> probes;
-  sketch.addProbes(500, probes);
+  downsampled.addProbes(500, probes);
   Outline sums_m{};
   Outline counts{};
   for (const Probe& probe : probes) {
     const Float3 point_m = probe.point_m;
     size_t part = 0;
-    if (sketch.isScan()) {
+    if (downsampled.isScan()) {
       const float across = point_m.x / (std::fabs(point_m.x) + std::fabs(point_m.y) + 1e-20F);
       part = static_cast<size_t>(11.9F * (1 + across)) + (point_m.y < 0 ? 24 : 0);
     } else {
-      const DepthFrame image = sketch.image({});
+      const DepthFrame image = downsampled.image({});
       const int pixel = std::max(pixelToward(point_m.as<double>(), image), 0);
       part = pixel / image.width * 6 / image.height * 8 + pixel % image.width * 8 / image.width;
     }
@@ -77,8 +77,8 @@ Outline outlineOf(const Sketch& sketch) {
   return sums_m;
 }
 
-ViewMatch matchViews(const PosedSketch& a, const PosedSketch& b) {
-  if (a.sketch->isScan()) return {};
+ViewMatch matchViews(const PosedDownsampledFrame& a, const PosedDownsampledFrame& b) {
+  if (a.downsampled->isScan()) return {};
   Tally tally;
   lookInto(a, b, tally);
   lookInto(b, a, tally);

@@ -1,10 +1,10 @@
 #pragma once
 
-// Compares two sketches directly. A map holds only the band around its surface, so it cannot tell a
-// point in open air from one in a new place. A depth image can.
+// Compares two downsampled frames directly. A map holds only the band around its surface, so it
+// cannot tell a point in open air from one in a new place. A depth image can.
 
 #include <array>
-#include "slam/sketch.h"
+#include "slam/downsampled_frame.h"
 
 namespace tsdf {
 
@@ -17,13 +17,13 @@ struct ViewMatch {
 };
 
 /// Scans match in any case, since they have no image to look into.
-ViewMatch matchViews(const PosedSketch& a, const PosedSketch& b);
+ViewMatch matchViews(const PosedDownsampledFrame& a, const PosedDownsampledFrame& b);
 
 /// The mean range in each of some directions: parts of the image, or sectors around a scanner.
 using Outline = std::array<double, 48>;
 
-Outline outlineOf(const Sketch& sketch);
-/// How unlike two sketches look, whatever their poses. It only ranks them.
+Outline outlineOf(const DownsampledFrame& downsampled);
+/// How unlike two downsampled frames look, whatever their poses. It only ranks them.
 double unlikenessOf(const Outline& a, const Outline& b);
 
 }  // namespace tsdf

@@ -163,12 +163,12 @@ void addTexture(MadeModel& model, const PhotoSource& photos, double texel_m,
 }
 
 void place(MadeModel& model, const ModelOptions& options) {
-  Outlook& outlook = model.style.outlook;
+  ViewDirections& directions = model.style.directions;
   const Double3 up = unitVector<double>(options.up == UpAxis::kY ? 1 : 2);
   Pose motion;
   if (options.up) {
-    motion.rotation = rotationBetween(outlook.up, up);
-    outlook = {up, motion.rotation * outlook.facing};
+    motion.rotation = rotationBetween(directions.up, up);
+    directions = {up, motion.rotation * directions.facing};
   }
   if (options.center) {
     Bounds bounds;
@@ -271,8 +271,9 @@ MadeModel makeModel(StreamedMesh& mesh, Map& map, const ModelOptions& options,
   dropPieces(model.mesh, options);
   if (model.mesh.triangles.empty())
     throw InputError(Message(use.where, "{min-component} removed everything. Lower it."));
-  Outlook& outlook = model.style.outlook = heldOutlook(map.header().ledger, spreadOver(model.mesh));
-  outlook.up = findUp(model.mesh, outlook.up);
+  ViewDirections& directions = model.style.directions =
+      heldViewDirections(map.header().ledger, spreadOver(model.mesh));
+  directions.up = findUp(model.mesh, directions.up);
 
   if (options.watertight) observer.progress("closing", 0, 0);
   if (options.watertight) closeUp(model.mesh, map, options, use);

@@ -10,7 +10,7 @@ struct MeshStyle {
   bool colored = false;
   /// Coordinates are written as doubles where floats would be coarser than 1/256 of this.
   double voxel_size_m = 0;
-  Outlook outlook{};
+  ViewDirections directions{};
   /// Null if there is none.
   std::shared_ptr<const Texture> texture{};
 };

@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 #include "pipeline/demo/room.h"
-#include "slam/sketch.h"
+#include "slam/downsampled_frame.h"
 
 namespace tsdf {
 

@@ -81,14 +81,14 @@ class GlbReader {
       addNode(item("nodes", node), {}, 0);
     if (!texture_.pages.empty())
       model_.style.texture = std::make_shared<Texture>(std::move(texture_));
-    model_.style.outlook.up = {0, 1, 0};
+    model_.style.directions.up = {0, 1, 0};
     if (const Json& asset = json_.at("asset");
         asset.value("generator", "") == "tsdf_fuse" && asset.contains("extras")) {
       const auto direction = [&](const char* key) {
         const auto [x, y, z] = numbersOr<3>(asset.at("extras"), key, {0, 1, 0});
         return Double3{x, y, z};
       };
-      model_.style.outlook = {direction("up"), direction("facing")};
+      model_.style.directions = {direction("up"), direction("facing")};
       model_.style.voxel_size_m = asset.at("extras").value("voxel_size", 0.0);
     }
     return std::move(model_);

@@ -45,10 +45,10 @@ class GlbBuilder {
  public:
   GlbBuilder(const Mesh& mesh, const MeshEncoding& encoding)
       : mesh_(mesh), origin_m_(glbOriginM(mesh, encoding)) {
-    const Json outlook = {{"up", encoding.outlook.up},
-                          {"facing", encoding.outlook.facing},
-                          {"voxel_size", encoding.voxel_size_m}};
-    json_ = {{"asset", {{"version", "2.0"}, {"generator", "tsdf_fuse"}, {"extras", outlook}}},
+    const Json directions = {{"up", encoding.directions.up},
+                             {"facing", encoding.directions.facing},
+                             {"voxel_size", encoding.voxel_size_m}};
+    json_ = {{"asset", {{"version", "2.0"}, {"generator", "tsdf_fuse"}, {"extras", directions}}},
              {"scene", 0}};
     add("scenes", {{"nodes", Json::array({0})}});
     add("nodes", {{"mesh", 0}, {"translation", origin_m_}});

@@ -11,7 +11,7 @@ namespace {
 Json homeViewOf(const Mesh& mesh, const MeshEncoding& encoding) {
   const std::vector<Double3> points_m = spreadOver(mesh);
   const Viewpoint camera = usualCamera(960, 720);
-  const Pose world_from_camera = overviewPose(points_m, encoding.outlook, camera);
+  const Pose world_from_camera = overviewPose(points_m, encoding.directions, camera);
   const Double3& eye_m = world_from_camera.translation_m;
   const Double3 ahead = world_from_camera.rotation * Double3{0, 0, 1};
   std::vector<double> depths_m;
@@ -21,7 +21,7 @@ Json homeViewOf(const Mesh& mesh, const MeshEncoding& encoding) {
   const double distance_m = depths_m[depths_m.size() / 2];
   return {{"target", eye_m + ahead * distance_m - glbOriginM(mesh, encoding)},
           {"ahead", ahead},
-          {"up", normalized(encoding.outlook.up)},
+          {"up", normalized(encoding.directions.up)},
           {"distance", distance_m},
           {"slope", camera.height / (2 * camera.intrinsics.fy)}};
 }

@@ -127,7 +127,7 @@ Image pictureOfMeshFile(const Path& input, const RenderOptions& options, const O
   if (model.mesh.vertices[0].normal == Float3{}) computeNormals(model.mesh);
   // Only a GLB file of our own says how it was scanned.
   if (model.style.voxel_size_m == 0)
-    model.style.outlook = guessOutlook(model.mesh, model.style.outlook.up);
+    model.style.directions = guessViewDirections(model.mesh, model.style.directions.up);
   report.endStage("load");
   return output.ofMesh(model);
 }

@@ -1,7 +1,7 @@
 #include "pipeline/posing/color_calibration.h"
 
 #include "base/parallel.h"
-#include "slam/sketch.h"
+#include "slam/downsampled_frame.h"
 #include "surface/texture/grey_image.h"
 
 namespace tsdf {
@@ -18,7 +18,7 @@ constexpr size_t kTasks = 16;
 struct GreyPhoto {
   GreyImage grey;
   Camera camera;
-  Sketch depth;
+  DownsampledFrame depth;
   Pose world_from_depth;
 };
 
@@ -50,7 +50,7 @@ std::vector<GreyPhoto> readPhotos(std::span<const FrameJob> jobs) {
     loadFrame(job, loaded, CacheUse::kKeep);
     if (!loaded.failure.empty() || loaded.is_empty) return;
     read[i] = {GreyImage(loaded.color, shrinkOf(loaded.color_camera)), loaded.color_camera,
-               Sketch(loaded.frame, 160 * 120), loaded.frame.world_from_camera};
+               DownsampledFrame(loaded.frame, 160 * 120), loaded.frame.world_from_camera};
   });
   std::vector<GreyPhoto> photos;
   for (std::optional<GreyPhoto>& photo : read) {

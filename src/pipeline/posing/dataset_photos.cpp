@@ -3,7 +3,7 @@
 #include "base/parallel.h"
 #include "pipeline/posing/color_calibration.h"
 #include "sensor/rectify.h"
-#include "slam/sketch.h"
+#include "slam/downsampled_frame.h"
 
 namespace tsdf {
 namespace {

@@ -26,46 +26,48 @@ Odometry::Step trackFrame(LoadedFrame& loaded, const FrameJob& job, int64_t fram
   return step;
 }
 
-/// The sketches of some jobs. Those that the budget has no room for are made again each time.
-class JobSketches {
+/// The downsampled frames of some jobs. Those that the budget has no room for are made again each
+/// time.
+class DownsampledJobs {
  public:
-  JobSketches(std::span<const FrameJob> jobs, const MemoryBudget& memory)
+  DownsampledJobs(std::span<const FrameJob> jobs, const MemoryBudget& memory)
       : jobs_(jobs),
         kept_(jobs.size()),
         sensor_from_source_(jobs.size()),
         free_bytes_(static_cast<int64_t>(memory.freeBytes() / 4)) {}
 
-  std::vector<std::shared_ptr<const Sketch>> get(size_t first, size_t count) {
-    std::vector<std::shared_ptr<const Sketch>> sketches(count);
+  std::vector<std::shared_ptr<const DownsampledFrame>> get(size_t first, size_t count) {
+    std::vector<std::shared_ptr<const DownsampledFrame>> downsampled_frames(count);
     parallelForWithOrderedErrors(count, [&](size_t i) {
-      sketches[i] = kept_[first + i] ? kept_[first + i] : make(first + i);
+      downsampled_frames[i] = kept_[first + i] ? kept_[first + i] : make(first + i);
     });
-    return sketches;
+    return downsampled_frames;
   }
 
-  /// The job's sketch must have been made.
+  /// The job's downsampled frame must have been made.
   [[nodiscard]] const Pose& sensorFromSourceOf(size_t number) const {
     return sensor_from_source_[number];
   }
 
  private:
-  std::shared_ptr<const Sketch> make(size_t number) {
+  std::shared_ptr<const DownsampledFrame> make(size_t number) {
     FrameJob job = jobs_[number];
     job.color = false;
     LoadedFrame loaded;
     loadFrame(job, loaded);
-    if (!loaded.failure.empty()) return kept_[number] = std::make_shared<Sketch>();
+    if (!loaded.failure.empty()) return kept_[number] = std::make_shared<DownsampledFrame>();
     if (!loaded.scan) withErrorsStarting(loaded.name + ": ", [&] { requireValid(loaded.frame); });
     sensor_from_source_[number] = sensorFromSource(job, loaded);
-    auto sketch = loaded.scan ? std::make_shared<Sketch>(loaded.scan->frame)
-                              : std::make_shared<Sketch>(loaded.frame, kRefiningPixels);
-    free_bytes_ -= static_cast<int64_t>(sketch->bytes());
-    if (free_bytes_ > 0) kept_[number] = sketch;
-    return sketch;
+    auto downsampled = loaded.scan
+                           ? std::make_shared<DownsampledFrame>(loaded.scan->frame)
+                           : std::make_shared<DownsampledFrame>(loaded.frame, kRefiningPixels);
+    free_bytes_ -= static_cast<int64_t>(downsampled->bytes());
+    if (free_bytes_ > 0) kept_[number] = downsampled;
+    return downsampled;
   }
 
   std::span<const FrameJob> jobs_;
-  std::vector<std::shared_ptr<const Sketch>> kept_;
+  std::vector<std::shared_ptr<const DownsampledFrame>> kept_;
   std::vector<Pose> sensor_from_source_;
   std::atomic<int64_t> free_bytes_;
 };
@@ -110,22 +112,22 @@ Refinement refineJobs(std::span<const FrameJob> jobs, const FusionOptions& optio
                       const Observer& observer) {
   options.memory.require(DatasetStream(jobs, options.memory).workingBytes() + 32 * kMegabyte,
                          "refining");
-  JobSketches sketches(jobs, options.memory);
-  const SketchSource source = [&](size_t first, size_t count) {
+  DownsampledJobs downsampled_frames(jobs, options.memory);
+  const DownsampledSource source = [&](size_t first, size_t count) {
     if (observer.should_stop()) throw Interrupted{};
-    return sketches.get(first, count);
+    return downsampled_frames.get(first, count);
   };
   std::vector<Pose> given(jobs.size());
   const size_t at_once = size_t{4} * threadCount();
   for (size_t i = 0; i < jobs.size(); ++i) {
     if (i % at_once == 0) source(i, std::min(at_once, jobs.size() - i));
-    given[i] = jobs[i].worldFromSensor() * sketches.sensorFromSourceOf(i).inverse();
+    given[i] = jobs[i].worldFromSensor() * downsampled_frames.sensorFromSourceOf(i).inverse();
   }
   Refinement refined = refinePoses(given, source, options, [&](size_t done, size_t all) {
     observer.progress("refining", done, all);
   });
   for (size_t i = 0; i < jobs.size(); ++i)
-    refined.poses[i] = refined.poses[i] * sketches.sensorFromSourceOf(i);
+    refined.poses[i] = refined.poses[i] * downsampled_frames.sensorFromSourceOf(i);
   return refined;
 }
 

@@ -51,7 +51,7 @@ Double3 findUp(const Mesh& mesh, Double3 held_up) {
   return up;
 }
 
-Outlook guessOutlook(const Mesh& mesh, Double3 usual_up) {
+ViewDirections guessViewDirections(const Mesh& mesh, Double3 usual_up) {
   Double3 facing{};
   double all = 0;
   for (const Triangle& triangle : mesh.triangles) {

@@ -14,7 +14,7 @@ Double3 findUp(const Mesh& mesh, Double3 held_up);
 
 /// For a mesh whose sensors are not known. An open scan faces where they were, and its floors face
 /// up. A closed one keeps `usual_up`.
-Outlook guessOutlook(const Mesh& mesh, Double3 usual_up);
+ViewDirections guessViewDirections(const Mesh& mesh, Double3 usual_up);
 
 /// The least rotation that takes one direction of unit length to another.
 Mat3<double> rotationBetween(Double3 from, Double3 to);

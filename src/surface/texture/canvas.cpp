@@ -42,13 +42,13 @@ size_t Canvas::bytesFor(std::span<const Chart> charts) {
          charts.size() * 4 * sizeof(Panel);
 }
 
-void Canvas::rank(std::span<const Album::Open* const> photos, const Album& album) {
+void Canvas::rank(std::span<const PhotoSet::Open* const> photos, const PhotoSet& photo_set) {
   parallelFor(charts.size(), [&](size_t number) {
     Panel& panel = panels[number];
-    for (const Album::Open* photo : photos) {
+    for (const PhotoSet::Open* photo : photos) {
       if (!photo->view.mayShow(charts[number])) continue;
       const PhotoView::ChartView view(photo->view, charts[number]);
-      const float steadiness = album.entries[photo->entry].steadiness;
+      const float steadiness = photo_set.entries[photo->entry].steadiness;
       bool is_shown = false;
       for (size_t bundle = 0; bundle < panel.nodes.size(); ++bundle) {
         Sights sights;

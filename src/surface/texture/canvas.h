@@ -1,6 +1,6 @@
 #pragma once
 
-#include "surface/texture/album.h"
+#include "surface/texture/photo_set.h"
 
 namespace tsdf {
 
@@ -34,7 +34,7 @@ class Canvas {
   static size_t bytesFor(std::span<const Chart> charts);
 
   /// Offers these photos to every node.
-  void rank(std::span<const Album::Open* const> photos, const Album& album);
+  void rank(std::span<const PhotoSet::Open* const> photos, const PhotoSet& photo_set);
 
   std::span<const Chart> charts;
   /// One for each chart.

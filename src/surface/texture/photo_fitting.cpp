@@ -25,12 +25,12 @@ void addSteps(std::atomic<int64_t>& sum, float value) {
 
 }  // namespace
 
-PhotoFitter::PhotoFitter(const Canvas& canvas, Album& album, size_t free_bytes)
+PhotoFitter::PhotoFitter(const Canvas& canvas, PhotoSet& photo_set, size_t free_bytes)
     : canvas_(canvas),
-      album_(album),
+      photo_set_(photo_set),
       free_bytes_(free_bytes),
-      digests_(album.entries.size()),
-      moves_(album.entries.size()) {
+      digests_(photo_set.entries.size()),
+      moves_(photo_set.entries.size()) {
   int count = 0;
   for (size_t chart = 0; chart < canvas.charts.size(); ++chart) {
     const int columns = nodesAlong(canvas.charts[chart].width);
@@ -74,11 +74,11 @@ PhotoFitter::Digest PhotoFitter::digestOf(const PhotoView& photo) const {
   return digest;
 }
 
-void PhotoFitter::add(std::span<const Album::Open* const> photos) {
+void PhotoFitter::add(std::span<const PhotoSet::Open* const> photos) {
   parallelFor(photos.size(), [&](size_t i) {
     addToSums(photos[i]->entry, digests_[photos[i]->entry].emplace(digestOf(photos[i]->view)), 0);
   });
-  for (const Album::Open* photo : photos) {
+  for (const PhotoSet::Open* photo : photos) {
     std::optional<Digest>& digest = digests_[photo->entry];
     const size_t bytes =
         photo->view.colors().bytes() / 3 + (digest ? digest->marks.capacity() * sizeof(Mark) : 0);
@@ -91,12 +91,13 @@ void PhotoFitter::forEachDigest(const std::function<void(uint32_t, const Digest&
   parallelFor(digests_.size(), [&](size_t entry) {
     if (const auto& digest = digests_[entry]) visit(static_cast<uint32_t>(entry), *digest);
   });
-  std::vector<uint32_t> not_kept = album_.all();
+  std::vector<uint32_t> not_kept = photo_set_.all();
   std::erase_if(not_kept, [&](uint32_t entry) { return digests_[entry].has_value(); });
-  album_.forEachBatch("fitting photos", not_kept, [&](std::span<const Album::Open* const> photos) {
-    parallelFor(photos.size(),
-                [&](size_t i) { visit(photos[i]->entry, digestOf(photos[i]->view)); });
-  });
+  photo_set_.forEachBatch(
+      "fitting photos", not_kept, [&](std::span<const PhotoSet::Open* const> photos) {
+        parallelFor(photos.size(),
+                    [&](size_t i) { visit(photos[i]->entry, digestOf(photos[i]->view)); });
+      });
 }
 
 /// Takes one step of Gauss-Newton. The unknowns are a turn, and a shift in typical depths.
@@ -113,14 +114,14 @@ void PhotoFitter::improvePose(const Digest& digest, int band, Pose& moved_from_g
     const Double3 ray = point_m / point_m.z;
     const Double3 slope{detail->y, detail->z, -(detail->y * ray.x + detail->z * ray.y)};
     const Double3 by_turn = cross(ray, slope);
-    const Double3 by_shift = slope * (album_.depthM() / point_m.z);
+    const Double3 by_shift = slope * (photo_set_.depthM() / point_m.z);
     const double residual = means_[mark.point].detail - detail->x;
     system.add({by_turn.x, by_turn.y, by_turn.z, by_shift.x, by_shift.y, by_shift.z}, residual,
                mark.weight / (1 + residual * residual / (kOutlierLevels * kOutlierLevels)));
   }
   const double stiffness = kPriorPoints * lens.fx * lens.fx;
   const Double3 turned = quaternionOf(moved_from_given.rotation).xyz * 2.0;
-  const Double3 shifted = moved_from_given.translation_m / album_.depthM();
+  const Double3 shifted = moved_from_given.translation_m / photo_set_.depthM();
   system.addToDiagonal(stiffness);
   for (int i = 0; i < 6; ++i) system.right[i] -= stiffness * (i < 3 ? turned[i] : shifted[i - 3]);
   if (!system.solve()) return;
@@ -128,7 +129,7 @@ void PhotoFitter::improvePose(const Digest& digest, int band, Pose& moved_from_g
   constexpr double kStretch = 1.8;
   const double* step = system.right;
   moved_from_given = Pose{smallRotation(Double3{step[0], step[1], step[2]} * kStretch),
-                          Double3{step[3], step[4], step[5]} * (kStretch * album_.depthM())} *
+                          Double3{step[3], step[4], step[5]} * (kStretch * photo_set_.depthM())} *
                      moved_from_given;
 }
 
@@ -145,7 +146,7 @@ Float3 PhotoFitter::gainsOf(const Digest& digest) const {
 }
 
 void PhotoFitter::addToSums(uint32_t entry, const Digest& digest, int band) {
-  const Album::Entry& photo = album_.entries[entry];
+  const PhotoSet::Entry& photo = photo_set_.entries[entry];
   const Intrinsics lens = shrunk(digest.view, kBandShrinks[band]).intrinsics;
   for (const Mark& mark : digest.marks) {
     Sums& sums = sums_[mark.point];
@@ -157,7 +158,7 @@ void PhotoFitter::addToSums(uint32_t entry, const Digest& digest, int band) {
     if (!detail) continue;
     // Near and steady photos are the sharp ones, and so the others are fitted to them.
     const float nearness =
-        std::min(static_cast<float>(album_.depthM()) / mark.in_camera_m.z, 10.0F);
+        std::min(static_cast<float>(photo_set_.depthM()) / mark.in_camera_m.z, 10.0F);
     const float weight = mark.weight * photo.steadiness * nearness * nearness;
     addSteps(sums.detail, weight * static_cast<float>(detail->x));
     addSteps(sums.detail_weight, weight);
@@ -181,12 +182,12 @@ void PhotoFitter::fit() {
     forEachDigest([&](uint32_t entry, const Digest& digest) {
       for (int step = 0; step < 2; ++step)
         improvePose(digest, round / kRoundsPerBand, moves_[entry]);
-      album_.entries[entry].gains = gainsOf(digest);
+      photo_set_.entries[entry].gains = gainsOf(digest);
       if (round + 1 < kRounds) addToSums(entry, digest, (round + 1) / kRoundsPerBand);
     });
   }
   for (size_t entry = 0; entry < moves_.size(); ++entry)
-    album_.entries[entry].correction = moves_[entry].inverse();
+    photo_set_.entries[entry].correction = moves_[entry].inverse();
   digests_.clear();
 }
 

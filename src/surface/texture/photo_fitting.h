@@ -12,11 +12,11 @@ namespace tsdf {
 class PhotoFitter {
  public:
   /// It keeps small copies of photos in up to `free_bytes`, and reads the others again each round.
-  PhotoFitter(const Canvas& canvas, Album& album, size_t free_bytes);
+  PhotoFitter(const Canvas& canvas, PhotoSet& photo_set, size_t free_bytes);
 
   /// Takes the first look at these photos. They must come in order.
-  void add(std::span<const Album::Open* const> photos);
-  /// Sets the corrections and the gains in the album.
+  void add(std::span<const PhotoSet::Open* const> photos);
+  /// Sets the corrections and the gains in the photo set.
   void fit();
 
  private:
@@ -57,7 +57,7 @@ class PhotoFitter {
   void takeMeans();
 
   const Canvas& canvas_;
-  Album& album_;
+  PhotoSet& photo_set_;
   size_t free_bytes_;
   /// For each chart, the nodes that are its points. Their numbers count the points of all charts.
   std::vector<std::vector<NodeBundle>> points_;

@@ -30,20 +30,20 @@ void requireTextureFits(double bytes, double texel_m, const MemoryBudget& memory
                  Message("use a larger {texel}"));
 }
 
-void rankAndFitPhotos(Canvas& canvas, Album& album, const MemoryBudget& memory) {
-  PhotoFitter fitter(canvas, album, memory.freeBytes(album.batchBytes()) / 2);
-  album.forEachBatch("ranking photos", album.all(),
-                     [&](std::span<const Album::Open* const> photos) {
-                       canvas.rank(photos, album);
-                       fitter.add(photos);
-                     });
+void rankAndFitPhotos(Canvas& canvas, PhotoSet& photo_set, const MemoryBudget& memory) {
+  PhotoFitter fitter(canvas, photo_set, memory.freeBytes(photo_set.batchBytes()) / 2);
+  photo_set.forEachBatch("ranking photos", photo_set.all(),
+                         [&](std::span<const PhotoSet::Open* const> photos) {
+                           canvas.rank(photos, photo_set);
+                           fitter.add(photos);
+                         });
   fitter.fit();
 }
 
 /// Paints the charts from `first` to `end`, and reads only the photos that show them. Returns the
 /// counts of seen texels, and of all.
 std::pair<size_t, size_t> paintCharts(size_t first, size_t end, const Mesh& mesh,
-                                      const Canvas& canvas, const Atlas& atlas, Album& album,
+                                      const Canvas& canvas, const Atlas& atlas, PhotoSet& photo_set,
                                       Texture& texture) {
   std::set<uint32_t> entries;
   for (size_t i = first; i < end; ++i)
@@ -53,15 +53,15 @@ std::pair<size_t, size_t> paintCharts(size_t first, size_t end, const Mesh& mesh
     painters[i] =
         std::make_unique<ChartPainter>(canvas.charts[first + i], canvas.panels[first + i], mesh);
   });
-  const auto add = [&](std::span<const Album::Open* const> photos) {
+  const auto add = [&](std::span<const PhotoSet::Open* const> photos) {
     parallelFor(painters.size(), [&](size_t i) {
-      for (const Album::Open* photo : photos) {
+      for (const PhotoSet::Open* photo : photos) {
         if (std::ranges::binary_search(canvas.panels[first + i].entries, photo->entry))
-          painters[i]->add(photo->entry, photo->view, album.entries[photo->entry].gains);
+          painters[i]->add(photo->entry, photo->view, photo_set.entries[photo->entry].gains);
       }
     });
   };
-  album.forEachBatch("texturing", std::vector(entries.begin(), entries.end()), add);
+  photo_set.forEachBatch("texturing", std::vector(entries.begin(), entries.end()), add);
   std::atomic<size_t> seen = 0;
   std::atomic<size_t> all = 0;
   parallelFor(painters.size(), [&](size_t i) {
@@ -77,8 +77,8 @@ std::pair<size_t, size_t> paintCharts(size_t first, size_t end, const Mesh& mesh
 }
 
 /// Paints as many charts at a time as fit in memory. Returns the share of texels that were seen.
-double paintInGroups(const Mesh& mesh, const Canvas& canvas, const Atlas& atlas, Album& album,
-                     const MemoryBudget& memory, Texture& texture) {
+double paintInGroups(const Mesh& mesh, const Canvas& canvas, const Atlas& atlas,
+                     PhotoSet& photo_set, const MemoryBudget& memory, Texture& texture) {
   platform::trimHeap();
   const size_t most_bytes = std::min(memory.freeBytes() / 2, 1024 * kMegabyte);
   size_t seen = 0;
@@ -88,7 +88,7 @@ double paintInGroups(const Mesh& mesh, const Canvas& canvas, const Atlas& atlas,
       bytes += ChartPainter::bytesFor(canvas.charts[end]);
       if (end > first && bytes > most_bytes) break;
     }
-    const auto [own_seen, own] = paintCharts(first, end, mesh, canvas, atlas, album, texture);
+    const auto [own_seen, own] = paintCharts(first, end, mesh, canvas, atlas, photo_set, texture);
     seen += own_seen;
     all += own;
   }
@@ -108,20 +108,20 @@ size_t mostBytesToTexture(double area_m2, size_t triangles, double texel_m) {
 
 Texture makeTexture(const Mesh& mesh, const PhotoSource& photos, double texel_m,
                     const MemoryBudget& memory, const Observer& observer, TexturingFacts& facts) {
-  Album album(photos, mesh, memory, observer);
-  if (album.pixelM() == 0) {
+  PhotoSet photo_set(photos, mesh, memory, observer);
+  if (photo_set.pixelM() == 0) {
     throw InputError(
         Message("{texture}: no photo shows the surface. Check that the photos are of "
                 "this scene, and that their poses are in its frame."));
   }
   const double area_m2 = areaM2(mesh);
-  if (texel_m == 0) texel_m = std::max(album.pixelM(), std::sqrt(area_m2 / kMostDefaultTexels));
-  album.shrinkPixelsTo(texel_m);
+  if (texel_m == 0) texel_m = std::max(photo_set.pixelM(), std::sqrt(area_m2 / kMostDefaultTexels));
+  photo_set.shrinkPixelsTo(texel_m);
   const size_t triangles = mesh.triangles.size();
   const double likely_bytes = std::min(kBytesPerTexel * area_m2 / (texel_m * texel_m), 0x1p49) +
                               static_cast<double>(triangles * kCuttingBytesPerTriangle);
   const size_t more_bytes = mostBytesToTexture(area_m2, triangles, texel_m) -
-                            static_cast<size_t>(likely_bytes) + album.batchBytes();
+                            static_cast<size_t>(likely_bytes) + photo_set.batchBytes();
   requireTextureFits(likely_bytes, texel_m, memory.followedBy(more_bytes));
 
   const std::vector<Chart> charts = cutIntoCharts(mesh, texel_m, kMostPageSide);
@@ -132,13 +132,13 @@ Texture makeTexture(const Mesh& mesh, const PhotoSource& photos, double texel_m,
   const size_t needed_bytes =
       atlas.bytes() + Canvas::bytesFor(charts) + 2 * painter_bytes + triangles * sizeof(Patch);
   requireTextureFits(static_cast<double>(needed_bytes), texel_m, memory);
-  album.keepPhotosIn(std::min(memory.freeBytes(needed_bytes) / 8, kMostKeptPhotoBytes));
+  photo_set.keepPhotosIn(std::min(memory.freeBytes(needed_bytes) / 8, kMostKeptPhotoBytes));
   Canvas canvas(charts, mesh);
-  rankAndFitPhotos(canvas, album, memory);
+  rankAndFitPhotos(canvas, photo_set, memory);
 
   Texture texture = atlas.blankTexture(mesh);
-  facts = {texel_m, charts.size(), album.entries.size(),
-           paintInGroups(mesh, canvas, atlas, album, memory, texture)};
+  facts = {texel_m, charts.size(), photo_set.entries.size(),
+           paintInGroups(mesh, canvas, atlas, photo_set, memory, texture)};
   return texture;
 }
 

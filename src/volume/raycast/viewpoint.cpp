@@ -64,17 +64,18 @@ std::vector<Double3> spreadOver(const Mesh& mesh) {
   return points_m;
 }
 
-Outlook heldOutlook(const Ledger& ledger, std::span<const Double3> scene_m) {
+ViewDirections heldViewDirections(const Ledger& ledger, std::span<const Double3> scene_m) {
   const bool are_cameras = areFromCameras(ledger, scene_m);
-  Outlook sum{{}, {}};
+  ViewDirections sum{{}, {}};
   for (const auto& [frame, entry] : ledger) {
     const Mat3<double> axes = frame.pose().rotation.transposed();
     const bool is_camera = are_cameras || frame.kind != FrameKind::kScan;
-    sum = is_camera ? Outlook{sum.up - axes.y, sum.facing + axes.z}
-                    : Outlook{sum.up + axes.z, sum.facing};
+    sum = is_camera ? ViewDirections{sum.up - axes.y, sum.facing + axes.z}
+                    : ViewDirections{sum.up + axes.z, sum.facing};
   }
   const auto count = static_cast<double>(std::max<size_t>(ledger.size(), 1));
-  return {length(sum.up) < 0.1 * count ? Outlook().up : normalized(sum.up), sum.facing / count};
+  return {length(sum.up) < 0.1 * count ? ViewDirections().up : normalized(sum.up),
+          sum.facing / count};
 }
 
 Double3 snappedToAxis(Double3 direction) {
@@ -85,16 +86,17 @@ Double3 snappedToAxis(Double3 direction) {
   return direction;
 }
 
-Pose overviewPose(std::span<const Double3> scene_m, const Outlook& outlook,
+Pose overviewPose(std::span<const Double3> scene_m, const ViewDirections& directions,
                   const Viewpoint& camera) {
-  const Double3 up = normalized(outlook.up);
+  const Double3 up = normalized(directions.up);
   const auto level = [&](Double3 direction) { return direction - up * dot(direction, up); };
   // Sensors that looked all around favour no side, so a diagonal is used: it shows two walls.
   // A model that was turned from z up to y up is seen from the same side.
   Double3 diagonal = level({-0.62, 0.75, up.y > 0.9 ? -0.75 : 0.62});
   if (length(diagonal) < 0.3) diagonal = level({1, 0, 0});
-  const Double3 ahead = length(level(outlook.facing)) > 0.3 ? normalized(outlook.facing) - up * 0.15
-                                                            : normalized(diagonal) - up * 0.7;
+  const Double3 ahead = length(level(directions.facing)) > 0.3
+                            ? normalized(directions.facing) - up * 0.15
+                            : normalized(diagonal) - up * 0.7;
   Pose world_from_camera = lookAt({}, ahead, up);
 
   const Mat3<double> camera_from_world = world_from_camera.rotation.transposed();

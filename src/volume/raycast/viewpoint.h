@@ -20,7 +20,7 @@ constexpr float kCutawayVoxels = 10;
 Viewpoint usualCamera(int width, int height);
 
 /// How to look at a scene.
-struct Outlook {
+struct ViewDirections {
   Double3 up{0, 0, 1};
   /// The mean of the directions that it was seen along, which is short if it was seen from all
   /// sides.
@@ -33,13 +33,13 @@ std::vector<Double3> spreadOver(const Mesh& mesh);
 
 /// How the sensors were held, on average. Up is z if they were held every way. Scans count as from
 /// cameras if all of the scene lies ahead of them along z.
-Outlook heldOutlook(const Ledger& ledger, std::span<const Double3> scene_m);
+ViewDirections heldViewDirections(const Ledger& ledger, std::span<const Double3> scene_m);
 /// The world's axis that is near a direction, or else that direction.
 Double3 snappedToAxis(Double3 direction);
 
 /// A pose from which `camera` sees the bulk of the scene, from above and from the side that the
 /// sensors saw it from. The scene must not be empty.
-Pose overviewPose(std::span<const Double3> scene_m, const Outlook& outlook,
+Pose overviewPose(std::span<const Double3> scene_m, const ViewDirections& directions,
                   const Viewpoint& camera);
 
 }  // namespace tsdf

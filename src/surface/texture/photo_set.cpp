@@ -1,10 +1,10 @@
-#include "surface/texture/album.h"
+#include "surface/texture/photo_set.h"
 
 #include <numeric>
 #include <utility>
 
 #include "base/parallel.h"
-#include "slam/sketch.h"
+#include "slam/downsampled_frame.h"
 
 namespace tsdf {
 namespace {
@@ -17,8 +17,8 @@ double medianOf(std::vector<double> values) {
 
 }  // namespace
 
-Album::Album(const PhotoSource& source, const Mesh& mesh, const MemoryBudget& memory,
-             const Observer& observer)
+PhotoSet::PhotoSet(const PhotoSource& source, const Mesh& mesh, const MemoryBudget& memory,
+                   const Observer& observer)
     : source_(source), rasterizer_(mesh), memory_(memory), observer_(observer) {
   const std::vector<Pose> poses = source.poses();
   for (size_t number = 0; number < poses.size(); ++number) entries.push_back({number, 1});
@@ -26,13 +26,13 @@ Album::Album(const PhotoSource& source, const Mesh& mesh, const MemoryBudget& me
   if (depth_m_ > 0) keepDistinctViews(poses);
 }
 
-std::vector<uint32_t> Album::all() const {
+std::vector<uint32_t> PhotoSet::all() const {
   std::vector<uint32_t> chosen(entries.size());
   std::iota(chosen.begin(), chosen.end(), 0);
   return chosen;
 }
 
-void Album::measureScale() {
+void PhotoSet::measureScale() {
   constexpr size_t kSurveyed = 12;
   std::vector<double> depths_m;
   std::vector<double> pixels_m;
@@ -56,7 +56,7 @@ void Album::measureScale() {
   pixel_m_ = medianOf(pixels_m);
 }
 
-void Album::keepDistinctViews(const std::vector<Pose>& poses) {
+void PhotoSet::keepDistinctViews(const std::vector<Pose>& poses) {
   // Both are shares of the depth. Photos that are farther apart are no video, and show no speed.
   constexpr double kSameView = 0.015;
   constexpr double kNoVideo = 0.2;
@@ -83,7 +83,7 @@ void Album::keepDistinctViews(const std::vector<Pose>& poses) {
   }
 }
 
-void Album::keepIfItFits(Open& photo) {
+void PhotoSet::keepIfItFits(Open& photo) {
   if (photo.view.bytes() > keeping_bytes_) return;
   photo.view.dropInputs();
   keeping_bytes_ -= photo.view.bytes();
@@ -91,8 +91,8 @@ void Album::keepIfItFits(Open& photo) {
   kept_[entry] = std::exchange(photo, {});
 }
 
-void Album::forEachBatch(const char* stage, std::span<const uint32_t> chosen,
-                         const std::function<void(std::span<const Open* const>)>& take) {
+void PhotoSet::forEachBatch(const char* stage, std::span<const uint32_t> chosen,
+                            const std::function<void(std::span<const Open* const>)>& take) {
   for (size_t done = 0; done < chosen.size();) {
     observer_.progress(stage, done, chosen.size());
     const size_t count = std::min(batch_.size(), chosen.size() - done);

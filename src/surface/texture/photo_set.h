@@ -12,7 +12,7 @@ namespace tsdf {
 
 /// The photos that a texture is made from, with what has been learnt about each. Only a few need be
 /// in memory at a time.
-class Album {
+class PhotoSet {
  public:
   struct Entry {
     /// The photo's number in its source.
@@ -32,9 +32,9 @@ class Album {
   };
 
   /// Looks at some photos to learn their scale, and leaves out those that repeat a view. All
-  /// arguments must outlive the album.
-  Album(const PhotoSource& source, const Mesh& mesh, const MemoryBudget& memory,
-        const Observer& observer);
+  /// arguments must outlive the photo set.
+  PhotoSet(const PhotoSource& source, const Mesh& mesh, const MemoryBudget& memory,
+           const Observer& observer);
 
   /// The typical distance of the mesh from the cameras, and the size of a pixel there. Both are 0
   /// if no photo shows it.

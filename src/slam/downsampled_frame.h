@@ -26,15 +26,15 @@ struct Trust {
 
 /// A small copy of a depth image or a scan: enough to align it, and to align others to it. It has
 /// no pose.
-class Sketch {
+class DownsampledFrame {
  public:
-  /// An empty sketch.
-  Sketch() = default;
+  /// An empty downsampled frame.
+  DownsampledFrame() = default;
   /// The frames must be valid, and in host memory. An image is shrunk to about so many pixels.
-  Sketch(const DepthFrame& frame, double pixels);
+  DownsampledFrame(const DepthFrame& frame, double pixels);
   /// `phases` is empty, or has each point's time after the scan's, in units of the time between
   /// scans.
-  explicit Sketch(const ScanFrame& scan, std::span<const float> phases = {});
+  explicit DownsampledFrame(const ScanFrame& scan, std::span<const float> phases = {});
 
   [[nodiscard]] bool isScan() const { return image_.width == 0; }
   [[nodiscard]] bool hasColor() const { return !colors_.empty(); }
@@ -54,14 +54,14 @@ class Sketch {
   /// What an image has along the ray through a point in its camera's frame.
   [[nodiscard]] Reading readingToward(Double3 point_m) const;
 
-  /// These point into the sketch. Only the one for its kind may be called.
+  /// These point into the downsampled frame. Only the one for its kind may be called.
   [[nodiscard]] DepthFrame image(const Pose& world_from_camera) const;
   [[nodiscard]] ScanFrame scan(const Pose& world_from_sensor) const;
 
   /// The phase halfway through the sweep, or nothing if they have none.
   [[nodiscard]] std::optional<double> middlePhase() const;
   /// The points as seen at the middle phase, by a sensor that moves so from one scan to the next.
-  [[nodiscard]] Sketch deskewed(const Pose& motion) const;
+  [[nodiscard]] DownsampledFrame deskewed(const Pose& motion) const;
 
  private:
   void addImageProbes(size_t most, const Trust& trust, std::vector<Probe>& probes) const;
@@ -78,15 +78,16 @@ class Sketch {
   std::vector<float> phases_;
 };
 
-struct PosedSketch {
-  const Sketch* sketch;
+struct PosedDownsampledFrame {
+  const DownsampledFrame* downsampled;
   Pose world_from_sensor;
 };
 
-/// Adds sketches of one kind to a map that is made for aligning, or takes them out again.
-void integrate(std::span<const PosedSketch> sketches, Pass pass, bool with_color, Map& map);
+/// Adds downsampled frames of one kind to a map that is made for aligning, or takes them out again.
+void integrate(std::span<const PosedDownsampledFrame> downsampled_frames, Pass pass,
+               bool with_color, Map& map);
 
-/// How far a sketch's readings lie apart between two poses, roughly.
+/// How far a downsampled frame's readings lie apart between two poses, roughly.
 double displacementM(const Pose& a, const Pose& b, double depth_m);
 
 }  // namespace tsdf

@@ -1,4 +1,4 @@
-#include "slam/sketch.h"
+#include "slam/downsampled_frame.h"
 
 #include "slam/shrinking.h"
 #include "volume/blocks/key_index.h"
@@ -32,7 +32,7 @@ double percentileOf(std::vector<double>& values, double share) {
 
 }  // namespace
 
-Sketch::Sketch(const DepthFrame& frame, double pixels) {
+DownsampledFrame::DownsampledFrame(const DepthFrame& frame, double pixels) {
   std::vector<double> sample_m;
   sampleReadings(frame, 16, [&](double depth_m) { sample_m.push_back(depth_m); });
   const double typical_m = percentileOf(sample_m, 0.5);
@@ -63,7 +63,7 @@ Sketch::Sketch(const DepthFrame& frame, double pixels) {
   }
 }
 
-Sketch::Sketch(const ScanFrame& scan, std::span<const float> phases) {
+DownsampledFrame::DownsampledFrame(const ScanFrame& scan, std::span<const float> phases) {
   scan_.viewing = scan.viewing;
   scan_.view_m = scan.view_m;
 
@@ -101,12 +101,13 @@ Sketch::Sketch(const ScanFrame& scan, std::span<const float> phases) {
   if (readings_ >= kLeastReadings) typical_depth_m_ = typical_m;
 }
 
-size_t Sketch::bytes() const {
-  return sizeof(Sketch) + 2 * depths_.size() +
+size_t DownsampledFrame::bytes() const {
+  return sizeof(DownsampledFrame) + 2 * depths_.size() +
          4 * (colors_.size() + 3 * points_m_.capacity() + phases_.capacity());
 }
 
-void Sketch::addImageProbes(size_t most, const Trust& trust, std::vector<Probe>& probes) const {
+void DownsampledFrame::addImageProbes(size_t most, const Trust& trust,
+                                      std::vector<Probe>& probes) const {
   const int stride = strideFor(static_cast<double>(readings_) / static_cast<double>(most));
   const auto m_per_unit = static_cast<float>(1 / image_.units_per_m);
   const auto per_fx = static_cast<float>(1 / image_.intrinsics.fx);
@@ -126,7 +127,8 @@ void Sketch::addImageProbes(size_t most, const Trust& trust, std::vector<Probe>&
   }
 }
 
-void Sketch::addScanProbes(size_t most, const Trust& trust, std::vector<Probe>& probes) const {
+void DownsampledFrame::addScanProbes(size_t most, const Trust& trust,
+                                     std::vector<Probe>& probes) const {
   const auto typical_m = static_cast<float>(typical_depth_m_);
   const size_t count = std::min(most, readings_);
   for (size_t i = 0; i < count; ++i) {
@@ -138,7 +140,8 @@ void Sketch::addScanProbes(size_t most, const Trust& trust, std::vector<Probe>& 
   }
 }
 
-AlignmentTask Sketch::addProbes(size_t most, std::vector<Probe>& probes, const Trust& trust) const {
+AlignmentTask DownsampledFrame::addProbes(size_t most, std::vector<Probe>& probes,
+                                          const Trust& trust) const {
   const size_t first = probes.size();
   if (first == 0) probes.reserve(std::min(2 * most, readings_));
   isScan() ? addScanProbes(most, trust, probes) : addImageProbes(most, trust, probes);
@@ -162,13 +165,13 @@ AlignmentTask Sketch::addProbes(size_t most, std::vector<Probe>& probes, const T
           {}};
 }
 
-Sketch::Reading Sketch::readingToward(Double3 point_m) const {
+DownsampledFrame::Reading DownsampledFrame::readingToward(Double3 point_m) const {
   const int pixel = pixelToward(point_m, image_);
   if (pixel < 0) return {};
   return {depths_[pixel] / image_.units_per_m, hasColor() ? greyOf(colors_[pixel]) : kNoGrey};
 }
 
-DepthFrame Sketch::image(const Pose& world_from_camera) const {
+DepthFrame DownsampledFrame::image(const Pose& world_from_camera) const {
   DepthFrame frame = image_;
   frame.depth = depths_.data();
   frame.colors = hasColor() ? colors_.data() : nullptr;
@@ -176,7 +179,7 @@ DepthFrame Sketch::image(const Pose& world_from_camera) const {
   return frame;
 }
 
-ScanFrame Sketch::scan(const Pose& world_from_sensor) const {
+ScanFrame DownsampledFrame::scan(const Pose& world_from_sensor) const {
   ScanFrame frame = scan_;
   frame.points_m = points_m_.data();
   frame.count = points_m_.size();
@@ -184,14 +187,14 @@ ScanFrame Sketch::scan(const Pose& world_from_sensor) const {
   return frame;
 }
 
-std::optional<double> Sketch::middlePhase() const {
+std::optional<double> DownsampledFrame::middlePhase() const {
   if (phases_.empty()) return std::nullopt;
   const auto [first, last] = std::ranges::minmax(phases_);
   return 0.5 * (first + last);
 }
 
-Sketch Sketch::deskewed(const Pose& motion) const {
-  Sketch moved = *this;
+DownsampledFrame DownsampledFrame::deskewed(const Pose& motion) const {
+  DownsampledFrame moved = *this;
   const double middle = middlePhase().value_or(0);
   const auto [w, xyz] = quaternionOf(motion.rotation);
   for (size_t i = 0; i < phases_.size(); ++i) {
@@ -202,17 +205,18 @@ Sketch Sketch::deskewed(const Pose& motion) const {
   return moved;
 }
 
-void integrate(std::span<const PosedSketch> sketches, Pass pass, bool with_color, Map& map) {
-  // The limit bounds the blocks of a sketch that was made for a coarser grid.
+void integrate(std::span<const PosedDownsampledFrame> downsampled_frames, Pass pass,
+               bool with_color, Map& map) {
+  // The limit bounds the blocks of a downsampled frame that was made for a coarser grid.
   const DepthRange range{0, 600 * map.header().settings.voxel_size_m};
   std::vector<DepthFrame> images;
   std::vector<ScanFrame> scans;
-  for (const auto& [sketch, world_from_sensor] : sketches) {
-    if (sketch->empty()) continue;
-    if (sketch->isScan()) {
-      scans.emplace_back(sketch->scan(world_from_sensor)).range = {0, 5 * range.max_m};
+  for (const auto& [downsampled, world_from_sensor] : downsampled_frames) {
+    if (downsampled->empty()) continue;
+    if (downsampled->isScan()) {
+      scans.emplace_back(downsampled->scan(world_from_sensor)).range = {0, 5 * range.max_m};
     } else {
-      images.emplace_back(sketch->image(world_from_sensor)).range = range;
+      images.emplace_back(downsampled->image(world_from_sensor)).range = range;
       if (!with_color) images.back().colors = nullptr;
     }
   }
