@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rules/shading.h"
 #include "rules/voxel.h"
 #include "sensor/image.h"
 
