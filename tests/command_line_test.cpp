@@ -109,7 +109,7 @@ TEST_F(CommandLine, ABadOutputPathIsFoundBeforeAnyFrameIsRead) {
   EXPECT_TRUE(refused(run(walls, "-o", scratch / "mesh.xyz"), {"mesh.xyz", ".ply, .obj"}));
   EXPECT_TRUE(refused(run(walls, "--volume", mesh), {"another format"}));
   EXPECT_TRUE(refused(run(walls, "-o", mesh, "--preview", walls / "frame-000001.depth.png"),
-                      {"another purpose"}));
+                      {"not replaced", "not a picture in colour"}));
 }
 
 TEST_F(CommandLine, AnEmptyResultIsAnErrorWithItsReason) {

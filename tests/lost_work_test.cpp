@@ -121,7 +121,7 @@ TEST_F(LostWork, NoFileOfADatasetIsOverwritten) {
         std::pair("--volume", config)}) {
     const std::string before = contentOf(path);
     EXPECT_TRUE(refused(fuse("--masks", mask, "--config", config, "-o", mesh, option, path),
-                        {toText(path), "another purpose"}));
+                        {toText(path), path == config ? "another purpose" : "not replaced"}));
     EXPECT_TRUE(contentOf(path) == before);
   }
   EXPECT_TRUE(refused(fuse("--volume", walls / "frame-000001.pose.txt"), {"not a volume"}));

@@ -1,5 +1,7 @@
 """What a live sensor's frames need besides their arrays."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from ._arrays import AnyArray

@@ -52,7 +52,8 @@ void requireOfKind(const Path& path, uint64_t size, const FileKind& kind) {
   if (kind.recognizes && kind.recognizes(startOf(path), size)) return;
   throw InputError(concat(path, ": not replaced, since it ",
                           target != path ? concat("leads to ", target, ", which ") : "", "is not ",
-                          kind.name, ". Choose another name, or remove that file."));
+                          kind.name,
+                          ". Choose another name, or remove that file if nothing needs it."));
 }
 
 }  // namespace

@@ -10,12 +10,12 @@ Json jsonOfSetting(const Option& setting) {
   const OptionValues values = setting.values();
   if (values.empty()) return {};
   if (const auto* is_on = std::get_if<bool>(values.data())) return *is_on;
+  if (setting.value_name == "N") return Json::parse(textOf(setting));
   const auto* numbers = std::get_if<std::vector<double>>(values.data());
   if (numbers == nullptr) return textOf(setting);
   const std::vector<double>& n = *numbers;
   if (setting.value_name == kBoxValue)
     return {{"min", {n[0], n[1], n[2]}}, {"max", {n[3], n[4], n[5]}}};
-  if (setting.value_name == "N") return static_cast<int64_t>(n[0]);
   return n.size() == 1 ? Json(n[0]) : Json(n);
 }
 
