@@ -3,4 +3,3 @@ voxel: 0.1
 # Nearer returns are mostly the vehicle itself.
 min-depth: 2
 max-depth: 50
-cloud-method: surface

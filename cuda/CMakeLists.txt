@@ -8,6 +8,7 @@ add_library(tsdf_cuda STATIC
   block_summary.cu
   block_table.cu
   block_upload.cu
+  bridges.cu
   cuda_backend.cu
   depth_fusion.cu
   device_access.cu

@@ -1,6 +1,5 @@
+#include "cuda/bridges.cuh"
 #include "cuda/scan_fusion.cuh"
-#include "cuda/surfels.cuh"
-#include "rules/scans/scan_samples.h"
 
 namespace tsdf::cuda {
 namespace {
@@ -39,6 +38,14 @@ struct MarkBlocks {
                   [&](Int3 voxel, int32_t /*sample*/, int32_t /*weight*/) { mark(voxel); });
     if (view.free_space) forEachFreeVoxel(view, surfel, mark);
   }
+
+  __device__ void operator()(const ScanView& view, const Bridge& bridge) const {
+    BlockCursor cursor;
+    bool fits = table.counters->table_full == 0;
+    bridge.forEachSample(view, [&](Int3 voxel, int32_t /*sample*/, int32_t /*weight*/) {
+      if (fits && cursor.moveTo(voxel)) fits = table.mark(packKey(blockOf(voxel)), 1);
+    });
+  }
 };
 
 __global__ void allocateMarked(BlockTable table) {
@@ -59,18 +66,30 @@ struct AddSamples {
     if (!table.fits(*table.counters)) return;
     BlockCursor cursor;
     forEachSample(view, surfel, [&](Int3 voxel, int32_t sample, int32_t weight) {
-      const int64_t at = cursor.placeOf(voxel, table);
-      if (at < 0) return;
-      const Voxel added = makeVoxel(int64_t{sample} * weight, weight);
-      atomicAdd(atomicWord(table.voxels + at), remove ? 0 - added : added);
-      if (!isColor(surfel.color)) return;
-      ColorVoxel color{};
-      color.add(surfel.color, remove ? 0 - colorWeightOf(weight) : colorWeightOf(weight));
-      atomicAdd(&table.colors[at].red, color.red);
-      atomicAdd(&table.colors[at].green, color.green);
-      atomicAdd(&table.colors[at].blue, color.blue);
-      atomicAdd(&table.colors[at].weight, color.weight);
+      add(cursor.placeOf(voxel, table), sample, weight, surfel.color);
     });
+  }
+
+  __device__ void operator()(const ScanView& view, const Bridge& bridge) const {
+    if (!table.fits(*table.counters)) return;
+    BlockCursor cursor;
+    bridge.forEachSample(view, [&](Int3 voxel, int32_t sample, int32_t weight) {
+      add(cursor.placeOf(voxel, table), sample, weight,
+          bridge.hasColor() ? bridge.colorAt(voxel) : 0);
+    });
+  }
+
+  __device__ void add(int64_t at, int32_t sample, int32_t weight, Rgba rgba) const {
+    if (at < 0) return;
+    const Voxel added = makeVoxel(int64_t{sample} * weight, weight);
+    atomicAdd(atomicWord(table.voxels + at), remove ? 0 - added : added);
+    if (!isColor(rgba)) return;
+    ColorVoxel color{};
+    color.add(rgba, remove ? 0 - colorWeightOf(weight) : colorWeightOf(weight));
+    atomicAdd(&table.colors[at].red, color.red);
+    atomicAdd(&table.colors[at].green, color.green);
+    atomicAdd(&table.colors[at].blue, color.blue);
+    atomicAdd(&table.colors[at].weight, color.weight);
   }
 };
 
@@ -131,7 +150,9 @@ struct AddFreeSpaceAndReset {
 size_t stagedBytes(const ScanView& view) {
   // Frames on the device count too: that bounds the points in a batch, and with them its tables.
   const size_t vectors = Staging::padded(sizeof(Float3) * view.count);
-  return vectors + (view.normals != nullptr ? vectors : 0) +
+  // The tables are some 25 times as large as the points, so the range image counts by that share.
+  const size_t for_image = view.bridges ? Staging::padded(kRangeImageBytes / 25) : 0;
+  return for_image + vectors + (view.normals != nullptr ? vectors : 0) +
          (view.colors != nullptr ? Staging::padded(sizeof(Rgba) * view.count) : 0);
 }
 
@@ -152,8 +173,10 @@ void launchBatch(std::span<const ScanView> views, const ScanView* device_views, 
   const DeviceSurfels surfels = makeSurfels(views, device_views, pass == Pass::kCarve, stream);
   if (pass != Pass::kCarve) {
     forEachSurfel(surfels, device_views, stream, MarkBlocks{table});
+    forEachBridge(surfels, device_views, stream, MarkBlocks{table});
     stream.launch(allocateMarked, 256, 128, table);
     forEachSurfel(surfels, device_views, stream, AddSamples{table, pass == Pass::kRemove});
+    forEachBridge(surfels, device_views, stream, AddSamples{table, pass == Pass::kRemove});
     if (!views.front().free_space) return;
   }
   // Only the device knows how many blocks this batch has made.

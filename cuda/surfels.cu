@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cuda/bridges.cuh"
 #include "cuda/surfels.cuh"
 #include "rules/scans/scan_normals.h"
 
@@ -134,6 +135,8 @@ DeviceSurfels makeSurfels(std::span<const ScanView> views, const ScanView* devic
   DeviceSurfels surfels = thin(views, device_views, points, table, stream);
 
   for (int number = 0; number < kNormalLevels && any_estimates; ++number) {
+    if (number == kLevelsBeforeBridges && std::ranges::any_of(views, &ScanView::bridges))
+      surfels.bridges = findBridges(surfels, views.size(), device_views, stream);
     stream.clear(keys.data(), keys.size() * sizeof(CellKey));
     const auto moments = DeviceArray<Moments>::zeros(table.slots, stream);
     const Level level{table, moments.data(), number, carving};

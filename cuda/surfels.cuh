@@ -12,10 +12,18 @@ struct ScanSurfel {
   uint32_t scan;
 };
 
+/// Both arrays have an entry for each pixel of each scan's range image, or are empty.
+struct DeviceBridges {
+  DeviceArray<uint32_t> nearest;
+  /// A bit for each half of the pixel's square that is a bridge.
+  DeviceArray<uint8_t> halves;
+};
+
 /// The surfels of a batch of scans, in any order. Only the device knows how many there are.
 struct DeviceSurfels {
   DeviceArray<ScanSurfel> items;
   DeviceArray<uint32_t> count;
+  DeviceBridges bridges{};
 };
 
 DeviceSurfels makeSurfels(std::span<const ScanView> views, const ScanView* device_views,

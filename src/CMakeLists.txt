@@ -28,14 +28,14 @@ set_property(SOURCE volume/frames/ledger.cpp PROPERTY
 tsdf_add_sources(core volume/blocks block_pairs block_set dense_grid stream_adapters summary volume_sum)
 tsdf_add_sources(core volume/mesh
   mesh_components mesh_measures mesh_window mesher streamed_mesh APART slice_signs)
-tsdf_add_sources(core volume/raycast rasterizer ray_casting ray_scene viewpoint)
+tsdf_add_sources(core volume/raycast rasterizer ray_casting ray_scene upright viewpoint)
 tsdf_add_sources(core surface/editing
   collapsible_mesh convex_bound decimation edge_index hole_filling mesh_edits placement side_grid
   watertight)
 tsdf_add_sources(core volume/cpu
   block_eviction block_store cpu_backend depth_integrator patches
   APART crossed_voxels host_pages depth_search depth_update instruction_sets pixel_weights scan_integrator
-        shard_writer surfels)
+        bridge_finder shard_writer surfels)
 tsdf_add_sources(core volume/store
   block_packing block_runs disk_file layer_codec run_file volume_container volume_file)
 tsdf_add_sources(core volume/map

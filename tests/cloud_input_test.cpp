@@ -1,5 +1,6 @@
 #include "io/mesh/mesh_reader.h"
 #include "pipeline/demo/street.h"
+#include "pipeline/options/plan.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"
 #include "support/scenes.h"
@@ -358,6 +359,48 @@ TEST_F(CloudLayouts, OptionsThatCannotDoWhatTheySayAreNamed) {
   EXPECT_TRUE(
       refused(fuse("wall", scratch / "a.pcd", "--poses", scratch.write("p.txt", oneLine({}))),
               {"--poses", "tsdf_fuse.yaml"}));
+}
+
+/// Plans a folder of three sweeps of 16 beams, each with more points that move with the sensor.
+FusionPlan planOfSweeps(const Scene& scene, double step_m, const std::vector<Double3>& carried_m) {
+  const Scratch scratch;
+  std::string poses;
+  for (int i = 0; i < 3; ++i) {
+    const Pose pose = shiftedBy({step_m * i, 0, 1.2});
+    std::vector<Double3> points_m = carried_m;
+    for (int beam = -15; beam <= 15; beam += 2) {
+      for (int step = 0; step < 1800; ++step) {
+        const Double3 ray{std::cos(0.00349 * step), std::sin(0.00349 * step), 0.01745 * beam};
+        if (const auto hit = scene.trace(pose.translation_m, ray))
+          points_m.push_back(ray * hit->along);
+      }
+    }
+    writePcd(scratch / concat(i, ".pcd"), points_m);
+    poses += matrixText(pose);
+  }
+  scratch.write("poses.txt", poses);
+  FusionOptions options;
+  options.inputs = {{scratch.path()}};
+  return planFusion(options);
+}
+
+TEST(DefaultsOfSweeps, SuitTheSceneAndLeaveOutOnlyWhatMovesWithTheSensor) {
+  std::vector<Double3> roof_m(400);
+  for (int i = 0; i < 400; ++i) roof_m[i] = {0.7 * std::cos(i), 0.5 * std::sin(i), -0.3};
+  const FusionPlan driven = planOfSweeps(street(), 2, roof_m);
+  EXPECT_GE(driven.settings.voxel_size_m, 0.1);
+  EXPECT_LE(driven.settings.voxel_size_m, 0.2);
+  EXPECT_EQ(driven.ranges[0].min_m, 1);
+  EXPECT_EQ(driven.ranges[0].max_m, 50);
+  EXPECT_EQ(planOfSweeps(street(), 2, {}).ranges[0].min_m, 0);
+  EXPECT_EQ(planOfSweeps(street(), 0, roof_m).ranges[0].min_m, 0) << "it may be the scene";
+
+  Scene room;
+  for (const Double3 side : {Double3{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -1, 0}})
+    room.add({Shape::Kind::kBox, side * 8.0, {5, 5, 5}});
+  const FusionPlan indoors = planOfSweeps(room, 1, {});
+  EXPECT_EQ(indoors.settings.voxel_size_m, 0.05);
+  EXPECT_EQ(indoors.ranges[0].min_m, 0);
 }
 
 TEST_F(CloudLayouts, DepthImagesAndCloudsGoIntoOneVolume) {

@@ -1,6 +1,7 @@
 #include <sstream>
 
 #include "io/image/image_file.h"
+#include "pipeline/demo/street.h"
 #include "pipeline/picture_output.h"
 #include "support/program.h"
 #include "support/scenes.h"
@@ -161,6 +162,48 @@ TEST(Render, APreviewFromMemoryIsTheDefaultViewOfTheFile) {
   EXPECT_TRUE(call.warnings().empty());
   EXPECT_EQ(run("render", scratch / "wall.tsdf", "-o", scratch / "b.png").status, 0);
   EXPECT_TRUE(contentOf(scratch / "a.png") == contentOf(scratch / "b.png"));
+}
+
+TEST(Render, WithNoColourItShowsHeightsUprightAndCentredHoweverTheSensorWasMounted) {
+  const Scratch scratch;
+  const Scene scene{{Shape::Kind::kBox, {0, 0, -0.487}, {12, 12, 0.5}},
+                    {Shape::Kind::kBox, {0, 10, 1.5}, {6, 1, 1.5}}};
+  const Mat3<double> level = Pose().rotation;
+  const Mat3<double> pitched = Quaternion{1, {0, 0.2, 0}}.rotation();
+  // A path that is tracked from a pitched sensor has a pitched world.
+  for (const auto& [world_from_scene, scene_from_sensor] :
+       {std::pair(level, Quaternion{0, {1, 0, 0}}.rotation()), {pitched.transposed(), pitched}}) {
+    std::vector<Double3> points_m = sweepLidar(scene, shiftedBy({0, 0, 1.8}), 1, 512).points;
+    for (int i = 0; i < 30; ++i) points_m.push_back({60.0 + 2 * i, 3.0 * i, 0});
+    for (Double3& point_m : points_m) point_m = scene_from_sensor.transposed() * point_m;
+    writePcd(scratch / "a.pcd", points_m);
+    ASSERT_EQ(run(scratch / "a.pcd", "--poses",
+                  scratch.write("pose.txt", matrixText({world_from_scene * scene_from_sensor, {}})),
+                  "--voxel", 0.2, "--volume", scratch / "a.tsdf")
+                  .status,
+              0);
+    const Outcome outcome =
+        run("render", scratch / "a.tsdf", "--width", 160, "-o", scratch / "a.png", "--json");
+    const std::vector<double> pose = numbersIn(outcome.json().at("world_from_camera"));
+    const Double3 up = world_from_scene * Double3{0, 0, 1};
+    EXPECT_NEAR(dot(Double3{pose[0], pose[4], pose[8]}, up), 0, 0.02) << "the horizon is level";
+    EXPECT_NEAR(dot(Double3{pose[2], pose[6], pose[10]}, up), -0.57, 0.03) << "it looks down";
+    EXPECT_GT(outcome.number("hits"), 0.08 * outcome.number("rays"));
+
+    Image image;
+    readColorImage(scratch / "a.png", image);
+    EXPECT_LT(image.valueAt(0, 1), 50) << "the ground is dark";
+    Bounds blue;
+    Bounds red;
+    for (int pixel = 0; pixel < 160 * 120; ++pixel) {
+      const double blueness = image.valueAt(pixel, 2) - image.valueAt(pixel, 0);
+      if (std::fabs(blueness) > 50)
+        (blueness > 0 ? blue : red).take(Int3{pixel % 160, pixel / 160, 0}.as<double>());
+    }
+    ASSERT_FALSE(red.empty());
+    EXPECT_LT(red.centre().y, blue.centre().y);
+    EXPECT_NEAR(blue.centre().x, 80, 12);
+  }
 }
 
 TEST(Render, ASliceIsBlueInFrontOfAWallAndRedBehindIt) {

@@ -9,6 +9,7 @@
 #include "support/scenes.h"
 #include "support/testing.h"
 #include "volume/frames/settings.h"
+#include "volume/mesh/triangle.h"
 
 namespace tsdf {
 namespace {
@@ -179,7 +180,8 @@ TEST_P(ScanFusion, CarvingClearsWhatLeftAndKeepsTheGround) {
 }
 
 /// A sweep of 16 beams, 2 degrees apart.
-Scan sparseSweep(const Scene& scene, Double3 sensor_m) {
+Scan sparseSweep(const Scene& scene, Double3 sensor_m, double noise_m = 0) {
+  Random random(1);
   constexpr double kDegree = std::numbers::pi / 180;
   Scan scan{{}, {}, {}, shiftedBy(sensor_m)};
   for (int beam = -15; beam <= 15; beam += 2) {
@@ -187,7 +189,7 @@ Scan sparseSweep(const Scene& scene, Double3 sensor_m) {
       const double azimuth = 0.2 * step * kDegree;
       const Double3 ray{std::cos(azimuth), std::sin(azimuth), std::tan(beam * kDegree)};
       if (const auto hit = scene.trace(sensor_m, ray))
-        scan.points_m.push_back((ray * hit->along).as<float>());
+        scan.points_m.push_back((ray * (hit->along + noise_m * random.noise())).as<float>());
     }
   }
   return scan;
@@ -247,6 +249,149 @@ TEST_P(ScanFusion, PointsPastTheRangeClearWhatIsWithinIt) {
   };
   EXPECT_GT(bounds_with().max_m.y, 1.1);
   EXPECT_NEAR(bounds_with("--carve").max_m.y, -0.8, 0.15);
+}
+
+VolumeSettings bridging(double voxel_size_m) { return {voxel_size_m, 0, Weighting::kSensor}; }
+
+constexpr Shape kGround{Shape::Kind::kBox, {0, 0, -0.487}, {40, 40, 0.5}};
+
+/// The area of the triangles whose centres pass a test.
+double areaWhere(const Mesh& mesh, const std::function<bool(Double3)>& counts) {
+  double area_m2 = 0;
+  for (const Triangle& triangle : mesh.triangles) {
+    const auto [a, b, c] = cornersM(mesh, triangle);
+    if (counts((a + b + c) / 3.0)) area_m2 += length(facingOf(mesh, triangle)) / 2;
+  }
+  return area_m2;
+}
+
+TEST_P(ScanFusion, GroundAndWallsAreClosedBetweenRingsHoweverTheCloudIsTurned) {
+  const Scene scene{kGround, {Shape::Kind::kBox, {0, -15.52, 4}, {30, 0.5, 4}}};
+  for (const double tilt : {0.0, 0.15}) {
+    Scan scan = sparseSweep(scene, {0, 0, 1.8}, 0.02);
+    scan.world_from_sensor.rotation = Quaternion{1, {tilt, tilt, 0}}.rotation();
+    for (Float3& point_m : scan.points_m)
+      point_m = scan.world_from_sensor.rotation.transposed().as<float>() * point_m;
+    scan.colors.assign(scan.points_m.size(), makeRgba(200, 30, 60));
+    const Mesh mesh = fusedScans(GetParam(), bridging(0.1), {scan}).mesh()();
+    const double ground_m2 = areaWhere(mesh, [](Double3 at) {
+      return at.y > 0 && std::fabs(std::hypot(at.x, at.y) - 10.5) < 3.5 && std::fabs(at.z) < 0.05;
+    });
+    const double wall_m2 = areaWhere(mesh, [](Double3 at) {
+      return std::fabs(at.x) < 8 && std::fabs(at.z - 3) < 2 && std::fabs(at.y + 15.02) < 0.06;
+    });
+    EXPECT_NEAR(ground_m2 / (std::numbers::pi * 10.5 * 7), 1, 0.03) << tilt;
+    EXPECT_NEAR(wall_m2 / (16 * 4), 1, 0.08) << tilt;
+    EXPECT_EQ(areaWhere(mesh, [](Double3 at) { return at.z > 0.15 && at.y > -14.8; }), 0) << tilt;
+    for (const Vertex& vertex : mesh.vertices) ASSERT_EQ(vertex.color, scan.colors[0]);
+  }
+}
+
+TEST_P(ScanFusion, ScatteredReturnsOnAWallAreClosed) {
+  Random random(3);
+  Scan scan;
+  for (int i = 0; i < 1500; ++i)
+    scan.points_m.push_back(
+        Double3{12.02, random.uniform(-4, 4), random.uniform(-4, 4)}.as<float>());
+  const Mesh mesh = fusedScans(GetParam(), bridging(0.05), {scan}).mesh()();
+  const auto is_within = [](double reach_m) {
+    return [=](Double3 at) { return std::max(std::fabs(at.y), std::fabs(at.z)) < reach_m; };
+  };
+  EXPECT_GT(areaWhere(mesh, is_within(3.5)), 0.9 * 49);
+  EXPECT_EQ(areaWhere(mesh, is_within(4.1)), areaWhere(mesh, is_within(99)));
+}
+
+TEST_P(ScanFusion, BridgesLeaveAPoleAKerbAndTheGapsOfAFence) {
+  Scene scene{kGround,
+              {Shape::Kind::kBox, {0, -13.5, 0.1}, {30, 5, 0.113}},
+              {Shape::Kind::kCylinder, {7, 0, 2}, {0.08, 0.08, 2}}};
+  // The boards are 40 cm wide and 40 cm apart. Low rays find the ground behind, and others nothing.
+  for (int i = -4; i <= 4; ++i)
+    scene.add({Shape::Kind::kBox, {0.8 * i, 6.03, 1.5}, {0.2, 0.02, 1.5}});
+  const Mesh mesh =
+      fusedScans(GetParam(), bridging(0.1), {sparseSweep(scene, {0, 0, 1.8}, 0.01)}).mesh()();
+  const auto fence_m2 = [&](double from_board_m) {
+    return areaWhere(mesh, [&](Double3 at) {
+      return at.y > 5.5 && std::fabs(at.z - 1.7) < 1 &&
+             std::fabs(std::fabs(std::remainder(at.x, 0.8)) - from_board_m) < 0.1;
+    });
+  };
+  EXPECT_GT(fence_m2(0), 0.9 * 9 * 0.2 * 2);
+  EXPECT_EQ(fence_m2(0.4), 0);
+
+  const auto pole_m2 = [&](double from_m, double to_m) {
+    return areaWhere(mesh, [&](Double3 at) {
+      const double aside_m = std::hypot(at.x - 7, at.y);
+      return at.z > 0.3 && aside_m >= from_m && aside_m < to_m;
+    });
+  };
+  EXPECT_GT(pole_m2(0, 0.2), 0.2);
+  EXPECT_EQ(pole_m2(0.25, 3), 0);
+
+  const double ramp_m2 = areaWhere(mesh, [](Double3 at) {
+    return at.y < 0 && std::fabs(at.y + 8.5) > 0.3 && std::fabs(at.z - 0.113) < 0.05;
+  });
+  const double pavement_m2 =
+      areaWhere(mesh, [](Double3 at) { return at.y < -8.5 && std::fabs(at.z - 0.213) < 0.03; });
+  EXPECT_GT(pavement_m2, 100);
+  EXPECT_LT(ramp_m2, 0.03 * pavement_m2);
+}
+
+/// A ball of returns from leaves that lie at random, as a LiDAR at the origin sees it.
+Scan bushScan() {
+  Random random(6);
+  Scan scan;
+  while (scan.points_m.size() < 1500) {
+    const Double3 place{random.uniform(-1, 1), random.uniform(-1, 1), random.uniform(-1, 1)};
+    if (length(place) < 1) scan.points_m.push_back((place * 2.0 + Double3{-15, 0, 1}).as<float>());
+  }
+  return scan;
+}
+
+TEST_P(ScanFusion, FoliageJoinsUpAndStaysAtItsReturns) {
+  const Scan bush = bushScan();
+  const auto area_per_piece = [](const Mesh& mesh) {
+    const MeshFacts facts(mesh);
+    return facts.area_m2 / static_cast<double>(facts.components);
+  };
+  const Mesh mesh = fusedScans(GetParam(), bridging(0.1), {bush}).mesh()();
+  EXPECT_GT(
+      area_per_piece(mesh),
+      2 * area_per_piece(fusedScans(GetParam(), {0.1, 0, Weighting::kConstant}, {bush}).mesh()()));
+  EXPECT_EQ(areaWhere(mesh, [](Double3 at) { return length(at - Double3{-15, 0, 1}) > 2.25; }), 0);
+}
+
+TEST_P(ScanFusion, BridgesAndLeavesAreASumThatNoOrderOrBackEndChanges) {
+  std::vector<Scan> scans = mixedScans();
+  scans.push_back(sparseSweep(street(), {2, 0, 1.8}, 0.02));
+  scans.push_back(bushScan());
+  Random random(7);
+  for (const bool free_space : {false, true}) {
+    VolumeSettings settings = bridging(0.2);
+    settings.free_space = free_space;
+    if (free_space) settings.region = Region{{-16, -9, -1}, {11, 30, 3}};
+    const auto expected = digestsOf(fusedScans(BackendKind::kCpu, settings, scans, !free_space));
+    shuffle(scans, random);
+    withThreads(free_space ? 1 : 5, [&] {
+      EXPECT_EQ(digestsOf(fusedScans(GetParam(), settings, scans, !free_space, {3, 16})), expected);
+    });
+    SparseVolume volume = fusedScans(GetParam(), settings, scans);
+    EXPECT_EQ(volume.header().rules.cloud_rule, 2);
+    integrate({scans.begin() + 1, scans.end()}, Pass::kRemove, volume);
+    EXPECT_EQ(digestsOf(volume), digestsOf(fusedScans(BackendKind::kCpu, settings, {scans[0]})));
+  }
+}
+
+TEST_P(ScanFusion, CarvingAndFreeSpaceKeepTheGroundBetweenRings) {
+  std::vector<Scan> scans(4);
+  for (int i = 0; i < 4; ++i) scans[i] = sparseSweep({kGround}, {0.3 * i, 0, 1.8}, 0.02);
+  for (const bool free_space : {false, true}) {
+    VolumeSettings settings = bridging(0.1);
+    settings.free_space = free_space;
+    settings.region = Region{{8, -2, -1}, {14, 2, 1}};
+    const Mesh mesh = fusedScans(GetParam(), settings, scans, !free_space).mesh()();
+    EXPECT_GT(areaWhere(mesh, [](Double3 at) { return std::fabs(at.z) < 0.06; }), 0.95 * 5.9 * 3.9);
+  }
 }
 
 /// A snowman, 15 cm tall.

@@ -270,7 +270,7 @@ struct ExportOptions : RunOptions {
   OccupancyOptions occupancy;
 };
 
-enum class PictureMode : std::uint8_t { kShaded, kPlain, kColor, kNormal, kDepth };
+enum class PictureMode : std::uint8_t { kShaded, kPlain, kColor, kNormal, kDepth, kHeight };
 
 /// The plane where the coordinate `axis`, from 0 for x, has that value.
 struct SlicePlane {

@@ -24,6 +24,14 @@ inline Rgba errorColor(double share) {
   return colorAlong<3>({{{50, 100, 200}, {250, 225, 90}, {210, 30, 30}}}, share);
 }
 
+/// From blue at 0 through green and yellow to a light red at 1. All are light, so that shading
+/// shows.
+inline Rgba heightColor(double share) {
+  return colorAlong<5>(
+      {{{125, 170, 235}, {120, 215, 200}, {175, 230, 135}, {250, 225, 115}, {255, 155, 115}}},
+      share);
+}
+
 /// Red at -1, white at 0, blue at 1.
 inline Rgba signedColor(double share) {
   return colorAlong<3>({{{190, 30, 40}, {255, 255, 255}, {40, 100, 190}}}, (share + 1) / 2);

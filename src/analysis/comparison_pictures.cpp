@@ -4,6 +4,7 @@
 #include "volume/blocks/stream_adapters.h"
 #include "volume/mesh/mesher.h"
 #include "volume/raycast/ray_casting.h"
+#include "volume/raycast/upright.h"
 
 namespace tsdf {
 namespace {
@@ -37,7 +38,7 @@ std::optional<Image> ComparisonPictures::draw(const Field& field, bool is_colore
     const VolumeHeader* header = (verdict_.a.header ? verdict_.a : verdict_.b).header.get();
     const ViewDirections held =
         header != nullptr ? heldViewDirections(header->ledger, scene_m) : ViewDirections{};
-    view_.world_from_camera = overviewPose(scene_m, {snappedToAxis(held.up), held.facing}, view_);
+    view_.world_from_camera = overviewPose(scene_m, uprightDirections(scene, held), view_);
   }
   is_colored |= field.has_sums && field.header && field.header->hasColor();
   RayCamera camera = makeRayCamera(scene, view_, is_colored ? Shading::kShaded : Shading::kPlain);

@@ -8,6 +8,7 @@ namespace {
 
 constexpr Rgba kPaper = makeRgba(255, 255, 255);
 constexpr Rgba kInk = makeRgba(20, 20, 20);
+constexpr Rgba kDarkGround = makeRgba(36, 39, 44);
 constexpr Rgba kUnobservedColor = makeRgba(70, 70, 70);
 
 constexpr int kDot = 3;
@@ -50,24 +51,63 @@ void drawScale(Image& image, double truncation_m) {
   drawText(image, left + kBarWidth - static_cast<int>(most.size()) * kLetterWidth, top + 24, most);
 }
 
-}  // namespace
-
-Image colorPicture(std::span<const RayPixel> rays, int width, int height, int samples,
-                   Rgba background) {
+/// Each pixel is the mean of `color_at(column, row)` over its `samples` x `samples` rays.
+template <typename ColorAt>
+Image meanOfRays(int width, int height, int samples, const ColorAt& color_at) {
   Image image(width, height, ChannelType::kUint8, 4);
   parallelFor(height, 16, [&](size_t row) {
     for (size_t column = 0; column < static_cast<size_t>(width); ++column) {
-      const RayPixel* first = &rays[(row * width * samples + column) * samples];
       ColorVoxel sum{};
       for (int y = 0; y < samples; ++y) {
-        for (const RayPixel& ray :
-             std::span(first + static_cast<size_t>(y) * width * samples, samples))
-          sum.add(isColor(ray.color) ? ray.color : background, 1);
+        for (int x = 0; x < samples; ++x)
+          sum.add(color_at(column * samples + x, row * samples + y), 1);
       }
       image.data<Rgba>()[row * width + column] = meanColorOf(sum);
     }
   });
   return image;
+}
+
+}  // namespace
+
+Image colorPicture(std::span<const RayPixel> rays, int width, int height, int samples,
+                   Rgba background) {
+  return meanOfRays(width, height, samples, [&](size_t column, size_t row) {
+    const Rgba color = rays[row * width * samples + column].color;
+    return isColor(color) ? color : background;
+  });
+}
+
+Image heightPicture(std::span<const RayPixel> rays, const Viewpoint& view, int samples,
+                    Double3 up) {
+  const size_t columns = static_cast<size_t>(view.width) * samples;
+  const Double3 up_in_camera = view.world_from_camera.rotation.transposed() * up;
+  const Intrinsics& lens = view.intrinsics;
+  const auto height_m = [&](size_t column, size_t row) {
+    const Double3 ray{((static_cast<double>(column) + 0.5) / samples - 0.5 - lens.cx) / lens.fx,
+                      ((static_cast<double>(row) + 0.5) / samples - 0.5 - lens.cy) / lens.fy, 1};
+    return dot(ray, up_in_camera) * rays[row * columns + column].depth_m;
+  };
+  std::vector<double> heights_m;
+  double farthest_m = 0;
+  for (size_t i = 0; i < rays.size(); i += 1 + rays.size() / 50000) {
+    if (!isColor(rays[i].color)) continue;
+    heights_m.push_back(height_m(i % columns, i / columns));
+    farthest_m = std::max<double>(farthest_m, rays[i].depth_m);
+  }
+  std::ranges::sort(heights_m);
+  if (heights_m.empty()) heights_m.push_back(0);
+  // The scale ignores strays, and does not stretch the noise of a flat scene over all colours.
+  const size_t strays = heights_m.size() / 50;
+  const double low_m = heights_m[strays];
+  const double span_m =
+      std::max({heights_m[heights_m.size() - 1 - strays] - low_m, 0.02 * farthest_m, 1e-12});
+  return meanOfRays(view.width, view.height, samples, [&](size_t column, size_t row) {
+    const Rgba grey = rays[row * columns + column].color;
+    if (!isColor(grey)) return kDarkGround;
+    const float light = 0.25F + 0.85F * levelsOf(grey).x / 255;
+    return colorOf(levelsOf(heightColor((height_m(column, row) - low_m) / span_m)) * light);
+  });
 }
 
 Image depthPicture(std::span<const RayPixel> rays, int width, int height, double units_per_m,

@@ -15,6 +15,10 @@ namespace tsdf {
 Image colorPicture(std::span<const RayPixel> rays, int width, int height, int samples,
                    Rgba background);
 
+/// Tints grey rays by their height along `up`, on a dark ground that shows holes. `view` is the
+/// result's, which has `samples` x `samples` rays for each pixel.
+Image heightPicture(std::span<const RayPixel> rays, const Viewpoint& view, int samples, Double3 up);
+
 /// 16-bit, with 0 for no surface. Depths that do not fit are 0 too, and counted in `too_far`.
 Image depthPicture(std::span<const RayPixel> rays, int width, int height, double units_per_m,
                    size_t& too_far);

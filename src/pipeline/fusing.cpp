@@ -16,10 +16,7 @@ void warnOfOptionsForOtherFrames(const FusionOptions& options, const FusionPlan&
   if (!plan.hasScans())
     warnOfUnused(cloudRows(any).options, options.given, "there are no point clouds", observer);
   if (plan.hasImages()) return;
-  std::vector<Option> for_images = imageRows(any).options;
-  if (options.weighting == Weighting::kSensor && !options.given.has("resume"))
-    for_images.emplace_back().name = "weighting";
-  warnOfUnused(for_images, options.given, "there are no depth images", observer);
+  warnOfUnused(imageRows(any).options, options.given, "there are no depth images", observer);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "surface/mesh_picture.h"
 #include "volume/blocks/stream_adapters.h"
 #include "volume/raycast/ray_casting.h"
+#include "volume/raycast/upright.h"
 
 namespace tsdf {
 namespace {
@@ -24,6 +25,7 @@ bool isData(PictureMode mode) {
 
 /// The first four modes match the enumerators of Shading, in order.
 Shading shadingOf(PictureMode mode) {
+  if (mode == PictureMode::kHeight) return Shading::kPlain;
   return mode == PictureMode::kDepth ? Shading::kColor : static_cast<Shading>(mode);
 }
 
@@ -151,16 +153,16 @@ std::optional<Image> PictureOutput::ofVolume(const BlockSource& blocks, uint64_t
   if (scene.blocks.empty()) return std::nullopt;
   report_.endStage("load");
   const std::vector<Double3> scene_m = spreadOver(scene);
-  const ViewDirections held = heldViewDirections(header.ledger, scene_m);
-  view_.world_from_camera =
-      choosePose(options_, scene_m, {snappedToAxis(held.up), held.facing}, view_);
+  const ViewDirections directions =
+      uprightDirections(scene, heldViewDirections(header.ledger, scene_m));
+  view_.world_from_camera = choosePose(options_, scene_m, directions, view_);
   const PictureMode mode =
-      options_.mode.value_or(header.hasColor() ? PictureMode::kShaded : PictureMode::kPlain);
+      options_.mode.value_or(header.hasColor() ? PictureMode::kShaded : PictureMode::kHeight);
   RayCamera camera = makeRayCamera(scene, subdivided(view_, samples_), shadingOf(mode));
   if (cutsAway()) camera.cutaway = kCutawayVoxels;
   camera.is_adaptive = samples_ > 1 && !options_.samples;
   const std::unique_ptr<RayCaster> caster = makeRayCaster(backend, scene);
-  return finish(mode, caster->kind(), [&] { return caster->cast(camera); });
+  return finish(mode, directions.up, caster->kind(), [&] { return caster->cast(camera); });
 }
 
 Image PictureOutput::ofMesh(const StyledMesh& model) {
@@ -170,16 +172,16 @@ Image PictureOutput::ofMesh(const StyledMesh& model) {
   // A texture holds the scene's own light.
   const PictureMode colored = model.style.texture ? PictureMode::kColor : PictureMode::kShaded;
   const PictureMode mode =
-      options_.mode.value_or(model.style.colored ? colored : PictureMode::kPlain);
+      options_.mode.value_or(model.style.colored ? colored : PictureMode::kHeight);
   Array<RayPixel> pixels;
-  return finish(mode, BackendKind::kCpu, [&] {
+  return finish(mode, model.style.directions.up, BackendKind::kCpu, [&] {
     pixels = drawMesh(model, subdivided(view_, samples_), shadingOf(mode),
                       cutsAway() ? kCutawayVoxels * model.style.voxel_size_m : 0);
     return std::span<const RayPixel>(pixels);
   });
 }
 
-Image PictureOutput::finish(PictureMode mode, BackendKind backend,
+Image PictureOutput::finish(PictureMode mode, Double3 up, BackendKind backend,
                             const std::function<std::span<const RayPixel>()>& cast) {
   const double units_per_m = options_.depth_scale;
   std::span<const RayPixel> rays;
@@ -201,6 +203,9 @@ Image PictureOutput::finish(PictureMode mode, BackendKind backend,
   report_.set("hits", hits);
   report_.set("ray_cast_seconds", median_s);
 
+  if (mode == PictureMode::kHeight)
+    return heightPicture(rays, view_, samples_,
+                         options_.up ? normalized(vectorOf(*options_.up)) : up);
   if (mode != PictureMode::kDepth) {
     return colorPicture(rays, view_.width, view_.height, samples_,
                         isData(mode) ? makeRgba(0, 0, 0) : makeRgba(255, 255, 255));

@@ -39,7 +39,8 @@ class PictureOutput {
   size_t requireMemory(size_t surface_bytes) const;
   [[nodiscard]] size_t pictureBytes() const;
   [[nodiscard]] bool cutsAway() const { return options_.pose.empty() && !options_.eye_m; }
-  Image finish(PictureMode mode, BackendKind backend,
+  /// `up` is the scene's own, which the options may override.
+  Image finish(PictureMode mode, Double3 up, BackendKind backend,
                const std::function<std::span<const RayPixel>()>& cast);
 
   Path path_;

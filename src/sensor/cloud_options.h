@@ -22,8 +22,6 @@ struct CloudOptions {
   std::optional<Double3> view_direction;
   bool deskew = false;
   bool has_poses = false;
-  /// The clouds come straight from a sensor, whose rings may lie far further apart than its points.
-  bool are_sweeps = false;
 };
 
 }  // namespace tsdf

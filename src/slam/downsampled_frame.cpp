@@ -215,6 +215,7 @@ void integrate(std::span<const PosedDownsampledFrame> downsampled_frames, Pass p
     if (downsampled->empty()) continue;
     if (downsampled->isScan()) {
       scans.emplace_back(downsampled->scan(world_from_sensor)).range = {0, 5 * range.max_m};
+      scans.back().has_all_returns = false;
     } else {
       images.emplace_back(downsampled->image(world_from_sensor)).range = range;
       if (!with_color) images.back().colors = nullptr;

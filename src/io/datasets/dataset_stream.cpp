@@ -8,10 +8,11 @@
 namespace tsdf {
 namespace {
 
-/// A point that is held is also a surfel.
-constexpr size_t kHeldBytesPerPoint = 48;
-/// While it is read and thinned, a point is also in its file, in doubles, and in its cell's tables.
-constexpr size_t kWorkingBytesPerPoint = 96;
+/// A point that is held is also a surfel, and may start a bridge.
+constexpr size_t kHeldBytesPerPoint = 72;
+/// While it is read and thinned, a point is also in its file, in doubles, in its cell's tables and
+/// in the range image.
+constexpr size_t kWorkingBytesPerPoint = 160;
 
 size_t paddedBytes(const Image& image) { return roundUp(image.bytes(), 256); }
 

@@ -8,6 +8,44 @@
 #include "volume/frames/frame_size.h"
 
 namespace tsdf {
+namespace {
+
+/// Farther than this, a LiDAR's returns are too few and too far apart to form a surface.
+double usefulReachM(double median_range_m) {
+  return std::max(50.0, roundUpNicely(2 * median_range_m));
+}
+
+struct Sweep {
+  std::vector<float> ranges_m;
+  double median_m = 0;
+  std::optional<Double3> sensor_m;
+
+  [[nodiscard]] double shareNearerThan(double limit_m) const {
+    const auto is_nearer = [&](float range_m) { return range_m < limit_m; };
+    return static_cast<double>(std::ranges::count_if(ranges_m, is_nearer)) /
+           static_cast<double>(ranges_m.size());
+  }
+};
+
+/// What carries a sensor outdoors shows in every sweep, as near returns with empty space around
+/// them. Returns 0 if there is no such thing.
+double reachOfVehicleM(std::span<const Sweep> sweeps, double median_m) {
+  const std::optional<Double3> start_m = sweeps.front().sensor_m;
+  const bool stands_still = std::ranges::all_of(sweeps, [&](const Sweep& sweep) {
+    return start_m && sweep.sensor_m && length(*sweep.sensor_m - *start_m) < 1;
+  });
+  if (median_m < 4 || stands_still) return 0;
+  for (const double reach_m : {0.5, 1.0, 1.5, 2.0, 2.5}) {
+    const auto shows_vehicle = [&](const Sweep& sweep) {
+      const double inside = sweep.shareNearerThan(reach_m);
+      return inside > 0.002 && sweep.shareNearerThan(reach_m + 0.5) - inside < 0.001;
+    };
+    if (std::ranges::all_of(sweeps, shows_vehicle)) return reach_m;
+  }
+  return 0;
+}
+
+}  // namespace
 
 double DepthSurvey::percentileM(double share) const {
   return depths_m[static_cast<size_t>(share * static_cast<double>(depths_m.size() - 1))];
@@ -42,7 +80,7 @@ DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames) {
   return survey;
 }
 
-double voxelSizeForSpacing(const LoadedScan& scan, bool is_sweep) {
+double voxelSizeForSpacing(const LoadedScan& scan) {
   // Neither repeated points, such as dual returns, nor a few far strays say anything of spacing.
   std::vector<Float3> points_m = scan.points_m;
   std::ranges::sort(points_m, [](Float3 a, Float3 b) {
@@ -74,8 +112,44 @@ double voxelSizeForSpacing(const LoadedScan& scan, bool is_sweep) {
   const auto voxels_per_patch = [&] { return cells_of(voxel_m) / cells_of(4 * voxel_m); };
   if (voxels_per_patch() < 2.1) coarsen_while([&] { return voxels_per_patch() < 2.6; });
   // Rings that do not meet have four voxels to a patch, and a surface has sixteen.
-  if (is_sweep) coarsen_while([&] { return voxel_m < reach_m / 400 && voxels_per_patch() < 6; });
+  const double useful_m = std::min(reach_m, usefulReachM(length(points_m[points_m.size() / 2])));
+  // A LiDAR's noise is a few centimetres at any range, so a room takes coarser voxels for its size.
+  const double enough_m = std::max(useful_m / 400, std::min(useful_m / 150, 0.05));
+  if (scan.frame.viewing == Viewing::kFromOrigin)
+    coarsen_while([&] { return voxel_m < enough_m && voxels_per_patch() < 6; });
   return voxel_m;
+}
+
+DepthRange rangeForSweeps(std::span<const FrameJob> jobs) {
+  constexpr size_t kSurveyedScans = 3;
+  // No LiDAR has more returns in a sweep. A survey scanner's far points are still dense.
+  constexpr size_t kMostSweepPoints = 600000;
+  if (jobs.size() < 2) return {};
+  std::vector<Sweep> sweeps;
+  const size_t count = std::min(jobs.size(), kSurveyedScans);
+  for (size_t i = 0; i < count; ++i) {
+    const FrameJob& job = jobs[i * (jobs.size() - 1) / (count - 1)];
+    LoadedFrame loaded;
+    try {
+      loadFrame(job, loaded, CacheUse::kKeep);
+    } catch (const InputError&) {
+      // The run reports a bad file, if it is one of those that it fuses.
+      continue;
+    }
+    if (!loaded.scan || loaded.scan->points_m.empty()) continue;
+    const std::vector<Float3>& points_m = loaded.scan->points_m;
+    if (loaded.scan->frame.viewing != Viewing::kFromOrigin || points_m.size() > kMostSweepPoints)
+      return {};
+    Sweep& sweep = sweeps.emplace_back();
+    if (job.source->why_no_pose.empty()) sweep.sensor_m = loaded.scan->frame.sensorPositionM();
+    for (const Float3& point_m : points_m) sweep.ranges_m.push_back(length(point_m));
+    const auto middle = sweep.ranges_m.begin() + std::ssize(sweep.ranges_m) / 2;
+    std::ranges::nth_element(sweep.ranges_m, middle);
+    sweep.median_m = *middle;
+  }
+  if (sweeps.empty()) return {};
+  const double median_m = std::ranges::max(sweeps, {}, &Sweep::median_m).median_m;
+  return {reachOfVehicleM(sweeps, median_m), usefulReachM(median_m)};
 }
 
 }  // namespace tsdf

@@ -21,6 +21,10 @@ struct DepthSurvey {
 DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames = 8);
 
 /// A round voxel size that suits the spacing of a scan's points.
-double voxelSizeForSpacing(const LoadedScan& scan, bool is_sweep = false);
+double voxelSizeForSpacing(const LoadedScan& scan);
+
+/// The range that suits the sweeps of a LiDAR. It leaves out the vehicle, and returns too sparse to
+/// form a surface. For other clouds it is all. `jobs` are all of one dataset's.
+DepthRange rangeForSweeps(std::span<const FrameJob> jobs);
 
 }  // namespace tsdf

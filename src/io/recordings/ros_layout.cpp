@@ -51,7 +51,6 @@ std::optional<Dataset> readRosRecording(const Path& path, const DatasetOptions& 
     } else {
       dataset.scans = options.cloudOptions();
       dataset.scans->has_poses = true;
-      dataset.scans->are_sweeps = true;
       dataset.default_voxel_m = 0;
       dataset.default_range = {};
     }

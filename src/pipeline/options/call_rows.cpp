@@ -13,8 +13,8 @@ namespace tsdf {
 constexpr std::array<std::string_view, 2> namesOf(CulledSides /*tag*/) {
   return {"reference", "both"};
 }
-constexpr std::array<std::string_view, 5> namesOf(PictureMode /*tag*/) {
-  return {"shaded", "plain", "color", "normal", "depth"};
+constexpr std::array<std::string_view, 6> namesOf(PictureMode /*tag*/) {
+  return {"shaded", "plain", "color", "normal", "depth", "height"};
 }
 
 namespace {
@@ -226,7 +226,8 @@ Groups rowsOf(RenderOptions& options) {
       {"Picture",
        {withLetter('o', row("output", TSDF_FIELD(options.picture), "FILE", ".png or .jpg")),
         row("mode", TSDF_FIELD(options.mode), "NAME",
-            "shaded, plain, color, normal or depth (default: shaded, if it has colour)"),
+            "shaded, height, plain, color, normal or depth (default: shaded, or with no colour "
+            "height)"),
         row("slice", TSDF_FIELD(options.slice), "AXIS=M",
             "show the distances in that plane, such as z=1.2"),
         row("width", TSDF_FIELD(options.width), "PIXELS", kSide,

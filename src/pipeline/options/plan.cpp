@@ -27,10 +27,32 @@ double defaultVoxelM(const Dataset& dataset) {
     if (!source.skip_reason.empty()) continue;
     LoadedFrame loaded;
     loadFrame({&dataset, &source, {}, false}, loaded, CacheUse::kKeep);
-    if (loaded.scan && !loaded.scan->points_m.empty())
-      return voxelSizeForSpacing(*loaded.scan, dataset.scans && dataset.scans->are_sweeps);
+    if (loaded.scan && !loaded.scan->points_m.empty()) return voxelSizeForSpacing(*loaded.scan);
   }
   return voxelSizeForSpacing({});
+}
+
+std::vector<FrameJob> allJobsOf(const Dataset& dataset) {
+  std::vector<FrameJob> jobs;
+  for (const FrameSource& source : dataset.frames) {
+    if (source.skip_reason.empty()) jobs.push_back({&dataset, &source, {}, false});
+  }
+  return jobs;
+}
+
+/// Derives the range of scans whose layout has none. An end that the user gives has the last word.
+void deriveScanRange(Dataset& dataset, const DatasetOptions& input, const FusionOptions& options) {
+  if (std::isfinite(dataset.default_range.max_m) || options.scan_range ||
+      (input.min_depth_m && input.max_depth_m))
+    return;
+  const DepthRange range = rangeForSweeps(allJobsOf(dataset));
+  if (range.max_m > input.min_depth_m.value_or(0)) dataset.default_range.max_m = range.max_m;
+  if (range.min_m == 0 || input.min_depth_m ||
+      range.min_m >= input.max_depth_m.value_or(range.max_m))
+    return;
+  dataset.default_range.min_m = range.min_m;
+  dataset.notes.push_back(
+      concat("the returns within ", range.min_m, " m move with the sensor, so they are left out"));
 }
 
 DepthRange rangeToSuit(const DepthSurvey& survey) {
@@ -64,11 +86,7 @@ void deriveDefaults(Dataset& dataset, const DatasetOptions& input, const FusionO
   const bool needs_reference =
       options.weighting == Weighting::kSensor && options.reference_depth_m == 0;
   if (!needs_grid && !needs_reference) return;
-  std::vector<FrameJob> jobs;
-  for (const FrameSource& source : dataset.frames) {
-    if (source.skip_reason.empty()) jobs.push_back({&dataset, &source, {}, false});
-  }
-  DepthSurvey survey = surveyDepths(jobs);
+  DepthSurvey survey = surveyDepths(allJobsOf(dataset));
   dataset.default_voxel_m = Dataset().default_voxel_m;
   if (survey.depths_m.empty()) return;
   // A marker for the sky may fill most of an image.
@@ -216,6 +234,7 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
     input.cache = plan.cache;
     input.scratch = options.scratch;
     Dataset opened = openDataset(path, input);
+    if (opened.scans) deriveScanRange(opened, input, options);
     if (!opened.scans && opened.default_voxel_m == 0)
       deriveDefaults(opened, input, options, observer);
     const Dataset& dataset =

@@ -9,6 +9,8 @@
 namespace tsdf {
 
 constexpr int kNormalLevels = 4;
+/// Wider windows often span two surfaces, so a bridge's normal comes before theirs.
+constexpr int kLevelsBeforeBridges = 1;
 
 TSDF_HOST_DEVICE constexpr int cellBitsAt(int level) { return kGridBits + 1 + level; }
 
@@ -22,12 +24,6 @@ struct Moments {
     return {{1, p.x, p.y, p.z, p.x * p.x, p.y * p.y, p.z * p.z, p.x * p.y, p.x * p.z, p.y * p.z}};
   }
 };
-
-/// Adds Sums to Sums, or Moments to Moments.
-template <typename Words>
-TSDF_HOST_DEVICE void addWords(Words& total, const Words& more) {
-  for (size_t i = 0; i < sizeof(Words) / sizeof(uint64_t); ++i) total.of[i] += more.of[i];
-}
 
 /// How a window's surfels lie around one of them, in voxels.
 struct Spread {
@@ -98,7 +94,7 @@ TSDF_HOST_DEVICE inline void fitNormal(const ScanView& view, const Moments& wind
     surfel.normal = facing < 0 ? normal : -normal;
     // The closer its neighbours, the less a patch must reach to meet them, and overhang an edge.
     const float density = static_cast<float>(window.of[0]) / static_cast<float>(8 << 2 * level);
-    surfel.narrowing = 1.1F + 1.7F * lesser(density, 1.0F);
+    surfel.narrowing = kSparseNarrowing + 1.7F * lesser(density, 1.0F);
   }
 }
 

@@ -32,6 +32,7 @@ struct ScanView {
   bool on_device;
   bool along_rays;  ///< CloudMethod::kRay.
   bool free_space;  ///< The rays add to all voxels that they cross.
+  bool bridges;     ///< Gaps between neighbouring rays are closed. It needs Viewing::kFromOrigin.
   Viewing viewing;
   float min_range_m2;
   float max_range_m2;
@@ -64,13 +65,23 @@ struct Sums {
   }
 };
 
+/// Adds one set of sums to another, such as Sums or Moments.
+template <typename Words>
+TSDF_HOST_DEVICE void addWords(Words& total, const Words& more) {
+  for (size_t i = 0; i < sizeof(Words) / sizeof(uint64_t); ++i) total.of[i] += more.of[i];
+}
+
 struct Surfel {
   Int3 position;
   Float3 normal;  ///< Of unit length, or zero for none.
   Rgba color;
   /// Squared distances within its plane count 1 + this times, which makes its patch narrower.
   float narrowing;
+  bool is_leaf;  ///< Whether it lies among scattered returns, as those of foliage are.
 };
+
+/// The narrowing of a surfel whose neighbours are far apart.
+constexpr float kSparseNarrowing = 1.1F;
 
 /// Names a cell of one scan of a batch: 1, the scan in 6 bits, and 3 x 19 bits of coordinates.
 using CellKey = uint64_t;
@@ -118,7 +129,7 @@ TSDF_HOST_DEVICE inline Sums colorOfPoint(const ScanView& view, uint32_t point) 
 
 TSDF_HOST_DEVICE inline Surfel surfelOf(const Sums& positions, const Sums& normals,
                                         const Sums& colors) {
-  Surfel surfel{positions.mean(), {}, 0, 0};
+  Surfel surfel{positions.mean(), {}, 0, 0, false};
   if (normals.of[3] != 0) surfel.normal = normalized(normals.mean().as<float>());
   if (colors.of[3] != 0) {
     const Vec3<uint32_t> mean = colors.mean().as<uint32_t>();

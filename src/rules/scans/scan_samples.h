@@ -9,6 +9,10 @@ namespace tsdf {
 /// Four cells cover a voxel's face, so a dense scan's rays are one full observation.
 constexpr int32_t kSurfelWeight = kFullWeight / 4;
 constexpr int kSurfelRadiusVoxels = 2;
+/// A leaf has no neighbours to share a voxel with, so it is a full observation at its centre.
+constexpr int32_t kLeafBoost = 4;
+/// A leaf's patch reaches 2.4 voxels along its plane, so that the leaves of a bush join up.
+constexpr float kLeafNarrowing = -0.3F;
 
 /// A patch is thin and light, and a ray through free space adds a whole observation of the greatest
 /// distance. Beside such rays surfels count this many times, or a passer-by would never show.
@@ -60,11 +64,12 @@ TSDF_HOST_DEVICE void walkVoxels(Float3 start, Float3 direction, float length, V
 }
 
 TSDF_HOST_DEVICE inline bool usesPlane(const ScanView& view, const Surfel& surfel) {
+  if (surfel.is_leaf) return true;
   return hasNormal(surfel) && (!view.along_rays || view.viewing == Viewing::kUnknown);
 }
 
 /// The distance to a surfel's plane in the 4x4x4 voxels around it. Those beyond its radius have no
-/// weight.
+/// weight. A leaf with no normal faces the sensor.
 struct PlanePatch {
   static constexpr int kVoxels = 64;
 
@@ -74,8 +79,9 @@ struct PlanePatch {
   TSDF_HOST_DEVICE PlanePatch(const ScanView& view, const Surfel& surfel) {
     const SurfelPlace place(view, surfel);
     const Int3 from_own = floorToInt(place.offset) - Int3{1, 1, 1};
-    const Float3 normal = surfel.normal;
-    const float narrowing = surfel.narrowing;
+    const float leaf = surfel.is_leaf ? 1.0F : 0.0F;
+    const Float3 normal = hasNormal(surfel) ? surfel.normal : -rayTo(view, surfel).direction;
+    const float narrowing = surfel.is_leaf ? kLeafNarrowing : surfel.narrowing;
     const float samples_per_voxel = view.samples_per_voxel;
     first = place.voxel + from_own;
     for (int i = 0; i < kVoxels; ++i) {
@@ -84,10 +90,14 @@ struct PlanePatch {
       const float square = dot(way, way);
       const float closeness = 1.0F - (square + (square - across * across) * narrowing) *
                                          (1.0F / (kSurfelRadiusVoxels * kSurfelRadiusVoxels));
+      // A leaf's weight falls steeply, or the leaves around it would average it away.
+      const float falloff = closeness * closeness;
+      const float share = lesser(falloff * (1.0F - leaf + leaf * kLeafBoost * falloff * falloff),
+                                 float{kLeafBoost});
       const int32_t sample = roundToInt(across * samples_per_voxel);
       samples[i] = lesser(sample, int32_t{kMaxSample});
       weights[i] =
-          greater(roundToInt(kSurfelWeight * closeness * closeness), 1) &
+          greater(roundToInt(kSurfelWeight * share), 1) &
           -(static_cast<int32_t>(closeness > 0) & static_cast<int32_t>(sample >= -kMaxSample));
     }
   }

@@ -1,55 +1,8 @@
 #include "surface/editing/placement.h"
 
-#include <vector>
-
 #include "volume/mesh/triangle.h"
 
 namespace tsdf {
-namespace {
-
-struct Facet {
-  Double3 normal;
-  double area_m2;
-};
-
-/// The sum of the normals, by area, of the facets whose cosine with `direction` is at least that.
-Double3 facingNear(const std::vector<Facet>& facets, Double3 direction, double least_cosine) {
-  Double3 sum{};
-  for (const auto& [normal, area_m2] : facets) {
-    if (dot(normal, direction) >= least_cosine) sum = sum + normal * area_m2;
-  }
-  return sum;
-}
-
-}  // namespace
-
-Double3 findUp(const Mesh& mesh, Double3 held_up) {
-  constexpr size_t kMostFacets = 50000;
-  constexpr size_t kCandidates = 200;
-  constexpr double kCos10Degrees = 0.985;
-  std::vector<Facet> facets;
-  double area_m2 = 0;
-  for (size_t i = 0; i < mesh.triangles.size(); i += 1 + mesh.triangles.size() / kMostFacets) {
-    const Double3 facing = facingOf(mesh, mesh.triangles[i]);
-    area_m2 += length(facing) / 2;
-    if (dot(normalized(facing), held_up) > 0.5)
-      facets.push_back({normalized(facing), length(facing) / 2});
-  }
-  Double3 up = held_up;
-  double best_m2 = 0;
-  for (size_t i = 0; i < facets.size(); i += 1 + facets.size() / kCandidates) {
-    const Double3 facing = facingNear(facets, facets[i].normal, kCos10Degrees);
-    // A camera that looks down tilts toward the walls too, so the nearer direction counts for more.
-    const double support_m2 = dot(facing, held_up) * dot(normalized(facing), held_up);
-    if (support_m2 > best_m2) up = normalized(facing);
-    best_m2 = std::max(best_m2, support_m2);
-  }
-  // A ball has under 1% of its area in any such cone.
-  if (length(facingNear(facets, up, kCos10Degrees)) < 0.03 * area_m2) return held_up;
-  for (int round = 0; round < 8 && best_m2 > 0; ++round)
-    up = normalized(facingNear(facets, up, kCos10Degrees));
-  return up;
-}
 
 ViewDirections guessViewDirections(const Mesh& mesh, Double3 usual_up) {
   Double3 facing{};

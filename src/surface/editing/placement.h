@@ -3,14 +3,9 @@
 // Stands a mesh upright, and moves and scales it.
 
 #include "rules/backend/mesh.h"
-#include "volume/raycast/viewpoint.h"
+#include "volume/raycast/upright.h"
 
 namespace tsdf {
-
-/// The normal of the mesh's floors and table tops: the direction within 60 degrees of `held_up`
-/// that most of its area faces. With no such flat part it is `held_up`, which must have unit
-/// length.
-Double3 findUp(const Mesh& mesh, Double3 held_up);
 
 /// For a mesh whose sensors are not known. An open scan faces where they were, and its floors face
 /// up. A closed one keeps `usual_up`.

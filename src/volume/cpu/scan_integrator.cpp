@@ -4,23 +4,28 @@
 #include <utility>
 
 #include "base/parallel.h"
-#include "rules/scans/scan_samples.h"
+#include "rules/scans/bridge_samples.h"
 #include "volume/cpu/shard_writer.h"
 
 namespace tsdf {
 namespace {
 
-/// A bit for each shard with a block in the box around the surfel's samples.
-uint64_t shardsNear(const ScanView& view, const Surfel& surfel) {
+/// A box around the surfel's samples.
+VoxelBox boxOf(const ScanView& view, const Surfel& surfel) {
   Int3 reach{kSurfelRadiusVoxels, kSurfelRadiusVoxels, kSurfelRadiusVoxels};
   if (!usesPlane(view, surfel)) {
     const Float3 way = rayTo(view, surfel).direction * view.truncation_voxels;
     reach = (greaterEach(way, -way) + Float3{1.01F, 1.01F, 1.01F}).as<int32_t>();
   }
   const Int3 voxel = SurfelPlace(view, surfel).voxel;
+  return {voxel - reach, voxel + reach};
+}
+
+/// A bit for each shard with a block in the box.
+uint64_t shardsIn(const VoxelBox& box) {
   constexpr int kCubeBits = 3 + BlockStore::kCubeBits;
-  const Int3 first = cellAt(voxel - reach, kCubeBits);
-  const Int3 last = cellAt(voxel + reach, kCubeBits);
+  const Int3 first = cellAt(box.first, kCubeBits);
+  const Int3 last = cellAt(box.last, kCubeBits);
   uint64_t shards = 0;
   for (int x = first.x; x <= last.x; ++x) {
     for (int y = first.y; y <= last.y; ++y) {
@@ -34,6 +39,21 @@ uint64_t shardsNear(const ScanView& view, const Surfel& surfel) {
 }
 
 }  // namespace
+
+void ScanIntegrator::Scan::sortIntoShards(const ScanView& view) {
+  for (auto& numbers : near) numbers.clear();
+  for (uint32_t surfel = 0; surfel < surfels.size(); ++surfel) {
+    for (uint64_t left = shardsIn(boxOf(view, surfels[surfel])); left != 0; left &= left - 1)
+      near[lowestBit(left)].push_back(surfel);
+  }
+  for (auto& triangles : near_bridges) triangles.clear();
+  for (const SurfelTriangle& bridge : bridges) {
+    const auto [a, b, c] = bridge.corners;
+    const VoxelBox box = Bridge(view, surfels[a], surfels[b], surfels[c]).box();
+    for (uint64_t left = shardsIn(box); left != 0; left &= left - 1)
+      near_bridges[lowestBit(left)].push_back(bridge);
+  }
+}
 
 void ScanIntegrator::integrate(std::span<const ScanView> batch, Pass pass, BlockStore& store) {
   makeSurfels(batch, pass);
@@ -49,7 +69,8 @@ void ScanIntegrator::addSamples(std::span<const ScanView> batch, Pass pass,
   ByShard<NearSurfels> left;
   for (size_t shard = 0; shard < BlockStore::kShards; ++shard) {
     for (size_t i = 0; i < batch.size(); ++i)
-      left[shard].push_back({&batch[i], scans_[i].surfels.data(), scans_[i].near[shard]});
+      left[shard].push_back({&batch[i], scans_[i].surfels.data(), scans_[i].near[shard],
+                             scans_[i].near_bridges[shard]});
   }
   const auto add_until_full = [&](size_t shard) {
     addToShard(left[shard], pass == Pass::kRemove, shard, store);
@@ -69,14 +90,8 @@ void ScanIntegrator::makeSurfels(std::span<const ScanView> batch, Pass pass) {
   parallelFor(workers, [&](size_t worker) {
     for (size_t i = next++; i < batch.size(); i = next++) {
       Scan& scan = scans_[i];
-      makers_[worker].make(batch[i], pass == Pass::kCarve, scan.surfels);
-      for (auto& surfels : scan.near) surfels.clear();
-      for (uint32_t surfel = 0; surfel < scan.surfels.size() && pass != Pass::kCarve; ++surfel) {
-        for (uint64_t left = shardsNear(batch[i], scan.surfels[surfel]); left != 0;
-             left &= left - 1) {
-          scan.near[lowestBit(left)].push_back(surfel);
-        }
-      }
+      makers_[worker].make(batch[i], pass == Pass::kCarve, scan.surfels, scan.bridges);
+      if (pass != Pass::kCarve) scan.sortIntoShards(batch[i]);
     }
   });
 }

@@ -17,8 +17,12 @@ class ScanIntegrator {
  private:
   struct Scan {
     std::vector<Surfel> surfels;
-    /// The surfels that may touch each shard.
+    std::vector<SurfelTriangle> bridges;
+    /// The surfels and the bridges that may touch each shard.
     ByShard<uint32_t> near;
+    ByShard<SurfelTriangle> near_bridges;
+
+    void sortIntoShards(const ScanView& view);
   };
 
   void makeSurfels(std::span<const ScanView> batch, Pass pass);

@@ -1,6 +1,6 @@
 #include "volume/cpu/shard_writer.h"
 
-#include "rules/scans/scan_samples.h"
+#include "rules/scans/bridge_samples.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "volume/cpu/shard_writer.cpp"
@@ -27,7 +27,17 @@ class ShardWriter {
         recentAt(voxel).voxels[indexInBlock(voxel)] += wordOf(sample, sign * weight);
       });
     }
-    if (isColor(surfel.color)) addColor(view, surfel);
+    if (!isColor(surfel.color)) return;
+    forEachSample(view, surfel, [&](Int3 voxel, int32_t /*sample*/, int32_t weight) {
+      addColor(voxel, surfel.color, weight);
+    });
+  }
+
+  void add(const ScanView& view, const Bridge& bridge) {
+    bridge.forEachSample(view, [&, sign = sign_](Int3 voxel, int32_t sample, int32_t weight) {
+      recentAt(voxel).voxels[indexInBlock(voxel)] += wordOf(sample, sign * weight);
+      if (bridge.hasColor()) addColor(voxel, bridge.colorAt(voxel), weight);
+    });
   }
 
  private:
@@ -79,13 +89,11 @@ class ShardWriter {
     return bits;
   }
 
-  void addColor(const ScanView& view, const Surfel& surfel) {
-    forEachSample(view, surfel, [&](Int3 voxel, int32_t /*sample*/, int32_t weight) {
-      const uint32_t number = recentAt(voxel).number;
-      if (number == KeyIndex::kAbsent) return;
-      store_.colorsOf(store_.shard(shard_).blocks[number])[indexInBlock(voxel)].add(
-          surfel.color, sign_ * colorWeightOf(weight));
-    });
+  void addColor(Int3 voxel, Rgba color, int32_t weight) {
+    const uint32_t number = recentAt(voxel).number;
+    if (number == KeyIndex::kAbsent) return;
+    store_.colorsOf(store_.shard(shard_).blocks[number])[indexInBlock(voxel)].add(
+        color, sign_ * colorWeightOf(weight));
   }
 
   const Recent& recentAt(Int3 voxel) {
@@ -115,7 +123,7 @@ class ShardWriter {
 HWY_FLATTEN void addNearSurfels(std::span<NearSurfels> scans, bool remove, size_t shard,
                                 BlockStore& store) {
   ShardWriter writer(store, shard, remove);
-  for (auto& [shared_view, surfels, numbers] : scans) {
+  for (auto& [shared_view, surfels, numbers, bridges] : scans) {
     const ScanView view = *shared_view;
     size_t done = 0;
     for (; done < numbers.size() && !store.isFull(); ++done) {
@@ -123,6 +131,10 @@ HWY_FLATTEN void addNearSurfels(std::span<NearSurfels> scans, bool remove, size_
       writer.add(view, surfels[numbers[done]]);
     }
     numbers = numbers.subspan(done);
+    for (; !bridges.empty() && !store.isFull(); bridges = bridges.subspan(1)) {
+      const auto [a, b, c] = bridges.front().corners;
+      writer.add(view, Bridge(view, surfels[a], surfels[b], surfels[c]));
+    }
   }
 }
 

@@ -19,11 +19,17 @@ void addAt(std::vector<Words>& totals, uint32_t number, const Words& more) {
 
 }  // namespace
 
-void SurfelMaker::make(const ScanView& view, bool carving, std::vector<Surfel>& surfels) {
+void SurfelMaker::make(const ScanView& view, bool carving, std::vector<Surfel>& surfels,
+                       std::vector<SurfelTriangle>& bridges) {
   thin(view, surfels);
-  if (estimatesNormals(view, carving) && !std::ranges::all_of(surfels, hasNormal)) {
-    estimateNormals(view, surfels);
+  const bool fits = estimatesNormals(view, carving) && !std::ranges::all_of(surfels, hasNormal);
+  if (fits) {
+    sumMoments(surfels);
+    fitNormals(view, 0, kLevelsBeforeBridges, surfels);
   }
+  bridges.clear();
+  if (view.bridges) bridge_finder_.find(view, surfels, bridges);
+  if (fits) fitNormals(view, kLevelsBeforeBridges, kNormalLevels, surfels);
 }
 
 void SurfelMaker::thin(const ScanView& view, std::vector<Surfel>& surfels) {
@@ -102,7 +108,7 @@ void SurfelMaker::Level::fitNormals(const ScanView& view, int number,
   for (size_t i = 0; i < surfels.size(); ++i) fitNormal(view, windows[i], number, *surfels[i]);
 }
 
-void SurfelMaker::estimateNormals(const ScanView& view, std::vector<Surfel>& surfels) {
+void SurfelMaker::sumMoments(std::span<const Surfel> surfels) {
   for (int number = 0; number < kNormalLevels; ++number) {
     Level& level = levels_[number];
     level.reset(number == 0 ? surfels.size() : levels_[number - 1].cells.size());
@@ -117,11 +123,14 @@ void SurfelMaker::estimateNormals(const ScanView& view, std::vector<Surfel>& sur
           [&](size_t i) { return finer.moments[i]; });
     }
   }
+}
 
+void SurfelMaker::fitNormals(const ScanView& view, int first_level, int end_level,
+                             std::span<Surfel> surfels) const {
   parallelRanges(surfels.size(), 4096, [&](size_t begin, size_t end) {
     std::vector<Surfel*> left;
     for (size_t i = begin; i < end; ++i) left.push_back(&surfels[i]);
-    for (int number = 0; number < kNormalLevels; ++number) {
+    for (int number = first_level; number < end_level; ++number) {
       std::erase_if(left, [](const Surfel* surfel) { return hasNormal(*surfel); });
       for (size_t first = 0; first < left.size(); first += kRound)
         levels_[number].fitNormals(view, number,

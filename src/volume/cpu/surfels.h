@@ -5,13 +5,15 @@
 
 #include "rules/scans/scan_normals.h"
 #include "volume/blocks/key_index.h"
+#include "volume/cpu/bridge_finder.h"
 
 namespace tsdf {
 
-/// Turns a scan into surfels. It keeps its buffers from one scan to the next.
+/// Turns a scan into surfels and bridges. It keeps its buffers from one scan to the next.
 class SurfelMaker {
  public:
-  void make(const ScanView& view, bool carving, std::vector<Surfel>& surfels);
+  void make(const ScanView& view, bool carving, std::vector<Surfel>& surfels,
+            std::vector<SurfelTriangle>& bridges);
 
  private:
   /// The tables outgrow the cache, so each step is done for this many items, whose loads overlap.
@@ -36,13 +38,17 @@ class SurfelMaker {
   };
 
   void thin(const ScanView& view, std::vector<Surfel>& surfels);
-  void estimateNormals(const ScanView& view, std::vector<Surfel>& surfels);
+  void sumMoments(std::span<const Surfel> surfels);
+  /// Tries the levels from `first_level` up to, but not including, `end_level`.
+  void fitNormals(const ScanView& view, int first_level, int end_level,
+                  std::span<Surfel> surfels) const;
 
   KeyIndex cells_;
   std::vector<Sums> positions_;
   std::vector<Sums> normals_;
   std::vector<Sums> colors_;
   Level levels_[kNormalLevels];
+  BridgeFinder bridge_finder_;
 };
 
 }  // namespace tsdf

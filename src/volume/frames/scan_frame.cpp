@@ -36,6 +36,8 @@ ScanView makeView(const ScanFrame& scan, const VolumeSettings& settings, BlockKe
   view.along_rays = settings.cloud_method == CloudMethod::kRay;
   view.viewing = scan.viewing;
   view.free_space = settings.free_space;
+  view.bridges =
+      closesGaps(settings) && scan.viewing == Viewing::kFromOrigin && scan.has_all_returns;
   // Sensors write (0, 0, 0) for no return.
   const double least_m2 = scan.viewing == Viewing::kFromOrigin ? 1e-30 : 0.0;
   view.min_range_m2 =

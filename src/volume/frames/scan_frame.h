@@ -24,6 +24,8 @@ struct ScanFrame {
   /// The range of distances from the frame's origin. Points beyond kScanReachVoxels never count.
   DepthRange range;
   Viewing viewing = Viewing::kFromOrigin;
+  /// False if the points were thinned, so that their gaps are not those between the sensor's rays.
+  bool has_all_returns = true;
   /// The rays of Viewing::kAlongDirection, with their length, in the sensor's frame.
   Double3 view_m{};
   Pose world_from_sensor;

@@ -27,9 +27,7 @@ void requireVoxelsIn(const Region& region, double voxel_m) {
 RuleRevisions currentRules(const VolumeSettings& settings) {
   // Raise a number with any change to the sums that its formula gives. The order is the enum's.
   constexpr std::array kOfWeighting{1, 1};
-  constexpr std::array kOfCloudMethod{1, 1};
-  return {kOfWeighting.at(static_cast<size_t>(settings.weighting)),
-          kOfCloudMethod.at(static_cast<size_t>(settings.cloud_method))};
+  return {kOfWeighting.at(static_cast<size_t>(settings.weighting)), closesGaps(settings) ? 2 : 1};
 }
 
 std::vector<Option> settingRows(VolumeSettings& settings) {

@@ -17,6 +17,10 @@ struct RuleRevisions {
 };
 /// The revisions that this release fuses with.
 RuleRevisions currentRules(const VolumeSettings& settings);
+/// Whether scans close the gaps between their rays, which is revision 2 of the surface method.
+inline bool closesGaps(const VolumeSettings& settings) {
+  return settings.weighting == Weighting::kSensor && settings.cloud_method == CloudMethod::kSurface;
+}
 
 struct FrameKinds {
   bool images = true;

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/stopping.h"
-#include "rules/scans/scan_samples.h"
+#include "rules/scans/bridge_samples.h"
 #include "volume/blocks/stream_adapters.h"
 #include "volume/blocks/summary.h"
 #include "volume/blocks/volume_sum.h"
@@ -24,9 +24,14 @@ uint64_t mostWeightAdded(const ScanView& view) {
   if (view.along_rays) return kFullWeight + kSurfelWeight * near;
   // Only a plane has much weight, and it reaches no farther than its radius.
   constexpr uint64_t kPlaneCells = 4 * kSurfelRadiusVoxels + 2;
-  return kFullWeight +
-         surfelGain(view) *
-             (near + kSurfelWeight * std::min(near, kPlaneCells * kPlaneCells * kPlaneCells));
+  uint64_t weight = near + kSurfelWeight * std::min(near, kPlaneCells * kPlaneCells * kPlaneCells);
+  if (view.bridges) {
+    // A leaf outweighs other surfels only within 1.1 voxels.
+    constexpr uint64_t kLeafCells = 6;
+    weight += kLeafCells * kLeafCells * kLeafCells * kLeafBoost * kSurfelWeight +
+              kMostBridgesAtVoxel * kBridgeWeight;
+  }
+  return kFullWeight + surfelGain(view) * weight;
 }
 
 void addViews(const DepthFrame& frame, DepthView view, Pass pass, std::vector<DepthView>& views) {

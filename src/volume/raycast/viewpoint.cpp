@@ -30,6 +30,27 @@ double reachAlong(const std::vector<Double3>& points_m, Double3 direction) {
   return std::min(at(0.999), bulk_m + 0.22 * (bulk_m - at(0.06)));
 }
 
+/// Moves an eye that looks along z to the side, so that the scene is in the middle of its view.
+Double3 centredOn(const std::vector<Double3>& points_m, Double3 eye_m) {
+  for (int round = 0; round < 3; ++round) {
+    std::vector<Double3> seen;
+    double depths_m = 0;
+    for (const Double3& point_m : points_m) {
+      const Double3 way_m = point_m - eye_m;
+      if (way_m.z <= 0) continue;
+      seen.push_back(way_m / way_m.z);
+      depths_m += way_m.z;
+    }
+    if (seen.empty()) break;
+    const auto middle = [&](Double3 side) {
+      return (reachAlong(seen, side) - reachAlong(seen, -side)) / 2;
+    };
+    eye_m = eye_m + Double3{middle({1, 0, 0}), middle({0, 1, 0}), 0} *
+                        (depths_m / static_cast<double>(seen.size()));
+  }
+  return eye_m;
+}
+
 }  // namespace
 
 Viewpoint usualCamera(int width, int height) {
@@ -37,15 +58,33 @@ Viewpoint usualCamera(int width, int height) {
   return {width, height, {focal, focal, (width - 1) / 2.0, (height - 1) / 2.0}, {}};
 }
 
-std::vector<Double3> spreadOver(const RayScene& scene) {
-  std::vector<Double3> points_m;
+std::vector<SurfaceCell> cellsSpreadOver(const RayScene& scene) {
+  // A block of a plain surface has 64 cells. An odd stride does not keep to one of their rows.
+  const size_t stride = scene.blocks.size() * kSliceVoxels / 20000 | 1;
+  std::vector<SurfaceCell> cells;
+  size_t passed = 0;
   for (const auto& [group, table] : scene.groups) {
     for (int i = 0; i < kBlockVoxels; ++i) {
       if (scene.tables[table].blocks[i] < 0) continue;
+      const SurfaceBlock& block = scene.blocks[scene.tables[table].blocks[i]];
       const BlockKey key = scene.anchor + group * kBlockSide + voxelInBlock(i);
-      for (const Int3 corner : {Int3{0, 0, 0}, {7, 7, 0}, {7, 0, 7}, {0, 7, 7}})
-        points_m.push_back(voxelCentre(key, corner) * scene.voxel_size_m);
+      for (int z = 0; z < kBlockSide; ++z) {
+        for (uint64_t left = block.crossed[z]; left != 0; left &= left - 1) {
+          if (passed++ % stride == 0)
+            cells.push_back({&block, key, voxelInBlock(z * kSliceVoxels + lowestBit(left))});
+        }
+      }
     }
+  }
+  return cells;
+}
+
+std::vector<Double3> spreadOver(const RayScene& scene) {
+  std::vector<Double3> points_m;
+  for (const auto& [block, key, in_block] : cellsSpreadOver(scene)) {
+    // Opposite corners give even a single cell a size.
+    for (const Int3 corner : {Int3{0, 0, 0}, {1, 1, 1}})
+      points_m.push_back(voxelCentre(key, in_block + corner) * scene.voxel_size_m);
   }
   return points_m;
 }
@@ -78,14 +117,6 @@ ViewDirections heldViewDirections(const Ledger& ledger, std::span<const Double3>
           sum.facing / count};
 }
 
-Double3 snappedToAxis(Double3 direction) {
-  for (int axis = 0; axis < 3; ++axis) {
-    if (std::fabs(direction[axis]) > 0.85)
-      return unitVector<double>(axis) * (direction[axis] > 0 ? 1.0 : -1.0);
-  }
-  return direction;
-}
-
 Pose overviewPose(std::span<const Double3> scene_m, const ViewDirections& directions,
                   const Viewpoint& camera) {
   const Double3 up = normalized(directions.up);
@@ -114,8 +145,8 @@ Pose overviewPose(std::span<const Double3> scene_m, const ViewDirections& direct
   };
   const auto [x_m, z_for_x_m] = fit(0, camera.intrinsics.fx, camera.width);
   const auto [y_m, z_for_y_m] = fit(1, camera.intrinsics.fy, camera.height);
-  world_from_camera.translation_m =
-      world_from_camera.rotation * Double3{x_m, y_m, std::min(z_for_x_m, z_for_y_m)} + scene_m[0];
+  const Double3 eye_m = centredOn(points_m, {x_m, y_m, std::min(z_for_x_m, z_for_y_m)});
+  world_from_camera.translation_m = world_from_camera.rotation * eye_m + scene_m[0];
   return world_from_camera;
 }
 

@@ -27,6 +27,15 @@ struct ViewDirections {
   Double3 facing{};
 };
 
+/// A cell that the surface passes through.
+struct SurfaceCell {
+  const SurfaceBlock* block;
+  BlockKey key;
+  Int3 in_block;
+};
+
+/// Some ten thousand cells, spread evenly over the surface.
+std::vector<SurfaceCell> cellsSpreadOver(const RayScene& scene);
 /// Points that are spread evenly over a surface.
 std::vector<Double3> spreadOver(const RayScene& scene);
 std::vector<Double3> spreadOver(const Mesh& mesh);
@@ -34,8 +43,6 @@ std::vector<Double3> spreadOver(const Mesh& mesh);
 /// How the sensors were held, on average. Up is z if they were held every way. Scans count as from
 /// cameras if all of the scene lies ahead of them along z.
 ViewDirections heldViewDirections(const Ledger& ledger, std::span<const Double3> scene_m);
-/// The world's axis that is near a direction, or else that direction.
-Double3 snappedToAxis(Double3 direction);
 
 /// A pose from which `camera` sees the bulk of the scene, from above and from the side that the
 /// sensors saw it from. The scene must not be empty.
