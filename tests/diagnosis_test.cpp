@@ -324,5 +324,14 @@ TEST(DefaultVoxel, IsCoarserOnlyWhereTheSpacingGivesNoSurface) {
   }
 }
 
+TEST(DefaultRange, LeavesOutTheCarOfNuScenes) {
+  TSDF_NEEDS_REAL_DATA();
+  FusionOptions options;
+  options.inputs = {{realData("nuscenes")}};
+  EXPECT_NEAR(planFusion(options).ranges[0].min_m, 2, 0.5);
+  options.inputs = {{realData("kaist03")}};
+  EXPECT_EQ(planFusion(options).ranges[0].min_m, 0);
+}
+
 }  // namespace
 }  // namespace tsdf

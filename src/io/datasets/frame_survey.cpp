@@ -38,7 +38,8 @@ double reachOfVehicleM(std::span<const Sweep> sweeps, double median_m) {
   for (const double reach_m : {0.5, 1.0, 1.5, 2.0, 2.5}) {
     const auto shows_vehicle = [&](const Sweep& sweep) {
       const double inside = sweep.shareNearerThan(reach_m);
-      return inside > 0.002 && sweep.shareNearerThan(reach_m + 0.5) - inside < 0.001;
+      const double around = sweep.shareNearerThan(reach_m + 0.5) - inside;
+      return inside > 0.002 && around < std::max(0.001, 0.02 * inside);
     };
     if (std::ranges::all_of(sweeps, shows_vehicle)) return reach_m;
   }
