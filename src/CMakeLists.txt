@@ -126,7 +126,8 @@ foreach(preset Lidar Model Room Tabletop)
 endforeach()
 tsdf_add_sources(run pipeline/advice diagnosis empty_volume photo_fit pose_search view_agreement)
 tsdf_add_sources(run pipeline/fusion
-  backend_choice carver carving_order checkpoint frame_counts fusion fusion_loop rank_blocks resume)
+  backend_choice carver carving_order checkpoint frame_counts fusion fusion_loop rank_blocks resume
+  volume_lock)
 tsdf_add_sources(run pipeline/posing
   color_calibration dataset_photos dataset_tracking pose_checkpoint pose_finding)
 tsdf_add_sources(run pipeline/suites
@@ -136,10 +137,11 @@ target_link_libraries(tsdf_run PUBLIC tsdf::sources PRIVATE ${yaml})
 tsdf_add_library(pipeline)
 tsdf_add_sources(pipeline pipeline/demo depth_camera patterns room scene street)
 tsdf_add_sources(pipeline pipeline
-  call comparison_report frame_checks fusing fusion_report grid_output kept_work mesh_output
-  next_commands picture_output recording_report report reporting volume_lock)
+  call comparison_report frame_checks fusion_report kept_work mesh_output next_commands
+  picture_output recording_report report reporting)
 tsdf_add_sources(pipeline pipeline/calls
-  compare demo describe evaluate export fuse fuse_source fuse_to_files merge mesh render suite)
+  compare demo describe evaluate export fuse fuse_source fuse_to_files fusing grid_output merge mesh
+  render suite)
 target_link_libraries(tsdf_pipeline PUBLIC tsdf::volume PRIVATE tsdf::run)
 set_target_properties(tsdf_pipeline PROPERTIES
   EXPORT_NAME pipeline INTERFACE_COMPILE_FEATURES cxx_std_17)

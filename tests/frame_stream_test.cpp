@@ -1,11 +1,10 @@
-// The fusion loop on streams that are no files, and what a run reads of those that are.
+// The fusion loop, and what a run reads.
 
 #include <sys/inotify.h>
 #include <unistd.h>
-#include <deque>
 
 #include "io/datasets/dataset_stream.h"
-#include "pipeline/fusion/carver.h"
+#include "pipeline/fusion/fusion_loop.h"
 #include "pipeline/options/plan.h"
 #include "support/program.h"
 #include "support/scenes.h"
@@ -14,26 +13,6 @@ namespace tsdf {
 namespace {
 
 TSDF_ON_EACH_BACKEND(FrameStreams);
-
-/// Yields each frame once, three at a time, with no word of how many there are.
-class LiveStream final : public FrameStream {
- public:
-  explicit LiveStream(std::span<const FrameJob> jobs) {
-    for (const FrameJob& job : jobs) {
-      LoadedFrame& frame = frames_.emplace_back();
-      loadFrame(job, frame);
-    }
-  }
-
-  void read(FrameBatch& batch) override {
-    batch.frames.clear();
-    for (; batch.frames.size() < 3 && !frames_.empty(); frames_.pop_front())
-      batch.frames.push_back(std::move(frames_.front()));
-  }
-
- private:
-  std::deque<LoadedFrame> frames_;
-};
 
 /// data/room, as its reference of that name was fused.
 struct Room {
@@ -52,37 +31,25 @@ struct Room {
   FusionPlan plan;
 };
 
-TEST_P(FrameStreams, ALiveStreamGivesTheReference) {
+TEST_P(FrameStreams, SmallBatchesGiveTheReference) {
   Room room;
-  LiveStream stream(room.plan.jobs);
+  DatasetStream stream(room.plan.jobs, {}, 3);
   Map map(room.reference.header().settings, {GetParam()});
-  ASSERT_FALSE(stream.length().has_value());
   EXPECT_TRUE(FusionLoop(stream, map).run(Pass::kAdd));
   EXPECT_EQ(digestsOf(map), digestsOf(room.reference));
   EXPECT_TRUE(map.header().ledger == room.reference.header().ledger);
   EXPECT_EQ(map.backendKind(), GetParam());
 }
 
-TEST(LiveStreams, LoseNoFrameToAPause) {
+TEST(FusionLoops, LoseNoFrameToAPause) {
   const Room room;
-  LiveStream stream(room.plan.jobs);
+  DatasetStream stream(room.plan.jobs, {}, 3);
   Map map(room.reference.header().settings, {BackendKind::kCpu});
   FusionLoop loop(stream, map);
   size_t pauses = 0;
   while (!loop.run(Pass::kAdd, [](auto) { return false; })) ++pauses;
   EXPECT_GT(pauses, 1U);
   EXPECT_TRUE(map.header().ledger == room.reference.header().ledger);
-}
-
-TEST(LiveStreams, RefuseASecondPass) {
-  const Room room;
-  LiveStream stream(room.plan.jobs);
-  Map map(room.reference.header().settings, {BackendKind::kCpu});
-  FusionLoop loop(stream, map);
-  const Observer observer;
-  EXPECT_TRUE(
-      mentions(errorOf([&] { Carver(loop, observer); }), {"carve", "second pass", "only once"}));
-  EXPECT_TRUE(mentions(errorOf([&] { stream.seek({0}, Pass::kAdd); }), {"only once"}));
 }
 
 /// How often each image or cloud in the folder is opened during a plain run.

@@ -12,7 +12,7 @@
 #include <sstream>
 
 #include "apps/cli/command.h"
-#include "base/control_groups.h"
+#include "base/platform.h"
 #include "support/interrupting.h"
 #include "support/recordings.h"
 #include "support/scenes.h"

@@ -1,11 +1,8 @@
-#include "analysis.h"
-
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
-
-#include "calls.h"
+#include "bindings.h"
 
 namespace tsdf::python {
 namespace {

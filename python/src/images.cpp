@@ -1,9 +1,6 @@
-#include "images.h"
-
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
-
-#include "calls.h"
+#include "bindings.h"
 
 namespace tsdf::python {
 namespace {

@@ -1,10 +1,7 @@
-#include "live.h"
-
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
-
-#include "calls.h"
+#include "bindings.h"
 
 namespace tsdf::python {
 namespace {

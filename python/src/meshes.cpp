@@ -1,6 +1,4 @@
-#include "meshes.h"
-
-#include "calls.h"
+#include "bindings.h"
 
 namespace tsdf::python {
 namespace {

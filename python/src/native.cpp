@@ -1,11 +1,7 @@
 // The private module tsdf_fuse._native. The package converts and checks what users pass, so that
 // only the types and shapes which _native.pyi describes come here.
 
-#include "analysis.h"
-#include "calls.h"
-#include "images.h"
-#include "live.h"
-#include "meshes.h"
+#include "bindings.h"
 #include "tsdf/tracker.h"
 
 namespace tsdf::python {
@@ -24,9 +20,6 @@ void translateError(const std::exception_ptr& thrown, void* /*payload*/) {
     raise("ResourceError", tsdf::messageOf(error, Naming::kKeywords));
   } catch (const Error& error) {
     raise("Error", tsdf::messageOf(error, Naming::kKeywords));
-  } catch (const std::filesystem::filesystem_error& error) {
-    raise("InputError",
-          error.path1().string() + ": " + error.code().message() + ". Check the path.");
   }
 }
 

@@ -97,12 +97,6 @@ struct Nearness {
   std::optional<double> mean_cosine;
 };
 
-double diagonalM(const Mesh& cloud) {
-  Bounds box;
-  for (const Vertex& point : cloud.vertices) box.take(point.position_m);
-  return length(box.size());
-}
-
 Message adviseOnAligning(double size_ratio, Registration align) {
   const Message finding("the score is near zero, and the mesh is ",
                         fixedText(size_ratio, size_ratio < 0.01 ? 5 : 2),
@@ -184,7 +178,8 @@ CulledEvaluation evaluateMesh(Mesh& mesh, const Mesh& reference, const Evaluatio
   const Evaluation::Score widest =
       std::ranges::max(result.scores, {}, &Evaluation::Score::threshold_m);
   if (std::max(widest.precision, widest.recall) < 0.15)
-    observer.warn(adviseOnAligning(diagonalM(on_mesh) / diagonalM(on_reference), options.align));
+    observer.warn(adviseOnAligning(
+        length(boundsOf(on_mesh).size()) / length(boundsOf(on_reference).size()), options.align));
   return result;
 }
 

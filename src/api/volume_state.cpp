@@ -17,6 +17,11 @@ void runForCaller(const std::function<void()>& body) {
     });
   } catch (const std::bad_alloc&) {
     throw ResourceError("there is not enough memory. Use larger voxels, or no colour.");
+  } catch (const std::filesystem::filesystem_error& error) {
+    const std::string text =
+        concat(error.path1(), ": ", lowerCase(error.code().message()), ". Check the path.");
+    if (error.code() == std::errc::no_space_on_device) throw ResourceError(text);
+    throw InputError(text);
   }
 }
 

@@ -11,7 +11,7 @@
 
 namespace tsdf {
 
-/// Runs the body of a public call, and turns std::bad_alloc into ResourceError.
+/// Runs the body of a public call, and turns a lack of memory or a file system's error into ours.
 ///
 /// While it waits for its own parallel work, the thread takes on none of the caller's oneTBB tasks:
 /// one of those might call the same volume, and wait for a lock that this thread holds. Nor is

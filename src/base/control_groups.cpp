@@ -1,4 +1,4 @@
-#include "base/control_groups.h"
+#include "base/platform.h"
 
 #include <algorithm>
 #include <fstream>

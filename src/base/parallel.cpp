@@ -12,8 +12,8 @@
 #include <optional>
 #include <vector>
 
-#include "base/control_groups.h"
 #include "base/outputs.h"
+#include "base/platform.h"
 #include "base/stopping.h"
 
 namespace tsdf {

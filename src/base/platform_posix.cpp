@@ -17,7 +17,6 @@
 #include <cerrno>
 #include <fstream>
 
-#include "base/control_groups.h"
 #include "tsdf/errors.h"
 
 namespace tsdf::platform {

@@ -49,11 +49,11 @@ std::string bytesText(double bytes) {
 
 double roundUpNicely(double value) {
   for (int exponent = -9; exponent < 12; ++exponent) {
+    double power = 1;
+    for (int i = 0; i < std::abs(exponent); ++i) power *= 10;
     for (const int digit : {1, 2, 5}) {
-      // Going through text makes 0.005 the same double as when it is typed.
-      const std::string text = concat(digit, "e", exponent);
-      double nice = 0;
-      std::from_chars(text.data(), text.data() + text.size(), nice);
+      // A quotient of exact numbers makes 0.005 the same double as when it is typed.
+      const double nice = exponent < 0 ? digit / power : digit * power;
       if (nice >= value) return nice;
     }
   }

@@ -3,8 +3,8 @@
 #include <thread>
 
 #include "api/volume_state.h"
-#include "base/control_groups.h"
 #include "base/parallel.h"
+#include "base/platform.h"
 #include "volume/store/volume_file.h"
 
 namespace tsdf {
@@ -124,11 +124,6 @@ void performWith(const std::function<OptionTable()>& table_of, RunOptions& optio
     throw WithFields(error);
   } catch (const ResourceError& error) {
     throw WithFields(error);
-  } catch (const std::filesystem::filesystem_error& error) {
-    const std::string text =
-        concat(error.path1(), ": ", lowerCase(error.code().message()), ". Check the path.");
-    if (error.code() == std::errc::no_space_on_device) throw ResourceError(text);
-    throw InputError(text);
   }
 }
 

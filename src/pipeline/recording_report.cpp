@@ -1,4 +1,4 @@
-#include "pipeline/recording_report.h"
+#include "pipeline/reporting.h"
 
 namespace tsdf {
 namespace {

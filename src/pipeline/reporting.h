@@ -3,6 +3,7 @@
 // Parts of a report that several commands share.
 
 #include "analysis/verdict.h"
+#include "io/recordings/recording.h"
 #include "pipeline/call.h"
 #include "pipeline/fusion/fusion.h"
 #include "pipeline/options/plan.h"
@@ -28,5 +29,8 @@ void reportVolume(Map& map, const Path& path, bool is_resumed, Report& report);
 /// Reports the memory of this process alone.
 void reportMemory(const Map& map, Report& report);
 void reportPoses(const PoseReport& poses, const FusionOptions& options, Report& report);
+
+/// Lists the recording's topics and its tf tree.
+void reportRecording(const Recording& recording, Report& report);
 
 }  // namespace tsdf

@@ -5,6 +5,15 @@
 namespace tsdf {
 namespace {
 
+template <typename Input, typename Options>
+std::function<Invocation()> forOnePath(Summary (*function)(const Input&, Options,
+                                                           const RunObserver&)) {
+  const auto call = [=](const Paths& paths, const Options& options, const RunObserver& observer) {
+    return function(paths[0], options, observer);
+  };
+  return [=] { return invocationOf<Options>(call); };
+}
+
 Command demoCommand() {
   const auto call = [](const Paths& paths, const DemoOptions& options,
                        const RunObserver& observer) {
@@ -89,10 +98,6 @@ Command mergeCommand() {
 }
 
 Command exportCommand() {
-  const auto call = [](const Paths& paths, const ExportOptions& options,
-                       const RunObserver& observer) {
-    return exportVolume(paths[0], options, observer);
-  };
   return {"export",
           "VOLUME -o FILE [options]",
           "Write a volume as a dense grid, as points with normals, or as a map for a planner.",
@@ -103,12 +108,10 @@ Command exportCommand() {
           "  tsdf_fuse export room.tsdf --heights 0.1,1.2 -o map.pgm\n",
           1,
           1,
-          [=] { return invocationOf<ExportOptions>(call); }};
+          forOnePath(exportVolume)};
 }
 
 Command renderCommand() {
-  const auto call = [](const Paths& paths, const RenderOptions& options,
-                       const RunObserver& observer) { return render(paths[0], options, observer); };
   return {"render",
           "VOLUME|MESH [-o IMAGE] [options]",
           "Make a picture of a volume or a mesh, or of a slice through a volume.",
@@ -119,7 +122,7 @@ Command renderCommand() {
           "  tsdf_fuse render room.tsdf --slice z=0.5 --distance-field -o distances.png\n",
           1,
           1,
-          [=] { return invocationOf<RenderOptions>(call); },
+          forOnePath(render),
           {"output", "mode", "slice", "distance-field", "width", "pose", "eye", "target", "up",
            "min-weight", "bounds"}};
 }
@@ -152,10 +155,6 @@ Command evaluateCommand() {
 }
 
 Command infoCommand() {
-  const auto call = [](const Paths& paths, const DescribeOptions& options,
-                       const RunObserver& observer) {
-    return describe(paths[0], options, observer);
-  };
   return {"info",
           "VOLUME_OR_DATASET [options]",
           "Check and describe a stored volume, or show how a dataset would be read.",
@@ -163,7 +162,7 @@ Command infoCommand() {
           "  tsdf_fuse info kitchen --json\n",
           1,
           1,
-          [=] { return invocationOf<DescribeOptions>(call); },
+          forOnePath(describe),
           {"list-frames", "frames", "poses", "intrinsics", "depth-scale", "max-depth"}};
 }
 

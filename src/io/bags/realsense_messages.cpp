@@ -1,4 +1,4 @@
-#include "io/bags/realsense_messages.h"
+#include "io/bags/ros_messages.h"
 
 #include <utility>
 

@@ -1,6 +1,6 @@
-#include "io/bags/ros_clouds.h"
+#include "io/bags/ros_messages.h"
 
-#include "io/geometry/cloud_fields.h"
+#include "io/geometry/cloud_header.h"
 #include "volume/frames/scan_frame.h"
 
 namespace tsdf {

@@ -1,4 +1,4 @@
-#include "io/bags/ros_images.h"
+#include "io/bags/ros_messages.h"
 
 #include "base/message.h"
 #include "io/bags/unpacking.h"

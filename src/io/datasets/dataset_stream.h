@@ -5,11 +5,21 @@
 
 namespace tsdf {
 
-/// The frames of datasets on the disk, decoded on all threads.
+/// Some frames that follow one another. A reader passes the same batch again, so that the stream
+/// can reuse its memory.
+struct FrameBatch {
+  std::vector<LoadedFrame> frames;
+  /// The images mostly lie in this one piece of memory, which the reader pins for uploads.
+  std::shared_ptr<std::byte> pages;
+  size_t page_bytes = 0;
+  std::shared_ptr<void> pin;
+};
+
+/// The frames of datasets, decoded on all threads.
 ///
 /// It judges the memory that frames take from the first one of each kind, in proportion to the size
 /// of a cloud's file, or to the image size that a camera gives.
-class DatasetStream final : public FrameStream {
+class DatasetStream {
  public:
   /// `jobs` must outlive it. A batch is limited by both numbers and by a share of the budget, but
   /// has at least one frame. Throws ResourceError before it reads a cloud that clearly does not
@@ -17,10 +27,12 @@ class DatasetStream final : public FrameStream {
   DatasetStream(std::span<const FrameJob> jobs, const MemoryBudget& memory,
                 size_t batch_frames = 32, size_t batch_bytes = 64 * kMegabyte);
 
-  void read(FrameBatch& batch) override;
-  [[nodiscard]] std::optional<size_t> length() const override { return jobs_.size(); }
-  [[nodiscard]] bool canSeek() const override { return true; }
-  void seek(const std::vector<size_t>& numbers, Pass pass) override;
+  /// Replaces the frames of `batch` by the next ones. There are none only at the end.
+  void read(FrameBatch& batch);
+  [[nodiscard]] size_t length() const { return jobs_.size(); }
+  /// From now on, read() yields just these frames. For Pass::kCarve, their colours may be left
+  /// out, and scans keep their points past the range.
+  void seek(const std::vector<size_t>& numbers, Pass pass);
 
   /// What the largest frame takes while it is read.
   [[nodiscard]] size_t frameBytes() const { return most_held_bytes_ + most_working_bytes_; }

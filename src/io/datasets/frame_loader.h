@@ -1,7 +1,7 @@
 #pragma once
 
 #include "io/datasets/dataset.h"
-#include "io/datasets/frame_stream.h"
+#include "sensor/loaded_frame.h"
 #include "sensor/raw_frame.h"
 
 namespace tsdf {

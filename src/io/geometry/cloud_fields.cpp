@@ -1,4 +1,4 @@
-#include "io/geometry/cloud_fields.h"
+#include "io/geometry/cloud_header.h"
 
 #include <algorithm>
 #include <bit>

@@ -4,7 +4,7 @@
 
 #include "base/binary.h"
 #include "base/file.h"
-#include "io/geometry/cloud_fields.h"
+#include "io/geometry/cloud_header.h"
 #include "io/module_loader.h"
 #include "io/text/heading.h"
 #include "volume/frames/scan_frame.h"

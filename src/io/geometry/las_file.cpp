@@ -1,7 +1,7 @@
 // Makes a cloud in metres of the points of a LAS or LAZ file.
 
-#include "io/geometry/cloud_fields.h"
-#include "io/geometry/las_points.h"
+#include "io/geometry/cloud_header.h"
+#include "io/geometry/las_header.h"
 
 namespace tsdf {
 namespace {

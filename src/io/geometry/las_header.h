@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "io/geometry/survey_units.h"
+#include "io/module_loader.h"
 #include "volume/frames/pose.h"
 
 namespace tsdf {
@@ -37,5 +38,9 @@ Plain valueAt(std::span<const uint8_t> bytes, size_t offset) {
   std::memcpy(&value, &bytes[offset], sizeof value);
   return value;
 }
+
+/// Visits the points of a LAS or LAZ file. Throws InputError if the file is cut off, has more
+/// points than its header counts, or has zeros where a copy or download left a gap.
+void forEachLasPoint(InputFile& file, const LasHeader& header, const LazFormat::Visitor& visit);
 
 }  // namespace tsdf

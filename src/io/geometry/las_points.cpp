@@ -1,4 +1,4 @@
-#include "io/geometry/las_points.h"
+#include "io/geometry/las_header.h"
 
 #include <algorithm>
 

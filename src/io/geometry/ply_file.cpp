@@ -2,7 +2,7 @@
 #include <bit>
 #include <set>
 
-#include "io/geometry/cloud_fields.h"
+#include "io/geometry/cloud_header.h"
 #include "io/geometry/cloud_lines.h"
 #include "io/modules/triangulator.h"
 #include "io/text/heading.h"

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/parallel.h"
-#include "io/geometry/cloud_fields.h"
+#include "io/geometry/cloud_header.h"
 #include "io/text/table.h"
 #include "io/text/text_file.h"
 

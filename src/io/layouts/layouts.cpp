@@ -3,8 +3,6 @@
 #include "io/geometry/cloud_file.h"
 #include "io/layouts/capture.h"
 #include "io/layouts/layouts.h"
-#include "io/layouts/other_formats.h"
-#include "io/recordings/ros_layout.h"
 #include "io/text/text_file.h"
 #include "volume/frames/settings.h"
 #include "volume/store/volume_container.h"

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "io/datasets/camera_file.h"
 #include "io/datasets/companions.h"
+#include "io/datasets/dataset.h"
 #include "io/datasets/omissions.h"
 #include "io/datasets/pairing.h"
 #include "io/datasets/pose_file.h"
@@ -31,5 +32,12 @@ std::optional<Dataset> readKitti(const Path& path, const DatasetOptions& options
 std::optional<Dataset> readStanford(const Path& path, const DatasetOptions& options);
 std::optional<Dataset> readCloudFolder(const Path& path, const DatasetOptions& options);
 std::optional<Dataset> readSingleCloud(const Path& path, const DatasetOptions& options);
+
+/// Reads one sensor of a ROS recording. Returns nothing if the path is no recording.
+std::optional<Dataset> readRosRecording(const Path& path, const DatasetOptions& options);
+
+/// If the path is, or holds, a file in a well-known format that has no reader here, returns a
+/// sentence that names the format and a way to convert it. Otherwise returns "".
+std::string describeOtherFormat(const Path& path);
 
 }  // namespace tsdf

@@ -1,4 +1,4 @@
-#include "io/layouts/other_formats.h"
+#include "io/layouts/layouts.h"
 
 #include "base/file.h"
 #include "io/datasets/folder.h"

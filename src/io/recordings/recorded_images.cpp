@@ -1,4 +1,4 @@
-#include "io/recordings/recorded_images.h"
+#include "io/recordings/recorded_sensor.h"
 
 #include "io/datasets/camera_file.h"
 #include "io/recordings/recorded_camera.h"

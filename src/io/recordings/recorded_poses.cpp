@@ -1,4 +1,4 @@
-#include "io/recordings/recorded_poses.h"
+#include "io/recordings/recorded_sensor.h"
 
 #include "io/datasets/pairing.h"
 #include "io/recordings/pose_source.h"

@@ -28,4 +28,10 @@ struct RecordedSensor {
   std::set<const RecordedTopic*> used;
 };
 
+/// Gives the dataset of a depth topic its unit, its cameras and its colour.
+void describeImages(RecordedSensor& sensor, const DatasetOptions& options, Dataset& dataset);
+
+/// Gives each frame the sensor's pose at its header's time: from a file, tf or a topic.
+void attachRecordedPoses(RecordedSensor& sensor, const DatasetOptions& options, Dataset& dataset);
+
 }  // namespace tsdf

@@ -1,10 +1,8 @@
 #include "io/recordings/recording.h"
 
-#include "io/bags/realsense_messages.h"
-#include "io/bags/ros_clouds.h"
+#include "io/bags/ros_messages.h"
 #include "io/bags/unpacking.h"
 #include "io/datasets/folder.h"
-#include "io/recordings/recording_files.h"
 #include "io/text/heading.h"
 #include "io/text/text_file.h"
 

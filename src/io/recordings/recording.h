@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "io/bags/ros_images.h"
+#include "base/text.h"
 #include "io/bags/ros_messages.h"
 #include "io/datasets/dataset.h"
 #include "io/recordings/tf_tree.h"
@@ -109,5 +109,9 @@ struct Recording final : FrameFiles {
 
 /// Lists the recording, unless the options hold that already. Returns null if the path is none.
 std::shared_ptr<const Recording> openRecording(const Path& path, const DatasetOptions& options);
+
+/// The files of the ROS recording at `path`, in order, or none if it is not one. A folder holds the
+/// files that its metadata.yaml lists, or else those whose names count from _0. Throws InputError.
+std::vector<Path> filesOfRecording(const Path& path);
 
 }  // namespace tsdf

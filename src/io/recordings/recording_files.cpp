@@ -1,4 +1,4 @@
-#include "io/recordings/recording_files.h"
+#include "io/recordings/recording.h"
 
 #include "io/bags/bag_file.h"
 #include "io/datasets/folder.h"

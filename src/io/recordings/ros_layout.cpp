@@ -1,7 +1,6 @@
-#include "io/recordings/ros_layout.h"
+#include "io/layouts/layouts.h"
 
-#include "io/recordings/recorded_images.h"
-#include "io/recordings/recorded_poses.h"
+#include "io/recordings/recorded_sensor.h"
 #include "io/recordings/topic_choice.h"
 
 namespace tsdf {

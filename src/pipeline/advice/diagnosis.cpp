@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "io/datasets/frame_survey.h"
-#include "pipeline/advice/photo_fit.h"
-#include "pipeline/advice/pose_search.h"
+#include "pipeline/advice/view_agreement.h"
 #include "volume/frames/frame_size.h"
 
 namespace tsdf {

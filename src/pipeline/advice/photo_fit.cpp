@@ -1,4 +1,4 @@
-#include "pipeline/advice/photo_fit.h"
+#include "pipeline/advice/view_agreement.h"
 
 namespace tsdf {
 namespace {

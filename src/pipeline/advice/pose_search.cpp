@@ -1,4 +1,4 @@
-#include "pipeline/advice/pose_search.h"
+#include "pipeline/advice/view_agreement.h"
 
 #include <algorithm>
 

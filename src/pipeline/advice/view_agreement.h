@@ -75,4 +75,20 @@ class ViewPairs {
   double median_depth_m_ = 0;
 };
 
+/// If the photos of the pairs match each other clearly better with another focal length, says so
+/// and gives the option. Otherwise it returns an empty message.
+Message checkPhotoFit(const ViewPairs& pairs);
+
+/// Options under which a dataset's views agree.
+struct Cure {
+  Message options;
+  /// A sentence on other options that fit equally well, if there are any.
+  Message alternative;
+  Votes votes;
+};
+
+/// Tries each convention for poses, at every scale between them and the depths. Returns the
+/// simplest one that fits well, and clearly better than the dataset does `as_read`.
+std::optional<Cure> findCure(const ViewPairs& pairs, const Dataset& dataset, const Votes& as_read);
+
 }  // namespace tsdf

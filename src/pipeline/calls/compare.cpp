@@ -3,10 +3,9 @@
 #include "base/stopping.h"
 #include "io/geometry/grid_file.h"
 #include "io/text/junit.h"
-#include "pipeline/grid_output.h"
+#include "pipeline/calls/shared_steps.h"
 #include "pipeline/reporting.h"
 #include "pipeline/suites/difference_file.h"
-#include "pipeline/suites/field_file.h"
 
 namespace tsdf {
 namespace {
@@ -36,12 +35,14 @@ void withFields(const VolumeOrFile& a, const VolumeOrFile& b, const Path& diff, 
 
 void writeDifferenceFile(const Verdict& verdict, const CompareOptions& options, Call& call) {
   const Path& path = options.diff;
-  if (isGridPath(path) && verdict.result.in_both > 0) {
+  if (isGridPath(path) && verdict.result.in_both == 0) {
+    call.warn(concat(path, ": not written, since no voxel is in both."));
+  } else if (isGridPath(path)) {
     const DenseGrid grid = denseGridOf(differenceOf(verdict.a, verdict.b, verdict.options),
                                        boundsOf(options.limits.bounds), options.max_voxels,
                                        call.memory, concat(path, ": not written"));
     writeAndReportGrid(path, grid, "difference", call);
-  } else if (writeDifference(path, verdict, options.max_voxels, call.memory, call.observer)) {
+  } else if (writeDifference(path, verdict, call.memory, call.observer)) {
     call.report.line("diff", concat(path, ": ", differenceLegend(verdict)));
     call.report.setPath("diff", path);
   }

@@ -4,9 +4,8 @@
 #include "io/datasets/frame_survey.h"
 #include "pipeline/advice/diagnosis.h"
 #include "pipeline/call.h"
-#include "pipeline/recording_report.h"
 #include "pipeline/reporting.h"
-#include "pipeline/suites/ledger_json.h"
+#include "pipeline/suites/digest_file.h"
 #include "volume/store/volume_file.h"
 
 namespace tsdf {

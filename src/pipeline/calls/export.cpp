@@ -1,4 +1,4 @@
-#include "pipeline/grid_output.h"
+#include "pipeline/calls/shared_steps.h"
 #include "volume/blocks/stream_adapters.h"
 
 #include "analysis/planning_maps.h"

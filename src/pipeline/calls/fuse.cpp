@@ -1,7 +1,7 @@
 #include "api/volume_state.h"
 #include "io/datasets/found_poses.h"
 #include "pipeline/call.h"
-#include "pipeline/fusing.h"
+#include "pipeline/calls/shared_steps.h"
 #include "pipeline/reporting.h"
 #include "rules/backend/cuda.h"
 

@@ -4,7 +4,6 @@
 #include "io/datasets/found_poses.h"
 #include "io/image/image_file.h"
 #include "pipeline/advice/diagnosis.h"
-#include "pipeline/fusing.h"
 #include "pipeline/fusion/rank_blocks.h"
 #include "pipeline/fusion/resume.h"
 #include "pipeline/kept_work.h"
@@ -12,7 +11,6 @@
 #include "pipeline/picture_output.h"
 #include "pipeline/posing/dataset_photos.h"
 #include "pipeline/reporting.h"
-#include "pipeline/volume_lock.h"
 
 namespace tsdf {
 namespace {

@@ -1,7 +1,7 @@
 #include "api/volume_state.h"
 #include "pipeline/call.h"
+#include "pipeline/fusion/resume.h"
 #include "pipeline/reporting.h"
-#include "pipeline/volume_lock.h"
 #include "volume/blocks/stream_adapters.h"
 #include "volume/blocks/volume_sum.h"
 #include "volume/store/block_runs.h"

@@ -3,7 +3,7 @@
 #include "io/image/image_file.h"
 #include "io/mesh/mesh_reader.h"
 #include "io/text/text_file.h"
-#include "pipeline/grid_output.h"
+#include "pipeline/calls/shared_steps.h"
 #include "pipeline/mesh_output.h"
 #include "pipeline/picture_output.h"
 #include "pipeline/posing/dataset_photos.h"

@@ -3,10 +3,14 @@
 // Steps of one call that another call takes too.
 
 #include "analysis/evaluation.h"
+#include "analysis/field.h"
+#include "base/outputs.h"
 #include "io/mesh/mesh_export.h"
 #include "pipeline/call.h"
+#include "pipeline/fusion/fusion.h"
 #include "pipeline/options/plan.h"
 #include "pipeline/reporting.h"
+#include "tsdf/live.h"
 
 namespace tsdf {
 
@@ -25,5 +29,24 @@ Culling cullingBy(const FusionPlan& plan, CulledSides sides);
 
 void reportEvaluation(const CulledEvaluation& result, const EvaluationOptions& options,
                       Report& report);
+
+/// Returns nothing unless a distance field is wanted. Throws InputError if its options come without
+/// that.
+std::optional<ClearanceOptions> clearanceFor(bool is_wanted, ClearanceOptions clearance,
+                                             double min_weight, const GivenOptions& given,
+                                             const VolumeSettings& settings);
+
+/// Writes the grid, and adds it to the report. `name` is that of the array of distances.
+void writeAndReportGrid(const Path& path, const DenseGrid& grid, const std::string& name,
+                        Call& call);
+
+/// Plans the run, and throws InputError if it cannot be made or would replace a file that it reads.
+FusionPlan openRun(const FusionOptions& options, const OutputCheck& outputs,
+                   const Observer& observer, bool has_ranks = false);
+
+/// Finds the poses of an opened run and fuses all of its frames, and adds both to the report.
+/// Throws Interrupted if the observer stops it, and InputError if the volume is empty.
+std::unique_ptr<Map> fuseWhole(FusionPlan& plan, const FusionOptions& options,
+                               const Observer& observer, Report& report);
 
 }  // namespace tsdf

@@ -2,15 +2,15 @@
 #include <set>
 
 #include "analysis/comparison_pictures.h"
+#include "api/volume_state.h"
 #include "base/stopping.h"
 #include "io/geometry/grid_file.h"
 #include "io/image/jpeg_encoder.h"
 #include "pipeline/call.h"
-#include "pipeline/fusing.h"
+#include "pipeline/calls/shared_steps.h"
 #include "pipeline/reporting.h"
 #include "pipeline/suites/difference_file.h"
 #include "pipeline/suites/digest_file.h"
-#include "pipeline/suites/field_file.h"
 #include "pipeline/suites/suite_file.h"
 #include "pipeline/suites/suite_page.h"
 #include "volume/store/volume_file.h"
@@ -36,17 +36,13 @@ class CaseRun {
     const Stopwatch watch;
     RunStatus status = RunStatus::kDone;
     try {
-      status = fuseAndJudge();
+      runForCaller([&] { status = fuseAndJudge(); });
     } catch (const Interrupted&) {
       status = endWith(InputError("interrupted"), RunStatus::kInterrupted);
     } catch (const InputError& error) {
       status = endWith(error, RunStatus::kBadInput);
     } catch (const ResourceError& error) {
       status = endWith(error, RunStatus::kOutOfResources);
-    } catch (const std::filesystem::filesystem_error& error) {
-      status = endWith(InputError(concat(error.path1(), ": ", lowerCase(error.code().message()),
-                                         ". Check the path.")),
-                       RunStatus::kBadInput);
     }
     result_.test.seconds = watch.seconds();
     for (const std::string& warning : call_.warnings())

@@ -47,9 +47,7 @@ Bounds reachOf(const LoadedScan& scan, double margin_m) {
 }  // namespace
 
 Carver::Carver(FusionLoop& loop, const Observer& observer)
-    : loop_(loop), observer_(observer), reaches_(loop.stream().length().value_or(0)) {
-  loop.stream().requireSeeking("{carve}");
-}
+    : loop_(loop), observer_(observer), reaches_(loop.stream().length()) {}
 
 void Carver::noteReach(std::span<const LoadedFrame> frames) {
   const VolumeSettings& settings = loop_.map().header().settings;

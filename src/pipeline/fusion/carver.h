@@ -11,7 +11,7 @@ namespace tsdf {
 /// spilled is carved a piece at a time, each with the frames that reach it.
 class Carver {
  public:
-  /// Throws InputError if the stream can be read only once. Both arguments must outlive it.
+  /// Both arguments must outlive it.
   Carver(FusionLoop& loop, const Observer& observer);
 
   /// Learns how far these frames reach, which spares reading them for pieces that they miss.

@@ -53,6 +53,24 @@ Ledger ledgerOf(std::span<const FrameJob> jobs) {
 
 }  // namespace
 
+void writeWithChecksum(const Path& path, ByteWriter& content) {
+  OutputFile file(path);
+  const Hash checksum = hashOf(content);
+  file.write(&checksum, sizeof checksum);
+  file.write(content.bytes());
+  file.sync();
+  file.commit();
+}
+
+std::optional<Bytes> readWithChecksum(const Path& path) {
+  Bytes bytes = readFile(path, UINT64_MAX);
+  if (bytes.size() < sizeof(Hash)) return std::nullopt;
+  const auto checksum = ByteReader(bytes, {}).get<Hash>();
+  bytes.erase(bytes.begin(), bytes.begin() + sizeof checksum);
+  if (checksum != hashBytes(bytes.data(), bytes.size())) return std::nullopt;
+  return bytes;
+}
+
 Hash hashOfInputs(const FusionPlan& plan, std::span<const FrameJob> jobs,
                   const FusionOptions& options) {
   std::vector<Hash> hashes(jobs.size());
@@ -122,11 +140,10 @@ void Checkpoint::read(std::span<const FrameJob> jobs) {
   const auto unusable = [&](const char* reason) {
     return concat(folder_, ": ", reason, ". To start again, delete that folder.");
   };
-  const Bytes bytes = readFile(folder_ / kState, UINT64_MAX);
+  const std::optional<Bytes> bytes = readWithChecksum(folder_ / kState);
   const std::string damaged = unusable("the checkpoint is damaged");
-  ByteReader in(bytes, damaged);
-  const auto checksum = in.get<Hash>();
-  if (checksum != hashBytes(bytes.data() + sizeof checksum, in.left())) throw InputError(damaged);
+  if (!bytes) throw InputError(damaged);
+  ByteReader in(*bytes, damaged);
   if (in.getText() != kSignature)
     throw InputError(unusable("the checkpoint is of another release, which can finish its run"));
   const bool same_settings = in.get<Hash>() == settings_;
@@ -175,12 +192,7 @@ void Checkpoint::save(const RunState& state, const Ledger& ledger) {
   state.counts.write(out);
   writeLedger(ledger, out);
 
-  OutputFile file(folder_ / kState);
-  const Hash checksum = hashOf(out);
-  file.write(&checksum, sizeof checksum);
-  file.write(out.bytes());
-  file.sync();
-  file.commit();
+  writeWithChecksum(folder_ / kState, out);
   platform::syncFolder(folder_);
   saved_file_ = newest_file_;
   saved_bytes_ = runs_->bytes();

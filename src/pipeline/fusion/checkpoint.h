@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/file.h"
 #include "base/stopwatch.h"
 #include "pipeline/fusion/carving_order.h"
 #include "pipeline/fusion/frame_counts.h"
@@ -16,6 +17,10 @@ struct RunState {
 /// Hashes all that decides the frames, without reading any of them.
 Hash hashOfInputs(const FusionPlan& plan, std::span<const FrameJob> jobs,
                   const FusionOptions& options);
+
+/// A checkpoint's small files are on the disk once they are written. A damaged one gives nothing.
+void writeWithChecksum(const Path& path, ByteWriter& content);
+std::optional<Bytes> readWithChecksum(const Path& path);
 
 /// The file in a checkpoint's folder that holds the poses found so far.
 constexpr const char* kFoundPosesFile = "poses";

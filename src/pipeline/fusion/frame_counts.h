@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/binary.h"
-#include "io/datasets/frame_stream.h"
+#include "sensor/loaded_frame.h"
 
 namespace tsdf {
 

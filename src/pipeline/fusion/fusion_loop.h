@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/datasets/frame_stream.h"
+#include "io/datasets/dataset_stream.h"
 #include "volume/map/map.h"
 
 namespace tsdf {
@@ -11,22 +11,22 @@ class FusionLoop {
   /// Is told of each batch once that is in the map, on the caller's thread. False ends the pass.
   using AfterBatch = std::function<bool(std::span<const LoadedFrame>)>;
 
-  FusionLoop(FrameStream& stream, Map& map) : stream_(stream), map_(map) {}
+  FusionLoop(DatasetStream& stream, Map& map) : stream_(stream), map_(map) {}
 
   /// Makes one pass over what the stream yields. Returns false if `after_batch` ended it, and
   /// the next call then goes on from there.
   bool run(Pass pass, const AfterBatch& after_batch = [](auto) { return true; });
 
-  /// As FrameStream::seek(). It also drops the frames that were read ahead.
+  /// As DatasetStream::seek(). It also drops the frames that were read ahead.
   void seek(const std::vector<size_t>& numbers, Pass pass);
 
-  [[nodiscard]] const FrameStream& stream() const { return stream_; }
+  [[nodiscard]] const DatasetStream& stream() const { return stream_; }
   [[nodiscard]] Map& map() const { return map_; }
 
  private:
   void integrate(std::span<const LoadedFrame> frames, Pass pass);
 
-  FrameStream& stream_;
+  DatasetStream& stream_;
   Map& map_;
 
   FrameBatch current_;

@@ -5,7 +5,6 @@
 
 #include "io/datasets/folder.h"
 #include "io/recordings/recording.h"
-#include "io/recordings/recording_files.h"
 #include "pipeline/options/config_file.h"
 #include "pipeline/options/option_tables.h"
 

@@ -1,4 +1,4 @@
-#include "pipeline/posing/color_calibration.h"
+#include "pipeline/posing/dataset_photos.h"
 
 #include "base/parallel.h"
 #include "slam/downsampled_frame.h"

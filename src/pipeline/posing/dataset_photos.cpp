@@ -1,7 +1,6 @@
 #include "pipeline/posing/dataset_photos.h"
 
 #include "base/parallel.h"
-#include "pipeline/posing/color_calibration.h"
 #include "sensor/rectify.h"
 #include "slam/downsampled_frame.h"
 

@@ -15,14 +15,11 @@ PoseCheckpoint::PoseCheckpoint(const FusionPlan& plan, const FusionOptions& opti
 
 PoseProgress PoseCheckpoint::read() const {
   if (folder_.empty() || !std::filesystem::exists(folder_ / kFoundPosesFile)) return {};
-  const Bytes bytes = readFile(folder_ / kFoundPosesFile, UINT64_MAX);
-  if (bytes.size() < sizeof(Hash)) return {};
+  const std::optional<Bytes> bytes = readWithChecksum(folder_ / kFoundPosesFile);
+  if (!bytes) return {};
   ByteReader in(
-      bytes, concat(folder_, ": the checkpoint is damaged. To start again, delete that folder."));
-  const auto checksum = in.get<Hash>();
-  if (checksum != hashBytes(bytes.data() + sizeof checksum, in.left()) ||
-      in.getText() != kPosesSignature || in.get<Hash>() != inputs_)
-    return {};
+      *bytes, concat(folder_, ": the checkpoint is damaged. To start again, delete that folder."));
+  if (in.getText() != kPosesSignature || in.get<Hash>() != inputs_) return {};
   PoseProgress progress{in.getList<Odometry::Step>(), {}};
   if (in.left() > 0)
     progress.refinement = {in.getList<Pose>(), in.get<double>(), in.get<double>(), in.get<int>(),
@@ -43,12 +40,7 @@ void PoseCheckpoint::save(const PoseProgress& progress) {
   }
   std::error_code error;
   std::filesystem::create_directory(folder_, error);
-  OutputFile file(folder_ / kFoundPosesFile);
-  const Hash checksum = hashBytes(out.bytes().data(), out.bytes().size());
-  file.write(&checksum, sizeof checksum);
-  file.write(out.bytes());
-  file.sync();
-  file.commit();
+  writeWithChecksum(folder_ / kFoundPosesFile, out);
   since_saved_.lap();
 }
 

@@ -4,7 +4,7 @@
 #include "io/datasets/found_poses.h"
 #include "pipeline/advice/diagnosis.h"
 #include "pipeline/fusion/fusion.h"
-#include "pipeline/posing/color_calibration.h"
+#include "pipeline/posing/dataset_photos.h"
 #include "pipeline/posing/dataset_tracking.h"
 
 namespace tsdf {

@@ -56,19 +56,8 @@ Output differenceOutput(const Path& path) {
   return isPicturePath(path) ? pictureOutput(path) : MeshFile(path, &kWebPage).outputs(false)[0];
 }
 
-bool writeDifference(const Path& path, const Verdict& verdict, double most_voxels,
-                     const MemoryBudget& memory, const Observer& observer) {
-  if (isGridPath(path)) {
-    if (verdict.result.in_both == 0) {
-      observer.warn(concat(path, ": not written, since no voxel is in both."));
-      return false;
-    }
-    const DenseGrid grid = denseGridOf(differenceOf(verdict.a, verdict.b, verdict.options), {},
-                                       most_voxels, memory, toText(path));
-    if (const std::string rounding = writeGrid(path, grid, "difference"); !rounding.empty())
-      observer.warn(rounding);
-    return true;
-  }
+bool writeDifference(const Path& path, const Verdict& verdict, const MemoryBudget& memory,
+                     const Observer& observer) {
   if (!isPicturePath(path)) {
     if (writeDifferenceMesh(path, verdict.colored(), memory, observer)) return true;
   } else if (writeDifferencePicture(path, verdict, memory)) {

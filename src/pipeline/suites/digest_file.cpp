@@ -1,7 +1,6 @@
 #include "pipeline/suites/digest_file.h"
 
 #include "base/message.h"
-#include "pipeline/suites/ledger_json.h"
 
 namespace tsdf {
 

@@ -2,7 +2,9 @@
 
 #include "analysis/causes.h"
 #include "base/text.h"
+#include "io/text/json.h"
 #include "volume/blocks/summary.h"
+#include "volume/frames/ledger.h"
 
 namespace tsdf {
 
@@ -22,5 +24,13 @@ struct Digests {
 std::string digestFileText(const Digests& digests);
 /// Throws InputError.
 Digests readDigestFile(const Path& path);
+
+/// The frames in the order of their labels, and those without in that of their positions.
+std::vector<const Ledger::value_type*> inListedOrder(const Ledger& ledger);
+
+/// A list with an object for each frame, from which ledgerOf() gets every bit back.
+Json jsonOf(const Ledger& ledger);
+/// Throws as the JSON library does, or InputError.
+Ledger ledgerOf(const Json& frames);
 
 }  // namespace tsdf

@@ -1,4 +1,4 @@
-#include "pipeline/suites/field_file.h"
+#include "pipeline/suites/difference_file.h"
 
 #include "io/geometry/grid_file.h"
 #include "io/image/encoder_memory.h"

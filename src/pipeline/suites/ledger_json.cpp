@@ -1,4 +1,4 @@
-#include "pipeline/suites/ledger_json.h"
+#include "pipeline/suites/digest_file.h"
 
 #include <algorithm>
 #include <cmath>

@@ -26,9 +26,6 @@ struct Chart {
   [[nodiscard]] Float3 placeOf(Double3 point_m) const {
     return (axes * (point_m - origin_m) / texel_m).as<float>();
   }
-  [[nodiscard]] Double3 pointAtM(Float3 place) const {
-    return origin_m + axes.transposed() * place.as<double>() * texel_m;
-  }
   [[nodiscard]] size_t texels() const { return static_cast<size_t>(width) * height; }
 };
 

@@ -1,4 +1,4 @@
-#include "pipeline/fusing.h"
+#include "pipeline/calls/shared_steps.h"
 
 #include "base/stopping.h"
 #include "pipeline/advice/diagnosis.h"

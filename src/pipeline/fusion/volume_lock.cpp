@@ -1,4 +1,4 @@
-#include "pipeline/volume_lock.h"
+#include "pipeline/fusion/resume.h"
 
 #include <algorithm>
 

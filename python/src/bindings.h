@@ -1,7 +1,6 @@
 #pragma once
 
-#include "conversions.h"
-#include "tsdf/options.h"
+#include "calls.h"
 
 namespace tsdf::python {
 
@@ -15,6 +14,16 @@ struct ImageBatch {
   std::shared_ptr<const std::vector<std::string>> names{};
 };
 
+/// What a volume keeps of the datasets that it was fused from, for its texture.
+struct FusedFrames {
+  std::shared_ptr<const FusionPlan> plan;
+};
+
 void bindImages(nb::module_& module);
+void bindMeshes(nb::module_& module);
+/// Comparing, merging, scoring, and dense grids.
+void bindAnalysis(nb::module_& module);
+/// Forgetting, distances, mesh updates and occupancy maps.
+void bindLive(nb::module_& module);
 
 }  // namespace tsdf::python

@@ -1,4 +1,4 @@
-#include "pipeline/grid_output.h"
+#include "pipeline/calls/shared_steps.h"
 
 #include "io/geometry/grid_file.h"
 #include "surface/model_making.h"
