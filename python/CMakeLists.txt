@@ -18,6 +18,7 @@ nanobind_add_module(tsdf_python NB_SUPPRESS_WARNINGS NB_DOMAIN tsdf_fuse
   src/analysis.cpp
   src/calls.cpp
   src/images.cpp
+  src/keywords.cpp
   src/live.cpp
   src/meshes.cpp
   src/native.cpp)
@@ -30,12 +31,18 @@ target_link_libraries(tsdf_python PRIVATE tsdf::pipeline)
 # The process may hold another CUDA runtime, such as PyTorch's, and the two must not mix.
 target_link_options(tsdf_python PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
 
-foreach(file __init__.py _analysis.py _arrays.py _errors.py _frames.py _fuse.py _live.py
-    _meshes.py _native.pyi _options.py _results.py _sensors.py _tracker.py _volume.py py.typed)
+foreach(file __init__.py _analysis.py _arrays.py _errors.py _frames.py _fuse.py
+    _keyword_types.py _live.py _meshes.py _native.pyi _options.py _results.py _sensors.py
+    _tracker.py _volume.py py.typed)
   configure_file(tsdf_fuse/${file} ${package}/${file} COPYONLY)
 endforeach()
 
 
+# Type checkers learn the functions' keywords from this stub.
+add_custom_command(TARGET tsdf_python POST_BUILD
+  COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/write_keyword_types.py ${package}
+  VERBATIM)
+install(FILES ${package}/_keyword_types.pyi DESTINATION tsdf_fuse COMPONENT python EXCLUDE_FROM_ALL)
 # The modules for file formats are looked for beside the library.
 foreach(module IN LISTS TSDF_MODULES)
   add_custom_command(OUTPUT ${package}/${module}.module

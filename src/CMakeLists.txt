@@ -112,8 +112,8 @@ tsdf_add_sources(sources io/recordings
   pose_source recorded_camera recorded_images recorded_poses recorded_sensor recording
   recording_files ros_layout tf_tree topic_choice world_clouds)
 tsdf_add_sources(sources io/layouts
-  arkit_scenes array_stacks colmap depth_folder icl_nuim layouts mvsnet nerfstudio other_formats
-  replica scan_layouts scannet seven_scenes stack_files stray_scanner tum)
+  arkit_scenes array_stacks colmap depth_folder icl_nuim indexed_source layouts mvsnet nerfstudio
+  other_formats replica scan_layouts scannet seven_scenes stack_files stray_scanner tum)
 tsdf_add_sources(sources io/datasets dataset_stream frame_loader frame_survey visibility)
 target_link_libraries(tsdf_sources PUBLIC tsdf::formats PRIVATE ${yaml})
 

@@ -333,7 +333,7 @@ TEST_F(FileContent, ArchivesAreTheSameInEveryTimeZone) {
   const auto archive_in = [](const char* zone) {
     const Variable variable("TZ", zone);
     tzset();
-    return zipArchives().pack({{"a.npy", "content"}});
+    return zipArchives().pack({{"a.npy", "content"}}, {});
   };
   const std::string expected = archive_in("UTC0");
   EXPECT_EQ(expected.substr(10, 4), "\0\x60\x21\x28"s);

@@ -174,7 +174,9 @@ TEST(Texture, HasTheSameBytesWhenLittleFitsInMemory) {
   const StyledMesh model = bareModelOf(shots);
   TexturingFacts facts;
   size_t reads = 0;
-  const Observer counter{.progress = [&](const char*, size_t, size_t) { ++reads; }};
+  const Observer counter{.progress = [&](std::string_view stage, size_t, size_t) {
+    reads += stage == "cutting charts" || stage == "fitting photos" ? 0 : 1;
+  }};
   const Texture free = makeTexture(model.mesh, ShotPhotos(shots), 0, {}, counter, facts);
   const size_t reads_when_free = std::exchange(reads, 0);
   const Texture tight = makeTexture(model.mesh, ShotPhotos(shots), 0,

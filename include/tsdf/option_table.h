@@ -26,6 +26,8 @@ struct Option {
   /// What the help calls its value, which is nothing for a switch.
   std::string value_name;
   std::string help;
+  /// The words that it takes, if it is a choice among some.
+  std::vector<std::string_view> choices{};
   char letter = 0;
   bool is_repeatable = false;
 

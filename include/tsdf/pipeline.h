@@ -148,6 +148,10 @@ Summary describe(const std::filesystem::path& path, DescribeOptions options = {}
 Summary runDemo(const std::filesystem::path& folder, DemoOptions options = {},
                 const RunObserver& observer = {});
 
+/// Makes `calls`, and lets `should_stop` end these methods of Volume with Interrupted: load(),
+/// save(), mesh(), saveMesh(), model(), grid() and clearanceGrid(). It is not for the others.
+void runStoppably(const std::function<bool()>& should_stop, const std::function<void()>& calls);
+
 /// Turns a pose into OpenCV's axes and metres, by `invert_poses`, `metres_per_pose_unit` and
 /// `camera_axes`.
 [[nodiscard]] Transform worldFromCamera(const Transform& pose, const InputOptions& convention);

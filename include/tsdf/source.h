@@ -37,4 +37,25 @@ class Source {
 [[nodiscard]] FusedDatasets fuse(Source& source, FuseOptions options,
                                  const RunObserver& observer = {});
 
+/// Gives any frame at any time, and the same each time, as a reader of files can. Its frames are
+/// all images or all clouds, in host memory, and have one range and one place of the colour camera.
+class IndexedSource {
+ public:
+  IndexedSource() = default;
+  IndexedSource(const IndexedSource&) = delete;
+  IndexedSource& operator=(const IndexedSource&) = delete;
+  virtual ~IndexedSource() = default;
+
+  [[nodiscard]] virtual std::size_t size() const = 0;
+  /// It is called by one thread at a time, but not always the same. The frame's arrays must stay as
+  /// they are until the next call. What it throws comes out of fuse().
+  virtual SourceFrame at(std::size_t index) = 0;
+};
+
+/// Fuses the frames as those of a dataset. So `voxel_size_m` has a default, and `frames`, `refine`,
+/// `carve` and `save_poses` apply too. The result's `frames` read from the source for a texture, so
+/// it must outlive that use.
+[[nodiscard]] FusedDatasets fuse(IndexedSource& source, FuseOptions options = {},
+                                 const RunObserver& observer = {});
+
 }  // namespace tsdf

@@ -8,11 +8,11 @@ namespace tsdf::python {
 namespace {
 
 nb::dict compareSides(nb::handle given_a, nb::handle given_b, const nb::dict& keywords,
-                      const nb::callable& warn) {
+                      nb::handle listener) {
   const VolumeOrFile a = volumeOrFileOf(given_a);
   const VolumeOrFile b = volumeOrFileOf(given_b);
   const auto options = optionsOf<CompareOptions>(keywords);
-  const Comparison result = observed(warn, [&](const RunObserver& observer) {
+  const Comparison result = observed(listener, [&](const RunObserver& observer) {
     return compareVolumes(a, b, options, observer).comparison;
   });
 
@@ -43,7 +43,7 @@ nb::dict compareSides(nb::handle given_a, nb::handle given_b, const nb::dict& ke
 }
 
 Volume mergeVolumes(const nb::list& added, const nb::list& subtracted, const nb::dict& keywords,
-                    const nb::callable& warn) {
+                    nb::handle listener) {
   const auto all_of = [](const nb::list& given) {
     std::vector<VolumeOrFile> volumes;
     for (const nb::handle volume : given) volumes.push_back(volumeOrFileOf(volume));
@@ -52,8 +52,9 @@ Volume mergeVolumes(const nb::list& added, const nb::list& subtracted, const nb:
   const std::vector<VolumeOrFile> volumes = all_of(added);
   const std::vector<VolumeOrFile> less = all_of(subtracted);
   const auto options = optionsOf<FuseOptions>(keywords);
-  return observed(
-      warn, [&](const RunObserver& observer) { return merge(volumes, less, options, observer); });
+  return observed(listener, [&](const RunObserver& observer) {
+    return merge(volumes, less, options, observer);
+  });
 }
 
 template <typename Item, typename Array>
@@ -73,12 +74,12 @@ MeshOrFile surfaceOf(nb::handle given, TriangleMesh& mesh) {
 }
 
 nb::tuple evaluateSurface(nb::handle given, nb::handle truth, const nb::dict& keywords,
-                          const nb::callable& warn) {
+                          nb::handle listener) {
   std::array<TriangleMesh, 2> arrays;
   const MeshOrFile mesh = surfaceOf(given, arrays[0]);
   const MeshOrFile reference = surfaceOf(truth, arrays[1]);
   const auto options = optionsOf<EvaluateOptions>(keywords);
-  const Evaluation result = observed(warn, [&](const RunObserver& observer) {
+  const Evaluation result = observed(listener, [&](const RunObserver& observer) {
     return evaluateMesh(mesh, reference, options, observer).evaluation;
   });
 
@@ -93,14 +94,14 @@ nb::tuple evaluateSurface(nb::handle given, nb::handle truth, const nb::dict& ke
 }
 
 nb::tuple grid(const Volume& volume, const std::vector<double>& box_m, double max_voxels) {
-  Grid dense = withoutGil([&] { return volume.grid(regionOf(box_m), max_voxels); });
+  Grid dense = stoppably([&] { return volume.grid(regionOf(box_m), max_voxels); });
   return nb::make_tuple(dense.size, dense.origin_m, arrayOf<float>(dense.distances_m),
                         arrayOf<float>(dense.weights));
 }
 
-void saveGrid(const Volume& volume, const nb::dict& keywords, const nb::callable& warn) {
+void saveGrid(const Volume& volume, const nb::dict& keywords, nb::handle listener) {
   const auto options = optionsOf<ExportOptions>(keywords);
-  observe(warn, [&](const RunObserver& observer) { exportVolume(volume, options, observer); });
+  observe(listener, [&](const RunObserver& observer) { exportVolume(volume, options, observer); });
 }
 
 }  // namespace

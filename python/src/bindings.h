@@ -19,6 +19,9 @@ struct FusedFrames {
   std::shared_ptr<const FusionPlan> plan;
 };
 
+/// The keywords of each function that has a table of options.
+nb::dict keywords();
+
 void bindImages(nb::module_& module);
 void bindMeshes(nb::module_& module);
 /// Comparing, merging, scoring, and dense grids.

@@ -1,6 +1,8 @@
 #include "calls.h"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
@@ -13,17 +15,23 @@
 namespace tsdf::python {
 namespace {
 
-/// Passes a call's warnings, which come from any thread, to Python on the caller's thread: only
-/// there does Python notice Ctrl-C, and know which line a warning is about.
+/// Passes a call's warnings and progress, which come from any thread, to Python on the caller's
+/// thread: only there does Python notice Ctrl-C, and know which line a warning is about.
 class Relay {
  public:
-  Relay(Gil& gil, const nb::callable& warn) : gil_(gil), warn_(warn) {}
+  Relay(Gil& gil, nb::handle listener) : gil_(gil), listener_(listener) {}
 
   RunObserver observer() {
     return {.warn =
                 [this](const std::string& warning) {
                   const std::scoped_lock lock(mutex_);
                   warnings_.push_back(warning);
+                },
+            .progress =
+                [this](const Progress& progress) {
+                  const std::scoped_lock lock(mutex_);
+                  progress_.emplace_back(std::string(progress.stage), progress.done, progress.total,
+                                         progress.elapsed_s, progress.remaining_s);
                 },
             .should_stop = [this] { return shouldStop(); },
             .naming = Naming::kKeywords};
@@ -48,11 +56,13 @@ class Relay {
   void pass() {
     std::unique_lock lock(mutex_);
     const std::vector<std::string> warnings = std::exchange(warnings_, {});
+    const auto steps = std::exchange(progress_, {});
     lock.unlock();
     try {
       gil_.with([&] {
         if (PyErr_CheckSignals() != 0) throw nb::python_error();
-        for (const std::string& warning : warnings) warn_(messageOf(warning));
+        for (const std::string& warning : warnings) listener_.attr("warn")(messageOf(warning));
+        for (const auto& step : steps) listener_.attr("show")(*nb::cast(step));
       });
     } catch (...) {
       raised_ = std::current_exception();
@@ -62,11 +72,12 @@ class Relay {
   }
 
   Gil& gil_;
-  const nb::callable& warn_;
+  const nb::handle listener_;
   const std::thread::id caller_ = std::this_thread::get_id();
   Clock::time_point due_;
   std::mutex mutex_;
   std::vector<std::string> warnings_;
+  std::vector<std::tuple<std::string, size_t, size_t, double, std::optional<double>>> progress_;
   std::exception_ptr raised_;
   std::atomic<bool> is_stopped_ = false;
 };
@@ -96,9 +107,9 @@ nb::dict keywordsOf(const OptionTable& table) {
   return keywords;
 }
 
-void observe(const nb::callable& warn, const std::function<void(const RunObserver&)>& body) {
+void observe(nb::handle listener, const std::function<void(const RunObserver&)>& body) {
   Gil gil;
-  Relay relay(gil, warn);
+  Relay relay(gil, listener);
   gil.without([&] {
     try {
       body(relay.observer());

@@ -23,7 +23,7 @@ void clearance(const Volume& volume, const Tensor& points, const Tensor& room,
 nb::tuple clearanceGrid(const Volume& volume, const ClearanceOptions& options,
                         const std::vector<double>& box_m, double max_voxels) {
   Grid dense =
-      withoutGil([&] { return volume.clearanceGrid(options, regionOf(box_m), max_voxels); });
+      stoppably([&] { return volume.clearanceGrid(options, regionOf(box_m), max_voxels); });
   return nb::make_tuple(dense.size, dense.origin_m, arrayOf<float>(dense.distances_m),
                         arrayOf<float>(dense.weights));
 }

@@ -43,15 +43,15 @@ nb::tuple arraysOf(ModelTexture& texture) {
                         arrayOf<float>(texture.triangle_uvs));
 }
 
-nb::tuple mesh(const Volume& volume, MeshRequest& request, const nb::callable& warn) {
+nb::tuple mesh(const Volume& volume, MeshRequest& request, nb::handle listener) {
   TriangleMesh shape;
   ModelTexture texture;
   Transform mesh_from_world;
-  observe(warn, [&](const RunObserver& observer) {
+  observe(listener, [&](const RunObserver& observer) {
     // A plain mesh is copied a part at a time, and may be empty.
     if (request.is_plain) {
-      shape = volume.mesh({request.options.model.min_weight});
-      return;
+      return runStoppably(observer.should_stop,
+                          [&] { shape = volume.mesh({request.options.model.min_weight}); });
     }
     const Model model = makeModel(volume, request.options, observer);
     shape = model.mesh();
@@ -62,9 +62,9 @@ nb::tuple mesh(const Volume& volume, MeshRequest& request, const nb::callable& w
 }
 
 nb::tuple saveMesh(const Volume& volume, const nb::list& names, MeshRequest& request,
-                   const nb::callable& warn) {
+                   nb::handle listener) {
   for (const nb::handle name : names) request.options.meshes.push_back(pathFrom(name));
-  const SavedMeshes done = observed(warn, [&](const RunObserver& observer) {
+  const SavedMeshes done = observed(listener, [&](const RunObserver& observer) {
     return saveMeshes(volume, request.options, observer);
   });
   return nb::make_tuple(done.triangles, done.area_m2,

@@ -163,7 +163,7 @@ nb::tuple rayCast(const Volume& volume, const Doubles<4>& intrinsics, const Doub
 
 void save(const Volume& volume, const nb::bytes& name) {
   const std::filesystem::path path = pathFrom(name);
-  Gil().without([&] { volume.save(path); });
+  stoppably([&] { volume.save(path); });
 }
 
 nb::dict settingsOf(const Volume& volume) {
@@ -219,15 +219,16 @@ Volume create(const nb::dict& keywords) {
 Volume load(const nb::bytes& name, const nb::dict& keywords) {
   const auto options = optionsOf<FuseOptions>(keywords);
   const std::filesystem::path path = pathFrom(name);
-  return withoutGil([&] { return Volume::load(path, options.backend, budgetOf(options)); });
+  return stoppably([&] { return Volume::load(path, options.backend, budgetOf(options)); });
 }
 
-nb::tuple fuse(const nb::list& names, const nb::dict& keywords, const nb::callable& warn) {
+nb::tuple fuse(const nb::list& names, const nb::dict& keywords, nb::handle listener) {
   std::vector<std::filesystem::path> datasets;
   for (const nb::handle name : names) datasets.push_back(pathFrom(name));
   const auto options = optionsOf<FuseOptions>(keywords);
-  FusedDatasets fused = observed(
-      warn, [&](const RunObserver& observer) { return tsdf::fuse(datasets, options, observer); });
+  FusedDatasets fused = observed(listener, [&](const RunObserver& observer) {
+    return tsdf::fuse(datasets, options, observer);
+  });
   return nb::make_tuple(std::move(fused.volume), FusedFrames{fused.frames});
 }
 
@@ -244,10 +245,7 @@ void bind(nb::module_& module) {
   bindAnalysis(module);
   bindLive(module);
   module.def("create", create).def("load", load).def("fuse", fuse);
-  module.def("fuse_options", [] {
-    FuseOptions defaults;
-    return keywordsOf(tableOf(defaults));
-  });
+  module.def("keywords", keywords);
   module.attr("version") = version();
 }
 

@@ -19,6 +19,7 @@ from ._errors import Error, FusionWarning, InputError, ResourceError
 from ._fuse import fuse
 from ._live import Clearance, MeshUpdates, OccupancyMap, Patch, State
 from ._meshes import Photo
+from ._options import Progress
 from ._results import Alignment, Grid, Mesh, RayImage, Samples, SavedMesh, Texture
 from ._sensors import Calibration, Sweep
 from ._tracker import Tracker
@@ -42,6 +43,7 @@ __all__ = [
     "OccupancyMap",
     "Patch",
     "Photo",
+    "Progress",
     "RayImage",
     "ResourceError",
     "Samples",

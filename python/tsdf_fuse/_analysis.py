@@ -5,18 +5,23 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _arrays, _native
 from ._arrays import AnyArray
-from ._errors import InputError, warn
+from ._errors import InputError
 from ._frames import PathLike, path_bytes
-from ._options import Size, option_values
+from ._options import KEYWORDS, Listener, OnProgress, Size, option_values, with_keywords
 from ._results import Mesh
 from ._volume import Backend, Volume
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._keyword_types import Compare, Evaluate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,35 +111,21 @@ def _side(value: Volume | PathLike, name: str) -> _native.Volume | bytes:
     return value._native if isinstance(value, Volume) else path_bytes(value, name)
 
 
+@with_keywords("Compare")
 def compare(
     a: Volume | PathLike,
     b: Volume | PathLike,
     *,
-    tolerance: float | None = None,
-    max_over: float | None = None,
-    max_unmatched: float | None = None,
-    no_color: bool | None = None,
-    bounds: AnyArray | None = None,
-    min_weight: float | None = None,
-    diff: PathLike | None = None,
+    progress: OnProgress = None,
+    **keywords: Unpack[Compare],
 ) -> Comparison:
     """Compares two volumes, .tsdf files or grid files, and says why they differ.
 
-    With none of the first three keywords, every sum of distance, weight and colour must be equal.
-
-    Args:
-        tolerance: Distances may differ by this; weights and colours, freely.
-        max_over: This share of the voxels in both, from 0 to 1, may differ by more.
-        max_unmatched: This share of all voxels may be on one side only.
-        no_color: Leaves colours out.
-        bounds: (x0, y0, z0, x1, y1, z1). Only this box is compared.
-        min_weight: Leaves out voxels with fewer full observations on both sides.
-        diff: Writes a picture or a mesh coloured by the difference, or a - b as a grid.
+    With none of `tolerance`, `max_over` and `max_unmatched`, every sum of distance, weight and
+    colour must be equal.
     """
-    keywords = {name: value for name, value in locals().items() if name not in ("a", "b")}
-    return Comparison(
-        **_native.compare(_side(a, "a"), _side(b, "b"), option_values(**keywords), warn)
-    )
+    sides = _side(a, "a"), _side(b, "b")
+    return Comparison(**_native.compare(*sides, option_values(**keywords), Listener(progress)))
 
 
 def merge(
@@ -145,6 +136,7 @@ def merge(
     memory: Size | None = None,
     gpu_memory: Size | None = None,
     scratch: PathLike | None = None,
+    progress: OnProgress = None,
 ) -> Volume:
     """A new volume with the frames of `volumes`, less those of `subtract`. Both are exact.
 
@@ -156,7 +148,7 @@ def merge(
     options = option_values(backend=backend, memory=memory, gpu_memory=gpu_memory, scratch=scratch)
     added = [_side(each, "volumes") for each in volumes]
     less = [_side(each, "subtract") for each in subtract]
-    return Volume._adopt(_native.merge(added, less, options, warn))
+    return Volume._adopt(_native.merge(added, less, options, Listener(progress)))
 
 
 def _surface(value: Any, name: str) -> bytes | tuple[NDArray[Any], ...]:  # noqa: ANN401
@@ -179,39 +171,23 @@ def _surface(value: Any, name: str) -> bytes | tuple[NDArray[Any], ...]:  # noqa
     return vertices, normals.astype(np.float32), triangles.astype(np.uint32)
 
 
+@with_keywords("Evaluate")
 def evaluate(
     mesh: Mesh | PathLike | AnyArray,
     reference: Mesh | PathLike | AnyArray,
     *,
-    threshold: float | Sequence[float] | None = None,
-    align: Literal["rigid", "similar"] | None = None,
-    distances: Literal["surface", "replica", "scannet"] | None = None,
-    visible_from: PathLike | None = None,
-    cull: Literal["reference", "both"] | None = None,
-    samples: int | None = None,
-    seed: int | None = None,
-    **dataset: Any,  # noqa: ANN401
+    progress: OnProgress = None,
+    **keywords: Unpack[Evaluate],
 ) -> Evaluation:
     """Scores a mesh against the true surface.
 
     Either side is a file, (N, 3) points, a Mesh, or a mesh or cloud of Open3D or trimesh.
-
-    Args:
-        threshold: What counts as near, or several such: by default 0.02, or 0.05 between samples.
-        align: First moves the mesh onto the reference. "similar" scales it too.
-        distances: To the other side's triangles, or between samples as those benchmarks do.
-        visible_from: Leaves out what this dataset did not see.
-        cull: The sides that it is left out of, by default the reference.
-        samples: The points on each surface, by default 200,000.
-        seed: Chooses the points.
-        dataset: Keywords of `fuse` for reading `visible_from`.
     """
-    keywords = {k: v for k, v in locals().items() if k not in ("mesh", "reference", "dataset")}
-    for name in dataset:
-        if visible_from is None or name.replace("_", "-") not in _native.fuse_options():
-            raise TypeError(f"evaluate() got an unexpected keyword argument {name!r}")
+    for name, _hint, _help, group in KEYWORDS["Evaluate"]:
+        if name in keywords and group.startswith("Reading") and not keywords.get("visible_from"):
+            raise TypeError(f"evaluate() takes the keyword {name!r} only with visible_from")
     sides = _surface(mesh, "mesh"), _surface(reference, "reference")
-    found = _native.evaluate(*sides, option_values(**keywords, **dataset), warn)
+    found = _native.evaluate(*sides, option_values(**keywords), Listener(progress))
     accuracy, completeness, chamfer, normals, scores, rows = found
     return Evaluation(
         accuracy=Distances(*accuracy),

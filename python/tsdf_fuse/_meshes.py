@@ -5,17 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from . import _arrays, _frames, _native
 from ._arrays import AnyArray
-from ._errors import InputError, warn
-from ._options import option_values
+from ._errors import InputError
+from ._options import Listener, OnProgress, option_values
 from ._results import Mesh, Texture
-
-Preset: TypeAlias = Literal["model", "room", "tabletop", "lidar"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +44,7 @@ def _native_photo(photo: Photo) -> _native.Photo:
 
 def request(fused: _native.FusedFrames | None, options: dict[str, Any]) -> _native.MeshRequest:
     """`fused` stands in where the options name no photos."""
-    options["min_weight"] = _frames.number(options.get("min_weight", 0), "min_weight")
+    options["min_weight"] = _frames.number(options.get("min_weight") or 0, "min_weight")
     photos: Sequence[Photo] = []
     if not isinstance(options.get("photos"), str | bytes | os.PathLike | None):
         photos = options.pop("photos")
@@ -55,8 +53,8 @@ def request(fused: _native.FusedFrames | None, options: dict[str, Any]) -> _nati
     return _native.MeshRequest(option_values(**options), list(map(_native_photo, photos)), fused)
 
 
-def make(volume: _native.Volume, wanted: _native.MeshRequest) -> Mesh:
-    shape, (images, image_numbers, uvs), rows = _native.mesh(volume, wanted, warn)
+def make(volume: _native.Volume, wanted: _native.MeshRequest, progress: OnProgress) -> Mesh:
+    shape, (images, image_numbers, uvs), rows = _native.mesh(volume, wanted, Listener(progress))
     vertices, triangles, normals, colors = shape
     texture = Texture(
         images=[pixels.reshape(height, -1, 3) for height, pixels in images],

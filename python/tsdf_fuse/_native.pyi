@@ -1,11 +1,11 @@
-from collections.abc import Callable
 from typing import Any, Literal, TypeAlias, TypedDict, final
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._options import Listener
+
 _Doubles: TypeAlias = NDArray[np.float64]
-_Warn: TypeAlias = Callable[[str], None]
 _Options: TypeAlias = dict[str, bool | bytes | list[float]]
 _Settings = TypedDict(
     "_Settings",
@@ -126,24 +126,24 @@ _Texture: TypeAlias = tuple[
 
 def photo(host_colors: Tensor, intrinsics: _Doubles, pose: _Doubles, /) -> Photo: ...
 def mesh(
-    volume: Volume, request: MeshRequest, warn: _Warn, /
+    volume: Volume, request: MeshRequest, listener: Listener, /
 ) -> tuple[_Shape, _Texture, list[float]]: ...
 def save_mesh(
-    volume: Volume, paths: list[bytes], request: MeshRequest, warn: _Warn, /
+    volume: Volume, paths: list[bytes], request: MeshRequest, listener: Listener, /
 ) -> tuple[int, float, float | None]: ...
 def create(options: _Options, /) -> Volume: ...
 def load(path: bytes, options: _Options, /) -> Volume: ...
 def fuse(
-    datasets: list[bytes], options: _Options, warn: _Warn, /
+    datasets: list[bytes], options: _Options, listener: Listener, /
 ) -> tuple[Volume, FusedFrames]: ...
 def compare(
-    a: Volume | bytes, b: Volume | bytes, options: _Options, warn: _Warn, /
+    a: Volume | bytes, b: Volume | bytes, options: _Options, listener: Listener, /
 ) -> dict[str, Any]: ...
 def merge(
     volumes: list[Volume | bytes],
     subtracted: list[Volume | bytes],
     options: _Options,
-    warn: _Warn,
+    listener: Listener,
     /,
 ) -> Volume: ...
 
@@ -151,7 +151,7 @@ _Surface: TypeAlias = bytes | tuple[NDArray[Any], ...]
 _Distances: TypeAlias = tuple[float, float, float, int]
 
 def evaluate(
-    mesh: _Surface, reference: _Surface, options: _Options, warn: _Warn, /
+    mesh: _Surface, reference: _Surface, options: _Options, listener: Listener, /
 ) -> tuple[
     _Distances,
     _Distances,
@@ -163,7 +163,7 @@ def evaluate(
 def grid(
     volume: Volume, box: list[float], max_voxels: float, /
 ) -> tuple[list[int], list[float], NDArray[np.float32], NDArray[np.float32]]: ...
-def save_grid(volume: Volume, options: _Options, warn: _Warn, /) -> None: ...
+def save_grid(volume: Volume, options: _Options, listener: Listener, /) -> None: ...
 @final
 class ClearanceOptions:
     def __init__(
@@ -196,4 +196,4 @@ def occupancy_map(
 def save_occupancy(
     path: bytes, rows: NDArray[np.int32], origin_m: list[float], resolution_m: float, /
 ) -> None: ...
-def fuse_options() -> dict[str, object]: ...
+def keywords() -> dict[str, list[tuple[str, str, str, str]]]: ...

@@ -1,9 +1,8 @@
 from __future__ import annotations
 
-import inspect
 import os
 from collections.abc import Sequence
-from typing import Any, Literal, NoReturn, TypeAlias, final
+from typing import TYPE_CHECKING, Literal, NoReturn, TypeAlias, final
 
 import numpy as np
 
@@ -12,10 +11,15 @@ from ._arrays import AnyArray
 from ._errors import InputError, warn
 from ._frames import PathLike, number, path_bytes
 from ._live import Clearance, MeshUpdates, OccupancyMap
-from ._meshes import Photo, Preset
-from ._options import Size, option_values
+from ._meshes import Photo
+from ._options import Listener, OnProgress, Size, option_values, with_keywords
 from ._results import Alignment, Grid, Mesh, RayImage, Samples, SavedMesh
 from ._sensors import Calibration, Sweep
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._keyword_types import Model
 
 Backend: TypeAlias = Literal["auto", "cpu", "cuda"]
 Weighting: TypeAlias = Literal["constant", "sensor"]
@@ -372,66 +376,41 @@ class Volume:
             normals=normals.reshape(height, width, 3),
         )
 
+    @with_keywords("Model")
     def mesh(
         self,
         *,
-        min_weight: float = 0.0,
-        bounds: AnyArray | None = None,
-        min_component: int | None = None,
-        largest_piece: bool | None = None,
-        watertight: bool | None = None,
-        fill_holes: float | None = None,
-        smooth: int | None = None,
-        decimate: float | None = None,
-        triangles: int | None = None,
-        max_error: float | None = None,
-        texture: bool | None = None,
-        texel: float | None = None,
         photos: PathLike | Sequence[Photo] | None = None,
-        up: Literal["y", "z"] | None = None,
-        center: bool | None = None,
-        scale: float | None = None,
-        preset: Preset | None = None,
+        progress: OnProgress = None,
+        **keywords: Unpack[Model],
     ) -> Mesh:
-        """The surface. The keywords are the command's options, and apply in this order.
+        """The surface. The keywords are the command's options, and apply in their order.
 
         With none but `min_weight` it may be empty. Otherwise an empty mesh raises InputError.
-
-        Args:
-            min_weight: Voxels with fewer full observations count as unobserved.
-            bounds: (x0, y0, z0, x1, y1, z1). Only this box is meshed.
-            min_component: Drops the pieces that have fewer triangles.
-            largest_piece: Keeps only the piece with the most triangles.
-            watertight: Gives a closed solid, also where no sensor saw.
-            fill_holes: Closes the holes that are at most this far across.
-            smooth: Rounds of smoothing that does not shrink.
-            decimate: Simplifies to this share of the triangles.
-            triangles: Simplifies to at most this many.
-            max_error: Simplifies as far as no vertex ends up this far from the surface.
-            texture: Colours the surface from photos.
-            texel: The size of a texel, by default that of the photos' pixels.
-            photos: A dataset, or Photo objects. By default they are those that `fuse` read.
-            up: Turns the model so that its floor faces along this axis.
-            center: Moves its middle to the origin. With `up`, it then stands on 0.
-            scale: Multiplies its coordinates.
-            preset: "model" fills in what is None, for the best picture of a scan.
+        `photos` are a dataset or Photo objects, by default those that `fuse` read.
         """
-        options = dict(locals())
-        del options["self"]
-        return _meshes.make(self._native, _meshes.request(self._fused, options))
+        wanted = _meshes.request(self._fused, {**keywords, "photos": photos})
+        return _meshes.make(self._native, wanted, progress)
 
-    def save_mesh(self, path: PathLike | Sequence[PathLike], **options: Any) -> SavedMesh:  # noqa: ANN401
-        """Writes what `mesh(**options)` gives to one file, or to several.
+    @with_keywords("Model")
+    def save_mesh(
+        self,
+        path: PathLike | Sequence[PathLike],
+        *,
+        photos: PathLike | Sequence[Photo] | None = None,
+        progress: OnProgress = None,
+        **keywords: Unpack[Model],
+    ) -> SavedMesh:
+        """Writes what `mesh` gives with these keywords to one file, or to several.
 
         They may be .ply, .obj, .glb, .html, .stl or .vtp. Raises InputError if there is no surface.
         """
-        inspect.signature(self.mesh).bind(**options)
         paths = [path] if isinstance(path, str | bytes | os.PathLike) else path
         names = [path_bytes(each, "path") for each in paths]
         if not names:
             raise InputError("path: the list is empty. Pass a path, or several.")
-        wanted = _meshes.request(self._fused, options)
-        triangles, area, volume = _native.save_mesh(self._native, names, wanted, warn)
+        wanted = _meshes.request(self._fused, {**keywords, "photos": photos})
+        triangles, area, volume = _native.save_mesh(self._native, names, wanted, Listener(progress))
         return SavedMesh(triangles=triangles, area=area, enclosed_volume=volume)
 
     def grid(self, *, bounds: AnyArray | None = None, max_voxels: float = 250e6) -> Grid:
@@ -449,7 +428,7 @@ class Volume:
         options = option_values(
             output=path_bytes(path, "path"), bounds=bounds, max_voxels=max_voxels
         )
-        _native.save_grid(self._native, options, warn)
+        _native.save_grid(self._native, options, Listener())
 
     def save(self, path: PathLike) -> None:
         """Writes a .tsdf file. A file already there is replaced only once the new one is whole."""

@@ -61,9 +61,12 @@ Mesh pointsOf(const Mesh& mesh, const EvaluationOptions& options, uint64_t seed,
 
 /// How near some points are to a surface.
 struct Nearness {
-  Nearness(const Mesh& points, const SurfaceIndex& surface) : sorted_m(points.vertices.size()) {
+  Nearness(const Mesh& points, const SurfaceIndex& surface, const Counter& count)
+      : sorted_m(points.vertices.size()) {
     std::vector<double> cosines(sorted_m.size());
-    parallelFor(sorted_m.size(), 256, [&](size_t i) {
+    constexpr size_t kGrain = 256;
+    parallelFor(sorted_m.size(), kGrain, [&](size_t i) {
+      if (i % kGrain == 0) count(std::min(kGrain, sorted_m.size() - i));
       const SurfaceIndex::Nearest nearest = surface.nearest(points.vertices[i].position_m);
       const Double3 normal = normalized(points.vertices[i].normal.as<double>());
       sorted_m[i] = nearest.distance_m;
@@ -133,6 +136,7 @@ CulledEvaluation evaluateMesh(Mesh& mesh, const Mesh& reference, const Evaluatio
   const bool to_surface = options.distances == DistanceRule::kSurface;
   std::optional<SurfaceIndex> reference_index;
   if (options.align != Registration::kNone) {
+    observer.progress("aligning", 0, 0);
     const bool may_scale = options.align == Registration::kSimilar;
     const Pose motion =
         registerMesh(mesh, reference, reference_index.emplace(reference), may_scale);
@@ -141,6 +145,7 @@ CulledEvaluation evaluateMesh(Mesh& mesh, const Mesh& reference, const Evaluatio
     result.scale = may_scale ? scaleOf(motion) : 1;
   }
 
+  observer.progress("sampling", 0, 0);
   std::function<Mesh(const Mesh&)> cull;
   // The margin is half the threshold, so that what is just behind a surface is not a miss.
   if (culling.keep_seen)
@@ -149,11 +154,14 @@ CulledEvaluation evaluateMesh(Mesh& mesh, const Mesh& reference, const Evaluatio
       pointsOf(mesh, options, options.seed, culling.of_mesh_too ? cull : nullptr, result.mesh_seen);
   const Mesh on_reference =
       pointsOf(reference, options, options.seed + 1, cull, result.reference_seen);
+  observer.progress("indexing", 0, 0);
   if (!to_surface || !reference_index)
     reference_index.emplace(to_surface ? reference : on_reference);
-  const Nearness accuracy(on_mesh, *reference_index);
-  const Nearness completeness(on_reference, SurfaceIndex(to_surface ? mesh : on_mesh));
-
+  const SurfaceIndex mesh_index(to_surface ? mesh : on_mesh);
+  const Counter count =
+      observer.count("scoring", on_mesh.vertices.size() + on_reference.vertices.size());
+  const Nearness accuracy(on_mesh, *reference_index, count);
+  const Nearness completeness(on_reference, mesh_index, count);
   result.accuracy = accuracy.distances();
   result.completeness = completeness.distances();
   result.chamfer_m = (result.accuracy.mean_m + result.completeness.mean_m) / 2;

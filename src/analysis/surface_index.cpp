@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/parallel.h"
+#include "base/stopping.h"
 #include "volume/mesh/triangle.h"
 
 namespace tsdf {
@@ -49,6 +50,7 @@ void SurfaceIndex::build(size_t node, std::span<Item> items) {
   const auto build_low = [&] { build(2 * node, items.first(half)); };
   const auto build_high = [&] { build(2 * node + 1, items.subspan(half)); };
   if (items.size() >= kLeastParallelItems) {
+    throwIfStopped();
     runTogether(build_low, build_high);
   } else {
     build_low();

@@ -43,6 +43,18 @@ void readField(const OptionValue& value, const Range& range, std::optional<Value
   }
 }
 
+template <typename Value>
+std::vector<std::string_view> choicesOf(const Value& field) {
+  if constexpr (std::is_enum_v<Value>) {
+    const auto names = namesOf(field);
+    return {names.begin(), names.end()};
+  } else if constexpr (requires { field.has_value(); }) {
+    if constexpr (std::is_enum_v<typename Value::value_type>)
+      return choicesOf(typename Value::value_type{});
+  }
+  return {};
+}
+
 }  // namespace detail
 
 /// In a config file, a value called FILE or DIR is relative to that file. Unless the help names a
@@ -51,9 +63,11 @@ template <typename Value>
 Option row(std::string_view name, NamedField<Value> field, std::string_view value_name,
            const Range& range, std::string_view help) {
   Value& target = field.value;
-  return customRow(
+  Option option = customRow(
       name, field.expression, value_name, help, [&target] { return valuesOf(target); },
       [&target, range](const OptionValue& value) { detail::readField(value, range, target); });
+  option.choices = detail::choicesOf(target);
+  return option;
 }
 
 template <typename Value>

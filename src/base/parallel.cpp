@@ -79,6 +79,8 @@ void runTogether(const std::function<void()>& first, const std::function<void()>
   if (second_error) std::rethrow_exception(second_error);
 }
 
+void runIsolated(const std::function<void()>& body) { tbb::this_task_arena::isolate(body); }
+
 void withThreads(int threads, const std::function<void()>& body) {
   if (threads <= 0) threads = threadCount();
   if (threads == threadCount() && threads == tbb::this_task_arena::max_concurrency()) {

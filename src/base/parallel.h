@@ -36,4 +36,7 @@ void withThreads(int threads, const std::function<void()>& body);
 
 int threadCount();
 
+/// Runs `body`. While that waits for its own parallel work, the thread takes on no other.
+void runIsolated(const std::function<void()>& body);
+
 }  // namespace tsdf

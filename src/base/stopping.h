@@ -30,6 +30,11 @@ class StopScope {
 
 void throwIfStopped();
 
+/// The same for a loop of quick steps, which asks only now and then.
+inline void throwIfStopped(size_t step) {
+  if (step % 4096 == 0) throwIfStopped();
+}
+
 /// Lets steps that do not need each other all be tried, and keeps the first failure for the end.
 class FirstFailure {
  public:

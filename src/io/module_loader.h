@@ -89,7 +89,9 @@ class ZipArchives : public Interface {
 
   /// Throws InputError.
   [[nodiscard]] virtual std::unique_ptr<ZipFile> open(const Path& path) const = 0;
-  [[nodiscard]] virtual std::string pack(const Members& members) const = 0;
+  /// Returns nothing if `should_stop` has ended it.
+  [[nodiscard]] virtual std::string pack(const Members& members,
+                                         std::function<bool()> should_stop) const = 0;
   /// Returns the members that `names` lists. Throws InputError, starting with `where`, also for
   /// one of over `max_bytes`.
   [[nodiscard]] virtual Members unpack(std::span<const uint8_t> bytes,

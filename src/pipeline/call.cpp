@@ -70,16 +70,22 @@ void Call::warn(const Message& message) {
 
 void Call::showProgress(const char* stage, size_t done, size_t total) {
   const std::scoped_lock lock(mutex_);
-  const bool begins = progress_.stage != stage || done < progress_.done;
+  if (total > 0) done = std::min(done, total);
+  const bool begins = progress_.stage != (stage_ = stage);
+  const bool ends = done == total && done != progress_.done;
   if (begins) since_stage_began_.lap();
-  progress_ = {stage, done, total, since_stage_began_.seconds()};
-  if (done > 0 && progress_.elapsed_s >= kLeastTimeForEstimateS) {
-    progress_.remaining_s = progress_.elapsed_s *
-                            static_cast<double>(total - std::min(done, total)) /
-                            static_cast<double>(done);
+  if (begins || done < progress_.done || total != progress_.total) {
+    since_count_began_.lap();
+    first_done_ = done;
   }
-  const bool is_due = begins || done == total || since_shown_.seconds() >= kProgressIntervalS;
-  if (!caller_.progress || !is_due) return;
+  progress_ = {stage, done, total, since_stage_began_.seconds()};
+  if (const double counted_s = since_count_began_.seconds();
+      total > 0 && done > first_done_ && counted_s >= kLeastTimeForEstimateS) {
+    progress_.remaining_s =
+        counted_s * static_cast<double>(total - done) / static_cast<double>(done - first_done_);
+  }
+  if (!caller_.progress || !(begins || ends || since_shown_.seconds() >= kProgressIntervalS))
+    return;
   since_shown_.lap();
   caller_.progress(progress_);
 }
@@ -90,7 +96,9 @@ bool Call::shouldStop() {
       since_shown_.seconds() >= kProgressIntervalS) {
     since_shown_.lap();
     progress_.elapsed_s = since_stage_began_.seconds();
-    caller_.progress(progress_);
+    // Work that follows the last step cannot be counted, and must not show as complete.
+    const bool is_counting = progress_.done != progress_.total;
+    caller_.progress(is_counting ? progress_ : Progress{stage_, 0, 0, progress_.elapsed_s});
   }
   return caller_.should_stop && caller_.should_stop();
 }
@@ -101,10 +109,32 @@ Summary Call::summary(RunStatus status) const {
   return {status, report.text(), jsonText(json), warnings_};
 }
 
-void Call::withMap(const VolumeOrFile& volume, const std::function<void(Map&)>& body) const {
-  if (volume.value != nullptr) return VolumeState::of(*volume.value).read(body);
+void Call::watch(Map& map) {
+  if (!caller_.progress) return;
+  map.countPassesWith([this](size_t blocks) {
+    std::unique_lock lock(mutex_);
+    const char* stage = stage_;
+    lock.unlock();
+    return observer.count(stage, blocks);
+  });
+}
+
+void Call::withMap(const VolumeOrFile& volume, const std::function<void(Map&)>& body) {
+  const auto watched = [&](Map& map) {
+    watch(map);
+    FirstFailure failure;
+    failure.attempt([&] { body(map); });
+    map.countPassesWith(nullptr);
+    failure.rethrow();
+  };
+  if (volume.value != nullptr) return VolumeState::of(*volume.value).read(watched);
   Map map(VolumeFile(volume.file), {.backend = BackendKind::kCpu, .memory = memory});
-  body(map);
+  watched(map);
+}
+
+void runStoppably(const std::function<bool()>& should_stop, const std::function<void()>& calls) {
+  const StopScope scope(should_stop);
+  calls();
 }
 
 void performWith(const std::function<OptionTable()>& table_of, RunOptions& options,

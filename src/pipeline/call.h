@@ -25,13 +25,15 @@ class Call {
   void note(const std::string& text) { observer.note(text); }
   /// Begins a stage whose steps cannot be counted.
   void begin(const char* stage) { observer.progress(stage, 0, 0); }
+  /// Has the map's passes over its blocks count for whichever stage is going on.
+  void watch(Map& map);
 
   [[nodiscard]] const RunObserver& caller() const { return caller_; }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
   [[nodiscard]] Summary summary(RunStatus status = RunStatus::kDone) const;
 
   /// Runs `body` on the volume's map, or on one that reads its blocks from the file as needed.
-  void withMap(const VolumeOrFile& volume, const std::function<void(Map&)>& body) const;
+  void withMap(const VolumeOrFile& volume, const std::function<void(Map&)>& body);
 
   MemoryBudget memory;
   Report report;
@@ -48,7 +50,11 @@ class Call {
   std::mutex mutex_;
   std::vector<std::string> warnings_;
   Progress progress_;
+  const char* stage_ = "";
   Stopwatch since_stage_began_;
+  /// A stage may count several times, and a run that is resumed does not count from 0.
+  Stopwatch since_count_began_;
+  size_t first_done_ = 0;
   Stopwatch since_shown_;
 };
 

@@ -13,6 +13,7 @@ constexpr std::string_view kUseCheckpoint =
 }  // namespace
 
 Path WorkKeeper::saved(const Path& path, const std::function<void(const Path&)>& write) {
+  call_.begin("keeping the work so far");
   try {
     write(path);
     return path;

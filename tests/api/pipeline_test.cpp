@@ -128,6 +128,47 @@ TEST_P(Pipeline, EveryStageReportsAndCanBeStoppedWithNoHarmToTheVolume) {
   EXPECT_THROW((void)fuse(room, options, {.should_stop = [] { return true; }}), Interrupted);
 }
 
+TEST_P(Pipeline, PassesOverBlocksAndSamplesAreCountedToTheirEnd) {
+  const Path stored = scratch / "a.tsdf";
+  std::set<std::string> finished;
+  const RunObserver observer{.progress = [&](const Progress& now) {
+    EXPECT_LE(now.done, now.total);
+    if (now.total > 0 && now.done == now.total) finished.emplace(now.stage);
+  }};
+  FuseToFilesOptions to_files;
+  static_cast<FuseOptions&>(to_files) = options;
+  to_files.volume = stored;
+  fuseToFiles(room, to_files, observer);
+  compareVolumes(stored, stored, {}, observer);
+  describe(stored, {}, observer);
+  MergeOptions merging;
+  merging.volume = scratch / "b.tsdf";
+  mergeFiles({stored, stored}, merging, observer);
+  ExportOptions exporting;
+  exporting.file = scratch / "a.bin";
+  exportVolume(stored, exporting, observer);
+  const TriangleMesh mesh = Volume::load(stored).mesh();
+  EvaluateOptions scoring;
+  scoring.scoring.samples = 1000;
+  scoring.visible_from = {room};
+  evaluateMesh(mesh, mesh, scoring, observer);
+  EXPECT_EQ(finished, (std::set<std::string>{"comparing", "culling", "exporting", "fusing",
+                                             "merging", "reading", "saving", "scoring"}));
+}
+
+TEST_P(Pipeline, AVolumesLongReadsCanBeStopped) {
+  const Volume volume = fuse(room, options).volume;
+  volume.save(scratch / "a.tsdf");
+  const std::function<void()> calls[] = {[&] { volume.save(scratch / "b.tsdf"); },
+                                         [&] { (void)Volume::load(scratch / "a.tsdf"); },
+                                         [&] { (void)volume.mesh(); }, [&] { (void)volume.grid(); },
+                                         [&] { (void)volume.clearanceGrid({0.2}); }};
+  for (const auto& call : calls) EXPECT_THROW(runStoppably([] { return true; }, call), Interrupted);
+  EXPECT_FALSE(std::filesystem::exists(scratch / "b.tsdf"));
+  EXPECT_TRUE(volume.clearanceGrid({0.2}).distances_m ==
+              Volume::load(scratch / "a.tsdf").clearanceGrid({0.2}).distances_m);
+}
+
 TEST_P(Pipeline, VolumesInMemoryAndInFilesMix) {
   const Volume whole = fuse(room, options).volume;
   options.frames.stop = 2;

@@ -24,6 +24,19 @@ class ListedFrames : public Source {
   size_t read_ = 0;
 };
 
+class IndexedFrames : public IndexedSource {
+ public:
+  template <typename Frame>
+  explicit IndexedFrames(const std::vector<Frame>& frames)
+      : frames_(frames.begin(), frames.end()) {}
+
+  [[nodiscard]] size_t size() const override { return frames_.size(); }
+  SourceFrame at(size_t index) override { return frames_.at(index); }
+
+ private:
+  std::vector<SourceFrame> frames_;
+};
+
 /// A sweep of the street from `x_m`, whose points' times run over a tenth of a second.
 struct TimedScan {
   explicit TimedScan(double x_m) {
@@ -104,6 +117,8 @@ TEST_P(LiveFrames, ALensAndAColorCameraGiveTheDigestsOfFiles) {
   Volume from_files = fuse(scratch / "room", for_files).volume;
 
   EXPECT_EQ(digestsOf(fuseLive(images).volume), digestsOf(from_files));
+  IndexedFrames indexed(images);
+  EXPECT_EQ(digestsOf(fuse(indexed, options).volume), digestsOf(from_files));
   EXPECT_NE(digestsOf(from_files).first, plain.first);
   for (DepthImage& image : images) image.range.max_m = 4;
   from_files.remove(images);
@@ -123,10 +138,47 @@ TEST_P(LiveFrames, PointTimesAndAPathGiveTheDigestOfFiles) {
   clouds[0].path_count = path.size();
   const std::string deskewed = fuseLive(clouds).volume.digest();
 
+  IndexedFrames indexed(clouds);
+  EXPECT_EQ(fuse(indexed, options).volume.digest(), deskewed);
   EXPECT_NE(deskewed, skewed);
   EXPECT_EQ(skewed, fuse(scratch / "moving", options).volume.digest());
   options.deskew = true;
   EXPECT_EQ(deskewed, fuse(scratch / "moving", options).volume.digest());
+}
+
+TEST_P(LiveFrames, AnIndexedSourceIsTrackedRefinedCarvedAndTexturedAsItsFilesAre) {
+  const std::vector<Shot> shots = walkInRoom(4);
+  writeShots(scratch / "room", shots);
+  IndexedFrames source(imagesOf(shots));
+  options.track = options.refine = options.carve = true;
+  const FusedDatasets indexed = fuse(source, options);
+  const FusedDatasets files = fuse(scratch / "room", options);
+  EXPECT_EQ(digestsOf(indexed.volume), digestsOf(files.volume));
+
+  const auto texture_of = [](const FusedDatasets& fused) {
+    MeshOptions model;
+    model.model.texture = true;
+    model.fused_frames = fused.frames;
+    return makeModel(fused.volume, model).texture().pages.at(0).colors;
+  };
+  EXPECT_TRUE(texture_of(indexed) == texture_of(files));
+}
+
+TEST_P(LiveFrames, AnIndexedSourceGetsAVoxelSizeAndItsFaultsAreNamed) {
+  const std::vector<Shot> shots = walkInRoom(2);
+  std::vector<DepthImage> images = imagesOf(shots);
+  options.voxel_size_m = 0;
+  const auto voxel_m = [&] {
+    IndexedFrames source(images);
+    return fuse(source, options).volume.settings().voxel_size_m;
+  };
+  EXPECT_NEAR(voxel_m(), 0.0125, 0.008);
+  images[1].depth = nullptr;
+  EXPECT_TRUE(mentions(errorOf(voxel_m), {"frame 1 of the source", "null"}));
+  images[1].range.max_m = 2;
+  EXPECT_TRUE(mentions(errorOf(voxel_m), {"frame 1 of the source", "range"}));
+  images.clear();
+  EXPECT_TRUE(mentions(errorOf(voxel_m), {"no frames"}));
 }
 
 TEST_P(LiveFrames, TrackedImagesGiveTheDigestsOfFiles) {

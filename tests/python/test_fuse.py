@@ -3,6 +3,7 @@ import math
 import os
 import shutil
 import signal
+import subprocess
 import warnings
 from collections import Counter
 from pathlib import Path
@@ -10,12 +11,34 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scenes import ROOM, ROOT, STREET, command, digests, room
-from tsdf_fuse import FusionWarning, InputError, Volume, _native, fuse
+from tsdf_fuse import FusionWarning, InputError, Volume, fuse
 
 
 def test_the_keywords_are_the_options_of_the_command():
-    keywords = {name.replace("_", "-") for name in inspect.signature(fuse).parameters}
-    assert keywords - {"dataset"} == set(_native.fuse_options())
+    program = os.environ["TSDF_PROGRAM"]
+    printed = subprocess.run([program, "--help-all"], capture_output=True, text=True).stdout
+    keywords = inspect.signature(fuse).parameters
+    for name in keywords.keys() - {"dataset", "progress"}:
+        assert f"--{name.replace('_', '-')} " in printed
+        assert f"\n    {name}: " in fuse.__doc__
+    assert keywords["quaternion_order"].annotation == 'Literal["xyzw", "wxyz"] | None'
+    assert "max_time_gap: interpolate no pose across a longer gap (default: 0.25)" in fuse.__doc__
+    with pytest.raises(TypeError, match="voxel_size"):
+        fuse(ROOM, voxel_size=0.1)
+
+
+def test_progress_comes_for_each_stage_and_what_it_raises_ends_the_call(tmp_path):
+    seen = []
+    volume = fuse(ROOM, voxel=0.04, carve=True, progress=seen.append)
+    assert list(dict.fromkeys(now.stage for now in seen)) == ["opening", "fusing", "carving"]
+    assert ("fusing", 8, 8) in [(now.stage, now.done, now.total) for now in seen]
+
+    def give_up(now):
+        if now.stage == "decimating":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        volume.mesh(triangles=100, progress=give_up)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +146,7 @@ def test_signals_such_as_ctrl_c_are_handled_between_batches(damaged):
     seen = Counter()
 
     def interrupt_at_the_fourth_time(_, frame):
-        if frame.f_code is fuse.__code__:
+        if frame.f_code is inspect.unwrap(fuse).__code__:
             seen[frame.f_lasti] += 1
             if seen[frame.f_lasti] == 4:
                 raise KeyboardInterrupt

@@ -14,6 +14,7 @@ tsdf_fuse.Volume(backend="gpu")
 volume.mesh().colors.shape
 count: int = volume.digest()
 volume.integrate_depth(None, (1, 1, 0, 0), [[1.0]])
+volume.save_mesh("a.glb", preset="statue")
 names: tuple[tsdf_fuse.Backend, tsdf_fuse.Weighting, tsdf_fuse.CloudMethod]
 """
 
@@ -30,4 +31,4 @@ def test_mypy_passes_the_manual_and_finds_mistakes(tmp_path):
         [sys.executable, "-m", "mypy", "."], cwd=tmp_path, capture_output=True, text=True
     )
     found = set(re.findall(r"^(\S+:\d+): error", done.stdout, re.MULTILINE))
-    assert found == {f"mistakes.py:{line}" for line in range(2, 8)}, done.stdout + done.stderr
+    assert found == {f"mistakes.py:{line}" for line in range(2, 9)}, done.stdout + done.stderr

@@ -23,8 +23,9 @@ struct Invocation {
 template <typename Options, typename Function>
 Invocation invocationOf(Function function) {
   const auto options = std::make_shared<Options>();
-  return {*options, tableOf(*options), [=](const Paths& paths, const RunObserver& observer) {
-            return Summary(function(paths, *options, observer));
+  return {*options, tableOf(*options),
+          [options, call = std::move(function)](const Paths& paths, const RunObserver& observer) {
+            return Summary(call(paths, *options, observer));
           }};
 }
 

@@ -101,6 +101,8 @@ void Console::show(const Progress& progress) {
   line << clockText(progress.elapsed_s);
   if (progress.remaining_s)
     line << ", about " << clockText(std::ceil(*progress.remaining_s)) << " left";
+  // A volume that is being saved is finished first, which must not look like a signal gone unheard.
+  if (InterruptGuard::interrupted()) line << "; stopping";
   shows_progress_ = true;
   err_ << line.str() + "\x1b[K" << std::flush;
 }

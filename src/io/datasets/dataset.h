@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "base/message.h"
@@ -15,6 +16,9 @@ constexpr std::array<std::string_view, 2> namesOf(QuaternionOrder /*tag*/) {
   return {"xyzw", "wxyz"};
 }
 
+struct Dataset;
+struct Preparation;
+struct RawFrame;
 struct Recording;
 
 /// What the user says about a dataset, and what the datasets of a run share.
@@ -27,6 +31,8 @@ struct DatasetOptions : InputOptions {
   std::shared_ptr<DecodeCache> cache = std::make_shared<DecodeCache>(0);
   /// The folder for unpacked copies of large files. If empty, it is the system's temporary one.
   Path scratch;
+  /// If not null, the frames are these, and no path is opened.
+  std::shared_ptr<const Dataset> listed;
 
   [[nodiscard]] double leastConfidence() const {
     return min_confidence.value_or(full_confidence ? 0 : 1);
@@ -65,6 +71,8 @@ struct Dataset {
   std::string layout;
   std::vector<FrameSource> frames;
   std::shared_ptr<const FrameFiles> files = std::make_shared<FrameFiles>();
+  /// A caller's arrays come from this instead. It adds what the frame asks for to `wanted`.
+  std::function<RawFrame(size_t index, Preparation& wanted)> copy_frame;
   /// The time that a range of times counts from, if that is not the first frame's.
   std::optional<double> start_s;
   /// The stored value of one metre.

@@ -5,6 +5,8 @@
 
 namespace tsdf {
 
+constexpr size_t kBatchFrames = 32;
+
 /// Some frames that follow one another. A reader passes the same batch again, so that the stream
 /// can reuse its memory.
 struct FrameBatch {
@@ -25,7 +27,7 @@ class DatasetStream {
   /// has at least one frame. Throws ResourceError before it reads a cloud that clearly does not
   /// fit.
   DatasetStream(std::span<const FrameJob> jobs, const MemoryBudget& memory,
-                size_t batch_frames = 32, size_t batch_bytes = 64 * kMegabyte);
+                size_t batch_frames = kBatchFrames, size_t batch_bytes = 64 * kMegabyte);
 
   /// Replaces the frames of `batch` by the next ones. There are none only at the end.
   void read(FrameBatch& batch);

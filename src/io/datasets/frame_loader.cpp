@@ -159,6 +159,25 @@ void loadCloud(const FrameJob& job, CacheUse use, RawFrame& raw, LoadedFrame& lo
   prepare(raw, wanted, loaded);
 }
 
+void loadArrays(const FrameJob& job, LoadedFrame& loaded) {
+  const Dataset& dataset = *job.dataset;
+  Preparation wanted = preparationOf(job);
+  RawFrame raw = dataset.copy_frame(frameIndexOf(job), wanted);
+  raw.world_from_sensor = job.worldFromSensor();
+  loaded.label = loaded.name;
+  // A colour camera that was fitted, and a path that was found, replace the caller's.
+  if (dataset.color_camera) {
+    raw.color_camera = dataset.color_camera;
+    raw.color_from_depth = dataset.color_from_depth;
+  }
+  if (raw.is_cloud && job.path) {
+    raw.motion.pose_after = nullptr;
+    describeMotion(job, raw.motion);
+  }
+  if (raw.is_cloud && !raw.motion.pose_after) raw.motion.period_s = scanPeriodS(dataset.frames);
+  prepare(raw, wanted, loaded);
+}
+
 }  // namespace
 
 void loadFrame(const FrameJob& job, LoadedFrame& loaded, CacheUse use) {
@@ -171,6 +190,7 @@ void loadFrame(const FrameJob& job, LoadedFrame& loaded, CacheUse use) {
   loaded.scan.reset();
   loaded.failure = {};
   loaded.stored_color_bytes = 0;
+  if (job.dataset->copy_frame) return loadArrays(job, loaded);
   RawFrame raw;
   raw.file = job.source->file;
   raw.time_s = job.source->time_s;

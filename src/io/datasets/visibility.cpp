@@ -45,7 +45,8 @@ void markSeen(const LoadedScan& scan, const std::vector<Double3>& points_m, doub
 
 }  // namespace
 
-Mesh seenPoints(const Mesh& cloud, std::span<const FrameJob> jobs, double margin_m) {
+Mesh seenPoints(const Mesh& cloud, std::span<const FrameJob> jobs, double margin_m,
+                const Counter& count_frames) {
   std::vector<Double3> points_m(cloud.vertices.size());
   std::ranges::transform(cloud.vertices, points_m.begin(), &Vertex::position_m);
   Marks seen(points_m.size());
@@ -59,6 +60,7 @@ Mesh seenPoints(const Mesh& cloud, std::span<const FrameJob> jobs, double margin
     } else {
       markSeen(loaded.frame, points_m, margin_m, seen);
     }
+    count_frames(1);
   });
   Mesh kept;
   for (size_t i = 0; i < points_m.size(); ++i) {

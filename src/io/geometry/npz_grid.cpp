@@ -2,6 +2,7 @@
 
 #include "base/binary.h"
 #include "base/parallel.h"
+#include "base/stopping.h"
 #include "io/module_loader.h"
 #include "io/npy_array.h"
 #include "io/text/text_file.h"
@@ -12,6 +13,7 @@ namespace {
 /// In Fortran's order, the first index runs fastest, as x does in a grid.
 template <typename T>
 std::string encodeNpy(const T* values, size_t count, const std::string& shape) {
+  throwIfStopped();
   std::string header =
       concat("{'descr': '<f", sizeof(T), "', 'fortran_order': True, 'shape': (", shape, "), }");
   constexpr size_t kPreambleBytes = 10;
@@ -73,7 +75,11 @@ std::string encodeNpz(const DenseGrid& grid, const std::string& name) {
   members["origin.npy"] = encodeNpy(origin_m, 3, "3,");
   members["voxel_size.npy"] = encodeNpy(&grid.voxel_size_m, 1, "");
   members["truncation.npy"] = encodeNpy(&grid.truncation_m, 1, "");
-  return zipArchives().pack(members);
+  const StopScope* scope = StopScope::current();
+  std::string bytes =
+      zipArchives().pack(members, [=] { return scope != nullptr && scope->isStopped(); });
+  if (bytes.empty()) throw Interrupted();
+  return bytes;
 }
 
 DenseGrid decodeNpz(std::span<const uint8_t> bytes, const std::string& where) {

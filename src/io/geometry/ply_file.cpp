@@ -121,6 +121,7 @@ class PlyReader {
   }
 
   void readRow(const PlyElement& element, uint64_t row) {
+    throwIfStopped(row);
     used_ = 0;
     if (header_.is_text ? !lines_.next(words_) : data_.empty()) {
       lines_.cutOff(concat("after ", groupedText(row), " of ", groupedText(element.count),

@@ -187,6 +187,11 @@ void applyColorCamera(const InputOptions& options, Dataset& dataset) {
 }
 
 Dataset openDataset(const Path& path, const DatasetOptions& options) {
+  if (options.listed) {
+    Dataset dataset = *options.listed;
+    dataset.options = options;
+    return dataset;
+  }
   if (std::error_code error; !std::filesystem::exists(path, error)) {
     throw InputError(concat(path, ": no such dataset or command. Check the path, or see --help."));
   }

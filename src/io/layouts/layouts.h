@@ -4,6 +4,7 @@
 // InputError if it is but something is wrong.
 
 #include "base/file.h"
+#include "base/observer.h"
 #include "io/datasets/camera_file.h"
 #include "io/datasets/companions.h"
 #include "io/datasets/dataset.h"
@@ -35,6 +36,10 @@ std::optional<Dataset> readSingleCloud(const Path& path, const DatasetOptions& o
 
 /// Reads one sensor of a ROS recording. Returns nothing if the path is no recording.
 std::optional<Dataset> readRosRecording(const Path& path, const DatasetOptions& options);
+
+class IndexedSource;
+/// Reads each frame once, and tells `count`. The source must outlive the result.
+Dataset listIndexedSource(IndexedSource& source, const Counter& count);
 
 /// If the path is, or holds, a file in a well-known format that has no reader here, returns a
 /// sentence that names the format and a way to convert it. Otherwise returns "".

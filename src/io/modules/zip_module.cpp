@@ -158,7 +158,8 @@ class Archives final : public ZipArchives {
     return std::make_unique<ArchiveOnDisk>(path);
   }
 
-  [[nodiscard]] std::string pack(const Members& members) const override {
+  [[nodiscard]] std::string pack(const Members& members,
+                                 std::function<bool()> should_stop) const override {
     // Every member is dated 1 January 2000 at noon, so that equal grids give equal files. The date
     // is given as the archive stores it, since a time_t would be converted to the local time zone.
     constexpr zip_uint16_t kDosDate = (2000 - 1980) << 9 | 1 << 5 | 1;
@@ -174,7 +175,14 @@ class Archives final : public ZipArchives {
       require(zip_set_file_compression(archive.get(), index, ZIP_CM_DEFLATE, 1) == 0 &&
               zip_file_set_dostime(archive.get(), index, kDosTime, kDosDate, 0) == 0);
     }
-    require(zip_close(archive.get()) == 0);
+    const auto cancels = [](zip_t* /*archive*/, void* ask) {
+      return (*static_cast<std::function<bool()>*>(ask))() ? 1 : 0;
+    };
+    if (should_stop)
+      zip_register_cancel_callback_with_state(archive.get(), cancels, nullptr, &should_stop);
+    const bool is_closed = zip_close(archive.get()) == 0;
+    if (!is_closed && should_stop && should_stop()) return {};
+    require(is_closed);
     [[maybe_unused]] const zip_t* closed = archive.release();
 
     zip_stat_t facts;

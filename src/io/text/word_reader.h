@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/stopping.h"
 #include "io/text/text_file.h"
 #include "tsdf/errors.h"
 
@@ -15,6 +16,7 @@ class WordReader {
   /// Reads the next line that has words before any `comment` mark. Returns false at the end.
   bool next(Words& words, char comment = '\n') {
     for (words.clear(); words.empty() && !left_.empty(); ++line_) {
+      throwIfStopped(line_);
       std::string_view text = left_.substr(0, left_.find('\n'));
       left_.remove_prefix(std::min(text.size() + 1, left_.size()));
       for (text = text.substr(0, text.find(comment)); !(text = trimmed(text)).empty();) {

@@ -6,6 +6,7 @@
 #include "pipeline/calls/shared_steps.h"
 #include "pipeline/reporting.h"
 #include "pipeline/suites/difference_file.h"
+#include "volume/blocks/stream_adapters.h"
 
 namespace tsdf {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 using FieldUse = std::function<void(Field, Field, const MemoryBudget&)>;
 
 /// Runs `use` on both sides' fields, while neither volume can change.
-void withFields(const VolumeOrFile& a, const VolumeOrFile& b, const Path& diff, const Call& call,
+void withFields(const VolumeOrFile& a, const VolumeOrFile& b, const Path& diff, Call& call,
                 const FieldUse& use) {
   std::vector<Path> files{a.file, b.file};
   std::erase(files, Path());
@@ -60,6 +61,12 @@ Comparison compareAndReport(const VolumeOrFile& a, const VolumeOrFile& b,
   Comparison result;
   FirstFailure failure;
   withFields(a, b, options.diff, call, [&](Field first, Field second, const MemoryBudget& memory) {
+    // The two are read side by side, so one tells how far both are.
+    if (first.most_blocks > 0 && b.value == nullptr) {
+      first.blocks = [&call, blocks = first.blocks, total = first.most_blocks] {
+        return counted(blocks(), call.observer.count("comparing", total));
+      };
+    }
     const Verdict verdict =
         judge(std::move(first), std::move(second), options.limits, memory, call.wording);
     result = verdict.result;

@@ -104,9 +104,9 @@ RunStatus simulateAndFuse(const Path& folder, const DemoOptions& options, Call& 
   const RunStatus status =
       writeFusion({dataset}, fusion, call, [&](Mesh mesh, const FusionPlan& plan) {
         const EvaluationOptions scoring{{demo.threshold_m}, 50000};
-        reportEvaluation(
-            evaluateMesh(mesh, truth, scoring, cullingBy(plan, CulledSides::kReference)), scoring,
-            call.report);
+        reportEvaluation(evaluateMesh(mesh, truth, scoring,
+                                      cullingBy(plan, CulledSides::kReference, call.observer)),
+                         scoring, call.report);
       });
   call.memory = for_model;
   if (has_photos && status == RunStatus::kDone) writeRoomModel(toText(dataset), options, call);

@@ -6,6 +6,7 @@
 #include "pipeline/call.h"
 #include "pipeline/reporting.h"
 #include "pipeline/suites/digest_file.h"
+#include "volume/blocks/stream_adapters.h"
 #include "volume/store/volume_file.h"
 
 namespace tsdf {
@@ -28,9 +29,12 @@ void listFrames(const Ledger& ledger, Report& report) {
   report.set("frame_list", jsonOf(ledger));
 }
 
-void describeVolume(const Path& path, bool lists_frames, Report& report) {
+void describeVolume(const Path& path, bool lists_frames, Call& call) {
+  Report& report = call.report;
   const VolumeFile file(path);
-  const VolumeSummary summary = summarize(*file.blocks(), file.header().settings);
+  const VolumeSummary summary =
+      summarize(*counted(file.blocks(), call.observer.count("reading", file.blockCount())),
+                file.header().settings);
   std::vector<std::string> layers;
   for (const LayerInfo& layer : file.layers()) layers.push_back(layer.name);
 
@@ -128,7 +132,7 @@ void describeDataset(const Path& path, const DescribeOptions& asked, Call& call)
 Summary describe(const Path& path, DescribeOptions options, const RunObserver& observer) {
   return perform(options, observer, [&](Call& call) {
     call.begin("reading");
-    isVolumeFile(path) ? describeVolume(path, options.list_frames, call.report)
+    isVolumeFile(path) ? describeVolume(path, options.list_frames, call)
                        : describeDataset(path, options, call);
     return call.summary();
   });

@@ -44,6 +44,7 @@ void reportSeen(const std::string& side, double share, Report& report) {
 void writeErrorMesh(const Path& path, Mesh mesh, const Mesh& reference, double threshold_m,
                     Call& call) {
   Report& report = call.report;
+  call.begin("writing");
   colorByDistance(mesh, SurfaceIndex(reference), 2 * threshold_m);
   computeNormals(mesh);
   call.warn(writeMesh(path, mesh, {true, threshold_m}));
@@ -59,7 +60,7 @@ Culling cullingOf(const EvaluateOptions& options, FusionPlan& plan, const Observ
     throw InputError(Message("{cull} needs to know what was seen. Add {visible-from}."));
   }
   plan = planFusion(resolveReading(options.visible_from, options, options.given), observer);
-  return cullingBy(plan, options.cull);
+  return cullingBy(plan, options.cull, observer);
 }
 
 Evaluation scoreAndReport(const MeshOrFile& given, const MeshOrFile& truth,
@@ -89,7 +90,6 @@ Evaluation scoreAndReport(const MeshOrFile& given, const MeshOrFile& truth,
     throw InputError(concat(output, ": ", given.file, " is a cloud. Write it as .ply."));
   call.report.endStage("read");
 
-  call.begin("scoring");
   const CulledEvaluation result =
       evaluateMesh(mesh, reference, options.scoring, culling, call.observer);
   reportEvaluation(result, options.scoring, call.report);
@@ -104,9 +104,10 @@ Evaluation scoreAndReport(const MeshOrFile& given, const MeshOrFile& truth,
 
 }  // namespace
 
-Culling cullingBy(const FusionPlan& plan, CulledSides sides) {
-  return {[&plan](const Mesh& cloud, double margin_m) {
-            return seenPoints(cloud, plan.jobs, margin_m);
+Culling cullingBy(const FusionPlan& plan, CulledSides sides, const Observer& observer) {
+  return {[&](const Mesh& cloud, double margin_m) {
+            return seenPoints(cloud, plan.jobs, margin_m,
+                              observer.count("culling", plan.jobs.size()));
           },
           sides == CulledSides::kBoth};
 }

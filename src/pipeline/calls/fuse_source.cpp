@@ -1,7 +1,10 @@
 #include <set>
 
 #include "api/volume_state.h"
+#include "io/datasets/found_poses.h"
+#include "io/layouts/layouts.h"
 #include "pipeline/call.h"
+#include "pipeline/calls/shared_steps.h"
 #include "pipeline/options/option_tables.h"
 #include "pipeline/reporting.h"
 #include "sensor/deskew.h"
@@ -11,9 +14,7 @@
 namespace tsdf {
 namespace {
 
-void requireOptionsForSource(FuseOptions& options) {
-  if (options.voxel_size_m == 0)
-    throw InputError(Message("a source cannot be read ahead to choose a size. Set {voxel}."));
+void requireOptionsForSource(FuseOptions& options, bool is_indexed) {
   std::set<std::string_view> refused = {"carve", "save-poses"};
   for (const OptionGroup& group : inputRows(options)) {
     for (const Option& option : group.options) refused.insert(option.name);
@@ -22,9 +23,15 @@ void requireOptionsForSource(FuseOptions& options) {
     refused.erase(name);
   for (const std::string_view name : refused) {
     if (!options.given.hasOwn(name)) continue;
-    throw InputError(Message(Setting{std::string(name)},
-                             " is for datasets. A source is read once, and its frames bring their "
-                             "own cameras and poses. Leave it out."));
+    if (name == "frames" || name == "refine" || name == "carve" || name == "save-poses") {
+      if (is_indexed) continue;
+      throw InputError(Message(Setting{std::string(name)},
+                               " is for datasets, and a Source is read once. Leave it out, or use "
+                               "an IndexedSource."));
+    }
+    throw InputError(Message(
+        Setting{std::string(name)},
+        " is for datasets. A source's frames bring their own cameras and poses. Leave it out."));
   }
 }
 
@@ -165,7 +172,9 @@ class SourceFusion {
 
 FusedDatasets fuse(Source& source, FuseOptions options, const RunObserver& observer) {
   return perform(options, observer, [&](Call& call) {
-    requireOptionsForSource(options);
+    if (options.voxel_size_m == 0)
+      throw InputError(Message("a source cannot be read ahead to choose a size. Set {voxel}."));
+    requireOptionsForSource(options, false);
     // The source is the caller's code, so the observer is asked only between frames.
     const StopScope between_frames;
     SourceFusion fusion(options, call);
@@ -177,6 +186,19 @@ FusedDatasets fuse(Source& source, FuseOptions options, const RunObserver& obser
       if (call.observer.should_stop()) throw Interrupted();
     }
     return fusion.finish();
+  });
+}
+
+FusedDatasets fuse(IndexedSource& source, FuseOptions options, const RunObserver& observer) {
+  return perform(options, observer, [&](Call& call) {
+    requireOptionsForSource(options, true);
+    const OutputCheck check(std::array{poseOutput(options.save_poses)}, inputsOf(options, {}));
+    FusionOptions run = resolveFusion({Path()}, options);
+    const auto listed = std::make_shared<const Dataset>(
+        listIndexedSource(source, call.observer.count("opening", source.size())));
+    run.inputs[0].dataset.listed = listed;
+    run.image_range = run.scan_range = listed->default_range;
+    return fuseToMemory(std::move(run), options, check, call);
   });
 }
 

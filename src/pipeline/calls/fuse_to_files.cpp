@@ -208,6 +208,7 @@ class FileFusion {
 
   RunStatus writeOutputs(const Fusion& fusion, const MeshInspector& inspect) {
     Map& map = *fusion.map;
+    call_.watch(map);
     requireNotEmpty(fusion);
     if (resumed_) addResumed(*resumed_, map, observer_);
     reportFusion(plan_, fusion, report_);

@@ -10,8 +10,10 @@
 namespace tsdf {
 namespace {
 
-VolumeHeader headerOf(const Path& path, Call& call) {
+/// Adds the file's blocks to `all_blocks`.
+VolumeHeader headerOf(const Path& path, uint64_t& all_blocks, Call& call) {
   const VolumeFile file(path);
+  all_blocks += file.blockCount();
   for (const LayerInfo& layer : file.unknownLayers()) {
     if ((layer.flags & LayerInfo::kAdditive) == 0) continue;
     call.warn(concat(path, ": the layer '", layer.name,
@@ -23,15 +25,18 @@ VolumeHeader headerOf(const Path& path, Call& call) {
 /// A few files are read side by side. More would take too much memory, or too many open files, and
 /// are copied one by one to the scratch folder, where they are added in the same way.
 std::unique_ptr<BlockStream> sumOfFiles(const std::vector<Path>& paths, size_t free_bytes,
-                                        const Path& scratch) {
+                                        const Path& scratch, const Counter& count) {
+  const auto blocks_of = [&](const Path& path) {
+    return counted(VolumeFile(path).blocks(), count);
+  };
   if (paths.size() <= std::clamp<size_t>(free_bytes / streamBytes(), 1, 64)) {
     std::vector<std::unique_ptr<BlockStream>> streams;
     streams.reserve(paths.size());
-    for (const Path& path : paths) streams.push_back(VolumeFile(path).blocks());
+    for (const Path& path : paths) streams.push_back(blocks_of(path));
     return sumOfBlocks(std::move(streams));
   }
   const auto runs = BlockRuns::scratchIn(scratch);
-  for (const Path& path : paths) runs->add(*VolumeFile(path).blocks());
+  for (const Path& path : paths) runs->add(*blocks_of(path));
   return runs->blocks();
 }
 
@@ -46,20 +51,22 @@ void writeSum(const std::vector<Path>& paths, const MergeOptions& options, Call&
   std::vector<Path> inputs = paths;
   inputs.insert(inputs.end(), subtracted.begin(), subtracted.end());
   const std::optional<DiskFile> lock = lockForUpdate(options.volume, inputs);
-  VolumeHeader header = headerOf(paths[0], call);
+  uint64_t all_blocks = 0;
+  VolumeHeader header = headerOf(paths[0], all_blocks, call);
   std::string name = toText(paths[0]);
   for (const Path& path : std::span(paths).subspan(1)) {
-    addHeader(header, name, headerOf(path, call), toText(path), call.observer.warn);
+    addHeader(header, name, headerOf(path, all_blocks, call), toText(path), call.observer.warn);
     name = concat("the sum of ", paths[0], " to ", path);
   }
   for (const Path& path : subtracted)
-    subtractHeader(header, name, headerOf(path, call), toText(path));
-  call.begin("merging");
+    subtractHeader(header, name, headerOf(path, all_blocks, call), toText(path));
+  const Counter count = call.observer.count("merging", all_blocks);
 
   const size_t free_bytes = call.memory.freeBytes() / (subtracted.empty() ? 1 : 2);
-  std::unique_ptr<BlockStream> blocks = sumOfFiles(paths, free_bytes, scratch);
+  std::unique_ptr<BlockStream> blocks = sumOfFiles(paths, free_bytes, scratch, count);
   if (!subtracted.empty())
-    blocks = differenceOfBlocks(std::move(blocks), sumOfFiles(subtracted, free_bytes, scratch));
+    blocks =
+        differenceOfBlocks(std::move(blocks), sumOfFiles(subtracted, free_bytes, scratch, count));
   const VolumeSummary summary = writeVolume(options.volume, header, *blocks);
   report.endStage("merge");
 

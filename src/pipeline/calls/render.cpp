@@ -9,6 +9,7 @@
 #include "pipeline/posing/dataset_photos.h"
 #include "surface/editing/mesh_edits.h"
 #include "surface/editing/placement.h"
+#include "volume/blocks/stream_adapters.h"
 #include "volume/store/volume_container.h"
 
 namespace tsdf {
@@ -60,6 +61,7 @@ Image cutPicture(const Path& input, const SlicePlane& plane, const RenderOptions
   const double voxels = size.x * size.y * size.z;
   const double pixels = (voxels * zoom + 64 * longest) * zoom;
   Map map(file, {.backend = BackendKind::kCpu, .memory = call.memory});
+  call.watch(map);
   const size_t field_bytes = options.distance_field ? bytesForClearance(map, centres) : 0;
   requireMemoryForPicture(
       call.memory,
@@ -88,6 +90,7 @@ Image pictureOfVolume(const Path& input, const RenderOptions& options, const Out
                        call.observer);
   if (firstEditOf(edits)) {
     Map map(file, {.backend = BackendKind::kCpu, .memory = call.memory});
+    call.watch(map);
     map.laterSteps().bytes = output.mostBytes();
     const FusionPlan plan = options.photos.empty()
                                 ? FusionPlan()
@@ -99,8 +102,11 @@ Image pictureOfVolume(const Path& input, const RenderOptions& options, const Out
     requireSurface(mesh, map, edits, use.where);
     return output.ofMesh(makeModel(mesh, map, edits, photos.get(), use, call.observer));
   }
-  std::optional<Image> image = output.ofVolume([&] { return file.blocks(); }, file.blockCount(),
-                                               file.header(), edits, options.backend);
+  const auto blocks = [&] {
+    return counted(file.blocks(), call.observer.count("drawing", file.blockCount()));
+  };
+  std::optional<Image> image =
+      output.ofVolume(blocks, file.blockCount(), file.header(), edits, options.backend);
   if (image) return *std::move(image);
   throw InputError(Message(input, ": it has no surface to show. ",
                            edits.min_weight > 0 ? Message("Lower {min-weight}.")

@@ -24,8 +24,9 @@ RunStatus writeFusion(const std::vector<Path>& datasets, const FuseToFilesOption
 /// The same for meshing a volume.
 MeshExport writeMeshes(const VolumeOrFile& volume, const MeshOptions& options, Call& call);
 
-/// Leaves out what the plan's frames did not see. The plan must outlive the result.
-Culling cullingBy(const FusionPlan& plan, CulledSides sides);
+/// Leaves out what the plan's frames did not see. The plan and the observer must outlive the
+/// result.
+Culling cullingBy(const FusionPlan& plan, CulledSides sides, const Observer& observer);
 
 void reportEvaluation(const CulledEvaluation& result, const EvaluationOptions& options,
                       Report& report);
@@ -48,5 +49,9 @@ FusionPlan openRun(const FusionOptions& options, const OutputCheck& outputs,
 /// Throws Interrupted if the observer stops it, and InputError if the volume is empty.
 std::unique_ptr<Map> fuseWhole(FusionPlan& plan, const FusionOptions& options,
                                const Observer& observer, Report& report);
+
+/// Both steps, with the back end and the budgets of a volume that outlives the call.
+FusedDatasets fuseToMemory(FusionOptions run, const FuseOptions& options, const OutputCheck& check,
+                           Call& call);
 
 }  // namespace tsdf

@@ -1,3 +1,4 @@
+#include "io/datasets/dataset_stream.h"
 #include "pipeline/fusion/fusion.h"
 
 #include "base/parallel.h"
@@ -20,6 +21,19 @@ double cpuSeconds(const FrameJob& job, double voxel_size_m) {
 }
 
 }  // namespace
+
+size_t framesPerBatch(const FusionPlan& plan, const FusionOptions& options) {
+  constexpr double kMostBatchS = 0.3;
+  // Clearing along a scan's rays takes this many times as long as fusing its points.
+  constexpr double kRayCost = 8;
+  if (options.backend == BackendKind::kCuda) return kBatchFrames;
+  const FrameJob& first = plan.jobs.front();
+  const bool clears_rays = first.dataset->scans && (options.carve || options.free_space);
+  const double frame_s =
+      cpuSeconds(first, plan.settings.voxel_size_m) * (clears_rays ? kRayCost : 1);
+  const double frames = threadCount() * std::max(kMostBatchS / std::max(frame_s, 1e-6), 2.0);
+  return std::min(static_cast<size_t>(frames), kBatchFrames);
+}
 
 BackendKind chooseBackend(std::span<const FrameJob> jobs, double voxel_size_m,
                           const FusionOptions& options) {

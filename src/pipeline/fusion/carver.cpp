@@ -81,6 +81,7 @@ bool Carver::carve(CarvingProgress& progress, const std::function<bool()>& shoul
   if (loop_.map().hasSpilled()) return carveInPieces(progress, should_pause);
   std::vector<size_t> all(reaches_.size());
   std::iota(all.begin(), all.end(), 0);
+  observer_.progress("carving", 0, all.size());
   return loop_.map().isEmpty() || carveWith(all, [&](size_t next_frame) {
            observer_.progress("carving", next_frame, all.size());
            return next_frame == all.size() || !should_pause();

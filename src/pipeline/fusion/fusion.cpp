@@ -43,7 +43,7 @@ class FusionRun {
         is_root_(is_root),
         result_(result),
         map_(*result.map),
-        stream_(plan.jobs, map_.memory()),
+        stream_(plan.jobs, map_.memory(), framesPerBatch(plan, options)),
         loop_(stream_, map_) {
     if (options.carve) carver_.emplace(loop_, observer);
     const size_t least_block_bytes = leastBlockBytes(options);

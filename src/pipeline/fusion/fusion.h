@@ -31,6 +31,9 @@ Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer
 /// The budget for a step before fuse(). What it advises is enough for fusing too.
 MemoryBudget budgetBeforeFusing(const FusionPlan& plan, const FusionOptions& options);
 
+/// A run can stop only between batches, so one has fewer frames if the CPU would take long over it.
+size_t framesPerBatch(const FusionPlan& plan, const FusionOptions& options);
+
 /// The back end that the options ask for. For kAuto it is the CPU if that would be done before a
 /// GPU had started, or if a GPU's driver would take much of the budget.
 BackendKind chooseBackend(std::span<const FrameJob> jobs, double voxel_size_m,

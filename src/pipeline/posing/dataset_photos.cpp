@@ -54,14 +54,16 @@ class DatasetPhotos final : public PhotoSource {
 
 /// For each job, the pose that the ledger has for its depths. Of several, it is the nearest to its
 /// own.
-std::vector<std::optional<Pose>> fusedPosesOf(std::span<const FrameJob> jobs,
-                                              const Ledger& ledger) {
+std::vector<std::optional<Pose>> fusedPosesOf(std::span<const FrameJob> jobs, const Ledger& ledger,
+                                              const Observer& observer) {
+  const Counter count = observer.count("opening the photos", jobs.size());
   std::vector<std::optional<Pose>> poses(jobs.size());
   parallelForWithOrderedErrors(jobs.size(), [&](size_t i) {
     FrameJob job = jobs[i];
     job.color = false;
     LoadedFrame loaded;
     loadFrame(job, loaded);
+    count(1);
     if (!loaded.failure.empty() || loaded.scan) return;
     const Hash content = FrameRecord::of(loaded.frame).content;
     double nearest_m = Bounds::kFar;
@@ -99,7 +101,7 @@ FusionPlan planPhotos(const std::vector<Path>& datasets, InputOptions reading, G
     throw InputError(
         Message(dataset, ": it has no colour images. Name their folder with {color}."));
 
-  const std::vector<std::optional<Pose>> fused = fusedPosesOf(plan.jobs, header.ledger);
+  const std::vector<std::optional<Pose>> fused = fusedPosesOf(plan.jobs, header.ledger, observer);
   size_t known = 0;
   bool were_moved = false;
   for (size_t i = 0; i < fused.size(); ++i) {

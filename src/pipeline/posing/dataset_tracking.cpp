@@ -114,12 +114,12 @@ Refinement refineJobs(std::span<const FrameJob> jobs, const FusionOptions& optio
                          "refining");
   DownsampledJobs downsampled_frames(jobs, options.memory);
   const DownsampledSource source = [&](size_t first, size_t count) {
-    if (observer.should_stop()) throw Interrupted{};
     return downsampled_frames.get(first, count);
   };
   std::vector<Pose> given(jobs.size());
   const size_t at_once = size_t{4} * threadCount();
   for (size_t i = 0; i < jobs.size(); ++i) {
+    observer.progress("reading frames", i, jobs.size());
     if (i % at_once == 0) source(i, std::min(at_once, jobs.size() - i));
     given[i] = jobs[i].worldFromSensor() * downsampled_frames.sensorFromSourceOf(i).inverse();
   }

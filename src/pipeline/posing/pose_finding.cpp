@@ -135,13 +135,17 @@ class PoseSearch {
   }
 
   void refine() {
+    // Refining keeps nothing until its end, so it may stop anywhere.
+    const StopScope anywhere(observer_.should_stop);
     if (!progress_.refinement) {
       progress_.refinement = refineJobs(plan_.jobs, options_, observer_);
+      const StopScope to_the_end;
       checkpoint_.save(progress_);
     }
     Refinement& refinement = report.refinement.emplace(*progress_.refinement);
     const std::vector<Pose> poses = std::exchange(refinement.poses, {});
     if (refinement.passes_kept > 0) followFound({poses.begin(), poses.end()});
+    if (hasPhotos(plan_)) observer_.progress("fitting the colour camera", 0, 0);
     report.color_camera = fitColorCamera(plan_);
   }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/stopping.h"
+
 namespace tsdf {
 namespace {
 
@@ -26,8 +28,12 @@ struct TriangleShape {
 
 CollapsibleMesh::CollapsibleMesh(Mesh& mesh)
     : mesh_(mesh), fans_(mesh.vertices.size()), triangle_count_(mesh.triangles.size()) {
-  for (std::vector<uint32_t>& fan : fans_) fan.reserve(6);
+  for (size_t vertex = 0; vertex < fans_.size(); ++vertex) {
+    throwIfStopped(vertex);
+    fans_[vertex].reserve(6);
+  }
   for (uint32_t triangle = 0; triangle < triangle_count_; ++triangle) {
+    throwIfStopped(triangle);
     for (const uint32_t vertex : mesh.triangles[triangle].vertices)
       fans_[vertex].push_back(triangle);
   }

@@ -101,7 +101,7 @@ class Decimator {
     if (limits.max_error_m) bound_.emplace(mesh, collapsible_, *limits.max_error_m);
     for (const auto step : {&Decimator::addOwnPlanes, &Decimator::enqueueByCheapest}) {
       for (uint32_t vertex = 0; vertex < quadrics_.size(); ++vertex) {
-        if (vertex % 4096 == 0) throwIfStopped();
+        throwIfStopped(vertex);
         (this->*step)(vertex);
       }
     }

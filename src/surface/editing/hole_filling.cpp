@@ -4,6 +4,7 @@
 #include <set>
 #include <span>
 
+#include "base/stopping.h"
 #include "surface/editing/edge_index.h"
 #include "volume/mesh/mesh_components.h"
 #include "volume/mesh/triangle.h"
@@ -18,11 +19,13 @@ using Rim = std::vector<uint32_t>;
 std::vector<Rim> findRims(const Mesh& mesh, const EdgeIndex& edges) {
   std::multimap<uint32_t, uint32_t> steps;
   for (uint32_t edge = 0; edge < 3 * mesh.triangles.size(); ++edge) {
+    throwIfStopped(edge);
     if (edges.twinOf(edge) == kNoEdge)
       steps.emplace(endOfEdge(mesh, edge), startOfEdge(mesh, edge));
   }
   std::vector<Rim> rims;
   while (!steps.empty()) {
+    throwIfStopped(rims.size());
     Rim path{steps.begin()->first};
     std::map<uint32_t, size_t> places{{path[0], 0}};
     while (steps.contains(path.back())) {
@@ -141,6 +144,7 @@ class EarClipper {
 
 size_t fillHoles(Mesh& mesh, double most_m) {
   const EdgeIndex edges(mesh);
+  throwIfStopped();
   const std::vector<uint32_t> pieces = componentByVertex(mesh);
   std::vector<double> twice_areas_m2(pieces.size());
   for (const Triangle& triangle : mesh.triangles)
@@ -149,6 +153,7 @@ size_t fillHoles(Mesh& mesh, double most_m) {
   EarClipper clipper(mesh, edges);
   size_t filled = 0;
   for (Rim& rim : findRims(mesh, edges)) {
+    throwIfStopped();
     // A piece that is hardly larger than its lid would only be doubled by it.
     const bool is_outline = twice_areas_m2[pieces[rim[0]]] < 1.5 * length(facingOf(mesh, rim));
     if (rim.size() < 3 || is_outline || !isAtMostAcross(mesh, rim, most_m)) continue;

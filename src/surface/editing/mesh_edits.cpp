@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/parallel.h"
+#include "base/stopping.h"
 #include "surface/editing/collapsible_mesh.h"
 #include "volume/mesh/mesh_components.h"
 #include "volume/mesh/triangle.h"
@@ -11,6 +12,7 @@
 namespace tsdf {
 
 void dropUnusedVertices(Mesh& mesh) {
+  throwIfStopped();
   std::vector<uint32_t> numbers(mesh.vertices.size());
   for (const Triangle& triangle : mesh.triangles) {
     for (const uint32_t vertex : triangle.vertices) numbers[vertex] = 1;
@@ -41,6 +43,7 @@ void keepLargestComponent(Mesh& mesh) {
 }
 
 void computeNormals(Mesh& mesh) {
+  throwIfStopped();
   std::vector<Double3> sums(mesh.vertices.size());
   for (const Triangle& triangle : mesh.triangles) {
     const Double3 facing = facingOf(mesh, triangle);
@@ -64,6 +67,7 @@ void spreadColors(Mesh& mesh) {
   std::vector<ColorVoxel> sums(mesh.vertices.size());
   while (!ring.empty()) {
     for (const uint32_t vertex : std::exchange(ring, {})) {
+      throwIfStopped(vertex);
       connected.findSpokes(vertex, spokes);
       for (const auto [other, triangles] : spokes) {
         if (is_reached[other] != 0) continue;

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "base/parallel.h"
+#include "base/stopping.h"
 #include "surface/editing/convex_bound.h"
 #include "surface/editing/mesh_edits.h"
 #include "surface/editing/side_grid.h"
@@ -82,6 +83,7 @@ class Solid {
     const std::vector<uint32_t> pieces = componentByVertex(closed);
     std::vector<bool> is_measured(pieces.size());
     for (size_t i = 0; i < pieces.size(); ++i) {
+      throwIfStopped(i);
       const auto found = measured.find(edgeNumberOf(closed.vertices[i]));
       if (found == measured.end()) continue;
       closed.vertices[i] = *found->second;

@@ -94,7 +94,7 @@ void PhotoFitter::forEachDigest(const std::function<void(uint32_t, const Digest&
   std::vector<uint32_t> not_kept = photo_set_.all();
   std::erase_if(not_kept, [&](uint32_t entry) { return digests_[entry].has_value(); });
   photo_set_.forEachBatch(
-      "fitting photos", not_kept, [&](std::span<const PhotoSet::Open* const> photos) {
+      "reading photos again", not_kept, [&](std::span<const PhotoSet::Open* const> photos) {
         parallelFor(photos.size(),
                     [&](size_t i) { visit(photos[i]->entry, digestOf(photos[i]->view)); });
       });
@@ -175,9 +175,10 @@ void PhotoFitter::takeMeans() {
   });
 }
 
-void PhotoFitter::fit() {
+void PhotoFitter::fit(const Observer& observer) {
   constexpr int kRounds = std::size(kBandShrinks) * kRoundsPerBand;
   for (int round = 0; round < kRounds; ++round) {
+    observer.progress("fitting photos", round, kRounds);
     takeMeans();
     forEachDigest([&](uint32_t entry, const Digest& digest) {
       for (int step = 0; step < 2; ++step)

@@ -17,7 +17,7 @@ class PhotoFitter {
   /// Takes the first look at these photos. They must come in order.
   void add(std::span<const PhotoSet::Open* const> photos);
   /// Sets the corrections and the gains in the photo set.
-  void fit();
+  void fit(const Observer& observer);
 
  private:
   /// A point that a photo shows.

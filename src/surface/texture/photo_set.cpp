@@ -50,7 +50,7 @@ void PhotoSet::measureScale() {
     std::vector<uint32_t> chosen;
     for (size_t i = first; i < entries.size(); i += stride)
       chosen.push_back(static_cast<uint32_t>(i));
-    forEachBatch("photos", chosen, measure);
+    forEachBatch("measuring photos", chosen, measure);
   }
   depth_m_ = medianOf(depths_m);
   pixel_m_ = medianOf(pixels_m);

@@ -30,14 +30,15 @@ void requireTextureFits(double bytes, double texel_m, const MemoryBudget& memory
                  Message("use a larger {texel}"));
 }
 
-void rankAndFitPhotos(Canvas& canvas, PhotoSet& photo_set, const MemoryBudget& memory) {
+void rankAndFitPhotos(Canvas& canvas, PhotoSet& photo_set, const MemoryBudget& memory,
+                      const Observer& observer) {
   PhotoFitter fitter(canvas, photo_set, memory.freeBytes(photo_set.batchBytes()) / 2);
   photo_set.forEachBatch("ranking photos", photo_set.all(),
                          [&](std::span<const PhotoSet::Open* const> photos) {
                            canvas.rank(photos, photo_set);
                            fitter.add(photos);
                          });
-  fitter.fit();
+  fitter.fit(observer);
 }
 
 /// Paints the charts from `first` to `end`, and reads only the photos that show them. Returns the
@@ -124,6 +125,7 @@ Texture makeTexture(const Mesh& mesh, const PhotoSource& photos, double texel_m,
                             static_cast<size_t>(likely_bytes) + photo_set.batchBytes();
   requireTextureFits(likely_bytes, texel_m, memory.followedBy(more_bytes));
 
+  observer.progress("cutting charts", 0, 0);
   const std::vector<Chart> charts = cutIntoCharts(mesh, texel_m, kMostPageSide);
   const Atlas atlas(charts);
   size_t painter_bytes = 0;
@@ -134,7 +136,7 @@ Texture makeTexture(const Mesh& mesh, const PhotoSource& photos, double texel_m,
   requireTextureFits(static_cast<double>(needed_bytes), texel_m, memory);
   photo_set.keepPhotosIn(std::min(memory.freeBytes(needed_bytes) / 8, kMostKeptPhotoBytes));
   Canvas canvas(charts, mesh);
-  rankAndFitPhotos(canvas, photo_set, memory);
+  rankAndFitPhotos(canvas, photo_set, memory, observer);
 
   Texture texture = atlas.blankTexture(mesh);
   facts = {texel_m, charts.size(), photo_set.entries.size(),

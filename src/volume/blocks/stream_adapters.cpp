@@ -1,6 +1,7 @@
 #include "volume/blocks/stream_adapters.h"
 
 #include "base/parallel.h"
+#include "base/stopping.h"
 #include "volume/blocks/block_buffer.h"
 
 namespace tsdf {
@@ -57,6 +58,15 @@ std::unique_ptr<BlockStream> streamOfViews(std::vector<BlockView> blocks) {
     const auto chunk = std::span(all).subspan(done, std::min(chunkBlocks(true), all.size() - done));
     done += chunk.size();
     return BlockChunk{{chunk.begin(), chunk.end()}, nullptr};
+  });
+}
+
+std::unique_ptr<BlockStream> counted(std::unique_ptr<BlockStream> blocks, Counter count) {
+  return streamFrom([all = std::move(blocks), tell = std::move(count)] {
+    throwIfStopped();
+    BlockChunk chunk = all->next();
+    tell(chunk.blocks.size());
+    return chunk;
   });
 }
 

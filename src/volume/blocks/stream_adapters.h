@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "base/observer.h"
 #include "rules/live/forgetting.h"
 #include "volume/blocks/summary.h"
 
@@ -16,6 +17,9 @@ inline size_t streamBytes() { return 6 * chunkBlocks(true) * blockBytes(true); }
 
 /// Streams sorted blocks without copying them.
 std::unique_ptr<BlockStream> streamOfViews(std::vector<BlockView> blocks);
+
+/// Tells `count` of the blocks as they pass, and ends at a request to stop.
+std::unique_ptr<BlockStream> counted(std::unique_ptr<BlockStream> blocks, Counter count);
 
 /// What the rule leaves of the blocks. Its box is counted from `anchor`.
 std::unique_ptr<BlockStream> afterForgetting(const ForgetRule& rule, BlockKey anchor,

@@ -1,6 +1,7 @@
 #include "volume/map/map.h"
 
 #include "base/parallel.h"
+#include "base/stopping.h"
 #include "volume/blocks/stream_adapters.h"
 #include "volume/cpu/cpu_backend.h"
 #include "volume/frames/settings.h"
@@ -118,6 +119,7 @@ void Map::include(const VolumeFile& file, const std::function<void(const Message
   addHeader(total, toText(file.path()), header(), "this run", warn);
   sums().header() = std::move(total);
   include([file] { return file.blocks(); });
+  included_blocks_ += file.blockCount();
 }
 
 void Map::add(const VolumeHeader& other, const BlockSource& blocks,
@@ -129,8 +131,14 @@ void Map::add(const VolumeHeader& other, const BlockSource& blocks,
 
 void Map::loadIncluded() {
   if (included_.empty()) return;
+  const uint64_t total = std::exchange(included_blocks_, 0);
+  const auto count_and_ask = [count = begin_pass_ ? begin_pass_(total) : nullptr,
+                              scope = StopScope::current()](size_t blocks) {
+    if (count) count(blocks);
+    if (scope != nullptr && scope->isStopped()) throw Interrupted();
+  };
   for (const BlockSource& blocks : std::exchange(included_, {}))
-    sums().add({settings_, false, {}}, *blocks());
+    sums().add({settings_, false, {}}, *counted(blocks(), count_and_ask));
 }
 
 void Map::clear() { restore(BlockRuns::scratchIn(options_.scratch), {}); }
@@ -140,6 +148,7 @@ void Map::restore(std::shared_ptr<BlockRuns> runs, Ledger ledger) {
   rays_.reset();
   distances_.reset();
   included_.clear();
+  included_blocks_ = 0;
   waiting_fade_ = 1;
   runs_ = std::move(runs);
   spillIntoRuns(std::move(ledger));

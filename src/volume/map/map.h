@@ -3,6 +3,7 @@
 #include <future>
 
 #include "base/memory_budget.h"
+#include "base/observer.h"
 #include "rules/backend/device_access.h"
 #include "volume/map/distance_field.h"
 #include "volume/map/lazy_scene.h"
@@ -61,6 +62,7 @@ class Map {
   /// The same with a stored volume's ledger. Throws InputError unless its settings agree.
   void include(const VolumeFile& file, const std::function<void(const Message&)>& warn);
   /// Copies in the blocks that were included. A change or a read by key does so by itself.
+  /// A request to stop tears the map, so none that outlives a call has such blocks.
   void loadIncluded();
   /// Adds a copy of another volume's sums and ledger. It warns and throws as addHeader() does.
   void add(const VolumeHeader& other, const BlockSource& blocks,
@@ -118,6 +120,10 @@ class Map {
   [[nodiscard]] size_t peakGpuBytes() const { return sums().backend().peakDeviceBytes(); }
   [[nodiscard]] bool isEmpty() const;
   [[nodiscard]] std::unique_ptr<BlockStream> blocks() const;
+  /// Each pass over all blocks calls `begin` with about their number, unless that is null.
+  void countPassesWith(std::function<Counter(size_t blocks)> begin) {
+    begin_pass_ = std::move(begin);
+  }
 
   /// Costs nothing after save(), or after a mesh that was streamed.
   [[nodiscard]] const VolumeSummary& summary();
@@ -194,6 +200,9 @@ class Map {
   mutable Started started_;
   mutable std::optional<SparseVolume> sums_;
   std::vector<BlockSource> included_;
+  /// Only those of stored volumes are known.
+  uint64_t included_blocks_ = 0;
+  std::function<Counter(size_t)> begin_pass_;
   std::optional<SummarizedSource> summarized_;
   // These follow the changes to the blocks.
   std::unique_ptr<LazyScene> rays_;

@@ -65,7 +65,10 @@ std::unique_ptr<BlockStream> Map::blocks() const {
   std::vector<std::unique_ptr<BlockStream>> parts;
   if (included_.empty() || !sums().isEmpty()) parts.push_back(sums().blocks());
   for (const BlockSource& blocks : included_) parts.push_back(blocks());
-  return sumOfBlocks(std::move(parts));
+  if (!begin_pass_) return sumOfBlocks(std::move(parts));
+  const uint64_t total = sums().backend().changedSince(0).size() +
+                         (runs_->empty() ? 0 : runs_->countBlocks()) + included_blocks_;
+  return counted(sumOfBlocks(std::move(parts)), begin_pass_(total));
 }
 
 SummarizedSource& Map::summarized() {

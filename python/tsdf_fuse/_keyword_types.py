@@ -1,0 +1,15 @@
+"""The types of the functions' keywords. The build writes their fields into a stub beside this."""
+
+from typing import TypedDict
+
+
+class Fuse(TypedDict): ...
+
+
+class Model(TypedDict): ...
+
+
+class Compare(TypedDict): ...
+
+
+class Evaluate(TypedDict): ...
