@@ -81,6 +81,10 @@ Odometry::Step Odometry::stepFor(const DownsampledFrame& downsampled, const Pose
   if (downsampled.isScan() != map_.keyFrames().front().downsampled.isScan())
     throw InputError(
         "depth images and clouds cannot be tracked together. Track each sensor apart.");
+  // A frame that spans only a few voxels, such as a hand before the lens, fits anywhere.
+  constexpr double kLeastDepthShare = 0.1;
+  if (downsampled.typicalDepthM() < kLeastDepthShare * map_.typicalDepthM())
+    return {true, world_from_last_, world_from_last_};
   return locate(downsampled);
 }
 
