@@ -199,7 +199,8 @@ Summary run(const Paths& datasets, const BenchOptions& asked, Call& call) {
   FusionOptions options = resolveFusion(datasets, asked);
   options.tuning.batch_frames = asked.batch_frames;
   const int repeats = asked.repeats;
-  const FusionPlan plan = planFusion(options, call.observer);
+  FusionPlan plan = planFusion(options, call.observer);
+  settleNoise(plan);
 
   Benchmark benchmark(plan, options);
   Timings warm_up;

@@ -1,7 +1,6 @@
 # The best picture of a scan: a clean, textured, upright model that is small enough to send.
 track-if-needed: true
 refine: true
-weighting: sensor
 min-component: 500
 fill-holes: 0.15
 smooth: 2

@@ -2,4 +2,3 @@
 voxel: 0.01
 min-depth: 0.2
 max-depth: 4
-weighting: sensor

@@ -2,4 +2,3 @@
 voxel: 0.002
 min-depth: 0.1
 max-depth: 1
-weighting: sensor

@@ -13,12 +13,51 @@ constexpr int kBatchTileThreads = 4;
 /// One frame leaves most of the GPU idle, and takes as long as its hardest tile.
 constexpr int kLoneTileThreads = 16;
 
-__global__ void weighPixels(const DepthView* views) {
-  const DepthView& view = views[blockIdx.z];
-  const int column = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
-  const int row = static_cast<int>(blockIdx.y);
-  if (column >= view.width || row >= view.height) return;
-  view.weights[row * view.width + column] = pixelWeightAt(view, column, row);
+constexpr int kPackColumns = 32;
+constexpr int kPackRows = 32;
+constexpr int kPackThreads = 256;
+
+/// A thread block converts a tile and its surroundings once, and then makes the tile's pixels.
+__device__ void makeSensorPixels(const DepthView& view) {
+  constexpr int kStride = kPackColumns + 2 * kMostSlopePixels;
+  __shared__ float depths[(kPackRows + 2 * kMostSlopePixels) * kStride];
+  const int left = static_cast<int>(blockIdx.x) * kPackColumns;
+  const int top = static_cast<int>(blockIdx.y) * kPackRows;
+  if (left >= view.width || top >= view.height) return;
+  const SensorTerms sensor = view.sensor;
+  const int border = sensor.slope_pixels;
+  const int x = static_cast<int>(threadIdx.x) % kPackColumns;
+  const int first_y = static_cast<int>(threadIdx.x) / kPackColumns;
+  constexpr int kRowStep = kPackThreads / kPackColumns;
+  float* const tile = depths + kMostSlopePixels * (kStride + 1);
+  for (int y = first_y - border; y < kPackRows + border; y += kRowStep)
+    tile[y * kStride + x] = depthInSamplesAt(view, left + x, top + y);
+  // The corners are never read.
+  for (int i = static_cast<int>(threadIdx.x); i < 2 * kMostSlopePixels * kPackRows;
+       i += kPackThreads) {
+    const int side = i % (2 * kMostSlopePixels) - kMostSlopePixels;
+    const int column = side < 0 ? side : kPackColumns + side;
+    const int y = i / (2 * kMostSlopePixels);
+    tile[y * kStride + column] = depthInSamplesAt(view, left + column, top + y);
+  }
+  __syncthreads();
+  if (left + x >= view.width) return;
+  for (int y = first_y; y < lesser(int{kPackRows}, view.height - top); y += kRowStep) {
+    const int pixel = (top + y) * view.width + left + x;
+    const float* centre = tile + y * kStride + x;
+    sensor.pixels[pixel] =
+        sensorPixelFrom(sensor, left + x, top + y, rootConfidenceAt(view, pixel),
+                        [centre](int right, int down) { return centre[down * kStride + right]; });
+  }
+}
+
+__global__ void __launch_bounds__(kPackThreads) packBatch(const DepthView* __restrict__ views) {
+  makeSensorPixels(views[blockIdx.z]);
+}
+
+__global__ void __launch_bounds__(kPackThreads)
+    packLoneFrame(const __grid_constant__ DepthView view) {
+  makeSensorPixels(view);
 }
 
 /// Combines a value over the neighbouring threads that share a tile.
@@ -86,21 +125,40 @@ __device__ void searchTile(const DepthView& view, const DepthTile& tile, const B
   }
 }
 
-/// Reads one row of a tile into `raw`, with 0 for pixels outside the image.
-__device__ void fetchTileRow(const DepthView& view, int left, int row, float* raw) {
-  const uint16_t* start = static_cast<const uint16_t*>(view.depth) + row * view.width + left;
-  if (view.type == DepthType::kUint16 && row < view.height && left + kTileSide <= view.width &&
+/// Reads one row of a tile, in the units of the search, with 0 for pixels that have no reading.
+__device__ void fetchTileRow(const DepthView& view, int left, int row, float* depths) {
+  const int first = row * view.width + left;
+  const bool is_whole = row < view.height && left + kTileSide <= view.width;
+  const auto is_inside = [&](int i) { return row < view.height && left + i < view.width; };
+  if (view.by_sensor) {
+    SensorPixel pixels[kTileSide];
+    if (is_whole && first % 4 == 0) {
+      const auto* start = reinterpret_cast<const uint4*>(view.sensor.pixels + first);
+      const uint4 quads[] = {__ldg(start), __ldg(start + 1)};
+      memcpy(pixels, quads, sizeof pixels);
+    } else {
+      for (int i = 0; i < kTileSide; ++i)
+        pixels[i] = is_inside(i) ? view.sensor.pixels[first + i] : 0;
+    }
+    for (int i = 0; i < kTileSide; ++i) depths[i] = pixels[i] != 0 ? depthOf(pixels[i]) : 0.0F;
+    return;
+  }
+  const uint16_t* start = static_cast<const uint16_t*>(view.depth) + first;
+  if (view.type == DepthType::kUint16 && is_whole &&
       reinterpret_cast<uintptr_t>(start) % sizeof(uint4) == 0) {
     const uint4 packed = __ldg(reinterpret_cast<const uint4*>(start));
     const uint32_t pairs[] = {packed.x, packed.y, packed.z, packed.w};
     for (int i = 0; i < kTileSide; ++i)
-      raw[i] = static_cast<float>(pairs[i / 2] >> 16 * (i % 2) & 0xFFFF);
-    return;
+      depths[i] = static_cast<float>(pairs[i / 2] >> 16 * (i % 2) & 0xFFFF);
+  } else {
+    for (int i = 0; i < kTileSide; ++i) depths[i] = is_inside(i) ? rawAt(view, first + i) : 0.0F;
   }
-  for (int i = 0; i < kTileSide; ++i) {
-    raw[i] = row < view.height && left + i < view.width ? rawAt(view, row * view.width + left + i)
-                                                        : 0.0F;
-  }
+  for (int i = 0; i < kTileSide; ++i) depths[i] = isReading(view, depths[i]) ? depths[i] : 0.0F;
+}
+
+/// The search's unit of depth, in samples.
+__device__ float searchUnit(const DepthView& view) {
+  return view.by_sensor ? 1.0F : view.samples_per_raw;
 }
 
 /// Some threads share the rows of an 8x8 tile. The tile's surfaces are peeled off, the nearest
@@ -120,9 +178,10 @@ __device__ void markNearSurfaces(const DepthView& view, const BlockTable& table)
   float raw[kRows * kTileSide];
   for (int i = 0; i < kRows; ++i)
     fetchTileRow(view, left, top + kRows * thread % kTileSide + i, raw + i * kTileSide);
-  for (float& value : raw) value = isReading(view, value) ? value : kNone;
+  for (float& value : raw) value = value > 0 ? value : kNone;
 
-  const float span = longestSpanRaw(view);
+  const float unit = searchUnit(view);
+  const float span = longestSpan(view) / unit;
   while (true) {
     float nearest = kNone;
     for (const float value : raw) nearest = fminf(nearest, value);
@@ -135,11 +194,10 @@ __device__ void markNearSurfaces(const DepthView& view, const BlockTable& table)
       value = kNone;
     }
     farthest = overTile<kTileThreads>(farthest, [](float a, float b) { return fmaxf(a, b); });
-    searchTile<kTileThreads>(
-        view,
-        bandAround({left, top, left + kTileSide, top + kTileSide, nearest * view.samples_per_raw,
-                    farthest * view.samples_per_raw}),
-        table, found);
+    searchTile<kTileThreads>(view,
+                             bandAround(view, {left, top, left + kTileSide, top + kTileSide,
+                                               nearest * unit, farthest * unit}),
+                             table, found);
   }
   found.markAll(table);
 }
@@ -176,13 +234,13 @@ __global__ void __launch_bounds__(kSearchThreads)
   float raw[kTileSide];
   fetchTileRow(view, left + thread % kRowThreads * kTileSide, top + thread / kRowThreads, raw);
   float farthest = 0;
-  for (const float value : raw) farthest = fmaxf(farthest, isReading(view, value) ? value : 0);
+  for (const float value : raw) farthest = fmaxf(farthest, value);
   // Positive floats sort as their bits do.
   atomicMax(&farthest_bits, __float_as_int(farthest));
   __syncthreads();
   if (farthest_bits == 0) return;
 
-  const FreeSlabs slabs(view, left, top, __int_as_float(farthest_bits));
+  const FreeSlabs slabs(view, left, top, __int_as_float(farthest_bits) * searchUnit(view));
   for (int slab = thread / kTileThreads; slab < slabs.count();
        slab += kSearchThreads / kTileThreads)
     searchTile<kTileThreads>(view, slabs[slab], table, found);
@@ -205,12 +263,19 @@ struct MarkStoredInView {
   }
 };
 
+/// How a batch's samples get their weights.
+enum class Weights : uint8_t { kFull, kByConfidence, kBySensor };
+
 /// One thread's column of 8 voxels, with a batch's sums in registers.
-template <bool kWeighted, bool kColored>
+template <Weights kWeights, bool kColored>
 class ColumnUpdate {
+  static constexpr bool kWeighted = kWeights != Weights::kFull;
+  static constexpr bool kBySensor = kWeights == Weights::kBySensor;
+
  public:
-  /// Finds the column's distances, and returns whether they make the frame see the block.
-  __device__ bool measure(const DepthView& view, Int3 block) {
+  /// Finds the column's distances, and returns whether they make the frame see the block. For the
+  /// sensor rule, `distances_` keeps the voxels' depths.
+  __device__ bool measure(const DepthView& view, Int3 block, const BlockKernel& kernel) {
     const auto column = static_cast<int>(threadIdx.x);
     const Float3 base = blockOrigin(view, block) + columnOffset(view, column & 7, column >> 3);
     for (int z = 0; z < kBlockSide; ++z) {
@@ -218,49 +283,63 @@ class ColumnUpdate {
       pixels_[z] = pixelOf(view, point);
       distances_[z] = point.z;
     }
-    float raw[kBlockSide];
-    if (view.type == DepthType::kUint16) {
-      fetch(static_cast<const uint16_t*>(view.depth), raw);
-    } else {
-      fetch(static_cast<const float*>(view.depth), raw);
-    }
     bool seen = false;
-    for (int z = 0; z < kBlockSide; ++z) {
-      distances_[z] = distanceOf(view, raw[z], distances_[z]);
-      seen |= makesSeen(view, distances_[z]);
+    if constexpr (kBySensor) {
+      fetch(view.sensor.pixels, sensor_pixels_);
+      for (int z = 0; z < kBlockSide; ++z)
+        seen |= kernel.makesSeen(sensor_pixels_[z], distances_[z]) != 0;
+    } else {
+      float raw[kBlockSide];
+      if (view.type == DepthType::kUint16) {
+        fetch(static_cast<const uint16_t*>(view.depth), raw);
+      } else {
+        fetch(static_cast<const float*>(view.depth), raw);
+      }
+      for (int z = 0; z < kBlockSide; ++z) {
+        distances_[z] = distanceOf(view, raw[z], distances_[z]);
+        seen |= makesSeen(view, distances_[z]);
+      }
     }
     return seen;
   }
 
-  /// Drops the distances of the voxels that the view leaves out. Returns whether a sample is left.
-  __device__ bool clip(const DepthView& view, Int3 block) {
-    bool has_sample = false;
+  /// Drops the samples of the voxels that the view leaves out.
+  __device__ void clip(const DepthView& view, Int3 block) {
     for (int z = 0; z < kBlockSide; ++z) {
       const Int3 voxel = voxelInBlock(z * kSliceVoxels + static_cast<int>(threadIdx.x));
-      if (isClipped(view, block, voxel)) distances_[z] = kNoDistance;
-      has_sample |= takesSample(distances_[z]);
+      if (isClipped(view, block, voxel)) distances_[z] = kBySensor ? kBeyondAllDepths : kNoDistance;
     }
-    return has_sample;
   }
 
-  __device__ void addSamples(const DepthView& view) {
+  __device__ void addSamples(const DepthView& view, const BlockKernel& kernel) {
     for (int z = 0; z < kBlockSide; ++z) {
       const float distance = distances_[z];
-      if (!takesSample(distance)) continue;
-      int32_t weight = kFullWeight;
-      if constexpr (kWeighted) {
-        weight = fadedWeight(view, view.weights[pixels_[z]], distance);
-        sums_[z] += weight * sampleOf(distance);
-        weights_[z] += weight;
+      WeightedSample taken{};
+      if constexpr (kBySensor) {
+        taken = kernel.sampleOf(sensor_pixels_[z], distance);
       } else {
-        sums_[z] += sampleOf(distance) * kCountSpan + 1;
+        if (!takesSample(distance)) continue;
+        taken = {kWeighted ? constantWeightAt(view, pixels_[z]) : kFullWeight, sampleOf(distance),
+                 int32_t{takesColor(distance)}};
+      }
+      if constexpr (kWeighted) {
+        sums_[z] += taken.weight * taken.sample;
+        weights_[z] += taken.weight;
+      } else {
+        sums_[z] += taken.sample * kCountSpan + 1;
       }
       if constexpr (kColored) {
-        if (view.colors == nullptr || !takesColor(distance)) continue;
+        if (view.colors == nullptr || taken.takes_color == 0 || taken.weight == 0) continue;
         const Rgba color = __ldg(view.colors + pixels_[z]);
-        if (isColor(color)) colors_[z].add(color, colorWeightOf(weight));
+        if (isColor(color)) colors_[z].add(color, colorWeightOf(taken.weight));
       }
     }
+  }
+
+  [[nodiscard]] __device__ bool hasWeight() const {
+    uint32_t any = 0;
+    for (int z = 0; z < kBlockSide; ++z) any |= kWeighted ? weights_[z] : sums_[z];
+    return any != 0;
   }
 
   __device__ void store(const BlockTable& table, size_t block, bool remove) const {
@@ -284,25 +363,30 @@ class ColumnUpdate {
   static constexpr int kCountBits = 8;
   static constexpr int32_t kCountSpan = 1 << kCountBits;
 
-  template <typename Pixel>
-  __device__ void fetch(const Pixel* image, float* raw) const {
+  template <typename Pixel, typename Value>
+  __device__ void fetch(const Pixel* image, Value* values) const {
     for (int z = 0; z < kBlockSide; ++z) {
-      raw[z] = static_cast<float>(pixels_[z] >= 0 ? __ldg(image + pixels_[z]) : Pixel{});
+      values[z] = static_cast<Value>(pixels_[z] >= 0 ? __ldg(image + pixels_[z]) : Pixel{});
     }
   }
 
   int pixels_[kBlockSide]{};
   float distances_[kBlockSide]{};
+  SensorPixel sensor_pixels_[kBySensor ? kBlockSide : 1]{};
   int32_t sums_[kBlockSide]{};
   uint32_t weights_[kBlockSide]{};
   ColorVoxel colors_[kColored ? kBlockSide : 1]{};
 };
 
-/// A group of 64 threads takes one marked block after another, through all its frames. The
-/// least groups to a processor hold the registers to what needs no spill.
-template <bool kWeighted, bool kColored>
-__global__ void __launch_bounds__(kSliceVoxels,
-                                  kColored ? (kWeighted ? 8 : 10) : (kWeighted ? 12 : 16))
+/// The minimum of thread blocks per SM is the highest that causes no register spill.
+constexpr int leastBlocksPerSm(Weights weights, bool colored) {
+  if (weights == Weights::kFull) return colored ? 10 : 16;
+  return colored ? 8 : 12;
+}
+
+/// A thread block of 64 takes one marked block after another, through all its frames.
+template <Weights kWeights, bool kColored>
+__global__ void __launch_bounds__(kSliceVoxels, leastBlocksPerSm(kWeights, kColored))
     updateBlocks(const DepthView* __restrict__ views, Pass pass, BlockTable table) {
   __shared__ uint32_t next_item;
   __shared__ uint32_t block;
@@ -311,18 +395,18 @@ __global__ void __launch_bounds__(kSliceVoxels,
   for (uint32_t item = blockIdx.x; item < items; item = next_item) {
     Slot& slot = table.slots[table.marked_slots[item]];
     const Int3 offset = unpackKey(slot.key);
-    ColumnUpdate<kWeighted, kColored> update;
-    bool has_samples = false;
+    ColumnUpdate<kWeights, kColored> update;
     for (uint64_t left = slot.frames; left != 0; left &= left - 1) {
       const DepthView& view = views[lowestBit(left)];
-      const bool seen = __syncthreads_or(update.measure(view, offset)) != 0 && !view.only_clears;
+      // Only the sensor rule reads this, and the compiler drops it for the others.
+      const BlockKernel kernel(view, offset);
+      const bool seen =
+          __syncthreads_or(update.measure(view, offset, kernel)) != 0 && !view.only_clears;
       if (seen == (pass == Pass::kCarve)) continue;
-      if (view.clipped && mayBeClipped(view, offset) &&
-          __syncthreads_or(update.clip(view, offset)) == 0)
-        continue;
-      update.addSamples(view);
-      has_samples = true;
+      if (view.clipped && mayBeClipped(view, offset)) update.clip(view, offset);
+      update.addSamples(view, kernel);
     }
+    const bool has_samples = __syncthreads_or(update.hasWeight()) != 0;
     if (threadIdx.x == 0) {
       slot.frames = 0;
       if (has_samples) block = table.blockOf(slot);
@@ -331,6 +415,11 @@ __global__ void __launch_bounds__(kSliceVoxels,
     __syncthreads();
     if (has_samples) update.store(table, block, pass == Pass::kRemove);
   }
+}
+
+template <Weights kWeights>
+auto updateKernel(bool colored) {
+  return colored ? updateBlocks<kWeights, true> : updateBlocks<kWeights, false>;
 }
 
 size_t depthBytes(const DepthView& view) {
@@ -344,11 +433,11 @@ size_t stagedBytes(const DepthView& view) {
   const size_t uploads = Staging::padded(depthBytes(view)) +
                          (view.colors != nullptr ? word_image : 0) +
                          (view.confidence != nullptr ? Staging::padded(pixelCount(view)) : 0);
-  return (view.on_device ? 0 : uploads) + (view.weighted ? word_image : 0);
+  return (view.on_device ? 0 : uploads) + (view.by_sensor ? word_image : 0);
 }
 
 DepthView stage(DepthView view, Staging& staging) {
-  if (view.weighted) view.weights = staging.room<float>(pixelCount(view));
+  if (view.by_sensor) view.sensor.pixels = staging.room<SensorPixel>(pixelCount(view));
   if (view.on_device) return view;
   view.depth = staging.stage(view.depth, depthBytes(view));
   view.confidence = static_cast<const uint8_t*>(staging.stage(view.confidence, pixelCount(view)));
@@ -358,8 +447,7 @@ DepthView stage(DepthView view, Staging& staging) {
 }
 
 bool bringsOwnView(std::span<const DepthView> views, Pass pass) {
-  return views.size() == 1 && pass != Pass::kCarve && !views[0].weighted &&
-         !seesFreeSpace(views[0]);
+  return views.size() == 1 && pass != Pass::kCarve && !seesFreeSpace(views[0]);
 }
 
 void launchBatch(std::span<const DepthView> views, DepthView* device_views, Pass pass,
@@ -373,14 +461,18 @@ void launchBatch(std::span<const DepthView> views, DepthView* device_views, Pass
   size_t tiles = 0;
   bool colored = false;
   for (const DepthView& view : views) {
-    columns = std::max<unsigned>(columns, divideRoundingUp(view.width, kSearchThreads));
-    rows = std::max<unsigned>(rows, view.height);
+    columns = std::max<unsigned>(columns, divideRoundingUp(view.width, kPackColumns));
+    rows = std::max<unsigned>(rows, divideRoundingUp(view.height, kPackRows));
     tiles = std::max(
         tiles, divideRoundingUp(view.width, tile_side) * divideRoundingUp(view.height, tile_side));
     colored |= view.colors != nullptr && pass != Pass::kCarve;
   }
-  const bool weighted = views.front().weighted;
-  if (weighted) stream.launch(weighPixels, {columns, rows, frames}, kSearchThreads, device_views);
+  const bool by_sensor = views.front().by_sensor;
+  if (by_sensor && bringsOwnView(views, pass)) {
+    stream.launch(packLoneFrame, {columns, rows}, kPackThreads, views[0]);
+  } else if (by_sensor) {
+    stream.launch(packBatch, {columns, rows, frames}, kPackThreads, device_views);
+  }
 
   if (pass == Pass::kCarve) {
     stream.forEach(blocks.size(), MarkStoredInView{device_views, frames, table});
@@ -400,10 +492,9 @@ void launchBatch(std::span<const DepthView> views, DepthView* device_views, Pass
     }
   }
 
-  const decltype(&updateBlocks<false, false>) kernels[2][2] = {
-      {updateBlocks<false, false>, updateBlocks<false, true>},
-      {updateBlocks<true, false>, updateBlocks<true, true>}};
-  const auto update = kernels[weighted ? 1 : 0][colored ? 1 : 0];
+  const auto update = by_sensor                ? updateKernel<Weights::kBySensor>(colored)
+                      : views.front().weighted ? updateKernel<Weights::kByConfidence>(colored)
+                                               : updateKernel<Weights::kFull>(colored);
   stream.launch(update, stream.fullGrid(update, kSliceVoxels), kSliceVoxels, device_views, pass,
                 table);
 }

@@ -39,7 +39,7 @@ __global__ void __launch_bounds__(kPatchThreads)
   __shared__ PatchMaker maker;
   __shared__ Patcher::Order order;
   const AcrossGroup for_each{};
-  const MarchingCubes rule = patchRule(&kPatchCases, mesh_rule.min_weight, mesh_rule.voxel_size_m);
+  const MarchingCubes rule = patchRule(&kPatchCases, mesh_rule);
   for_each(1, [&](int) { order = orders[blockIdx.x]; });
   maker.measure(table, order.key, anchor, rule, for_each);
   if (maker.triangleCount() == 0) return;

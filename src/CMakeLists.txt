@@ -27,15 +27,15 @@ set_property(SOURCE volume/frames/ledger.cpp PROPERTY
   COMPILE_DEFINITIONS TSDF_VERSION="${PROJECT_VERSION}")
 tsdf_add_sources(core volume/blocks block_pairs block_set dense_grid stream_adapters summary volume_sum)
 tsdf_add_sources(core volume/mesh
-  mesh_components mesh_measures mesh_window mesher streamed_mesh APART slice_signs)
+  crumbs mesh_components mesh_measures mesh_window mesher streamed_mesh APART slice_signs)
 tsdf_add_sources(core volume/raycast rasterizer ray_casting ray_scene upright viewpoint)
 tsdf_add_sources(core surface/editing
   collapsible_mesh convex_bound decimation edge_index hole_filling mesh_edits placement side_grid
   watertight)
 tsdf_add_sources(core volume/cpu
   block_eviction block_store cpu_backend depth_integrator patches
-  APART crossed_voxels host_pages depth_search depth_update instruction_sets pixel_weights scan_integrator
-        bridge_finder shard_writer surfels)
+  APART bridge_finder crossed_voxels host_pages depth_search depth_update instruction_sets
+        scan_integrator sensor_pixels shard_writer surfels)
 tsdf_add_sources(core volume/store
   block_packing block_runs disk_file layer_codec run_file volume_container volume_file)
 tsdf_add_sources(core volume/map
@@ -58,7 +58,8 @@ target_link_libraries(tsdf_core
   PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> hwy::hwy tsdf_found::xxhash tsdf_found::zstd)
 if(NOT MSVC)
   # This flag lets the compiler turn choices into masks. No value changes.
-  set_property(SOURCE volume/cpu/pixel_weights.cpp volume/cpu/shard_writer.cpp PROPERTY COMPILE_OPTIONS -fno-trapping-math)
+  set_property(SOURCE volume/cpu/depth_update.cpp volume/cpu/sensor_pixels.cpp volume/cpu/shard_writer.cpp
+    PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 endif()
 if(TSDF_HAVE_CUDA)
   target_link_libraries(tsdf_core PRIVATE tsdf::cuda)
@@ -114,7 +115,7 @@ tsdf_add_sources(sources io/recordings
 tsdf_add_sources(sources io/layouts
   arkit_scenes array_stacks colmap depth_folder icl_nuim indexed_source layouts mvsnet nerfstudio
   other_formats replica scan_layouts scannet seven_scenes stack_files stray_scanner tum)
-tsdf_add_sources(sources io/datasets dataset_stream frame_loader frame_survey visibility)
+tsdf_add_sources(sources io/datasets dataset_stream frame_loader frame_survey noise_survey visibility)
 target_link_libraries(tsdf_sources PUBLIC tsdf::formats PRIVATE ${yaml})
 
 tsdf_add_library(run)

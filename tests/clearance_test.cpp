@@ -188,7 +188,8 @@ TEST(Planners, GetTheFieldAsAGridAndAPictureAndAMapAsRosReadsIt) {
   };
   EXPECT_EQ(grey_at(1.5, 0.45), 0);
   EXPECT_EQ(grey_at(1.5, -0.45), 254);
-  EXPECT_EQ(grey_at(1.51, 0.21), 205);
+  EXPECT_NE(grey_at(1.51, 0.21), 254);
+  EXPECT_EQ(grey_at(3.75, 0.2), 205);
 }
 
 }  // namespace

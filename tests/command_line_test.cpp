@@ -113,7 +113,7 @@ TEST_F(CommandLine, ABadOutputPathIsFoundBeforeAnyFrameIsRead) {
 }
 
 TEST_F(CommandLine, AnEmptyResultIsAnErrorWithItsReason) {
-  EXPECT_TRUE(refused(fuse("--frames", "0", "--min-weight", "3"),
+  EXPECT_TRUE(refused(fuse("--frames", "0", "--min-weight", "3", "--weighting", "constant"),
                       {"removed everything", "greatest weight is 1"}));
   EXPECT_TRUE(refused(fuse("--depth-scale", "1", "--volume", volume),
                       {"from 1000 to 1000 m", "--depth-scale 1000"}));

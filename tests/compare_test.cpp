@@ -18,7 +18,7 @@ class Compare : public testing::Test {
   static constexpr int kIndex = indexInBlock({0, 0, 1});
 
   Scratch scratch;
-  SparseVolume wall = fused(BackendKind::kCpu, kWallSettings, listOf(wallShot()));
+  SparseVolume wall = fused(BackendKind::kCpu, kConstantWallSettings, listOf(wallShot()));
   BlockMap blocks = collect(*wall.blocks());
   Path a = save("a.tsdf", blocks);
 };

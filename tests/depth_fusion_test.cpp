@@ -22,7 +22,7 @@ TEST_P(DepthFusion, WallIsOneSheetThatFacesTheCamera) {
 TEST_P(DepthFusion, VoxelsAtExactlyZeroGiveNoSecondShellOrDegenerateTriangle) {
   Shot shot = wallShot(1010);
   paint(shot, 32, 0, 64, 48, 1030);
-  const MeshFacts wall(fused(GetParam(), kWallSettings, listOf(std::move(shot))).mesh()());
+  const MeshFacts wall(fused(GetParam(), kConstantWallSettings, listOf(std::move(shot))).mesh()());
   EXPECT_EQ(wall.components, 1U);
   EXPECT_EQ(wall.degenerate, 0U);
   EXPECT_EQ(wall.bad_edges, 0U);
@@ -122,11 +122,11 @@ TEST_P(DepthFusion, RangeIncludesBothEnds) {
 }
 
 TEST_P(DepthFusion, GrazingFloorOnABlockBoundaryIsComplete) {
-  const auto area_at = [&](double height_m) {
+  const auto area_at = [&](double height_m, Weighting weighting = Weighting::kConstant) {
     const Scene floor{{Shape::Kind::kBox, {2, 0, height_m - 0.5}, {0.4, 0.4, 0.5}}};
     // 0.281 m up and 2 m back is 82 degrees from the normal.
     const Pose pose = lookAt({0, 0, height_m + 0.281}, {2, 0, height_m}, {0, 0, 1});
-    Mesh mesh = fused(GetParam(), {0.01},
+    Mesh mesh = fused(GetParam(), {0.01, 0, weighting},
                       listOf(takeShot(floor, {{525, 525, 319.5, 239.5}, 640, 480}, pose)))
                     .mesh()();
     std::erase_if(mesh.triangles, [&](const Triangle& t) {
@@ -138,6 +138,9 @@ TEST_P(DepthFusion, GrazingFloorOnABlockBoundaryIsComplete) {
   EXPECT_GT(area_at(0.037), 0.1);
   EXPECT_GT(area_at(-0.003), 0.99 * area_at(0.037));
   EXPECT_GE(area_at(0.003), 0.99 * area_at(0.043));
+  // The sensor rule doubts the farthest row of pixels, which is an outline, and covers 5 cm here.
+  for (const double height_m : {0.037, -0.003, 0.003, 0.043})
+    EXPECT_GE(area_at(height_m, Weighting::kSensor), area_at(height_m) - 0.05 * 0.8) << height_m;
 }
 
 TEST_P(DepthFusion, RemovingFramesUndoesThem) {
@@ -158,11 +161,11 @@ TEST_P(DepthFusion, RemovingFramesUndoesThem) {
 TEST_P(DepthFusion, OverflowIsAnErrorThatKeepsTheVolume) {
   std::vector<Shot> walls(12);
   for (int i = 0; i < 12; ++i) walls[i] = wallShot(1000, shiftedBy({5.0 * (i % 3), 0, 0}));
-  SparseVolume volume(kWallSettings, makeBackend(GetParam()), 3 * kFullWeight + 10);
+  SparseVolume volume(kConstantWallSettings, makeBackend(GetParam()), 3 * kFullWeight + 10);
   EXPECT_TRUE(mentions(errorOf<WeightOverflow>([&] { volume.integrate(framesOf(walls)); }),
                        {"overflow", "7 frames"}));
   walls.resize(7);
-  EXPECT_EQ(digestsOf(volume), digestsOf(fused(GetParam(), kWallSettings, walls)));
+  EXPECT_EQ(digestsOf(volume), digestsOf(fused(GetParam(), kConstantWallSettings, walls)));
 }
 
 TEST_P(DepthFusion, AFrameOutOfReachIsRefusedAndChangesNothing) {

@@ -93,7 +93,6 @@ OracleCase oracleCase(int number) {
   OracleCase made{{.voxel_size_m = voxel_m,
                    .truncation_m = voxel_m * random.uniform(1, 7),
                    .weighting = weighting,
-                   .reference_depth_m = random.uniform(0.3, 1.5),
                    .free_space = clearing == Clearing::kFreeSpace},
                   clearing == Clearing::kCarving,
                   {},
@@ -108,6 +107,7 @@ OracleCase oracleCase(int number) {
   for (int i = 0; i < 4; ++i) {
     const RandomFrame& pixels = made.made.emplace_back(randomFrame(random, place_m));
     DepthFrame& frame = made.frames.emplace_back(pixels.frame);
+    frame.noise_m = std::array{0.0, 0.0003, 0.01, 0.2}[random.integer(0, 3)];
     // A batch may mix frames that have these images with frames that do not.
     if (has_color && i != 1) frame.colors = pixels.colors.data();
     if (has_confidence && i != 2) frame.confidence = pixels.confidence.data();
@@ -153,12 +153,12 @@ std::optional<double> distanceByTheBook(const DepthFrame& frame, Double3 centre_
   return raw != 0 ? std::optional(raw / frame.units_per_m - p.z) : std::nullopt;
 }
 
-TEST_P(DepthOracle, AgreesWithTheRuleInDoublesExceptForRounding) {
+TEST_P(DepthOracle, AgreesWithTheConstantRuleInDoublesExceptForRounding) {
   const std::vector<Shot> shots = sphereShots();
   DepthFrame frame = shots[0].frame();
   frame.world_from_camera.rotation.y.z += 4e-4;
   frame.world_from_camera.translation_m.x += 0.0013;
-  SparseVolume volume = emptyVolume(GetParam(), kSphereSettings);
+  SparseVolume volume = emptyVolume(GetParam(), {0.01, 0, Weighting::kConstant});
   volume.integrate(std::vector{frame});
   BlockMap blocks = collect(*volume.blocks());
 

@@ -253,8 +253,9 @@ TEST_F(Diagnosis, DroppingEdgesLeavesNoVeilAndKeepsTheSurface) {
   write_box(false);
   const double true_vertices = counts().second;
   write_box(true);
-  EXPECT_GT(counts().first, 300);
-  EXPECT_EQ(counts("--drop-edges").first, 0);
+  EXPECT_EQ(counts().first, 0);
+  EXPECT_GT(counts("--weighting", "constant").first, 300);
+  EXPECT_EQ(counts("--weighting", "constant", "--drop-edges").first, 0);
   EXPECT_GT(counts("--drop-edges").second, 0.95 * true_vertices);
 }
 
@@ -267,18 +268,8 @@ TEST_F(Diagnosis, SensorWeightsDoNotCollapseInASceneWithNoScale) {
     return run("info", volume, "--json");
   };
   const Outcome in_metres = info_at(1);
-  EXPECT_EQ(in_metres.number("reference_depth"), 1);
-  for (const float scale : {10.0F, 1000.0F}) {
-    const Outcome scaled = info_at(scale);
-    EXPECT_EQ(scaled.number("reference_depth"), scale);
-    EXPECT_NEAR(scaled.number("max_weight"), in_metres.number("max_weight"), 0.2);
-  }
-  EXPECT_EQ(run(folder, "--resume", volume, "--volume", scratch / "b.tsdf", "--json")
-                .number("reference_depth"),
-            1000);
-  EXPECT_TRUE(refused(
-      run(folder, "--resume", volume, "--volume", scratch / "b.tsdf", "--reference-depth", 2),
-      {"reference depth", "1000"}));
+  for (const float scale : {10.0F, 1000.0F})
+    EXPECT_NEAR(info_at(scale).number("max_weight") / in_metres.number("max_weight"), 1, 0.1);
 }
 
 TEST_F(Diagnosis, OneFrameInMetresThatIsReadAsMillimetresIsToldItsDepths) {

@@ -37,7 +37,7 @@ class Patches {
   }
 
   [[nodiscard]] bool areTheMeshOf(Map& map, double min_weight) const {
-    const Mesh mesh = extractMesh(*map.blocks(), meshRule(map.header().settings, min_weight));
+    const Mesh mesh = extractMesh(*map.blocks(), surfaceRule(map.header(), min_weight));
     Soup expected;
     for (const Triangle& triangle : mesh.triangles)
       expected.insert(bytesOf(mesh.vertices.data(), triangle.vertices));
@@ -85,7 +85,7 @@ TEST_P(Following, AfterAnyChangeRaysMeetWhatTheyWouldInAWholeNewScene) {
   size_t hits = 0;
   for (int step = 0; step < kLiveSteps; ++step) {
     changeLiveMap(map, step);
-    const RayScene whole = makeRayScene(*map.blocks(), meshRule(kLiveSettings, 0));
+    const RayScene whole = makeRayScene(*map.blocks(), surfaceRule(map.header(), 0));
     for (const double focal : {900.0, 200.0, 20.0}) {
       const Double3 eye_m = randomPose(random, 2).translation_m + Double3{0, 0, 2};
       const Viewpoint view{40, 30, {focal, -focal, 11, 17}, lookAt(eye_m, kLiveBallM, {0, 0, 1})};

@@ -31,7 +31,8 @@ TEST_P(Forgetting, ABoxThatStoodFor300FramesIsGone30FramesAfterItLeaves) {
 }
 
 TEST_P(Forgetting, WeightsShrinkAndDistancesAndColoursStay) {
-  Map map(kLiveSettings, {GetParam()});
+  Map map({.voxel_size_m = 0.05, .weighting = Weighting::kConstant, .free_space = true},
+          {GetParam()});
   for (int view = 0; view < 6; ++view) fuseShot(map, liveShot(liveScene(), view));
   const BlockMap before = collect(*map.blocks());
   map.limitWeight(4);

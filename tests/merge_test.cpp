@@ -39,7 +39,7 @@ TEST_F(Merge, RefusesOtherSettingsWithBothValues) {
                       {"b.tsdf", "voxel size is 0.02", "is 0.01"}));
   EXPECT_TRUE(refused(run("merge", a, fuse("b.tsdf", "1:2", "--truncation", "0.03"), "-o", out),
                       {"truncation is 0.03", "is 0.04"}));
-  EXPECT_TRUE(refused(run("merge", a, fuse("b.tsdf", "1:2", "--weighting", "sensor"), "-o", out),
+  EXPECT_TRUE(refused(run("merge", a, fuse("b.tsdf", "1:2", "--weighting", "constant"), "-o", out),
                       {"sensor", "constant"}));
   EXPECT_TRUE(refused(run("merge", a), {"-o"}));
   EXPECT_FALSE(std::filesystem::exists(out));
@@ -72,7 +72,7 @@ TEST(HeaderSums, TheCloudMethodMattersOnlyBetweenScans) {
         {0.1, 0.4, Weighting::kConstant, method}, false, {{FrameRecord::of(ScanFrame()), {1}}}};
   };
   const auto fail = [](const Message& warning) { FAIL() << warning.text(asField); };
-  VolumeHeader total{{0.1, 0.4}, false, {{FrameRecord(), {1}}}};
+  VolumeHeader total{{0.1, 0.4, Weighting::kConstant}, false, {{FrameRecord(), {1}}}};
   addHeader(total, "A", scanned(CloudMethod::kRay), "B", fail);
   EXPECT_EQ(total.settings.cloud_method, CloudMethod::kRay);
   EXPECT_TRUE(

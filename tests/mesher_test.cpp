@@ -157,12 +157,12 @@ TEST(Mesher, SimdSignsEqualTheScalarOnesOnEveryInstructionSet) {
   std::array<SliceSigns, kBlockSide> expected{};
   MarchingCubes steps{};
   steps.blocks = &view;
-  steps.min_weight = 40;
+  steps.rule.min_weight = 40;
   steps.signs = expected.data();
   for (const std::string& set : instructionSets()) {
     useInstructionSet(set);
     std::array<SliceSigns, kBlockSide> actual{};
-    findBlockSigns(view.voxels, steps.min_weight, actual.data());
+    findBlockSigns(view.voxels, steps.rule.min_weight, actual.data());
     for (int slice = 0; slice < kBlockSide; ++slice) {
       steps.findSigns(slice);
       EXPECT_EQ(actual[slice].observed, expected[slice].observed) << set;

@@ -208,7 +208,7 @@ TEST(Render, WithNoColourItShowsHeightsUprightAndCentredHoweverTheSensorWasMount
 
 TEST(Render, ASliceIsBlueInFrontOfAWallAndRedBehindIt) {
   const Scratch scratch;
-  const SparseVolume wall = fused(BackendKind::kCpu, kWallSettings, listOf(wallShot()));
+  const SparseVolume wall = fused(BackendKind::kCpu, kConstantWallSettings, listOf(wallShot()));
   writeVolume(scratch / "wall.tsdf", wall.header(), *wall.blocks());
   const Json slice = run("render", scratch / "wall.tsdf", "--slice", "y=0.01", "-o",
                          scratch / "slice.png", "--json")

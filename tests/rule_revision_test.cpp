@@ -35,7 +35,7 @@ TEST_F(OtherRules, OpenMeshCompareAndMergeWithTheirLike) {
   EXPECT_EQ(run("compare", out, roomByRules(":2", kOther)).status, 0);
   EXPECT_EQ(run("mesh", out, "-o", scratch / "out.ply").status, 0);
   EXPECT_EQ(run("info", out, "--json").number("depth_rule"), 77);
-  EXPECT_TRUE(mentions(run("info", out).out, {"weighting constant, depth rule 77, colour"}));
+  EXPECT_TRUE(mentions(run("info", out).out, {"weighting sensor, depth rule 77, colour"}));
 }
 
 TEST_F(OtherRules, MixWithNoOthersAndAreNamedAsTheCause) {

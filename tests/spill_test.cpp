@@ -186,7 +186,7 @@ TEST_P(Spilling, KeepsTheBlocksThatWereTouchedLately) {
 TEST_P(Spilling, OverflowStopsAtTheSameFrame) {
   std::vector<Shot> walls(9);
   for (int i = 0; i < 9; ++i) walls[i] = wallShot(1000, shiftedBy({5.0 * (i % 3), 0, 0}));
-  SmallVolume small(GetParam(), kWallSettings, 3 * kFullWeight + 10);
+  SmallVolume small(GetParam(), kConstantWallSettings, 3 * kFullWeight + 10);
   const auto fuse_and_flush = [&] {
     for (const DepthFrame& frame : framesOf(walls)) {
       small.volume.integrate({&frame, 1});

@@ -45,8 +45,9 @@ TEST_F(Suite, CompareNamesEachCause) {
   const Path a = fuse("a.tsdf");
   EXPECT_EQ(causesOf(a), Causes{});
   EXPECT_EQ(causesOf(a, {"--max-depth", "2.5"}), Causes{"max-depth 4 → 2.5 in all frames"});
-  EXPECT_EQ(causesOf(a, {"--weighting", "sensor"}),
-            (Causes{"8 frames equal", "weighting constant → sensor"}));
+  EXPECT_EQ(causesOf(a, {"--weighting", "constant"}),
+            (Causes{"weighting sensor → constant (sensor is the default from 0.3.0 on: renew the "
+                    "reference, or state its weighting)"}));
   EXPECT_EQ(causesOf(a, {"--frames", ":7"}), (Causes{"7 frames equal", "frame-000007 only in A"}));
   EXPECT_EQ(causesOf(a, {"--no-color"}), Causes{"colour dropped in all frames"});
   EXPECT_EQ(causesOf(a, {"--drop-edges"}).back(), "drop-edges off → on");
@@ -83,7 +84,7 @@ TEST_F(Suite, EqualInputsLeaveOnlyTheProgram) {
   const VolumeFile old(sourcePath("data/references/room.tsdf"));
   writeVolume(scratch / "a.tsdf", old.header(),
               *VolumeFile(fuse("part.tsdf", {"--frames", "1:"})).blocks());
-  EXPECT_EQ(causesOf(scratch / "a.tsdf"),
+  EXPECT_EQ(causesOf(scratch / "a.tsdf", {"--weighting", "constant"}),
             Causes{"same inputs and settings, so the program differs: version 0.1.0 → " +
                    programVersion()});
 }

@@ -108,11 +108,11 @@ TEST_F(VolumeFiles, ALayerFromALaterReleaseIsSkippedUnlessRequired) {
 }
 
 TEST_F(VolumeFiles, KeepEverySettingWithEveryDigit) {
-  VolumeHeader header{{0.1 / 3, 0.1 / 0.7, Weighting::kSensor, CloudMethod::kRay,
-                       Region{{-1.0 / 3, 0, 4877455.58}, {1, 2, 4877456}}, 2.0 / 3, true},
+  VolumeHeader header{{0.1 / 3, 0.1 / 0.7, Weighting::kConstant, CloudMethod::kRay,
+                       Region{{-1.0 / 3, 0, 4877455.58}, {1, 2, 4877456}}, true},
                       false,
                       {}};
-  header.rules = {7, 8};
+  header.rules = {7, 8, 2.0 / 3};
   header.filters = {true, 2.0 / 3, 0.1};
   writeVolume(path, header, *streamOf({}));
   const VolumeHeader found = VolumeFile(path).header();
@@ -150,10 +150,10 @@ TEST(ReleasedFormats, Version2OpensWhole) {
   const VolumeFile file(sourcePath("data/formats/version-2.tsdf"));
   const VolumeSettings& settings = file.header().settings;
   EXPECT_EQ(summarize(*file.blocks(), settings).digest.text(), "f18de5c666e319d92690a15b61bb5dc1");
+  EXPECT_EQ(file.header().rules.reference_depth_m, 2.5);
   const Region region = settings.region.value_or(Region{});
   EXPECT_EQ(region.min_m, (std::array{-1.0, -1.0, -0.25}));
   EXPECT_EQ(region.max_m, (std::array{1.5, 1.0, 1.0}));
-  EXPECT_EQ(settings.reference_depth_m, 2.5);
 }
 
 TEST(ReleasedFormats, Version3OpensWhole) {

@@ -1,4 +1,4 @@
-// Weights from confidence images, and sensor weighting in scenes of any size.
+// Weights from confidence images.
 
 #include "io/image/image_file.h"
 #include "support/mesh_facts.h"
@@ -33,13 +33,26 @@ TEST_P(Weights, TheSurfaceLiesAtTheMeanByConfidence) {
   const Shot near = wallShot(1000);
   const Shot far = wallShot(1040);
   const std::vector<uint8_t> third(far.depth_mm.pixels(), kFullConfidence / 3);
-  SparseVolume volume = emptyVolume(GetParam(), kWallSettings);
+  SparseVolume volume = emptyVolume(GetParam(), kConstantWallSettings);
   volume.integrate(std::vector{near.frame(), withConfidence(far, third)});
   EXPECT_NEAR(MeshFacts(volume.mesh()()).bounds.centre().z, 1.01, 0.0005);
 
   EXPECT_THROW(volume.integrate(std::vector{far.frame()}, Pass::kRemove), InputError);
   volume.integrate(std::vector{withConfidence(far, third)}, Pass::kRemove);
-  EXPECT_EQ(digestsOf(volume), digestsOf(fused(GetParam(), kWallSettings, listOf(wallShot()))));
+  EXPECT_EQ(digestsOf(volume),
+            digestsOf(fused(GetParam(), kConstantWallSettings, listOf(wallShot()))));
+}
+
+TEST_P(Weights, ByTheSensorRuleAReadingCountsByItsConfidence) {
+  const Shot wall = wallShot();
+  const auto weight_with = [&](uint8_t confidence) {
+    SparseVolume volume = emptyVolume(GetParam(), kWallSettings);
+    const std::vector all(wall.depth_mm.pixels(), confidence);
+    volume.integrate(std::vector{withConfidence(wall, all)});
+    return static_cast<double>(summarize(*volume.blocks(), volume.header().settings).max_weight);
+  };
+  for (const uint8_t confidence : {uint8_t{25}, uint8_t{85}, uint8_t{200}})
+    EXPECT_NEAR(weight_with(confidence) / weight_with(255), confidence / 255.0, 1.0 / 31);
 }
 
 TEST(ConfidenceImages, WeighWithAFullConfidenceAndElseOnlyFilter) {
@@ -47,7 +60,7 @@ TEST(ConfidenceImages, WeighWithAFullConfidenceAndElseOnlyFilter) {
   const Path in = scratch / "in";
   writeShots(in, listOf(wallShot(1000), wallShot(1030)));
   const auto weight_with = [&](const auto&... words) {
-    run(in, "--voxel", 0.02, "--volume", scratch / "a.tsdf", words...);
+    run(in, "--voxel", 0.02, "--weighting", "constant", "--volume", scratch / "a.tsdf", words...);
     return run("info", scratch / "a.tsdf", "--json").number("max_weight");
   };
   EXPECT_TRUE(refused(run("info", in, "--full-confidence", 2), {"--confidence"}));

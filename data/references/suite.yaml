@@ -3,17 +3,25 @@
 cases:
   room:
     dataset: ../room
-    options: {voxel: 0.06}
+    options: {voxel: 0.06, weighting: constant}
     reference: room.tsdf
   room-carved:
     dataset: ../room
-    options: {voxel: 0.08, truncation: 0.2, weighting: sensor, carve: true}
+    options: {voxel: 0.08, truncation: 0.2, carve: true}
     reference: room-carved.tsdf
+  room-default:
+    dataset: ../room
+    options: {voxel: 0.06}
+    reference: room-default.digest
   street:
     dataset: ../street
-    options: {voxel: 0.4, max-depth: 20}
+    options: {voxel: 0.4, max-depth: 20, weighting: constant}
     reference: street.tsdf
+  street-default:
+    dataset: ../street
+    options: {voxel: 0.4}
+    reference: street-default.digest
   street-rays:
     dataset: ../street
-    options: {voxel: 0.4, max-depth: 20, cloud-method: ray, carve: true}
+    options: {voxel: 0.4, max-depth: 20, weighting: constant, cloud-method: ray, carve: true}
     reference: street-rays.tsdf

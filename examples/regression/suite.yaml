@@ -1,5 +1,6 @@
 options:
   voxel: 0.06
+  weighting: constant
 cases:
   # A volume shows where a result changed, and allows limits.
   room:

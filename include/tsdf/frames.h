@@ -110,6 +110,10 @@ struct DepthImage {
   Distortion distortion;
   std::optional<ColorCamera> color_camera;
   bool depth_is_range = false;  ///< The values are distances along the rays.
+
+  /// The standard deviation of a reading at 1 m, which grows with the square of the depth.
+  /// Weighting::kSensor sets its band by it. With 0 it is 2 mm, or less for voxels over 2 cm.
+  double noise_m = 0;
 };
 
 struct TimedPose {

@@ -20,7 +20,7 @@ struct ModelOptions {
   double min_weight = 0;
   /// Only the voxels with their centres in this box are meshed.
   std::optional<Region> bounds{};
-  /// Drops the pieces that have fewer triangles.
+  /// Drops the pieces that have fewer triangles. With 0, only crumbs go, and with 1 nothing does.
   std::uint32_t min_component = 0;
   /// Keeps only the piece with the most triangles.
   bool largest_piece = false;

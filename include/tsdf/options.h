@@ -153,6 +153,8 @@ struct InputOptions {
   std::vector<double> fisheye;
   bool depth_is_range = false;
   bool drop_edges = false;
+  /// As in a DepthImage. By default it is measured.
+  std::optional<double> noise_m;
   std::optional<std::filesystem::path> masks;
   std::optional<std::filesystem::path> confidence;
   std::optional<double> min_confidence;
@@ -179,7 +181,7 @@ struct InputOptions {
 
 /// What decides a volume's content, besides its frames. A size of 0 is chosen to suit the datasets.
 struct VolumeOptions : VolumeSettings {
-  VolumeOptions() { voxel_size_m = reference_depth_m = 0; }
+  VolumeOptions() { voxel_size_m = 0; }
 
   bool carve = false;
 };

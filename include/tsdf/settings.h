@@ -23,10 +23,10 @@ struct VolumeBudget {
   std::filesystem::path scratch{};
 };
 
-/// How much a depth pixel counts.
+/// The rule by which readings become distances and weights.
 enum class Weighting : std::uint8_t {
-  kConstant,  ///< Every pixel is one full observation.
-  kSensor,    ///< Less when far, oblique or behind the surface.
+  kConstant,  ///< The textbook rule: every pixel is one full observation.
+  kSensor,    ///< By noise, slant and distance from the surface. Its meshes are cleaned.
 };
 
 /// How a cloud's point becomes distances.
@@ -46,12 +46,10 @@ struct VolumeSettings {
   double voxel_size_m = 0.01;
   /// The half-width of the band around a surface, from 1 to 64 voxels. 0 picks 4 voxels.
   double truncation_m = 0.0;
-  Weighting weighting = Weighting::kConstant;
+  Weighting weighting = Weighting::kSensor;
   CloudMethod cloud_method = CloudMethod::kSurface;
   /// Only the voxels whose centres lie in this box are fused.
   std::optional<Region> region{};
-  /// Weighting::kSensor trusts readings less from this depth on.
-  double reference_depth_m = 1.0;
   /// Also holds the space that frames saw through, which then differs from unknown space, and wears
   /// away what has left it. This takes more blocks.
   bool free_space = false;

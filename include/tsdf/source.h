@@ -32,8 +32,8 @@ class Source {
 /// tracking. Clouds whose points have times are then de-skewed by the motion that was found.
 ///
 /// Frames bring their own cameras and poses, so the only other input options that apply are
-/// `min_depth_m`, `max_depth_m`, `no_color` and `drop_edges`. The rest are refused, as are `carve`
-/// and `save_poses`. The result has no photos for a texture.
+/// `min_depth_m`, `max_depth_m`, `no_color`, `drop_edges` and `noise_m`. The rest are refused, as
+/// are `carve` and `save_poses`. The result has no photos for a texture.
 [[nodiscard]] FusedDatasets fuse(Source& source, FuseOptions options,
                                  const RunObserver& observer = {});
 

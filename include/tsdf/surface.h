@@ -10,6 +10,8 @@ namespace tsdf {
 struct SurfaceOptions {
   /// Voxels with fewer full observations count as unobserved. With 0, any weight counts.
   double min_weight = 0;
+  /// A mesh also has the small pieces that little weight supports.
+  bool keeps_crumbs = false;
 };
 
 struct TriangleMesh {

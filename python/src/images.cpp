@@ -8,7 +8,7 @@ namespace {
 ImageBatch imagesOf(const Tensor& depth, size_t row_axis, const Tensor* color,
                     const Tensor* confidence, const Tensor* mask, const Doubles<-1, 4>& intrinsics,
                     const Doubles<-1, 4, 4>& poses, double units_per_m, double min_m, double max_m,
-                    bool drop_edges) {
+                    bool drop_edges, double noise_m) {
   std::vector<DepthImage> images(poses.shape(0));
   for (size_t i = 0; i < images.size(); ++i) {
     DepthImage& image = images[i];
@@ -38,6 +38,7 @@ ImageBatch imagesOf(const Tensor& depth, size_t row_axis, const Tensor* color,
     image.range = {min_m, max_m};
     image.memory = depth.memory();
     image.drop_edges = drop_edges;
+    image.noise_m = noise_m;
   }
   return {std::move(images)};
 }
@@ -85,8 +86,8 @@ void bindImages(nb::module_& module) {
       .def("set_color_camera", setColorCamera)
       .def("set_names", setNames);
   module.def("images", imagesOf, arg(), arg(), arg().none(), arg().none(), arg().none(), arg(),
-             arg(), arg(), arg(), arg(), arg(), nb::keep_alive<0, 1>(), nb::keep_alive<0, 3>(),
-             nb::keep_alive<0, 4>(), nb::keep_alive<0, 5>());
+             arg(), arg(), arg(), arg(), arg(), arg(), nb::keep_alive<0, 1>(),
+             nb::keep_alive<0, 3>(), nb::keep_alive<0, 4>(), nb::keep_alive<0, 5>());
 }
 
 }  // namespace tsdf::python

@@ -198,6 +198,7 @@ def images(
     confidence: AnyArray | None = None,
     mask: AnyArray | None = None,
     calibration: Calibration | None = None,
+    noise: float | None = None,
 ) -> _native.Images:
     poses = pose(world_from_camera, "world_from_camera", may_stack=True)
     stacked = len(poses) if poses.ndim == 3 else None
@@ -220,6 +221,7 @@ def images(
         number(min_depth, "min_depth"),
         math.inf if max_depth is None else number(max_depth, "max_depth"),
         bool(drop_edges),
+        positive_or_default(noise, "noise"),
     )
     if calibration is not None:
         _calibrate(batch, calibration, color_size)

@@ -16,7 +16,6 @@ _Settings = TypedDict(
         "cloud-method": Literal["surface", "ray"],
         "backend": Literal["cpu", "cuda"],
         "region": list[float] | None,
-        "reference-depth": list[float],
         "free-space": bool,
     },
 )
@@ -65,6 +64,7 @@ def images(
     min_m: float,
     max_m: float,
     drop_edges: bool,
+    noise_m: float,
     /,
 ) -> Images: ...
 def cloud(

@@ -54,10 +54,9 @@ class Volume:
         voxel: float = 0.01,
         *,
         truncation: float | None = None,
-        weighting: Weighting = "constant",
+        weighting: Weighting = "sensor",
         cloud_method: CloudMethod = "surface",
         region: AnyArray | None = None,
-        reference_depth: float = 1.0,
         free_space: bool = False,
         backend: Backend = "auto",
         memory: Size | None = None,
@@ -68,9 +67,9 @@ class Volume:
 
         Args:
             truncation: By default 4 voxels.
+            weighting: "constant" is the textbook rule.
             region: (x0, y0, z0, x1, y1, z1), the least corner and the greatest. Only this box is
                 fused.
-            reference_depth: "sensor" weighting trusts farther readings less.
             free_space: Also holds the space that frames saw through, which then differs from
                 unknown space, and wears away what has left it.
             backend: "auto" takes a GPU if there is one.
@@ -117,6 +116,7 @@ class Volume:
         min_depth: float = 0.0,
         max_depth: float | None = None,
         drop_edges: bool = False,
+        noise: float | None = None,
         confidence: AnyArray | None = None,
         mask: AnyArray | None = None,
         calibration: Calibration | None = None,
@@ -138,6 +138,8 @@ class Volume:
             min_depth: Nearer readings are left out.
             max_depth: Farther readings are left out. None or math.inf is no limit.
             drop_edges: Leaves out flying pixels, which differ from a neighbour by over 6%.
+            noise: The standard deviation of a reading at 1 m. By default it is 2 mm, or less for
+                voxels over 2 cm.
             confidence: The share of its weight that each reading keeps, in the shape of `depth`:
                 0 to 255, or floats from 0 to 1.
             mask: False or 0 where readings are to be ignored: as `depth`, or (H, W) for all.
@@ -148,7 +150,7 @@ class Volume:
             name: What `compare` calls the image, or each of a stack.
         """
         frames = (depth, intrinsics, world_from_camera, color, depth_scale, min_depth, max_depth)
-        images = _frames.images(*frames, drop_edges, confidence, mask, calibration)
+        images = _frames.images(*frames, drop_edges, confidence, mask, calibration, noise)
         _read_poses(images, invert_poses, pose_scale, camera_axes)
         if name is not None:
             images.set_names(_frames.names(name, len(images)))
@@ -193,6 +195,7 @@ class Volume:
         min_depth: float = 0.0,
         max_depth: float | None = None,
         drop_edges: bool = False,
+        noise: float | None = None,
         confidence: AnyArray | None = None,
         mask: AnyArray | None = None,
         calibration: Calibration | None = None,
@@ -202,7 +205,7 @@ class Volume:
     ) -> None:
         """Takes back what `integrate_depth` added with equal arguments, or raises InputError."""
         frames = (depth, intrinsics, world_from_camera, color, depth_scale, min_depth, max_depth)
-        images = _frames.images(*frames, drop_edges, confidence, mask, calibration)
+        images = _frames.images(*frames, drop_edges, confidence, mask, calibration, noise)
         _read_poses(images, invert_poses, pose_scale, camera_axes)
         warn(self._native.apply_depth(True, images))
 
@@ -491,11 +494,6 @@ class Volume:
     def region(self) -> tuple[float, ...] | None:
         """The box that frames are fused in, if any."""
         return tuple(self._native.settings()["region"] or ()) or None
-
-    @property
-    def reference_depth(self) -> float:
-        """Sensor weighting trusts farther readings less."""
-        return self._native.settings()["reference-depth"][0]
 
     @property
     def free_space(self) -> bool:

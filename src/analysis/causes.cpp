@@ -91,6 +91,7 @@ std::vector<std::string> changesOf(const FramePair& pair, bool filters_differ) {
   // A scan's hash is that of its points within range.
   const bool is_data_explained = is_scan ? !changes.empty() : filters_differ;
   check("depth-scale", a.units_per_m, b.units_per_m);
+  if (!filters_differ) check("noise", a.noise_m, b.noise_m);
   for (size_t i = 0; i < 4 && !is_scan; ++i)
     check(std::array{"fx", "fy", "cx", "cy"}[i], a.intrinsics[i], b.intrinsics[i]);
   if (is_scan && a.intrinsics != b.intrinsics) changes.emplace_back("seen from elsewhere");
@@ -243,11 +244,20 @@ std::vector<std::string> causesOfDifference(const Provenance& a, const Provenanc
                                             bool contents_differ, const SideNames& sides) {
   std::vector<std::string> causes;
   bool filters_differ = false;
+  const bool weightings_differ = a.settings.contains("weighting") &&
+                                 b.settings.contains("weighting") &&
+                                 a.settings.at("weighting") != b.settings.at("weighting");
   for (const auto& [name, value] : a.settings) {
     const auto other = b.settings.find(name);
     if (other == b.settings.end() || other->second == value) continue;
-    causes.push_back(changeText(name, value, other->second));
-    filters_differ |= name == "drop-edges" || name == "full-confidence";
+    // A rule's revision follows from the weighting.
+    if (name.ends_with("-rule") && weightings_differ) continue;
+    std::string& cause = causes.emplace_back(changeText(name, value, other->second));
+    if (name == "weighting")
+      cause +=
+          " (sensor is the default from 0.3.0 on: renew the reference, or state its weighting)";
+    filters_differ |= name == "drop-edges" || name == "full-confidence" || name == "weighting" ||
+                      name == "depth-rule";
   }
   if (hasForgotten(a) || hasForgotten(b)) {
     if (contents_differ)

@@ -60,6 +60,10 @@ MeshFile libraryMeshFile(const Path& path, bool is_textured) {
   return file;
 }
 
+StreamedMesh surfaceOf(Map& map, const SurfaceOptions& options) {
+  return map.mesh(options.min_weight, {}, options.keeps_crumbs ? Crumbs::kKeep : Crumbs::kDrop);
+}
+
 MeshMeter meterOf(const MadeModel& model) {
   MeshMeter meter(model.style.voxel_size_m);
   meter.add(model.mesh);
@@ -71,7 +75,7 @@ MeshMeter meterOf(const MadeModel& model) {
 TriangleMesh Volume::mesh(const SurfaceOptions& options) const {
   TriangleMesh mesh;
   VolumeState::of(*this).read([&](Map& map) {
-    const StreamedMesh parts = map.mesh(options.min_weight);
+    const StreamedMesh parts = surfaceOf(map, options);
     const bool colored = map.header().hasColor();
     mesh.vertices_m.reserve(parts.vertices());
     mesh.normals.reserve(parts.vertices());
@@ -86,7 +90,7 @@ SavedMesh Volume::saveMesh(const Path& path, const SurfaceOptions& options) cons
   SavedMesh saved;
   VolumeState::of(*this).read([&](Map& map) {
     const MeshFile file = libraryMeshFile(path, false);
-    StreamedMesh mesh = map.mesh(options.min_weight);
+    StreamedMesh mesh = surfaceOf(map, options);
     if (mesh.triangles() == 0) {
       throw InputError(
           concat(path, ": not written, since the volume has no surface. ",

@@ -149,7 +149,7 @@ std::optional<Image> PictureOutput::ofVolume(const BlockSource& blocks, uint64_t
     backend = BackendKind::kCpu;
   const std::optional<Bounds> crop = boundsOf(surface.bounds);
   const BlockSource shown = crop ? croppedTo(*crop, header.settings.voxel_size_m, blocks) : blocks;
-  const RayScene scene = makeRayScene(*shown(), meshRule(header.settings, surface.min_weight));
+  const RayScene scene = makeRayScene(*shown(), surfaceRule(header, surface.min_weight));
   if (scene.blocks.empty()) return std::nullopt;
   report_.endStage("load");
   const std::vector<Double3> scene_m = spreadOver(scene);

@@ -39,11 +39,15 @@ void reportDatasets(const FusionPlan& plan, Report& report) {
                                   countText(dataset.frames.size(), "frame"), ", range ",
                                   range.min_m, " to ", range.max_m, " m"));
     for (const std::string& note : dataset.notes) report.line("", note);
+    const DatasetNoise noise = i < plan.noises.size() ? plan.noises[i] : DatasetNoise{};
+    if (!noise.origin.empty())
+      report.line("noise", concat(1000 * noise.at_1_m, " mm at 1 m, ", noise.origin));
     datasets.push_back({{"path", toText(dataset.path)},
                         {"layout", dataset.layout},
                         {"frames", dataset.frames.size()},
                         {"min_depth", range.min_m},
                         {"max_depth", range.max_m},
+                        {"noise", noise.origin.empty() ? Json() : Json(noise.at_1_m)},
                         {"notes", dataset.notes}});
   }
   report.set("datasets", std::move(datasets));

@@ -3,7 +3,7 @@
 // Which blocks a depth frame may see. These functions may name too many blocks but never too few,
 // so they can be tuned without changing a result.
 
-#include "rules/depth_rule.h"
+#include "rules/sensor_rule.h"
 
 namespace tsdf {
 
@@ -75,10 +75,29 @@ TSDF_HOST_DEVICE inline float roundingSlack(const DepthView& view, float z) {
   return 0.01F + 2e-6F * longest_ray * z;
 }
 
+/// The widest band of any block that a reading at that depth, or a nearer one, can make seen.
+TSDF_HOST_DEVICE inline float widestReach(const DepthView& view, float depth) {
+  if (!view.by_sensor) return 0;
+  const SensorTerms& sensor = view.sensor;
+  // A block's centre lies within 7 voxels of all its own.
+  const float beyond = greater(sensor.most_reach, -kBehindLimit) + 7 / sensor.voxels_per_sample;
+  // The margin is for rounding.
+  return 1.001F * reachAt(sensor, depth + beyond);
+}
+
+/// The depth of the farthest voxel that a reading at that depth, or a nearer one, can make seen.
+TSDF_HOST_DEVICE inline float endOfBand(const DepthView& view, float depth) {
+  return depth + greater(-kBehindLimit, widestReach(view, depth));
+}
+
 /// The whole field of view, from the camera to the farthest voxel that can take a sample.
 TSDF_HOST_DEVICE inline DepthTile wholeView(const DepthView& view) {
-  const float farthest = lesser(view.max_raw * view.samples_per_raw - kBehindLimit, view.z_limit);
-  return {0, 0, view.width, view.height, 0.0F, farthest};
+  // The margin is for the rounding of a SensorPixel's depth.
+  const float deepest = 1.00001F * view.max_raw * view.samples_per_raw + kLeastPixelDepth;
+  // In a block that is seen, the sensor rule's samples reach farther behind a slanted plane.
+  constexpr float kMostReaches = SensorRule::kTailInReaches * kUnitSlant / kLeastSlant;
+  const float behind = greater(-kBehindLimit, kMostReaches * widestReach(view, deepest));
+  return {0, 0, view.width, view.height, 0.0F, lesser(deepest + behind, view.z_limit)};
 }
 
 TSDF_HOST_DEVICE inline Frustum blocksInView(const DepthView& view) {
@@ -91,14 +110,15 @@ TSDF_HOST_DEVICE inline float samplesPerVoxel(const DepthView& view) {
 }
 
 /// Readings further apart than this are searched separately: they lie on different surfaces.
-TSDF_HOST_DEVICE inline float longestSpanRaw(const DepthView& view) {
-  return 1.5F * kBlockSide * samplesPerVoxel(view) / view.samples_per_raw;
+TSDF_HOST_DEVICE inline float longestSpan(const DepthView& view) {
+  return 1.5F * kBlockSide * samplesPerVoxel(view);
 }
 
 /// The depths at which a tile's readings make a block seen, in a volume with no free space.
-TSDF_HOST_DEVICE inline DepthTile bandAround(DepthTile readings) {
-  readings.nearest = greater(readings.nearest - kSeenLimit, 0.0F);
-  readings.farthest -= kBehindLimit;
+TSDF_HOST_DEVICE inline DepthTile bandAround(const DepthView& view, DepthTile readings) {
+  const float reach = widestReach(view, readings.farthest);
+  readings.nearest = greater(readings.nearest - greater(view.seen_limit, reach), 0.0F);
+  readings.farthest += greater(-kBehindLimit, reach);
   return readings;
 }
 
@@ -109,13 +129,13 @@ class FreeSlabs {
   /// Free space is searched in square tiles of this many pixels.
   static constexpr int kTileSide = 32;
 
-  TSDF_HOST_DEVICE FreeSlabs(const DepthView& view, int left, int top, float farthest_raw)
+  TSDF_HOST_DEVICE FreeSlabs(const DepthView& view, int left, int top, float farthest)
       : all_{left,
              top,
              lesser(left + kTileSide, view.width),
              lesser(top + kTileSide, view.height),
              0.0F,
-             lesser(farthest_raw * view.samples_per_raw - kBehindLimit, view.z_limit)},
+             lesser(endOfBand(view, farthest), view.z_limit)},
         depth_(kBlockSide * samplesPerVoxel(view)) {}
 
   [[nodiscard]] TSDF_HOST_DEVICE int count() const {

@@ -1,6 +1,7 @@
 #pragma once
 
-// What a depth image adds to a voxel. docs/fusion.md states the rule in words.
+// How voxels project into a depth image, and what it adds to them under Weighting::kConstant.
+// docs/fusion.md states the rule in words.
 //
 // Depths are in samples (kMaxSample to a truncation distance). A point in front of the camera is
 // the vector (u * z, v * z, z), where pixel (column, row) covers [column, column + 1) in u and
@@ -25,24 +26,42 @@ enum class Pass : uint8_t {
   kCarve,   ///< Adds to the stored blocks that it does not see.
 };
 
+/// The terms of Weighting::kSensor for one frame. Lengths are in samples.
+struct SensorTerms {
+  uint32_t* pixels;        ///< A SensorPixel for each. The back end provides and fills them.
+  float noise_per_sample;  ///< Sigma is this times the square of the depth.
+  float voxels_per_sample;
+  float even_variance;  ///< In square voxels. A reading with this variance has half the weight.
+  float least_reach;
+  float most_reach;
+  bool clears;  ///< Rays are to wear away what has left, as in carving and with free space.
+
+  int32_t slope_pixels;  ///< A pixel's slope comes from those this far to each side.
+  float per_slope_pixel;
+  float fx_in_slopes;
+  float fy_in_slopes;
+  float cx;
+  float cy;
+  float flying_share;  ///< A pixel may be flying if both steps beside it pass this share of depth.
+};
+
 /// A depth frame as the kernels read it. The host derives it once, in double.
 struct DepthView {
   const void* depth;          ///< Rows with no gaps between them.
   const Rgba* colors;         ///< One per depth pixel, or null.
   const uint8_t* confidence;  ///< One per depth pixel, or null.
-  float* weights;             ///< pixelWeightAt() of each pixel. The back end fills it in.
   int32_t width;
   int32_t height;
   DepthType type;
-  bool weighted;   ///< The samples take their weights from `weights`. A batch's views agree on it.
-  bool by_sensor;  ///< Weighting::kSensor.
-  bool clipped;    ///< `region` or `z_limit` may leave out some voxels.
+  bool weighted;     ///< Not all samples have the full weight. A batch's views agree on it.
+  bool by_sensor;    ///< Weighting::kSensor.
+  bool clipped;      ///< `region` or `z_limit` may leave out some voxels.
   bool only_clears;  ///< It sees no block, since the first pass did not use its readings.
   bool on_device;    ///< The images are in GPU memory.
   float min_raw;     ///< Stored values from min_raw to max_raw are readings. It is positive.
   float max_raw;
   float samples_per_raw;
-  float seen_limit;  ///< kSeenLimit, or beyond all distances if the volume holds free space.
+  float seen_limit;  ///< At most kSeenLimit, or beyond all distances with free space.
 
   Int3 camera_block;  ///< From the volume's anchor.
   Float3 origin;      ///< The first voxel of the camera's block.
@@ -60,13 +79,7 @@ struct DepthView {
   Float3 ray_du;
   Float3 ray_dv;
 
-  // For weighted views.
-  Float3 camera_ray;  ///< Through (u, v) = (0, 0), in the camera's axes, with z = 1.
-  float inverse_fx;
-  float inverse_fy;
-  float reference_raw;  ///< The stored value of the reference depth.
-  float fade_from;      ///< The distance at which a weight has faded to nothing.
-  float fade_per_sample;
+  SensorTerms sensor;  ///< Set if `by_sensor`.
 };
 
 TSDF_HOST_DEVICE inline int pixelCount(const DepthView& view) { return view.width * view.height; }
@@ -153,43 +166,6 @@ TSDF_HOST_DEVICE inline int32_t sampleOf(float distance) {
   return roundToInt(lesser(distance, kSampleLimit));
 }
 
-/// A pixel's normal comes from the pixels this far to each side.
-constexpr int kNormalReach = 3;
-
-/// The stored values of a pixel and of those four. Outside the image they are 0.
-struct PixelCross {
-  float centre;
-  float left;
-  float right;
-  float above;
-  float below;
-};
-
-/// kFullWeight * cos(incidence) * min(1, reference / depth), or 0 where the pixel has no reading.
-/// It has no branches, so that a CPU's compiler vectorises a loop over it.
-TSDF_HOST_DEVICE inline float sensorWeightOf(const DepthView& view, int column, int row,
-                                             PixelCross raw) {
-  // Lengths are in reference depths.
-  const auto point = [&](int right, int down, float value) {
-    return Float3{view.camera_ray.x + (static_cast<float>(column + right) + 0.5F) * view.inverse_fx,
-                  view.camera_ray.y + (static_cast<float>(row + down) + 0.5F) * view.inverse_fy,
-                  1.0F} *
-           (value / view.reference_raw);
-  };
-  // The centre stands in for a neighbour that has no reading.
-  const auto neighbor = [&](int right, int down, float value) {
-    const int reach = isReading(view, value) ? kNormalReach : 0;
-    return point(right * reach, down * reach, reach != 0 ? value : raw.centre);
-  };
-  const Float3 centre = point(0, 0, raw.centre);
-  const Float3 normal = cross(neighbor(1, 0, raw.right) - neighbor(-1, 0, raw.left),
-                              neighbor(0, 1, raw.below) - neighbor(0, -1, raw.above));
-  const float cosine = std::fabs(dot(normal, centre)) / (length(normal) * length(centre));
-  const float weight = kFullWeight * lesser(cosine, 1.0F) / greater(centre.z, 1.0F);
-  // With no normal the cosine is NaN, which fails the test.
-  return isReading(view, raw.centre) && cosine <= 2.0F ? weight : 0.0F;
-}
-
 constexpr uint8_t kFullConfidence = 255;
 
 /// The share of its weight that a pixel keeps. It is exactly 1 at full confidence.
@@ -197,28 +173,12 @@ TSDF_HOST_DEVICE inline float shareOf(uint8_t confidence) {
   return static_cast<float>(confidence) / kFullConfidence;
 }
 
-TSDF_HOST_DEVICE inline float sensorWeightAt(const DepthView& view, int column, int row) {
-  const auto raw = [&](int x, int y) {
-    return x >= 0 && x < view.width && y >= 0 && y < view.height ? rawAt(view, y * view.width + x)
-                                                                 : 0.0F;
-  };
-  return sensorWeightOf(
-      view, column, row,
-      {raw(column, row), raw(column - kNormalReach, row), raw(column + kNormalReach, row),
-       raw(column, row - kNormalReach), raw(column, row + kNormalReach)});
+TSDF_HOST_DEVICE inline int32_t weightOfConfidence(uint8_t confidence) {
+  return greater(roundToInt(kFullWeight * shareOf(confidence)), 1);
 }
 
-TSDF_HOST_DEVICE inline float pixelWeightAt(const DepthView& view, int column, int row) {
-  const float weight = view.by_sensor ? sensorWeightAt(view, column, row) : float{kFullWeight};
-  if (view.confidence == nullptr) return weight;
-  return weight * shareOf(view.confidence[row * view.width + column]);
-}
-
-/// A pixel's weight, which Weighting::kSensor fades from one voxel behind the surface on.
-TSDF_HOST_DEVICE inline int32_t fadedWeight(const DepthView& view, float pixel_weight,
-                                            float distance) {
-  const float fade = lesser((distance - view.fade_from) * view.fade_per_sample, 1.0F);
-  return greater(roundToInt(pixel_weight * fade), 1);
+TSDF_HOST_DEVICE inline int32_t constantWeightAt(const DepthView& view, int pixel) {
+  return view.confidence != nullptr ? weightOfConfidence(view.confidence[pixel]) : kFullWeight;
 }
 
 }  // namespace tsdf

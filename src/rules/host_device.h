@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 
 #ifdef __CUDACC__
 #define TSDF_HOST_DEVICE __host__ __device__
@@ -15,16 +16,24 @@
 
 namespace tsdf {
 
+TSDF_HOST_DEVICE inline uint32_t bitsOf(float value) {
+  uint32_t bits = 0;
+  std::memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+TSDF_HOST_DEVICE inline float floatFromBits(uint32_t bits) {
+  float value = 0;
+  std::memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
 /// Nearest integer, ties to even. Needs |value| < 2^22.
 TSDF_HOST_DEVICE inline int32_t roundToInt(float value) {
-  // Adding 1.5 * 2^23 pushes the fraction out of the mantissa. That needs no call into libm, and
-  // on a GPU it is quicker than converting.
+  // Adding 1.5 * 2^23 leaves the integer in the low bits of the mantissa. That needs no call into
+  // libm, and is quicker than converting.
   constexpr float kShift = 12582912.0F;
-#ifdef __CUDA_ARCH__
-  return __float_as_int(value + kShift) - __float_as_int(kShift);
-#else
-  return static_cast<int32_t>((value + kShift) - kShift);
-#endif
+  return static_cast<int32_t>(bitsOf(value + kShift) - bitsOf(kShift));
 }
 
 /// Needs |value| < 2^31.

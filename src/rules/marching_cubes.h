@@ -19,6 +19,11 @@ struct Vertex {
 };
 static_assert(sizeof(Vertex) == 40);
 
+/// The lowest bit of a vertex's alpha is clear while it is marked as having little weight.
+constexpr Rgba kFirmBit = 1U << 24;
+
+constexpr bool isFirm(const Vertex& vertex) { return (vertex.color & kFirmBit) != 0; }
+
 /// Anticlockwise, seen from free space.
 struct Triangle {
   uint32_t vertices[3];
@@ -50,14 +55,43 @@ struct SliceEdges {
   uint64_t along[3];
 };
 
+/// Which surface to find.
+struct MeshRule {
+  double voxel_size_m = 0.0;
+  /// Lighter voxels count as unobserved. At least 1.
+  uint32_t min_weight = 1;
+  /// A cube is left out if the mean sample jumps by more than this across the surface, along one of
+  /// its edges. Such a lip lies between what is behind an outline and what was seen past it. With
+  /// 0, none is.
+  float lip_step = 0;
+  /// A vertex beside a lighter voxel loses its kFirmBit, for the CrumbFilter to see.
+  uint32_t firm_weight = 0;
+
+  friend bool operator==(const MeshRule&, const MeshRule&) = default;
+};
+
+/// `levels` are the means at a cube's corners.
+template <typename Level>
+TSDF_HOST_DEVICE bool isLip(const Level* levels, Level step) {
+  bool is_lip = false;
+  for (int corner = 0; corner < 8; ++corner) {
+    for (int along = 1; along < 8; along *= 2) {
+      if ((corner & along) != 0) continue;
+      const Level low = lesser(levels[corner], levels[corner | along]);
+      const Level high = greater(levels[corner], levels[corner | along]);
+      is_lip |= (low < 0) & (high >= 0) & (high - low > step);
+    }
+  }
+  return is_lip;
+}
+
 class MarchingCubes {
  public:
   // The input.
   const CubeCases* cases;
   const BlockView* blocks;
   int32_t block_count;
-  uint32_t min_weight;  ///< At least 1.
-  double voxel_size_m;
+  MeshRule rule;
 
   // The steps' working memory: `neighbors` has one entry per block, and the rest one per slice.
   Neighbors* neighbors;
@@ -82,7 +116,7 @@ class MarchingCubes {
     const Voxel* voxels = blocks[slice / kBlockSide].voxels + slice % kBlockSide * kSliceVoxels;
     SliceSigns found{};
     for (int bit = 0; bit < kSliceVoxels; ++bit) {
-      found.observed |= static_cast<uint64_t>(weightOf(voxels[bit]) >= min_weight) << bit;
+      found.observed |= static_cast<uint64_t>(weightOf(voxels[bit]) >= rule.min_weight) << bit;
       found.inside |= static_cast<uint64_t>(sumOf(voxels[bit]) < 0) << bit;
     }
     signs[slice] = found;
@@ -98,7 +132,24 @@ class MarchingCubes {
       any_inside |= inside;
       all_inside &= inside;
     }
-    cubes[slice] = usable & any_inside & ~all_inside;
+    uint64_t crossed = usable & any_inside & ~all_inside;
+    for (uint64_t left = rule.lip_step > 0 ? crossed : 0; left != 0; left &= left - 1) {
+      const Int3 voxel = voxelInBlock(slice % kBlockSide * kSliceVoxels + lowestBit(left));
+      if (isLipAt(slice / kBlockSide, voxel)) crossed ^= uint64_t{1} << lowestBit(left);
+    }
+    cubes[slice] = crossed;
+  }
+
+  /// All corners of the cube must be observed.
+  [[nodiscard]] TSDF_HOST_DEVICE bool isLipAt(int block, Int3 voxel) const {
+    const bool is_within = greater(voxel.x, greater(voxel.y, voxel.z)) < kBlockSide - 1;
+    float means[8];
+    for (int corner = 0; corner < 8; ++corner) {
+      const Int3 at = voxel + cornerOffset(corner);
+      means[corner] =
+          meanSampleOf(blocks[is_within ? block : holderOf(block, at)].voxels[indexInBlock(at)]);
+    }
+    return isLip(means, rule.lip_step);
   }
 
   TSDF_HOST_DEVICE void findEdges(int slice) const {
@@ -143,14 +194,17 @@ class MarchingCubes {
   [[nodiscard]] TSDF_HOST_DEVICE Voxel voxelAt(int block, Int3 voxel) const {
     const int holder = holderOf(block, voxel);
     const Voxel found = holder < 0 ? 0 : blocks[holder].voxels[indexInBlock(voxel)];
-    return weightOf(found) >= min_weight ? found : 0;
+    return weightOf(found) >= rule.min_weight ? found : 0;
   }
 
   /// The vertex on the edge from `start`, which may be the first voxel of the next block.
   [[nodiscard]] TSDF_HOST_DEVICE Vertex vertexOn(int block, Int3 start, int axis) const {
     const Int3 end = start + unitVector<int>(axis);
-    const float at_start = meanSampleOf(voxelAt(block, start));
-    const float at_end = meanSampleOf(voxelAt(block, end));
+    const Voxel first = voxelAt(block, start);
+    const Voxel second = voxelAt(block, end);
+    const float at_start = meanSampleOf(first);
+    const float at_end = meanSampleOf(second);
+    const Rgba mark = lesser(weightOf(first), weightOf(second)) < rule.firm_weight ? kFirmBit : 0;
     const float along =
         lesser(greater(at_start / (at_start - at_end), kCornerGap), 1.0F - kCornerGap);
     const auto slope = [&](int across) {
@@ -160,8 +214,8 @@ class MarchingCubes {
     };
     const Double3 position =
         voxelCentre(blocks[block].key, start) + unitVector<double>(axis) * double{along};
-    return {position * voxel_size_m, normalized(Float3{slope(0), slope(1), slope(2)}),
-            blend(colorAt(block, start), colorAt(block, end), along)};
+    return {position * rule.voxel_size_m, normalized(Float3{slope(0), slope(1), slope(2)}),
+            blend(colorAt(block, start), colorAt(block, end), along) & ~mark};
   }
 
  private:

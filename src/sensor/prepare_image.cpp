@@ -47,6 +47,16 @@ void dropEdges(Image& depth) {
   }
 }
 
+/// ARKit's medium level is mostly on outlines and far away. Even its high one is not full, since a
+/// network infers that depth.
+Image sharesOfLevels(const Image& levels, const Image& depth) {
+  constexpr std::array<uint8_t, 3> kShareOfLevel{3, 25, 230};
+  Image shares = sharesOfFull(levels, kFullConfidence, depth);
+  for (uint8_t& level : std::span(shares.data<uint8_t>(), shares.pixels()))
+    level = kShareOfLevel[std::min<size_t>(level, 2)];
+  return shares;
+}
+
 void applyMaskAndConfidence(const RawFrame& raw, const Preparation& wanted, LoadedFrame& loaded) {
   Image& depth = loaded.depth;
   loaded.masked_pixels = raw.mask.pixels() > 0 ? clearWhereBelow(raw.mask, 0.5F, depth) : 0;
@@ -55,8 +65,10 @@ void applyMaskAndConfidence(const RawFrame& raw, const Preparation& wanted, Load
   if (raw.confidence.pixels() == 0) return;
   loaded.low_confidence_pixels = clearWhereBelow(
       raw.confidence, static_cast<float>(std::min(wanted.least_confidence, 1e30)), depth);
-  if (!wanted.full_confidence) return;
-  loaded.confidence = sharesOfFull(raw.confidence, *wanted.full_confidence, depth);
+  if (!wanted.full_confidence && !wanted.weighs_levels) return;
+  loaded.confidence = wanted.full_confidence
+                          ? sharesOfFull(raw.confidence, *wanted.full_confidence, depth)
+                          : sharesOfLevels(raw.confidence, depth);
   loaded.low_confidence_pixels += clearWhereBelow(loaded.confidence, 1, depth);
 }
 
@@ -121,6 +133,7 @@ void prepareImage(RawFrame& raw, const Preparation& wanted, LoadedFrame& loaded)
   frame.world_from_camera = raw.world_from_sensor;
   loaded.is_empty = !hasReading(readingsOf(frame));
   frame.range = wanted.range;
+  frame.noise_m = wanted.noise_m;
   if (!loaded.is_empty) {
     loaded.warning = misfit;
   } else if (loaded.masked_pixels + loaded.low_confidence_pixels > 0) {

@@ -101,6 +101,7 @@ DepthFrame depthsOf(const DepthImage& image) {
   frame.height = image.height;
   frame.units_per_m = image.units_per_m != 0 ? image.units_per_m : usual_units_per_m;
   frame.range = image.range;
+  frame.noise_m = image.noise_m;
   frame.intrinsics = image.intrinsics;
   return frame;
 }
@@ -207,6 +208,7 @@ RawFrame rawFrameOf(const PointCloud& cloud, DeviceAccess* gpu) {
 Preparation preparationOf(const DepthImage& image) {
   Preparation wanted;
   wanted.range = image.range;
+  wanted.noise_m = image.noise_m;
   wanted.drop_edges = image.drop_edges;
   wanted.depth_is_range = image.depth_is_range;
   wanted.full_confidence = kFullConfidence;

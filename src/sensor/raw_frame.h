@@ -69,6 +69,9 @@ struct Preparation {
   double least_confidence = 0;
   /// The confidence that gives a reading its whole weight. If there is none, all have that.
   std::optional<double> full_confidence;
+  /// Without that, whether the confidences are ARKit's levels 0, 1 and 2, and are to weigh.
+  bool weighs_levels = false;
+  double noise_m = 0;
 
   CloudOptions clouds;
 };

@@ -207,8 +207,12 @@ DownsampledFrame DownsampledFrame::deskewed(const Pose& motion) const {
 
 void integrate(std::span<const PosedDownsampledFrame> downsampled_frames, Pass pass,
                bool with_color, Map& map) {
+  // This noise makes the band at the typical depth as wide as the truncation, so that a frame
+  // which starts some voxels off is still drawn in.
+  constexpr double kNoiseVoxels = 1.5;
+  const double voxel_m = map.header().settings.voxel_size_m;
   // The limit bounds the blocks of a downsampled frame that was made for a coarser grid.
-  const DepthRange range{0, 600 * map.header().settings.voxel_size_m};
+  const DepthRange range{0, 600 * voxel_m};
   std::vector<DepthFrame> images;
   std::vector<ScanFrame> scans;
   for (const auto& [downsampled, world_from_sensor] : downsampled_frames) {
@@ -218,6 +222,8 @@ void integrate(std::span<const PosedDownsampledFrame> downsampled_frames, Pass p
       scans.back().has_all_returns = false;
     } else {
       images.emplace_back(downsampled->image(world_from_sensor)).range = range;
+      const double depth_m = downsampled->typicalDepthM();
+      images.back().noise_m = kNoiseVoxels * voxel_m / (depth_m * depth_m);
       if (!with_color) images.back().colors = nullptr;
     }
   }

@@ -97,10 +97,8 @@ ConstrainedFit alignConstrained(const DownsampledFrame& downsampled, std::span<c
   return align_to(colored_map());
 }
 
-VolumeSettings alignmentSettings(double voxel_size_m, double typical_depth_m) {
-  return {.voxel_size_m = voxel_size_m,
-          .weighting = Weighting::kSensor,
-          .reference_depth_m = 0.45 * typical_depth_m};
+VolumeSettings alignmentSettings(double voxel_size_m) {
+  return {.voxel_size_m = voxel_size_m, .weighting = Weighting::kSensor};
 }
 
 }  // namespace tsdf

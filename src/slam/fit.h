@@ -59,6 +59,6 @@ ConstrainedFit alignConstrained(const DownsampledFrame& downsampled, std::span<c
                                 const std::function<Map&()>& colored_map);
 
 /// The settings of a map to align to.
-VolumeSettings alignmentSettings(double voxel_size_m, double typical_depth_m);
+VolumeSettings alignmentSettings(double voxel_size_m);
 
 }  // namespace tsdf

@@ -99,7 +99,7 @@ double LocalMap::voxelM(Level level) const {
 Map& LocalMap::at(Level level) {
   std::unique_ptr<Map>& map = levels_[level];
   if (!map)
-    map = std::make_unique<Map>(alignmentSettings(voxelM(level), scale_m_),
+    map = std::make_unique<Map>(alignmentSettings(voxelM(level)),
                                 options_.share(kBudgetShares[level]));
   std::vector<PosedDownsampledFrame> missing;
   for (size_t& held = frames_held_[level]; held < key_frames_.size(); ++held)

@@ -80,8 +80,9 @@ class Level {
   std::vector<Pose>& poses_;
 };
 
-/// The median of the typical depths of some frames, and the voxel that suits it.
-VolumeSettings finestSettings(size_t frames, const DownsampledSource& downsampled_frames) {
+/// The median of the typical depths of some frames, and the finest grid, which suits it.
+std::pair<double, VolumeSettings> scaleOf(size_t frames,
+                                          const DownsampledSource& downsampled_frames) {
   std::vector<double> depths_m;
   bool of_scans = false;
   for (size_t i = 0; i < frames; i += 1 + frames / 16) {
@@ -92,7 +93,7 @@ VolumeSettings finestSettings(size_t frames, const DownsampledSource& downsample
   }
   std::ranges::sort(depths_m);
   const double depth_m = depths_m.empty() ? 1 : depths_m[depths_m.size() / 2];
-  return alignmentSettings(depth_m / (of_scans ? 60 : 90), depth_m);
+  return {depth_m, alignmentSettings(depth_m / (of_scans ? 60 : 90))};
 }
 
 /// Moves all poses together, so that what they see lies as near as can be to where it was given.
@@ -116,7 +117,7 @@ Refinement refinePoses(std::span<const Pose> given, const DownsampledSource& dow
                        const std::function<void(size_t, size_t)>& progress) {
   Refinement result{{given.begin(), given.end()}};
   std::vector<Pose>& poses = result.poses;
-  const VolumeSettings finest = finestSettings(given.size(), downsampled_frames);
+  const auto [depth_m, finest] = scaleOf(given.size(), downsampled_frames);
   result.score_before = Level(finest, options, downsampled_frames, poses).score();
   int pass = 0;
   for (const double scale : kLevelScales) {
@@ -148,7 +149,7 @@ Refinement refinePoses(std::span<const Pose> given, const DownsampledSource& dow
             0,
             result.passes_kept + result.passes_undone};
   }
-  moveIntoWorldOf(given, finest.reference_depth_m, poses);
+  moveIntoWorldOf(given, 0.45 * depth_m, poses);
   return result;
 }
 

@@ -191,7 +191,8 @@ OptionGroup shapeRows(ModelOptions& options) {
            row("bounds", TSDF_FIELD(options.bounds), kBoxValue,
                "keep only what lies in this box, in metres"),
            row("min-component", TSDF_FIELD(options.min_component), "TRIANGLES", {0, UINT32_MAX},
-               "drop loose pieces with fewer (default: keep all)"),
+               "drop loose pieces with fewer; 1 keeps all (default: drop those that are small and "
+               "faint)"),
            row("largest-piece", TSDF_FIELD(options.largest_piece),
                "keep only the piece with the most triangles"),
            row("watertight", TSDF_FIELD(options.watertight),
@@ -235,7 +236,7 @@ std::optional<Setting> firstEditOf(const ModelOptions& options) {
                                                 {"up", options.up.has_value()},
                                                 {"center", options.center},
                                                 {"scale", options.scale != 1},
-                                                {"min-component", options.min_component > 0}};
+                                                {"min-component", options.min_component > 1}};
   for (const auto& [name, is_set] : edits) {
     if (is_set) return Setting{name};
   }
@@ -243,7 +244,8 @@ std::optional<Setting> firstEditOf(const ModelOptions& options) {
 }
 
 StreamedMesh meshOf(Map& map, const ModelOptions& options) {
-  return map.mesh(options.min_weight, boundsOf(options.bounds));
+  return map.mesh(options.min_weight, boundsOf(options.bounds),
+                  options.min_component > 0 ? Crumbs::kKeep : Crumbs::kDrop);
 }
 
 void requireSurface(const StreamedMesh& mesh, Map& map, const ModelOptions& options,

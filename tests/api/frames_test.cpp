@@ -23,6 +23,7 @@ TEST_P(LibraryFrames, ImagesGiveTheProgramsVolume) {
   names.reserve(images.size());
   for (DepthImage& image : images) {
     image.range = {0.1, 3};
+    image.noise_m = outcome.json()["datasets"][0]["noise"];
     image.name =
         names.emplace_back(concat(names.size() < 10 ? "frame-00000" : "frame-0000", names.size()));
   }
@@ -238,8 +239,8 @@ TEST_P(LibraryFrames, AddedBlocksAreSummedWhileTheTableGrows) {
 
 TEST_P(LibraryFrames, AddedBlocksCountTowardOverflow) {
   const std::vector<Shot> wall = listOf(wallShot());
-  const SparseVolume once = fused(BackendKind::kCpu, kWallSettings, wall);
-  SparseVolume sum(kWallSettings, makeBackend(GetParam()), 2 * kFullWeight);
+  const SparseVolume once = fused(BackendKind::kCpu, kConstantWallSettings, wall);
+  SparseVolume sum(kConstantWallSettings, makeBackend(GetParam()), 2 * kFullWeight);
   for (int i = 0; i < 2; ++i) sum.add(once.header(), *once.blocks());
   EXPECT_THROW(sum.integrate(framesOf(wall)), WeightOverflow);
   EXPECT_THROW(sum.add(once.header(), *once.blocks()), WeightOverflow);

@@ -70,7 +70,7 @@ TEST_P(LibraryLifetime, MemoryStaysFlatOver500RoundsOfFuseMeshAndClear) {
 TEST_P(LibraryLifetime, ReadersSeeWholeChangesWhileOtherThreadsMakeThem) {
   const Shot wall = wallShot();
   const std::vector<DepthImage> pair(2, imageOf(wall));
-  Volume volume = volumeOf(GetParam(), kWallSettings);
+  Volume volume = volumeOf(GetParam(), kConstantWallSettings);
   volume.integrate(pair);
   const size_t triangles = volume.mesh().triangles.size();
   const Points points_m = pointsAround({0, 0, 1}, 0.05, 10000);
@@ -91,7 +91,7 @@ TEST_P(LibraryLifetime, ReadersSeeWholeChangesWhileOtherThreadsMakeThem) {
   }
   for (std::thread& thread : threads) thread.join();
 
-  Volume expected = volumeOf(BackendKind::kCpu, kWallSettings);
+  Volume expected = volumeOf(BackendKind::kCpu, kConstantWallSettings);
   expected.integrate(std::vector<DepthImage>(82, pair[0]));
   EXPECT_EQ(volume.digest(), expected.digest());
 }

@@ -21,8 +21,8 @@ bool isMarkedUnobserved(const Sample& sample) {
 TEST_P(LibraryReading, AWallsDistanceIsExactEvenInUtmCoordinates) {
   for (const Double3 camera_m : {Double3{}, Double3{-500000.123, 9000000.456, -4000000.789}}) {
     const Pose pose = shiftedBy(camera_m);
-    const Volume volume =
-        volumeOf(GetParam(), kWallSettings, listOf(wallShot(1000, pose), wallShot(1000, pose)));
+    const Volume volume = volumeOf(GetParam(), kConstantWallSettings,
+                                   listOf(wallShot(1000, pose), wallShot(1000, pose)));
     const Points points_m = pointsAround(camera_m + Double3{0, 0, 1}, 0.055, 2000);
     const std::vector<Sample> samples = volume.query(points_m);
     for (size_t i = 0; i < samples.size(); ++i) {
@@ -41,7 +41,8 @@ TEST_P(LibraryReading, TheGradientIsTheSlopeOfTheDistanceAndLeadsOutOfASphere) {
   double mean_cosine = 0;
   const Points directions = pointsAround({}, 1, 500);
   for (const auto& direction : directions) {
-    const Double3 near_m = kSphereCentreM + normalized(vectorOf(direction)) * kSphereRadiusM;
+    const Double3 near_m =
+        kSphereCentreM + normalized(vectorOf(direction)) * (kSphereRadiusM + 0.015);
     // Inside a cell, so that the steps do not leave it.
     const auto [x, y, z] = floorToInt(near_m.as<float>() * 100).as<double>() / 100;
     const std::vector<Sample> at =
@@ -59,13 +60,13 @@ TEST_P(LibraryReading, TheGradientIsTheSlopeOfTheDistanceAndLeadsOutOfASphere) {
 }
 
 TEST_P(LibraryReading, PointsThatNoFrameSawAreMarked) {
-  Volume volume = volumeOf(GetParam(), kWallSettings);
+  Volume volume = volumeOf(GetParam(), kConstantWallSettings);
   EXPECT_TRUE(isMarkedUnobserved(volume.query({{0, 0, 1}})[0]));
   EXPECT_TRUE(volume.query({}).empty());
   const Shot wall = wallShot();
   volume.integrate(imageOf(wall));
   // The last would land on the wall if keys wrapped around.
-  const double wrap_m = 2.0 * kKeyReach * kBlockSide * kWallSettings.voxel_size_m;
+  const double wrap_m = 2.0 * kKeyReach * kBlockSide * kConstantWallSettings.voxel_size_m;
   for (const Sample& sample : volume.query({{0, 0, 0.3},
                                             {0, 0, 1.09},
                                             {5, 0, 1},
@@ -101,7 +102,7 @@ TEST_P(LibraryReading, SamplesHaveTheCpusBitsFromFloatsAndDoubles) {
 }
 
 TEST_P(LibraryReading, RaysSeeEveryChangeAndTheLeastWeight) {
-  Volume volume = volumeOf(GetParam(), kWallSettings);
+  Volume volume = volumeOf(GetParam(), kConstantWallSettings);
   const auto middle_m = [&](double min_weight = 0) {
     const RayImage image = volume.rayCast(kWallCamera.intrinsics, {}, 64, 48, {min_weight});
     EXPECT_TRUE(image.colors.empty());

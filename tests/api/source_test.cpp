@@ -74,11 +74,13 @@ class LiveFrames : public OnEachBackend {
     OnEachBackend::SetUp();
     options.voxel_size_m = 0.05;
     options.max_depth_m = 4;
+    options.noise_m = 0.003;
     options.backend = GetParam();
   }
 
   void useStreetOptions() {
     options.voxel_size_m = 0.4;
+    options.noise_m.reset();
     options.min_depth_m = 1;
     options.max_depth_m = 30;
   }

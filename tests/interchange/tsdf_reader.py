@@ -100,10 +100,11 @@ class Volume:
             if group in chunks["color"]:
                 blocks = decode_layer(chunks["color"][group][1], count, 3, 0, 255)
                 self.colors.update(zip(keys, blocks, strict=True))
+        has_noise = "frame-records-2" in [kind for _, kind, _ in layers]
         self.ledger = [
             record
             for _, records in chunks["ledger"].values()
-            for record in struct.iter_unpack("<16s16s4I12d4d3dQ", records)
+            for record in struct.iter_unpack(f"<16s16s4I12d4d{4 if has_noise else 3}dQ", records)
         ]
 
     def digest(self):

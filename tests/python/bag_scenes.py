@@ -9,6 +9,8 @@ VOXEL = 0.06
 DEPTHS, MATRIX, POSES, COLORS = room()
 DEPTHS = DEPTHS.astype(np.uint16)
 BODIES = POSES @ np.linalg.inv(MOUNT)
+# A recording may part the frames among sensors, and each would have a noise of its own.
+NOISE = 0.002
 TIMES = np.arange(len(POSES)) / 10
 
 
@@ -18,8 +20,8 @@ def shift(x, y=0, z=0):
 
 def assert_is_room(path, no_color=True, expected=None, **keywords):
     assert_same_surface(
-        fuse(path, voxel=VOXEL, no_color=no_color, **keywords),
-        fuse(ROOM, voxel=VOXEL, no_color=no_color, **(expected or {})),
+        fuse(path, voxel=VOXEL, noise=NOISE, no_color=no_color, **keywords),
+        fuse(ROOM, voxel=VOXEL, noise=NOISE, no_color=no_color, **(expected or {})),
     )
 
 

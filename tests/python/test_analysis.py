@@ -30,10 +30,10 @@ def test_short_poses_and_padded_intrinsics_are_the_same():
 def test_masks_and_the_edge_filter_give_the_commands_digest(tmp_path):
     mask = np.indices(DEPTHS.shape[1:]).sum(0) % 50 > 9
     Image.fromarray(mask).save(tmp_path / "mask.png")
-    options = ["--voxel", 0.06, "--drop-edges", "--masks", tmp_path / "mask.png"]
+    options = ["--voxel", 0.06, "--noise", 0.003, "--drop-edges", "--masks", tmp_path / "mask.png"]
     wanted = command(ROOM, *options, "--volume", tmp_path / "v.tsdf")["digest"]
     for given in (mask, np.stack([mask] * len(DEPTHS)) * 0.5):
-        assert fused(mask=given, drop_edges=True).digest() == wanted
+        assert fused(mask=given, drop_edges=True, noise=0.003).digest() == wanted
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,13 @@ def test_a_phones_capture_is_the_room_as_a_folder_and_as_a_zip_file(write_captur
     write_capture(tmp_path / "scan")
     write(tmp_path / "sure.png", encoded(255 * SURE.astype("u1")))
     volume = fuse(tmp_path / "scan", **SETTINGS)
-    assert_same_surface(volume, fuse(ROOM, masks=tmp_path / "sure.png", **SETTINGS))
+    plain = SETTINGS | {"weighting": "constant"}
+    assert_same_surface(
+        fuse(tmp_path / "scan", **plain), fuse(ROOM, masks=tmp_path / "sure.png", **plain)
+    )
+    write(tmp_path / "shares.png", encoded(np.array([0, 25, 230], "u1")[LEVELS]))
+    weighed = fuse(ROOM, confidence=tmp_path / "shares.png", full_confidence=255, **SETTINGS)
+    assert_same_surface(volume, weighed)
     for root, inner in ((tmp_path, "scan"), (tmp_path / "scan", None)):
         archive = shutil.make_archive(tmp_path / "a", "zip", root, inner)
         assert digests(fuse(archive, masks=tmp_path / "sure.png", **SETTINGS)) == digests(volume)
@@ -256,8 +262,8 @@ def test_arrays_too_large_to_keep_in_memory_are_read_by_frames(save, order, tmp_
     assert depth.nbytes > 2 << 20
     save(tmp_path / "a.npz", depth=depth, poses=times_six(POSES), K=MATRIX)
     np.savez(tmp_path / "b.npz", depth=DEPTHS / 1000, poses=POSES, K=MATRIX)
-    volume = fuse(tmp_path / "a.npz", frames="40:", scratch=tmp_path, **SETTINGS)
-    assert volume.digest() == fuse(tmp_path / "b.npz", **SETTINGS).digest()
+    volume = fuse(tmp_path / "a.npz", frames="40:", scratch=tmp_path, noise=0.002, **SETTINGS)
+    assert volume.digest() == fuse(tmp_path / "b.npz", noise=0.002, **SETTINGS).digest()
     assert len(list(tmp_path.iterdir())) == 2
 
 

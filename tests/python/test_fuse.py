@@ -78,7 +78,7 @@ def test_keywords_win_over_the_config_file(tmp_path):
     config.write_text("voxel: 0.08\ntruncation: 0.2\nweighting: sensor\ncarve: true\n")
     assert (
         fuse(ROOM, config=config, carve=False, weighting="constant").digest()
-        == fuse(ROOM, voxel=0.08, truncation=0.2).digest()
+        == fuse(ROOM, voxel=0.08, truncation=0.2, weighting="constant").digest()
     )
 
 
@@ -90,7 +90,8 @@ def test_the_kitchen():
     kitchen = Path(os.environ.get("TSDF_TEST_DATA", "")) / "kitchen"
     if not kitchen.is_dir():
         pytest.skip("TSDF_TEST_DATA has no kitchen")
-    assert fuse(kitchen, voxel=0.01, no_color=True).digest() == "5f542cfda64481ffb56a4ffd3096fa1b"
+    volume = fuse(kitchen, voxel=0.01, no_color=True, weighting="constant")
+    assert volume.digest() == "5f542cfda64481ffb56a4ffd3096fa1b"
 
 
 def test_a_fused_dataset_can_be_changed_with_arrays():

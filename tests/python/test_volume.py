@@ -108,14 +108,15 @@ def test_the_source_can_be_shown():
 def test_arrays_give_the_digests_of_the_command(tmp_path):
     depth, camera, poses, color = room()
     report = command(
-        *(ROOM, "--voxel", 0.05, "--truncation", 0.15, "--weighting", "sensor"),
+        *(ROOM, "--voxel", 0.05, "--truncation", 0.15),
         *("--min-depth", 0.5, "--max-depth", 3, "--volume", tmp_path / "room.tsdf"),
     )
-    stacked, singly = (Volume(0.05, truncation=0.15, weighting="sensor") for _ in range(2))
-    stacked.integrate_depth(depth, camera, poses, color=color, min_depth=0.5, max_depth=3)
+    stacked, singly = (Volume(0.05, truncation=0.15) for _ in range(2))
+    reading = {"min_depth": 0.5, "max_depth": 3, "noise": report["datasets"][0]["noise"]}
+    stacked.integrate_depth(depth, camera, poses, color=color, **reading)
     for i in reversed(range(len(depth))):
         singly.integrate_depth(
-            depth[i], camera, poses[i], color=color[i], min_depth=0.5, max_depth=3
+            depth[i], camera, poses[i], color=color[i], **reading
         )
     assert digests(stacked) == digests(singly) == (report["digest"], report["color_digest"])
     assert stacked.frame_count == 8
@@ -147,11 +148,12 @@ def test_query_keeps_the_shape_of_its_points(volume, dtype):
     samples = volume.query(np.array([[[0, 0, 0.97], [0, 0, 1.02], [9, 9, 9]]] * 2, dtype))
     np.testing.assert_allclose(samples.distance, [[0.03, -0.02, np.nan]] * 2, atol=2e-4)
     np.testing.assert_allclose(samples.gradient[1], [[0, 0, -1], [0, 0, -1], [0, 0, 0]], atol=0.01)
-    assert samples.weight.tolist() == [[1, 1, 0]] * 2
+    assert (samples.weight > 0).tolist() == [[True, True, False]] * 2
 
 
 def test_query_takes_one_point_or_none(volume):
-    assert volume.query([0, 0, 1]).weight == 1
+    assert volume.query([0, 0, 1]).weight.shape == ()
+    assert volume.query([0, 0, 1]).distance == pytest.approx(0, abs=2e-4)
     assert volume.query(np.empty((0, 3))).gradient.shape == (0, 3)
 
 
@@ -291,7 +293,7 @@ def test_confidence_weighs_each_reading():
     view = ((50, 50, 31.5, 23.5), np.eye(4))
     depth = np.full((48, 64), 1000, np.uint16)
     shares = np.tile(np.where(np.arange(64) < 32, 0.25, 0), (48, 1))
-    volume = Volume(voxel=0.02)
+    volume = Volume(voxel=0.02, weighting="constant")
     volume.integrate_depth(depth, *view, confidence=shares)
     assert volume.query([[-0.2, 0, 1], [0.2, 0, 1]]).weight.tolist() == [0.25, 0]
     with pytest.raises(InputError, match="confidence: its shape"):
@@ -302,10 +304,10 @@ def test_confidence_weighs_each_reading():
 
 def test_a_region_limits_the_surface_and_is_saved(tmp_path):
     box = (0, -0.1, 0, 0.3, 0.1, 2)
-    volume = Volume(voxel=0.02, weighting="sensor", region=box, reference_depth=3)
+    volume = Volume(voxel=0.02, weighting="constant", region=box)
     volume.integrate_depth(np.ones((48, 64)), (50, 50, 31.5, 23.5), np.eye(4))
     assert np.ptp(volume.mesh().vertices, axis=0) == pytest.approx((0.28, 0.18, 0), abs=1e-3)
     volume.save(tmp_path / "a.tsdf")
     loaded = Volume.load(tmp_path / "a.tsdf")
-    assert (loaded.region, loaded.reference_depth) == (box, 3)
+    assert (loaded.region, loaded.weighting) == (box, "constant")
     assert Volume().region is None

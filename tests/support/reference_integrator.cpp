@@ -1,12 +1,21 @@
 #include "support/reference_integrator.h"
 
+#include "rules/sensor_rule.h"
 #include "volume/frames/settings.h"
 
 namespace tsdf {
 namespace {
 
+SensorPixel sensorPixelAt(const DepthView& view, int pixel) {
+  const int column = pixel % view.width;
+  const int row = pixel / view.width;
+  return sensorPixelFrom(
+      view.sensor, column, row, rootConfidenceAt(view, pixel),
+      [&](int right, int down) { return depthInSamplesAt(view, column + right, row + down); });
+}
+
 /// Adds the view's samples to a block, and returns whether the view sees the block.
-bool addSamples(const DepthView& view, BlockKey from_anchor, Block& block) {
+bool addSamples(const DepthView& view, BlockKey from_anchor, bool with_color, Block& block) {
   bool seen = false;
   for (int i = 0; i < kBlockVoxels; ++i) {
     const Int3 voxel = voxelInBlock(i);
@@ -14,27 +23,37 @@ bool addSamples(const DepthView& view, BlockKey from_anchor, Block& block) {
                          sliceOffset(view, voxel.z);
     const int pixel = pixelOf(view, point);
     if (pixel < 0) continue;
-    const float distance = distanceOf(view, rawAt(view, pixel), point.z);
-    seen |= makesSeen(view, distance);
-    if (!takesSample(distance) || isClipped(view, from_anchor, voxel)) continue;
-
-    const float pixel_weight = pixelWeightAt(view, pixel % view.width, pixel / view.width);
-    const int weight = fadedWeight(view, pixel_weight, distance);
-    block.voxels[i] += makeVoxel(int64_t{weight} * sampleOf(distance), weight);
-    if (view.colors != nullptr && !view.only_clears && takesColor(distance) &&
-        isColor(view.colors[pixel]))
-      block.colors[i].add(view.colors[pixel], colorWeightOf(weight));
+    WeightedSample taken{};
+    if (view.by_sensor) {
+      const BlockKernel kernel(view, from_anchor);
+      seen |= kernel.makesSeen(view.sensor.pixels[pixel], point.z) != 0;
+      taken = kernel.sampleOf(view.sensor.pixels[pixel], point.z);
+    } else if (const float distance = distanceOf(view, rawAt(view, pixel), point.z);
+               takesSample(distance)) {
+      seen |= makesSeen(view, distance);
+      taken = {constantWeightAt(view, pixel), sampleOf(distance), takesColor(distance) ? 1 : 0};
+    }
+    if (isClipped(view, from_anchor, voxel)) continue;
+    block.voxels[i] += makeVoxel(int64_t{taken.weight} * taken.sample, taken.weight);
+    if (with_color && taken.takes_color != 0 && isColor(view.colors[pixel]))
+      block.colors[i].add(view.colors[pixel], colorWeightOf(taken.weight));
   }
   return seen && !view.only_clears;
 }
 
 /// Fusing changes the blocks that the view sees, and carving the stored ones that it does not see.
-void addView(const DepthView& view, BlockKey anchor, bool carves, BlockMap& blocks) {
+void addView(DepthView view, BlockKey anchor, bool carves, BlockMap& blocks) {
+  view.sensor.clears |= carves;
+  std::vector<SensorPixel> pixels;
+  for (int pixel = 0; view.by_sensor && pixel < pixelCount(view); ++pixel)
+    pixels.push_back(sensorPixelAt(view, pixel));
+  view.sensor.pixels = pixels.data();
   for (const BlockKey from_anchor : blocksInView(view)) {
     const auto stored = blocks.find(anchor + from_anchor);
     if (carves && stored == blocks.end()) continue;
     Block block = stored != blocks.end() ? stored->second : Block{};
-    if (addSamples(view, from_anchor, block) != carves && hasWeight(block.voxels.data()))
+    if (addSamples(view, from_anchor, view.colors != nullptr && !carves, block) != carves &&
+        hasWeight(block.voxels.data()))
       blocks[anchor + from_anchor] = block;
   }
 }
@@ -54,7 +73,8 @@ std::vector<BlockKey> blocksInView(const DepthView& view) {
   float deepest = 0;
   for (int pixel = 0; pixel < pixelCount(view); ++pixel)
     deepest = std::max(deepest, distanceOf(view, rawAt(view, pixel), 0));
-  deepest = std::min(deepest - kBehindLimit, view.z_limit);
+  const float reach = view.by_sensor ? reachAt(view.sensor, 2 * deepest) : 0;
+  deepest = std::min(deepest + std::max(-kBehindLimit, 10 * reach), view.z_limit);
 
   Bounds voxels;
   voxels.take(view.camera.as<double>());

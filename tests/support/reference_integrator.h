@@ -1,7 +1,7 @@
 #pragma once
 
 // Fusing depth frames one voxel at a time, with no search, batches, threads or SIMD. Both back ends
-// must give its bits, so a new rule is written here and in rules/depth_rule.h first.
+// must give its bits, so a new rule is written here and in rules/ first.
 
 #include "support/scenes.h"
 

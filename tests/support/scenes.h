@@ -13,6 +13,8 @@ namespace tsdf {
 
 constexpr Camera kWallCamera{{50, 50, 31.5, 23.5}, 64, 48};
 constexpr VolumeSettings kWallSettings{0.02};
+/// For tests that count observations, or look deep behind the wall.
+constexpr VolumeSettings kConstantWallSettings{0.02, 0, Weighting::kConstant};
 
 /// Every pixel at that depth. Its mesh is a sheet that faces the camera.
 Shot wallShot(uint16_t depth_mm = 1000, const Pose& pose = {}, const Camera& camera = kWallCamera);

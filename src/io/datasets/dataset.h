@@ -100,8 +100,8 @@ struct Dataset {
   /// The default voxel size, or 0 to derive it from the data, along with the range of depth images.
   double default_voxel_m = 0.01;
   DepthRange default_range{0, 4};
-  /// The reference depth of Weighting::kSensor that suits the scene's size.
-  double default_reference_m = 1;
+  /// Whether its own confidence images hold ARKit's levels 0, 1 and 2.
+  bool has_confidence_levels = false;
   /// Whether the default range leaves out a renderer's far plane.
   bool has_sky = false;
   /// How the files were understood, where there was a choice.

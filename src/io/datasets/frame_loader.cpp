@@ -28,6 +28,8 @@ Preparation preparationOf(const FrameJob& job) {
                      options.depth_is_range,
                      options.leastConfidence(),
                      options.full_confidence,
+                     job.by_sensor && job.dataset->has_confidence_levels && !options.confidence,
+                     job.noise_m,
                      job.dataset->scans.value_or(CloudOptions{})};
   wanted.clouds.deskew |= job.path && job.path->deskews;
   return wanted;

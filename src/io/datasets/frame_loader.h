@@ -17,6 +17,9 @@ struct FrameJob {
   Purpose purpose = Purpose::kFusing;
   /// Null if the frame has the pose that its dataset gives it.
   std::shared_ptr<const SensorPath> path{};
+  /// Whether the frame is for Weighting::kSensor, and its noise as in a DepthImage.
+  bool by_sensor = false;
+  double noise_m = 0;
 
   /// The pose of any frame of the dataset, on the path that this job follows.
   [[nodiscard]] std::optional<Pose> poseOfFrame(size_t index) const {

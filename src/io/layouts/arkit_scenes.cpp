@@ -59,6 +59,7 @@ std::optional<Dataset> readArkitScenes(const Path& path, const DatasetOptions& o
     pairWithPoses(dataset, readTraj(Table(poses)), options);
   }
   if (per_frame) attachCameras(dataset, cameras, options, CameraGaps::kSkipFrame);
+  dataset.has_confidence_levels = true;
   attachOwnConfidence(dataset, root.find("confidence"), options);
   if (!options.color) attachColors(dataset, imagesIn(Folder(root.find("lowres_wide"))));
   return dataset;

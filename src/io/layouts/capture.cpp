@@ -137,6 +137,7 @@ void setPhonePose(FrameSource& frame, const ListedPose& pose, const DatasetOptio
 Dataset finishCapture(Dataset dataset, std::shared_ptr<const Capture> capture,
                       const DatasetOptions& options) {
   dataset.files = std::move(capture);
+  dataset.has_confidence_levels = true;
   if (!options.confidence) settleLackOfConfidence(dataset, options);
   // A file of poses has the axes that it would have with any other dataset.
   if (!options.poses) dataset.mounting.axes = CameraAxes::kOpenGl;

@@ -75,6 +75,7 @@ std::optional<Dataset> readStrayScanner(const Path& path, const DatasetOptions& 
   if (options.poses || odometry.empty())
     pairWithPoseFile(dataset, {}, concat(path, ": odometry.csv, with the poses, is missing."),
                      options);
+  dataset.has_confidence_levels = true;
   attachOwnConfidence(dataset, root.find("confidence"), options);
   const Path video = root.find("rgb.mp4");
   if (video.empty() || options.color) {

@@ -94,8 +94,6 @@ RunStatus simulateAndFuse(const Path& folder, const DemoOptions& options, Call& 
   static_cast<RunOptions&>(fusion) = options;
   static_cast<VolumeOptions&>(fusion) = options;
   if (fusion.voxel_size_m == 0) fusion.voxel_size_m = demo.voxel_size_m;
-  fusion.model.min_component = kSpeckTriangles;
-  fusion.given.add("min-component");
   fusion.meshes = {folder / (name + ".ply")};
   fusion.volume = folder / (name + ".tsdf");
   if (!has_photos) fusion.preview = folder / (name + ".png");

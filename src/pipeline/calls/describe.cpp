@@ -23,6 +23,7 @@ void listFrames(const Ledger& ledger, Report& report) {
                                     : concat(record.width, "x", record.height, ", camera ", fx, ",",
                                              fy, ",", cx, ",", cy),
                                 ", ", record.min_depth_m, " to ", record.max_depth_m, " m",
+                                record.noise_m > 0 ? concat(", noise ", record.noise_m, " m") : "",
                                 record.has_color != 0 ? ", colour" : "",
                                 entry.times > 1 ? concat(", ", entry.times, " times") : ""));
   }

@@ -19,7 +19,7 @@ void requireOptionsForSource(FuseOptions& options, bool is_indexed) {
   for (const OptionGroup& group : inputRows(options)) {
     for (const Option& option : group.options) refused.insert(option.name);
   }
-  for (const char* name : {"track", "min-depth", "max-depth", "no-color", "drop-edges"})
+  for (const char* name : {"track", "min-depth", "max-depth", "no-color", "drop-edges", "noise"})
     refused.erase(name);
   for (const std::string_view name : refused) {
     if (!options.given.hasOwn(name)) continue;
@@ -35,19 +35,13 @@ void requireOptionsForSource(FuseOptions& options, bool is_indexed) {
   }
 }
 
-VolumeSettings settingsForSource(VolumeSettings settings) {
-  if (settings.reference_depth_m == 0)
-    settings.reference_depth_m = VolumeSettings().reference_depth_m;
-  return settings;
-}
-
 /// Tracks and fuses a source's frames, one at a time.
 class SourceFusion {
  public:
   SourceFusion(const FuseOptions& options, Call& call)
       : options_(options),
         call_(call),
-        volume_(settingsForSource(options), options.backend,
+        volume_(options, options.backend,
                 {options.memory_bytes, options.gpu_memory_bytes, options.scratch}) {
     if (options.track) tracker_.emplace(options.backend);
   }
@@ -55,6 +49,7 @@ class SourceFusion {
   void add(DepthImage image) {
     applyOptions(image);
     image.drop_edges |= options_.drop_edges;
+    image.noise_m = options_.noise_m.value_or(image.noise_m);
     if (!place(image, image.world_from_camera, std::nullopt)) return;
     volume_.integrate(image);
     warnOnce(checkFrames(volume_, {image}, {}, call_.caller().naming));

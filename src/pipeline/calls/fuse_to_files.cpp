@@ -145,6 +145,7 @@ class FileFusion {
     // From here on there is work to lose, so a signal ends only the steps that can be made again.
     const StopScope keeps_work;
     poses_ = findPoses(plan_, options_, observer_);
+    if (!poses_.interrupted) settleNoise(plan_);
     if (poses_.interrupted) {
       keeper().keepPosesSoFar();
       return RunStatus::kInterrupted;

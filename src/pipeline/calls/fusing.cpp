@@ -35,6 +35,7 @@ std::unique_ptr<Map> fuseWhole(FusionPlan& plan, const FusionOptions& options,
                                const Observer& observer, Report& report) {
   const PoseReport poses = findPoses(plan, options, observer);
   if (poses.interrupted) throw Interrupted();
+  settleNoise(plan);
   Fusion fusion = fuse(plan, options, observer);
   if (observer.should_stop()) throw Interrupted();
   if (!fusion.stop_reason.empty()) throw ResourceError(fusion.stop_reason);

@@ -8,16 +8,18 @@ namespace {
 
 /// Estimates the time that a GPU would save one thread on the frame.
 double cpuSeconds(const FrameJob& job, double voxel_size_m) {
+  const double of_rule = job.by_sensor ? 1.6 : 1;
   if (job.dataset->scans) {
     constexpr double kBytesPerPoint = 16;
     const auto bytes = static_cast<double>(job.dataset->files->bytesOf(job.source->file));
-    return 0.02 * bytes / kBytesPerPoint / 40000;
+    return of_rule * 0.02 * bytes / kBytesPerPoint / 40000;
   }
   // The times below are for 1 cm voxels in a room, and a dataset's default voxel costs the same.
   const double usual_m =
       job.dataset->default_voxel_m > 0 ? job.dataset->default_voxel_m : 2 * voxel_size_m;
   const double fineness = std::max(usual_m / voxel_size_m, 0.4);
-  return (job.color && !job.source->color.empty() ? 0.0064 : 0.0031) * fineness * fineness;
+  return of_rule * (job.color && !job.source->color.empty() ? 0.0064 : 0.0031) * fineness *
+         fineness;
 }
 
 }  // namespace

@@ -82,6 +82,8 @@ OptionGroup imageRows(InputOptions& options) {
                "the images hold distances along the rays, not z"),
            row("drop-edges", TSDF_FIELD(options.drop_edges),
                "ignore flying pixels, which differ from a neighbour by over 6%"),
+           row("noise", TSDF_FIELD(options.noise_m), "M", {kLeastPositive, 1e6, "more than 0"},
+               "the standard deviation of a reading at 1 m, in metres (default: measured)"),
            row("masks", TSDF_FIELD(options.masks), "DIR",
                "images that are black where depth is to be ignored, or one for all frames"),
            row("confidence", TSDF_FIELD(options.confidence), "DIR",

@@ -2,6 +2,7 @@
 
 #include "base/platform.h"
 #include "io/datasets/frame_survey.h"
+#include "io/datasets/noise_survey.h"
 #include "pipeline/options/frame_slice.h"
 #include "volume/frames/settings.h"
 
@@ -75,17 +76,14 @@ std::optional<double> removeSky(DepthSurvey& survey) {
   return far_m;
 }
 
-/// Derives voxel, range and reference depth for depths in no known unit. Percentiles ignore
-/// outliers.
+/// Derives voxel and range for depths in no known unit. Percentiles ignore outliers.
 void deriveDefaults(Dataset& dataset, const DatasetOptions& input, const FusionOptions& options,
                     const Observer& observer) {
   const bool has_range = input.max_depth_m || options.image_range;
   // A resumed run has its range from the volume, but must find the sky again to clear by it.
   const bool needs_grid =
       options.voxel_size_m == 0 || !has_range || (options.free_space && !input.max_depth_m);
-  const bool needs_reference =
-      options.weighting == Weighting::kSensor && options.reference_depth_m == 0;
-  if (!needs_grid && !needs_reference) return;
+  if (!needs_grid) return;
   DepthSurvey survey = surveyDepths(allJobsOf(dataset));
   dataset.default_voxel_m = Dataset().default_voxel_m;
   if (survey.depths_m.empty()) return;
@@ -98,9 +96,6 @@ void deriveDefaults(Dataset& dataset, const DatasetOptions& input, const FusionO
   const std::optional<double> sky_m =
       max_m < 0.99 * survey.depths_m.back() ? removeSky(survey) : std::nullopt;
   const double median_m = survey.percentileM(0.5);
-  // Against 1 m, readings this far would all have next to the least weight.
-  if (median_m > 5) dataset.default_reference_m = roundUpNicely(median_m / 2);
-  if (!needs_grid) return;
   dataset.default_voxel_m = roundUpNicely(median_m / 300);
   dataset.default_range = rangeToSuit(survey);
   dataset.has_sky = sky_m.has_value();
@@ -223,11 +218,28 @@ void protectInputs(const FusionPlan& plan, const OutputCheck& outputs) {
   }
 }
 
+void settleNoise(FusionPlan& plan) {
+  plan.noises.resize(plan.datasets.size());
+  for (size_t i = 0; i < plan.datasets.size(); ++i) {
+    const Dataset& dataset = *plan.datasets[i];
+    const auto first = std::ranges::find(plan.jobs, &dataset, &FrameJob::dataset);
+    if (first == plan.jobs.end() || dataset.scans || !first->by_sensor) continue;
+    const std::optional<double> given_m = dataset.options.noise_m;
+    const std::optional<double> noise_m = given_m ? given_m : measureNoise(*first);
+    plan.noises[i] = {noise_m.value_or(defaultNoiseM(plan.settings.voxel_size_m)),
+                      given_m   ? "as given"
+                      : noise_m ? "measured where frames overlap"
+                                : "assumed, since no frames overlap"};
+    for (FrameJob& job : plan.jobs) {
+      if (job.dataset == &dataset) job.noise_m = noise_m.value_or(0);
+    }
+  }
+}
+
 FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
   FusionPlan plan;
   const size_t earlier_peak_bytes = platform::peakMemoryBytes();
   double default_voxel_m = 0;
-  double default_reference_m = 1;
   plan.cache =
       std::make_shared<DecodeCache>(std::min(options.memory.limitBytes() / 32, 512 * kMegabyte));
   for (auto [path, input] : options.inputs) {
@@ -245,7 +257,6 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
     // The coarsest default wins, since a street at a room's resolution would not fit in memory.
     if (options.voxel_size_m == 0)
       default_voxel_m = std::max(default_voxel_m, defaultVoxelM(dataset));
-    default_reference_m = std::max(default_reference_m, dataset.default_reference_m);
     requireConfidenceToWeigh(dataset);
   }
   requireConsistent(plan);
@@ -253,12 +264,14 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
     plan.listing_peak_bytes = platform::peakMemoryBytes();
   VolumeSettings settings = options;
   if (settings.voxel_size_m == 0) settings.voxel_size_m = default_voxel_m;
-  if (settings.reference_depth_m == 0) settings.reference_depth_m = default_reference_m;
   plan.settings = validated(settings);
-  for (FrameJob& job : plan.jobs)
+  const bool by_sensor = settings.weighting == Weighting::kSensor;
+  for (FrameJob& job : plan.jobs) {
     job.purpose = options.free_space ? Purpose::kClearing : Purpose::kFusing;
-  if (options.reference_depth_m > 0 && options.reference_depth_m != plan.settings.reference_depth_m)
-    observer.warn(Message("{reference-depth} does nothing without {weighting sensor}"));
+    job.by_sensor = by_sensor;
+  }
+  if (options.given.has("noise") && !by_sensor)
+    observer.warn(Message("{noise} does nothing with {weighting constant}"));
   return plan;
 }
 

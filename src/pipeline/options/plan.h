@@ -7,12 +7,20 @@
 
 namespace tsdf {
 
+/// The noise of a dataset's depth images, and how it is known. Both are empty if none is used.
+struct DatasetNoise {
+  double at_1_m = 0;
+  std::string origin;
+};
+
 /// A fusion with everything decided.
 struct FusionPlan {
   /// The datasets are shared, so that the jobs' pointers stay valid in a copy of the plan.
   std::vector<std::shared_ptr<const Dataset>> datasets;
   /// The depth range of each dataset.
   std::vector<DepthRange> ranges;
+  /// The same for the noise, once settleNoise() has run.
+  std::vector<DatasetNoise> noises;
   VolumeSettings settings;
   std::vector<FrameJob> jobs;
   /// Chosen frames that their dataset marks as unusable.
@@ -34,6 +42,10 @@ void follow(SensorPath path, const Dataset& dataset, FusionPlan& plan);
 /// Throws InputError if an output is a file of one of the datasets. Frames that the run leaves out
 /// count too.
 void protectInputs(const FusionPlan& plan, const OutputCheck& outputs);
+
+/// Gives the jobs their dataset's noise, which is measured unless the options state it. Call it
+/// when the poses are final.
+void settleNoise(FusionPlan& plan);
 
 /// Opens the datasets, fills in the defaults and chooses the frames. Throws InputError.
 FusionPlan planFusion(const FusionOptions& options, const Observer& observer = {});

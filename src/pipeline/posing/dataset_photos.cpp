@@ -95,6 +95,8 @@ FusionPlan planPhotos(const std::vector<Path>& datasets, InputOptions reading, G
   const Path& dataset = datasets[0];
   options.memory = map.memory();
   options.voxel_size_m = header.settings.voxel_size_m;
+  // The rule decides whether confidence is part of the hashes by which frames are found.
+  options.weighting = header.isBySensor() ? Weighting::kSensor : Weighting::kConstant;
   for (DatasetInput& input : options.inputs) input.dataset.drop_edges |= header.filters.drop_edges;
   FusionPlan plan = planFusion(options, observer);
   if (!hasPhotos(plan))

@@ -38,6 +38,7 @@ Json jsonOf(const Ledger& ledger) {
          {"depth_scale", record.units_per_m},
          {"min_depth", record.min_depth_m},
          {"max_depth", std::isinf(record.max_depth_m) ? Json() : Json(record.max_depth_m)},
+         {"noise", record.noise_m},
          {"data_hash", record.content.text()},
          {"color_hash", record.has_color != 0 ? Json(record.color.text()) : Json()}});
   }
@@ -65,7 +66,8 @@ Ledger ledgerOf(const Json& frames) {
                              frame.at("intrinsics").get<std::array<double, 4>>(),
                              frame.at("depth_scale"),
                              frame.at("min_depth"),
-                             max_depth != nullptr ? max_depth->get<double>() : DepthRange().max_m};
+                             max_depth != nullptr ? max_depth->get<double>() : DepthRange().max_m,
+                             frame.value("noise", 0.0)};
     ledger[record].add(frame.at("times"), frame.at("name").get<std::string>());
   }
   return ledger;

@@ -31,11 +31,8 @@ inline void requireIndexable(uint64_t count) {
               "in pieces."));
 }
 
-struct MeshRule {
-  double voxel_size_m = 0.0;
-  /// Lighter voxels count as unobserved. At least 1.
-  uint32_t min_weight = 1;
-};
+/// Whether a mesh is to lose the small pieces that little weight supports.
+enum class Crumbs : uint8_t { kKeep, kDrop };
 
 struct PatchView {
   std::span<const Vertex> vertices;

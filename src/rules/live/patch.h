@@ -25,7 +25,7 @@ class PatchMaker {
     });
     const MarchingCubes cubes = withBlocks(rule);
     for_each(kRows, [&](int row) { findSigns(cubes, row); });
-    for_each(kRows, [&](int row) { findCubes(*rule.cases, row); });
+    for_each(kRows, [&](int row) { findCubes(cubes, row); });
     for_each(kRows, [&](int row) { findEdges(row); });
     for_each(2, [&](int which) {
       which == 0 ? addUp(vertices_before_, 3 * kRows) : addUp(triangles_before_, kRows);
@@ -98,7 +98,7 @@ class PatchMaker {
     return corners;
   }
 
-  TSDF_HOST_DEVICE void findCubes(const CubeCases& cases, int row) {
+  TSDF_HOST_DEVICE void findCubes(const MarchingCubes& cubes, int row) {
     cubes_[row] = triangles_before_[row] = 0;
     if (row % kSide == kBlockSide || row / kSide == kBlockSide) return;
     uint32_t observed = ~0U;
@@ -110,8 +110,14 @@ class PatchMaker {
       all_inside &= inside_[rowOfCorner(row, corner)] >> (corner & 1);
     }
     cubes_[row] = static_cast<uint16_t>(observed & any_inside & ~all_inside);
-    for (uint32_t left = cubes_[row]; left != 0; left &= left - 1)
-      triangles_before_[row] += cases.of[caseAt(row, lowestBit(left))].triangles;
+    for (uint32_t left = cubes_[row]; left != 0; left &= left - 1) {
+      const int x = lowestBit(left);
+      if (cubes.rule.lip_step > 0 && cubes.isLipAt(0, {x, row % kSide, row / kSide})) {
+        cubes_[row] ^= 1U << x;
+      } else {
+        triangles_before_[row] += cubes.cases->of[caseAt(row, x)].triangles;
+      }
+    }
   }
 
   TSDF_HOST_DEVICE void findEdges(int row) {
@@ -160,13 +166,11 @@ class PatchMaker {
 };
 
 /// The part of MarchingCubes that a PatchMaker reads.
-TSDF_HOST_DEVICE inline MarchingCubes patchRule(const CubeCases* cases, uint32_t min_weight,
-                                                double voxel_size_m) {
-  MarchingCubes rule{};
-  rule.cases = cases;
-  rule.min_weight = min_weight;
-  rule.voxel_size_m = voxel_size_m;
-  return rule;
+TSDF_HOST_DEVICE inline MarchingCubes patchRule(const CubeCases* cases, const MeshRule& rule) {
+  MarchingCubes cubes{};
+  cubes.cases = cases;
+  cubes.rule = rule;
+  return cubes;
 }
 
 }  // namespace tsdf

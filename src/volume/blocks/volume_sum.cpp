@@ -117,7 +117,10 @@ void requireCompatible(const VolumeHeader& total, const std::string& total_name,
 void addHeader(VolumeHeader& total, const std::string& total_name, const VolumeHeader& other,
                const std::string& name, const std::function<void(const Message&)>& warn) {
   requireCompatible(total, total_name, other.settingsInUse(), name);
-  if (other.hasImages()) total.rules.depth_rule = other.rules.depth_rule;
+  if (other.hasImages()) {
+    total.rules.depth_rule = other.rules.depth_rule;
+    total.rules.reference_depth_m = other.rules.reference_depth_m;
+  }
   if (other.hasScans()) {
     total.settings.cloud_method = other.settings.cloud_method;
     total.rules.cloud_rule = other.rules.cloud_rule;
@@ -159,7 +162,7 @@ void subtractHeader(VolumeHeader& total, const std::string& total_name, const Vo
   if (missing > 0) {
     throw InputError(concat(name, ": ", total_name, " does not hold ", countText(missing, "frame"),
                             " of it, or not as many times. Fuse what is to go with the same "
-                            "files, poses, range, filters and colour as the first time."));
+                            "files, poses, range, noise, filters and colour as the first time."));
   }
   for (const auto& [frame, entry] : other.ledger) {
     total.ledger[frame].times -= entry.times;

@@ -43,7 +43,10 @@ class CpuBackend final : public Backend {
     store_.add(blocks, anchor);
   }
 
-  void clear() override { store_.clear(); }
+  void clear() override {
+    store_.clear();
+    depth_ = {};
+  }
   [[nodiscard]] bool isEmpty() const override { return store_.isEmpty(); }
   // The shards take about a sixteenth as much as the slabs.
   [[nodiscard]] size_t hostBytes() const override { return store_.bytes() / 16 * 17; }

@@ -7,6 +7,19 @@
 namespace tsdf {
 
 void DepthIntegrator::integrate(std::span<const DepthView> batch, Pass pass, BlockStore& store) {
+  // This bounds the memory of the sensor rule's pixels. Larger batches are no quicker.
+  constexpr size_t kMostPixels = size_t{1} << 23;
+  while (!batch.empty()) {
+    size_t count = 0;
+    for (size_t pixels = 0; count < batch.size() && pixels < kMostPixels; ++count)
+      pixels += batch[count].by_sensor ? pixelCount(batch[count]) : 0;
+    integrateAtOnce(batch.first(count), pass, store);
+    batch = batch.subspan(count);
+  }
+}
+
+void DepthIntegrator::integrateAtOnce(std::span<const DepthView> batch, Pass pass,
+                                      BlockStore& store) {
   prepare(batch);
   if (pass == Pass::kCarve) {
     markStoredInView(store);
@@ -45,17 +58,16 @@ void DepthIntegrator::update(std::span<StoredBlock* const> work, Pass pass,
 void DepthIntegrator::prepare(std::span<const DepthView> batch) {
   frames_.clear();
   for (const DepthView& view : batch) frames_.emplace_back(view);
-  if (!batch.front().weighted) return;
+  if (!batch.front().by_sensor) return;
 
-  pixel_weights_.resize(std::max(pixel_weights_.size(), batch.size()));
+  sensor_pixels_.resize(std::max(sensor_pixels_.size(), batch.size()));
   parallelFor(batch.size(), [&](size_t frame) {
     DepthView& view = frames_[frame].view;
-    Array<float>& weights = pixel_weights_[frame];
-    weights.resize(pixelCount(view));
-    parallelRanges(view.height, 64, [&](size_t top, size_t bottom) {
-      weighRows(view, static_cast<int>(top), static_cast<int>(bottom), weights.data());
+    sensor_pixels_[frame].resize(pixelCount(view));
+    view.sensor.pixels = sensor_pixels_[frame].data();
+    parallelRanges(view.height, 96, [&](size_t top, size_t bottom) {
+      makeSensorPixels(view, static_cast<int>(top), static_cast<int>(bottom));
     });
-    view.weights = weights.data();
   });
 }
 

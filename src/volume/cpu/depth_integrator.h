@@ -14,6 +14,7 @@ class DepthIntegrator {
   void integrate(std::span<const DepthView> batch, Pass pass, BlockStore& store);
 
  private:
+  void integrateAtOnce(std::span<const DepthView> batch, Pass pass, BlockStore& store);
   void prepare(std::span<const DepthView> batch);
   void markCandidates(BlockStore& store);
   void markStoredInView(BlockStore& store);
@@ -21,7 +22,7 @@ class DepthIntegrator {
   void update(std::span<StoredBlock* const> work, Pass pass, BlockStore& store) const;
 
   std::vector<PreparedView> frames_;
-  std::vector<Array<float>> pixel_weights_;
+  std::vector<Array<SensorPixel>> sensor_pixels_;
   std::vector<ByShard<PackedKey>> candidates_;
   /// The blocks with a bit set in `frames`, by their place in the shard.
   ByShard<uint32_t> marked_;

@@ -18,17 +18,23 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// Splits an image into square tiles of 8 to 32 pixels, each about a block across and on one
 /// surface, and collects the blocks near each.
 ///
-/// `Code` is a stored depth as an unsigned integer. Positive floats sort as their bits do, and
-/// negative ones and NaN come after them all.
-template <typename Code>
+/// A `Pixel` is a stored depth, or as a uint32_t a SensorPixel. Its `Code` is an unsigned integer
+/// that sorts as the depths do. Negative floats and NaN come after them all.
+template <typename Pixel>
 class TileSearch {
+  static constexpr bool kBySensor = std::is_same_v<Pixel, SensorPixel>;
+  using Code = hwy::MakeUnsigned<Pixel>;
+
  public:
   TileSearch(const DepthView& view, ByShard<PackedKey>& found)
       : view_(view),
         found_(found),
-        readings_{codeOf(view.min_raw), codeOf(view.max_raw)},
-        longest_span_raw_(longestSpanRaw(view)),
-        widest_tile_raw_(kWidestTileVoxels / view.samples_per_raw /
+        image_(static_cast<const Code*>(kBySensor ? view.sensor.pixels : view.depth)),
+        samples_per_raw_(kBySensor ? 1 : view.samples_per_raw),
+        readings_(kBySensor ? Range{1, kLastCode}
+                            : Range{codeOf(view.min_raw), codeOf(view.max_raw)}),
+        longest_span_raw_(longestSpan(view) / samples_per_raw_),
+        widest_tile_raw_(kWidestTileVoxels / samples_per_raw_ /
                          std::max(length(view.ray_du), length(view.ray_dv))) {}
 
   void searchBand(int top) {
@@ -54,12 +60,16 @@ class TileSearch {
   };
 
   static Code codeOf(float raw) {
-    if constexpr (sizeof(Code) == sizeof(float)) return std::bit_cast<Code>(raw);
-    return static_cast<Code>(std::min(raw, static_cast<float>(kLastCode)));
+    if constexpr (kBySensor) {
+      return bitsOf(raw) << 4 | 15;
+    } else if constexpr (std::is_same_v<Pixel, float>) {
+      return bitsOf(raw);
+    } else {
+      return static_cast<Code>(std::min(raw, static_cast<float>(kLastCode)));
+    }
   }
   static float rawOf(Code code) {
-    if constexpr (sizeof(Code) == sizeof(float)) return std::bit_cast<float>(code);
-    return static_cast<float>(code);
+    return kBySensor ? depthOf(code) : static_cast<float>(std::bit_cast<Pixel>(code));
   }
 
   /// The least and greatest of a leaf's pixels that lie within `limits`.
@@ -67,9 +77,7 @@ class TileSearch {
     // Differences wrap around, which makes those of pixels outside the limits the largest.
     Code above_low = kLastCode;
     Code below_high = kLastCode;
-    const auto row_at = [&](int row) {
-      return static_cast<const Code*>(view_.depth) + static_cast<size_t>(row) * view_.width;
-    };
+    const auto row_at = [&](int row) { return image_ + static_cast<size_t>(row) * view_.width; };
     if (left + kLeafSide <= view_.width && top + kLeafSide <= view_.height) {
       const hn::CappedTag<Code, kLeafSide> d;
       auto above = hn::Set(d, kLastCode);
@@ -99,7 +107,7 @@ class TileSearch {
     static_assert(FreeSlabs::kTileSide == kSearchBandRows);
     const Code farthest = std::ranges::max(leaves_, {}, &Range::high).high;
     if (farthest == 0) return;
-    const FreeSlabs slabs(view_, left, top, rawOf(farthest));
+    const FreeSlabs slabs(view_, left, top, rawOf(farthest) * samples_per_raw_);
     for (int slab = 0; slab < slabs.count(); ++slab) collect(slabs[slab]);
   }
 
@@ -144,8 +152,8 @@ class TileSearch {
 
   void collect(int left, int top, int side, Range range) {
     collect(bandAround(
-        {left, top, std::min(left + side, view_.width), std::min(top + side, view_.height),
-         rawOf(range.low) * view_.samples_per_raw, rawOf(range.high) * view_.samples_per_raw}));
+        view_, {left, top, std::min(left + side, view_.width), std::min(top + side, view_.height),
+                rawOf(range.low) * samples_per_raw_, rawOf(range.high) * samples_per_raw_}));
   }
 
   void collect(const DepthTile& band) {
@@ -165,6 +173,8 @@ class TileSearch {
 
   const DepthView& view_;
   ByShard<PackedKey>& found_;
+  const Code* image_;
+  float samples_per_raw_;
   Range readings_;
   float longest_span_raw_;
   /// The limit on a tile's side in pixels times its stored depth.
@@ -174,17 +184,19 @@ class TileSearch {
   std::array<PackedKey, 4096> recent_{};
 };
 
-template <typename Code>
+template <typename Pixel>
 void searchRowsOf(const DepthView& view, int top, int bottom, ByShard<PackedKey>& found) {
-  TileSearch<Code> search(view, found);
+  TileSearch<Pixel> search(view, found);
   for (int row = top; row < bottom; row += kSearchBandRows) search.searchBand(row);
 }
 
 HWY_FLATTEN void searchRows(const DepthView& view, int top, int bottom, ByShard<PackedKey>& found) {
-  if (view.type == DepthType::kUint16) {
+  if (view.by_sensor) {
+    searchRowsOf<SensorPixel>(view, top, bottom, found);
+  } else if (view.type == DepthType::kUint16) {
     searchRowsOf<uint16_t>(view, top, bottom, found);
   } else {
-    searchRowsOf<uint32_t>(view, top, bottom, found);
+    searchRowsOf<float>(view, top, bottom, found);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "volume/cpu/depth_update.h"
 
 #include <cstring>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "volume/cpu/depth_update.cpp"
@@ -12,39 +13,52 @@ HWY_BEFORE_NAMESPACE();
 namespace tsdf::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// The depth rule in SIMD, operation for operation; the tests hold it against the scalar one.
+/// The depth rules in SIMD, operation for operation; the tests hold them against the scalar ones.
 /// Each step is a short loop of its own over the block, which keeps the long latencies of
 /// divisions and of loads from the image overlapped.
 class BlockUpdate {
  public:
-  /// Finds the voxels' distances, and returns whether the frame sees the block.
-  bool measure(const PreparedView& frame, Int3 block) {
+  /// Projects the voxels, and fills pixels_ and distances_ as project() does.
+  void locate(const PreparedView& frame, Int3 block) {
     if (frame.wholly_inside.holds(blockCentre(frame.view, block))) {
       project<false>(frame, block);
     } else {
       project<true>(frame, block);
     }
-    return frame.view.type == DepthType::kUint16 ? findDistances<uint16_t>(frame.view)
-                                                 : findDistances<float>(frame.view);
+  }
+
+  /// Finds the voxels' distances, and returns whether the frame sees the block.
+  bool measure(const DepthView& view) {
+    return view.type == DepthType::kUint16 ? findDistances<uint16_t>(view)
+                                           : findDistances<float>(view);
+  }
+
+  /// The same for the sensor rule, which leaves the voxels' depths in distances_.
+  bool measure(const DepthView& view, const BlockKernel& kernel) {
+    fetch<SensorPixel>(view.sensor.pixels, sensor_pixels_);
+    for (int slice = 0; slice < kBlockVoxels; slice += kSliceVoxels) {
+      int32_t seen = 0;
+      for (int i = slice; i < slice + kSliceVoxels; ++i)
+        seen |= kernel.makesSeen(sensor_pixels_[i], distances_[i]);
+      if (seen != 0) return true;
+    }
+    return false;
   }
 
   /// Drops the distances of the voxels that the view leaves out. Returns whether a sample is left.
   [[gnu::noinline]] bool clip(const DepthView& view, Int3 block) {
     bool has_sample = false;
     for (int i = 0; i < kBlockVoxels; ++i) {
-      if (isClipped(view, block, voxelInBlock(i))) distances_[i] = kNoDistance;
-      has_sample |= takesSample(distances_[i]);
+      const bool is_clipped = isClipped(view, block, voxelInBlock(i));
+      if (is_clipped) distances_[i] = view.by_sensor ? kBeyondAllDepths : kNoDistance;
+      has_sample |= view.by_sensor ? !is_clipped : takesSample(distances_[i]);
     }
     return has_sample;
   }
 
   /// Adds the samples of the last frame measured to the batch's sums.
   void addSamples(const DepthView& view) {
-    if (!has_samples_) {
-      std::memset(sums_, 0, sizeof sums_);
-      std::memset(weights_, 0, sizeof weights_);
-      has_samples_ = true;
-    }
+    startSums();
     if (view.weighted) {
       addWeightedSamples(view);
       return;
@@ -58,6 +72,46 @@ class BlockUpdate {
     }
   }
 
+  /// The same for the sensor rule, as BlockKernel::sampleOf().
+  template <bool kColored>
+  void addSamples(const BlockKernel& kernel) {
+    startSums();
+    const auto zero = hn::Zero(kF);
+    const auto all = [](float value) HWY_ATTR { return hn::Set(kF, value); };
+#pragma GCC unroll 2
+    for (size_t i = 0; i < kBlockVoxels; i += hn::Lanes(kF)) {
+      const auto pixel = hn::Load(kU, sensor_pixels_ + i);
+      const auto field = [](hn::Vec<Words> bits) HWY_ATTR {
+        return hn::ConvertTo(kF, hn::BitCast(kI, hn::And(bits, hn::Set(kU, 31))));
+      };
+      const auto slant = field(pixel);
+      const auto trust = field(hn::ShiftRight<5>(pixel));
+      const auto depth = hn::BitCast(kF, hn::Or(hn::ShiftRight<4>(pixel), hn::Set(kU, 0x40000000)));
+      const auto distance = hn::Mul(hn::Sub(depth, hn::Load(kF, distances_ + i)),
+                                    hn::Mul(slant, all(1 / kUnitSlant)));
+      const auto in_reaches = hn::Mul(distance, all(kernel.per_reach));
+      const auto closeness = hn::Max(hn::Sub(all(1), hn::Mul(in_reaches, in_reaches)), zero);
+
+      const auto beyond = hn::IfThenElse(hn::Lt(trust, all(kFullTrust)),
+                                         all(kernel.doubted_passing), all(kernel.passing));
+      const auto in_front =
+          hn::IfThenElse(hn::Gt(distance, all(kSampleLimit)), beyond, all(kernel.front));
+      const auto behind =
+          hn::IfThenElseZero(hn::Gt(distance, all(kernel.tail_from)), all(SensorRule::kTailShare));
+      const auto share = hn::Max(hn::Mul(closeness, closeness),
+                                 hn::IfThenElse(hn::Gt(distance, zero), in_front, behind));
+      const auto by_slant =
+          hn::Add(hn::Mul(slant, all(kernel.slant_scale)), all(kernel.edge_on_scale));
+      const auto weight = rounded(hn::Mul(share, hn::Mul(by_slant, hn::Mul(trust, trust))));
+      addTo(weights_ + i, weight);
+      addTo(sums_ + i, hn::Mul(weight, samplesOf(hn::Max(distance, all(kBehindLimit)))));
+      if constexpr (kColored) {
+        const auto takes_color = hn::RebindMask(kI, hn::Gt(closeness, zero));
+        hn::Store(hn::IfThenElseZero(takes_color, weight), kI, color_weights_ + i);
+      }
+    }
+  }
+
   /// Adds the last frame's colours straight to the block: only voxels in the band take any.
   void addColors(const DepthView& view, int sign, StoredBlock& block, BlockStore& store) {
     // The loads come first and do little else, so that many cache misses are under way at once.
@@ -65,7 +119,7 @@ class BlockUpdate {
     Rgba colors[kBlockVoxels];
     size_t count = 0;
     for (int slice = 0; slice < kBlockVoxels; slice += kSliceVoxels) {
-      for (uint64_t left = takeColor(distances_ + slice); left != 0; left &= left - 1, ++count) {
+      for (uint64_t left = takeColor(view, slice); left != 0; left &= left - 1, ++count) {
         in_band[count] = slice + lowestBit(left);
         colors[count] = view.colors[pixels_[in_band[count]]];
       }
@@ -83,7 +137,7 @@ class BlockUpdate {
       const Rgba* color = colors + i;
       if (!isColor(*color)) continue;
       const auto scale =
-          weighted ? hn::Set(d, sign * static_cast<int32_t>(colorWeightOf(frame_weights_[voxel])))
+          weighted ? hn::Set(d, sign * static_cast<int32_t>(colorWeightOf(color_weights_[voxel])))
                    : full_scale;
       for (size_t lane = 0; lane < 4; lane += hn::Lanes(d)) {
         const auto channels = hn::Min(
@@ -95,7 +149,12 @@ class BlockUpdate {
     }
   }
 
-  [[nodiscard]] bool hasSamples() const { return has_samples_; }
+  [[nodiscard]] bool hasWeight(bool by_sensor) const {
+    if (!has_samples_ || !by_sensor) return has_samples_;
+    int32_t any = 0;
+    for (const int32_t weight : weights_) any |= weight;
+    return any != 0;
+  }
 
   void store(Voxel* HWY_RESTRICT voxels, bool weighted, int sign) {
     for (size_t i = 0; i < kBlockVoxels && !weighted; i += hn::Lanes(kI)) {
@@ -113,32 +172,45 @@ class BlockUpdate {
  private:
   using Floats = hn::CappedTag<float, 16>;
   using Ints = hn::RebindToSigned<Floats>;
+  using Words = hn::RebindToUnsigned<Floats>;
+  static constexpr Words kU{};
   static constexpr Floats kF{};
   static constexpr Ints kI{};
   static constexpr int kCountBits = 8;
   static constexpr int kFullWeightBits = 6;
   static_assert(1 << kFullWeightBits == kFullWeight);
 
-  static hn::Vec<Ints> samplesOf(hn::Vec<Floats> distance) {
-    // As roundToInt(): after the shift, the integer is in the low bits of the mantissa.
+  /// As roundToInt().
+  static hn::Vec<Ints> rounded(hn::Vec<Floats> values) {
     const auto shift = hn::Set(kF, 12582912.0F);
-    const auto shifted = hn::Add(hn::Min(distance, hn::Set(kF, kSampleLimit)), shift);
-    return hn::Sub(hn::BitCast(kI, shifted), hn::BitCast(kI, shift));
+    return hn::Sub(hn::BitCast(kI, hn::Add(values, shift)), hn::BitCast(kI, shift));
+  }
+  static hn::Vec<Ints> samplesOf(hn::Vec<Floats> distance) {
+    return rounded(hn::Min(distance, hn::Set(kF, kSampleLimit)));
   }
   static hn::Mask<Ints> takeSamples(hn::Vec<Floats> distance) {
     return hn::RebindMask(kI, hn::Ge(distance, hn::Set(kF, kBehindLimit)));
   }
   /// Returns a bit for each voxel of a slice that takes a colour.
-  static uint64_t takeColor(const float* distances) {
+  [[nodiscard]] uint64_t takeColor(const DepthView& view, int slice) const {
     uint64_t bits = 0;
 #pragma GCC unroll 8
     for (size_t i = 0; i < kSliceVoxels; i += hn::Lanes(kF)) {
       uint8_t bytes[8] = {};
-      hn::StoreMaskBits(kF, hn::Le(hn::Abs(hn::Load(kF, distances + i)), hn::Set(kF, kSampleLimit)),
-                        bytes);
+      const size_t at = slice + i;
+      const auto takes =
+          view.weighted
+              ? hn::RebindMask(kF, hn::Gt(hn::Load(kI, color_weights_ + at), hn::Zero(kI)))
+              : hn::Le(hn::Abs(hn::Load(kF, distances_ + at)), hn::Set(kF, kSampleLimit));
+      hn::StoreMaskBits(kF, takes, bytes);
       bits |= (bytes[0] | uint64_t{bytes[1]} << 8) << i;
     }
     return bits;
+  }
+  void startSums() {
+    if (std::exchange(has_samples_, true)) return;
+    std::memset(sums_, 0, sizeof sums_);
+    std::memset(weights_, 0, sizeof weights_);
   }
   static void addTo(int32_t* sums, hn::Vec<Ints> values) {
     hn::Store(hn::Add(hn::Load(kI, sums), values), kI, sums);
@@ -234,25 +306,26 @@ class BlockUpdate {
   }
 
   void addWeightedSamples(const DepthView& view) {
-    HWY_ALIGN_MAX float pixel_weights[kBlockVoxels];
-    fetch<float>(view.weights, pixel_weights);
-    for (size_t i = 0; i < kBlockVoxels; i += hn::Lanes(kF)) {
-      const auto distance = hn::Load(kF, distances_ + i);
-      const auto fade = hn::Min(hn::Mul(hn::Sub(distance, hn::Set(kF, view.fade_from)),
-                                        hn::Set(kF, view.fade_per_sample)),
-                                hn::Set(kF, 1.0F));
-      const auto faded = samplesOf(hn::Mul(hn::Load(kF, pixel_weights + i), fade));
-      const auto weight = hn::IfThenElseZero(takeSamples(distance), hn::Max(faded, hn::Set(kI, 1)));
-      hn::Store(weight, kI, frame_weights_ + i);
-      addTo(weights_ + i, weight);
-      addTo(sums_ + i, hn::Mul(weight, samplesOf(distance)));
+    HWY_ALIGN_MAX uint8_t confidences[kBlockVoxels];
+    if (view.confidence != nullptr) {
+      fetch<uint8_t>(view.confidence, confidences);
+    } else {
+      std::memset(confidences, kFullConfidence, sizeof confidences);
+    }
+    for (int i = 0; i < kBlockVoxels; ++i) {
+      const float distance = distances_[i];
+      const int32_t weight = weightOfConfidence(confidences[i]) & -int32_t{takesSample(distance)};
+      weights_[i] += weight;
+      sums_[i] += weight * sampleOf(greater(distance, kBehindLimit));
+      color_weights_[i] = weight & -int32_t{distance <= kSampleLimit};
     }
   }
 
   // These describe the last frame measured.
   HWY_ALIGN_MAX int32_t pixels_[kBlockVoxels];
   HWY_ALIGN_MAX float distances_[kBlockVoxels];
-  HWY_ALIGN_MAX int32_t frame_weights_[kBlockVoxels];
+  HWY_ALIGN_MAX SensorPixel sensor_pixels_[kBlockVoxels];
+  HWY_ALIGN_MAX int32_t color_weights_[kBlockVoxels];
   // These add up the batch's frames so far.
   HWY_ALIGN_MAX int32_t sums_[kBlockVoxels];
   HWY_ALIGN_MAX int32_t weights_[kBlockVoxels];
@@ -266,14 +339,26 @@ HWY_FLATTEN void applyFrames(const PreparedView* frames, Pass pass, StoredBlock&
   const int sign = pass == Pass::kRemove ? -1 : 1;
   for (uint64_t left = block.frames; left != 0; left &= left - 1) {
     const PreparedView& frame = frames[lowestBit(left)];
-    const bool seen = update.measure(frame, offset) && !frame.view.only_clears;
-    if (seen == (pass == Pass::kCarve)) continue;
-    if (frame.view.clipped && mayBeClipped(frame.view, offset) && !update.clip(frame.view, offset))
-      continue;
-    update.addSamples(frame.view);
-    if (seen && frame.view.colors != nullptr) update.addColors(frame.view, sign, block, store);
+    const DepthView& view = frame.view;
+    // Returns whether the frame changes the block.
+    const auto applies = [&](bool is_seen) HWY_ATTR {
+      return (is_seen && !view.only_clears) != (pass == Pass::kCarve) &&
+             (!view.clipped || !mayBeClipped(view, offset) || update.clip(view, offset));
+    };
+    const bool adds_colors = view.colors != nullptr && pass != Pass::kCarve;
+    update.locate(frame, offset);
+    if (view.by_sensor) {
+      const BlockKernel kernel(view, offset);
+      if (!applies(update.measure(view, kernel))) continue;
+      adds_colors ? update.addSamples<true>(kernel) : update.addSamples<false>(kernel);
+    } else {
+      if (!applies(update.measure(view))) continue;
+      update.addSamples(view);
+    }
+    if (adds_colors) update.addColors(view, sign, block, store);
   }
-  if (update.hasSamples()) update.store(store.voxelsOf(block), frames->view.weighted, sign);
+  if (update.hasWeight(frames->view.by_sensor))
+    update.store(store.voxelsOf(block), frames->view.weighted, sign);
 }
 
 }  // namespace tsdf::HWY_NAMESPACE

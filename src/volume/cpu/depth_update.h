@@ -1,7 +1,6 @@
 #pragma once
 
 #include "rules/block_search.h"
-#include "rules/depth_rule.h"
 #include "volume/cpu/block_store.h"
 
 namespace tsdf {
@@ -17,10 +16,10 @@ struct PreparedView {
   float slice_offsets[3][kBlockSide]{};
 };
 
-/// Applies the frames whose bits are set in `block.frames`, by the rule of rules/depth_rule.h.
+/// Applies the frames whose bits are set in `block.frames`, by their rule.
 void updateBlock(const PreparedView* frames, Pass pass, StoredBlock& block, BlockStore& store);
 
-/// pixelWeightAt() for rows [top, bottom), in SIMD. `weights` is the whole image's.
-void weighRows(const DepthView& view, int top, int bottom, float* weights);
+/// Fills rows [top, bottom) of `view.sensor.pixels`.
+void makeSensorPixels(const DepthView& view, int top, int bottom);
 
 }  // namespace tsdf

@@ -14,7 +14,7 @@ MeshPatches makePatches(const BlockStore& store, std::span<const PackedKey> keys
   };
   const auto made = std::make_shared<std::vector<Patch>>(keys.size());
   MeshPatches result{std::vector<PatchView>(keys.size()), made};
-  const MarchingCubes cubes = patchRule(&kCases, rule.min_weight, rule.voxel_size_m);
+  const MarchingCubes cubes = patchRule(&kCases, rule);
   const auto in_turn = [](int count, const auto& step) {
     for (int i = 0; i < count; ++i) step(i);
   };

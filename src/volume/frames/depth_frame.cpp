@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/message.h"
+#include "rules/sensor_rule.h"
 #include "volume/frames/settings.h"
 
 namespace tsdf {
@@ -13,17 +14,41 @@ constexpr double kLargestUint16Reading = 65534;
 /// Beyond this, a float image holds a marker for the sky rather than a depth.
 constexpr double kFarthestVoxels = 1 << 17;
 
-void setWeighting(const DepthFrame& frame, const VolumeSettings& settings, DepthView& view) {
-  view.by_sensor = settings.weighting == Weighting::kSensor;
-  view.weighted = view.by_sensor || frame.confidence != nullptr;
-  view.inverse_fx = static_cast<float>(1 / frame.intrinsics.fx);
-  view.inverse_fy = static_cast<float>(1 / frame.intrinsics.fy);
-  view.reference_raw = static_cast<float>(frame.units_per_m * settings.reference_depth_m);
-  const double voxel_samples = settings.voxel_size_m * (kMaxSample / settings.truncation_m);
-  // With constant weighting, the fade is over before the band begins.
-  view.fade_from = view.by_sensor ? kBehindLimit : kBehindLimit - 1;
-  view.fade_per_sample =
-      view.by_sensor ? static_cast<float>(1 / std::max(kMaxSample - voxel_samples, 1.0)) : 1;
+SensorTerms sensorTermsOf(const DepthFrame& frame, const VolumeSettings& settings) {
+  // Slopes span about a degree, whatever the image's size.
+  constexpr double kSlopeRad = 0.01;
+  // Steps of this many times a pixel's width to both sides are those of a surface at 80 degrees.
+  constexpr double kFlyingSlope = 6;
+  const auto& [fx, fy, cx, cy] = frame.intrinsics;
+  const double focal = std::min(std::fabs(fx), std::fabs(fy));
+  const double slope_pixels =
+      std::clamp(std::round(kSlopeRad * focal), 2.0, 1.0 * kMostSlopePixels);
+  const double samples_per_m = kMaxSample / settings.truncation_m;
+  const double voxel = settings.voxel_size_m * samples_per_m;
+  const double noise_m = frame.noise_m > 0 ? frame.noise_m : defaultNoiseM(settings.voxel_size_m);
+  const double noise_voxels = noise_m / settings.voxel_size_m;
+  // A planner needs a new obstacle to outvote the free space soon, more than it needs thin boards.
+  const double truncations =
+      settings.free_space ? 1 / SensorRule::kTailInReaches : SensorRule::kReachInTruncations;
+  const double least_reach =
+      std::max(truncations * kMaxSample, SensorRule::kLeastReachVoxels * voxel);
+  const auto single = [](double value) { return static_cast<float>(value); };
+  return {.pixels = nullptr,
+          .noise_per_sample = single(noise_m / samples_per_m),
+          .voxels_per_sample = single(1 / voxel),
+          // With fine voxels, the noise at 1 m sets the scale, or all weights would be the least.
+          .even_variance = single(SensorRule::kEvenNoiseVoxels * SensorRule::kEvenNoiseVoxels +
+                                  noise_voxels * noise_voxels),
+          .least_reach = single(least_reach),
+          .most_reach = single(std::max(least_reach, SensorRule::kMostReachVoxels * voxel)),
+          .clears = settings.free_space,
+          .slope_pixels = static_cast<int32_t>(slope_pixels),
+          .per_slope_pixel = single(1 / slope_pixels),
+          .fx_in_slopes = single(fx / slope_pixels),
+          .fy_in_slopes = single(fy / slope_pixels),
+          .cx = single(cx),
+          .cy = single(cy),
+          .flying_share = single(kFlyingSlope / focal)};
 }
 
 /// Readings past the range count too, and show what is within it to be free.
@@ -48,9 +73,20 @@ void requireValid(const DepthFrame& frame) {
     throw InputError(concat("the depth scale is ", frame.units_per_m,
                             ". Give the stored value of one metre, such as 1000."));
   }
+  if (!(frame.noise_m >= 0 && frame.noise_m <= 1e6)) {
+    throw InputError(concat("the noise is ", frame.noise_m,
+                            ". Give its standard deviation at 1 m in metres, such as 0.002."));
+  }
   requireValid(frame.range);
   requireValid(frame.intrinsics, "the frame");
   requireRigid(frame.world_from_camera, "the frame");
+}
+
+double defaultNoiseM(double voxel_size_m) {
+  // Coarser voxels than a room's go with larger scenes, which take better sensors than a Kinect.
+  constexpr double kKinectNoiseM = 0.002;
+  constexpr double kRoomVoxelM = 0.02;
+  return kKinectNoiseM * std::min(kRoomVoxelM / voxel_size_m, 1.0);
 }
 
 void DepthFrame::hashContent() {
@@ -179,18 +215,19 @@ DepthView makeView(const DepthFrame& frame, const VolumeSettings& settings, Bloc
 
   const double longest_ray = std::max(std::fabs(cx), std::fabs(frame.width - cx)) / std::fabs(fx) +
                              std::max(std::fabs(cy), std::fabs(frame.height - cy)) / std::fabs(fy);
-  const double reach_m =
-      1.1 * (longest_ray + 1) * (view.max_raw / frame.units_per_m + settings.truncation_m);
+  const double band_m = settings.truncation_m + SensorRule::kMostReachVoxels * voxel_m;
+  const double reach_m = 1.1 * (longest_ray + 1) * (view.max_raw / frame.units_per_m + band_m);
   view.camera_block =
       offsetFromAnchor(camera_block, anchor, reach_m / (voxel_m * kBlockSide), voxel_m);
 
   view.region = regionVoxels(settings, anchor);
   view.z_limit = -kNoDistance;
   view.clipped = settings.region.has_value();
-  view.seen_limit = kSeenLimit;
+  view.by_sensor = settings.weighting == Weighting::kSensor;
+  view.seen_limit = view.by_sensor ? SensorRule::kSeenLimit : kSeenLimit;
   if (settings.free_space) seeFreeSpace(frame, view);
-  view.camera_ray = camera_ray.as<float>();
-  setWeighting(frame, settings, view);
+  view.weighted = view.by_sensor || frame.confidence != nullptr;
+  if (view.by_sensor) view.sensor = sensorTermsOf(frame, settings);
   return view;
 }
 

@@ -27,6 +27,7 @@ struct DepthFrame {
   int height = 0;
   double units_per_m = 1000;
   DepthRange range;
+  double noise_m = 0;  ///< As in a DepthImage.
   Intrinsics intrinsics;
   Pose world_from_camera;
   /// hashContent() sets these for the ledger. Zero stands for unknown.
@@ -42,6 +43,9 @@ struct DepthFrame {
   /// Sets the hashes. The pixels must be in host memory.
   void hashContent();
 };
+
+/// The noise at 1 m of a frame that states none.
+double defaultNoiseM(double voxel_size_m);
 
 /// The ray through a pixel, with z = 1.
 constexpr Double3 rayOf(const Intrinsics& intrinsics, double column, double row) {

@@ -1,6 +1,7 @@
 #include "volume/frames/ledger.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace tsdf {
@@ -37,6 +38,7 @@ FrameRecord FrameRecord::of(const DepthFrame& frame) {
   record.units_per_m = frame.units_per_m;
   record.min_depth_m = frame.range.min_m;
   record.max_depth_m = frame.range.max_m;
+  record.noise_m = frame.noise_m;
   return record;
 }
 
@@ -68,8 +70,14 @@ void LedgerEntry::add(uint64_t more_times, std::string_view other_label) {
   if (!other_label.empty() && (label.empty() || other_label < label)) label = other_label;
 }
 
-FrameRecord readFrameRecord(ByteReader& in) {
-  const auto record = in.get<FrameRecord>();
+FrameRecord readFrameRecord(ByteReader& in, bool has_noise) {
+  using Start = std::array<std::byte, offsetof(FrameRecord, noise_m)>;
+  struct Stored {
+    Start start;
+    double noise_m;
+  };
+  const auto record =
+      std::bit_cast<FrameRecord>(Stored{in.get<Start>(), has_noise ? in.get<double>() : 0});
   // A NaN would leave the records with no order.
   if (!std::is_eq(record <=> FrameRecord(record))) in.fail();
   return record;
@@ -107,6 +115,14 @@ void VolumeHeader::useCurrentRule(bool for_scans) {
                             join({versions.begin(), versions.end()}, " or "), "."));
   }
   rules.*rule = current;
+  if (!for_scans) rules.reference_depth_m = RuleRevisions().reference_depth_m;
+}
+
+bool VolumeHeader::isBySensor() const {
+  const RuleRevisions current = currentRules(settings);
+  return settings.weighting == Weighting::kSensor &&
+         (rules.depth_rule == current.depth_rule || !hasImages()) &&
+         (rules.cloud_rule == current.cloud_rule || !hasScans());
 }
 
 void VolumeHeader::keepOnlyCounts() {

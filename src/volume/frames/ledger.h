@@ -27,6 +27,7 @@ struct FrameRecord {
   double units_per_m = 0;
   double min_depth_m = 0;
   double max_depth_m = 0;
+  double noise_m = 0;  ///< 0 for the default, and where the rule takes no noise.
 
   static FrameRecord of(const DepthFrame& frame);
   static FrameRecord of(const ScanFrame& scan);
@@ -35,7 +36,7 @@ struct FrameRecord {
 
   friend auto operator<=>(const FrameRecord&, const FrameRecord&) = default;
 };
-static_assert(sizeof(FrameRecord) == 200, "The volume file stores records as they are");
+static_assert(sizeof(FrameRecord) == 208, "The volume file stores records as they are");
 
 struct LedgerEntry {
   uint64_t times = 0;
@@ -50,8 +51,8 @@ struct LedgerEntry {
 /// The frames in a volume, and how many times each was fused.
 using Ledger = std::map<FrameRecord, LedgerEntry>;
 
-/// Throws as `in` does, also for a record that holds NaN.
-FrameRecord readFrameRecord(ByteReader& in);
+/// Throws as `in` does, also for a record that holds NaN. Those of formats 1 to 3 have no noise.
+FrameRecord readFrameRecord(ByteReader& in, bool has_noise = true);
 /// Appends all entries, for a checkpoint or another process.
 void writeLedger(const Ledger& ledger, ByteWriter& out);
 /// Adds all such entries that are left in `in`.
@@ -90,6 +91,8 @@ struct VolumeHeader {
   /// Call this before a scan or an image changes the sums. Throws InputError if the volume has
   /// frames of that kind from a rule that this release does not compute.
   void useCurrentRule(bool for_scans);
+  /// Whether its frames were fused by the sensor rules of this release.
+  [[nodiscard]] bool isBySensor() const;
   void keepOnlyCounts();
   void addFrame(const FrameRecord& frame, std::string_view label);
 

@@ -26,7 +26,7 @@ void requireVoxelsIn(const Region& region, double voxel_m) {
 
 RuleRevisions currentRules(const VolumeSettings& settings) {
   // Raise a number with any change to the sums that its formula gives. The order is the enum's.
-  constexpr std::array kOfWeighting{1, 1};
+  constexpr std::array kOfWeighting{1, 2};
   return {kOfWeighting.at(static_cast<size_t>(settings.weighting)), closesGaps(settings) ? 2 : 1};
 }
 
@@ -37,9 +37,7 @@ std::vector<Option> settingRows(VolumeSettings& settings) {
       row("truncation", TSDF_FIELD(settings.truncation_m), "M", kPositive,
           "half the width of the band around a surface, from 1 to 64 voxels (default: 4 voxels)"),
       row("weighting", TSDF_FIELD(settings.weighting), "constant|sensor",
-          "sensor trusts far, oblique and hidden samples less"),
-      row("reference-depth", TSDF_FIELD(settings.reference_depth_m), "M", kPositive,
-          "sensor weighting trusts farther readings less (default: 1, or by the scene's size)"),
+          "constant is the textbook rule, and sensor allows for noise, slant and outlines"),
       row("cloud-method", TSDF_FIELD(settings.cloud_method), "surface|ray",
           "a point gives distances to its plane, or along its ray"),
       row("region", TSDF_FIELD(settings.region), kBoxValue, "fuse only this box, in metres"),
@@ -52,13 +50,14 @@ std::vector<Option> storedRows(VolumeSettings& settings, RuleRevisions& rules) {
   std::vector<Option> rows = settingRows(settings);
   rows.push_back(row("depth-rule", TSDF_FIELD(rules.depth_rule), "N", kRevision, ""));
   rows.push_back(row("cloud-rule", TSDF_FIELD(rules.cloud_rule), "N", kRevision, ""));
+  rows.push_back(row("reference-depth", TSDF_FIELD(rules.reference_depth_m), "M", kPositive, ""));
   return rows;
 }
 
 std::vector<Setting> textsOf(VolumeSettings settings, RuleRevisions rules, FrameKinds kinds) {
   std::vector<Setting> texts;
   for (const Option& option : storedRows(settings, rules)) {
-    if (option.name.starts_with("depth-") && !kinds.images) continue;
+    if (option.name.find("depth") != std::string::npos && !kinds.images) continue;
     if (option.name.starts_with("cloud-") && !kinds.scans) continue;
     texts.push_back({std::string(option.name), textOf(option)});
   }
@@ -78,11 +77,6 @@ VolumeSettings validated(VolumeSettings settings) {
                             4 * settings.voxel_size_m, "."));
   }
   if (settings.region) requireVoxelsIn(*settings.region, settings.voxel_size_m);
-  if (!(settings.reference_depth_m >= 1e-9 && settings.reference_depth_m <= 1e9)) {
-    throw InputError(Message("{reference-depth} is ", settings.reference_depth_m,
-                             ". Give a positive length in metres, such as 1."));
-  }
-  if (settings.weighting != Weighting::kSensor) settings.reference_depth_m = 1;
   return settings;
 }
 

@@ -14,6 +14,8 @@ namespace tsdf {
 struct RuleRevisions {
   int depth_rule = 1;
   int cloud_rule = 1;
+  /// Revision 1 of the sensor rule had this parameter, so stored volumes may differ by it.
+  double reference_depth_m = 1;
 };
 /// The revisions that this release fuses with.
 RuleRevisions currentRules(const VolumeSettings& settings);
@@ -36,8 +38,7 @@ std::vector<Option> storedRows(VolumeSettings& settings, RuleRevisions& rules);
 /// can be added if these agree, and the causes of a difference name those that do not.
 std::vector<Setting> textsOf(VolumeSettings settings, RuleRevisions rules, FrameKinds kinds = {});
 
-/// Fills in the default truncation, and resets what the weighting does not use. Throws InputError
-/// for a bad value.
+/// Fills in the default truncation. Throws InputError for a bad value.
 VolumeSettings validated(VolumeSettings settings);
 
 /// The voxels whose centres are in a box, from the anchor's first. Its sides may be infinite.

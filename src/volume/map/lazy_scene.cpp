@@ -76,7 +76,7 @@ size_t LazyScene::look(const SparseVolume& volume, const Viewpoint& viewpoint) {
 
 LazyScene::Picture LazyScene::cast(const SparseVolume& volume) {
   RayScene& scene = editor_.scene();
-  if (!lacking_.empty()) editor_.add(lacking_, *volume.blocks(&to_read_), rule_.min_weight);
+  if (!lacking_.empty()) editor_.add(lacking_, *volume.blocks(&to_read_), rule_);
   for (const PackedKey key : std::exchange(lacking_, {})) unseen_.erase(unpackKey(key));
   const SceneEdits edits = editor_.takeEdits();
   if (caster_ && !edits.tables.empty()) caster_->update(scene, edits);

@@ -12,7 +12,7 @@ class LazyScene {
  public:
   explicit LazyScene(const MeshRule& rule) : rule_(rule), editor_(rule.voxel_size_m, {}) {}
 
-  [[nodiscard]] uint32_t minWeight() const { return rule_.min_weight; }
+  [[nodiscard]] const MeshRule& rule() const { return rule_; }
   [[nodiscard]] size_t hostBytes() { return arrayBytes(editor_.scene().blocks); }
 
   /// Drops what has changed, and finds the blocks that the view lacks. Returns the memory that

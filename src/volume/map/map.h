@@ -131,7 +131,8 @@ class Map {
   [[nodiscard]] Bounds boundsWithin(const std::optional<Bounds>& crop);
   void save(const Path& path);
   /// Meshes in the back end if that has all blocks and enough memory, and else streams them.
-  [[nodiscard]] StreamedMesh mesh(double min_weight = 0, const std::optional<Bounds>& crop = {});
+  [[nodiscard]] StreamedMesh mesh(double min_weight = 0, const std::optional<Bounds>& crop = {},
+                                  Crumbs crumbs = Crumbs::kDrop);
   /// Both arrays of `batch` lie in `memory`. Device memory needs what deviceView() does.
   void query(const SampleBatch& batch, const Memory& memory = {});
   /// As Backend::align(), wherever the blocks lie. It is in map_alignment.cpp.

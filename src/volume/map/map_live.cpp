@@ -100,20 +100,20 @@ ClearanceView Map::updateClearance(const ClearanceOptions& options,
 }
 
 MeshUpdates Map::meshUpdates(double min_weight) {
-  const MeshRule rule = meshRule(settings_, min_weight);
+  const MeshRule rule = surfaceRule(header(), min_weight);
   if (loaded().hasSpilled()) spillBeforeReading();
   if (!patches_) patches_ = std::make_unique<PatchFeed>();
   return patches_->next(sums(), rule);
 }
 
 LazyScene::Picture Map::castRays(const Viewpoint& viewpoint, double min_weight) {
-  const MeshRule rule = meshRule(settings_, min_weight);
+  const MeshRule rule = surfaceRule(header(), min_weight);
   const auto look = [&](bool afresh) {
     if (afresh) rays_ = std::make_unique<LazyScene>(rule);
     return rays_->look(loaded(), viewpoint) + streamBytes();
   };
   try {
-    size_t bytes = look(!rays_ || rays_->minWeight() != rule.min_weight);
+    size_t bytes = look(!rays_ || rays_->rule() != rule);
     if (movesBlocksToRead() && bytes > memory().freeBytes()) {
       bytes = look(true);
       // Blocks give way to the surface, unless that is in vain or would invalidate a device view.

@@ -95,16 +95,17 @@ void Map::save(const Path& path) {
   summarized().setSummary(writeVolume(path, header(), *blocks()));
 }
 
-StreamedMesh Map::mesh(double min_weight, const std::optional<Bounds>& crop) {
+StreamedMesh Map::mesh(double min_weight, const std::optional<Bounds>& crop, Crumbs crumbs) {
+  const MeshRule rule = surfaceRule(header(), min_weight, crumbs);
   if (included_.empty() && !crop) {
     // The other half is left for edits to the mesh.
-    const PendingMesh whole = sums().mesh(min_weight, memory().freeBytes() / 2);
-    if (whole) return StreamedMesh(whole());
+    const PendingMesh whole = sums().mesh(min_weight, memory().freeBytes() / 2, crumbs);
+    if (whole) return StreamedMesh(whole(), rule);
   }
   spillBeforeReading();
   BlockSource source = [this] { return summarized().blocks(); };
   if (crop) source = croppedTo(*crop, settings_.voxel_size_m, std::move(source));
-  return {std::move(source), meshRule(settings_, min_weight), memory().freeBytes()};
+  return {std::move(source), rule, memory().freeBytes()};
 }
 
 SampleGrid Map::sampleGrid() const {

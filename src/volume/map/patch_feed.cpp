@@ -14,7 +14,7 @@ void PatchFeed::catchUp(const SparseVolume& volume, const MeshRule& rule) {
   const std::optional<BlockSet> changed = blocks_.catchUp(volume);
   // A patch reads the blocks around its own.
   if (changed) outdated_.insert(changed->grown());
-  if (std::exchange(min_weight_, rule.min_weight) == rule.min_weight && changed) return;
+  if (std::exchange(rule_, rule) == rule && changed) return;
   for (const PackedKey key : std::exchange(shown_, {}).keys())
     left_behind_.push_back(old_anchor + unpackKey(key));
   std::erase_if(left_behind_, [this](BlockKey key) {

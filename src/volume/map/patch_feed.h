@@ -19,7 +19,7 @@ class PatchFeed {
                                  const MeshRule& rule) const;
 
   BlockFollower blocks_;
-  uint32_t min_weight_ = 0;
+  MeshRule rule_;
   BlockSet shown_;
   BlockSet outdated_;
   /// Patches that the caller holds, and that are out of the anchor's reach since it moved.

@@ -5,6 +5,7 @@
 
 #include "base/stopping.h"
 #include "rules/scans/bridge_samples.h"
+#include "rules/sensor_rule.h"
 #include "volume/blocks/stream_adapters.h"
 #include "volume/blocks/summary.h"
 #include "volume/blocks/volume_sum.h"
@@ -15,7 +16,9 @@
 namespace tsdf {
 namespace {
 
-uint64_t mostWeightAdded(const DepthView& /*view*/) { return kFullWeight; }
+uint64_t mostWeightAdded(const DepthView& view) {
+  return view.by_sensor ? SensorRule::kMostWeight : kFullWeight;
+}
 
 /// Only the surfels of the half-voxel cells within reach of a voxel add to it.
 uint64_t mostWeightAdded(const ScanView& view) {
@@ -35,6 +38,7 @@ uint64_t mostWeightAdded(const ScanView& view) {
 }
 
 void addViews(const DepthFrame& frame, DepthView view, Pass pass, std::vector<DepthView>& views) {
+  view.sensor.clears |= pass == Pass::kCarve;
   views.push_back(view);
   if (pass != Pass::kCarve) return;
   if (const std::optional<DepthView> far = viewPastRange(frame, view)) views.push_back(*far);
@@ -44,6 +48,19 @@ void addViews(const ScanFrame& /*scan*/, const ScanView& view, Pass pass,
               std::vector<ScanView>& views) {
   views.push_back(pass == Pass::kCarve ? withPointsPastRange(view) : view);
 }
+
+/// A frame that states no noise is removed with the noise that it was fused with.
+DepthFrame asFused(DepthFrame frame, const Ledger& ledger) {
+  // Records that differ only in their noise are neighbours, in rising order.
+  FrameRecord record = FrameRecord::of(frame);
+  const auto held = ledger.lower_bound(record);
+  if (frame.noise_m != 0 || held == ledger.end()) return frame;
+  record.noise_m = held->first.noise_m;
+  if (record == held->first) frame.noise_m = record.noise_m;
+  return frame;
+}
+
+ScanFrame asFused(const ScanFrame& scan, const Ledger& /*ledger*/) { return scan; }
 
 /// A back end weighs all frames of a batch or none. Weighing a plain frame changes no sum.
 void weighAlike(std::span<DepthView> views) {
@@ -97,9 +114,12 @@ void SparseVolume::integrateFrames(std::span<const Frame> frames, Pass pass) {
   std::vector<decltype(makeView(frames[0], settings, anchor))> views;
   std::vector<FrameRecord> records;
   std::vector<std::string_view> labels;
-  for (const Frame& frame : frames) {
+  for (const Frame& given : frames) {
+    const Frame frame = pass == Pass::kRemove ? asFused(given, header_.ledger) : given;
     addViews(frame, makeView(frame, settings, anchor), pass, views);
-    records.resize(views.size(), FrameRecord::of(frame));
+    FrameRecord record = FrameRecord::of(frame);
+    if (settings.weighting != Weighting::kSensor) record.noise_m = 0;
+    records.resize(views.size(), record);
     labels.resize(views.size(), frame.label);
   }
   if constexpr (std::is_same_v<Frame, DepthFrame>) weighAlike(views);
@@ -362,8 +382,8 @@ void SparseVolume::requireFused(std::span<const FrameRecord> records) const {
     const auto held = header_.ledger.find(frame);
     if (held == header_.ledger.end() || held->second.times < ++wanted[frame].times) {
       throw InputError(
-          "the frame to remove is not in the volume. Pass the same data, colours, pose, camera and "
-          "range as when it was fused.");
+          "the frame to remove is not in the volume. Pass the same data, colours, pose, camera, "
+          "range and noise as when it was fused.");
     }
   }
 }
@@ -422,9 +442,9 @@ std::vector<PackedKey> SparseVolume::keys() const {
   return packed;
 }
 
-PendingMesh SparseVolume::mesh(double min_weight, size_t host_bytes) const {
+PendingMesh SparseVolume::mesh(double min_weight, size_t host_bytes, Crumbs crumbs) const {
   if (hasSpilled()) return nullptr;
-  return backend_->mesh(anchor_.value_or(BlockKey{}), meshRule(header_.settings, min_weight),
+  return backend_->mesh(anchor_.value_or(BlockKey{}), surfaceRule(header_, min_weight, crumbs),
                         host_bytes);
 }
 

@@ -85,8 +85,9 @@ class SparseVolume {
   [[nodiscard]] std::optional<BlockChanges> changedSince(ChangeMark mark) const;
   /// All blocks' keys, as those are. Throws InputError if a spilled block is out of reach.
   [[nodiscard]] std::vector<PackedKey> keys() const;
-  /// `min_weight` is in full observations. Null if blocks were spilled, or as for Backend::mesh().
-  [[nodiscard]] PendingMesh mesh(double min_weight = 0, size_t host_bytes = SIZE_MAX) const;
+  /// By surfaceRule(). Null if blocks were spilled, or as for Backend::mesh().
+  [[nodiscard]] PendingMesh mesh(double min_weight = 0, size_t host_bytes = SIZE_MAX,
+                                 Crumbs crumbs = Crumbs::kKeep) const;
 
  private:
   /// The latest keys that were erased. `forgotten` counts those before them.

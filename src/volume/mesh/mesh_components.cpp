@@ -77,7 +77,7 @@ std::vector<uint32_t> componentSizeByVertex(const Mesh& mesh) {
   return std::move(sizes);
 }
 
-void ComponentFinder::add(const Mesh& part) {
+PartComponents ComponentFinder::add(const Mesh& part) {
   // The forest has the part's own vertices, and then those ahead.
   const auto own = static_cast<uint32_t>(part.vertices.size());
   const uint32_t first = std::exchange(first_vertex_, first_vertex_ + own);
@@ -109,9 +109,16 @@ void ComponentFinder::add(const Mesh& part) {
   for (uint32_t place = 0; place < own; ++place) {
     if (triangles[place] > 0) found_(triangles[place]);
   }
-  ahead_ = std::move(ahead);
   roots_.assign(parents.begin() + own, parents.end());
   triangles_.assign(triangles.begin() + own, triangles.end());
+
+  for (uint32_t place = 0; place < parents.size(); ++place) {
+    if (place >= own) parents[place] += own;
+    if (parents[place] < place) parents[place] = parents[parents[place]];
+  }
+  std::vector<uint32_t> of_open = std::exchange(ahead_, std::move(ahead));
+  for (uint32_t& place : of_open) place = parents[place];
+  return {std::move(parents), std::move(of_open), std::move(triangles)};
 }
 
 }  // namespace tsdf

@@ -13,6 +13,16 @@ std::vector<uint32_t> componentByVertex(const Mesh& mesh);
 /// For each vertex, the triangles in its component.
 std::vector<uint32_t> componentSizeByVertex(const Mesh& mesh);
 
+/// The components that one part touches. Those with a number below its count of vertices are
+/// complete. The others are open, and count on from there.
+struct PartComponents {
+  Array<uint32_t> of_vertex;
+  /// What has become of each component that the part before left open, from its first open one on.
+  std::vector<uint32_t> of_open;
+  /// The triangles of each component so far.
+  std::vector<uint32_t> triangles;
+};
+
 /// Finds the components of a mesh as its parts pass. It remembers only the vertices that triangles
 /// have named ahead of their part.
 class ComponentFinder {
@@ -20,7 +30,7 @@ class ComponentFinder {
   /// `found(triangles)` is called once for each component, when it is complete.
   explicit ComponentFinder(std::function<void(uint64_t)> found) : found_(std::move(found)) {}
 
-  void add(const Mesh& part);
+  PartComponents add(const Mesh& part);
 
  private:
   std::function<void(uint64_t)> found_;

@@ -28,10 +28,9 @@ MeshWindow::MeshWindow(std::span<const BlockView> blocks, size_t first, size_t e
       edges_(signs_.size()),
       counts_(signs_.size()),
       sizes_(blocks.size()),
-      steps_{&kCubeCases,     blocks.data(),     static_cast<int32_t>(blocks.size()),
-             rule.min_weight, rule.voxel_size_m, neighbors_.data(),
-             signs_.data(),   cubes_.data(),     edges_.data(),
-             counts_.data()} {
+      steps_{&kCubeCases,   blocks.data(),     static_cast<int32_t>(blocks.size()),
+             rule,          neighbors_.data(), signs_.data(),
+             cubes_.data(), edges_.data(),     counts_.data()} {
   parallelFor(blocks.size(), 64, [&](size_t block) {
     if (block < end) steps_.findNeighbors(static_cast<int>(block));
     findBlockSigns(blocks[block].voxels, rule.min_weight, &signs_[block * kBlockSide]);

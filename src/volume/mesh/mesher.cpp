@@ -157,6 +157,21 @@ MeshRule meshRule(const VolumeSettings& settings, double min_weight) {
   return {settings.voxel_size_m, static_cast<uint32_t>(units)};
 }
 
+MeshRule surfaceRule(const VolumeHeader& header, double min_weight, Crumbs crumbs) {
+  // True distances change by at most a voxel from one to the next.
+  constexpr double kLipVoxels = 2.5;
+  const VolumeSettings& settings = header.settings;
+  MeshRule rule = meshRule(settings, min_weight);
+  if (!header.isBySensor()) return rule;
+  // A scan's distances may be along its rays, which are steep on the ground.
+  if (!header.hasScans()) {
+    rule.lip_step =
+        static_cast<float>(kLipVoxels * kMaxSample * settings.voxel_size_m / settings.truncation_m);
+  }
+  if (crumbs == Crumbs::kDrop) rule.firm_weight = kFullWeight / 2;
+  return rule;
+}
+
 void meshInParts(const BlockSource& blocks, const MeshRule& rule, const MeshLimits& limits,
                  const MeshTaker& take) {
   const std::optional<MeshingProgress> stopped = meshByLayers(*blocks(), rule, limits, take);

@@ -1,13 +1,17 @@
 #pragma once
 
 #include "rules/backend/block_stream.h"
-#include "tsdf/settings.h"
+#include "volume/frames/ledger.h"
 #include "volume/mesh/mesh_window.h"
 
 namespace tsdf {
 
 /// `min_weight` is in full observations; with 0, any weight counts.
 MeshRule meshRule(const VolumeSettings& settings, double min_weight);
+
+/// The surface that users get of a volume. That of the sensor rules has no lips, and its vertices
+/// are marked if crumbs are to be dropped.
+MeshRule surfaceRule(const VolumeHeader& header, double min_weight, Crumbs crumbs = Crumbs::kKeep);
 
 /// None of these changes a byte of the mesh.
 struct MeshLimits {

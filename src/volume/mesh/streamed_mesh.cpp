@@ -25,9 +25,15 @@ bool mayPassFloatReach(const BlockView& block) {
 
 }  // namespace
 
-StreamedMesh::StreamedMesh(Mesh whole)
-    : vertices_(whole.vertices.size()), triangles_(whole.triangles.size()) {
+StreamedMesh::StreamedMesh(Mesh whole, const MeshRule& rule)
+    : vertices_(whole.vertices.size()),
+      triangles_(whole.triangles.size()),
+      farthest_m_(farthestCoordinateM(whole)) {
   parts_.push_back(std::move(whole));
+  if (rule.firm_weight == 0) return;
+  const auto crumbs = std::make_shared<CrumbFilter>();
+  crumbs->learn(parts_[0]);
+  dropCrumbs(crumbs);
 }
 
 StreamedMesh::StreamedMesh(BlockSource blocks, const MeshRule& rule, size_t free_bytes) {
@@ -39,27 +45,51 @@ StreamedMesh::StreamedMesh(BlockSource blocks, const MeshRule& rule, size_t free
       std::min(window_bytes / 2, left_after(4 * streamBytes() + window_bytes / 2));
   size_t kept_bytes = 0;
   const auto keeps = [&] { return kept_bytes <= most_kept_bytes; };
+  const auto crumbs = rule.firm_weight > 0 ? std::make_shared<CrumbFilter>() : nullptr;
   meshInParts(blocks, rule, limits_, [&](const MeshPart& part) {
     vertices_ += part.vertices;
     triangles_ += part.triangles;
-    // A part that is not kept is only counted, in half the time, unless its coordinates matter.
-    if (!keeps() && (farthest_m_ > kFloatReachVoxels * rule.voxel_size_m ||
-                     std::ranges::none_of(part.blocks, mayPassFloatReach)))
+    // A part that is not kept is only counted, in half the time, unless its content matters.
+    if (!keeps() && !crumbs &&
+        (farthest_m_ > kFloatReachVoxels * rule.voxel_size_m ||
+         std::ranges::none_of(part.blocks, mayPassFloatReach)))
       return;
     const Mesh& made = parts_.emplace_back(part.make());
+    if (crumbs) crumbs->learn(made);
     farthest_m_ = std::max(farthest_m_, farthestCoordinateM(made));
     kept_bytes += arrayBytes(made.vertices) + arrayBytes(made.triangles);
     if (!keeps()) parts_.clear();
   });
-  if (keeps()) return;
-  remake_ = [blocks = std::move(blocks), rule](const MeshLimits& limits, const MeshTaker& take) {
-    platform::trimHeap();
-    meshInParts(blocks, rule, limits, take);
-  };
+  if (!keeps()) {
+    remake_ = [blocks = std::move(blocks), rule](const MeshLimits& limits, const MeshTaker& take) {
+      platform::trimHeap();
+      meshInParts(blocks, rule, limits, take);
+    };
+  }
+  if (crumbs) dropCrumbs(crumbs);
 }
 
-double StreamedMesh::farthestM() const {
-  return parts_.size() == 1 ? farthestCoordinateM(parts_[0]) : farthest_m_;
+void StreamedMesh::dropCrumbs(const std::shared_ptr<CrumbFilter>& crumbs) {
+  crumbs->finish();
+  vertices_ -= crumbs->droppedVertices();
+  triangles_ -= crumbs->droppedTriangles();
+  uint64_t next_vertex = 0;
+  for (Mesh& part : parts_)
+    crumbs->clean(part, std::exchange(next_vertex, next_vertex + part.vertices.size()));
+  if (!remake_) return;
+  remake_ = [crumbs, remake = std::move(remake_)](const MeshLimits& limits, const MeshTaker& take) {
+    uint64_t first_vertex = 0;
+    remake(limits, [&](const MeshPart& raw) {
+      MeshPart part = raw;
+      part.make = [&] {
+        Mesh made = raw.make();
+        crumbs->clean(made, first_vertex);
+        return made;
+      };
+      take(part);
+      first_vertex += raw.vertices;
+    });
+  };
 }
 
 void StreamedMesh::forEachPart(const std::function<void(const Mesh&)>& visit) const {

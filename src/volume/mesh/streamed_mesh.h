@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/memory_budget.h"
+#include "volume/mesh/crumbs.h"
 #include "volume/mesh/mesher.h"
 
 namespace tsdf {
@@ -9,15 +10,16 @@ namespace tsdf {
 /// and otherwise are made again for each reader.
 class StreamedMesh {
  public:
-  explicit StreamedMesh(Mesh whole);
+  /// Both drop crumbs if the rule marks vertices for that.
+  explicit StreamedMesh(Mesh whole, const MeshRule& rule = {});
   /// Reads the volume once, to learn the mesh's size. The source must outlive this.
   StreamedMesh(BlockSource blocks, const MeshRule& rule, size_t free_bytes);
 
   [[nodiscard]] uint64_t vertices() const { return vertices_; }
   [[nodiscard]] uint64_t triangles() const { return triangles_; }
-  /// As farthestCoordinateM(). If the parts are not kept, it is only good for telling whether the
-  /// mesh reaches beyond kFloatReachVoxels.
-  [[nodiscard]] double farthestM() const;
+  /// As farthestCoordinateM(), with the crumbs. If the parts are not kept, it is only good for
+  /// telling whether the mesh reaches beyond kFloatReachVoxels.
+  [[nodiscard]] double farthestM() const { return farthest_m_; }
   [[nodiscard]] size_t bytes() const { return meshBytes(vertices_, triangles_); }
 
   void forEachPart(const std::function<void(const Mesh&)>& visit) const;
@@ -29,6 +31,9 @@ class StreamedMesh {
                             const Message& other_cure);
 
  private:
+  /// The filter has learnt all parts.
+  void dropCrumbs(const std::shared_ptr<CrumbFilter>& crumbs);
+
   uint64_t vertices_ = 0;
   uint64_t triangles_ = 0;
   double farthest_m_ = 0;

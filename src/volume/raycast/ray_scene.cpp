@@ -86,8 +86,19 @@ class MeanVolume {
   MeanBlock absent_{};
 };
 
+void unmarkLips(SurfaceBlock& block, int z, float lip_step) {
+  for (uint64_t left = block.crossed[z]; left != 0; left &= left - 1) {
+    const Int3 cell = voxelInBlock(z * kSliceVoxels + lowestBit(left));
+    float levels[8];
+    for (int corner = 0; corner < 8; ++corner)
+      levels[corner] = block.levels[SurfaceBlock::levelIndex(cell + cornerOfCell(corner))];
+    if (isLip(levels, lip_step * SurfaceBlock::kLevelsPerSample))
+      block.crossed[z] ^= uint64_t{1} << lowestBit(left);
+  }
+}
+
 /// Marks the cells that the surface crosses, and returns whether there are any.
-bool markCrossedCells(SurfaceBlock& block) {
+bool markCrossedCells(SurfaceBlock& block, float lip_step) {
   for (int z = 0; z < kBlockSide; ++z) {
     block.crossed[z] = 0;
     for (int y = 0; y < kBlockSide; ++y) {
@@ -109,19 +120,21 @@ bool markCrossedCells(SurfaceBlock& block) {
       }
       block.crossed[z] |= static_cast<uint64_t>(bits) << kBlockSide * y;
     }
+    if (lip_step > 0) unmarkLips(block, z, lip_step);
   }
   return std::ranges::any_of(block.crossed, [](uint64_t bits) { return bits != 0; });
 }
 
 /// Puts the surface in those of the volume's blocks into the scene.
-void addSurface(const MeanVolume& volume, std::span<const BlockKey> keys, SceneEditor& editor) {
+void addSurface(const MeanVolume& volume, std::span<const BlockKey> keys, float lip_step,
+                SceneEditor& editor) {
   constexpr size_t kRoundBlocks = 512;
   Array<SurfaceBlock> round(std::min(kRoundBlocks, keys.size()));
   std::array<bool, kRoundBlocks> crossed{};
   for (size_t first = 0; first < keys.size(); first += kRoundBlocks) {
     const size_t count = std::min(kRoundBlocks, keys.size() - first);
     parallelFor(count, 8, [&](size_t i) {
-      crossed[i] = volume.gather(keys[first + i], round[i]) && markCrossedCells(round[i]);
+      crossed[i] = volume.gather(keys[first + i], round[i]) && markCrossedCells(round[i], lip_step);
     });
     for (size_t i = 0; i < count; ++i) {
       if (crossed[i]) editor.put(keys[first + i] - editor.scene().anchor, round[i]);
@@ -157,14 +170,14 @@ RayScene makeRayScene(BlockStream& blocks, const MeshRule& rule) {
   SceneEditor editor(rule.voxel_size_m, keys.min_m.as<int32_t>());
   // Pages that are reserved and never written cost nothing.
   editor.scene().blocks.reserve(volume.keys().size());
-  addSurface(volume, volume.keys(), editor);
+  addSurface(volume, volume.keys(), rule.lip_step, editor);
   return std::move(editor.scene());
 }
 
-void SceneEditor::add(std::span<const PackedKey> keys, BlockStream& blocks, uint32_t min_weight) {
+void SceneEditor::add(std::span<const PackedKey> keys, BlockStream& blocks, const MeshRule& rule) {
   BlockKeys in_world;
   for (const PackedKey key : keys) in_world.push_back(scene_.anchor + unpackKey(key));
-  addSurface(MeanVolume(blocks, min_weight), in_world, *this);
+  addSurface(MeanVolume(blocks, rule.min_weight), in_world, rule.lip_step, *this);
 }
 
 std::vector<RayGroup>::iterator SceneEditor::groupOf(BlockKey key) {

@@ -18,7 +18,7 @@ class SceneEditor {
   SceneEditor(double voxel_size_m, BlockKey anchor) : scene_{voxel_size_m, anchor, {}, {}, {}} {}
 
   /// Adds the surface in blocks that it does not hold. The stream has them and their neighbours.
-  void add(std::span<const PackedKey> keys, BlockStream& blocks, uint32_t min_weight);
+  void add(std::span<const PackedKey> keys, BlockStream& blocks, const MeshRule& rule);
   void put(BlockKey key, const SurfaceBlock& block);
   void remove(BlockKey key);
 

@@ -31,11 +31,16 @@ std::vector<LayerInfo> knownLayers() {
   return {{"keys", "int32x3", LayerInfo::kRequired},
           {"distance", "weighted-sums-1", LayerInfo::kRequired | LayerInfo::kAdditive},
           {"color", "weighted-sums-3", LayerInfo::kAdditive},
-          {"ledger", "frame-records-1", LayerInfo::kAdditive},
+          {"ledger", "frame-records-2", LayerInfo::kAdditive},
           {"names", "frame-names-1", 0}};
 }
 
+bool isLedgerWithoutNoise(const LayerInfo& layer) {
+  return layer.name == "ledger" && layer.type == "frame-records-1";
+}
+
 KnownLayer identify(const LayerInfo& layer) {
+  if (isLedgerWithoutNoise(layer)) return kLedger;
   const std::vector<LayerInfo> known = knownLayers();
   const auto same = [&](const LayerInfo& k) {
     return k.name == layer.name && k.type == layer.type;
@@ -287,8 +292,9 @@ void VolumeFile::readLedger(const ChunkInfo& records, const ChunkInfo* names) {
   const Bytes name_bytes = names != nullptr ? reader_->unpack(reader_->read(*names)) : Bytes();
   ByteReader in(record_bytes, reader_->damaged("its ledger"));
   ByteReader labels(name_bytes, reader_->damaged("its frames' names"));
+  const bool has_noise = !isLedgerWithoutNoise(layers()[records.layer]);
   while (in.left() > 0) {
-    LedgerEntry& entry = header_.ledger[readFrameRecord(in)];
+    LedgerEntry& entry = header_.ledger[readFrameRecord(in, has_noise)];
     entry.add(in.get<uint64_t>(), names != nullptr ? labels.getText() : "");
   }
 }
