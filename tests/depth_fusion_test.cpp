@@ -138,9 +138,10 @@ TEST_P(DepthFusion, GrazingFloorOnABlockBoundaryIsComplete) {
   EXPECT_GT(area_at(0.037), 0.1);
   EXPECT_GT(area_at(-0.003), 0.99 * area_at(0.037));
   EXPECT_GE(area_at(0.003), 0.99 * area_at(0.043));
-  // The sensor rule doubts the farthest row of pixels, which is an outline, and covers 5 cm here.
+  // The sensor rule doubts the farthest row of pixels, which is an outline. That row and
+  // the cubes beside it cover 6 cm here.
   for (const double height_m : {0.037, -0.003, 0.003, 0.043})
-    EXPECT_GE(area_at(height_m, Weighting::kSensor), area_at(height_m) - 0.05 * 0.8) << height_m;
+    EXPECT_GE(area_at(height_m, Weighting::kSensor), area_at(height_m) - 0.06 * 0.8) << height_m;
 }
 
 TEST_P(DepthFusion, RemovingFramesUndoesThem) {
