@@ -39,10 +39,18 @@ def test_a_calibration_gives_the_digests_of_files(keywords, tmp_path):
     for path, color in zip(sorted(folder.glob("*.color.png")), colors, strict=True):
         Image.fromarray(color).save(path)
     companions = {"masks": tmp_path / "masks", "confidence": tmp_path / "confidence"}
-    files = fuse(folder, voxel=0.05, max_depth=4, full_confidence=255, noise=0.003, **companions, **keywords)
+    files = fuse(
+        folder, voxel=0.05, max_depth=4, full_confidence=255, noise=0.003, **companions, **keywords
+    )
 
     live = Volume(0.05)
-    arrays = {"color": colors, "mask": mask, "confidence": confidence, "max_depth": 4, "noise": 0.003}
+    arrays = {
+        "color": colors,
+        "mask": mask,
+        "confidence": confidence,
+        "max_depth": 4,
+        "noise": 0.003,
+    }
     live.integrate_depth(depths, camera, poses, calibration=Calibration(**keywords), **arrays)
     assert digests(live) == digests(files)
     files.remove_depth(depths, camera, poses, calibration=Calibration(**keywords), **arrays)

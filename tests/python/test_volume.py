@@ -115,9 +115,7 @@ def test_arrays_give_the_digests_of_the_command(tmp_path):
     reading = {"min_depth": 0.5, "max_depth": 3, "noise": report["datasets"][0]["noise"]}
     stacked.integrate_depth(depth, camera, poses, color=color, **reading)
     for i in reversed(range(len(depth))):
-        singly.integrate_depth(
-            depth[i], camera, poses[i], color=color[i], **reading
-        )
+        singly.integrate_depth(depth[i], camera, poses[i], color=color[i], **reading)
     assert digests(stacked) == digests(singly) == (report["digest"], report["color_digest"])
     assert stacked.frame_count == 8
 
