@@ -46,8 +46,9 @@ __device__ void makeSensorPixels(const DepthView& view) {
     const int pixel = (top + y) * view.width + left + x;
     const float* centre = tile + y * kStride + x;
     sensor.pixels[pixel] =
-        sensorPixelFrom(sensor, left + x, top + y, rootConfidenceAt(view, pixel),
-                        [centre](int right, int down) { return centre[down * kStride + right]; });
+        planeAround(sensor, left + x, top + y, rootConfidenceAt(view, pixel),
+                    [centre](int right, int down) { return centre[down * kStride + right]; })
+            .packed(*centre);
   }
 }
 

@@ -18,7 +18,7 @@ namespace tsdf {
 using SensorPixel = uint32_t;
 
 constexpr float kUnitSlant = 24;
-constexpr float kLeastSlant = 3;
+constexpr int32_t kLeastSlant = 3;
 constexpr float kFullTrust = 31;
 
 TSDF_HOST_DEVICE inline float slantOf(SensorPixel pixel) {
@@ -110,35 +110,48 @@ struct LineShape {
   }
 };
 
+/// A pixel before its slant is found, which takes a root and a division. A CPU does those in a loop
+/// of their own, where they overlap.
+struct PixelPlane {
+  float mean_depth;
+  /// The normal is scaled so that its product with the pixel's ray is the stored depth.
+  float normal_squared;
+  /// The trust and the least slant, as in a SensorPixel, or 0 if the pixel does not count.
+  uint32_t low_bits;
+
+  [[nodiscard]] TSDF_HOST_DEVICE SensorPixel packed(float depth) const {
+    constexpr float kMostSlant = 31;
+    // With no reading the quotient is NaN, and this order of arguments drops it.
+    const float slant = lesser(
+        greater(slantOf(low_bits), kUnitSlant * depth / std::sqrt(normal_squared)), kMostSlant);
+    return packPixel(mean_depth, low_bits >> 5, roundToInt(slant)) & -uint32_t{low_bits != 0};
+  }
+};
+
 /// `root_confidence` is the root of the pixel's shareOf().
-TSDF_HOST_DEVICE inline SensorPixel sensorPixelOf(const SensorTerms& sensor, int column, int row,
-                                                  float depth, PixelLine across, PixelLine down,
-                                                  float root_confidence) {
+TSDF_HOST_DEVICE inline PixelPlane planeOf(const SensorTerms& sensor, int column, int row,
+                                           float depth, PixelLine across, PixelLine down,
+                                           float root_confidence) {
   // A pixel on an outline keeps a tenth of its weight, unless its ray is needed for clearing.
   const float outline_trust = sensor.clears ? kFullTrust : 10;
   // The slope on an outline is too unsure to make a pixel nearly edge-on.
-  constexpr float kLeastOutlineSlant = 7;
-  constexpr float kMostSlant = 31;
+  constexpr int32_t kLeastOutlineSlant = 7;
 
   const LineShape x(sensor, depth, across);
   const LineShape y(sensor, depth, down);
-  // The plane's normal is scaled so that its product with the pixel's ray is the depth.
   const float from_axis_x = (static_cast<float>(column) - sensor.cx) * sensor.per_slope_pixel;
   const float from_axis_y = (static_cast<float>(row) - sensor.cy) * sensor.per_slope_pixel;
   const Float3 normal{x.rise * sensor.fx_in_slopes, y.rise * sensor.fy_in_slopes,
                       depth - (x.rise * from_axis_x + y.rise * from_axis_y)};
   const bool is_outline = (x.is_outline | y.is_outline) != 0;
-  const float least = is_outline ? kLeastOutlineSlant : kLeastSlant;
-  // With no reading the quotient is NaN, and this order of arguments drops it.
-  const float slant = lesser(greater(least, kUnitSlant * depth / length(normal)), kMostSlant);
-
+  const int32_t least = is_outline ? kLeastOutlineSlant : kLeastSlant;
   const float most_trust = is_outline ? outline_trust : kFullTrust;
   const int32_t trust = roundToInt(most_trust * root_confidence);
   // Where both lines are smooth, this is the mean of five pixels.
   const float mean = depth + 0.2F * (x.bend + y.bend);
   const int32_t counts =
       int32_t{depth > 0} & int32_t{trust > 0} & ((x.is_flying | y.is_flying) ^ 1);
-  return packPixel(mean, trust, roundToInt(slant)) & static_cast<uint32_t>(-counts);
+  return {mean, dot(normal, normal), static_cast<uint32_t>((trust << 5 | least) & -counts)};
 }
 
 TSDF_HOST_DEVICE inline float rootConfidenceAt(const DepthView& view, int pixel) {
@@ -147,13 +160,13 @@ TSDF_HOST_DEVICE inline float rootConfidenceAt(const DepthView& view, int pixel)
 
 /// `depth_at(right, down)` gives depthInSamples() of a pixel nearby, and 0 outside the image.
 template <typename DepthAt>
-TSDF_HOST_DEVICE SensorPixel sensorPixelFrom(const SensorTerms& sensor, int column, int row,
-                                             float root_confidence, const DepthAt& depth_at) {
+TSDF_HOST_DEVICE PixelPlane planeAround(const SensorTerms& sensor, int column, int row,
+                                        float root_confidence, const DepthAt& depth_at) {
   const int far = sensor.slope_pixels;
-  return sensorPixelOf(sensor, column, row, depth_at(0, 0),
-                       {depth_at(-far, 0), depth_at(-1, 0), depth_at(1, 0), depth_at(far, 0)},
-                       {depth_at(0, -far), depth_at(0, -1), depth_at(0, 1), depth_at(0, far)},
-                       root_confidence);
+  return planeOf(sensor, column, row, depth_at(0, 0),
+                 {depth_at(-far, 0), depth_at(-1, 0), depth_at(1, 0), depth_at(far, 0)},
+                 {depth_at(0, -far), depth_at(0, -1), depth_at(0, 1), depth_at(0, far)},
+                 root_confidence);
 }
 
 TSDF_HOST_DEVICE inline float depthInSamplesAt(const DepthView& view, int column, int row) {

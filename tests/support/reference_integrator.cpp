@@ -9,9 +9,11 @@ namespace {
 SensorPixel sensorPixelAt(const DepthView& view, int pixel) {
   const int column = pixel % view.width;
   const int row = pixel / view.width;
-  return sensorPixelFrom(
-      view.sensor, column, row, rootConfidenceAt(view, pixel),
-      [&](int right, int down) { return depthInSamplesAt(view, column + right, row + down); });
+  return planeAround(view.sensor, column, row, rootConfidenceAt(view, pixel),
+                     [&](int right, int down) {
+                       return depthInSamplesAt(view, column + right, row + down);
+                     })
+      .packed(depthInSamplesAt(view, column, row));
 }
 
 /// Adds the view's samples to a block, and returns whether the view sees the block.

@@ -18,7 +18,23 @@ void convertRow(const DepthView& view, int row, float* HWY_RESTRICT depths) {
   for (int x = 0; x < view.width; ++x) depths[x] = depthInSamples(view, stored[x]);
 }
 
-/// The compiler vectorises the shared rule itself, once for each instruction set.
+/// The compiler vectorises the shared rule itself, once for each instruction set. `means` and
+/// `squares` are room for a row each.
+void packRow(const DepthView& view, int row, const float* HWY_RESTRICT depths, ptrdiff_t stride,
+             const float* HWY_RESTRICT roots, float* HWY_RESTRICT means,
+             float* HWY_RESTRICT squares, SensorPixel* HWY_RESTRICT pixels) {
+  for (int x = 0; x < view.width; ++x) {
+    const auto depth_at = [&](int right, int down)
+                              HWY_ATTR { return depths[x + (right + down * stride)]; };
+    const PixelPlane plane = planeAround(view.sensor, x, row, roots[x], depth_at);
+    means[x] = plane.mean_depth;
+    squares[x] = plane.normal_squared;
+    pixels[x] = plane.low_bits;
+  }
+  for (int x = 0; x < view.width; ++x)
+    pixels[x] = PixelPlane{means[x], squares[x], pixels[x]}.packed(depths[x]);
+}
+
 HWY_FLATTEN void packRows(const DepthView& shared_view, int top, int bottom) {
   const DepthView view = shared_view;
   // A border of zeros spares the loop its checks.
@@ -30,19 +46,14 @@ HWY_FLATTEN void packRows(const DepthView& shared_view, int top, int bottom) {
     view.type == DepthType::kUint16 ? convertRow<uint16_t>(view, row, row_at(row))
                                     : convertRow<float>(view, row, row_at(row));
   }
-  std::vector<float> root_confidences(view.width, 1.0F);
+  std::vector<float> of_row(size_t{3} * view.width, 1.0F);
   for (int row = top; row < bottom; ++row) {
-    float* HWY_RESTRICT roots = root_confidences.data();
+    float* roots = of_row.data();
     if (view.confidence != nullptr) {
       for (int x = 0; x < view.width; ++x) roots[x] = rootConfidenceAt(view, row * view.width + x);
     }
-    const float* HWY_RESTRICT depths = row_at(row);
-    SensorPixel* HWY_RESTRICT pixels = view.sensor.pixels + ptrdiff_t{row} * view.width;
-    for (int x = 0; x < view.width; ++x) {
-      pixels[x] = sensorPixelFrom(view.sensor, x, row, roots[x], [&](int right, int down) HWY_ATTR {
-        return depths[x + (right + down * stride)];
-      });
-    }
+    packRow(view, row, row_at(row), stride, roots, roots + view.width,
+            roots + ptrdiff_t{2} * view.width, view.sensor.pixels + ptrdiff_t{row} * view.width);
   }
 }
 
