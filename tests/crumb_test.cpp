@@ -37,7 +37,7 @@ Mesh withoutCrumbs(const Mesh& marked) {
   Mesh kept;
   std::map<uint32_t, uint32_t> numbers;
   for (uint32_t i = 0; i < pieces.size(); ++i) {
-    if (sizes[i] < 100 && firm[pieces[i]] < 10) continue;
+    if (sizes[i] < 48 && firm[pieces[i]] < 10) continue;
     numbers[i] = static_cast<uint32_t>(kept.vertices.size());
     kept.vertices.emplace_back(marked.vertices[i]).color |= kFirmBit;
   }
@@ -86,7 +86,7 @@ TEST(DefaultMeshes, LoseASpeckOfOneFrameAndKeepASmallThingThatAllFramesSaw) {
     Shot& shot = shots.emplace_back(wallShot(1500, {}, kNarrowCamera));
     paint(shot, 20, 20, 33, 33, 1000);
   }
-  paint(shots[0], 100, 80, 107, 87, 1200);
+  paint(shots[0], 100, 80, 106, 86, 1200);
   writeShots(scratch / "in", shots);
   const auto pieces_with = [&](const auto&... words) {
     return run(scratch / "in", "-o", scratch / "mesh.ply", "--json", words...).number("components");
@@ -97,9 +97,21 @@ TEST(DefaultMeshes, LoseASpeckOfOneFrameAndKeepASmallThingThatAllFramesSaw) {
   EXPECT_EQ(pieces_with("--weighting", "constant"), 3);
 }
 
+TEST(DefaultMeshes, KeepAFarCubeOfFourVoxelsThatOneFrameSaw) {
+  const Scene scene{{Shape::Kind::kBox, {0, 0, 3.85}, {2, 2, 0.05}},
+                    {Shape::Kind::kBox, {0.3, 0, 3}, {0.04, 0.04, 0.04}}};
+  const Shot shot = takeShot(scene, {{525, 525, 159.5, 119.5}, 320, 240}, {}, 1);
+  Map map({0.02}, {.backend = BackendKind::kCpu});
+  map.integrate(std::vector{shot.frame()}, Pass::kAdd);
+  const Mesh mesh = map.mesh().joined(map.memory(), 0, {}, {});
+  EXPECT_GE(std::ranges::count_if(mesh.vertices,
+                                  [](const Vertex& vertex) { return vertex.position_m.z < 3.1; }),
+            16);
+}
+
 TEST(DefaultMeshes, StayWholeIfTheyHaveNothingButCrumbs) {
   Shot shot = wallShot(0, {}, kNarrowCamera);
-  paint(shot, 100, 80, 107, 87, 1200);
+  paint(shot, 100, 80, 106, 86, 1200);
   Map map({0.01}, {.backend = BackendKind::kCpu});
   map.integrate(std::vector{shot.frame()}, Pass::kAdd);
   EXPECT_GT(map.mesh().triangles(), 0U);

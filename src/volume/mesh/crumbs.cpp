@@ -6,6 +6,14 @@
 #include "base/parallel.h"
 
 namespace tsdf {
+namespace {
+
+/// Pieces with this many triangles stay, whatever their weight.
+constexpr uint32_t kLargeTriangles = 48;
+/// Smaller ones stay if this many of their vertices are firm.
+constexpr uint32_t kLeastFirmVertices = 10;
+
+}  // namespace
 
 void CrumbFilter::learn(const Mesh& part) {
   const PartComponents pieces = finder_.add(part);

@@ -11,11 +11,6 @@ namespace tsdf {
 /// parts, and keeps a bit for each vertex. A mesh of nothing but crumbs stays whole.
 class CrumbFilter {
  public:
-  /// Pieces with this many triangles stay, whatever their weight.
-  static constexpr uint32_t kLargeTriangles = 100;
-  /// Smaller ones stay if this many of their vertices are firm.
-  static constexpr uint32_t kLeastFirmVertices = 10;
-
   /// Takes the parts in order.
   void learn(const Mesh& part);
   /// Call this once, after the last part.

@@ -168,7 +168,8 @@ MeshRule surfaceRule(const VolumeHeader& header, double min_weight, Crumbs crumb
     rule.lip_step =
         static_cast<float>(kLipVoxels * kMaxSample * settings.voxel_size_m / settings.truncation_m);
   }
-  if (crumbs == Crumbs::kDrop) rule.firm_weight = kFullWeight / 2;
+  // A far or thin thing gets a small part of an observation from each depth image.
+  if (crumbs == Crumbs::kDrop) rule.firm_weight = kFullWeight / (header.hasScans() ? 2 : 16);
   return rule;
 }
 
