@@ -101,10 +101,14 @@ TEST_F(Noise, OfUnlikeRecordingsStillLetsThemMergeAndPart) {
       monday.digest());
 }
 
-TEST_F(Noise, IsAssumedWhereNoFramesOverlap) {
-  const Path dataset = write("lone", listOf(wallShot()));
+TEST_F(Noise, IsAssumedWhereNoViewsOverlapAndCanBeStatedAgain) {
+  const Path dataset = write("lone", listOf(wallShot(), wallShot()));
   EXPECT_NE(run(dataset, "--volume", scratch / "a.tsdf").out.find("2 mm at 1 m, assumed"),
             std::string::npos);
+  const Outcome assumed = fuse(dataset, "a.tsdf");
+  ASSERT_EQ(noiseOf(assumed), 0.001);
+  fuse(dataset, "b.tsdf", "--noise", 0.001);
+  EXPECT_TRUE(contentOf(scratch / "a.tsdf") == contentOf(scratch / "b.tsdf"));
 }
 
 TEST_F(Noise, OfFarFramesLeavesNoFalseSurfaceAroundAWall) {

@@ -139,7 +139,7 @@ class Volume:
             max_depth: Farther readings are left out. None or math.inf is no limit.
             drop_edges: Leaves out flying pixels, which differ from a neighbour by over 6%.
             noise: The standard deviation of a reading at 1 m. By default it is 2 mm, or less for
-                voxels over 2 cm.
+                voxels of 4 cm and more.
             confidence: The share of its weight that each reading keeps, in the shape of `depth`:
                 0 to 255, or floats from 0 to 1.
             mask: False or 0 where readings are to be ignored: as `depth`, or (H, W) for all.

@@ -134,7 +134,8 @@ std::optional<double> measureNoise(FrameJob job) {
       LoadedFrame other;
       if (!load(job, index, own)) return;
       const std::optional<size_t> partner = partnerOf(own.frame, index, frames);
-      if (partner && load(job, *partner, other))
+      // A copy of a frame says nothing of its noise.
+      if (partner && load(job, *partner, other) && other.frame.depth_hash != own.frame.depth_hash)
         of_pairs[pair] = disagreements(own.frame, other.frame);
     });
   }

@@ -229,9 +229,9 @@ void settleNoise(FusionPlan& plan) {
     plan.noises[i] = {noise_m.value_or(defaultNoiseM(plan.settings.voxel_size_m)),
                       given_m   ? "as given"
                       : noise_m ? "measured where frames overlap"
-                                : "assumed, since no frames overlap"};
+                                : "assumed, since no two views overlap"};
     for (FrameJob& job : plan.jobs) {
-      if (job.dataset == &dataset) job.noise_m = noise_m.value_or(0);
+      if (job.dataset == &dataset) job.noise_m = plan.noises[i].at_1_m;
     }
   }
 }

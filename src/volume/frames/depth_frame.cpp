@@ -86,7 +86,10 @@ double defaultNoiseM(double voxel_size_m) {
   // Coarser voxels than a room's go with larger scenes, which take better sensors than a Kinect.
   constexpr double kKinectNoiseM = 0.002;
   constexpr double kRoomVoxelM = 0.02;
-  return kKinectNoiseM * std::min(kRoomVoxelM / voxel_size_m, 1.0);
+  // Halving leaves a short decimal, which a user can state again.
+  double noise_m = kKinectNoiseM;
+  while (noise_m * voxel_size_m >= 2 * kKinectNoiseM * kRoomVoxelM) noise_m /= 2;
+  return noise_m;
 }
 
 void DepthFrame::hashContent() {

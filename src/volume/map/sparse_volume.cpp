@@ -49,18 +49,28 @@ void addViews(const ScanFrame& /*scan*/, const ScanView& view, Pass pass,
   views.push_back(pass == Pass::kCarve ? withPointsPastRange(view) : view);
 }
 
-/// A frame that states no noise is removed with the noise that it was fused with.
-DepthFrame asFused(DepthFrame frame, const Ledger& ledger) {
+/// Gives a frame the noise that the ledger is to list. One that states none takes the default, but
+/// is removed with whatever noise it was fused.
+DepthFrame withNoise(DepthFrame frame, Pass pass, const VolumeHeader& header) {
+  if (header.settings.weighting != Weighting::kSensor) {
+    frame.noise_m = 0;
+    return frame;
+  }
+  if (frame.noise_m != 0) return frame;
   // Records that differ only in their noise are neighbours, in rising order.
   FrameRecord record = FrameRecord::of(frame);
-  const auto held = ledger.lower_bound(record);
-  if (frame.noise_m != 0 || held == ledger.end()) return frame;
-  record.noise_m = held->first.noise_m;
-  if (record == held->first) frame.noise_m = record.noise_m;
+  frame.noise_m = defaultNoiseM(header.settings.voxel_size_m);
+  if (pass != Pass::kRemove || header.ledger.contains(FrameRecord::of(frame))) return frame;
+  if (const auto held = header.ledger.lower_bound(record); held != header.ledger.end()) {
+    record.noise_m = held->first.noise_m;
+    if (record == held->first) frame.noise_m = record.noise_m;
+  }
   return frame;
 }
 
-ScanFrame asFused(const ScanFrame& scan, const Ledger& /*ledger*/) { return scan; }
+ScanFrame withNoise(const ScanFrame& scan, Pass /*pass*/, const VolumeHeader& /*header*/) {
+  return scan;
+}
 
 /// A back end weighs all frames of a batch or none. Weighing a plain frame changes no sum.
 void weighAlike(std::span<DepthView> views) {
@@ -115,11 +125,9 @@ void SparseVolume::integrateFrames(std::span<const Frame> frames, Pass pass) {
   std::vector<FrameRecord> records;
   std::vector<std::string_view> labels;
   for (const Frame& given : frames) {
-    const Frame frame = pass == Pass::kRemove ? asFused(given, header_.ledger) : given;
+    const Frame frame = withNoise(given, pass, header_);
     addViews(frame, makeView(frame, settings, anchor), pass, views);
-    FrameRecord record = FrameRecord::of(frame);
-    if (settings.weighting != Weighting::kSensor) record.noise_m = 0;
-    records.resize(views.size(), record);
+    records.resize(views.size(), FrameRecord::of(frame));
     labels.resize(views.size(), frame.label);
   }
   if constexpr (std::is_same_v<Frame, DepthFrame>) weighAlike(views);
