@@ -207,9 +207,9 @@ DownsampledFrame DownsampledFrame::deskewed(const Pose& motion) const {
 
 void integrate(std::span<const PosedDownsampledFrame> downsampled_frames, Pass pass,
                bool with_color, Map& map) {
-  // This noise makes the band at the typical depth as wide as the truncation, so that a frame
+  // This noise makes the band at the typical depth about as wide as the truncation, so that a frame
   // which starts some voxels off is still drawn in.
-  constexpr double kNoiseVoxels = 1.5;
+  constexpr double kNoiseVoxels = 1.35;
   const double voxel_m = map.header().settings.voxel_size_m;
   // The limit bounds the blocks of a downsampled frame that was made for a coarser grid.
   const DepthRange range{0, 600 * voxel_m};
