@@ -285,6 +285,7 @@ TEST_F(Outputs, NoCombinationChangesAFileThatTheRunReads) {
     std::vector<Path> inputs = command.inputs;
     inputs.push_back(config);
     std::vector<std::string> words;
+    words.reserve(words.size() + command.words.size());
     for (const Path& word : command.words) words.push_back(toText(word));
     words.insert(words.end(), {"--config", toText(config)});
 
