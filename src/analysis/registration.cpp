@@ -5,6 +5,7 @@
 
 #include "analysis/surface_samples.h"
 #include "base/parallel.h"
+#include "base/percentile.h"
 #include "rules/poses/linear_system.h"
 #include "volume/frames/eigen_decomposition.h"
 
@@ -69,9 +70,7 @@ std::optional<Pose> stepToward(const Mesh& moved, const SurfaceIndex& reference,
               [&](size_t i) { nearest[i] = reference.nearest(moved.vertices[i].position_m); });
   std::vector<double> distances_m(nearest.size());
   std::ranges::transform(nearest, distances_m.begin(), &SurfaceIndex::Nearest::distance_m);
-  const auto middle = distances_m.begin() + std::ssize(distances_m) / 2;
-  std::ranges::nth_element(distances_m, middle);
-  const double outlier_m = 3 * *middle + 1e-6 * extent.radius_m;
+  const double outlier_m = 3 * percentileOf(distances_m, 0.5) + 1e-6 * extent.radius_m;
 
   LinearSystem<7> system{};
   for (size_t i = 0; i < nearest.size(); ++i) {

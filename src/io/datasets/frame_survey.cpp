@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "base/percentile.h"
 #include "volume/blocks/key_index.h"
 #include "volume/blocks/summary.h"
 #include "volume/frames/frame_size.h"
@@ -144,9 +145,7 @@ DepthRange rangeForSweeps(std::span<const FrameJob> jobs) {
     Sweep& sweep = sweeps.emplace_back();
     if (job.source->why_no_pose.empty()) sweep.sensor_m = loaded.scan->frame.sensorPositionM();
     for (const Float3& point_m : points_m) sweep.ranges_m.push_back(length(point_m));
-    const auto middle = sweep.ranges_m.begin() + std::ssize(sweep.ranges_m) / 2;
-    std::ranges::nth_element(sweep.ranges_m, middle);
-    sweep.median_m = *middle;
+    sweep.median_m = percentileOf(sweep.ranges_m, 0.5);
   }
   if (sweeps.empty()) return {};
   const double median_m = std::ranges::max(sweeps, {}, &Sweep::median_m).median_m;

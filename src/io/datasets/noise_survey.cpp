@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "base/percentile.h"
 #include "base/platform.h"
 #include "volume/frames/frame_size.h"
 
@@ -37,12 +38,6 @@ std::optional<Double3> pointAt(const DepthFrame& frame, const DepthView& reading
   const float raw = rawAt(readings, row * frame.width + column);
   if (!isReading(readings, raw)) return std::nullopt;
   return rayOf(frame.intrinsics, column, row) * (raw / frame.units_per_m);
-}
-
-double medianOf(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
 }
 
 /// Of the frames that face the same spot from the same side, the one at the median distance in the

@@ -4,18 +4,10 @@
 #include <utility>
 
 #include "base/parallel.h"
+#include "base/percentile.h"
 #include "slam/downsampled_frame.h"
 
 namespace tsdf {
-namespace {
-
-double medianOf(std::vector<double> values) {
-  if (values.empty()) return 0;
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
-}  // namespace
 
 PhotoSet::PhotoSet(const PhotoSource& source, const Mesh& mesh, const MemoryBudget& memory,
                    const Observer& observer)

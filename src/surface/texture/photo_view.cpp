@@ -1,4 +1,5 @@
 #include "surface/texture/photo_view.h"
+#include "base/percentile.h"
 
 namespace tsdf {
 namespace {
@@ -192,9 +193,7 @@ std::optional<double> PhotoView::typicalDepthM() const {
     if (trusts_[cell] > 0) depths_m.push_back(depths_m_[cell]);
   }
   if (depths_m.empty()) return std::nullopt;
-  const auto median = depths_m.begin() + std::ssize(depths_m) / 2;
-  std::ranges::nth_element(depths_m, median);
-  return *median;
+  return percentileOf(depths_m, 0.5);
 }
 
 size_t PhotoView::bytes() const {

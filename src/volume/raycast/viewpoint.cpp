@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/percentile.h"
 #include "volume/mesh/triangle.h"
 
 namespace tsdf {
@@ -20,12 +21,7 @@ double reachAlong(const std::vector<Double3>& points_m, Double3 direction) {
   std::vector<double> reaches_m;
   reaches_m.reserve(points_m.size());
   for (const Double3& point_m : points_m) reaches_m.push_back(dot(point_m, direction));
-  const auto at = [&](double share) {
-    const auto chosen =
-        reaches_m.begin() + static_cast<ptrdiff_t>(share * static_cast<double>(reaches_m.size()));
-    std::ranges::nth_element(reaches_m, chosen);
-    return *chosen;
-  };
+  const auto at = [&](double share) { return percentileOf(reaches_m, share); };
   const double bulk_m = at(0.94);
   return std::min(at(0.999), bulk_m + 0.22 * (bulk_m - at(0.06)));
 }
