@@ -88,7 +88,7 @@ struct SurfelStep {
     } else if constexpr (kStep == Step::kMarkFoliage) {
       images.surroundingsOf(scan).markFoliage(number, Spacing::of(images.sizes[scan]));
     } else {
-      images.surroundingsOf(scan).judge(number, surfel);
+      images.surroundingsOf(scan).judge(number, Spacing::of(images.sizes[scan]), surfel);
     }
   }
 };

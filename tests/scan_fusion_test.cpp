@@ -287,6 +287,16 @@ TEST_P(ScanFusion, GroundAndWallsAreClosedBetweenRingsHoweverTheCloudIsTurned) {
   }
 }
 
+TEST_P(ScanFusion, RingsTooFarApartForBridgesStillGiveStripsOfGround) {
+  // The two rings lie 34 and 21 m out, and their returns are 12 and 7 cm apart.
+  Scan scan = sparseSweep({kGround}, {0, 0, 1.8}, 0.02);
+  std::erase_if(scan.points_m, [](Float3 point_m) { return length(point_m) < 18; });
+  const Mesh mesh = fusedScans(GetParam(), bridging(0.1), {scan}).mesh()();
+  const double strip_m2 = areaWhere(mesh, [](Double3 at) { return length(at) > 30; });
+  EXPECT_GT(strip_m2, 0.1 * 2 * std::numbers::pi * 34);
+  EXPECT_EQ(areaWhere(mesh, [](Double3 at) { return std::fabs(at.z - 0.013) > 0.02; }), 0);
+}
+
 TEST_P(ScanFusion, ScatteredReturnsOnAWallAreClosed) {
   Random random(3);
   Scan scan;

@@ -12,6 +12,7 @@ namespace tsdf {
 /// Pixels are 0.35 degrees wide and high. The rows reach 67 degrees up and down.
 constexpr int kImageColumns = 1024;
 constexpr int kImageRows = 384;
+constexpr float kPixelRad = 6.2831853F / kImageColumns;
 /// A surfel's region reaches this many pixels, so neighbours may be 5 degrees apart.
 constexpr int kRegionReach = 7;
 constexpr uint32_t kNoSurfel = ~0U;

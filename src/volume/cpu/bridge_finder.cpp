@@ -75,7 +75,7 @@ void BridgeFinder::find(const ScanView& view, std::span<Surfel> surfels,
   const Surroundings around{image, bridge_normals_.data(), foliage_.data()};
   for (uint32_t i = 0; i < surfels.size(); ++i) around.markFoliage(i, spacing);
   parallelFor(surfels.size(), kTaskItems,
-              [&](size_t i) { around.judge(static_cast<uint32_t>(i), surfels[i]); });
+              [&](size_t i) { around.judge(static_cast<uint32_t>(i), spacing, surfels[i]); });
 }
 
 SurfelImage BridgeFinder::project(const ScanView& view, std::span<const Surfel> surfels) {
