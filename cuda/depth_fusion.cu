@@ -127,7 +127,8 @@ __device__ void searchTile(const DepthView& view, const DepthTile& tile, const B
 }
 
 /// Reads one row of a tile, in the units of the search, with 0 for pixels that have no reading.
-__device__ void fetchTileRow(const DepthView& view, int left, int row, float* depths) {
+/// Returns the least slant of its SensorPixels.
+__device__ float fetchTileRow(const DepthView& view, int left, int row, float* depths) {
   const int first = row * view.width + left;
   const bool is_whole = row < view.height && left + kTileSide <= view.width;
   const auto is_inside = [&](int i) { return row < view.height && left + i < view.width; };
@@ -141,8 +142,12 @@ __device__ void fetchTileRow(const DepthView& view, int left, int row, float* de
       for (int i = 0; i < kTileSide; ++i)
         pixels[i] = is_inside(i) ? view.sensor.pixels[first + i] : 0;
     }
-    for (int i = 0; i < kTileSide; ++i) depths[i] = pixels[i] != 0 ? depthOf(pixels[i]) : 0.0F;
-    return;
+    float least_slant = kUnitSlant;
+    for (int i = 0; i < kTileSide; ++i) {
+      depths[i] = pixels[i] != 0 ? depthOf(pixels[i]) : 0.0F;
+      if (pixels[i] != 0) least_slant = fminf(least_slant, slantOf(pixels[i]));
+    }
+    return least_slant;
   }
   const uint16_t* start = static_cast<const uint16_t*>(view.depth) + first;
   if (view.type == DepthType::kUint16 && is_whole &&
@@ -155,6 +160,7 @@ __device__ void fetchTileRow(const DepthView& view, int left, int row, float* de
     for (int i = 0; i < kTileSide; ++i) depths[i] = is_inside(i) ? rawAt(view, first + i) : 0.0F;
   }
   for (int i = 0; i < kTileSide; ++i) depths[i] = isReading(view, depths[i]) ? depths[i] : 0.0F;
+  return kUnitSlant;
 }
 
 /// The search's unit of depth, in samples.
@@ -177,8 +183,12 @@ __device__ void markNearSurfaces(const DepthView& view, const BlockTable& table)
   const int left = thread / kTileThreads % tiles_across * kTileSide;
   const int top = thread / kTileThreads / tiles_across * kTileSide;
   float raw[kRows * kTileSide];
-  for (int i = 0; i < kRows; ++i)
-    fetchTileRow(view, left, top + kRows * thread % kTileSide + i, raw + i * kTileSide);
+  float slant = kUnitSlant;
+  for (int i = 0; i < kRows; ++i) {
+    slant = fminf(
+        slant, fetchTileRow(view, left, top + kRows * thread % kTileSide + i, raw + i * kTileSide));
+  }
+  slant = overTile<kTileThreads>(slant, [](float a, float b) { return fminf(a, b); });
   for (float& value : raw) value = value > 0 ? value : kNone;
 
   const float unit = searchUnit(view);
@@ -195,10 +205,12 @@ __device__ void markNearSurfaces(const DepthView& view, const BlockTable& table)
       value = kNone;
     }
     farthest = overTile<kTileThreads>(farthest, [](float a, float b) { return fmaxf(a, b); });
-    searchTile<kTileThreads>(view,
-                             bandAround(view, {left, top, left + kTileSide, top + kTileSide,
-                                               nearest * unit, farthest * unit}),
-                             table, found);
+    searchTile<kTileThreads>(
+        view,
+        bandAround(view,
+                   {left, top, left + kTileSide, top + kTileSide, nearest * unit, farthest * unit},
+                   slant),
+        table, found);
   }
   found.markAll(table);
 }

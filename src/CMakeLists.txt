@@ -21,7 +21,7 @@ target_compile_definitions(tsdf_base PRIVATE
 
 tsdf_add_library(core)
 tsdf_add_sources(core volume/frames
-  array_checks depth_frame host_packer ledger pose scan_frame settings
+  array_checks depth_frame host_packer ledger observations pose scan_frame settings
   APART content_hash eigen_decomposition)
 set_property(SOURCE volume/frames/ledger.cpp PROPERTY
   COMPILE_DEFINITIONS TSDF_VERSION="${PROJECT_VERSION}")

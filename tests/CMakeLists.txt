@@ -17,7 +17,8 @@ tsdf_add_group(tsdf_tests fusion
   block_key_test.cpp depth_fusion_test.cpp depth_oracle_test.cpp frame_stream_test.cpp
   mesher_test.cpp pose_test.cpp ray_cast_test.cpp region_test.cpp scan_fusion_test.cpp
   spill_test.cpp tracking_test.cpp weighting_test.cpp)
-tsdf_add_group(tsdf_tests surfaces crumb_test.cpp noise_test.cpp sensor_rule_test.cpp)
+tsdf_add_group(tsdf_tests surfaces
+  crumb_test.cpp noise_test.cpp observations_test.cpp sensor_rule_test.cpp)
 tsdf_add_group(tsdf_tests live
   clearance_test.cpp following_test.cpp forgetting_test.cpp free_space_test.cpp)
 tsdf_add_group(tsdf_tests inputs

@@ -7,6 +7,7 @@
 #include "support/live_scene.h"
 #include "support/program.h"
 #include "support/testing.h"
+#include "volume/frames/observations.h"
 
 namespace tsdf {
 namespace {
@@ -114,7 +115,7 @@ TEST_P(Clearances, AGrazedFloorIsWithinAFractionOfAVoxel) {
 TEST_P(Clearances, AfterAnyChangeTheFieldHasTheBitsOfOneMadeAfreshOnTheCpu) {
   const Scratch scratch;
   const std::vector<Double3> points_m = scatteredPoints(20000, {-3, -4, -1.5}, {5, 4, 3});
-  for (const ClearanceOptions& options : {ClearanceOptions{0.3}, {1.7, true, 0.5}}) {
+  for (const ClearanceOptions& options : {ClearanceOptions{0.3}, {1.7, true, 1.5}}) {
     Map map(kLiveSettings, {.backend = GetParam(), .scratch = scratch.path()});
     for (int step = 0; step < kLiveSteps; ++step) {
       changeLiveMap(map, step);
@@ -123,8 +124,11 @@ TEST_P(Clearances, AfterAnyChangeTheFieldHasTheBitsOfOneMadeAfreshOnTheCpu) {
       const std::vector<Clearance> followed = clearanceOf(map, points_m, options);
       Map fresh(kLiveSettings, {BackendKind::kCpu});
       fresh.include([&] { return map.blocks(); });
-      fresh.updateClearance(options, {});
-      const std::vector<Clearance> expected = clearanceOf(fresh, points_m, options);
+      // This map lists no frames, so it counts in full observations.
+      ClearanceOptions same = options;
+      same.min_weight = 1.0 * leastWeightFor(options.min_weight, map.header()) / kFullWeight;
+      fresh.updateClearance(same, {});
+      const std::vector<Clearance> expected = clearanceOf(fresh, points_m, same);
       ASSERT_TRUE(std::ranges::equal(std::as_bytes(std::span(followed)),
                                      std::as_bytes(std::span(expected))))
           << step;

@@ -1,9 +1,12 @@
 // Dropping the small pieces of a mesh that little weight supports.
 
+#include "io/image/image_file.h"
 #include "support/mesh_facts.h"
 #include "support/program.h"
 #include "support/scenes.h"
 #include "volume/mesh/streamed_mesh.h"
+#include "volume/mesh/triangle.h"
+#include "volume/raycast/ray_scene.h"
 
 namespace tsdf {
 namespace {
@@ -73,8 +76,27 @@ TEST(CrumbFilters, DropTheSamePiecesHoweverTheMeshIsCut) {
       EXPECT_TRUE(sameBytes(joined, wanted)) << seed;
       EXPECT_EQ(std::pair(streamed.vertices(), streamed.triangles()),
                 std::pair(wanted.vertices.size(), wanted.triangles.size()));
+      EXPECT_EQ(streamed.pieces().value().all, MeshFacts(wanted).components);
     }
   }
+}
+
+TEST(CrumbFilters, LeavePicturesTheCellsOfTheCleanMesh) {
+  const BlockMap blocks = randomBlobs(5);
+  const BlockSource source = [&] { return streamOf(blocks); };
+  const Mesh clean = withoutCrumbs(extractMesh(*source(), kMarkingRule));
+  std::set<Int3> cells;
+  for (const Triangle& triangle : clean.triangles) {
+    const auto [a, b, c] = cornersM(clean, triangle);
+    cells.insert(floorEach((a + b + c) / 0.03 - Double3{0.5, 0.5, 0.5}).as<int32_t>());
+  }
+  const RayScene scene =
+      makeRayScene(*source(), kMarkingRule, findCrumbVertices(source, kMarkingRule, 0));
+  size_t crossed = 0;
+  for (const SurfaceBlock& block : scene.blocks) {
+    for (const uint64_t bits : block.crossed) crossed += std::popcount(bits);
+  }
+  EXPECT_EQ(crossed, cells.size());
 }
 
 constexpr Camera kNarrowCamera{{290, 290, 79.5, 59.5}, 160, 120};
@@ -95,6 +117,18 @@ TEST(DefaultMeshes, LoseASpeckOfOneFrameAndKeepASmallThingThatAllFramesSaw) {
   EXPECT_EQ(pieces_with("--min-component", 1), 3);
   EXPECT_EQ(pieces_with("--min-component", 100), 1);
   EXPECT_EQ(pieces_with("--weighting", "constant"), 3);
+
+  run(scratch / "in", "--volume", scratch / "a.tsdf");
+  const auto picture_shows_speck = [&](const auto&... words) {
+    run("render", scratch / "a.tsdf", "--pose", scratch / "in/frame-000000.pose.txt", "--mode",
+        "depth", "-o", scratch / "depth.png", words...);
+    Image depth;
+    readDepthImage(scratch / "depth.png", depth);
+    return std::ranges::any_of(std::span(depth.data<uint16_t>(), depth.pixels()),
+                               [](int depth_mm) { return std::abs(depth_mm - 1200) < 50; });
+  };
+  EXPECT_FALSE(picture_shows_speck());
+  EXPECT_TRUE(picture_shows_speck("--min-component", 1));
 }
 
 TEST(DefaultMeshes, KeepAFarCubeOfFourVoxelsThatOneFrameSaw) {

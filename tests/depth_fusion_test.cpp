@@ -122,7 +122,7 @@ TEST_P(DepthFusion, RangeIncludesBothEnds) {
 }
 
 TEST_P(DepthFusion, GrazingFloorOnABlockBoundaryIsComplete) {
-  const auto area_at = [&](double height_m, Weighting weighting = Weighting::kConstant) {
+  const auto area_at = [&](double height_m, Weighting weighting) {
     const Scene floor{{Shape::Kind::kBox, {2, 0, height_m - 0.5}, {0.4, 0.4, 0.5}}};
     // 0.281 m up and 2 m back is 82 degrees from the normal.
     const Pose pose = lookAt({0, 0, height_m + 0.281}, {2, 0, height_m}, {0, 0, 1});
@@ -135,13 +135,22 @@ TEST_P(DepthFusion, GrazingFloorOnABlockBoundaryIsComplete) {
     return MeshFacts(mesh).area_m2;
   };
   // The voxels above this floor are in the next block, more than one truncation away along the ray.
-  EXPECT_GT(area_at(0.037), 0.1);
-  EXPECT_GT(area_at(-0.003), 0.99 * area_at(0.037));
-  EXPECT_GE(area_at(0.003), 0.99 * area_at(0.043));
+  for (const Weighting weighting : {Weighting::kConstant, Weighting::kSensor}) {
+    EXPECT_GT(area_at(0.037, weighting), 0.1);
+    EXPECT_GT(area_at(-0.003, weighting), 0.99 * area_at(0.037, weighting));
+    EXPECT_GE(area_at(0.003, weighting), 0.99 * area_at(0.043, weighting));
+  }
+  EXPECT_GT(area_at(0.043, Weighting::kSensor), 0.1);
+  for (const double height_m : {-0.0045, 0.0045}) {
+    EXPECT_GT(area_at(height_m, Weighting::kSensor),
+              0.99 * area_at(height_m + 0.04, Weighting::kSensor));
+  }
   // The sensor rule doubts the farthest row of pixels, which is an outline. That row and
   // the cubes beside it cover 6 cm here.
   for (const double height_m : {0.037, -0.003, 0.003, 0.043})
-    EXPECT_GE(area_at(height_m, Weighting::kSensor), area_at(height_m) - 0.06 * 0.8) << height_m;
+    EXPECT_GE(area_at(height_m, Weighting::kSensor),
+              area_at(height_m, Weighting::kConstant) - 0.06 * 0.8)
+        << height_m;
 }
 
 TEST_P(DepthFusion, RemovingFramesUndoesThem) {

@@ -2,9 +2,11 @@
 
 #include "rules/sensor_rule.h"
 
+#include "io/mesh/mesh_reader.h"
 #include "support/mesh_facts.h"
+#include "support/program.h"
 #include "support/scenes.h"
-#include "support/testing.h"
+#include "volume/mesh/triangle.h"
 
 namespace tsdf {
 namespace {
@@ -148,6 +150,53 @@ TEST_P(SensorSurface, AFrameIsRemovedWithItsOwnNoiseOrWithNoneStated) {
     frames[0].noise_m = bad_m;
     EXPECT_THROW(volume.integrate(frames), InputError);
   }
+}
+
+/// The share of 20 places along a bar that have a vertex within 4 cm.
+double shareCovered(const Mesh& mesh, Double3 from_m, Double3 to_m) {
+  int covered = 0;
+  for (int i = 0; i < 20; ++i) {
+    const Double3 place_m = from_m + (to_m - from_m) * (i / 19.0);
+    const auto is_near = [&](const Vertex& vertex) {
+      return length(vertex.position_m - place_m) < 0.04;
+    };
+    covered += std::ranges::any_of(mesh.vertices, is_near) ? 1 : 0;
+  }
+  return covered / 20.0;
+}
+
+/// The share of the triangles in the middle of the chair's back that lie within 15 degrees of it.
+double smoothShareOfBack(const Mesh& mesh) {
+  std::vector<Double3> normals;
+  Double3 sum{};
+  for (const Triangle& triangle : mesh.triangles) {
+    const Double3 at_m = mesh.vertices[triangle.vertices[0]].position_m;
+    if (length(at_m - Double3{0.28, 0.73, 0.24}) < 0.14)
+      sum = sum + normals.emplace_back(normalized(facingOf(mesh, triangle)));
+  }
+  const auto is_flat = [&](Double3 normal) { return dot(normal, normalized(sum)) > 0.966; };
+  return static_cast<double>(std::ranges::count_if(normals, is_flat)) /
+         static_cast<double>(normals.size());
+}
+
+TEST(RealChairs, HaveASmoothBackArmsAndFrontLegs) {
+  TSDF_NEEDS_REAL_DATA();
+  const Scratch scratch;
+  const auto chair_with = [&](const auto&... words) {
+    run(realData("3d-scanner-app"), "--no-color", "--region=-0.5,-0.1,-0.1,0.7,1.1,1.1", "-o",
+        scratch / "chair.ply", words...);
+    return readMeshOrCloud(scratch / "chair.ply");
+  };
+  const Mesh chair = chair_with();
+  EXPECT_GT(smoothShareOfBack(chair), 0.95);
+  EXPECT_EQ(shareCovered(chair, {-0.2, 0.6, 0.47}, {-0.05, 0.57, 0.24}), 1);
+  EXPECT_EQ(shareCovered(chair, {0.27, 0.59, 0.79}, {0.43, 0.57, 0.5}), 1);
+  EXPECT_EQ(shareCovered(chair, {-0.24, 0.02, 0.56}, {-0.23, 0.55, 0.55}), 1);
+  EXPECT_EQ(shareCovered(chair, {0.26, 0.08, 0.86}, {0.23, 0.55, 0.87}), 1);
+
+  const Mesh textbook = chair_with("--weighting", "constant");
+  EXPECT_LT(smoothShareOfBack(textbook), 0.8);
+  EXPECT_LT(shareCovered(textbook, {0.26, 0.08, 0.86}, {0.23, 0.55, 0.87}), 0.6);
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ struct ComparisonOptions {
   bool color = true;
   /// Only the voxels with their centres in this box are compared.
   std::optional<Region> bounds{};
-  /// A voxel is left out if it has fewer full observations than this on both sides.
+  /// A voxel is left out if fewer than about so many frames saw it, on both sides.
   double min_weight = 0;
 };
 

@@ -112,7 +112,8 @@ struct DepthImage {
   bool depth_is_range = false;  ///< The values are distances along the rays.
 
   /// The standard deviation of a reading at 1 m, which grows with the square of the depth.
-  /// Weighting::kSensor sets its band by it. With 0 it is 2 mm, or less for voxels over 2 cm.
+  /// Weighting::kSensor sets its band by it. With 0 it is 2 mm, halved for voxels of 4 cm and at
+  /// each doubling.
   double noise_m = 0;
 };
 

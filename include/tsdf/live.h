@@ -20,7 +20,7 @@ struct ClearanceOptions {
   double max_distance_m = 2;
   /// Whether distances are measured to unknown space too. This needs VolumeSettings::free_space.
   bool unknown_is_obstacle = false;
-  /// Voxels with fewer full observations count as unknown. With 0, any weight counts.
+  /// Voxels that fewer than about so many frames saw count as unknown. With 0, any weight counts.
   double min_weight = 0;
 };
 

@@ -16,7 +16,7 @@ enum class UpAxis : std::uint8_t { kY, kZ };
 
 /// The steps apply in this order. By default none does anything.
 struct ModelOptions {
-  /// Voxels with fewer full observations count as unobserved.
+  /// Voxels that fewer than about so many frames saw count as unobserved.
   double min_weight = 0;
   /// Only the voxels with their centres in this box are meshed.
   std::optional<Region> bounds{};

@@ -8,7 +8,8 @@ namespace tsdf {
 
 /// Which surface to mesh or to cast rays at.
 struct SurfaceOptions {
-  /// Voxels with fewer full observations count as unobserved. With 0, any weight counts.
+  /// Voxels that fewer than about so many frames saw count as unobserved. With 0, any weight
+  /// counts.
   double min_weight = 0;
   /// A mesh also has the small pieces that little weight supports.
   bool keeps_crumbs = false;

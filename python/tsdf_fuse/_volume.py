@@ -301,7 +301,7 @@ class Volume:
         Args:
             max_distance: Distances are cut off here, at up to 250 voxels. A shorter one is quicker.
             unknown_is_obstacle: Measures to unknown space too. This needs `free_space`.
-            min_weight: Voxels with fewer full observations count as unknown.
+            min_weight: Voxels that fewer than about so many frames saw count as unknown.
         """
         options = _live.clearance_options(max_distance, unknown_is_obstacle, min_weight)
         flat, room, answers = _frames.query_points(points, 5)

@@ -42,11 +42,14 @@ class Scope {
       : voxel_size_m_(a.settings.voxel_size_m),
         shift_m_(a.shift_m),
         crop_(boundsOf(options.bounds)),
-        min_weight_(options.min_weight * kFullWeight),
+        min_weight_(std::min(a.has_sums ? leastWeightFor(options.min_weight, a) : UINT32_MAX,
+                             b.has_sums ? leastWeightFor(options.min_weight, b) : UINT32_MAX)),
         a_has_sums_(a.has_sums),
         b_has_sums_(b.has_sums) {}
 
-  [[nodiscard]] bool isWhole() const { return !crop_ && min_weight_ == 0; }
+  [[nodiscard]] bool isWhole() const {
+    return !crop_ && (min_weight_ == 1 || (!a_has_sums_ && !b_has_sums_));
+  }
 
   [[nodiscard]] Double3 centreM(BlockKey key, int index) const {
     return voxelCentre(key, voxelInBlock(index)) * voxel_size_m_ + shift_m_;
@@ -62,7 +65,7 @@ class Scope {
   double voxel_size_m_;
   Double3 shift_m_;
   std::optional<Bounds> crop_;
-  double min_weight_;
+  uint32_t min_weight_;
   bool a_has_sums_;
   bool b_has_sums_;
 };

@@ -6,6 +6,7 @@
 #include "tsdf/errors.h"
 #include "volume/blocks/block_buffer.h"
 #include "volume/frames/depth_frame.h"
+#include "volume/frames/observations.h"
 
 namespace tsdf {
 namespace {
@@ -164,6 +165,11 @@ Field resampled(const Field& source, const Field& target) {
 Field fieldOf(const VolumeHeader& header, BlockSource blocks, uint64_t block_count) {
   return {header.settings,   {},          true,
           std::move(blocks), block_count, std::make_shared<VolumeHeader>(header)};
+}
+
+uint32_t leastWeightFor(double observations, const Field& field) {
+  if (field.header) return leastWeightFor(observations, *field.header);
+  return leastWeightFor(observations, VolumeHeader{field.settings, false, {}});
 }
 
 DenseGrid denseGridOf(const Field& field, std::optional<Bounds> crop, double most_voxels,

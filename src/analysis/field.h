@@ -23,6 +23,9 @@ struct Field {
 
 Field fieldOf(const VolumeHeader& header, BlockSource blocks, uint64_t block_count);
 
+/// The same as for a volume's header. A field that has none counts in full observations.
+uint32_t leastWeightFor(double observations, const Field& field);
+
 /// The observed part of a field that is within `crop`. Throws InputError, starting with `where`, if
 /// there is no such part or it has more than `most_voxels`.
 DenseGrid denseGridOf(const Field& field, std::optional<Bounds> crop, double most_voxels,

@@ -27,7 +27,7 @@ template <typename Visit>
 void forEachVoxelBetweenHeights(const Field& field, const OccupancyOptions& options,
                                 const std::optional<Bounds>& crop, const Visit& visit) {
   const double voxel_m = field.settings.voxel_size_m;
-  const uint32_t min_weight = meshRule(field.settings, options.min_weight).min_weight;
+  const uint32_t min_weight = leastWeightFor(options.min_weight, field);
   const std::unique_ptr<BlockStream> blocks = field.blocks();
   for (BlockChunk chunk; !(chunk = blocks->next()).blocks.empty(); chunk = {}) {
     for (const BlockView& block : chunk.blocks) {

@@ -81,7 +81,7 @@ OptionGroup limitRows(ComparisonOptions& options) {
            row("bounds", TSDF_FIELD(options.bounds), kBoxValue,
                "compare only within this box, in metres"),
            row("min-weight", TSDF_FIELD(options.min_weight), "N", kNotNegative,
-               "leave out voxels with fewer full observations on both sides")}};
+               "leave out voxels that fewer frames saw on both sides")}};
 }
 
 Verdict judge(Field a, Field b, const ComparisonOptions& options, const MemoryBudget& memory,

@@ -8,9 +8,9 @@ namespace {
 void reportPieces(const MeshExport& done, const std::vector<Message>& cures, Call& call) {
   Report& report = call.report;
   constexpr size_t kManySpecks = 1000;
-  report.set("components", done.pieces);
-  if (done.specks < kManySpecks) return;
-  std::string text = concat(groupedText(done.specks), " loose pieces");
+  report.set("components", done.pieces.all);
+  if (done.pieces.specks < kManySpecks) return;
+  std::string text = concat(groupedText(done.pieces.specks), " loose pieces");
   for (size_t i = 0; i < cures.size(); ++i)
     text += concat(i == 0 ? "; to drop them, " : ", or ", cures[i].text(call.wording));
   report.line("specks", text);

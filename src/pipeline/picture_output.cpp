@@ -149,7 +149,9 @@ std::optional<Image> PictureOutput::ofVolume(const BlockSource& blocks, uint64_t
     backend = BackendKind::kCpu;
   const std::optional<Bounds> crop = boundsOf(surface.bounds);
   const BlockSource shown = crop ? croppedTo(*crop, header.settings.voxel_size_m, blocks) : blocks;
-  const RayScene scene = makeRayScene(*shown(), surfaceRule(header, surface.min_weight));
+  const MeshRule rule = surfaceRule(header, surface.min_weight, crumbsOf(surface));
+  const std::vector<Double3> crumbs_m = findCrumbVertices(shown, rule, memory_.freeBytes());
+  const RayScene scene = makeRayScene(*shown(), rule, crumbs_m);
   if (scene.blocks.empty()) return std::nullopt;
   report_.endStage("load");
   const std::vector<Double3> scene_m = spreadOver(scene);

@@ -85,9 +85,16 @@ TSDF_HOST_DEVICE inline float widestReach(const DepthView& view, float depth) {
   return 1.001F * reachAt(sensor, depth + beyond);
 }
 
+/// How far along its ray a reading with that slant, or a greater one, is near its own plane.
+TSDF_HOST_DEVICE inline float grazingReach(const DepthView& view, float slant) {
+  // The margin is for rounding.
+  return view.by_sensor ? 1.001F * seenBySlant(view.sensor) / slant : 0.0F;
+}
+
 /// The depth of the farthest voxel that a reading at that depth, or a nearer one, can make seen.
 TSDF_HOST_DEVICE inline float endOfBand(const DepthView& view, float depth) {
-  return depth + greater(-kBehindLimit, widestReach(view, depth));
+  return depth +
+         greater(-kBehindLimit, greater(widestReach(view, depth), grazingReach(view, kLeastSlant)));
 }
 
 /// The whole field of view, from the camera to the farthest voxel that can take a sample.
@@ -115,8 +122,10 @@ TSDF_HOST_DEVICE inline float longestSpan(const DepthView& view) {
 }
 
 /// The depths at which a tile's readings make a block seen, in a volume with no free space.
-TSDF_HOST_DEVICE inline DepthTile bandAround(const DepthView& view, DepthTile readings) {
-  const float reach = widestReach(view, readings.farthest);
+TSDF_HOST_DEVICE inline DepthTile bandAround(const DepthView& view, DepthTile readings,
+                                             float least_slant) {
+  const float reach =
+      greater(widestReach(view, readings.farthest), grazingReach(view, least_slant));
   readings.nearest = greater(readings.nearest - greater(view.seen_limit, reach), 0.0F);
   readings.farthest += greater(-kBehindLimit, reach);
   return readings;

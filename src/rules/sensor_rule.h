@@ -31,6 +31,9 @@ struct SensorRule {
 
   /// Blocks are seen less far in front than by the constant rule, since little weight goes there.
   static constexpr float kSeenLimit = 1.5F * kMaxSample;
+  /// At a grazing angle, the voxels beside a plane are far from it along the ray. So a block is
+  /// also seen within this distance of the plane: a voxel, and a margin for the rounding of slants.
+  static constexpr float kSeenVoxels = 1.25F;
 
   /// A faint tail lets every corner of a cube that the surface crosses be observed.
   static constexpr float kTailInReaches = 1.2F;
@@ -58,6 +61,11 @@ TSDF_HOST_DEVICE inline float reachAt(const SensorTerms& sensor, float depth) {
                 sensor.most_reach);
 }
 
+/// Over a pixel's slant, this is how far along its ray a voxel is within kSeenVoxels of its plane.
+TSDF_HOST_DEVICE inline float seenBySlant(const SensorTerms& sensor) {
+  return SensorRule::kSeenVoxels * kUnitSlant / sensor.voxels_per_sample;
+}
+
 struct WeightedSample {
   int32_t weight;
   int32_t sample;
@@ -70,6 +78,7 @@ struct BlockKernel {
   /// These are distances along the ray.
   float seen_from;
   float seen_to;
+  float seen_by_slant;
   /// These are distances to the plane.
   float per_reach;
   float tail_from;
@@ -81,15 +90,19 @@ struct BlockKernel {
   float passing;
   float doubted_passing;
 
-  TSDF_HOST_DEVICE BlockKernel(const DepthView& view, Int3 block) {
-    const SensorTerms& sensor = view.sensor;
-    const float depth = greater(
-        blockOrigin(view, block).z + 3.5F * ((view.step_x.z + view.step_y.z) + view.step_z.z),
-        0.0F);
+  TSDF_HOST_DEVICE BlockKernel(const DepthView& view, Int3 block)
+      : BlockKernel(view.sensor, view.seen_limit,
+                    greater(blockOrigin(view, block).z +
+                                3.5F * ((view.step_x.z + view.step_y.z) + view.step_z.z),
+                            0.0F)) {}
+
+  /// `depth` is that of the block's centre.
+  TSDF_HOST_DEVICE BlockKernel(const SensorTerms& sensor, float seen_limit, float depth) {
     const float reach = reachAt(sensor, depth);
     per_reach = 1 / reach;
     seen_from = lesser(kBehindLimit, -reach);
-    seen_to = greater(view.seen_limit, reach);
+    seen_to = greater(seen_limit, reach);
+    seen_by_slant = seenBySlant(sensor);
     tail_from = -SensorRule::kTailInReaches * reach;
 
     const float sigma_voxels = sensor.noise_per_sample * depth * depth * sensor.voxels_per_sample;
@@ -113,7 +126,9 @@ struct BlockKernel {
   /// Whether a voxel at depth `z` makes the frame see the block.
   [[nodiscard]] TSDF_HOST_DEVICE int32_t makesSeen(SensorPixel pixel, float z) const {
     const float along_ray = depthOf(pixel) - z;
-    return int32_t{pixel != 0} & int32_t{along_ray >= seen_from} & int32_t{along_ray <= seen_to};
+    const int32_t is_in_band = int32_t{along_ray >= seen_from} & int32_t{along_ray <= seen_to};
+    const int32_t is_on_plane{std::fabs(along_ray) * slantOf(pixel) <= seen_by_slant};
+    return int32_t{pixel != 0} & (is_in_band | is_on_plane);
   }
 
   [[nodiscard]] TSDF_HOST_DEVICE WeightedSample sampleOf(SensorPixel pixel, float z) const {

@@ -7,6 +7,7 @@
 #include "surface/editing/placement.h"
 #include "surface/editing/watertight.h"
 #include "volume/blocks/stream_adapters.h"
+#include "volume/frames/observations.h"
 #include "volume/frames/settings.h"
 #include "volume/mesh/mesh_components.h"
 #include "volume/mesh/mesh_measures.h"
@@ -16,11 +17,11 @@ namespace {
 
 Message explainEmptyMesh(const VolumeSummary& summary, const VolumeHeader& header,
                          double min_weight) {
-  const double greatest = summary.max_weight / double{kFullWeight};
   if (summary.voxels == 0) return "the volume is empty. Fuse some frames into it.";
-  if (min_weight > greatest) {
+  if (leastWeightFor(min_weight, header) > summary.max_weight) {
     return Message(Setting{"min-weight", toText(min_weight)},
-                   " removed everything: the greatest weight is ", greatest,
+                   " removed everything: the volume has ", countText(header.frameCount(), "frame"),
+                   ", and the greatest weight is ", summary.max_weight / double{kFullWeight},
                    ". Lower it, or fuse more frames.");
   }
   if (header.settings.region) {
@@ -110,9 +111,9 @@ void closeUp(Mesh& mesh, Map& map, const ModelOptions& options, const ModelUse& 
   BlockSource blocks = [&] { return map.blocks(); };
   if (const std::optional<Bounds> crop = boundsOf(options.bounds))
     blocks = croppedTo(*crop, settings.voxel_size_m, blocks);
-  mesh =
-      closeSurface(mesh, *blocks(), meshRule(settings, options.min_weight), settings.truncation_m,
-                   map.memory().followedBy(after - std::min(after, closing)));
+  mesh = closeSurface(
+      mesh, *blocks(), {settings.voxel_size_m, leastWeightFor(options.min_weight, map.header())},
+      settings.truncation_m, map.memory().followedBy(after - std::min(after, closing)));
   const FinishingBytes rest(meshBytesOf(mesh), settings.voxel_size_m, options, use);
   map.makeRoomFor(rest.editing);
   map.memory()
@@ -187,7 +188,7 @@ void place(MadeModel& model, const ModelOptions& options) {
 OptionGroup shapeRows(ModelOptions& options) {
   return {"Mesh",
           {row("min-weight", TSDF_FIELD(options.min_weight), "N", kNotNegative,
-               "leave out voxels with fewer full observations (default: any weight counts)"),
+               "leave out voxels that fewer frames saw (default: any weight counts)"),
            row("bounds", TSDF_FIELD(options.bounds), kBoxValue,
                "keep only what lies in this box, in metres"),
            row("min-component", TSDF_FIELD(options.min_component), "TRIANGLES", {0, UINT32_MAX},
@@ -243,9 +244,12 @@ std::optional<Setting> firstEditOf(const ModelOptions& options) {
   return std::nullopt;
 }
 
+Crumbs crumbsOf(const ModelOptions& options) {
+  return options.min_component > 0 ? Crumbs::kKeep : Crumbs::kDrop;
+}
+
 StreamedMesh meshOf(Map& map, const ModelOptions& options) {
-  return map.mesh(options.min_weight, boundsOf(options.bounds),
-                  options.min_component > 0 ? Crumbs::kKeep : Crumbs::kDrop);
+  return map.mesh(options.min_weight, boundsOf(options.bounds), crumbsOf(options));
 }
 
 void requireSurface(const StreamedMesh& mesh, Map& map, const ModelOptions& options,

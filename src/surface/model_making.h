@@ -40,6 +40,8 @@ inline bool movesMesh(const ModelOptions& options) {
 
 /// Meshes the map, by the options that choose its voxels.
 StreamedMesh meshOf(Map& map, const ModelOptions& options);
+/// A least size of pieces takes the place of the rule for crumbs.
+Crumbs crumbsOf(const ModelOptions& options);
 /// Throws InputError, with `where` and the reason, if that mesh is empty.
 void requireSurface(const StreamedMesh& mesh, Map& map, const ModelOptions& options,
                     const Message& where);

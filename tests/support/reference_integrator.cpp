@@ -60,8 +60,8 @@ void addView(DepthView view, BlockKey anchor, bool carves, BlockMap& blocks) {
   }
 }
 
-void addFrame(const DepthFrame& frame, const VolumeSettings& settings, bool carves,
-              BlockMap& blocks) {
+void addFrame(DepthFrame frame, const VolumeSettings& settings, bool carves, BlockMap& blocks) {
+  if (frame.noise_m == 0) frame.noise_m = defaultNoiseM(settings.voxel_size_m);
   const BlockKey anchor = blockAt(frame.sensorPositionM(), settings.voxel_size_m);
   const DepthView view = makeView(frame, validated(settings), anchor);
   addView(view, anchor, carves, blocks);

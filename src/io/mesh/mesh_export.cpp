@@ -18,11 +18,13 @@ class Exporter {
         options_(options),
         observer_(observer),
         voxel_m_(map.header().settings.voxel_size_m),
-        meter_(voxel_m_ * options.scale),
-        finder_([this](uint64_t triangles) {
-          ++done_.pieces;
-          done_.specks += triangles < kSpeckTriangles ? 1 : 0;
-        }) {}
+        meter_(voxel_m_ * options.scale) {
+    if (mesh.pieces() && !firstEditOf(options)) {
+      done_.pieces = *mesh.pieces();
+    } else {
+      finder_.emplace([this](uint64_t triangles) { done_.pieces.add(triangles); });
+    }
+  }
 
   MeshExport write(std::span<const MeshFile> files, const PhotoSource* photos) {
     std::vector<MeshFile> whole;
@@ -62,7 +64,10 @@ class Exporter {
   }
 
   void measure(const Mesh& part) {
-    runTogether([&] { finder_.add(part); }, [&] { meter_.add(part); });
+    const auto find_pieces = [&] {
+      if (finder_) finder_->add(part);
+    };
+    runTogether(find_pieces, [&] { meter_.add(part); });
     done_.vertices += part.vertices.size();
     done_.triangles += part.triangles.size();
   }
@@ -99,7 +104,8 @@ class Exporter {
   const Observer& observer_;
   double voxel_m_;
   MeshMeter meter_;
-  ComponentFinder finder_;
+  /// There is none if the pieces are known already.
+  std::optional<ComponentFinder> finder_;
   bool is_measured_ = false;
   MeshExport done_;
   FirstFailure failure_;

@@ -5,17 +5,13 @@
 
 namespace tsdf {
 
-/// Loose pieces with fewer triangles are specks.
-constexpr uint32_t kSpeckTriangles = 100;
-
 /// What was written.
 struct MeshExport {
   /// There is none if the mesh was written in parts.
   std::optional<MadeModel> model;
   uint64_t vertices = 0;
   uint64_t triangles = 0;
-  size_t pieces = 0;
-  size_t specks = 0;
+  PieceCounts pieces;
   /// Both are in the world, before any scale. Only a closed mesh has a volume.
   double area_m2 = 0;
   std::optional<double> volume_m3;

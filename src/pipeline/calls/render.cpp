@@ -10,6 +10,7 @@
 #include "surface/editing/mesh_edits.h"
 #include "surface/editing/placement.h"
 #include "volume/blocks/stream_adapters.h"
+#include "volume/frames/observations.h"
 #include "volume/store/volume_container.h"
 
 namespace tsdf {
@@ -19,9 +20,10 @@ namespace {
 void showClearance(DenseGrid& slice, Map& map, const ClearanceOptions& options) {
   fillWithClearance(slice, map, options);
   if (!map.header().settings.free_space || options.unknown_is_obstacle) return;
+  const float least =
+      static_cast<float>(leastWeightFor(options.min_weight, map.header())) / kFullWeight;
   for (size_t i = 0; i < slice.count(); ++i) {
-    if (slice.weights[i] == 0 || slice.weights[i] < options.min_weight)
-      slice.distances_m[i] = kUnknownDistance;
+    if (slice.weights[i] < least) slice.distances_m[i] = kUnknownDistance;
   }
 }
 

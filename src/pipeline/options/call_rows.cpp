@@ -210,7 +210,7 @@ Groups rowsOf(ExportOptions& options) {
                 "keep only what lies in this box, in metres"),
             maxVoxelsRow(options),
             row("min-weight", TSDF_FIELD(options.min_weight), "N", kNotNegative,
-                "leave out voxels with fewer full observations")}},
+                "leave out voxels that fewer frames saw")}},
           clearanceRows(options.distance_field, options.clearance),
           {"Occupancy map, with a .yaml file for ROS",
            {heights,

@@ -231,7 +231,7 @@ void settleNoise(FusionPlan& plan) {
                       : noise_m ? "measured where frames overlap"
                                 : "assumed, since no two views overlap"};
     for (FrameJob& job : plan.jobs) {
-      if (job.dataset == &dataset) job.noise_m = plan.noises[i].at_1_m;
+      if (job.dataset == &dataset) job.noise_m = noise_m.value_or(0);
     }
   }
 }

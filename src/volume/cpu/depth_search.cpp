@@ -40,8 +40,10 @@ class TileSearch {
   void searchBand(int top) {
     for (int left = 0; left < view_.width; left += kSearchBandRows) {
       for (int leaf = 0; leaf < kLeaves * kLeaves; ++leaf) {
-        leaves_[leaf] = rangeWithin(readings_, left + leaf % kLeaves * kLeafSide,
-                                    top + leaf / kLeaves * kLeafSide);
+        const int leaf_left = left + leaf % kLeaves * kLeafSide;
+        const int leaf_top = top + leaf / kLeaves * kLeafSide;
+        leaves_[leaf] = rangeWithin(readings_, leaf_left, leaf_top);
+        if constexpr (kBySensor) least_slants_[leaf] = leastSlantWithin(leaf_left, leaf_top);
       }
       seesFreeSpace(view_) ? searchFreeSpace(left, top) : searchSquare<kLeaves>(left, top, 0);
     }
@@ -78,7 +80,7 @@ class TileSearch {
     Code above_low = kLastCode;
     Code below_high = kLastCode;
     const auto row_at = [&](int row) { return image_ + static_cast<size_t>(row) * view_.width; };
-    if (left + kLeafSide <= view_.width && top + kLeafSide <= view_.height) {
+    if (isWholeLeaf(left, top)) {
       const hn::CappedTag<Code, kLeafSide> d;
       auto above = hn::Set(d, kLastCode);
       auto below = above;
@@ -103,6 +105,34 @@ class TileSearch {
     return {static_cast<Code>(limits.low + above_low), static_cast<Code>(limits.high - below_high)};
   }
 
+  /// The least slant of a leaf's SensorPixels, or 32 if it has no reading.
+  [[nodiscard]] uint32_t leastSlantWithin(int left, int top) const {
+    // One is taken off first, so that a pixel with no reading has the greatest.
+    uint32_t least = 31;
+    const auto row_at = [&](int row) { return image_ + static_cast<size_t>(row) * view_.width; };
+    if (isWholeLeaf(left, top)) {
+      const hn::CappedTag<Code, kLeafSide> d;
+      auto slants = hn::Set(d, 31);
+      for (int row = 0; row < kLeafSide; ++row) {
+        for (size_t column = 0; column < kLeafSide; column += hn::Lanes(d)) {
+          const auto codes = hn::LoadU(d, row_at(top + row) + left + column);
+          slants = hn::Min(slants, hn::And(hn::Sub(codes, hn::Set(d, 1)), hn::Set(d, 31)));
+        }
+      }
+      least = hn::GetLane(hn::MinOfLanes(d, slants));
+    } else {
+      for (int row = top; row < std::min(top + kLeafSide, view_.height); ++row) {
+        for (int column = left; column < std::min(left + kLeafSide, view_.width); ++column)
+          least = std::min<uint32_t>(least, (row_at(row)[column] - 1) & 31);
+      }
+    }
+    return least + 1;
+  }
+
+  [[nodiscard]] bool isWholeLeaf(int left, int top) const {
+    return left + kLeafSide <= view_.width && top + kLeafSide <= view_.height;
+  }
+
   void searchFreeSpace(int left, int top) {
     static_assert(FreeSlabs::kTileSide == kSearchBandRows);
     const Code farthest = std::ranges::max(leaves_, {}, &Range::high).high;
@@ -114,16 +144,18 @@ class TileSearch {
   template <int kSideLeaves>
   void searchSquare(int left, int top, int first_leaf) {
     Range range;
+    uint32_t slant = UINT32_MAX;
     for (int i = 0; i < kSideLeaves * kSideLeaves; ++i) {
-      const Range& leaf = leaves_[first_leaf + i / kSideLeaves * kLeaves + i % kSideLeaves];
-      range = {std::min(range.low, leaf.low), std::max(range.high, leaf.high)};
+      const int leaf = first_leaf + i / kSideLeaves * kLeaves + i % kSideLeaves;
+      range = {std::min(range.low, leaves_[leaf].low), std::max(range.high, leaves_[leaf].high)};
+      slant = std::min(slant, least_slants_[leaf]);
     }
     if (range.low > range.high) return;
     constexpr int kSide = kSideLeaves * kLeafSide;
     if constexpr (kSideLeaves == 1) {
-      searchLeaf(left, top, range);
+      searchLeaf(left, top, range, slant);
     } else if (isOneSurface(range) && rawOf(range.low) * kSide <= widest_tile_raw_) {
-      collect(left, top, kSide, range);
+      collect(left, top, kSide, range, slant);
     } else {
       constexpr int kHalf = kSideLeaves / 2;
       for (int quarter = 0; quarter < 4; ++quarter) {
@@ -136,24 +168,26 @@ class TileSearch {
   }
 
   /// Peels off one surface at a time, the nearest first.
-  void searchLeaf(int left, int top, Range range) {
+  void searchLeaf(int left, int top, Range range, uint32_t slant) {
     while (!isOneSurface(range)) {
       const Code split =
           std::min<Code>(codeOf(rawOf(range.low) + longest_span_raw_), range.high - 1);
-      collect(left, top, kLeafSide, rangeWithin({range.low, split}, left, top));
+      collect(left, top, kLeafSide, rangeWithin({range.low, split}, left, top), slant);
       range = rangeWithin({static_cast<Code>(split + 1), range.high}, left, top);
     }
-    collect(left, top, kLeafSide, range);
+    collect(left, top, kLeafSide, range, slant);
   }
 
   [[nodiscard]] bool isOneSurface(Range range) const {
     return rawOf(range.high) - rawOf(range.low) <= longest_span_raw_;
   }
 
-  void collect(int left, int top, int side, Range range) {
+  void collect(int left, int top, int side, Range range, uint32_t least_slant) {
     collect(bandAround(
-        view_, {left, top, std::min(left + side, view_.width), std::min(top + side, view_.height),
-                rawOf(range.low) * samples_per_raw_, rawOf(range.high) * samples_per_raw_}));
+        view_,
+        {left, top, std::min(left + side, view_.width), std::min(top + side, view_.height),
+         rawOf(range.low) * samples_per_raw_, rawOf(range.high) * samples_per_raw_},
+        static_cast<float>(least_slant)));
   }
 
   void collect(const DepthTile& band) {
@@ -180,6 +214,7 @@ class TileSearch {
   /// The limit on a tile's side in pixels times its stored depth.
   float widest_tile_raw_;
   std::array<Range, size_t{kLeaves} * kLeaves> leaves_;
+  std::array<uint32_t, size_t{kLeaves} * kLeaves> least_slants_{};
   /// Neighbouring tiles find the same blocks; this drops most repeats.
   std::array<PackedKey, 4096> recent_{};
 };

@@ -14,43 +14,6 @@ constexpr double kLargestUint16Reading = 65534;
 /// Beyond this, a float image holds a marker for the sky rather than a depth.
 constexpr double kFarthestVoxels = 1 << 17;
 
-SensorTerms sensorTermsOf(const DepthFrame& frame, const VolumeSettings& settings) {
-  // Slopes span about a degree, whatever the image's size.
-  constexpr double kSlopeRad = 0.01;
-  // Steps of this many times a pixel's width to both sides are those of a surface at 80 degrees.
-  constexpr double kFlyingSlope = 6;
-  const auto& [fx, fy, cx, cy] = frame.intrinsics;
-  const double focal = std::min(std::fabs(fx), std::fabs(fy));
-  const double slope_pixels =
-      std::clamp(std::round(kSlopeRad * focal), 2.0, 1.0 * kMostSlopePixels);
-  const double samples_per_m = kMaxSample / settings.truncation_m;
-  const double voxel = settings.voxel_size_m * samples_per_m;
-  const double noise_m = frame.noise_m > 0 ? frame.noise_m : defaultNoiseM(settings.voxel_size_m);
-  const double noise_voxels = noise_m / settings.voxel_size_m;
-  // A planner needs a new obstacle to outvote the free space soon, more than it needs thin boards.
-  const double truncations =
-      settings.free_space ? 1 / SensorRule::kTailInReaches : SensorRule::kReachInTruncations;
-  const double least_reach =
-      std::max(truncations * kMaxSample, SensorRule::kLeastReachVoxels * voxel);
-  const auto single = [](double value) { return static_cast<float>(value); };
-  return {.pixels = nullptr,
-          .noise_per_sample = single(noise_m / samples_per_m),
-          .voxels_per_sample = single(1 / voxel),
-          // With fine voxels, the noise at 1 m sets the scale, or all weights would be the least.
-          .even_variance = single(SensorRule::kEvenNoiseVoxels * SensorRule::kEvenNoiseVoxels +
-                                  noise_voxels * noise_voxels),
-          .least_reach = single(least_reach),
-          .most_reach = single(std::max(least_reach, SensorRule::kMostReachVoxels * voxel)),
-          .clears = settings.free_space,
-          .slope_pixels = static_cast<int32_t>(slope_pixels),
-          .per_slope_pixel = single(1 / slope_pixels),
-          .fx_in_slopes = single(fx / slope_pixels),
-          .fy_in_slopes = single(fy / slope_pixels),
-          .cx = single(cx),
-          .cy = single(cy),
-          .flying_share = single(kFlyingSlope / focal)};
-}
-
 /// Readings past the range count too, and show what is within it to be free.
 void seeFreeSpace(const DepthFrame& frame, DepthView& view) {
   view.seen_limit = -kNoDistance;
@@ -90,6 +53,43 @@ double defaultNoiseM(double voxel_size_m) {
   double noise_m = kKinectNoiseM;
   while (noise_m * voxel_size_m >= 2 * kKinectNoiseM * kRoomVoxelM) noise_m /= 2;
   return noise_m;
+}
+
+SensorTerms sensorTermsOf(const Intrinsics& intrinsics, double noise_m,
+                          const VolumeSettings& settings) {
+  // Slopes span about a degree, whatever the image's size.
+  constexpr double kSlopeRad = 0.01;
+  // Steps of this many times a pixel's width to both sides are those of a surface at 80 degrees.
+  constexpr double kFlyingSlope = 6;
+  const auto& [fx, fy, cx, cy] = intrinsics;
+  const double focal = std::min(std::fabs(fx), std::fabs(fy));
+  const double slope_pixels =
+      std::clamp(std::round(kSlopeRad * focal), 2.0, 1.0 * kMostSlopePixels);
+  const double samples_per_m = kMaxSample / settings.truncation_m;
+  const double voxel = settings.voxel_size_m * samples_per_m;
+  const double noise_voxels = noise_m / settings.voxel_size_m;
+  // A planner needs a new obstacle to outvote the free space soon, more than it needs thin boards.
+  const double truncations =
+      settings.free_space ? 1 / SensorRule::kTailInReaches : SensorRule::kReachInTruncations;
+  const double least_reach =
+      std::max(truncations * kMaxSample, SensorRule::kLeastReachVoxels * voxel);
+  const auto single = [](double value) { return static_cast<float>(value); };
+  return {.pixels = nullptr,
+          .noise_per_sample = single(noise_m / samples_per_m),
+          .voxels_per_sample = single(1 / voxel),
+          // With fine voxels, the noise at 1 m sets the scale, or all weights would be the least.
+          .even_variance = single(SensorRule::kEvenNoiseVoxels * SensorRule::kEvenNoiseVoxels +
+                                  noise_voxels * noise_voxels),
+          .least_reach = single(least_reach),
+          .most_reach = single(std::max(least_reach, SensorRule::kMostReachVoxels * voxel)),
+          .clears = settings.free_space,
+          .slope_pixels = static_cast<int32_t>(slope_pixels),
+          .per_slope_pixel = single(1 / slope_pixels),
+          .fx_in_slopes = single(fx / slope_pixels),
+          .fy_in_slopes = single(fy / slope_pixels),
+          .cx = single(cx),
+          .cy = single(cy),
+          .flying_share = single(kFlyingSlope / focal)};
 }
 
 void DepthFrame::hashContent() {
@@ -230,7 +230,7 @@ DepthView makeView(const DepthFrame& frame, const VolumeSettings& settings, Bloc
   view.seen_limit = view.by_sensor ? SensorRule::kSeenLimit : kSeenLimit;
   if (settings.free_space) seeFreeSpace(frame, view);
   view.weighted = view.by_sensor || frame.confidence != nullptr;
-  if (view.by_sensor) view.sensor = sensorTermsOf(frame, settings);
+  if (view.by_sensor) view.sensor = sensorTermsOf(frame.intrinsics, frame.noise_m, settings);
   return view;
 }
 

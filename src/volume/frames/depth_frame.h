@@ -44,8 +44,11 @@ struct DepthFrame {
   void hashContent();
 };
 
-/// The noise at 1 m of a frame that states none.
+/// The noise at 1 m that a volume gives a frame that states none.
 double defaultNoiseM(double voxel_size_m);
+/// All but the pixels, for a camera with that noise at 1 m.
+SensorTerms sensorTermsOf(const Intrinsics& intrinsics, double noise_m,
+                          const VolumeSettings& settings);
 
 /// The ray through a pixel, with z = 1.
 constexpr Double3 rayOf(const Intrinsics& intrinsics, double column, double row) {

@@ -10,12 +10,13 @@ namespace {
 
 /// Pieces with this many triangles stay, whatever their weight.
 constexpr uint32_t kLargeTriangles = 48;
+static_assert(kLargeTriangles <= kSpeckTriangles, "Every crumb is counted as a speck");
 /// Smaller ones stay if this many of their vertices are firm.
 constexpr uint32_t kLeastFirmVertices = 10;
 
 }  // namespace
 
-void CrumbFilter::learn(const Mesh& part) {
+void CrumbFilter::learn(const Mesh& part, std::vector<Double3>* found_m) {
   const PartComponents pieces = finder_.add(part);
   const auto own = static_cast<uint32_t>(part.vertices.size());
   const auto is_small = [&](uint32_t piece) { return pieces.triangles[piece] < kLargeTriangles; };
@@ -26,7 +27,8 @@ void CrumbFilter::learn(const Mesh& part) {
   }
   for (uint32_t i = 0; i < own; ++i) {
     if (is_small(pieces.of_vertex[i]))
-      small.push_back({vertices_ + i, pieces.of_vertex[i], isFirm(part.vertices[i])});
+      small.push_back({vertices_ + i, pieces.of_vertex[i], isFirm(part.vertices[i]),
+                       part.vertices[i].position_m});
   }
   vertices_ += own;
   dropped_.resize(divideRoundingUp(vertices_, 64));
@@ -37,11 +39,13 @@ void CrumbFilter::learn(const Mesh& part) {
     end = std::ranges::upper_bound(first, small.end(), first->piece, {}, &Undecided::piece);
     const std::span members(first, end);
     if (first->piece >= own) {
-      for (const Undecided& member : members)
-        undecided_.push_back({member.vertex, member.piece - own, member.is_firm});
+      for (const Undecided& member : members) undecided_.emplace_back(member).piece -= own;
     } else if (std::ranges::count(members, true, &Undecided::is_firm) < kLeastFirmVertices) {
-      for (const Undecided& member : members)
+      for (const Undecided& member : members) {
         dropped_[member.vertex / 64] |= uint64_t{1} << member.vertex % 64;
+        if (found_m != nullptr) found_m->push_back(member.position_m);
+      }
+      ++dropped_pieces_;
       dropped_vertices_ += members.size();
       dropped_triangles_ += pieces.triangles[first->piece];
     }
@@ -51,7 +55,7 @@ void CrumbFilter::learn(const Mesh& part) {
 void CrumbFilter::finish() {
   if (dropped_vertices_ == vertices_) {
     std::ranges::fill(dropped_, 0);
-    dropped_vertices_ = dropped_triangles_ = 0;
+    dropped_vertices_ = dropped_triangles_ = dropped_pieces_ = 0;
   }
   uint32_t before = 0;
   dropped_before_.reserve(dropped_.size());

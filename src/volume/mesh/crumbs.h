@@ -11,13 +11,20 @@ namespace tsdf {
 /// parts, and keeps a bit for each vertex. A mesh of nothing but crumbs stays whole.
 class CrumbFilter {
  public:
-  /// Takes the parts in order.
-  void learn(const Mesh& part);
+  CrumbFilter() = default;
+  CrumbFilter(const CrumbFilter&) = delete;
+  CrumbFilter& operator=(const CrumbFilter&) = delete;
+
+  /// Takes the parts in order. It adds the vertices of the crumbs that it finds to any `found_m`.
+  void learn(const Mesh& part, std::vector<Double3>* found_m = nullptr);
   /// Call this once, after the last part.
   void finish();
 
   [[nodiscard]] uint64_t droppedVertices() const { return dropped_vertices_; }
   [[nodiscard]] uint64_t droppedTriangles() const { return dropped_triangles_; }
+  [[nodiscard]] PieceCounts keptPieces() const {
+    return {pieces_.all - dropped_pieces_, pieces_.specks - dropped_pieces_};
+  }
 
   /// Cleans a part whose vertices start at that number in the mesh as it was learnt. The parts need
   /// not be cut as they were then.
@@ -29,16 +36,19 @@ class CrumbFilter {
     uint32_t vertex;
     uint32_t piece;
     bool is_firm;
+    Double3 position_m;
   };
 
   [[nodiscard]] bool isDropped(uint32_t vertex) const;
   [[nodiscard]] uint32_t newNumberOf(uint32_t vertex) const;
 
-  ComponentFinder finder_{[](uint64_t) {}};
+  PieceCounts pieces_;
+  ComponentFinder finder_{[this](uint64_t triangles) { pieces_.add(triangles); }};
   std::vector<Undecided> undecided_;
   uint32_t vertices_ = 0;
   uint64_t dropped_vertices_ = 0;
   uint64_t dropped_triangles_ = 0;
+  size_t dropped_pieces_ = 0;
   /// A bit for each vertex, and for each word the count of bits before it.
   std::vector<uint64_t> dropped_;
   std::vector<uint32_t> dropped_before_;

@@ -13,6 +13,19 @@ std::vector<uint32_t> componentByVertex(const Mesh& mesh);
 /// For each vertex, the triangles in its component.
 std::vector<uint32_t> componentSizeByVertex(const Mesh& mesh);
 
+/// Loose pieces with fewer triangles are specks.
+constexpr uint32_t kSpeckTriangles = 100;
+
+struct PieceCounts {
+  size_t all = 0;
+  size_t specks = 0;
+
+  void add(uint64_t triangles) {
+    ++all;
+    specks += triangles < kSpeckTriangles ? 1 : 0;
+  }
+};
+
 /// The components that one part touches. Those with a number below its count of vertices are
 /// complete. The others are open, and count on from there.
 struct PartComponents {

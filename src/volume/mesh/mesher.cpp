@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "tsdf/errors.h"
+#include "volume/frames/observations.h"
 #include "volume/mesh/held_blocks.h"
 
 namespace tsdf {
@@ -149,19 +149,14 @@ class StripMesher {
 }  // namespace
 
 MeshRule meshRule(const VolumeSettings& settings, double min_weight) {
-  if (!(min_weight >= 0)) {
-    throw InputError(concat("the least weight is ", min_weight,
-                            ". Give a number of observations that is 0 or more."));
-  }
-  const double units = std::clamp(std::ceil(min_weight * kFullWeight), 1.0, kMaxWeight + 1.0);
-  return {settings.voxel_size_m, static_cast<uint32_t>(units)};
+  return {settings.voxel_size_m, leastWeightFor(min_weight, {settings, false, {}})};
 }
 
 MeshRule surfaceRule(const VolumeHeader& header, double min_weight, Crumbs crumbs) {
   // True distances change by at most a voxel from one to the next.
   constexpr double kLipVoxels = 2.5;
   const VolumeSettings& settings = header.settings;
-  MeshRule rule = meshRule(settings, min_weight);
+  MeshRule rule{settings.voxel_size_m, leastWeightFor(min_weight, header)};
   if (!header.isBySensor()) return rule;
   // A scan's distances may be along its rays, which are steep on the ground.
   if (!header.hasScans()) {

@@ -73,6 +73,7 @@ void StreamedMesh::dropCrumbs(const std::shared_ptr<CrumbFilter>& crumbs) {
   crumbs->finish();
   vertices_ -= crumbs->droppedVertices();
   triangles_ -= crumbs->droppedTriangles();
+  pieces_ = crumbs->keptPieces();
   uint64_t next_vertex = 0;
   for (Mesh& part : parts_)
     crumbs->clean(part, std::exchange(next_vertex, next_vertex + part.vertices.size()));
@@ -130,6 +131,18 @@ Mesh StreamedMesh::joined(const MemoryBudget& memory, size_t extra_bytes, const 
   }
   for (Mesh& part : std::exchange(parts_, {})) appendPart(mesh, std::move(part));
   return mesh;
+}
+
+std::vector<Double3> findCrumbVertices(const BlockSource& blocks, const MeshRule& rule,
+                                       size_t free_bytes) {
+  if (rule.firm_weight == 0) return {};
+  CrumbFilter crumbs;
+  std::vector<Double3> vertices_m;
+  meshInParts(blocks, rule, meshLimitsWithin(free_bytes),
+              [&](const MeshPart& part) { crumbs.learn(part.make(), &vertices_m); });
+  crumbs.finish();
+  if (crumbs.droppedVertices() == 0) vertices_m.clear();
+  return vertices_m;
 }
 
 }  // namespace tsdf

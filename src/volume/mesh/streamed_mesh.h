@@ -17,6 +17,8 @@ class StreamedMesh {
 
   [[nodiscard]] uint64_t vertices() const { return vertices_; }
   [[nodiscard]] uint64_t triangles() const { return triangles_; }
+  /// They are known if crumbs were looked for.
+  [[nodiscard]] const std::optional<PieceCounts>& pieces() const { return pieces_; }
   /// As farthestCoordinateM(), with the crumbs. If the parts are not kept, it is only good for
   /// telling whether the mesh reaches beyond kFloatReachVoxels.
   [[nodiscard]] double farthestM() const { return farthest_m_; }
@@ -36,11 +38,16 @@ class StreamedMesh {
 
   uint64_t vertices_ = 0;
   uint64_t triangles_ = 0;
+  std::optional<PieceCounts> pieces_;
   double farthest_m_ = 0;
   std::vector<Mesh> parts_;
   /// Meshes the volume again. It is null if the parts are kept.
   std::function<void(const MeshLimits&, const MeshTaker&)> remake_;
   MeshLimits limits_;
 };
+
+/// Meshes the volume, and returns the vertices of the crumbs that the rule would have dropped.
+std::vector<Double3> findCrumbVertices(const BlockSource& blocks, const MeshRule& rule,
+                                       size_t free_bytes);
 
 }  // namespace tsdf

@@ -97,8 +97,60 @@ void unmarkLips(SurfaceBlock& block, int z, float lip_step) {
   }
 }
 
-/// Marks the cells that the surface crosses, and returns whether there are any.
-bool markCrossedCells(SurfaceBlock& block, float lip_step) {
+/// A cell that has a vertex that is to be left out. Lists name it once for each such vertex.
+struct VertexCell {
+  BlockKey block;
+  int index;
+};
+
+/// Returns the four cells around each vertex's edge, sorted.
+std::vector<VertexCell> cellsAround(std::span<const Double3> vertices_m, double voxel_size_m) {
+  // The mesher keeps its vertices farther than this from the ends of their edges.
+  constexpr Double3 kHair{0.001, 0.001, 0.001};
+  std::vector<VertexCell> cells;
+  for (const Double3& vertex_m : vertices_m) {
+    const Double3 at = vertex_m / voxel_size_m - Double3{0.5, 0.5, 0.5};
+    const Double3 first = floorEach(at - kHair);
+    const Int3 steps = (floorEach(at + kHair) - first).as<int32_t>();
+    for (int corner = 0; corner < 8; ++corner) {
+      const Int3 step = cornerOfCell(corner);
+      if (step.x > steps.x || step.y > steps.y || step.z > steps.z) continue;
+      const Double3 cell = first + step.as<double>();
+      const Double3 block = floorEach(cell / double{kBlockSide});
+      cells.push_back(
+          {block.as<int32_t>(), indexInBlock((cell - block * double{kBlockSide}).as<int32_t>())});
+    }
+  }
+  std::ranges::sort(cells, [](const VertexCell& a, const VertexCell& b) {
+    return a.block == b.block ? a.index < b.index : a.block < b.block;
+  });
+  return cells;
+}
+
+int countCrossedEdges(const SurfaceBlock& block, Int3 cell) {
+  const auto is_inside = [&](int corner) {
+    return block.levels[SurfaceBlock::levelIndex(cell + cornerOfCell(corner))] < 0;
+  };
+  int count = 0;
+  for (int corner = 0; corner < 8; ++corner) {
+    for (int along = 1; along < 8; along *= 2)
+      count += is_inside(corner) != is_inside(corner | along) ? 1 : 0;
+  }
+  return count;
+}
+
+/// A cell that holds a part of another piece too stays, or that piece would get a hole.
+void unmarkCells(BlockKey key, std::span<const VertexCell> cells, SurfaceBlock& block) {
+  const auto own = std::ranges::equal_range(cells, key, std::less<>(), &VertexCell::block);
+  for (auto first = own.begin(), end = first; first != own.end(); first = end) {
+    end = std::ranges::upper_bound(first, own.end(), first->index, {}, &VertexCell::index);
+    if (end - first == countCrossedEdges(block, voxelInBlock(first->index)))
+      block.crossed[first->index / kSliceVoxels] &= ~(uint64_t{1} << first->index % kSliceVoxels);
+  }
+}
+
+/// Marks the cells that the surface crosses.
+void markCrossedCells(SurfaceBlock& block, float lip_step) {
   for (int z = 0; z < kBlockSide; ++z) {
     block.crossed[z] = 0;
     for (int y = 0; y < kBlockSide; ++y) {
@@ -122,19 +174,22 @@ bool markCrossedCells(SurfaceBlock& block, float lip_step) {
     }
     if (lip_step > 0) unmarkLips(block, z, lip_step);
   }
-  return std::ranges::any_of(block.crossed, [](uint64_t bits) { return bits != 0; });
 }
 
 /// Puts the surface in those of the volume's blocks into the scene.
 void addSurface(const MeanVolume& volume, std::span<const BlockKey> keys, float lip_step,
-                SceneEditor& editor) {
+                std::span<const VertexCell> left_out, SceneEditor& editor) {
   constexpr size_t kRoundBlocks = 512;
   Array<SurfaceBlock> round(std::min(kRoundBlocks, keys.size()));
   std::array<bool, kRoundBlocks> crossed{};
   for (size_t first = 0; first < keys.size(); first += kRoundBlocks) {
     const size_t count = std::min(kRoundBlocks, keys.size() - first);
     parallelFor(count, 8, [&](size_t i) {
-      crossed[i] = volume.gather(keys[first + i], round[i]) && markCrossedCells(round[i], lip_step);
+      crossed[i] = volume.gather(keys[first + i], round[i]);
+      if (!crossed[i]) return;
+      markCrossedCells(round[i], lip_step);
+      unmarkCells(keys[first + i], left_out, round[i]);
+      crossed[i] = std::ranges::any_of(round[i].crossed, [](uint64_t bits) { return bits != 0; });
     });
     for (size_t i = 0; i < count; ++i) {
       if (crossed[i]) editor.put(keys[first + i] - editor.scene().anchor, round[i]);
@@ -158,7 +213,8 @@ int32_t takeUnused(Items& items, std::vector<int32_t>& unused) {
 
 size_t raySceneBytes(size_t blocks) { return blocks * (sizeof(MeanBlock) + sizeof(SurfaceBlock)); }
 
-RayScene makeRayScene(BlockStream& blocks, const MeshRule& rule) {
+RayScene makeRayScene(BlockStream& blocks, const MeshRule& rule,
+                      std::span<const Double3> left_out_m) {
   const MeanVolume volume(blocks, rule.min_weight);
   Bounds keys;
   for (const BlockKey key : volume.keys()) keys.take(key.as<double>());
@@ -170,14 +226,15 @@ RayScene makeRayScene(BlockStream& blocks, const MeshRule& rule) {
   SceneEditor editor(rule.voxel_size_m, keys.min_m.as<int32_t>());
   // Pages that are reserved and never written cost nothing.
   editor.scene().blocks.reserve(volume.keys().size());
-  addSurface(volume, volume.keys(), rule.lip_step, editor);
+  addSurface(volume, volume.keys(), rule.lip_step, cellsAround(left_out_m, rule.voxel_size_m),
+             editor);
   return std::move(editor.scene());
 }
 
 void SceneEditor::add(std::span<const PackedKey> keys, BlockStream& blocks, const MeshRule& rule) {
   BlockKeys in_world;
   for (const PackedKey key : keys) in_world.push_back(scene_.anchor + unpackKey(key));
-  addSurface(MeanVolume(blocks, rule.min_weight), in_world, rule.lip_step, *this);
+  addSurface(MeanVolume(blocks, rule.min_weight), in_world, rule.lip_step, {}, *this);
 }
 
 std::vector<RayGroup>::iterator SceneEditor::groupOf(BlockKey key) {

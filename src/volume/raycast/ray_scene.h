@@ -9,9 +9,11 @@ namespace tsdf {
 /// Rays cover this many voxels at most, so that floats can count them.
 constexpr double kRayReach = 1 << 24;
 
-/// The surface that the mesher would find by that rule. Throws InputError if it spans more than
-/// kRayReach.
-RayScene makeRayScene(BlockStream& blocks, const MeshRule& rule);
+/// The surface that the mesher would find by that rule, less the cells that have no vertex but
+/// those `left_out_m`. Throws InputError if it spans more than kRayReach.
+RayScene makeRayScene(BlockStream& blocks, const MeshRule& rule,
+                      std::span<const Double3> left_out_m = {});
+
 /// Changes a scene block by block. Keys are from its anchor.
 class SceneEditor {
  public:
