@@ -2,6 +2,7 @@
 
 // Little-endian values in a run of bytes.
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -27,7 +28,7 @@ class ByteWriter {
   template <typename Plain>
   void putList(const std::vector<Plain>& values) {
     put(uint64_t{values.size()});
-    for (const Plain& value : values) put(value);
+    bytes_.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Plain));
   }
   [[nodiscard]] std::string& bytes() { return bytes_; }
 
@@ -57,8 +58,10 @@ class ByteReader {
   }
   template <typename Plain>
   std::vector<Plain> getList() {
-    std::vector<Plain> values;
-    for (auto left = get<uint64_t>(); left > 0; --left) values.push_back(get<Plain>());
+    const auto count = get<uint64_t>();
+    if (count > left() / sizeof(Plain)) fail();
+    std::vector<Plain> values(count);
+    std::ranges::copy(take(count * sizeof(Plain)), reinterpret_cast<uint8_t*>(values.data()));
     return values;
   }
   [[nodiscard]] size_t left() const { return left_.size(); }
