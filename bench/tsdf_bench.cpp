@@ -10,7 +10,7 @@
 #include "pipeline/call.h"
 #include "pipeline/reporting.h"
 #include "rules/backend/cuda.h"
-#include "slam/odometry.h"
+#include "slam/live_tracker.h"
 #include "timings.h"
 #include "volume/cpu/cpu_backend.h"
 #include "volume/cpu/instruction_sets.h"
@@ -130,15 +130,17 @@ class Benchmark {
 
   /// Tracks one frame at a time from host memory, and fuses it as a live program would.
   void timeTracking(Timings& timings) {
-    Odometry odometry(options_);
+    LiveTracker tracker;
     SparseVolume volume = freshVolume();
     double track_s = 0;
     double fuse_s = 0;
 
     for (LoadedFrame& loaded : batch_.frames) {
       const Stopwatch watch;
-      const Odometry::Step step =
-          loaded.scan ? odometry.track(loaded.scan->frame, {}) : odometry.track(loaded.frame);
+      const FoundPose step =
+          tracker.track(loaded.scan ? slamFrameOf(loaded.scan->frame, {})
+                                    : slamFrameOf(loaded.frame, photoIn(loaded.frame)),
+                        loaded.worldFromSensor());
       track_s += watch.seconds();
       if (step.is_lost) continue;
       Frames frames;

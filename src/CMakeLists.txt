@@ -42,7 +42,11 @@ tsdf_add_sources(core volume/map
   admission distance_field host_spill lazy_scene map map_alignment map_live map_reading patch_feed
   sparse_volume)
 tsdf_add_sources(core slam
-  downsampled_frame fit local_map odometry path_error refinement view_match APART shrinking)
+  contours features field_alignment grey_plane image_points path_error scan_points slam_frame twist)
+tsdf_add_sources(core slam
+  block_system depth_scales edge feature_matching frame_store joint_solve live_tracker loop_finding
+  loop_vetting movers neighbours pair_agreement path_solver places pose_graph
+  APART bit_distances pair_alignment)
 tsdf_add_sources(core surface/texture
   atlas canvas chart_painter chart_texels charts grey_image photo_fitting photo_set photo_view texturing
   APART sights)
@@ -59,6 +63,7 @@ target_link_libraries(tsdf_core
 if(NOT MSVC)
   # This flag lets the compiler turn choices into masks. No value changes.
   set_property(SOURCE volume/cpu/depth_update.cpp volume/cpu/sensor_pixels.cpp volume/cpu/shard_writer.cpp
+    slam/pair_alignment.cpp
     PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 endif()
 if(TSDF_HAVE_CUDA)
@@ -130,7 +135,7 @@ tsdf_add_sources(run pipeline/fusion
   backend_choice carver carving_order checkpoint frame_counts fusion fusion_loop rank_blocks resume
   volume_lock)
 tsdf_add_sources(run pipeline/posing
-  color_calibration dataset_photos dataset_tracking pose_checkpoint pose_finding)
+  color_calibration dataset_photos path_parts pose_checkpoint pose_finding slam_input)
 tsdf_add_sources(run pipeline/suites
   difference_file digest_file field_file ledger_json suite_file suite_page)
 target_link_libraries(tsdf_run PUBLIC tsdf::sources PRIVATE ${yaml})

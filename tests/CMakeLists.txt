@@ -2,7 +2,7 @@ include(GoogleTest)
 
 tsdf_add_library(test_support)
 tsdf_add_sources(test_support support live_scene mesh_facts program recordings reference_integrator
-  scenes testing)
+  scenes testing tracked_paths)
 target_include_directories(tsdf_test_support PUBLIC .)
 target_link_libraries(tsdf_test_support PUBLIC tsdf::cli tsdf::run GTest::gtest_main)
 target_compile_definitions(tsdf_test_support PRIVATE TSDF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -16,9 +16,11 @@ add_executable(tsdf_tests)
 tsdf_add_group(tsdf_tests fusion
   block_key_test.cpp depth_fusion_test.cpp depth_oracle_test.cpp frame_stream_test.cpp
   mesher_test.cpp pose_test.cpp ray_cast_test.cpp region_test.cpp scan_fusion_test.cpp
-  spill_test.cpp tracking_test.cpp weighting_test.cpp)
+  spill_test.cpp weighting_test.cpp)
 tsdf_add_group(tsdf_tests surfaces
   crumb_test.cpp noise_test.cpp observations_test.cpp sensor_rule_test.cpp)
+tsdf_add_group(tsdf_tests slam
+  loop_test.cpp pose_finding_test.cpp slam_parts_test.cpp tracking_test.cpp)
 tsdf_add_group(tsdf_tests live
   clearance_test.cpp following_test.cpp forgetting_test.cpp free_space_test.cpp)
 tsdf_add_group(tsdf_tests inputs
@@ -30,7 +32,7 @@ tsdf_add_group(tsdf_tests commands
   shard_test.cpp suite_test.cpp volume_file_test.cpp yaml_test.cpp)
 tsdf_add_group(tsdf_tests outputs kept_work_test.cpp lost_work_test.cpp outputs_test.cpp)
 tsdf_add_group(tsdf_tests models
-  closing_test.cpp evaluation_test.cpp model_file_test.cpp pose_finding_test.cpp texture_test.cpp)
+  closing_test.cpp evaluation_test.cpp model_file_test.cpp texture_test.cpp)
 tsdf_configure_target(tsdf_tests)
 target_link_libraries(tsdf_tests PRIVATE tsdf::test_support Eigen3::Eigen tsdf_found::deflate)
 gtest_discover_tests(tsdf_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)

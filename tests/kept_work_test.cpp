@@ -137,14 +137,13 @@ TEST_F(KeptWork, ASignalWhileTexturingKeepsTheSame) {
   EXPECT_EQ(written(), (FileNames{"a.ply", "a.kept.tsdf", "a.kept.poses"}));
 }
 
-TEST_F(KeptWork, PartOfAPathNeverReplacesAWholeOne) {
+TEST_F(KeptWork, ASignalWhileTrackingLeavesAnEarlierPath) {
   const std::vector<std::string> words =
       command("--track", "--save-poses", out / "path.txt", "--volume", volume);
   ASSERT_EQ(runWords(words).status, 0);
   const std::string whole = contentOf(out / "path.txt");
-  EXPECT_TRUE(mentions(runUntil("tracking", sendSignal, words).err, {"a.part.poses holds"}));
+  EXPECT_TRUE(mentions(runUntil("aligning frames", sendSignal, words).err, {"--checkpoint"}));
   EXPECT_EQ(contentOf(out / "path.txt"), whole);
-  EXPECT_TRUE(mentions(contentOf(out / "a.part.poses"), {whole.substr(0, 500), "nan"}));
 }
 
 TEST_F(KeptWork, WhatIsKeptInADatasetsFolderIsNotTakenForItsData) {

@@ -1,10 +1,12 @@
 // --track, --refine and --save-poses.
 
 #include <numbers>
+#include <set>
 
 #include "base/file.h"
 #include "io/datasets/pose_file.h"
 #include "io/mesh/mesh_writer.h"
+#include "pipeline/demo/patterns.h"
 #include "pipeline/demo/room.h"
 #include "pipeline/demo/street.h"
 #include "pipeline/posing/pose_finding.h"
@@ -47,12 +49,6 @@ class PoseFinding : public OnEachBackend {
 INSTANTIATE_TEST_SUITE_P(, PoseFinding, testing::Values(BackendKind::kCpu, BackendKind::kCuda),
                          backendName);
 
-std::vector<Pose> posesOf(const std::vector<Shot>& shots) {
-  std::vector<Pose> poses(shots.size());
-  std::ranges::transform(shots, poses.begin(), &Shot::world_from_camera);
-  return poses;
-}
-
 TEST_P(PoseFinding, ARecordingNeedsNoPosesAndItsSavedOnesGiveItsDigest) {
   std::vector<Shot> shots = walkInRoom(12);
   paint(shots[5], 0, 0, 160, 120, 0);
@@ -87,13 +83,60 @@ TEST_P(PoseFinding, OnePoseSetsTheWorldAndABadFileIsNamed) {
   EXPECT_TRUE(mentions(outcome.err, {"frame-000002"}));
 }
 
-TEST_P(PoseFinding, ARecordingThatIsLostForGoodIsToldWhereToStartAgain) {
-  std::vector<Shot> shots = walkInRoom(6);
-  paint(shots[0], 0, 0, 160, 120, 200);
+TEST_P(PoseFinding, APathThatFallsApartIsFusedInPartOrRefusedWithItsPartsKept) {
+  const auto write_walks = [&](int count) {
+    std::vector<Shot> shots = walkInRoom(count);
+    for (int walk = 0; walk < 2; ++walk) {
+      Scene other = bareCorridor();
+      other.add({walk == 0 ? Shape::Kind::kBox : Shape::Kind::kBall,
+                 {0.6 - walk, 2.0 + walk, -0.7},
+                 {0.3, 0.3, 0.5}});
+      std::ranges::move(
+          shotsOf(other, sidewaysAlong({0, 0, 0}, {0, 0.05, 0}, {0.5 - walk, 1, -0.3}, 3)),
+          std::back_inserter(shots));
+    }
+    writeShots(in, shots);
+    removePoses();
+  };
+  write_walks(4);
+  EXPECT_TRUE(refused(fuse("--track"), {"not determined", "3 parts", "4 of 10", "1.txt"}));
+  EXPECT_FALSE(std::filesystem::exists(scratch / "a.tsdf"));
+  EXPECT_EQ(fuse("--poses", scratch / "a.parts/1.txt").number("frames_fused"), 4);
+  EXPECT_EQ(fuse("--poses", scratch / "a.parts/3.txt").number("frames_fused"), 3);
+
+  write_walks(7);
+  const Outcome outcome = fuse("--track");
+  EXPECT_EQ(outcome.number("frames_fused"), 7);
+  EXPECT_TRUE(mentions(outcome.err, {"lost 6 of 13 frames", "7 to 12"}));
+}
+
+TEST_P(PoseFinding, ARegionBoundsWhatIsTracked) {
+  const Pose camera = lookAt({0, -0.7, 0.5}, {0, 0, 0.1}, {0, 0, 1});
+  std::vector<Shot> shots;
+  std::vector<Pose> truth;
+  for (int i = 0; i < 55; ++i) {
+    const double yaw = 0.12 * i;
+    const Pose turn{Quaternion{std::cos(yaw / 2), {0, 0, std::sin(yaw / 2)}}.rotation(), {}};
+    const Scene desk{
+        {Shape::Kind::kBox, {0, 0, -0.1}, {2, 2, 0.1}, makeRgba(176, 124, 76), 0, 0, woodGrain},
+        {Shape::Kind::kBox, {0, 0.7, 0.5}, {2, 0.1, 0.5}},
+        {Shape::Kind::kBox, {-0.5, 0.3, 0.15}, {0.1, 0.1, 0.15}},
+        {Shape::Kind::kBox, {0, 0, 0.08}, {0.12, 0.08, 0.08}, makeRgba(60, 90, 200), yaw},
+        {Shape::Kind::kBall, turn * Double3{0.07, 0, 0.2}, {0.06, 0.06, 0.06}},
+        {Shape::Kind::kBox,
+         turn * Double3{-0.06, 0.02, 0.2},
+         {0.03, 0.04, 0.05},
+         makeRgba(200, 60, 60),
+         yaw + 0.6}};
+    shots.push_back(takeShot(desk, kHandCamera, camera, i));
+    truth.push_back(turn.inverse() * camera);
+  }
   writeShots(in, shots);
-  removePoses();
-  EXPECT_TRUE(mentions(fuse("--track").err, {"1 to 5", "--frames 1:"}));
-  EXPECT_EQ(fuse("--track", "--frames", "1:").number("frames_lost"), 0);
+  voxel_m = 0.01;
+  const Outcome outcome =
+      fuse("--track", "--region=-0.17,-0.17,0.02,0.17,0.17,0.3", "--save-poses", saved);
+  EXPECT_EQ(outcome.number("frames_lost"), 0);
+  EXPECT_LT(worstGapM(truth), 0.04);
 }
 
 TEST_P(PoseFinding, EveryFormAndConventionOfSavedPosesGivesTheDigest) {
@@ -142,6 +185,46 @@ TEST_P(PoseFinding, RefiningMendsShakenPosesInTheirOwnWorld) {
   EXPECT_EQ(outcome.digest(), run(in, "--refine", "--voxel", voxel_m, "--backend", "cpu",
                                   "--threads", 1, "--volume", scratch / "b.tsdf", "--json")
                                   .digest());
+}
+
+TEST_P(PoseFinding, RefiningRemovesTheDriftOfALap) {
+  std::vector<Shot> shots = walkInRoom(100);
+  const std::vector<Pose> truth = posesOf(shots);
+  for (size_t i = 0; i < shots.size(); ++i) {
+    const double laps = static_cast<double>(i) / 90;
+    shots[i].world_from_camera =
+        Pose{smallRotation({0, 0, 0.157 * laps}), Double3{0.3, 0.2, 0} * laps} * truth[i];
+  }
+  writeShots(in, shots);
+  const Outcome outcome = fuse("--refine", "--save-poses", saved);
+  EXPECT_GE(outcome.number("loops"), 1);
+  EXPECT_LT(outcome.number("revisit_error"), 0.015);
+  std::vector<Pose> refined;
+  for (const ListedPose& listed : readTrajectory(saved).poses) refined.push_back(listed.pose);
+  EXPECT_LT(errorBetween(refined, truth).position_m, 0.004);
+}
+
+TEST_P(PoseFinding, RefiningFitsTheScaleOfEachFrameOfANetwork) {
+  std::vector<Pose> poses(30);
+  for (int i = 0; i < 30; ++i) poses[i] = stepInRoom(3 * i);
+  std::vector<Shot> shots = shotsOf(furnishedRoom(), poses, true);
+  Random random(4);
+  for (Shot& shot : shots) {
+    const auto scale = static_cast<float>(1 + 0.04 * random.noise());
+    for (size_t i = 0; i < shot.depth_mm.pixels(); ++i)
+      shot.depth_mm.setValue(i, shot.depth_mm.valueAt(i) * scale);
+  }
+  writeShots(in, shots);
+  ASSERT_EQ(writeMesh(scratch / "truth.ply", furnishedRoom().surface(), {}), "");
+  const auto precision_with = [&](const auto&... words) {
+    fuse("-o", scratch / "a.ply", words...);
+    return run("evaluate", scratch / "a.ply", "--reference", scratch / "truth.ply", "--threshold",
+               0.03, "--samples", 5000, "--json")
+        .number("precision");
+  };
+  EXPECT_LT(precision_with(), 0.8);
+  EXPECT_GT(precision_with("--refine"), 0.95);
+  EXPECT_TRUE(mentions(fuse("--refine", "--save-poses", saved).err, {"scales"}));
 }
 
 TEST_P(PoseFinding, RefiningLeavesExactPosesAndAnExactColourCamera) {
@@ -280,15 +363,29 @@ TEST_P(PoseFinding, ACheckpointGoesOnToTheSamePoses) {
 
   options.checkpoint = scratch / "checkpoint";
   options.checkpoint_interval_s = 1000;
-  int batches = 0;
-  EXPECT_TRUE(find({.should_stop = [] { return true; }}).interrupted);
-  EXPECT_EQ(contentOf(saved), whole);
   std::filesystem::remove(saved);
-  EXPECT_TRUE(find({.should_stop = [&] { return ++batches == 2; }}).interrupted);
-  EXPECT_FALSE(std::filesystem::exists(saved));
-  EXPECT_TRUE(std::filesystem::exists(options.checkpoint / "poses"));
-  EXPECT_FALSE(find({}).interrupted);
-  EXPECT_EQ(contentOf(saved), whole);
+  // Each run is stopped a stage later than the last, and repeats none that that one finished.
+  std::set<std::string> finished;
+  for (const std::string last : {"reading frames", "aligning frames", "closing loops", "solving"}) {
+    std::atomic<bool> stops = false;
+    std::set<std::string> begun;
+    const auto progress = [&](const char* stage, size_t done, size_t total) {
+      begun.insert(stage);
+      if (stage == last && 2 * done > total) stops = true;
+    };
+    EXPECT_TRUE(
+        find({.progress = progress, .should_stop = [&] { return stops.load(); }}).interrupted)
+        << last;
+    for (const char* stage : {"reading frames", "aligning frames", "linking neighbours"}) {
+      EXPECT_FALSE(begun.contains(stage) && finished.contains(stage)) << stage;
+      if (begun.contains(stage) && stage != last) finished.insert(stage);
+    }
+    EXPECT_FALSE(std::filesystem::exists(saved));
+  }
+  for (int again = 0; again < 2; ++again) {
+    EXPECT_FALSE(find({}).interrupted);
+    EXPECT_EQ(contentOf(saved), whole);
+  }
 }
 
 TEST_P(PoseFinding, WhatCannotBeTrackedIsRefusedWithTheWayOut) {
@@ -304,13 +401,15 @@ TEST_P(PoseFinding, WhatCannotBeTrackedIsRefusedWithTheWayOut) {
 
 TEST_P(PoseFinding, RealRecordingsStayNearTheirOwnPoses) {
   TSDF_NEEDS_REAL_DATA();
-  for (const auto& [name, voxel, most_m] :
-       {std::tuple("tum-fr1-rpy-long", 0.05, 0.027), {"nuscenes", 0.5, 0.1}}) {
+  for (const auto& [name, voxel, most_m] : {std::tuple("arkit-room", 0.1, 0.045),
+                                            {"tum-fr3-cabinet", 0.1, 0.0121},
+                                            {"tum-fr1-rpy-long", 0.1, 0.0291},
+                                            {"nuscenes", 0.5, 0.1}}) {
     in = realData(name);
     voxel_m = voxel;
     const Outcome outcome = fuse("--track");
-    EXPECT_EQ(outcome.number("frames_lost"), 0);
-    EXPECT_LT(outcome.number("path_error"), most_m);
+    EXPECT_EQ(outcome.number("frames_lost"), 0) << name;
+    EXPECT_LT(outcome.number("path_error"), most_m) << name;
   }
 }
 

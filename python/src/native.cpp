@@ -117,21 +117,31 @@ void bindFrames(nb::module_& module) {
              nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>());
 }
 
+std::optional<Transform> odometryOf(const Tensor* pose) {
+  return pose != nullptr ? std::optional(transformOf(pose->data<double>())) : std::nullopt;
+}
+
 void bindTracker(nb::module_& module) {
   using nb::arg;
   nb::class_<Tracker>(module, "Tracker")
-      .def("track_depth",
-           [](Tracker& self, const ImageBatch& batch) {
-             return alignmentBy([&] { return self.track(batch.images.at(0)); });
-           })
+      .def(
+          "track_depth",
+          [](Tracker& self, const ImageBatch& batch, const Tensor* odometry) {
+            const std::optional<Transform> guess = odometryOf(odometry);
+            return alignmentBy(
+                [&] { return self.track(batch.images.at(0), guess ? &*guess : nullptr); });
+          },
+          arg(), arg().none())
       .def(
           "track_points",
-          [](Tracker& self, const Scan& cloud, const Tensor* phases) {
+          [](Tracker& self, const Scan& cloud, const Tensor* phases, const Tensor* odometry) {
+            const std::optional<Transform> guess = odometryOf(odometry);
             return alignmentBy([&] {
-              return self.track(cloud, phases != nullptr ? phases->data<float>() : nullptr);
+              return self.track(cloud, phases != nullptr ? phases->data<float>() : nullptr,
+                                guess ? &*guess : nullptr);
             });
           },
-          arg(), arg().none());
+          arg(), arg().none(), arg().none());
   module.def("tracker", [](const nb::dict& keywords) {
     const BackendKind backend = optionsOf<FuseOptions>(keywords).backend;
     return withoutGil([&] { return Tracker(backend); });

@@ -13,6 +13,12 @@ from ._sensors import Calibration
 from ._volume import Backend
 
 
+def _odometry(pose: AnyArray | None) -> _native.Tensor | None:
+    if pose is None:
+        return None
+    return _native.Tensor(np.ascontiguousarray(_frames.pose(pose, "odometry"), np.float64))
+
+
 @final
 class Tracker:
     """Finds the poses of one sensor's frames as they come, by aligning each to those before it.
@@ -40,11 +46,18 @@ class Tracker:
         min_depth: float = 0.0,
         max_depth: float | None = None,
         calibration: Calibration | None = None,
+        odometry: AnyArray | None = None,
     ) -> Alignment:
-        """Takes the next image, with arguments as for `Volume.integrate_depth`."""
+        """Takes the next image, with arguments as for `Volume.integrate_depth`.
+
+        Args:
+            odometry: (4, 4), the sensor's pose from wheels or an IMU, in any world that is right
+                from one frame to the next. Its motion is the first guess, and holds what the
+                surface does not, as along a bare corridor.
+        """
         frame = (depth, intrinsics, self._first_pose, color, depth_scale, min_depth, max_depth)
         image = _frames.images(*frame, calibration=calibration)
-        return Alignment._of(*self._native.track_depth(image))
+        return Alignment._of(*self._native.track_depth(image, _odometry(odometry)))
 
     def track_points(
         self,
@@ -53,12 +66,14 @@ class Tracker:
         phases: AnyArray | None = None,
         min_depth: float = 0.0,
         max_depth: float | None = None,
+        odometry: AnyArray | None = None,
     ) -> Alignment:
         """Takes the next scan, with arguments as for `Volume.integrate_points`.
 
         Args:
             phases: (N,), each point's time after that of the pose, in units of the time between
                 scans. The motion during the sweep is then allowed for.
+            odometry: as for `track_depth`.
         """
         cloud = _frames.cloud(points, self._first_pose, None, None, min_depth, max_depth)
         shares = None
@@ -67,7 +82,7 @@ class Tracker:
             if given.shape != _arrays.take(points, "points").shape[:1]:
                 raise InputError(f"phases: its shape is {given.shape}. Pass one for each point.")
             shares = _native.Tensor(given)
-        return Alignment._of(*self._native.track_points(cloud, shares))
+        return Alignment._of(*self._native.track_points(cloud, shares, _odometry(odometry)))
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Tracker cannot be copied or pickled.")

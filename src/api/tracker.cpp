@@ -2,7 +2,7 @@
 
 #include "api/volume_state.h"
 #include "sensor/frame_packer.h"
-#include "slam/odometry.h"
+#include "slam/live_tracker.h"
 #include "volume/frames/host_packer.h"
 
 namespace tsdf {
@@ -71,16 +71,8 @@ class HostFrames {
   std::vector<std::shared_ptr<void>> copies_;
 };
 
-Alignment alignmentOf(const Odometry::Step& step) {
-  return {transformOf(step.world_from_sensor), step.is_lost, step.overlap, step.agreement};
-}
-
-Alignment alignToMap(const DownsampledFrame& downsampled, const Pose& guess, Map& map) {
-  if (downsampled.empty()) return {transformOf(guess)};
-  const ConstrainedFit fit = alignConstrained(downsampled, {&guess, 1}, {4000, 40, {}}, map,
-                                              [&]() -> Map& { return map; });
-  const bool holds = fit.is_settled && fit.overlap >= 0.25 && fit.agreement >= 0.5 && fit.is_held;
-  return {transformOf(fit.world_from_sensor), !holds, fit.overlap, fit.agreement};
+Alignment alignmentOf(const FoundPose& found) {
+  return {transformOf(found.world_from_sensor), found.is_lost, found.overlap, found.agreement};
 }
 
 }  // namespace
@@ -89,8 +81,7 @@ Alignment Volume::align(const DepthImage& image) const {
   Alignment result;
   VolumeState::of(*this).read([&](Map& map) {
     HostFrames frames(map.gpu());
-    const DepthFrame frame = frames.of(image);
-    result = alignToMap(DownsampledFrame(frame, 160 * 120), frame.world_from_camera, map);
+    result = alignmentOf(alignToField(frames.of(image), map));
   });
   return result;
 }
@@ -99,8 +90,7 @@ Alignment Volume::align(const PointCloud& cloud) const {
   Alignment result;
   VolumeState::of(*this).read([&](Map& map) {
     HostFrames frames(map.gpu());
-    const ScanFrame scan = frames.of(cloud);
-    result = alignToMap(DownsampledFrame(scan), scan.world_from_sensor, map);
+    result = alignmentOf(alignToField(frames.of(cloud), map));
   });
   return result;
 }
@@ -108,19 +98,21 @@ Alignment Volume::align(const PointCloud& cloud) const {
 struct Tracker::State {
   /// This map stays empty. It holds the lock and the GPU, and reads the caller's device memory.
   VolumeState host;
-  Odometry odometry;
+  LiveTracker tracker;
 
   explicit State(const MapOptions& options)
-      : host(std::make_unique<Map>(VolumeSettings{}, options.share(1))),
-        odometry(mapOptionsOf(host.backendKind(), {})) {}
+      : host(std::make_unique<Map>(VolumeSettings{}, options.share(1))) {}
 
-  static Alignment run(State* state, const std::function<Odometry::Step(HostFrames&)>& step) {
+  static Alignment track(State* state, const Transform& start, const Transform* odometry,
+                         const std::function<SlamFrame(HostFrames&)>& make_frame) {
     if (state == nullptr)
       throw InputError("the tracker was moved from. Assign another to it first.");
+    const auto guess = odometry != nullptr ? std::optional(poseOf(*odometry)) : std::nullopt;
+    if (guess) requireRigid(*guess, "odometry");
     Alignment result;
     state->host.change([&](Map& map) {
       HostFrames frames(map.gpu());
-      result = alignmentOf(step(frames));
+      result = alignmentOf(state->tracker.track(make_frame(frames), poseOf(start), guess));
     });
     return result;
   }
@@ -134,23 +126,25 @@ Tracker::Tracker(Tracker&& other) noexcept = default;
 Tracker& Tracker::operator=(Tracker&& other) noexcept = default;
 Tracker::~Tracker() = default;
 
-Alignment Tracker::track(const DepthImage& image) {
-  return State::run(state_.get(),
-                    [&](HostFrames& frames) { return state_->odometry.track(frames.of(image)); });
+Alignment Tracker::track(const DepthImage& image, const Transform* odometry) {
+  return State::track(state_.get(), image.world_from_camera, odometry, [&](HostFrames& frames) {
+    const DepthFrame frame = frames.of(image);
+    return slamFrameOf(frame, photoIn(frame));
+  });
 }
 
-Alignment Tracker::track(const PointCloud& cloud, const float* phases) {
+Alignment Tracker::track(const PointCloud& cloud, const float* phases, const Transform* odometry) {
   // Tracking finds the motion itself.
   PointCloud skewed = cloud;
   skewed.path = nullptr;
-  return State::run(state_.get(), [&](HostFrames& frames) {
+  return State::track(state_.get(), cloud.world_from_sensor, odometry, [&](HostFrames& frames) {
     if (phases == nullptr && cloud.point_times != nullptr) {
       const LoadedScan& timed = frames.timedScanOf(skewed);
-      return state_->odometry.track(timed.frame, timed.phases);
+      return slamFrameOf(timed.frame, timed.phases);
     }
     const ScanFrame scan = frames.of(skewed);
-    return state_->odometry.track(
-        scan, phases != nullptr ? frames.keptPhases(cloud, phases) : std::vector<float>());
+    return slamFrameOf(scan,
+                       phases != nullptr ? frames.keptPhases(cloud, phases) : std::vector<float>());
   });
 }
 

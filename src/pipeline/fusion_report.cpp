@@ -37,6 +37,31 @@ void reportFusion(const FusionPlan& plan, const Fusion& fusion, Report& report) 
   report.set("hardware", hardware);
 }
 
+void reportSolve(const PoseReport& poses, const SolvedPath::Figures& figures, bool was_refined,
+                 Report& report) {
+  report.line("loops", figures.loops == 0 ? "none"
+                                          : concat(groupedText(figures.loops),
+                                                   " closed; the visits' surfaces are ",
+                                                   fixedText(100 * figures.revisit_error_m, 1),
+                                                   " cm apart, with their noise"));
+  report.set("loops", figures.loops);
+  report.set("revisit_error", figures.loops > 0 ? Json(figures.revisit_error_m) : Json());
+  if (!was_refined) return;
+  const std::string before = fixedText(figures.closeness_before, 3);
+  const std::string scales =
+      poses.scale_spread ? concat("; each frame's depth has its own scale, ",
+                                  fixedText(100 * *poses.scale_spread, 1), "% from 1 as RMS")
+                         : "";
+  report.line("refined", (figures.keeps_given ? concat("nothing raised the views' fit of ", before,
+                                                       ", so the poses stay")
+                                              : concat("the views' fit rose from ", before, " to ",
+                                                       fixedText(figures.closeness_after, 3))) +
+                             scales);
+  report.set("refinement", {{"fit_before", figures.closeness_before},
+                            {"fit_after", figures.closeness_after},
+                            {"scale_spread", poses.scale_spread.value_or(0)}});
+}
+
 void reportPoses(const PoseReport& poses, const FusionOptions& options, Report& report) {
   report.set("frames_lost", poses.frames_lost);
   if (options.track) {
@@ -49,18 +74,8 @@ void reportPoses(const PoseReport& poses, const FusionOptions& options, Report& 
     report.set("path_error", poses.error ? Json(poses.error->position_m) : Json());
     report.set("rotation_error_degrees", poses.error ? Json(poses.error->rotation_deg) : Json());
   }
-  if (const auto& refined = poses.refinement) {
-    const std::string before = fixedText(refined->score_before, 3);
-    report.line("refined",
-                refined->passes_kept == 0
-                    ? concat("no pass raised the views' fit of ", before, ", so the poses stay")
-                    : concat("the views' fit rose from ", before, " to ",
-                             fixedText(refined->score_after, 3), " in ", refined->passes_kept,
-                             " of ", refined->passes_kept + refined->passes_undone, " passes"));
-    report.set("refinement", {{"fit_before", refined->score_before},
-                              {"fit_after", refined->score_after},
-                              {"passes_kept", refined->passes_kept},
-                              {"passes_undone", refined->passes_undone}});
+  if (poses.figures) reportSolve(poses, *poses.figures, !options.track, report);
+  if (options.refine) {
     std::vector<std::string> flags;
     if (const auto& fitted = poses.color_camera) {
       flags = {asFlag({"color-intrinsics", textOf(valuesOf(fitted->color_intrinsics)[0])}),

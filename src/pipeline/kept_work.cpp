@@ -43,15 +43,18 @@ Path WorkKeeper::pathForPart() const {
 void WorkKeeper::keepPosesSoFar() {
   const bool has_checkpoint = !run_.options.checkpoint.empty();
   const Path file =
-      run_.poses.found && !has_checkpoint ? savePoses(*run_.poses.found, ".part") : Path();
+      run_.poses.found && !has_checkpoint ? savePoses(*run_.poses.found, ".kept") : Path();
   call_.note(concat("interrupted before any frame was fused. ",
-                    file.empty() ? "" : concat(file, " holds the poses so far, for --poses. "),
+                    file.empty() ? "" : concat(file, " holds the poses, for --poses. "),
                     has_checkpoint ? kSameCommand : kUseCheckpoint));
 }
 
 void WorkKeeper::keepFoundPoses() {
   const FusionOptions& options = run_.options;
-  if (!run_.poses.found || run_.plan.datasets.size() > 1 || !options.checkpoint.empty()) return;
+  // A pose file cannot hold the depths' scales, so no run could go on from it.
+  if (!run_.poses.found || run_.poses.scale_spread || run_.plan.datasets.size() > 1 ||
+      !options.checkpoint.empty())
+    return;
   // TUM's lines leave out lost frames, and would give scans another motion to be de-skewed by.
   const bool are_saved = !options.save_poses.empty() && extensionOf(options.save_poses) != ".tum";
   run_.pose_file = are_saved ? options.save_poses : savePoses(*run_.poses.found, ".kept");

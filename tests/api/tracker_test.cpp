@@ -1,5 +1,6 @@
 #include "inputs.h"
 #include "pipeline/demo/street.h"
+#include "slam/field_alignment.h"
 #include "support/recordings.h"
 
 namespace tsdf {
@@ -9,12 +10,7 @@ Pose poseOf(const Alignment& found) {
   return Pose::fromRows({found.world_from_sensor.rows[0], 12});
 }
 
-std::vector<Float3> streetScan(const Pose& pose) {
-  std::vector<Float3> points_m;
-  for (const Double3& point_m : sweepLidar(street(), pose, 1, 400).points)
-    points_m.push_back(point_m.as<float>());
-  return points_m;
-}
+std::vector<Float3> streetScan(const Pose& pose) { return scanOf(street(), pose, 1, 400); }
 
 TSDF_ON_EACH_BACKEND(LibraryPoses);
 
@@ -70,6 +66,38 @@ TEST_P(LibraryPoses, ATrackerFollowsACamera) {
     image.world_from_camera = transformOf(shots[0].world_from_camera);
     EXPECT_LT(gapM(poseOf(tracker.track(image)), shot.world_from_camera), 0.012);
   }
+}
+
+TEST_P(LibraryPoses, OdometryHoldsATrackerAlongABareCorridor) {
+  const std::vector<Shot> shots =
+      shotsOf(bareCorridor(), sidewaysAlong({0.1, 0, 0.2}, {0, 0.2, 0}, {0.1, 1, -0.1}, 10));
+  Tracker alone(GetParam());
+  Tracker guided(GetParam());
+  for (size_t i = 0; i < shots.size(); ++i) {
+    // The odometry has a world of its own, and slips to the side, which the walls correct.
+    const Transform odometry = transformOf(shiftedBy({5 + 0.02 * static_cast<double>(i), 7, 0}) *
+                                           shots[i].world_from_camera);
+    const Alignment found = guided.track(imageOf(shots[i]), &odometry);
+    EXPECT_FALSE(found.is_lost);
+    EXPECT_LT(gapM(poseOf(found), shots[i].world_from_camera), 0.03);
+    EXPECT_EQ(alone.track(imageOf(shots[i])).is_lost, i > 0);
+  }
+  Transform mirrored;
+  mirrored.rows[0][0] = -1;
+  EXPECT_TRUE(mentions(errorOf([&] { guided.track(imageOf(shots[0]), &mirrored); }), {"odometry"}));
+}
+
+TEST_P(LibraryPoses, AVolumeThatHasSpilledAlignsWithTheSameBits) {
+  const Scratch scratch;
+  const std::vector<Shot> shots = walkInRoom(4);
+  Map map({0.01}, {.backend = GetParam(), .scratch = scratch.path()});
+  map.integrate(framesOf(shots));
+  DepthFrame frame = shots[3].frame();
+  frame.world_from_camera = shiftedBy({0.01, -0.01, 0.01}) * frame.world_from_camera;
+  const std::string resident = matrixText(alignToField(frame, map).world_from_sensor);
+  map.flush();
+  ASSERT_TRUE(map.hasSpilled());
+  EXPECT_EQ(matrixText(alignToField(frame, map).world_from_sensor), resident);
 }
 
 }  // namespace

@@ -100,6 +100,11 @@ class Budget(Case):
         self.assertLessEqual(int(peak.read_text()), megabytes * 1024, command)
         return result
 
+    def large_frames(self):
+        """Two frames that the least budget has no room to track."""
+        write_terrain(self.folder / "large", 2.4, width=2000)
+        return self.folder / "large"
+
     def follow_advice(self, *command, status=0):
         """A larger budget allows more threads, so there are more to be had than it will allow."""
         command = [*command, "--threads", 16]
@@ -178,14 +183,14 @@ class Budget(Case):
             ["export", volume, "--distance-field", "-o", self.out / "a.npz"],
             ["evaluate", mesh, "--reference", mesh, "--samples", 1_000_000],
             [dataset, *cpu, "--voxel", 0.02, *glb, "--texture", "--texel", 0.002],
-            [dataset, *cpu, "--frames", ":4", "--track", "--carve", "-o", self.out / "a.ply"],
+            [self.large_frames(), *cpu, "--track", "--carve", "-o", self.out / "a.ply"],
         ):
             with self.subTest(command=words(*command)):
                 self.follow_advice(*command)
         self.follow_advice("compare", volume, coarse, "--diff", png, status=1)
 
     def test_no_budget_is_advised_while_the_size_of_the_mesh_is_unknown(self):
-        command = [self.terrain(1), "--track", "--decimate", 0.5, "-o", self.out / "a.ply"]
+        command = [self.large_frames(), "--track", "--decimate", 0.5, "-o", self.out / "a.ply"]
         refusal = self.within(64, *command, "--backend", "cpu")
         self.assert_fails(refusal, 3, "what --decimate takes shows only after that")
         self.assertNotRegex(refusal.stderr, r"--memory \d")

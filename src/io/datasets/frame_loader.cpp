@@ -65,7 +65,7 @@ void loadImages(const FrameJob& job, CacheUse use, RawFrame& raw, LoadedFrame& l
   thread_local SpareImages spare;
   const Dataset& dataset = *job.dataset;
   const FrameSource& source = *job.source;
-  raw.units_per_m = dataset.units_per_m;
+  raw.units_per_m = dataset.units_per_m / job.depth_scale;
   raw.camera = source.camera;
   raw.color_file = source.color;
   raw.color_camera = dataset.color_camera;
@@ -166,6 +166,7 @@ void loadArrays(const FrameJob& job, LoadedFrame& loaded) {
   Preparation wanted = preparationOf(job);
   RawFrame raw = dataset.copy_frame(frameIndexOf(job), wanted);
   raw.world_from_sensor = job.worldFromSensor();
+  raw.units_per_m /= job.depth_scale;
   loaded.label = loaded.name;
   // A colour camera that was fitted, and a path that was found, replace the caller's.
   if (dataset.color_camera) {

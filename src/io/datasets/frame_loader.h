@@ -20,6 +20,8 @@ struct FrameJob {
   /// Whether the frame is for Weighting::kSensor, and its noise as in a DepthImage.
   bool by_sensor = false;
   double noise_m = 0;
+  /// The factor on its depths that refining found.
+  double depth_scale = 1;
 
   /// The pose of any frame of the dataset, on the path that this job follows.
   [[nodiscard]] std::optional<Pose> poseOfFrame(size_t index) const {

@@ -7,7 +7,7 @@
 #include "io/datasets/frame_files.h"
 #include "io/layouts/layouts.h"
 #include "sensor/raw_arrays.h"
-#include "slam/downsampled_frame.h"
+#include "slam/twist.h"
 #include "tsdf/source.h"
 
 namespace tsdf {

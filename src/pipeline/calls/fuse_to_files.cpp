@@ -144,7 +144,7 @@ class FileFusion {
   RunStatus run(const MeshInspector& inspect) {
     // From here on there is work to lose, so a signal ends only the steps that can be made again.
     const StopScope keeps_work;
-    poses_ = findPoses(plan_, options_, observer_);
+    poses_ = findPoses(plan_, options_, observer_, outputs_.main());
     if (!poses_.interrupted) settleNoise(plan_);
     if (poses_.interrupted) {
       keeper().keepPosesSoFar();

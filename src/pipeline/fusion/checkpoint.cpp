@@ -77,8 +77,8 @@ Hash hashOfInputs(const FusionPlan& plan, std::span<const FrameJob> jobs,
   parallelFor(jobs.size(), 64, [&](size_t i) {
     const FrameSource& source = *jobs[i].source;
     ByteWriter out;
-    out.put(jobs[i].worldFromSensor(), jobs[i].range, jobs[i].noise_m, jobs[i].color,
-            source.time_s.value_or(0), source.video_frame.value_or(0));
+    out.put(jobs[i].worldFromSensor(), jobs[i].range, jobs[i].noise_m, jobs[i].depth_scale,
+            jobs[i].color, source.time_s.value_or(0), source.video_frame.value_or(0));
     putCamera(source.camera, out);
     for (const Path& file : {source.file, source.color, source.mask, source.confidence})
       putFile(file, out);
@@ -202,7 +202,7 @@ void Checkpoint::save(const RunState& state, const Ledger& ledger) {
 
 void Checkpoint::discard() {
   fs::remove(folder_ / kState);
-  fs::remove(folder_ / kFoundPosesFile);
+  fs::remove_all(folder_ / kFoundPosesFolder);
   saved_file_ = 0;
 }
 

@@ -22,8 +22,8 @@ Hash hashOfInputs(const FusionPlan& plan, std::span<const FrameJob> jobs,
 void writeWithChecksum(const Path& path, ByteWriter& content);
 std::optional<Bytes> readWithChecksum(const Path& path);
 
-/// The file in a checkpoint's folder that holds the poses found so far.
-constexpr const char* kFoundPosesFile = "poses";
+/// The folder within a checkpoint's that holds the search for poses.
+constexpr const char* kFoundPosesFolder = "poses";
 
 /// A folder from which a killed run goes on. It holds the run's spilled blocks, and a state file
 /// that says which of them count. Saving appends to the first and then replaces the second, so at

@@ -31,7 +31,7 @@ OptionGroup poseRows(InputOptions& options) {
           {row("poses", TSDF_FIELD(options.poses), "FILE",
                "sensor-to-world poses, or a folder with a file for each"),
            row("track", TSDF_FIELD(options.track),
-               "find the poses from the frames; of those given, only the first is used"),
+               "find the poses, and close loops; of those given, only the first is used"),
            row("track-if-needed", TSDF_FIELD(options.track_if_needed),
                "the same, but only if the recording has no poses"),
            row("refine", TSDF_FIELD(options.refine),

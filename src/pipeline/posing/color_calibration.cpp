@@ -1,7 +1,8 @@
 #include "pipeline/posing/dataset_photos.h"
 
 #include "base/parallel.h"
-#include "slam/downsampled_frame.h"
+#include "slam/slam_frame.h"
+#include "slam/twist.h"
 #include "surface/texture/grey_image.h"
 
 namespace tsdf {
@@ -18,7 +19,7 @@ constexpr size_t kTasks = 16;
 struct GreyPhoto {
   GreyImage grey;
   Camera camera;
-  DownsampledFrame depth;
+  SlamFrame depth;
   Pose world_from_depth;
 };
 
@@ -50,7 +51,7 @@ std::vector<GreyPhoto> readPhotos(std::span<const FrameJob> jobs) {
     loadFrame(job, loaded, CacheUse::kKeep);
     if (!loaded.failure.empty() || loaded.is_empty) return;
     read[i] = {GreyImage(loaded.color, shrinkOf(loaded.color_camera)), loaded.color_camera,
-               DownsampledFrame(loaded.frame, 160 * 120), loaded.frame.world_from_camera};
+               slamFrameOf(loaded.frame, {}), loaded.frame.world_from_camera};
   });
   std::vector<GreyPhoto> photos;
   for (std::optional<GreyPhoto>& photo : read) {
@@ -64,10 +65,9 @@ std::vector<std::vector<Sighting>> findSightings(const std::vector<GreyPhoto>& p
   std::vector<Double3> points_m;
   std::vector<const GreyPhoto*> sources;
   for (const GreyPhoto& photo : photos) {
-    std::vector<Probe> probes;
-    photo.depth.addProbes(kPointsPerPhoto, probes);
-    for (const Probe& probe : probes)
-      points_m.push_back(photo.world_from_depth * probe.point_m.as<double>());
+    photo.depth.forSamples(kPointsPerPhoto, 0, [&](const OrientedPoint& point) {
+      points_m.push_back(photo.world_from_depth * point.position_m.as<double>());
+    });
     sources.resize(points_m.size(), &photo);
   }
   std::vector<std::vector<Sighting>> sightings(points_m.size());
@@ -75,8 +75,8 @@ std::vector<std::vector<Sighting>> findSightings(const std::vector<GreyPhoto>& p
     const Pose depth_from_world = photos[number].world_from_depth.inverse();
     for (size_t i = 0; i < points_m.size(); ++i) {
       const Double3 point_m = depth_from_world * points_m[i];
-      if (std::fabs(photos[number].depth.readingToward(point_m).depth_m - point_m.z) <
-          0.01 * point_m.z)
+      const OrientedPoint* seen = photos[number].depth.partnerOf(point_m.as<float>());
+      if (seen != nullptr && std::fabs(seen->position_m.z - point_m.z) < 0.01 * point_m.z)
         sightings[i].push_back({number, point_m, sources[i] == &photos[number]});
     }
   }
@@ -99,7 +99,7 @@ class Mismatch {
            int blur)
       : sightings_(sightings),
         shrink_(shrinkOf(photos[0].camera)),
-        depth_m_(photos[0].depth.typicalDepthM()),
+        depth_m_(photos[0].depth.depth_m),
         bands_(photos.size()) {
     parallelFor(photos.size(),
                 [&](size_t i) { bands_[i] = photos[i].grey.band(blur, 4 * blur + 2); });
@@ -236,7 +236,7 @@ std::optional<InputOptions> calibrateColor(std::span<const FrameJob> jobs) {
   };
   // Among views that are all alike, a lag of the photos would pass for a place of the camera.
   const auto is_far_from_first = [&](const GreyPhoto& photo) {
-    const double depth_m = photo.depth.typicalDepthM();
+    const double depth_m = photo.depth.depth_m;
     return displacementM(photo.world_from_depth, photos[0].world_from_depth, depth_m) >
            0.5 * depth_m;
   };

@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 #include "sensor/rectify.h"
-#include "slam/downsampled_frame.h"
+#include "slam/twist.h"
 
 namespace tsdf {
 namespace {

@@ -3,45 +3,43 @@
 namespace tsdf {
 namespace {
 
-/// Another release may track to other poses, so a change to tracking needs a new number.
-constexpr std::string_view kPosesSignature = "tsdf_fuse poses 1";
+/// Another release may find other poses, so a change to tracking needs a new number.
+constexpr std::string_view kPosesSignature = "tsdf_fuse poses 2";
 
 }  // namespace
 
-PoseCheckpoint::PoseCheckpoint(const FusionPlan& plan, const FusionOptions& options)
-    : folder_(options.checkpoint), interval_s_(options.checkpoint_interval_s) {
-  if (!folder_.empty()) inputs_ = hashOfInputs(plan, plan.jobs, options);
+PoseCheckpoint::PoseCheckpoint(const FusionPlan& plan, const FusionOptions& options) {
+  if (options.checkpoint.empty()) return;
+  folder_ = options.checkpoint / kFoundPosesFolder;
+  ByteWriter out;
+  out.put(hashOfInputs(plan, plan.jobs, options), options.track,
+          plan.settings.region.value_or(Region{}));
+  inputs_ = hashBytes(out.bytes().data(), out.bytes().size());
 }
 
-PoseProgress PoseCheckpoint::read() const {
-  if (folder_.empty() || !std::filesystem::exists(folder_ / kFoundPosesFile)) return {};
-  const std::optional<Bytes> bytes = readWithChecksum(folder_ / kFoundPosesFile);
-  if (!bytes) return {};
-  ByteReader in(
-      *bytes, concat(folder_, ": the checkpoint is damaged. To start again, delete that folder."));
-  if (in.getText() != kPosesSignature || in.get<Hash>() != inputs_) return {};
-  PoseProgress progress{in.getList<Odometry::Step>(), {}};
-  if (in.left() > 0)
-    progress.refinement = {in.getList<Pose>(), in.get<double>(), in.get<double>(), in.get<int>(),
-                           in.get<int>()};
-  return progress;
+bool PoseCheckpoint::read(const std::string& name,
+                          const std::function<void(ByteReader&)>& take) const {
+  std::error_code error;
+  if (!isOn() || !std::filesystem::exists(folder_ / name, error)) return false;
+  const std::optional<Bytes> bytes = readWithChecksum(folder_ / name);
+  if (!bytes) return false;
+  ByteReader in(*bytes, concat(folder_.parent_path(),
+                               ": the checkpoint is damaged. To start again, delete that folder."));
+  if (in.getText() != kPosesSignature || in.get<Hash>() != inputs_) return false;
+  take(in);
+  return true;
 }
 
-void PoseCheckpoint::save(const PoseProgress& progress) {
-  if (folder_.empty()) return;
+void PoseCheckpoint::save(const std::string& name,
+                          const std::function<void(ByteWriter&)>& put) const {
+  if (!isOn()) return;
   ByteWriter out;
   out.putText(kPosesSignature);
   out.put(inputs_);
-  out.putList(progress.steps);
-  if (const auto& refined = progress.refinement) {
-    out.putList(refined->poses);
-    out.put(refined->score_before, refined->score_after, refined->passes_kept,
-            refined->passes_undone);
-  }
+  put(out);
   std::error_code error;
-  std::filesystem::create_directory(folder_, error);
-  writeWithChecksum(folder_ / kFoundPosesFile, out);
-  since_saved_.lap();
+  std::filesystem::create_directories(folder_, error);
+  writeWithChecksum(folder_ / name, out);
 }
 
 }  // namespace tsdf

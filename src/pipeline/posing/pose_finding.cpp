@@ -1,82 +1,21 @@
 #include "pipeline/posing/pose_finding.h"
 
+#include "base/stopping.h"
 #include "io/datasets/dataset_stream.h"
-#include "io/datasets/found_poses.h"
 #include "pipeline/advice/diagnosis.h"
 #include "pipeline/fusion/fusion.h"
 #include "pipeline/posing/dataset_photos.h"
-#include "pipeline/posing/dataset_tracking.h"
+#include "pipeline/posing/path_parts.h"
+#include "pipeline/posing/slam_input.h"
 
 namespace tsdf {
 namespace {
-
-/// One pose or none for each job.
-using JobPoses = std::vector<std::optional<Pose>>;
 
 JobPoses givenPoses(const FusionPlan& plan) {
   JobPoses poses;
   poses.reserve(plan.jobs.size());
   for (const FrameJob& job : plan.jobs) poses.push_back(job.poseOfFrame(frameIndexOf(job)));
   return poses;
-}
-
-PoseList poseFileOf(const Dataset& dataset, const FusionPlan& plan, const JobPoses& poses,
-                    PoseOrigin origin) {
-  std::vector<std::optional<Pose>> by_frame(dataset.frames.size());
-  for (size_t i = 0; i < poses.size(); ++i) {
-    if (plan.jobs[i].dataset == &dataset) by_frame[frameIndexOf(plan.jobs[i])] = poses[i];
-  }
-  return asPoseFile(dataset, by_frame, origin);
-}
-
-/// The first frame that has both a given and a tracked pose sets the world.
-JobPoses trackedPoses(std::span<const Odometry::Step> steps, const JobPoses& given) {
-  JobPoses poses(given.size());
-  std::optional<Pose> given_from_tracked;
-  for (size_t i = 0; i < steps.size() && !given_from_tracked; ++i) {
-    if (const auto& pose = given[i]; pose && !steps[i].is_lost)
-      given_from_tracked = rigid(*pose) * steps[i].world_from_sensor.inverse();
-  }
-  for (size_t i = 0; i < steps.size(); ++i) {
-    if (!steps[i].is_lost)
-      poses[i] = given_from_tracked.value_or(Pose{}) * steps[i].world_from_sensor;
-  }
-  return poses;
-}
-
-/// "3, 17 to 25 and more", by the frames' places in their dataset.
-std::string stretchesOf(const FusionPlan& plan, std::span<const size_t> lost) {
-  constexpr size_t kMostShown = 5;
-  std::vector<std::string> stretches;
-  size_t first = 0;
-  for (size_t last = 0; first < lost.size() && stretches.size() < kMostShown; first = ++last) {
-    while (last + 1 < lost.size() && lost[last + 1] == lost[last] + 1) ++last;
-    stretches.push_back(
-        concat(frameIndexOf(plan.jobs[lost[first]]),
-               last > first ? concat(" to ", frameIndexOf(plan.jobs[lost[last]])) : ""));
-  }
-  return join(stretches, ", ") + (first < lost.size() ? " and more" : "");
-}
-
-/// `lost` has the numbers of the jobs, in order.
-void warnOfLost(const FusionPlan& plan, std::span<const size_t> lost, const Observer& observer) {
-  if (lost.empty()) return;
-  size_t lost_at_end = 0;
-  while (lost_at_end < lost.size() &&
-         lost[lost.size() - 1 - lost_at_end] == plan.jobs.size() - 1 - lost_at_end)
-    ++lost_at_end;
-  Message cure;
-  if (4 * lost_at_end > plan.jobs.size()) {
-    const size_t start = frameIndexOf(plan.jobs[plan.jobs.size() - lost_at_end]);
-    cure = Message(". It never found its way back; to track the rest on its own, pass ",
-                   Setting{"frames", concat(start, ":")});
-  }
-  if (4 * lost.size() > plan.jobs.size() && plan.hasImages())
-    cure = Message(cure, ". Wrong {intrinsics} lose frames too");
-  observer.warn(Message(
-      plan.datasets[0]->path, ": tracking lost ", groupedText(lost.size()), " of ",
-      countText(plan.jobs.size(), "frame"), ", which are not fused: ", stretchesOf(plan, lost),
-      ". It needs frames that overlap, and show more than a bare wall or corridor", cure));
 }
 
 /// Poses that are far apart in time leave a list of times no motion to de-skew by.
@@ -99,63 +38,118 @@ std::optional<PathError> errorAgainstGiven(const FusionPlan& found) {
                                 : std::nullopt;
 }
 
-/// The steps of findPoses(), each of which takes the plan's jobs from one path to a better one.
-class PoseSearch {
- public:
-  PoseSearch(FusionPlan& plan, const FusionOptions& options, const Observer& observer)
-      : plan_(plan),
-        options_(options),
-        observer_(observer),
-        checkpoint_(plan, options),
-        progress_(checkpoint_.read()) {
-    options_.backend = chooseBackend(plan.jobs, plan.settings.voxel_size_m, options);
-    if (options.track || options.refine) options_.memory = budgetBeforeFusing(plan, options);
+/// The solver's result, for the jobs of a plan.
+struct SolvedJobs {
+  SolvedPath path;
+  /// The job of each of the path's frames. The poses are those of the jobs' sources.
+  std::vector<uint64_t> numbers;
+  bool has_sweeps = false;
+  std::map<size_t, Message> failures;
+
+  void put(ByteWriter& out) const {
+    out.putList(path.world_from_sensors);
+    out.putList(path.parts);
+    out.putList(path.depth_scales);
+    out.put(path.figures);
+    out.putList(numbers);
+    out.put(has_sweeps);
+  }
+  void take(ByteReader& in) {
+    path = {in.getList<Pose>(), in.getList<uint32_t>(), in.getList<double>(),
+            in.get<SolvedPath::Figures>()};
+    numbers = in.getList<uint64_t>();
+    has_sweeps = in.get<bool>();
   }
 
-  void track() {
-    const TrackedFrames frames = trackJobs(plan_, options_, observer_, checkpoint_, progress_);
-    const JobPoses poses = trackedPoses(progress_.steps, givenPoses(plan_));
-    std::vector<size_t> lost;
-    for (size_t i = 0; i < poses.size(); ++i) {
-      if (!poses[i] && !frames.failures.contains(i)) lost.push_back(i);
+  /// The largest comes first.
+  [[nodiscard]] std::vector<PathPart> parts() const {
+    std::vector<PathPart> all;
+    std::map<uint32_t, size_t> places;
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      const auto [place, is_new] = places.try_emplace(path.parts[i], all.size());
+      if (is_new) all.emplace_back();
+      all[place->second].emplace_back(numbers[i], path.world_from_sensors[i]);
     }
-    for (const auto& [number, failure] : frames.failures)
+    std::ranges::stable_sort(all, std::greater(), &PathPart::size);
+    return all;
+  }
+};
+
+SolvedJobs solveJobs(const FusionPlan& plan, const FusionOptions& options,
+                     const Observer& observer) {
+  const PoseCheckpoint checkpoint(plan, options);
+  SolvedJobs solved;
+  if (checkpoint.read("path", [&](ByteReader& in) { solved.take(in); })) return solved;
+
+  SlamInput input = readSlamInput(plan, options, checkpoint, observer);
+  solved.failures = input.failures;
+  if (input.frames.size() == 0) return solved;
+  SolveMemo memo;
+  const auto take_stage = [&](ByteReader& in) { memo.stages.push_back(in.getList<Edge>()); };
+  while (checkpoint.read(concat("edges-", memo.stages.size() + 1), take_stage)) continue;
+  memo.on_stage = [&] {
+    checkpoint.save(concat("edges-", memo.stages.size()),
+                    [&](ByteWriter& out) { out.putList(memo.stages.back()); });
+  };
+  solved.path = solvePath(
+      input.frames, options.track ? std::vector<Pose>() : input.givenPoses(plan), memo, observer);
+  solved.has_sweeps = input.frames.hasSweeps();
+  for (size_t i = 0; i < input.frames.size(); ++i) {
+    solved.numbers.push_back(input.frames.numberOf(i));
+    solved.path.world_from_sensors[i] =
+        solved.path.world_from_sensors[i] * input.sensor_from_sources[i];
+  }
+  if (solved.failures.empty()) checkpoint.save("path", [&](ByteWriter& out) { solved.put(out); });
+  return solved;
+}
+
+/// Takes the plan's jobs from their given path to the one that was found.
+class PoseSearch {
+ public:
+  PoseSearch(FusionPlan& plan, const Observer& observer) : plan_(plan), observer_(observer) {}
+
+  void takeTracked(const SolvedJobs& solved, const Path& output) {
+    for (const auto& [number, failure] : solved.failures)
       observer_.warn(Message("skipped: ", failure));
-    if (lost.size() + frames.failures.size() == poses.size()) {
+    const std::vector<PathPart> parts = solved.parts();
+    if (parts.empty()) {
       throw InputError(
           Message(plan_.datasets[0]->path,
                   ": no frame has enough readings in range to be tracked. Check {depth-scale} and "
                   "{max-depth}; `tsdf_fuse info` shows the depths."));
     }
-    warnOfLost(plan_, lost, observer_);
-    report.frames_lost = lost.size();
-    plan_.frames_skipped += frames.failures.size();
-    report.deskews = frames.has_phases && canDeskew(*plan_.datasets[0]);
-    followFound(poses);
-  }
-
-  void refine() {
-    // Refining keeps nothing until its end, so it may stop anywhere.
-    const StopScope anywhere(observer_.should_stop);
-    if (!progress_.refinement) {
-      progress_.refinement = refineJobs(plan_.jobs, options_, observer_);
-      const StopScope to_the_end;
-      checkpoint_.save(progress_);
+    requireMostInOnePart(parts, plan_, output);
+    const JobPoses poses = posesOfPart(parts[0], plan_);
+    std::vector<size_t> lost;
+    for (size_t i = 0; i < poses.size(); ++i) {
+      if (!poses[i] && !solved.failures.contains(i)) lost.push_back(i);
     }
-    Refinement& refinement = report.refinement.emplace(*progress_.refinement);
-    const std::vector<Pose> poses = std::exchange(refinement.poses, {});
-    if (refinement.passes_kept > 0) followFound({poses.begin(), poses.end()});
-    if (hasPhotos(plan_)) observer_.progress("fitting the colour camera", 0, 0);
-    report.color_camera = fitColorCamera(plan_);
+    if (!lost.empty()) observer_.warn(describeLost(lost, parts, plan_));
+    report.frames_lost = lost.size();
+    plan_.frames_skipped += solved.failures.size();
+    report.deskews = solved.has_sweeps && canDeskew(*plan_.datasets[0]);
+    followFound(poses, {});
+    report.error = errorAgainstGiven(plan_);
   }
 
-  /// Frames that an interrupted run did not reach have no pose.
-  [[nodiscard]] PoseList poseFileSoFar() const {
-    if (report.found) return *report.found;
-    const JobPoses given = givenPoses(plan_);
-    return options_.track ? poseFileOf(*plan_.datasets[0], plan_,
-                                       trackedPoses(progress_.steps, given), PoseOrigin::kFound)
-                          : poseFileOf(*plan_.datasets[0], plan_, given, PoseOrigin::kGiven);
+  /// A frame with too few readings to align moves as the frame before it did, or else the first.
+  void takeRefined(const SolvedJobs& solved) {
+    const SolvedPath& path = solved.path;
+    if (solved.numbers.empty() || (path.figures.keeps_given && path.depth_scales.empty())) return;
+    JobPoses poses(plan_.jobs.size());
+    std::vector<double> scales(path.depth_scales.empty() ? 0 : poses.size());
+    for (size_t job = 0, i = 0; job < poses.size(); ++job) {
+      if (i + 1 < solved.numbers.size() && solved.numbers[i + 1] == job) ++i;
+      const Pose found_from_given =
+          path.world_from_sensors[i] * plan_.jobs[solved.numbers[i]].worldFromSensor().inverse();
+      poses[job] = rigid(found_from_given * plan_.jobs[job].worldFromSensor());
+      if (!scales.empty()) scales[job] = solved.numbers[i] == job ? path.depth_scales[i] : 1;
+    }
+    followFound(poses, scales);
+    if (scales.empty()) return;
+    double squares = 0;
+    for (const double scale : scales) squares += (scale - 1) * (scale - 1);
+    report.scale_spread = std::sqrt(squares / static_cast<double>(scales.size()));
   }
 
   PoseReport report;
@@ -163,7 +157,8 @@ class PoseSearch {
  private:
   /// The poses are rounded as a pose file rounds them, so that fusing with that file gives the
   /// same bits.
-  void followFound(const JobPoses& poses) {
+  void followFound(const JobPoses& poses, std::span<const double> depth_scales) {
+    for (size_t i = 0; i < depth_scales.size(); ++i) plan_.jobs[i].depth_scale = depth_scales[i];
     std::vector<PoseList> files;
     files.reserve(plan_.datasets.size());
     for (const auto& dataset : plan_.datasets)
@@ -177,10 +172,7 @@ class PoseSearch {
   }
 
   FusionPlan& plan_;
-  FusionOptions options_;
   const Observer& observer_;
-  PoseCheckpoint checkpoint_;
-  PoseProgress progress_;
 };
 
 }  // namespace
@@ -209,27 +201,40 @@ void requirePosesCanBeFound(const FusionPlan& plan, const FusionOptions& options
   }
 }
 
-PoseReport findPoses(FusionPlan& plan, const FusionOptions& options, const Observer& observer) {
-  if (!options.track && !options.refine && options.save_poses.empty()) return {};
-  // Tracking asks the observer between batches, where it can save its progress.
-  const StopScope between_batches;
-  if (options.track || options.refine) {
-    const size_t frame_bytes = DatasetStream(plan.jobs, options.memory).frameBytes();
-    checkConventions(plan, observer, options.memory.freeBytes() / 2 / (frame_bytes + 1));
+PoseReport findPoses(FusionPlan& plan, const FusionOptions& options, const Observer& observer,
+                     const Path& output) {
+  PoseSearch search(plan, observer);
+  if (options.track || options.refine) try {
+      // A checkpoint gets each piece of work as it ends, so the search may stop anywhere.
+      const StopScope anywhere(observer.should_stop);
+      const size_t frame_bytes = DatasetStream(plan.jobs, options.memory).frameBytes();
+      checkConventions(plan, observer, options.memory.freeBytes() / 2 / (frame_bytes + 1));
+      FusionOptions solving = options;
+      solving.memory = budgetBeforeFusing(plan, options);
+      const SolvedJobs solved = solveJobs(plan, solving, observer);
+      platform::trimHeap();
+      search.report.figures = solved.path.figures;
+      options.track
+          ? search.takeTracked(solved, options.save_poses.empty() ? output : options.save_poses)
+          : search.takeRefined(solved);
+      if (options.refine && hasPhotos(plan)) observer.progress("fitting the colour camera", 0, 0);
+      if (options.refine) search.report.color_camera = fitColorCamera(plan);
+    } catch (const Interrupted&) {
+      search.report.interrupted = true;
+      return search.report;
+    }
+  if (options.save_poses.empty()) return search.report;
+  const Dataset& dataset = *plan.datasets[0];
+  writePoseFile(options.save_poses,
+                search.report.found
+                    ? *search.report.found
+                    : poseFileOf(dataset, plan, givenPoses(plan), PoseOrigin::kGiven),
+                dataset);
+  if (search.report.scale_spread) {
+    observer.warn(Message(options.save_poses,
+                          " has no room for the depths' scales, so fusing with it as {poses} gives "
+                          "a worse model than {refine}"));
   }
-  PoseSearch search(plan, options, observer);
-  try {
-    if (options.track) search.track();
-    if (options.refine) search.refine();
-    if (options.track) search.report.error = errorAgainstGiven(plan);
-  } catch (const Interrupted&) {
-    search.report.interrupted = true;
-    if (options.track) search.report.found = search.poseFileSoFar();
-  }
-  // Part of a path under the name of a whole one would be taken for that.
-  if (!options.save_poses.empty() && !search.report.interrupted)
-    writePoseFile(options.save_poses, search.poseFileSoFar(), *plan.datasets[0]);
-  platform::trimHeap();
   return search.report;
 }
 

@@ -3,7 +3,7 @@
 #include "pipeline/options/plan.h"
 #include "sensor/trajectory.h"
 #include "slam/path_error.h"
-#include "slam/refinement.h"
+#include "slam/path_solver.h"
 
 namespace tsdf {
 
@@ -19,8 +19,10 @@ struct PoseReport {
   uint64_t frames_lost = 0;
   /// Against the dataset's own poses, over the frames that have both.
   std::optional<PathError> error;
-  /// Its list of poses is left empty.
-  std::optional<Refinement> refinement;
+  /// This is present if the poses were tracked or refined.
+  std::optional<SolvedPath::Figures> figures;
+  /// If each frame's depth was given a scale of its own, the root mean square of their changes.
+  std::optional<double> scale_spread;
   /// The options that give the colour camera that was fitted, if one was.
   std::optional<InputOptions> color_camera;
 };
@@ -29,7 +31,9 @@ struct PoseReport {
 void requirePosesCanBeFound(const FusionPlan& plan, const FusionOptions& options, bool has_ranks);
 
 /// Tracks, refines and saves the poses, as far as the options ask for it, and leaves them in the
-/// plan. Fusing then goes as with poses from a file.
-PoseReport findPoses(FusionPlan& plan, const FusionOptions& options, const Observer& observer);
+/// plan. Fusing then goes as with poses from a file. If the path falls apart, the parts' poses are
+/// kept beside the pose file, or else beside `output`.
+PoseReport findPoses(FusionPlan& plan, const FusionOptions& options, const Observer& observer,
+                     const Path& output = {});
 
 }  // namespace tsdf

@@ -5,7 +5,7 @@
 
 #include "base/parallel.h"
 #include "base/percentile.h"
-#include "slam/downsampled_frame.h"
+#include "slam/twist.h"
 
 namespace tsdf {
 

@@ -1,0 +1,332 @@
+#include "slam/pair_alignment.h"
+
+#include "slam/normal_equations.h"
+#include "volume/frames/eigen_decomposition.h"
+
+namespace tsdf {
+namespace {
+
+using Column = NormalEquations::Column;
+constexpr size_t kBatch = NormalEquations::kBatch;
+
+/// A batch of vectors, laid out for SIMD.
+struct Vectors {
+  Column x{};
+  Column y{};
+  Column z{};
+
+  Float3 operator[](size_t i) const { return {x[i], y[i], z[i]}; }
+  void set(size_t i, Float3 value) {
+    x[i] = value.x;
+    y[i] = value.y;
+    z[i] = value.z;
+  }
+};
+
+EigenDecomposition<6> decompose(const Matrix6& symmetric) {
+  double copy[6][6];
+  for (size_t i = 0; i < 6; ++i) std::ranges::copy(symmetric[i], copy[i]);
+  return decomposeSymmetric(copy);
+}
+
+/// Takes a twist in the target's frame to one about the source's centre, with turns as lengths.
+Matrix6 centredFromTarget(const FrameSummary& source, const Pose& target_from_source) {
+  return Matrix6::diagonal(source.radius_m, 1) *
+         adjointOf({.translation_m = -(target_from_source * source.centre_m)});
+}
+
+/// Fades out the directions that are held by less than twice `floor`, besides what `noise` seems
+/// to.
+Quadratic withoutWeakDirections(const Quadratic& cost, double floor, double noise) {
+  const double firm = 2 * floor + noise;
+  if ((cost.information + Matrix6::diagonal(-firm, -firm)).inverse()) return cost;
+  const auto [values, vectors] = decompose(cost.information);
+  Quadratic kept;
+  for (size_t k = 0; k < 6; ++k) {
+    const double share = std::clamp((values[k] - noise) / (floor + 1e-300) - 1, 0.0, 1.0);
+    const Twist way{vectors[k]};
+    for (size_t i = 0; i < 6; ++i)
+      kept.information[i] = kept.information[i] + way * (way[i] * values[k] * share);
+    kept.pull = kept.pull + way * (dot(way, cost.pull) * share);
+  }
+  return kept;
+}
+
+/// The residuals of a pair at one pose.
+class Residuals {
+ public:
+  Residuals(const FramePair& pair, const Pose& target_from_source, double width)
+      : pair_(pair),
+        rotation_(target_from_source.rotation.as<float>()),
+        eye_m_(target_from_source.translation_m.as<float>()),
+        centre_m_((target_from_source * pair.source.centre_m).as<float>()),
+        per_radius_(static_cast<float>(1 / pair.source.radius_m)),
+        width_m2_(static_cast<float>(width * width * pair.depthM() * pair.depthM())),
+        floor_m_(pair.source.sensor().noise_floor * static_cast<float>(pair.depthM())),
+        growth_per_m_(pair.source.sensor().noise_growth / static_cast<float>(pair.depthM())) {}
+
+  /// The sums over the surface's points.
+  struct Surface {
+    NormalEquations equations;
+    /// What makes the equations count as those of independent points.
+    double worth = 0;
+    /// The mean square by which the two frames' normals differ.
+    double normal_noise = 0;
+    double closeness = 0;
+    double tightness = 0;
+    size_t partners = 0;
+    double residual_m = 0;
+  };
+
+  [[nodiscard]] Surface ofSurface(const IcpLevel& level) const {
+    Surface sums;
+    SampleBatch batch;
+    size_t count = 0;
+    const double share =
+        pair_.source.forSamples(level.samples, level.seed, [&](const OrientedPoint& point) {
+          if (level.is_for_background && point.position_m.z < pair_.source.depth_m) return;
+          batch.places_m.set(count % kBatch, point.position_m);
+          batch.normals.set(count % kBatch, point.scaled_normal.as<float>());
+          if (++count % kBatch == 0) addSamples(batch, kBatch, sums);
+        });
+    if (count % kBatch > 0) addSamples(batch, count % kBatch, sums);
+    sums.worth =
+        kSlam.independent_points / (share * static_cast<double>(pair_.source.points.size()));
+    sums.normal_noise /= sums.equations.weight() + 1e-300;
+    sums.residual_m = std::sqrt(sums.residual_m / (sums.closeness + 1e-300));
+    if (!level.is_for_background) addContours(sums);
+    sums.tightness = sums.closeness / static_cast<double>(std::max<size_t>(sums.partners, 1));
+    sums.closeness /= static_cast<double>(std::max<size_t>(count, 1));
+    return sums;
+  }
+
+  struct Features {
+    NormalEquations equations;
+    double worth = 0;
+    size_t inliers = 0;
+  };
+
+  /// A feature is sure across the target's ray, and as unsure as the depth along it.
+  [[nodiscard]] Features ofFeatures(std::span<const Match> matches) const {
+    Features sums;
+    NormalEquations::Batch rows;
+    size_t count = 0;
+    const auto add = [&](Float3 place_m, Float3 way, float residual_m, float weight) {
+      setRow(rows, count % kBatch, place_m, way, residual_m, weight);
+      if (++count % kBatch == 0) sums.equations.add(rows);
+    };
+    for (const Match& match : matches) {
+      const Feature& from = pair_.source.features[match.source];
+      const Feature& to = pair_.target.features[match.target];
+      const Float3 place_m = rotation_ * from.position_m + eye_m_;
+      const Float3 along = normalized(to.position_m);
+      const Float3 right = normalized(Float3{along.z, 0, -along.x});
+      const Float3 down = cross(along, right);
+      const Float3 off_m = place_m - to.position_m;
+      const Float3 parallax = cross(along, normalized(place_m - eye_m_));
+      const float depth_m2 = 4 * noiseM2(from.position_m, to.position_m);
+      const float blur_m =
+          0.5F * (from.pixel_rad * from.position_m.z + to.pixel_rad * to.position_m.z);
+      const float across_m2 =
+          blur_m * blur_m + depth_m2 * (0.02F + dot(parallax, parallax)) + width_m2_;
+      const float per_along = 1 / (depth_m2 + width_m2_);
+      const float per_across = 1 / across_m2;
+      const Float3 off{dot(off_m, right), dot(off_m, down), dot(off_m, along)};
+      const float misfit = (off.x * off.x + off.y * off.y) * per_across + off.z * off.z * per_along;
+      const float near = 1 / (1 + 0.25F * misfit);
+      sums.inliers += misfit < 6 ? 1 : 0;
+      // The depth's distortion shifts all features of a place alike, so they count no more than it.
+      const float across_weight = near * near / (across_m2 + 0.25F * depth_m2);
+      add(place_m, right, off.x, across_weight);
+      add(place_m, down, off.y, across_weight);
+      add(place_m, along, off.z, near * near * per_along);
+    }
+    while (count % kBatch > 0) add({}, {}, 0, 0);
+    const auto inliers = static_cast<double>(sums.inliers);
+    if (sums.inliers < kSlam.least_inliers ||
+        inliers < kSlam.least_inlier_share * static_cast<double>(matches.size()))
+      return {};
+    sums.worth = std::min(kSlam.independent_features / inliers, 1.0);
+    return sums;
+  }
+
+ private:
+  /// Some of the source's points, in its own frame.
+  struct SampleBatch {
+    Vectors places_m;
+    Vectors normals;
+  };
+
+  [[nodiscard]] float noiseM2(Float3 in_source_m, Float3 in_target_m) const {
+    const float noise_m = floor_m_ + growth_per_m_ * greater(dot(in_source_m, in_source_m),
+                                                             dot(in_target_m, in_target_m));
+    return noise_m * noise_m;
+  }
+
+  void setRow(NormalEquations::Batch& rows, size_t row, Float3 place_m, Float3 way,
+              float residual_m, float weight) const {
+    rows.set(row, cross((place_m - centre_m_) * per_radius_, way), way, dot(way, place_m - eye_m_),
+             residual_m, weight);
+  }
+
+  /// Half of the source's contour points each meet the nearest of the target's that faces alike.
+  void addContours(Surface& sums) const {
+    const std::span from = pair_.source.contours;
+    const std::span to = pair_.target.contours;
+    if (from.empty() || to.empty()) return;
+    const auto worth = static_cast<float>(kSlam.contour_worth / sums.worth);
+    const float reach_m2 =
+        9 * width_m2_ + static_cast<float>(0.05 * 0.05 * pair_.depthM() * pair_.depthM());
+    NormalEquations::Batch rows;
+    size_t count = 0;
+    for (size_t i = 0; i < from.size() && count < kBatch; i += 1 + from.size() / (kBatch + 1)) {
+      const Float3 place_m = rotation_ * from[i].position_m + eye_m_;
+      const Float3 normal = rotation_ * from[i].normal();
+      float least_m2 = reach_m2;
+      const OrientedPoint* partner = nullptr;
+      for (const OrientedPoint& other : to) {
+        const Float3 off_m = other.position_m - place_m;
+        if (dot(off_m, off_m) >= least_m2 || dot(normal, other.normal()) < 0.85F) continue;
+        least_m2 = dot(off_m, off_m);
+        partner = &other;
+      }
+      if (partner == nullptr) continue;
+      const Float3 way = normalized(normal + partner->normal());
+      const float residual_m = dot(way, place_m - partner->position_m);
+      const float pixel_m = place_m.z / pair_.target.fx_fy_cx_cy[0];
+      const float per_variance =
+          1 / (noiseM2(from[i].position_m, place_m) + pixel_m * pixel_m + width_m2_);
+      const float near = 1 / (1 + residual_m * residual_m * per_variance);
+      setRow(rows, count++, place_m, way, residual_m, near * near * per_variance * worth);
+    }
+    sums.equations.add(rows);
+  }
+
+  /// Each loop does one step for all the samples, so that it vectorises or its loads overlap.
+  void addSamples(const SampleBatch& batch, size_t count, Surface& sums) const {
+    Vectors places_m;
+    for (size_t i = 0; i < kBatch; ++i) places_m.set(i, rotation_ * batch.places_m[i] + eye_m_);
+    std::array<int32_t, kBatch> partners;
+    if (pair_.target.isScan()) {
+      for (size_t i = 0; i < count; ++i) partners[i] = pair_.target.nearestTo(places_m[i]);
+    } else {
+      for (size_t i = 0; i < kBatch; ++i) partners[i] = pair_.target.pixelToward(places_m[i]);
+    }
+    Vectors partners_m;
+    Vectors partner_normals;
+    for (size_t i = 0; i < count; ++i) {
+      if (partners[i] < 0) continue;
+      sums.partners += pair_.target.points[partners[i]].hasNormal() ? 1 : 0;
+      partners_m.set(i, pair_.target.points[partners[i]].position_m);
+      partner_normals.set(i, pair_.target.points[partners[i]].scaled_normal.as<float>());
+    }
+
+    const float sharpness = 1 / (kSlam.kernel_noises * kSlam.kernel_noises);
+    const float least_cosine = width_m2_ > 0 ? 0.5F : 0.75F;
+    NormalEquations::Batch rows;
+    Column nearness;
+    Column normal_noise;
+    Column near_residuals_m;
+    for (size_t i = 0; i < kBatch; ++i) {
+      const Float3 own = rotation_ * batch.normals[i] * (1.0F / 127);
+      const Float3 other = partner_normals[i] * (1.0F / 127);
+      const float cosine = dot(own, other);
+      // The mean of both normals is exact on a curved surface too (Rusinkiewicz 2019).
+      const Float3 normal = (own + other) * (0.75F - 0.25F * cosine);
+      const float residual_m = dot(normal, places_m[i] - partners_m[i]);
+      const float per_variance = 1 / (noiseM2(batch.places_m[i], places_m[i]) + width_m2_);
+      // This is the kernel of Geman and McClure.
+      nearness[i] = static_cast<float>(cosine > least_cosine) /
+                    (1 + residual_m * residual_m * per_variance * sharpness);
+      setRow(rows, i, places_m[i], normal, residual_m, nearness[i] * nearness[i] * per_variance);
+      normal_noise[i] = dot(own - other, own - other);
+      near_residuals_m[i] = nearness[i] * residual_m;
+    }
+    sums.equations.add(rows);
+    sums.normal_noise += NormalEquations::sumOfProducts(normal_noise, rows.weights);
+    sums.closeness += NormalEquations::sumOfProducts(nearness, nearness);
+    sums.residual_m += NormalEquations::sumOfProducts(near_residuals_m, near_residuals_m);
+  }
+
+  const FramePair& pair_;
+  Mat3<float> rotation_;
+  Float3 eye_m_;
+  Float3 centre_m_;
+  float per_radius_;
+  float width_m2_;
+  float floor_m_;
+  float growth_per_m_;
+};
+
+}  // namespace
+
+PairCost FramePair::costAt(const Pose& target_from_source, std::span<const Match> matches,
+                           const IcpLevel& level) const {
+  const Residuals residuals(*this, target_from_source, level.width);
+  const Residuals::Surface surface = residuals.ofSurface(level);
+  const Residuals::Features features = residuals.ofFeatures(matches);
+  // Noise tilts the normals, so even a bare wall seems to hold every direction. The mean of two
+  // normals has, along each axis, an eighth of the variance of their difference.
+  const double weight = surface.equations.weight();
+  const Quadratic centred =
+      withoutWeakDirections(surface.equations.rigid(), kSlam.least_stiffness * weight,
+                            surface.normal_noise / 8 * weight) *
+          surface.worth +
+      features.equations.rigid() * features.worth;
+  return {centred.inTermsOf(centredFromTarget(source, target_from_source)), features.inliers,
+          surface.closeness, surface.tightness, surface.residual_m};
+}
+
+PairCost FramePair::descend(Pose& target_from_source, std::span<const Match> matches,
+                            const IcpLevel& level, int most_steps) const {
+  const Matrix6 damping = informationOfSlack(kSlam.free_slack, depthM());
+  const double settled_m = (2e-4 + 0.1 * level.width) * depthM();
+  PairCost found;
+  for (int step = 0; step < most_steps; ++step) {
+    found = costAt(target_from_source, matches, level);
+    const std::optional<Matrix6> covariance = (found.cost.information + damping).inverse();
+    if (!covariance) break;
+    const Pose motion = motionOf(*covariance * found.cost.pull);
+    target_from_source = motion * target_from_source;
+    if (displacementM(motion, {}, depthM()) < settled_m) break;
+  }
+  return found;
+}
+
+FramePair::ScaleStep FramePair::scaleStepAt(const Pose& target_from_source,
+                                            std::span<const Match> matches, double width,
+                                            double slack) const {
+  const Residuals residuals(*this, target_from_source, width);
+  const Residuals::Surface surface = residuals.ofSurface({});
+  const Residuals::Features features = residuals.ofFeatures(matches);
+  const auto product = [&](size_t i, size_t j) {
+    return surface.equations.product(i, j) * surface.worth +
+           features.equations.product(i, j) * features.worth;
+  };
+  Quadratic rigid =
+      surface.equations.rigid() * surface.worth + features.equations.rigid() * features.worth;
+  const double stiffness = 1 / (slack * slack * depthM() * depthM());
+  const auto covariance = (rigid.information + Matrix6::diagonal(stiffness, stiffness)).inverse();
+  if (!covariance) return {};
+  constexpr size_t kGrowth = NormalEquations::kGrowth;
+  Twist coupling{};
+  for (size_t i = 0; i < 6; ++i) coupling[i] = product(kGrowth, i);
+  // The Schur complement is what is left of the growth's equation once the pose has given way.
+  const Twist given_way = *covariance * coupling;
+  const double weight = product(kGrowth, kGrowth) - dot(given_way, coupling);
+  if (!(weight > 1)) return {};
+  return {(-product(NormalEquations::kResidual, kGrowth) - dot(given_way, rigid.pull)) / weight,
+          weight};
+}
+
+double slackOf(const Matrix6& information, const FrameSummary& source,
+               const Pose& target_from_source) {
+  const Matrix6 target_from_centred =
+      adjointOf({.translation_m = target_from_source * source.centre_m}) *
+      Matrix6::diagonal(1 / source.radius_m, 1);
+  const double least =
+      decompose(Quadratic{information}.inTermsOf(target_from_centred).information).values[0];
+  return 1 / (source.depth_m * std::sqrt(std::max(least, 1e-300)));
+}
+
+}  // namespace tsdf
