@@ -72,7 +72,7 @@ def write_drive(folder: Path, seed: int) -> Array:
     elevations = np.radians(np.linspace(-25, 12, BEAMS))
     nominal = rays_of(elevations)
     true = rays_of(elevations + np.radians(random.normal(0.1, 0.05, BEAMS)))
-    poses = np.array([pose_at(at_m) for at_m in np.arange(0, LAP_M + 40, STEP_M)])
+    poses = np.array([pose_at(float(at_m)) for at_m in np.arange(0, LAP_M + 40, STEP_M)])
     folder.mkdir(parents=True)
     for number, pose in enumerate(poses):
         per_ray = np.ascontiguousarray(1 / (true @ pose[:3, :3].T).T, np.float32)
@@ -82,10 +82,14 @@ def write_drive(folder: Path, seed: int) -> Array:
                 continue
             a, b = low[:, None] * per_ray, high[:, None] * per_ray
             enters, leaves = np.minimum(a, b).max(axis=0), np.maximum(a, b).min(axis=0)
-            range_m = np.where((enters > 0) & (enters < np.minimum(leaves, range_m)), enters, range_m)
+            range_m = np.where(
+                (enters > 0) & (enters < np.minimum(leaves, range_m)), enters, range_m
+            )
         hit = range_m < RANGE_M
         points_m = nominal[hit] * random.normal(range_m[hit], 0.02)[:, None]
-        np.c_[points_m, np.zeros(len(points_m))].astype(np.float32).tofile(folder / f"{number:06}.bin")
+        np.c_[points_m, np.zeros(len(points_m))].astype(np.float32).tofile(
+            folder / f"{number:06}.bin"
+        )
     return poses
 
 
@@ -98,7 +102,17 @@ def path_error_m(found: Array, true: Array) -> float:
 
 def ours(program: Path, scans: Path) -> tuple[Array, int, float]:
     saved = scans.parent / "found.txt"
-    command = [program, scans, "--track", "--voxel", "1", "--backend", "cpu", "--threads", "1"]
+    command: list[str | Path] = [
+        program,
+        scans,
+        "--track",
+        "--voxel",
+        "1",
+        "--backend",
+        "cpu",
+        "--threads",
+        "1",
+    ]
     command += ["--save-poses", saved, "--volume", scans.parent / "drive.tsdf", "--json"]
     report = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -115,7 +129,9 @@ def kiss_slam(scans: Path) -> tuple[Array, int, float]:
     slam = KissSLAM(config)
     start = time.process_time()
     for file in sorted(scans.iterdir()):
-        slam.process_scan(np.fromfile(file, np.float32).reshape(-1, 4)[:, :3].astype(float), np.empty(0))
+        slam.process_scan(
+            np.fromfile(file, np.float32).reshape(-1, 4)[:, :3].astype(float), np.empty(0)
+        )
     slam.generate_new_node()
     slam.local_map_graph.erase_last_local_map()
     poses, _ = slam.fine_grained_optimization()

@@ -42,11 +42,11 @@ tsdf_add_sources(core volume/map
   admission distance_field host_spill lazy_scene map map_alignment map_live map_reading patch_feed
   sparse_volume)
 tsdf_add_sources(core slam
-  contours features field_alignment grey_plane image_points path_error scan_points slam_frame twist)
+  contours features field_alignment image_points path_error scan_points slam_frame twist)
 tsdf_add_sources(core slam
   block_system depth_scales edge feature_matching frame_store joint_solve live_tracker loop_finding
-  loop_vetting movers neighbours pair_agreement path_solver places pose_graph
-  APART bit_distances pair_alignment)
+  loop_vetting movers neighbours pair_agreement path_solver photo_trust places pose_graph
+  APART bit_distances grey_plane pair_alignment)
 tsdf_add_sources(core surface/texture
   atlas canvas chart_painter chart_texels charts grey_image photo_fitting photo_set photo_view texturing
   APART sights)

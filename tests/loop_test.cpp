@@ -38,9 +38,8 @@ TEST(Loops, ALapOfARoomClosesWithPhotosAndWithout) {
 }
 
 TEST(Loops, StretchesThatWereTrackedApartAreJoinedWhereTheyMeet) {
-  std::vector<Pose> poses;
-  for (int step = 0; step < 20; ++step) poses.push_back(stepInRoom(step));
-  for (int step = 45; step > 15; --step) poses.push_back(stepInRoom(step + 0.5));
+  std::vector<Pose> poses(50);
+  for (int i = 0; i < 50; ++i) poses[i] = stepInRoom(i < 20 ? i : 65.5 - i);
   const std::vector<Shot> shots = shotsOf(furnishedRoom(), poses);
   for (const bool with_color : {true, false})
     EXPECT_EQ(solvedPathOf(walkOf(shots, with_color)).verdicts(), std::string(poses.size(), '.'));

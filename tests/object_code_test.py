@@ -117,7 +117,14 @@ class NoFusedMultiplyAdd(ObjectCode):
     def test_in_fusing_and_tracking_for_this_very_processor(self):
         names = ["pose", "depth_frame", "depth_integrator", "depth_update", "sensor_pixels"]
         names += ["scan_integrator", "surfels", "shard_writer", "deskew"]
-        names += ["bridge_finder", "noise_survey", "features", "pair_alignment", "pose_graph", "eigen_decomposition"]
+        names += [
+            "bridge_finder",
+            "noise_survey",
+            "features",
+            "pair_alignment",
+            "pose_graph",
+            "eigen_decomposition",
+        ]
         units = [next(unit for unit in self.units if unit.holds(f"{name}.cpp")) for name in names]
         distinct = {unit.source: unit for unit in units}.values()
         self.assert_none_in(self.compile(distinct, "-march=native"))

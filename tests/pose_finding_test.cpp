@@ -110,6 +110,31 @@ TEST_P(PoseFinding, APathThatFallsApartIsFusedInPartOrRefusedWithItsPartsKept) {
   EXPECT_TRUE(mentions(outcome.err, {"lost 6 of 13 frames", "7 to 12"}));
 }
 
+TEST_P(PoseFinding, PhotosThatAreOutOfStepAreNamedAndDoNotBendThePath) {
+  std::vector<Pose> poses(16);
+  for (int i = 0; i < 16; ++i) poses[i] = stepInRoom(i + 0.45 * (i % 2));
+  std::vector<Shot> shots = shotsOf(furnishedRoom(), poses);
+  for (size_t i = shots.size() - 1; i > 0; --i) shots[i].color.copyFrom(shots[i - 1].color);
+  writeShots(in, shots);
+  const Outcome outcome = fuse("--track");
+  EXPECT_LT(outcome.number("path_error"), 0.005);
+  EXPECT_EQ(outcome.number("frames_lost"), 0);
+  EXPECT_TRUE(mentions(outcome.err, {"photos", "depth alone"}));
+}
+
+TEST_P(PoseFinding, RefiningMendsOnePoseThatIsFarOff) {
+  for (const double off_m : {0.08, 0.8}) {
+    std::vector<Shot> shots = walkInRoom(24);
+    const std::vector<Pose> truth = posesOf(shots);
+    shots[9].world_from_camera = shiftedBy({off_m, 0, 0}) * truth[9];
+    writeShots(in, shots);
+    fuse("--refine", "--no-color", "--save-poses", saved);
+    std::vector<Pose> refined;
+    for (const ListedPose& listed : readTrajectory(saved).poses) refined.push_back(listed.pose);
+    EXPECT_LT(errorBetween(refined, truth).position_m, 0.004) << off_m;
+  }
+}
+
 TEST_P(PoseFinding, ARegionBoundsWhatIsTracked) {
   const Pose camera = lookAt({0, -0.7, 0.5}, {0, 0, 0.1}, {0, 0, 1});
   std::vector<Shot> shots;
@@ -207,14 +232,6 @@ TEST_P(PoseFinding, RefiningRemovesTheDriftOfALap) {
 TEST_P(PoseFinding, RefiningFitsTheScaleOfEachFrameOfANetwork) {
   std::vector<Pose> poses(30);
   for (int i = 0; i < 30; ++i) poses[i] = stepInRoom(3 * i);
-  std::vector<Shot> shots = shotsOf(furnishedRoom(), poses, true);
-  Random random(4);
-  for (Shot& shot : shots) {
-    const auto scale = static_cast<float>(1 + 0.04 * random.noise());
-    for (size_t i = 0; i < shot.depth_mm.pixels(); ++i)
-      shot.depth_mm.setValue(i, shot.depth_mm.valueAt(i) * scale);
-  }
-  writeShots(in, shots);
   ASSERT_EQ(writeMesh(scratch / "truth.ply", furnishedRoom().surface(), {}), "");
   const auto precision_with = [&](const auto&... words) {
     fuse("-o", scratch / "a.ply", words...);
@@ -222,9 +239,19 @@ TEST_P(PoseFinding, RefiningFitsTheScaleOfEachFrameOfANetwork) {
                0.03, "--samples", 5000, "--json")
         .number("precision");
   };
-  EXPECT_LT(precision_with(), 0.8);
-  EXPECT_GT(precision_with("--refine"), 0.95);
-  EXPECT_TRUE(mentions(fuse("--refine", "--save-poses", saved).err, {"scales"}));
+  // A network has one scale for each frame, or for each window of frames.
+  for (const size_t window : {1, 3}) {
+    std::vector<Shot> shots = shotsOf(furnishedRoom(), poses, true);
+    for (size_t number = 0; number < shots.size(); ++number) {
+      const auto scale = static_cast<float>(1 + 0.04 * Random(number / window).noise());
+      Image& depth = shots[number].depth_mm;
+      for (size_t i = 0; i < depth.pixels(); ++i) depth.setValue(i, depth.valueAt(i) * scale);
+    }
+    writeShots(in, shots);
+    EXPECT_LT(precision_with(), 0.85);
+    EXPECT_GT(precision_with("--refine"), 0.95) << window;
+  }
+  EXPECT_TRUE(mentions(fuse("--track", "--save-poses", saved).err, {"scales"}));
 }
 
 TEST_P(PoseFinding, RefiningLeavesExactPosesAndAnExactColourCamera) {

@@ -40,6 +40,12 @@ TEST(TrackingOnDisk, GivesTheSameBits) {
   EXPECT_EQ(solvedPathOf(walk, kMegabyte).bits(), solvedPathOf(walk).bits());
 }
 
+TEST_P(Tracking, APhotoThatRepeatsTheLastOneIsNotUsed) {
+  std::vector<Shot> shots = walkInRoom(14);
+  for (size_t i = 1; i < shots.size(); i += 2) shots[i].color.copyFrom(shots[i - 1].color);
+  EXPECT_EQ(verdicts(shots, true, 0.012), std::string(14, '.'));
+}
+
 TEST_P(Tracking, NeedsNoOptionForAFigurineOrFarFromTheOrigin) {
   const std::vector<Shot> shots = walkInRoom(12);
   for (const double scale : {0.05, 20.0}) {

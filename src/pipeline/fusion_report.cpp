@@ -46,20 +46,19 @@ void reportSolve(const PoseReport& poses, const SolvedPath::Figures& figures, bo
                                                    " cm apart, with their noise"));
   report.set("loops", figures.loops);
   report.set("revisit_error", figures.loops > 0 ? Json(figures.revisit_error_m) : Json());
+  if (poses.scale_spread) {
+    report.line("scales", concat("each frame's depth has its own, ",
+                                 fixedText(100 * *poses.scale_spread, 1), "% from 1 as RMS"));
+  }
+  report.set("scale_spread", poses.scale_spread ? Json(*poses.scale_spread) : Json());
   if (!was_refined) return;
   const std::string before = fixedText(figures.closeness_before, 3);
-  const std::string scales =
-      poses.scale_spread ? concat("; each frame's depth has its own scale, ",
-                                  fixedText(100 * *poses.scale_spread, 1), "% from 1 as RMS")
-                         : "";
-  report.line("refined", (figures.keeps_given ? concat("nothing raised the views' fit of ", before,
-                                                       ", so the poses stay")
-                                              : concat("the views' fit rose from ", before, " to ",
-                                                       fixedText(figures.closeness_after, 3))) +
-                             scales);
-  report.set("refinement", {{"fit_before", figures.closeness_before},
-                            {"fit_after", figures.closeness_after},
-                            {"scale_spread", poses.scale_spread.value_or(0)}});
+  report.line("refined", figures.keeps_given ? concat("nothing raised the views' fit of ", before,
+                                                      ", so the poses stay")
+                                             : concat("the views' fit rose from ", before, " to ",
+                                                      fixedText(figures.closeness_after, 3)));
+  report.set("refinement",
+             {{"fit_before", figures.closeness_before}, {"fit_after", figures.closeness_after}});
 }
 
 void reportPoses(const PoseReport& poses, const FusionOptions& options, Report& report) {

@@ -9,7 +9,9 @@ namespace tsdf {
 namespace {
 
 constexpr size_t kMostDegree = 40;
-constexpr int kMostIterations = 200;
+/// The next Gauss-Newton step takes up what conjugate gradients leave.
+constexpr int kMostIterations = 100;
+constexpr double kTolerance = 1e-3;
 
 }  // namespace
 
@@ -81,7 +83,7 @@ std::vector<Twist> BlockSystem::solveTheRest() const {
     double size = 0;
     for (Unknown& u : unknowns) size += dot(u.preconditioned = u.inverse * u.residual, u.residual);
     if (iteration == 0) first_size = last_size = size;
-    if (!(size > 1e-6 * first_size)) break;
+    if (!(size > kTolerance * kTolerance * first_size)) break;
     for (const Unknown& u : unknowns) {
       way[u.row] = u.preconditioned + way[u.row] * (size / last_size);
       product[u.row] = way[u.row] * rows_[u.row].diagonal;

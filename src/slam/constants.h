@@ -53,6 +53,8 @@ struct SlamConstants {
   /// An image is shrunk to about so many points, and a scan to one in each cell of this size.
   double image_points = 128 * 96;
   double scan_cell = 1.0 / 28;
+  /// Neighbouring readings of one surface differ by less than this share of their depth.
+  float smooth_share = 0.04F;
   size_t contour_points = 192;
   /// A frame with fewer points is empty.
   size_t least_points = 100;
@@ -61,7 +63,7 @@ struct SlamConstants {
 
   // Features.
 
-  /// A photo is brought to about this length, and then shrunk so many times less one.
+  /// The longer side of the first level of a photo's pyramid is about this many pixels.
   int photo_side = 640;
   int pyramid_levels = 4;
   size_t features = 700;
@@ -77,6 +79,8 @@ struct SlamConstants {
   /// Fewer features than this, or a smaller share of the matches, agree by chance.
   size_t least_inliers = 6;
   double least_inlier_share = 0.3;
+  /// The photos are not used if they contradict the depth in this share of the steps.
+  double most_contradicting = 0.35;
 
   // Aligning two frames.
 
@@ -105,6 +109,7 @@ struct SlamConstants {
 
   // Believing a fit.
 
+  size_t judged_samples = 500;
   double least_overlap = 0.12;
   /// A fit far from the expected one needs this much overlap, or so many features.
   double sure_overlap = 0.4;
@@ -123,7 +128,9 @@ struct SlamConstants {
   /// A point has moved if another frame saw at least this far behind it.
   float mover_gap = 0.08F;
   /// They have led a pose if the background is this much tighter when it is aligned alone.
-  double background_gain = 0.1;
+  double background_gain = 0.03;
+  /// A frame whose background is less tight than this is no witness.
+  double least_tightness = 0.4;
 
   // The whole path.
 
@@ -137,6 +144,13 @@ struct SlamConstants {
   size_t most_interpolated = 12;
   /// Besides the nearest place, a key frame is tried against so many that look like it.
   size_t loop_candidates = 3;
+  /// The two must be so many key frames apart along the path, and their views this near.
+  double least_keys_apart = 6;
+  double loop_reach = 0.6;
+  /// Two loops whose ends are this near along the path are of one revisit.
+  double revisit_length = 1;
+  /// Even a short way may seem this far off, since the loop's own fit errs too.
+  double least_drift = 0.08;
   /// A loop is believed within this share of the way between its ends. Up to the second share, the
   /// frames around them must confirm it.
   double usual_drift = 0.03;
@@ -153,10 +167,16 @@ struct SlamConstants {
 
   /// A given step counts as so many times as uncertain as the frames show such steps to be.
   double given_slack = 3;
-  /// Given poses stay unless refining raises the frames' closeness by this share.
+  /// Given poses stay unless refining raises the frames' closeness by this share, or that of one
+  /// frame by the second.
   double least_gain = 0.01;
-  /// Depths are taken for a network's if their scale jumps by this share from frame to frame.
+  double least_frame_gain = 0.25;
+  /// Depths are taken for a network's if their scale mostly jumps by this share from frame to
+  /// frame.
   double least_scale_jitter = 0.008;
+  /// One that runs over windows of frames leaps by more, in a small share of the steps.
+  double least_scale_leap = 0.03;
+  double least_leap_share = 0.035;
 
   // Live tracking.
 

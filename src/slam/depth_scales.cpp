@@ -12,7 +12,7 @@ namespace {
 FramePair::ScaleStep relativeScale(const FramePair& pair, Pose target_from_source) {
   FramePair::ScaleStep total;
   SlamFrame source = pair.source;
-  for (const double width : {0.08, 0.04, 0.02, 0.01, 0.005}) {
+  for (const double width : {0.06, 0.02, 0.005}) {
     const FramePair scaled{source, pair.target};
     const std::vector<Match> matches =
         matchNear(source.features, pair.target.features, target_from_source);
@@ -24,32 +24,50 @@ FramePair::ScaleStep relativeScale(const FramePair& pair, Pose target_from_sourc
   return total;
 }
 
+/// The root mean square distance of the positions from their mean.
+double spreadM(std::span<const Pose> poses) {
+  const auto count = static_cast<double>(poses.size());
+  Double3 mean_m{};
+  double squares_m2 = 0;
+  for (const Pose& pose : poses) {
+    const Double3 place_m = pose.translation_m - poses[0].translation_m;
+    mean_m = mean_m + place_m / count;
+    squares_m2 += dot(place_m, place_m) / count;
+  }
+  return std::sqrt(std::max(squares_m2 - dot(mean_m, mean_m), 0.0));
+}
+
 }  // namespace
 
-bool hasScaleJitter(const FrameStore& frames, std::span<const Pose> poses) {
-  constexpr size_t kMostPairs = 16;
+bool hasScaleJitter(const FrameStore& frames, std::span<const Pose> poses, const Parts& parts) {
+  constexpr size_t kMostPairs = 96;
   if (frames[0].isScan() || frames.size() < 3) return false;
   std::vector<double> jumps(std::min(frames.size() - 1, kMostPairs));
   parallelFor(jumps.size(), [&](size_t k) {
-    const size_t i = k * (frames.size() - 1) / jumps.size();
+    // The pairs come in runs, so that a window's length cannot hide its ends.
+    const size_t first = k / 8 * 8;
+    const size_t i = first * (frames.size() - 1) / jumps.size() + (k - first);
+    if (parts.of(i) != parts.of(i + 1)) return;
     const auto [growth, weight] = frames.withPair(i + 1, i, [&](const FramePair& pair) {
       return relativeScale(pair, motionBetween(poses, i + 1, i));
     });
     // A jump counts only if it is well above its own uncertainty.
     jumps[k] = growth * growth * weight > 4 ? std::fabs(growth) : 0;
   });
-  return medianOf(jumps) > kSlam.least_scale_jitter;
+  const auto leaps =
+      std::ranges::count_if(jumps, [](double jump) { return jump > kSlam.least_scale_leap; });
+  return medianOf(jumps) > kSlam.least_scale_jitter ||
+         (leaps > 1 &&
+          static_cast<double>(leaps) > kSlam.least_leap_share * static_cast<double>(jumps.size()));
 }
 
-void fitDepthScales(FrameStore& frames, std::span<const Pose> poses, double width, double slack,
-                    std::vector<double>& scales) {
+void fitDepthScales(FrameStore& frames, std::span<const Pose> poses, const Parts& parts,
+                    double width, double slack, std::vector<double>& scales) {
   struct Link {
     size_t other;
     FramePair::ScaleStep step;
   };
-  Parts all(frames.size());
-  for (size_t i = 1; i < frames.size(); ++i) all.join(0, i);
-  const std::vector<std::vector<uint32_t>> in_view = framesInView(frames, poses, all, 0);
+  const std::vector<std::vector<uint32_t>> in_view = framesInView(frames, poses, parts, 0);
   std::vector<std::vector<Link>> links(frames.size());
   parallelFor(frames.size(), [&](size_t own) {
     for (const uint32_t other :
@@ -82,13 +100,28 @@ void fitDepthScales(FrameStore& frames, std::span<const Pose> poses, double widt
       growths[own] = std::clamp(sum / weight, -0.2, 0.2);
     }
   }
-  double mean = 0;
-  for (size_t i = 0; i < frames.size(); ++i)
-    mean += scales[i] * (1 + growths[i]) / static_cast<double>(frames.size());
+  double sum_before = 0;
+  double sum_after = 0;
+  for (size_t i = 0; i < frames.size(); ++i) {
+    sum_before += scales[i];
+    sum_after += scales[i] * (1 + growths[i]);
+  }
+  const double mean = sum_after / sum_before;
   frames.changeAll([&](const SlamFrame& frame, size_t i) {
     scales[i] *= (1 + growths[i]) / mean;
     return frame.scaled((1 + growths[i]) / mean);
   });
+}
+
+void matchSizeOfPath(std::span<const Pose> given, FrameStore& frames, std::vector<Pose>& poses,
+                     std::vector<double>& scales) {
+  if (spreadM(poses) < kSlam.surprise * frames[0].depth_m) return;
+  const double factor = spreadM(given) / spreadM(poses);
+  // A larger difference is one of units, which is the user's to state.
+  if (std::fabs(factor - 1) > kSlam.most_drift) return;
+  for (Pose& pose : poses) pose.translation_m = pose.translation_m * factor;
+  for (double& scale : scales) scale *= factor;
+  frames.changeAll([&](const SlamFrame& frame, size_t /*index*/) { return frame.scaled(factor); });
 }
 
 }  // namespace tsdf

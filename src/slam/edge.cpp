@@ -6,7 +6,10 @@ namespace {
 /// Runs ICP on a few points, with a kernel that narrows from `width`.
 Pose alignCoarsely(const FramePair& pair, Pose guess, std::span<const Match> matches,
                    double width) {
-  for (; width > 0.008; width /= 2) pair.descend(guess, matches, {kSlam.coarse_samples, width}, 6);
+  while (width > kSlam.first_width / 10) {
+    pair.descend(guess, matches, {kSlam.coarse_samples, width}, 6);
+    width /= 2;
+  }
   return guess;
 }
 
@@ -131,6 +134,7 @@ double Edge::score() const {
 }
 
 std::vector<Pose> headingsFor(const FrameSummary& frame) {
+  // This rotation's argument is twice the tangent of half its angle.
   const Pose twelfth_turn{smallRotation({0, 0, 0.536}), {}};
   std::vector<Pose> guesses(frame.isScan() ? 12 : 1);
   for (size_t i = 1; i < guesses.size(); ++i) guesses[i] = guesses[i - 1] * twelfth_turn;

@@ -194,7 +194,7 @@ void addGreys(const GreyPlane& grey, const Lifter& lifter, std::vector<OrientedP
     if (!place || !(place->x >= 0 && place->x < 1 && place->y >= 0 && place->y < 1)) continue;
     const float value =
         grey[static_cast<int>(place->y * grey.height())][static_cast<int>(place->x * grey.width())];
-    point.shade = static_cast<uint8_t>(std::clamp(roundToInt(value), 1, 255));
+    point.grey_or_phase = static_cast<uint8_t>(std::clamp(roundToInt(value), 1, 255));
   }
 }
 
@@ -206,8 +206,10 @@ void addFeatures(const MountedPhoto& photo, SlamFrame& frame) {
       (std::max(camera.width, camera.height) + kSlam.photo_side / 2) / kSlam.photo_side, 1);
   if (std::min(camera.width, camera.height) / shrink < 2 * kRadius) return;
   const std::vector<GreyPlane> levels = pyramidOf(photo, shrink);
+  const GreyPlane& least = levels.back();
+  frame.photo_hash = hashBytes(least[0], sizeof(float) * least.width() * least.height()).low;
   const Lifter lifter(photo, frame);
-  addGreys(levels.back(), lifter, frame.points);
+  addGreys(least, lifter, frame.points);
 
   const int used_width = camera.width / shrink * shrink;
   const int used_height = camera.height / shrink * shrink;

@@ -40,12 +40,13 @@ void FrameStore::append(SlamFrame frame, size_t number) {
   put(std::move(frame), entries_.back());
 }
 
-void FrameStore::changeAll(const std::function<SlamFrame(const SlamFrame&, size_t)>& change) {
+void FrameStore::change(const std::vector<bool>& is_chosen, const Remake& remake) {
   const size_t at_once = size_t{2} * threadCount();
   for (size_t first = 0; first < size(); first += at_once) {
     std::vector<SlamFrame> changed(std::min(at_once, size() - first));
-    parallelFor(changed.size(),
-                [&](size_t i) { changed[i] = change(*load(first + i), first + i); });
+    parallelFor(changed.size(), [&](size_t i) {
+      if (is_chosen[first + i]) changed[i] = remake(*load(first + i), first + i);
+    });
     for (size_t i = 0; i < changed.size(); ++i) {
       if (!changed[i].empty()) put(std::move(changed[i]), entries_[first + i]);
     }

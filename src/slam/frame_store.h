@@ -17,9 +17,11 @@ class FrameStore {
 
   /// `number` is its place in the recording, where the empty frames count too.
   void append(SlamFrame frame, size_t number);
-  /// Replaces each frame by what `change` makes of it and its index, on all threads. A frame stays
-  /// if that is empty.
-  void changeAll(const std::function<SlamFrame(const SlamFrame&, size_t)>& change);
+  /// Replaces the chosen frames by what `remake` makes of each and its index, on all threads. The
+  /// store holds no empty frame, so one that would become empty stays as it is.
+  using Remake = std::function<SlamFrame(const SlamFrame&, size_t)>;
+  void change(const std::vector<bool>& is_chosen, const Remake& remake);
+  void changeAll(const Remake& remake) { change(std::vector<bool>(size(), true), remake); }
 
   [[nodiscard]] size_t size() const { return entries_.size(); }
   [[nodiscard]] const FrameSummary& operator[](size_t index) const {

@@ -1,10 +1,18 @@
 #include "slam/grey_plane.h"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
-namespace tsdf {
-namespace {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "slam/grey_plane.cpp"
+#include <hwy/foreach_target.h>
+// This must come after foreach_target.h.
+#include <hwy/highway.h>
+
+// The compiler vectorises these loops along the rows, once for each instruction set.
+HWY_BEFORE_NAMESPACE();
+namespace tsdf::HWY_NAMESPACE {
 
 float binomial(float a, float b, float c, float d, float e) {
   return (a + e) * 0.0625F + (b + d) * 0.25F + c * 0.375F;
@@ -30,13 +38,10 @@ std::pair<int, float> sourceOf(int pixel, int new_size, int old_size) {
   return {static_cast<int>(place), static_cast<float>(place - static_cast<int>(place))};
 }
 
-}  // namespace
-
-GreyPlane::GreyPlane(const Rgba* photo, int width, int height, int shrink)
-    : GreyPlane(width / shrink, height / shrink) {
+HWY_FLATTEN void takeGreys(const Rgba* photo, int width, int shrink, GreyPlane& result) {
   std::vector<int32_t> sums(width);
   const float per_sum = 0.25F / static_cast<float>(shrink * shrink);
-  for (int y = 0; y < height_; ++y) {
+  for (int y = 0; y < result.height(); ++y) {
     std::ranges::fill(sums, 0);
     for (int row = y * shrink; row < (y + 1) * shrink; ++row) {
       const Rgba* from = photo + static_cast<size_t>(row) * width;
@@ -45,56 +50,59 @@ GreyPlane::GreyPlane(const Rgba* photo, int width, int height, int shrink)
                                         channelOf(from[x], 2));
       }
     }
-    for (int x = 0; shrink > 1 && x < width_; ++x) {
+    for (int x = 0; shrink > 1 && x < result.width(); ++x) {
       int32_t sum = 0;
       for (int column = x * shrink; column < (x + 1) * shrink; ++column) sum += sums[column];
       sums[x] = sum;
     }
-    float* to = (*this)[y];
-    for (int x = 0; x < width_; ++x) to[x] = static_cast<float>(sums[x]) * per_sum;
+    float* to = result[y];
+    for (int x = 0; x < result.width(); ++x) to[x] = static_cast<float>(sums[x]) * per_sum;
   }
 }
 
-GreyPlane GreyPlane::resized(int width, int height) const {
-  GreyPlane result(width, height);
+HWY_FLATTEN void resizePlane(const GreyPlane& plane, GreyPlane& result) {
+  const int old_width = plane.width();
+  const int old_height = plane.height();
+  const int width = result.width();
+  const int height = result.height();
   std::vector<std::pair<int, float>> columns(width);
-  for (int x = 0; x < width; ++x) columns[x] = sourceOf(x, width, width_);
-  std::vector<float> mixed(width_);
+  for (int x = 0; x < width; ++x) columns[x] = sourceOf(x, width, old_width);
+  std::vector<float> mixed(old_width);
   for (int y = 0; y < height; ++y) {
-    const auto [row, down] = sourceOf(y, height, height_);
-    const float* upper = (*this)[row];
-    for (int x = 0; x < width_; ++x) mixed[x] = upper[x] + (upper[x + width_] - upper[x]) * down;
+    const auto [row, down] = sourceOf(y, height, old_height);
+    const float* upper = plane[row];
+    for (int x = 0; x < old_width; ++x)
+      mixed[x] = upper[x] + (upper[x + old_width] - upper[x]) * down;
     float* to = result[y];
     for (const auto& [column, right] : columns)
       *to++ = mixed[column] + (mixed[column + 1] - mixed[column]) * right;
   }
-  return result;
 }
 
-GreyPlane GreyPlane::blurred() const {
-  GreyPlane result(width_, height_);
-  std::vector<float> spare(width_);
-  for (int y = 0; y < height_; ++y)
-    blurRow([&](int down) { return (*this)[std::clamp(y + down, 0, height_ - 1)]; }, spare,
-            result[y]);
-  return result;
+HWY_FLATTEN void blurPlane(const GreyPlane& plane, GreyPlane& result) {
+  const int width = plane.width();
+  const int height = plane.height();
+  std::vector<float> spare(width);
+  for (int y = 0; y < height; ++y)
+    blurRow([&](int down) { return plane[std::clamp(y + down, 0, height - 1)]; }, spare, result[y]);
 }
 
-GreyPlane GreyPlane::cornerness() const {
+HWY_FLATTEN void findCornerness(const GreyPlane& plane, GreyPlane& result) {
+  const int width = plane.width();
+  const int height = plane.height();
   // Only the last five rows of each product of the gradients are kept, so that they stay in cache.
-  GreyPlane products(width_, 15);
-  GreyPlane tensor(width_, 3);
-  GreyPlane result(width_, height_);
-  std::fill_n(products[0], 15 * width_, 0.0F);
-  std::vector<float> spare(width_);
-  for (int y = 0; y < height_ + 2; ++y) {
-    const float* row = (*this)[std::clamp(y, 1, height_ - 2)];
+  GreyPlane products(width, 15);
+  GreyPlane tensor(width, 3);
+  std::fill_n(products[0], 15 * width, 0.0F);
+  std::vector<float> spare(width);
+  for (int y = 0; y < height + 2; ++y) {
+    const float* row = plane[std::clamp(y, 1, height - 2)];
     float* __restrict xx = products[y % 5];
     float* __restrict xy = products[y % 5 + 5];
     float* __restrict yy = products[y % 5 + 10];
-    for (int x = 1; x + 1 < width_; ++x) {
+    for (int x = 1; x + 1 < width; ++x) {
       const float right = 0.5F * (row[x + 1] - row[x - 1]);
-      const float down = 0.5F * (row[x + width_] - row[x - width_]);
+      const float down = 0.5F * (row[x + width] - row[x - width]);
       xx[x] = right * right;
       xy[x] = right * down;
       yy[x] = down * down;
@@ -103,12 +111,46 @@ GreyPlane GreyPlane::cornerness() const {
     for (int k = 0; k < 3; ++k)
       blurRow([&](int down) { return products[(y + 3 + down) % 5 + 5 * k]; }, spare, tensor[k]);
     float* __restrict to = result[y - 2];
-    for (int x = 0; x < width_; ++x) {
+    for (int x = 0; x < width; ++x) {
       const float trace = tensor[0][x] + tensor[2][x] + 1e-6F;
       to[x] = (tensor[0][x] * tensor[2][x] - tensor[1][x] * tensor[1][x]) / trace - 0.04F * trace;
     }
   }
+}
+
+}  // namespace tsdf::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tsdf {
+
+HWY_EXPORT(takeGreys);
+HWY_EXPORT(resizePlane);
+HWY_EXPORT(blurPlane);
+HWY_EXPORT(findCornerness);
+
+GreyPlane::GreyPlane(const Rgba* photo, int width, int height, int shrink)
+    : GreyPlane(width / shrink, height / shrink) {
+  HWY_DYNAMIC_DISPATCH(takeGreys)(photo, width, shrink, *this);
+}
+
+GreyPlane GreyPlane::resized(int width, int height) const {
+  GreyPlane result(width, height);
+  HWY_DYNAMIC_DISPATCH(resizePlane)(*this, result);
+  return result;
+}
+
+GreyPlane GreyPlane::blurred() const {
+  GreyPlane result(width_, height_);
+  HWY_DYNAMIC_DISPATCH(blurPlane)(*this, result);
+  return result;
+}
+
+GreyPlane GreyPlane::cornerness() const {
+  GreyPlane result(width_, height_);
+  HWY_DYNAMIC_DISPATCH(findCornerness)(*this, result);
   return result;
 }
 
 }  // namespace tsdf
+#endif

@@ -7,22 +7,20 @@
 namespace tsdf {
 namespace {
 
-/// Neighbouring readings of one surface differ by less than this share of their depth.
-constexpr float kSmoothShare = 0.04F;
-
 /// Each point is the mean of up to 3x3 readings that are spread over its pixels, and lie near the
 /// middle one. So cracks close, and outlines stay sharp.
 template <typename Pixel>
 void shrink(const DepthFrame& image, const DepthView& readings, int stride, SlamFrame& frame) {
   const auto* depths = static_cast<const Pixel*>(image.depth);
   const int step = (stride + 2) / 3;
+  const ptrdiff_t to_middle = stride / 2 * (ptrdiff_t{image.width} + 1);
   const auto m_per_unit = static_cast<float>(1 / image.units_per_m);
   const auto per_fx = static_cast<float>(1 / image.intrinsics.fx);
   const auto per_fy = static_cast<float>(1 / image.intrinsics.fy);
   for (int row = 0; row < frame.height; ++row) {
     for (int column = 0; column < frame.width; ++column) {
       const Pixel* first = depths + (ptrdiff_t{row} * image.width + column) * stride;
-      auto middle = static_cast<float>(first[stride / 2 * (ptrdiff_t{image.width} + 1)]);
+      auto middle = static_cast<float>(first[to_middle]);
       Float3 sum{};
       float count = 0;
       for (int down = 0; down < stride; down += step) {
@@ -30,7 +28,7 @@ void shrink(const DepthFrame& image, const DepthView& readings, int stride, Slam
           const auto raw = static_cast<float>(first[down * image.width + right]);
           if (!isReading(readings, raw)) continue;
           if (!isReading(readings, middle)) middle = raw;
-          if (std::fabs(raw - middle) > kSmoothShare * middle) continue;
+          if (std::fabs(raw - middle) > kSlam.smooth_share * middle) continue;
           sum = sum + Float3{static_cast<float>(right), static_cast<float>(down), 1} * raw;
           ++count;
         }
@@ -52,7 +50,7 @@ Float3 tangentAt(const OrientedPoint* point, ptrdiff_t step, int before, int aft
   const auto end_toward = [&](ptrdiff_t way, int room) {
     for (int apart = std::min(room, 2); apart > 0; --apart) {
       const Float3& end_m = point[apart * way].position_m;
-      if (std::fabs(end_m.z - depth_m) < static_cast<float>(apart) * kSmoothShare * depth_m)
+      if (std::fabs(end_m.z - depth_m) < static_cast<float>(apart) * kSlam.smooth_share * depth_m)
         return end_m;
     }
     return point->position_m;

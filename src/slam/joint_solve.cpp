@@ -34,31 +34,27 @@ JointSolve::JointSolve(const FrameStore& frames, std::span<const Edge> edges,
                        std::span<const Pose> poses, uint64_t seed)
     : frames_(frames), edges_(edges) {
   const auto in_view = framesInView(frames, poses, Parts::heldBy(frames.size(), edges), seed);
-  std::vector<std::vector<uint32_t>> targets(frames.size());
-  for (const Edge& edge : edges) {
-    if (edge.wasMeasured()) targets[edge.source].push_back(edge.target);
-  }
-
   std::vector<std::vector<Pair>> of_frames(frames.size());
+  for (const Edge& edge : edges) {
+    if (edge.wasMeasured()) of_frames[edge.source].push_back({edge.source, edge.target, &edge});
+  }
   parallelFor(frames.size(), [&](size_t own) {
-    const size_t linked = targets[own].size();
+    std::vector<Pair>& pairs = of_frames[own];
+    const size_t most = pairs.size() + kSlam.partners;
     for (const uint32_t other : in_view[own]) {
-      if (std::ranges::count(targets[own], other) == 0) targets[own].push_back(other);
+      if (pairs.size() == most || std::ranges::count(pairs, other, &Pair::target) > 0) continue;
+      const Agreement agreement = frames.withPair(own, other, [&](const FramePair& pair) {
+        return pair.agreementAt(motionBetween(poses, own, other), kSlam.coarse_samples / 3);
+      });
+      if (agreement.overlap >= kSlam.least_overlap &&
+          agreement.conflict <=
+              std::max(kSlam.most_moving, frames[own].sensor().plausible_conflict))
+        pairs.push_back({static_cast<uint32_t>(own), other});
     }
-    for (size_t i = 0; i < targets[own].size() && of_frames[own].size() < linked + kSlam.partners;
-         ++i) {
-      const uint32_t other = targets[own][i];
-      const Pose motion = motionBetween(poses, own, other);
-      frames.withPair(own, other, [&](const FramePair& pair) {
-        if (i >= linked) {
-          const Agreement agreement = pair.agreementAt(motion);
-          if (agreement.overlap < kSlam.least_overlap ||
-              agreement.conflict >
-                  std::max(kSlam.most_moving, pair.source.sensor().plausible_conflict))
-            return;
-        }
-        of_frames[own].push_back({static_cast<uint32_t>(own), other,
-                                  matchNear(pair.source.features, pair.target.features, motion)});
+    for (Pair& pair : pairs) {
+      pair.matches = frames.withPair(own, pair.target, [&](const FramePair& both) {
+        return matchNear(both.source.features, both.target.features,
+                         motionBetween(poses, own, pair.target));
       });
     }
   });
@@ -75,23 +71,29 @@ PairCost JointSolve::costOf(const Pair& pair, std::span<const Pose> poses, doubl
 void JointSolve::step(double width, std::vector<Pose>& poses) const {
   std::vector<Constraint> constraints(pairs_.size());
   parallelFor(pairs_.size(), 8, [&](size_t i) {
-    constraints[i] = {pairs_[i].source, pairs_[i].target, costOf(pairs_[i], poses, width).cost};
+    const Pair& pair = pairs_[i];
+    constraints[i] = {pair.source, pair.target, costOf(pair, poses, width).cost};
+    // A pair's residuals take the place of its edge, which only keeps it from drifting off.
+    if (pair.edge != nullptr)
+      constraints[i].cost = constraints[i].cost + constraintOf(*pair.edge, poses).cost * 0.01;
   });
   for (const Edge& edge : edges_) {
-    // A pair's residuals take the place of its edge, which only keeps it from drifting off.
-    Constraint& constraint = constraints.emplace_back(constraintOf(edge, poses));
-    if (edge.wasMeasured()) constraint.cost = constraint.cost * 0.01;
+    if (!edge.wasMeasured()) constraints.push_back(constraintOf(edge, poses));
   }
   stepPoses(constraints, poses);
 }
 
-double JointSolve::closenessAt(std::span<const Pose> poses) const {
+std::vector<double> JointSolve::closenessAt(std::span<const Pose> poses) const {
   std::vector<double> of_pairs(pairs_.size());
   parallelFor(pairs_.size(), 8,
               [&](size_t i) { of_pairs[i] = costOf(pairs_[i], poses, 0).closeness; });
-  double sum = 0;
-  for (const double closeness : of_pairs) sum += closeness;
-  return sum / std::max(static_cast<double>(pairs_.size()), 1.0);
+  std::vector<double> means(frames_.size());
+  std::vector<double> counts(frames_.size());
+  for (size_t i = 0; i < pairs_.size(); ++i) {
+    for (const uint32_t frame : {pairs_[i].source, pairs_[i].target})
+      means[frame] += (of_pairs[i] - means[frame]) / ++counts[frame];
+  }
+  return means;
 }
 
 }  // namespace tsdf

@@ -21,14 +21,16 @@ class JointSolve {
 
   /// Takes one Gauss-Newton step. `width` is as in a IcpLevel.
   void step(double width, std::vector<Pose>& poses) const;
-  /// The mean PairCost::closeness.
-  [[nodiscard]] double closenessAt(std::span<const Pose> poses) const;
+  /// Each frame's mean PairCost::closeness.
+  [[nodiscard]] std::vector<double> closenessAt(std::span<const Pose> poses) const;
 
  private:
   struct Pair {
     uint32_t source;
     uint32_t target;
-    std::vector<Match> matches;
+    /// This is null unless an edge links the two.
+    const Edge* edge = nullptr;
+    std::vector<Match> matches{};
   };
 
   [[nodiscard]] PairCost costOf(const Pair& pair, std::span<const Pose> poses, double width) const;

@@ -27,6 +27,7 @@ FoundPose LiveTracker::track(SlamFrame frame, const Pose& start,
   ++frames_lost_;
   if (frame.empty()) return found;
 
+  if (frame.repeatsPhotoOf(*last_.frame)) frame = frame.withoutPhoto();
   if (motion_ && frame.isSweep())
     frame = frame.deskewed(has_odometry ? scaledMotion(motion, 1 / steps) : *motion_);
   if (frame.empty()) return found;
@@ -49,8 +50,10 @@ FoundPose LiveTracker::track(SlamFrame frame, const Pose& start,
     *this = {};
     return track(std::move(frame), start, odometry);
   }
-  if (found.is_lost && followed) slideOn(std::move(frame), *followed);
-  if (found.is_lost) return found;
+  if (found.is_lost) {
+    if (followed) slideOn(std::move(frame), *followed);
+    return found;
+  }
 
   const Pose moved = last_.world_from_sensor.inverse() * found.world_from_sensor;
   if (!motion_ && frame.isSweep()) {
@@ -103,6 +106,7 @@ FoundPose LiveTracker::relocalize(const SlamFrame& frame) {
   std::vector<size_t> likely = places_.lookalikesOf(frame.features);
   likely.resize(std::min(likely.size(), kSlam.loop_candidates));
   std::vector<std::pair<int, size_t>> by_outline;
+  by_outline.reserve(keys_.size());
   for (size_t i = 0; i < keys_.size(); ++i)
     by_outline.emplace_back(unlikenessOf(frame.outline, keys_[i].frame->outline), i);
   std::ranges::sort(by_outline);
@@ -141,6 +145,7 @@ FoundPose LiveTracker::settle(const SlamFrame& frame, Pose pose, const Edge* odo
     return targets[i]->world_from_sensor.inverse() * pose;
   };
   std::vector<std::vector<Match>> matches;
+  matches.reserve(targets.size());
   for (size_t i = 0; i < targets.size(); ++i)
     matches.push_back(matchNear(frame.features, targets[i]->frame->features, target_from_frame(i)));
 

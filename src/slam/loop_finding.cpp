@@ -8,11 +8,6 @@
 namespace tsdf {
 namespace {
 
-/// Frames that are fewer key frames apart than this show the same place at the same time.
-constexpr double kLeastKeysApart = 6;
-/// Views that are farther apart than this align badly.
-constexpr double kMostViewDistance = 0.6;
-
 /// A pair to try, and whether the photos or the outlines suggest it.
 struct Candidate {
   size_t source;
@@ -43,20 +38,20 @@ class LoopFinder {
     std::vector<Candidate> chosen;
     const auto offer = [&](size_t other, Candidate::Cause cause) {
       const auto is_like = [&](const Candidate& c) { return !areApart(other, c.target, 2); };
-      if (chosen.size() <= kSlam.loop_candidates && areApart(own, other, kLeastKeysApart) &&
+      if (chosen.size() <= kSlam.loop_candidates && areApart(own, other, kSlam.least_keys_apart) &&
           std::ranges::none_of(chosen, is_like))
         chosen.push_back({own, other, cause});
     };
-    std::pair nearest{kMostViewDistance, own};
+    std::pair nearest{kSlam.loop_reach, own};
     std::vector<std::pair<int, size_t>> by_outline;
     for (size_t k = 0; k < keys.size(); ++k) {
       const size_t other = keys[k];
-      if (!areApart(own, other, kLeastKeysApart)) continue;
+      if (!areApart(own, other, kSlam.least_keys_apart)) continue;
       const double distance = viewpoints_[key].distanceTo(viewpoints_[k]);
       if (connected_.of(own) == connected_.of(other))
         nearest = std::min(nearest, {distance, other});
       const double reach =
-          kMostViewDistance + kSlam.most_drift * std::fabs(travel_[own] - travel_[other]);
+          kSlam.loop_reach + kSlam.most_drift * std::fabs(travel_[own] - travel_[other]);
       if (distance < reach || parts_.of(own) != parts_.of(other))
         by_outline.emplace_back(unlikenessOf(frames_[own].outline, frames_[other].outline), other);
     }
@@ -126,12 +121,18 @@ size_t countRevisits(const FrameStore& frames, std::span<const Pose> poses,
                      std::span<const Edge* const> loops) {
   const std::vector<double> travel = travelAlong(frames, poses);
   std::vector<double> ends;
-  for (const Edge* loop : loops) ends.push_back(travel[loop->source]);
+  for (const Edge* loop : loops) {
+    // An edge along a straight stretch is no revisit.
+    if (std::fabs(travel[loop->source] - travel[loop->target]) > 2 * loop->distanceTo({}))
+      ends.push_back(travel[loop->source]);
+  }
   std::ranges::sort(ends);
   size_t revisits = 0;
   for (size_t i = 0; i < ends.size(); ++i)
     revisits +=
-        i == 0 || ends[i] - ends[i - 1] > kLeastKeysApart * frames[0].sensor().key_spacing ? 1 : 0;
+        i == 0 || ends[i] - ends[i - 1] > kSlam.least_keys_apart * frames[0].sensor().key_spacing
+            ? 1
+            : 0;
   return revisits;
 }
 

@@ -11,11 +11,6 @@
 namespace tsdf {
 namespace {
 
-/// Two loops whose ends are this near along the path, in typical depths, are of one revisit.
-constexpr double kRevisitReach = 1;
-/// A path with no edges may be off by this much, since each end's fit errs too.
-constexpr double kLeastAllowance = 0.08;
-
 /// A frame, as the shortest chain of edges from another one places it.
 struct Reached {
   size_t frame = 0;
@@ -27,7 +22,7 @@ struct Reached {
   double slide = 0;
 
   [[nodiscard]] double allowance(double drift) const {
-    return kLeastAllowance + drift * length + 3 * std::sqrt(variance) + slide;
+    return kSlam.least_drift + drift * length + 3 * std::sqrt(variance) + slide;
   }
 };
 
@@ -135,7 +130,7 @@ class LoopVetting {
   enum class Verdict : uint8_t { kBelieved, kUnproven, kRefuted };
 
   [[nodiscard]] bool areNear(size_t a, size_t b) const {
-    return std::fabs(travel_[a] - travel_[b]) < kRevisitReach &&
+    return std::fabs(travel_[a] - travel_[b]) < kSlam.revisit_length &&
            first_parts_.of(a) == first_parts_.of(b);
   }
 
@@ -143,7 +138,7 @@ class LoopVetting {
     return areNear(other.source, loop.source) && areNear(other.target, loop.target) &&
            loop.distanceTo(motionBetween(poses_, other.target, loop.target) *
                            other.target_from_source *
-                           motionBetween(poses_, loop.source, other.source)) < kLeastAllowance;
+                           motionBetween(poses_, loop.source, other.source)) < kSlam.least_drift;
   }
 
   [[nodiscard]] Verdict judge(size_t index, bool has_refuted_supporter) const {
@@ -152,7 +147,7 @@ class LoopVetting {
     if (!joins) {
       const Reached chain = graph_.chainBetween(loop.source, loop.target);
       const double off = loop.distanceTo(chain.start_from_frame);
-      if (off < kLeastAllowance) return Verdict::kBelieved;
+      if (off < kSlam.least_drift) return Verdict::kBelieved;
       if (off > chain.allowance(kSlam.most_drift) || supporters_[index].empty())
         return Verdict::kUnproven;
       if (off < chain.allowance(kSlam.usual_drift)) return Verdict::kBelieved;
@@ -196,7 +191,7 @@ class LoopVetting {
   /// Aligns other frames around the loop's two ends, which it says must overlap.
   [[nodiscard]] Verdict askSurroundings(const Edge& loop) const {
     constexpr size_t kMostPairs = 12;
-    const auto is_far = [](const Reached& at) { return at.length > 2 * kRevisitReach; };
+    const auto is_far = [](const Reached& at) { return at.length > 2 * kSlam.revisit_length; };
     const std::vector<Reached> here = graph_.spreadFrom(loop.source, is_far);
     const std::vector<Reached> there = graph_.spreadFrom(loop.target, is_far);
     struct Test {
@@ -211,7 +206,7 @@ class LoopVetting {
       const Reached& own = here[k * here.size() / kMostPairs];
       const Pose own_pose = loop.target_from_source * own.start_from_frame;
       const ViewCentre view(frames_[own.frame], own_pose);
-      std::pair<double, const Reached*> nearest{0.6, nullptr};
+      std::pair<double, const Reached*> nearest{kSlam.loop_reach, nullptr};
       for (const Reached& other : there) {
         const auto is_same = [&](const Test& t) {
           return t.source == own.frame && t.target == other.frame;
@@ -230,7 +225,7 @@ class LoopVetting {
       const Edge edge =
           frames_.findEdge(test.source, test.target, {&test.implied, 1}, Search::kGuesses);
       const Agreement& found = edge.agreement;
-      const bool stays = edge.distanceTo(test.implied) < 2 * kLeastAllowance;
+      const bool stays = edge.distanceTo(test.implied) < 2 * kSlam.least_drift;
       const bool clashes = found.conflict > frames_[0].sensor().plausible_conflict ||
                            found.likeness < kSlam.plausible_likeness;
       if (stays && edge.isSure())

@@ -43,12 +43,12 @@ void MoverMarks::askWitness(const FramePair& pair, const Pose& guess,
   const Pose by_background = aligned(pair, background_guess, true);
   const PairCost fit_by_all = backgroundFit(pair, by_all);
   const PairCost fit_by_background = backgroundFit(pair, by_background);
-  const bool was_led =
+  const bool was_misled =
       fit_by_background.tightness > fit_by_all.tightness + kSlam.background_gain &&
       slackOf(fit_by_background.cost.information, pair.source, by_background) < kSlam.most_slack;
-  const Pose& pose = was_led ? by_background : by_all;
-  const PairCost& fit = was_led ? fit_by_background : fit_by_all;
-  if (fit.closeness < kSlam.least_overlap || fit.tightness < 0.4) return;
+  const Pose& pose = was_misled ? by_background : by_all;
+  const PairCost& fit = was_misled ? fit_by_background : fit_by_all;
+  if (fit.closeness < kSlam.least_overlap || fit.tightness < kSlam.least_tightness) return;
 
   const Mat3<float> rotation = pose.rotation.as<float>();
   const auto is_seen_through = [&](const OrientedPoint& point) {
@@ -78,7 +78,7 @@ SlamFrame MoverMarks::erasedFrom(SlamFrame frame) const {
       if (!before[i]) continue;
       const float depth_m = frame.points[i].position_m.z;
       for (const size_t next : {i - 1, i + 1, i - frame.width, i + frame.width}) {
-        if (std::fabs(frame.points[next].position_m.z - depth_m) < 0.04F * depth_m)
+        if (std::fabs(frame.points[next].position_m.z - depth_m) < kSlam.smooth_share * depth_m)
           is_erased[next] = true;
       }
     }
@@ -122,11 +122,12 @@ void eraseMovers(FrameStore& frames, std::vector<Edge>& steps) {
       }
     }
   });
-  frames.changeAll([&](const SlamFrame& frame, size_t i) {
-    return marks[i].empty() ? SlamFrame{} : marks[i].erasedFrom(frame);
-  });
+  std::vector<bool> has_movers(frames.size());
+  for (size_t i = 0; i < marks.size(); ++i) has_movers[i] = !marks[i].empty();
+  frames.change(has_movers,
+                [&](const SlamFrame& frame, size_t i) { return marks[i].erasedFrom(frame); });
   parallelFor(steps.size(), [&](size_t i) {
-    if (steps[i].isPlausible() && !(marks[i].empty() && marks[i + 1].empty()))
+    if (steps[i].isPlausible() && (has_movers[i] || has_movers[i + 1]))
       steps[i] = frames.findEdge(i + 1, i, std::array{steps[i].target_from_source, motions[i]},
                                  Search::kFeatures);
   });

@@ -1,6 +1,7 @@
 #include "slam/neighbours.h"
 
 #include "base/parallel.h"
+#include "base/percentile.h"
 #include "slam/pose_graph.h"
 
 namespace tsdf {
@@ -18,6 +19,16 @@ std::vector<Pose> motionsAround(std::span<const Edge> steps, size_t index) {
       motions.push_back(steps[other].target_from_source);
   }
   return motions;
+}
+
+bool isBelieved(std::span<const Edge> steps, size_t index) {
+  const Edge& step = steps[index];
+  if (step.isUnmistakable()) return true;
+  std::vector<Pose> expected = motionsAround(steps, index);
+  expected.emplace_back();
+  return step.isPlausible() && std::ranges::any_of(expected, [&](const Pose& motion) {
+           return step.isExpectedAfter(motion);
+         });
 }
 
 /// Aligns each sliding step again, from the motions of the firm steps around its run.
@@ -53,8 +64,8 @@ std::vector<size_t> nearPartnersOf(const FrameStore& frames, size_t own, bool fo
   size_t photos = 0;
   for (size_t back = 1; back <= std::min(own, kSlam.most_interpolated); ++back) {
     const bool has_photos = frames[own].has_features && frames[own - back].has_features;
-    const bool is_wanted = back == 2 || back == kSlam.frames_back ||
-                           (has_photos && ++photos <= 2) ||
+    const bool is_next_photo = has_photos && ++photos <= 2;
+    const bool is_wanted = back == 2 || back == kSlam.frames_back || is_next_photo ||
                            (back < kSlam.frames_back && !follows_last);
     if (back > 1 && is_wanted) partners.push_back(own - back);
   }
@@ -69,10 +80,10 @@ std::vector<Edge> findSteps(const FrameStore& frames, std::span<const Pose> give
   parallelFor(divideRoundingUp(steps.size(), kStretch), [&](size_t stretch) {
     Pose motion;
     for (size_t i = stretch * kStretch; i < std::min((stretch + 1) * kStretch, steps.size()); ++i) {
-      steps[i] = given.empty()
-                     ? frames.findEdge(i + 1, i, std::array{motion, Pose{}}, Search::kWide)
-                     : frames.findEdge(i + 1, i, std::array{motionBetween(given, i + 1, i)},
-                                       Search::kFeatures);
+      std::vector guesses{motion, Pose{}};
+      if (!given.empty()) guesses.insert(guesses.begin(), rigid(motionBetween(given, i + 1, i)));
+      steps[i] =
+          frames.findEdge(i + 1, i, guesses, given.empty() ? Search::kWide : Search::kFeatures);
       if (steps[i].isPlausible()) motion = steps[i].target_from_source;
       count(1);
     }
@@ -95,14 +106,48 @@ std::vector<Edge> findSteps(const FrameStore& frames, std::span<const Pose> give
   return mended;
 }
 
-bool isBelieved(std::span<const Edge> steps, size_t index) {
-  const Edge& step = steps[index];
-  if (step.isUnmistakable()) return true;
-  std::vector<Pose> expected = motionsAround(steps, index);
-  expected.emplace_back();
-  return step.isPlausible() && std::ranges::any_of(expected, [&](const Pose& motion) {
-           return step.isExpectedAfter(motion);
-         });
+std::vector<Edge> chainOf(std::span<const Edge> steps, std::vector<Edge>& jumps) {
+  std::vector<Edge> chain;
+  jumps.clear();
+  for (size_t i = 0; i < steps.size(); ++i) {
+    if (isBelieved(steps, i)) {
+      chain.push_back(steps[i]);
+    } else if (steps[i].isSure()) {
+      jumps.push_back(steps[i]);
+    }
+  }
+  return chain;
+}
+
+std::vector<Edge> chainWithGiven(const FrameStore& frames, std::span<const Edge> steps,
+                                 std::span<const Pose> given) {
+  const auto off_given = [&](const Edge& step) {
+    return step.distanceTo(motionBetween(given, step.source, step.target));
+  };
+  const auto confirms = [&](const Edge& step) {
+    return step.isPlausible() && off_given(step) < kSlam.surprise;
+  };
+  std::vector<double> errors;
+  for (const Edge& step : steps) {
+    if (confirms(step) && step.holds()) errors.push_back(off_given(step));
+  }
+  // Among views in no order, a small step that the given poses deny is a chance fit.
+  const bool is_video = 3 * errors.size() > 2 * steps.size();
+  const double slack = errors.empty() ? kSlam.most_slack
+                                      : std::clamp(kSlam.given_slack * medianOf(errors),
+                                                   kSlam.most_slack / 10, kSlam.most_slack);
+  std::vector<Edge> chain;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const Edge& step = steps[i];
+    const bool overrules =
+        step.isSure() && off_given(step) > kSlam.most_edge_error &&
+        (confirms(step) || step.isUnmistakable() || (is_video && isBelieved(steps, i)));
+    if (overrules || confirms(step)) chain.push_back(step);
+    if (!overrules)
+      chain.push_back(Edge::assumed(i + 1, i, rigid(motionBetween(given, i + 1, i)), slack,
+                                    frames[i + 1].depth_m));
+  }
+  return chain;
 }
 
 std::vector<Edge> findNearEdges(const FrameStore& frames, std::span<const Edge> chain,

@@ -12,9 +12,12 @@ namespace tsdf {
 std::vector<Edge> findSteps(const FrameStore& frames, std::span<const Pose> given,
                             const Counter& count);
 
-/// Whether a step is believed with no more evidence. One that is sure but not believed is a jump,
-/// which must be vetted as a loop is.
-bool isBelieved(std::span<const Edge> steps, size_t index);
+/// The steps that are believed with no more evidence. `jumps` gets the others that are sure, which
+/// must be vetted as loops are.
+std::vector<Edge> chainOf(std::span<const Edge> steps, std::vector<Edge>& jumps);
+/// The steps that are believed, and the given motions, which hold what the frames leave free.
+std::vector<Edge> chainWithGiven(const FrameStore& frames, std::span<const Edge> steps,
+                                 std::span<const Pose> given);
 
 /// Edges to frames a little farther back. They firm up the chain, and reach over bad frames and
 /// over those with no photo.

@@ -6,8 +6,6 @@
 namespace tsdf {
 namespace {
 
-constexpr size_t kJudgedPoints = 500;
-
 /// The correlation of two photos' greys.
 class Likeness {
  public:
@@ -62,12 +60,12 @@ void addOuterProduct(Double3 a, Mat3<double>& sum) {
 }
 
 Tally lookInto(const SlamFrame& from, const SlamFrame& into, const Pose& into_from_from,
-               double depth_m, Likeness& likeness) {
+               double depth_m, size_t samples, Likeness& likeness) {
   const SensorConstants& sensor = from.sensor();
   const Mat3<float> rotation = into_from_from.rotation.as<float>();
   const auto typical_m = static_cast<float>(depth_m);
   Tally tally;
-  from.forSamples(kJudgedPoints * (from.isScan() ? 2 : 1), 0, [&](const OrientedPoint& point) {
+  from.forSamples(samples * (from.isScan() ? 2 : 1), 0, [&](const OrientedPoint& point) {
     ++tally.points;
     const Float3 place_m = rotation * point.position_m + into_from_from.translation_m.as<float>();
     const Float3 normal = rotation * point.normal();
@@ -87,7 +85,8 @@ Tally lookInto(const SlamFrame& from, const SlamFrame& into, const Pose& into_fr
     } else if (lesser(std::fabs(off_m.z), 2 * std::fabs(dot(off_m, normal)) +
                                               0.3F * std::fabs(off_m.z)) < tolerance_m) {
       ++tally.agreeing;
-      if (point.shade != 0 && partner->shade != 0) likeness.add(point.shade, partner->shade);
+      if (point.grey_or_phase != 0 && partner->grey_or_phase != 0)
+        likeness.add(point.grey_or_phase, partner->grey_or_phase);
     } else if (off_m.z < -2 * tolerance_m && partner->hasNormal()) {
       ++tally.floating;
     }
@@ -97,10 +96,11 @@ Tally lookInto(const SlamFrame& from, const SlamFrame& into, const Pose& into_fr
 
 }  // namespace
 
-Agreement FramePair::agreementAt(const Pose& target_from_source) const {
+Agreement FramePair::agreementAt(const Pose& target_from_source, size_t samples) const {
   Likeness likeness;
-  const Tally there = lookInto(source, target, target_from_source, depthM(), likeness);
-  const Tally back = lookInto(target, source, target_from_source.inverse(), depthM(), likeness);
+  const Tally there = lookInto(source, target, target_from_source, depthM(), samples, likeness);
+  const Tally back =
+      lookInto(target, source, target_from_source.inverse(), depthM(), samples, likeness);
   const double overlap = 0.5 * (there.overlap() + back.overlap());
   if (source.isScan()) return {overlap, 0.5 * (there.worstUnmetShare() + back.worstUnmetShare())};
   const double floating = there.floating + back.floating;

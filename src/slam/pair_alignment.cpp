@@ -175,16 +175,25 @@ class Residuals {
     const std::span to = pair_.target.contours;
     if (from.empty() || to.empty()) return;
     const auto worth = static_cast<float>(kSlam.contour_worth / sums.worth);
-    const float reach_m2 =
-        9 * width_m2_ + static_cast<float>(0.05 * 0.05 * pair_.depthM() * pair_.depthM());
+    const float reach_m = 3 * std::sqrt(width_m2_) + static_cast<float>(0.05 * pair_.depthM());
+    const float fy = pair_.target.fx_fy_cx_cy[1];
+    // The points are in the order of the image's rows, so only some need be looked at.
+    std::vector<float> to_rows(to.size());
+    float last_row = std::numeric_limits<float>::lowest();
+    for (size_t k = 0; k < to.size(); ++k)
+      to_rows[k] = last_row = greater(last_row, fy * to[k].position_m.y / to[k].position_m.z);
     NormalEquations::Batch rows;
     size_t count = 0;
     for (size_t i = 0; i < from.size() && count < kBatch; i += 1 + from.size() / (kBatch + 1)) {
       const Float3 place_m = rotation_ * from[i].position_m + eye_m_;
       const Float3 normal = rotation_ * from[i].normal();
-      float least_m2 = reach_m2;
+      float least_m2 = reach_m * reach_m;
       const OrientedPoint* partner = nullptr;
-      for (const OrientedPoint& other : to) {
+      const float row = fy * place_m.y / place_m.z;
+      const float rows_in_reach = std::fabs(fy / place_m.z) * reach_m;
+      for (size_t k = std::ranges::lower_bound(to_rows, row - rows_in_reach) - to_rows.begin();
+           k < to.size() && to_rows[k] < row + rows_in_reach; ++k) {
+        const OrientedPoint& other = to[k];
         const Float3 off_m = other.position_m - place_m;
         if (dot(off_m, off_m) >= least_m2 || dot(normal, other.normal()) < 0.85F) continue;
         least_m2 = dot(off_m, off_m);
@@ -212,6 +221,7 @@ class Residuals {
     } else {
       for (size_t i = 0; i < kBatch; ++i) partners[i] = pair_.target.pixelToward(places_m[i]);
     }
+    for (size_t i = 0; i < count; ++i) prefetchLine(&pair_.target.points[std::max(partners[i], 0)]);
     Vectors partners_m;
     Vectors partner_normals;
     for (size_t i = 0; i < count; ++i) {

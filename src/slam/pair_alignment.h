@@ -54,7 +54,8 @@ struct FramePair {
   /// Takes Gauss-Newton steps until the pose settles. A direction that nothing holds stays.
   PairCost descend(Pose& target_from_source, std::span<const Match> matches, const IcpLevel& level,
                    int most_steps) const;
-  [[nodiscard]] Agreement agreementAt(const Pose& target_from_source) const;
+  [[nodiscard]] Agreement agreementAt(const Pose& target_from_source,
+                                      size_t samples = kSlam.judged_samples) const;
 
   /// The factor on the source's depths that fits best, less 1, and the inverse of its variance.
   struct ScaleStep {

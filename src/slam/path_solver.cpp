@@ -8,6 +8,7 @@
 #include "slam/movers.h"
 #include "slam/neighbours.h"
 #include "slam/path_error.h"
+#include "slam/photo_trust.h"
 
 namespace tsdf {
 namespace {
@@ -37,10 +38,11 @@ class PathSolver {
         sweep_motions_(frames.size()) {}
 
   SolvedPath solve() {
-    if (isRefining() && hasScaleJitter(frames_, given_)) fitFirstScales();
-    isRefining() ? followGivenPoses() : followFrames();
+    dropUntruePhotos();
+    followFrames();
+    if (fitFirstScales()) followFrames();
     deskewSweeps();
-    firmUpChain();
+    linkNeighbours();
     closeLoops();
     solveJointly();
     measureLoops();
@@ -64,48 +66,33 @@ class PathSolver {
     return memo_.stages[stage_++];
   }
 
-  std::vector<Edge> steps() {
-    std::vector<Edge> found = remembered([&] {
-      return findSteps(frames_, given_, observer_.count("aligning frames", frames_.size() - 1));
-    });
-    eraseMovers(frames_, found);
-    return found;
-  }
-
-  void fitFirstScales() {
-    result_.depth_scales.assign(frames_.size(), 1);
-    for (const double width : {0.08, 0.04, 0.02})
-      fitDepthScales(frames_, given_, width, width / 2, result_.depth_scales);
+  void dropUntruePhotos() {
+    dropRepeatedPhotos(frames_);
+    result_.figures.has_dropped_photos = photosContradictDepth(frames_);
+    if (result_.figures.has_dropped_photos)
+      frames_.changeAll(
+          [](const SlamFrame& frame, size_t /*index*/) { return frame.withoutPhoto(); });
   }
 
   void followFrames() {
-    const std::vector<Edge> found = steps();
-    for (size_t i = 0; i < found.size(); ++i) {
-      if (isBelieved(found, i)) {
-        edges_.push_back(found[i]);
-      } else if (found[i].isSure()) {
-        jumps_.push_back(found[i]);
-      }
-    }
+    std::vector<Edge> steps = remembered([&] {
+      return findSteps(frames_, given_, observer_.count("aligning frames", frames_.size() - 1));
+    });
+    eraseMovers(frames_, steps);
+    edges_ = isRefining() ? chainWithGiven(frames_, steps, given_) : chainOf(steps, jumps_);
     poses_ = posesAlongTree(frames_.size(), edges_);
   }
 
-  /// The given motions are edges too, as firm as they prove to be. They hold what the frames do
-  /// not.
-  void followGivenPoses() {
-    std::vector<double> errors;
-    for (const Edge& step : steps()) {
-      const double off = step.distanceTo(motionBetween(given_, step.source, step.target));
-      if (!step.isUnmistakable() && !(step.isPlausible() && off < kSlam.surprise)) continue;
-      edges_.push_back(step);
-      if (step.holds()) errors.push_back(off);
-    }
-    const double slack = errors.empty() ? kSlam.most_slack : kSlam.given_slack * medianOf(errors);
-    for (size_t i = 1; i < frames_.size(); ++i) {
-      edges_.push_back(Edge::assumed(i, i - 1, rigid(motionBetween(given_, i, i - 1)),
-                                     std::clamp(slack, kSlam.most_slack / 10, kSlam.most_slack),
-                                     frames_[i].depth_m));
-    }
+  /// Returns whether the depths needed scales.
+  bool fitFirstScales() {
+    const Parts linked = Parts::linkedBy(frames_.size(), edges_);
+    // Unequal scales bend the steps, so given poses are the better ones here.
+    const std::span<const Pose> poses = isRefining() ? given_ : poses_;
+    if (!hasScaleJitter(frames_, poses, linked)) return false;
+    result_.depth_scales.assign(frames_.size(), 1);
+    for (const double width : {0.08, 0.04, 0.02})
+      fitDepthScales(frames_, poses, linked, width, width / 2, result_.depth_scales);
+    return true;
   }
 
   /// The motion from one scan to the next, at a frame. Only frames that an edge links tell of it.
@@ -135,7 +122,7 @@ class PathSolver {
     });
   }
 
-  void firmUpChain() {
+  void linkNeighbours() {
     const std::vector<Edge> near = remembered([&] {
       return findNearEdges(frames_, edges_, observer_.count("linking neighbours", frames_.size()));
     });
@@ -163,14 +150,30 @@ class PathSolver {
       for (int step = 0; step < kSlam.joint_steps; ++step) {
         joint.step(!is_last && step < 2 ? 0.01 / (step + 1) : 0, poses_);
         if (!result_.depth_scales.empty() && step == 1)
-          fitDepthScales(frames_, poses_, 0, kSlam.most_slack, result_.depth_scales);
+          fitDepthScales(frames_, poses_, Parts::heldBy(frames_.size(), edges_), 0,
+                         kSlam.most_slack, result_.depth_scales);
         count(1);
       }
       if (!is_last) deskewSweeps();
-      if (!is_last || !isRefining()) continue;
-      result_.figures.closeness_before = joint.closenessAt(given_);
-      result_.figures.closeness_after = joint.closenessAt(poses_);
+      if (!is_last && isRefining() && !result_.depth_scales.empty())
+        matchSizeOfPath(given_, frames_, poses_, result_.depth_scales);
+      if (is_last && isRefining())
+        judgeRefining(joint.closenessAt(given_), joint.closenessAt(poses_));
     }
+  }
+
+  /// These are each frame's closeness to its partners.
+  void judgeRefining(std::span<const double> before, std::span<const double> after) {
+    SolvedPath::Figures& figures = result_.figures;
+    double most_gain = 0;
+    for (size_t i = 0; i < before.size(); ++i) {
+      figures.closeness_before += before[i] / static_cast<double>(before.size());
+      figures.closeness_after += after[i] / static_cast<double>(before.size());
+      most_gain = std::max(most_gain, after[i] - before[i]);
+    }
+    figures.keeps_given =
+        figures.closeness_after <= figures.closeness_before * (1 + kSlam.least_gain) &&
+        most_gain <= figures.closeness_after * kSlam.least_frame_gain;
   }
 
   void measureLoops() {
@@ -199,8 +202,6 @@ class PathSolver {
 
   void moveIntoGivenWorld() {
     SolvedPath::Figures& figures = result_.figures;
-    figures.keeps_given =
-        figures.closeness_after < figures.closeness_before * (1 + kSlam.least_gain);
     if (figures.keeps_given) {
       figures.closeness_after = figures.closeness_before;
       poses_.assign(given_.begin(), given_.end());

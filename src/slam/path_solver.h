@@ -23,6 +23,8 @@ struct SolvedPath {
     double closeness_before = 0;
     double closeness_after = 0;
     bool keeps_given = false;
+    /// Whether the photos contradicted the depth, so that only the depth was used.
+    bool has_dropped_photos = false;
   } figures;
 };
 

@@ -40,14 +40,20 @@ std::vector<size_t> PlaceIndex::lookalikesOf(std::span<const Feature> features) 
   if (entries_.empty()) return {};
   std::map<size_t, double> votes;
   std::vector<uint32_t> alike;
-  for (const Feature& feature : features) {
+  for (const Feature& feature : strongestOf(features)) {
     alike.clear();
-    for (size_t table = 0; table < kTables; ++table) {
-      uint32_t at = heads_[bucketOf(feature.descriptor, table)];
-      for (int left = kMostEntries; left > 0 && at != kNone;
-           --left, at = entries_[at].next[table]) {
-        if (bitsOff(entries_[at].descriptor, feature.descriptor) <= kMostBitsOff)
-          alike.push_back(entries_[at].frame);
+    // The tables' lists are walked side by side, so that their cache misses overlap.
+    std::array<uint32_t, kTables> at{};
+    for (size_t table = 0; table < kTables; ++table)
+      at[table] = heads_[bucketOf(feature.descriptor, table)];
+    for (int step = 0; step < kMostEntries; ++step) {
+      for (size_t table = 0; table < kTables; ++table) {
+        if (at[table] == kNone) continue;
+        const Entry& entry = entries_[at[table]];
+        if (bitsOff(entry.descriptor, feature.descriptor) <= kMostBitsOff)
+          alike.push_back(entry.frame);
+        at[table] = entry.next[table];
+        if (at[table] != kNone) prefetchLine(&entries_[at[table]]);
       }
     }
     std::ranges::sort(alike);

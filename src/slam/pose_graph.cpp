@@ -1,6 +1,7 @@
 #include "slam/pose_graph.h"
 
 #include <numeric>
+#include <utility>
 
 #include "slam/block_system.h"
 
@@ -118,7 +119,7 @@ std::vector<Pose> solveGraph(size_t frames, std::vector<Edge>& edges) {
   const double last_width = kSlam.most_edge_error / 2;
   double width = last_width;
   for (const Edge& edge : edges) width = std::max(width, errorOf(edge, poses));
-  for (; width > last_width; width /= 2) step(width);
+  while (width > last_width) step(std::exchange(width, width / 2));
   step(last_width);
   step(last_width);
   std::erase_if(edges,

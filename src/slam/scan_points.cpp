@@ -125,7 +125,7 @@ SlamFrame slamFrameOf(const ScanFrame& scan, std::span<const float> phases) {
     result.first_phase = std::ranges::min(phases);
     result.last_phase = std::ranges::max(phases);
   }
-  const float shades_per_phase =
+  const float steps_per_phase =
       result.isSweep() ? 255 / (result.last_phase - result.first_phase) : 0;
   // The table of cells numbers the points in 16 bits.
   for (size_t i = 0; i < cell_phases.size(); i += 1 + cell_phases.size() / UINT16_MAX) {
@@ -134,7 +134,8 @@ SlamFrame slamFrameOf(const ScanFrame& scan, std::span<const float> phases) {
     OrientedPoint& point = result.points.emplace_back();
     point.position_m = mean_of(sums) * cell_m;
     point.setFacingNormal(normalAt(mean_of(sums), grids, is_seen_from_origin));
-    point.shade = static_cast<uint8_t>(std::clamp(roundToInt(phase * shades_per_phase), 0, 255));
+    point.grey_or_phase =
+        static_cast<uint8_t>(std::clamp(roundToInt(phase * steps_per_phase), 0, 255));
   }
   result.finish();
   return result;

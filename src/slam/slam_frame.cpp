@@ -122,12 +122,12 @@ SlamFrame SlamFrame::deskewed(const Pose& motion) const {
   SlamFrame moved = *this;
   if (!isSweep()) return moved;
   std::array<Pose, 256> middle_from_then;
-  for (size_t shade = 0; shade < middle_from_then.size(); ++shade) {
-    middle_from_then[shade] =
-        scaledMotion(motion, (last_phase - first_phase) * (static_cast<double>(shade) / 255 - 0.5));
+  for (size_t phase = 0; phase < middle_from_then.size(); ++phase) {
+    middle_from_then[phase] =
+        scaledMotion(motion, (last_phase - first_phase) * (static_cast<double>(phase) / 255 - 0.5));
   }
   for (OrientedPoint& point : moved.points) {
-    const Pose& pose = middle_from_then[point.shade];
+    const Pose& pose = middle_from_then[point.grey_or_phase];
     point.position_m = (pose * point.position_m.as<double>()).as<float>();
     point.setNormal(pose.rotation.as<float>() * point.normal());
   }
@@ -142,6 +142,14 @@ SlamFrame SlamFrame::scaled(double scale) const {
   for (Feature& feature : result.features) feature.position_m = feature.position_m * factor;
   result.depth_m *= scale;
   result.finish();
+  return result;
+}
+
+SlamFrame SlamFrame::withoutPhoto() const {
+  SlamFrame result = *this;
+  result.features = {};
+  result.has_features = false;
+  for (OrientedPoint& point : result.points) point.grey_or_phase = 0;
   return result;
 }
 

@@ -6,6 +6,7 @@
 #include "rules/block.h"
 #include "sensor/camera.h"
 #include "slam/constants.h"
+#include "volume/blocks/key_index.h"
 #include "volume/frames/scan_frame.h"
 
 namespace tsdf {
@@ -16,7 +17,7 @@ struct OrientedPoint {
   /// This is 127 long. It is zero where the surface is not smooth.
   Vec3<int8_t> scaled_normal;
   /// In an image, the photo's grey, or 0 for none. In a scan, how far the sweep had got.
-  uint8_t shade;
+  uint8_t grey_or_phase;
 
   [[nodiscard]] bool exists() const { return position_m != Float3{}; }
   [[nodiscard]] bool hasNormal() const { return scaled_normal != Vec3<int8_t>{}; }
@@ -66,6 +67,8 @@ struct FrameSummary {
   int height = 0;
   std::array<float, 4> fx_fy_cx_cy{};
   bool has_features = false;
+  /// This is 0 with no photo.
+  uint64_t photo_hash = 0;
   /// The times of a sweep's first and last points, in units of the time between scans.
   float first_phase = 0;
   float last_phase = 0;
@@ -73,6 +76,9 @@ struct FrameSummary {
 
   [[nodiscard]] bool empty() const { return depth_m == 0; }
   [[nodiscard]] bool isScan() const { return width == 0; }
+  [[nodiscard]] bool repeatsPhotoOf(const FrameSummary& other) const {
+    return photo_hash != 0 && photo_hash == other.photo_hash;
+  }
   [[nodiscard]] bool isSweep() const { return last_phase > first_phase; }
   [[nodiscard]] double middlePhase() const { return 0.5 * (first_phase + last_phase); }
   [[nodiscard]] const SensorConstants& sensor() const {
@@ -122,6 +128,7 @@ struct SlamFrame : FrameSummary {
     // The step has a fraction, so that the samples of an image fall in no columns.
     const uint64_t step = std::max<uint64_t>(points.size() * 1024 / count + 391, 1024);
     for (uint64_t at = seed * 7919 % step; at < points.size() * 1024; at += step) {
+      prefetchLine(&points[std::min((at + 24 * step) / 1024, points.size() - 1)]);
       if (const OrientedPoint& point = points[at / 1024]; point.hasNormal()) visit(point);
     }
     return 1024.0 / static_cast<double>(step);
@@ -132,6 +139,8 @@ struct SlamFrame : FrameSummary {
   /// A sweep as seen at its middle, by a sensor that moves so from one scan to the next.
   [[nodiscard]] SlamFrame deskewed(const Pose& motion) const;
   [[nodiscard]] SlamFrame scaled(double scale) const;
+  /// It keeps the hash of the photo.
+  [[nodiscard]] SlamFrame withoutPhoto() const;
   /// Only what lies in the region.
   [[nodiscard]] SlamFrame cropped(const Region& region, const Pose& world_from_sensor) const;
 

@@ -21,8 +21,9 @@ std::string stretchesOf(std::span<const size_t> jobs, const FusionPlan& plan) {
 }
 
 Message whatTrackingNeeds(const FusionPlan& plan) {
-  return Message("Frames must overlap, and show more than a bare wall or corridor",
-                 plan.hasImages() ? Message("; wrong {intrinsics} part them too") : Message());
+  return Message(
+      "Frames must overlap, and show more than a bare wall or corridor",
+      plan.hasImages() ? Message(". Check {intrinsics} too, and try {no-color}") : Message());
 }
 
 /// Returns what the user is to be told of the files. A lone frame has no pose worth keeping.
@@ -83,6 +84,13 @@ void requireMostInOnePart(std::span<const PathPart> parts, const FusionPlan& pla
 
 Message describeLost(std::span<const size_t> lost, std::span<const PathPart> parts,
                      const FusionPlan& plan) {
+  size_t with_readings = 0;
+  for (const PathPart& part : parts) with_readings += part.size();
+  const size_t unplaced = with_readings - parts[0].size();
+  Message causes;
+  if (lost.size() > unplaced)
+    causes = Message(". Too few readings are in ", groupedText(lost.size() - unplaced), " of them");
+  if (unplaced > 0) causes = Message(causes, ". ", whatTrackingNeeds(plan));
   Message apart;
   if (parts.size() > 1 && parts[1].size() > 2 * kSlam.most_interpolated) {
     const size_t a = frameIndexOf(plan.jobs[parts[1].front().first]);
@@ -93,8 +101,7 @@ Message describeLost(std::span<const size_t> lost, std::span<const PathPart> par
   }
   return Message(plan.datasets[0]->path, ": tracking lost ", groupedText(lost.size()), " of ",
                  countText(plan.jobs.size(), "frame"),
-                 ", which are not fused: ", stretchesOf(lost, plan), ". ", whatTrackingNeeds(plan),
-                 apart);
+                 ", which are not fused: ", stretchesOf(lost, plan), causes, apart);
 }
 
 }  // namespace tsdf

@@ -108,6 +108,37 @@ class PoseSearch {
  public:
   PoseSearch(FusionPlan& plan, const Observer& observer) : plan_(plan), observer_(observer) {}
 
+  void run(FusionOptions options, const Path& output) {
+    // A checkpoint gets each piece of work as it ends, so the search may stop anywhere.
+    const StopScope anywhere(observer_.should_stop);
+    std::vector<Message> doubts;
+    const size_t frame_bytes = DatasetStream(plan_.jobs, options.memory).frameBytes();
+    if (!options.track) {
+      checkConventions(plan_, {.warn = [&](const Message& doubt) { doubts.push_back(doubt); }},
+                       options.memory.freeBytes() / 2 / (frame_bytes + 1));
+    }
+    options.memory = budgetBeforeFusing(plan_, options);
+    const SolvedJobs solved = solveJobs(plan_, options, observer_);
+    platform::trimHeap();
+    // Unequal scales explain why the views disagreed.
+    if (!solved.path.depth_scales.empty()) doubts.clear();
+    for (const Message& doubt : doubts) observer_.warn(doubt);
+    if (solved.path.figures.has_dropped_photos) {
+      observer_.warn(
+          Message(plan_.datasets[0]->path,
+                  ": the photos show another motion than the depth, so the poses rest on the depth "
+                  "alone. Check that each photo belongs to its frame, and {color-intrinsics}"));
+    }
+    report.figures = solved.path.figures;
+    options.track ? takeTracked(solved, output) : takeRefined(solved);
+    if (!options.refine) return;
+    if (hasPhotos(plan_)) observer_.progress("fitting the colour camera", 0, 0);
+    report.color_camera = fitColorCamera(plan_);
+  }
+
+  PoseReport report;
+
+ private:
   void takeTracked(const SolvedJobs& solved, const Path& output) {
     for (const auto& [number, failure] : solved.failures)
       observer_.warn(Message("skipped: ", failure));
@@ -128,7 +159,7 @@ class PoseSearch {
     report.frames_lost = lost.size();
     plan_.frames_skipped += solved.failures.size();
     report.deskews = solved.has_sweeps && canDeskew(*plan_.datasets[0]);
-    followFound(poses, {});
+    followFound(poses, solved);
     report.error = errorAgainstGiven(plan_);
   }
 
@@ -137,28 +168,26 @@ class PoseSearch {
     const SolvedPath& path = solved.path;
     if (solved.numbers.empty() || (path.figures.keeps_given && path.depth_scales.empty())) return;
     JobPoses poses(plan_.jobs.size());
-    std::vector<double> scales(path.depth_scales.empty() ? 0 : poses.size());
     for (size_t job = 0, i = 0; job < poses.size(); ++job) {
       if (i + 1 < solved.numbers.size() && solved.numbers[i + 1] == job) ++i;
       const Pose found_from_given =
           path.world_from_sensors[i] * plan_.jobs[solved.numbers[i]].worldFromSensor().inverse();
       poses[job] = rigid(found_from_given * plan_.jobs[job].worldFromSensor());
-      if (!scales.empty()) scales[job] = solved.numbers[i] == job ? path.depth_scales[i] : 1;
     }
-    followFound(poses, scales);
-    if (scales.empty()) return;
-    double squares = 0;
-    for (const double scale : scales) squares += (scale - 1) * (scale - 1);
-    report.scale_spread = std::sqrt(squares / static_cast<double>(scales.size()));
+    followFound(poses, solved);
   }
 
-  PoseReport report;
-
- private:
   /// The poses are rounded as a pose file rounds them, so that fusing with that file gives the
   /// same bits.
-  void followFound(const JobPoses& poses, std::span<const double> depth_scales) {
-    for (size_t i = 0; i < depth_scales.size(); ++i) plan_.jobs[i].depth_scale = depth_scales[i];
+  void followFound(const JobPoses& poses, const SolvedJobs& solved) {
+    const std::vector<double>& scales = solved.path.depth_scales;
+    double squares = 0;
+    for (size_t i = 0; i < scales.size(); ++i) {
+      plan_.jobs[solved.numbers[i]].depth_scale = scales[i];
+      squares += (scales[i] - 1) * (scales[i] - 1);
+    }
+    if (!scales.empty())
+      report.scale_spread = std::sqrt(squares / static_cast<double>(scales.size()));
     std::vector<PoseList> files;
     files.reserve(plan_.datasets.size());
     for (const auto& dataset : plan_.datasets)
@@ -204,25 +233,13 @@ void requirePosesCanBeFound(const FusionPlan& plan, const FusionOptions& options
 PoseReport findPoses(FusionPlan& plan, const FusionOptions& options, const Observer& observer,
                      const Path& output) {
   PoseSearch search(plan, observer);
-  if (options.track || options.refine) try {
-      // A checkpoint gets each piece of work as it ends, so the search may stop anywhere.
-      const StopScope anywhere(observer.should_stop);
-      const size_t frame_bytes = DatasetStream(plan.jobs, options.memory).frameBytes();
-      checkConventions(plan, observer, options.memory.freeBytes() / 2 / (frame_bytes + 1));
-      FusionOptions solving = options;
-      solving.memory = budgetBeforeFusing(plan, options);
-      const SolvedJobs solved = solveJobs(plan, solving, observer);
-      platform::trimHeap();
-      search.report.figures = solved.path.figures;
-      options.track
-          ? search.takeTracked(solved, options.save_poses.empty() ? output : options.save_poses)
-          : search.takeRefined(solved);
-      if (options.refine && hasPhotos(plan)) observer.progress("fitting the colour camera", 0, 0);
-      if (options.refine) search.report.color_camera = fitColorCamera(plan);
-    } catch (const Interrupted&) {
-      search.report.interrupted = true;
-      return search.report;
-    }
+  try {
+    if (options.track || options.refine)
+      search.run(options, options.save_poses.empty() ? output : options.save_poses);
+  } catch (const Interrupted&) {
+    search.report.interrupted = true;
+    return search.report;
+  }
   if (options.save_poses.empty()) return search.report;
   const Dataset& dataset = *plan.datasets[0];
   writePoseFile(options.save_poses,
@@ -233,7 +250,7 @@ PoseReport findPoses(FusionPlan& plan, const FusionOptions& options, const Obser
   if (search.report.scale_spread) {
     observer.warn(Message(options.save_poses,
                           " has no room for the depths' scales, so fusing with it as {poses} gives "
-                          "a worse model than {refine}"));
+                          "a worse model than this run"));
   }
   return search.report;
 }

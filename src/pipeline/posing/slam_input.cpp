@@ -125,9 +125,8 @@ void cropToRegion(const Region& region, std::vector<Pose> poses, bool tracks, Fr
     poses[i] = last;
     count(1);
   }
-  frames.changeAll([&](const SlamFrame& frame, size_t i) {
-    return is_cropped[i] ? frame.cropped(region, poses[i]) : frame;
-  });
+  frames.change(is_cropped,
+                [&](const SlamFrame& frame, size_t i) { return frame.cropped(region, poses[i]); });
 }
 
 }  // namespace
