@@ -55,7 +55,8 @@ tsdf_add_sources(core analysis
   causes comparison comparison_pictures evaluation field pictures planning_maps registration
   surface_index surface_samples verdict)
 tsdf_add_sources(core sensor
-  camera deskew frame_packer prepare_image prepare_scan raw_arrays rectify trajectory
+  camera coarse_view deskew fixed_parts frame_packer prepare_image prepare_scan raw_arrays rectify
+  steady_view trajectory
   APART color_registration)
 target_link_libraries(tsdf_core
   PUBLIC tsdf::base
@@ -120,7 +121,8 @@ tsdf_add_sources(sources io/recordings
 tsdf_add_sources(sources io/layouts
   arkit_scenes array_stacks colmap depth_folder icl_nuim indexed_source layouts mvsnet nerfstudio
   other_formats replica scan_layouts scannet seven_scenes stack_files stray_scanner tum)
-tsdf_add_sources(sources io/datasets dataset_stream frame_loader frame_survey noise_survey visibility)
+tsdf_add_sources(sources io/datasets
+  dataset_stream frame_loader frame_survey noise_survey view_survey visibility)
 target_link_libraries(tsdf_sources PUBLIC tsdf::formats PRIVATE ${yaml})
 
 tsdf_add_library(run)
@@ -130,7 +132,8 @@ foreach(preset Lidar Model Room Tabletop)
   string(TOLOWER ${preset} name)
   tsdf_embed(tsdf_run ${name}_yaml k${preset}Yaml ../config/${name}.yaml)
 endforeach()
-tsdf_add_sources(run pipeline/advice diagnosis empty_volume photo_fit pose_search view_agreement)
+tsdf_add_sources(run pipeline/advice
+  diagnosis empty_volume path_check photo_fit pose_search view_agreement view_fit)
 tsdf_add_sources(run pipeline/fusion
   backend_choice carver carving_order checkpoint frame_counts fusion fusion_loop rank_blocks resume
   volume_lock)

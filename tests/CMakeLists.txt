@@ -21,6 +21,7 @@ tsdf_add_group(tsdf_tests surfaces
   crumb_test.cpp noise_test.cpp observations_test.cpp sensor_rule_test.cpp)
 tsdf_add_group(tsdf_tests slam
   loop_test.cpp pose_finding_test.cpp slam_parts_test.cpp tracking_test.cpp)
+tsdf_add_group(tsdf_tests surveys fixed_parts_test.cpp path_check_test.cpp)
 tsdf_add_group(tsdf_tests live
   clearance_test.cpp following_test.cpp forgetting_test.cpp free_space_test.cpp)
 tsdf_add_group(tsdf_tests inputs

@@ -129,6 +129,8 @@ struct InputOptions {
   TimeRange time_range;
   bool no_color = false;
   bool skip_bad_frames = false;
+  /// By default, parts of a robot or vehicle that are fixed in view are found and left out.
+  bool keep_fixed_parts = false;
 
   std::optional<std::filesystem::path> poses;
   bool track = false;

@@ -1,6 +1,7 @@
 #include "pipeline/reporting.h"
 
 #include "base/option_rows.h"
+#include "sensor/fixed_parts.h"
 #include "volume/frames/settings.h"
 
 namespace tsdf {
@@ -42,13 +43,16 @@ void reportDatasets(const FusionPlan& plan, Report& report) {
     const DatasetNoise noise = i < plan.noises.size() ? plan.noises[i] : DatasetNoise{};
     if (!noise.origin.empty())
       report.line("noise", concat(1000 * noise.at_1_m, " mm at 1 m, ", noise.origin));
-    datasets.push_back({{"path", toText(dataset.path)},
-                        {"layout", dataset.layout},
-                        {"frames", dataset.frames.size()},
-                        {"min_depth", range.min_m},
-                        {"max_depth", range.max_m},
-                        {"noise", noise.origin.empty() ? Json() : Json(noise.at_1_m)},
-                        {"notes", dataset.notes}});
+    const std::shared_ptr<const FixedParts>& parts = dataset.fixed_parts;
+    datasets.push_back(
+        {{"path", toText(dataset.path)},
+         {"layout", dataset.layout},
+         {"frames", dataset.frames.size()},
+         {"min_depth", range.min_m},
+         {"max_depth", range.max_m},
+         {"noise", noise.origin.empty() ? Json() : Json(noise.at_1_m)},
+         {"fixed_parts", parts ? Json{{"share", parts->share}, {"depth", parts->depth_m}} : Json()},
+         {"notes", dataset.notes}});
   }
   report.set("datasets", std::move(datasets));
 }

@@ -22,6 +22,11 @@ struct CloudOptions {
   std::optional<Double3> view_direction;
   bool deskew = false;
   bool has_poses = false;
+
+  /// Whether the points are as the sensor gave them, so that the poses alone place them.
+  [[nodiscard]] bool areInSensorFrame() const {
+    return frame.value_or(CloudFrame::kSensor) == CloudFrame::kSensor && !sensor_position_m;
+  }
 };
 
 }  // namespace tsdf

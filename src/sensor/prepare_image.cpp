@@ -4,6 +4,7 @@
 
 #include "rules/packing.h"
 #include "sensor/color_registration.h"
+#include "sensor/fixed_parts.h"
 #include "sensor/raw_frame.h"
 #include "sensor/rectify.h"
 
@@ -131,6 +132,7 @@ void prepareImage(RawFrame& raw, const Preparation& wanted, LoadedFrame& loaded)
   if (has_confidence) frame.confidence = loaded.confidence.data<uint8_t>();
   frame.intrinsics = pinhole;
   frame.world_from_camera = raw.world_from_sensor;
+  if (wanted.fixed_parts != nullptr) wanted.fixed_parts->removeFrom(frame, depth);
   loaded.is_empty = !hasReading(readingsOf(frame));
   frame.range = wanted.range;
   frame.noise_m = wanted.noise_m;

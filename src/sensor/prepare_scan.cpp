@@ -4,6 +4,7 @@
 
 #include "rules/packing.h"
 #include "sensor/deskew.h"
+#include "sensor/fixed_parts.h"
 #include "volume/blocks/summary.h"
 
 namespace tsdf {
@@ -168,6 +169,7 @@ void prepareScan(RawFrame& raw, const Preparation& wanted, LoadedFrame& result) 
   const CloudOptions& reading = wanted.clouds;
   Cloud& cloud = raw.cloud;
   const bool tracks = wanted.purpose == Purpose::kTracking;
+  const size_t fixed = wanted.fixed_parts != nullptr ? wanted.fixed_parts->removeFrom(cloud) : 0;
   std::string notes = reading.deskew && !tracks ? ", " + deskew(raw, reading) : "";
   if (wanted.color && hasBlankColors(cloud)) {
     cloud.colors.clear();
@@ -176,6 +178,9 @@ void prepareScan(RawFrame& raw, const Preparation& wanted, LoadedFrame& result) 
   const Placement place = placeCloud(raw, reading);
   keepUsablePoints(cloud, tracks ? phasesIfAny(raw, reading) : std::vector<float>(), place, wanted,
                    loaded);
+  // The vehicle's returns count alike, whether its shape or the range leaves them out.
+  loaded.counts.invalid -= fixed;
+  loaded.counts.out_of_range += fixed;
   loaded.reading = place.reading + notes + cloud.reading;
 
   ScanFrame& frame = loaded.frame;

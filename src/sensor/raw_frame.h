@@ -11,6 +11,8 @@
 
 namespace tsdf {
 
+struct FixedParts;
+
 /// What is known of how a scanner moved during a sweep.
 struct SweepMotion {
   /// The time from one scan to the next. It is infinite if it is not known.
@@ -74,6 +76,8 @@ struct Preparation {
   double noise_m = 0;
 
   CloudOptions clouds;
+  /// Their readings are left out, unless this is null.
+  const FixedParts* fixed_parts = nullptr;
 };
 
 /// Filters, undistorts and colours a depth image. It takes the depth image out of `raw`, and the

@@ -17,6 +17,7 @@ constexpr std::array<std::string_view, 2> namesOf(QuaternionOrder /*tag*/) {
 }
 
 struct Dataset;
+struct FixedParts;
 struct Preparation;
 struct RawFrame;
 struct Recording;
@@ -94,8 +95,14 @@ struct Dataset {
   /// The body's poses at any time, if they have times.
   std::shared_ptr<const Timeline> timeline;
   double time_offset_s = 0;
+  /// What gave each frame its pose, before the mounting. It is null unless they were paired by
+  /// time.
+  std::function<std::optional<Pose>(double time_s)> body_at_time;
   /// Whether a times.txt gives each scan its time.
   bool has_list_of_times = false;
+
+  /// Null unless parts of the robot are in view, which every frame is to lose.
+  std::shared_ptr<const FixedParts> fixed_parts;
 
   /// The default voxel size, or 0 to derive it from the data, along with the range of depth images.
   double default_voxel_m = 0.01;

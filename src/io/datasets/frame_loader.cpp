@@ -30,7 +30,8 @@ Preparation preparationOf(const FrameJob& job) {
                      options.full_confidence,
                      job.by_sensor && job.dataset->has_confidence_levels && !options.confidence,
                      job.noise_m,
-                     job.dataset->scans.value_or(CloudOptions{})};
+                     job.dataset->scans.value_or(CloudOptions{}),
+                     job.dataset->fixed_parts.get()};
   wanted.clouds.deskew |= job.path && job.path->deskews;
   return wanted;
 }

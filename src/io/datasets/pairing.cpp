@@ -13,6 +13,9 @@ namespace {
 
 void pairByTime(Dataset& dataset, const DatasetOptions& options) {
   const Timeline& timeline = *dataset.timeline;
+  dataset.body_at_time = [poses = dataset.timeline](double time_s) {
+    return poses->at(time_s).pose;
+  };
   for (FrameSource& frame : dataset.frames) {
     const auto [pose, obstacle] = timeline.at(frame.time_s.value_or(0) + options.time_offset_s);
     if (pose) {

@@ -65,7 +65,7 @@ void placeCloudsInWorld(const PoseSource& source, const RecordedSensor& sensor,
 }
 
 void pairWithChain(RecordedSensor& sensor, const DatasetOptions& options, Dataset& dataset) {
-  const std::optional<PoseSource> found = findPoseSource(sensor, options);
+  std::optional<PoseSource> found = findPoseSource(sensor, options);
   if (!found) {
     if (dataset.frames.size() > 1 || options.track || options.topics.size() > 1)
       return goWithoutPoses(dataset, lackOfPoses(sensor, options), options);
@@ -93,10 +93,12 @@ void pairWithChain(RecordedSensor& sensor, const DatasetOptions& options, Datase
   }
   dataset.time_offset_s = options.time_offset_s;
   dataset.pose_file = options.poses.value_or(Path());
-  if (!dataset.scans) return;
-  placeCloudsInWorld(source, sensor, options, dataset);
-  if (source.chain.moves())
+  if (dataset.scans) placeCloudsInWorld(source, sensor, options, dataset);
+  if (!source.chain.moves()) return;
+  if (dataset.scans)
     dataset.timeline = std::make_shared<Timeline>(source.chain.sampled(), options.max_time_gap_s);
+  dataset.body_at_time = [chain = std::make_shared<const PoseChain>(std::move(found->chain))](
+                             double time_s) { return chain->at(time_s).pose; };
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "io/datasets/frame_survey.h"
+#include "pipeline/advice/path_check.h"
 #include "pipeline/advice/view_agreement.h"
 #include "volume/frames/frame_size.h"
 
@@ -102,8 +103,14 @@ void checkConventions(const FusionPlan& plan, const Observer& observer, size_t m
     const auto first = std::ranges::find_if(plan.jobs, is_its_own);
     const std::span<const FrameJob> jobs(first,
                                          std::find_if_not(first, plan.jobs.end(), is_its_own));
-    if (dataset->scans || jobs.empty()) continue;
-    const Message finding = diagnose(jobs, *dataset, most_frames);
+    if (jobs.empty()) continue;
+    const bool keeps_poses = !dataset->options.track && !dataset->options.refine;
+    const PathFindings of_path =
+        keeps_poses ? checkPath(jobs, plan.settings.voxel_size_m, most_frames) : PathFindings{};
+    // A wrong clock can look like a wrong convention, and a wrong convention like drift.
+    Message finding = of_path.of_clock;
+    if (finding.empty() && !dataset->scans) finding = diagnose(jobs, *dataset, most_frames);
+    if (finding.empty()) finding = of_path.of_drift;
     if (!finding.empty()) observer.warn(Message(dataset->path, ": ", finding));
   }
 }

@@ -5,9 +5,9 @@
 
 namespace tsdf {
 
-/// Checks on a few pairs of each dataset's depth frames that they show the same surfaces. Warns,
-/// naming the options, if another convention fits clearly better. It changes nothing, and holds at
-/// most `most_frames` frames at a time.
+/// Checks on a few pairs of each dataset's frames that they show the same surfaces. Warns, naming
+/// the options, if another convention or clock fits clearly better, or refining would help. It
+/// changes nothing, and holds at most `most_frames` frames at a time.
 void checkConventions(const FusionPlan& plan, const Observer& observer, size_t most_frames);
 
 /// The same check for frames that are not files. `reading` says how their poses and depths were

@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "io/datasets/frame_loader.h"
 #include "pipeline/options/option_tables.h"
+#include "sensor/fixed_parts.h"
 #include "sensor/trajectory.h"
 
 namespace tsdf {
@@ -94,6 +95,9 @@ Hash hashOfInputs(const FusionPlan& plan, std::span<const FrameJob> jobs,
   for (const auto& dataset : plan.datasets) {
     out.put(dataset->units_per_m, dataset->color_from_depth, dataset->mounting.bodyFromSensor());
     for (const Path& file : dataset->files->containers()) putFile(file, out);
+    if (dataset->fixed_parts) {
+      for (const float reach_m : dataset->fixed_parts->reaches_m) out.put(reach_m);
+    }
     if (dataset->timeline) {
       for (const auto& [time_s, pose] : dataset->timeline->poses()) out.put(time_s, pose);
     }

@@ -23,7 +23,9 @@ OptionGroup frameRows(InputOptions& options) {
                "the frames to take, in seconds from the dataset's start (default: all)"),
            row("no-color", TSDF_FIELD(options.no_color), "fuse geometry only"),
            row("skip-bad-frames", TSDF_FIELD(options.skip_bad_frames),
-               "go on past frames whose files cannot be read")}};
+               "go on past frames whose files cannot be read"),
+           row("keep-fixed-parts", TSDF_FIELD(options.keep_fixed_parts),
+               "also fuse the parts of a robot that move with the sensor")}};
 }
 
 OptionGroup poseRows(InputOptions& options) {

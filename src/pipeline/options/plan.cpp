@@ -3,6 +3,7 @@
 #include "base/platform.h"
 #include "io/datasets/frame_survey.h"
 #include "io/datasets/noise_survey.h"
+#include "io/datasets/view_survey.h"
 #include "pipeline/options/frame_slice.h"
 #include "volume/frames/settings.h"
 
@@ -106,6 +107,32 @@ void deriveDefaults(Dataset& dataset, const DatasetOptions& input, const FusionO
                 dataset.default_range.max_m, " m. To choose another, pass {max-depth}."));
   }
   dataset.notes.push_back(concat("the default voxel and range suit its median depth, ", median_m));
+}
+
+/// Leaves out the parts of a robot, and warns if tracking would follow a still background.
+void allowForWhatStaysInView(Dataset& dataset, const DepthRange& range,
+                             const FusionOptions& options, const Observer& observer) {
+  const bool tracks_all = dataset.options.track && !options.region;
+  if (dataset.options.keep_fixed_parts && !tracks_all) return;
+  ViewSurvey survey = surveyView(dataset, range.min_m);
+  if (tracks_all && survey.change_in_still_view_m) {
+    const auto first = std::ranges::find_if(
+        dataset.frames, [](const FrameSource& frame) { return frame.why_no_pose.empty(); });
+    const Pose world_from_camera =
+        first != dataset.frames.end() ? first->world_from_sensor : Pose{};
+    const Double3 place_m = world_from_camera * *survey.change_in_still_view_m;
+    observer.warn(Message(dataset.path, ": most of the view stands still while the part near ",
+                          pointText(floorEach(place_m * 100.0 + Double3{0.5, 0.5, 0.5}) / 100.0),
+                          " changes, so {track} will find a still camera. If that part is an "
+                          "object on a turntable, put a {region} around it."));
+  }
+  if (dataset.options.keep_fixed_parts || !survey.fixed_parts) return;
+  dataset.fixed_parts = std::make_shared<FixedParts>(*std::move(survey.fixed_parts));
+  dataset.notes.push_back(concat("parts in ", fixedText(100 * dataset.fixed_parts->share, 1),
+                                 "% of the view, about ",
+                                 fixedText(dataset.fixed_parts->depth_m, 2),
+                                 " m away, move with the sensor, so they are left out (see ",
+                                 asFlag({"keep-fixed-parts"}), ")"));
 }
 
 /// Refuses the mistakes that show only when several datasets are given at once.
@@ -249,10 +276,11 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
     if (opened.scans) deriveScanRange(opened, input, options);
     if (!opened.scans && opened.default_voxel_m == 0)
       deriveDefaults(opened, input, options, observer);
+    for (const std::string& warning : opened.warnings) observer.warn(warning);
+    plan.ranges.push_back(chooseRange(opened, input, options));
+    allowForWhatStaysInView(opened, plan.ranges.back(), options, observer);
     const Dataset& dataset =
         *plan.datasets.emplace_back(std::make_shared<Dataset>(std::move(opened)));
-    for (const std::string& warning : dataset.warnings) observer.warn(warning);
-    plan.ranges.push_back(chooseRange(dataset, input, options));
     chooseFrames(dataset, input, observer, plan);
     // The coarsest default wins, since a street at a room's resolution would not fit in memory.
     if (options.voxel_size_m == 0)
