@@ -2,6 +2,7 @@
 
 #include "cuda/depth_fusion.cuh"
 #include "rules/block_search.h"
+#include "rules/thin_things.h"
 
 namespace tsdf::cuda {
 namespace {
@@ -16,6 +17,7 @@ constexpr int kLoneTileThreads = 16;
 constexpr int kPackColumns = 32;
 constexpr int kPackRows = 32;
 constexpr int kPackThreads = 256;
+constexpr int kWidenRows = kPackThreads / kPackColumns;
 
 /// A thread block converts a tile and its surroundings once, and then makes the tile's pixels.
 __device__ void makeSensorPixels(const DepthView& view) {
@@ -59,6 +61,27 @@ __global__ void __launch_bounds__(kPackThreads) packBatch(const DepthView* __res
 __global__ void __launch_bounds__(kPackThreads)
     packLoneFrame(const __grid_constant__ DepthView view) {
   makeSensorPixels(view);
+}
+
+__device__ void widen(const DepthView& view, const Widening& widening) {
+  for (int i = 0; i < widening.count; ++i) {
+    SensorPixel* pixel = view.sensor.pixels + widening.first + i * widening.stride;
+    // This is nearerOf(): a pixel that has a reading never loses it.
+    if (*pixel != 0 || atomicCAS(pixel, 0U, widening.pixel) != 0) atomicMin(pixel, widening.pixel);
+  }
+}
+
+/// A thread takes a pixel, once all have been packed.
+__global__ void __launch_bounds__(kPackThreads)
+    widenThinThings(const DepthView* __restrict__ views) {
+  const DepthView& view = views[blockIdx.z];
+  const auto column = static_cast<int>(blockIdx.x * kPackColumns + threadIdx.x % kPackColumns);
+  const auto row = static_cast<int>(blockIdx.y * kWidenRows + threadIdx.x / kPackColumns);
+  const float depth = depthInSamplesAt(view, column, row);
+  const float left = depthInSamplesAt(view, column - 1, row);
+  const float above = depthInSamplesAt(view, column, row - 1);
+  if (startsThing(view.sensor, depth, left) != 0) widen(view, wideningAt(view, column, row, false));
+  if (startsThing(view.sensor, depth, above) != 0) widen(view, wideningAt(view, column, row, true));
 }
 
 /// Combines a value over the neighbouring threads that share a tile.
@@ -485,6 +508,10 @@ void launchBatch(std::span<const DepthView> views, DepthView* device_views, Pass
     stream.launch(packLoneFrame, {columns, rows}, kPackThreads, views[0]);
   } else if (by_sensor) {
     stream.launch(packBatch, {columns, rows, frames}, kPackThreads, device_views);
+  }
+  if (widensThinThings(views.front())) {
+    stream.launch(widenThinThings, {columns, rows * (kPackRows / kWidenRows), frames}, kPackThreads,
+                  device_views);
   }
 
   if (pass == Pass::kCarve) {

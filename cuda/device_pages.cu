@@ -47,7 +47,7 @@ struct DeviceRun {
 struct FindSigns {
   BlockTable table;
   DistanceWindow window;
-  uint32_t min_weight;
+  HoldRule rule;
   SliceSigns* signs;
 
   __device__ void operator()(size_t item) const {
@@ -55,19 +55,23 @@ struct FindSigns {
     const auto lane = static_cast<int>(item % kWarpLanes);
     const Voxel* voxels = table.voxelsOf(window.blockKey(block));
     SliceSigns own{};
+    uint64_t own_held = 0;
     if (voxels != nullptr) {
+      const HeldVoxels held_voxels(rule, table, window.blockKey(block), voxels);
       Voxel loaded[2 * kBlockSide];
       for (int half = 0; half < 2 * kBlockSide; ++half)
         loaded[half] = voxels[half * kWarpLanes + lane];
       for (int half = 0; half < 2 * kBlockSide; ++half) {
-        const uint64_t observed = __ballot_sync(~0U, weightOf(loaded[half]) >= min_weight);
+        const uint64_t observed = __ballot_sync(~0U, weightOf(loaded[half]) >= rule.min_weight);
         const uint64_t inside = __ballot_sync(~0U, sumOf(loaded[half]) < 0);
+        const uint64_t held = __ballot_sync(~0U, held_voxels.holds(half * kWarpLanes + lane));
         if (half / 2 != lane) continue;
+        own_held |= held << half % 2 * kWarpLanes;
         own.observed |= observed << half % 2 * kWarpLanes;
         own.inside |= inside << half % 2 * kWarpLanes;
       }
     }
-    if (lane < kBlockSide) signs[size_t{block} * kBlockSide + lane] = own;
+    if (lane < kBlockSide) signs[size_t{block} * kBlockSide + lane] = withHeld(own, own_held);
   }
 };
 
@@ -143,7 +147,7 @@ class DevicePages final : public DistancePages {
         sites_.data(),  squares_.data(), squares_.data() + window.alongXCount(),
         wanted_.data(), pool_.data()};
     stream_.forEach(window.blockCount() * kWarpLanes,
-                    FindSigns{blocks_.table(), window, rule.min_weight, signs_.data()});
+                    FindSigns{blocks_.table(), window, rule.voxels, signs_.data()});
     stream_.forEach(window.blockCount() * kBlockSide, RunPass<Axis::kSites>{steps});
     stream_.forEach(window.alongXCount() / DeviceRun::kLanes, RunPass<Axis::kX>{steps});
     stream_.forEach(window.inPlaneCount() / DeviceRun::kLanes, RunPass<Axis::kY>{steps});

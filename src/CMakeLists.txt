@@ -52,8 +52,11 @@ tsdf_add_sources(core surface/texture
   APART sights)
 tsdf_add_sources(core surface mesh_picture model_making)
 tsdf_add_sources(core analysis
-  causes comparison comparison_pictures evaluation field pictures planning_maps registration
+  causes clearance_grid comparison comparison_pictures evaluation field pictures registration
   surface_index surface_samples verdict)
+tsdf_add_sources(core analysis/occupancy
+  cell_facts cell_grid coded_volume floor_plan ground map_distances map_picture treads
+  vehicle_track wall_gaps)
 tsdf_add_sources(core sensor
   camera coarse_view deskew fixed_parts frame_packer prepare_image prepare_scan raw_arrays rectify
   steady_view trajectory
@@ -146,8 +149,8 @@ target_link_libraries(tsdf_run PUBLIC tsdf::sources PRIVATE ${yaml})
 tsdf_add_library(pipeline)
 tsdf_add_sources(pipeline pipeline/demo depth_camera patterns room scene street)
 tsdf_add_sources(pipeline pipeline
-  call comparison_report frame_checks fusion_report kept_work mesh_output next_commands
-  picture_output recording_report report reporting)
+  call comparison_report frame_checks fusion_report kept_work map_output mesh_output
+  next_commands picture_output recording_report report reporting)
 tsdf_add_sources(pipeline pipeline/calls
   compare demo describe evaluate export fuse fuse_source fuse_to_files fusing grid_output merge mesh
   render suite)

@@ -24,6 +24,7 @@ tsdf_add_group(tsdf_tests slam
 tsdf_add_group(tsdf_tests surveys fixed_parts_test.cpp path_check_test.cpp)
 tsdf_add_group(tsdf_tests live
   clearance_test.cpp following_test.cpp forgetting_test.cpp free_space_test.cpp)
+tsdf_add_group(tsdf_tests maps occupancy_test.cpp)
 tsdf_add_group(tsdf_tests inputs
   cloud_input_test.cpp file_content_test.cpp image_test.cpp layout_test.cpp sensor_test.cpp
   table_test.cpp)

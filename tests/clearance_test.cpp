@@ -176,8 +176,6 @@ TEST(Planners, GetTheFieldAsAGridAndAPictureAndAMapAsRosReadsIt) {
       0);
   EXPECT_TRUE(refused(run("export", volume, "--max-distance", "1", "-o", scratch / "d.npz"),
                       {"--distance-field"}));
-  EXPECT_TRUE(
-      refused(run("export", volume, "--heights", "9,10", "-o", scratch / "m.pgm"), {"9 and 10 m"}));
 
   const Json made =
       run("export", volume, "--heights", "0.3,0.7", "-o", scratch / "a: b.pgm", "--json").json();

@@ -161,7 +161,7 @@ TEST(MeshOptions, StandARoomUprightOnTheOriginWhateverItsWorld) {
 
 TEST(MeshEdits, WithNothingFlatUpIsAsTheSensorsWereHeld) {
   const Double3 held_up{0, 0.6, 0.8};
-  EXPECT_TRUE(findUp(sphereMesh(), held_up) == held_up);
+  EXPECT_TRUE(length(uprightDirections(sphereMesh(), SensorHabits(held_up)).up - held_up) < 1e-12);
   EXPECT_LT(length(rotationBetween(held_up, -held_up) * held_up + held_up), 1e-12);
 }
 

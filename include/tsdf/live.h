@@ -5,7 +5,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <vector>
 
@@ -67,34 +66,6 @@ struct MeshUpdates {
   std::vector<std::array<int, 3>> vanished;
   /// The patches point into this, whatever happens to the volume.
   std::shared_ptr<const void> memory;
-};
-
-/// The world's axis that points up. Seen from above, x always points right.
-enum class MapUp : std::uint8_t { kZ, kY, kMinusY };
-
-struct OccupancyOptions {
-  /// Only the voxels between these heights count: from above the floor to the robot's top.
-  double min_height_m = 0.1;
-  double max_height_m = 1.5;
-  MapUp up = MapUp::kZ;
-  /// As in ClearanceOptions.
-  double min_weight = 0;
-};
-
-/// A volume from above, with a cell for each column of voxels. A cell is occupied if any of its
-/// voxels is, and otherwise free if any is.
-struct OccupancyMap {
-  int width = 0;
-  int height = 0;
-  double resolution_m = 0;
-  /// The least corner of the first cell. The map's y is the world's y, -z or z, for each MapUp.
-  std::array<double, 2> origin_m{};
-  /// By rows, from the least y up.
-  std::vector<Occupancy> cells;
-
-  /// Writes a .pgm image and the .yaml file beside it, as ROS's map server reads them. `path` is
-  /// either of the two.
-  void save(const std::filesystem::path& path) const;
 };
 
 }  // namespace tsdf

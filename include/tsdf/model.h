@@ -9,10 +9,9 @@
 #include "tsdf/frames.h"
 #include "tsdf/settings.h"
 #include "tsdf/surface.h"
+#include "tsdf/up_axis.h"
 
 namespace tsdf {
-
-enum class UpAxis : std::uint8_t { kY, kZ };
 
 /// The steps apply in this order. By default none does anything.
 struct ModelOptions {
@@ -39,7 +38,7 @@ struct ModelOptions {
   bool texture = false;
   /// The size of a texel. With 0 it is about that of the photos' pixels.
   double texel_m = 0;
-  /// Turns the model so that its floor faces along this axis.
+  /// Turns the model so that its floor faces this way.
   std::optional<UpAxis> up{};
   /// Moves the middle of its box to the origin. With `up`, it then stands on 0.
   bool center = false;

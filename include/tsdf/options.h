@@ -17,6 +17,7 @@
 #include "tsdf/analysis.h"
 #include "tsdf/live.h"
 #include "tsdf/model.h"
+#include "tsdf/occupancy.h"
 #include "tsdf/settings.h"
 
 namespace tsdf {
@@ -202,12 +203,15 @@ class Communicator;
 
 /// At least one mesh, or the volume, must be named.
 struct FuseToFilesOptions : FuseOptions {
+  /// A .yaml, .pgm or .png among them is an occupancy map.
   std::vector<std::filesystem::path> meshes;
   std::filesystem::path volume;
   std::filesystem::path resume;
   std::filesystem::path preview;
   bool draw_path = false;
   ModelOptions model;
+  /// It takes `min_weight` and `bounds` from `model`, and `up` too if there is no mesh.
+  OccupancyOptions occupancy;
 
   std::optional<double> checkpoint_interval_s;
   std::optional<Shard> shard;
@@ -269,7 +273,7 @@ struct ExportOptions : RunOptions {
   double min_weight = 0;
 
   bool distance_field = false;
-  /// Both take their `min_weight` from above.
+  /// Both take their `min_weight` from above, and the second its `bounds`.
   ClearanceOptions clearance;
   OccupancyOptions occupancy;
 };
@@ -293,7 +297,7 @@ struct ViewOptions {
   std::filesystem::path pose;
   std::optional<std::array<double, 3>> eye_m;
   std::optional<std::array<double, 3>> target_m;
-  std::optional<std::array<double, 3>> up;
+  std::optional<UpAxis> up;
   std::optional<FileOrNumbers> intrinsics;
   /// The rays are cast this many times, and the median time is reported.
   int repeat = 1;

@@ -10,6 +10,7 @@
 #include "tsdf/frames.h"
 #include "tsdf/live.h"
 #include "tsdf/model.h"
+#include "tsdf/occupancy.h"
 #include "tsdf/sample.h"
 #include "tsdf/settings.h"
 #include "tsdf/surface.h"
@@ -113,7 +114,7 @@ class Volume {
   [[nodiscard]] Grid clearanceGrid(const ClearanceOptions& options = {},
                                    const std::optional<Region>& bounds = {},
                                    double max_voxels = 250e6) const;
-  /// Throws InputError if no voxel is known between the heights.
+  /// Throws InputError if the volume shows no ground.
   [[nodiscard]] OccupancyMap occupancyMap(const OccupancyOptions& options = {}) const;
 
   /// Moves a frame onto the surface, starting from its own pose, which must be right to within

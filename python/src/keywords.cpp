@@ -19,6 +19,7 @@ std::string hintOf(const Option& option) {
   if (value.empty()) return "bool";
   if (value == "FILE" || value == "DIR") return "PathLike";
   if (value.starts_with("FILE|")) return "PathLike | AnyArray";
+  if (value.starts_with("AXIS|")) return "str | AnyArray";
   if (value == "NAME") return "str";
   if (value == "NAME,...") return "str | Sequence[str]";
   if (value == "SIZE") return "Size";

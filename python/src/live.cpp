@@ -58,21 +58,40 @@ nb::tuple meshUpdates(Volume& volume, double min_weight) {
 nb::tuple occupancyMap(const Volume& volume, const nb::dict& keywords) {
   auto options = optionsOf<ExportOptions>(keywords);
   options.occupancy.min_weight = options.min_weight;
+  options.occupancy.bounds = options.bounds;
   OccupancyMap map = withoutGil([&] { return volume.occupancyMap(options.occupancy); });
-  return nb::make_tuple(map.width, map.origin_m, arrayOf<int32_t>(map.cells));
+  std::vector<double> map_from_world;
+  for (const auto& row : map.map_from_world.rows)
+    map_from_world.insert(map_from_world.end(), row, row + 4);
+  return nb::make_tuple(map.width, map.origin_m, arrayOf<int32_t>(map.cells),
+                        arrayOf<float>(map.ground_m), map_from_world);
 }
 
-void saveOccupancy(
-    const nb::bytes& name,
-    const nb::ndarray<const int32_t, nb::ndim<2>, nb::c_contig, nb::device::cpu>& cells,
-    const std::array<double, 2>& origin_m, double resolution_m) {
-  OccupancyMap map{static_cast<int>(cells.shape(1)),
-                   static_cast<int>(cells.shape(0)),
-                   resolution_m,
-                   origin_m,
-                   {}};
+using CellRows = nb::ndarray<const int32_t, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+
+OccupancyMap mapOf(const CellRows& cells, double resolution_m) {
+  OccupancyMap map{
+      static_cast<int>(cells.shape(1)), static_cast<int>(cells.shape(0)), resolution_m, {}, {}};
   for (const int32_t cell : std::span(cells.data(), cells.size()))
     map.cells.push_back(static_cast<Occupancy>(cell));
+  return map;
+}
+
+auto mapDistances(const CellRows& cells, double resolution_m, double max_distance_m,
+                  bool unknown_is_obstacle) {
+  const OccupancyMap map = mapOf(cells, resolution_m);
+  std::vector<float> distances_m =
+      withoutGil([&] { return map.distances({max_distance_m, unknown_is_obstacle}); });
+  return arrayOf<float>(distances_m);
+}
+
+void saveOccupancy(const nb::bytes& name, const CellRows& cells, double resolution_m,
+                   const std::array<double, 2>& origin_m,
+                   const std::array<double, 16>& map_from_world) {
+  OccupancyMap map = mapOf(cells, resolution_m);
+  map.origin_m = origin_m;
+  for (size_t i = 0; i < map_from_world.size(); ++i)
+    map.map_from_world.rows[i / 4][i % 4] = map_from_world[i];
   map.save(pathFrom(name));
 }
 
@@ -97,7 +116,9 @@ void bindLive(nb::module_& module) {
   module.def("clearance", clearance)
       .def("clearance_grid", clearanceGrid)
       .def("mesh_updates", meshUpdates);
-  module.def("occupancy_map", occupancyMap).def("save_occupancy", saveOccupancy);
+  module.def("occupancy_map", occupancyMap)
+      .def("map_distances", mapDistances)
+      .def("save_occupancy", saveOccupancy);
 }
 
 }  // namespace tsdf::python

@@ -58,18 +58,42 @@ class MeshUpdates:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OccupancyMap:
-    """A volume from above. A cell is occupied if any voxel of it is, and else free if any is."""
+    """A volume from above, for a ground robot.
+
+    A cell is free if it has ground that the robot can reach, and was seen to be empty above it. It
+    is occupied if it holds an obstacle, a step or a drop.
+    """
 
     state: NDArray[np.int32]
-    """(W, H) values of State, indexed [x, y]. The map's y is the world's y, -z or z, by `up`."""
+    """(W, H) values of State, indexed [x, y]."""
+    ground: NDArray[np.float32]
+    """(W, H), the z of each cell's ground in the map's frame, or NaN where none was seen."""
     origin: NDArray[np.float64]
-    """(2,), the least corner of the first cell."""
+    """(2,), the least corner of the first cell, in the map's frame."""
     resolution: float
+    map_from_world: NDArray[np.float64]
+    """(4, 4), the least rotation that makes up the map's z."""
+
+    def distances(
+        self, *, max_distance: float = 2.0, unknown_is_obstacle: bool = True
+    ) -> NDArray[np.float32]:
+        """(W, H), from each cell's centre to the nearest obstacle, and negative inside one.
+
+        Args:
+            max_distance: Distances are cut off here.
+            unknown_is_obstacle: Measures to unknown cells too, since they may hide a drop.
+        """
+        most = number(max_distance, "max_distance")
+        flat = _native.map_distances(self._rows(), self.resolution, most, bool(unknown_is_obstacle))
+        return flat.reshape(-1, len(self.state)).T
 
     def save(self, path: PathLike) -> None:
         """Writes a .pgm image and a .yaml file, for ROS's map server. `path` is either one."""
-        rows = np.ascontiguousarray(self.state.T, np.int32)
-        _native.save_occupancy(path_bytes(path, "path"), rows, list(self.origin), self.resolution)
+        name, frame = path_bytes(path, "path"), list(self.map_from_world.ravel())
+        _native.save_occupancy(name, self._rows(), self.resolution, list(self.origin), frame)
+
+    def _rows(self) -> NDArray[np.int32]:
+        return np.ascontiguousarray(self.state.T, np.int32)
 
 
 def clearance_options(most: float, unknown: bool, min_weight: float) -> _native.ClearanceOptions:

@@ -330,14 +330,31 @@ class Volume:
         self,
         *,
         heights: AnyArray = (0.1, 1.5),
-        up: Literal["z", "y", "-y"] = "z",
+        max_step: float = 0.1,
+        up: str | AnyArray | None = None,
+        bounds: AnyArray | None = None,
         min_weight: float = 0.0,
     ) -> OccupancyMap:
-        """The voxels between two heights from above. Raises InputError if none is known."""
-        options = option_values(heights=heights, up=up, min_weight=min_weight)
-        width, origin, cells = _native.occupancy_map(self._native, options)
+        """The map that a ground robot plans on. Raises InputError if the volume shows no ground.
+
+        Args:
+            heights: What lies between these heights over a cell's ground is in the robot's way.
+            max_step: The highest step that the robot can take, up or down.
+            up: The world's direction that points up, such as "z", "-y" or three numbers. By default
+                it is found.
+            bounds: Only the voxels and the sensors in this box count.
+            min_weight: Voxels that fewer than about so many frames saw count as unknown.
+        """
+        options = option_values(
+            heights=heights, max_step=max_step, up=up, bounds=bounds, min_weight=min_weight
+        )
+        width, origin, cells, ground, map_from_world = _native.occupancy_map(self._native, options)
         return OccupancyMap(
-            state=cells.reshape(-1, width).T, origin=np.array(origin), resolution=self.voxel
+            state=cells.reshape(-1, width).T,
+            ground=ground.reshape(-1, width).T,
+            origin=np.array(origin),
+            resolution=self.voxel,
+            map_from_world=np.reshape(map_from_world, (4, 4)),
         )
 
     def mesh_updates(self, *, min_weight: float = 0.0) -> MeshUpdates:

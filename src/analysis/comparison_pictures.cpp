@@ -36,9 +36,9 @@ std::optional<Image> ComparisonPictures::draw(const Field& field, bool is_colore
   if (!std::exchange(has_pose_, true)) {
     const std::vector<Double3> scene_m = spreadOver(scene);
     const VolumeHeader* header = (verdict_.a.header ? verdict_.a : verdict_.b).header.get();
-    const ViewDirections held =
-        header != nullptr ? heldViewDirections(header->ledger, scene_m) : ViewDirections{};
-    view_.world_from_camera = overviewPose(scene_m, uprightDirections(scene, held), view_);
+    const SensorHabits habits =
+        header != nullptr ? SensorHabits(header->ledger, scene_m) : SensorHabits({0, 0, 1});
+    view_.world_from_camera = overviewPose(scene_m, uprightDirections(scene, habits), view_);
   }
   is_colored |= field.has_sums && field.header && field.header->hasColor();
   RayCamera camera = makeRayCamera(scene, view_, is_colored ? Shading::kShaded : Shading::kPlain);

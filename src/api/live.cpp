@@ -1,6 +1,7 @@
 // The methods of Volume that a robot's loop calls.
 
-#include "analysis/planning_maps.h"
+#include "analysis/clearance_grid.h"
+#include "analysis/occupancy/floor_plan.h"
 #include "api/volume_state.h"
 #include "io/geometry/occupancy_file.h"
 #include "tsdf/volume.h"
@@ -61,8 +62,15 @@ Grid Volume::clearanceGrid(const ClearanceOptions& options, const std::optional<
 }
 
 OccupancyMap Volume::occupancyMap(const OccupancyOptions& options) const {
-  return answer<&VolumeState::read>(
-      *this, [&](Map& map) { return occupancyOf(fieldOf(map), options, map.memory()); });
+  return answer<&VolumeState::read>(*this, [&](Map& map) {
+    return FloorPlan(fieldOf(map), options, map.memory()).whole(map.memory());
+  });
+}
+
+std::vector<float> OccupancyMap::distances(const MapDistanceOptions& options) const {
+  std::vector<float> distances_m;
+  runForCaller([&] { distances_m = distancesIn(*this, options); });
+  return distances_m;
 }
 
 void OccupancyMap::save(const Path& path) const {

@@ -19,6 +19,7 @@ struct NamedField {
 #define TSDF_FIELD(field) (NamedField<std::remove_reference_t<decltype(field)>>{field, #field})
 
 constexpr std::string_view kBoxValue = "X0,Y0,Z0,X1,Y1,Z1";
+constexpr std::string_view kUpValue = "AXIS|X,Y,Z";
 
 /// Makes the row from functions, for a field that none of the types here can read.
 Option customRow(std::string_view name, std::string_view expression, std::string_view value_name,
@@ -35,7 +36,8 @@ void readField(const OptionValue& value, const Range& range, Value& field) {
 /// The word "none" takes back a choice that a preset has made.
 template <typename Value>
 void readField(const OptionValue& value, const Range& range, std::optional<Value>& field) {
-  if (std::is_enum_v<Value> && textOf(value) == "none") return field.reset();
+  constexpr bool kIsChoice = std::is_enum_v<Value> || std::is_same_v<Value, UpAxis>;
+  if (kIsChoice && textOf(value) == "none") return field.reset();
   if constexpr (std::is_same_v<Value, FileOrNumbers>) {
     readValue(value, range, field.emplace(Path()));
   } else {

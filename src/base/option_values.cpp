@@ -11,6 +11,13 @@ namespace {
 
 constexpr double kLeftOut = std::numeric_limits<double>::quiet_NaN();
 
+constexpr std::array<std::pair<std::string_view, UpAxis>, 6> kAxes{{{"x", {1, 0, 0}},
+                                                                    {"y", {0, 1, 0}},
+                                                                    {"z", {0, 0, 1}},
+                                                                    {"-x", {-1, 0, 0}},
+                                                                    {"-y", {0, -1, 0}},
+                                                                    {"-z", {0, 0, -1}}}};
+
 [[noreturn]] void refuse(std::string_view expected) { throw Refusal{std::string(expected)}; }
 
 std::vector<std::string> partsOf(const std::string& text, char separator) {
@@ -152,6 +159,19 @@ void readValue(const OptionValue& value, const Range& /*range*/, std::array<doub
   std::ranges::copy(numbersOf(value, 3), field.begin());
 }
 
+void readValue(const OptionValue& value, const Range& /*range*/, UpAxis& field) {
+  const std::string text = lowerCase(textOf(value));
+  for (const auto& [name, axis] : kAxes) {
+    if (text != name && text != concat("+", name)) continue;
+    field = axis;
+    return;
+  }
+  const std::vector<double> n = listOf(value);
+  if (n.size() != 3 || !std::isnormal(n[0] * n[0] + n[1] * n[1] + n[2] * n[2]))
+    refuse("a direction. Give x, y, z, -x, -y, -z, or three numbers such as 0,-0.9,-0.4");
+  field = {n[0], n[1], n[2]};
+}
+
 void readValue(const OptionValue& value, const Range& /*range*/, Region& field) {
   const std::vector<double> n = listOf(value);
   if (n.size() != 6) refuse("6 numbers with commas between them");
@@ -239,6 +259,13 @@ OptionValues valuesOf(const std::vector<Path>& field) {
 
 OptionValues valuesOf(const std::array<double, 3>& field) {
   return {std::vector(field.begin(), field.end())};
+}
+
+OptionValues valuesOf(const UpAxis& field) {
+  for (const auto& [name, axis] : kAxes) {
+    if (field == axis) return {std::string(name)};
+  }
+  return {std::vector{field.x, field.y, field.z}};
 }
 
 OptionValues valuesOf(const Region& field) {

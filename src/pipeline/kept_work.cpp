@@ -2,6 +2,7 @@
 
 #include "base/outputs.h"
 #include "io/datasets/found_poses.h"
+#include "pipeline/map_output.h"
 
 namespace tsdf {
 namespace {
@@ -100,11 +101,14 @@ void WorkKeeper::keepWholeVolume(const Fusion& fusion, const Path& saved_volume)
   if (run_.volume.empty()) return;
   std::string text = concat(cause, run_.volume, " holds the whole volume.");
   // After a failure, the same options would only fail again.
-  if (!run_.asked.meshes.empty()) {
-    text += !cause.empty() ? " To go on:\n" + commandToMesh(run_)
-                           : concat(" `tsdf_fuse mesh` makes the meshes from it",
-                                    run_.is_textured ? ", with the datasets as --photos." : ".");
+  const std::vector<Path>& outputs = run_.asked.meshes;
+  if (!outputs.empty() && !cause.empty()) text += " To go on:\n" + commandsForOutputs(run_);
+  if (cause.empty() && !std::ranges::all_of(outputs, isMapPath)) {
+    text += concat(" `tsdf_fuse mesh` makes the meshes from it",
+                   run_.is_textured ? ", with the datasets as --photos." : ".");
   }
+  if (cause.empty() && std::ranges::any_of(outputs, isMapPath))
+    text += " `tsdf_fuse export` makes the map from it.";
   call_.note(text);
 }
 

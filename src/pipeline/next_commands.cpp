@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/occupancy/floor_plan.h"
+#include "pipeline/map_output.h"
 #include "surface/model_making.h"
 
 namespace tsdf {
@@ -96,9 +98,39 @@ void leaveOutMeshes(FuseToFilesOptions& options) {
   options.preview.clear();
   options.draw_path = false;
   options.model = {};
+  options.occupancy = {};
   for (const char* name : {"output", "preview", "draw-path"}) options.given.erase(name);
   forget(shapeRows(options.model), options.given);
   forget(placementRows(options.model), options.given);
+  forget(robotRows(options.occupancy), options.given);
+}
+
+std::string commandToMesh(const UnfinishedRun& run) {
+  MeshOptions options;
+  static_cast<RunOptions&>(options) = run.asked;
+  options.meshes = run.asked.meshes;
+  std::erase_if(options.meshes, isMapPath);
+  options.preview = run.asked.preview;
+  options.model = run.asked.model;
+  if (run.is_textured) {
+    static_cast<InputOptions&>(options) = run.asked;
+    for (const DatasetInput& input : run.options.inputs) {
+      if (input.dataset.sensor == 0) options.photos.push_back(input.path);
+    }
+    takeFittedCamera(run.poses, options);
+  } else {
+    for (const OptionGroup& group : inputRows(options)) forget(group, options.given);
+  }
+  return lineOf("mesh ", run.volume, options);
+}
+
+std::string commandToExport(const UnfinishedRun& run, const Path& map) {
+  ExportOptions options;
+  options.file = map;
+  options.occupancy = mapOptionsOf(run.asked);
+  options.bounds = options.occupancy.bounds;
+  options.min_weight = options.occupancy.min_weight;
+  return lineOf("export ", run.volume, options);
 }
 
 }  // namespace
@@ -131,26 +163,17 @@ std::string commandsToResume(const UnfinishedRun& run, size_t first_job) {
     }
     lines.push_back(lineOf("", input.path, options));
   }
-  if (meshes_apart) lines.push_back(commandToMesh(resumed));
+  if (meshes_apart) lines.push_back(commandsForOutputs(resumed));
   return join(lines, "\n");
 }
 
-std::string commandToMesh(const UnfinishedRun& run) {
-  MeshOptions options;
-  static_cast<RunOptions&>(options) = run.asked;
-  options.meshes = run.asked.meshes;
-  options.preview = run.asked.preview;
-  options.model = run.asked.model;
-  if (run.is_textured) {
-    static_cast<InputOptions&>(options) = run.asked;
-    for (const DatasetInput& input : run.options.inputs) {
-      if (input.dataset.sensor == 0) options.photos.push_back(input.path);
-    }
-    takeFittedCamera(run.poses, options);
-  } else {
-    for (const OptionGroup& group : inputRows(options)) forget(group, options.given);
+std::string commandsForOutputs(const UnfinishedRun& run) {
+  std::vector<std::string> lines;
+  if (!std::ranges::all_of(run.asked.meshes, isMapPath)) lines.push_back(commandToMesh(run));
+  for (const Path& path : run.asked.meshes) {
+    if (isMapPath(path)) lines.push_back(commandToExport(run, path));
   }
-  return lineOf("mesh ", run.volume, options);
+  return join(lines, "\n");
 }
 
 }  // namespace tsdf

@@ -25,7 +25,7 @@ struct UnfinishedRun {
 /// write the outputs.
 std::string commandsToResume(const UnfinishedRun& run, size_t first_job);
 
-/// The command that makes the meshes and the preview from the whole volume.
-std::string commandToMesh(const UnfinishedRun& run);
+/// The commands that make the meshes, the preview and the maps from the whole volume.
+std::string commandsForOutputs(const UnfinishedRun& run);
 
 }  // namespace tsdf

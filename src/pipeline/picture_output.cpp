@@ -64,9 +64,7 @@ Pose choosePose(const ViewOptions& options, std::span<const Double3> scene_m,
       throw InputError(concat(options.pose, ": the pose is not finite. Take another."));
     return listed.pose;
   }
-  const Double3 up = options.up ? vectorOf(*options.up) : directions.up;
-  if (!(length(up) > 0))
-    throw InputError(Message("{up}: this is not a direction. Write it like 0,0,1."));
+  const Double3 up = options.up ? directionOf(*options.up) : directions.up;
   if (!options.eye_m && !options.target_m)
     return overviewPose(scene_m, {up, directions.facing}, lens);
   if (!options.eye_m || !options.target_m || options.eye_m == options.target_m)
@@ -155,8 +153,7 @@ std::optional<Image> PictureOutput::ofVolume(const BlockSource& blocks, uint64_t
   if (scene.blocks.empty()) return std::nullopt;
   report_.endStage("load");
   const std::vector<Double3> scene_m = spreadOver(scene);
-  const ViewDirections directions =
-      uprightDirections(scene, heldViewDirections(header.ledger, scene_m));
+  const ViewDirections directions = uprightDirections(scene, SensorHabits(header.ledger, scene_m));
   view_.world_from_camera = choosePose(options_, scene_m, directions, view_);
   const PictureMode mode =
       options_.mode.value_or(header.hasColor() ? PictureMode::kShaded : PictureMode::kHeight);
@@ -206,8 +203,7 @@ Image PictureOutput::finish(PictureMode mode, Double3 up, BackendKind backend,
   report_.set("ray_cast_seconds", median_s);
 
   if (mode == PictureMode::kHeight)
-    return heightPicture(rays, view_, samples_,
-                         options_.up ? normalized(vectorOf(*options_.up)) : up);
+    return heightPicture(rays, view_, samples_, options_.up ? directionOf(*options_.up) : up);
   if (mode != PictureMode::kDepth) {
     return colorPicture(rays, view_.width, view_.height, samples_,
                         isData(mode) ? makeRgba(0, 0, 0) : makeRgba(255, 255, 255));

@@ -165,7 +165,7 @@ void addTexture(MadeModel& model, const PhotoSource& photos, double texel_m,
 
 void place(MadeModel& model, const ModelOptions& options) {
   ViewDirections& directions = model.style.directions;
-  const Double3 up = unitVector<double>(options.up == UpAxis::kY ? 1 : 2);
+  const Double3 up = directionOf(options.up.value_or(UpAxis()));
   Pose motion;
   if (options.up) {
     motion.rotation = rotationBetween(directions.up, up);
@@ -173,9 +173,14 @@ void place(MadeModel& model, const ModelOptions& options) {
   }
   if (options.center) {
     Bounds bounds;
-    for (const Vertex& vertex : model.mesh.vertices)
-      bounds.take(motion.rotation * vertex.position_m);
-    motion.translation_m = up * (options.up ? dot(bounds.size(), up) / 2 : 0) - bounds.centre();
+    double lowest_m = Bounds::kFar;
+    for (const Vertex& vertex : model.mesh.vertices) {
+      const Double3 turned_m = motion.rotation * vertex.position_m;
+      bounds.take(turned_m);
+      lowest_m = std::min(lowest_m, dot(turned_m, up));
+    }
+    motion.translation_m =
+        up * (options.up ? dot(bounds.centre(), up) - lowest_m : 0) - bounds.centre();
   }
   moveMesh(model.mesh, motion, options.scale);
   model.mesh_from_world = {motion.rotation * options.scale, motion.translation_m * options.scale};
@@ -216,13 +221,14 @@ OptionGroup shapeRows(ModelOptions& options) {
 }
 
 OptionGroup placementRows(ModelOptions& options) {
-  return {"Placement",
-          {row("up", TSDF_FIELD(options.up), "y|z",
-               "turn the model so that this axis is up (default: none, the poses' frame)"),
-           row("center", TSDF_FIELD(options.center),
-               "move its middle to the origin; with an axis up, it then stands on 0"),
-           row("scale", TSDF_FIELD(options.scale), "N", {1e-9, 1e9, "a factor from 1e-9 to 1e9"},
-               "multiply its coordinates, such as by 1000 for millimetres")}};
+  return {
+      "Placement",
+      {row("up", TSDF_FIELD(options.up), kUpValue,
+           "turn the model so that this is up, such as y or z (default: none, the poses' frame)"),
+       row("center", TSDF_FIELD(options.center),
+           "move its middle to the origin; with an axis up, it then stands on 0"),
+       row("scale", TSDF_FIELD(options.scale), "N", {1e-9, 1e9, "a factor from 1e-9 to 1e9"},
+           "multiply its coordinates, such as by 1000 for millimetres")}};
 }
 
 std::optional<Setting> firstEditOf(const ModelOptions& options) {
@@ -277,9 +283,8 @@ MadeModel makeModel(StreamedMesh& mesh, Map& map, const ModelOptions& options,
   dropPieces(model.mesh, options);
   if (model.mesh.triangles.empty())
     throw InputError(Message(use.where, "{min-component} removed everything. Lower it."));
-  ViewDirections& directions = model.style.directions =
-      heldViewDirections(map.header().ledger, spreadOver(model.mesh));
-  directions.up = findUp(model.mesh, directions.up);
+  model.style.directions =
+      uprightDirections(model.mesh, SensorHabits(map.header().ledger, spreadOver(model.mesh)));
 
   if (options.watertight) observer.progress("closing", 0, 0);
   if (options.watertight) closeUp(model.mesh, map, options, use);

@@ -10,8 +10,6 @@
 
 namespace tsdf {
 
-constexpr std::array<std::string_view, 2> namesOf(UpAxis /*tag*/) { return {"y", "z"}; }
-
 /// A model, and what was done on the way to it.
 struct MadeModel : StyledMesh {
   struct Decimation {

@@ -157,13 +157,14 @@ class Budget(Case):
         for frame, at in enumerate((0, 560)):
             Image.fromarray(np.full((48, 64), 1000, np.uint16)).save(dataset / f"{frame}.png")
             with (dataset / "poses.txt").open("a") as poses:
-                poses.write(f"1 0 0 {at} 0 1 0 {at} 0 0 1 0\n")
-        self.reference(dataset, "--intrinsics", "50,50,31.5,23.5", "--voxel", 0.05)
-        export = ["export", self.folder / "whole.tsdf", "-o"]
+                poses.write(f"1 0 0 {at} 0 -1 0 {at} 0 0 -1 0\n")
+        self.reference(dataset, "--intrinsics", "50,50,31.5,23.5", "--voxel", 0.05, "--free-space")
+        export = ["export", self.folder / "whole.tsdf", "--up", "z", "-o"]
         whole = self.report(PROGRAM, *export, self.folder / "whole.pgm")
         self.assertGreater(whole["shape"][0] * whole["shape"][1], 100 << 20)
         result = self.within(64, *export, self.out / "a.pgm")
-        self.assertEqual(json.loads(result.stdout)["occupied_cells"], whole["occupied_cells"])
+        self.assertEqual(json.loads(result.stdout)["free_cells"], whole["free_cells"])
+        self.assertGreater(whole["free_cells"], 0)
         self.assert_same_file("a.pgm")
 
     def test_a_budget_that_is_advised_is_enough_for_all_later_steps(self):

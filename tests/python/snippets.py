@@ -2,7 +2,13 @@ import re
 
 from scenes import ROOT
 
-PAGES = ["README.md", "docs/python.md", "docs/recipes.md", "docs/live-maps.md"]
+PAGES = [
+    "README.md",
+    "docs/python.md",
+    "docs/recipes.md",
+    "docs/live-maps.md",
+    "docs/planning-maps.md",
+]
 
 
 def python_blocks(page):

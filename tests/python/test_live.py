@@ -86,6 +86,24 @@ def test_the_grid_and_the_map_are_the_commands(tmp_path):
     ).all()
 
 
+def test_the_map_has_its_ground_its_frame_and_its_distances():
+    volume = tsdf_fuse.fuse(ROOM, voxel=0.08, free_space=True)
+    above = volume.occupancy_map()
+    is_free = above.state == State.FREE
+    assert is_free.sum() * above.resolution**2 > 5
+    assert np.median(np.abs(above.ground[is_free])) < 0.01
+    np.testing.assert_array_equal(above.map_from_world, np.eye(4))
+    np.testing.assert_array_equal(above.distances() > 0, is_free)
+    to_occupied = above.distances(max_distance=0.3, unknown_is_obstacle=False)
+    np.testing.assert_array_equal(to_occupied < 0, above.state == State.OCCUPIED)
+    assert to_occupied.max() == np.float32(0.3)
+
+    np.testing.assert_array_equal(volume.occupancy_map(up="z").state, above.state)
+    tilted = volume.occupancy_map(up=(0, 0.1, 1), max_step=0.2, bounds=(0, -9, -9, 9, 9, 9))
+    np.testing.assert_allclose(tilted.map_from_world[2, :3], [0, 0.0995, 0.995], atol=1e-3)
+    assert tilted.origin[0] > -0.5
+
+
 def test_bad_arguments_name_their_keywords():
     with pytest.raises(InputError, match="max_distance"):
         walled().clearance([0, 0, 0], max_distance=100)
@@ -95,6 +113,8 @@ def test_bad_arguments_name_their_keywords():
         walled().crop(None)
     with pytest.raises(InputError, match="heights"):
         walled().occupancy_map(heights=1)
+    with pytest.raises(InputError, match=r"no ground.*`up`"):
+        walled().occupancy_map()
 
 
 def test_the_examples_robot_arrives_and_touches_nothing(tmp_path):

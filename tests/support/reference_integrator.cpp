@@ -1,6 +1,7 @@
 #include "support/reference_integrator.h"
 
 #include "rules/sensor_rule.h"
+#include "rules/thin_things.h"
 #include "volume/frames/settings.h"
 
 namespace tsdf {
@@ -14,6 +15,22 @@ SensorPixel sensorPixelAt(const DepthView& view, int pixel) {
                        return depthInSamplesAt(view, column + right, row + down);
                      })
       .packed(depthInSamplesAt(view, column, row));
+}
+
+void widenThinThings(const DepthView& view) {
+  for (int i = 0; i < 2 * pixelCount(view); ++i) {
+    const int column = i / 2 % view.width;
+    const int row = i / 2 / view.width;
+    const int down = i % 2;
+    if (startsThing(view.sensor, depthInSamplesAt(view, column, row),
+                    depthInSamplesAt(view, column - 1 + down, row - down)) == 0)
+      continue;
+    const Widening widening = wideningAt(view, column, row, down != 0);
+    for (int step = 0; step < widening.count; ++step) {
+      SensorPixel& pixel = view.sensor.pixels[widening.first + step * widening.stride];
+      pixel = nearerOf(pixel, widening.pixel);
+    }
+  }
 }
 
 /// Adds the view's samples to a block, and returns whether the view sees the block.
@@ -50,6 +67,7 @@ void addView(DepthView view, BlockKey anchor, bool carves, BlockMap& blocks) {
   for (int pixel = 0; view.by_sensor && pixel < pixelCount(view); ++pixel)
     pixels.push_back(sensorPixelAt(view, pixel));
   view.sensor.pixels = pixels.data();
+  if (widensThinThings(view)) widenThinThings(view);
   for (const BlockKey from_anchor : blocksInView(view)) {
     const auto stored = blocks.find(anchor + from_anchor);
     if (carves && stored == blocks.end()) continue;

@@ -105,7 +105,7 @@ Command exportCommand() {
           "  tsdf_fuse export kitchen.tsdf --bounds -1,-1,1,1,1,3 -o table.npz\n"
           "  tsdf_fuse export kitchen.tsdf -o kitchen.pcd\n"
           "  tsdf_fuse export room.tsdf --distance-field -o distances.npz\n"
-          "  tsdf_fuse export room.tsdf --heights 0.1,1.2 -o map.pgm\n",
+          "  tsdf_fuse export room.tsdf --heights 0.1,0.6 --max-step 0.05 -o map.yaml\n",
           1,
           1,
           forOnePath(exportVolume)};
@@ -183,6 +183,7 @@ Command fuseCommand(Communicator* ranks) {
           "  tsdf_fuse kitchen --voxel 0.005 --max-depth 3 -o kitchen.ply --volume kitchen.tsdf\n"
           "  tsdf_fuse recording --track -o room.ply\n"
           "  tsdf_fuse recording --preset model -o room.html\n"
+          "  tsdf_fuse recording.mcap -o map.yaml -o map.png\n"
           "  tsdf_fuse scans --poses poses.txt --voxel 0.1 --max-depth 50 -o street.ply\n"
           "  tsdf_fuse compare kitchen.tsdf reference.tsdf\n",
           1,

@@ -2,11 +2,26 @@
 
 #include <algorithm>
 
+#include "analysis/occupancy/floor_plan.h"
 #include "base/text.h"
 #include "io/text/json.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
+namespace {
+
+/// ROS passes over keys that it does not know.
+std::string frameText(const OccupancyMap& map) {
+  const Quaternion turn = quaternionOf(poseOf(map.map_from_world).rotation);
+  std::vector<std::string> numbers;
+  // Adding zero turns -0 into 0.
+  for (const double number : {turn.xyz.x, turn.xyz.y, turn.xyz.z, turn.w})
+    numbers.push_back(fixedText((turn.w < 0 ? -number : number) + 0.0, 9));
+  return concat("# The rotation from the poses' world to the map's frame, as x, y, z, w.\n",
+                "map_from_world: [", join(numbers, ", "), "]\n");
+}
+
+}  // namespace
 
 bool isOccupancyPath(const Path& path) {
   return extensionOf(path) == ".pgm" || extensionOf(path) == ".yaml";
@@ -27,14 +42,7 @@ std::array<Output, 2> occupancyOutputs(const Path& path) {
 }
 
 void writeOccupancy(const Path& path, const OccupancyMap& map) {
-  if (map.width < 1 || map.height < 1 || map.cells.size() != size_t{1} * map.width * map.height)
-    throw InputError(
-        concat(path, ": not written, since the map's cells do not fill its width and height."));
-  if (std::ranges::any_of(map.cells, [](Occupancy cell) {
-        return cell < Occupancy::kUnknown || cell > Occupancy::kOccupied;
-      }))
-    throw InputError(
-        concat(path, ": not written, since a cell is neither unknown, free nor occupied."));
+  requireWhole(map, concat(path, ": not written, since "));
   writeOccupancy(path, map, 0, [&](size_t first_row, std::span<Occupancy> cells) {
     std::copy_n(&map.cells[first_row * map.width], cells.size(), cells.begin());
   });
@@ -69,10 +77,10 @@ void writeOccupancy(const Path& path, const OccupancyMap& map, size_t band_bytes
   // A JSON string is also a YAML string.
   const std::string name = jsonText(Json(toText(outputs[0].path.filename())));
   files.emplace_back(outputs[1].path)
-      .write(concat("image: ", name,
-                    "\nmode: trinary\nresolution: ", fixedText(map.resolution_m, 9), "\norigin: [",
-                    fixedText(map.origin_m[0], 9), ", ", fixedText(map.origin_m[1], 9),
-                    ", 0.0]\nnegate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n"));
+      .write(
+          concat("image: ", name, "\nmode: trinary\nresolution: ", fixedText(map.resolution_m, 9),
+                 "\norigin: [", fixedText(map.origin_m[0], 9), ", ", fixedText(map.origin_m[1], 9),
+                 ", 0.0]\nnegate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n", frameText(map)));
   OutputFile::commitTogether(files);
 }
 

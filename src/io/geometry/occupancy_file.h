@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/outputs.h"
-#include "tsdf/live.h"
+#include "tsdf/occupancy.h"
 
 namespace tsdf {
 

@@ -1,11 +1,10 @@
 #include "pipeline/calls/shared_steps.h"
-#include "volume/blocks/stream_adapters.h"
 
-#include "analysis/planning_maps.h"
+#include "analysis/clearance_grid.h"
 #include "api/volume_state.h"
 #include "io/geometry/grid_file.h"
-#include "io/geometry/occupancy_file.h"
 #include "io/mesh/mesh_writer.h"
+#include "pipeline/map_output.h"
 #include "pipeline/reporting.h"
 
 namespace tsdf {
@@ -31,35 +30,10 @@ void exportPoints(Map& map, const ExportOptions& options, Call& call) {
 }
 
 void exportOccupancy(Map& map, const ExportOptions& options, Call& call) {
-  const Path& path = options.file;
-  Report& report = call.report;
   OccupancyOptions wanted = options.occupancy;
   wanted.min_weight = options.min_weight;
-  const OccupancyRows rows(fieldOf(map), wanted, boundsOf(options.bounds));
-  if (!map.header().settings.free_space)
-    call.warn(Message(
-        "the volume holds no free space, so open floor is unknown. Fuse with {free-space}."));
-  const OccupancyMap& grid = rows.layout();
-  size_t free_cells = 0;
-  size_t occupied_cells = 0;
-  writeOccupancy(path, grid, map.memory().freeBytes(streamBytes()) / 2,
-                 [&](size_t first_row, std::span<Occupancy> cells) {
-                   rows.read(first_row, cells);
-                   free_cells += std::ranges::count(cells, Occupancy::kFree);
-                   occupied_cells += std::ranges::count(cells, Occupancy::kOccupied);
-                 });
-  const std::array<Output, 2> files = occupancyOutputs(path);
-  const Path& image = files[0].path;
-  const Path& description = files[1].path;
-  report.line("map", concat(image, " and ", description, ": ", grid.width, " x ", grid.height,
-                            " cells, ", groupedText(free_cells), " free and ",
-                            groupedText(occupied_cells), " occupied"));
-  report.setPath("image", image);
-  report.setPath("map", description);
-  report.set("shape", {grid.width, grid.height});
-  report.set("origin", grid.origin_m);
-  report.set("free_cells", free_cells);
-  report.set("occupied_cells", occupied_cells);
+  if (options.bounds) wanted.bounds = options.bounds;
+  writeMaps({options.file}, map, wanted, call);
 }
 
 void exportGrid(Map& map, const ExportOptions& options, Call& call) {
@@ -87,22 +61,23 @@ bool isPointsPath(const Path& path) {
 void checkExport(const VolumeOrFile& volume, ExportOptions& options) {
   const Path& path = options.file;
   if (path.empty()) throw InputError("export needs a file to write. Add -o grid.npz, for example.");
-  if (!isPointsPath(path) && !isGridPath(path) && !isOccupancyPath(path)) {
-    throw InputError(concat(path,
-                            ": the extension is not one that export writes. Use .npz, .vti or .bin "
-                            "for a grid, .ply or .pcd for points, and .pgm for an occupancy map."));
+  if (!isPointsPath(path) && !isGridPath(path) && !isMapPath(path)) {
+    throw InputError(concat(
+        path,
+        ": the extension is not one that export writes. Use .npz, .vti or .bin "
+        "for a grid, .ply or .pcd for points, and .yaml, .pgm or .png for an occupancy map."));
   }
   const auto for_grid =
       firstGiven(clearanceRows(options.distance_field, options.clearance), options.given);
   if (for_grid && !isGridPath(path))
     throw InputError(Message(path, ": ", *for_grid, " is for a grid. Use .npz, .vti or .bin."));
-  for (const char* name : {"heights", "up"}) {
-    if (options.given.has(name) && !isOccupancyPath(path))
-      throw InputError(Message(path, ": ", Setting{name}, " is for an occupancy map. Use .pgm."));
+  for (const char* name : {"heights", "max-step", "up"}) {
+    if (options.given.has(name) && !isMapPath(path))
+      throw InputError(Message(path, ": ", Setting{name}, " is for an occupancy map. Use .yaml."));
   }
 
   const std::vector<Path> inputs = inputsOf(options, {volume.file});
-  if (isOccupancyPath(path)) return checkOutputs(occupancyOutputs(path), inputs);
+  if (isMapPath(path)) return checkOutputs(mapOutputs({path}), inputs);
   checkOutput(isPointsPath(path) ? Output(path) : gridOutput(path), inputs);
 }
 
@@ -115,9 +90,9 @@ Summary exportVolume(const VolumeOrFile& volume, ExportOptions options,
     call.begin("exporting");
     call.withMap(volume, [&](Map& map) {
       reportSettings(map.header(), call.report);
-      const auto write = isPointsPath(options.file)      ? exportPoints
-                         : isOccupancyPath(options.file) ? exportOccupancy
-                                                         : exportGrid;
+      const auto write = isPointsPath(options.file) ? exportPoints
+                         : isMapPath(options.file)  ? exportOccupancy
+                                                    : exportGrid;
       write(map, options, call);
     });
     call.report.endStage("export");

@@ -1,5 +1,6 @@
 #include "pipeline/calls/shared_steps.h"
 
+#include "analysis/occupancy/floor_plan.h"
 #include "base/hash.h"
 #include "io/datasets/found_poses.h"
 #include "io/image/image_file.h"
@@ -7,6 +8,7 @@
 #include "pipeline/fusion/rank_blocks.h"
 #include "pipeline/fusion/resume.h"
 #include "pipeline/kept_work.h"
+#include "pipeline/map_output.h"
 #include "pipeline/mesh_output.h"
 #include "pipeline/picture_output.h"
 #include "pipeline/posing/dataset_photos.h"
@@ -54,23 +56,38 @@ void takeLargeRunOptions(const FuseToFilesOptions& asked, const Path& output,
         Message("{shard} makes one part of a volume, for `merge`. Add {volume FILE}."));
 }
 
+/// A map needs free space, and that needs coarser voxels than a mesh does.
+void suitToMaps(FusionOptions& options) {
+  // ROS's planners have cells of this size.
+  constexpr double kCellM = 0.05;
+  options.least_default_voxel_m = kCellM;
+  if (options.given.has("free-space")) return;
+  if (options.carve) {
+    throw InputError(Message(
+        "a map needs free space, which clears what frames saw through. Leave out {carve}."));
+  }
+  options.free_space = true;
+}
+
 /// The files that a run writes.
 struct Outputs {
   explicit Outputs(const FuseToFilesOptions& options)
-      : volume(options.volume),
-        preview(options.preview),
-        poses(options.save_poses),
-        meshes(options.meshes) {
-    if (meshes.empty() && !volume.empty()) return;
+      : volume(options.volume), preview(options.preview), poses(options.save_poses) {
+    for (const Path& path : options.meshes) (isMapPath(path) ? maps : meshes).push_back(path);
+    if (meshes.empty() && !(volume.empty() && maps.empty())) return;
     requireTextureForItsOptions(options.model, options.given);
     mesh.emplace(meshes, options.model, options.given);
   }
 
   /// Scratch files, checkpoints and work that is kept go beside this one.
-  [[nodiscard]] const Path& main() const { return volume.empty() ? meshes[0] : volume; }
+  [[nodiscard]] const Path& main() const {
+    if (!volume.empty()) return volume;
+    return meshes.empty() ? maps[0] : meshes[0];
+  }
 
   [[nodiscard]] std::vector<Output> all() const {
     std::vector<Output> outputs = mesh ? mesh->outputs() : std::vector<Output>();
+    for (const Output& output : mapOutputs(maps)) outputs.push_back(output);
     if (!preview.empty()) outputs.push_back(pictureOutput(preview));
     if (!poses.empty()) outputs.push_back(poseOutput(poses));
     if (!volume.empty()) outputs.push_back(volumeOutput(volume));
@@ -104,6 +121,7 @@ struct Outputs {
   Path preview;
   Path poses;
   std::vector<Path> meshes;
+  std::vector<Path> maps;
   std::optional<MeshOutput> mesh;
 };
 
@@ -121,6 +139,7 @@ class FileFusion {
     if (writes_) volume_lock_ = lockForUpdate(asked.volume, {asked.resume});
     options_ = resolveFusion(datasets, asked);
     options_.memory = call.memory;
+    if (!outputs_.maps.empty()) suitToMaps(options_);
     takeLargeRunOptions(asked, outputs_.main(), place, options_);
     if (writes_ && asked.memory_bytes > 0)
       options_.memory.laterSteps().unsized = outputs_.warnOfUnsized(call);
@@ -168,11 +187,20 @@ class FileFusion {
   void fitOutputsToPlan() {
     if (outputs_.mesh && !hasPhotos(plan_))
       doWithoutPhotos("these frames have none", outputs_.mesh->model, asked_.given, call_);
+    OccupancyOptions any_robot;
+    if (outputs_.maps.empty())
+      warnOfUnused(robotRows(any_robot).options, asked_.given,
+                   "it is for a map, such as -o map.yaml", observer_);
     if (outputs_.mesh) return;
     ModelOptions any;
-    for (const OptionGroup& group : {shapeRows(any), placementRows(any)})
-      warnOfUnused(group.options, asked_.given, "it is for the mesh, and there is no -o",
+    for (OptionGroup group : {shapeRows(any), placementRows(any)}) {
+      std::erase_if(group.options, [&](const Option& option) {
+        return !outputs_.maps.empty() &&
+               (option.name == "up" || option.name == "bounds" || option.name == "min-weight");
+      });
+      warnOfUnused(group.options, asked_.given, "it is for the mesh, and there is no -o for one",
                    observer_);
+    }
   }
 
   [[nodiscard]] WorkKeeper keeper() const {
@@ -230,7 +258,7 @@ class FileFusion {
     const bool is_saved = !outputs_.volume.empty() && failure.attempt([&] { saveVolume(map); });
     // The other ranks cannot send their blocks again once a stream of them has broken off.
     if (ranks_ != nullptr) failure.rethrow();
-    writeMeshesAndPreview(map, inspect, failure);
+    writeProducts(map, inspect, failure);
 
     if (failure.happened() && ranks_ == nullptr && has_surface_)
       keeper().keepWholeVolume(fusion, is_saved ? outputs_.volume : Path());
@@ -251,7 +279,8 @@ class FileFusion {
     report_.endStage("save");
   }
 
-  void writeMeshesAndPreview(Map& map, const MeshInspector& inspect, FirstFailure& failure) {
+  /// Writes all that is made from the volume: the meshes, the maps and the preview.
+  void writeProducts(Map& map, const MeshInspector& inspect, FirstFailure& failure) {
     const StopScope at_signal(observer_.should_stop);
     std::optional<MadeModel> model;
     failure.attempt([&] {
@@ -263,6 +292,15 @@ class FileFusion {
         report_.set("triangles", 0);
       }
     });
+    if (!outputs_.maps.empty() && !(failure.happened() && ranks_ != nullptr)) {
+      failure.attempt([&] {
+        call_.begin("mapping");
+        // The map takes an eighth of each block, and about as much for its cells.
+        map.makeRoomFor(map.summary().blocks * blockBytes(false) / 4);
+        writeMaps(outputs_.maps, map, mapOptionsOf(asked_), call_);
+        report_.endStage("map");
+      });
+    }
     if (outputs_.preview.empty() || (failure.happened() && ranks_ != nullptr)) return;
 
     std::vector<Double3> path_m;

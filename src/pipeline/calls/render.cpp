@@ -1,5 +1,5 @@
+#include "analysis/clearance_grid.h"
 #include "analysis/pictures.h"
-#include "analysis/planning_maps.h"
 #include "io/image/image_file.h"
 #include "io/mesh/mesh_reader.h"
 #include "io/text/text_file.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/evaluation.h"
-#include "analysis/planning_maps.h"
+#include "analysis/occupancy/floor_plan.h"
 #include "analysis/verdict.h"
 #include "pipeline/options/option_tables.h"
 #include "surface/model_making.h"
@@ -20,6 +20,9 @@ constexpr std::array<std::string_view, 6> namesOf(PictureMode /*tag*/) {
 namespace {
 
 using Groups = std::vector<OptionGroup>;
+
+constexpr std::string_view kUpHelp =
+    "which way is up, such as z, -y or 0,-0.9,-0.4 (default: found from the floors)";
 
 Groups operator+(Groups first, const Groups& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -102,7 +105,8 @@ Groups rowsOf(FuseToFilesOptions& options) {
   const OptionGroup outputs{
       "Output",
       {withLetter('o', row("output", TSDF_FIELD(options.meshes), "FILE",
-                           "the mesh: .ply, .obj, .stl, .glb, .html or .vtp; may be repeated "
+                           "the mesh: .ply, .obj, .stl, .glb, .html or .vtp; a map: .yaml, or its "
+                           "picture: .png; may be repeated "
                            "(default: mesh.ply, unless there is a --volume)")),
        presetRow(options),
        row("volume", TSDF_FIELD(options.volume), "FILE", "save the volume, as .tsdf"),
@@ -120,7 +124,7 @@ Groups rowsOf(FuseToFilesOptions& options) {
        row("shard", TSDF_FIELD(options.shard), "I/N",
            "fuse share I, from 0, of N shares of the frames; `merge` adds them up")});
   return Groups{outputs} + contentRows(options) + modelRows(options.model) +
-         Groups{machineRows(options), large};
+         Groups{within("occupancy", robotRows(options.occupancy)), machineRows(options), large};
 }
 
 Groups rowsOf(MeshOptions& options) {
@@ -193,28 +197,19 @@ Groups rowsOf(EvaluateOptions& options) {
 }
 
 Groups rowsOf(ExportOptions& options) {
-  OccupancyOptions& map = options.occupancy;
-  const Option heights = customRow(
-      "heights", "options.occupancy.min_height_m", "LOW,HIGH",
-      "only voxels between these heights count",
-      [&map] { return valuesOf(std::vector{map.min_height_m, map.max_height_m}); },
-      [&map](const OptionValue& value) {
-        const std::vector<double> heights_m = numbersOf(value, 2);
-        map.min_height_m = heights_m[0];
-        map.max_height_m = heights_m[1];
-      });
+  OptionGroup map = within("occupancy", robotRows(options.occupancy));
+  map.options.push_back(row("up", TSDF_FIELD(options.occupancy.up), kUpValue, kUpHelp));
   return {{"Output",
            {withLetter('o', row("output", TSDF_FIELD(options.file), "FILE",
-                                "a grid: .npz, .vti or .bin; points: .ply or .pcd; a map: .pgm")),
+                                "a grid: .npz, .vti or .bin; points: .ply or .pcd; a map: .yaml, "
+                                "or its picture: .png")),
             row("bounds", TSDF_FIELD(options.bounds), kBoxValue,
                 "keep only what lies in this box, in metres"),
             maxVoxelsRow(options),
             row("min-weight", TSDF_FIELD(options.min_weight), "N", kNotNegative,
                 "leave out voxels that fewer frames saw")}},
           clearanceRows(options.distance_field, options.clearance),
-          {"Occupancy map, with a .yaml file for ROS",
-           {heights,
-            row("up", TSDF_FIELD(options.occupancy.up), "z|y|-y", "the axis that points up")}}};
+          map};
 }
 
 Groups rowsOf(RenderOptions& options) {
@@ -246,8 +241,7 @@ Groups rowsOf(RenderOptions& options) {
        {row("pose", TSDF_FIELD(options.pose), "FILE", "a camera-to-world pose"),
         row("eye", TSDF_FIELD(options.eye_m), "X,Y,Z", "where the camera is"),
         row("target", TSDF_FIELD(options.target_m), "X,Y,Z", "what it faces"),
-        row("up", TSDF_FIELD(options.up), "X,Y,Z",
-            "which way is up (default: as the sensors were held)"),
+        row("up", TSDF_FIELD(options.up), kUpValue, kUpHelp),
         row("intrinsics", TSDF_FIELD(options.intrinsics), "FILE|fx,fy,cx,cy",
             "the camera, in pixels")}},
       machine};

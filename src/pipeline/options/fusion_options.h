@@ -27,6 +27,8 @@ struct FusionOptions : MapOptions, VolumeOptions {
   bool track = false;
   bool refine = false;
   Path save_poses;
+  /// A voxel size that is chosen to suit the datasets is at least this.
+  double least_default_voxel_m = 0;
   /// These take the place of the datasets' default ranges.
   std::optional<DepthRange> image_range;
   std::optional<DepthRange> scan_range;

@@ -266,7 +266,7 @@ void settleNoise(FusionPlan& plan) {
 FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
   FusionPlan plan;
   const size_t earlier_peak_bytes = platform::peakMemoryBytes();
-  double default_voxel_m = 0;
+  double default_voxel_m = options.least_default_voxel_m;
   plan.cache =
       std::make_shared<DecodeCache>(std::min(options.memory.limitBytes() / 32, 512 * kMegabyte));
   for (auto [path, input] : options.inputs) {

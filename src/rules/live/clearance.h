@@ -54,7 +54,8 @@ TSDF_HOST_DEVICE inline Clearance noClearance() {
 /// What the field and the volume hold at the corners of a cell.
 struct ClearanceCell {
   int squares[8];
-  Voxel voxels[8];  ///< 0 where unknown.
+  Voxel voxels[8];  ///< 0 where unknown. One that is held has a negative sum.
+  bool has_held = false;
 
   template <typename Blocks>
   TSDF_HOST_DEVICE ClearanceCell(const ClearanceField& field, const Blocks& blocks, Int3 cell) {
@@ -68,11 +69,15 @@ struct ClearanceCell {
         block = blocks.voxelsOf(block_key = packKey(blockOf(at)));
       if (packKey(pageOf(at)) != page_key) page = field.findPage(page_key = packKey(pageOf(at)));
       const Voxel voxel = block != nullptr ? block[indexInBlock(at)] : 0;
-      voxels[corner] = weightOf(voxel) >= field.rule.min_weight ? voxel : 0;
+      voxels[corner] = weightOf(voxel) >= field.rule.voxels.min_weight ? voxel : 0;
       const Int3 in_page = at - pageOf(at) * kPageSide;
       squares[corner] = page != nullptr
                             ? page[in_page.x + (in_page.y + in_page.z * kPageSide) * kPageSide]
                             : field.rule.reach * field.rule.reach;
+      if (squares[corner] == 0 && voxels[corner] != 0 && sumOf(voxel) >= 0) {
+        voxels[corner] = makeVoxel(-1, 1);
+        has_held = true;
+      }
     }
   }
 
@@ -91,11 +96,11 @@ struct ClearanceCell {
     return interpolateCell(levels, place);
   }
 
-  /// The volume's own field. Returns false unless all corners are known.
+  /// The volume's own field. Returns false unless all corners are known, and none is held.
   TSDF_HOST_DEVICE bool fused(Float3 place, CellValue& value) const {
     float levels[8];
     for (int corner = 0; corner < 8; ++corner) {
-      if (voxels[corner] == 0) return false;
+      if (voxels[corner] == 0 || has_held) return false;
       levels[corner] = meanSampleOf(voxels[corner]);
     }
     value = interpolateCell(levels, place);

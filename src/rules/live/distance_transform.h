@@ -1,13 +1,15 @@
 #pragma once
 
 // Exact squared Euclidean distances from voxels to sites, one axis after another (Saito and
-// Toriwaki 1994). A site is an obstacle's voxel that shares a face with a free one. All values are
-// integers, so no result depends on the back end, or on which pages are made together.
+// Toriwaki 1994). A site is an obstacle's voxel that shares a face with a free one, or a voxel that
+// is held. All values are integers, so no result depends on the back end, or on which pages are
+// made together.
 //
 // A back end runs each step over all of its items, in any order, before it starts the next.
 
 #include <cstddef>
 
+#include "rules/live/holding.h"
 #include "rules/marching_cubes.h"
 
 namespace tsdf {
@@ -34,11 +36,16 @@ struct FieldRule {
   static constexpr int kMostReach = 255;
 
   int32_t reach;  ///< Distances are cut off at this many voxels.
-  uint32_t min_weight;
+  HoldRule voxels;
   bool unknown_is_obstacle;
 
   friend bool operator==(const FieldRule&, const FieldRule&) = default;
 };
+
+/// Marks the held voxels of a slice as inside but not observed, which no other voxel then is.
+TSDF_HOST_DEVICE inline SliceSigns withHeld(SliceSigns signs, uint64_t held) {
+  return {signs.observed & ~held, (signs.inside & signs.observed) | held};
+}
 
 /// A box of pages to make, and a box of blocks that holds all sites within reach of it.
 struct DistanceWindow {
@@ -77,7 +84,7 @@ class DistanceTransform {
  public:
   FieldRule rule;
   DistanceWindow window;
-  /// The input, for the window's blocks in the order of blockKey().
+  /// The input, from withHeld(), for the window's blocks in the order of blockKey().
   const SliceSigns* signs;
 
   // The working memory. Its indices are given from the slowest to the fastest. Each step searches
@@ -97,19 +104,19 @@ class DistanceTransform {
     const auto y = static_cast<int>(item / window.blocks.x % window.blocks.y);
     const auto z = static_cast<int>(item / window.blocks.x / window.blocks.y);
     const auto free = [&](int right, int back, int up) {
-      const SliceSigns slice = signsAt(x + right, y + back, z + up);
-      return slice.observed & ~slice.inside;
+      const SliceSigns near = signsAt(x + right, y + back, z + up);
+      return near.observed & ~near.inside;
     };
     const uint64_t own = free(0, 0, 0);
-    const uint64_t obstacles =
-        ~own & (rule.unknown_is_obstacle ? ~uint64_t{0} : signsAt(x, y, z).observed);
-    sites[item] =
-        obstacles == 0
-            ? 0
-            : obstacles & ((own >> 1 & ~kLastColumn) | (free(1, 0, 0) << 7 & kLastColumn) |
-                           (own << 1 & ~kFirstColumn) | (free(-1, 0, 0) >> 7 & kFirstColumn) |
-                           own >> 8 | free(0, 1, 0) << 56 | own << 8 | free(0, -1, 0) >> 56 |
-                           free(0, 0, 1) | free(0, 0, -1));
+    const SliceSigns slice = signsAt(x, y, z);
+    const uint64_t obstacles = ~own & (rule.unknown_is_obstacle ? ~uint64_t{0} : slice.observed);
+    const uint64_t beside_free =
+        obstacles == 0 ? 0
+                       : (own >> 1 & ~kLastColumn) | (free(1, 0, 0) << 7 & kLastColumn) |
+                             (own << 1 & ~kFirstColumn) | (free(-1, 0, 0) >> 7 & kFirstColumn) |
+                             own >> 8 | free(0, 1, 0) << 56 | own << 8 | free(0, -1, 0) >> 56 |
+                             free(0, 0, 1) | free(0, 0, -1);
+    sites[item] = (obstacles & beside_free) | (slice.inside & ~slice.observed);
   }
 
   /// An item is a run of `along_x`.

@@ -15,13 +15,8 @@ ViewDirections guessViewDirections(const Mesh& mesh, Double3 usual_up) {
   // A world that is a camera's own frame has y down and z ahead, and its scans face against both.
   if (facing.z < -0.1 && dot(facing, usual_up) < 0.05) usual_up = {0, -1, 0};
   if (facing.y > 0.1 && dot(facing, usual_up) < 0.5 * facing.y) usual_up = {0, 1, 0};
-  return {findUp(mesh, usual_up), length(facing) > 0.1 ? -normalized(facing) : Double3{}};
-}
-
-Mat3<double> rotationBetween(Double3 from, Double3 to) {
-  if (dot(from, to) > -1 + 1e-12) return Quaternion{1 + dot(from, to), cross(from, to)}.rotation();
-  // Opposite directions take half a turn about any axis across them.
-  return Quaternion{0, cross(from, unitVector<double>(std::fabs(from.z) < 0.9 ? 2 : 1))}.rotation();
+  return {uprightDirections(mesh, SensorHabits(usual_up)).up,
+          length(facing) > 0.1 ? -normalized(facing) : Double3{}};
 }
 
 void moveMesh(Mesh& mesh, const Pose& motion, double scale) {

@@ -11,9 +11,6 @@ namespace tsdf {
 /// up. A closed one keeps `usual_up`.
 ViewDirections guessViewDirections(const Mesh& mesh, Double3 usual_up);
 
-/// The least rotation that takes one direction of unit length to another.
-Mat3<double> rotationBetween(Double3 from, Double3 to);
-
 /// Applies a rigid motion, and then scales about the origin.
 void moveMesh(Mesh& mesh, const Pose& motion, double scale);
 

@@ -65,9 +65,7 @@ void DepthIntegrator::prepare(std::span<const DepthView> batch) {
     DepthView& view = frames_[frame].view;
     sensor_pixels_[frame].resize(pixelCount(view));
     view.sensor.pixels = sensor_pixels_[frame].data();
-    parallelRanges(view.height, 64, [&](size_t top, size_t bottom) {
-      makeSensorPixels(view, static_cast<int>(top), static_cast<int>(bottom));
-    });
+    makeSensorPixels(view);
   });
 }
 

@@ -19,7 +19,7 @@ struct PreparedView {
 /// Applies the frames whose bits are set in `block.frames`, by their rule.
 void updateBlock(const PreparedView* frames, Pass pass, StoredBlock& block, BlockStore& store);
 
-/// Fills rows [top, bottom) of `view.sensor.pixels`.
-void makeSensorPixels(const DepthView& view, int top, int bottom);
+/// Fills `view.sensor.pixels`, on all threads.
+void makeSensorPixels(const DepthView& view);
 
 }  // namespace tsdf

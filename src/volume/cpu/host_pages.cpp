@@ -106,8 +106,8 @@ class HostPages final : public DistancePages {
     squares_.clear();
     squares_.resize(window.alongXCount() + window.inPlaneCount());
     parallelFor(window.blockCount(), 64, [&](size_t block) {
-      if (const Voxel* voxels = store_.voxelsOf(window.blockKey(static_cast<uint32_t>(block))))
-        findBlockSigns(voxels, rule.min_weight, &signs_[block * kBlockSide]);
+      findSigns(rule.voxels, window.blockKey(static_cast<uint32_t>(block)),
+                &signs_[block * kBlockSide]);
     });
     HWY_DYNAMIC_DISPATCH(transform)(rule, window, signs_.data(), sites_.data(), squares_.data(),
                                     wanted, pool_.data());
@@ -125,6 +125,20 @@ class HostPages final : public DistancePages {
   }
 
  private:
+  void findSigns(const HoldRule& rule, PackedKey key, SliceSigns* signs) const {
+    const Voxel* voxels = store_.voxelsOf(key);
+    if (voxels == nullptr) return;
+    findBlockSigns(voxels, rule.min_weight, signs);
+    const HeldVoxels held(rule, store_, key, voxels);
+    for (int z = 0; z < kBlockSide; ++z) {
+      uint64_t bits = 0;
+      for (uint64_t left = rule.least_hits > 0 ? signs[z].observed & ~signs[z].inside : 0;
+           left != 0; left &= left - 1)
+        bits |= uint64_t{held.holds(z * kSliceVoxels + lowestBit(left))} << lowestBit(left);
+      signs[z] = withHeld(signs[z], bits);
+    }
+  }
+
   const BlockStore& store_;
   Array<uint16_t> pool_;
   std::vector<PageSlot> index_;

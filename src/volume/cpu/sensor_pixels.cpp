@@ -1,7 +1,12 @@
 #include "volume/cpu/depth_update.h"
 
 #include <algorithm>
+#include <cstring>
+#include <mutex>
 #include <vector>
+
+#include "base/parallel.h"
+#include "rules/thin_things.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "volume/cpu/sensor_pixels.cpp"
@@ -35,7 +40,26 @@ void packRow(const DepthView& view, int row, const float* HWY_RESTRICT depths, p
     pixels[x] = PixelPlane{means[x], squares[x], pixels[x]}.packed(depths[x]);
 }
 
-HWY_FLATTEN void packRows(const DepthView& shared_view, int top, int bottom) {
+/// `starts` is room for a row and a word more, which is all zeros.
+void findThinThings(const DepthView& view, int row, const float* HWY_RESTRICT depths,
+                    ptrdiff_t stride, uint8_t* HWY_RESTRICT starts, std::vector<Widening>& found) {
+  for (int x = 0; x < view.width; ++x) {
+    starts[x] = static_cast<uint8_t>(startsThing(view.sensor, depths[x], depths[x - 1]) |
+                                     startsThing(view.sensor, depths[x], depths[x - stride]) << 1);
+  }
+  for (int x = 0; x < view.width; x += sizeof(uint64_t)) {
+    uint64_t left = 0;
+    std::memcpy(&left, starts + x, sizeof left);
+    for (; left != 0; left &= left - 1) {
+      const int bit = lowestBit(left);
+      const Widening widening = wideningAt(view, x + bit / 8, row, bit % 8 != 0);
+      if (widening.count > 0) found.push_back(widening);
+    }
+  }
+}
+
+HWY_FLATTEN void packRows(const DepthView& shared_view, int top, int bottom,
+                          std::vector<Widening>& thin_things) {
   const DepthView view = shared_view;
   // A border of zeros spares the loop its checks.
   const int border = view.sensor.slope_pixels;
@@ -47,7 +71,10 @@ HWY_FLATTEN void packRows(const DepthView& shared_view, int top, int bottom) {
                                     : convertRow<float>(view, row, row_at(row));
   }
   std::vector<float> of_row(size_t{3} * view.width, 1.0F);
+  std::vector<uint8_t> starts(view.width + sizeof(uint64_t));
   for (int row = top; row < bottom; ++row) {
+    if (widensThinThings(view))
+      findThinThings(view, row, row_at(row), stride, starts.data(), thin_things);
     float* roots = of_row.data();
     if (view.confidence != nullptr) {
       for (int x = 0; x < view.width; ++x) roots[x] = rootConfidenceAt(view, row * view.width + x);
@@ -65,8 +92,21 @@ namespace tsdf {
 
 HWY_EXPORT(packRows);
 
-void makeSensorPixels(const DepthView& view, int top, int bottom) {
-  HWY_DYNAMIC_DISPATCH(packRows)(view, top, bottom);
+void makeSensorPixels(const DepthView& view) {
+  std::mutex mutex;
+  std::vector<Widening> thin_things;
+  parallelRanges(view.height, 64, [&](size_t top, size_t bottom) {
+    std::vector<Widening> found;
+    HWY_DYNAMIC_DISPATCH(packRows)(view, static_cast<int>(top), static_cast<int>(bottom), found);
+    const std::scoped_lock lock(mutex);
+    thin_things.insert(thin_things.end(), found.begin(), found.end());
+  });
+  for (const Widening& widening : thin_things) {
+    for (int i = 0; i < widening.count; ++i) {
+      SensorPixel& pixel = view.sensor.pixels[widening.first + i * widening.stride];
+      pixel = nearerOf(pixel, widening.pixel);
+    }
+  }
 }
 
 }  // namespace tsdf

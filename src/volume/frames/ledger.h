@@ -33,6 +33,10 @@ struct FrameRecord {
   static FrameRecord of(const ScanFrame& scan);
   [[nodiscard]] Pose pose() const { return Pose::fromRows(world_from_sensor); }
   void setPose(const Pose& pose);
+  /// Whether the pose says where the sensor was. That of some clouds does not.
+  [[nodiscard]] bool hasPosition() const {
+    return kind != FrameKind::kScan || intrinsics[0] == static_cast<double>(Viewing::kFromOrigin);
+  }
 
   friend auto operator<=>(const FrameRecord&, const FrameRecord&) = default;
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "volume/frames/observations.h"
+
 namespace tsdf {
 namespace {
 
@@ -45,6 +47,22 @@ std::array<VoxelBox, 2> halvesOf(const VoxelBox& box, int axis) {
 
 }  // namespace
 
+HoldRule holdRule(const VolumeHeader& header, double min_weight) {
+  // These are a little more than two near images give, or two dense scans. A scan's
+  // surfels weigh more than its rays, and a car that drives by is in one or two of them.
+  constexpr uint32_t kImageHits = 8 * kFullWeight;
+  constexpr uint32_t kScanHits = 40 * kFullWeight;
+  // Toward a surface, the distance falls by at least 0.58 voxels along one of the axes.
+  constexpr double kSlackVoxels = 0.25;
+  const VolumeSettings& settings = header.settings;
+  const uint32_t least_weight = leastWeightFor(min_weight, header);
+  if (!settings.free_space) return {least_weight};
+  const bool has_surfels = header.hasScans() && settings.cloud_method == CloudMethod::kSurface;
+  return {
+      least_weight, has_surfels ? kScanHits : kImageHits,
+      static_cast<int32_t>(kSlackVoxels * kLevels * settings.voxel_size_m / settings.truncation_m)};
+}
+
 DistanceField::Pages DistanceField::heldPages() const {
   Pages held;
   for (const auto& [page, blocks] : blocks_.held().cubes()) {
@@ -64,10 +82,10 @@ void DistanceField::dropOutdated() {
   std::erase_if(slots_, [&](const auto& entry) {
     const Int3 page = unpackKey(entry.first);
     const auto is_near = [&](Int3 other) {
-      // A voxel that changes can make a site of its neighbour.
+      // A voxel that changes can make or unmake a site up to three voxels away.
       const Int3 apart = greaterEach(page - other, other - page) - Int3{1, 1, 1};
       const Double3 gap = greaterEach(apart, Int3{}).as<double>() * double{kPageSide};
-      return length(gap) <= rule_.reach;
+      return length(gap) <= rule_.reach + 1;
     };
     if (changes && !(near_all.holds(page) && std::ranges::any_of(changed, is_near))) return false;
     free_slots_.push_back(entry.second);

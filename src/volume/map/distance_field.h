@@ -8,6 +8,9 @@
 
 namespace tsdf {
 
+/// Only a volume with free space holds anything. Throws as leastWeightFor() does.
+HoldRule holdRule(const VolumeHeader& header, double min_weight);
+
 /// The pages of a distance field that have been asked for. A change drops the pages within reach of
 /// it, and they are made again when they are next needed. The volume must not have spilled.
 class DistanceField {
@@ -41,7 +44,7 @@ class DistanceField {
   void measure(Pages wanted, const Pages& held);
 
   [[nodiscard]] Pages heldPages() const;
-  [[nodiscard]] int reachInPages() const { return (rule_.reach + kPageSide) / kPageSide; }
+  [[nodiscard]] int reachInPages() const { return (rule_.reach + 1 + kPageSide) / kPageSide; }
   [[nodiscard]] DistanceWindow windowFor(const Pages& wanted, const Pages& held) const;
 
   FieldRule rule_;

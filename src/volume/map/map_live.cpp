@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "volume/blocks/stream_adapters.h"
-#include "volume/frames/observations.h"
 #include "volume/frames/settings.h"
 #include "volume/map/map.h"
 #include "volume/mesh/mesher.h"
@@ -55,7 +54,7 @@ ClearanceField Map::clearanceField(const ClearanceOptions& options) {
                 "does not hold free space. Fuse with {free-space}."));
   }
   const FieldRule rule{static_cast<int32_t>(std::ceil(voxels)) + ClearanceField::kReachMargin,
-                       leastWeightFor(options.min_weight, header()), options.unknown_is_obstacle};
+                       holdRule(header(), options.min_weight), options.unknown_is_obstacle};
   if (distances_ && distances_->rule() != rule) distances_.reset();
   loaded().reload();
   if (hasSpilled()) {

@@ -1,75 +1,143 @@
 #include "volume/raycast/upright.h"
 
-#include <optional>
+#include <algorithm>
 
+#include "base/message.h"
 #include "volume/mesh/triangle.h"
 
 namespace tsdf {
 namespace {
 
-constexpr size_t kMostFacets = 50000;
-constexpr double kCos10Degrees = 0.985;
+/// Each flat direction's support as up is its share of the area, times its likelihood.
+struct UpRule {
+  /// Facets within 10 degrees of each other face the same way.
+  static constexpr double kSameCosine = 0.985;
+  /// A ball has under 1% of its area in any such cone.
+  static constexpr double kLeastShare = 0.03;
+  static constexpr size_t kCandidates = 400;
 
-struct Facet {
-  Double3 normal;
-  double area;
+  /// A sensor is tilted by at most 60 degrees from the way that it is held.
+  static constexpr double kTiltCosine = 0.5;
+  /// Against 1 for an upright sensor. Phones are often on their side, and few things upside down.
+  static constexpr double kOnItsSide = 0.15;
+  static constexpr double kUpsideDown = 0.05;
+  /// A world that knows gravity has z or y along it, to within 2 degrees. Few walls face
+  /// that way by chance.
+  static constexpr double kAxisFavour = 50;
+  static constexpr double kAxisCosine = 0.9994;
+  /// A path rises by about this much by itself, and by this share of its length on slopes.
+  static constexpr double kSwayM = 0.5;
+  static constexpr double kSlope = 0.25;
+  /// An upright sensor that saw no floor counts as if this share were one, so that no wall wins.
+  /// It is favoured within 20 degrees of such an axis.
+  static constexpr double kUnseenShare = 0.1;
+  static constexpr double kUnseenAxisCosine = 0.94;
 };
 
-/// The sum of the normals, by area, of the facets whose cosine with `direction` is at least that.
-Double3 facingNear(const std::vector<Facet>& facets, Double3 direction, double least_cosine) {
+bool areFromCameras(const Ledger& ledger, std::span<const Double3> scene_m) {
+  if (ledger.empty() || ledger.begin()->first.kind != FrameKind::kScan) return false;
+  const Pose sensor_from_world = ledger.begin()->first.pose().inverse();
+  const size_t ahead = std::ranges::count_if(
+      scene_m, [&](Double3 point_m) { return normalized(sensor_from_world * point_m).z > 0.5; });
+  return 10 * ahead >= 9 * scene_m.size();
+}
+
+/// The sum of the normals, by area, of the facets that face about that way.
+Double3 facingNear(std::span<const Facet> facets, Double3 direction) {
   Double3 sum{};
   for (const auto& [normal, area] : facets) {
-    if (dot(normal, direction) >= least_cosine) sum = sum + normal * area;
+    if (dot(normal, direction) >= UpRule::kSameCosine) sum = sum + normal * area;
   }
   return sum;
 }
 
-std::optional<Double3> normalOfFloors(std::vector<Facet> facets, Double3 held_up) {
-  constexpr size_t kCandidates = 200;
+}  // namespace
+
+SensorHabits::SensorHabits(const Ledger& ledger, std::span<const Double3> scene_m) {
+  const bool are_cameras = areFromCameras(ledger, scene_m);
+  const double share = 1 / static_cast<double>(std::max<size_t>(ledger.size(), 1));
+  are_lidars_ = !ledger.empty();
+  Double3 centre_m{};
+  for (const auto& [frame, entry] : ledger) {
+    const Pose pose = frame.pose();
+    const Mat3<double> axes = pose.rotation.transposed() * share;
+    if (are_cameras || frame.kind != FrameKind::kScan) {
+      top_ = top_ - axes.y;
+      side_ = side_ + axes.x;
+      ahead_ = ahead_ + axes.z;
+      are_lidars_ = false;
+    } else {
+      top_ = top_ + axes.z;
+    }
+    centre_m = centre_m + pose.translation_m * share;
+    const double trace = pose.rotation.x.x + pose.rotation.y.y + pose.rotation.z.z;
+    world_is_sensors_ |= trace > 3 - 1e-6 && length(pose.translation_m) < 1e-3;
+  }
+  for (const auto& [frame, entry] : ledger) {
+    const Double3 way_m = frame.pose().translation_m - centre_m;
+    spread_m2_ = {spread_m2_.x + way_m * (way_m.x * share),
+                  spread_m2_.y + way_m * (way_m.y * share),
+                  spread_m2_.z + way_m * (way_m.z * share)};
+  }
+  constexpr double kLeastLength = 0.1;
+  if (length(top_) < kLeastLength) top_ = {0, 0, kLeastLength};
+}
+
+double SensorHabits::favourOfAxes(Double3 up, double least_cosine) const {
+  const bool is_axis = std::max(up.z, std::fabs(up.y)) > least_cosine;
+  return is_axis && !world_is_sensors_ ? UpRule::kAxisFavour : 1;
+}
+
+double SensorHabits::likelihoodOf(Double3 up) const {
+  // A camera that looks down tilts toward the walls too, so the nearer direction counts for more.
+  const auto along = [&](Double3 axis) {
+    return dot(up, normalized(axis)) > UpRule::kTiltCosine ? dot(up, axis) * dot(up, axis) : 0;
+  };
+  const double attitude = std::max({along(top_), UpRule::kUpsideDown * along(-top_),
+                                    UpRule::kOnItsSide * std::max(along(side_), along(-side_))});
+  const double all_m2 = spread_m2_.x.x + spread_m2_.y.y + spread_m2_.z.z;
+  const double usual_m2 =
+      UpRule::kSwayM * UpRule::kSwayM + UpRule::kSlope * UpRule::kSlope * all_m2;
+  return attitude * usual_m2 / (usual_m2 + dot(up, spread_m2_ * up));
+}
+
+std::optional<Double3> SensorHabits::normalOfFloors(std::span<const Facet> facets) const {
   double all_area = 0;
   for (const Facet& facet : facets) all_area += facet.area;
-  if (held_up.z < -0.5 &&
-      facingNear(facets, {0, 0, 1}, kCos10Degrees).z >
-          std::max(0.03 * all_area, 2 * length(facingNear(facets, {0, 0, -1}, kCos10Degrees))))
-    held_up = {0, 0, 1};
-  std::erase_if(facets, [&](const Facet& facet) { return dot(facet.normal, held_up) <= 0.5; });
-  Double3 up = held_up;
+  const Double3 held_up = normalized(top_);
+  std::optional<Double3> up;
   double best = 0;
-  for (size_t i = 0; i < facets.size(); i += 1 + facets.size() / kCandidates) {
-    const Double3 facing = facingNear(facets, facets[i].normal, kCos10Degrees);
-    // A camera that looks down tilts toward the walls too, so the nearer direction counts for more.
-    const double support = dot(facing, held_up) * dot(normalized(facing), held_up);
-    if (support > best) up = normalized(facing);
+  bool has_upright = false;
+  for (size_t i = 0; i < facets.size(); i += 1 + facets.size() / UpRule::kCandidates) {
+    if (up && dot(facets[i].normal, *up) > UpRule::kAxisCosine) continue;
+    const Double3 facing = facingNear(facets, normalized(facingNear(facets, facets[i].normal)));
+    if (length(facing) < UpRule::kLeastShare * all_area) continue;
+    const Double3 normal = normalized(facing);
+    has_upright |= dot(normal, held_up) > UpRule::kTiltCosine;
+    const double support =
+        length(facing) * likelihoodOf(normal) * favourOfAxes(normal, UpRule::kAxisCosine);
+    if (support > best) up = normal;
     best = std::max(best, support);
   }
-  // A ball has under 1% of its area in any such cone.
-  if (best == 0 || length(facingNear(facets, up, kCos10Degrees)) < 0.03 * all_area)
-    return std::nullopt;
-  for (int round = 0; round < 8; ++round) up = normalized(facingNear(facets, up, kCos10Degrees));
+  const double unseen = UpRule::kUnseenShare * all_area * likelihoodOf(held_up) *
+                        favourOfAxes(held_up, UpRule::kUnseenAxisCosine);
+  if (!has_upright && best <= unseen) return std::nullopt;
+  for (int round = 0; up && round < 8; ++round) up = normalized(facingNear(facets, *up));
   return up;
 }
 
-/// The world's axis whose cosine with a direction is over that, or else that direction.
-Double3 snappedToAxis(Double3 direction, double least_cosine) {
-  for (int axis = 0; axis < 3; ++axis) {
-    if (std::fabs(direction[axis]) > least_cosine)
-      return unitVector<double>(axis) * (direction[axis] > 0 ? 1.0 : -1.0);
-  }
-  return direction;
-}
-
-}  // namespace
-
-Double3 findUp(const Mesh& mesh, Double3 held_up) {
+ViewDirections uprightDirections(const Mesh& mesh, const SensorHabits& sensors) {
+  constexpr size_t kMostFacets = 20000;
   std::vector<Facet> facets;
   for (size_t i = 0; i < mesh.triangles.size(); i += 1 + mesh.triangles.size() / kMostFacets) {
     const Double3 facing = facingOf(mesh, mesh.triangles[i]);
     facets.push_back({normalized(facing), length(facing) / 2});
   }
-  return normalOfFloors(std::move(facets), held_up).value_or(held_up);
+  const ViewDirections held = sensors.held();
+  return {sensors.normalOfFloors(facets).value_or(held.up), held.facing};
 }
 
-ViewDirections uprightDirections(const RayScene& scene, const ViewDirections& held) {
+ViewDirections uprightDirections(const RayScene& scene, const SensorHabits& sensors) {
   std::vector<Facet> facets;
   for (const SurfaceCell& cell : cellsSpreadOver(scene)) {
     Double3 slope{};
@@ -80,9 +148,31 @@ ViewDirections uprightDirections(const RayScene& scene, const ViewDirections& he
     }
     facets.push_back({normalized(slope), 1});
   }
-  const std::optional<Double3> up = normalOfFloors(std::move(facets), held.up);
+  const std::optional<Double3> up = sensors.normalOfFloors(facets);
+  const ViewDirections held = sensors.held();
   // A road that rises by up to 4 degrees does not tilt the picture.
   return {up ? snappedToAxis(*up, 0.9975) : snappedToAxis(held.up, 0.85), held.facing};
+}
+
+Double3 snappedToAxis(Double3 direction, double least_cosine) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (std::fabs(direction[axis]) > least_cosine)
+      return unitVector<double>(axis) * (direction[axis] > 0 ? 1.0 : -1.0);
+  }
+  return direction;
+}
+
+Double3 directionOf(const UpAxis& up) {
+  const Double3 direction{up.x, up.y, up.z};
+  if (!std::isnormal(dot(direction, direction)))
+    throw InputError(Message("{up}: this is not a direction. Write it like 0,0,1."));
+  return normalized(direction);
+}
+
+Mat3<double> rotationBetween(Double3 from, Double3 to) {
+  if (dot(from, to) > -1 + 1e-12) return Quaternion{1 + dot(from, to), cross(from, to)}.rotation();
+  // Opposite directions take half a turn about any axis across them.
+  return Quaternion{0, cross(from, unitVector<double>(std::fabs(from.z) < 0.9 ? 2 : 1))}.rotation();
 }
 
 }  // namespace tsdf

@@ -1,18 +1,64 @@
 #pragma once
 
-// Which way is up in a scene, by its floors.
+// Which way is up in a scene, by its floors and by how its sensors were held.
 
+#include "tsdf/up_axis.h"
 #include "volume/raycast/viewpoint.h"
 
 namespace tsdf {
 
-/// The normal of the mesh's floors and table tops: the direction within 60 degrees of `held_up`
-/// that most of its area faces. With no such flat part it is `held_up`, which must have unit
-/// length. A sensor that hung upside down in a world whose z is up is allowed for.
-Double3 findUp(const Mesh& mesh, Double3 held_up);
+/// A small part of a surface. Its normal has unit length.
+struct Facet {
+  Double3 normal;
+  double area;
+};
 
-/// `held`, with up found in the same way in a volume's surface. With no flat part, up is the
-/// world's nearest axis if one is near.
-ViewDirections uprightDirections(const RayScene& scene, const ViewDirections& held);
+/// How the sensors of a scene were held and moved.
+class SensorHabits {
+ public:
+  /// Scans count as from cameras if all of the scene lies ahead of them along z.
+  SensorHabits(const Ledger& ledger, std::span<const Double3> scene_m);
+  /// For sensors that are not known. `usual_up` must have unit length.
+  explicit SensorHabits(Double3 usual_up) : top_(usual_up) {}
+
+  /// The mean of the sensors' own up and ahead. Up is z if they were held every way.
+  [[nodiscard]] ViewDirections held() const { return {normalized(top_), ahead_}; }
+  /// Whether the world is the frame of one of the sensors, as after tracking. Its axes then say
+  /// nothing of gravity.
+  [[nodiscard]] bool worldIsSensors() const { return world_is_sensors_; }
+  [[nodiscard]] bool areLidars() const { return are_lidars_; }
+
+  /// The normal of the floors and table tops, or nothing if no flat part is likely to be one. It
+  /// allows for cameras on their side, and for any sensor upside down.
+  [[nodiscard]] std::optional<Double3> normalOfFloors(std::span<const Facet> facets) const;
+
+ private:
+  /// How well a direction of unit length suits the sensors as up, from 0.
+  [[nodiscard]] double likelihoodOf(Double3 up) const;
+  [[nodiscard]] double favourOfAxes(Double3 up, double least_cosine) const;
+
+  /// These are means of the sensors' axes, so they are short if the sensors turned them around.
+  Double3 top_{};
+  Double3 side_{};
+  Double3 ahead_{};
+  /// The covariance of the sensors' positions.
+  Mat3<double> spread_m2_{};
+  bool world_is_sensors_ = false;
+  bool are_lidars_ = false;
+};
+
+/// Up is the normal of the mesh's floors, or with none the way that the sensors were held.
+ViewDirections uprightDirections(const Mesh& mesh, const SensorHabits& sensors);
+/// The same for a volume's surface, but up is the world's nearest axis if one is near.
+ViewDirections uprightDirections(const RayScene& scene, const SensorHabits& sensors);
+
+/// The world's axis whose cosine with a direction is over that, or else that direction.
+Double3 snappedToAxis(Double3 direction, double least_cosine);
+
+/// The result has unit length. Throws InputError unless the direction is finite and not zero.
+Double3 directionOf(const UpAxis& up);
+
+/// The least rotation that takes one direction of unit length to another.
+Mat3<double> rotationBetween(Double3 from, Double3 to);
 
 }  // namespace tsdf

@@ -8,14 +8,6 @@
 namespace tsdf {
 namespace {
 
-bool areFromCameras(const Ledger& ledger, std::span<const Double3> scene_m) {
-  if (ledger.empty() || ledger.begin()->first.kind != FrameKind::kScan) return false;
-  const Pose sensor_from_world = ledger.begin()->first.pose().inverse();
-  const size_t ahead = std::ranges::count_if(
-      scene_m, [&](Double3 point_m) { return normalized(sensor_from_world * point_m).z > 0.5; });
-  return 10 * ahead >= 9 * scene_m.size();
-}
-
 /// The greatest `dot(point, direction)`, but for strays and for thin parts far from the rest.
 double reachAlong(const std::vector<Double3>& points_m, Double3 direction) {
   std::vector<double> reaches_m;
@@ -97,20 +89,6 @@ std::vector<Double3> spreadOver(const Mesh& mesh) {
       points_m.push_back(cornersM(mesh, triangle)[points_m.size() % 3]);
   }
   return points_m;
-}
-
-ViewDirections heldViewDirections(const Ledger& ledger, std::span<const Double3> scene_m) {
-  const bool are_cameras = areFromCameras(ledger, scene_m);
-  ViewDirections sum{{}, {}};
-  for (const auto& [frame, entry] : ledger) {
-    const Mat3<double> axes = frame.pose().rotation.transposed();
-    const bool is_camera = are_cameras || frame.kind != FrameKind::kScan;
-    sum = is_camera ? ViewDirections{sum.up - axes.y, sum.facing + axes.z}
-                    : ViewDirections{sum.up + axes.z, sum.facing};
-  }
-  const auto count = static_cast<double>(std::max<size_t>(ledger.size(), 1));
-  return {length(sum.up) < 0.1 * count ? ViewDirections().up : normalized(sum.up),
-          sum.facing / count};
 }
 
 Pose overviewPose(std::span<const Double3> scene_m, const ViewDirections& directions,

@@ -40,10 +40,6 @@ std::vector<SurfaceCell> cellsSpreadOver(const RayScene& scene);
 std::vector<Double3> spreadOver(const RayScene& scene);
 std::vector<Double3> spreadOver(const Mesh& mesh);
 
-/// How the sensors were held, on average. Up is z if they were held every way. Scans count as from
-/// cameras if all of the scene lies ahead of them along z.
-ViewDirections heldViewDirections(const Ledger& ledger, std::span<const Double3> scene_m);
-
 /// A pose from which `camera` sees the bulk of the scene, from above and from the side that the
 /// sensors saw it from. The scene must not be empty.
 Pose overviewPose(std::span<const Double3> scene_m, const ViewDirections& directions,
