@@ -89,7 +89,7 @@ class OccupancyMap:
 
     def save(self, path: PathLike) -> None:
         """Writes a .pgm image and a .yaml file, for ROS's map server. `path` is either one."""
-        name, frame = path_bytes(path, "path"), list(self.map_from_world.ravel())
+        name, frame = path_bytes(path, "path"), self.map_from_world.ravel().tolist()
         _native.save_occupancy(name, self._rows(), self.resolution, list(self.origin), frame)
 
     def _rows(self) -> NDArray[np.int32]:
