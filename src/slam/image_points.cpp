@@ -1,11 +1,15 @@
 // Makes a SlamFrame of a depth image.
 
+#include "base/parallel.h"
 #include "base/percentile.h"
 #include "slam/features.h"
 #include "volume/frames/frame_size.h"
 
 namespace tsdf {
 namespace {
+
+/// A live tracker has only one frame at a time, so threads share its rows.
+constexpr size_t kRowsPerTask = 12;
 
 /// Each point is the mean of up to 3x3 readings that are spread over its pixels, and lie near the
 /// middle one. So cracks close, and outlines stay sharp.
@@ -17,7 +21,8 @@ void shrink(const DepthFrame& image, const DepthView& readings, int stride, Slam
   const auto m_per_unit = static_cast<float>(1 / image.units_per_m);
   const auto per_fx = static_cast<float>(1 / image.intrinsics.fx);
   const auto per_fy = static_cast<float>(1 / image.intrinsics.fy);
-  for (int row = 0; row < frame.height; ++row) {
+  parallelFor(frame.height, kRowsPerTask, [&](size_t row_index) {
+    const auto row = static_cast<int>(row_index);
     for (int column = 0; column < frame.width; ++column) {
       const Pixel* first = depths + (ptrdiff_t{row} * image.width + column) * stride;
       auto middle = static_cast<float>(first[to_middle]);
@@ -40,7 +45,7 @@ void shrink(const DepthFrame& image, const DepthView& readings, int stride, Slam
       frame.points[row * frame.width + column].position_m = {mean.x * per_fx, mean.y * per_fy,
                                                              mean.z};
     }
-  }
+  });
 }
 
 /// The surface's direction along a row or column, from up to two points to each side. `before` and
@@ -65,13 +70,14 @@ void addNormals(SlamFrame& frame) {
   const ptrdiff_t width = frame.width + 2;
   std::vector<Float3> rough(width * (frame.height + 2));
   const auto for_each_point = [&](const auto& visit) {
-    for (int row = 0; row < frame.height; ++row) {
+    parallelFor(frame.height, kRowsPerTask, [&](size_t row_index) {
+      const auto row = static_cast<int>(row_index);
       for (int column = 0; column < frame.width; ++column) {
         OrientedPoint& point = frame.points[row * frame.width + column];
         if (point.position_m.z > 0)
           visit(point, column, row, &rough[(row + 1) * width + column + 1]);
       }
-    }
+    });
   };
   for_each_point([&](const OrientedPoint& point, int column, int row, Float3* normal) {
     *normal = normalized(cross(tangentAt(&point, 1, column, frame.width - 1 - column),

@@ -1,5 +1,6 @@
 #include "slam/live_tracker.h"
 
+#include "base/parallel.h"
 #include "slam/movers.h"
 #include "tsdf/errors.h"
 
@@ -84,13 +85,15 @@ std::optional<Pose> LiveTracker::follow(const SlamFrame& frame, const Pose& moti
 }
 
 void LiveTracker::eraseMovers(SlamFrame& frame, Pose& pose) const {
-  MoverMarks marks;
   const auto near = keysNear(frame, pose);
-  for (size_t i = 0; i < std::min(near.size(), kSlam.live_targets); ++i) {
+  std::vector<MoverMarks> of_witnesses(std::min(near.size(), kSlam.live_targets));
+  parallelFor(of_witnesses.size(), [&](size_t i) {
     const Placed& key = keys_[near[i].second];
     const Pose guess = key.world_from_sensor.inverse() * pose;
-    marks.askWitness({frame, *key.frame}, guess, guess);
-  }
+    of_witnesses[i].askWitness({frame, *key.frame}, guess, guess);
+  });
+  MoverMarks marks;
+  for (const MoverMarks& more : of_witnesses) marks.add(more);
   if (marks.empty()) return;
   SlamFrame rest = marks.erasedFrom(frame);
   if (rest.empty()) return;
@@ -144,11 +147,13 @@ FoundPose LiveTracker::settle(const SlamFrame& frame, Pose pose, const Edge* odo
   const auto target_from_frame = [&](size_t i) {
     return targets[i]->world_from_sensor.inverse() * pose;
   };
-  std::vector<std::vector<Match>> matches;
-  matches.reserve(targets.size());
-  for (size_t i = 0; i < targets.size(); ++i)
-    matches.push_back(matchNear(frame.features, targets[i]->frame->features, target_from_frame(i)));
+  const auto pair_with = [&](size_t i) { return FramePair{frame, *targets[i]->frame}; };
+  std::vector<std::vector<Match>> matches(targets.size());
+  parallelFor(frame.has_features ? targets.size() : 0, [&](size_t i) {
+    matches[i] = matchNear(frame.features, targets[i]->frame->features, target_from_frame(i));
+  });
 
+  std::vector<Quadratic> costs(targets.size());
   Quadratic cost;
   for (const double width : {0.008, 0.0, 0.0}) {
     // The twist is one in the frame's own coordinates.
@@ -157,22 +162,23 @@ FoundPose LiveTracker::settle(const SlamFrame& frame, Pose pose, const Edge* odo
       cost = {odometry->information,
               odometry->information * twistOf(pose.inverse() * odometry->target_from_source)};
     }
-    for (size_t i = 0; i < targets.size(); ++i) {
+    parallelFor(targets.size(), [&](size_t i) {
       const Pose motion = target_from_frame(i);
-      const IcpLevel level{kSlam.fine_samples, width, i};
-      cost = cost + FramePair{frame, *targets[i]->frame}
-                        .costAt(motion, matches[i], level)
-                        .cost.inTermsOf(adjointOf(motion));
-    }
+      const PairCost found =
+          pair_with(i).costAt(motion, matches[i], {kSlam.fine_samples, width, i});
+      costs[i] = found.cost.inTermsOf(adjointOf(motion));
+    });
+    for (const Quadratic& more : costs) cost = cost + more;
     pose = rigid(pose * motionOf(cost.information.inverse().value_or(Matrix6{}) * cost.pull));
   }
 
   FoundPose found{pose, slackOf(cost.information, frame, {}) > kSlam.most_slack};
   double conflict = 0;
   double weight = 1e-9;
-  for (size_t i = 0; i < targets.size(); ++i) {
-    const Agreement agreement =
-        FramePair{frame, *targets[i]->frame}.agreementAt(target_from_frame(i));
+  std::vector<Agreement> agreements(targets.size());
+  parallelFor(targets.size(),
+              [&](size_t i) { agreements[i] = pair_with(i).agreementAt(target_from_frame(i)); });
+  for (const Agreement& agreement : agreements) {
     found.overlap = std::max(found.overlap, agreement.overlap);
     conflict += agreement.conflict * agreement.overlap;
     weight += agreement.overlap;

@@ -67,6 +67,12 @@ void MoverMarks::askWitness(const FramePair& pair, const Pose& guess,
     is_marked_[i] = is_marked_[i] || is_seen_through(pair.source.points[i]);
 }
 
+void MoverMarks::add(const MoverMarks& more) {
+  is_marked_.resize(std::max(is_marked_.size(), more.is_marked_.size()));
+  for (size_t i = 0; i < more.is_marked_.size(); ++i)
+    is_marked_[i] = is_marked_[i] || more.is_marked_[i];
+}
+
 SlamFrame MoverMarks::erasedFrom(SlamFrame frame) const {
   if (empty()) return frame;
   // The marks spread along the smooth surface, to the parts that no witness could see behind.

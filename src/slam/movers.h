@@ -14,6 +14,7 @@ class MoverMarks {
   /// The pair's source must be the same image each time. The guesses come from following all
   /// points and from following the background, and need be right only roughly.
   void askWitness(const FramePair& pair, const Pose& guess, const Pose& background_guess);
+  void add(const MoverMarks& more);
   [[nodiscard]] bool empty() const { return is_marked_.empty(); }
   /// The image with no marked points, and no features on them.
   [[nodiscard]] SlamFrame erasedFrom(SlamFrame frame) const;
