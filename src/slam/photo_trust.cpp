@@ -7,7 +7,8 @@ namespace tsdf {
 void dropRepeatedPhotos(FrameStore& frames) {
   std::vector<bool> repeats(frames.size());
   for (size_t i = 1; i < frames.size(); ++i) repeats[i] = frames[i].repeatsPhotoOf(frames[i - 1]);
-  frames.change(repeats, [](const SlamFrame& frame, size_t /*index*/) { return frame.withoutPhoto(); });
+  frames.change(repeats,
+                [](const SlamFrame& frame, size_t /*index*/) { return frame.withoutPhoto(); });
 }
 
 bool photosContradictDepth(const FrameStore& frames) {
@@ -29,7 +30,8 @@ bool photosContradictDepth(const FrameStore& frames) {
       const Edge by_depth = findEdge({pair.source.withoutPhoto(), pair.target.withoutPhoto()},
                                      {&by_photos->target_from_source, 1}, Search::kWide);
       if (!by_depth.isSure() || by_depth.slack > kSlam.most_slack / 2) return;
-      const size_t inliers = pair.costAt(by_depth.target_from_source, by_photos->inliers, {}).inliers;
+      const size_t inliers =
+          pair.costAt(by_depth.target_from_source, by_photos->inliers, {}).inliers;
       votes[k] = inliers > 0 ? kAgrees : kContradicts;
     });
   });

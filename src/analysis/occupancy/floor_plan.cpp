@@ -133,12 +133,14 @@ FloorPlan::FloorPlan(const Field& field, const OccupancyOptions& options,
                          : snappedToAxis(findings_.floors_up.value_or(habits.held().up),
                                          habits.worldIsSensors() ? MapRule::kLevelSensorCosine
                                                                  : MapRule::kLevelCosine);
-  const CellGrid& grid = grid_.emplace(volume, up, voxel_m);
+  grid_ = std::make_unique<CellGrid>(volume, up, voxel_m);
+  const CellGrid& grid = *grid_;
   memory.require(grid.size() * kCellBytes, "the map", Message("crop it with {bounds}"));
 
   const auto frames = placedFrames(header.ledger, crop);
   const bool has_order = !frames.empty() && !frames[0]->second.label.empty();
   std::vector<Double3> sensors;
+  sensors.reserve(frames.size());
   for (const auto* frame : frames)
     sensors.push_back(grid.pointOf(frame->first.pose().translation_m));
   const RobotSize robot{options.min_height_m / voxel_m, options.max_height_m / voxel_m,

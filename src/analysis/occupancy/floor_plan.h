@@ -2,6 +2,8 @@
 
 // The map from above that a ground robot plans on. docs/planning-maps.md states the method.
 
+#include <memory>
+
 #include "analysis/occupancy/ground.h"
 #include "base/option_rows.h"
 #include "tsdf/occupancy.h"
@@ -58,7 +60,7 @@ class FloorPlan {
   template <typename Visit>
   void forEachCell(const Visit& visit) const;
 
-  std::optional<CellGrid> grid_;
+  std::unique_ptr<const CellGrid> grid_;
   std::vector<CellGround> ground_;
   std::vector<uint8_t> states_;
   CellPlace first_;

@@ -21,9 +21,11 @@ std::string stretchesOf(std::span<const size_t> jobs, const FusionPlan& plan) {
 }
 
 Message whatTrackingNeeds(const FusionPlan& plan) {
-  return Message(
-      "Frames must overlap, and show more than a bare wall or corridor",
-      plan.hasImages() ? Message(". Check {intrinsics} too, and try {no-color}") : Message());
+  const bool has_photos = std::ranges::any_of(
+      plan.jobs, [](const FrameJob& job) { return job.color && !job.source->color.empty(); });
+  return Message("Frames must overlap, and show more than a bare wall or corridor",
+                 plan.hasImages() ? Message(". Check {intrinsics} too") : Message(),
+                 has_photos ? Message(", and try {no-color}") : Message());
 }
 
 /// Returns what the user is to be told of the files. A lone frame has no pose worth keeping.
