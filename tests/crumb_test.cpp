@@ -76,7 +76,8 @@ TEST(CrumbFilters, DropTheSamePiecesHoweverTheMeshIsCut) {
       EXPECT_TRUE(sameBytes(joined, wanted)) << seed;
       EXPECT_EQ(std::pair(streamed.vertices(), streamed.triangles()),
                 std::pair(wanted.vertices.size(), wanted.triangles.size()));
-      EXPECT_EQ(streamed.pieces().value().all, MeshFacts(wanted).components);
+      const auto pieces = streamed.pieces();
+      EXPECT_TRUE(pieces && pieces->all == MeshFacts(wanted).components) << seed;
     }
   }
 }

@@ -271,8 +271,8 @@ TEST(OccupancyMap, GroundThatWasNotSeenOrCannotBeReachedIsNotFree) {
     Shot shot = takeShot(scene, kRobotCamera, pose);
     for (int pixel = 0; pixel < kRobotCamera.width * kRobotCamera.height; ++pixel) {
       uint16_t& depth_mm = shot.depth_mm.data<uint16_t>()[pixel];
-      const Double3 ray =
-          rayOf(kRobotCamera.intrinsics, pixel % kRobotCamera.width, pixel / kRobotCamera.width);
+      const auto row = pixel / kRobotCamera.width;
+      const Double3 ray = rayOf(kRobotCamera.intrinsics, pixel % kRobotCamera.width, row);
       if ((pose * (ray * (depth_mm / 1000.0))).z < -0.01) depth_mm = 0;
     }
     robot.fuse(std::move(shot));
