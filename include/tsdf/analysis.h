@@ -96,7 +96,8 @@ enum class DistanceRule : std::uint8_t {
 };
 
 struct EvaluationOptions {
-  /// Each gives a precision and a recall. The default is 2 cm for kSurface, and else 5 cm.
+  /// Each gives a precision and a recall. For kSurface the default follows the reference's size,
+  /// and is 2 cm for a room. Otherwise it is 5 cm.
   std::vector<double> thresholds_m{};
   /// The points to sample on each side.
   std::size_t samples = 200000;

@@ -128,6 +128,8 @@ struct InputOptions {
   std::optional<double> max_depth_m;
   FrameSlice frames;
   TimeRange time_range;
+  /// Unless this is 0, one frame in so many is not fused, and is kept for scoring the mesh.
+  int hold_out = 0;
   bool no_color = false;
   bool skip_bad_frames = false;
   /// By default, parts of a robot or vehicle that are fixed in view are found and left out.
@@ -251,6 +253,8 @@ struct CompareOptions : RunOptions {
 
 struct SuiteOptions : RunOptions {
   bool accept = false;
+  /// The suite's datasets and true surfaces are in this folder, or by default in the suite's own.
+  std::filesystem::path data;
   std::filesystem::path junit;
   std::filesystem::path report;
   bool list = false;
@@ -258,7 +262,7 @@ struct SuiteOptions : RunOptions {
 
 enum class CulledSides : std::uint8_t { kReference, kBoth };
 
-/// The input options are for the datasets of `visible_from`.
+/// The input options are for the datasets of `visible_from`, or those of evaluateOnFrames().
 struct EvaluateOptions : RunOptions, InputOptions {
   EvaluationOptions scoring;
   std::vector<std::filesystem::path> visible_from;

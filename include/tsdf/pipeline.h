@@ -121,9 +121,49 @@ struct ComparedVolumes : Summary {
 ComparedVolumes compareVolumes(const VolumeOrFile& a, const VolumeOrFile& b,
                                CompareOptions options = {}, const RunObserver& observer = {});
 
-/// Runs the named cases of a suite, or all of them.
-Summary runSuite(const std::filesystem::path& suite, const std::vector<std::string>& names = {},
-                 SuiteOptions options = {}, const RunObserver& observer = {});
+/// How figures have moved since a reference was accepted.
+enum class Trend : std::uint8_t {
+  kUnknown,  ///< There is no earlier value.
+  kSame,
+  kChanged,  ///< Neither more nor less is better, as with a count of triangles.
+  kBetter,
+  kWorse,
+  kMixed,  ///< Some of a case's figures are better, and some worse.
+};
+
+/// A number of a run's JSON, such as "accuracy.mean". True and false are 1 and 0.
+struct CaseFigure {
+  std::string name;
+  /// It is empty where the JSON has null.
+  std::optional<double> value{};
+  /// The value that the reference was accepted with.
+  std::optional<double> before{};
+  Trend trend = Trend::kUnknown;
+  /// The bounds that the case expects, and whether the value is within them.
+  std::optional<double> min{};
+  std::optional<double> max{};
+  bool passed = true;
+};
+
+struct CaseResult {
+  std::string name;
+  RunStatus status = RunStatus::kDone;
+  /// The lines that the program prints for the case.
+  std::string text{};
+  /// How the settings and frames differ from the reference's.
+  std::vector<std::string> causes{};
+  std::vector<std::string> warnings{};
+  std::vector<CaseFigure> figures{};
+  Trend trend = Trend::kUnknown;
+};
+
+struct SuiteResult : Summary {
+  std::vector<CaseResult> cases;
+};
+
+/// Runs the named cases of a suite, or all of them. A case that fails throws nothing.
+SuiteResult runSuite(const std::filesystem::path& suite, const std::vector<std::string>& names = {},
+                     SuiteOptions options = {}, const RunObserver& observer = {});
 
 struct EvaluatedMesh : Summary {
   Evaluation evaluation;
@@ -131,6 +171,47 @@ struct EvaluatedMesh : Summary {
 
 EvaluatedMesh evaluateMesh(const MeshOrFile& mesh, const MeshOrFile& reference,
                            EvaluateOptions options = {}, const RunObserver& observer = {});
+
+/// How well a mesh explains frames that were not fused into it. Shares are from 0 to 1.
+struct FrameScores {
+  struct OfDepth {
+    /// The shares of the readings whose rays meet the mesh at all, within the threshold of the
+    /// reading, and over 5 thresholds in front of it.
+    double hit = 0;
+    double within = 0;
+    double floaters = 0;
+    /// The same as `within` for small things near the camera, if there are any.
+    std::optional<double> within_on_small;
+    /// The median distance along the rays that meet the mesh, if any does.
+    std::optional<double> median_m;
+  };
+  struct OfScans {
+    /// The share of the mesh within 2 thresholds of a return, and of the held-out returns within
+    /// one threshold of the mesh.
+    double precision = 0;
+    double recall = 0;
+  };
+  struct OfPhotos {
+    /// The correlation of fine structure, if the photos show any.
+    std::optional<double> detail;
+    double psnr_db = 0;
+  };
+
+  std::size_t frames = 0;
+  double threshold_m = 0;
+  /// Each is empty if there are no such frames, and the last also if the mesh has no colours.
+  std::optional<OfDepth> depth;
+  std::optional<OfScans> scans;
+  std::optional<OfPhotos> photos;
+};
+
+struct ScoredMesh : Summary {
+  FrameScores scores;
+};
+
+/// Scores a mesh against the frames that `options.hold_out` leaves unfused, or else all frames.
+ScoredMesh evaluateOnFrames(const MeshOrFile& mesh, const Paths& datasets,
+                            EvaluateOptions options = {}, const RunObserver& observer = {});
 
 /// Writes a dense grid, points with normals or an occupancy map, by the file's extension.
 Summary exportVolume(const VolumeOrFile& volume, ExportOptions options,

@@ -32,7 +32,7 @@ class CaseRun {
         call_(call.memory, listenerFor(call)) {}
 
   /// An error ends only this case.
-  RunStatus run(CaseResult& result, Json& json) {
+  RunStatus run(CaseReport& result, Json& json) {
     const Stopwatch watch;
     RunStatus status = RunStatus::kDone;
     try {
@@ -237,7 +237,7 @@ class CaseRun {
   Call call_;
   std::unique_ptr<Map> map_;
   Report figures_;
-  CaseResult result_{{item_.name}};
+  CaseReport result_{{item_.name}};
 };
 
 /// The cases of those names, or else all.
@@ -262,7 +262,7 @@ Summary listOf(const std::vector<SuiteCase>& cases) {
   return {RunStatus::kDone, join(names, "\n") + "\n", jsonText({{"names", names}}), {}};
 }
 
-std::string lineOf(const CaseResult& result, size_t name_width) {
+std::string lineOf(const CaseReport& result, size_t name_width) {
   const std::string& name = result.test.name;
   return concat(result.outcome, std::string(10 - result.outcome.size(), ' '), name,
                 std::string(name_width + 2 - name.size(), ' '), fixedText(result.test.seconds, 2),
@@ -282,11 +282,11 @@ Summary runCases(const Path& file, const std::vector<std::string>& names,
   for (const SuiteCase& item : suite) name_width = std::max(name_width, item.name.size());
 
   RunStatus status = RunStatus::kDone;
-  std::vector<CaseResult> results;
+  std::vector<CaseReport> results;
   std::vector<TestCase> tests;
   Json cases = Json::array();
   for (size_t i = 0; i < suite.size() && status != RunStatus::kInterrupted; ++i) {
-    CaseResult& result = results.emplace_back();
+    CaseReport& result = results.emplace_back();
     status = std::max(
         status, CaseRun(suite[i], file, options, reports, call).run(result, cases.emplace_back()));
     tests.push_back(result.test);
@@ -312,10 +312,11 @@ Summary runCases(const Path& file, const std::vector<std::string>& names,
 
 }  // namespace
 
-Summary runSuite(const Path& suite, const std::vector<std::string>& names, SuiteOptions options,
-                 const RunObserver& observer) {
-  return perform(options, observer,
-                 [&](Call& call) { return runCases(suite, names, options, call); });
+SuiteResult runSuite(const Path& suite, const std::vector<std::string>& names, SuiteOptions options,
+                     const RunObserver& observer) {
+  return perform(options, observer, [&](Call& call) {
+    return SuiteResult{runCases(suite, names, options, call), {}};
+  });
 }
 
 }  // namespace tsdf

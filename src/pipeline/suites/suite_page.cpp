@@ -22,7 +22,7 @@ img { width: 100%; border: 1px solid #ddd }
 </style>
 )";
 
-std::string sectionOf(const CaseResult& result, size_t number) {
+std::string sectionOf(const CaseReport& result, size_t number) {
   std::string html = concat("<section id=\"case", number, "\"><h2>", markupText(result.test.name),
                             "</h2>\n<p class=\"bad\">", markupText(result.summary), "</p>\n<ul>\n");
   for (const std::string& cause : result.causes)
@@ -47,11 +47,11 @@ Output suitePageOutput(const Path& path) {
   return {path, {"a web page", ".html", is_page}};
 }
 
-std::string suitePage(const std::string& title, std::span<const CaseResult> results) {
+std::string suitePage(const std::string& title, std::span<const CaseReport> results) {
   std::string rows;
   std::string sections;
   size_t failures = 0;
-  for (const CaseResult& result : results) {
+  for (const CaseReport& result : results) {
     const bool failed = !result.test.failure.empty();
     std::string name = markupText(result.test.name);
     if (failed) {

@@ -6,7 +6,7 @@
 
 namespace tsdf {
 
-struct CaseResult {
+struct CaseReport {
   struct Picture {
     std::string caption;
     std::string jpeg;
@@ -23,6 +23,6 @@ struct CaseResult {
 Output suitePageOutput(const Path& path);
 
 /// A page that needs no other file: a table of all cases, and all that is known of each failure.
-std::string suitePage(const std::string& title, std::span<const CaseResult> results);
+std::string suitePage(const std::string& title, std::span<const CaseReport> results);
 
 }  // namespace tsdf
