@@ -13,7 +13,7 @@
 
 namespace tsdf {
 
-/// The steps apply in this order. By default none does anything.
+/// docs/meshes.md has the order of the steps. By default none does anything.
 struct ModelOptions {
   /// Voxels that fewer than about so many frames saw count as unobserved.
   double min_weight = 0;
@@ -44,6 +44,17 @@ struct ModelOptions {
   bool center = false;
   /// Multiplies the coordinates.
   double scale = 1;
+
+  /// Drops the surfaces that most frames saw through, such as those of passers-by. It needs the
+  /// frames, so it is for the calls of <tsdf/pipeline.h>.
+  bool drop_ghosts = false;
+  /// Keeps only the thing that the cameras circle, without the floor, table or wall that it
+  /// touches.
+  bool isolate = false;
+  /// Takes the teeth off open borders, and smooths each along its length.
+  bool smooth_borders = false;
+  /// As `max_error_m`, but in voxels, so that one value suits a scene of any size.
+  std::optional<double> max_error_voxels{};
 };
 
 /// A colour image in host memory, for a texture. It points at your memory and owns none of it.

@@ -54,7 +54,7 @@ class GivenOptions {
 };
 
 /// Each stands for the file of its name in config/.
-enum class Preset : std::uint8_t { kModel, kRoom, kTabletop, kLidar };
+enum class Preset : std::uint8_t { kModel, kRoom, kTabletop, kLidar, kObject };
 
 /// What every call takes. The back end, threads and budgets never change a result.
 struct RunOptions {
@@ -189,6 +189,9 @@ struct VolumeOptions : VolumeSettings {
   VolumeOptions() { voxel_size_m = 0; }
 
   bool carve = false;
+  /// Chooses the region and the voxel size, unless they are set, for the thing that the cameras
+  /// circle.
+  bool find_object = false;
 };
 
 struct FuseOptions : RunOptions, VolumeOptions, InputOptions {
