@@ -131,6 +131,8 @@ struct InputOptions {
   /// Unless this is 0, one frame in so many is not fused, and is kept for scoring the mesh.
   int hold_out = 0;
   bool no_color = false;
+  /// Evens out the photos' exposures and outvotes glare, for the volume. `refine` implies it.
+  bool balance_colors = false;
   bool skip_bad_frames = false;
   /// By default, parts of a robot or vehicle that are fixed in view are found and left out.
   bool keep_fixed_parts = false;
