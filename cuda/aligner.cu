@@ -33,7 +33,7 @@ class TeamSum {
   __device__ explicit TeamSum(TeamTotals& totals) : totals_(totals) {}
 
   __device__ int64_t add(int64_t own) {
-    if (gridDim.y == 1) return own;
+    if (gridDim.x == 1) return own;
     // Two rows take turns, so that a quick group's next step cannot spoil what a slow one reads.
     unsigned long long* word = atomicWord(&totals_.words[rounds_ % 2][threadIdx.x]);
     atomicAdd(word, static_cast<unsigned long long>(own));
@@ -42,7 +42,7 @@ class TeamSum {
     ++rounds_;
     if (threadIdx.x == 0) {
       atomicAdd(&totals_.arrivals, 1);
-      while (atomicAdd(&totals_.arrivals, 0) < rounds_ * gridDim.y) {
+      while (atomicAdd(&totals_.arrivals, 0) < rounds_ * gridDim.x) {
       }
       __threadfence();
     }
@@ -62,79 +62,67 @@ class TeamSum {
   uint64_t other_row_before_ = 0;
 };
 
-/// A team of gridDim.y groups takes one task through all its steps, so the host waits only once.
-/// Each group solves for the step itself, and all get the same.
+/// The kernel takes all the steps, so the host waits only once. Each thread block solves for the
+/// step itself, and all get the same.
 __global__ void __launch_bounds__(kAlignThreads)
-    alignTasks(AlignmentGrid grid, const __grid_constant__ BlockTable table,
-               const Probe* __restrict__ probes, Exchange* exchanges, TeamTotals* teams) {
+    alignProbes(AlignmentGrid grid, const __grid_constant__ BlockTable table,
+                const __grid_constant__ AlignmentTask task, const Probe* __restrict__ probes,
+                size_t probe_count, TeamTotals* totals, AlignmentResult* on_host) {
   __shared__ int64_t warp_totals[kAlignThreads / kLanes][kLanes];
   // Shared variables cannot have constructors.
-  __shared__ uint64_t storage[sizeof(Exchange) / sizeof(uint64_t)];
+  constexpr size_t kResultWords = sizeof(AlignmentResult) / sizeof(uint64_t);
+  __shared__ uint64_t result_words[kResultWords];
   __shared__ bool goes_on;
-  auto& [task, result] = *reinterpret_cast<Exchange*>(storage);
-  // Each word is a trip to the host, so all are read and written at once.
-  auto* const on_host = reinterpret_cast<uint64_t*>(exchanges + blockIdx.x);
-  static_assert(sizeof storage <= kAlignThreads * sizeof(uint64_t));
-  const bool has_word = threadIdx.x < sizeof storage / sizeof(uint64_t);
-  if (has_word) storage[threadIdx.x] = on_host[threadIdx.x];
+  auto& result = *reinterpret_cast<AlignmentResult*>(result_words);
+  if (threadIdx.x == 0) result = {task.world_from_sensor, {}, 0, 0};
   __syncthreads();
-  TeamSum team(teams[blockIdx.x]);
+  TeamSum team(*totals);
   do {
     const ProbePlacement placement(grid, task, result.world_from_sensor);
     AlignmentSums sums{};
-    for (uint32_t i = blockIdx.y * kAlignThreads + threadIdx.x; i < task.probe_count;
-         i += gridDim.y * kAlignThreads)
-      placement.add(grid, table, probes[task.first_probe + i], task.uses_color, sums);
+    for (uint32_t i = blockIdx.x * kAlignThreads + threadIdx.x; i < probe_count;
+         i += gridDim.x * kAlignThreads)
+      placement.add(grid, table, probes[i], task.uses_color, sums);
     warp_totals[threadIdx.x / kLanes][threadIdx.x % kLanes] = totalOfLanesWord(sums);
     __syncthreads();
     if (threadIdx.x < kLanes) {
       int64_t total = 0;
-      for (const auto& totals : warp_totals) total += totals[threadIdx.x];
+      for (const auto& of_warp : warp_totals) total += of_warp[threadIdx.x];
       result.sums.words[threadIdx.x] = team.add(total);
       __syncwarp();
       if (threadIdx.x == 0) goes_on = takeStep(grid, task, result);
     }
     __syncthreads();
   } while (goes_on);
-  if (has_word && blockIdx.y == 0) on_host[threadIdx.x] = storage[threadIdx.x];
+  // Each store is a trip to the host, so all are made at once.
+  static_assert(kResultWords <= kAlignThreads);
+  if (blockIdx.x == 0 && threadIdx.x < kResultWords)
+    reinterpret_cast<uint64_t*>(on_host)[threadIdx.x] = result_words[threadIdx.x];
 }
 
 }  // namespace
 
-std::vector<AlignmentResult> Aligner::align(const AlignmentGrid& grid, const BlockTable& table,
-                                            std::span<const Probe> probes,
-                                            std::span<const AlignmentTask> tasks,
-                                            const Stream& stream) {
-  if (tasks.size() > exchange_count_) {
-    exchanges_ = makePinned<Exchange>(2 * tasks.size());
-    exchange_count_ = 2 * tasks.size();
-  }
-  const std::span exchanges(exchanges_.get(), tasks.size());
-  uint32_t most_probes = 1;
-  for (size_t i = 0; i < tasks.size(); ++i) {
-    exchanges[i] = {tasks[i], {tasks[i].world_from_sensor, {}, 0, 0}};
-    most_probes = std::max(most_probes, tasks[i].probe_count);
-  }
+AlignmentResult Aligner::align(const AlignmentGrid& grid, const BlockTable& table,
+                               std::span<const Probe> probes, const AlignmentTask& task,
+                               const Stream& stream) {
+  AlignmentResult* result = result_.reserve(1);
   probes_.reserve(probes.size(), stream);
   stream.copy(probes_.data(), probes.data(), probes.size_bytes());
-  teams_.reserve(tasks.size(), stream);
-  stream.clear(teams_.data(), tasks.size() * sizeof(TeamTotals));
+  totals_.reserve(1, stream);
+  stream.clear(totals_.data(), sizeof(TeamTotals));
   if (groups_at_once_ == 0)
-    groups_at_once_ = Stream::canLaunchTogether() ? stream.fullGrid(alignTasks, kAlignThreads) : 1;
-  const auto count = static_cast<unsigned>(tasks.size());
-  const unsigned team = std::min<unsigned>(divideRoundingUp(most_probes, kAlignThreads),
-                                           groups_at_once_ / std::max(count, 1U));
+    groups_at_once_ = Stream::canLaunchTogether() ? stream.fullGrid(alignProbes, kAlignThreads) : 1;
+  const unsigned team =
+      std::min<unsigned>(divideRoundingUp(probes.size(), kAlignThreads), groups_at_once_);
   if (team > 1) {
-    stream.launchTogether(alignTasks, {count, team}, kAlignThreads, grid, table, probes_.data(),
-                          exchanges.data(), teams_.data());
+    stream.launchTogether(alignProbes, team, kAlignThreads, grid, table, task, probes_.data(),
+                          probes.size(), totals_.data(), result);
   } else {
-    stream.launch(alignTasks, count, kAlignThreads, grid, table, probes_.data(), exchanges.data(),
-                  teams_.data());
+    stream.launch(alignProbes, 1, kAlignThreads, grid, table, task, probes_.data(), probes.size(),
+                  totals_.data(), result);
   }
   stream.wait();
-  std::vector<AlignmentResult> results(tasks.size());
-  for (size_t i = 0; i < tasks.size(); ++i) results[i] = exchanges[i].result;
-  return results;
+  return *result;
 }
 
 }  // namespace tsdf::cuda

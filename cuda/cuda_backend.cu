@@ -150,10 +150,10 @@ class CudaBackend final : public Backend {
     return makeDevicePages(blocks_, work_);
   }
 
-  std::vector<AlignmentResult> align(const AlignmentGrid& grid, std::span<const Probe> probes,
-                                     std::span<const AlignmentTask> tasks) override {
+  AlignmentResult align(const AlignmentGrid& grid, std::span<const Probe> probes,
+                        const AlignmentTask& task) override {
     finish();
-    return aligner_.align(grid, blocks_.table(), probes, tasks, work_);
+    return aligner_.align(grid, blocks_.table(), probes, task, work_);
   }
 
   DeviceAccess* deviceAccess() override { return access_.get(); }
@@ -187,7 +187,7 @@ class CudaBackend final : public Backend {
       while (!left.empty() && uploaded.size() < stagings_.size() - 1) {
         const std::span<const View> next = firstBatch(left);
         left = left.subspan(next.size());
-        uploaded.emplace_back(next, &upload(next, pass, alone ? work_ : uploads_));
+        uploaded.emplace_back(next, &upload(next, alone ? work_ : uploads_));
       }
       const std::span<const View> batch = uploaded.front().first;
       Staging& staging = *uploaded.front().second;
@@ -210,7 +210,7 @@ class CudaBackend final : public Backend {
   }
 
   template <typename View>
-  Staging& upload(std::span<const View> batch, [[maybe_unused]] Pass pass, const Stream& stream) {
+  Staging& upload(std::span<const View> batch, const Stream& stream) {
     static_assert(sizeof(View) * kMaxBatchFrames <= Staging::kViewBytes);
     current_ = (current_ + 1) % stagings_.size();
     Staging& staging = stagings_[current_];
@@ -219,10 +219,8 @@ class CudaBackend final : public Backend {
     staging.begin(bytes, anyHasColor(batch), work_);
     for (size_t i = 0; i < batch.size(); ++i)
       staging.hostViews<View>()[i] = stage(batch[i], staging);
-    size_t view_bytes = batch.size_bytes();
-    if constexpr (std::is_same_v<View, DepthView>)
-      view_bytes = bringsOwnView(batch, pass) ? 0 : view_bytes;
-    staging.send(view_bytes, stream);
+    const bool is_lone_image = std::is_same_v<View, DepthView> && batch.size() == 1;
+    staging.send(is_lone_image ? 0 : batch.size_bytes(), stream);
     return staging;
   }
 

@@ -10,17 +10,36 @@ namespace {
 constexpr int kTileSide = 8;
 
 constexpr int kSearchThreads = 128;
-constexpr int kBatchTileThreads = 4;
-/// One frame leaves most of the GPU idle, and takes as long as its hardest tile.
-constexpr int kLoneTileThreads = 16;
 
 constexpr int kPackColumns = 32;
 constexpr int kPackRows = 32;
 constexpr int kPackThreads = 256;
 constexpr int kWidenRows = kPackThreads / kPackColumns;
 
+/// A batch's views, in device memory.
+struct BatchViews {
+  static constexpr int kTileThreads = 4;
+
+  const DepthView* views;
+
+  __device__ const DepthView& operator[](unsigned frame) const { return views[frame]; }
+};
+
+/// A single view is a kernel's argument, which needs neither a copy nor loads.
+struct LoneView {
+  /// One frame leaves most of the GPU idle, and takes as long as its hardest tile.
+  static constexpr int kTileThreads = 16;
+
+  DepthView view;
+
+  __device__ const DepthView& operator[](unsigned /*frame*/) const { return view; }
+};
+
 /// A thread block converts a tile and its surroundings once, and then makes the tile's pixels.
-__device__ void makeSensorPixels(const DepthView& view) {
+template <typename Views>
+__global__ void __launch_bounds__(kPackThreads)
+    makeSensorPixels(const __grid_constant__ Views views) {
+  const DepthView& view = views[blockIdx.z];
   constexpr int kStride = kPackColumns + 2 * kMostSlopePixels;
   __shared__ float depths[(kPackRows + 2 * kMostSlopePixels) * kStride];
   const int left = static_cast<int>(blockIdx.x) * kPackColumns;
@@ -54,26 +73,19 @@ __device__ void makeSensorPixels(const DepthView& view) {
   }
 }
 
-__global__ void __launch_bounds__(kPackThreads) packBatch(const DepthView* __restrict__ views) {
-  makeSensorPixels(views[blockIdx.z]);
-}
-
-__global__ void __launch_bounds__(kPackThreads)
-    packLoneFrame(const __grid_constant__ DepthView view) {
-  makeSensorPixels(view);
-}
-
 __device__ void widen(const DepthView& view, const Widening& widening) {
   for (int i = 0; i < widening.count; ++i) {
     SensorPixel* pixel = view.sensor.pixels + widening.first + i * widening.stride;
-    // This is nearerOf(): a pixel that has a reading never loses it.
-    if (*pixel != 0 || atomicCAS(pixel, 0U, widening.pixel) != 0) atomicMin(pixel, widening.pixel);
+    // These two make nearerOf(). Neither result is used, so the thread waits for neither.
+    atomicCAS(pixel, 0U, widening.pixel);
+    atomicMin(pixel, widening.pixel);
   }
 }
 
 /// A thread takes a pixel, once all have been packed.
+template <typename Views>
 __global__ void __launch_bounds__(kPackThreads)
-    widenThinThings(const DepthView* __restrict__ views) {
+    widenThinThings(const __grid_constant__ Views views) {
   const DepthView& view = views[blockIdx.z];
   const auto column = static_cast<int>(blockIdx.x * kPackColumns + threadIdx.x % kPackColumns);
   const auto row = static_cast<int>(blockIdx.y * kWidenRows + threadIdx.x / kPackColumns);
@@ -193,14 +205,17 @@ __device__ float searchUnit(const DepthView& view) {
 
 /// Some threads share the rows of an 8x8 tile. The tile's surfaces are peeled off, the nearest
 /// first.
-template <int kTileThreads>
-__device__ void markNearSurfaces(const DepthView& view, const BlockTable& table) {
+template <typename Views>
+__global__ void __launch_bounds__(kSearchThreads)
+    markNearSurfaces(const __grid_constant__ Views views, BlockTable table) {
+  constexpr int kTileThreads = Views::kTileThreads;
   constexpr float kNone = 3e38F;
   // With more threads than rows, each row is read by several.
   constexpr int kRows = greater(kTileSide / kTileThreads, 1);
   __shared__ FoundBlocks found;
   found.clear();
 
+  const DepthView& view = views[blockIdx.y];
   const auto thread = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
   const int tiles_across = (view.width + kTileSide - 1) / kTileSide;
   const int left = thread / kTileThreads % tiles_across * kTileSide;
@@ -238,25 +253,14 @@ __device__ void markNearSurfaces(const DepthView& view, const BlockTable& table)
   found.markAll(table);
 }
 
-__global__ void __launch_bounds__(kSearchThreads)
-    markCandidates(const DepthView* __restrict__ views, BlockTable table) {
-  markNearSurfaces<kBatchTileThreads>(views[blockIdx.y], table);
-}
-
-/// The view comes as an argument, which is quicker than a copy, and is left for the next kernel.
-__global__ void __launch_bounds__(kSearchThreads)
-    markLoneFrame(const __grid_constant__ DepthView view, DepthView* views, BlockTable table) {
-  if (blockIdx.x == 0 && threadIdx.x == 0) views[0] = view;
-  markNearSurfaces<kLoneTileThreads>(view, table);
-}
-
 /// A group takes one tile. It finds the farthest reading, and shares out the slabs up to there.
+template <typename Views>
 __global__ void __launch_bounds__(kSearchThreads)
-    markFreeSpace(const DepthView* __restrict__ views, BlockTable table) {
+    markFreeSpace(const __grid_constant__ Views views, BlockTable table) {
   constexpr int kSide = FreeSlabs::kTileSide;
   constexpr int kRowThreads = kSide / kTileSide;
   static_assert(kSide * kRowThreads == kSearchThreads);
-  constexpr int kTileThreads = kBatchTileThreads;
+  constexpr int kTileThreads = BatchViews::kTileThreads;
   __shared__ FoundBlocks found;
   __shared__ int farthest_bits;
   if (threadIdx.x == 0) farthest_bits = 0;
@@ -283,15 +287,16 @@ __global__ void __launch_bounds__(kSearchThreads)
   found.markAll(table);
 }
 
+template <typename Views>
 struct MarkStoredInView {
-  const DepthView* views;
-  size_t frame_count;
+  Views views;
+  unsigned frame_count;
   BlockTable table;
 
   __device__ void operator()(size_t block) const {
     const PackedKey key = table.block_keys[block];
     uint64_t frames = 0;
-    for (size_t frame = 0; frame < frame_count; ++frame) {
+    for (unsigned frame = 0; frame < frame_count; ++frame) {
       const DepthView& view = views[frame];
       frames |= uint64_t{blocksInView(view).holds(blockCentre(view, unpackKey(key)))} << frame;
     }
@@ -421,9 +426,9 @@ constexpr int leastBlocksPerSm(Weights weights, bool colored) {
 }
 
 /// A thread block of 64 takes one marked block after another, through all its frames.
-template <Weights kWeights, bool kColored>
+template <typename Views, Weights kWeights, bool kColored>
 __global__ void __launch_bounds__(kSliceVoxels, leastBlocksPerSm(kWeights, kColored))
-    updateBlocks(const DepthView* __restrict__ views, Pass pass, BlockTable table) {
+    updateBlocks(const __grid_constant__ Views views, Pass pass, BlockTable table) {
   __shared__ uint32_t next_item;
   __shared__ uint32_t block;
   if (!table.fits(*table.counters)) return;
@@ -453,9 +458,56 @@ __global__ void __launch_bounds__(kSliceVoxels, leastBlocksPerSm(kWeights, kColo
   }
 }
 
-template <Weights kWeights>
-auto updateKernel(bool colored) {
-  return colored ? updateBlocks<kWeights, true> : updateBlocks<kWeights, false>;
+template <typename Views, bool kColored>
+auto updateKernel(const DepthView& view) {
+  if (view.by_sensor) return updateBlocks<Views, Weights::kBySensor, kColored>;
+  return view.weighted ? updateBlocks<Views, Weights::kByConfidence, kColored>
+                       : updateBlocks<Views, Weights::kFull, kColored>;
+}
+
+/// `on_device` has the same views as `views`.
+template <typename Views>
+void launchKernels(std::span<const DepthView> views, const Views& on_device, Pass pass,
+                   const DeviceBlocks& blocks, const Stream& stream) {
+  const BlockTable table = blocks.table(pass);
+  const DepthView& first = views.front();
+  const auto frames = static_cast<unsigned>(views.size());
+  int width = 0;
+  int height = 0;
+  bool colored = false;
+  for (const DepthView& view : views) {
+    width = std::max(width, view.width);
+    height = std::max(height, view.height);
+    colored |= view.colors != nullptr && pass != Pass::kCarve;
+  }
+  const auto tiles_of = [&](int columns, int rows) {
+    return dim3(divideRoundingUp(width, columns), divideRoundingUp(height, rows), frames);
+  };
+
+  if (first.by_sensor)
+    stream.launch(makeSensorPixels<Views>, tiles_of(kPackColumns, kPackRows), kPackThreads,
+                  on_device);
+  if (widensThinThings(first))
+    stream.launch(widenThinThings<Views>, tiles_of(kPackColumns, kWidenRows), kPackThreads,
+                  on_device);
+
+  if (pass == Pass::kCarve) {
+    stream.forEach(blocks.size(), MarkStoredInView<Views>{on_device, frames, table});
+  } else if (seesFreeSpace(first)) {
+    const dim3 tiles = tiles_of(FreeSlabs::kTileSide, FreeSlabs::kTileSide);
+    stream.launch(markFreeSpace<Views>, {tiles.x * tiles.y, frames}, kSearchThreads, on_device,
+                  table);
+  } else {
+    const dim3 tiles = tiles_of(kTileSide, kTileSide);
+    const auto groups = static_cast<unsigned>(
+        divideRoundingUp(tiles.x * tiles.y * Views::kTileThreads, kSearchThreads));
+    stream.launch(markNearSurfaces<Views>, {groups, frames}, kSearchThreads, on_device, table);
+  }
+
+  const auto update =
+      colored ? updateKernel<Views, true>(first) : updateKernel<Views, false>(first);
+  stream.launch(update, stream.fullGrid(update, kSliceVoxels), kSliceVoxels, on_device, pass,
+                table);
 }
 
 size_t depthBytes(const DepthView& view) {
@@ -482,61 +534,10 @@ DepthView stage(DepthView view, Staging& staging) {
   return view;
 }
 
-bool bringsOwnView(std::span<const DepthView> views, Pass pass) {
-  return views.size() == 1 && pass != Pass::kCarve && !seesFreeSpace(views[0]);
-}
-
-void launchBatch(std::span<const DepthView> views, DepthView* device_views, Pass pass,
+void launchBatch(std::span<const DepthView> views, const DepthView* device_views, Pass pass,
                  const DeviceBlocks& blocks, const Stream& stream) {
-  const BlockTable table = blocks.table(pass);
-  const auto frames = static_cast<unsigned>(views.size());
-  unsigned columns = 0;
-  unsigned rows = 0;
-  const bool has_free_space = seesFreeSpace(views.front());
-  const int tile_side = has_free_space ? FreeSlabs::kTileSide : kTileSide;
-  size_t tiles = 0;
-  bool colored = false;
-  for (const DepthView& view : views) {
-    columns = std::max<unsigned>(columns, divideRoundingUp(view.width, kPackColumns));
-    rows = std::max<unsigned>(rows, divideRoundingUp(view.height, kPackRows));
-    tiles = std::max(
-        tiles, divideRoundingUp(view.width, tile_side) * divideRoundingUp(view.height, tile_side));
-    colored |= view.colors != nullptr && pass != Pass::kCarve;
-  }
-  const bool by_sensor = views.front().by_sensor;
-  if (by_sensor && bringsOwnView(views, pass)) {
-    stream.launch(packLoneFrame, {columns, rows}, kPackThreads, views[0]);
-  } else if (by_sensor) {
-    stream.launch(packBatch, {columns, rows, frames}, kPackThreads, device_views);
-  }
-  if (widensThinThings(views.front())) {
-    stream.launch(widenThinThings, {columns, rows * (kPackRows / kWidenRows), frames}, kPackThreads,
-                  device_views);
-  }
-
-  if (pass == Pass::kCarve) {
-    stream.forEach(blocks.size(), MarkStoredInView{device_views, frames, table});
-  } else if (has_free_space) {
-    stream.launch(markFreeSpace, {static_cast<unsigned>(tiles), frames}, kSearchThreads,
-                  device_views, table);
-  } else {
-    const auto groups = [&](size_t tile_threads) {
-      return static_cast<unsigned>(divideRoundingUp(tiles * tile_threads, kSearchThreads));
-    };
-    if (bringsOwnView(views, pass)) {
-      stream.launch(markLoneFrame, groups(kLoneTileThreads), kSearchThreads, views[0], device_views,
-                    table);
-    } else {
-      stream.launch(markCandidates, {groups(kBatchTileThreads), frames}, kSearchThreads,
-                    device_views, table);
-    }
-  }
-
-  const auto update = by_sensor                ? updateKernel<Weights::kBySensor>(colored)
-                      : views.front().weighted ? updateKernel<Weights::kByConfidence>(colored)
-                                               : updateKernel<Weights::kFull>(colored);
-  stream.launch(update, stream.fullGrid(update, kSliceVoxels), kSliceVoxels, device_views, pass,
-                table);
+  if (views.size() == 1) return launchKernels(views, LoneView{views[0]}, pass, blocks, stream);
+  launchKernels(views, BatchViews{device_views}, pass, blocks, stream);
 }
 
 }  // namespace tsdf::cuda

@@ -32,14 +32,15 @@ struct DeviceRun {
     return {{__vminu2(pairs.x, b.x), __vminu2(pairs.y, b.y), __vminu2(pairs.z, b.z),
              __vminu2(pairs.w, b.w)}};
   }
-  /// No sum passes 16 bits, so none carries into its neighbour.
+  /// Values are first cut down so that no sum passes 16 bits and carries into its neighbour.
   __device__ DeviceRun operator+(const DeviceRun& other) const {
     const uint4 b = other.pairs;
-    return {{pairs.x + b.x, pairs.y + b.y, pairs.z + b.z, pairs.w + b.w}};
+    const uint4 a = least({{~b.x, ~b.y, ~b.z, ~b.w}}).pairs;
+    return {{a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w}};
   }
-  [[nodiscard]] __device__ int greatest() const {
+  [[nodiscard]] __device__ bool isAtMost(int value) const {
     const unsigned pair = __vmaxu2(__vmaxu2(pairs.x, pairs.y), __vmaxu2(pairs.z, pairs.w));
-    return static_cast<int>(max(pair & 0xFFFF, pair >> 16));
+    return static_cast<int>(max(pair & 0xFFFF, pair >> 16)) <= value;
   }
 };
 

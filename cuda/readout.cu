@@ -88,7 +88,7 @@ class Download final : public BlockStream {
       if (buffer.use_count() == 1) return buffer;
     }
     const size_t bytes = colored_ ? sizeof(HostChunk) : offsetof(HostChunk, colors);
-    return buffers_.emplace_back(std::static_pointer_cast<HostChunk>(allocatePinned(bytes)));
+    return buffers_.emplace_back(std::static_pointer_cast<HostChunk>(stream_.borrowPinned(bytes)));
   }
 
   Stream stream_;

@@ -16,15 +16,14 @@ namespace tsdf::cuda {
 
 /// What all streams of a device share. Its memory is given back when the last of them goes.
 struct DeviceShare {
-  static constexpr size_t kBounceBytes = size_t{4} << 20;
-
   std::shared_ptr<std::remove_pointer_t<cudaMemPool_t>> pool;
   /// It guards the members below.
   std::mutex mutex;
   size_t mapped_bytes = 0;
   size_t peak_mapped_bytes = 0;
-  /// Two pinned buffers that large downloads pass through.
-  std::shared_ptr<std::byte> bounce;
+  /// The largest pinned buffer that a borrower has returned.
+  std::shared_ptr<void> spare_pinned;
+  size_t spare_pinned_bytes = 0;
 };
 
 namespace {
@@ -201,21 +200,29 @@ void Stream::copy(void* to, const void* from, size_t bytes) const {
   if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, get()), "copying");
 }
 
+std::shared_ptr<void> Stream::borrowPinned(size_t bytes) const {
+  std::shared_ptr<void> memory;
+  if (const std::scoped_lock lock(shared_->mutex); shared_->spare_pinned_bytes >= bytes) {
+    memory = std::move(shared_->spare_pinned);
+    bytes = std::exchange(shared_->spare_pinned_bytes, 0);
+  }
+  if (!memory) memory = allocatePinned(bytes);
+  return {memory.get(), [shared = shared_, memory, bytes](void* /*returned*/) {
+            const std::scoped_lock lock(shared->mutex);
+            if (bytes <= shared->spare_pinned_bytes) return;
+            shared->spare_pinned = memory;
+            shared->spare_pinned_bytes = bytes;
+          }};
+}
+
 // The driver's own copy takes each page fault, and moves each byte, on one thread.
 void Stream::download(void* to, const void* from, size_t bytes) const {
-  constexpr size_t kStep = DeviceShare::kBounceBytes;
+  constexpr size_t kStep = size_t{4} << 20;
   if (bytes <= kStep) {
     copy(to, from, bytes);
     return wait();
   }
-  // The buffers are taken out while they are in use, so that no lock is held around a parallel
-  // loop.
-  const auto trade = [this](std::shared_ptr<std::byte> given) {
-    const std::scoped_lock lock(shared_->mutex);
-    return std::exchange(shared_->bounce, std::move(given));
-  };
-  std::shared_ptr<std::byte> bounce = trade(nullptr);
-  if (!bounce) bounce = makePinned<std::byte>(2 * kStep);
+  const auto bounce = std::static_pointer_cast<std::byte>(borrowPinned(2 * kStep));
   const auto buffer_for = [&](size_t at) { return bounce.get() + at / kStep % 2 * kStep; };
   const auto fetch = [&](size_t at) {
     if (at < bytes)
@@ -232,7 +239,6 @@ void Stream::download(void* to, const void* from, size_t bytes) const {
       std::memcpy(host + at + begin, buffer_for(at) + begin, end - begin);
     });
   }
-  trade(std::move(bounce));
 }
 
 void Stream::clear(void* memory, size_t bytes) const {

@@ -40,6 +40,8 @@ class Stream {
   /// The most device memory that the pool has held, plus the most that was mapped beside it.
   [[nodiscard]] size_t peakBytes() const;
   void countMapped(ptrdiff_t bytes) const;
+  /// Pinned host memory. Pinning takes a millisecond, so the last buffer is kept for the next call.
+  [[nodiscard]] std::shared_ptr<void> borrowPinned(size_t bytes) const;
   void copy(void* to, const void* from, size_t bytes) const;
   /// Copies to host memory that is not pinned, on all threads, and waits for that.
   void download(void* to, const void* from, size_t bytes) const;

@@ -64,6 +64,10 @@ tsdf_add_sources(core sensor
 target_link_libraries(tsdf_core
   PUBLIC tsdf::base
   PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> hwy::hwy tsdf_found::xxhash tsdf_found::zstd)
+# A struct cannot hold vectors of no fixed size, and processors that end at SSSE3 are too rare to
+# compile every loop again.
+set(instruction_sets "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+target_compile_definitions(tsdf_core PRIVATE ${instruction_sets})
 if(NOT MSVC)
   # This flag lets the compiler turn choices into masks. No value changes.
   set_property(SOURCE volume/cpu/depth_update.cpp volume/cpu/sensor_pixels.cpp volume/cpu/shard_writer.cpp
@@ -112,6 +116,7 @@ endif()
 target_link_libraries(tsdf_formats
   PUBLIC tsdf::writers
   PRIVATE hwy::hwy tsdf_found::deflate tsdf_found::jpeg tsdf_found::zstd ICU::uc ${yaml})
+target_compile_definitions(tsdf_formats PRIVATE ${instruction_sets})
 
 tsdf_add_library(sources)
 tsdf_add_sources(sources io/datasets

@@ -9,7 +9,6 @@ namespace tsdf {
 namespace {
 
 constexpr size_t kMostProbes = 4000;
-constexpr int kMostSteps = 40;
 
 /// `grey_at` gives the grey of a point in the sensor's frame.
 template <typename GreyAt>
@@ -29,11 +28,9 @@ class FieldAligner {
  public:
   FieldAligner(const SlamFrame& frame, std::vector<Probe> probes, Map& map)
       : probes_(std::move(probes)), map_(map) {
-    task_.probe_count = static_cast<uint32_t>(probes_.size());
     task_.pivot_m = frame.centre_m;
     // The least radius keeps every lever, and so every equation, within its integers.
     task_.radius_m = std::max(frame.radius_m, 0.05 * frame.depth_m);
-    task_.most_steps = kMostSteps;
   }
 
   /// Photos are seldom as well calibrated as depth, so they count only if the surface leaves a
@@ -48,7 +45,7 @@ class FieldAligner {
       is_held = holds(result);
     }
     const auto observed = static_cast<double>(result.sums.words[AlignmentSums::kObserved]);
-    const double overlap = observed / task_.probe_count;
+    const double overlap = observed / static_cast<double>(probes_.size());
     const double agreement =
         static_cast<double>(result.sums.words[AlignmentSums::kNear]) / std::max(observed, 1.0);
     const bool is_settled = result.last_step_squared < 0.1 * 0.1;
@@ -59,7 +56,7 @@ class FieldAligner {
  private:
   AlignmentResult alignFrom(const Pose& guess) {
     task_.world_from_sensor = guess;
-    return map_.align(probes_, {&task_, 1}).front();
+    return map_.align(probes_, task_);
   }
 
   /// Noise tilts a volume's normals, so even a bare wall has a least eigenvalue above 0. What truly

@@ -169,7 +169,7 @@ class Residuals {
              residual_m, weight);
   }
 
-  /// Half of the source's contour points each meet the nearest of the target's that faces alike.
+  /// A batch of the source's contour points each meet the nearest of the target's that faces alike.
   void addContours(Surface& sums) const {
     const std::span from = pair_.source.contours;
     const std::span to = pair_.target.contours;

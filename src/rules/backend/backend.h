@@ -102,10 +102,10 @@ class Backend : public Interface {
   /// The back end must outlive the result.
   [[nodiscard]] virtual std::unique_ptr<DistancePages> makeDistancePages() = 0;
 
-  /// Aligns each task's probes to the blocks that it holds.
-  [[nodiscard]] virtual std::vector<AlignmentResult> align(
-      const AlignmentGrid& grid, std::span<const Probe> probes,
-      std::span<const AlignmentTask> tasks) = 0;
+  /// Aligns the probes to the blocks that it holds.
+  [[nodiscard]] virtual AlignmentResult align(const AlignmentGrid& grid,
+                                              std::span<const Probe> probes,
+                                              const AlignmentTask& task) = 0;
 
   /// Null unless the block is in host memory. Many threads may call this while nothing changes.
   [[nodiscard]] virtual const Voxel* hostVoxels(PackedKey /*key*/) const { return nullptr; }

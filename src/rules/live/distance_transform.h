@@ -78,7 +78,7 @@ struct DistanceWindow {
 };
 
 /// `Run` is the back end's vector of kLanes 16-bit values, with filled(), load(), store(), least(),
-/// greatest() and +.
+/// isAtMost() and a + that saturates.
 template <typename Run>
 class DistanceTransform {
  public:
@@ -225,16 +225,17 @@ class DistanceTransform {
   /// search goes outward until no farther row can win, so it is short near a surface.
   [[nodiscard]] TSDF_HOST_DEVICE Run leastAlong(const uint16_t* line, int count, int at) const {
     constexpr int kStepsBetweenChecks = 4;
-    const int cap = rule.reach * rule.reach;
     const int end = lesser(rule.reach, greater(at + 1, count - at));
     const auto row = [&](int i) { return Run::load(line + ptrdiff_t{kPageSide} * i); };
-    Run best = Run::filled(cap);
-    for (int step = greater(0, greater(-at, at - count + 1));
-         step < end && step * step < best.greatest();) {
-      for (const int pause = lesser(step + kStepsBetweenChecks, end); step < pause; ++step) {
+    Run best = Run::filled(rule.reach * rule.reach);
+    for (int first = greater(0, greater(-at, at - count + 1));
+         first < end && !best.isAtMost(first * first); first += kStepsBetweenChecks) {
+      for (int i = 0; i < kStepsBetweenChecks; ++i) {
+        // Steps beyond the reach cannot win, and their squares might not fit.
+        const int step = lesser(first + i, rule.reach);
         // The last row stands in for those beyond it, which only overstates its own distance.
         const Run nearer = row(greater(at - step, 0)).least(row(lesser(at + step, count - 1)));
-        best = best.least(nearer.least(Run::filled(cap - step * step)) + Run::filled(step * step));
+        best = best.least(nearer + Run::filled(step * step));
       }
     }
     return best;

@@ -21,16 +21,10 @@ struct Probe {
 
 /// One frame to align from one guess.
 struct AlignmentTask {
-  uint32_t first_probe = 0;
-  uint32_t probe_count = 0;
   /// The probes' mean and spread. A step turns about the first, and counts in units of the second.
   Double3 pivot_m{};
   double radius_m = 1;
-  /// The sum of the probes' weights.
-  double weight = 1;
   Pose world_from_sensor;
-  /// With 0, the guess is only measured.
-  int most_steps = 0;
   bool uses_color = false;
 };
 
@@ -44,8 +38,8 @@ struct AlignmentGrid {
 /// What the probes add up to at one pose.
 struct AlignmentSums {
   /// The words start with the lower triangle of the products of (turn, shift, residual).
-  enum Word : uint8_t { kWeight = 27, kObserved, kNear, kFit, kWords = 32 };
-  /// The value 1 in an equation, and in a probe's fit.
+  enum Word : uint8_t { kWeight = 27, kObserved, kNear, kWords = 32 };
+  /// The value 1 in an equation.
   static constexpr float kUnit = 4096;
 
   int64_t words[kWords];
@@ -128,7 +122,6 @@ class ProbePlacement {
     const int64_t root_weight = roundToInt(scale * AlignmentSums::kUnit);
     sums.words[AlignmentSums::kWeight] += root_weight * root_weight;
     sums.words[AlignmentSums::kNear] += closeness > 0.5F ? 1 : 0;
-    sums.words[AlignmentSums::kFit] += roundToInt(scale * probe.trust * AlignmentSums::kUnit);
     if (uses_color && probe.grey != kNoGrey && readGreys(blocks, cell_ + whole, levels))
       addColor(interpolateCell(levels, place), probe.grey, lever, scale, sums);
   }
@@ -179,11 +172,10 @@ TSDF_HOST_DEVICE inline bool takeStep(const AlignmentGrid& grid, const Alignment
   constexpr double kDamping = 2e-4;
   constexpr double kSettledVoxels = 0.02;
   constexpr int kLeastProbes = 12;
+  constexpr int kMostSteps = 40;
   LinearSystem<6> system = result.sums.system();
   system.addToDiagonal(kDamping);
-  if (task.most_steps == 0 || result.sums.words[AlignmentSums::kObserved] < kLeastProbes ||
-      !system.solve())
-    return false;
+  if (result.sums.words[AlignmentSums::kObserved] < kLeastProbes || !system.solve()) return false;
   const double* step = system.right;
   const Double3 turn{-step[0], -step[1], -step[2]};
   const Double3 shift{-step[3], -step[4], -step[5]};
@@ -192,8 +184,7 @@ TSDF_HOST_DEVICE inline bool takeStep(const AlignmentGrid& grid, const Alignment
   pose.rotation = smallRotation(turn * (grid.voxel_size_m / task.radius_m)) * pose.rotation;
   pose.translation_m = pivot_m - pose.rotation * task.pivot_m;
   result.last_step_squared = dot(turn, turn) + dot(shift, shift);
-  return ++result.steps < task.most_steps &&
-         result.last_step_squared > kSettledVoxels * kSettledVoxels;
+  return ++result.steps < kMostSteps && result.last_step_squared > kSettledVoxels * kSettledVoxels;
 }
 
 }  // namespace tsdf

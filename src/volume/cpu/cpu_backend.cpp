@@ -89,9 +89,9 @@ class CpuBackend final : public Backend {
 
   std::unique_ptr<DistancePages> makeDistancePages() override { return makeHostPages(store_); }
 
-  std::vector<AlignmentResult> align(const AlignmentGrid& grid, std::span<const Probe> probes,
-                                     std::span<const AlignmentTask> tasks) override {
-    return alignOnHost(grid, store_, probes, tasks);
+  AlignmentResult align(const AlignmentGrid& grid, std::span<const Probe> probes,
+                        const AlignmentTask& task) override {
+    return alignOnHost(grid, store_, probes, task);
   }
 
   [[nodiscard]] const Voxel* hostVoxels(PackedKey key) const override {

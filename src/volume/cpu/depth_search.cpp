@@ -39,13 +39,17 @@ class TileSearch {
 
   void searchBand(int top) {
     for (int left = 0; left < view_.width; left += kSearchBandRows) {
+      if (seesFreeSpace(view_)) {
+        searchFreeSpace(left, top);
+        continue;
+      }
       for (int leaf = 0; leaf < kLeaves * kLeaves; ++leaf) {
         const int leaf_left = left + leaf % kLeaves * kLeafSide;
         const int leaf_top = top + leaf / kLeaves * kLeafSide;
         leaves_[leaf] = rangeWithin(readings_, leaf_left, leaf_top);
         if constexpr (kBySensor) least_slants_[leaf] = leastSlantWithin(leaf_left, leaf_top);
       }
-      seesFreeSpace(view_) ? searchFreeSpace(left, top) : searchSquare<kLeaves>(left, top, 0);
+      searchSquare<kLeaves>(left, top, 0);
     }
   }
 
@@ -135,8 +139,16 @@ class TileSearch {
 
   void searchFreeSpace(int left, int top) {
     static_assert(FreeSlabs::kTileSide == kSearchBandRows);
-    const Code farthest = std::ranges::max(leaves_, {}, &Range::high).high;
-    if (farthest == 0) return;
+    // The difference wraps around for a pixel beyond the range, as in rangeWithin().
+    Code below_high = kLastCode;
+    const int width = std::min(kSearchBandRows, view_.width - left);
+    for (int row = top; row < std::min(top + kSearchBandRows, view_.height); ++row) {
+      for (const Code code :
+           std::span(image_ + static_cast<size_t>(row) * view_.width + left, width))
+        below_high = std::min(below_high, static_cast<Code>(readings_.high - code));
+    }
+    if (readings_.low > readings_.high || below_high > readings_.high - readings_.low) return;
+    const auto farthest = static_cast<Code>(readings_.high - below_high);
     const FreeSlabs slabs(view_, left, top, rawOf(farthest) * samples_per_raw_);
     for (int slab = 0; slab < slabs.count(); ++slab) collect(slabs[slab]);
   }

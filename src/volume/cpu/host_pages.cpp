@@ -1,8 +1,5 @@
 #include "volume/cpu/host_pages.h"
 
-#include <algorithm>
-#include <array>
-
 #include "base/array.h"
 #include "base/parallel.h"
 #include "volume/mesh/slice_signs.h"
@@ -15,38 +12,45 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace tsdf::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
 
-/// A whole row of a page, in loops that the compiler vectorises for each instruction set.
+/// A whole row of a page, in as many vectors as that takes.
 struct HostRun {
   static constexpr int kLanes = kPageSide;
+  using Tag = hn::CappedTag<uint16_t, kLanes>;
+  static constexpr size_t kPartLanes = hn::MaxLanes(Tag());
+  static constexpr size_t kParts = kLanes / kPartLanes;
 
-  std::array<uint16_t, kLanes> lanes;
+  hn::Vec<Tag> parts[kParts];
 
-  template <typename Value>
-  static HostRun of(const Value& value) {
+  template <typename Part>
+  static HostRun of(const Part& part) {
     HostRun run;
-    for (int i = 0; i < kLanes; ++i) run.lanes[i] = static_cast<uint16_t>(value(i));
+    for (size_t i = 0; i < kParts; ++i) run.parts[i] = part(i);
     return run;
   }
 
   static HostRun filled(int value) {
-    return of([value](int) { return value; });
+    return of([value](size_t) HWY_ATTR { return hn::Set(Tag(), static_cast<uint16_t>(value)); });
   }
   static HostRun load(const uint16_t* from) {
-    return of([from](int i) { return from[i]; });
+    return of([from](size_t i) HWY_ATTR { return hn::LoadU(Tag(), from + i * kPartLanes); });
   }
-  void store(uint16_t* to) const { std::ranges::copy(lanes, to); }
+  void store(uint16_t* to) const {
+    for (size_t i = 0; i < kParts; ++i) hn::StoreU(parts[i], Tag(), to + i * kPartLanes);
+  }
 
   [[nodiscard]] HostRun least(const HostRun& other) const {
-    return of([&](int i) { return lesser(lanes[i], other.lanes[i]); });
+    return of([&](size_t i) HWY_ATTR { return hn::Min(parts[i], other.parts[i]); });
   }
   HostRun operator+(const HostRun& other) const {
-    return of([&](int i) { return lanes[i] + other.lanes[i]; });
+    return of([&](size_t i) HWY_ATTR { return hn::SaturatedAdd(parts[i], other.parts[i]); });
   }
-  [[nodiscard]] int greatest() const {
-    uint16_t most = 0;
-    for (const uint16_t lane : lanes) most = greater(most, lane);
-    return most;
+  [[nodiscard]] bool isAtMost(int value) const {
+    const auto limit = hn::Set(Tag(), static_cast<uint16_t>(value));
+    auto most = limit;
+    for (const auto& part : parts) most = hn::Max(most, part);
+    return hn::AllTrue(Tag(), hn::Eq(most, limit));
   }
 };
 

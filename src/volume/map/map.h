@@ -136,8 +136,7 @@ class Map {
   /// Both arrays of `batch` lie in `memory`. Device memory needs what deviceView() does.
   void query(const SampleBatch& batch, const Memory& memory = {});
   /// As Backend::align(), wherever the blocks lie. It is in map_alignment.cpp.
-  [[nodiscard]] std::vector<AlignmentResult> align(std::span<const Probe> probes,
-                                                   std::span<const AlignmentTask> tasks);
+  [[nodiscard]] AlignmentResult align(std::span<const Probe> probes, const AlignmentTask& task);
   /// Throws InputError on the CPU, and ResourceError unless all blocks fit on the GPU.
   void requireOnGpu();
   [[nodiscard]] DeviceView deviceView();

@@ -67,22 +67,18 @@ class FetchedBlocks {
 
 }  // namespace
 
-std::vector<AlignmentResult> Map::align(std::span<const Probe> probes,
-                                        std::span<const AlignmentTask> tasks) {
+AlignmentResult Map::align(std::span<const Probe> probes, const AlignmentTask& task) {
   const bool has_spilled = loaded().hasSpilled();
   const AlignmentGrid grid{sums().centre().value_or(BlockKey{}), settings_.voxel_size_m,
                            static_cast<float>(settings_.truncation_m / settings_.voxel_size_m)};
-  if (!has_spilled) return sums().backend().align(grid, probes, tasks);
+  if (!has_spilled) return sums().backend().align(grid, probes, task);
   flushUnlessFree(memory().limitBytes() / 3);
-  // A try that missed no block has the result that the whole volume would give.
-  std::vector<AlignmentResult> results(tasks.size());
-  for (size_t i = 0; i < tasks.size(); ++i) {
-    FetchedBlocks blocks(sums(), grid.anchor);
-    do {
-      results[i] = alignOnHost(grid, blocks, probes, tasks.subspan(i, 1))[0];
-    } while (blocks.fetchMissed(tasks[i].uses_color));
+  FetchedBlocks blocks(sums(), grid.anchor);
+  while (true) {
+    // A try that missed no block has the result that the whole volume would give.
+    const AlignmentResult result = alignOnHost(grid, blocks, probes, task);
+    if (!blocks.fetchMissed(task.uses_color)) return result;
   }
-  return results;
 }
 
 }  // namespace tsdf
