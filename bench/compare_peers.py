@@ -10,11 +10,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
-import accuracy
 import matplotlib.pyplot as plt
 
 BENCH = Path(__file__).resolve().parent
@@ -32,7 +31,8 @@ class Case:
     options: list[str]
     peer: str
     peer_settings: list[list[str]]  # All are timed, and the last two are scored.
-    score: Callable[[Path], Figures]
+    scoring: list[object]  # The options of `tsdf_fuse evaluate`.
+    scores: tuple[str, str]
     held_out: bool = False
 
 
@@ -62,21 +62,26 @@ def cases(data: Path, street: Path) -> list[Case]:
                 for side, kind in OPEN3D_SETTINGS
                 if color or kind == "float32"  # Open3D takes uint16 only with colour.
             ],
-            lambda mesh: accuracy.against_depth(mesh, data / "kitchen-unfused"),
+            ["--against", data / "kitchen-unfused", "--no-color", "--threshold", 0.02],
+            ("within", "floaters"),
         )
 
     def scans(folder: Path, method: str) -> Case:
+        in_range = ["--min-depth", "2", "--max-depth", "50"]
+        truth = street.with_name("street-truth.ply")
+        scoring: list[object] = (
+            ["--reference", truth, "--visible-from", street, "--threshold", 0.05]
+            if folder == street
+            else ["--against", folder, "--hold-out", 2, "--threshold", 0.1]
+        )
         return Case(
             f"{folder.name} 10 cm, {method}",
             folder,
-            ["--voxel", "0.1", "--min-depth", "2", "--max-depth", "50", "--cloud-method", method],
+            ["--voxel", "0.1", *in_range, "--cloud-method", method],
             "VDBFusion",
             [["--voxel", "0.1", "--truncation-voxels", voxels] for voxels in ("3", "4")],
-            lambda mesh: (
-                accuracy.against_truth(mesh, street.with_name("street-truth.ply"), street)
-                if folder == street
-                else accuracy.against_scans(mesh, folder)
-            ),
+            [*scoring, *in_range],
+            ("recall", "precision"),
             held_out=folder != street,
         )
 
@@ -89,6 +94,11 @@ def cases(data: Path, street: Path) -> list[Case]:
         scans(data / "kaist03", "ray"),
         scans(street, "surface"),
     ]
+
+
+def merit(scores: Figures) -> float:
+    """The share of readings within the threshold, or the F-score."""
+    return scores.get("within") or 2 / (1 / scores["precision"] + 1 / scores["recall"])
 
 
 def measure(case: Case, args: argparse.Namespace, mesh: Path) -> dict[str, Figures]:
@@ -110,7 +120,9 @@ def measure(case: Case, args: argparse.Namespace, mesh: Path) -> dict[str, Figur
 
     def score(*command: object) -> Figures:
         run(*command)
-        return case.score(mesh)
+        report, _, _ = run(args.build / "tsdf_fuse", "evaluate", mesh, *case.scoring, "--json")
+        scores = cast(Figures, report.get("held_out", report))
+        return {name: scores[name] for name in case.scores}
 
     our_score = score(*fuse, *(["--frames", "::2"] if case.held_out else []))
     # The peer's fastest setting is not its most accurate; it gets the best of each.
@@ -122,7 +134,7 @@ def measure(case: Case, args: argparse.Namespace, mesh: Path) -> dict[str, Figur
         "ours": {key: min(figures[key] for figures in our_runs) for key in FIGURES},
         "peer": {key: min(figures[key] for figures, _ in peer_runs) for key in FIGURES},
         "our_score": our_score,
-        "peer_score": max(peer_scores, key=lambda scores: scores.get("f") or scores["within"]),
+        "peer_score": max(peer_scores, key=merit),
     }
 
 

@@ -21,7 +21,8 @@ nanobind_add_module(tsdf_python NB_SUPPRESS_WARNINGS NB_DOMAIN tsdf_fuse
   src/keywords.cpp
   src/live.cpp
   src/meshes.cpp
-  src/native.cpp)
+  src/native.cpp
+  src/suites.cpp)
 tsdf_configure_target(tsdf_python)
 # The empty expression keeps Visual Studio from adding a folder for each configuration.
 set_target_properties(tsdf_python PROPERTIES
@@ -33,7 +34,7 @@ target_link_options(tsdf_python PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-
 
 foreach(file __init__.py _analysis.py _arrays.py _errors.py _frames.py _fuse.py
     _keyword_types.py _live.py _meshes.py _native.pyi _options.py _results.py _sensors.py
-    _tracker.py _volume.py py.typed)
+    _suites.py _tracker.py _volume.py py.typed)
   configure_file(tsdf_fuse/${file} ${package}/${file} COPYONLY)
 endforeach()
 

@@ -52,7 +52,7 @@ tsdf_add_sources(core surface/texture
   APART sights)
 tsdf_add_sources(core surface mesh_picture model_making)
 tsdf_add_sources(core analysis
-  causes clearance_grid comparison comparison_pictures evaluation field pictures registration
+  causes clearance_grid comparison comparison_pictures depth_scores evaluation field photo_scores pictures registration
   surface_index surface_samples verdict)
 tsdf_add_sources(core analysis/occupancy
   cell_facts cell_grid coded_volume floor_plan ground map_distances map_picture treads
@@ -148,14 +148,15 @@ tsdf_add_sources(run pipeline/fusion
 tsdf_add_sources(run pipeline/posing
   color_calibration dataset_photos path_parts pose_checkpoint pose_finding slam_input)
 tsdf_add_sources(run pipeline/suites
-  difference_file digest_file field_file ledger_json suite_file suite_page)
+  difference_file digest_file field_file figures ledger_json suite_file)
 target_link_libraries(tsdf_run PUBLIC tsdf::sources PRIVATE ${yaml})
 
 tsdf_add_library(pipeline)
 tsdf_add_sources(pipeline pipeline/demo depth_camera patterns room scene street)
 tsdf_add_sources(pipeline pipeline
-  call comparison_report frame_checks fusion_report kept_work map_output mesh_output
-  next_commands picture_output recording_report report reporting)
+  call comparison_report frame_checks fusion_report held_out kept_work map_output mesh_output
+  next_commands picture_output recording_report report reporting score_report)
+tsdf_add_sources(pipeline pipeline/suites case_products case_report case_run reference suite_page)
 tsdf_add_sources(pipeline pipeline/calls
   compare demo describe evaluate export fuse fuse_source fuse_to_files fusing grid_output merge mesh
   render suite)

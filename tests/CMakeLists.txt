@@ -32,6 +32,7 @@ tsdf_add_group(tsdf_tests commands
   command_line_test.cpp compare_test.cpp diagnosis_test.cpp merge_test.cpp
   mesh_tools_test.cpp message_test.cpp regression_test.cpp resume_test.cpp rule_revision_test.cpp
   shard_test.cpp suite_test.cpp volume_file_test.cpp yaml_test.cpp)
+tsdf_add_group(tsdf_tests suites held_out_test.cpp suite_figures_test.cpp)
 tsdf_add_group(tsdf_tests outputs kept_work_test.cpp lost_work_test.cpp outputs_test.cpp)
 tsdf_add_group(tsdf_tests models
   closing_test.cpp evaluation_test.cpp model_file_test.cpp texture_test.cpp)
@@ -76,6 +77,7 @@ foreach(name ${large_runs})
   endif()
 endforeach()
 tsdf_add_suite(../data/references/suite.yaml PREFIX References. OPTIONS --backend cpu)
+tsdf_add_suite(accuracy/quick.yaml PREFIX Accuracy. DATA_VARIABLE TSDF_TEST_DATA)
 
 if(TSDF_HAVE_CUDA AND CMAKE_EXPORT_COMPILE_COMMANDS)
   add_test(NAME Build.NvccSeesNoHostLibrary

@@ -6,6 +6,7 @@
 #include "analysis/surface_samples.h"
 #include "io/mesh/mesh_writer.h"
 #include "pipeline/demo/room.h"
+#include "pipeline/demo/street.h"
 #include "support/program.h"
 #include "support/scenes.h"
 #include "volume/mesh/triangle.h"
@@ -28,6 +29,22 @@ TEST(Scores, EachThresholdGetsItsOwnAndNormalsTheirCosine) {
   EXPECT_NEAR(result.scores.at(0).precision, 0.2, 0.01);
   EXPECT_NEAR(result.scores.at(1).precision, 0.5, 0.01);
   EXPECT_NEAR(result.normal_consistency.value_or(0), 1 / std::sqrt(1.01), 1e-6);
+}
+
+TEST(Scores, TheDefaultThresholdFollowsTheWidthOfTheReference) {
+  const auto threshold_for = [](Mesh scene, Double3 stretch) {
+    for (Vertex& vertex : scene.vertices) {
+      const auto [x, y, z] = vertex.position_m;
+      vertex.position_m = {x * stretch.x, y * stretch.y, z * stretch.z};
+    }
+    Mesh part = squareAt(0);
+    return evaluateMesh(part, scene, {.samples = 100}).scores.at(0).threshold_m;
+  };
+  const Mesh room = furnishedRoom().surface();
+  EXPECT_EQ(threshold_for(room, {1, 1, 1}), 0.02);
+  EXPECT_EQ(threshold_for(room, {50, 1, 1}), 0.02);
+  EXPECT_EQ(threshold_for(room, {0.1, 0.1, 0.1}), 0.002);
+  EXPECT_EQ(threshold_for(street().surface(), {1, 1, 1}), 0.1);
 }
 
 TEST(Scores, BetweenRandomSamplesEvenTheTruthIsHalfASpacingAway) {

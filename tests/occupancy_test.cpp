@@ -442,18 +442,6 @@ TEST(MapCommands, UpHasOneGrammarAndWhatCannotBeMappedIsRefused) {
                       {"no ground was found", "--up", "`tsdf_fuse export`"}));
 }
 
-TEST(MapCommands, TheSensorsPathIsFreeInRealStreets) {
-  TSDF_NEEDS_REAL_DATA();
-  const Scratch scratch;
-  for (const char* name : {"nuscenes", "kaist03"}) {
-    const Json made =
-        run(realData(name), "--max-depth", 25, "-o", scratch / "a.yaml", "--json").json();
-    EXPECT_GE(made["path_free"], 0.8) << name;
-    EXPECT_LE(made["path_occupied"], 0.02) << name;
-    EXPECT_EQ(made["up"], Json({0, 0, 1})) << name;
-  }
-}
-
 TEST(Upright, ARealTabletThatWasHeldOnItsSideGivesAnUprightPicture) {
   TSDF_NEEDS_REAL_DATA();
   const Scratch scratch;

@@ -426,19 +426,5 @@ TEST_P(PoseFinding, WhatCannotBeTrackedIsRefusedWithTheWayOut) {
   EXPECT_TRUE(refused(fuse("--track", "--resume", scratch / "old.tsdf"), {"first frame's pose"}));
 }
 
-TEST_P(PoseFinding, RealRecordingsStayNearTheirOwnPoses) {
-  TSDF_NEEDS_REAL_DATA();
-  for (const auto& [name, voxel, most_m] : {std::tuple("arkit-room", 0.1, 0.045),
-                                            {"tum-fr3-cabinet", 0.1, 0.0121},
-                                            {"tum-fr1-rpy-long", 0.1, 0.0291},
-                                            {"nuscenes", 0.5, 0.1}}) {
-    in = realData(name);
-    voxel_m = voxel;
-    const Outcome outcome = fuse("--track");
-    EXPECT_EQ(outcome.number("frames_lost"), 0) << name;
-    EXPECT_LT(outcome.number("path_error"), most_m) << name;
-  }
-}
-
 }  // namespace
 }  // namespace tsdf

@@ -1,4 +1,6 @@
 # Copy this to .github/workflows/ of a repository that holds suite.yaml and a wheel of tsdf_fuse.
+# To upgrade, replace the wheel on a branch, read what report.html calls better or worse, and commit
+# the references that `tsdf_fuse test suite.yaml --accept` makes with it.
 name: regression
 on: [push, pull_request]
 jobs:

@@ -12,3 +12,12 @@ cases:
     dataset: ../../data/room
     options: {max-depth: 2.5}
     reference: near.digest
+  # Bounds need no reference, and hold across upgrades. Every fourth frame is kept for scoring.
+  model:
+    dataset: ../../data/room
+    options: {weighting: sensor, triangles: 10000}
+    hold-out: 4
+    expect:
+      held_out.floaters: {max: 0.01}
+      triangles: {max: 10000}
+      warnings: 0

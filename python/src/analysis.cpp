@@ -63,13 +63,15 @@ void copyRows(const Array& array, std::vector<Item>& rows) {
   if (!rows.empty()) std::memcpy(rows.data(), array.data(), array.nbytes());
 }
 
-/// `given` is a path, or the arrays of vertices, normals and triangles, which go into `mesh`.
+/// `given` is a path, or the arrays of vertices, normals, triangles and colours, which go into
+/// `mesh`.
 MeshOrFile surfaceOf(nb::handle given, TriangleMesh& mesh) {
   if (nb::isinstance<nb::bytes>(given)) return pathFrom(given);
   using Rows = nb::shape<-1, 3>;
   copyRows(nb::cast<Doubles<-1, 3>>(given[0]), mesh.vertices_m);
   copyRows(nb::cast<nb::ndarray<const float, Rows, nb::c_contig>>(given[1]), mesh.normals);
   copyRows(nb::cast<nb::ndarray<const uint32_t, Rows, nb::c_contig>>(given[2]), mesh.triangles);
+  copyRows(nb::cast<nb::ndarray<const uint8_t, Rows, nb::c_contig>>(given[3]), mesh.colors);
   return mesh;
 }
 
@@ -93,6 +95,38 @@ nb::tuple evaluateSurface(nb::handle given, nb::handle truth, const nb::dict& ke
                         result.normal_consistency, scores, numbersOf(result.reference_from_mesh));
 }
 
+nb::dict scoreOnFrames(nb::handle given, const nb::list& given_datasets, const nb::dict& keywords,
+                       nb::handle listener) {
+  TriangleMesh arrays;
+  const MeshOrFile mesh = surfaceOf(given, arrays);
+  std::vector<std::filesystem::path> datasets;
+  for (const nb::handle path : given_datasets) datasets.push_back(pathFrom(path));
+  const auto options = optionsOf<EvaluateOptions>(keywords);
+  const FrameScores scores = observed(listener, [&](const RunObserver& observer) {
+    return evaluateOnFrames(mesh, datasets, options, observer).scores;
+  });
+
+  nb::dict fields;
+  fields["frames"] = scores.frames;
+  fields["threshold"] = scores.threshold_m;
+  if (const auto& depth = scores.depth) {
+    fields["within"] = depth->within;
+    fields["small"] = depth->within_on_small;
+    fields["floaters"] = depth->floaters;
+    fields["hit"] = depth->hit;
+    fields["median"] = depth->median_m;
+  }
+  if (const auto& scans = scores.scans) {
+    fields["precision"] = scans->precision;
+    fields["recall"] = scans->recall;
+  }
+  if (const auto& photos = scores.photos) {
+    fields["detail"] = photos->detail;
+    fields["psnr"] = photos->psnr_db;
+  }
+  return fields;
+}
+
 nb::tuple grid(const Volume& volume, const std::vector<double>& box_m, double max_voxels) {
   Grid dense = stoppably([&] { return volume.grid(regionOf(box_m), max_voxels); });
   return nb::make_tuple(dense.size, dense.origin_m, arrayOf<float>(dense.distances_m),
@@ -108,7 +142,7 @@ void saveGrid(const Volume& volume, const nb::dict& keywords, nb::handle listene
 
 void bindAnalysis(nb::module_& module) {
   module.def("compare", compareSides).def("merge", mergeVolumes).def("evaluate", evaluateSurface);
-  module.def("grid", grid).def("save_grid", saveGrid);
+  module.def("evaluate_on_frames", scoreOnFrames).def("grid", grid).def("save_grid", saveGrid);
 }
 
 }  // namespace tsdf::python

@@ -26,6 +26,7 @@ void bindImages(nb::module_& module);
 void bindMeshes(nb::module_& module);
 /// Comparing, merging, scoring, and dense grids.
 void bindAnalysis(nb::module_& module);
+void bindSuites(nb::module_& module);
 /// Forgetting, distances, mesh updates and occupancy maps.
 void bindLive(nb::module_& module);
 

@@ -52,6 +52,13 @@ nb::dict keywords() {
   calls["Fuse"] = keywordRows<FuseOptions>();
   calls["Compare"] = keywordRows<CompareOptions>();
   calls["Evaluate"] = keywordRows<EvaluateOptions>();
+  calls["EvaluateOnFrames"] = keywordRows<EvaluateOptions>([](const Option& option) {
+    constexpr std::array<std::string_view, 4> kOfSurfaces{"output", "visible-from", "cull",
+                                                          "distances"};
+    return std::ranges::count(kOfSurfaces, option.name) == 0;
+  });
+  calls["Suite"] =
+      keywordRows<SuiteOptions>([](const Option& option) { return option.name != "list"; });
   calls["Model"] = keywordRows<MeshOptions>([](const Option& option) {
     return option.field.starts_with("model.") || option.name == "preset";
   });

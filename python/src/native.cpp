@@ -253,6 +253,7 @@ void bind(nb::module_& module) {
   bindTracker(module);
   bindMeshes(module);
   bindAnalysis(module);
+  bindSuites(module);
   bindLive(module);
   module.def("create", create).def("load", load).def("fuse", fuse);
   module.def("keywords", keywords);

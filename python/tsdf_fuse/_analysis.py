@@ -14,6 +14,7 @@ from . import _arrays, _native
 from ._arrays import AnyArray
 from ._errors import InputError
 from ._frames import PathLike, path_bytes
+from ._fuse import dataset_paths
 from ._options import KEYWORDS, Listener, OnProgress, Size, option_values, with_keywords
 from ._results import Mesh
 from ._volume import Backend, Volume
@@ -21,7 +22,7 @@ from ._volume import Backend, Volume
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from ._keyword_types import Compare, Evaluate
+    from ._keyword_types import Compare, Evaluate, EvaluateOnFrames
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,6 +108,33 @@ class Evaluation:
         return self.scores[0].f_score
 
 
+@dataclass(frozen=True, kw_only=True)
+class FrameScores:
+    """How well a mesh explains frames that were not fused. What the frames cannot tell is None.
+
+    within     the share of the depth readings that the mesh meets within the threshold
+    small      the same on small things near the camera
+    floaters   the share for which it lies over 5 thresholds in front
+    hit        the share whose rays meet it at all, and their `median` distance from it
+    precision  the share of the mesh within 2 thresholds of a scan's return
+    recall     the share of the held-out returns within one threshold of the mesh
+    detail     the correlation of its colours' fine structure with the photos'
+    psnr       against the photos, in decibels
+    """
+
+    frames: int
+    threshold: float
+    within: float | None = None
+    small: float | None = None
+    floaters: float | None = None
+    hit: float | None = None
+    median: float | None = None
+    precision: float | None = None
+    recall: float | None = None
+    detail: float | None = None
+    psnr: float | None = None
+
+
 def _side(value: Volume | PathLike, name: str) -> _native.Volume | bytes:
     return value._native if isinstance(value, Volume) else path_bytes(value, name)
 
@@ -168,7 +196,13 @@ def _surface(value: Any, name: str) -> bytes | tuple[NDArray[Any], ...]:  # noqa
         raise InputError(f"{name}: a triangle has a negative index. Count vertices from 0.")
     vertices = rows(getattr(value, "vertices", getattr(value, "points", value)))
     normals = rows(getattr(value, "normals", ()))
-    return vertices, normals.astype(np.float32), triangles.astype(np.uint32)
+    colors = value.colors if isinstance(value, Mesh) and value.colors is not None else ()
+    return (
+        vertices,
+        normals.astype(np.float32),
+        triangles.astype(np.uint32),
+        rows(colors).astype(np.uint8),
+    )
 
 
 @with_keywords("Evaluate")
@@ -197,3 +231,21 @@ def evaluate(
         scores=[Score(*score) for score in scores],
         reference_from_mesh=np.array(rows).reshape(4, 4),
     )
+
+
+@with_keywords("EvaluateOnFrames")
+def evaluate_on_frames(
+    mesh: Mesh | PathLike,
+    dataset: PathLike | Sequence[PathLike],
+    *,
+    progress: OnProgress = None,
+    **keywords: Unpack[EvaluateOnFrames],
+) -> FrameScores:
+    """Scores a mesh against the frames that `hold_out` leaves unfused, or else all of a dataset.
+
+    The mesh must be in the frame of the dataset's poses. To score a texture, pass its file.
+    """
+    if isinstance(mesh, Mesh) and mesh.texture is not None:
+        raise InputError("mesh: a texture is scored from a file. Save it as .glb, and pass that.")
+    arguments = _surface(mesh, "mesh"), dataset_paths(dataset), option_values(**keywords)
+    return FrameScores(**_native.evaluate_on_frames(*arguments, Listener(progress)))

@@ -16,6 +16,14 @@ if TYPE_CHECKING:
     from ._keyword_types import Fuse
 
 
+def dataset_paths(dataset: PathLike | Sequence[PathLike]) -> list[bytes]:
+    paths = [dataset] if isinstance(dataset, str | bytes | os.PathLike) else dataset
+    datasets = [path_bytes(path, "dataset") for path in paths]
+    if not datasets:
+        raise InputError("dataset: the list is empty. Pass a path, or several.")
+    return datasets
+
+
 @with_keywords("Fuse")
 def fuse(
     dataset: PathLike | Sequence[PathLike], *, progress: OnProgress = None, **keywords: Unpack[Fuse]
@@ -29,8 +37,4 @@ def fuse(
     `progress` is called with a Progress as each stage begins, and about ten times a second.
     """
     options = option_values(**keywords)
-    paths = [dataset] if isinstance(dataset, str | bytes | os.PathLike) else dataset
-    datasets = [path_bytes(path, "dataset") for path in paths]
-    if not datasets:
-        raise InputError("dataset: the list is empty. Pass a path, or several.")
-    return Volume._adopt(*_native.fuse(datasets, options, Listener(progress)))
+    return Volume._adopt(*_native.fuse(dataset_paths(dataset), options, Listener(progress)))

@@ -14,11 +14,16 @@ namespace tsdf {
 namespace {
 
 constexpr double kScanNetCellM = 0.02;
+/// The scripts of both benchmarks have this threshold.
+constexpr double kBenchmarkThresholdM = 0.05;
+/// Otherwise it is about this share of the reference's radius: 2 cm in a room, and 10 cm in a
+/// street.
+constexpr double kThresholdPerRadius = 0.01;
 /// Samples that are culled are made denser beforehand, by at most this factor.
 constexpr size_t kMostOversampling = 20;
 constexpr size_t kMostSamples = 100000000;
 
-std::vector<double> thresholdsOf(const EvaluationOptions& options) {
+std::vector<double> thresholdsOf(const EvaluationOptions& options, const Mesh& reference) {
   if (options.samples < 1 || options.samples > kMostSamples)
     throw InputError(Message("{samples} is ", options.samples, ". Give from 1 to ",
                              groupedText(kMostSamples), "."));
@@ -28,7 +33,10 @@ std::vector<double> thresholdsOf(const EvaluationOptions& options) {
           Message("{threshold} has ", threshold_m, ". Give lengths above 0, in metres."));
   }
   if (!options.thresholds_m.empty()) return options.thresholds_m;
-  return {options.distances == DistanceRule::kSurface ? 0.02 : 0.05};
+  if (options.distances != DistanceRule::kSurface) return {kBenchmarkThresholdM};
+  const double radius_m = crossRadiusM(reference);
+  // Points on one line have no width to follow.
+  return {nearestRoundLength(kThresholdPerRadius * (radius_m > 1e-6 ? radius_m : 2))};
 }
 
 void requireArea(const Mesh& mesh, const std::string& side) {
@@ -116,6 +124,11 @@ Message adviseOnAligning(double size_ratio, Registration align) {
 
 }  // namespace
 
+double nearestRoundLength(double length_m) {
+  // The steps are 2 to 2.5 times apart, so the next one above two thirds is about the nearest.
+  return roundUpNicely(length_m / 1.5);
+}
+
 size_t bytesForSamples(const EvaluationOptions& options, const Culling& culling) {
   if (options.distances == DistanceRule::kScanNet) return 0;
   const bool is_replica = options.distances == DistanceRule::kReplica;
@@ -129,9 +142,9 @@ size_t bytesForSamples(const EvaluationOptions& options, const Culling& culling)
 
 CulledEvaluation evaluateMesh(Mesh& mesh, const Mesh& reference, const EvaluationOptions& options,
                               const Culling& culling, const Observer& observer) {
-  const std::vector<double> thresholds_m = thresholdsOf(options);
   requireArea(mesh, "mesh");
   requireArea(reference, "reference");
+  const std::vector<double> thresholds_m = thresholdsOf(options, reference);
   CulledEvaluation result;
   const bool to_surface = options.distances == DistanceRule::kSurface;
   std::optional<SurfaceIndex> reference_index;
@@ -148,8 +161,15 @@ CulledEvaluation evaluateMesh(Mesh& mesh, const Mesh& reference, const Evaluatio
   observer.progress("sampling", 0, 0);
   std::function<Mesh(const Mesh&)> cull;
   // The margin is half the threshold, so that what is just behind a surface is not a miss.
-  if (culling.keep_seen)
-    cull = [&](const Mesh& cloud) { return culling.keep_seen(cloud, thresholds_m[0] / 2); };
+  if (culling.keep_seen) {
+    cull = [&](Mesh cloud) {
+      const Pose motion = culling.moves_with_mesh ? poseOf(result.reference_from_mesh) : Pose();
+      moveMesh(motion.inverse(), cloud);
+      Mesh seen = culling.keep_seen(cloud, thresholds_m[0] / 2 / scaleOf(motion));
+      moveMesh(motion, seen);
+      return seen;
+    };
+  }
   const Mesh on_mesh =
       pointsOf(mesh, options, options.seed, culling.of_mesh_too ? cull : nullptr, result.mesh_seen);
   const Mesh on_reference =

@@ -24,6 +24,8 @@ struct Culling {
   std::function<Mesh(const Mesh& cloud, double margin_m)> keep_seen{};
   /// The reference is always culled.
   bool of_mesh_too = false;
+  /// Whether the sensor's poses are in the mesh's frame, and not in the reference's.
+  bool moves_with_mesh = false;
 };
 
 struct CulledEvaluation : Evaluation {
@@ -31,6 +33,10 @@ struct CulledEvaluation : Evaluation {
   double mesh_seen = 1;
   double reference_seen = 1;
 };
+
+/// The nearest of 1, 2, 5, 10, 20... and their tenths. A default threshold is rounded so, since
+/// scores can be compared only at the same one.
+double nearestRoundLength(double length_m);
 
 /// What evaluateMesh() takes for its samples, besides the two sides and an index of each.
 size_t bytesForSamples(const EvaluationOptions& options, const Culling& culling);

@@ -61,6 +61,9 @@ std::vector<Pose> startsOf(const Extent& from, const Extent& to, bool may_scale)
   return starts;
 }
 
+/// The weight of Geman and McClure, for a distance in widths of the kernel.
+double robustWeight(double misfit) { return 1 / ((1 + misfit * misfit) * (1 + misfit * misfit)); }
+
 /// One Gauss-Newton step in turn, shift and scale about the reference's centre, in units of its
 /// radius.
 std::optional<Pose> stepToward(const Mesh& moved, const SurfaceIndex& reference,
@@ -81,7 +84,7 @@ std::optional<Pose> stepToward(const Mesh& moved, const SurfaceIndex& reference,
     const auto add = [&](Double3 n) {
       const Double3 turn = cross(at, n);
       system.add({turn.x, turn.y, turn.z, n.x, n.y, n.z, may_scale ? dot(at, n) : 0}, dot(gap, n),
-                 1 / ((1 + misfit * misfit) * (1 + misfit * misfit)));
+                 robustWeight(misfit));
     };
     const Double3 normal =
         nearest[i].normal != Double3{} ? nearest[i].normal : point.normal.as<double>();
@@ -145,6 +148,41 @@ Pose registerMesh(const Mesh& mesh, const Mesh& reference, const SurfaceIndex& r
   misfits_m[1] *= 0.95;
   const Pose& best = trials[std::ranges::min_element(misfits_m) - misfits_m.begin()];
   return descend(best, many, reference_index, extent, may_scale, kFinalSteps);
+}
+
+Pose fitToSurface(std::span<const Double3> points_m, Pose world_from_sensor,
+                  const SurfaceIndex& surface, double noise_m) {
+  // The robust kernel's width narrows to the noise, and a point beyond 4 widths has no weight left.
+  for (const int widening : {4, 4, 4, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1}) {
+    const double width_m = widening * noise_m;
+    LinearSystem<6> system{};
+    for (const Double3& point_m : points_m) {
+      const Double3 turned_m = world_from_sensor.rotation * point_m;
+      const Double3 at_m = turned_m + world_from_sensor.translation_m;
+      const std::optional<SurfaceIndex::Nearest> nearest = surface.nearestWithin(at_m, 4 * width_m);
+      if (!nearest) continue;
+      const Double3& n = nearest->normal;
+      const Double3 turn = cross(turned_m, n);
+      system.add({turn.x, turn.y, turn.z, n.x, n.y, n.z}, dot(nearest->corner_m - at_m, n),
+                 robustWeight(nearest->distance_m / width_m));
+    }
+    // A frame that could slide, as along a wall, is to stay.
+    system.addToDiagonal(1e-4 * static_cast<double>(points_m.size()));
+    if (!system.solve()) break;
+    const double* x = system.right;
+    world_from_sensor = {smallRotation({x[0], x[1], x[2]}) * world_from_sensor.rotation,
+                         world_from_sensor.translation_m + Double3{x[3], x[4], x[5]}};
+  }
+  return world_from_sensor;
+}
+
+double crossRadiusM(const Mesh& mesh) {
+  const Mesh samples = samplePoints(mesh, kFinalPoints, 0);
+  const Extent extent = extentOf(samples);
+  std::vector<double> distances_m;
+  for (const Vertex& point : samples.vertices)
+    distances_m.push_back(length(cross(point.position_m - extent.centre_m, extent.axes.x)));
+  return medianOf(std::move(distances_m));
 }
 
 void moveMesh(const Pose& motion, Mesh& mesh) {

@@ -14,6 +14,15 @@ namespace tsdf {
 Pose registerMesh(const Mesh& mesh, const Mesh& reference, const SurfaceIndex& reference_index,
                   bool may_scale);
 
+/// Moves a sensor's pose a little, by the same ICP, so that its points lie on the surface. They may
+/// start several times `noise_m` from it.
+Pose fitToSurface(std::span<const Double3> points_m, Pose world_from_sensor,
+                  const SurfaceIndex& surface, double noise_m);
+
+/// The median distance of a surface from its longest principal axis. A corridor or a street has the
+/// same however long it is.
+double crossRadiusM(const Mesh& mesh);
+
 inline double scaleOf(const Pose& motion) { return length(motion.rotation.x); }
 
 /// Moves the vertices and turns their normals.

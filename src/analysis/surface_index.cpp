@@ -91,6 +91,17 @@ double SurfaceIndex::distanceM(Double3 point_m, double farthest_m) const {
 SurfaceIndex::Nearest SurfaceIndex::nearest(Double3 point_m) const {
   Best best{Bounds::kFar, items_.data()};
   search(1, items_, point_m, best);
+  return describe(best);
+}
+
+std::optional<SurfaceIndex::Nearest> SurfaceIndex::nearestWithin(Double3 point_m,
+                                                                 double farthest_m) const {
+  Best best{farthest_m * farthest_m, nullptr};
+  search(1, items_, point_m, best);
+  return best.item != nullptr ? std::optional(describe(best)) : std::nullopt;
+}
+
+SurfaceIndex::Nearest SurfaceIndex::describe(const Best& best) const {
   const Vertex& corner = mesh_->vertices[best.item->corners.vertices[0]];
   const Double3 facing =
       mesh_->triangles.empty() ? corner.normal.as<double>() : facingOf(*mesh_, best.item->corners);

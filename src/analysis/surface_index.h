@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "rules/backend/mesh.h"
 #include "volume/blocks/summary.h"
 
@@ -22,6 +24,8 @@ class SurfaceIndex {
 
   /// The mesh must have a vertex.
   [[nodiscard]] Nearest nearest(Double3 point_m) const;
+  /// Returns nothing if the surface is no nearer than `farthest_m`, and is then quick.
+  [[nodiscard]] std::optional<Nearest> nearestWithin(Double3 point_m, double farthest_m) const;
   /// The distance to the surface, or `farthest_m` if the surface is no nearer.
   [[nodiscard]] double distanceM(Double3 point_m, double farthest_m = Bounds::kFar) const;
 
@@ -39,6 +43,7 @@ class SurfaceIndex {
   };
 
   void search(size_t node, std::span<const Item> items, Double3 point_m, Best& best) const;
+  [[nodiscard]] Nearest describe(const Best& best) const;
 
   const Mesh* mesh_;
   std::vector<Item> items_;

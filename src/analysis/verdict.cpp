@@ -34,11 +34,13 @@ Message failureOf(const Comparison& result, const ComparisonOptions& limits, boo
   if (result.in_both == 0 && unmatched > 0) return "no voxel is in both";
   if (!limits.tolerance_m && !limits.max_over && !limits.max_unmatched) {
     if (was_resampled)
-      return Message("the grids differ; {tolerance} and {max-unmatched} allow for that");
+      return Message(
+          "the grids differ. To compare them anyway, set {tolerance} and {max-unmatched}");
     if (result.changed + unmatched > 0)
       return countText(result.changed + unmatched, "voxel") + " changed";
-    return result.changed_colors > 0 ? Message("only colours changed; {no-color} allows for that")
-                                     : Message();
+    return result.changed_colors > 0
+               ? Message("only colours changed. To ignore colours, set {no-color}")
+               : Message();
   }
   Message reasons;
   const auto check = [&](double share, double most, const std::string& what, const char* option) {

@@ -24,7 +24,10 @@ void reportFusion(const FusionPlan& plan, const Fusion& fusion, Report& report) 
   reportDatasets(plan, report);
   const uint64_t fused = fusion.frames_fused;
   const uint64_t skipped = plan.frames_skipped + fusion.counts.bad_frames;
-  report.line("frames", concat(groupedText(fused), " fused, ", groupedText(skipped), " skipped"));
+  report.line("frames", concat(groupedText(fused), " fused, ", groupedText(skipped), " skipped",
+                               plan.held_out ? concat(", ", groupedText(plan.held_out->jobs.size()),
+                                                      " held out")
+                                             : ""));
   report.set("frames_fused", fused);
   report.set("frames_skipped", skipped);
   if (fusion.checkpoint) report.set("frames_from_checkpoint", fusion.frames_restored);

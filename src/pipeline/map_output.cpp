@@ -93,6 +93,18 @@ std::vector<Output> mapOutputs(const std::vector<Path>& paths) {
   return outputs;
 }
 
+void suitToMaps(FusionOptions& options) {
+  // ROS's planners have cells of this size.
+  constexpr double kCellM = 0.05;
+  options.least_default_voxel_m = kCellM;
+  if (options.given.has("free-space")) return;
+  if (options.carve) {
+    throw InputError(Message(
+        "a map needs free space, which clears what frames saw through. Leave out {carve}."));
+  }
+  options.free_space = true;
+}
+
 OccupancyOptions mapOptionsOf(const FuseToFilesOptions& asked) {
   OccupancyOptions options = asked.occupancy;
   if (asked.model.min_weight > 0) options.min_weight = asked.model.min_weight;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pipeline/call.h"
+#include "pipeline/options/fusion_options.h"
 #include "volume/map/map.h"
 
 namespace tsdf {
@@ -10,6 +11,9 @@ bool isMapPath(const Path& path);
 
 /// The files that writeMaps() replaces.
 std::vector<Output> mapOutputs(const std::vector<Path>& paths);
+
+/// A map needs free space, and that needs coarser voxels than a mesh does.
+void suitToMaps(FusionOptions& options);
 
 /// The options of the maps that a fusion writes.
 OccupancyOptions mapOptionsOf(const FuseToFilesOptions& asked);

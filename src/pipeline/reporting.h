@@ -2,6 +2,7 @@
 
 // Parts of a report that several commands share.
 
+#include "analysis/evaluation.h"
 #include "analysis/verdict.h"
 #include "io/recordings/recording.h"
 #include "pipeline/call.h"
@@ -22,6 +23,10 @@ void reportVerdict(const Verdict& verdict, Report& report);
 /// The failure, or how well the two match.
 std::string verdictText(const Comparison& result);
 std::string withCauses(const std::string& finding, const std::vector<std::string>& causes);
+
+void reportEvaluation(const CulledEvaluation& result, const EvaluationOptions& options,
+                      Report& report);
+void reportFrameScores(const FrameScores& scores, Report& report);
 
 void reportFusion(const FusionPlan& plan, const Fusion& fusion, Report& report);
 /// `path` is empty if the volume was not saved.

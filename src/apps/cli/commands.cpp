@@ -80,7 +80,8 @@ Command testCommand() {
           "SUITE.yaml [NAME...] [options]",
           "Run a suite of regression tests, or its named cases. The exit status is 1 if one fails.",
           "  tsdf_fuse test suite.yaml --junit results.xml --report report.html\n"
-          "  tsdf_fuse test suite.yaml --accept kitchen\n",
+          "  tsdf_fuse test suite.yaml --accept kitchen\n"
+          "  tsdf_fuse test suite.yaml --data /mnt/recordings\n",
           1,
           SIZE_MAX,
           [=] { return invocationOf<SuiteOptions>(call); }};
@@ -128,30 +129,44 @@ Command renderCommand() {
 }
 
 Invocation evaluation() {
-  const auto reference = std::make_shared<std::filesystem::path>();
-  Invocation invocation = invocationOf<EvaluateOptions>(
-      [=](const Paths& paths, const EvaluateOptions& options, const RunObserver& observer) {
-        if (reference->empty())
-          throw InputError("evaluate needs the true surface. Add --reference FILE.");
-        return evaluateMesh(paths[0], *reference, options, observer);
+  struct Standards {
+    std::filesystem::path reference;
+    std::filesystem::path against;
+  };
+  const auto given = std::make_shared<Standards>();
+  Invocation invocation =
+      invocationOf<EvaluateOptions>([=](const Paths& paths, const EvaluateOptions& options,
+                                        const RunObserver& observer) -> Summary {
+        if (given->reference.empty() == given->against.empty()) {
+          throw InputError(
+              "evaluate needs either the true surface, as --reference FILE, or frames that were "
+              "not fused, as --against DATASET. To fuse a dataset and score it in one step, run "
+              "`tsdf_fuse DATASET --hold-out 10`.");
+        }
+        if (given->reference.empty())
+          return evaluateOnFrames(paths[0], given->against, options, observer);
+        return evaluateMesh(paths[0], given->reference, options, observer);
       });
   invocation.table.add(
-      "Files", fileOption("reference", *reference, "the true surface, as a mesh or a cloud"));
+      "Files", fileOption("reference", given->reference, "the true surface, as a mesh or a cloud"));
+  invocation.table.add("Files", fileOption("against", given->against,
+                                           "or a dataset: all its frames, or those of --hold-out"));
   return invocation;
 }
 
 Command evaluateCommand() {
   return {"evaluate",
-          "MESH --reference MESH_OR_CLOUD [options]",
-          "Score a mesh against the true surface.",
+          "MESH --reference MESH_OR_CLOUD | --against DATASET [options]",
+          "Score a mesh against the true surface, or against frames that were not fused.",
           "  tsdf_fuse evaluate room.ply --reference truth.ply --threshold 0.01\n"
           "  tsdf_fuse evaluate room.ply --reference scan.pcd --visible-from room -o errors.ply\n"
-          "  tsdf_fuse evaluate room.ply --reference truth.ply --align rigid --distances replica\n",
+          "  tsdf_fuse evaluate room.ply --reference truth.ply --align rigid --distances replica\n"
+          "  tsdf_fuse evaluate room.glb --against room --hold-out 10\n",
           1,
           1,
           evaluation,
-          {"reference", "output", "threshold", "align", "distances", "visible-from", "cull",
-           "samples", "seed"}};
+          {"reference", "against", "hold-out", "output", "threshold", "align", "distances",
+           "visible-from", "cull", "samples", "seed"}};
 }
 
 Command infoCommand() {

@@ -70,7 +70,8 @@ double pathLengthM(const FusionPlan& plan) {
 
 void reportPlan(const FusionOptions& options, bool lists_frames, Call& call) {
   Report& report = call.report;
-  const FusionPlan plan = planFusion(options, call.observer);
+  FusionPlan plan = planFusion(options, call.observer);
+  setAsideHeldOut(plan);
   const size_t frame_bytes = DatasetStream(plan.jobs, call.memory).frameBytes();
   call.memory.require(frame_bytes, "reading a frame");
   const size_t most_frames = call.memory.freeBytes() / (frame_bytes + 1);

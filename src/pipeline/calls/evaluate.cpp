@@ -1,45 +1,15 @@
 #include "pipeline/calls/shared_steps.h"
 
-#include <numbers>
 #include "api/volume_state.h"
 #include "base/file.h"
 #include "io/datasets/visibility.h"
 #include "io/mesh/mesh_reader.h"
 #include "io/mesh/mesh_writer.h"
+#include "pipeline/held_out.h"
 #include "surface/editing/mesh_edits.h"
 
 namespace tsdf {
 namespace {
-
-std::string millimetres(double length_m) { return fixedText(1000 * length_m, 2) + " mm"; }
-
-std::string percent(double share) { return fixedText(100 * share, 2) + "%"; }
-
-void reportDistances(const std::string& name, const Evaluation::Distances& distances,
-                     Report& report) {
-  report.line(name,
-              concat("mean ", millimetres(distances.mean_m), ", median ",
-                     millimetres(distances.median_m), ", 95% ", millimetres(distances.p95_m)));
-  report.set(name, {{"mean", distances.mean_m},
-                    {"median", distances.median_m},
-                    {"p95", distances.p95_m},
-                    {"samples", distances.samples}});
-}
-
-void reportAlignment(const Evaluation& result, Report& report) {
-  const Pose motion = poseOf(result.reference_from_mesh);
-  const auto [w, xyz] = quaternionOf(motion.rotation * (1 / result.scale));
-  const double turn_deg = 2 * std::atan2(length(xyz), std::fabs(w)) * 180 / std::numbers::pi;
-  report.line("aligned", concat("turned ", fixedText(turn_deg, 2), " degrees, scaled by ",
-                                result.scale, ", shifted by ", pointText(motion.translation_m)));
-  report.set("reference_from_mesh", result.reference_from_mesh.rows);
-  report.set("scale", result.scale);
-}
-
-void reportSeen(const std::string& side, double share, Report& report) {
-  if (share < 1) report.line(side, concat("only the ", percent(share), " that the frames saw"));
-  report.set(side + "_seen", share);
-}
 
 void writeErrorMesh(const Path& path, Mesh mesh, const Mesh& reference, double threshold_m,
                     Call& call) {
@@ -56,15 +26,24 @@ void writeErrorMesh(const Path& path, Mesh mesh, const Mesh& reference, double t
 /// Leaves the plan of the frames in `plan`.
 Culling cullingOf(const EvaluateOptions& options, FusionPlan& plan, const Observer& observer) {
   if (options.visible_from.empty()) {
+    if (options.hold_out > 0)
+      throw InputError(
+          Message("{hold-out} chooses among frames, and a true surface has none. Score against "
+                  "their dataset, or leave it out."));
     if (!options.given.has("cull")) return {};
     throw InputError(Message("{cull} needs to know what was seen. Add {visible-from}."));
   }
   plan = planFusion(resolveReading(options.visible_from, options, options.given), observer);
+  setAsideHeldOut(plan);
   return cullingBy(plan, options.cull, observer);
 }
 
-Evaluation scoreAndReport(const MeshOrFile& given, const MeshOrFile& truth,
-                          const EvaluateOptions& options, Call& call) {
+size_t bytesToRead(const MeshOrFile& side) {
+  return side.value != nullptr ? 0 : kBytesPerFileByte * InputFile(side.file).size();
+}
+
+Evaluation scoreOnReference(const MeshOrFile& given, const MeshOrFile& truth,
+                            const EvaluateOptions& options, Call& call) {
   const Path& output = options.error_mesh;
   if (extensionOf(output) == ".stl")
     throw InputError(concat(output, ": that format has no colours. Use .ply."));
@@ -75,12 +54,9 @@ Evaluation scoreAndReport(const MeshOrFile& given, const MeshOrFile& truth,
   protectInputs(plan, check);
 
   call.begin("reading");
-  const auto bytes_of = [](const MeshOrFile& side) {
-    return side.value != nullptr ? 0 : kBytesPerFileByte * InputFile(side.file).size();
-  };
-  call.memory.require(bytesForSamples(options.scoring, culling) + bytes_of(given) + bytes_of(truth),
-                      "evaluate holds both surfaces whole, and so",
-                      "score a part, made with `mesh --bounds`");
+  call.memory.require(
+      bytesForSamples(options.scoring, culling) + bytesToRead(given) + bytesToRead(truth),
+      "evaluate holds both surfaces whole, and so", "score a part, made with `mesh --bounds`");
   const auto surface_of = [](const MeshOrFile& side, const char* name) {
     return side.value != nullptr ? meshOf(*side.value, name) : readMeshOrCloud(side.file);
   };
@@ -102,6 +78,56 @@ Evaluation scoreAndReport(const MeshOrFile& given, const MeshOrFile& truth,
   return static_cast<const Evaluation&>(result);
 }
 
+void requireOptionsForFrames(const EvaluateOptions& options) {
+  for (const char* name : {"output", "visible-from", "cull", "distances"}) {
+    if (options.given.has(name))
+      throw InputError(
+          Message(Setting{name}, " is for a true surface, not for frames. Leave it out."));
+  }
+  if (options.scoring.align == Registration::kSimilar)
+    throw InputError(Message("frames are not scaled to fit a mesh. Use {align rigid}."));
+  if (options.scoring.thresholds_m.size() > 1)
+    throw InputError(Message("frames are scored at one {threshold}. Give only one."));
+}
+
+StyledMesh coloredMeshOf(const MeshOrFile& given) {
+  if (given.value == nullptr) return readModel(given.file, MeshContent::kWithTexture);
+  const auto& colors = given.value->colors;
+  StyledMesh model{meshOf(*given.value, "mesh"), {!colors.empty()}};
+  if (!colors.empty() && colors.size() != model.mesh.vertices.size())
+    throw InputError("mesh: it has not as many colours as vertices. Give one for each, or none.");
+  for (size_t i = 0; i < colors.size(); ++i)
+    model.mesh.vertices[i].color =
+        colorOf(Vec3<uint8_t>{colors[i][0], colors[i][1], colors[i][2]}.as<float>());
+  return model;
+}
+
+FrameScores scoreOnDatasets(const MeshOrFile& given, const Paths& datasets,
+                            const EvaluateOptions& options, Call& call) {
+  requireOptionsForFrames(options);
+  call.begin("reading");
+  call.memory.require(bytesToRead(given), "evaluate holds the mesh whole, and so",
+                      "score a part, made with `mesh --bounds`");
+  const StyledMesh model = coloredMeshOf(given);
+  if (model.mesh.triangles.empty())
+    throw InputError(
+        "the mesh has no triangles. A cloud can be scored only against a true surface.");
+
+  FusionOptions reading = resolveReading(datasets, options, options.given);
+  reading.memory = call.memory;
+  reading.scratch = std::filesystem::temp_directory_path() / "";
+  FusionPlan plan = openRun(reading, OutputCheck({}), call.observer);
+  // The same options find the same poses as they did when the mesh was fused.
+  if (findPoses(plan, reading, call.observer).interrupted) throw Interrupted();
+  setAsideHeldOut(plan);
+  call.report.endStage("read");
+  const FrameScores scores = plan.held_out
+                                 ? scoreOnFrames(model, *plan.held_out, plan, options.scoring, call)
+                                 : scoreOnFrames(model, plan, {}, options.scoring, call);
+  call.report.addTimes();
+  return scores;
+}
+
 }  // namespace
 
 Culling cullingBy(const FusionPlan& plan, CulledSides sides, const Observer& observer) {
@@ -115,39 +141,17 @@ Culling cullingBy(const FusionPlan& plan, CulledSides sides, const Observer& obs
 EvaluatedMesh evaluateMesh(const MeshOrFile& mesh, const MeshOrFile& reference,
                            EvaluateOptions options, const RunObserver& observer) {
   return perform(options, observer, [&](Call& call) {
-    const Evaluation result = scoreAndReport(mesh, reference, options, call);
+    const Evaluation result = scoreOnReference(mesh, reference, options, call);
     return EvaluatedMesh{call.summary(), result};
   });
 }
 
-void reportEvaluation(const CulledEvaluation& result, const EvaluationOptions& options,
-                      Report& report) {
-  if (options.align != Registration::kNone) reportAlignment(result, report);
-  if (options.distances != DistanceRule::kSurface)
-    report.line("distances", concat("between samples, as for ", nameOf(options.distances)));
-  report.set("distances", nameOf(options.distances));
-  reportSeen("mesh", result.mesh_seen, report);
-  reportSeen("reference", result.reference_seen, report);
-  reportDistances("accuracy", result.accuracy, report);
-  reportDistances("completeness", result.completeness, report);
-  report.line("Chamfer", millimetres(result.chamfer_m));
-  report.set("chamfer", result.chamfer_m);
-  if (result.normal_consistency)
-    report.line("normals", percent(*result.normal_consistency) + " consistent");
-  report.set("normal_consistency",
-             result.normal_consistency ? Json(*result.normal_consistency) : Json());
-  Json scores = Json::array();
-  for (const auto& [threshold_m, precision, recall, f_score] : result.scores) {
-    report.line(scores.empty() ? "F-score" : "",
-                concat(percent(f_score), " at ", threshold_m, " m: precision ", percent(precision),
-                       ", recall ", percent(recall)));
-    scores.push_back({{"threshold", threshold_m},
-                      {"precision", precision},
-                      {"recall", recall},
-                      {"f_score", f_score}});
-  }
-  for (const auto& first : scores[0].items()) report.set(first.key(), first.value());
-  report.set("scores", std::move(scores));
+ScoredMesh evaluateOnFrames(const MeshOrFile& mesh, const Paths& datasets, EvaluateOptions options,
+                            const RunObserver& observer) {
+  return perform(options, observer, [&](Call& call) {
+    const FrameScores scores = scoreOnDatasets(mesh, datasets, options, call);
+    return ScoredMesh{call.summary(), scores};
+  });
 }
 
 }  // namespace tsdf

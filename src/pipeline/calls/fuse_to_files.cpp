@@ -7,6 +7,7 @@
 #include "pipeline/advice/diagnosis.h"
 #include "pipeline/fusion/rank_blocks.h"
 #include "pipeline/fusion/resume.h"
+#include "pipeline/held_out.h"
 #include "pipeline/kept_work.h"
 #include "pipeline/map_output.h"
 #include "pipeline/mesh_output.h"
@@ -54,19 +55,6 @@ void takeLargeRunOptions(const FuseToFilesOptions& asked, const Path& output,
   if (options.shard && asked.volume.empty())
     throw InputError(
         Message("{shard} makes one part of a volume, for `merge`. Add {volume FILE}."));
-}
-
-/// A map needs free space, and that needs coarser voxels than a mesh does.
-void suitToMaps(FusionOptions& options) {
-  // ROS's planners have cells of this size.
-  constexpr double kCellM = 0.05;
-  options.least_default_voxel_m = kCellM;
-  if (options.given.has("free-space")) return;
-  if (options.carve) {
-    throw InputError(Message(
-        "a map needs free space, which clears what frames saw through. Leave out {carve}."));
-  }
-  options.free_space = true;
 }
 
 /// The files that a run writes.
@@ -169,6 +157,7 @@ class FileFusion {
       keeper().keepPosesSoFar();
       return RunStatus::kInterrupted;
     }
+    setAsideHeldOut(plan_);
     if (options_.track || options_.refine) report_.endStage("poses");
 
     const Fusion fusion = fuseOrKeepPoses();
@@ -340,6 +329,8 @@ class FileFusion {
       report_.endStage("photos");
     }
     std::optional<MadeModel> model = output.write(mesh, map, photos.get(), call_).model;
+    if (plan_.held_out)
+      scoreOnFrames(modelInWorld(model, map, output.model), *plan_.held_out, plan_, {}, call_);
     if (!inspect) return model;
     inspect(inspected, plan_);
     report_.endStage("evaluate");

@@ -36,6 +36,7 @@ std::unique_ptr<Map> fuseWhole(FusionPlan& plan, const FusionOptions& options,
   const PoseReport poses = findPoses(plan, options, observer);
   if (poses.interrupted) throw Interrupted();
   settleNoise(plan);
+  setAsideHeldOut(plan);
   Fusion fusion = fuse(plan, options, observer);
   if (observer.should_stop()) throw Interrupted();
   if (!fusion.stop_reason.empty()) throw ResourceError(fusion.stop_reason);

@@ -28,9 +28,6 @@ MeshExport writeMeshes(const VolumeOrFile& volume, const MeshOptions& options, C
 /// result.
 Culling cullingBy(const FusionPlan& plan, CulledSides sides, const Observer& observer);
 
-void reportEvaluation(const CulledEvaluation& result, const EvaluationOptions& options,
-                      Report& report);
-
 /// Returns nothing unless a distance field is wanted. Throws InputError if its options come without
 /// that.
 std::optional<ClearanceOptions> clearanceFor(bool is_wanted, ClearanceOptions clearance,

@@ -166,34 +166,42 @@ Groups rowsOf(SuiteOptions& options) {
   return {
       {"Suite",
        {row("accept", TSDF_FIELD(options.accept), "make or renew the references from the results"),
+        row("data", TSDF_FIELD(options.data), "DIR",
+            "where the datasets and true surfaces are (default: the suite's folder)"),
         row("junit", TSDF_FIELD(options.junit), "FILE", "the results as JUnit XML"),
         row("report", TSDF_FIELD(options.report), "FILE",
-            "one HTML page with the cause, figures and pictures of each failure"),
+            "one HTML page with the figures and warnings, and the cause and pictures of each "
+            "failure"),
         row("list", TSDF_FIELD(options.list), "only print the names of the cases"),
         scratchRow(options, "the system's folder")}},
       machineRows(options)};
 }
 
-Groups rowsOf(EvaluateOptions& options) {
+OptionGroup scoringRows(EvaluateOptions& options) {
   return {
-      {"Files",
-       {withLetter('o', row("output", TSDF_FIELD(options.error_mesh), "FILE",
-                            "the mesh, coloured by its error"))}},
-      {"Evaluation",
-       {repeatable(
-            row("threshold", TSDF_FIELD(options.scoring.thresholds_m), "M,...", kPositive,
-                "what counts as near, for the F-score (default: 0.02; 0.05 between samples)")),
-        row("align", TSDF_FIELD(options.scoring.align), "rigid|similar",
-            "first move the mesh onto the reference; similar scales it too"),
-        row("distances", TSDF_FIELD(options.scoring.distances), "surface|replica|scannet",
-            "to the other side's triangles, or between samples as those benchmarks do"),
-        row("visible-from", TSDF_FIELD(options.visible_from), "DIR",
-            "leave out what this dataset did not see"),
-        row("cull", TSDF_FIELD(options.cull), "reference|both", "the sides that it is left out of"),
-        row("samples", TSDF_FIELD(options.scoring.samples), "N", {1, 1e8},
-            "points on each surface"),
-        row("seed", TSDF_FIELD(options.scoring.seed), "N", {0, UINT32_MAX}, "chooses the points")}},
-      datasetRows("Reading the dataset of --visible-from", options)};
+      "Evaluation",
+      {repeatable(row(
+           "threshold", TSDF_FIELD(options.scoring.thresholds_m), "M,...", kPositive,
+           "what counts as near (default: by the scene, 0.02 in a room; 0.05 between samples)")),
+       row("align", TSDF_FIELD(options.scoring.align), "rigid|similar",
+           "first move the mesh onto the reference, or each frame onto the mesh; similar scales "
+           "the mesh too"),
+       row("distances", TSDF_FIELD(options.scoring.distances), "surface|replica|scannet",
+           "to the other side's triangles, or between samples as those benchmarks do"),
+       row("cull", TSDF_FIELD(options.cull), "reference|both",
+           "the sides that lose what was not seen"),
+       row("samples", TSDF_FIELD(options.scoring.samples), "N", {1, 1e8}, "points on each surface"),
+       row("seed", TSDF_FIELD(options.scoring.seed), "N", {0, UINT32_MAX}, "chooses the points")}};
+}
+
+Groups rowsOf(EvaluateOptions& options) {
+  return {{"Files",
+           {withLetter('o', row("output", TSDF_FIELD(options.error_mesh), "FILE",
+                                "the mesh, coloured by its error")),
+            row("visible-from", TSDF_FIELD(options.visible_from), "DIR",
+                "leave out what this dataset did not see")}},
+          scoringRows(options),
+          datasetRows("Reading the dataset of --against or --visible-from", options)};
 }
 
 Groups rowsOf(ExportOptions& options) {
@@ -318,6 +326,12 @@ Option presetRow(RunOptions& options) {
 }
 
 OptionTable contentTableOf(FuseOptions& options) { return {contentRows(options), options.given}; }
+
+OptionTable caseTableOf(FuseToFilesOptions& run, EvaluateOptions& scoring) {
+  return {Groups{{"", {presetRow(run)}}} + contentRows(run) + modelRows(run.model) +
+              Groups{robotRows(run.occupancy), scoringRows(scoring)},
+          run.given};
+}
 
 OptionTable tableOf(FuseOptions& options) { return tableFrom(options); }
 OptionTable tableOf(FuseToFilesOptions& options) { return tableFrom(options); }

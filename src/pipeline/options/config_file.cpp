@@ -44,7 +44,7 @@ bool namesPath(const Option& option, const std::string& text) {
 }  // namespace
 
 void fillFromYaml(const YAML::Node& map, const Path& file, OptionTable& table,
-                  const KeyFilter& passes_over, bool is_preset) {
+                  const KeyFilter& passes_over, bool is_preset, const std::optional<Path>& folder) {
   if (!map.IsMap() && !map.IsNull()) {
     throw InputError(
         concat(placeOf(map, file),
@@ -66,8 +66,9 @@ void fillFromYaml(const YAML::Node& map, const Path& file, OptionTable& table,
     std::vector<OptionValue> values;
     values.reserve(texts.size());
     for (const std::string& text : texts)
-      values.emplace_back(namesPath(*option, text) ? toText(file.parent_path() / pathOf(text))
-                                                   : text);
+      values.emplace_back(namesPath(*option, text)
+                              ? toText(folder.value_or(file.parent_path()) / pathOf(text))
+                              : text);
     table.set(key, values, {where, is_preset});
   }
 }

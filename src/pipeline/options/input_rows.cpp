@@ -21,6 +21,8 @@ OptionGroup frameRows(InputOptions& options) {
                "the frames to take from each dataset, as a Python slice (default: all)"),
            row("time-range", TSDF_FIELD(options.time_range), "START:STOP",
                "the frames to take, in seconds from the dataset's start (default: all)"),
+           row("hold-out", TSDF_FIELD(options.hold_out), "N", {2, 1e9},
+               "leave every Nth frame unfused, to score the mesh against (default: none)"),
            row("no-color", TSDF_FIELD(options.no_color), "fuse geometry only"),
            row("skip-bad-frames", TSDF_FIELD(options.skip_bad_frames),
                "go on past frames whose files cannot be read"),

@@ -22,6 +22,7 @@ const std::map<std::string, std::string, std::less<>>& fieldsByName() {
     add(CompareOptions());
     add(EvaluateOptions());
     add(ExportOptions());
+    add(SuiteOptions());
     return all;
   }();
   return fields;
@@ -41,7 +42,24 @@ std::string asKeyword(const Setting& setting) {
   return concat("`", keyword, "`", setting.value.empty() ? "" : " ", setting.value);
 }
 
+template <Naming kNaming>
+std::string asKeyOfCase(const Setting& setting) {
+  FuseToFilesOptions run;
+  EvaluateOptions scoring;
+  const OptionTable table = caseTableOf(run, scoring);
+  const Option* option = table.find(setting.name);
+  if (option == nullptr) return wordingOf(kNaming)(setting);
+  const std::string value = option->value_name.empty() ? "true" : setting.value;
+  return concat("`", setting.name, value.empty() ? "" : ": ", value, "`");
+}
+
 }  // namespace
+
+Wording caseWordingOf(Naming naming) {
+  if (naming == Naming::kFlags) return asKeyOfCase<Naming::kFlags>;
+  return naming == Naming::kKeywords ? asKeyOfCase<Naming::kKeywords>
+                                     : asKeyOfCase<Naming::kFields>;
+}
 
 Wording wordingOf(Naming naming) {
   if (naming == Naming::kFlags) return asFlag;

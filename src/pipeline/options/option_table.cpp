@@ -5,7 +5,6 @@
 #include "pipeline/options/option_tables.h"
 
 namespace tsdf {
-namespace {
 
 size_t editDistance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
@@ -20,8 +19,6 @@ size_t editDistance(std::string_view a, std::string_view b) {
   }
   return row.back();
 }
-
-}  // namespace
 
 const Option* OptionTable::find(std::string_view name) const {
   for (const OptionGroup& group : groups_) {

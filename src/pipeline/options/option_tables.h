@@ -21,9 +21,12 @@ OptionGroup cloudRows(InputOptions& options);
 /// All that is for reading a dataset, the last two included.
 std::vector<OptionGroup> inputRows(InputOptions& options);
 
-/// The options that decide a volume's content. A dataset's own file and a suite may set these, so
+/// The options that decide a volume's content. A dataset's own file may set these, so
 /// none of them names an output.
 OptionTable contentTableOf(FuseOptions& options);
+/// Those, and the options of a model, a map and their scores, for a case of a suite. `run.given`
+/// gets all that is set.
+OptionTable caseTableOf(FuseToFilesOptions& run, EvaluateOptions& scoring);
 Option presetRow(RunOptions& options);
 
 /// The options of a distance field, but for its least weight.
@@ -37,5 +40,10 @@ void warnOfUnused(const std::vector<Option>& rows, const GivenOptions& given, co
 
 /// How messages name a setting.
 Wording wordingOf(Naming naming);
+/// The same for a case of a suite. What the suite can set is named as it is written there.
+Wording caseWordingOf(Naming naming);
+
+/// The least number of letters to add, drop or replace that turns one name into the other.
+size_t editDistance(std::string_view a, std::string_view b);
 
 }  // namespace tsdf

@@ -212,6 +212,28 @@ void chooseFrames(const Dataset& dataset, const DatasetOptions& input, const Obs
       first.why_no_pose.empty() ? Message() : Message(". Check the poses, or pass {track}.")));
 }
 
+/// It goes by the frame's place in its dataset, so a run that starts later holds out the same ones.
+bool isHeldOut(const FrameJob& job) {
+  const DatasetOptions& options = job.dataset->options;
+  const auto place = static_cast<int64_t>(frameIndexOf(job)) / std::abs(options.frames.step);
+  return options.hold_out > 0 && (place + 1) % options.hold_out == 0;
+}
+
+/// Returns whether frames are to be held out. Throws InputError if that takes none of them, or all.
+bool checkHoldOut(const FusionPlan& plan) {
+  const auto holds_out = [](const auto& dataset) { return dataset->options.hold_out > 0; };
+  if (std::ranges::none_of(plan.datasets, holds_out)) return false;
+  const auto count = std::ranges::count_if(plan.jobs, isHeldOut);
+  if (count > 0 && count < std::ssize(plan.jobs)) return true;
+  throw InputError(Message("{hold-out} takes ", std::string(count == 0 ? "none" : "all"),
+                           " of the ", countText(plan.jobs.size(), "frame"),
+                           ". Give it a number from 2 up to that count, or leave it out."));
+}
+
+void renumber(std::vector<FrameJob>& jobs) {
+  for (size_t i = 0; i < jobs.size(); ++i) jobs[i].number = i;
+}
+
 }  // namespace
 
 bool FusionPlan::hasScans() const {
@@ -229,7 +251,7 @@ void follow(SensorPath path, const Dataset& dataset, FusionPlan& plan) {
     if (job.dataset == &dataset) job.path = shared;
   }
   std::erase_if(plan.jobs, [](const FrameJob& job) { return !job.poseOfFrame(frameIndexOf(job)); });
-  for (size_t i = 0; i < plan.jobs.size(); ++i) plan.jobs[i].number = i;
+  renumber(plan.jobs);
 }
 
 void protectInputs(const FusionPlan& plan, const OutputCheck& outputs) {
@@ -263,6 +285,16 @@ void settleNoise(FusionPlan& plan) {
   }
 }
 
+void setAsideHeldOut(FusionPlan& plan) {
+  if (!checkHoldOut(plan)) return;
+  const auto held_out = std::make_shared<FusionPlan>(plan);
+  std::erase_if(held_out->jobs, std::not_fn(isHeldOut));
+  std::erase_if(plan.jobs, isHeldOut);
+  renumber(held_out->jobs);
+  renumber(plan.jobs);
+  plan.held_out = held_out;
+}
+
 FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
   FusionPlan plan;
   const size_t earlier_peak_bytes = platform::peakMemoryBytes();
@@ -288,6 +320,7 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
     requireConfidenceToWeigh(dataset);
   }
   requireConsistent(plan);
+  checkHoldOut(plan);
   if (platform::peakMemoryBytes() > earlier_peak_bytes)
     plan.listing_peak_bytes = platform::peakMemoryBytes();
   VolumeSettings settings = options;

@@ -23,6 +23,8 @@ struct FusionPlan {
   std::vector<DatasetNoise> noises;
   VolumeSettings settings;
   std::vector<FrameJob> jobs;
+  /// The frames that setAsideHeldOut() has taken out of the jobs, or null if there are none.
+  std::shared_ptr<const FusionPlan> held_out;
   /// Chosen frames that their dataset marks as unusable.
   size_t frames_skipped = 0;
   /// The process's peak memory, if listing the frames raised it, and else 0.
@@ -46,6 +48,10 @@ void protectInputs(const FusionPlan& plan, const OutputCheck& outputs);
 /// Gives the jobs their dataset's noise, which is measured unless the options state it. Call it
 /// when the poses are final.
 void settleNoise(FusionPlan& plan);
+
+/// Takes the frames that the options hold out from the jobs. Call it when the poses are final, so
+/// that those frames have theirs too. Throws InputError if it leaves either side with none.
+void setAsideHeldOut(FusionPlan& plan);
 
 /// Opens the datasets, fills in the defaults and chooses the frames. Throws InputError.
 FusionPlan planFusion(const FusionOptions& options, const Observer& observer = {});

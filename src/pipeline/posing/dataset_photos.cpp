@@ -99,6 +99,7 @@ FusionPlan planPhotos(const std::vector<Path>& datasets, InputOptions reading, G
   options.weighting = header.isBySensor() ? Weighting::kSensor : Weighting::kConstant;
   for (DatasetInput& input : options.inputs) input.dataset.drop_edges |= header.filters.drop_edges;
   FusionPlan plan = planFusion(options, observer);
+  setAsideHeldOut(plan);
   if (!hasPhotos(plan))
     throw InputError(
         Message(dataset, ": it has no colour images. Name their folder with {color}."));

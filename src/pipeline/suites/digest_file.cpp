@@ -10,6 +10,12 @@ std::string digestFileText(const Digests& digests) {
   };
   std::string text = concat("{\n\"digest\": ", line(digests.distances.text()));
   if (digests.colors) text += concat(",\n\"color_digest\": ", line(digests.colors->text()));
+  if (!digests.figures.empty()) {
+    std::vector<std::string> figures;
+    for (const auto& [name, value] : digests.figures)
+      figures.push_back(concat(line(name), ": ", exactText(value)));
+    text += concat(",\n\"figures\": {\n", join(figures, ",\n"), "\n}");
+  }
   if (digests.provenance) {
     std::vector<std::string> frames;
     for (const Json& frame : jsonOf(digests.provenance->ledger)) frames.push_back(line(frame));
@@ -31,6 +37,8 @@ Digests readDigestFile(const Path& path) {
     };
     digests.distances = digest_at("digest");
     if (findKey(json, "color_digest") != nullptr) digests.colors = digest_at("color_digest");
+    if (const Json* figures = findKey(json, "figures"))
+      digests.figures = figures->get<KeptFigures>();
     // The JSON of a run is such a file too, though its `frames` is only a count.
     if (findKey(json, "settings") == nullptr) return;
     digests.provenance = {

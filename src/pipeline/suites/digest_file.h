@@ -3,6 +3,7 @@
 #include "analysis/causes.h"
 #include "base/text.h"
 #include "io/text/json.h"
+#include "pipeline/suites/figures.h"
 #include "volume/blocks/summary.h"
 #include "volume/frames/ledger.h"
 
@@ -14,6 +15,7 @@ struct Digests {
   /// Nothing if the colours are not to be compared.
   std::optional<Hash> colors{};
   std::optional<Provenance> provenance{};
+  KeptFigures figures{};
 
   static Digests of(const VolumeHeader& header, const VolumeSummary& summary) {
     return {summary.digest, summary.color_digest, Provenance::of(header)};
@@ -21,6 +23,7 @@ struct Digests {
 };
 
 /// A .digest file is JSON with a line for each frame, so that a change to it can be reviewed.
+/// The .figures file beside a volume is the same, with only the digest and the figures.
 std::string digestFileText(const Digests& digests);
 /// Throws InputError.
 Digests readDigestFile(const Path& path);

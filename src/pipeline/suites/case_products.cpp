@@ -1,0 +1,62 @@
+#include "pipeline/suites/case_products.h"
+
+#include "io/mesh/mesh_reader.h"
+#include "pipeline/calls/shared_steps.h"
+#include "pipeline/held_out.h"
+#include "pipeline/map_output.h"
+#include "pipeline/mesh_output.h"
+#include "pipeline/posing/dataset_photos.h"
+
+namespace tsdf {
+namespace {
+
+void scoreOnTruth(const SuiteCase& item, const FusionPlan& plan, Mesh mesh, Call& call) {
+  const EvaluationOptions& scoring = item.evaluation.scoring;
+  Culling culling = cullingBy(plan, item.evaluation.cull, call.observer);
+  culling.moves_with_mesh = true;
+  call.begin("reading");
+  call.memory.require(
+      bytesForSamples(scoring, culling) + kBytesPerFileByte * InputFile(item.truth).size(),
+      "scoring holds the true surface whole, and so");
+  reportEvaluation(evaluateMesh(mesh, readMeshOrCloud(item.truth), scoring, culling, call.observer),
+                   scoring, call.report);
+  call.report.endStage("evaluate");
+}
+
+void measureModel(const SuiteCase& item, const FusionPlan& plan, Map& map, const Path& folder,
+                  Call& call) {
+  const GivenOptions& given = item.options.given;
+  const std::string usual_format = item.options.model.texture ? "glb" : "ply";
+  requireTextureForItsOptions(item.options.model, given);
+  MeshOutput output({folder / ("model." + item.format.value_or(usual_format))}, item.options.model,
+                    given);
+  if (!hasPhotos(plan)) doWithoutPhotos("these frames have none", output.model, given, call);
+  std::optional<MadeModel> made;
+  {
+    call.begin("meshing");
+    StreamedMesh mesh = meshOf(map, output.model);
+    call.report.endStage("mesh");
+    const std::unique_ptr<PhotoSource> photos = output.model.texture ? photosOf(plan) : nullptr;
+    made = output.write(mesh, map, photos.get(), call).model;
+  }
+  if (!plan.held_out && item.truth.empty()) return;
+
+  StyledMesh model = modelInWorld(std::move(made), map, output.model);
+  if (plan.held_out) scoreOnFrames(model, *plan.held_out, plan, item.evaluation.scoring, call);
+  if (!item.truth.empty()) scoreOnTruth(item, plan, std::move(model.mesh), call);
+}
+
+}  // namespace
+
+void measureProducts(const SuiteCase& item, const FusionPlan& plan, Map& map, const Path& folder,
+                     Call& call) {
+  if (item.wants_model || plan.held_out) measureModel(item, plan, map, folder, call);
+  if (!item.wants_map) return;
+  FuseToFilesOptions asked = item.options;
+  asked.meshes = {folder / "map.yaml"};
+  call.begin("mapping");
+  writeMaps(asked.meshes, map, mapOptionsOf(asked), call);
+  call.report.endStage("map");
+}
+
+}  // namespace tsdf

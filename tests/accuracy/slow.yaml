@@ -1,0 +1,95 @@
+# The cases of quick.yaml's kind that take too long for CI, or whose recordings are too large for it.
+#
+#   tsdf_fuse test tests/accuracy/slow.yaml --data "$TSDF_TEST_DATA"
+cases:
+  refine-kitchen:
+    dataset: kitchen
+    against: kitchen-unfused
+    options: {voxel: 0.01, refine: true, align: rigid}
+    expect:
+      held_out.within: {min: 0.85}
+      held_out.small: {min: 0.84}
+
+  track-hololens:
+    dataset: hololens
+    options: {track: true, voxel: 0.1}
+    expect:
+      frames_lost: {max: 7}  # 2%
+      path_error: {max: 0.045}
+  track-corridor:
+    dataset: corridor
+    options: {track: true, voxel: 0.1}
+    expect:
+      frames_lost: {max: 8}  # 2%
+      path_error: {max: 1}
+  track-kitti101:
+    dataset: kitti101
+    options: {track: true, voxel: 0.5}
+    expect:
+      frames_lost: 0
+      path_error: {max: 0.11}
+
+  map-corridor:
+    dataset: corridor
+    map: true
+    expect:
+      path_free: {min: 0.8}
+      path_occupied: {max: 0.02}
+
+  # The two rooms again: started at other frames, reversed, and at half the rate. Each may lose 5%.
+  track-arkit-room-from-7:
+    dataset: arkit-room
+    options: {track: true, voxel: 0.1, frames: "7:"}
+    expect: {frames_lost: {max: 16}, path_error: {max: 0.07}}
+  track-arkit-room-from-20:
+    dataset: arkit-room
+    options: {track: true, voxel: 0.1, frames: "20:"}
+    expect: {frames_lost: {max: 15}, path_error: {max: 0.07}}
+  track-arkit-room-from-45:
+    dataset: arkit-room
+    options: {track: true, voxel: 0.1, frames: "45:"}
+    expect: {frames_lost: {max: 14}, path_error: {max: 0.07}}
+  track-arkit-room-from-80:
+    dataset: arkit-room
+    options: {track: true, voxel: 0.1, frames: "80:"}
+    expect: {frames_lost: {max: 12}, path_error: {max: 0.07}}
+  track-arkit-room-from-130:
+    dataset: arkit-room
+    options: {track: true, voxel: 0.1, frames: "130:"}
+    expect: {frames_lost: {max: 10}, path_error: {max: 0.07}}
+  track-arkit-room-reversed:
+    dataset: arkit-room
+    options: {track: true, voxel: 0.1, frames: "::-1"}
+    expect: {frames_lost: {max: 16}, path_error: {max: 0.07}}
+  track-arkit-room-half-rate:
+    dataset: arkit-room
+    options: {track: true, voxel: 0.1, frames: "::2"}
+    expect: {frames_lost: {max: 8}, path_error: {max: 0.07}}
+  track-hololens-from-7:
+    dataset: hololens
+    options: {track: true, voxel: 0.1, frames: "7:"}
+    expect: {frames_lost: {max: 18}, path_error: {max: 0.07}}
+  track-hololens-from-20:
+    dataset: hololens
+    options: {track: true, voxel: 0.1, frames: "20:"}
+    expect: {frames_lost: {max: 17}, path_error: {max: 0.07}}
+  track-hololens-from-45:
+    dataset: hololens
+    options: {track: true, voxel: 0.1, frames: "45:"}
+    expect: {frames_lost: {max: 16}, path_error: {max: 0.07}}
+  track-hololens-from-80:
+    dataset: hololens
+    options: {track: true, voxel: 0.1, frames: "80:"}
+    expect: {frames_lost: {max: 14}, path_error: {max: 0.07}}
+  track-hololens-from-130:
+    dataset: hololens
+    options: {track: true, voxel: 0.1, frames: "130:"}
+    expect: {frames_lost: {max: 12}, path_error: {max: 0.07}}
+  track-hololens-reversed:
+    dataset: hololens
+    options: {track: true, voxel: 0.1, frames: "::-1"}
+    expect: {frames_lost: {max: 18}, path_error: {max: 0.07}}
+  track-hololens-half-rate:
+    dataset: hololens
+    options: {track: true, voxel: 0.1, frames: "::2"}
+    expect: {frames_lost: {max: 9}, path_error: {max: 0.07}}
