@@ -15,7 +15,7 @@ cases:
       held_out.within: {min: 0.81}
       held_out.small: {min: 0.75}
       held_out.floaters: {max: 0.015}
-      components: {max: 7100}
+      components: {max: 390}
   surface-kaist03:
     dataset: kaist03
     hold-out: 2

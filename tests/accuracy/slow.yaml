@@ -2,6 +2,23 @@
 #
 #   tsdf_fuse test tests/accuracy/slow.yaml --data "$TSDF_TEST_DATA"
 cases:
+  carve-kitchen:
+    dataset: kitchen
+    against: kitchen-unfused
+    options: {voxel: 0.01, no-color: true, carve: true}
+    expect:
+      held_out.within: {min: 0.8}
+      held_out.floaters: {max: 0.01}
+  # The next case is to be compared with this one.
+  aligned-kitchen:
+    dataset: kitchen
+    against: kitchen-unfused
+    options: {voxel: 0.01, align: rigid}
+    expect:
+      held_out.within: {min: 0.82}
+      held_out.small: {min: 0.77}
+      held_out.detail: {min: 0.5}
+      held_out.psnr: {min: 18.5}
   refine-kitchen:
     dataset: kitchen
     against: kitchen-unfused
@@ -9,6 +26,17 @@ cases:
     expect:
       held_out.within: {min: 0.85}
       held_out.small: {min: 0.84}
+      held_out.detail: {min: 0.6}
+      held_out.psnr: {min: 19}
+
+  # With no options, a mesh has a tenth of the pieces that `weighting: constant` gives.
+  pieces-arkit-room: {dataset: arkit-room, expect: {components: {max: 7080}}}
+  pieces-3d-scanner-app: {dataset: 3d-scanner-app, expect: {components: {max: 520}}}
+  pieces-tum-fr3-cabinet: {dataset: tum-fr3-cabinet, expect: {components: {max: 1790}}}
+  pieces-tum-fr1-rpy-long: {dataset: tum-fr1-rpy-long, expect: {components: {max: 3090}}}
+  pieces-kaist03: {dataset: kaist03, expect: {components: {max: 500}}}
+  pieces-nuscenes: {dataset: nuscenes, expect: {components: {max: 870}}}
+  pieces-kitti: {dataset: kitti, expect: {components: {max: 680}}}
 
   track-hololens:
     dataset: hololens
@@ -35,6 +63,13 @@ cases:
     expect:
       path_free: {min: 0.8}
       path_occupied: {max: 0.02}
+  # A hand passes over tables, so some of this path is rightly occupied.
+  map-arkit-room:
+    dataset: arkit-room
+    map: true
+    expect:
+      path_free: {min: 0.8}
+      path_occupied: {max: 0.15}
 
   # The two rooms again: started at other frames, reversed, and at half the rate. Each may lose 5%.
   track-arkit-room-from-7:
