@@ -81,7 +81,7 @@ def cases(data: Path, street: Path) -> list[Case]:
             "VDBFusion",
             [["--voxel", "0.1", "--truncation-voxels", voxels] for voxels in ("3", "4")],
             [*scoring, *in_range],
-            ("recall", "precision"),
+            ("precision", "recall"),
             held_out=folder != street,
         )
 
@@ -102,7 +102,15 @@ def merit(scores: Figures) -> float:
 
 
 def measure(case: Case, args: argparse.Namespace, mesh: Path) -> dict[str, Figures]:
-    ours = [case.dataset, *case.options, "--backend", args.backend, "--json"]
+    ours = [
+        case.dataset,
+        *case.options,
+        "--weighting",
+        "constant",
+        "--backend",
+        args.backend,
+        "--json",
+    ]
     fuse = [args.build / "tsdf_fuse", *ours, "-o", mesh]
     python = sys.executable if case.peer == "Open3D" else args.vdbfusion_python
     peer = [python, BENCH / f"run_{case.peer.lower()}.py", case.dataset, mesh]

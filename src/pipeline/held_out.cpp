@@ -261,7 +261,7 @@ StyledMesh modelInWorld(std::optional<MadeModel> model, Map& map, const ModelOpt
   const size_t work_bytes = kHeldOut.copies_of_mesh * mesh.bytes();
   map.makeRoomFor(mesh.bytesToJoin(work_bytes));
   return {mesh.joined(map.memory(), work_bytes, "scoring holds the mesh whole, and so",
-                      Message("score a part, with {bounds}")),
+                      Message("fuse a part, with {region}")),
           {map.summary().colored_blocks > 0, map.header().settings.voxel_size_m}};
 }
 
