@@ -48,7 +48,8 @@ tsdf_add_sources(core slam
   loop_vetting movers neighbours pair_agreement path_solver photo_trust places pose_graph
   APART bit_distances grey_plane pair_alignment)
 tsdf_add_sources(core surface/texture
-  atlas canvas chart_painter chart_texels charts grey_image photo_fitting photo_set photo_view texturing
+  atlas canvas chart_painter chart_texels charts color_vote grey_image photo_fitting photo_set
+  photo_view texturing
   APART sights)
 tsdf_add_sources(core surface mesh_picture model_making)
 tsdf_add_sources(core analysis
@@ -58,8 +59,8 @@ tsdf_add_sources(core analysis/occupancy
   cell_facts cell_grid coded_volume floor_plan ground map_distances map_picture treads
   vehicle_track wall_gaps)
 tsdf_add_sources(core sensor
-  camera coarse_view deskew fixed_parts frame_packer prepare_image prepare_scan raw_arrays rectify
-  steady_view trajectory
+  camera coarse_view color_balance deskew exposure fixed_parts frame_packer photo_rim prepare_image
+  prepare_scan raw_arrays rectify steady_view trajectory
   APART color_registration)
 target_link_libraries(tsdf_core
   PUBLIC tsdf::base
@@ -130,7 +131,7 @@ tsdf_add_sources(sources io/layouts
   arkit_scenes array_stacks colmap depth_folder icl_nuim indexed_source layouts mvsnet nerfstudio
   other_formats replica scan_layouts scannet seven_scenes stack_files stray_scanner tum)
 tsdf_add_sources(sources io/datasets
-  dataset_stream frame_loader frame_survey noise_survey view_survey visibility)
+  dataset_stream frame_loader frame_survey noise_survey photo_pose rim_survey view_survey visibility)
 target_link_libraries(tsdf_sources PUBLIC tsdf::formats PRIVATE ${yaml})
 
 tsdf_add_library(run)
@@ -146,7 +147,8 @@ tsdf_add_sources(run pipeline/fusion
   backend_choice carver carving_order checkpoint frame_counts fusion fusion_loop rank_blocks resume
   volume_lock)
 tsdf_add_sources(run pipeline/posing
-  color_calibration dataset_photos path_parts pose_checkpoint pose_finding slam_input)
+  color_balancing color_calibration dataset_photos path_parts pose_checkpoint pose_finding
+  slam_input)
 tsdf_add_sources(run pipeline/suites
   difference_file digest_file field_file figures ledger_json suite_file)
 target_link_libraries(tsdf_run PUBLIC tsdf::sources PRIVATE ${yaml})

@@ -38,7 +38,7 @@ class Source {
                                  const RunObserver& observer = {});
 
 /// Gives any frame at any time, and the same each time, as a reader of files can. Its frames are
-/// all images or all clouds, in host memory, and have one range and one place of the colour camera.
+/// all images or all clouds, in host memory, and have one range.
 class IndexedSource {
  public:
   IndexedSource() = default;

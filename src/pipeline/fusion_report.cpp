@@ -83,8 +83,9 @@ void reportPoses(const PoseReport& poses, const FusionOptions& options, Report& 
       flags = {asFlag({"color-intrinsics", textOf(valuesOf(fitted->color_intrinsics)[0])}),
                asFlag({"color-extrinsic", textOf(valuesOf(fitted->color_extrinsic)[0])})};
     }
-    if (!flags.empty()) report.line("colour", join(flags, " "));
     report.set("color_camera_options", flags);
+    if (poses.has_balanced_colors) flags.push_back(asFlag({"balance-colors"}));
+    if (!flags.empty()) report.line("colour", join(flags, " "));
   }
   if (options.save_poses.empty()) return;
   report.line("poses", toText(options.save_poses));

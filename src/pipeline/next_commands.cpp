@@ -69,6 +69,7 @@ FuseToFilesOptions withFoundPoses(const UnfinishedRun& run, const Path& dataset)
   }
   options.deskew |= run.poses.deskews;
   takeFittedCamera(run.poses, options);
+  options.balance_colors |= run.poses.has_balanced_colors;
 
   // A preset or the dataset's own file may ask for them too.
   FuseToFilesOptions again = options;

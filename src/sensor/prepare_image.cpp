@@ -3,8 +3,10 @@
 #include <utility>
 
 #include "rules/packing.h"
+#include "sensor/color_balance.h"
 #include "sensor/color_registration.h"
 #include "sensor/fixed_parts.h"
+#include "sensor/photo_rim.h"
 #include "sensor/raw_frame.h"
 #include "sensor/rectify.h"
 
@@ -96,16 +98,21 @@ bool isRegistered(const Camera& camera, const Pose& color_from_depth, const Dept
          color_from_depth.rotation.y.y == 1;
 }
 
-void addColor(RawFrame& raw, const Camera& depth_camera, Purpose purpose, LoadedFrame& loaded) {
+void addColor(RawFrame& raw, const Camera& depth_camera, const Preparation& wanted,
+              LoadedFrame& loaded) {
+  const bool is_photo = wanted.purpose == Purpose::kPhoto;
+  if (wanted.photo_rim != nullptr) wanted.photo_rim->removeFrom(raw.color);
   loaded.stored_color_bytes = raw.color.bytes();
   const Camera& camera = loaded.color_camera = colorCameraOf(raw, depth_camera, loaded.warning);
-  if (purpose == Purpose::kPhoto || isRegistered(camera, raw.color_from_depth, loaded.frame)) {
+  if (is_photo || isRegistered(camera, raw.color_from_depth, loaded.frame)) {
     loaded.color = std::exchange(raw.color, {});
   } else {
     registerColor(loaded.frame, depth_camera, raw.color, camera, raw.color_from_depth,
                   loaded.color);
   }
-  if (purpose != Purpose::kPhoto) loaded.frame.colors = loaded.color.data<Rgba>();
+  if (is_photo) return;
+  if (wanted.color_correction != nullptr) wanted.color_correction->applyTo(loaded.color);
+  loaded.frame.colors = loaded.color.data<Rgba>();
 }
 
 }  // namespace
@@ -143,7 +150,7 @@ void prepareImage(RawFrame& raw, const Preparation& wanted, LoadedFrame& loaded)
   } else {
     loaded.warning = "the depth image has no readings, so it adds nothing";
   }
-  if (wanted.color && raw.color.pixels() > 0) addColor(raw, camera, wanted.purpose, loaded);
+  if (wanted.color && raw.color.pixels() > 0) addColor(raw, camera, wanted, loaded);
   frame.hashContent();
 }
 

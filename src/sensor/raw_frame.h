@@ -11,7 +11,9 @@
 
 namespace tsdf {
 
+struct ColorCorrection;
 struct FixedParts;
+struct PhotoRim;
 
 /// What is known of how a scanner moved during a sweep.
 struct SweepMotion {
@@ -78,6 +80,9 @@ struct Preparation {
   CloudOptions clouds;
   /// Their readings are left out, unless this is null.
   const FixedParts* fixed_parts = nullptr;
+  /// These two may be null. The correction is for the depth frame's colours, and not for a photo.
+  const PhotoRim* photo_rim = nullptr;
+  const ColorCorrection* color_correction = nullptr;
 };
 
 /// Filters, undistorts and colours a depth image. It takes the depth image out of `raw`, and the

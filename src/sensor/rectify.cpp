@@ -165,8 +165,9 @@ void undistortColors(const Camera& camera, Image& colors) {
   const Intrinsics& lens = camera.intrinsics;
   forEachRay(lens, camera.width, camera.height, [&](int pixel, Double3 ray) {
     const std::optional<Double3> bent = projector.bentRayOf(ray);
+    const int source = bent ? projector.pixelAt(bent->x, bent->y) : -1;
     colors.data<Rgba>()[pixel] =
-        bent && projector.pixelAt(bent->x, bent->y) >= 0
+        bent && source >= 0 && isColor(stored.data<Rgba>()[source])
             ? colorOf(levelsAt(stored, static_cast<float>(lens.fx * bent->x + lens.cx),
                                static_cast<float>(lens.fy * bent->y + lens.cy)))
             : 0;

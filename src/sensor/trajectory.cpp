@@ -46,6 +46,12 @@ Timeline::Answer Timeline::at(double time_s) const {
   return {interpolate(std::prev(after)->second, after->second, since_s / (since_s + until_s)), {}};
 }
 
+bool Timeline::hasPoseBetween(double time_s, double other_s) const {
+  const auto next = std::ranges::upper_bound(poses_, std::min(time_s, other_s) + kSameTimeS, {},
+                                             [](const auto& e) { return e.first; });
+  return next != poses_.end() && next->first < std::max(time_s, other_s) - kSameTimeS;
+}
+
 ListedPose poseFromQuaternion(Double3 position_m, const Quaternion& rotation,
                               const std::string& where) {
   if (!std::isfinite(sumOfMagnitudes(position_m) + rotation.norm())) return kLostPose;

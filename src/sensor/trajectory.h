@@ -43,6 +43,8 @@ class Timeline {
     Message obstacle;
   };
   [[nodiscard]] Answer at(double time_s) const;
+  /// Whether a pose lies between these times, and at neither. They may come in either order.
+  [[nodiscard]] bool hasPoseBetween(double time_s, double other_s) const;
   /// The valid poses, each after its time, in order of time.
   [[nodiscard]] const std::vector<std::pair<double, Pose>>& poses() const { return poses_; }
 

@@ -2,7 +2,10 @@
 
 #include "tsdf/source.h"
 
+#include <numeric>
+
 #include "inputs.h"
+#include "pipeline/demo/room.h"
 #include "pipeline/demo/street.h"
 #include "support/recordings.h"
 #include "support/scenes.h"
@@ -164,6 +167,38 @@ TEST_P(LiveFrames, AnIndexedSourceIsTrackedRefinedCarvedAndTexturedAsItsFilesAre
     return makeModel(fused.volume, model).texture().pages.at(0).colors;
   };
   EXPECT_TRUE(texture_of(indexed) == texture_of(files));
+}
+
+TEST_P(LiveFrames, AnIndexedSourcesPhotosMayEachHaveAPoseOfTheirOwn) {
+  const std::vector<Shot> shots = walkInRoom(4);
+  const std::vector<Shot> photos =
+      shotsOf(furnishedRoom(), {stepInRoom(0), stepInRoom(1.5), stepInRoom(1.5), stepInRoom(3.7)});
+  const auto texture_of = [&](const std::vector<DepthImage>& images) {
+    IndexedFrames source(images);
+    const FusedDatasets fused = fuse(source, options);
+    MeshOptions model;
+    model.model.texture = true;
+    model.model.texel_m = 0.03;
+    model.fused_frames = fused.frames;
+    return makeModel(fused.volume, model).texture().pages.at(0).colors;
+  };
+  std::vector<DepthImage> images = imagesOf(shots);
+  const auto in_step = texture_of(images);
+  const auto difference = [&] {
+    const auto colors = texture_of(images);
+    EXPECT_EQ(colors.size(), in_step.size());
+    return std::transform_reduce(colors.begin(), colors.end(), in_step.begin(), 0.0, std::plus(),
+                                 [](int a, int b) { return (a - b) * (a - b); });
+  };
+  for (size_t i = 0; i < images.size(); ++i) images[i].colors = imageOf(photos[i]).colors;
+  const double misplaced = difference();
+  for (size_t i = 0; i < images.size(); ++i) {
+    const Pose depth_from_color =
+        shots[i].world_from_camera.inverse() * photos[i].world_from_camera;
+    images[i].color_camera = {
+        images[i].width, images[i].height, {}, {}, transformOf(depth_from_color)};
+  }
+  EXPECT_LT(difference(), 0.5 * misplaced);
 }
 
 TEST_P(LiveFrames, AnIndexedSourceGetsAVoxelSizeAndItsFaultsAreNamed) {

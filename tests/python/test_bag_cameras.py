@@ -214,3 +214,20 @@ def test_the_summary_names_the_topics_that_are_passed_over(tmp_path):
 
 def test_the_shared_sample_of_a_right_camera():
     assert where_red_starts(real_data("cases/right-camera")) == pytest.approx((0, 1), abs=0.015)
+
+
+def test_a_late_photo_has_the_pose_of_its_own_time(tmp_path):
+    # The camera slides by 0.1 m in the 25 ms until each photo, and red starts at x = 0.
+    speed, delay_s, depth = 4, 0.025, np.full((48, 64), 1000, np.uint16)
+    (focal, _, centre), *_ = CAMERA_MATRIX
+    with Bag(tmp_path) as bag:
+        for name in "depth", "color":
+            bag.camera(f"/{name}/camera_info", "camera", CAMERA_MATRIX, depth.shape)
+        for time_s in 0, 0.1, 0.2:
+            bag.tf(time_s, "map", "camera", shift(speed * (time_s - 0.1)))
+        for time_s in 0.05, 0.12:
+            x = speed * (time_s + delay_s - 0.1)
+            bag.image("/depth/image", time_s, "camera", depth, "16UC1")
+            photo = red_from_column(int(np.ceil(centre - focal * x)))
+            bag.image("/color/image", time_s + delay_s, "camera", photo, "rgb8")
+    assert where_red_starts(bag.path)[0] == pytest.approx(0, abs=0.025)

@@ -12,18 +12,40 @@ namespace {
 
 /// A file pairs with a frame within this time, which is a little over one frame at 30 Hz.
 constexpr double kMaxDelayS = 0.04;
+/// Stamps that are farther apart than this are taken to be from two clocks.
+constexpr double kLongestDelayS = 0.25;
+
+std::vector<std::optional<double>> timesInFrameNames(const Dataset& dataset) {
+  std::vector<Path> names(dataset.frames.size());
+  std::ranges::transform(dataset.frames, names.begin(), &FrameSource::file);
+  return timesInFileNames(names);
+}
 
 std::vector<Path> pairByTime(const Dataset& dataset, const std::vector<Path>& files) {
   TimedFiles timed;
-  for (const Path& file : files) {
-    if (const auto time_s = timeInFileName(file)) timed.emplace(*time_s, file);
+  const auto times_s = timesInFileNames(files);
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (const std::optional<double> time_s = times_s[i]) timed.emplace(*time_s, files[i]);
   }
+  if (timed.empty()) return {};
   std::vector<Path> paired;
-  for (const FrameSource& frame : dataset.frames) {
-    const auto time_s = timeInFileName(frame.file);
-    paired.push_back(time_s ? nearestInTime(timed, *time_s, kMaxDelayS) : Path());
-  }
+  for (const std::optional<double>& time_s : timesInFrameNames(dataset))
+    paired.push_back(time_s ? nearestInTime(timed, *time_s, kMaxDelayS).path : Path());
   return paired;
+}
+
+/// Gives each frame the delay of its photo, where the names of both have times.
+void setColorDelays(Dataset& dataset, const std::vector<Path>& photos) {
+  std::map<Path, std::optional<double>> photo_times_s;
+  const auto times_s = timesInFileNames(photos);
+  for (size_t i = 0; i < photos.size(); ++i) photo_times_s[photos[i]] = times_s[i];
+  const auto frame_times_s = timesInFrameNames(dataset);
+  for (size_t i = 0; i < frame_times_s.size(); ++i) {
+    FrameSource& frame = dataset.frames[i];
+    const double delay_s =
+        photo_times_s[frame.color].value_or(NAN) - frame_times_s[i].value_or(NAN);
+    frame.color_delay_s = std::fabs(delay_s) <= kLongestDelayS ? delay_s : 0;
+  }
 }
 
 /// A key that several files share pairs none of them.
@@ -113,6 +135,7 @@ void attachColors(Dataset& dataset, const std::vector<Path>& files) {
   if (files.empty()) return;
   const std::vector<Path> paired = pairFiles(dataset, files);
   for (size_t i = 0; i < paired.size(); ++i) dataset.frames[i].color = paired[i];
+  setColorDelays(dataset, files);
   dataset.notes.push_back(concat("colour for ", countText(countFound(paired), "frame"), " from ",
                                  files[0].parent_path()));
   noteUnusedFiles(dataset, files, paired, "photo");

@@ -18,6 +18,7 @@ constexpr std::array<std::string_view, 2> namesOf(QuaternionOrder /*tag*/) {
 
 struct Dataset;
 struct FixedParts;
+struct PhotoRim;
 struct Preparation;
 struct RawFrame;
 struct Recording;
@@ -54,6 +55,8 @@ struct FrameSource {
   /// The frame's number in the video, if `color` is the dataset's video.
   std::optional<size_t> video_frame;
   std::optional<double> time_s;
+  /// How long after the depth image its photo was taken, by their stamps. It may be negative.
+  double color_delay_s = 0;
   Pose world_from_sensor;
   Camera camera;
   /// Not empty if the frame has no pose. Unless poses are tracked, it is then skipped for that.
@@ -83,6 +86,10 @@ struct Dataset {
   /// Present if the colour images do not show the depth images' own view.
   std::optional<Camera> color_camera;
   Pose color_from_depth;
+  /// Empty, or for each frame what motionToPhoto() returns, as a caller's frames state it.
+  std::vector<std::optional<Pose>> motions_to_photos;
+  /// Null unless the photos have a black rim, which every one is to lose.
+  std::shared_ptr<const PhotoRim> photo_rim;
   std::shared_ptr<VideoFile> video;
   /// The file that the poses came from, if there is one.
   Path pose_file;
@@ -125,6 +132,8 @@ struct SensorPath {
   std::shared_ptr<const Timeline> timeline{};
   /// Whether the poses were found for de-skewed scans, which must then be fused so.
   bool deskews = false;
+  /// Whether these are the dataset's own poses, so that its trajectory holds between them.
+  bool is_given = false;
 };
 
 /// Gives the dataset the colour camera of those options, as far as they are set.

@@ -189,13 +189,13 @@ std::vector<std::optional<double>> timesInFileNames(const std::vector<Path>& fil
   return times_s;
 }
 
-Path nearestInTime(const TimedFiles& files, double time_s, double max_delay_s) {
-  Path nearest;
+DelayedFile nearestInTime(const TimedFiles& files, double time_s, double max_delay_s) {
+  DelayedFile nearest;
   double least_delay_s = max_delay_s;
   for (auto file = files.lower_bound(time_s - max_delay_s);
        file != files.end() && file->first - time_s <= least_delay_s; ++file) {
     least_delay_s = std::fabs(file->first - time_s);
-    nearest = file->second;
+    nearest = {file->second, file->first - time_s};
   }
   return nearest;
 }

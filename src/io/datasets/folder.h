@@ -59,8 +59,14 @@ std::vector<std::optional<double>> timesInFileNames(const std::vector<Path>& fil
 
 using TimedFiles = std::multimap<double, Path>;
 
-/// The file nearest in time, or an empty path if none is within `max_delay_s`.
-Path nearestInTime(const TimedFiles& files, double time_s, double max_delay_s);
+/// A file, and how long after some time it was taken.
+struct DelayedFile {
+  Path path;
+  double delay_s = 0;
+};
+
+/// The file nearest in time. Its path is empty if none is within `max_delay_s`.
+DelayedFile nearestInTime(const TimedFiles& files, double time_s, double max_delay_s);
 
 /// The one candidate, or an empty path for none. Several throw InputError, which names them.
 Path theOnly(const std::vector<Path>& candidates, std::string_view kind, const char* option);

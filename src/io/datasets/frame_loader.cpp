@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/file.h"
+#include "io/datasets/photo_pose.h"
 #include "io/geometry/cloud_file.h"
 #include "io/image/video_file.h"
 #include "sensor/deskew.h"
@@ -31,7 +32,9 @@ Preparation preparationOf(const FrameJob& job) {
                      job.by_sensor && job.dataset->has_confidence_levels && !options.confidence,
                      job.noise_m,
                      job.dataset->scans.value_or(CloudOptions{}),
-                     job.dataset->fixed_parts.get()};
+                     job.dataset->fixed_parts.get(),
+                     job.dataset->photo_rim.get(),
+                     job.color_correction.get()};
   wanted.clouds.deskew |= job.path && job.path->deskews;
   return wanted;
 }
@@ -70,7 +73,6 @@ void loadImages(const FrameJob& job, CacheUse use, RawFrame& raw, LoadedFrame& l
   raw.camera = source.camera;
   raw.color_file = source.color;
   raw.color_camera = dataset.color_camera;
-  raw.color_from_depth = dataset.color_from_depth;
   raw.depth = std::exchange(loaded.depth, {});
   dataset.options.cache->read(*dataset.files, source.file, ImageRole::kDepth, use, raw.depth);
   raw.mask = readCompanion(source.mask, dataset, use, raw.depth, spare.mask);
@@ -80,6 +82,7 @@ void loadImages(const FrameJob& job, CacheUse use, RawFrame& raw, LoadedFrame& l
   const bool uses_spare = spare.color.pixels() > 0 && job.purpose != Purpose::kPhoto;
   bool has_video_ended = false;
   if (job.color && !source.color.empty()) {
+    raw.color_from_depth = colorFromDepth(job);
     raw.color = std::exchange(uses_spare ? spare.color : loaded.color, {});
     has_video_ended = !readColor(job, use, raw.depth, raw.color);
     if (has_video_ended) raw.color = {};
@@ -172,7 +175,7 @@ void loadArrays(const FrameJob& job, LoadedFrame& loaded) {
   // A colour camera that was fitted, and a path that was found, replace the caller's.
   if (dataset.color_camera) {
     raw.color_camera = dataset.color_camera;
-    raw.color_from_depth = dataset.color_from_depth;
+    raw.color_from_depth = colorFromDepth(job);
   }
   if (raw.is_cloud && job.path) {
     raw.motion.pose_after = nullptr;

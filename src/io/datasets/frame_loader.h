@@ -22,6 +22,8 @@ struct FrameJob {
   double noise_m = 0;
   /// The factor on its depths that refining found.
   double depth_scale = 1;
+  /// Null unless the colours were balanced.
+  std::shared_ptr<const ColorCorrection> color_correction{};
 
   /// The pose of any frame of the dataset, on the path that this job follows.
   [[nodiscard]] std::optional<Pose> poseOfFrame(size_t index) const {

@@ -34,6 +34,8 @@ void listFrame(const DepthImage& image, size_t index, Dataset& dataset) {
   FrameSource listed = listedFrame(image, image.world_from_camera, index, dataset);
   listed.camera = {image.intrinsics, image.width, image.height};
   if (index == 0) dataset.units_per_m = depthsOf(image).units_per_m;
+  // The first photo gives the colour camera's place. Where another differs, the sensor has moved.
+  std::optional<Pose> motion_to_photo;
   if (image.colors != nullptr) {
     listed.color = listed.file;
     const Transform mounting = image.color_camera.value_or(ColorCamera{}).depth_from_color;
@@ -42,9 +44,9 @@ void listFrame(const DepthImage& image, size_t index, Dataset& dataset) {
     if (std::ranges::none_of(dataset.frames, has_color))
       dataset.color_from_depth = color_from_depth;
     if (displacementM(color_from_depth, dataset.color_from_depth, 1) > 1e-6)
-      throw InputError(
-          "its colour camera has moved on the depth camera. Give all frames the same.");
+      motion_to_photo = dataset.color_from_depth.inverse() * color_from_depth;
   }
+  dataset.motions_to_photos.push_back(motion_to_photo);
   dataset.frames.push_back(std::move(listed));
 }
 

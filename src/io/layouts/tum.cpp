@@ -38,7 +38,9 @@ std::optional<Dataset> readTum(const Path& path, const DatasetOptions& options) 
   for (const auto& [time_s, depth] : readList(depth_list)) {
     FrameSource& frame = dataset.frames.emplace_back();
     frame.file = depth;
-    frame.color = nearestInTime(colors, time_s, kMaxColorDelayS);
+    const DelayedFile photo = nearestInTime(colors, time_s, kMaxColorDelayS);
+    frame.color = photo.path;
+    frame.color_delay_s = photo.delay_s;
     frame.time_s = time_s;
     frame.camera = camera;
   }

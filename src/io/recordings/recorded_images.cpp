@@ -164,6 +164,7 @@ size_t pairColors(const Recording& recording, const RecordedTopic& color, double
       --nearest;
     if (std::fabs(nearest->time_s - time_s) > max_delay_s) continue;
     frame.color = recording.pathOf(color, nearest - color.frames.begin());
+    frame.color_delay_s = nearest->time_s - time_s;
     ++paired;
   }
   return paired;

@@ -23,8 +23,8 @@ void requireOptionsForSource(FuseOptions& options, bool is_indexed) {
     refused.erase(name);
   for (const std::string_view name : refused) {
     if (!options.given.hasOwn(name)) continue;
-    if (name == "frames" || name == "hold-out" || name == "refine" || name == "carve" ||
-        name == "save-poses") {
+    if (name == "frames" || name == "hold-out" || name == "refine" || name == "balance-colors" ||
+        name == "carve" || name == "save-poses") {
       if (is_indexed) continue;
       throw InputError(Message(Setting{std::string(name)},
                                " is for datasets, and a Source is read once. Leave it out, or use "

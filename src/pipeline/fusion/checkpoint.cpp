@@ -2,8 +2,11 @@
 
 #include "base/parallel.h"
 #include "io/datasets/frame_loader.h"
+#include "io/datasets/photo_pose.h"
 #include "pipeline/options/option_tables.h"
+#include "sensor/color_balance.h"
 #include "sensor/fixed_parts.h"
+#include "sensor/photo_rim.h"
 #include "sensor/trajectory.h"
 
 namespace tsdf {
@@ -81,6 +84,11 @@ Hash hashOfInputs(const FusionPlan& plan, std::span<const FrameJob> jobs,
     out.put(jobs[i].worldFromSensor(), jobs[i].range, jobs[i].noise_m, jobs[i].depth_scale,
             jobs[i].color, source.time_s.value_or(0), source.video_frame.value_or(0));
     putCamera(source.camera, out);
+    out.put(colorFromDepth(jobs[i]));
+    if (const auto& correction = jobs[i].color_correction) {
+      out.put(correction->gains, correction->shoulder);
+      out.putList(correction->outvoted);
+    }
     for (const Path& file : {source.file, source.color, source.mask, source.confidence})
       putFile(file, out);
     hashes[i] = hashOf(out);
@@ -93,11 +101,12 @@ Hash hashOfInputs(const FusionPlan& plan, std::span<const FrameJob> jobs,
     }
   }
   for (const auto& dataset : plan.datasets) {
-    out.put(dataset->units_per_m, dataset->color_from_depth, dataset->mounting.bodyFromSensor());
+    out.put(dataset->units_per_m, dataset->mounting.bodyFromSensor());
     for (const Path& file : dataset->files->containers()) putFile(file, out);
     if (dataset->fixed_parts) {
       for (const float reach_m : dataset->fixed_parts->reaches_m) out.put(reach_m);
     }
+    if (dataset->photo_rim) out.putList(dataset->photo_rim->runs);
     if (dataset->timeline) {
       for (const auto& [time_s, pose] : dataset->timeline->poses()) out.put(time_s, pose);
     }

@@ -139,6 +139,7 @@ Groups rowsOf(MeshOptions& options) {
   const std::vector<Option> for_clouds = cloudRows(options).options;
   std::erase_if(photos.options, [&](const Option& option) {
     return option.name.starts_with("track") || option.name == "refine" ||
+           option.name == "balance-colors" ||
            std::ranges::count(for_clouds, option.name, &Option::name) > 0;
   });
   return Groups{outputs} + modelRows(options.model) + Groups{photos};

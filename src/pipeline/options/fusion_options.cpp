@@ -92,6 +92,8 @@ FusionOptions resolveFusion(const std::vector<Path>& datasets, const FuseOptions
     }
     DatasetOptions reading = datasetOptionsOf(own);
     if (own.track_if_needed && !own.given.has("track")) reading.track = lacksPoses(path, reading);
+    if (!own.given.has("balance-colors")) reading.balance_colors |= reading.refine;
+    reading.balance_colors &= !reading.no_color;
     options.track |= reading.track;
     options.refine |= reading.refine;
     addSensors({path, reading}, options.inputs);

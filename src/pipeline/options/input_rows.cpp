@@ -97,6 +97,8 @@ OptionGroup imageRows(InputOptions& options) {
            row("full-confidence", TSDF_FIELD(options.full_confidence), "N", kPositive,
                "weigh each reading by its share of this confidence"),
            row("color", TSDF_FIELD(options.color), "DIR", "the colour images (default: by layout)"),
+           row("balance-colors", TSDF_FIELD(options.balance_colors),
+               "even out the photos' exposures, and outvote glare (default: with --refine)"),
            row("color-intrinsics", TSDF_FIELD(options.color_intrinsics), kCameraValue,
                "the colour camera (default: the depth camera's view)"),
            row("color-distortion", TSDF_FIELD(options.color_distortion), "k1,k2,p1,p2,...",

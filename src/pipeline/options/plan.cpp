@@ -3,6 +3,7 @@
 #include "base/platform.h"
 #include "io/datasets/frame_survey.h"
 #include "io/datasets/noise_survey.h"
+#include "io/datasets/rim_survey.h"
 #include "io/datasets/view_survey.h"
 #include "pipeline/options/frame_slice.h"
 #include "volume/frames/settings.h"
@@ -133,6 +134,14 @@ void allowForWhatStaysInView(Dataset& dataset, const DepthRange& range,
                                  fixedText(dataset.fixed_parts->depth_m, 2),
                                  " m away, move with the sensor, so they are left out (see ",
                                  asFlag({"keep-fixed-parts"}), ")"));
+}
+
+void allowForRim(Dataset& dataset) {
+  std::optional<PhotoRim> rim = dataset.options.no_color ? std::nullopt : surveyRim(dataset);
+  if (!rim) return;
+  dataset.notes.push_back(concat("the photos have a black rim, so ",
+                                 fixedText(100 * rim->share(), 1), "% of each colours nothing"));
+  dataset.photo_rim = std::make_shared<PhotoRim>(*std::move(rim));
 }
 
 /// Refuses the mistakes that show only when several datasets are given at once.
@@ -311,6 +320,7 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
     for (const std::string& warning : opened.warnings) observer.warn(warning);
     plan.ranges.push_back(chooseRange(opened, input, options));
     allowForWhatStaysInView(opened, plan.ranges.back(), options, observer);
+    allowForRim(opened);
     const Dataset& dataset =
         *plan.datasets.emplace_back(std::make_shared<Dataset>(std::move(opened)));
     chooseFrames(dataset, input, observer, plan);

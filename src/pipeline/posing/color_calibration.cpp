@@ -1,6 +1,7 @@
 #include "pipeline/posing/dataset_photos.h"
 
 #include "base/parallel.h"
+#include "io/datasets/photo_pose.h"
 #include "slam/slam_frame.h"
 #include "slam/twist.h"
 #include "surface/texture/grey_image.h"
@@ -21,9 +22,11 @@ struct GreyPhoto {
   Camera camera;
   SlamFrame depth;
   Pose world_from_depth;
+  /// As motionToPhoto().
+  Pose motion;
 };
 
-/// A point of the surface, as one photo's depth camera saw it.
+/// A point of the surface, in the depth camera's frame at the time of one photo.
 struct Sighting {
   uint32_t photo;
   Double3 point_m;
@@ -51,7 +54,8 @@ std::vector<GreyPhoto> readPhotos(std::span<const FrameJob> jobs) {
     loadFrame(job, loaded, CacheUse::kKeep);
     if (!loaded.failure.empty() || loaded.is_empty) return;
     read[i] = {GreyImage(loaded.color, shrinkOf(loaded.color_camera)), loaded.color_camera,
-               slamFrameOf(loaded.frame, {}), loaded.frame.world_from_camera};
+               slamFrameOf(loaded.frame, {}), loaded.frame.world_from_camera,
+               motionToPhoto(job).value_or(Pose{})};
   });
   std::vector<GreyPhoto> photos;
   for (std::optional<GreyPhoto>& photo : read) {
@@ -77,7 +81,8 @@ std::vector<std::vector<Sighting>> findSightings(const std::vector<GreyPhoto>& p
       const Double3 point_m = depth_from_world * points_m[i];
       const OrientedPoint* seen = photos[number].depth.partnerOf(point_m.as<float>());
       if (seen != nullptr && std::fabs(seen->position_m.z - point_m.z) < 0.01 * point_m.z)
-        sightings[i].push_back({number, point_m, sources[i] == &photos[number]});
+        sightings[i].push_back(
+            {number, photos[number].motion * point_m, sources[i] == &photos[number]});
     }
   }
   std::erase_if(sightings, [](const auto& of_point) { return of_point.size() < 2; });

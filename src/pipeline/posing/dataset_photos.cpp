@@ -1,6 +1,7 @@
 #include "pipeline/posing/dataset_photos.h"
 
 #include "base/parallel.h"
+#include "io/datasets/photo_pose.h"
 #include "sensor/rectify.h"
 #include "slam/twist.h"
 
@@ -46,7 +47,7 @@ class DatasetPhotos final : public PhotoSource {
 
  private:
   static Pose worldFromColor(const FrameJob& job) {
-    return job.worldFromSensor() * job.dataset->color_from_depth.inverse();
+    return job.worldFromSensor() * colorFromDepth(job).inverse();
   }
 
   FusionPlan plan_;
@@ -122,6 +123,7 @@ FusionPlan planPhotos(const std::vector<Path>& datasets, InputOptions reading, G
   const std::vector<FrameJob> jobs = plan.jobs;
   for (const auto& opened : plan.datasets) {
     SensorPath path{std::vector<std::optional<Pose>>(opened->frames.size())};
+    path.is_given = !were_moved;
     for (const FrameJob& job : jobs) {
       if (job.dataset != opened.get()) continue;
       const size_t index = frameIndexOf(job);

@@ -2,8 +2,10 @@
 
 #include "base/stopping.h"
 #include "io/datasets/dataset_stream.h"
+#include "io/datasets/photo_pose.h"
 #include "pipeline/advice/diagnosis.h"
 #include "pipeline/fusion/fusion.h"
+#include "pipeline/posing/color_balancing.h"
 #include "pipeline/posing/dataset_photos.h"
 #include "pipeline/posing/path_parts.h"
 #include "pipeline/posing/slam_input.h"
@@ -75,13 +77,13 @@ struct SolvedJobs {
   }
 };
 
-SolvedJobs solveJobs(const FusionPlan& plan, const FusionOptions& options,
-                     const Observer& observer) {
+SolvedJobs solveJobs(const FusionPlan& plan, const FusionOptions& options, const Observer& observer,
+                     std::span<const Pose> color_from_depths = {}) {
   const PoseCheckpoint checkpoint(plan, options);
   SolvedJobs solved;
   if (checkpoint.read("path", [&](ByteReader& in) { solved.take(in); })) return solved;
 
-  SlamInput input = readSlamInput(plan, options, checkpoint, observer);
+  SlamInput input = readSlamInput(plan, options, checkpoint, observer, color_from_depths);
   solved.failures = input.failures;
   if (input.frames.size() == 0) return solved;
   SolveMemo memo;
@@ -103,6 +105,40 @@ SolvedJobs solveJobs(const FusionPlan& plan, const FusionOptions& options,
   return solved;
 }
 
+/// For each job, colorFromDepth() on that part of a path. It is empty if that moves no photo.
+std::vector<Pose> photoPlacesOn(const PathPart& part, const FusionPlan& plan) {
+  std::map<const Dataset*, std::shared_ptr<SensorPath>> paths;
+  for (const auto& dataset : plan.datasets) {
+    paths[dataset.get()] = std::make_shared<SensorPath>();
+    paths[dataset.get()]->world_from_sensors.resize(dataset->frames.size());
+  }
+  for (const auto& [number, pose] : part) {
+    const FrameJob& job = plan.jobs[number];
+    paths[job.dataset]->world_from_sensors[frameIndexOf(job)] = pose;
+  }
+  std::vector<Pose> places;
+  bool moves_any = false;
+  for (FrameJob job : plan.jobs) {
+    job.path = paths[job.dataset];
+    places.push_back(colorFromDepth(job));
+    moves_any |= motionToPhoto(job).has_value();
+  }
+  return moves_any ? places : std::vector<Pose>();
+}
+
+/// Photos that are stamped apart from their depth may seem to show another motion. The path that
+/// the depth alone gives then says where they were taken, and a second solve can use them.
+SolvedJobs solveAllowingForDelays(const FusionPlan& plan, FusionOptions options,
+                                  const Observer& observer) {
+  SolvedJobs solved = solveJobs(plan, options, observer);
+  if (!solved.path.figures.has_dropped_photos) return solved;
+  const std::vector<Pose> places = photoPlacesOn(solved.parts().front(), plan);
+  if (places.empty()) return solved;
+  // The checkpoint keeps the first solve.
+  options.checkpoint.clear();
+  return solveJobs(plan, options, observer, places);
+}
+
 /// Takes the plan's jobs from their given path to the one that was found.
 class PoseSearch {
  public:
@@ -118,7 +154,7 @@ class PoseSearch {
                        options.memory.freeBytes() / 2 / (frame_bytes + 1));
     }
     options.memory = budgetBeforeFusing(plan_, options);
-    const SolvedJobs solved = solveJobs(plan_, options, observer_);
+    const SolvedJobs solved = solveAllowingForDelays(plan_, options, observer_);
     platform::trimHeap();
     // Unequal scales explain why the views disagreed.
     if (!solved.path.depth_scales.empty()) doubts.clear();
@@ -236,6 +272,8 @@ PoseReport findPoses(FusionPlan& plan, const FusionOptions& options, const Obser
   try {
     if (options.track || options.refine)
       search.run(options, options.save_poses.empty() ? output : options.save_poses);
+    const StopScope anywhere(observer.should_stop);
+    search.report.has_balanced_colors = balanceColors(plan, options, observer);
   } catch (const Interrupted&) {
     search.report.interrupted = true;
     return search.report;

@@ -25,14 +25,16 @@ struct PoseReport {
   std::optional<double> scale_spread;
   /// The options that give the colour camera that was fitted, if one was.
   std::optional<InputOptions> color_camera;
+  bool has_balanced_colors = false;
 };
 
 /// Throws InputError if the options ask for poses that cannot be found or saved in this run.
 void requirePosesCanBeFound(const FusionPlan& plan, const FusionOptions& options, bool has_ranks);
 
 /// Tracks, refines and saves the poses, as far as the options ask for it, and leaves them in the
-/// plan. Fusing then goes as with poses from a file. If the path falls apart, the parts' poses are
-/// kept beside the pose file, or else beside `output`.
+/// plan, with the balance of colours that rests on them. Fusing then goes as with poses from a
+/// file. If the path falls apart, the parts' poses are kept beside the pose file, or else beside
+/// `output`.
 PoseReport findPoses(FusionPlan& plan, const FusionOptions& options, const Observer& observer,
                      const Path& output = {});
 

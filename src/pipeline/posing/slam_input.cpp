@@ -37,7 +37,8 @@ std::vector<FrameJob> jobsForSlam(const FusionPlan& plan, bool tracks) {
   return jobs;
 }
 
-SlamFrame slamFrameOfLoaded(LoadedFrame& loaded, const Dataset& dataset) {
+SlamFrame slamFrameOfLoaded(LoadedFrame& loaded, const Dataset& dataset,
+                            const Pose& color_from_depth) {
   if (loaded.scan) {
     for (float& phase : loaded.scan->phases)
       phase /= static_cast<float>(dataset.options.frames.step);
@@ -46,13 +47,17 @@ SlamFrame slamFrameOfLoaded(LoadedFrame& loaded, const Dataset& dataset) {
   withErrorsStarting(loaded.name + ": ", [&] { requireValid(loaded.frame); });
   if (loaded.stored_color_bytes == 0) return slamFrameOf(loaded.frame, {});
   return slamFrameOf(loaded.frame,
-                     {loaded.color.data<Rgba>(), loaded.color_camera, dataset.color_from_depth});
+                     {loaded.color.data<Rgba>(), loaded.color_camera, color_from_depth});
 }
 
 class SlamReader {
  public:
-  SlamReader(std::span<const FrameJob> jobs, const PoseCheckpoint& checkpoint, SlamInput& input)
-      : jobs_(jobs), checkpoint_(checkpoint), input_(input) {}
+  SlamReader(std::span<const FrameJob> jobs, std::span<const Pose> color_from_depths,
+             const PoseCheckpoint& checkpoint, SlamInput& input)
+      : jobs_(jobs),
+        color_from_depths_(color_from_depths),
+        checkpoint_(checkpoint),
+        input_(input) {}
 
   /// Returns the number of the first job that the checkpoint does not hold.
   size_t restore() {
@@ -72,8 +77,11 @@ class SlamReader {
     std::vector<SlamFrame> made(batch.frames.size());
     parallelForWithOrderedErrors(made.size(), [&](size_t i) {
       LoadedFrame& loaded = batch.frames[i];
-      if (loaded.failure.empty())
-        made[i] = slamFrameOfLoaded(loaded, *jobs_[loaded.number].dataset);
+      if (!loaded.failure.empty()) return;
+      const Dataset& dataset = *jobs_[loaded.number].dataset;
+      made[i] = slamFrameOfLoaded(loaded, dataset,
+                                  color_from_depths_.empty() ? dataset.color_from_depth
+                                                             : color_from_depths_[loaded.number]);
     });
     for (size_t i = 0; i < made.size(); ++i) add(batch.frames[i], std::move(made[i]));
   }
@@ -101,6 +109,7 @@ class SlamReader {
   }
 
   std::span<const FrameJob> jobs_;
+  std::span<const Pose> color_from_depths_;
   const PoseCheckpoint& checkpoint_;
   SlamInput& input_;
   ByteWriter piece_;
@@ -139,7 +148,8 @@ std::vector<Pose> SlamInput::givenPoses(const FusionPlan& plan) const {
 }
 
 SlamInput readSlamInput(const FusionPlan& plan, const FusionOptions& options,
-                        const PoseCheckpoint& checkpoint, const Observer& observer) {
+                        const PoseCheckpoint& checkpoint, const Observer& observer,
+                        std::span<const Pose> color_from_depths) {
   const std::vector<FrameJob> jobs = jobsForSlam(plan, options.track);
   DatasetStream stream(jobs, options.memory, std::max(8, 2 * threadCount()), 128 * kMegabyte);
   const size_t working_bytes =
@@ -147,7 +157,7 @@ SlamInput readSlamInput(const FusionPlan& plan, const FusionOptions& options,
   options.memory.require(working_bytes, options.track ? "tracking" : "refining");
   SlamInput input{{options.memory.freeBytes(working_bytes) / 2, options.scratch}};
 
-  SlamReader reader(jobs, checkpoint, input);
+  SlamReader reader(jobs, color_from_depths, checkpoint, input);
   const size_t first = reader.restore();
   std::vector<size_t> numbers(jobs.size() - first);
   std::iota(numbers.begin(), numbers.end(), first);

@@ -19,7 +19,9 @@ struct SlamInput {
 };
 
 /// Reads each frame once, or takes it from the checkpoint, and crops it to the plan's region.
+/// `color_from_depths` is empty, or has the place of each job's photo, in place of its dataset's.
 SlamInput readSlamInput(const FusionPlan& plan, const FusionOptions& options,
-                        const PoseCheckpoint& checkpoint, const Observer& observer);
+                        const PoseCheckpoint& checkpoint, const Observer& observer,
+                        std::span<const Pose> color_from_depths = {});
 
 }  // namespace tsdf

@@ -41,7 +41,7 @@ Texture Atlas::blankTexture(const Mesh& mesh) const {
   Texture texture{{}, std::vector<Patch>(mesh.triangles.size())};
   for (const int height : page_heights_) {
     Image& page = texture.pages.emplace_back(width_, height, ChannelType::kUint8, 4);
-    std::fill_n(page.data<Rgba>(), page.pixels(), kUncoloredSurface);
+    std::fill_n(page.data<Rgba>(), page.pixels(), 0);
   }
   parallelFor(charts_.size(), [&](size_t number) {
     const Slot& slot = slots_[number];
@@ -57,6 +57,26 @@ Texture Atlas::blankTexture(const Mesh& mesh) const {
     }
   });
   return texture;
+}
+
+void fillGapsBetweenCharts(Image& page) {
+  constexpr size_t kJpegSide = 8;
+  const auto width = static_cast<size_t>(page.width());
+  parallelFor(page.height() / kJpegSide, [&](size_t block_row) {
+    for (size_t left = 0; left < width; left += kJpegSide) {
+      const auto texel = [&](size_t i) -> Rgba& {
+        return page
+            .data<Rgba>()[(block_row * kJpegSide + i / kJpegSide) * width + left + i % kJpegSide];
+      };
+      ColorVoxel sum{};
+      for (size_t i = 0; i < kJpegSide * kJpegSide; ++i)
+        sum.add(texel(i), isColor(texel(i)) ? 1 : 0);
+      const Rgba filling = sum.weight > 0 ? meanColorOf(sum) : kUncoloredSurface;
+      for (size_t i = 0; i < kJpegSide * kJpegSide; ++i) {
+        if (!isColor(texel(i))) texel(i) = filling;
+      }
+    }
+  });
 }
 
 }  // namespace tsdf

@@ -25,7 +25,7 @@ class Atlas {
   [[nodiscard]] const Slot& slotOf(size_t chart) const { return slots_[chart]; }
   /// The memory of the pages.
   [[nodiscard]] size_t bytes() const;
-  /// A texture whose pages are a plain grey.
+  /// A texture whose pages have no colours yet.
   [[nodiscard]] Texture blankTexture(const Mesh& mesh) const;
 
  private:
@@ -34,5 +34,9 @@ class Atlas {
   int width_ = 0;
   std::vector<int> page_heights_;
 };
+
+/// Colours the texels that no chart holds. They take the mean of their block of a JPEG file, so
+/// that no edge there rings into a chart.
+void fillGapsBetweenCharts(Image& page);
 
 }  // namespace tsdf

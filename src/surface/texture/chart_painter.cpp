@@ -142,7 +142,7 @@ void ChartPainter::add(uint32_t entry, const PhotoView& photo, Float3 gains) {
   }
 }
 
-std::vector<Rgba> ChartPainter::blended() const {
+std::vector<Rgba> ChartPainter::blended(const Shoulder& shoulder) const {
   // Near an outline the broad colour holds some background, so there the best photos stay as they
   // are.
   std::vector<Float3> shifts(weights_.size());
@@ -160,16 +160,16 @@ std::vector<Rgba> ChartPainter::blended() const {
     for (int i = 0; i < kBundleSize; ++i) {
       if (tile.blends.weights[i] == 0) continue;
       colors[(tile.top + i / kNodeSpacing) * chart_.width + tile.left + i % kNodeSpacing] =
-          colorOf(tile.blends.meanAt(i) + mixCorners(corners, i));
+          colorOf(shoulder(tile.blends.meanAt(i) + mixCorners(corners, i)));
     }
   }
   return colors;
 }
 
-void ChartPainter::paint(Rgba* first, size_t page_width) const {
+void ChartPainter::paint(Rgba* first, size_t page_width, const Shoulder& shoulder) const {
   // A narrow gap between seen texels looks best in their colours, and a wide one in the volume's.
   constexpr int kNarrowTexels = 3;
-  std::vector<Rgba> colors = blended();
+  std::vector<Rgba> colors = blended(shoulder);
   bleed(colors, chart_.width, kNarrowTexels);
   for (size_t i = 0; i < colors.size(); ++i) {
     if (!isColor(colors[i])) colors[i] = texels_[i].color;

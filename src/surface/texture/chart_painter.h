@@ -16,7 +16,7 @@ class ChartPainter {
   void add(uint32_t entry, const PhotoView& photo, Float3 gains);
 
   /// Fills the chart's whole rectangle, which starts at `first` on a page of that width.
-  void paint(Rgba* first, size_t page_width) const;
+  void paint(Rgba* first, size_t page_width, const Shoulder& shoulder) const;
   /// The counts of texels that a photo showed, and of all that are on the surface.
   [[nodiscard]] std::pair<size_t, size_t> seenTexels() const;
 
@@ -53,7 +53,7 @@ class ChartPainter {
   template <typename Value>
   [[nodiscard]] std::array<Value, 4> cornersOf(const Tile& tile,
                                                const std::vector<Value>& of_nodes) const;
-  [[nodiscard]] std::vector<Rgba> blended() const;
+  [[nodiscard]] std::vector<Rgba> blended(const Shoulder& shoulder) const;
 
   const Chart& chart_;
   const Canvas::Panel& panel_;

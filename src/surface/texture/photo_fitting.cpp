@@ -1,5 +1,7 @@
 #include "surface/texture/photo_fitting.h"
 
+#include <utility>
+
 #include "base/parallel.h"
 #include "rules/poses/linear_system.h"
 
@@ -8,7 +10,8 @@ namespace {
 
 constexpr int kBandShrinks[] = {4, 2};
 constexpr int kRoundsPerBand = 3;
-constexpr float kSumSteps = 1 << 12;
+/// An outvoted point takes its surroundings with it, to a little past the next points.
+constexpr double kSpotRadiusTexels = 5 * kNodeSpacing;
 
 /// The detail at a point in the camera's frame, and its slopes along the image's x / z and y / z.
 std::optional<Double3> detailAt(const GreyImage& band, const Intrinsics& lens, Double3 point_m) {
@@ -19,18 +22,17 @@ std::optional<Double3> detailAt(const GreyImage& band, const Intrinsics& lens, D
   return Double3{found->x, found->y * lens.fx, found->z * lens.fy};
 }
 
-void addSteps(std::atomic<int64_t>& sum, float value) {
-  sum.fetch_add(static_cast<int64_t>(value * kSumSteps), std::memory_order_relaxed);
-}
-
 }  // namespace
 
-PhotoFitter::PhotoFitter(const Canvas& canvas, PhotoSet& photo_set, size_t free_bytes)
+PhotoFitter::PhotoFitter(const Canvas& canvas, PhotoSet& photo_set, double texel_m,
+                         size_t free_bytes)
     : canvas_(canvas),
       photo_set_(photo_set),
+      spot_radius_m_(static_cast<float>(kSpotRadiusTexels * texel_m)),
       free_bytes_(free_bytes),
       digests_(photo_set.entries.size()),
-      moves_(photo_set.entries.size()) {
+      moves_(photo_set.entries.size()),
+      samples_(photo_set.entries.size()) {
   int count = 0;
   for (size_t chart = 0; chart < canvas.charts.size(); ++chart) {
     const int columns = nodesAlong(canvas.charts[chart].width);
@@ -44,8 +46,9 @@ PhotoFitter::PhotoFitter(const Canvas& canvas, PhotoSet& photo_set, size_t free_
       }
     }
   }
-  sums_ = std::vector<Sums>(count);
-  means_.resize(count);
+  detail_sums_ = std::vector<DetailSum>(count);
+  mean_details_.resize(count);
+  vote_ = ColorVote(count);
 }
 
 PhotoFitter::Digest PhotoFitter::digestOf(const PhotoView& photo) const {
@@ -76,7 +79,12 @@ PhotoFitter::Digest PhotoFitter::digestOf(const PhotoView& photo) const {
 
 void PhotoFitter::add(std::span<const PhotoSet::Open* const> photos) {
   parallelFor(photos.size(), [&](size_t i) {
-    addToSums(photos[i]->entry, digests_[photos[i]->entry].emplace(digestOf(photos[i]->view)), 0);
+    const uint32_t entry = photos[i]->entry;
+    const Digest& digest = digests_[entry].emplace(digestOf(photos[i]->view));
+    addDetail(entry, digest, 0);
+    for (const Mark& mark : digest.marks)
+      samples_[entry].push_back({mark.point, levelsOf(mark.color), mark.weight});
+    thinForExposure(samples_[entry]);
   });
   for (const PhotoSet::Open* photo : photos) {
     std::optional<Digest>& digest = digests_[photo->entry];
@@ -115,7 +123,7 @@ void PhotoFitter::improvePose(const Digest& digest, int band, Pose& moved_from_g
     const Double3 slope{detail->y, detail->z, -(detail->y * ray.x + detail->z * ray.y)};
     const Double3 by_turn = cross(ray, slope);
     const Double3 by_shift = slope * (photo_set_.depthM() / point_m.z);
-    const double residual = means_[mark.point].detail - detail->x;
+    const double residual = mean_details_[mark.point] - detail->x;
     system.add({by_turn.x, by_turn.y, by_turn.z, by_shift.x, by_shift.y, by_shift.z}, residual,
                mark.weight / (1 + residual * residual / (kOutlierLevels * kOutlierLevels)));
   }
@@ -133,62 +141,70 @@ void PhotoFitter::improvePose(const Digest& digest, int band, Pose& moved_from_g
                      moved_from_given;
 }
 
-Float3 PhotoFitter::gainsOf(const Digest& digest) const {
-  // A little grey on both sides keeps a dark or empty photo as it is.
-  Double3 wanted{500, 500, 500};
-  Double3 shown = wanted;
-  for (const Mark& mark : digest.marks) {
-    if (maxMagnitude(levelsOf(mark.color)) > 250) continue;
-    wanted = wanted + (means_[mark.point].levels * mark.weight).as<double>();
-    shown = shown + (levelsOf(mark.color) * mark.weight).as<double>();
-  }
-  return Double3{wanted.x / shown.x, wanted.y / shown.y, wanted.z / shown.z}.as<float>();
-}
-
-void PhotoFitter::addToSums(uint32_t entry, const Digest& digest, int band) {
-  const PhotoSet::Entry& photo = photo_set_.entries[entry];
+void PhotoFitter::addDetail(uint32_t entry, const Digest& digest, int band) {
   const Intrinsics lens = shrunk(digest.view, kBandShrinks[band]).intrinsics;
   for (const Mark& mark : digest.marks) {
-    Sums& sums = sums_[mark.point];
-    for (int i = 0; i < 3; ++i)
-      addSteps(sums.levels[i], mark.weight * photo.gains[i] * levelsOf(mark.color)[i]);
-    addSteps(sums.weight, mark.weight);
     const std::optional<Double3> detail =
         detailAt(digest.bands[band], lens, moves_[entry] * mark.in_camera_m.as<double>());
     if (!detail) continue;
     // Near and steady photos are the sharp ones, and so the others are fitted to them.
     const float nearness =
         std::min(static_cast<float>(photo_set_.depthM()) / mark.in_camera_m.z, 10.0F);
-    const float weight = mark.weight * photo.steadiness * nearness * nearness;
-    addSteps(sums.detail, weight * static_cast<float>(detail->x));
-    addSteps(sums.detail_weight, weight);
+    const float weight = mark.weight * photo_set_.entries[entry].steadiness * nearness * nearness;
+    detail_sums_[mark.point].detail.add(weight * static_cast<float>(detail->x));
+    detail_sums_[mark.point].weight.add(weight);
   }
 }
 
-void PhotoFitter::takeMeans() {
-  parallelFor(sums_.size(), 4096, [&](size_t i) {
-    const auto take = [](std::atomic<int64_t>& sum) { return static_cast<float>(sum.exchange(0)); };
-    Sums& sums = sums_[i];
-    means_[i] = {take(sums.detail) / std::max(take(sums.detail_weight), 1.0F),
-                 Float3{take(sums.levels[0]), take(sums.levels[1]), take(sums.levels[2])} /
-                     std::max(take(sums.weight), 1.0F)};
+void PhotoFitter::addVotes(const Digest& digest, Float3 gains) {
+  for (const Mark& mark : digest.marks) {
+    const Float3 levels = levelsOf(mark.color);
+    vote_.add(mark.point, withGains(levels, gains), mark.weight,
+              maxMagnitude(levels) >= kClippedLevel);
+  }
+}
+
+std::vector<Spot> PhotoFitter::outvotedSpotsOf(const Digest& digest, Float3 gains) const {
+  std::vector<Spot> spots;
+  for (const Mark& mark : digest.marks) {
+    if (!vote_.outvotes(mark.point, withGains(levelsOf(mark.color), gains))) continue;
+    const auto [x_m, y_m, z_m] = mark.in_camera_m;
+    spots.push_back({x_m / z_m, y_m / z_m, spot_radius_m_ / z_m});
+  }
+  return spots;
+}
+
+void PhotoFitter::takeMeanDetails() {
+  parallelFor(detail_sums_.size(), 4096, [&](size_t i) {
+    auto& [detail, weight] = detail_sums_[i];
+    mean_details_[i] = static_cast<float>(detail.take() / std::max(weight.take(), 1e-6));
   });
 }
 
 void PhotoFitter::fit(const Observer& observer) {
   constexpr int kRounds = std::size(kBandShrinks) * kRoundsPerBand;
+  observer.progress("fitting photos", 0, kRounds);
+  const std::vector<Float3> gains = solveGains(std::exchange(samples_, {}));
+  photo_set_.shoulder = Shoulder(gains);
   for (int round = 0; round < kRounds; ++round) {
     observer.progress("fitting photos", round, kRounds);
-    takeMeans();
+    takeMeanDetails();
     forEachDigest([&](uint32_t entry, const Digest& digest) {
       for (int step = 0; step < 2; ++step)
         improvePose(digest, round / kRoundsPerBand, moves_[entry]);
-      photo_set_.entries[entry].gains = gainsOf(digest);
-      if (round + 1 < kRounds) addToSums(entry, digest, (round + 1) / kRoundsPerBand);
+      if (round + 1 < kRounds) {
+        addDetail(entry, digest, (round + 1) / kRoundsPerBand);
+        addVotes(digest, gains[entry]);
+      } else {
+        photo_set_.entries[entry].outvoted = outvotedSpotsOf(digest, gains[entry]);
+      }
     });
+    if (round + 1 < kRounds) vote_.endRound();
   }
-  for (size_t entry = 0; entry < moves_.size(); ++entry)
+  for (size_t entry = 0; entry < moves_.size(); ++entry) {
     photo_set_.entries[entry].correction = moves_[entry].inverse();
+    photo_set_.entries[entry].gains = gains[entry];
+  }
   digests_.clear();
 }
 

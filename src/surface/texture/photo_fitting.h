@@ -1,22 +1,22 @@
 #pragma once
 
-#include <atomic>
-
 #include "surface/texture/canvas.h"
+#include "surface/texture/color_vote.h"
 #include "surface/texture/grey_image.h"
 
 namespace tsdf {
 
-/// Lines photos up on a surface. In turn, it takes the mean of what they show at some of its
-/// points, and fits each photo's pose and exposure to that mean (Zhou and Koltun 2014, rigid).
+/// Makes photos agree at some points of a surface. It solves their exposures. Then, in turn, it
+/// takes the mean of their detail and fits each one's pose to that (Zhou and Koltun 2014, rigid).
+/// The same rounds hold a vote on the points' colours.
 class PhotoFitter {
  public:
   /// It keeps small copies of photos in up to `free_bytes`, and reads the others again each round.
-  PhotoFitter(const Canvas& canvas, PhotoSet& photo_set, size_t free_bytes);
+  PhotoFitter(const Canvas& canvas, PhotoSet& photo_set, double texel_m, size_t free_bytes);
 
   /// Takes the first look at these photos. They must come in order.
   void add(std::span<const PhotoSet::Open* const> photos);
-  /// Sets the corrections and the gains in the photo set.
+  /// Sets the corrections, the gains and the outvoted spots in the photo set.
   void fit(const Observer& observer);
 
  private:
@@ -36,36 +36,34 @@ class PhotoFitter {
     std::vector<GreyImage> bands;
   };
 
-  /// Weighted sums of what the photos show at a point. Integers add up the same in any order.
-  struct Sums {
-    std::atomic<int64_t> detail;
-    std::atomic<int64_t> detail_weight;
-    std::array<std::atomic<int64_t>, 3> levels;
-    std::atomic<int64_t> weight;
-  };
-
-  struct Mean {
-    float detail = 0;
-    Float3 levels{};
+  /// A weighted sum of the detail that the photos show at a point.
+  struct DetailSum {
+    SharedSum detail;
+    SharedSum weight;
   };
 
   [[nodiscard]] Digest digestOf(const PhotoView& photo) const;
   void forEachDigest(const std::function<void(uint32_t entry, const Digest&)>& visit);
   void improvePose(const Digest& digest, int band, Pose& moved_from_given) const;
-  [[nodiscard]] Float3 gainsOf(const Digest& digest) const;
-  void addToSums(uint32_t entry, const Digest& digest, int band);
-  void takeMeans();
+  void addDetail(uint32_t entry, const Digest& digest, int band);
+  void addVotes(const Digest& digest, Float3 gains);
+  [[nodiscard]] std::vector<Spot> outvotedSpotsOf(const Digest& digest, Float3 gains) const;
+  void takeMeanDetails();
 
   const Canvas& canvas_;
   PhotoSet& photo_set_;
+  float spot_radius_m_;
   size_t free_bytes_;
   /// For each chart, the nodes that are its points. Their numbers count the points of all charts.
   std::vector<std::vector<NodeBundle>> points_;
   std::vector<std::optional<Digest>> digests_;
   /// For each photo, its fitted camera from the given one.
   std::vector<Pose> moves_;
-  std::vector<Sums> sums_;
-  std::vector<Mean> means_;
+  /// For each photo, what its exposure is solved from.
+  std::vector<std::vector<ColorSample>> samples_;
+  std::vector<DetailSum> detail_sums_;
+  std::vector<float> mean_details_;
+  ColorVote vote_;
 };
 
 }  // namespace tsdf

@@ -75,33 +75,46 @@ void PhotoSet::keepDistinctViews(const std::vector<Pose>& poses) {
   }
 }
 
+PhotoSet::Open* PhotoSet::findKept(uint32_t entry, Need need) {
+  if (const auto kept = whole_.photos.find(entry); kept != whole_.photos.end())
+    return &kept->second;
+  const auto bare = bare_.photos.find(entry);
+  return need == Need::kVisibility && bare != bare_.photos.end() ? &bare->second : nullptr;
+}
+
 void PhotoSet::keepIfItFits(Open& photo) {
-  if (photo.view.bytes() > keeping_bytes_) return;
-  photo.view.dropInputs();
-  keeping_bytes_ -= photo.view.bytes();
   const uint32_t entry = photo.entry;
-  kept_[entry] = std::exchange(photo, {});
+  if (findKept(entry, Need::kVisibility) != nullptr) return;
+  if (photo.view.bytes() <= whole_.free_bytes) {
+    photo.view.dropInputs();
+    whole_.free_bytes -= photo.view.bytes();
+    whole_.photos[entry] = std::exchange(photo, {});
+  } else if (PhotoView bare = photo.view.withoutColors(); bare.bytes() <= bare_.free_bytes) {
+    bare_.free_bytes -= bare.bytes();
+    bare_.photos[entry] = {entry, std::move(bare)};
+  }
 }
 
 void PhotoSet::forEachBatch(const char* stage, std::span<const uint32_t> chosen,
-                            const std::function<void(std::span<const Open* const>)>& take) {
+                            const std::function<void(std::span<const Open* const>)>& take,
+                            Need need) {
   for (size_t done = 0; done < chosen.size();) {
     observer_.progress(stage, done, chosen.size());
     const size_t count = std::min(batch_.size(), chosen.size() - done);
     std::vector<Open*> open(count);
     const auto read = [&](size_t i) {
       const uint32_t entry = batch_[i].entry = chosen[done + i];
-      if (const auto kept = kept_.find(entry); kept != kept_.end()) {
-        open[i] = &kept->second;
-      } else if (batch_[i].view.read(source_, entries[entry].number)) {
+      open[i] = findKept(entry, need);
+      if (open[i] == nullptr && batch_[i].view.read(source_, entries[entry].number))
         open[i] = &batch_[i];
-      }
     };
     for (size_t i = 0; i < count && source_.isSequential(); ++i) read(i);
     parallelForWithOrderedErrors(count, [&](size_t i) {
       if (!source_.isSequential()) read(i);
       if (open[i] == &batch_[i]) open[i]->view.look(shrink_, rasterizer_);
-      if (open[i] != nullptr) open[i]->view.correctPose(entries[open[i]->entry].correction);
+      if (open[i] == nullptr) return;
+      open[i]->view.correctPose(entries[open[i]->entry].correction);
+      open[i]->view.distrust(entries[open[i]->entry].outvoted);
     });
     std::erase(open, nullptr);
     take(std::vector<const Open*>(open.begin(), open.end()));
@@ -109,15 +122,14 @@ void PhotoSet::forEachBatch(const char* stage, std::span<const uint32_t> chosen,
     const bool is_first = photo_bytes_ == 0 && !open.empty();
     // Decoding keeps a copy of each image.
     if (is_first) photo_bytes_ = 2 * open[0]->view.bytes();
-    for (Open* photo : open) {
-      if (!kept_.contains(photo->entry)) keepIfItFits(*photo);
-    }
+    for (Open* photo : open) keepIfItFits(*photo);
     // The first photo shows how many fit at a time.
     if (is_first) {
       batch_.resize(std::clamp<size_t>(memory_.freeBytes() / 8 / photo_bytes_, 1,
                                        std::max(2 * threadCount(), 8)));
     }
   }
+  if (need == Need::kVisibility) bare_ = {};
 }
 
 }  // namespace tsdf

@@ -6,6 +6,7 @@
 
 #include "base/memory_budget.h"
 #include "base/observer.h"
+#include "sensor/exposure.h"
 #include "surface/texture/photo_view.h"
 
 namespace tsdf {
@@ -23,7 +24,12 @@ class PhotoSet {
     Pose correction{};
     /// The factors for red, green and blue that give it the others' exposure.
     Float3 gains{1, 1, 1};
+    /// Where most other photos show something else, as at glare.
+    std::vector<Spot> outvoted{};
   };
+
+  /// What a pass needs of each photo. Its visibility alone is small, so more of those are kept.
+  enum class Need : uint8_t { kColors, kVisibility };
 
   /// One photo of a batch.
   struct Open {
@@ -44,21 +50,35 @@ class PhotoSet {
   void shrinkPixelsTo(double size_m) {
     shrink_ = static_cast<int>(std::clamp(size_m / pixel_m_, 1.0, 256.0));
   }
-  /// From now on, photos stay in memory for their next use, until they take this much.
-  void keepPhotosIn(size_t bytes) { keeping_bytes_ = bytes; }
+  /// From now on, photos stay in memory for their next use, until they take this much. Of
+  /// further ones the visibility stays, in half as much again, for one pass that needs no more.
+  void keepPhotosIn(size_t bytes) {
+    whole_.free_bytes = bytes;
+    bare_.free_bytes = bytes / 2;
+  }
   /// The memory that a batch takes.
   [[nodiscard]] size_t batchBytes() const { return batch_.size() * photo_bytes_; }
 
   /// Reads these entries on all threads, and passes them on in order, some at a time.
   void forEachBatch(const char* stage, std::span<const uint32_t> chosen,
-                    const std::function<void(std::span<const Open* const>)>& take);
+                    const std::function<void(std::span<const Open* const>)>& take,
+                    Need need = Need::kColors);
   [[nodiscard]] std::vector<uint32_t> all() const;
 
   std::vector<Entry> entries;
+  /// The tone curve that follows the entries' gains.
+  Shoulder shoulder;
 
  private:
+  /// Photos that stay in memory, by entry, and the bytes that more may take.
+  struct Shelf {
+    std::map<uint32_t, Open> photos;
+    size_t free_bytes = 0;
+  };
+
   void measureScale();
   void keepDistinctViews(const std::vector<Pose>& poses);
+  [[nodiscard]] Open* findKept(uint32_t entry, Need need);
   void keepIfItFits(Open& photo);
 
   const PhotoSource& source_;
@@ -67,9 +87,8 @@ class PhotoSet {
   const Observer& observer_;
   std::vector<Open> batch_{1};
   size_t photo_bytes_ = 0;
-  /// The photos that stay in memory, by entry, and the bytes that more may take.
-  std::map<uint32_t, Open> kept_;
-  size_t keeping_bytes_ = 0;
+  Shelf whole_;
+  Shelf bare_;
   int shrink_ = 1;
   double depth_m_ = 0;
   double pixel_m_ = 0;

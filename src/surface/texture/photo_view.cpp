@@ -70,6 +70,7 @@ void PhotoView::look(int shrink, const Rasterizer& mesh) {
       shrink);
   shrinkColors(colors(), kBroadPixels, broad_);
   drawMesh(mesh);
+  distrustBlankPixels();
   if (photo_.depth) compareWithMeasuredDepth(*photo_.depth);
   distrustOutlines();
 }
@@ -85,6 +86,40 @@ void PhotoView::dropInputs() {
   if (shrink_ > 1) photo_.colors = {};
 }
 
+PhotoView PhotoView::withoutColors() const {
+  PhotoView bare;
+  bare.view_ = view_;
+  bare.frustum_ = frustum_;
+  bare.grid_ = grid_;
+  bare.grid_frustum_ = grid_frustum_;
+  bare.depths_m_ = depths_m_;
+  bare.trusts_ = trusts_;
+  return bare;
+}
+
+void PhotoView::distrust(std::span<const Spot> spots) {
+  constexpr float kLeastTrust = 0.001F;
+  const Intrinsics& lens = grid_.intrinsics;
+  for (const Spot& spot : spots) {
+    const Float3 centre =
+        Double3{lens.fx * spot.x + lens.cx, lens.fy * spot.y + lens.cy, 0}.as<float>();
+    const float radius = std::clamp(spot.radius * static_cast<float>(std::fabs(lens.fx)), 2.0F,
+                                    static_cast<float>(grid_.width) / 8);
+    const Int3 first = greaterEach(floorToInt(centre - Float3{radius, radius, 0}), {});
+    const Int3 last = lesserEach(floorToInt(centre + Float3{radius, radius, 0}),
+                                 {grid_.width - 1, grid_.height - 1, 0});
+    for (int row = first.y; row <= last.y; ++row) {
+      for (int column = first.x; column <= last.x; ++column) {
+        // Trust comes back over the outer half of the radius, so that no seam shows.
+        const float away = length(Int3{column, row, 0}.as<float>() - centre) / radius;
+        const float rise = greater(2 * away - 1, 0.0F);
+        float& trust = trusts_[row * grid_.width + column];
+        trust = lesser(trust, rise * rise + kLeastTrust);
+      }
+    }
+  }
+}
+
 void PhotoView::drawMesh(const Rasterizer& mesh) {
   const int cell_pixels = std::max(std::max(view_.width, view_.height) / kLeastGridWidth, 1);
   grid_ = shrunk(view_, cell_pixels);
@@ -97,11 +132,23 @@ void PhotoView::drawMesh(const Rasterizer& mesh) {
     depths_m_[fragment.pixel] = depth_m;
     trusts_[fragment.pixel] = fragment.is_front ? 1 : 0;
   });
-  const int step = cell_pixels * shrink_;
+}
+
+/// A cell's pixels mix with those around, and a fitted pose moves it a little. So it needs a colour
+/// one cell beyond each of its corners.
+void PhotoView::distrustBlankPixels() {
+  const Image& photo = photo_.colors;
+  const int step = photo.width() / grid_.width;
+  const auto has_color = [&](int column, int row) {
+    return isColor(
+        photo.data<Rgba>()[std::clamp(row * step, 0, photo.height() - 1) * photo.width() +
+                           std::clamp(column * step, 0, photo.width() - 1)]);
+  };
   for (int row = 0; row < grid_.height; ++row) {
-    const Rgba* colors = photo_.colors.data<Rgba>() + row * step * photo_.colors.width();
     for (int column = 0; column < grid_.width; ++column) {
-      if (!isColor(colors[column * step])) trusts_[row * grid_.width + column] = 0;
+      if (!has_color(column - 1, row - 1) || !has_color(column + 2, row - 1) ||
+          !has_color(column - 1, row + 2) || !has_color(column + 2, row + 2))
+        trusts_[row * grid_.width + column] = 0;
     }
   }
 }

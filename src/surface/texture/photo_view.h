@@ -12,6 +12,13 @@ void shrinkColors(const Image& image, int factor, Image& small);
 /// The camera of such an image.
 Viewpoint shrunk(const Viewpoint& view, int factor);
 
+/// A disc in a photo, with its centre and its radius as x / z and y / z of the camera.
+struct Spot {
+  float x;
+  float y;
+  float radius;
+};
+
 /// A photo, and what it shows of a mesh. It keeps its memory from one photo to the next.
 class PhotoView {
  public:
@@ -41,8 +48,12 @@ class PhotoView {
   /// Moves the camera from its given pose, in its own axes. The move is small, so it changes where
   /// points appear, and not which are hidden.
   void correctPose(const Pose& correction);
+  /// Leaves next to no trust in the middle of each spot, so that any other photo comes first there.
+  void distrust(std::span<const Spot> spots);
   /// Frees what only look() needs.
   void dropInputs();
+  /// A small copy that still tells where points appear, and which are hidden.
+  [[nodiscard]] PhotoView withoutColors() const;
 
   [[nodiscard]] const Viewpoint& view() const { return view_; }
   [[nodiscard]] bool mayShow(const Chart& chart) const { return grid_frustum_.meets(chart.ball); }
@@ -61,6 +72,7 @@ class PhotoView {
   static constexpr int kBroadPixels = 8;
 
   void drawMesh(const Rasterizer& mesh);
+  void distrustBlankPixels();
   void compareWithMeasuredDepth(const DepthFrame& frame);
   void distrustOutlines();
 

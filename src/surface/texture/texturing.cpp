@@ -30,15 +30,20 @@ void requireTextureFits(double bytes, double texel_m, const MemoryBudget& memory
                  Message("use a larger {texel}"));
 }
 
-void rankAndFitPhotos(Canvas& canvas, PhotoSet& photo_set, const MemoryBudget& memory,
-                      const Observer& observer) {
-  PhotoFitter fitter(canvas, photo_set, memory.freeBytes(photo_set.batchBytes()) / 2);
-  photo_set.forEachBatch("ranking photos", photo_set.all(),
-                         [&](std::span<const PhotoSet::Open* const> photos) {
-                           canvas.rank(photos, photo_set);
-                           fitter.add(photos);
-                         });
+void fitPhotos(const Canvas& canvas, PhotoSet& photo_set, double texel_m,
+               const MemoryBudget& memory, const Observer& observer) {
+  PhotoFitter fitter(canvas, photo_set, texel_m, memory.freeBytes(photo_set.batchBytes()) / 2);
+  photo_set.forEachBatch(
+      "reading photos", photo_set.all(),
+      [&](std::span<const PhotoSet::Open* const> photos) { fitter.add(photos); });
   fitter.fit(observer);
+}
+
+void rankPhotos(Canvas& canvas, PhotoSet& photo_set) {
+  photo_set.forEachBatch(
+      "ranking photos", photo_set.all(),
+      [&](std::span<const PhotoSet::Open* const> photos) { canvas.rank(photos, photo_set); },
+      PhotoSet::Need::kVisibility);
 }
 
 /// Paints the charts from `first` to `end`, and reads only the photos that show them. Returns the
@@ -68,7 +73,8 @@ std::pair<size_t, size_t> paintCharts(size_t first, size_t end, const Mesh& mesh
   parallelFor(painters.size(), [&](size_t i) {
     const Atlas::Slot& slot = atlas.slotOf(first + i);
     Image& page = texture.pages[slot.page];
-    painters[i]->paint(page.data<Rgba>() + slot.top * page.width() + slot.left, page.width());
+    painters[i]->paint(page.data<Rgba>() + slot.top * page.width() + slot.left, page.width(),
+                       photo_set.shoulder);
     const auto [own_seen, own] = painters[i]->seenTexels();
     seen += own_seen;
     all += own;
@@ -136,11 +142,13 @@ Texture makeTexture(const Mesh& mesh, const PhotoSource& photos, double texel_m,
   requireTextureFits(static_cast<double>(needed_bytes), texel_m, memory);
   photo_set.keepPhotosIn(std::min(memory.freeBytes(needed_bytes) / 8, kMostKeptPhotoBytes));
   Canvas canvas(charts, mesh);
-  rankAndFitPhotos(canvas, photo_set, memory, observer);
+  fitPhotos(canvas, photo_set, texel_m, memory, observer);
+  rankPhotos(canvas, photo_set);
 
   Texture texture = atlas.blankTexture(mesh);
   facts = {texel_m, charts.size(), photo_set.entries.size(),
            paintInGroups(mesh, canvas, atlas, photo_set, memory, texture)};
+  for (Image& page : texture.pages) fillGapsBetweenCharts(page);
   return texture;
 }
 
