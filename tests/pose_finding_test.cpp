@@ -283,7 +283,8 @@ TEST_P(PoseFinding, RefiningFitsTheColourCameraAndPrintsItsOptions) {
   EXPECT_NEAR(intrinsics[0], 113, 1);
   EXPECT_NEAR(intrinsics[2], 81.5, 0.7);
   EXPECT_NEAR(Table(value(1), "").allNumbers()[0], 0.04, 0.012);
-  EXPECT_EQ(fuse("--poses", saved, "--color-intrinsics", value(0), "--color-extrinsic=" + value(1))
+  EXPECT_EQ(fuse("--poses", saved, "--color-intrinsics", value(0), "--color-extrinsic=" + value(1),
+                 "--balance-colors")
                 .json()["color_digest"],
             report["color_digest"]);
 

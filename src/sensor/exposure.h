@@ -26,7 +26,7 @@ struct ColorSample {
 void thinForExposure(std::vector<ColorSample>& samples);
 
 /// For each photo, the factors for red, green and blue under which all agree best. They lie around
-/// 1. All photos are solved at once (Brown and Lowe 2007, section 6), and stray samples count
+/// 1. All photos are solved at once (Brown and Lowe 2007), and stray samples count
 /// little.
 std::vector<Float3> solveGains(std::span<const std::vector<ColorSample>> of_photos);
 

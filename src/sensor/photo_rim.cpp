@@ -69,6 +69,22 @@ void PhotoRim::removeFrom(Image& photo) const {
   for (const Run& run : runs) std::fill_n(photo.data<Rgba>() + run.first, run.count, 0);
 }
 
+void extendColorsOutward(Image& photo) {
+  // Calls `visit(at, inner)` from the middle outward, where `inner` is one nearer to the middle.
+  const auto outward = [](int count, const auto& visit) {
+    for (int at = count / 2; at < count; ++at) visit(at, std::max(at - 1, count / 2));
+    for (int at = count / 2 - 1; at >= 0; --at) visit(at, at + 1);
+  };
+  Rgba* colors = photo.data<Rgba>();
+  const int width = photo.width();
+  outward(photo.height(), [&](int row, int inner_row) {
+    outward(width, [&](int column, int inner_column) {
+      Rgba& color = colors[row * width + column];
+      if (!isColor(color)) color = colors[inner_row * width + inner_column] & 0xFFFFFF;
+    });
+  });
+}
+
 bool RimFinder::add(const Image& photo) {
   const Rgba* colors = photo.data<Rgba>();
   if (photos_ == 0) {
@@ -76,7 +92,8 @@ bool RimFinder::add(const Image& photo) {
     height_ = photo.height();
   }
   const auto is_black = [&](int pixel) {
-    return sumOfChannels(colors[pixel]) <= 3 * RimLimits::kBlackLevel;
+    const uint32_t sum = sumOfChannels(colors[pixel]) + (photos_ > 0 ? sums_[pixel] : 0);
+    return sum <= 3 * RimLimits::kBlackLevel * (photos_ + 1);
   };
   if (photo.width() != width_ || photo.height() != height_ ||
       seedsOnBorder(width_, height_, is_black).empty())

@@ -28,6 +28,10 @@ struct PhotoRim {
   void removeFrom(Image& photo) const;
 };
 
+/// Gives the pixels with no colour the levels of the nearest toward the middle, and leaves their
+/// alpha at 0. Filters then find no black edge to blur in, or to take for detail.
+void extendColorsOutward(Image& photo);
+
 /// Finds the rim in some photos that show different things.
 class RimFinder {
  public:

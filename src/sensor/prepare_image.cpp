@@ -101,7 +101,10 @@ bool isRegistered(const Camera& camera, const Pose& color_from_depth, const Dept
 void addColor(RawFrame& raw, const Camera& depth_camera, const Preparation& wanted,
               LoadedFrame& loaded) {
   const bool is_photo = wanted.purpose == Purpose::kPhoto;
-  if (wanted.photo_rim != nullptr) wanted.photo_rim->removeFrom(raw.color);
+  if (wanted.photo_rim != nullptr) {
+    wanted.photo_rim->removeFrom(raw.color);
+    if (is_photo) extendColorsOutward(raw.color);
+  }
   loaded.stored_color_bytes = raw.color.bytes();
   const Camera& camera = loaded.color_camera = colorCameraOf(raw, depth_camera, loaded.warning);
   if (is_photo || isRegistered(camera, raw.color_from_depth, loaded.frame)) {

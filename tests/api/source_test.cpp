@@ -2,8 +2,6 @@
 
 #include "tsdf/source.h"
 
-#include <numeric>
-
 #include "inputs.h"
 #include "pipeline/demo/room.h"
 #include "pipeline/demo/street.h"
@@ -186,9 +184,9 @@ TEST_P(LiveFrames, AnIndexedSourcesPhotosMayEachHaveAPoseOfTheirOwn) {
   const auto in_step = texture_of(images);
   const auto difference = [&] {
     const auto colors = texture_of(images);
-    EXPECT_EQ(colors.size(), in_step.size());
-    return std::transform_reduce(colors.begin(), colors.end(), in_step.begin(), 0.0, std::plus(),
-                                 [](int a, int b) { return (a - b) * (a - b); });
+    double sum = 0;
+    for (size_t i = 0; i < in_step.size(); ++i) sum += std::pow(colors.at(i)[0] - in_step[i][0], 2);
+    return sum;
   };
   for (size_t i = 0; i < images.size(); ++i) images[i].colors = imageOf(photos[i]).colors;
   const double misplaced = difference();

@@ -48,21 +48,36 @@ std::optional<Pose> motionByTrajectory(const Dataset& dataset, double time_s, do
          dataset.mounting.worldFromSensor(*at_depth);
 }
 
+/// The sensor moves on a parabola through its neighbours' poses. With only one it moves steadily,
+/// also past the end of the path.
+std::optional<Pose> motionByNeighbours(const Pose& world_from_sensor, double delay_s,
+                                       const std::optional<Neighbour>& a,
+                                       const std::optional<Neighbour>& b) {
+  if (!a && !b) return std::nullopt;
+  // Each neighbour's share is its Lagrange polynomial.
+  const auto share_of = [&](const std::optional<Neighbour>& one,
+                            const std::optional<Neighbour>& other) {
+    if (!one) return Pose{};
+    const double bend = other ? (delay_s - other->after_s) / (one->after_s - other->after_s) : 1;
+    return scaledMotion(world_from_sensor.inverse() * one->world_from_sensor,
+                        delay_s / one->after_s * bend);
+  };
+  return (share_of(a, b) * share_of(b, a)).inverse();
+}
+
 std::optional<Pose> motionInDelay(FrameJob job) {
   const Dataset& dataset = *job.dataset;
   const double delay_s = job.source->color_delay_s;
   if (job.path && job.path->is_given) job.path = nullptr;
+  const std::optional<Pose> own = job.poseOfFrame(frameIndexOf(job));
+  if (!own) return std::nullopt;
   const ptrdiff_t step = delay_s > 0 ? 1 : -1;
-  std::optional<Neighbour> next = neighbourOf(job, step, std::fabs(delay_s));
+  const std::optional<Neighbour> next = neighbourOf(job, step, std::fabs(delay_s));
   const double time_s = job.source->time_s.value_or(0) + dataset.time_offset_s;
   if (!job.path && hasFinerTrajectory(dataset, time_s, next)) {
     if (const auto motion = motionByTrajectory(dataset, time_s, delay_s)) return motion;
   }
-  // Past the end of the path, the sensor is taken to move on as it did.
-  if (!next) next = neighbourOf(job, -step, std::fabs(delay_s));
-  if (!next || !job.poseOfFrame(frameIndexOf(job))) return std::nullopt;
-  const Pose own_from_next = job.worldFromSensor().inverse() * next->world_from_sensor;
-  return scaledMotion(own_from_next, delay_s / next->after_s).inverse();
+  return motionByNeighbours(*own, delay_s, next, neighbourOf(job, -step, std::fabs(delay_s)));
 }
 
 }  // namespace

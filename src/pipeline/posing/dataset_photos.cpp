@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "io/datasets/photo_pose.h"
+#include "sensor/photo_rim.h"
 #include "sensor/rectify.h"
 #include "slam/twist.h"
 
@@ -41,7 +42,10 @@ class DatasetPhotos final : public PhotoSource {
              worldFromColor(job),     loaded.frame,
              std::move(loaded.depth), !job.source->mask.empty()};
     if (!loaded.failure.empty() || loaded.stored_color_bytes == 0) return false;
-    if (loaded.color_camera.lens != Lens{}) undistortColors(loaded.color_camera, photo.colors);
+    if (loaded.color_camera.lens != Lens{}) {
+      undistortColors(loaded.color_camera, photo.colors);
+      extendColorsOutward(photo.colors);
+    }
     return true;
   }
 
