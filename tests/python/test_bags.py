@@ -204,7 +204,7 @@ def test_lenses_and_a_colour_cameras_own_frame_are_those_of_the_options(tmp_path
         )
         for time_s, depth, color in zip(TIMES, DEPTHS, COLORS, strict=True):
             bag.image("/d/image_raw", time_s, "camera", depth, "16UC1")
-            bag.image("/c/image_rect_color", time_s - 0.02, "rgb", color[..., :3], "rgb8")
+            bag.image("/c/image_rect_color", time_s, "rgb", color[..., :3], "rgb8")
     expected = fuse(
         ROOM, voxel=VOXEL, distortion=lens, color_intrinsics=other, color_extrinsic=shift(0.03125)
     )
