@@ -30,8 +30,9 @@ tsdf_add_sources(core volume/mesh
   crumbs mesh_components mesh_measures mesh_window mesher streamed_mesh APART slice_signs)
 tsdf_add_sources(core volume/raycast rasterizer ray_casting ray_scene upright viewpoint)
 tsdf_add_sources(core surface/editing
-  collapsible_mesh convex_bound decimation edge_index hole_filling mesh_edits placement side_grid
-  watertight)
+  backdrop borders collapsible_mesh convex_bound decimation edge_index error_bound ghosts
+  hole_filling mesh_edits placement side_grid watertight)
+tsdf_add_sources(core surface/object attention isolation orbit plane_fitting)
 tsdf_add_sources(core volume/cpu
   block_eviction block_store cpu_backend depth_integrator patches
   APART bridge_finder crossed_voxels host_pages depth_search depth_update instruction_sets
@@ -136,16 +137,17 @@ target_link_libraries(tsdf_sources PUBLIC tsdf::formats PRIVATE ${yaml})
 
 tsdf_add_library(run)
 tsdf_add_sources(run pipeline/options
-  call_rows config_file frame_slice fusion_options input_rows naming option_table plan presets)
-foreach(preset Lidar Model Room Tabletop)
+  call_rows config_file frame_slice fusion_options input_rows naming option_table plan presets
+  turntable)
+foreach(preset Lidar Model Object Room Tabletop)
   string(TOLOWER ${preset} name)
   tsdf_embed(tsdf_run ${name}_yaml k${preset}Yaml ../config/${name}.yaml)
 endforeach()
 tsdf_add_sources(run pipeline/advice
   diagnosis empty_volume path_check photo_fit pose_search view_agreement view_fit)
 tsdf_add_sources(run pipeline/fusion
-  backend_choice carver carving_order checkpoint frame_counts fusion fusion_loop rank_blocks resume
-  volume_lock)
+  backend_choice carver carving_order checkpoint frame_counts fusion fusion_loop object_survey
+  rank_blocks resume volume_lock)
 tsdf_add_sources(run pipeline/posing
   color_balancing color_calibration dataset_photos path_parts pose_checkpoint pose_finding
   slam_input)

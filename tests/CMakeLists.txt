@@ -37,6 +37,7 @@ tsdf_add_group(tsdf_tests outputs kept_work_test.cpp lost_work_test.cpp outputs_
 tsdf_add_group(tsdf_tests models
   closing_test.cpp evaluation_test.cpp model_file_test.cpp texture_test.cpp)
 tsdf_add_group(tsdf_tests colors color_test.cpp)
+tsdf_add_group(tsdf_tests objects clean_model_test.cpp object_test.cpp)
 tsdf_configure_target(tsdf_tests)
 target_link_libraries(tsdf_tests PRIVATE tsdf::test_support Eigen3::Eigen tsdf_found::deflate)
 gtest_discover_tests(tsdf_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)

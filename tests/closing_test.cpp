@@ -59,8 +59,8 @@ TEST(Watertight, ClosesABoxThatWasNeverSeenFromBelowAndMovesNoMeasuredVertex) {
   EXPECT_NEAR(report["area"].get<double>() / facts.area_m2, 1, 1e-4);
 
   std::set<std::array<double, 3>> places_m;
-  // Closing parts some specks from the ragged rim, which only the largest piece lacks.
-  EXPECT_EQ(fuse("all.ply", "--watertight")["closed"], true);
+  // Closing parts some specks from the ragged rim, which stay only if every piece is to.
+  EXPECT_EQ(fuse("all.ply", "--watertight", "--min-component", 1)["closed"], true);
   for (const Vertex& vertex : readMeshOrCloud(scratch / "all.ply").vertices)
     places_m.insert({vertex.position_m.x, vertex.position_m.y, vertex.position_m.z});
   for (const Vertex& vertex : readMeshOrCloud(scratch / "open.ply").vertices)

@@ -255,9 +255,8 @@ TEST_F(CommandLine, ADefaultRangeThatDropsMostReadingsDrawsAWarning) {
 TEST_F(CommandLine, EveryPresetIsValid) {
   int presets = 0;
   for (const auto& preset : fs::directory_iterator(sourcePath("config"))) {
-    const Outcome outcome =
-        run(sourcePath("data/room"), "--frames", ":1", "--voxel", 0.05, "--max-depth", 4,
-            "--config", preset.path(), "-o", scratch / "a.glb");
+    const Outcome outcome = run(sourcePath("data/room"), "--voxel", 0.05, "--max-depth", 4,
+                                "--config", preset.path(), "-o", scratch / "a.glb");
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     ++presets;
   }

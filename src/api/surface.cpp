@@ -97,26 +97,25 @@ SavedMesh Volume::saveMesh(const Path& path, const SurfaceOptions& options) cons
                  options.min_weight > 0 ? "Lower min_weight, or integrate" : "Integrate",
                  " frames that have readings within their range."));
     }
-    const MeshExport done = exportMesh(mesh, map, {options.min_weight}, nullptr, {&file, 1});
+    const MeshExport done = exportMesh(mesh, map, {options.min_weight}, {}, {&file, 1});
     if (done.model && !done.roundings.empty()) saved.rounding_m = floatRoundingM(done.model->mesh);
   });
   return saved;
 }
 
-Model modelOf(Map& map, const ModelOptions& options, const PhotoSource* photos,
+Model modelOf(Map& map, const ModelOptions& options, const ModelFrames& frames,
               const Observer& observer) {
   requireInRange(options, shapeRows);
   requireInRange(options, placementRows);
   StreamedMesh mesh = meshOf(map, options);
   requireSurface(mesh, map, options, {});
-  return Model(std::make_shared<MadeModel>(makeModel(mesh, map, options, photos, {}, observer)));
+  return Model(std::make_shared<MadeModel>(makeModel(mesh, map, options, frames, {}, observer)));
 }
 
 Model Volume::model(const ModelOptions& options, const std::vector<Photo>& photos) const {
-  const ArrayPhotos source(photos);
+  const ModelFrames frames{photos.empty() ? nullptr : std::make_shared<ArrayPhotos>(photos)};
   Model model(nullptr);
-  VolumeState::of(*this).read(
-      [&](Map& map) { model = modelOf(map, options, photos.empty() ? nullptr : &source); });
+  VolumeState::of(*this).read([&](Map& map) { model = modelOf(map, options, frames); });
   return model;
 }
 
@@ -145,11 +144,11 @@ ModelTexture Model::texture() const {
 Transform Model::meshFromWorld() const { return transformOf(made_->mesh_from_world); }
 
 double Model::areaM2() const {
-  return meterOf(*made_).areaM2(made_->style.voxel_size_m / made_->scale);
+  return meterOf(*made_).areaM2(made_->style.voxel_size_m / made_->style.scale);
 }
 
 std::optional<double> Model::volumeM3() const {
-  return meterOf(*made_).volumeM3(made_->style.voxel_size_m / made_->scale);
+  return meterOf(*made_).volumeM3(made_->style.voxel_size_m / made_->style.scale);
 }
 
 SavedMesh Model::save(const Path& path) const {

@@ -5,7 +5,6 @@
 
 #include "analysis/field.h"
 #include "base/observer.h"
-#include "surface/texture/photo_source.h"
 #include "tsdf/volume.h"
 #include "volume/map/map.h"
 
@@ -21,8 +20,9 @@ void runForCaller(const std::function<void()>& body);
 /// Throws InputError for a budget that is too small, or a scratch folder that cannot be written.
 MapOptions mapOptionsOf(BackendKind backend, const VolumeBudget& budget);
 
-/// As Volume::model(), with photos of any kind.
-Model modelOf(Map& map, const ModelOptions& options, const PhotoSource* photos,
+struct ModelFrames;
+/// As Volume::model(), with frames of any kind.
+Model modelOf(Map& map, const ModelOptions& options, const ModelFrames& frames,
               const Observer& observer = {});
 
 /// As Volume::add(), with its warnings.

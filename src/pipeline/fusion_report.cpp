@@ -1,6 +1,6 @@
 #include "pipeline/reporting.h"
 
-#include "base/option_values.h"
+#include "base/option_rows.h"
 
 namespace tsdf {
 namespace {
@@ -18,6 +18,17 @@ void reportPoints(const FrameCounts& counts, Report& report) {
   report.set("cloud_readings", counts.readings);
 }
 
+/// Gives the options that fuse the same volume with no search.
+void reportGridOfObject(VolumeSettings settings, Report& report) {
+  std::vector<std::string> flags;
+  for (const Option& option : settingRows(settings)) {
+    if (option.name == "region" || option.name == "voxel" || option.name == "truncation")
+      flags.push_back(asFlag({std::string(option.name), textOf(option)}));
+  }
+  report.line("object", join(flags, " "));
+  report.set("object_options", flags);
+}
+
 }  // namespace
 
 void reportFusion(const FusionPlan& plan, const Fusion& fusion, Report& report) {
@@ -32,6 +43,7 @@ void reportFusion(const FusionPlan& plan, const Fusion& fusion, Report& report) 
   report.set("frames_skipped", skipped);
   if (fusion.checkpoint) report.set("frames_from_checkpoint", fusion.frames_restored);
   if (fusion.counts.points.read > 0) reportPoints(fusion.counts, report);
+  if (plan.is_fitted_to_object) reportGridOfObject(plan.settings, report);
   reportSettings(fusion.map->header(), report);
   const std::string backend = nameOf(fusion.map->backendKind());
   const std::string hardware = fusion.map->hardware();

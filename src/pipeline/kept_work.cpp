@@ -105,7 +105,7 @@ void WorkKeeper::keepWholeVolume(const Fusion& fusion, const Path& saved_volume)
   if (!outputs.empty() && !cause.empty()) text += " To go on:\n" + commandsForOutputs(run_);
   if (cause.empty() && !std::ranges::all_of(outputs, isMapPath)) {
     text += concat(" `tsdf_fuse mesh` makes the meshes from it",
-                   run_.is_textured ? ", with the datasets as --photos." : ".");
+                   run_.meshes_need_frames ? ", with the datasets as --photos." : ".");
   }
   if (cause.empty() && std::ranges::any_of(outputs, isMapPath))
     text += " `tsdf_fuse export` makes the map from it.";

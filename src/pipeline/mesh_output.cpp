@@ -1,5 +1,6 @@
 #include "pipeline/mesh_output.h"
 
+#include "pipeline/posing/dataset_photos.h"
 #include "volume/mesh/mesh_measures.h"
 
 namespace tsdf {
@@ -43,6 +44,11 @@ void reportTexture(const Texture& texture, const TexturingFacts& facts, Report& 
 }
 
 void reportEdits(const MadeModel& model, const ModelOptions& options, Report& report) {
+  if (const std::optional<double> area_m2 = model.ghost_area_m2) {
+    if (*area_m2 > 0)
+      report.line("ghosts", concat(*area_m2, " m² dropped, which most frames saw through"));
+    report.set("ghost_area", *area_m2);
+  }
   if (options.fill_holes_m > 0) {
     report.line("filled", countText(model.holes_filled, "hole"));
     report.set("holes_filled", model.holes_filled);
@@ -51,8 +57,8 @@ void reportEdits(const MadeModel& model, const ModelOptions& options, Report& re
     if (model.decimation->triangles_before > model.mesh.triangles.size()) {
       report.line("decimated",
                   concat("from ", countText(model.decimation->triangles_before, "triangle"),
-                         options.max_error_m ? ", with an error of at most "
-                                             : ", with an estimated error of ",
+                         model.decimation->is_bound ? ", with an error of at most "
+                                                    : ", with an estimated error of ",
                          model.decimation->error_m, " m"));
     }
     report.set("decimation_error", model.decimation->error_m);
@@ -66,6 +72,20 @@ void reportEdits(const MadeModel& model, const ModelOptions& options, Report& re
                                              {0, 0, 0, 1}}));
   const Bounds placed = boundsOf(model.mesh);
   report.line("placed", concat("from ", pointText(placed.min_m), " to ", pointText(placed.max_m)));
+}
+
+DepthSource depthsOf(const FusionPlan& plan) {
+  std::vector<FrameJob> jobs;
+  for (FrameJob job : plan.jobs) {
+    job.color = false;
+    job.range.max_m = DepthRange().max_m;
+    if (!job.dataset->scans) jobs.push_back(job);
+  }
+  // The jobs point into the datasets.
+  return {jobs.size(), [jobs, datasets = plan.datasets](size_t number, LoadedFrame& loaded) {
+            loadFrame(jobs[number], loaded);
+            return loaded.failure.empty();
+          }};
 }
 
 }  // namespace
@@ -83,7 +103,8 @@ std::vector<Message> curesForSpecks(const VolumeHeader& header, const GivenOptio
 
 void requireTextureForItsOptions(const ModelOptions& model, const GivenOptions& given) {
   for (const char* name : {"texel", "photos"}) {
-    if (given.has(name) && !model.texture)
+    const bool serves_ghosts = model.drop_ghosts && std::string_view(name) == "photos";
+    if (given.has(name) && !model.texture && !serves_ghosts)
       throw InputError(
           Message(Setting{name}, " is for a texture. Add {texture}, or leave it out."));
   }
@@ -95,6 +116,21 @@ void doWithoutPhotos(const Message& reason, ModelOptions& model, const GivenOpti
   if (given.hasOwn("texture"))
     throw InputError(Message("{texture} needs colour images, and ", reason, "."));
   call.warn(Message("the model gets no texture, since ", reason));
+}
+
+void doWithoutDepths(const Message& reason, ModelOptions& model, const GivenOptions& given) {
+  if (std::exchange(model.drop_ghosts, false) && given.hasOwn("drop-ghosts"))
+    throw InputError(Message("{drop-ghosts} needs depth images, and ", reason, "."));
+}
+
+ModelFrames framesOf(const FusionPlan& plan, const ModelOptions& model, Call& call) {
+  ModelFrames frames;
+  if (model.drop_ghosts) frames.depths = depthsOf(plan);
+  if (!model.texture || !hasPhotos(plan)) return frames;
+  call.begin("opening the photos");
+  frames.photos = photosOf(plan);
+  call.report.endStage("photos");
+  return frames;
 }
 
 MeshOutput::MeshOutput(const std::vector<Path>& paths, const ModelOptions& wanted,
@@ -124,12 +160,12 @@ void MeshOutput::reportFiles(const MeshExport& done, Report& report) const {
   report.set("vertices", done.vertices);
 }
 
-MeshExport MeshOutput::write(StreamedMesh& mesh, Map& map, const PhotoSource* photos,
+MeshExport MeshOutput::write(StreamedMesh& mesh, Map& map, const ModelFrames& frames,
                              Call& call) const {
   if (wants_texture_ && !holdsTexture(files_))
     call.warn(
         concat(files_[0].path(), " cannot hold the preset's texture. Write .glb, .html or .obj"));
-  MeshExport done = exportMesh(mesh, map, model, photos, files_, call.observer);
+  MeshExport done = exportMesh(mesh, map, model, frames, files_, call.observer);
   for (const std::string& warning : done.roundings) call.warn(warning);
   if (done.model) reportEdits(*done.model, model, call.report);
   reportFiles(done, call.report);

@@ -16,6 +16,12 @@ void requireTextureForItsOptions(const ModelOptions& model, const GivenOptions& 
 void doWithoutPhotos(const Message& reason, ModelOptions& model, const GivenOptions& given,
                      Call& call);
 
+/// The same for the search for ghosts, but a preset's is dropped in silence.
+void doWithoutDepths(const Message& reason, ModelOptions& model, const GivenOptions& given);
+
+/// What the model needs of the plan's frames, as far as they have it.
+ModelFrames framesOf(const FusionPlan& plan, const ModelOptions& model, Call& call);
+
 /// The meshes that the user asked for. Making this checks the formats.
 class MeshOutput {
  public:
@@ -26,7 +32,7 @@ class MeshOutput {
 
   /// Writes the result of meshOf() to every file. The result has the model only if the mesh had an
   /// edit. Throws InputError, with the reason, if it is empty.
-  MeshExport write(StreamedMesh& mesh, Map& map, const PhotoSource* photos, Call& call) const;
+  MeshExport write(StreamedMesh& mesh, Map& map, const ModelFrames& frames, Call& call) const;
 
   /// These lack a preset's texture if no file can hold it.
   ModelOptions model;

@@ -113,7 +113,7 @@ std::string commandToMesh(const UnfinishedRun& run) {
   std::erase_if(options.meshes, isMapPath);
   options.preview = run.asked.preview;
   options.model = run.asked.model;
-  if (run.is_textured) {
+  if (run.meshes_need_frames) {
     static_cast<InputOptions&>(options) = run.asked;
     for (const DatasetInput& input : run.options.inputs) {
       if (input.dataset.sensor == 0) options.photos.push_back(input.path);
@@ -141,8 +141,8 @@ std::string commandsToResume(const UnfinishedRun& run, size_t first_job) {
   const FrameJob& next = run.plan.jobs[first_job];
   size_t first = 0;
   while (datasets[first].get() != next.dataset) ++first;
-  // A texture needs the photos of all frames, and the resumed run would have only the rest.
-  const bool meshes_apart = run.is_textured;
+  // The meshes may need all frames, and the resumed run would have only the rest.
+  const bool meshes_apart = run.meshes_need_frames;
 
   UnfinishedRun resumed = run;
   std::vector<std::string> lines;

@@ -14,8 +14,9 @@ struct UnfinishedRun {
   const FusionOptions& options;
   const FusionPlan& plan;
   const PoseReport& poses;
-  /// Whether the meshes that are still to be written have a texture.
-  bool is_textured = false;
+  /// Whether the meshes that are still to be written need the frames, for a texture or to drop
+  /// ghosts.
+  bool meshes_need_frames = false;
   Path volume{};
   /// A pose file that holds the poses that were found, exactly. It is empty if none were.
   Path pose_file{};

@@ -167,7 +167,7 @@ std::optional<Image> PictureOutput::ofVolume(const BlockSource& blocks, uint64_t
 Image PictureOutput::ofMesh(const StyledMesh& model) {
   requireMemory(0);
   view_.world_from_camera =
-      choosePose(options_, spreadOver(model.mesh), model.style.directions, view_);
+      choosePose(options_, pointsToShow(model.mesh, model.style), model.style.directions, view_);
   // A texture holds the scene's own light.
   const PictureMode colored = model.style.texture ? PictureMode::kColor : PictureMode::kShaded;
   const PictureMode mode =

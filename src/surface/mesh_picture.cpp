@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "sensor/image_sampling.h"
+#include "volume/mesh/mesh_measures.h"
 #include "volume/raycast/rasterizer.h"
 
 namespace tsdf {
@@ -84,6 +85,17 @@ Array<RayPixel> drawMesh(const StyledMesh& model, const Viewpoint& view, Shading
     }
   });
   return pixels;
+}
+
+std::vector<Double3> pointsToShow(const Mesh& mesh, const MeshStyle& style) {
+  if (!style.is_object) return spreadOver(mesh);
+  const auto [least_m, most_m] = boundsOf(mesh);
+  std::vector<Double3> corners_m;
+  for (const double x : {least_m.x, most_m.x}) {
+    for (const double y : {least_m.y, most_m.y})
+      corners_m.insert(corners_m.end(), {{x, y, least_m.z}, {x, y, most_m.z}});
+  }
+  return corners_m;
 }
 
 }  // namespace tsdf

@@ -9,4 +9,7 @@ namespace tsdf {
 Array<RayPixel> drawMesh(const StyledMesh& model, const Viewpoint& view, Shading shading,
                          double cutaway_m);
 
+/// The points whose bulk an overview of the mesh is to hold.
+std::vector<Double3> pointsToShow(const Mesh& mesh, const MeshStyle& style);
+
 }  // namespace tsdf

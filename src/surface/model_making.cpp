@@ -1,11 +1,13 @@
 #include "surface/model_making.h"
 
 #include "base/option_rows.h"
+#include "surface/editing/borders.h"
 #include "surface/editing/decimation.h"
 #include "surface/editing/hole_filling.h"
 #include "surface/editing/mesh_edits.h"
 #include "surface/editing/placement.h"
 #include "surface/editing/watertight.h"
+#include "surface/object/isolation.h"
 #include "volume/blocks/stream_adapters.h"
 #include "volume/frames/observations.h"
 #include "volume/frames/settings.h"
@@ -40,15 +42,21 @@ Message explainEmptyMesh(const VolumeSummary& summary, const VolumeHeader& heade
                         : Message());
 }
 
+bool boundsError(const ModelOptions& options) {
+  return options.max_error_m || options.max_error_voxels;
+}
+
 bool decimates(const ModelOptions& options) {
-  return options.decimate || options.triangles || options.max_error_m;
+  return options.decimate || options.triangles || boundsError(options);
 }
 
 /// What the greediest edit takes on top of the mesh's own memory.
 size_t bytesToEdit(size_t mesh_bytes, const ModelOptions& options) {
-  if (decimates(options)) return (options.max_error_m ? 6 : 5) * mesh_bytes;
-  return options.smooth > 0 || options.fill_holes_m > 0 || options.texture ? 2 * mesh_bytes
-                                                                           : mesh_bytes / 4;
+  if (decimates(options)) return (boundsError(options) ? 6 : 5) * mesh_bytes;
+  const bool indexes_mesh = options.smooth > 0 || options.smooth_borders ||
+                            options.fill_holes_m > 0 || options.texture || options.drop_ghosts ||
+                            options.isolate || options.up;
+  return indexes_mesh ? 2 * mesh_bytes : mesh_bytes / 4;
 }
 
 /// The memory of the steps that follow closing, for a mesh of that size.
@@ -98,12 +106,73 @@ size_t meshBytesOf(const Mesh& mesh) {
   return meshBytes(mesh.vertices.size(), mesh.triangles.size());
 }
 
-void dropPieces(Mesh& mesh, const ModelOptions& options) {
-  if (options.min_component > 0) dropSmallComponents(mesh, options.min_component);
-  if (options.largest_piece) keepLargestComponent(mesh);
+/// An object is looked for in any box that the volume or its mesh was limited to.
+SearchSpace searchSpaceOf(const VolumeHeader& header, const ModelOptions& options) {
+  std::vector<Pose> poses;
+  poses.reserve(header.ledger.size());
+  for (const auto& [frame, entry] : header.ledger) poses.push_back(frame.pose());
+  const std::optional<Bounds> region = boundsOf(header.settings.region);
+  const std::optional<Bounds> crop = boundsOf(options.bounds);
+  if (!region || !crop) return {region ? region : crop, poses};
+  return {Bounds{greaterEach(region->min_m, crop->min_m), lesserEach(region->max_m, crop->max_m)},
+          poses};
 }
 
-void closeUp(Mesh& mesh, Map& map, const ModelOptions& options, const ModelUse& use) {
+/// Takes away all that is not wanted, and moves no vertex. Returns the planes that an object was
+/// cut from.
+std::vector<Backdrop> selectSurface(MadeModel& model, const VolumeHeader& header,
+                                    const ModelOptions& options, const DepthSource& depths,
+                                    const ModelUse& use, const Observer& observer) {
+  Mesh& mesh = model.mesh;
+  const auto require_some = [&](const Message& cause) {
+    if (mesh.triangles.empty()) throw InputError(Message(use.where, cause));
+  };
+  if (options.drop_ghosts) {
+    model.ghost_area_m2 = dropGhosts(mesh, depths, header, observer);
+    require_some(
+        "the frames saw through everything. Check their poses, or leave out {drop-ghosts}.");
+  }
+  observer.progress("cleaning", 0, 0);
+  std::vector<Backdrop> backdrops;
+  if (options.isolate) {
+    backdrops = withErrorsStarting(
+        use.where, [&] { return isolateObject(mesh, header, searchSpaceOf(header, options)); });
+  }
+  if (options.min_component > 0) dropSmallComponents(mesh, options.min_component);
+  if (options.largest_piece) keepLargestComponent(mesh);
+  require_some("{min-component} removed everything. Lower it.");
+  return backdrops;
+}
+
+ViewDirections directionsOf(const Mesh& mesh, std::span<const Backdrop> backdrops,
+                            const Ledger& ledger, const ModelOptions& options) {
+  const SensorHabits sensors(ledger, spreadOver(mesh), directionOf(options.up.value_or(UpAxis())));
+  if (const std::optional<Double3> up = normalOfSupport(mesh, backdrops, sensors))
+    return {*up, sensors.held().facing};
+  return uprightDirections(mesh, sensors, options.up ? findBases(mesh) : std::vector<Facet>());
+}
+
+/// Closing makes small bodies of noise, and of the shreds along a ragged rim.
+void dropCrumbsOfSolid(Mesh& mesh, const ModelOptions& options, const Observer& observer) {
+  constexpr uint32_t kCrumbsInLargest = 200;
+  constexpr size_t kNotablePercent = 10;
+  if (mesh.vertices.empty()) return;
+  const uint32_t largest = std::ranges::max(componentSizeByVertex(mesh));
+  if (const size_t loose_percent = 100 - size_t{100} * largest / mesh.triangles.size();
+      options.isolate && !options.largest_piece && loose_percent > kNotablePercent) {
+    observer.warn(Message(loose_percent,
+                          "% of the object is not joined to its body, and is left out. Scan the "
+                          "joints from more sides, or use a larger {voxel}"));
+  }
+  if (options.largest_piece || options.isolate) return keepLargestComponent(mesh);
+  uint32_t least = options.min_component > 0 ? options.min_component : largest / kCrumbsInLargest;
+  // Smoothing would flatten a speck.
+  if (options.min_component == 0 || options.smooth > 0) least = std::max(least, kSpeckTriangles);
+  dropSmallComponents(mesh, std::min(least, largest));
+}
+
+void closeUp(Mesh& mesh, std::span<const Backdrop> backdrops, Map& map, const ModelOptions& options,
+             const ModelUse& use, const Observer& observer) {
   const VolumeSettings& settings = map.header().settings;
   const auto [closing, after] =
       bytesFromClosingOn(boundsOf(mesh), meshBytesOf(mesh), settings.voxel_size_m, options, use);
@@ -111,44 +180,46 @@ void closeUp(Mesh& mesh, Map& map, const ModelOptions& options, const ModelUse& 
   BlockSource blocks = [&] { return map.blocks(); };
   if (const std::optional<Bounds> crop = boundsOf(options.bounds))
     blocks = croppedTo(*crop, settings.voxel_size_m, blocks);
-  mesh = closeSurface(
-      mesh, *blocks(), {settings.voxel_size_m, leastWeightFor(options.min_weight, map.header())},
-      settings.truncation_m, map.memory().followedBy(after - std::min(after, closing)));
+  mesh = closeSurface(mesh, backdrops, *blocks(),
+                      {settings.voxel_size_m, leastWeightFor(options.min_weight, map.header())},
+                      settings.truncation_m,
+                      map.memory().followedBy(after - std::min(after, closing)));
   const FinishingBytes rest(meshBytesOf(mesh), settings.voxel_size_m, options, use);
   map.makeRoomFor(rest.editing);
   map.memory()
       .followedBy(rest.texturing)
       .require(rest.editing, Message(use.where, "the closed mesh"), "use a larger {voxel}");
-  // Smoothing would flatten the crumbs that closing makes of noise.
-  constexpr uint32_t kCrumbTriangles = 100;
-  const uint32_t least = std::max(options.min_component, options.smooth > 0 ? kCrumbTriangles : 0);
-  if (least > 0 && !mesh.vertices.empty())
-    dropSmallComponents(mesh, std::min(least, std::ranges::max(componentSizeByVertex(mesh))));
-  if (options.largest_piece) keepLargestComponent(mesh);
+  dropCrumbsOfSolid(mesh, options, observer);
   if (map.header().hasColor()) spreadColors(mesh);
 }
 
-MadeModel::Decimation decimate(Mesh& mesh, const ModelOptions& options, const Observer& observer) {
+MadeModel::Decimation decimate(Mesh& mesh, double voxel_size_m, const ModelOptions& options,
+                               const Observer& observer) {
+  std::optional<double> max_error_m = options.max_error_m;
+  if (options.max_error_voxels)
+    max_error_m =
+        std::min(max_error_m.value_or(Bounds::kFar), *options.max_error_voxels * voxel_size_m);
   const size_t before = mesh.triangles.size();
   size_t wanted = options.triangles.value_or(options.decimate ? UINT32_MAX : 0);
   if (options.decimate)
     wanted = std::min(wanted, static_cast<size_t>(*options.decimate * static_cast<double>(before)));
   const double error_m =
-      decimateMesh(mesh, {wanted, options.max_error_m, !options.texture}, [&](size_t left) {
+      decimateMesh(mesh, {wanted, max_error_m, !options.texture}, [&](size_t left) {
         // With only an error to go by, the count that will be left is not known.
         observer.progress("decimating", wanted > 0 ? before - left : 0,
                           wanted > 0 ? before - std::min(before, wanted) : 0);
       });
-  if (!options.max_error_m && mesh.triangles.size() > wanted) {
+  if (!max_error_m && mesh.triangles.size() > wanted) {
     observer.warn(Message(
         countText(mesh.triangles.size(), "triangle"), " are left, not ", groupedText(wanted),
         ", since every piece and hole is kept. {min-component} drops the small pieces"));
   }
-  if (options.max_error_m && wanted > 0 && mesh.triangles.size() > wanted) {
+  if (max_error_m && wanted > 0 && mesh.triangles.size() > wanted) {
     observer.warn(Message(countText(mesh.triangles.size(), "triangle"), " are left, not ",
-                          groupedText(wanted), ", within {max-error}"));
+                          groupedText(wanted), ", within ",
+                          Setting{options.max_error_m ? "max-error" : "max-error-voxels"}));
   }
-  return {before, error_m};
+  return {before, error_m, max_error_m.has_value()};
 }
 
 void addTexture(MadeModel& model, const PhotoSource& photos, double texel_m,
@@ -184,7 +255,7 @@ void place(MadeModel& model, const ModelOptions& options) {
   }
   moveMesh(model.mesh, motion, options.scale);
   model.mesh_from_world = {motion.rotation * options.scale, motion.translation_m * options.scale};
-  model.scale = options.scale;
+  model.style.scale = options.scale;
   model.style.voxel_size_m *= options.scale;
 }
 
@@ -196,6 +267,10 @@ OptionGroup shapeRows(ModelOptions& options) {
                "leave out voxels that fewer frames saw (default: any weight counts)"),
            row("bounds", TSDF_FIELD(options.bounds), kBoxValue,
                "keep only what lies in this box, in metres"),
+           row("drop-ghosts", TSDF_FIELD(options.drop_ghosts),
+               "drop the surfaces that most frames saw through, such as those of passers-by"),
+           row("isolate", TSDF_FIELD(options.isolate),
+               "keep only the thing that the cameras circle, without its floor, table or wall"),
            row("min-component", TSDF_FIELD(options.min_component), "TRIANGLES", {0, UINT32_MAX},
                "drop loose pieces with fewer; 1 keeps all (default: drop those that are small and "
                "faint)"),
@@ -207,6 +282,8 @@ OptionGroup shapeRows(ModelOptions& options) {
                "close the holes that are at most this far across (default: none)"),
            row("smooth", TSDF_FIELD(options.smooth), "N", {0, 1000},
                "rounds of smoothing that does not shrink, such as 5"),
+           row("smooth-borders", TSDF_FIELD(options.smooth_borders),
+               "draw open borders into smooth lines"),
            row("decimate", TSDF_FIELD(options.decimate), "SHARE",
                {kLeastPositive, 1, "a share above 0 and up to 1. To keep a tenth, write 0.1"},
                "simplify to this share of the triangles, above 0 and up to 1"),
@@ -214,6 +291,8 @@ OptionGroup shapeRows(ModelOptions& options) {
                "simplify to at most this many triangles"),
            row("max-error", TSDF_FIELD(options.max_error_m), "M", kPositive,
                "simplify as far as no vertex ends up this far from the surface"),
+           row("max-error-voxels", TSDF_FIELD(options.max_error_voxels), "N", kPositive,
+               "the same in voxels, such as 0.3"),
            row("texture", TSDF_FIELD(options.texture),
                "colour it from the photos, for .glb, .html and .obj"),
            row("texel", TSDF_FIELD(options.texel_m), "M", kPositive,
@@ -232,18 +311,23 @@ OptionGroup placementRows(ModelOptions& options) {
 }
 
 std::optional<Setting> firstEditOf(const ModelOptions& options) {
-  const std::pair<const char*, bool> edits[] = {{"texture", options.texture},
-                                                {"watertight", options.watertight},
-                                                {"decimate", options.decimate.has_value()},
-                                                {"triangles", options.triangles.has_value()},
-                                                {"max-error", options.max_error_m.has_value()},
-                                                {"fill-holes", options.fill_holes_m > 0},
-                                                {"smooth", options.smooth > 0},
-                                                {"largest-piece", options.largest_piece},
-                                                {"up", options.up.has_value()},
-                                                {"center", options.center},
-                                                {"scale", options.scale != 1},
-                                                {"min-component", options.min_component > 1}};
+  const std::pair<const char*, bool> edits[] = {
+      {"texture", options.texture},
+      {"watertight", options.watertight},
+      {"decimate", options.decimate.has_value()},
+      {"triangles", options.triangles.has_value()},
+      {"max-error", options.max_error_m.has_value()},
+      {"max-error-voxels", options.max_error_voxels.has_value()},
+      {"isolate", options.isolate},
+      {"drop-ghosts", options.drop_ghosts},
+      {"smooth-borders", options.smooth_borders},
+      {"fill-holes", options.fill_holes_m > 0},
+      {"smooth", options.smooth > 0},
+      {"largest-piece", options.largest_piece},
+      {"up", options.up.has_value()},
+      {"center", options.center},
+      {"scale", options.scale != 1},
+      {"min-component", options.min_component > 1}};
   for (const auto& [name, is_set] : edits) {
     if (is_set) return Setting{name};
   }
@@ -272,34 +356,42 @@ void requireSurface(const StreamedMesh& mesh, Map& map, const ModelOptions& opti
 }
 
 MadeModel makeModel(StreamedMesh& mesh, Map& map, const ModelOptions& options,
-                    const PhotoSource* photos, const ModelUse& use, const Observer& observer) {
-  if (options.texture && photos == nullptr)
+                    const ModelFrames& frames, const ModelUse& use, const Observer& observer) {
+  if (options.texture && !frames.photos)
     throw InputError(Message("{texture} needs colour images. Give them as {photos}."));
+  if (options.drop_ghosts && frames.depths.count == 0) {
+    throw InputError(Message(
+        "{drop-ghosts} needs the depth images that were fused. Name their dataset with {photos}."));
+  }
 
   MadeModel model;
   model.style = {map.summary().colored_blocks > 0, map.header().settings.voxel_size_m};
   model.mesh = joinMesh(mesh, map, options, use);
-  observer.progress("cleaning", 0, 0);
-  dropPieces(model.mesh, options);
-  if (model.mesh.triangles.empty())
-    throw InputError(Message(use.where, "{min-component} removed everything. Lower it."));
-  model.style.directions =
-      uprightDirections(model.mesh, SensorHabits(map.header().ledger, spreadOver(model.mesh)));
+  const double voxel_m = model.style.voxel_size_m;
+  const std::vector<Backdrop> backdrops =
+      selectSurface(model, map.header(), options, frames.depths, use, observer);
+  model.style.is_object = options.isolate;
+  model.style.directions = directionsOf(model.mesh, backdrops, map.header().ledger, options);
 
-  if (options.watertight) observer.progress("closing", 0, 0);
-  if (options.watertight) closeUp(model.mesh, map, options, use);
+  if (options.watertight) {
+    observer.progress("closing", 0, 0);
+    closeUp(model.mesh, backdrops, map, options, use, observer);
+  }
   const size_t texturing_bytes =
-      FinishingBytes(meshBytesOf(model.mesh), model.style.voxel_size_m, options, use).texturing;
+      FinishingBytes(meshBytesOf(model.mesh), voxel_m, options, use).texturing;
   if (options.fill_holes_m > 0) model.holes_filled = fillHoles(model.mesh, options.fill_holes_m);
+  if (!options.watertight) extendBordersTo(backdrops, voxel_m, model.mesh);
   smoothMesh(model.mesh, options.smooth);
+  if (options.smooth_borders) smoothBorders(model.mesh);
+  keepBefore(backdrops, model.mesh);
   if (options.texture && model.style.colored) spreadColors(model.mesh);
-  if (decimates(options)) model.decimation = decimate(model.mesh, options, observer);
+  if (decimates(options)) model.decimation = decimate(model.mesh, voxel_m, options, observer);
   if (firstEditOf(options)) observer.end_stage("edit");
   const auto texture = [&] {
     if (!options.texture) return;
     platform::trimHeap();
     map.makeRoomFor(texturing_bytes);
-    addTexture(model, *photos, options.texel_m, map.memory(), observer);
+    addTexture(model, *frames.photos, options.texel_m, map.memory(), observer);
   };
   if (use.texturing_failure != nullptr) {
     use.texturing_failure->attempt(texture);

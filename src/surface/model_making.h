@@ -3,6 +3,7 @@
 // From a map's mesh to what is handed over. The program, C++ and Python all come through here.
 
 #include "base/stopping.h"
+#include "surface/editing/ghosts.h"
 #include "surface/styled_mesh.h"
 #include "surface/texture/texturing.h"
 #include "tsdf/model.h"
@@ -15,14 +16,17 @@ struct MadeModel : StyledMesh {
   struct Decimation {
     size_t triangles_before;
     double error_m;
+    /// If not, the error is an estimate.
+    bool is_bound;
   };
 
+  /// There is none unless ghosts were looked for.
+  std::optional<double> ghost_area_m2{};
   size_t holes_filled = 0;
   std::optional<Decimation> decimation{};
   TexturingFacts texturing{};
   /// It includes the scale.
   Pose mesh_from_world{};
-  double scale = 1;
 };
 
 struct OptionGroup;
@@ -44,6 +48,14 @@ Crumbs crumbsOf(const ModelOptions& options);
 void requireSurface(const StreamedMesh& mesh, Map& map, const ModelOptions& options,
                     const Message& where);
 
+/// What a model takes from the frames that its volume was fused from.
+struct ModelFrames {
+  /// It may be null unless there is to be a texture.
+  std::shared_ptr<const PhotoSource> photos{};
+  /// It may be empty unless ghosts are to be dropped.
+  DepthSource depths{};
+};
+
 /// What a model is made for.
 struct ModelUse {
   /// Errors start with this, such as "room.glb: not written: ".
@@ -56,10 +68,9 @@ struct ModelUse {
   FirstFailure* texturing_failure = nullptr;
 };
 
-/// Joins the mesh, and takes it through the other options' steps. `photos` may be null unless there
-/// is to be a texture. Throws InputError if nothing is left, and ResourceError if a step does not
-/// fit.
+/// Joins the mesh, and takes it through the other options' steps. Throws InputError if nothing is
+/// left, and ResourceError if a step does not fit.
 MadeModel makeModel(StreamedMesh& mesh, Map& map, const ModelOptions& options,
-                    const PhotoSource* photos, const ModelUse& use, const Observer& observer = {});
+                    const ModelFrames& frames, const ModelUse& use, const Observer& observer = {});
 
 }  // namespace tsdf

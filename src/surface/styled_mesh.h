@@ -13,6 +13,11 @@ struct MeshStyle {
   ViewDirections directions{};
   /// Null if there is none.
   std::shared_ptr<const Texture> texture{};
+  /// The mesh's units in a metre.
+  double scale = 1;
+  /// An object is shown whole and with its backs. Of a scene the bulk is shown, through the backs
+  /// of the near walls.
+  bool is_object = false;
 };
 
 struct StyledMesh {

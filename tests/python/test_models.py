@@ -15,6 +15,18 @@ def test_a_textured_file_is_the_commands_whichever_way_its_photos_come(tmp_path)
     assert (tmp_path / "b.html").read_text().startswith("<!doctype html>")
 
 
+def test_an_object_is_the_commands(tmp_path):
+    command(ROOM, "--preset", "object", "--refine=false", "-o", tmp_path / "a.glb")
+    volume = fuse(ROOM, preset="object", refine=False)
+    volume.save_mesh(tmp_path / "b.glb", preset="object")
+    assert (tmp_path / "a.glb").read_bytes() == (tmp_path / "b.glb").read_bytes()
+    # The cameras circle a table of 1 m by 0.6 m, which is 0.77 m high with its vase.
+    size = np.ptp(volume.mesh(preset="object").vertices, axis=0)
+    np.testing.assert_allclose(size, (1, 0.77, 0.6), atol=0.06)
+    with pytest.raises(InputError, match=r"do not circle.*`region`"):
+        fuse(ROOM, preset="object", frames=slice(0, 1))
+
+
 def test_a_texture_comes_from_arrays_and_as_arrays():
     volume = Volume(0.02)
     volume.integrate_depth(wall(), CAMERA, HERE)

@@ -198,6 +198,7 @@ Command fuseCommand(Communicator* ranks) {
           "  tsdf_fuse kitchen --voxel 0.005 --max-depth 3 -o kitchen.ply --volume kitchen.tsdf\n"
           "  tsdf_fuse recording --track -o room.ply\n"
           "  tsdf_fuse recording --preset model -o room.html\n"
+          "  tsdf_fuse recording --preset object -o chair.glb\n"
           "  tsdf_fuse recording.mcap -o map.yaml -o map.png\n"
           "  tsdf_fuse scans --poses poses.txt --voxel 0.1 --max-depth 50 -o street.ply\n"
           "  tsdf_fuse compare kitchen.tsdf reference.tsdf\n",

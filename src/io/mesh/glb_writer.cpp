@@ -44,7 +44,7 @@ Primitive primitiveOnPage(const Mesh& mesh, const Texture& texture, uint32_t pag
 class GlbBuilder {
  public:
   GlbBuilder(const Mesh& mesh, const MeshEncoding& encoding)
-      : mesh_(mesh), origin_m_(glbOriginM(mesh, encoding)) {
+      : mesh_(mesh), origin_m_(glbOriginM(mesh, encoding)), is_two_sided_(encoding.is_object) {
     const Json directions = {{"up", encoding.directions.up},
                              {"facing", encoding.directions.facing},
                              {"voxel_size", encoding.voxel_size_m}};
@@ -164,12 +164,14 @@ class GlbBuilder {
                                              {"componentType", gltf::kUnsignedInt},
                                              {"count", indices.size()},
                                              {"type", "SCALAR"}});
+    if (is_two_sided_) material["doubleSided"] = true;
     primitive["material"] = add("materials", std::move(material));
     json_["meshes"][0]["primitives"].push_back(std::move(primitive));
   }
 
   const Mesh& mesh_;
   Double3 origin_m_;
+  bool is_two_sided_;
   Json json_;
   std::string data_;
 };

@@ -26,7 +26,7 @@ class Exporter {
     }
   }
 
-  MeshExport write(std::span<const MeshFile> files, const PhotoSource* photos) {
+  MeshExport write(std::span<const MeshFile> files, const ModelFrames& frames) {
     std::vector<MeshFile> whole;
     for (const MeshFile& file : files) {
       if (file.takesParts() && !firstEditOf(options_)) {
@@ -35,7 +35,7 @@ class Exporter {
         whole.push_back(file);
       }
     }
-    if (!whole.empty()) failure_.attempt([&] { writeWhole(whole, photos); });
+    if (!whole.empty()) failure_.attempt([&] { writeWhole(whole, frames); });
     if (failure_.happened()) noteWhichAreWritten(files);
     failure_.rethrow();
 
@@ -79,14 +79,14 @@ class Exporter {
     });
   }
 
-  void writeWhole(std::span<const MeshFile> files, const PhotoSource* photos) {
+  void writeWhole(std::span<const MeshFile> files, const ModelFrames& frames) {
     FirstFailure texturing;
     ModelUse use{concat(files[0].path(), ": not written: "), whatNeedsWholeMesh(options_, files)};
     use.texturing_failure = &texturing;
     for (const MeshFile& file : files)
       use.copies = std::max<size_t>(use.copies, file.format().copies);
     const MadeModel& model =
-        done_.model.emplace(makeModel(mesh_, map_, options_, photos, use, observer_));
+        done_.model.emplace(makeModel(mesh_, map_, options_, frames, use, observer_));
 
     // Even a stop in the middle of texturing leaves a model that the other formats can take.
     std::optional<StopScope> despite_stop;
@@ -139,10 +139,10 @@ std::vector<Output> outputsOf(const ModelOptions& options, std::span<const MeshF
 }
 
 MeshExport exportMesh(StreamedMesh& mesh, Map& map, const ModelOptions& options,
-                      const PhotoSource* photos, std::span<const MeshFile> files,
+                      const ModelFrames& frames, std::span<const MeshFile> files,
                       const Observer& observer) {
   requireSurface(mesh, map, options, concat(files[0].path(), ": not written: "));
-  return Exporter(mesh, map, options, observer).write(files, photos);
+  return Exporter(mesh, map, options, observer).write(files, frames);
 }
 
 }  // namespace tsdf

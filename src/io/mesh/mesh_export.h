@@ -34,7 +34,7 @@ std::vector<Output> outputsOf(const ModelOptions& options, std::span<const MeshF
 /// a file cannot be made, the others still are, and the observer is told of those before the error
 /// is thrown.
 MeshExport exportMesh(StreamedMesh& mesh, Map& map, const ModelOptions& options,
-                      const PhotoSource* photos, std::span<const MeshFile> files,
+                      const ModelFrames& frames, std::span<const MeshFile> files,
                       const Observer& observer = {});
 
 }  // namespace tsdf

@@ -5,6 +5,7 @@
 #include "io/datasets/found_poses.h"
 #include "io/image/image_file.h"
 #include "pipeline/advice/diagnosis.h"
+#include "pipeline/fusion/object_survey.h"
 #include "pipeline/fusion/rank_blocks.h"
 #include "pipeline/fusion/resume.h"
 #include "pipeline/held_out.h"
@@ -176,6 +177,8 @@ class FileFusion {
   void fitOutputsToPlan() {
     if (outputs_.mesh && !hasPhotos(plan_))
       doWithoutPhotos("these frames have none", outputs_.mesh->model, asked_.given, call_);
+    if (outputs_.mesh && !plan_.hasImages())
+      doWithoutDepths("these frames are clouds", outputs_.mesh->model, asked_.given);
     OccupancyOptions any_robot;
     if (outputs_.maps.empty())
       warnOfUnused(robotRows(any_robot).options, asked_.given,
@@ -193,12 +196,18 @@ class FileFusion {
   }
 
   [[nodiscard]] WorkKeeper keeper() const {
-    const bool is_textured = outputs_.mesh && outputs_.mesh->model.texture;
-    return {{asked_, options_, plan_, poses_, is_textured}, outputs_.main(), call_};
+    const bool meshes_need_frames =
+        outputs_.mesh &&
+        (outputs_.mesh->model.texture || (outputs_.mesh->model.drop_ghosts && plan_.hasImages()));
+    return {{asked_, options_, plan_, poses_, meshes_need_frames}, outputs_.main(), call_};
   }
 
   Fusion fuseOrKeepPoses() {
     try {
+      if (options_.find_object) {
+        fitGridToObject(plan_, options_, observer_);
+        report_.endStage("object");
+      }
       return fuse(plan_, options_, observer_, ranks_);
     } catch (const std::exception&) {
       keeper().keepFoundPoses();
@@ -322,13 +331,8 @@ class FileFusion {
     }
     Mesh inspected;
     if (inspect) mesh.forEachPart([&](const Mesh& part) { appendPart(inspected, part); });
-    std::unique_ptr<PhotoSource> photos;
-    if (output.model.texture) {
-      call_.begin("opening the photos");
-      photos = photosOf(plan_);
-      report_.endStage("photos");
-    }
-    std::optional<MadeModel> model = output.write(mesh, map, photos.get(), call_).model;
+    const ModelFrames frames = framesOf(plan_, wanted, call_);
+    std::optional<MadeModel> model = output.write(mesh, map, frames, call_).model;
     if (plan_.held_out)
       scoreOnFrames(modelInWorld(model, map, output.model), *plan_.held_out, plan_, {}, call_);
     if (!inspect) return model;

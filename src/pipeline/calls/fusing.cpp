@@ -2,6 +2,7 @@
 
 #include "base/stopping.h"
 #include "pipeline/advice/diagnosis.h"
+#include "pipeline/fusion/object_survey.h"
 #include "pipeline/options/option_tables.h"
 #include "pipeline/posing/pose_finding.h"
 #include "pipeline/reporting.h"
@@ -25,6 +26,7 @@ FusionPlan openRun(const FusionOptions& options, const OutputCheck& outputs,
                    const Observer& observer, bool has_ranks) {
   FusionPlan plan = planFusion(options, observer);
   requirePosesCanBeFound(plan, options, has_ranks);
+  if (options.find_object && !options.track) requireOrbit(plan);
   protectInputs(plan, outputs);
   warnOfOptionsForOtherFrames(options, plan, observer);
   throwIfStopped();
@@ -37,6 +39,7 @@ std::unique_ptr<Map> fuseWhole(FusionPlan& plan, const FusionOptions& options,
   if (poses.interrupted) throw Interrupted();
   settleNoise(plan);
   setAsideHeldOut(plan);
+  if (options.find_object) fitGridToObject(plan, options, observer);
   Fusion fusion = fuse(plan, options, observer);
   if (observer.should_stop()) throw Interrupted();
   if (!fusion.stop_reason.empty()) throw ResourceError(fusion.stop_reason);

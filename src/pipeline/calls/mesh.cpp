@@ -9,26 +9,29 @@
 namespace tsdf {
 namespace {
 
-/// Returns null if there is to be no texture. A preset's is dropped if there are no photos.
-std::unique_ptr<PhotoSource> openPhotos(const MeshOptions& options, ModelOptions& model, Map& map,
-                                        const OutputCheck& outputs, Call& call) {
-  if (options.fused_frames) protectInputs(*options.fused_frames, outputs);
-  if (!model.texture) return nullptr;
-  if (!options.photo_arrays.empty()) return std::make_unique<ArrayPhotos>(options.photo_arrays);
-
-  call.begin("opening the photos");
+/// A preset's steps are dropped if they lack their frames.
+ModelFrames openFrames(const MeshOptions& options, ModelOptions& model, Map& map,
+                       const OutputCheck& outputs, Call& call) {
+  ModelOptions from_datasets = model;
+  from_datasets.texture &= options.photo_arrays.empty();
   FusionPlan plan = options.fused_frames ? *options.fused_frames : FusionPlan();
-  if (!options.photos.empty()) {
-    plan = planPhotos(options.photos, options, options.given, map, call.observer);
+  protectInputs(plan, outputs);
+  if (!options.photos.empty() && (from_datasets.texture || model.drop_ghosts)) {
+    call.begin("opening the photos");
+    const bool needs_colors =
+        from_datasets.texture && (options.given.hasOwn("texture") || !model.drop_ghosts);
+    plan = planPhotos(options.photos, options, options.given, map, needs_colors, call.observer);
     protectInputs(plan, outputs);
   }
-  std::unique_ptr<PhotoSource> photos = photosOf(std::move(plan));
-  call.report.endStage("photos");
-  if (!photos) {
-    doWithoutPhotos(Message("a volume holds none. Name their dataset with {photos}"), model,
-                    options.given, call);
-  }
-  return photos;
+  ModelFrames frames = framesOf(plan, from_datasets, call);
+  if (model.texture && !options.photo_arrays.empty())
+    frames.photos = std::make_shared<ArrayPhotos>(options.photo_arrays);
+  const Message reason = plan.jobs.empty()
+                             ? Message("a volume holds none. Name their dataset with {photos}")
+                             : Message("these frames have none");
+  if (!frames.photos) doWithoutPhotos(reason, model, options.given, call);
+  if (frames.depths.count == 0) doWithoutDepths(reason, model, options.given);
+  return frames;
 }
 
 void requireUsed(const MeshOptions& options) {
@@ -44,9 +47,9 @@ Model makeModel(const VolumeOrFile& volume, MeshOptions options, const RunObserv
     requireUsed(options);
     Model model(nullptr);
     call.withMap(volume, [&](Map& map) {
-      const auto photos = openPhotos(options, options.model, map, OutputCheck({}), call);
+      const ModelFrames frames = openFrames(options, options.model, map, OutputCheck({}), call);
       call.begin("meshing");
-      model = modelOf(map, options.model, photos.get(), call.observer);
+      model = modelOf(map, options.model, frames, call.observer);
     });
     return model;
   });
@@ -61,7 +64,7 @@ MeshExport writeMeshes(const VolumeOrFile& volume, const MeshOptions& options, C
 
   MeshExport done;
   call.withMap(volume, [&](Map& map) {
-    const auto photos = openPhotos(options, output.model, map, check, call);
+    const ModelFrames frames = openFrames(options, output.model, map, check, call);
     call.begin("meshing");
     StreamedMesh mesh = meshOf(map, output.model);
     call.report.endStage("mesh");
@@ -70,7 +73,7 @@ MeshExport writeMeshes(const VolumeOrFile& volume, const MeshOptions& options, C
 
     if (!options.preview.empty()) expectPreview(map, output.model);
     FirstFailure failure;
-    failure.attempt([&] { done = output.write(mesh, map, photos.get(), call); });
+    failure.attempt([&] { done = output.write(mesh, map, frames, call); });
     if (!options.preview.empty())
       failure.attempt(
           [&] { writePreview(options.preview, map, output.model, done.model, {}, call); });

@@ -94,15 +94,15 @@ Image pictureOfVolume(const Path& input, const RenderOptions& options, const Out
     Map map(file, {.backend = BackendKind::kCpu, .memory = call.memory});
     call.watch(map);
     map.laterSteps().bytes = output.mostBytes();
-    const FusionPlan plan = options.photos.empty()
-                                ? FusionPlan()
-                                : planPhotos(options.photos, {}, {}, map, call.observer);
+    const FusionPlan plan = options.photos.empty() ? FusionPlan()
+                                                   : planPhotos(options.photos, {}, {}, map,
+                                                                edits.texture, call.observer);
     protectInputs(plan, check);
-    const std::unique_ptr<PhotoSource> photos = photosOf(plan);
+    const ModelFrames frames = framesOf(plan, edits, call);
     const ModelUse use{concat(options.picture, ": not written: ")};
     StreamedMesh mesh = meshOf(map, edits);
     requireSurface(mesh, map, edits, use.where);
-    return output.ofMesh(makeModel(mesh, map, edits, photos.get(), use, call.observer));
+    return output.ofMesh(makeModel(mesh, map, edits, frames, use, call.observer));
   }
   const auto blocks = [&] {
     return counted(file.blocks(), call.observer.count("drawing", file.blockCount()));

@@ -48,6 +48,7 @@ VolumeFile openToResume(const Path& path, const Path& output, FusionOptions& opt
   // The stored band may be out of range for another voxel size, whose error is the one to give.
   if (options.voxel_size_m != stored.voxel_size_m && !options.given.has("truncation"))
     options.truncation_m = 0;
+  options.find_object = false;
   options.image_range = commonRange(file.header().ledger, false);
   options.scan_range = commonRange(file.header().ledger, true);
   for (DatasetInput& input : options.inputs) {

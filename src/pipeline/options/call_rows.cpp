@@ -305,6 +305,9 @@ OptionGroup volumeRows(VolumeOptions& options) {
   OptionGroup group{"Volume", settingRows(options)};
   group.options.push_back(row("carve", TSDF_FIELD(options.carve),
                               "go over the frames again and clear what they saw through"));
+  group.options.push_back(
+      row("find-object", TSDF_FIELD(options.find_object),
+          "choose the region and the voxel for the thing that the cameras circle"));
   return group;
 }
 
@@ -323,7 +326,7 @@ OptionGroup clearanceRows(bool& distance_field, ClearanceOptions& clearance) {
 
 Option presetRow(RunOptions& options) {
   return row("preset", TSDF_FIELD(options.preset), "NAME",
-             "a set of options: model, room, tabletop or lidar; any other option wins");
+             "a set of options: model, object, room, tabletop or lidar; any other option wins");
 }
 
 OptionTable contentTableOf(FuseOptions& options) { return {contentRows(options), options.given}; }

@@ -8,8 +8,8 @@
 
 namespace tsdf {
 
-constexpr std::array<std::string_view, 4> namesOf(Preset /*tag*/) {
-  return {"model", "room", "tabletop", "lidar"};
+constexpr std::array<std::string_view, 5> namesOf(Preset /*tag*/) {
+  return {"model", "room", "tabletop", "lidar", "object"};
 }
 constexpr std::array<std::string_view, 2> namesOf(DemoScene /*tag*/) { return {"room", "street"}; }
 

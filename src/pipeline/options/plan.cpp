@@ -6,6 +6,7 @@
 #include "io/datasets/rim_survey.h"
 #include "io/datasets/view_survey.h"
 #include "pipeline/options/frame_slice.h"
+#include "pipeline/options/turntable.h"
 #include "volume/frames/settings.h"
 
 namespace tsdf {
@@ -110,23 +111,44 @@ void deriveDefaults(Dataset& dataset, const DatasetOptions& input, const FusionO
   dataset.notes.push_back(concat("the default voxel and range suit its median depth, ", median_m));
 }
 
-/// Leaves out the parts of a robot, and warns if tracking would follow a still background.
-void allowForWhatStaysInView(Dataset& dataset, const DepthRange& range,
-                             const FusionOptions& options, const Observer& observer) {
+void warnOfStillView(const Dataset& dataset, Double3 change_in_camera_m, const Observer& observer) {
+  const auto first = std::ranges::find_if(
+      dataset.frames, [](const FrameSource& frame) { return frame.why_no_pose.empty(); });
+  const Pose world_from_camera = first != dataset.frames.end() ? first->world_from_sensor : Pose{};
+  const Double3 place_m = world_from_camera * change_in_camera_m;
+  observer.warn(Message(dataset.path, ": most of the view stands still while the part near ",
+                        pointText(floorEach(place_m * 100.0 + Double3{0.5, 0.5, 0.5}) / 100.0),
+                        " changes, so {track} will find a still camera. If that part is an "
+                        "object on a turntable, put a {region} around it."));
+}
+
+/// Gives the plan the region of what turns, and its first frame the pose that the region is for.
+/// Returns false if there is no turntable, or the dataset has poses and so a world of its own.
+bool followTurntable(Dataset& dataset, FusionPlan& plan) {
+  const auto has_pose = [](const FrameSource& frame) { return frame.why_no_pose.empty(); };
+  if (plan.datasets.size() > 1 || dataset.scans || std::ranges::any_of(dataset.frames, has_pose))
+    return false;
+  const std::optional<Turntable> turntable = findTurntable(plan.jobs);
+  if (!turntable) return false;
+  FrameSource& first = dataset.frames[frameIndexOf(plan.jobs[0])];
+  first.world_from_sensor = turntable->world_from_camera;
+  first.why_no_pose = {};
+  plan.settings.region = turntable->region;
+  dataset.notes.emplace_back(
+      "the camera stands still, so what turns before it is tracked; z is up from the desk");
+  return true;
+}
+
+/// Leaves out the parts of a robot, and keeps tracking from following a still background. The
+/// dataset is the plan's last.
+void allowForWhatStaysInView(Dataset& dataset, const FusionOptions& options,
+                             const Observer& observer, FusionPlan& plan) {
   const bool tracks_all = dataset.options.track && !options.region;
+  if (tracks_all && options.find_object && followTurntable(dataset, plan)) return;
   if (dataset.options.keep_fixed_parts && !tracks_all) return;
-  ViewSurvey survey = surveyView(dataset, range.min_m);
-  if (tracks_all && survey.change_in_still_view_m) {
-    const auto first = std::ranges::find_if(
-        dataset.frames, [](const FrameSource& frame) { return frame.why_no_pose.empty(); });
-    const Pose world_from_camera =
-        first != dataset.frames.end() ? first->world_from_sensor : Pose{};
-    const Double3 place_m = world_from_camera * *survey.change_in_still_view_m;
-    observer.warn(Message(dataset.path, ": most of the view stands still while the part near ",
-                          pointText(floorEach(place_m * 100.0 + Double3{0.5, 0.5, 0.5}) / 100.0),
-                          " changes, so {track} will find a still camera. If that part is an "
-                          "object on a turntable, put a {region} around it."));
-  }
+  ViewSurvey survey = surveyView(dataset, plan.ranges.back().min_m);
+  if (tracks_all && survey.change_in_still_view_m)
+    warnOfStillView(dataset, *survey.change_in_still_view_m, observer);
   if (dataset.options.keep_fixed_parts || !survey.fixed_parts) return;
   dataset.fixed_parts = std::make_shared<FixedParts>(*std::move(survey.fixed_parts));
   dataset.notes.push_back(concat("parts in ", fixedText(100 * dataset.fixed_parts->share, 1),
@@ -306,6 +328,7 @@ void setAsideHeldOut(FusionPlan& plan) {
 
 FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
   FusionPlan plan;
+  plan.settings = static_cast<const VolumeSettings&>(options);
   const size_t earlier_peak_bytes = platform::peakMemoryBytes();
   double default_voxel_m = options.least_default_voxel_m;
   plan.cache =
@@ -313,17 +336,17 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
   for (auto [path, input] : options.inputs) {
     input.cache = plan.cache;
     input.scratch = options.scratch;
-    Dataset opened = openDataset(path, input);
-    if (opened.scans) deriveScanRange(opened, input, options);
-    if (!opened.scans && opened.default_voxel_m == 0)
-      deriveDefaults(opened, input, options, observer);
-    for (const std::string& warning : opened.warnings) observer.warn(warning);
-    plan.ranges.push_back(chooseRange(opened, input, options));
-    allowForWhatStaysInView(opened, plan.ranges.back(), options, observer);
-    allowForRim(opened);
-    const Dataset& dataset =
-        *plan.datasets.emplace_back(std::make_shared<Dataset>(std::move(opened)));
+    const auto opened = std::make_shared<Dataset>(openDataset(path, input));
+    Dataset& dataset = *opened;
+    plan.datasets.push_back(opened);
+    if (dataset.scans) deriveScanRange(dataset, input, options);
+    if (!dataset.scans && dataset.default_voxel_m == 0)
+      deriveDefaults(dataset, input, options, observer);
+    for (const std::string& warning : dataset.warnings) observer.warn(warning);
+    plan.ranges.push_back(chooseRange(dataset, input, options));
     chooseFrames(dataset, input, observer, plan);
+    allowForWhatStaysInView(dataset, options, observer, plan);
+    allowForRim(dataset);
     // The coarsest default wins, since a street at a room's resolution would not fit in memory.
     if (options.voxel_size_m == 0)
       default_voxel_m = std::max(default_voxel_m, defaultVoxelM(dataset));
@@ -333,10 +356,9 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
   checkHoldOut(plan);
   if (platform::peakMemoryBytes() > earlier_peak_bytes)
     plan.listing_peak_bytes = platform::peakMemoryBytes();
-  VolumeSettings settings = options;
-  if (settings.voxel_size_m == 0) settings.voxel_size_m = default_voxel_m;
-  plan.settings = validated(settings);
-  const bool by_sensor = settings.weighting == Weighting::kSensor;
+  if (options.voxel_size_m == 0) plan.settings.voxel_size_m = default_voxel_m;
+  plan.settings = validated(plan.settings);
+  const bool by_sensor = options.weighting == Weighting::kSensor;
   for (FrameJob& job : plan.jobs) {
     job.purpose = options.free_space ? Purpose::kClearing : Purpose::kFusing;
     job.by_sensor = by_sensor;

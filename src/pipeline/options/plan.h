@@ -22,6 +22,9 @@ struct FusionPlan {
   /// The same for the noise, once settleNoise() has run.
   std::vector<DatasetNoise> noises;
   VolumeSettings settings;
+  /// Whether the region and the voxel size were chosen for an object, as far as they were not
+  /// given.
+  bool is_fitted_to_object = false;
   std::vector<FrameJob> jobs;
   /// The frames that setAsideHeldOut() has taken out of the jobs, or null if there are none.
   std::shared_ptr<const FusionPlan> held_out;

@@ -1,5 +1,6 @@
 #include "embedded/lidar_yaml.h"
 #include "embedded/model_yaml.h"
+#include "embedded/object_yaml.h"
 #include "embedded/room_yaml.h"
 #include "embedded/tabletop_yaml.h"
 #include "pipeline/options/config_file.h"
@@ -8,9 +9,11 @@
 namespace tsdf {
 namespace {
 
-/// The files of config/ are built in, so that they are found wherever the program lies.
+/// The files of config/ are built in, so that they are found wherever the program lies. They are in
+/// the order of Preset.
 constexpr std::string_view kPresetTexts[] = {embedded::kModelYaml, embedded::kRoomYaml,
-                                             embedded::kTabletopYaml, embedded::kLidarYaml};
+                                             embedded::kTabletopYaml, embedded::kLidarYaml,
+                                             embedded::kObjectYaml};
 
 }  // namespace
 
@@ -27,9 +30,10 @@ void applyConfigAndPreset(OptionTable& table, RunOptions& options) {
   const Path name = "the preset " + nameOf(*options.preset);
   const std::string text(kPresetTexts[static_cast<size_t>(*options.preset)]);
   const auto passes_over = [&](const std::string& key) {
-    // Any one way to give the count of triangles replaces the preset's.
+    // Any one way to simplify replaces the preset's.
     return table.find(key) == nullptr ||
-           (key == "triangles" && (given.has("decimate") || given.has("max-error")));
+           (key == "max-error-voxels" &&
+            (given.has("triangles") || given.has("decimate") || given.has("max-error")));
   };
   fillFromYaml(parseYaml(text, name), name, table, passes_over, true);
 }

@@ -91,7 +91,7 @@ std::unique_ptr<PhotoSource> photosOf(FusionPlan plan) {
 }
 
 FusionPlan planPhotos(const std::vector<Path>& datasets, InputOptions reading, GivenOptions given,
-                      const Map& map, const Observer& observer) {
+                      const Map& map, bool needs_colors, const Observer& observer) {
   const VolumeHeader& header = map.header();
   // The frames need no poses of their own, just as when they are tracked.
   reading.track = true;
@@ -105,7 +105,7 @@ FusionPlan planPhotos(const std::vector<Path>& datasets, InputOptions reading, G
   for (DatasetInput& input : options.inputs) input.dataset.drop_edges |= header.filters.drop_edges;
   FusionPlan plan = planFusion(options, observer);
   setAsideHeldOut(plan);
-  if (!hasPhotos(plan))
+  if (needs_colors && !hasPhotos(plan))
     throw InputError(
         Message(dataset, ": it has no colour images. Name their folder with {color}."));
 
@@ -136,7 +136,7 @@ FusionPlan planPhotos(const std::vector<Path>& datasets, InputOptions reading, G
     }
     follow(std::move(path), *opened, plan);
   }
-  if (!hasPhotos(plan))
+  if (needs_colors && !hasPhotos(plan))
     throw InputError(Message(dataset, ": none of its photos has a pose. Give them with {poses}."));
   return plan;
 }

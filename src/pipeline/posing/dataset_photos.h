@@ -12,9 +12,9 @@ bool hasPhotos(const FusionPlan& plan);
 std::unique_ptr<PhotoSource> photosOf(FusionPlan plan);
 
 /// The plan for texturing a stored volume from a dataset. Its frames take the poses that they were
-/// fused with, which the ledger finds by their depths.
+/// fused with, which the ledger finds by their depths. A search for ghosts needs no colours.
 FusionPlan planPhotos(const std::vector<Path>& datasets, InputOptions reading, GivenOptions given,
-                      const Map& map, const Observer& observer);
+                      const Map& map, bool needs_colors, const Observer& observer);
 
 /// Fits the colour camera's intrinsics and its place beside the depth camera, so that the photos of
 /// some of the jobs agree on the surface (after Zhou and Koltun 2014). Returns the two options for

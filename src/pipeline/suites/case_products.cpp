@@ -31,13 +31,13 @@ void measureModel(const SuiteCase& item, const FusionPlan& plan, Map& map, const
   MeshOutput output({folder / ("model." + item.format.value_or(usual_format))}, item.options.model,
                     given);
   if (!hasPhotos(plan)) doWithoutPhotos("these frames have none", output.model, given, call);
+  if (!plan.hasImages()) doWithoutDepths("these frames are clouds", output.model, given);
   std::optional<MadeModel> made;
   {
     call.begin("meshing");
     StreamedMesh mesh = meshOf(map, output.model);
     call.report.endStage("mesh");
-    const std::unique_ptr<PhotoSource> photos = output.model.texture ? photosOf(plan) : nullptr;
-    made = output.write(mesh, map, photos.get(), call).model;
+    made = output.write(mesh, map, framesOf(plan, output.model, call), call).model;
   }
   if (!plan.held_out && item.truth.empty()) return;
 

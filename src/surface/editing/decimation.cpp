@@ -7,6 +7,7 @@
 #include "base/stopping.h"
 #include "rules/shading.h"
 #include "surface/editing/collapsible_mesh.h"
+#include "surface/editing/error_bound.h"
 #include "surface/editing/mesh_edits.h"
 #include "volume/mesh/triangle.h"
 
@@ -41,53 +42,6 @@ struct Quadric {
     here += other.at(way_m);
     weight += other.weight;
   }
-};
-
-/// Keeps each vertex that has gone with a triangle that is near it, and so bounds the error.
-class ErrorBound {
- public:
-  ErrorBound(const Mesh& mesh, const CollapsibleMesh& collapsible, double most_m)
-      : mesh_(mesh),
-        collapsible_(collapsible),
-        most_m_(most_m),
-        gone_by_triangle_(mesh.triangles.size()) {}
-
-  /// If the collapse keeps all of them within the limit, hands them on and returns true.
-  bool tryCollapse(uint32_t from, uint32_t to) {
-    std::vector<std::pair<uint32_t, uint32_t>> moves{{from, 0}};
-    std::vector<uint32_t> staying;
-    for (const uint32_t triangle : collapsible_.trianglesAt(from)) {
-      for (const uint32_t vertex : gone_by_triangle_[triangle]) moves.emplace_back(vertex, 0);
-      if (!collapsible_.touches(triangle, to)) staying.push_back(triangle);
-    }
-    double worst_m = worst_m_;
-    for (auto& [vertex, home] : moves) {
-      double nearest_m = std::numeric_limits<double>::infinity();
-      for (const uint32_t triangle : staying) {
-        const auto [a, b, c] = collapsible_.cornersM(triangle, from, to);
-        const Double3 place_m = mesh_.vertices[vertex].position_m;
-        const double apart_m = std::sqrt(squareToTriangleM2(a - place_m, b - place_m, c - place_m));
-        if (apart_m < nearest_m) home = triangle;
-        nearest_m = std::min(nearest_m, apart_m);
-      }
-      if (nearest_m > most_m_) return false;
-      worst_m = std::max(worst_m, nearest_m);
-    }
-    for (const uint32_t triangle : collapsible_.trianglesAt(from))
-      gone_by_triangle_[triangle] = std::vector<uint32_t>();
-    for (const auto& [vertex, home] : moves) gone_by_triangle_[home].push_back(vertex);
-    worst_m_ = worst_m;
-    return true;
-  }
-
-  [[nodiscard]] double worstM() const { return worst_m_; }
-
- private:
-  const Mesh& mesh_;
-  const CollapsibleMesh& collapsible_;
-  double most_m_;
-  double worst_m_ = 0;
-  std::vector<std::vector<uint32_t>> gone_by_triangle_;
 };
 
 class Decimator {
@@ -224,9 +178,12 @@ class Decimator {
 }  // namespace
 
 double decimateMesh(Mesh& mesh, const DecimationLimits& limits, const TrianglesLeft& report) {
-  if (report) report(mesh.triangles.size());
+  const size_t before = mesh.triangles.size();
+  if (report) report(before);
   const double error_m = Decimator(mesh, limits).run(limits.triangles, report);
   dropUnusedVertices(mesh);
+  // The normal of a rounded edge would shade all of a large flat triangle that ends there.
+  if (mesh.triangles.size() < before) computeNormals(mesh);
   return error_m;
 }
 

@@ -1,47 +1,14 @@
 #include "surface/editing/hole_filling.h"
 
-#include <map>
 #include <set>
-#include <span>
 
 #include "base/stopping.h"
-#include "surface/editing/edge_index.h"
+#include "surface/editing/borders.h"
 #include "volume/mesh/mesh_components.h"
 #include "volume/mesh/triangle.h"
 
 namespace tsdf {
 namespace {
-
-/// The vertices around a hole, in the order that its triangles will have them.
-using Rim = std::vector<uint32_t>;
-
-/// Where borders touch in a vertex, they are split there, so no rim holds a vertex twice.
-std::vector<Rim> findRims(const Mesh& mesh, const EdgeIndex& edges) {
-  std::multimap<uint32_t, uint32_t> steps;
-  for (uint32_t edge = 0; edge < 3 * mesh.triangles.size(); ++edge) {
-    throwIfStopped(edge);
-    if (edges.twinOf(edge) == kNoEdge)
-      steps.emplace(endOfEdge(mesh, edge), startOfEdge(mesh, edge));
-  }
-  std::vector<Rim> rims;
-  while (!steps.empty()) {
-    throwIfStopped(rims.size());
-    Rim path{steps.begin()->first};
-    std::map<uint32_t, size_t> places{{path[0], 0}};
-    while (steps.contains(path.back())) {
-      const uint32_t next = steps.extract(steps.lower_bound(path.back())).mapped();
-      const auto [place, is_new] = places.emplace(next, path.size());
-      if (is_new) {
-        path.push_back(next);
-        continue;
-      }
-      const Rim& rim = rims.emplace_back(path.begin() + place->second, path.end());
-      path.resize(place->second + 1);
-      for (const uint32_t vertex : std::span(rim).subspan(1)) places.erase(vertex);
-    }
-  }
-  return rims;
-}
 
 bool isAtMostAcross(const Mesh& mesh, const Rim& rim, double most_m) {
   return std::ranges::all_of(rim, [&](uint32_t a) {
@@ -50,14 +17,6 @@ bool isAtMostAcross(const Mesh& mesh, const Rim& rim, double most_m) {
       return dot(gap_m, gap_m) <= most_m * most_m;
     });
   });
-}
-
-/// The normal of any surface that spans the rim, times twice its area as seen from there.
-Double3 facingOf(const Mesh& mesh, const Rim& rim) {
-  Double3 sum{};
-  for (size_t i = 2; i < rim.size(); ++i)
-    sum = sum + facingOf(mesh, Triangle{{rim[0], rim[i - 1], rim[i]}});
-  return sum;
 }
 
 /// Cuts corners off a rim until it is closed, the soundest and shortest cut first.

@@ -10,6 +10,13 @@
 #include "volume/mesh/triangle.h"
 
 namespace tsdf {
+namespace {
+
+bool isKept(const Triangle& triangle, const std::vector<bool>& is_kept) {
+  return std::ranges::all_of(triangle.vertices, [&](uint32_t vertex) { return is_kept[vertex]; });
+}
+
+}  // namespace
 
 void dropUnusedVertices(Mesh& mesh) {
   throwIfStopped();
@@ -27,6 +34,24 @@ void dropUnusedVertices(Mesh& mesh) {
   for (Triangle& triangle : mesh.triangles) {
     for (uint32_t& vertex : triangle.vertices) vertex = numbers[vertex];
   }
+}
+
+void keepVertices(Mesh& mesh, const std::vector<bool>& is_kept) {
+  std::erase_if(mesh.triangles,
+                [&](const Triangle& triangle) { return !isKept(triangle, is_kept); });
+  dropUnusedVertices(mesh);
+}
+
+std::vector<uint32_t> pieceByVertex(const Mesh& mesh, const std::vector<bool>& is_kept) {
+  throwIfStopped();
+  // Only the number of its vertices is read.
+  Mesh kept;
+  kept.vertices.resize(mesh.vertices.size());
+  std::ranges::copy_if(mesh.triangles, std::back_inserter(kept.triangles),
+                       [&](const Triangle& triangle) { return isKept(triangle, is_kept); });
+  std::vector<uint32_t> pieces = componentByVertex(kept);
+  for (size_t i = 0; i < pieces.size(); ++i) pieces[i] = is_kept[i] ? pieces[i] : kNoPiece;
+  return pieces;
 }
 
 void dropSmallComponents(Mesh& mesh, uint32_t least_triangles) {

@@ -7,9 +7,16 @@
 namespace tsdf {
 
 void dropUnusedVertices(Mesh& mesh);
+/// Keeps the triangles whose vertices all have their flag set.
+void keepVertices(Mesh& mesh, const std::vector<bool>& is_kept);
 void dropSmallComponents(Mesh& mesh, uint32_t least_triangles);
 /// Keeps the component with the most triangles, or all that share that count.
 void keepLargestComponent(Mesh& mesh);
+
+constexpr uint32_t kNoPiece = UINT32_MAX;
+/// For each vertex, the lowest vertex of the component that keepVertices() would leave it in, or
+/// kNoPiece if its flag is not set.
+std::vector<uint32_t> pieceByVertex(const Mesh& mesh, const std::vector<bool>& is_kept);
 
 /// Gives each vertex the mean normal of its triangles.
 void computeNormals(Mesh& mesh);

@@ -23,12 +23,16 @@ SideGrid SideGrid::coarsened(int factor) const {
   forEachCellInParallel(coarse.size, [&](Int3 cell) {
     float outside = 0;
     float inside = 0;
+    bool is_barred = true;
     forEachCell({cell * factor, lesserEach(cell * factor + rest, all().last)}, [&](Int3 fine) {
       const size_t at = indexOf(fine);
+      if (states[at] == State::kBarrier) return;
+      is_barred = false;
       if (states[at] != State::kUnknown) ++(values[at] < 0 ? inside : outside);
     });
-    if (outside + inside == 0) return;
     const size_t at = coarse.indexOf(cell);
+    if (is_barred) coarse.states[at] = State::kBarrier;
+    if (outside + inside == 0) return;
     coarse.values[at] = (outside - inside) / (outside + inside);
     // The two sides would cancel in a cell that holds both, and each would leak into the other.
     coarse.states[at] = outside > 0 && inside > 0 ? State::kBarrier : State::kKnown;
@@ -39,8 +43,9 @@ SideGrid SideGrid::coarsened(int factor) const {
 float SideGrid::interpolated(Float3 place) const {
   const Int3 low = floorToInt(place);
   const Float3 share = place - low.as<float>();
-  const Int3 a = greaterEach(low, {});
-  const Int3 b = lesserEach(low + Int3{1, 1, 1}, all().last);
+  const auto within = [&](Int3 cell) { return lesserEach(greaterEach(cell, {}), all().last); };
+  const Int3 a = within(low);
+  const Int3 b = within(low + Int3{1, 1, 1});
   const auto mix = [](float from, float to, float part) { return from + (to - from) * part; };
   const auto in_row = [&](int y, int z) {
     return mix(values[indexOf({a.x, y, z})], values[indexOf({b.x, y, z})], share.x);

@@ -29,6 +29,8 @@ class SideGrid {
   /// Gives each unknown cell about the mean of its neighbours. `band` is the count of known cells
   /// on each side of the surface.
   void fillUnknown(int band);
+  /// A place outside the grid gets the value of the nearest cell.
+  [[nodiscard]] float interpolated(Float3 place) const;
 
   Int3 size;
   std::vector<float> values;
@@ -36,7 +38,6 @@ class SideGrid {
 
  private:
   [[nodiscard]] SideGrid coarsened(int factor) const;
-  [[nodiscard]] float interpolated(Float3 place) const;
   void relax(int sweeps, float overshoot);
   void relaxCell(Int3 cell, float overshoot);
 };

@@ -28,14 +28,31 @@ Bounds blockKeysAround(const Bounds& bounds, double voxel_size_m) {
           floorEach(wider.max_m / (voxel_size_m * kBlockSide))};
 }
 
+/// The places under the surface's cuts, two voxels behind the backdrops. A hull that holds them
+/// leaves it to the planes to end the solid.
+std::vector<Double3> feetOf(const Mesh& surface, std::span<const Backdrop> backdrops,
+                            double voxel_size_m) {
+  std::vector<Double3> feet_m;
+  for (const Backdrop& backdrop : backdrops) {
+    for (const Vertex& vertex : surface.vertices) {
+      if (backdrop.isBesideCut(vertex.position_m, voxel_size_m))
+        feet_m.push_back(backdrop.footOf(vertex.position_m) - backdrop.normal * (2 * voxel_size_m));
+    }
+  }
+  return feet_m;
+}
+
 /// The voxels around a surface, with the centre of each at its whole coordinates.
 class Solid {
  public:
-  Solid(const Mesh& surface, const MeshRule& rule, double truncation_m, const MemoryBudget& memory)
+  Solid(const Mesh& surface, std::span<const Backdrop> backdrops, const MeshRule& rule,
+        double truncation_m, const MemoryBudget& memory)
       : surface_(surface),
+        backdrops_(backdrops),
+        feet_m_(feetOf(surface, backdrops, rule.voxel_size_m)),
         rule_(rule),
         band_voxels_(static_cast<float>(truncation_m / rule.voxel_size_m)),
-        blocks_(blocksAround(surface, rule.voxel_size_m, memory)),
+        blocks_(blocksAround(memory)),
         grid_((blocks_.last - blocks_.first + Int3{1, 1, 1}) * kBlockSide) {}
 
   /// A voxel counts as inside only near the surface, since a piece that was dropped has some too.
@@ -55,6 +72,7 @@ class Solid {
         }
       }
     }
+    for (const Backdrop& backdrop : backdrops_) bar(backdrop);
     for (const Vertex& vertex : surface_.vertices) {
       const auto [start, axis] = edgeOf(vertex);
       grid_.states[grid_.indexOf(start)] = State::kMeasured;
@@ -62,7 +80,39 @@ class Solid {
     }
   }
 
+  /// A change of side with no vertex of the surface belongs to something that was dropped, such as
+  /// a ghost. Its inside would otherwise come back as part of the solid.
+  void forgetWhatWasDropped() {
+    forEachCell(grid_.all(), [&](Int3 voxel) {
+      const size_t at = grid_.indexOf(voxel);
+      if (grid_.states[at] != State::kKnown || grid_.values[at] >= 0) return;
+      for (int axis = 0; axis < 3; ++axis) {
+        for (const Int3 beside : {voxel - unitVector<int>(axis), voxel + unitVector<int>(axis)}) {
+          if (grid_.all().holds(beside) && grid_.values[grid_.indexOf(beside)] > 0)
+            grid_.states[at] = State::kUnknown;
+        }
+      }
+    });
+  }
+
   void fillUnknown() { grid_.fillUnknown(static_cast<int>(band_voxels_)); }
+
+  /// Carries the shape above each backdrop's roughness straight down, and ends it at the plane.
+  void extendToBackdrops() {
+    for (const Backdrop& backdrop : backdrops_) {
+      const auto clear = static_cast<float>(backdrop.roughness_m / rule_.voxel_size_m) + 2;
+      forEachCell(grid_.all(), [&](Int3 voxel) {
+        const size_t at = grid_.indexOf(voxel);
+        const float height = heightOver(backdrop, voxel);
+        if (height > clear || grid_.states[at] == State::kMeasured) return;
+        if (grid_.states[at] == State::kBarrier && height > -2) {
+          grid_.values[at] = grid_.interpolated(voxel.as<float>() +
+                                                backdrop.normal.as<float>() * (clear - height));
+        }
+        if (height < 2) grid_.values[at] = std::max(grid_.values[at], -height / band_voxels_);
+      });
+    }
+  }
 
   /// The band behind a surface reaches past its rim, and would bulge out of a base that no sensor
   /// saw. The hull cuts that off, and ends the solid behind a wall.
@@ -97,10 +147,11 @@ class Solid {
   }
 
  private:
-  static VoxelBox blocksAround(const Mesh& surface, double voxel_size_m,
-                               const MemoryBudget& memory) {
-    const Bounds bounds = boundsOf(surface);
-    const size_t mesh_bytes = meshBytes(surface.vertices.size(), surface.triangles.size());
+  [[nodiscard]] VoxelBox blocksAround(const MemoryBudget& memory) const {
+    const double voxel_size_m = rule_.voxel_size_m;
+    Bounds bounds = boundsOf(surface_);
+    for (const Double3& foot_m : feet_m_) bounds.take(foot_m);
+    const size_t mesh_bytes = meshBytes(surface_.vertices.size(), surface_.triangles.size());
     memory.require(
         bytesToClose(bounds, mesh_bytes, voxel_size_m).work,
         Message("{watertight} takes every voxel in the box around the surface, and so"),
@@ -109,8 +160,22 @@ class Solid {
     return {first.as<int32_t>(), last.as<int32_t>()};
   }
 
-  [[nodiscard]] Double3 placeOf(const Vertex& vertex) const {
-    return vertex.position_m / rule_.voxel_size_m - voxelCentre(blocks_.first, {});
+  [[nodiscard]] Double3 placeOf(Double3 position_m) const {
+    return position_m / rule_.voxel_size_m - voxelCentre(blocks_.first, {});
+  }
+  [[nodiscard]] Double3 placeOf(const Vertex& vertex) const { return placeOf(vertex.position_m); }
+
+  /// The height is in voxels.
+  [[nodiscard]] float heightOver(const Backdrop& backdrop, Int3 voxel) const {
+    return static_cast<float>(dot(voxel.as<double>() - placeOf(backdrop.point_m), backdrop.normal));
+  }
+
+  /// Neither the backdrop's inside nor the space around the object may spread under the object.
+  void bar(const Backdrop& backdrop) {
+    forEachCell(grid_.all(), [&](Int3 voxel) {
+      if (heightOver(backdrop, voxel) * rule_.voxel_size_m < backdrop.roughness_m)
+        grid_.states[grid_.indexOf(voxel)] = State::kBarrier;
+    });
   }
 
   /// Marching cubes put the vertex between this voxel and the next one along this axis.
@@ -154,6 +219,7 @@ class Solid {
       const float lack = kLeastThicknessVoxels - (dot(points[i], back) - front);
       if (lack > 0) points.push_back(points[i] + back * lack);
     }
+    for (const Double3& foot_m : feet_m_) points.push_back(placeOf(foot_m).as<float>());
     return {points, back};
   }
 
@@ -213,6 +279,8 @@ class Solid {
   }
 
   const Mesh& surface_;
+  std::span<const Backdrop> backdrops_;
+  std::vector<Double3> feet_m_;
   MeshRule rule_;
   float band_voxels_;
   /// The keys of the first and the last block.
@@ -232,11 +300,13 @@ ClosingBytes bytesToClose(const Bounds& bounds, size_t mesh_bytes, double voxel_
   return {whole(grid_bytes) + 8 * mesh_bytes, 2 * mesh_bytes + whole(hull_cells * meshBytes(1, 2))};
 }
 
-Mesh closeSurface(const Mesh& surface, BlockStream& blocks, const MeshRule& rule,
-                  double truncation_m, const MemoryBudget& memory) {
-  Solid solid(surface, rule, truncation_m, memory);
+Mesh closeSurface(const Mesh& surface, std::span<const Backdrop> backdrops, BlockStream& blocks,
+                  const MeshRule& rule, double truncation_m, const MemoryBudget& memory) {
+  Solid solid(surface, backdrops, rule, truncation_m, memory);
   solid.read(blocks);
+  solid.forgetWhatWasDropped();
   solid.fillUnknown();
+  solid.extendToBackdrops();
   solid.cutToHull();
   return solid.mesh();
 }

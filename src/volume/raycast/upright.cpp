@@ -32,6 +32,17 @@ struct UpRule {
   /// It is favoured within 20 degrees of such an axis.
   static constexpr double kUnseenShare = 0.1;
   static constexpr double kUnseenAxisCosine = 0.94;
+
+  /// A mean of the cameras' axes that is shorter than this has no direction to speak of.
+  static constexpr double kLeastMeanAxis = 0.3;
+  /// Against 1 for the usual up, if the cameras were held every way.
+  static constexpr double kAnyOtherWay = 0.3;
+  /// Cameras that faced all sides give up to within 15 degrees.
+  static constexpr double kAllRoundCosine = 0.966;
+  /// Things are made to stand on their flat sides, so a base counts for more than its area.
+  static constexpr double kBaseFavour = 4;
+  /// A floor or a base within 1 degree of an axis is level already.
+  static constexpr double kLevelCosine = 0.99985;
 };
 
 bool areFromCameras(const Ledger& ledger, std::span<const Double3> scene_m) {
@@ -53,7 +64,8 @@ Double3 facingNear(std::span<const Facet> facets, Double3 direction) {
 
 }  // namespace
 
-SensorHabits::SensorHabits(const Ledger& ledger, std::span<const Double3> scene_m) {
+SensorHabits::SensorHabits(const Ledger& ledger, std::span<const Double3> scene_m,
+                           Double3 usual_up) {
   const bool are_cameras = areFromCameras(ledger, scene_m);
   const double share = 1 / static_cast<double>(std::max<size_t>(ledger.size(), 1));
   are_lidars_ = !ledger.empty();
@@ -79,8 +91,17 @@ SensorHabits::SensorHabits(const Ledger& ledger, std::span<const Double3> scene_
                   spread_m2_.y + way_m * (way_m.y * share),
                   spread_m2_.z + way_m * (way_m.z * share)};
   }
+  were_held_every_way_ = !are_lidars_ && std::max({length(top_), length(side_), length(ahead_)}) <
+                                             UpRule::kLeastMeanAxis;
   constexpr double kLeastLength = 0.1;
-  if (length(top_) < kLeastLength) top_ = {0, 0, kLeastLength};
+  if (were_held_every_way_ || length(top_) < kLeastLength) top_ = usual_up * kLeastLength;
+}
+
+bool SensorHabits::speakAgainst(Double3 up) const {
+  const Double3 held_up = normalized(top_);
+  const bool is_sure = were_held_every_way_ || (length(top_) > UpRule::kLeastMeanAxis &&
+                                                length(side_) < UpRule::kLeastMeanAxis);
+  return is_sure && dot(up, held_up) < UpRule::kAllRoundCosine;
 }
 
 double SensorHabits::favourOfAxes(Double3 up, double least_cosine) const {
@@ -89,6 +110,7 @@ double SensorHabits::favourOfAxes(Double3 up, double least_cosine) const {
 }
 
 double SensorHabits::likelihoodOf(Double3 up) const {
+  if (were_held_every_way_) return speakAgainst(up) ? UpRule::kAnyOtherWay : 1;
   // A camera that looks down tilts toward the walls too, so the nearer direction counts for more.
   const auto along = [&](Double3 axis) {
     return dot(up, normalized(axis)) > UpRule::kTiltCosine ? dot(up, axis) * dot(up, axis) : 0;
@@ -108,9 +130,14 @@ std::optional<Double3> SensorHabits::normalOfFloors(std::span<const Facet> facet
   std::optional<Double3> up;
   double best = 0;
   bool has_upright = false;
-  for (size_t i = 0; i < facets.size(); i += 1 + facets.size() / UpRule::kCandidates) {
-    if (up && dot(facets[i].normal, *up) > UpRule::kAxisCosine) continue;
-    const Double3 facing = facingNear(facets, normalized(facingNear(facets, facets[i].normal)));
+  // The next candidate is the facet at which a further share of the area has passed.
+  double due_area = 0;
+  for (const Facet& candidate : facets) {
+    due_area -= candidate.area;
+    if (due_area >= 0) continue;
+    due_area = all_area / UpRule::kCandidates;
+    if (up && dot(candidate.normal, *up) > UpRule::kAxisCosine) continue;
+    const Double3 facing = facingNear(facets, normalized(facingNear(facets, candidate.normal)));
     if (length(facing) < UpRule::kLeastShare * all_area) continue;
     const Double3 normal = normalized(facing);
     has_upright |= dot(normal, held_up) > UpRule::kTiltCosine;
@@ -121,20 +148,33 @@ std::optional<Double3> SensorHabits::normalOfFloors(std::span<const Facet> facet
   }
   const double unseen = UpRule::kUnseenShare * all_area * likelihoodOf(held_up) *
                         favourOfAxes(held_up, UpRule::kUnseenAxisCosine);
-  if (!has_upright && best <= unseen) return std::nullopt;
+  if (!has_upright && !were_held_every_way_ && best <= unseen) return std::nullopt;
   for (int round = 0; up && round < 8; ++round) up = normalized(facingNear(facets, *up));
   return up;
 }
 
-ViewDirections uprightDirections(const Mesh& mesh, const SensorHabits& sensors) {
+ViewDirections uprightDirections(const Mesh& mesh, const SensorHabits& sensors,
+                                 std::span<const Facet> bases) {
   constexpr size_t kMostFacets = 20000;
+  const size_t stride = 1 + mesh.triangles.size() / kMostFacets;
   std::vector<Facet> facets;
-  for (size_t i = 0; i < mesh.triangles.size(); i += 1 + mesh.triangles.size() / kMostFacets) {
-    const Double3 facing = facingOf(mesh, mesh.triangles[i]);
-    facets.push_back({normalized(facing), length(facing) / 2});
+  double all_area = 0;
+  for (const auto& [normal, area] : bases) facets.push_back({normal, UpRule::kBaseFavour * area});
+  for (size_t i = 0; i < mesh.triangles.size(); i += stride) {
+    const Double3 facing = facingOf(mesh, mesh.triangles[i]) * (static_cast<double>(stride) / 2);
+    facets.push_back({normalized(facing), length(facing)});
+    all_area += length(facing);
   }
+  std::optional<Double3> up = sensors.normalOfFloors(facets);
+  // A figure's shoulder or the side of a limb is no floor to tip it over for.
+  if (up && sensors.speakAgainst(*up) &&
+      length(facingNear(facets, *up)) < UpRule::kUnseenShare * all_area)
+    up.reset();
   const ViewDirections held = sensors.held();
-  return {sensors.normalOfFloors(facets).value_or(held.up), held.facing};
+  if (sensors.worldIsSensors()) return {up.value_or(held.up), held.facing};
+  return {up ? snappedToAxis(*up, UpRule::kLevelCosine)
+             : snappedToAxis(held.up, UpRule::kAllRoundCosine),
+          held.facing};
 }
 
 ViewDirections uprightDirections(const RayScene& scene, const SensorHabits& sensors) {

@@ -16,12 +16,14 @@ struct Facet {
 /// How the sensors of a scene were held and moved.
 class SensorHabits {
  public:
-  /// Scans count as from cameras if all of the scene lies ahead of them along z.
-  SensorHabits(const Ledger& ledger, std::span<const Double3> scene_m);
+  /// Scans count as from cameras if all of the scene lies ahead of them along z. `usual_up`, of
+  /// unit length, stands in if the sensors were held every way.
+  SensorHabits(const Ledger& ledger, std::span<const Double3> scene_m,
+               Double3 usual_up = {0, 0, 1});
   /// For sensors that are not known. `usual_up` must have unit length.
   explicit SensorHabits(Double3 usual_up) : top_(usual_up) {}
 
-  /// The mean of the sensors' own up and ahead. Up is z if they were held every way.
+  /// The mean of the sensors' own up and ahead.
   [[nodiscard]] ViewDirections held() const { return {normalized(top_), ahead_}; }
   /// Whether the world is the frame of one of the sensors, as after tracking. Its axes then say
   /// nothing of gravity.
@@ -31,6 +33,9 @@ class SensorHabits {
   /// The normal of the floors and table tops, or nothing if no flat part is likely to be one. It
   /// allows for cameras on their side, and for any sensor upside down.
   [[nodiscard]] std::optional<Double3> normalOfFloors(std::span<const Facet> facets) const;
+  /// Whether the sensors faced all sides, and their mean up is far from this direction. That mean
+  /// is then no accident of how they were tilted.
+  [[nodiscard]] bool speakAgainst(Double3 up) const;
 
  private:
   /// How well a direction of unit length suits the sensors as up, from 0.
@@ -45,11 +50,15 @@ class SensorHabits {
   Mat3<double> spread_m2_{};
   bool world_is_sensors_ = false;
   bool are_lidars_ = false;
+  bool were_held_every_way_ = false;
 };
 
-/// Up is the normal of the mesh's floors, or with none the way that the sensors were held.
-ViewDirections uprightDirections(const Mesh& mesh, const SensorHabits& sensors);
-/// The same for a volume's surface, but up is the world's nearest axis if one is near.
+/// Up is the normal of the mesh's floors or of one of `bases`, or with none the way that the
+/// sensors were held. A base is a flat side that the mesh could stand on, with the normal that is
+/// then up. Where the evidence cannot tell up from an axis of the world, it is that axis.
+ViewDirections uprightDirections(const Mesh& mesh, const SensorHabits& sensors,
+                                 std::span<const Facet> bases = {});
+/// The same for a picture of a volume's surface, which takes an axis from farther away.
 ViewDirections uprightDirections(const RayScene& scene, const SensorHabits& sensors);
 
 /// The world's axis whose cosine with a direction is over that, or else that direction.

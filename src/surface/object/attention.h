@@ -1,0 +1,42 @@
+#pragma once
+
+// People keep what they scan in the middle of the image, and let its surroundings leave the view.
+
+#include "rules/backend/mesh.h"
+#include "volume/frames/ledger.h"
+
+namespace tsdf {
+
+/// How some of a volume's cameras looked at the vertices of its mesh.
+class Attention {
+ public:
+  /// A vertex that a camera saw near the middle of its image.
+  struct Glance {
+    uint32_t vertex;
+    /// From 1 in the very middle, down to 0.
+    double weight;
+  };
+
+  /// A cloud counts as from a camera that looks along its z.
+  Attention(const Mesh& mesh, const Ledger& ledger);
+
+  /// A list for each camera.
+  [[nodiscard]] const std::vector<std::vector<Glance>>& glances() const { return glances_; }
+  /// The share of the cameras that have the point within their image, hidden or not.
+  [[nodiscard]] double shareInView(Double3 point_m) const;
+
+ private:
+  struct View {
+    Pose camera_from_world;
+    /// Half of the image's width and height, over the focal length.
+    double slope_x;
+    double slope_y;
+  };
+
+  static std::vector<Glance> glancesOf(const View& view, const Mesh& mesh);
+
+  std::vector<View> views_;
+  std::vector<std::vector<Glance>> glances_;
+};
+
+}  // namespace tsdf

@@ -1,0 +1,305 @@
+#include "surface/object/isolation.h"
+
+#include <map>
+
+#include "base/stopping.h"
+#include "surface/editing/convex_bound.h"
+#include "surface/editing/mesh_edits.h"
+#include "surface/object/attention.h"
+#include "surface/object/orbit.h"
+#include "surface/object/plane_fitting.h"
+
+namespace tsdf {
+namespace {
+
+struct IsolationRule {
+  static constexpr size_t kMostBackdrops = 6;
+  static constexpr size_t kMostSamples = 10000;
+  /// A surface that comes this near to a side of the box goes on beyond it.
+  static constexpr double kSideVoxels = 2.5;
+  /// What fewer of the cameras have in view may belong to the surroundings.
+  static constexpr double kWatchedShare = 0.95;
+
+  /// A plane that ends within the box is a table, and no seat of a chair, if this share of it may
+  /// belong to the surroundings and it is so much wider than the thing on it.
+  static constexpr double kLeastUnwatchedShare = 0.15;
+  static constexpr double kLeastWidthRatio = 1.5;
+  /// That thing also draws this share of the attention that it and the plane did together.
+  static constexpr double kLeastAttentionKept = 0.25;
+  /// What stands before a backdrop is in the middle of this share of the images.
+  static constexpr double kLeastPresence = 0.5;
+  /// What a backdrop cuts off behind it draws at most this share of that thing's attention.
+  static constexpr double kMostAttentionBehind = 0.15;
+
+  /// A loose piece is part of the object if this share of it is within so many voxels of the
+  /// object's hull, or of the space between that and a backdrop.
+  static constexpr double kLeastShareWithin = 0.75;
+  static constexpr float kHullMarginVoxels = 2;
+  /// A piece with under this share of the object's vertices is a crumb.
+  static constexpr double kCrumbShare = 0.01;
+  /// A thing that leaves the box is no object if over this share of it is in under half the images.
+  static constexpr double kMostSeldomSeenShare = 0.25;
+};
+
+/// The pieces of a scene that are left by some cuts, and the one that draws the most attention.
+struct Partition {
+  std::vector<Backdrop> backdrops;
+  /// As pieceByVertex() gives them.
+  std::vector<uint32_t> pieces;
+  uint32_t subject = kNoPiece;
+  /// The sum of the weights of the glances at the subject, and the share of cameras that have one.
+  double attention = 0;
+  double presence = 0;
+  Bounds bounds{};
+};
+
+class Isolator {
+ public:
+  Isolator(const Mesh& mesh, const VolumeHeader& header, const Bounds& box)
+      : mesh_(mesh),
+        voxel_m_(header.settings.voxel_size_m),
+        inner_box_(box.widened(-IsolationRule::kSideVoxels * voxel_m_)),
+        attention_(mesh, header.ledger) {}
+
+  /// Cuts planes away until the subject stands free, or no plane is left that could be a backdrop.
+  [[nodiscard]] Partition cutBackdrops() const {
+    Partition scene = partitionBy({});
+    while (scene.subject != kNoPiece && scene.backdrops.size() < IsolationRule::kMostBackdrops) {
+      std::optional<Partition> cut = cutFromSubject(scene);
+      // Legs that are too thin to show leave an object in the air above its floor.
+      if (!cut && scene.backdrops.empty()) cut = cutFromRest(scene);
+      if (!cut) break;
+      scene = *std::move(cut);
+    }
+    return scene;
+  }
+
+  [[nodiscard]] bool isPartOfSurroundings(const Partition& scene) const {
+    const std::vector<PlaneSample> samples = samplesOf(scene, true);
+    const auto seldom_seen = std::ranges::count_if(samples, [&](const PlaneSample& sample) {
+      return attention_.shareInView(sample.position_m) < 0.5;
+    });
+    return leavesBox(scene.bounds) &&
+           static_cast<double>(seldom_seen) >
+               IsolationRule::kMostSeldomSeenShare * static_cast<double>(samples.size());
+  }
+
+  /// A flag for each vertex, which is set for those of the subject and of its loose parts.
+  [[nodiscard]] std::vector<bool> verticesOfObject(const Partition& scene) const {
+    const ConvexBound hull = hullDownToBackdrops(scene);
+    const Bounds around = scene.bounds.widened(length(scene.bounds.size()));
+    struct Count {
+      double all = 0;
+      double within = 0;
+    };
+    std::map<uint32_t, Count> counts;
+    for (size_t i = 0; i < scene.pieces.size(); ++i) {
+      throwIfStopped(i);
+      if (scene.pieces[i] == kNoPiece) continue;
+      const Double3 place_m = mesh_.vertices[i].position_m;
+      Count& count = counts[scene.pieces[i]];
+      ++count.all;
+      if (scene.pieces[i] == scene.subject ||
+          (around.holds(place_m) &&
+           hull.distanceOf(inVoxels(place_m)) < IsolationRule::kHullMarginVoxels))
+        ++count.within;
+    }
+    const double least = IsolationRule::kCrumbShare * counts[scene.subject].all;
+    std::vector<bool> is_kept(scene.pieces.size());
+    for (size_t i = 0; i < is_kept.size(); ++i) {
+      const auto [all, within] = counts[scene.pieces[i]];
+      is_kept[i] = all >= least && within >= IsolationRule::kLeastShareWithin * all;
+    }
+    return is_kept;
+  }
+
+ private:
+  [[nodiscard]] Partition partitionBy(std::vector<Backdrop> backdrops) const {
+    std::vector<bool> is_left(mesh_.vertices.size());
+    for (size_t i = 0; i < is_left.size(); ++i) {
+      is_left[i] = std::ranges::none_of(
+          backdrops, [&](const Backdrop& backdrop) { return backdrop.takes(mesh_.vertices[i]); });
+    }
+    Partition scene{std::move(backdrops), pieceByVertex(mesh_, is_left)};
+    chooseSubject(scene);
+    for (size_t i = 0; i < is_left.size(); ++i) {
+      if (is_left[i] && scene.pieces[i] == scene.subject)
+        scene.bounds.take(mesh_.vertices[i].position_m);
+    }
+    return scene;
+  }
+
+  /// Each camera's vote is the root of its attention. A small thing in the middle of all images so
+  /// wins over a large one that fills the middle of a few.
+  void chooseSubject(Partition& scene) const {
+    struct Tally {
+      double votes = 0;
+      double attention = 0;
+      double cameras = 0;
+    };
+    std::map<uint32_t, Tally> tallies;
+    for (const auto& glances : attention_.glances()) {
+      std::map<uint32_t, double> of_camera;
+      for (const auto [vertex, weight] : glances) of_camera[scene.pieces[vertex]] += weight;
+      of_camera.erase(kNoPiece);
+      for (const auto& [piece, weight] : of_camera) {
+        Tally& tally = tallies[piece];
+        tally = {tally.votes + std::sqrt(weight), tally.attention + weight, tally.cameras + 1};
+      }
+    }
+    if (tallies.empty()) return;
+    const auto& [piece, tally] = *std::ranges::max_element(
+        tallies, {}, [](const auto& entry) { return entry.second.votes; });
+    scene.subject = piece;
+    scene.attention = tally.attention;
+    scene.presence = tally.cameras / static_cast<double>(attention_.glances().size());
+  }
+
+  /// Samples of the subject, or else of all other pieces. Those that may belong to the
+  /// surroundings are seeds.
+  [[nodiscard]] std::vector<PlaneSample> samplesOf(const Partition& scene, bool of_subject) const {
+    const auto is_wanted = [&](uint32_t piece) {
+      return piece != kNoPiece && (piece == scene.subject) == of_subject;
+    };
+    const size_t stride =
+        1 + std::ranges::count_if(scene.pieces, is_wanted) / IsolationRule::kMostSamples;
+    std::vector<PlaneSample> samples;
+    for (size_t i = 0, passed = 0; i < scene.pieces.size(); ++i) {
+      if (!is_wanted(scene.pieces[i]) || passed++ % stride != 0) continue;
+      const Vertex& vertex = mesh_.vertices[i];
+      const double share = attention_.shareInView(vertex.position_m);
+      // A sensor bends a floor, which must fit best where it is seen most: around the object.
+      samples.push_back(
+          {vertex.position_m, vertex.normal.as<double>(), 1e-3 + share * share * share * share,
+           share < IsolationRule::kWatchedShare || !inner_box_.holds(vertex.position_m)});
+    }
+    return samples;
+  }
+
+  [[nodiscard]] Partition partitionBy(const Partition& scene, const Backdrop& plane) const {
+    std::vector<Backdrop> backdrops = scene.backdrops;
+    backdrops.push_back(plane);
+    return partitionBy(std::move(backdrops));
+  }
+
+  [[nodiscard]] std::optional<Partition> cutFromSubject(const Partition& scene) const {
+    const std::vector<PlaneSample> samples = samplesOf(scene, true);
+    for (const Backdrop& plane : findPlanes(samples, voxel_m_)) {
+      Partition cut = partitionBy(scene, plane);
+      if (cut.presence >= IsolationRule::kLeastPresence &&
+          attentionBehind(plane, scene) <= IsolationRule::kMostAttentionBehind * cut.attention &&
+          reachesBeyond(plane, samples, scene, cut))
+        return cut;
+    }
+    return std::nullopt;
+  }
+
+  /// Cuts away a plane that the subject does not touch.
+  [[nodiscard]] std::optional<Partition> cutFromRest(const Partition& scene) const {
+    const std::vector<PlaneSample> subject = samplesOf(scene, true);
+    const std::vector<PlaneSample> rest = samplesOf(scene, false);
+    for (const Backdrop& plane : findPlanes(rest, voxel_m_)) {
+      const auto is_in_front = [&](const PlaneSample& sample) {
+        return plane.heightM(sample.position_m) > -plane.roughness_m;
+      };
+      if (!std::ranges::all_of(subject, is_in_front)) continue;
+      Partition cut = partitionBy(scene, plane);
+      if (cut.subject != kNoPiece && reachesBeyond(plane, rest, scene, cut)) return cut;
+    }
+    return std::nullopt;
+  }
+
+  /// The attention that the subject draws with its parts behind the plane.
+  [[nodiscard]] double attentionBehind(const Backdrop& plane, const Partition& scene) const {
+    double sum = 0;
+    for (const auto& glances : attention_.glances()) {
+      for (const auto [vertex, weight] : glances) {
+        if (scene.pieces[vertex] == scene.subject &&
+            plane.heightM(mesh_.vertices[vertex].position_m) < -3 * plane.roughness_m)
+          sum += weight;
+      }
+    }
+    return sum;
+  }
+
+  /// Whether the plane's surface goes on well beyond the thing before it.
+  [[nodiscard]] bool reachesBeyond(const Backdrop& plane, std::span<const PlaneSample> samples,
+                                   const Partition& scene, const Partition& cut) const {
+    Bounds surface;
+    double surplus_unwatched = 0;
+    for (const PlaneSample& sample : samples) {
+      if (!liesOn(plane, sample, voxel_m_)) continue;
+      surface.take(sample.position_m);
+      surplus_unwatched += (sample.is_seed ? 1 : 0) - IsolationRule::kLeastUnwatchedShare;
+    }
+    return leavesBox(surface) ||
+           (surplus_unwatched > 0 &&
+            length(surface.size()) > IsolationRule::kLeastWidthRatio * length(cut.bounds.size()) &&
+            cut.attention > IsolationRule::kLeastAttentionKept * scene.attention);
+  }
+
+  [[nodiscard]] bool leavesBox(const Bounds& bounds) const {
+    return !inner_box_.holds(bounds.min_m) || !inner_box_.holds(bounds.max_m);
+  }
+
+  [[nodiscard]] Float3 inVoxels(Double3 place_m) const {
+    return ((place_m - mesh_.vertices[0].position_m) / voxel_m_).as<float>();
+  }
+
+  [[nodiscard]] ConvexBound hullDownToBackdrops(const Partition& scene) const {
+    Mesh subject;
+    for (const PlaneSample& sample : samplesOf(scene, true))
+      subject.vertices.emplace_back().position_m = sample.position_m;
+    const std::optional<Backdrop> support = nearestBackdrop(scene.backdrops, subject);
+    std::vector<Float3> points;
+    for (const Vertex& vertex : subject.vertices) {
+      points.push_back(inVoxels(vertex.position_m));
+      if (support) points.push_back(inVoxels(support->footOf(vertex.position_m)));
+    }
+    return {points, {}};
+  }
+
+  const Mesh& mesh_;
+  double voxel_m_;
+  Bounds inner_box_;
+  Attention attention_;
+};
+
+[[noreturn]] void refuse(const Message& cause) {
+  throw InputError(
+      Message("no object was found: ", cause,
+              ". Put a box around the object with {region}, or take the whole scene with "
+              "{preset model}."));
+}
+
+void cropTo(const Bounds& box, Mesh& mesh) {
+  std::vector<bool> is_inside(mesh.vertices.size());
+  for (size_t i = 0; i < is_inside.size(); ++i)
+    is_inside[i] = box.holds(mesh.vertices[i].position_m);
+  keepVertices(mesh, is_inside);
+}
+
+}  // namespace
+
+SearchSpace::SearchSpace(const std::optional<Bounds>& given,
+                         std::span<const Pose> world_from_cameras)
+    : box(given.value_or(Bounds())), is_given(given.has_value()) {
+  if (is_given) return;
+  const std::optional<Orbit> orbit = findOrbit(world_from_cameras);
+  if (!orbit) refuse("the cameras do not circle one thing and keep it in view");
+  box = orbit->space;
+}
+
+std::vector<Backdrop> isolateObject(Mesh& mesh, const VolumeHeader& header,
+                                    const SearchSpace& space) {
+  cropTo(space.box, mesh);
+  const Isolator isolator(mesh, header, space.box);
+  const Partition scene = isolator.cutBackdrops();
+  if (scene.subject == kNoPiece) refuse("there is no surface in the middle of the images");
+  if (!space.is_given && isolator.isPartOfSurroundings(scene))
+    refuse("what the cameras face does not stand apart from its surroundings");
+  keepVertices(mesh, isolator.verticesOfObject(scene));
+  return scene.backdrops;
+}
+
+}  // namespace tsdf

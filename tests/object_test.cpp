@@ -1,0 +1,338 @@
+#include <numbers>
+
+#include "base/parallel.h"
+#include "io/mesh/mesh_reader.h"
+#include "support/mesh_facts.h"
+#include "support/program.h"
+#include "support/recordings.h"
+#include "surface/object/orbit.h"
+#include "volume/mesh/mesh_measures.h"
+
+namespace tsdf {
+namespace {
+
+using Kind = Shape::Kind;
+using Shapes = std::vector<Shape>;
+
+constexpr Double3 kFigureMiddleM{0, 0, 0.1};
+constexpr double kFigureHeightM = 0.204;
+
+/// It stands on z = 0, on a plate of 9 by 7 cm, and holds out one arm.
+Shapes figure(double yaw_rad = 0) {
+  const Double3 side{std::cos(yaw_rad), std::sin(yaw_rad), 0};
+  const Rgba clay = makeRgba(200, 120, 80);
+  return {{Kind::kBox, {0, 0, 0.01}, {0.045, 0.035, 0.01}, clay, yaw_rad},
+          {Kind::kCylinder, side * 0.018 + Double3{0, 0, 0.05}, {0.012, 0.012, 0.035}, clay},
+          {Kind::kCylinder, side * -0.018 + Double3{0, 0, 0.05}, {0.012, 0.012, 0.035}, clay},
+          {Kind::kBall, {0, 0, 0.115}, {0.04, 0.028, 0.05}, clay, yaw_rad},
+          {Kind::kBall, {0, 0, 0.18}, {0.024, 0.024, 0.024}, clay},
+          {Kind::kBall, side * 0.05 + Double3{0, 0, 0.135}, {0.035, 0.01, 0.01}, clay, yaw_rad}};
+}
+
+constexpr Shape kFloor{Kind::kBox, {0, 0, -1}, {9, 9, 0.25}};
+constexpr Shape kTable{Kind::kBox, {0, 0, -0.02}, {0.5, 0.35, 0.02}};
+
+/// A mug, a box that is larger than the figure, and a book as high as its plate.
+Shapes clutteredTable() {
+  return {kFloor,
+          kTable,
+          {Kind::kCylinder, {0.14, 0.06, 0.05}, {0.04, 0.04, 0.05}},
+          {Kind::kBox, {-0.2, -0.05, 0.1}, {0.08, 0.12, 0.1}, kUncoloredSurface, 0.4},
+          {Kind::kBox, {0, 0.2, 0.01}, {0.1, 0.07, 0.01}}};
+}
+
+Scene sceneOf(const Shapes& first, const Shapes& second = {}) {
+  Scene scene;
+  for (const Shape& shape : first) scene.add(shape);
+  for (const Shape& shape : second) scene.add(shape);
+  return scene;
+}
+
+/// A hand that rises and falls, and aims a little off. The angles are in turns.
+std::vector<Pose> arcAround(Double3 target_m, double radius_m, double first, double last,
+                            int views = 20) {
+  std::vector<Pose> poses(views);
+  for (int i = 0; i < views; ++i) {
+    const double angle = 2 * std::numbers::pi * (first + (last - first) * i / views);
+    const Double3 way{std::cos(angle), std::sin(angle), 0.6 + 0.2 * std::sin(3 * angle)};
+    const Double3 miss{std::sin(7.0 * i), std::sin(11.0 * i), std::sin(13.0 * i)};
+    poses[i] = lookAt(target_m + way * radius_m, target_m + miss * (0.03 * radius_m), {0, 0, 1});
+  }
+  return poses;
+}
+
+class Object : public testing::Test {
+ protected:
+  void record(const Scene& scene, const std::vector<Pose>& poses, const Pose& world = {}) {
+    std::vector<Shot> shots = shotsOf(scene, poses);
+    for (Shot& shot : shots) shot.world_from_camera = world * shot.world_from_camera;
+    std::filesystem::remove_all(folder);
+    writeShots(folder, shots);
+  }
+
+  void forgetPoses() const {
+    for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+      if (toText(entry.path()).ends_with(".pose.txt")) std::filesystem::remove(entry.path());
+    }
+  }
+
+  template <typename... Words>
+  Outcome cutOut(const Words&... words) const {
+    return run(folder, "--preset", "object", "--refine=false", "--texture=false", "-o", model,
+               "--json", words...);
+  }
+
+  /// The angle between the model's y and this direction of the world.
+  static double tiltDeg(const Json& report, Double3 up) {
+    const auto row = report.at("mesh_from_world")[1].get<std::vector<double>>();
+    return std::acos(std::min(dot(Double3{row[0], row[1], row[2]}, up), 1.0)) * 180 /
+           std::numbers::pi;
+  }
+
+  /// The model is the figure from its plate to its head, with its arm and nothing else.
+  void expectFigureAlone() const {
+    const Mesh mesh = readMeshOrCloud(model);
+    const Bounds bounds = boundsOf(mesh);
+    EXPECT_NEAR(bounds.min_m.y, 0, 1e-6);
+    EXPECT_NEAR(bounds.max_m.y, kFigureHeightM, 0.005);
+    EXPECT_NEAR(widthUpToM(mesh, 0.015), std::hypot(0.09, 0.07), 0.01);
+    EXPECT_NEAR(widthUpToM(mesh, 1), std::hypot(0.13, 0.035), 0.01);
+  }
+
+  /// The greatest level distance between two vertices under that height.
+  static double widthUpToM(const Mesh& mesh, double height_m) {
+    double most_m = 0;
+    for (int degrees = 0; degrees < 180; degrees += 3) {
+      const double angle = degrees * std::numbers::pi / 180;
+      Bounds along;
+      for (const Vertex& vertex : mesh.vertices) {
+        const auto [x, y, z] = vertex.position_m;
+        if (y < height_m) along.take({x * std::cos(angle) + z * std::sin(angle), 0, 0});
+      }
+      most_m = std::max(most_m, along.size().x);
+    }
+    return most_m;
+  }
+
+  Scratch scratch;
+  Path folder = scratch / "in";
+  Path model = scratch / "a.ply";
+};
+
+TEST_F(Object, AFigureAmongClutterComesOutAloneAndItsOptionsGiveTheSameVolume) {
+  record(sceneOf(figure(), clutteredTable()), arcAround(kFigureMiddleM, 0.4, 0, 1));
+  const Json report = cutOut("--volume", scratch / "a.tsdf").json();
+  expectFigureAlone();
+  EXPECT_LT(tiltDeg(report, {0, 0, 1}), 0.3);
+  EXPECT_EQ(report.at("voxel_size"), 0.004);
+  EXPECT_EQ(report.at("warnings").size(), 0U);
+
+  std::vector<std::string> words{toText(folder), "-o", toText(scratch / "b.ply"), "--json"};
+  for (const std::string flag : report.at("object_options")) {
+    words.push_back(flag);
+    words.back()[flag.find(' ')] = '=';
+  }
+  EXPECT_EQ(runWords(words).digest(), report.at("digest"));
+
+  run("mesh", scratch / "a.tsdf", "--preset", "object", "--texture=false", "--photos", folder,
+      "--threads", 1, "-o", scratch / "b.ply");
+  EXPECT_TRUE(contentOf(scratch / "b.ply") == contentOf(model));
+}
+
+TEST_F(Object, ItIsCutFromAStoredVolumeOfTheWholeScene) {
+  record(sceneOf(figure(), clutteredTable()), arcAround(kFigureMiddleM, 0.4, 0, 1));
+  run(folder, "--voxel", 0.004, "--max-depth", 0.8, "--no-color", "--volume", scratch / "a.tsdf");
+  ASSERT_EQ(run("mesh", scratch / "a.tsdf", "--preset", "object", "-o", model).status, 0);
+  expectFigureAlone();
+}
+
+TEST_F(Object, HalfAnOrbitInATiltedWorldGivesOneSolidWithAFlatBase) {
+  Random random(5);
+  const Pose world = randomPose(random, 5);
+  record(sceneOf(figure(), clutteredTable()), arcAround(kFigureMiddleM, 0.4, 0.55, 1.05), world);
+  const Json report = cutOut("--watertight").json();
+  expectFigureAlone();
+  EXPECT_LT(tiltDeg(report, world.rotation * Double3{0, 0, 1}), 0.3);
+  const Mesh solid = readMeshOrCloud(model);
+  const MeshFacts facts(solid);
+  EXPECT_EQ(facts.components, 1U);
+  EXPECT_EQ(facts.border_edges + facts.bad_edges + facts.degenerate, 0U);
+
+  Mesh base = solid;
+  std::erase_if(base.triangles, [&](const Triangle& triangle) {
+    return std::ranges::any_of(triangle.vertices,
+                               [&](uint32_t i) { return solid.vertices[i].position_m.y > 5e-4; });
+  });
+  EXPECT_GT(MeshFacts(base).area_m2, 0.6 * 0.09 * 0.07);
+}
+
+TEST_F(Object, ATableThatEndsInViewGoesButTheSeatOfAChairStays) {
+  record(sceneOf(figure(), {kFloor, {Kind::kCylinder, {0, 0, -0.02}, {0.3, 0.3, 0.02}}}),
+         arcAround(kFigureMiddleM, 0.45, 0, 1));
+  ASSERT_EQ(cutOut().status, 0);
+  expectFigureAlone();
+
+  Shapes chair{kFloor,
+               {Kind::kBox, {0, 0, -0.31}, {0.22, 0.22, 0.015}},
+               {Kind::kBox, {0, 0.21, -0.05}, {0.22, 0.015, 0.25}}};
+  for (const double x : {-0.2, 0.2}) {
+    for (const double y : {-0.2, 0.2})
+      chair.push_back({Kind::kBox, {x, y, -0.53}, {0.015, 0.015, 0.22}});
+  }
+  record(sceneOf(chair), arcAround({0, 0, -0.2}, 0.7, 0, 1));
+  ASSERT_EQ(cutOut().status, 0);
+  const Mesh mesh = readMeshOrCloud(model);
+  EXPECT_NEAR(boundsOf(mesh).size().y, 0.95, 0.015);
+  EXPECT_NEAR(widthUpToM(mesh, 0.1), std::hypot(0.43, 0.43), 0.02);
+}
+
+TEST_F(Object, ACabinetLosesTheWallThatItTouchesAndStandsOnTheFloor) {
+  record({kFloor,
+          {Kind::kBox, {0, 0.7, 0}, {4, 0.5, 2}},
+          {Kind::kBox, {0, 0, -0.35}, {0.3, 0.2, 0.4}}},
+         arcAround({0, 0, -0.35}, 1.3, 0.55, 0.95));
+  EXPECT_EQ(cutOut("--watertight").json().at("components"), 1);
+  const MeshFacts facts(readMeshOrCloud(model));
+  EXPECT_LT(maxMagnitude(facts.bounds.size() - Double3{0.6, 0.8, 0.4}), 0.02);
+  EXPECT_NEAR(facts.volume_m3 / (0.6 * 0.8 * 0.4), 1, 0.05);
+}
+
+TEST_F(Object, ARecordingWithNoPosesIsTrackedFirst) {
+  record(sceneOf(figure(), clutteredTable()), arcAround(kFigureMiddleM, 0.4, 0.6, 1, 24));
+  forgetPoses();
+  ASSERT_EQ(cutOut().status, 0);
+  expectFigureAlone();
+}
+
+TEST_F(Object, ATurntableBeforeAStillCameraIsFollowed) {
+  const Shapes desk{kTable,
+                    {Kind::kBox, {0, 0.85, 0}, {3, 0.5, 2}},
+                    {Kind::kBox, {0.25, 0, 0.07}, {0.05, 0.05, 0.07}}};
+  const Pose camera = lookAt({0, -0.36, 0.3}, kFigureMiddleM, {0, 0, 1});
+  const auto record_turns = [&](const std::function<Shapes(double)>& turned_by) {
+    std::filesystem::create_directory(folder);
+    parallelFor(30, [&](size_t i) {
+      const Scene scene = sceneOf(turned_by(0.13 * static_cast<double>(i)), desk);
+      writeShot(folder, i, takeShot(scene, {{300, 300, 159.5, 119.5}, 320, 240}, camera, i));
+    });
+    forgetPoses();
+  };
+  record_turns(figure);
+  const Json report = cutOut().json();
+  EXPECT_EQ(report.at("warnings").size(), 0U);
+  const Mesh mesh = readMeshOrCloud(model);
+  EXPECT_NEAR(boundsOf(mesh).size().y, kFigureHeightM, 0.012);
+  EXPECT_NEAR(widthUpToM(mesh, 0.01), std::hypot(0.09, 0.07), 0.01);
+
+  // This ball only swells and shrinks.
+  record_turns([](double phase) {
+    return Shapes{
+        {Kind::kBall, {0, 0, 0.08}, Double3{0.05, 0.05, 0.05} * (1 + 0.3 * std::sin(phase))}};
+  });
+  EXPECT_TRUE(refused(cutOut(), {"finds no turn"}));
+}
+
+TEST_F(Object, ARecordingThatCirclesNothingIsRefusedWithACureThatWorks) {
+  record(sceneOf(figure(), clutteredTable()),
+         sidewaysAlong({-0.1, -0.35, 0.3}, {0.03, 0, 0}, {0, 1, -0.6}, 8));
+  EXPECT_TRUE(refused(cutOut(), {"do not circle", "--region", "--preset model"}));
+  ASSERT_EQ(cutOut("--region=-0.07,-0.07,-0.03,0.095,0.07,0.25").status, 0);
+  EXPECT_NEAR(boundsOf(readMeshOrCloud(model)).size().y, kFigureHeightM, 0.008);
+
+  record({kFloor}, arcAround({0, 0, -0.75}, 0.6, 0, 1, 8));
+  EXPECT_TRUE(refused(cutOut(), {"does not stand apart", "--region"}));
+}
+
+TEST(Orbits, AreFoundDespiteAPauseAndGlancesAsideButNotInAPan) {
+  const Double3 target_m{5e5, 4e6, 30};
+  std::vector<Pose> poses = arcAround(target_m, 1, 0, 0.3, 30);
+  poses.insert(poses.end(), 500,
+               lookAt(target_m + Double3{2, 0, 1}, target_m + Double3{3, 3, 0}, {0, 0, 1}));
+  for (const Pose& aside : arcAround(target_m + Double3{0, 3, 0}, 2, 0.7, 0.9, 4))
+    poses.push_back(aside);
+  EXPECT_LT(length(findOrbit(poses).value_or(Orbit{}).focus_m - target_m), 0.1);
+
+  std::vector<Pose> pan = arcAround({}, 0.3, 0, 1);
+  for (Pose& pose : pan) pose = lookAt(pose.translation_m, pose.translation_m * 2.0, {0, 0, 1});
+  EXPECT_FALSE(findOrbit(pan));
+  EXPECT_FALSE(findOrbit({}));
+}
+
+/// Views from all sides, also from below. With `rolls` the cameras' tops point any way.
+std::vector<Pose> allRound(bool rolls) {
+  std::vector<Pose> poses(32);
+  for (size_t i = 0; i < poses.size(); ++i) {
+    const auto turn = static_cast<double>(i);
+    const double z = 1 - (2 * turn + 1) / static_cast<double>(poses.size());
+    const Double3 way =
+        Double3{std::cos(2.4 * turn), std::sin(2.4 * turn), 0} * std::sqrt(1 - z * z) +
+        Double3{0, 0, z};
+    const Double3 top =
+        rolls ? Double3{std::sin(5 * turn), std::sin(7 * turn + 1), std::sin(17 * turn + 2)}
+              : Double3{0, 0, 1};
+    poses[i] = lookAt(kFigureMiddleM + way * 0.35, kFigureMiddleM, normalized(top));
+  }
+  return poses;
+}
+
+TEST_F(Object, AFigureScannedAllRoundStaysUprightAndIsOneBody) {
+  const Pose y_up{{{1, 0, 0}, {0, 0, 1}, {0, -1, 0}}};
+  const Shapes whole = figure();
+  const Shapes with_no_plate(whole.begin() + 3, whole.end());
+  for (const bool rolls : {false, true}) {
+    for (const Shapes& shapes : {whole, with_no_plate}) {
+      record(sceneOf(shapes), allRound(rolls), y_up);
+      const Json report = run(folder, "--voxel", 0.002, "--no-color", "--watertight", "--up", "y",
+                              "-o", model, "--json")
+                              .json();
+      EXPECT_EQ(tiltDeg(report, {0, 1, 0}), 0) << rolls << shapes.size();
+      EXPECT_EQ(report.at("components"), 1) << rolls << shapes.size();
+    }
+  }
+}
+
+TEST_F(Object, AFlatBaseShowsUpWhereNothingElseDoes) {
+  Random random(8);
+  const Pose world = randomPose(random, 1);
+  // A mushroom, whose only flat part is its underside.
+  const Scene mushroom{{Kind::kCylinder, {0, 0, 0.06}, {0.04, 0.04, 0.06}},
+                       {Kind::kBall, {0, 0, 0.13}, {0.06, 0.06, 0.05}}};
+  // These cameras leave the underside open, and all lean one way.
+  std::vector<Pose> leaning = arcAround(kFigureMiddleM, 0.3, 0, 1);
+  for (Pose& pose : leaning)
+    pose = lookAt(pose.translation_m, kFigureMiddleM, normalized(Double3{0.4, 0, 1}));
+  for (const std::vector<Pose>& poses : {allRound(true), leaning}) {
+    record(mushroom, poses, world);
+    const Json report =
+        run(folder, "--voxel", 0.003, "--no-color", "--up", "y", "-o", model, "--json").json();
+    EXPECT_LT(tiltDeg(report, world.rotation * Double3{0, 0, 1}), 2);
+  }
+}
+
+TEST(RealObjects, TheChairHasFourLegsAndTheCabinetNoFloor) {
+  TSDF_NEEDS_REAL_DATA();
+  const Scratch scratch;
+  const auto cut_out = [&](const char* name) {
+    EXPECT_EQ(run(realData(name), "--preset", "object", "--texture=false", "-o", scratch / "a.ply")
+                  .status,
+              0);
+    return readMeshOrCloud(scratch / "a.ply");
+  };
+  const Mesh chair = cut_out("3d-scanner-app");
+  EXPECT_NEAR(boundsOf(chair).size().y, 0.94, 0.03);
+  EXPECT_LT(maxMagnitude(boundsOf(chair).size()), 1);
+  std::vector<Double3> legs_m;
+  for (const Vertex& vertex : chair.vertices) {
+    const auto is_near = [&](Double3 leg_m) { return length(leg_m - vertex.position_m) < 0.35; };
+    if (std::fabs(vertex.position_m.y - 0.15) < 0.03 && std::ranges::none_of(legs_m, is_near))
+      legs_m.push_back(vertex.position_m);
+  }
+  EXPECT_EQ(legs_m.size(), 4U);
+
+  const MeshFacts cabinet(cut_out("tum-fr3-cabinet"));
+  EXPECT_LT(maxMagnitude(cabinet.bounds.size() - Double3{0.82, 0.57, 0.48}), 0.03);
+  EXPECT_EQ(cabinet.components, 1U);
+}
+
+}  // namespace
+}  // namespace tsdf
