@@ -38,6 +38,16 @@ cases:
   pieces-nuscenes: {dataset: nuscenes, expect: {components: {max: 870}}}
   pieces-kitti: {dataset: kitti, expect: {components: {max: 680}}}
 
+  # A lost part lowers the area, and a piece of the floor raises it.
+  object-chair:
+    dataset: 3d-scanner-app
+    options: {preset: object, watertight: true, texture: false}
+    expect: {components: 1, closed: true, area: {min: 1.8, max: 2.2}}
+  object-cabinet:
+    dataset: tum-fr3-cabinet
+    options: {preset: object, watertight: true, texture: false}
+    expect: {components: 1, closed: true, area: {min: 1.8, max: 2.2}, enclosed_volume: {min: 0.17, max: 0.2}}
+
   track-hololens:
     dataset: hololens
     options: {track: true, voxel: 0.1}
