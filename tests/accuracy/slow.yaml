@@ -62,7 +62,13 @@ cases:
       path_error: {max: 1}
   track-kitti101:
     dataset: kitti101
-    options: {track: true, voxel: 0.5}
+    options:
+      track: true
+      voxel: 0.5
+      # The given poses are the camera's. This is the LiDAR's place on it, `Tr` in calib.txt.
+      extrinsic: [0.000428, -0.999967, -0.008084, -0.011985,
+                  -0.007211, 0.008081, -0.999941, -0.054040,
+                  0.999974, 0.000486, -0.007207, -0.292197]
     expect:
       frames_lost: 0
       path_error: {max: 0.11}
