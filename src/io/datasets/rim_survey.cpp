@@ -25,6 +25,7 @@ std::vector<FrameJob> jobsToSurvey(const Dataset& dataset) {
   }
   std::vector<FrameJob> jobs;
   const size_t count = std::min(usable.size(), RimSurvey::kMostPhotos);
+  jobs.reserve(count);
   for (size_t i = 0; i < count; ++i)
     jobs.push_back({&dataset, usable[i * usable.size() / count], {}, true, i, Purpose::kPhoto});
   return jobs;

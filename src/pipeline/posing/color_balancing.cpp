@@ -32,11 +32,13 @@ double typicalDepthM(std::span<const FrameJob> jobs) {
   constexpr size_t kMostFrames = 8;
   std::vector<FrameJob> some;
   const size_t count = std::min(jobs.size(), kMostFrames);
+  some.reserve(count);
   for (size_t i = 0; i < count; ++i) some.push_back(jobs[i * jobs.size() / count]);
   std::vector<double> depths_m;
   for (const std::optional<CoarseView>& view : readCoarseViews(some, 4)) {
-    for (int cell = 0; view && cell < view->grid.cells(); ++cell) {
-      if (view->depthM(cell) > 0) depths_m.push_back(view->depthM(cell));
+    if (!view) continue;
+    for (const Float3& point_m : view->points_m) {
+      if (point_m.z > 0) depths_m.push_back(point_m.z);
     }
   }
   return medianOf(depths_m);
