@@ -7,17 +7,19 @@
 namespace tsdf::cuda {
 namespace {
 
+constexpr int kWarpLanes = 32;
 constexpr int kTileSide = 8;
 
 constexpr int kSearchThreads = 128;
 
 constexpr int kPackColumns = 32;
-constexpr int kPackRows = 32;
 constexpr int kPackThreads = 256;
-constexpr int kWidenRows = kPackThreads / kPackColumns;
+/// The rows that a thread block covers at once.
+constexpr int kPackStep = kPackThreads / kPackColumns;
 
 /// A batch's views, in device memory.
 struct BatchViews {
+  static constexpr int kPackRows = 4 * kPackStep;
   static constexpr int kTileThreads = 4;
 
   const DepthView* views;
@@ -28,6 +30,7 @@ struct BatchViews {
 /// A single view is a kernel's argument, which needs neither a copy nor loads.
 struct LoneView {
   /// One frame leaves most of the GPU idle, and takes as long as its hardest tile.
+  static constexpr int kPackRows = 2 * kPackStep;
   static constexpr int kTileThreads = 16;
 
   DepthView view;
@@ -40,6 +43,7 @@ template <typename Views>
 __global__ void __launch_bounds__(kPackThreads)
     makeSensorPixels(const __grid_constant__ Views views) {
   const DepthView& view = views[blockIdx.z];
+  constexpr int kPackRows = Views::kPackRows;
   constexpr int kStride = kPackColumns + 2 * kMostSlopePixels;
   __shared__ float depths[(kPackRows + 2 * kMostSlopePixels) * kStride];
   const int left = static_cast<int>(blockIdx.x) * kPackColumns;
@@ -49,9 +53,8 @@ __global__ void __launch_bounds__(kPackThreads)
   const int border = sensor.slope_pixels;
   const int x = static_cast<int>(threadIdx.x) % kPackColumns;
   const int first_y = static_cast<int>(threadIdx.x) / kPackColumns;
-  constexpr int kRowStep = kPackThreads / kPackColumns;
   float* const tile = depths + kMostSlopePixels * (kStride + 1);
-  for (int y = first_y - border; y < kPackRows + border; y += kRowStep)
+  for (int y = first_y - border; y < kPackRows + border; y += kPackStep)
     tile[y * kStride + x] = depthInSamplesAt(view, left + x, top + y);
   // The corners are never read.
   for (int i = static_cast<int>(threadIdx.x); i < 2 * kMostSlopePixels * kPackRows;
@@ -63,7 +66,7 @@ __global__ void __launch_bounds__(kPackThreads)
   }
   __syncthreads();
   if (left + x >= view.width) return;
-  for (int y = first_y; y < lesser(int{kPackRows}, view.height - top); y += kRowStep) {
+  for (int y = first_y; y < lesser(int{kPackRows}, view.height - top); y += kPackStep) {
     const int pixel = (top + y) * view.width + left + x;
     const float* centre = tile + y * kStride + x;
     sensor.pixels[pixel] =
@@ -73,27 +76,67 @@ __global__ void __launch_bounds__(kPackThreads)
   }
 }
 
-__device__ void widen(const DepthView& view, const Widening& widening) {
-  for (int i = 0; i < widening.count; ++i) {
-    SensorPixel* pixel = view.sensor.pixels + widening.first + i * widening.stride;
-    // These two make nearerOf(). Neither result is used, so the thread waits for neither.
-    atomicCAS(pixel, 0U, widening.pixel);
-    atomicMin(pixel, widening.pixel);
-  }
-}
+/// As SerialSearch, but with a whole warp, whose lanes then wait for their loads together.
+struct WarpSearch {
+  int lane = static_cast<int>(threadIdx.x % kWarpLanes);
 
-/// A thread takes a pixel, once all have been packed.
+  template <typename Test>
+  __device__ int first(int from, int end, const Test& test) const {
+    for (; from < end; from += kWarpLanes) {
+      const unsigned passed = __ballot_sync(~0U, from + lane < end && test(from + lane));
+      if (passed != 0) return from + lowestBit(passed);
+    }
+    return end;
+  }
+  template <typename Value>
+  __device__ float least(int from, int end, const Value& value) const {
+    float least = kBeyondAllDepths;
+    for (int i = from + lane; i < end; i += kWarpLanes) least = fminf(least, value(i));
+    for (int apart = 1; apart < kWarpLanes; apart *= 2)
+      least = fminf(least, __shfl_xor_sync(~0U, least, apart));
+    return least;
+  }
+};
+
+/// Runs once all pixels are packed. A thread finds whether a thin thing may start at its pixel, and
+/// then each warp measures and widens one such thing after another.
 template <typename Views>
 __global__ void __launch_bounds__(kPackThreads)
     widenThinThings(const __grid_constant__ Views views) {
+  struct Start {
+    int column;
+    int row;
+    bool is_down;
+  };
+  __shared__ Start starts[2 * kPackThreads];
+  __shared__ unsigned start_count;
+  if (threadIdx.x == 0) start_count = 0;
+  __syncthreads();
+
   const DepthView& view = views[blockIdx.z];
   const auto column = static_cast<int>(blockIdx.x * kPackColumns + threadIdx.x % kPackColumns);
-  const auto row = static_cast<int>(blockIdx.y * kWidenRows + threadIdx.x / kPackColumns);
+  const auto row = static_cast<int>(blockIdx.y * kPackStep + threadIdx.x / kPackColumns);
   const float depth = depthInSamplesAt(view, column, row);
-  const float left = depthInSamplesAt(view, column - 1, row);
-  const float above = depthInSamplesAt(view, column, row - 1);
-  if (startsThing(view.sensor, depth, left) != 0) widen(view, wideningAt(view, column, row, false));
-  if (startsThing(view.sensor, depth, above) != 0) widen(view, wideningAt(view, column, row, true));
+  const float before[] = {depthInSamplesAt(view, column - 1, row),
+                          depthInSamplesAt(view, column, row - 1)};
+  for (int is_down = 0; is_down < 2; ++is_down) {
+    if (startsThing(view.sensor, depth, before[is_down]) != 0 &&
+        ThingLine(view, column, row, is_down != 0).mayBeThin())
+      starts[atomicAdd(&start_count, 1)] = {column, row, is_down != 0};
+  }
+  __syncthreads();
+
+  const WarpSearch warp;
+  for (unsigned i = threadIdx.x / kWarpLanes; i < start_count; i += kPackThreads / kWarpLanes) {
+    const Widening widening =
+        ThingLine(view, starts[i].column, starts[i].row, starts[i].is_down).widening(warp);
+    for (int step = warp.lane; step < widening.count; step += kWarpLanes) {
+      SensorPixel* pixel = view.sensor.pixels + widening.first + step * widening.stride;
+      // These two make nearerOf(). Neither result is used, so the thread waits for neither.
+      atomicCAS(pixel, 0U, widening.pixel);
+      atomicMin(pixel, widening.pixel);
+    }
+  }
 }
 
 /// Combines a value over the neighbouring threads that share a tile.
@@ -485,10 +528,10 @@ void launchKernels(std::span<const DepthView> views, const Views& on_device, Pas
   };
 
   if (first.by_sensor)
-    stream.launch(makeSensorPixels<Views>, tiles_of(kPackColumns, kPackRows), kPackThreads,
+    stream.launch(makeSensorPixels<Views>, tiles_of(kPackColumns, Views::kPackRows), kPackThreads,
                   on_device);
   if (widensThinThings(first))
-    stream.launch(widenThinThings<Views>, tiles_of(kPackColumns, kWidenRows), kPackThreads,
+    stream.launch(widenThinThings<Views>, tiles_of(kPackColumns, kPackStep), kPackThreads,
                   on_device);
 
   if (pass == Pass::kCarve) {

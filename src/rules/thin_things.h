@@ -49,63 +49,104 @@ struct Widening {
   SensorPixel pixel = 0;
 };
 
-/// Needs a pixel that startsThing() in its row, or with `is_down` in its column. The result is
-/// empty unless the thing is thin. It reads only the stored depths, so the order of calls does not
-/// matter.
-TSDF_HOST_DEVICE inline Widening wideningAt(const DepthView& view, int column, int row,
-                                            bool is_down) {
-  const SensorTerms& sensor = view.sensor;
-  const auto depth_at = [&](int along, int aside) {
-    return is_down ? depthInSamplesAt(view, column + aside, row + along)
-                   : depthInSamplesAt(view, column + along, row + aside);
-  };
-  const float depth = depth_at(0, 0);
-  const float gap = gapAt(sensor, depth);
-  const auto is_on_it = [&](int along, int aside) {
-    const float other = depth_at(along, aside);
-    return other > 0 && std::fabs(other - depth) <= gap;
-  };
+/// Searches the steps from `from` up to `end`, one after another. A GPU has its own way.
+struct SerialSearch {
+  /// Returns `end` if no step passes.
+  template <typename Test>
+  TSDF_HOST_DEVICE static int first(int from, int end, const Test& test) {
+    while (from < end && !test(from)) ++from;
+    return from;
+  }
+  template <typename Value>
+  TSDF_HOST_DEVICE static float least(int from, int end, const Value& value) {
+    float least = value(from);
+    while (++from < end) least = lesser(least, value(from));
+    return least;
+  }
+};
 
-  const int at = is_down ? row : column;
-  const float focal = std::fabs(is_down ? sensor.fy_in_slopes : sensor.fx_in_slopes) *
-                      static_cast<float>(sensor.slope_pixels);
-  const float from_axis = static_cast<float>(at) - (is_down ? sensor.cy : sensor.cx);
-  const float width = ThinRule::kWidthVoxels / sensor.voxels_per_sample;
-  const float pixels = lesser(width / depth * std::sqrt(focal * focal + from_axis * from_axis),
-                              float{ThinRule::kMostPixels});
-  const int span = roundToInt(pixels);
-  // Most outlines are those of wide things, or of holes in a surface.
-  if (pixels < ThinRule::kLeastPixels || depth > view.z_limit || is_on_it(span, 0) ||
-      is_on_it(-span, 0))
-    return {};
+/// A row or a column, from a pixel that startsThing() in it. It reads only the stored depths, so
+/// the order in which lines are measured does not matter.
+class ThingLine {
+ public:
+  TSDF_HOST_DEVICE ThingLine(const DepthView& view, int column, int row, bool is_down)
+      : view_(view),
+        column_(column),
+        row_(row),
+        is_down_(is_down),
+        depth_(depthAt(0)),
+        gap_(gapAt(view.sensor, depth_)),
+        width_(ThinRule::kWidthVoxels / view.sensor.voxels_per_sample) {
+    const SensorTerms& sensor = view.sensor;
+    const float focal = std::fabs(is_down ? sensor.fy_in_slopes : sensor.fx_in_slopes) *
+                        static_cast<float>(sensor.slope_pixels);
+    const float from_axis = static_cast<float>(place()) - (is_down ? sensor.cy : sensor.cx);
+    pixels_ = lesser(width_ / depth_ * std::sqrt(focal * focal + from_axis * from_axis),
+                     float{ThinRule::kMostPixels});
+  }
 
-  int own = 1;
-  float nearest = depth;
-  for (; own < span && is_on_it(own, 0); ++own) nearest = lesser(nearest, depth_at(own, 0));
-  const int size = is_down ? view.height : view.width;
-  const float after = depth_at(own, 0);
-  // What the image's edge or a nearer thing cuts off may be of any width.
-  if (own == span || at == 0 || at + own == size || (after > 0 && after < depth)) return {};
-  bool goes_on = false;
-  for (int along = -ThinRule::kLeastLengthPixels; along < own + ThinRule::kLeastLengthPixels;
-       ++along)
-    goes_on = goes_on || is_on_it(along, ThinRule::kLeastLengthPixels) ||
-              is_on_it(along, -ThinRule::kLeastLengthPixels);
+  /// Most outlines are those of wide things, or of holes in a surface, and fail this quick test.
+  [[nodiscard]] TSDF_HOST_DEVICE bool mayBeThin() const {
+    return pixels_ >= ThinRule::kLeastPixels && depth_ <= view_.z_limit && !isOnThing(span()) &&
+           !isOnThing(-span());
+  }
 
-  const int stride = is_down ? view.width : 1;
-  const int start = row * view.width + column;
-  const bool is_lone = depth_at(span, 0) == 0 && depth_at(-span, 0) == 0;
-  const float most_trust = is_lone ? ThinRule::kLoneTrust : kFullTrust;
-  const int32_t trust = roundToInt(most_trust * rootConfidenceAt(view, start + own / 2 * stride));
-  if (!goes_on || trust == 0) return {};
-  // The thing grows as much toward the camera as to each side.
-  const float growth = 0.5F * width * (1 - static_cast<float>(own) / pixels);
-  const int margin = (span - own + 1) / 2;
-  const int before = lesser(margin, at);
-  return {start - before * stride, stride, before + lesser(own + margin, size - at),
-          packPixel(greater(nearest - growth, float{kLeastPixelDepth}), trust,
-                    static_cast<uint32_t>(kUnitSlant))};
-}
+  /// Needs mayBeThin(). The result is empty unless the thing is thin.
+  template <typename Search = SerialSearch>
+  [[nodiscard]] TSDF_HOST_DEVICE Widening widening(const Search& search = {}) const {
+    const int own = search.first(1, span(), [&](int along) { return !isOnThing(along); });
+    const int size = is_down_ ? view_.height : view_.width;
+    const float after = depthAt(own);
+    // What the image's edge or a nearer thing cuts off may be of any width.
+    if (own == span() || place() == 0 || place() + own == size || (after > 0 && after < depth_))
+      return {};
+
+    constexpr int kLength = ThinRule::kLeastLengthPixels;
+    const auto goes_on = [&](int along) {
+      return isOnThing(along, kLength) || isOnThing(along, -kLength);
+    };
+    if (search.first(-kLength, own + kLength, goes_on) == own + kLength) return {};
+
+    const int stride = is_down_ ? view_.width : 1;
+    const int start = row_ * view_.width + column_;
+    const bool is_lone = depthAt(span()) == 0 && depthAt(-span()) == 0;
+    const float most_trust = is_lone ? ThinRule::kLoneTrust : kFullTrust;
+    const int32_t trust =
+        roundToInt(most_trust * rootConfidenceAt(view_, start + own / 2 * stride));
+    if (trust == 0) return {};
+
+    // The thing grows as much toward the camera as to each side.
+    const float nearest = search.least(0, own, [&](int along) { return depthAt(along); });
+    const float growth = 0.5F * width_ * (1 - static_cast<float>(own) / pixels_);
+    const int margin = (span() - own + 1) / 2;
+    const int before = lesser(margin, place());
+    return {start - before * stride, stride, before + lesser(own + margin, size - place()),
+            packPixel(greater(nearest - growth, float{kLeastPixelDepth}), trust,
+                      static_cast<uint32_t>(kUnitSlant))};
+  }
+
+ private:
+  [[nodiscard]] TSDF_HOST_DEVICE int place() const { return is_down_ ? row_ : column_; }
+  [[nodiscard]] TSDF_HOST_DEVICE int span() const { return roundToInt(pixels_); }
+  [[nodiscard]] TSDF_HOST_DEVICE float depthAt(int along, int aside = 0) const {
+    return depthInSamplesAt(view_, column_ + (is_down_ ? aside : along),
+                            row_ + (is_down_ ? along : aside));
+  }
+  [[nodiscard]] TSDF_HOST_DEVICE bool isOnThing(int along, int aside = 0) const {
+    const float other = depthAt(along, aside);
+    return other > 0 && std::fabs(other - depth_) <= gap_;
+  }
+
+  const DepthView& view_;
+  int column_;
+  int row_;
+  bool is_down_;
+  float depth_;
+  float gap_;
+  /// The width that a thin thing is given, in samples and in pixels.
+  float width_;
+  float pixels_ = 0;
+};
 
 /// The nearer of two pixels. The second must have a reading.
 TSDF_HOST_DEVICE inline SensorPixel nearerOf(SensorPixel old, SensorPixel pixel) {

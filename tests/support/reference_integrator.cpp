@@ -25,7 +25,8 @@ void widenThinThings(const DepthView& view) {
     if (startsThing(view.sensor, depthInSamplesAt(view, column, row),
                     depthInSamplesAt(view, column - 1 + down, row - down)) == 0)
       continue;
-    const Widening widening = wideningAt(view, column, row, down != 0);
+    const ThingLine line(view, column, row, down != 0);
+    const Widening widening = line.mayBeThin() ? line.widening() : Widening{};
     for (int step = 0; step < widening.count; ++step) {
       SensorPixel& pixel = view.sensor.pixels[widening.first + step * widening.stride];
       pixel = nearerOf(pixel, widening.pixel);

@@ -52,7 +52,8 @@ void findThinThings(const DepthView& view, int row, const float* HWY_RESTRICT de
     std::memcpy(&left, starts + x, sizeof left);
     for (; left != 0; left &= left - 1) {
       const int bit = lowestBit(left);
-      const Widening widening = wideningAt(view, x + bit / 8, row, bit % 8 != 0);
+      const ThingLine line(view, x + bit / 8, row, bit % 8 != 0);
+      const Widening widening = line.mayBeThin() ? line.widening() : Widening{};
       if (widening.count > 0) found.push_back(widening);
     }
   }
