@@ -57,8 +57,8 @@ tsdf_add_sources(core analysis
   causes clearance_grid comparison comparison_pictures depth_scores evaluation field photo_scores pictures registration
   surface_index surface_samples verdict)
 tsdf_add_sources(core analysis/occupancy
-  cell_facts cell_grid coded_volume floor_plan ground map_distances map_picture treads
-  vehicle_track wall_gaps)
+  cell_facts cell_grid coded_volume floor_plan ground ground_edges map_distances map_picture
+  treads vehicle_track wall_gaps)
 tsdf_add_sources(core sensor
   camera coarse_view color_balance deskew exposure fixed_parts frame_packer photo_rim prepare_image
   prepare_scan raw_arrays rectify steady_view trajectory

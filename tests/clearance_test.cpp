@@ -32,9 +32,13 @@ class BruteForce {
     for (const auto& [key, block] : blocks_) {
       for (int i = 0; i < kBlockVoxels; ++i) {
         if (block.voxels[i] == 0 || sumOf(block.voxels[i]) < 0) continue;
+        const Int3 voxel = key * kBlockSide + voxelInBlock(i);
+        if (isSheet(voxel)) {
+          sites.insert(voxel);
+          continue;
+        }
         for (int side = 0; side < 6; ++side) {
-          const Int3 near =
-              key * kBlockSide + voxelInBlock(i) + unitVector<int>(side / 2) * (side % 2 * 2 - 1);
+          const Int3 near = voxel + unitVector<int>(side / 2) * (side % 2 * 2 - 1);
           if (isObstacle(near)) sites.insert(near);
         }
       }
@@ -49,10 +53,27 @@ class BruteForce {
   }
 
  private:
-  [[nodiscard]] bool isObstacle(Int3 voxel) const {
+  [[nodiscard]] Voxel sumsAt(Int3 voxel) const {
     const auto block = blocks_.find(blockOf(voxel));
-    const Voxel sums = block != blocks_.end() ? block->second.voxels[indexInBlock(voxel)] : 0;
-    return sums == 0 ? unknown_is_obstacle_ : sumOf(sums) < 0;
+    return block != blocks_.end() ? block->second.voxels[indexInBlock(voxel)] : 0;
+  }
+  /// In sixteenths of a voxel, and -1 where unknown.
+  [[nodiscard]] double levelAt(Int3 voxel) const {
+    return sumsAt(voxel) != 0 ? std::floor(meanSampleOf(sumsAt(voxel)) * 64 / (kMaxSample + 1))
+                              : -1;
+  }
+  [[nodiscard]] bool isSheet(Int3 voxel) const {
+    const double level = levelAt(voxel);
+    return level >= 0 && level < 16 &&
+           std::ranges::any_of(
+               std::array{0, 1, 2},
+               [&](int axis) {
+                 const Int3 step = unitVector<int>(axis);
+                 return std::min(levelAt(voxel - step), levelAt(voxel + step)) >= level + 8;
+               });
+  }
+  [[nodiscard]] bool isObstacle(Int3 voxel) const {
+    return sumsAt(voxel) == 0 ? unknown_is_obstacle_ : sumOf(sumsAt(voxel)) < 0 || isSheet(voxel);
   }
 
   BlockMap blocks_;

@@ -262,6 +262,49 @@ TEST(OccupancyMap, TheRobotsStepAndHeightDecideWhereItCanGo) {
   EXPECT_EQ(robot.at(0.8, 0.8), kFree);
 }
 
+TEST(OccupancyMap, AKerbDownAndATrenchStopTheRobotAlthoughFusingBlursThem) {
+  const Shape wall = boxOf({5, -20, -2}, {6, 20, 3});
+  const Scene kerb{floorUpTo(2.52), boxOf({-20, -20, -2}, {20, 20, -0.15}), wall};
+  const Scene trench{floorUpTo(2.52), boxOf({2.82, -20, -2}, {20, 20, 0}),
+                     boxOf({-20, -20, -2}, {20, 20, -0.5}), wall};
+  for (const double height_m : {0.4, 1.2}) {
+    for (const double voxel_m : {0.05, 0.1}) {
+      for (const Scene* scene : {&kerb, &trench}) {
+        SCOPED_TRACE(concat(height_m, " ", voxel_m, scene == &kerb ? " kerb" : " trench"));
+        Robot robot(BackendKind::kCpu, {}, {.voxel_size_m = voxel_m, .free_space = true});
+        robot.look(*scene, drive({-1.5, 0, height_m}, {1.7, 0, height_m}, kAhead, 12));
+        robot.plan();
+        EXPECT_EQ(robot.share(kFree, 2.6, -1, 4, 1), 0);
+        EXPECT_GT(robot.share(kFree, 0.5, -0.3, 1.9, 0.3), 0.98);
+      }
+    }
+  }
+}
+
+TEST_P(OccupancyMaps, ATableTopThatALidarOnlyGrazesIsAnObstacle) {
+  const Scene scene{floorUpTo(), boxOf({2.52, -0.7, 0.72}, {3.4, 0.7, 0.745}),
+                    boxOf({5, -20, 0}, {6, 20, 3})};
+  Robot robot(GetParam(), {}, {.voxel_size_m = 0.1, .free_space = true});
+  robot.sweep(scene, {-1.5, 0, 0.6}, 14);
+  robot.plan();
+  EXPECT_EQ(robot.share(kOccupied, 2.5, -0.6, 2.6, 0.6), 1);
+  EXPECT_LT(clearanceOf(robot.map, {{2.2, 0, 0.73}})[0].distance_m, 0.4);
+}
+
+TEST(OccupancyMap, ACameraOnItsSideTellsTheFloorFromALargerCeilingByItsFurniture) {
+  const Scene scene{floorUpTo(), boxOf({-20, -20, 2.4}, {20, 20, 3}),
+                    boxOf({4, -20, 0}, {5, 20, 3}), boxOf({2.5, -0.8, 0}, {3.5, 0.2, 0.75})};
+  for (const double side : {1.0, -1.0}) {
+    const Pose roll{{{0, -side, 0}, {side, 0, 0}, {0, 0, 1}}, {}};
+    const std::vector<Pose> poses = drive({-1, 0, 1.5}, {0.5, 1, 1.5}, {1, 0, 0.05}, 8);
+    const Pose first_from_scene = (poses[0] * roll).inverse();
+    Robot robot(BackendKind::kCpu, first_from_scene);
+    for (const Pose& pose : poses) robot.look(scene, {pose * roll});
+    robot.plan();
+    EXPECT_GT((poseOf(robot.above.map_from_world) * first_from_scene).rotation.z.z, 0.99) << side;
+  }
+}
+
 TEST(OccupancyMap, GroundThatWasNotSeenOrCannotBeReachedIsNotFree) {
   // The sensor gets nothing back from the floor between 1 and 1.5 m, and looks over a low wall.
   const Scene scene{floorUpTo(1), boxOf({1.5, -20, -2}, {20, 20, 0}),
@@ -308,6 +351,8 @@ TEST(OccupancyMap, IsLevelAndTheSameWhateverTheWorldAndTheWayThatTheCameraIsHeld
   Random random(5);
   const std::pair<Pose, Pose> worlds_and_rolls[] = {
       {y_up, {}},
+      {{{{1, 0, 0}, {0, -1, 0}, {0, 0, -1}}, {}}, {}},
+      {{{{0, 0, 1}, {0, 1, 0}, {-1, 0, 0}}, {}}, {}},
       {shiftedBy({0, 0, -4}), {}},
       {shiftedBy({494428.61, 4877455.58, 131.57}), {}},
       {upright[0].inverse(), {}},

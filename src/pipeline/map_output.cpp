@@ -39,7 +39,8 @@ void reportFrame(const FloorPlan& plan, const OccupancyOptions& options, Call& c
   }
 }
 
-void reportGround(const FloorPlan::Findings& found, Report& report) {
+void reportGround(const FloorPlan::Findings& found, const OccupancyOptions& options,
+                  Report& report) {
   const bool is_reached = found.lowest_m <= found.highest_m;
   std::string text = is_reached ? concat("from ", metresText(found.lowest_m), " to ",
                                          metresText(found.highest_m), " m in the map's z")
@@ -49,8 +50,15 @@ void reportGround(const FloorPlan::Findings& found, Report& report) {
   report.line("ground", text);
   report.set("ground", is_reached ? Json{found.lowest_m, found.highest_m} : Json());
   report.set("sensor_height", found.sensor_height_m ? Json(*found.sensor_height_m) : Json());
-  if (found.path.empty()) return;
+  report.set("checked_height", found.checked_height_m);
+  if (metresText(found.checked_height_m) != metresText(options.max_height_m)) {
+    report.line("", concat("free cells were seen to be empty up to ",
+                           metresText(found.checked_height_m), " m, and may hide higher things"));
+  }
+}
 
+void reportPath(const FloorPlan::Findings& found, Report& report) {
+  if (found.path.empty()) return;
   const auto share = [&](Occupancy state) {
     return static_cast<double>(std::ranges::count(found.path, state, &FloorPlan::Stop::state)) /
            static_cast<double>(found.path.size());
@@ -74,6 +82,8 @@ void warnOfLittleFree(const FloorPlan::Findings& found, const VolumeSettings& se
     call.warn(
         Message("most of the ground is not free, since too little was seen above it. Tilt the "
                 "sensor up, or lower {heights} to the robot's own"));
+  } else if (found.free_cells == 0) {
+    call.warn(Message("no cell is free. Check the poses by the mesh, and then {up} and {heights}"));
   }
 }
 
@@ -122,7 +132,8 @@ void writeMaps(const std::vector<Path>& paths, Map& map, const OccupancyOptions&
   const OccupancyMap& layout = plan.layout();
   Report& report = call.report;
   reportFrame(plan, options, call);
-  reportGround(found, report);
+  reportGround(found, options, report);
+  reportPath(found, report);
   warnOfLittleFree(found, map.header().settings, call);
 
   std::vector<std::string> names;

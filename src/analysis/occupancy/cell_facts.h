@@ -30,6 +30,10 @@ struct CellFacts {
   bool is_seen_empty = false;
 };
 
+/// Space must have been seen to be empty up to this height. A sensor that looks down never sees
+/// what is over itself.
+double checkedHeight(const Ground& ground, const RobotSize& robot);
+
 std::vector<CellFacts> surveyCells(const CodedVolume& volume, const CellGrid& grid,
                                    const Treads& treads, const Ground& ground,
                                    const RobotSize& robot, const EdgeBlur& blur);

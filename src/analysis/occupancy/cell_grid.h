@@ -11,6 +11,8 @@ namespace tsdf {
 struct CellPlace {
   int x = 0;
   int y = 0;
+
+  CellPlace operator-() const { return {-x, -y}; }
 };
 
 /// The steps to the four neighbours of a cell. Opposite ones follow each other.
@@ -27,6 +29,9 @@ class CellGrid {
 
   [[nodiscard]] const Mat3<double>& mapFromWorld() const { return map_from_world_; }
   [[nodiscard]] double cellSizeM() const { return cell_size_m_; }
+  [[nodiscard]] int cellsIn(double length_m) const {
+    return static_cast<int>(std::round(length_m / cell_size_m_));
+  }
   /// Where the points count from, in whole cells from the map's origin.
   [[nodiscard]] Double3 corner() const { return corner_; }
   /// `voxel` counts from the volume's anchor.
@@ -58,7 +63,7 @@ class CellGrid {
   /// Calls `visit(cell)` for the square of cells that reaches so far from the one beneath a point.
   template <typename Visit>
   void forEachAround(Double3 point, double reach_m, const Visit& visit) const {
-    const auto reach = static_cast<int>(std::round(reach_m / cell_size_m_));
+    const int reach = cellsIn(reach_m);
     for (int y = -reach; y <= reach; ++y) {
       for (int x = -reach; x <= reach; ++x) {
         const uint32_t cell = beneath(point + Int3{x, y, 0}.as<double>());

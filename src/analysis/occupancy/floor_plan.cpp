@@ -1,6 +1,5 @@
 #include "analysis/occupancy/floor_plan.h"
 
-#include "analysis/occupancy/cell_facts.h"
 #include "analysis/occupancy/map_rule.h"
 #include "volume/blocks/stream_adapters.h"
 #include "volume/frames/settings.h"
@@ -30,9 +29,9 @@ SurfaceSample sampleSurface(const CodedVolume& volume, double voxel_size_m) {
     const CodedBlock block = volume.block(number);
     for (int i = 0; i < kBlockVoxels; ++i) {
       if (!isInside(block.codes[i]) || passed++ % stride != 0 || !block.isOnSurface(i)) continue;
-      sample.facets.push_back({normalized(block.slopeAt(i)), 1});
-      sample.points_m.push_back(
-          (volume.anchorVoxel() + (block.first + voxelInBlock(i)).as<double>()) * voxel_size_m);
+      const Double3 voxel = volume.anchorVoxel() + (block.first + voxelInBlock(i)).as<double>();
+      sample.points_m.push_back(voxel * voxel_size_m);
+      sample.facets.push_back({normalized(block.slopeAt(i)), 1, sample.points_m.back()});
     }
   }
   return sample;
@@ -53,11 +52,16 @@ std::vector<const Ledger::value_type*> placedFrames(const Ledger& ledger,
   return frames;
 }
 
-/// The most that the level changes across a true surface. Beyond a drop's edge the ground seems to
-/// go on for a while, as a lip.
-int lipLevelsOf(const VolumeHeader& header) {
-  const float step = surfaceRule(header, 0).lip_step;
-  return step > 0 ? static_cast<int>(step * kLevels / kMaxSample) : 2 * kLevels;
+/// Distances along rays may rise by any amount across true ground.
+RiseLimits riseLimitsOf(const VolumeHeader& header) {
+  constexpr int kNoLimit = 2 * kLevels;
+  const VolumeSettings& settings = header.settings;
+  const float lip_step = surfaceRule(header, 0).lip_step;
+  const bool is_along_rays = (header.hasImages() && lip_step == 0) ||
+                             (header.hasScans() && settings.cloud_method != CloudMethod::kSurface);
+  const double voxel_levels = kLevels * settings.voxel_size_m / settings.truncation_m;
+  return {is_along_rays ? kNoLimit : static_cast<int>(MapRule::kMostRiseVoxels * voxel_levels),
+          lip_step > 0 ? static_cast<int>(lip_step * kLevels / kMaxSample) : kNoLimit};
 }
 
 EdgeBlur blurOf(const VolumeHeader& header) {
@@ -73,7 +77,7 @@ std::vector<bool> reachableCells(const CellGrid& grid, const Ground& ground,
   std::vector<bool> is_reached(grid.size());
   std::vector<uint32_t> open;
   const auto enter = [&](uint32_t cell) {
-    if (cell == CellGrid::kNone || is_reached[cell] || !ground.cells[cell].isOwn() ||
+    if (cell == CellGrid::kNone || is_reached[cell] || !ground.cells[cell].is_sure ||
         facts[cell].is_blocked)
       return;
     is_reached[open.emplace_back(cell)] = true;
@@ -87,13 +91,21 @@ std::vector<bool> reachableCells(const CellGrid& grid, const Ground& ground,
   return is_reached;
 }
 
+/// Up is the floors' normal, or with no floor how the sensors were held.
+Double3 findUp(const SensorHabits& habits, const std::optional<Double3>& floors_up) {
+  return snappedToAxis(floors_up.value_or(habits.held().up), habits.worldIsSensors()
+                                                                 ? MapRule::kLevelSensorCosine
+                                                                 : MapRule::kLevelCosine);
+}
+
 [[noreturn]] void refuseForNoGround(Double3 up, const OccupancyOptions& options) {
-  throw InputError(Message(
-      "no ground was found: no level surface of ", MapRule::kLeastPatchM2,
-      " m² lies below the sensor, with up along ", pointText(up), ". ",
-      options.up ? Message("Check {up}, or leave it out") : Message("If that is not up, give {up}"),
-      options.bounds ? Message(", and check {bounds}.")
-                     : Message(". The sensor must see the floor.")));
+  throw InputError(Message("no ground was found: no level surface of ", MapRule::kLeastPatchM2,
+                           " m² lies below the sensor, with up along ", pointText(up), ". ",
+                           options.bounds ? Message("Check that {bounds} holds the floor. ")
+                           : options.min_weight > 0 ? Message("Lower {min-weight}. ")
+                                                    : Message("The sensor must see the floor. "),
+                           options.up ? Message("Check {up}, or leave it out.")
+                                      : Message("If that is not up, give {up}.")));
 }
 
 }  // namespace
@@ -128,65 +140,67 @@ FloorPlan::FloorPlan(const Field& field, const OccupancyOptions& options,
   const SurfaceSample surface = sampleSurface(volume, voxel_m);
   const SensorHabits habits(header.ledger, surface.points_m);
   findings_.floors_up = habits.normalOfFloors(surface.facets);
-  const Double3 up = options.up
-                         ? directionOf(*options.up)
-                         : snappedToAxis(findings_.floors_up.value_or(habits.held().up),
-                                         habits.worldIsSensors() ? MapRule::kLevelSensorCosine
-                                                                 : MapRule::kLevelCosine);
+  const Double3 up = options.up ? directionOf(*options.up) : findUp(habits, findings_.floors_up);
   grid_ = std::make_unique<CellGrid>(volume, up, voxel_m);
   const CellGrid& grid = *grid_;
   memory.require(grid.size() * kCellBytes, "the map", Message("crop it with {bounds}"));
 
   const auto frames = placedFrames(header.ledger, crop);
-  const bool has_order = !frames.empty() && !frames[0]->second.label.empty();
+  findings_.path_has_order = !frames.empty() && !frames[0]->second.label.empty();
   std::vector<Double3> sensors;
   sensors.reserve(frames.size());
   for (const auto* frame : frames)
     sensors.push_back(grid.pointOf(frame->first.pose().translation_m));
   const RobotSize robot{options.min_height_m / voxel_m, options.max_height_m / voxel_m,
                         options.max_step_m / voxel_m};
-  const Treads treads(volume, grid, robot.max_step, lipLevelsOf(header));
+  const Treads treads(volume, grid, robot.max_step, riseLimitsOf(header));
   Ground ground = findGround(treads, grid, sensors, robot.max_step);
   if (ground.starts.empty()) refuseForNoGround(up, options);
 
   std::vector<CellFacts> facts = surveyCells(volume, grid, treads, ground, robot, blurOf(header));
   closeGapsInWalls(grid, sensors, facts);
-  if (has_order && habits.areLidars())
+  if (findings_.path_has_order && habits.areLidars())
     findings_.track_cells = addVehicleTrack(grid, sensors, robot.max_step, ground, facts);
-  const std::vector<bool> is_reached = reachableCells(grid, ground, facts);
+  judgeCells(ground, facts);
+  if (ground.sensor_height) findings_.sensor_height_m = *ground.sensor_height * voxel_m;
+  findings_.checked_height_m = checkedHeight(ground, robot) * voxel_m;
+  ground_ = std::move(ground.cells);
+  frame(sensors);
+  tracePath(sensors);
+}
 
-  states_.resize(grid.size());
+void FloorPlan::judgeCells(const Ground& ground, std::span<const CellFacts> facts) {
+  const CellGrid& grid = *grid_;
+  const std::vector<bool> is_reached = reachableCells(grid, ground, facts);
+  states_.assign(grid.size(), Occupancy::kUnknown);
   for (uint32_t cell = 0; cell < grid.size(); ++cell) {
-    const bool is_free = is_reached[cell] && facts[cell].is_seen_empty;
-    states_[cell] = static_cast<uint8_t>(facts[cell].is_blocked ? Occupancy::kOccupied
-                                         : is_free              ? Occupancy::kFree
-                                                                : Occupancy::kUnknown);
-    findings_.free_cells += is_free ? 1 : 0;
-    findings_.occupied_cells += facts[cell].is_blocked ? 1 : 0;
+    if (facts[cell].is_blocked) {
+      states_[cell] = Occupancy::kOccupied;
+      ++findings_.occupied_cells;
+    }
     if (!is_reached[cell]) continue;
-    findings_.unseen_cells += is_free ? 0 : 1;
-    const double ground_m = (ground.cells[cell].height + grid.corner().z) * voxel_m;
+    if (facts[cell].is_seen_empty) states_[cell] = Occupancy::kFree;
+    ++(facts[cell].is_seen_empty ? findings_.free_cells : findings_.unseen_cells);
+    const double ground_m = (ground.cells[cell].height + grid.corner().z) * grid.cellSizeM();
     findings_.lowest_m = std::min(findings_.lowest_m, ground_m);
     findings_.highest_m = std::max(findings_.highest_m, ground_m);
   }
-  if (ground.sensor_height) findings_.sensor_height_m = *ground.sensor_height * voxel_m;
-  ground_ = std::move(ground.cells);
-  frame(sensors);
+}
 
+void FloorPlan::tracePath(std::span<const Double3> sensors) {
   for (const Double3 sensor : sensors) {
-    const uint32_t cell = grid.beneath(sensor);
-    findings_.path.push_back(
-        {sensor.x - first_.x, sensor.y - first_.y,
-         cell != CellGrid::kNone ? static_cast<Occupancy>(states_[cell]) : Occupancy::kUnknown});
+    const uint32_t cell = grid_->beneath(sensor);
+    findings_.path.push_back({sensor.x - first_.x, sensor.y - first_.y,
+                              cell != CellGrid::kNone ? states_[cell] : Occupancy::kUnknown});
   }
-  findings_.path_has_order = has_order;
 }
 
 void FloorPlan::frame(std::span<const Double3> sensors) {
   const CellGrid& grid = *grid_;
   Bounds known;
   for (uint32_t cell = 0; cell < grid.size(); ++cell) {
-    if (states_[cell] != 0 || ground_[cell].isOwn()) known.take(grid.centreOfCell(cell, 0));
+    if (states_[cell] != Occupancy::kUnknown || ground_[cell].isOwn())
+      known.take(grid.centreOfCell(cell, 0));
   }
   for (const Double3 sensor : sensors) {
     if (const uint32_t cell = grid.beneath(sensor); cell != CellGrid::kNone)
@@ -225,8 +239,7 @@ void FloorPlan::read(size_t first_row, std::span<Occupancy> cells) const {
   std::ranges::fill(cells, Occupancy::kUnknown);
   const size_t first = first_row * layout_.width;
   forEachCell([&](size_t number, uint32_t cell) {
-    if (number >= first && number < first + cells.size())
-      cells[number - first] = static_cast<Occupancy>(states_[cell]);
+    if (number >= first && number < first + cells.size()) cells[number - first] = states_[cell];
   });
 }
 

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "analysis/occupancy/ground.h"
+#include "analysis/occupancy/cell_facts.h"
 #include "base/option_rows.h"
 #include "tsdf/occupancy.h"
 
@@ -41,6 +41,8 @@ class FloorPlan {
     double lowest_m = Bounds::kFar;
     double highest_m = -Bounds::kFar;
     std::optional<double> sensor_height_m;
+    /// Free cells were seen to be empty up to this height over their ground.
+    double checked_height_m = 0;
     size_t free_cells = 0;
     size_t occupied_cells = 0;
     /// These have ground that can be reached, but too little was seen above it.
@@ -54,6 +56,9 @@ class FloorPlan {
   [[nodiscard]] const Findings& findings() const { return findings_; }
 
  private:
+  /// Sets the cells' states, and counts them.
+  void judgeCells(const Ground& ground, std::span<const CellFacts> facts);
+  void tracePath(std::span<const Double3> sensors);
   /// Sets the layout, around all that is known and the sensors.
   void frame(std::span<const Double3> sensors);
   /// Calls `visit(number, cell)` for the grid's cells within the map, which numbers them by rows.
@@ -62,7 +67,7 @@ class FloorPlan {
 
   std::unique_ptr<const CellGrid> grid_;
   std::vector<CellGround> ground_;
-  std::vector<uint8_t> states_;
+  std::vector<Occupancy> states_;
   CellPlace first_;
   OccupancyMap layout_;
   Findings findings_;

@@ -33,7 +33,7 @@ std::vector<size_t> floorSizes(const Treads& treads, double cell_size_m) {
   for (size_t patch = 0; patch < sizes.size(); ++patch) {
     const auto size = static_cast<double>(sizes[patch]);
     if (size * cell_size_m * cell_size_m < MapRule::kLeastPatchM2 ||
-        static_cast<double>(overhanging[patch]) > MapRule::kOverhangShare * size)
+        static_cast<double>(overhanging[patch]) > MapRule::kFurnitureShare * size)
       sizes[patch] = 0;
   }
   return sizes;
@@ -44,19 +44,19 @@ std::vector<size_t> floorSizes(const Treads& treads, double cell_size_m) {
 /// null if there is none.
 const Tread* facedBy(Double3 sensor, const Treads& treads, const CellGrid& grid,
                      std::span<const size_t> floors) {
-  constexpr double kAlikeFactor = 1.25;
-  const auto flatness = [&](const Tread& tread) {
+  // The secant of the angle from straight down is least for the steepest look.
+  const auto secant = [&](const Tread& tread) {
     const Double3 way = sensor - grid.centreOfCell(tread.cell, tread.height);
     return way.z > 0 && floors[tread.patch] > 0 ? length(way) / way.z : Bounds::kFar;
   };
   double least = Bounds::kFar;
-  for (const Tread& tread : treads.all()) least = std::min(least, flatness(tread));
+  for (const Tread& tread : treads.all()) least = std::min(least, secant(tread));
   if (least == Bounds::kFar) return nullptr;
   std::map<uint32_t, const Tread*> steepest;
   for (const Tread& tread : treads.all()) {
-    if (flatness(tread) > kAlikeFactor * least) continue;
+    if (secant(tread) > MapRule::kAlikeFactor * least) continue;
     const Tread*& of_patch = steepest[tread.patch];
-    if (of_patch == nullptr || flatness(tread) < flatness(*of_patch)) of_patch = &tread;
+    if (of_patch == nullptr || secant(tread) < secant(*of_patch)) of_patch = &tread;
   }
   const Tread* lowest = steepest.begin()->second;
   for (const auto& [patch, tread] : steepest)
@@ -68,9 +68,8 @@ const Tread* facedBy(Double3 sensor, const Treads& treads, const CellGrid& grid,
 /// sensors with no floor beneath them add the one that they faced.
 std::vector<Foothold> footholdsOf(std::span<const Double3> sensors, const Treads& treads,
                                   const CellGrid& grid, std::span<const size_t> floors) {
-  constexpr size_t kFacingSensors = 16;
   std::vector<Foothold> footholds;
-  std::vector<Double3> adrift;
+  std::vector<Double3> floorless;
   for (const Double3 sensor : sensors) {
     bool has_floor = false;
     for (const Tread& tread : std::views::reverse(treads.in(grid.beneath(sensor)))) {
@@ -78,12 +77,12 @@ std::vector<Foothold> footholdsOf(std::span<const Double3> sensors, const Treads
       footholds.push_back({&tread, sensor.z - tread.height});
       has_floor = floors[tread.patch] > 0;
     }
-    if (!has_floor) adrift.push_back(sensor);
+    if (!has_floor) floorless.push_back(sensor);
   }
-  const size_t stride = 1 + adrift.size() / kFacingSensors;
-  for (size_t i = 0; i < adrift.size(); i += stride) {
-    if (const Tread* faced = facedBy(adrift[i], treads, grid, floors))
-      footholds.push_back({faced, adrift[i].z - faced->height, stride});
+  const size_t stride = 1 + floorless.size() / MapRule::kFacingSensors;
+  for (size_t i = 0; i < floorless.size(); i += stride) {
+    if (const Tread* faced = facedBy(floorless[i], treads, grid, floors))
+      footholds.push_back({faced, floorless[i].z - faced->height, stride});
   }
   return footholds;
 }
@@ -125,11 +124,11 @@ void spread(Ground& ground, const Treads& treads, const CellGrid& grid, double m
         const uint32_t cell = grid.beside(order[i], step);
         if (cell == CellGrid::kNone || ground.cells[cell].gap != CellGround::kUnset) continue;
         const Tread* tread =
-            treads.near(cell, from.height, max_step + from.doubt(grid.cellSizeM()));
+            treads.near(cell, from.height, max_step + from.tolerance(grid.cellSizeM()));
         if (tread == nullptr && !borrows) continue;
         const auto gap = static_cast<uint16_t>(std::min(from.gap + 1, CellGround::kUnset - 1));
-        ground.cells[cell] =
-            tread != nullptr ? CellGround{tread->height, 0} : CellGround{from.height, gap};
+        ground.cells[cell] = tread != nullptr ? CellGround{tread->height, 0, tread->is_sure}
+                                              : CellGround{from.height, gap};
         order.push_back(cell);
       }
     }
@@ -138,7 +137,7 @@ void spread(Ground& ground, const Treads& treads, const CellGrid& grid, double m
 
 }  // namespace
 
-double CellGround::doubt(double cell_size_m) const {
+double CellGround::tolerance(double cell_size_m) const {
   return std::min(gap * MapRule::kUnseenSlope, MapRule::kMostUnseenRiseM / cell_size_m);
 }
 
@@ -155,7 +154,7 @@ Ground findGround(const Treads& treads, const CellGrid& grid, std::span<const Do
   }
   for (const auto& [tread, height, votes] : footholds) {
     if (ground.cells[tread->cell].isOwn()) continue;
-    ground.cells[tread->cell] = {tread->height, 0};
+    ground.cells[tread->cell] = {tread->height, 0, tread->is_sure};
     ground.starts.push_back(tread->cell);
   }
   spread(ground, treads, grid, max_step);

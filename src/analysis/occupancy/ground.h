@@ -14,10 +14,12 @@ struct CellGround {
   /// The steps from the cell whose ground it borrows: 0 if it has its own, and kUnset if it has no
   /// height at all.
   uint16_t gap = kUnset;
+  /// Whether it has its own, and no hole may hide in that.
+  bool is_sure = false;
 
   [[nodiscard]] bool isOwn() const { return gap == 0; }
   /// How far unseen ground may be from `height`.
-  [[nodiscard]] double doubt(double cell_size_m) const;
+  [[nodiscard]] double tolerance(double cell_size_m) const;
 };
 
 struct Ground {

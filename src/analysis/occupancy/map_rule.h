@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 namespace tsdf {
 
 /// The constants of an occupancy map. docs/planning-maps.md states the method in words.
@@ -13,16 +15,30 @@ struct MapRule {
   static constexpr double kUpwardCosine = 0.5;
   /// A step is measured over this far to each side, and at least a cell, since fusing rounds it.
   static constexpr double kStepReachM = 0.1;
+  /// Fusing may spread a step over so many cells to each side, and a step down hides this much of
+  /// the ground below it from a low sensor.
+  static constexpr int kBlurCells = 3;
+  static constexpr double kLongestShadowM = 0.6;
+  /// Across true ground the distance rises by a voxel from one voxel to the next. Where it rises by
+  /// more than this, rays have passed just over the place and gone on down, as into a hole.
+  static constexpr double kMostRiseVoxels = 1.5;
+  /// Neighbouring zero crossings differ in height, so their columns must overlap a little.
+  static constexpr double kTreadHalfWidthVoxels = 0.65;
 
   /// A smaller patch does not tell how high the sensor was.
   static constexpr double kLeastPatchM2 = 0.25;
   /// A patch is furniture if this share of it has another surface so near beneath. Storeys are
   /// farther apart.
-  static constexpr double kOverhangShare = 0.1;
+  static constexpr double kFurnitureShare = 0.1;
   static constexpr double kFurnitureM = 1.3;
   /// A patch that the sensor passed over is ground if it did so this near to its usual height. A
   /// hand sways by less, and seats and tables are higher.
   static constexpr double kSwayM = 0.3;
+  /// So many of the sensors with no floor beneath them look for the one that they faced. Floors at
+  /// whose nearest points they looked within this factor as steeply are cut off by the same edge of
+  /// the view.
+  static constexpr size_t kFacingSensors = 16;
+  static constexpr double kAlikeFactor = 1.25;
 
   /// Ground that was not seen may rise or fall by this slope, and by at most so much.
   static constexpr double kUnseenSlope = 0.1;
@@ -34,10 +50,12 @@ struct MapRule {
   static constexpr int kSaggingCells = 7;
   static constexpr int kSagReachCells = 3;
   static constexpr double kSagVoxels = 0.5;
-  static constexpr int kOverhangCells = 2;
+  static constexpr int kRimCells = 2;
 
   /// A free cell was seen to be empty over this share of its height. A LiDAR's rings leave gaps.
   static constexpr double kEmptyShare = 0.7;
+  /// From this height on, a surface within half a voxel is not the ground.
+  static constexpr double kClearOfGroundVoxels = 1.5;
   /// A single held voxel is mostly noise.
   static constexpr int kLeastHeldVoxels = 2;
 

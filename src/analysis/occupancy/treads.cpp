@@ -19,22 +19,21 @@ int topSideOf(Double3 up) {
 
 /// Adds a tread to each cell whose centre lies in the voxel column of a zero crossing. In a tilted
 /// volume those are up to a few, and in a level one it is the cell beneath.
-void addTreads(const CellGrid& grid, Double3 crossing, Double3 top, std::vector<Tread>& treads) {
-  // Neighbouring crossings differ in height, so their columns must overlap a little.
-  constexpr double kHalfWidth = 0.65;
+void addTreads(const CellGrid& grid, Double3 crossing, Double3 top, bool is_sure,
+               std::vector<Tread>& treads) {
   const Mat3<double> world_from_map = grid.mapFromWorld().transposed();
   const Double3 middle = floorEach(crossing) + Double3{0.5, 0.5, 0};
   for (int i = 0; i < 9; ++i) {
     const Double3 point =
         Double3{middle.x, middle.y, crossing.z} + Int3{i % 3 - 1, i / 3 - 1, 0}.as<double>();
     const Double3 way = world_from_map * (point - crossing);
-    if (maxMagnitude(way - top * dot(way, top)) > kHalfWidth) continue;
+    if (maxMagnitude(way - top * dot(way, top)) > MapRule::kTreadHalfWidthVoxels) continue;
     if (const uint32_t cell = grid.beneath(point); cell != CellGrid::kNone)
-      treads.push_back({cell, static_cast<float>(crossing.z)});
+      treads.push_back({cell, static_cast<float>(crossing.z), is_sure});
   }
 }
 
-std::vector<Tread> crossingsOf(const CodedVolume& volume, const CellGrid& grid, int lip_levels) {
+std::vector<Tread> crossingsOf(const CodedVolume& volume, const CellGrid& grid, RiseLimits rises) {
   const Double3 up = grid.mapFromWorld().z;
   const int top_side = topSideOf(up);
   const Double3 top = stepToSide(top_side).as<double>();
@@ -48,10 +47,10 @@ std::vector<Tread> crossingsOf(const CodedVolume& volume, const CellGrid& grid, 
       const int rise = levelOf(block.beside(i, top_side)) - below;
       Double3 slope = block.slopeAt(i);
       slope = slope + top * (rise - dot(slope, top));
-      if (rise > lip_levels || dot(slope, up) < MapRule::kUpwardCosine * length(slope)) continue;
+      if (rise > rises.lip || dot(slope, up) < MapRule::kUpwardCosine * length(slope)) continue;
       const Double3 crossing = grid.centreOf(block.first + voxelInBlock(i)) +
                                grid.mapFromWorld() * top * (-(below + 0.5) / rise);
-      addTreads(grid, crossing, top, treads);
+      addTreads(grid, crossing, top, rise <= rises.sure, treads);
     }
   }
   return treads;
@@ -59,10 +58,11 @@ std::vector<Tread> crossingsOf(const CodedVolume& volume, const CellGrid& grid, 
 
 }  // namespace
 
-Treads::Treads(const CodedVolume& volume, const CellGrid& grid, double max_step, int lip_levels)
-    : treads_(crossingsOf(volume, grid, lip_levels)), starts_(grid.size() + 1) {
-  std::ranges::sort(treads_, {},
-                    [](const Tread& tread) { return std::pair(tread.cell, tread.height); });
+Treads::Treads(const CodedVolume& volume, const CellGrid& grid, double max_step, RiseLimits rises)
+    : treads_(crossingsOf(volume, grid, rises)), starts_(grid.size() + 1) {
+  std::ranges::sort(treads_, {}, [](const Tread& tread) {
+    return std::tuple(tread.cell, tread.height, tread.is_sure);
+  });
   // Two surfaces that face up are at least two voxels apart, so nearer ones are the same.
   const auto twins = std::ranges::unique(treads_, [](const Tread& lower, const Tread& upper) {
     return lower.cell == upper.cell && upper.height - lower.height < 1;

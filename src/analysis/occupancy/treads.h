@@ -12,14 +12,22 @@ namespace tsdf {
 struct Tread {
   uint32_t cell;
   float height;
+  /// False if rays passed just over it and went on, so that it may be drawn across a hole.
+  bool is_sure;
   /// Treads with this number in common are joined by steps that the robot can take.
   uint32_t patch = 0;
 };
 
+/// Limits on the rise of the level from the voxel beneath a surface to the one above it.
+struct RiseLimits {
+  int sure;
+  /// Beyond this it is a lip, as where the ground seems to go on beyond a drop's edge.
+  int lip;
+};
+
 class Treads {
  public:
-  /// `lip_levels` is the greatest change of level across a true surface.
-  Treads(const CodedVolume& volume, const CellGrid& grid, double max_step, int lip_levels);
+  Treads(const CodedVolume& volume, const CellGrid& grid, double max_step, RiseLimits rises);
 
   /// By cell, and in each from the lowest up.
   [[nodiscard]] std::span<const Tread> all() const { return treads_; }

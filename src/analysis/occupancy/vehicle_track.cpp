@@ -33,10 +33,10 @@ size_t addVehicleTrack(const CellGrid& grid, std::span<const Double3> lidars, do
     grid.forEachAround(sensor, MapRule::kTrackReachM, [&](uint32_t cell) {
       CellGround& base = ground.cells[cell];
       if (cells[cell].is_blocked || cells[cell].is_seen_empty || base.gap == CellGround::kUnset ||
-          std::fabs(height - base.height) > max_step + base.doubt(grid.cellSizeM()))
+          std::fabs(height - base.height) > max_step + base.tolerance(grid.cellSizeM()))
         return;
-      gained += base.isOwn() ? 0 : 1;
-      if (!base.isOwn()) base = {static_cast<float>(height), 0};
+      gained += base.is_sure ? 0 : 1;
+      if (!base.is_sure) base = {static_cast<float>(height), 0, true};
       cells[cell].is_seen_empty = true;
     });
   };

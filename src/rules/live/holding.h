@@ -30,8 +30,8 @@ struct HoldRule {
   uint32_t min_weight = 1;
   /// The least count of hits, as a weight. With 0, nothing is held.
   uint32_t least_hits = 0;
-  /// In a valley, no voxel within two steps is lower by more than so many levels.
-  int32_t slack = 0;
+  /// The levels to the length of a voxel. With 0, nothing is a sheet.
+  int32_t voxel_levels = 0;
 
   friend bool operator==(const HoldRule&, const HoldRule&) = default;
 
@@ -52,13 +52,33 @@ struct HoldRule {
                                                const Beside& beside) const {
     const int level = levelOf(code);
     if ((code & 1) == 0 || level < 0 || level > most_level) return false;
-    // A faint surface has gentle slopes. An unknown neighbour has the lowest level of all.
-    const int least = level - lesser(slack, (kLevels - level) / 4);
+    // Toward a surface, the distance falls by at least 0.58 voxels along one of the axes, and less
+    // toward a faint one. An unknown neighbour has the lowest level of all.
+    const int least = level - lesser(voxel_levels, kLevels - level) / 4;
     // Beside an outline, the mean may be flat for a voxel before it falls.
     for (int i = 0; i < 12; ++i) {
       if (levelOf(beside(i % 6, 1 + i / 6)) < least) return false;
     }
     return true;
+  }
+
+  /// Whether a surface that has no inside passes by the voxel. A table's top is such a sheet if it
+  /// was seen from both sides, or only by rays that graze it.
+  template <typename Beside>
+  [[nodiscard]] TSDF_HOST_DEVICE bool isSheet(VoxelCode code, const Beside& beside) const {
+    const int level = levelOf(code);
+    if (level < 0 || level >= lesser(voxel_levels, int{kHeldLevel})) return false;
+    for (int side = 0; side < 6; side += 2) {
+      if (levelOf(lesser(beside(side, 1), beside(side + 1, 1))) >= level + voxel_levels / 2)
+        return true;
+    }
+    return false;
+  }
+
+  /// Whether a voxel that is outside counts as an obstacle.
+  template <typename Beside>
+  [[nodiscard]] TSDF_HOST_DEVICE bool holds(VoxelCode code, const Beside& beside) const {
+    return isValley(code, kHeldLevel, beside) || isSheet(code, beside);
   }
 };
 
@@ -84,7 +104,7 @@ class HeldVoxels {
     constexpr int64_t kAboveHeld = (HoldRule::kHeldLevel + 2) * (kMaxSample + 1) / kLevels;
     if (static_cast<uint64_t>(sumOf(voxel)) >= static_cast<uint64_t>(kAboveHeld * weightOf(voxel)))
       return false;
-    return rule_.isValley(rule_.codeOf(voxel), HoldRule::kHeldLevel, [&](int side, int steps) {
+    return rule_.holds(rule_.codeOf(voxel), [&](int side, int steps) {
       const Int3 near = voxelInBlock(i) + stepToSide(side) * steps;
       const Voxel* block = blockOf(near) == Int3{} ? voxels_ : sides_[side];
       return rule_.codeOf(block != nullptr ? block[indexInBlock(near)] : 0);

@@ -57,7 +57,7 @@ class BaseFinder {
       const double flat = length(outermostFacing(down, BaseRule::kNearCosine));
       if (flat > BaseRule::kLeastFlatness * length(outermostFacing(down, BaseRule::kFarCosine)) &&
           std::ranges::none_of(bases, is_same))
-        bases.push_back({-down, flat * sample_area_m2_});
+        bases.push_back({-down, flat * sample_area_m2_, down * reachM(down)});
     }
     return bases;
   }
@@ -76,7 +76,7 @@ class BaseFinder {
     });
     if (static_cast<double>(level) < BaseRule::kLeastLevelRim * static_cast<double>(rim->size()))
       return std::nullopt;
-    return Facet{-down, length(facing) / 2};
+    return Facet{-down, length(facing) / 2, down * reachM(down)};
   }
 
  private:

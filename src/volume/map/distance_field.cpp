@@ -52,15 +52,12 @@ HoldRule holdRule(const VolumeHeader& header, double min_weight) {
   // surfels weigh more than its rays, and a car that drives by is in one or two of them.
   constexpr uint32_t kImageHits = 8 * kFullWeight;
   constexpr uint32_t kScanHits = 40 * kFullWeight;
-  // Toward a surface, the distance falls by at least 0.58 voxels along one of the axes.
-  constexpr double kSlackVoxels = 0.25;
   const VolumeSettings& settings = header.settings;
   const uint32_t least_weight = leastWeightFor(min_weight, header);
   if (!settings.free_space) return {least_weight};
   const bool has_surfels = header.hasScans() && settings.cloud_method == CloudMethod::kSurface;
-  return {
-      least_weight, has_surfels ? kScanHits : kImageHits,
-      static_cast<int32_t>(kSlackVoxels * kLevels * settings.voxel_size_m / settings.truncation_m)};
+  return {least_weight, has_surfels ? kScanHits : kImageHits,
+          static_cast<int32_t>(kLevels * settings.voxel_size_m / settings.truncation_m)};
 }
 
 DistanceField::Pages DistanceField::heldPages() const {

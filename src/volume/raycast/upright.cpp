@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/message.h"
+#include "base/percentile.h"
 #include "volume/mesh/triangle.h"
 
 namespace tsdf {
@@ -24,7 +25,15 @@ struct UpRule {
   /// A world that knows gravity has z or y along it, to within 2 degrees. Few walls face
   /// that way by chance.
   static constexpr double kAxisFavour = 50;
+  /// Aircraft have z down, and some inertial sensors have x up.
+  static constexpr double kRareAxisFavour = 20;
   static constexpr double kAxisCosine = 0.9994;
+  /// Seats, tables and counters are this high over the lowest twentieth of a scene.
+  static constexpr double kLowestFurnitureM = 0.3;
+  static constexpr double kHighestFurnitureM = 1.1;
+  static constexpr double kBottomShare = 0.05;
+  /// A smaller share of the surface may be noise.
+  static constexpr double kLeastFurnitureShare = 0.01;
   /// A path rises by about this much by itself, and by this share of its length on slopes.
   static constexpr double kSwayM = 0.5;
   static constexpr double kSlope = 0.25;
@@ -56,10 +65,31 @@ bool areFromCameras(const Ledger& ledger, std::span<const Double3> scene_m) {
 /// The sum of the normals, by area, of the facets that face about that way.
 Double3 facingNear(std::span<const Facet> facets, Double3 direction) {
   Double3 sum{};
-  for (const auto& [normal, area] : facets) {
-    if (dot(normal, direction) >= UpRule::kSameCosine) sum = sum + normal * area;
+  for (const Facet& facet : facets) {
+    if (dot(facet.normal, direction) >= UpRule::kSameCosine) sum = sum + facet.normal * facet.area;
   }
   return sum;
+}
+
+/// The height of a scene's bottom along a direction.
+double bottomM(std::span<const Facet> facets, Double3 up) {
+  std::vector<double> heights_m;
+  heights_m.reserve(facets.size());
+  for (const Facet& facet : facets) heights_m.push_back(dot(facet.place_m, up));
+  return percentileOf(heights_m, UpRule::kBottomShare);
+}
+
+/// The area that would be the tops of furniture, if that direction were up.
+double furnitureArea(std::span<const Facet> facets, Double3 up) {
+  const double bottom_m = bottomM(facets, up);
+  double area = 0;
+  for (const Facet& facet : facets) {
+    const double height_m = dot(facet.place_m, up) - bottom_m;
+    if (dot(facet.normal, up) >= UpRule::kSameCosine && height_m >= UpRule::kLowestFurnitureM &&
+        height_m <= UpRule::kHighestFurnitureM)
+      area += facet.area;
+  }
+  return area;
 }
 
 }  // namespace
@@ -69,7 +99,6 @@ SensorHabits::SensorHabits(const Ledger& ledger, std::span<const Double3> scene_
   const bool are_cameras = areFromCameras(ledger, scene_m);
   const double share = 1 / static_cast<double>(std::max<size_t>(ledger.size(), 1));
   are_lidars_ = !ledger.empty();
-  Double3 centre_m{};
   for (const auto& [frame, entry] : ledger) {
     const Pose pose = frame.pose();
     const Mat3<double> axes = pose.rotation.transposed() * share;
@@ -81,12 +110,12 @@ SensorHabits::SensorHabits(const Ledger& ledger, std::span<const Double3> scene_
     } else {
       top_ = top_ + axes.z;
     }
-    centre_m = centre_m + pose.translation_m * share;
+    centre_m_ = centre_m_ + pose.translation_m * share;
     const double trace = pose.rotation.x.x + pose.rotation.y.y + pose.rotation.z.z;
     world_is_sensors_ |= trace > 3 - 1e-6 && length(pose.translation_m) < 1e-3;
   }
   for (const auto& [frame, entry] : ledger) {
-    const Double3 way_m = frame.pose().translation_m - centre_m;
+    const Double3 way_m = frame.pose().translation_m - centre_m_;
     spread_m2_ = {spread_m2_.x + way_m * (way_m.x * share),
                   spread_m2_.y + way_m * (way_m.y * share),
                   spread_m2_.z + way_m * (way_m.z * share)};
@@ -105,8 +134,9 @@ bool SensorHabits::speakAgainst(Double3 up) const {
 }
 
 double SensorHabits::favourOfAxes(Double3 up, double least_cosine) const {
-  const bool is_axis = std::max(up.z, std::fabs(up.y)) > least_cosine;
-  return is_axis && !world_is_sensors_ ? UpRule::kAxisFavour : 1;
+  if (world_is_sensors_ || maxMagnitude(up) <= least_cosine) return 1;
+  return std::max(up.z, std::fabs(up.y)) > least_cosine ? UpRule::kAxisFavour
+                                                        : UpRule::kRareAxisFavour;
 }
 
 double SensorHabits::likelihoodOf(Double3 up) const {
@@ -121,6 +151,21 @@ double SensorHabits::likelihoodOf(Double3 up) const {
   const double usual_m2 =
       UpRule::kSwayM * UpRule::kSwayM + UpRule::kSlope * UpRule::kSlope * all_m2;
   return attitude * usual_m2 / (usual_m2 + dot(up, spread_m2_ * up));
+}
+
+/// A camera on its side cannot tell the floor from the ceiling. But the floor has more furniture,
+/// and in a room it is the farther of the two from a hand.
+bool SensorHabits::isCeiling(Double3 normal, std::span<const Facet> facets, double all_area) const {
+  const auto prior = [&](Double3 up) {
+    return likelihoodOf(up) * favourOfAxes(up, UpRule::kAxisCosine);
+  };
+  if (prior(-normal) < prior(normal) ||
+      length(facingNear(facets, -normal)) < UpRule::kLeastShare * all_area)
+    return false;
+  const auto height_m = [&](Double3 up) { return dot(centre_m_, up) - bottomM(facets, up); };
+  const double margin =
+      height_m(normal) < height_m(-normal) ? 0 : UpRule::kLeastFurnitureShare * all_area;
+  return furnitureArea(facets, -normal) > furnitureArea(facets, normal) + margin;
 }
 
 std::optional<Double3> SensorHabits::normalOfFloors(std::span<const Facet> facets) const {
@@ -148,7 +193,11 @@ std::optional<Double3> SensorHabits::normalOfFloors(std::span<const Facet> facet
   }
   const double unseen = UpRule::kUnseenShare * all_area * likelihoodOf(held_up) *
                         favourOfAxes(held_up, UpRule::kUnseenAxisCosine);
-  if (!has_upright && !were_held_every_way_ && best <= unseen) return std::nullopt;
+  if (up && isCeiling(*up, facets, all_area)) up = -*up;
+  const bool has_furniture =
+      up && furnitureArea(facets, *up) > UpRule::kLeastFurnitureShare * all_area;
+  if (!has_upright && !were_held_every_way_ && !has_furniture && best <= unseen)
+    return std::nullopt;
   for (int round = 0; up && round < 8; ++round) up = normalized(facingNear(facets, *up));
   return up;
 }
@@ -159,10 +208,11 @@ ViewDirections uprightDirections(const Mesh& mesh, const SensorHabits& sensors,
   const size_t stride = 1 + mesh.triangles.size() / kMostFacets;
   std::vector<Facet> facets;
   double all_area = 0;
-  for (const auto& [normal, area] : bases) facets.push_back({normal, UpRule::kBaseFavour * area});
+  for (const Facet& base : bases)
+    facets.push_back({base.normal, UpRule::kBaseFavour * base.area, base.place_m});
   for (size_t i = 0; i < mesh.triangles.size(); i += stride) {
     const Double3 facing = facingOf(mesh, mesh.triangles[i]) * (static_cast<double>(stride) / 2);
-    facets.push_back({normalized(facing), length(facing)});
+    facets.push_back({normalized(facing), length(facing), cornersM(mesh, mesh.triangles[i])[0]});
     all_area += length(facing);
   }
   std::optional<Double3> up = sensors.normalOfFloors(facets);
@@ -186,7 +236,8 @@ ViewDirections uprightDirections(const RayScene& scene, const SensorHabits& sens
       const double level = cell.block->levels[SurfaceBlock::levelIndex(cell.in_block + step)];
       slope = slope + (step * 2 - Int3{1, 1, 1}).as<double>() * level;
     }
-    facets.push_back({normalized(slope), 1});
+    facets.push_back(
+        {normalized(slope), 1, voxelCentre(cell.key, cell.in_block) * scene.voxel_size_m});
   }
   const std::optional<Double3> up = sensors.normalOfFloors(facets);
   const ViewDirections held = sensors.held();

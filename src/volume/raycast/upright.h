@@ -11,6 +11,7 @@ namespace tsdf {
 struct Facet {
   Double3 normal;
   double area;
+  Double3 place_m{};
 };
 
 /// How the sensors of a scene were held and moved.
@@ -41,12 +42,15 @@ class SensorHabits {
   /// How well a direction of unit length suits the sensors as up, from 0.
   [[nodiscard]] double likelihoodOf(Double3 up) const;
   [[nodiscard]] double favourOfAxes(Double3 up, double least_cosine) const;
+  [[nodiscard]] bool isCeiling(Double3 normal, std::span<const Facet> facets,
+                               double all_area) const;
 
   /// These are means of the sensors' axes, so they are short if the sensors turned them around.
   Double3 top_{};
   Double3 side_{};
   Double3 ahead_{};
-  /// The covariance of the sensors' positions.
+  /// The mean and the covariance of the sensors' positions.
+  Double3 centre_m_{};
   Mat3<double> spread_m2_{};
   bool world_is_sensors_ = false;
   bool are_lidars_ = false;
