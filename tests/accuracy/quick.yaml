@@ -32,9 +32,11 @@ cases:
       path_error: {max: 0.045}
   track-tum-fr3-cabinet:
     dataset: tum-fr3-cabinet
-    options: {track: true, voxel: 0.1}
+    options: {track: true, refine: true, voxel: 0.1}
     expect:
       path_error: {max: 0.0121}
+      # A colour camera that is fitted wrongly draws one.
+      warnings: 0
   track-tum-fr1-rpy-long:
     dataset: tum-fr1-rpy-long
     options: {track: true, voxel: 0.1}

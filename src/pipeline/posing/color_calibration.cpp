@@ -16,6 +16,9 @@ constexpr int kGreyWidth = 320;
 /// would do the same as cx and cy.
 constexpr int kUnknowns = 7;
 constexpr size_t kTasks = 16;
+/// A sensor's two cameras are nearer than this share of what they look at. On an orbit the fit can
+/// run away, since a camera that is farther back and zooms in shows much the same.
+constexpr double kLongestShiftInDepths = 0.25;
 
 struct GreyPhoto {
   GreyImage grey;
@@ -257,6 +260,9 @@ std::optional<InputOptions> calibrateColor(std::span<const FrameJob> jobs) {
     // The coarse bands need only come near, and the finest is slow to settle.
     for (int step = 0; step < (blur > 0 ? 3 : 12); ++step) camera = mismatch.improved(camera);
   }
+  const Pose change = camera.color_from_depth * given.color_from_depth.inverse();
+  if (length(change.translation_m) > kLongestShiftInDepths * photos[0].depth.depth_m)
+    return std::nullopt;
   // A point lies on a pixel of its own photo, whose noise any shift of the camera would smooth. So
   // only the other photos judge the fit.
   for (std::vector<Sighting>& of_point : sightings)
