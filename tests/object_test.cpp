@@ -217,7 +217,12 @@ TEST_F(Object, ATurntableBeforeAStillCameraIsFollowed) {
     });
     forgetPoses();
   };
-  record_turns(figure);
+  record_turns([](double yaw_rad) {
+    Shapes with_board = figure(yaw_rad);
+    with_board.push_back(
+        {Kind::kBox, {0, 0, 0.09}, {0.06, 0.02, 0.025}, kUncoloredSurface, yaw_rad + 1});
+    return with_board;
+  });
   const Json report = cutOut().json();
   EXPECT_EQ(report.at("warnings").size(), 0U);
   const Mesh mesh = readMeshOrCloud(model);
@@ -230,6 +235,12 @@ TEST_F(Object, ATurntableBeforeAStillCameraIsFollowed) {
         {Kind::kBall, {0, 0, 0.08}, Double3{0.05, 0.05, 0.05} * (1 + 0.3 * std::sin(phase))}};
   });
   EXPECT_TRUE(refused(cutOut(), {"finds no turn"}));
+}
+
+TEST_F(Object, ARegionThatEndsAboveTheTableCostsNoMoreThanTheFeet) {
+  record(sceneOf(figure(), clutteredTable()), arcAround(kFigureMiddleM, 0.4, 0.6, 0.95));
+  ASSERT_EQ(cutOut("--region=-0.07,-0.07,0.03,0.095,0.07,0.25").status, 0);
+  EXPECT_NEAR(boundsOf(readMeshOrCloud(model)).size().y, kFigureHeightM - 0.03, 0.01);
 }
 
 TEST_F(Object, ARecordingThatCirclesNothingIsRefusedWithACureThatWorks) {

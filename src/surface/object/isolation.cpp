@@ -17,6 +17,9 @@ struct IsolationRule {
   static constexpr size_t kMostSamples = 10000;
   /// A surface that comes this near to a side of the box goes on beyond it.
   static constexpr double kSideVoxels = 2.5;
+  /// A backdrop meets the sides along at least this share of the shortest. A leg that the box cuts
+  /// off does not.
+  static constexpr double kLeastShareOfSide = 0.5;
   /// What fewer of the cameras have in view may belong to the surroundings.
   static constexpr double kWatchedShare = 0.95;
 
@@ -215,7 +218,7 @@ class Isolator {
     for (const auto& glances : attention_.glances()) {
       for (const auto [vertex, weight] : glances) {
         if (scene.pieces[vertex] == scene.subject &&
-            plane.heightM(mesh_.vertices[vertex].position_m) < -3 * plane.roughness_m)
+            plane.heightM(mesh_.vertices[vertex].position_m) < -plane.roughness_m)
           sum += weight;
       }
     }
@@ -226,16 +229,21 @@ class Isolator {
   [[nodiscard]] bool reachesBeyond(const Backdrop& plane, std::span<const PlaneSample> samples,
                                    const Partition& scene, const Partition& cut) const {
     Bounds surface;
+    Bounds at_sides;
     double surplus_unwatched = 0;
     for (const PlaneSample& sample : samples) {
       if (!liesOn(plane, sample, voxel_m_)) continue;
       surface.take(sample.position_m);
+      if (!inner_box_.holds(sample.position_m)) at_sides.take(sample.position_m);
       surplus_unwatched += (sample.is_seed ? 1 : 0) - IsolationRule::kLeastUnwatchedShare;
     }
-    return leavesBox(surface) ||
-           (surplus_unwatched > 0 &&
-            length(surface.size()) > IsolationRule::kLeastWidthRatio * length(cut.bounds.size()) &&
-            cut.attention > IsolationRule::kLeastAttentionKept * scene.attention);
+    const double shortest_side_m = std::ranges::min(arrayOf(inner_box_.size()));
+    if (!at_sides.empty() &&
+        length(at_sides.size()) > IsolationRule::kLeastShareOfSide * shortest_side_m)
+      return true;
+    return surplus_unwatched > 0 &&
+           length(surface.size()) > IsolationRule::kLeastWidthRatio * length(cut.bounds.size()) &&
+           cut.attention > IsolationRule::kLeastAttentionKept * scene.attention;
   }
 
   [[nodiscard]] bool leavesBox(const Bounds& bounds) const {
