@@ -239,8 +239,8 @@ TEST_F(Object, ATurntableBeforeAStillCameraIsFollowed) {
 
 TEST_F(Object, ARegionThatEndsAboveTheTableCostsNoMoreThanTheFeet) {
   record(sceneOf(figure(), clutteredTable()), arcAround(kFigureMiddleM, 0.4, 0.6, 0.95));
-  ASSERT_EQ(cutOut("--region=-0.07,-0.07,0.03,0.095,0.07,0.25").status, 0);
-  EXPECT_NEAR(boundsOf(readMeshOrCloud(model)).size().y, kFigureHeightM - 0.03, 0.01);
+  ASSERT_EQ(cutOut("--region=-0.07,-0.07,0.03,0.095,0.07,0.25", "--up", "none").status, 0);
+  EXPECT_NEAR(boundsOf(readMeshOrCloud(model)).size().z, kFigureHeightM - 0.03, 0.01);
 }
 
 TEST_F(Object, ARecordingThatCirclesNothingIsRefusedWithACureThatWorks) {
