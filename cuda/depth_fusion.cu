@@ -7,7 +7,6 @@
 namespace tsdf::cuda {
 namespace {
 
-constexpr int kWarpLanes = 32;
 constexpr int kTileSide = 8;
 
 constexpr int kSearchThreads = 128;
@@ -76,30 +75,42 @@ __global__ void __launch_bounds__(kPackThreads)
   }
 }
 
-/// As SerialSearch, but with a whole warp, whose lanes then wait for their loads together.
-struct WarpSearch {
-  int lane = static_cast<int>(threadIdx.x % kWarpLanes);
+/// Combines a value over the neighbouring threads that share a tile.
+template <int kTileThreads, typename Combine>
+__device__ float overTile(float value, Combine combine) {
+  const unsigned tile_lanes = ((1U << kTileThreads) - 1) << (threadIdx.x & (32 - kTileThreads));
+  for (int step = 1; step < kTileThreads; step *= 2) {
+    value = combine(value, __shfl_xor_sync(tile_lanes, value, step));
+  }
+  return value;
+}
+
+/// As SerialSearch, but with a team of neighbouring threads, which wait for their loads together.
+struct TeamSearch {
+  static constexpr int kLanes = 8;
+
+  int lane = static_cast<int>(threadIdx.x % kLanes);
+  unsigned first_in_warp = threadIdx.x & (32 - kLanes);
 
   template <typename Test>
   __device__ int first(int from, int end, const Test& test) const {
-    for (; from < end; from += kWarpLanes) {
-      const unsigned passed = __ballot_sync(~0U, from + lane < end && test(from + lane));
-      if (passed != 0) return from + lowestBit(passed);
+    const unsigned team = ((1U << kLanes) - 1) << first_in_warp;
+    for (; from < end; from += kLanes) {
+      const unsigned passed = __ballot_sync(team, from + lane < end && test(from + lane)) & team;
+      if (passed != 0) return from + lowestBit(passed >> first_in_warp);
     }
     return end;
   }
   template <typename Value>
   __device__ float least(int from, int end, const Value& value) const {
     float least = kBeyondAllDepths;
-    for (int i = from + lane; i < end; i += kWarpLanes) least = fminf(least, value(i));
-    for (int apart = 1; apart < kWarpLanes; apart *= 2)
-      least = fminf(least, __shfl_xor_sync(~0U, least, apart));
-    return least;
+    for (int i = from + lane; i < end; i += kLanes) least = fminf(least, value(i));
+    return overTile<kLanes>(least, [](float a, float b) { return fminf(a, b); });
   }
 };
 
 /// Runs once all pixels are packed. A thread finds whether a thin thing may start at its pixel, and
-/// then each warp measures and widens one such thing after another.
+/// then each team measures and widens one such thing after another.
 template <typename Views>
 __global__ void __launch_bounds__(kPackThreads)
     widenThinThings(const __grid_constant__ Views views) {
@@ -126,27 +137,18 @@ __global__ void __launch_bounds__(kPackThreads)
   }
   __syncthreads();
 
-  const WarpSearch warp;
-  for (unsigned i = threadIdx.x / kWarpLanes; i < start_count; i += kPackThreads / kWarpLanes) {
+  const TeamSearch team;
+  for (unsigned i = threadIdx.x / TeamSearch::kLanes; i < start_count;
+       i += kPackThreads / TeamSearch::kLanes) {
     const Widening widening =
-        ThingLine(view, starts[i].column, starts[i].row, starts[i].is_down).widening(warp);
-    for (int step = warp.lane; step < widening.count; step += kWarpLanes) {
+        ThingLine(view, starts[i].column, starts[i].row, starts[i].is_down).widening(team);
+    for (int step = team.lane; step < widening.count; step += TeamSearch::kLanes) {
       SensorPixel* pixel = view.sensor.pixels + widening.first + step * widening.stride;
       // These two make nearerOf(). Neither result is used, so the thread waits for neither.
       atomicCAS(pixel, 0U, widening.pixel);
       atomicMin(pixel, widening.pixel);
     }
   }
-}
-
-/// Combines a value over the neighbouring threads that share a tile.
-template <int kTileThreads, typename Combine>
-__device__ float overTile(float value, Combine combine) {
-  const unsigned tile_lanes = ((1U << kTileThreads) - 1) << (threadIdx.x & (32 - kTileThreads));
-  for (int step = 1; step < kTileThreads; step *= 2) {
-    value = combine(value, __shfl_xor_sync(tile_lanes, value, step));
-  }
-  return value;
 }
 
 /// The blocks that a group's tiles may touch, in shared memory. Neighbouring tiles find the same

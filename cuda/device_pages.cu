@@ -44,35 +44,38 @@ struct DeviceRun {
   }
 };
 
-/// A warp takes a block.
+/// A warp takes some slices of a block. Its threads wait for each voxel's neighbours, so a whole
+/// block would take too long.
 struct FindSigns {
+  static constexpr int kSlices = 2;
+
   BlockTable table;
   DistanceWindow window;
   HoldRule rule;
   SliceSigns* signs;
 
   __device__ void operator()(size_t item) const {
-    const auto block = static_cast<uint32_t>(item / kWarpLanes);
+    const size_t first_slice = item / kWarpLanes * kSlices;
     const auto lane = static_cast<int>(item % kWarpLanes);
-    const Voxel* voxels = table.voxelsOf(window.blockKey(block));
-    SliceSigns own{};
-    uint64_t own_held = 0;
-    if (voxels != nullptr) {
-      const HeldVoxels held_voxels(rule, table, window.blockKey(block), voxels);
-      Voxel loaded[2 * kBlockSide];
-      for (int half = 0; half < 2 * kBlockSide; ++half)
-        loaded[half] = voxels[half * kWarpLanes + lane];
-      for (int half = 0; half < 2 * kBlockSide; ++half) {
-        const uint64_t observed = __ballot_sync(~0U, weightOf(loaded[half]) >= rule.min_weight);
-        const uint64_t inside = __ballot_sync(~0U, sumOf(loaded[half]) < 0);
-        const uint64_t held = __ballot_sync(~0U, held_voxels.holds(half * kWarpLanes + lane));
-        if (half / 2 != lane) continue;
-        own_held |= held << half % 2 * kWarpLanes;
-        own.observed |= observed << half % 2 * kWarpLanes;
-        own.inside |= inside << half % 2 * kWarpLanes;
-      }
+    const PackedKey key = window.blockKey(static_cast<uint32_t>(first_slice / kBlockSide));
+    const Voxel* voxels = table.voxelsOf(key);
+    if (voxels == nullptr) {
+      if (lane < kSlices) signs[first_slice + lane] = {};
+      return;
     }
-    if (lane < kBlockSide) signs[size_t{block} * kBlockSide + lane] = withHeld(own, own_held);
+    const HeldVoxels held(rule, table, key, voxels);
+    for (size_t slice = first_slice; slice < first_slice + kSlices; ++slice) {
+      const int first = static_cast<int>(slice % kBlockSide) * kSliceVoxels + lane;
+      const auto bits_of = [&](const auto& test) {
+        return __ballot_sync(~0U, test(first)) |
+               uint64_t{__ballot_sync(~0U, test(first + kWarpLanes))} << kWarpLanes;
+      };
+      const SliceSigns found =
+          withHeld({bits_of([&](int i) { return weightOf(voxels[i]) >= rule.min_weight; }),
+                    bits_of([&](int i) { return sumOf(voxels[i]) < 0; })},
+                   bits_of([&](int i) { return held.holds(i); }));
+      if (lane == 0) signs[slice] = found;
+    }
   }
 };
 
@@ -147,7 +150,7 @@ class DevicePages final : public DistancePages {
         rule,           window,          signs_.data(),
         sites_.data(),  squares_.data(), squares_.data() + window.alongXCount(),
         wanted_.data(), pool_.data()};
-    stream_.forEach(window.blockCount() * kWarpLanes,
+    stream_.forEach(window.blockCount() * kBlockSide / FindSigns::kSlices * kWarpLanes,
                     FindSigns{blocks_.table(), window, rule.voxels, signs_.data()});
     stream_.forEach(window.blockCount() * kBlockSide, RunPass<Axis::kSites>{steps});
     stream_.forEach(window.alongXCount() / DeviceRun::kLanes, RunPass<Axis::kX>{steps});
