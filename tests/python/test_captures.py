@@ -97,6 +97,14 @@ def test_a_phones_capture_is_the_room_as_a_folder_and_as_a_zip_file(write_captur
         assert digests(fuse(archive, masks=tmp_path / "sure.png", **SETTINGS)) == digests(volume)
 
 
+@pytest.mark.parametrize("write_capture", PHONES)
+def test_a_captures_saved_poses_give_its_volume_again(write_capture, tmp_path):
+    write_capture(tmp_path / "scan")
+    run = [tmp_path / "scan", "--voxel", 0.06, "-o", tmp_path / "mesh.ply"]
+    first = command(*run, "--save-poses", tmp_path / "poses.txt")
+    assert command(*run, "--poses", tmp_path / "poses.txt")["digest"] == first["digest"]
+
+
 def zipped(folder):
     return shutil.make_archive(folder, "zip", folder)
 

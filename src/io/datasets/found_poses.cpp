@@ -9,6 +9,13 @@
 namespace tsdf {
 namespace {
 
+/// A layout's own camera axes, such as a phone's, hold only for its own poses and for no pose file.
+Mounting mountingOfPoseFile(const Dataset& dataset) {
+  Mounting mounting = dataset.mounting;
+  mounting.axes = dataset.options.camera_axes.value_or(CameraAxes::kOpenCv);
+  return mounting;
+}
+
 std::string lineOf(std::span<const double> numbers) {
   std::vector<std::string> texts(numbers.size());
   std::ranges::transform(numbers, texts.begin(), exactText);
@@ -42,11 +49,12 @@ std::string tumLines(const PoseList& pose_file, const Dataset& dataset) {
 
 PoseList asPoseFile(const Dataset& dataset, std::span<const std::optional<Pose>> world_from_sensors,
                     PoseOrigin origin) {
+  const Mounting mounting = mountingOfPoseFile(dataset);
   PoseList pose_file{"the poses that were found", {}};
   for (const std::optional<Pose>& world_from_sensor : world_from_sensors) {
-    Pose pose = dataset.mounting.asListed(world_from_sensor.value_or(Pose{}));
+    Pose pose = mounting.asListed(world_from_sensor.value_or(Pose{}));
     if (dataset.options.invert_poses) pose = pose.inverse();
-    if (const auto& camera = dataset.mounting.camera_from_scanner)
+    if (const auto& camera = mounting.camera_from_scanner)
       pose = *camera * pose * camera->inverse();
     if (origin == PoseOrigin::kFound)
       pose.rotation = repeatableQuaternionOf(pose.rotation).rotation();
@@ -56,14 +64,15 @@ PoseList asPoseFile(const Dataset& dataset, std::span<const std::optional<Pose>>
 }
 
 SensorPath pathOfPoses(PoseList pose_file, const Dataset& dataset) {
+  const Mounting mounting = mountingOfPoseFile(dataset);
   SensorPath path{std::vector<std::optional<Pose>>(dataset.frames.size())};
   for (size_t i = 0; i < dataset.frames.size(); ++i) {
     ListedPose& listed = pose_file.poses[i];
-    if (const auto& camera = dataset.mounting.camera_from_scanner)
+    if (const auto& camera = mounting.camera_from_scanner)
       listed.pose = camera->inverse() * listed.pose * *camera;
     listed = applyPoseOptions(listed, dataset.options);
     listed.time_s = dataset.frames[i].time_s;
-    if (listed.valid) path.world_from_sensors[i] = dataset.mounting.worldFromSensor(listed.pose);
+    if (listed.valid) path.world_from_sensors[i] = mounting.worldFromSensor(listed.pose);
   }
   if (dataset.has_list_of_times)
     path.timeline = std::make_shared<Timeline>(pose_file, dataset.options.max_time_gap_s);
