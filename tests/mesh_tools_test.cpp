@@ -273,10 +273,17 @@ TEST(Evaluate, AScanSeesTheReferenceNearItsReturns) {
   writePcd(scratch / "scans/0.pcd", returns_m);
   scratch.write("scans/poses.txt", matrixText({}));
   const Path sheet = scratch.write("sheet.obj", sheetObj(1));
-  const Outcome outcome = run("evaluate", sheet, "--reference", sheet, "--visible-from",
-                              scratch / "scans", "--min-depth", "0", "--json");
-  // The left half, and nearly half the threshold of 2 cm more.
-  EXPECT_NEAR(outcome.number("reference_seen"), 0.519, 0.005);
+  const auto seen_with = [&](const auto&... words) {
+    return run("evaluate", sheet, "--reference", sheet, "--visible-from", scratch / "scans",
+               "--min-depth", "0", "--json", words...);
+  };
+  // The left half, and nearly half the threshold more.
+  EXPECT_NEAR(seen_with("--threshold", 0.02).number("reference_seen"), 0.519, 0.005);
+  // So small a sheet gets a threshold below the returns' spacing, and each sees only its own disc.
+  const Outcome by_default = seen_with();
+  EXPECT_EQ(by_default.number("threshold"), 0.001);
+  EXPECT_NEAR(by_default.number("reference_seen"), 25.5 * 50 * 3.1416 * 0.0005 * 0.0005 / 0.25,
+              0.0005);
 }
 
 TEST(MeshReader, ReadsEveryFormatThatItsWriterGivesAndRefusesBrokenFiles) {
