@@ -94,6 +94,60 @@ TEST_F(SuiteFigures, AWiderThresholdIsNoGain) {
   EXPECT_EQ(caseOf(wider).at("trend"), "changed");
 }
 
+TEST_F(SuiteFigures, OtherHeldOutFramesAreNoGain) {
+  const auto lines = [](const char* frames) {
+    return concat("hold-out: 4\n    reference: a.digest\n    options: {threshold: 0.02, frames: '",
+                  frames, "'}");
+  };
+  // Each choice holds out one frame.
+  ASSERT_EQ(test(lines(":6"), "--accept").status, 0);
+  EXPECT_EQ(caseOf(test(lines(":6"), "--json")).at("trend"), "same");
+  EXPECT_EQ(figureOf(test(lines("4:"), "--json"), "held_out.within").at("trend"), "changed");
+  EXPECT_EQ(figureOf(test(lines("2:4"), "--json"), "held_out.within").at("trend"), "worse");
+}
+
+TEST_F(SuiteFigures, FramesThatAreNotFusedStillCountForCompleteness) {
+  const std::string lines = "truth: truth.ply\n    reference: a.digest";
+  const Outcome all = test(lines, "--accept", "--json");
+  const Outcome few = test(lines + "\n    options: {frames: ':1'}", "--json");
+  const auto value = [](const Outcome& outcome, const char* name) {
+    return figureOf(outcome, name).at("value").get<double>();
+  };
+  EXPECT_EQ(value(few, "reference_seen"), value(all, "reference_seen"));
+  EXPECT_LT(value(few, "recall"), 0.9 * value(all, "recall"));
+  EXPECT_EQ(figureOf(few, "completeness.mean").at("trend"), "worse");
+
+  for (const auto& entry : std::filesystem::directory_iterator(scratch / "room")) {
+    if (toText(entry.path()).ends_with(".pose.txt")) std::filesystem::remove(entry.path());
+  }
+  const Outcome tracked = test(lines + "\n    options: {track: true, align: rigid}", "--json");
+  EXPECT_GT(value(tracked, "reference_seen"), 0);
+}
+
+TEST_F(SuiteFigures, APresetOrAPlacementMakesAModel) {
+  ASSERT_EQ(test("reference: a.digest", "--accept").status, 0);
+  for (const char* options : {"{preset: model, refine: false}", "{up: y}"}) {
+    const Outcome outcome = test(concat("reference: a.digest\n    options: ", options), "--json");
+    EXPECT_EQ(outcome.status, 0) << options;
+    EXPECT_GT(figureOf(outcome, "triangles").at("value"), 0) << options;
+  }
+}
+
+TEST_F(SuiteFigures, APresetPassesOnItsVolumeEvenIfThatGivesNoModel) {
+  run(scratch / "room", "--voxel", 0.5, "--frames", ":1", "--volume", scratch / "a.tsdf");
+  const Outcome outcome = test(
+      "reference: a.tsdf\n    options: {preset: model, refine: false, voxel: 0.5, frames: ':1'}");
+  EXPECT_EQ(outcome.status, 0) << outcome.out;
+  EXPECT_TRUE(mentions(outcome.err, {"the preset's model has no figures"}));
+}
+
+TEST_F(SuiteFigures, AnotherGridGetsOneAdviceOnLimits) {
+  ASSERT_EQ(test("reference: a.tsdf", "--accept").status, 0);
+  const std::string out = test("reference: a.tsdf\n    options: {voxel: 0.1}").out;
+  EXPECT_TRUE(mentions(out, {"the grids differ", "`tolerance`"}));
+  EXPECT_EQ(out.find("`tolerance`"), out.rfind("`tolerance`"));
+}
+
 TEST_F(SuiteFigures, LostFramesFailAndAreListed) {
   const std::string lines =
       "options: {track: true}\n    expect: {frames_lost: {max: 0}, path_error: {max: 0.02}}";
@@ -201,6 +255,9 @@ TEST_F(SuiteFigures, BoundsThatCannotMeanAnythingAreRefused) {
            {"expect: {area: {max: 2 mm}}", "no unit"},
            {"expect: {area: {max: nan}}", "not a number"},
            {"expect: {area: {most: 2}}", "min, max"},
+           {"expect: {held_out.within: {min: 80}}", "share from 0 to 1"},
+           {"expect: {recall: 80}", "share from 0 to 1"},
+           {"expect: {accuracy: {mean: {max: 1}}}", "'accuracy.mean'"},
            {"expect: {area: }", "no bounds"},
            {"expect: {area: {min: 2, max: 1}}", "nothing can pass"},
            {"expect: {area: 1, area: 2}", "twice"},

@@ -10,9 +10,30 @@
 namespace tsdf {
 namespace {
 
+/// Every frame of the datasets that has a pose, fused or not, so that a run which loses frames is
+/// still held to all that they saw. A found pose serves only where none is given.
+FusionPlan withAllFrames(const FusionPlan& plan) {
+  FusionPlan all = plan;
+  if (plan.held_out) {
+    // Only a lone dataset can be tracked, and the frames of `against` are of another.
+    std::ranges::copy_if(
+        plan.held_out->jobs, std::back_inserter(all.jobs),
+        [&](const FrameJob& job) { return job.dataset == plan.datasets.front().get(); });
+  }
+  std::erase_if(all.jobs, [](const FrameJob& job) { return job.source->why_no_pose.empty(); });
+  for (size_t i = 0; i < plan.datasets.size(); ++i) {
+    for (const FrameSource& frame : plan.datasets[i]->frames) {
+      if (frame.why_no_pose.empty() && frame.skip_reason.empty())
+        all.jobs.push_back({plan.datasets[i].get(), &frame, plan.ranges[i], false});
+    }
+  }
+  return all;
+}
+
 void scoreOnTruth(const SuiteCase& item, const FusionPlan& plan, Mesh mesh, Call& call) {
   const EvaluationOptions& scoring = item.evaluation.scoring;
-  Culling culling = cullingBy(plan, item.evaluation.cull, call.observer);
+  const FusionPlan all = withAllFrames(plan);
+  Culling culling = cullingBy(all, item.evaluation.cull, call.observer);
   culling.moves_with_mesh = true;
   call.begin("reading");
   call.memory.require(
@@ -46,11 +67,25 @@ void measureModel(const SuiteCase& item, const FusionPlan& plan, Map& map, const
   if (!item.truth.empty()) scoreOnTruth(item, plan, std::move(model.mesh), call);
 }
 
+/// A case that only names a preset is judged by its volume, even if that gives no model.
+void tryToMeasureModel(const SuiteCase& item, const FusionPlan& plan, Map& map, const Path& folder,
+                       Call& call) {
+  try {
+    measureModel(item, plan, map, folder, call);
+  } catch (const Error& error) {
+    call.warn(Message("the preset's model has no figures: ", error.message()));
+  }
+}
+
 }  // namespace
 
 void measureProducts(const SuiteCase& item, const FusionPlan& plan, Map& map, const Path& folder,
                      Call& call) {
-  if (item.wants_model || plan.held_out) measureModel(item, plan, map, folder, call);
+  if (item.wants_model || plan.held_out) {
+    measureModel(item, plan, map, folder, call);
+  } else if (item.has_preset_model) {
+    tryToMeasureModel(item, plan, map, folder, call);
+  }
   if (!item.wants_map) return;
   FuseToFilesOptions asked = item.options;
   asked.meshes = {folder / "map.yaml"};

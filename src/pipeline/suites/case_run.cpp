@@ -37,6 +37,16 @@ class ProductFolder {
   Path path_;
 };
 
+/// A hash of which frames the plan reads, and in what range. A double holds it exactly.
+double choiceOf(const FusionPlan& plan) {
+  std::string text;
+  for (const FrameJob& job : plan.jobs) {
+    text += concat(job.dataset->path.filename(), " ", frameIndexOf(job), " ", job.range.min_m, " ",
+                   job.range.max_m, "\n");
+  }
+  return static_cast<double>(hashBytes(text.data(), text.size()).low >> 16);
+}
+
 /// The suite passes a case's warnings on, with the case's name.
 RunObserver withoutWarnings(RunObserver observer) {
   observer.warn = nullptr;
@@ -130,17 +140,22 @@ class CaseRun {
   const Path& productFolder() { return (folder_ ? *folder_ : folder_.emplace(scratch())).path(); }
 
   void measure() {
-    if (item_.wants_model || item_.wants_map || plan_.held_out)
+    if (item_.hasProducts() || plan_.held_out)
       measureProducts(item_, plan_, *map_, productFolder(), call_);
     reportMemory(*map_, call_.report);
     call_.report.addTimes();
     call_.report.set("warnings", call_.warnings().size());
-    // A misspelt name ends the case, and its report is then to list the right ones.
-    report_.figures = figuresOf(call_.report.json(), {});
-    report_.figures = figuresOf(call_.report.json(), item_.expected);
+    report_.figures = figuresOf(call_.report.json());
+  }
+
+  [[nodiscard]] KeptFigures keptFigures() const {
+    KeptFigures kept = figuresToKeep(report_.figures);
+    if (plan_.held_out) kept[kHeldOutChoice] = choiceOf(*plan_.held_out);
+    return kept;
   }
 
   void checkExpectations() {
+    applyBounds(item_.expected, report_.figures);
     std::vector<std::string> values;
     for (const Figure& figure : report_.figures) {
       if (figure.isExpected())
@@ -160,16 +175,16 @@ class CaseRun {
     if (!advice_on_bounds.empty()) report_.advice = advice_on_bounds;
     KeptFigures before = reference_.figures();
     if (before.empty() && !is_equal) before = measureReference();
-    report_.trend = compareFigures(before, report_.figures);
+    report_.trend = compareFigures(before, keptFigures(), report_.figures);
   }
 
   void accept() {
     try {
-      report_.trend = compareFigures(reference_.figures(), report_.figures);
+      report_.trend = compareFigures(reference_.figures(), keptFigures(), report_.figures);
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch)
       // A reference that is missing or damaged has no figures, and is about to be replaced.
     }
-    if (report_.passed()) return reference_.accept(*map_, figuresToKeep(report_.figures), suite_);
+    if (report_.passed()) return reference_.accept(*map_, keptFigures(), suite_);
     report_.advice.emplace_back(
         "A result that misses its bounds is not accepted, so the reference stays as it is.");
   }
@@ -184,14 +199,13 @@ class CaseRun {
       quiet.withMap(item_.reference, [&](Map& stored) {
         quiet.report.set("frames_fused", stored.header().frameCount());
         reportContent(stored.summary(), quiet.report);
-        if (item_.wants_model || item_.wants_map)
-          measureProducts(item_, plan_, stored, productFolder(), quiet);
+        if (item_.hasProducts()) measureProducts(item_, plan_, stored, productFolder(), quiet);
       });
     } catch (const Error& error) {
       call_.warn(Message(item_.reference,
                          " has no figures, and could not be measured: ", error.message()));
     }
-    return figuresToKeep(figuresOf(quiet.report.json(), {}));
+    return figuresToKeep(figuresOf(quiet.report.json()));
   }
 
   void endWith(const Error& error, RunStatus status) {

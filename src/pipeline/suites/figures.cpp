@@ -11,59 +11,86 @@ namespace {
 
 enum class Better : uint8_t { kNeither, kLower, kHigher };
 
-struct NotableFigure {
-  std::string_view name;
-  Better better;
-  /// What a case needs to have it.
+enum Mark : uint8_t {
+  /// A reference keeps it and a report shows it, even if the case does not expect it.
+  kNotable = 1,
+  /// It runs from 0 to 1.
+  kIsShare = 2,
+  /// It is taken at the threshold of its group.
+  kAtThreshold = 4,
+  /// It follows the machine, so no reference keeps it.
+  kOfMachine = 8,
+  kScore = kIsShare | kAtThreshold
+};
+
+struct Traits {
+  /// A last star stands for any ending.
+  std::string_view name{};
+  int marks = 0;
+  Better better = Better::kNeither;
+  /// What a case needs to have the figure.
   std::string_view needs{};
+
+  [[nodiscard]] bool has(Mark mark) const { return (marks & mark) != 0; }
+  [[nodiscard]] bool covers(std::string_view figure) const {
+    return name.ends_with('*') ? figure.starts_with(name.substr(0, name.size() - 1))
+                               : figure == name;
+  }
 };
 
 constexpr std::string_view kTruth = "the true surface, as `truth`";
 constexpr std::string_view kDepth = "depth images to score against, by `hold-out` or `against`";
 constexpr std::string_view kScans = "scans to score against, by `hold-out` or `against`";
 constexpr std::string_view kPhotos = "photos to score against, by `hold-out` or `against`";
+constexpr std::string_view kFrames = "`hold-out` or `against`";
 constexpr std::string_view kTrack = "`track: true` under `options`";
 constexpr std::string_view kSolve = "`track: true` or `refine: true` under `options`";
 constexpr std::string_view kMap = "`map: true`";
 
-/// Reports show them in this order.
-constexpr NotableFigure kNotableFigures[] = {
-    {"frames_lost", Better::kLower},
-    {"frames_skipped", Better::kLower},
-    {"path_error", Better::kLower, kTrack},
-    {"rotation_error_degrees", Better::kLower, kTrack},
-    {"accuracy.mean", Better::kLower, kTruth},
-    {"completeness.mean", Better::kLower, kTruth},
-    {"f_score", Better::kHigher, kTruth},
-    {"held_out.within", Better::kHigher, kDepth},
-    {"held_out.small", Better::kHigher, kDepth},
-    {"held_out.floaters", Better::kLower, kDepth},
-    {"held_out.precision", Better::kHigher, kScans},
-    {"held_out.recall", Better::kHigher, kScans},
-    {"held_out.detail", Better::kHigher, kPhotos},
-    {"held_out.psnr", Better::kHigher, kPhotos},
-    {"path_free", Better::kHigher, kMap},
-    {"path_occupied", Better::kLower, kMap},
-    {"threshold", Better::kNeither, kTruth},
-    {"held_out.threshold", Better::kNeither, "`hold-out` or `against`"},
-    {"loops", Better::kNeither, kSolve},
-    {"frames_fused", Better::kNeither},
-    {"voxels", Better::kNeither},
-    {"triangles", Better::kNeither},
-    {"components", Better::kNeither},
-    {"area", Better::kNeither}};
+/// A figure has the first row that covers it, and reports show the figures in this order.
+constexpr Traits kTraits[] = {{"frames_lost", kNotable, Better::kLower},
+                              {"frames_skipped", kNotable, Better::kLower},
+                              {"path_error", kNotable, Better::kLower, kTrack},
+                              {"rotation_error_degrees", kNotable, Better::kLower, kTrack},
+                              {"accuracy.mean", kNotable, Better::kLower, kTruth},
+                              {"completeness.mean", kNotable, Better::kLower, kTruth},
+                              {"f_score", kNotable | kScore, Better::kHigher, kTruth},
+                              {"held_out.within", kNotable | kScore, Better::kHigher, kDepth},
+                              {"held_out.small", kNotable | kScore, Better::kHigher, kDepth},
+                              {"held_out.floaters", kNotable | kScore, Better::kLower, kDepth},
+                              {"held_out.precision", kNotable | kScore, Better::kHigher, kScans},
+                              {"held_out.recall", kNotable | kScore, Better::kHigher, kScans},
+                              {"held_out.detail", kNotable, Better::kHigher, kPhotos},
+                              {"held_out.psnr", kNotable, Better::kHigher, kPhotos},
+                              {"path_free", kNotable | kIsShare, Better::kHigher, kMap},
+                              {"path_occupied", kNotable | kIsShare, Better::kLower, kMap},
+                              {"threshold", kNotable, Better::kNeither, kTruth},
+                              {"held_out.threshold", kNotable, Better::kNeither, kFrames},
+                              {"held_out.frames", kNotable, Better::kNeither, kFrames},
+                              {"loops", kNotable, Better::kNeither, kSolve},
+                              {"frames_fused", kNotable},
+                              {"voxels", kNotable},
+                              {"triangles", kNotable},
+                              {"components", kNotable},
+                              {"area", kNotable},
+                              {"accuracy.*", 0, Better::kNeither, kTruth},
+                              {"completeness.*", 0, Better::kNeither, kTruth},
+                              {"chamfer", 0, Better::kNeither, kTruth},
+                              {"precision", kScore, Better::kNeither, kTruth},
+                              {"recall", kScore, Better::kNeither, kTruth},
+                              {"scores.*", 0, Better::kNeither, kTruth},
+                              {"normal_consistency", kIsShare, Better::kNeither, kTruth},
+                              {"held_out.hit", kIsShare, Better::kNeither, kDepth},
+                              {"mesh_seen", kIsShare},
+                              {"reference_seen", kIsShare},
+                              {"texture.seen", kIsShare},
+                              {"seconds.*", kOfMachine},
+                              {"peak_*", kOfMachine},
+                              {"spilled_bytes", kOfMachine},
+                              {"*"}};
 
-/// The other figures that need a true surface start so.
-constexpr std::string_view kOfTruth[] = {"accuracy.",         "completeness.", "chamfer",
-                                         "precision",         "recall",        "scores.",
-                                         "normal_consistency"};
-
-constexpr std::string_view kAtThreshold[] = {"f_score", "precision", "recall",
-                                             "within",  "small",     "floaters"};
-
-const NotableFigure* findNotable(std::string_view name) {
-  const auto* found = std::ranges::find(kNotableFigures, name, &NotableFigure::name);
-  return found != std::end(kNotableFigures) ? found : nullptr;
+const Traits& traitsOf(std::string_view name) {
+  return *std::ranges::find_if(kTraits, [&](const Traits& row) { return row.covers(name); });
 }
 
 void addFigures(const std::string& name, const Json& json, Figures& figures) {
@@ -74,7 +101,7 @@ void addFigures(const std::string& name, const Json& json, Figures& figures) {
     Figure& figure = figures.emplace_back(Figure{{name}, json.is_boolean()});
     if (json.is_boolean()) figure.value = json.get<bool>() ? 1 : 0;
     if (json.is_number()) figure.value = json.get<double>();
-    figure.is_notable = figure.value && findNotable(name) != nullptr;
+    figure.is_notable = figure.value && traitsOf(name).has(kNotable);
   }
 }
 
@@ -83,7 +110,9 @@ std::vector<std::string> namesNear(const std::string& typed, const Figures& figu
   const std::string wanted = lowerCase(typed.substr(0, 100));
   std::set<std::string> names;
   for (const Figure& figure : figures) names.insert(figure.name);
-  for (const NotableFigure& figure : kNotableFigures) names.emplace(figure.name);
+  for (const Traits& row : kTraits) {
+    if (row.has(kNotable)) names.emplace(row.name);
+  }
   std::set<std::pair<size_t, std::string>> by_edits;
   for (const std::string& name : names) {
     const size_t edits = editDistance(wanted, name);
@@ -101,22 +130,18 @@ std::vector<std::string> namesNear(const std::string& typed, const Figures& figu
   const std::string& name = expected.name;
   const std::string start =
       concat(expected.place, ": this run has no figure ", quotedText(name), ". ");
-  if (const NotableFigure* known = findNotable(name); known != nullptr && !known->needs.empty())
-    throw InputError(concat(start, "It needs ", known->needs, "."));
-  const auto is_start = [&](std::string_view part) { return name.starts_with(part); };
-  if (std::ranges::any_of(kOfTruth, is_start) &&
-      std::ranges::count(figures, "chamfer", &Figure::name) == 0)
-    throw InputError(concat(start, "It needs ", kTruth, "."));
+  const Traits& traits = traitsOf(name);
+  const auto is_akin = [&](const Figure& figure) { return traits.covers(figure.name); };
+  if (!traits.needs.empty() && std::ranges::none_of(figures, is_akin))
+    throw InputError(concat(start, "It needs ", traits.needs, "."));
   const std::vector<std::string> near = namesNear(name, figures);
   throw InputError(near.empty() ? concat(start, "`tsdf_fuse test --json` lists those that it has.")
                                 : concat(start, "Did you mean ", join(near, " or "), "?"));
 }
 
-/// A figure that is not notable by itself is better on the side where it has no bound.
+/// A figure with no direction of its own is better on the side where it has no bound.
 Better betterSideOf(const Figure& figure) {
-  if (const NotableFigure* known = findNotable(figure.name);
-      known != nullptr && known->better != Better::kNeither)
-    return known->better;
+  if (const Better side = traitsOf(figure.name).better; side != Better::kNeither) return side;
   if (figure.min.has_value() == figure.max.has_value()) return Better::kNeither;
   return figure.min ? Better::kHigher : Better::kLower;
 }
@@ -130,18 +155,16 @@ Trend trendOf(const Figure& figure) {
                                                                      : Trend::kWorse;
 }
 
-/// Scores that were taken at different thresholds are neither better nor worse.
-bool hasOtherThreshold(std::string_view name, const KeptFigures& before, const KeptFigures& after) {
-  const std::string group = name.starts_with("held_out.") ? "held_out." : "";
-  name.remove_prefix(group.size());
-  if (std::ranges::count(kAtThreshold, name) == 0) return false;
-  const auto earlier = before.find(group + "threshold");
-  const auto later = after.find(group + "threshold");
-  return earlier != before.end() && later != after.end() && earlier->second != later->second;
-}
-
-bool dependsOnMachine(const std::string& name) {
-  return name.starts_with("seconds.") || name.starts_with("peak_") || name == "spilled_bytes";
+/// Scores that were taken at different thresholds, or on different frames, are neither better nor
+/// worse.
+bool hasOtherYardstick(std::string_view name, const KeptFigures& before, const KeptFigures& after) {
+  const auto differs = [&](const std::string& key) {
+    return before.contains(key) && after.contains(key) && before.at(key) != after.at(key);
+  };
+  const bool is_held_out = name.starts_with("held_out.");
+  if (is_held_out && differs(kHeldOutChoice)) return true;
+  return traitsOf(name).has(kAtThreshold) &&
+         differs(is_held_out ? "held_out.threshold" : "threshold");
 }
 
 }  // namespace
@@ -177,9 +200,21 @@ std::string Figure::failure() const {
       ", and must be ", boundsText());
 }
 
-Figures figuresOf(const Json& run, std::span<const Expectation> expected) {
+bool isShare(std::string_view name) { return traitsOf(name).has(kIsShare); }
+
+bool isKnownFigure(std::string_view name) { return traitsOf(name).name == name; }
+
+Figures figuresOf(const Json& run) {
   Figures figures;
   addFigures("", run, figures);
+  std::ranges::stable_sort(figures, {}, [](const Figure& figure) {
+    const Traits& traits = traitsOf(figure.name);
+    return traits.has(kNotable) ? &traits : std::end(kTraits);
+  });
+  return figures;
+}
+
+void applyBounds(std::span<const Expectation> expected, Figures& figures) {
   for (const Expectation& bounds : expected) {
     const auto figure = std::ranges::find(figures, bounds.name, &Figure::name);
     if (figure == figures.end()) refuseFigure(bounds, figures);
@@ -191,18 +226,13 @@ Figures figuresOf(const Json& run, std::span<const Expectation> expected) {
     figure->passed =
         value && *value >= bounds.min.value_or(*value) && *value <= bounds.max.value_or(*value);
   }
-  std::ranges::stable_sort(figures, {}, [](const Figure& figure) {
-    const NotableFigure* known = findNotable(figure.name);
-    return known != nullptr ? known : std::end(kNotableFigures);
-  });
-  return figures;
 }
 
 KeptFigures figuresToKeep(const Figures& figures) {
   KeptFigures kept;
   for (const Figure& figure : figures) {
     // The last digits of a score may follow the system's library of mathematics.
-    if (figure.is_notable && figure.value && !dependsOnMachine(figure.name)) {
+    if (figure.is_notable && figure.value && !traitsOf(figure.name).has(kOfMachine)) {
       const double value = *figure.value;
       kept[figure.name] =
           value == std::round(value) ? value : parseNumber(toText(value)).value_or(value);
@@ -211,8 +241,7 @@ KeptFigures figuresToKeep(const Figures& figures) {
   return kept;
 }
 
-Trend compareFigures(const KeptFigures& before, Figures& figures) {
-  const KeptFigures after = figuresToKeep(figures);
+Trend compareFigures(const KeptFigures& before, const KeptFigures& after, Figures& figures) {
   std::set<Trend> trends;
   for (Figure& figure : figures) {
     const auto earlier = before.find(figure.name);
@@ -222,7 +251,7 @@ Trend compareFigures(const KeptFigures& before, Figures& figures) {
     const auto kept = after.find(figure.name);
     const bool is_same = kept != after.end() && kept->second == earlier->second;
     figure.trend = is_same ? Trend::kSame : trendOf(figure);
-    if (figure.trend != Trend::kSame && hasOtherThreshold(figure.name, before, after))
+    if (figure.trend != Trend::kSame && hasOtherYardstick(figure.name, before, after))
       figure.trend = Trend::kChanged;
     trends.insert(figure.trend);
   }

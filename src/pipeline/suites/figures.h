@@ -41,14 +41,26 @@ using Figures = std::vector<Figure>;
 /// What a reference keeps: values by name.
 using KeptFigures = std::map<std::string, double>;
 
-/// The numbers, switches and nulls of a run's JSON, with dots in their names, held against what is
-/// expected. Throws InputError, with the near names, if an expected figure is not among them.
-Figures figuresOf(const Json& run, std::span<const Expectation> expected);
+/// A reference keeps a hash of the held-out frames under this name, which is no figure's.
+constexpr const char* kHeldOutChoice = "held_out.choice";
+
+/// Whether the figure is known to run from 0 to 1.
+bool isShare(std::string_view name);
+/// Whether the name is known to be one figure's, and so no group's.
+bool isKnownFigure(std::string_view name);
+
+/// The numbers, switches and nulls of a run's JSON, with dots in their names.
+Figures figuresOf(const Json& run);
+
+/// Holds the figures against what is expected. Throws InputError, with the near names, if an
+/// expected figure is not among them.
+void applyBounds(std::span<const Expectation> expected, Figures& figures);
 
 /// The notable figures that do not depend on the machine.
 KeptFigures figuresToKeep(const Figures& figures);
 
 /// Gives the figures their earlier values and their trends, and returns the trend of them all.
-Trend compareFigures(const KeptFigures& before, Figures& figures);
+/// `after` is what a reference would keep of them.
+Trend compareFigures(const KeptFigures& before, const KeptFigures& after, Figures& figures);
 
 }  // namespace tsdf

@@ -95,7 +95,9 @@ bool Reference::judgeByField(Map& map) {
   if (isVolume()) adviseAccepting();
   const ComparisonOptions& limits = item_.limits;
   const bool only_colors = result.changed + result.only_in_a + result.only_in_b == 0;
-  if (!limits.tolerance_m && !limits.max_over && !limits.max_unmatched && !only_colors)
+  // If only colours or the grids differ, the failure itself names the limits.
+  const bool has_advice = only_colors || verdict.resampled != Verdict::Resampled::kNeither;
+  if (!limits.tolerance_m && !limits.max_over && !limits.max_unmatched && !has_advice)
     report_.advice.emplace_back(
         "To allow small changes, set `tolerance`, `max-over` and `max-unmatched` under `limits`.");
 

@@ -155,12 +155,14 @@ class SuiteReader {
       OptionTable({{"", {switchOption("map", item.wants_map, "")}}}, given)
           .set("map", {map.Scalar()}, {placeOf(map, file_)});
     }
+    item.wants_model = !item.expected.empty() || body["truth"] || body["against"] || item.format;
     ModelOptions any;
-    const auto is_given = [&](const Option& option) {
-      return item.options.given.hasOwn(option.name);
-    };
-    item.wants_model = !item.expected.empty() || body["truth"] || body["against"] || item.format ||
-                       std::ranges::any_of(shapeRows(any).options, is_given);
+    for (const OptionGroup& group : {shapeRows(any), placementRows(any)}) {
+      for (const Option& option : group.options) {
+        if (const GivenOptions::Origin* origin = item.options.given.origin(option.name))
+          (origin->is_preset ? item.has_preset_model : item.wants_model) = true;
+      }
+    }
   }
 
   void readReference(const YAML::Node& body, const YAML::Node& common, SuiteCase& item) const {
@@ -200,18 +202,38 @@ class SuiteReader {
   [[nodiscard]] Expectation readBounds(const YAML::Node& name, const YAML::Node& body) const {
     Expectation bounds{.name = name.Scalar(), .place = placeOf(name, file_)};
     if (body.IsScalar()) {
-      bounds.min = bounds.max = numberIn(body);
+      bounds.min = bounds.max = boundIn(body, bounds.name);
       return bounds;
     }
     if (!body.IsMap() || body.size() == 0)
       refuse(name, concat(quotedText(bounds.name),
                           " has no bounds. Write `{max: N}`, `{min: N}`, both, or one value"));
+    if (!isKnownFigure(bounds.name)) refuseNesting(bounds.name, body);
     requireKeys(body, {"min", "max"});
-    if (body["min"]) bounds.min = numberIn(body["min"]);
-    if (body["max"]) bounds.max = numberIn(body["max"]);
+    if (body["min"]) bounds.min = boundIn(body["min"], bounds.name);
+    if (body["max"]) bounds.max = boundIn(body["max"], bounds.name);
     if (bounds.min && bounds.max && *bounds.min > *bounds.max)
       refuse(name, "`min` is above `max`, so nothing can pass. Swap them");
     return bounds;
+  }
+
+  void refuseNesting(const std::string& group, const YAML::Node& body) const {
+    for (const auto& entry : body) {
+      const std::string& key = entry.first.Scalar();
+      if (key == "min" || key == "max") continue;
+      refuse(entry.first,
+             concat(quotedText(key), " is neither `min` nor `max`. If it is a figure, ",
+                    "join the names with a dot: ", quotedText(group + "." + key)));
+    }
+  }
+
+  [[nodiscard]] double boundIn(const YAML::Node& node, const std::string& figure) const {
+    const double bound = numberIn(node);
+    if (isShare(figure) && (bound < 0 || bound > 1)) {
+      refuse(node, concat(quotedText(figure), " is a share from 0 to 1, so ", bound,
+                          " is no bound for it. For 80%, write 0.8"));
+    }
+    return bound;
   }
 
   [[nodiscard]] double numberIn(const YAML::Node& node) const {

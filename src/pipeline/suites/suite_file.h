@@ -21,6 +21,8 @@ struct SuiteCase {
   /// A case that only has a reference needs neither.
   bool wants_model = false;
   bool wants_map = false;
+  /// Whether its preset describes a model.
+  bool has_preset_model = false;
   /// The extension of the model's file, without its dot.
   std::optional<std::string> format{};
 
@@ -32,6 +34,7 @@ struct SuiteCase {
   int reference_offset = 0;
   ComparisonOptions limits{};
 
+  [[nodiscard]] bool hasProducts() const { return wants_model || has_preset_model || wants_map; }
   [[nodiscard]] bool hasReference() const { return digest || !reference.empty(); }
   [[nodiscard]] bool isByDigest() const;
   /// The file beside a volume that holds its figures. It is empty for other references.
