@@ -117,11 +117,12 @@ TEST_F(SuiteFigures, FramesThatAreNotFusedStillCountForCompleteness) {
   EXPECT_LT(value(few, "recall"), 0.9 * value(all, "recall"));
   EXPECT_EQ(figureOf(few, "completeness.mean").at("trend"), "worse");
 
-  for (const auto& entry : std::filesystem::directory_iterator(scratch / "room")) {
-    if (toText(entry.path()).ends_with(".pose.txt")) std::filesystem::remove(entry.path());
-  }
-  const Outcome tracked = test(lines + "\n    options: {track: true, align: rigid}", "--json");
-  EXPECT_GT(value(tracked, "reference_seen"), 0);
+  // With no poses given, the frames look from those that were found.
+  for (size_t frame = 0; frame < shots.size(); ++frame)
+    ASSERT_TRUE(std::filesystem::remove(scratch / concat("room/frame-00000", frame, ".pose.txt")));
+  run(scratch / "room", "--track", "--voxel", 0.05, "-o", scratch / "truth.ply");
+  const Outcome tracked = test(lines + "\n    options: {track: true, threshold: 0.1}", "--json");
+  EXPECT_GT(value(tracked, "reference_seen"), 0.8);
 }
 
 TEST_F(SuiteFigures, APresetOrAPlacementMakesAModel) {
