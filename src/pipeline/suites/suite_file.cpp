@@ -223,7 +223,7 @@ class SuiteReader {
       if (key == "min" || key == "max") continue;
       refuse(entry.first,
              concat(quotedText(key), " is neither `min` nor `max`. If it is a figure, ",
-                    "join the names with a dot: ", quotedText(group + "." + key)));
+                    "join the names with a dot: ", quotedText(concat(group, ".", key))));
     }
   }
 
