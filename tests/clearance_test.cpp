@@ -63,8 +63,11 @@ class BruteForce {
                               : -1;
   }
   [[nodiscard]] bool isSheet(Int3 voxel) const {
+    for (int side = 0; side < 6; ++side) {
+      if (sumOf(sumsAt(voxel + unitVector<int>(side / 2) * (side % 2 * 2 - 1))) < 0) return false;
+    }
     const double level = levelAt(voxel);
-    return level >= 0 && level < 16 &&
+    return level >= 0 && level < 8 &&
            std::ranges::any_of(
                std::array{0, 1, 2},
                [&](int axis) {

@@ -209,7 +209,14 @@ class Interchange(unittest.TestCase):
         open3d.io.write_triangle_mesh(str(self.folder / "b.ply"), moved)
         errors = self.folder / "errors.ply"
         report = self.run_program(
-            "evaluate", path, "--reference", self.folder / "b.ply", "-o", errors
+            "evaluate",
+            path,
+            "--reference",
+            self.folder / "b.ply",
+            "--threshold",
+            "0.02",
+            "-o",
+            errors,
         )
         scene = open3d.t.geometry.RaycastingScene()
         scene.add_triangles(open3d.t.geometry.TriangleMesh.from_legacy(moved))

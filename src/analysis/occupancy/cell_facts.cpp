@@ -54,7 +54,8 @@ class Survey {
         // The lowest voxels are near the ground itself, or a step that the robot can take.
         if (height >=
             std::max({least_height + 0.5, robot_.max_step + 0.5, MapRule::kClearOfGroundVoxels}))
-          tally.is_grazed |= 2 * levelOf(code) < rule.voxel_levels || rule.isSheet(code, beside);
+          tally.is_grazed |= 2 * levelOf(code) < rule.voxel_levels ||
+                             rule.isSheet(code, rule.voxel_levels, beside);
         if (!rule.isValley(code, HoldRule::kFaintLevel, beside)) continue;
         ++tally.faint;
         tally.held += levelOf(code) <= HoldRule::kHeldLevel ? 1 : 0;

@@ -62,12 +62,13 @@ struct HoldRule {
     return true;
   }
 
-  /// Whether a surface that has no inside passes by the voxel. A table's top is such a sheet if it
-  /// was seen from both sides, or only by rays that graze it.
+  /// Whether a surface that has no inside is nearer than `reach` levels. A table's top is such a
+  /// sheet if it was seen from both sides, or only by rays that graze it.
   template <typename Beside>
-  [[nodiscard]] TSDF_HOST_DEVICE bool isSheet(VoxelCode code, const Beside& beside) const {
+  [[nodiscard]] TSDF_HOST_DEVICE bool isSheet(VoxelCode code, int reach,
+                                              const Beside& beside) const {
     const int level = levelOf(code);
-    if (level < 0 || level >= lesser(voxel_levels, int{kHeldLevel})) return false;
+    if (level < 0 || level >= lesser(reach, int{kHeldLevel})) return false;
     for (int side = 0; side < 6; side += 2) {
       if (levelOf(lesser(beside(side, 1), beside(side + 1, 1))) >= level + voxel_levels / 2)
         return true;
@@ -75,10 +76,14 @@ struct HoldRule {
     return false;
   }
 
-  /// Whether a voxel that is outside counts as an obstacle.
+  /// Whether a voxel that is outside counts as an obstacle. A sheet must pass through it, and not
+  /// be only the rim of a thing that has an inside.
   template <typename Beside>
   [[nodiscard]] TSDF_HOST_DEVICE bool holds(VoxelCode code, const Beside& beside) const {
-    return isValley(code, kHeldLevel, beside) || isSheet(code, beside);
+    if (isValley(code, kHeldLevel, beside)) return true;
+    bool is_sheet = isSheet(code, voxel_levels / 2, beside);
+    for (int side = 0; side < 6 && is_sheet; ++side) is_sheet = !isInside(beside(side, 1));
+    return is_sheet;
   }
 };
 
