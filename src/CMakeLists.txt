@@ -32,7 +32,7 @@ tsdf_add_sources(core volume/raycast rasterizer ray_casting ray_scene upright vi
 tsdf_add_sources(core surface/editing
   backdrop borders collapsible_mesh convex_bound decimation edge_index error_bound ghosts
   hole_filling mesh_edits placement side_grid watertight)
-tsdf_add_sources(core surface/object attention isolation orbit plane_fitting)
+tsdf_add_sources(core surface/object isolation orbit plane_fitting view_coverage)
 tsdf_add_sources(core volume/cpu
   block_eviction block_store cpu_backend depth_integrator patches
   APART bridge_finder crossed_voxels host_pages depth_search depth_update instruction_sets
@@ -52,7 +52,7 @@ tsdf_add_sources(core surface/texture
   atlas canvas chart_painter chart_texels charts color_vote grey_image photo_fitting photo_set
   photo_view texturing
   APART sights)
-tsdf_add_sources(core surface mesh_picture model_making)
+tsdf_add_sources(core surface mesh_picture model_making model_memory model_rows)
 tsdf_add_sources(core analysis
   causes clearance_grid comparison comparison_pictures depth_scores evaluation field photo_scores pictures registration
   surface_index surface_samples verdict)

@@ -67,6 +67,55 @@ TEST_F(CleanModel, APoleThatMostFramesMissIsNoGhost) {
   EXPECT_GT(bounds.size().y, 0.6);
 }
 
+/// A phone's depth image has this focal length.
+constexpr Camera kPhoneCamera{{190, 190, 59.5, 59.5}, 120, 120};
+
+TEST_F(CleanModel, ASlantedBarThatMostOfAPhonesFramesMissIsNoGhost) {
+  std::vector<Shot> shots;
+  for (int i = 0; i < 12; ++i) {
+    Shot& shot =
+        shots.emplace_back(wallShot(2000 + i % 3, shiftedBy({0, 0.001 * i, 0}), kPhoneCamera));
+    if (i % 4 != 0) continue;
+    for (int row = 20; row < 100; ++row) paint(shot, row - 7, row, row + 7, row + 1, 1000);
+  }
+  writeShots(folder, shots);
+  ASSERT_EQ(run(folder, "--voxel", 0.008, "--drop-ghosts", "--bounds=-1,-1,0,1,1,1.5",
+                "--largest-piece", "-o", model)
+                .status,
+            0);
+  EXPECT_GT(MeshFacts(readMeshOrCloud(model)).bounds.size().y, 0.35);
+}
+
+TEST_F(CleanModel, ALoosePieceThatOneFrameSawGoesUnlessAllIsSeenAsSeldom) {
+  std::vector<Shot> shots;
+  for (int i = 0; i < 6; ++i) {
+    Shot& shot =
+        shots.emplace_back(wallShot(2000 + i % 3, shiftedBy({0, 0.001 * i, 0}), kPhoneCamera));
+    paint(shot, 20, 20, 27, 27, 2500);
+    paint(shot, 70, 70, 90, 90, 0);
+    if (i == 0) paint(shot, 77, 77, 83, 83, 3000);
+  }
+  writeShots(folder, shots);
+  const auto farthest_m = [&](const char* frames) {
+    run(folder, "--voxel", 0.01, "--drop-ghosts", "--min-component", 1, "--frames", frames, "-o",
+        model);
+    return MeshFacts(readMeshOrCloud(model)).bounds.max_m.z;
+  };
+  EXPECT_NEAR(farthest_m(":6"), 2.5, 0.05);
+  EXPECT_NEAR(farthest_m(":2"), 3, 0.05);
+}
+
+TEST_F(CleanModel, APresetsTextureIsNotMissedWhereNoColoursAreWanted) {
+  writeShots(folder, walkInRoom(2));
+  const auto make_with = [&](const char* file, const auto&... words) {
+    return run(folder, "--preset", "model", "--refine=false", "--voxel", 0.1, "-o", scratch / file,
+               "--json", words...);
+  };
+  EXPECT_EQ(make_with("a.stl").json().at("warnings").dump(), "[]");
+  EXPECT_EQ(make_with("a.glb", "--no-color").json().at("warnings").dump(), "[]");
+  EXPECT_TRUE(refused(make_with("a.glb", "--no-color", "--texture"), {"--texture", "--no-color"}));
+}
+
 TEST_F(CleanModel, GhostsNeedTheFramesUnlessOnlyAPresetAsks) {
   writeShots(folder, listOf(wallShot()));
   const Path volume = scratch / "a.tsdf";

@@ -83,8 +83,7 @@ TEST(Presets, ModelMakesTheBestOfWhatARecordingHas) {
   };
   EXPECT_TRUE(with("-o", scratch / "a.html").contains("texture"));
   EXPECT_FALSE(with("-o", scratch / "a.stl").contains("texture"));
-  EXPECT_TRUE(
-      mentions(with("-o", scratch / "a.glb", "--no-color")["warnings"].dump(), {"no texture"}));
+  EXPECT_FALSE(with("-o", scratch / "a.glb", "--no-color").contains("texture"));
   for (const auto& entry : std::filesystem::directory_iterator(scratch / "in")) {
     if (toText(entry.path()).ends_with(".pose.txt")) std::filesystem::remove(entry.path());
   }

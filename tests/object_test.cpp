@@ -139,6 +139,32 @@ TEST_F(Object, AFigureAmongClutterComesOutAloneAndItsOptionsGiveTheSameVolume) {
   EXPECT_TRUE(contentOf(scratch / "b.ply") == contentOf(model));
 }
 
+TEST_F(Object, ItsOptionsRepeatARefinedRunWithThePosesOfThat) {
+  record(sceneOf(figure(), clutteredTable()), arcAround(kFigureMiddleM, 0.4, 0, 0.3, 8));
+  const Path poses = scratch / "poses.txt";
+  const Json report = run(folder, "--find-object", "--refine", "--no-color", "--save-poses", poses,
+                          "-o", model, "--json")
+                          .json();
+  std::vector<std::string> words{toText(folder), "--poses",     toText(poses), "--no-color",
+                                 "-o",           toText(model), "--json"};
+  for (const std::string flag : report.at("object_options")) {
+    words.push_back(flag);
+    words.back()[flag.find(' ')] = '=';
+  }
+  EXPECT_EQ(runWords(words).digest(), report.at("digest"));
+}
+
+TEST_F(Object, AShardThatFloatsUnderItsArmIsLeftOut) {
+  const Shape shard{Kind::kBall, {0.066, 0, 0.06}, {0.011, 0.011, 0.01}};
+  record(sceneOf(figure(), {kFloor, kTable, shard}), arcAround(kFigureMiddleM, 0.4, 0, 1, 12));
+  ASSERT_EQ(cutOut("--up", "none", "--center=false").status, 0);
+  const Mesh mesh = readMeshOrCloud(model);
+  EXPECT_NEAR(boundsOf(mesh).max_m.x, 0.085, 0.008);
+  EXPECT_TRUE(std::ranges::none_of(mesh.vertices, [](const Vertex& vertex) {
+    return length(vertex.position_m - Double3{0.066, 0, 0.06}) < 0.02;
+  }));
+}
+
 TEST_F(Object, ItIsCutFromAStoredVolumeOfTheWholeScene) {
   record(sceneOf(figure(), clutteredTable()), arcAround(kFigureMiddleM, 0.4, 0, 1));
   run(folder, "--voxel", 0.004, "--max-depth", 0.8, "--no-color", "--volume", scratch / "a.tsdf");
@@ -254,7 +280,7 @@ TEST_F(Object, ARecordingThatCirclesNothingIsRefusedWithACureThatWorks) {
   EXPECT_TRUE(refused(cutOut(), {"does not stand apart", "--region"}));
 }
 
-TEST(Orbits, AreFoundDespiteAPauseAndGlancesAsideButNotInAPan) {
+TEST(Orbits, AreFoundDespiteAPauseAndViewsAsideButNotInAPan) {
   const Double3 target_m{5e5, 4e6, 30};
   std::vector<Pose> poses = arcAround(target_m, 1, 0, 0.3, 30);
   poses.insert(poses.end(), 500,
@@ -267,6 +293,23 @@ TEST(Orbits, AreFoundDespiteAPauseAndGlancesAsideButNotInAPan) {
   for (Pose& pose : pan) pose = lookAt(pose.translation_m, pose.translation_m * 2.0, {0, 0, 1});
   EXPECT_FALSE(findOrbit(pan));
   EXPECT_FALSE(findOrbit({}));
+}
+
+TEST(Orbits, ASixthOfACircleIsEnoughFromAboveTooButRollingIsNot) {
+  const auto arc = [](double height, double arc_rad, double roll_rad) {
+    std::vector<Pose> poses(40);
+    for (size_t i = 0; i < poses.size(); ++i) {
+      const double along = static_cast<double>(i) / 39 - 0.5;
+      poses[i] = lookAt({std::cos(arc_rad * along), std::sin(arc_rad * along), height}, {},
+                        {0, std::sin(roll_rad * along), std::cos(roll_rad * along)});
+    }
+    return poses;
+  };
+  for (const double height : {0.1, 0.6, 1.2}) {
+    EXPECT_TRUE(findOrbit(arc(height, std::numbers::pi / 3, 0))) << height;
+    EXPECT_FALSE(findOrbit(arc(height, 0.5, 0))) << height;
+    EXPECT_FALSE(findOrbit(arc(height, 0.3, 3))) << height;
+  }
 }
 
 /// Views from all sides, also from below. With `rolls` the cameras' tops point any way.

@@ -18,8 +18,9 @@ void reportPoints(const FrameCounts& counts, Report& report) {
   report.set("cloud_readings", counts.readings);
 }
 
-/// Gives the options that fuse the same volume with no search.
-void reportGridOfObject(VolumeSettings settings, Report& report) {
+/// Gives the options that fuse the same volume from the same poses, with no search.
+void reportGridOfObject(const FusionPlan& plan, Report& report) {
+  VolumeSettings settings = plan.settings;
   std::vector<std::string> flags;
   for (const Option& option : settingRows(settings)) {
     if (option.name == "region" || option.name == "voxel" || option.name == "truncation")
@@ -27,6 +28,14 @@ void reportGridOfObject(VolumeSettings settings, Report& report) {
   }
   report.line("object", join(flags, " "));
   report.set("object_options", flags);
+  const auto finds_poses = [](const auto& dataset) {
+    return dataset->options.track || dataset->options.refine;
+  };
+  // A given region also limits what the poses are fitted to, and a found one comes after them.
+  if (std::ranges::any_of(plan.datasets, finds_poses)) {
+    report.line("", concat("these repeat the volume only with this run's poses (see ",
+                           asFlag({"save-poses"}), ")"));
+  }
 }
 
 }  // namespace
@@ -43,7 +52,7 @@ void reportFusion(const FusionPlan& plan, const Fusion& fusion, Report& report) 
   report.set("frames_skipped", skipped);
   if (fusion.checkpoint) report.set("frames_from_checkpoint", fusion.frames_restored);
   if (fusion.counts.points.read > 0) reportPoints(fusion.counts, report);
-  if (plan.is_fitted_to_object) reportGridOfObject(plan.settings, report);
+  if (plan.is_fitted_to_object) reportGridOfObject(plan, report);
   reportSettings(fusion.map->header(), report);
   const std::string backend = nameOf(fusion.map->backendKind());
   const std::string hardware = fusion.map->hardware();

@@ -46,7 +46,8 @@ void reportTexture(const Texture& texture, const TexturingFacts& facts, Report& 
 void reportEdits(const MadeModel& model, const ModelOptions& options, Report& report) {
   if (const std::optional<double> area_m2 = model.ghost_area_m2) {
     if (*area_m2 > 0)
-      report.line("ghosts", concat(*area_m2, " m² dropped, which most frames saw through"));
+      report.line("ghosts",
+                  concat(*area_m2, " m² dropped, which most frames saw through or few saw"));
     report.set("ghost_area", *area_m2);
   }
   if (options.fill_holes_m > 0) {
@@ -110,12 +111,14 @@ void requireTextureForItsOptions(const ModelOptions& model, const GivenOptions& 
   }
 }
 
-void doWithoutPhotos(const Message& reason, ModelOptions& model, const GivenOptions& given,
-                     Call& call) {
+void doWithoutPhotos(const Message& reason, const InputOptions& input, ModelOptions& model,
+                     const GivenOptions& given, Call& call) {
   if (!std::exchange(model.texture, false)) return;
-  if (given.hasOwn("texture"))
-    throw InputError(Message("{texture} needs colour images, and ", reason, "."));
-  call.warn(Message("the model gets no texture, since ", reason));
+  if (given.hasOwn("texture")) {
+    throw InputError(Message("{texture} needs colour images, and ",
+                             input.no_color ? Message("{no-color} leaves them out") : reason, "."));
+  }
+  if (!input.no_color) call.warn(Message("the model gets no texture, since ", reason));
 }
 
 void doWithoutDepths(const Message& reason, ModelOptions& model, const GivenOptions& given) {
@@ -162,7 +165,9 @@ void MeshOutput::reportFiles(const MeshExport& done, Report& report) const {
 
 MeshExport MeshOutput::write(StreamedMesh& mesh, Map& map, const ModelFrames& frames,
                              Call& call) const {
-  if (wants_texture_ && !holdsTexture(files_))
+  // Nobody expects colours of STL.
+  const auto is_stl = [](const MeshFile& file) { return file.format().extension == ".stl"; };
+  if (wants_texture_ && !holdsTexture(files_) && !std::ranges::all_of(files_, is_stl))
     call.warn(
         concat(files_[0].path(), " cannot hold the preset's texture. Write .glb, .html or .obj"));
   MeshExport done = exportMesh(mesh, map, model, frames, files_, call.observer);

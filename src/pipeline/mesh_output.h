@@ -12,9 +12,10 @@ std::vector<Message> curesForSpecks(const VolumeHeader& header, const GivenOptio
 /// Throws InputError if an option of a texture was given, and there is to be none.
 void requireTextureForItsOptions(const ModelOptions& model, const GivenOptions& given);
 
-/// Drops a preset's texture with a warning. For the user's own it throws InputError.
-void doWithoutPhotos(const Message& reason, ModelOptions& model, const GivenOptions& given,
-                     Call& call);
+/// Drops a preset's texture with a warning, or in silence if colours were turned off. For the
+/// user's own it throws InputError.
+void doWithoutPhotos(const Message& reason, const InputOptions& input, ModelOptions& model,
+                     const GivenOptions& given, Call& call);
 
 /// The same for the search for ghosts, but a preset's is dropped in silence.
 void doWithoutDepths(const Message& reason, ModelOptions& model, const GivenOptions& given);

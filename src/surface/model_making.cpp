@@ -1,12 +1,12 @@
 #include "surface/model_making.h"
 
-#include "base/option_rows.h"
 #include "surface/editing/borders.h"
 #include "surface/editing/decimation.h"
 #include "surface/editing/hole_filling.h"
 #include "surface/editing/mesh_edits.h"
 #include "surface/editing/placement.h"
 #include "surface/editing/watertight.h"
+#include "surface/model_memory.h"
 #include "surface/object/isolation.h"
 #include "volume/blocks/stream_adapters.h"
 #include "volume/frames/observations.h"
@@ -40,49 +40,6 @@ Message explainEmptyMesh(const VolumeSummary& summary, const VolumeHeader& heade
       header.hasScans() ? Message(" A flat cloud seen edge-on has no front: see {sensor-position} "
                                   "and {view-direction}.")
                         : Message());
-}
-
-bool boundsError(const ModelOptions& options) {
-  return options.max_error_m || options.max_error_voxels;
-}
-
-bool decimates(const ModelOptions& options) {
-  return options.decimate || options.triangles || boundsError(options);
-}
-
-/// What the greediest edit takes on top of the mesh's own memory.
-size_t bytesToEdit(size_t mesh_bytes, const ModelOptions& options) {
-  if (decimates(options)) return (boundsError(options) ? 6 : 5) * mesh_bytes;
-  const bool indexes_mesh = options.smooth > 0 || options.smooth_borders ||
-                            options.fill_holes_m > 0 || options.texture || options.drop_ghosts ||
-                            options.isolate || options.up;
-  return indexes_mesh ? 2 * mesh_bytes : mesh_bytes / 4;
-}
-
-/// The memory of the steps that follow closing, for a mesh of that size.
-struct FinishingBytes {
-  size_t editing = 0;
-  size_t texturing = 0;
-
-  FinishingBytes(size_t mesh_bytes, double voxel_size_m, const ModelOptions& options,
-                 const ModelUse& use)
-      : editing(std::max(bytesToEdit(mesh_bytes, options), use.copies * mesh_bytes)) {
-    if (!options.texture) return;
-    // Marching cubes give a vertex and two triangles for at most a voxel's face of surface.
-    const size_t faces = mesh_bytes / meshBytes(1, 2);
-    texturing = mostBytesToTexture(
-        static_cast<double>(faces) * voxel_size_m * voxel_size_m,
-        std::min<size_t>(2 * faces, options.triangles.value_or(UINT32_MAX)), options.texel_m);
-  }
-};
-
-/// What closing a mesh within `bounds` takes, and what the steps after that may take.
-std::pair<size_t, size_t> bytesFromClosingOn(const Bounds& bounds, size_t mesh_bytes,
-                                             double voxel_size_m, const ModelOptions& options,
-                                             const ModelUse& use) {
-  const auto [work, closed_mesh] = bytesToClose(bounds, mesh_bytes, voxel_size_m);
-  const FinishingBytes rest(closed_mesh, voxel_size_m, options, use);
-  return {work, closed_mesh + std::max(rest.editing, rest.texturing)};
 }
 
 /// A refusal advises a budget for all steps, although their sizes can only be estimated here.
@@ -260,55 +217,6 @@ void place(MadeModel& model, const ModelOptions& options) {
 }
 
 }  // namespace
-
-OptionGroup shapeRows(ModelOptions& options) {
-  return {"Mesh",
-          {row("min-weight", TSDF_FIELD(options.min_weight), "N", kNotNegative,
-               "leave out voxels that fewer frames saw (default: any weight counts)"),
-           row("bounds", TSDF_FIELD(options.bounds), kBoxValue,
-               "keep only what lies in this box, in metres"),
-           row("drop-ghosts", TSDF_FIELD(options.drop_ghosts),
-               "drop the surfaces that most frames saw through, such as those of passers-by"),
-           row("isolate", TSDF_FIELD(options.isolate),
-               "keep only the thing that the cameras circle, without its floor, table or wall"),
-           row("min-component", TSDF_FIELD(options.min_component), "TRIANGLES", {0, UINT32_MAX},
-               "drop loose pieces with fewer; 1 keeps all (default: drop those that are small and "
-               "faint)"),
-           row("largest-piece", TSDF_FIELD(options.largest_piece),
-               "keep only the piece with the most triangles"),
-           row("watertight", TSDF_FIELD(options.watertight),
-               "make a closed solid, also where no sensor saw"),
-           row("fill-holes", TSDF_FIELD(options.fill_holes_m), "M", kNotNegative,
-               "close the holes that are at most this far across (default: none)"),
-           row("smooth", TSDF_FIELD(options.smooth), "N", {0, 1000},
-               "rounds of smoothing that does not shrink, such as 5"),
-           row("smooth-borders", TSDF_FIELD(options.smooth_borders),
-               "draw open borders into smooth lines"),
-           row("decimate", TSDF_FIELD(options.decimate), "SHARE",
-               {kLeastPositive, 1, "a share above 0 and up to 1. To keep a tenth, write 0.1"},
-               "simplify to this share of the triangles, above 0 and up to 1"),
-           row("triangles", TSDF_FIELD(options.triangles), "N", {1, UINT32_MAX},
-               "simplify to at most this many triangles"),
-           row("max-error", TSDF_FIELD(options.max_error_m), "M", kPositive,
-               "simplify as far as no vertex ends up this far from the surface"),
-           row("max-error-voxels", TSDF_FIELD(options.max_error_voxels), "N", kPositive,
-               "the same in voxels, such as 0.3"),
-           row("texture", TSDF_FIELD(options.texture),
-               "colour it from the photos, for .glb, .html and .obj"),
-           row("texel", TSDF_FIELD(options.texel_m), "M", kPositive,
-               "the size of a texel (default: that of the photos' pixels)")}};
-}
-
-OptionGroup placementRows(ModelOptions& options) {
-  return {
-      "Placement",
-      {row("up", TSDF_FIELD(options.up), kUpValue,
-           "turn the model so that this is up, such as y or z (default: none, the poses' frame)"),
-       row("center", TSDF_FIELD(options.center),
-           "move its middle to the origin; with an axis up, it then stands on 0"),
-       row("scale", TSDF_FIELD(options.scale), "N", {1e-9, 1e9, "a factor from 1e-9 to 1e9"},
-           "multiply its coordinates, such as by 1000 for millimetres")}};
-}
 
 std::optional<Setting> firstEditOf(const ModelOptions& options) {
   const std::pair<const char*, bool> edits[] = {

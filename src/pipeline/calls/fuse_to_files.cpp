@@ -176,7 +176,7 @@ class FileFusion {
  private:
   void fitOutputsToPlan() {
     if (outputs_.mesh && !hasPhotos(plan_))
-      doWithoutPhotos("these frames have none", outputs_.mesh->model, asked_.given, call_);
+      doWithoutPhotos("these frames have none", asked_, outputs_.mesh->model, asked_.given, call_);
     if (outputs_.mesh && !plan_.hasImages())
       doWithoutDepths("these frames are clouds", outputs_.mesh->model, asked_.given);
     OccupancyOptions any_robot;

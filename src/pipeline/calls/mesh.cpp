@@ -29,7 +29,7 @@ ModelFrames openFrames(const MeshOptions& options, ModelOptions& model, Map& map
   const Message reason = plan.jobs.empty()
                              ? Message("a volume holds none. Name their dataset with {photos}")
                              : Message("these frames have none");
-  if (!frames.photos) doWithoutPhotos(reason, model, options.given, call);
+  if (!frames.photos) doWithoutPhotos(reason, options, model, options.given, call);
   if (frames.depths.count == 0) doWithoutDepths(reason, model, options.given);
   return frames;
 }

@@ -2,6 +2,7 @@
 
 #include "base/percentile.h"
 #include "pipeline/fusion/fusion.h"
+#include "pipeline/options/turntable.h"
 #include "surface/object/isolation.h"
 #include "surface/object/orbit.h"
 #include "volume/mesh/mesh_measures.h"
@@ -131,8 +132,7 @@ std::pair<Region, double> surveyObject(const FusionPlan& plan, const FusionOptio
 void requireOrbit(const FusionPlan& plan) { spaceToSearch(plan); }
 
 void fitGridToObject(FusionPlan& plan, const FusionOptions& options, const Observer& observer) {
-  // Only a turntable gives the plan a region that the options lack.
-  if (plan.settings.region && !options.region) requireTurntableFollowed(plan);
+  if (followsTurntable(plan)) requireTurntableFollowed(plan);
   VolumeSettings settings = options;
   settings.region = plan.settings.region;
   if (!settings.region || settings.voxel_size_m == 0) {

@@ -122,23 +122,6 @@ void warnOfStillView(const Dataset& dataset, Double3 change_in_camera_m, const O
                         "object on a turntable, put a {region} around it."));
 }
 
-/// Gives the plan the region of what turns, and its first frame the pose that the region is for.
-/// Returns false if there is no turntable, or the dataset has poses and so a world of its own.
-bool followTurntable(Dataset& dataset, FusionPlan& plan) {
-  const auto has_pose = [](const FrameSource& frame) { return frame.why_no_pose.empty(); };
-  if (plan.datasets.size() > 1 || dataset.scans || std::ranges::any_of(dataset.frames, has_pose))
-    return false;
-  const std::optional<Turntable> turntable = findTurntable(plan.jobs);
-  if (!turntable) return false;
-  FrameSource& first = dataset.frames[frameIndexOf(plan.jobs[0])];
-  first.world_from_sensor = turntable->world_from_camera;
-  first.why_no_pose = {};
-  plan.settings.region = turntable->region;
-  dataset.notes.emplace_back(
-      "the camera stands still, so what turns before it is tracked; z is up from the desk");
-  return true;
-}
-
 /// Leaves out the parts of a robot, and keeps tracking from following a still background. The
 /// dataset is the plan's last.
 void allowForWhatStaysInView(Dataset& dataset, const FusionOptions& options,

@@ -27,6 +27,16 @@ struct TurntableRule {
   static constexpr double kMargin = 1.35;
 };
 
+constexpr std::string_view kTurntableNote =
+    "the camera stands still, so what turns before it is tracked; z is up from the desk";
+
+struct Turntable {
+  /// A world whose z is the desk's normal, so that a box along its axes can leave out the desk.
+  Pose world_from_camera;
+  /// The space that the object sweeps, above the desk.
+  Region region;
+};
+
 /// The readings that lie before what another view shows in their cell. Outlines flicker, so the
 /// same must hold for the cells beside them.
 std::vector<Double3> movingPoints(std::span<const CoarseView> views) {
@@ -107,8 +117,8 @@ Pose levelWorldFromCamera(const Backdrop& desk) {
   return {{cross(ahead, desk.normal), ahead, desk.normal}, {0, 0, desk.heightM({})}};
 }
 
-}  // namespace
-
+/// Returns nothing unless the view stands still but for one part, on a level surface and away from
+/// the borders. It uses no poses.
 std::optional<Turntable> findTurntable(std::span<const FrameJob> jobs) {
   std::vector<FrameJob> chosen(std::min(jobs.size(), TurntableRule::kViews));
   for (size_t i = 0; i < chosen.size(); ++i) chosen[i] = jobs[i * jobs.size() / chosen.size()];
@@ -144,6 +154,28 @@ std::optional<Turntable> findTurntable(std::span<const FrameJob> jobs) {
       world_from_camera,
       {to_millimetres(foot_m + Double3{-reach_m, -reach_m, 2 * desk->roughness_m}),
        to_millimetres(foot_m + Double3{reach_m, reach_m, TurntableRule::kMargin * top_m})}};
+}
+
+}  // namespace
+
+bool followTurntable(Dataset& dataset, FusionPlan& plan) {
+  const auto has_pose = [](const FrameSource& frame) { return frame.why_no_pose.empty(); };
+  if (plan.datasets.size() > 1 || dataset.scans || std::ranges::any_of(dataset.frames, has_pose))
+    return false;
+  const std::optional<Turntable> turntable = findTurntable(plan.jobs);
+  if (!turntable) return false;
+  FrameSource& first = dataset.frames[frameIndexOf(plan.jobs[0])];
+  first.world_from_sensor = turntable->world_from_camera;
+  first.why_no_pose = {};
+  plan.settings.region = turntable->region;
+  dataset.notes.emplace_back(kTurntableNote);
+  return true;
+}
+
+bool followsTurntable(const FusionPlan& plan) {
+  return std::ranges::any_of(plan.datasets, [](const auto& dataset) {
+    return std::ranges::count(dataset->notes, kTurntableNote) > 0;
+  });
 }
 
 }  // namespace tsdf

@@ -3,19 +3,15 @@
 // A still camera before a turntable is tracked by what turns, so that needs a region before there
 // are any poses.
 
-#include "io/datasets/frame_loader.h"
+#include "pipeline/options/plan.h"
 
 namespace tsdf {
 
-struct Turntable {
-  /// A world whose z is the desk's normal, so that a box along its axes can leave out the desk.
-  Pose world_from_camera;
-  /// The space that the object sweeps, above the desk.
-  Region region;
-};
+/// Gives the plan the region of what turns, and its first frame the pose that the region is for.
+/// Returns false if there is no turntable, or the dataset has poses and so a world of its own.
+bool followTurntable(Dataset& dataset, FusionPlan& plan);
 
-/// Returns nothing unless the view stands still but for one part, on a level surface and away from
-/// the borders. It uses no poses.
-std::optional<Turntable> findTurntable(std::span<const FrameJob> jobs);
+/// Whether followTurntable() has done so for this plan.
+bool followsTurntable(const FusionPlan& plan);
 
 }  // namespace tsdf

@@ -51,7 +51,8 @@ void measureModel(const SuiteCase& item, const FusionPlan& plan, Map& map, const
   requireTextureForItsOptions(item.options.model, given);
   MeshOutput output({folder / ("model." + item.format.value_or(usual_format))}, item.options.model,
                     given);
-  if (!hasPhotos(plan)) doWithoutPhotos("these frames have none", output.model, given, call);
+  if (!hasPhotos(plan))
+    doWithoutPhotos("these frames have none", item.options, output.model, given, call);
   if (!plan.hasImages()) doWithoutDepths("these frames are clouds", output.model, given);
   std::optional<MadeModel> made;
   {

@@ -1,13 +1,15 @@
 #include "surface/object/isolation.h"
 
 #include <map>
+#include <set>
 
 #include "base/stopping.h"
 #include "surface/editing/convex_bound.h"
 #include "surface/editing/mesh_edits.h"
-#include "surface/object/attention.h"
 #include "surface/object/orbit.h"
 #include "surface/object/plane_fitting.h"
+#include "surface/object/view_coverage.h"
+#include "volume/mesh/mesh_measures.h"
 
 namespace tsdf {
 namespace {
@@ -21,18 +23,21 @@ struct IsolationRule {
   /// off does not.
   static constexpr double kLeastShareOfSide = 0.5;
   /// What fewer of the cameras have in view may belong to the surroundings.
-  static constexpr double kWatchedShare = 0.95;
+  static constexpr double kAlwaysInViewShare = 0.95;
+  /// A sensor bends a floor, which must fit best where it is seen most: around the object. So a
+  /// sample's weight falls steeply with the share of cameras that have it in view, but not to 0.
+  static constexpr double weightInFit(double share) { return 1e-3 + share * share * share * share; }
 
   /// A plane that ends within the box is a table, and no seat of a chair, if this share of it may
   /// belong to the surroundings and it is so much wider than the thing on it.
-  static constexpr double kLeastUnwatchedShare = 0.15;
+  static constexpr double kLeastSeedShare = 0.15;
   static constexpr double kLeastWidthRatio = 1.5;
-  /// That thing also draws this share of the attention that it and the plane did together.
-  static constexpr double kLeastAttentionKept = 0.25;
+  /// That thing also has this share of the centrality that it and the plane had together.
+  static constexpr double kLeastCentralityKept = 0.25;
   /// What stands before a backdrop is in the middle of this share of the images.
   static constexpr double kLeastPresence = 0.5;
-  /// What a backdrop cuts off behind it draws at most this share of that thing's attention.
-  static constexpr double kMostAttentionBehind = 0.15;
+  /// What a backdrop cuts off behind it has at most this share of that thing's centrality.
+  static constexpr double kMostCentralityBehind = 0.15;
 
   /// A loose piece is part of the object if this share of it is within so many voxels of the
   /// object's hull, or of the space between that and a backdrop.
@@ -40,21 +45,48 @@ struct IsolationRule {
   static constexpr float kHullMarginVoxels = 2;
   /// A piece with under this share of the object's vertices is a crumb.
   static constexpr double kCrumbShare = 0.01;
-  /// A thing that leaves the box is no object if over this share of it is in under half the images.
+  /// A piece with under this share is a shard, unless it stands like a leg or comes as near to the
+  /// object as the second share of its diagonal.
+  static constexpr double kShardShare = 0.05;
+  static constexpr double kShardGapShare = 0.03;
+  /// A thing that leaves the box is no object if over this share of it is seldom seen, which
+  /// is by under the second share of the cameras.
   static constexpr double kMostSeldomSeenShare = 0.25;
+  static constexpr double kSeldomInViewShare = 0.5;
 };
 
-/// The pieces of a scene that are left by some cuts, and the one that draws the most attention.
+/// The pieces of a scene that are left by some cuts, and the most central one.
 struct Partition {
   std::vector<Backdrop> backdrops;
   /// As pieceByVertex() gives them.
   std::vector<uint32_t> pieces;
   uint32_t subject = kNoPiece;
-  /// The sum of the weights of the glances at the subject, and the share of cameras that have one.
-  double attention = 0;
+  /// The summed weights of the central hits on the subject, and the share of cameras that have one.
+  double centrality = 0;
   double presence = 0;
   Bounds bounds{};
 };
+
+/// Whether a loose piece is wider than it is high, and far from the subject.
+bool isShard(const Mesh& piece, const Mesh& subject, const Backdrop& support) {
+  Bounds footprint;
+  Bounds heights;
+  for (const Vertex& vertex : piece.vertices) {
+    footprint.take(support.footOf(vertex.position_m));
+    heights.take({0, 0, support.heightM(vertex.position_m)});
+  }
+  if (heights.size().z > length(footprint.size())) return false;
+  const double gap_m = IsolationRule::kShardGapShare * length(boundsOf(subject).size());
+  const Bounds around = boundsOf(piece).widened(gap_m);
+  return std::ranges::none_of(subject.vertices, [&](const Vertex& own) {
+    return around.holds(own.position_m) &&
+           std::ranges::any_of(piece.vertices, [&](const Vertex& loose) {
+             return length(loose.position_m - own.position_m) < gap_m;
+           });
+  });
+}
+
+enum class Part : uint8_t { kSubject, kRest };
 
 class Isolator {
  public:
@@ -62,7 +94,7 @@ class Isolator {
       : mesh_(mesh),
         voxel_m_(header.settings.voxel_size_m),
         inner_box_(box.widened(-IsolationRule::kSideVoxels * voxel_m_)),
-        attention_(mesh, header.ledger) {}
+        coverage_(mesh, header.ledger) {}
 
   /// Cuts planes away until the subject stands free, or no plane is left that could be a backdrop.
   [[nodiscard]] Partition cutBackdrops() const {
@@ -78,9 +110,9 @@ class Isolator {
   }
 
   [[nodiscard]] bool isPartOfSurroundings(const Partition& scene) const {
-    const std::vector<PlaneSample> samples = samplesOf(scene, true);
+    const std::vector<PlaneSample> samples = samplesOf(scene, Part::kSubject);
     const auto seldom_seen = std::ranges::count_if(samples, [&](const PlaneSample& sample) {
-      return attention_.shareInView(sample.position_m) < 0.5;
+      return coverage_.shareInView(sample.position_m) < IsolationRule::kSeldomInViewShare;
     });
     return leavesBox(scene.bounds) &&
            static_cast<double>(seldom_seen) >
@@ -89,7 +121,9 @@ class Isolator {
 
   /// A flag for each vertex, which is set for those of the subject and of its loose parts.
   [[nodiscard]] std::vector<bool> verticesOfObject(const Partition& scene) const {
-    const ConvexBound hull = hullDownToBackdrops(scene);
+    const Mesh subject = samplesOfPiece(scene, scene.subject);
+    const std::optional<Backdrop> support = nearestBackdrop(scene.backdrops, subject);
+    const ConvexBound hull = hullDownTo(support, subject);
     const Bounds around = scene.bounds.widened(length(scene.bounds.size()));
     struct Count {
       double all = 0;
@@ -107,12 +141,17 @@ class Isolator {
            hull.distanceOf(inVoxels(place_m)) < IsolationRule::kHullMarginVoxels))
         ++count.within;
     }
-    const double least = IsolationRule::kCrumbShare * counts[scene.subject].all;
-    std::vector<bool> is_kept(scene.pieces.size());
-    for (size_t i = 0; i < is_kept.size(); ++i) {
-      const auto [all, within] = counts[scene.pieces[i]];
-      is_kept[i] = all >= least && within >= IsolationRule::kLeastShareWithin * all;
+    const double whole = counts[scene.subject].all;
+    std::set<uint32_t> kept;
+    for (const auto& [piece, count] : counts) {
+      if (count.all >= IsolationRule::kCrumbShare * whole &&
+          count.within >= IsolationRule::kLeastShareWithin * count.all &&
+          (count.all >= IsolationRule::kShardShare * whole || !support ||
+           !isShard(samplesOfPiece(scene, piece), subject, *support)))
+        kept.insert(piece);
     }
+    std::vector<bool> is_kept(scene.pieces.size());
+    for (size_t i = 0; i < is_kept.size(); ++i) is_kept[i] = kept.contains(scene.pieces[i]);
     return is_kept;
   }
 
@@ -132,37 +171,36 @@ class Isolator {
     return scene;
   }
 
-  /// Each camera's vote is the root of its attention. A small thing in the middle of all images so
+  /// Each camera's vote is the root of its weights. A small thing in the middle of all images so
   /// wins over a large one that fills the middle of a few.
   void chooseSubject(Partition& scene) const {
     struct Tally {
       double votes = 0;
-      double attention = 0;
+      double centrality = 0;
       double cameras = 0;
     };
     std::map<uint32_t, Tally> tallies;
-    for (const auto& glances : attention_.glances()) {
+    for (const auto& hits : coverage_.centralHits()) {
       std::map<uint32_t, double> of_camera;
-      for (const auto [vertex, weight] : glances) of_camera[scene.pieces[vertex]] += weight;
+      for (const auto [vertex, weight] : hits) of_camera[scene.pieces[vertex]] += weight;
       of_camera.erase(kNoPiece);
       for (const auto& [piece, weight] : of_camera) {
         Tally& tally = tallies[piece];
-        tally = {tally.votes + std::sqrt(weight), tally.attention + weight, tally.cameras + 1};
+        tally = {tally.votes + std::sqrt(weight), tally.centrality + weight, tally.cameras + 1};
       }
     }
     if (tallies.empty()) return;
     const auto& [piece, tally] = *std::ranges::max_element(
         tallies, {}, [](const auto& entry) { return entry.second.votes; });
     scene.subject = piece;
-    scene.attention = tally.attention;
-    scene.presence = tally.cameras / static_cast<double>(attention_.glances().size());
+    scene.centrality = tally.centrality;
+    scene.presence = tally.cameras / static_cast<double>(coverage_.centralHits().size());
   }
 
-  /// Samples of the subject, or else of all other pieces. Those that may belong to the
-  /// surroundings are seeds.
-  [[nodiscard]] std::vector<PlaneSample> samplesOf(const Partition& scene, bool of_subject) const {
+  /// The samples that may belong to the surroundings are seeds.
+  [[nodiscard]] std::vector<PlaneSample> samplesOf(const Partition& scene, Part part) const {
     const auto is_wanted = [&](uint32_t piece) {
-      return piece != kNoPiece && (piece == scene.subject) == of_subject;
+      return piece != kNoPiece && (piece == scene.subject) == (part == Part::kSubject);
     };
     const size_t stride =
         1 + std::ranges::count_if(scene.pieces, is_wanted) / IsolationRule::kMostSamples;
@@ -170,27 +208,26 @@ class Isolator {
     for (size_t i = 0, passed = 0; i < scene.pieces.size(); ++i) {
       if (!is_wanted(scene.pieces[i]) || passed++ % stride != 0) continue;
       const Vertex& vertex = mesh_.vertices[i];
-      const double share = attention_.shareInView(vertex.position_m);
-      // A sensor bends a floor, which must fit best where it is seen most: around the object.
+      const double share = coverage_.shareInView(vertex.position_m);
       samples.push_back(
-          {vertex.position_m, vertex.normal.as<double>(), 1e-3 + share * share * share * share,
-           share < IsolationRule::kWatchedShare || !inner_box_.holds(vertex.position_m)});
+          {vertex.position_m, vertex.normal.as<double>(), IsolationRule::weightInFit(share),
+           share < IsolationRule::kAlwaysInViewShare || !inner_box_.holds(vertex.position_m)});
     }
     return samples;
   }
 
-  [[nodiscard]] Partition partitionBy(const Partition& scene, const Backdrop& plane) const {
+  [[nodiscard]] Partition cutFurther(const Partition& scene, const Backdrop& plane) const {
     std::vector<Backdrop> backdrops = scene.backdrops;
     backdrops.push_back(plane);
     return partitionBy(std::move(backdrops));
   }
 
   [[nodiscard]] std::optional<Partition> cutFromSubject(const Partition& scene) const {
-    const std::vector<PlaneSample> samples = samplesOf(scene, true);
+    const std::vector<PlaneSample> samples = samplesOf(scene, Part::kSubject);
     for (const Backdrop& plane : findPlanes(samples, voxel_m_)) {
-      Partition cut = partitionBy(scene, plane);
+      Partition cut = cutFurther(scene, plane);
       if (cut.presence >= IsolationRule::kLeastPresence &&
-          attentionBehind(plane, scene) <= IsolationRule::kMostAttentionBehind * cut.attention &&
+          centralityBehind(plane, scene) <= IsolationRule::kMostCentralityBehind * cut.centrality &&
           reachesBeyond(plane, samples, scene, cut))
         return cut;
     }
@@ -199,24 +236,24 @@ class Isolator {
 
   /// Cuts away a plane that the subject does not touch.
   [[nodiscard]] std::optional<Partition> cutFromRest(const Partition& scene) const {
-    const std::vector<PlaneSample> subject = samplesOf(scene, true);
-    const std::vector<PlaneSample> rest = samplesOf(scene, false);
+    const std::vector<PlaneSample> subject = samplesOf(scene, Part::kSubject);
+    const std::vector<PlaneSample> rest = samplesOf(scene, Part::kRest);
     for (const Backdrop& plane : findPlanes(rest, voxel_m_)) {
       const auto is_in_front = [&](const PlaneSample& sample) {
         return plane.heightM(sample.position_m) > -plane.roughness_m;
       };
       if (!std::ranges::all_of(subject, is_in_front)) continue;
-      Partition cut = partitionBy(scene, plane);
+      Partition cut = cutFurther(scene, plane);
       if (cut.subject != kNoPiece && reachesBeyond(plane, rest, scene, cut)) return cut;
     }
     return std::nullopt;
   }
 
-  /// The attention that the subject draws with its parts behind the plane.
-  [[nodiscard]] double attentionBehind(const Backdrop& plane, const Partition& scene) const {
+  /// The centrality of the subject's parts behind the plane.
+  [[nodiscard]] double centralityBehind(const Backdrop& plane, const Partition& scene) const {
     double sum = 0;
-    for (const auto& glances : attention_.glances()) {
-      for (const auto [vertex, weight] : glances) {
+    for (const auto& hits : coverage_.centralHits()) {
+      for (const auto [vertex, weight] : hits) {
         if (scene.pieces[vertex] == scene.subject &&
             plane.heightM(mesh_.vertices[vertex].position_m) < -plane.roughness_m)
           sum += weight;
@@ -230,20 +267,22 @@ class Isolator {
                                    const Partition& scene, const Partition& cut) const {
     Bounds surface;
     Bounds at_sides;
-    double surplus_unwatched = 0;
+    double on_plane = 0;
+    double seeds = 0;
     for (const PlaneSample& sample : samples) {
       if (!liesOn(plane, sample, voxel_m_)) continue;
       surface.take(sample.position_m);
       if (!inner_box_.holds(sample.position_m)) at_sides.take(sample.position_m);
-      surplus_unwatched += (sample.is_seed ? 1 : 0) - IsolationRule::kLeastUnwatchedShare;
+      ++on_plane;
+      if (sample.is_seed) ++seeds;
     }
     const double shortest_side_m = std::ranges::min(arrayOf(inner_box_.size()));
     if (!at_sides.empty() &&
         length(at_sides.size()) > IsolationRule::kLeastShareOfSide * shortest_side_m)
       return true;
-    return surplus_unwatched > 0 &&
+    return seeds > IsolationRule::kLeastSeedShare * on_plane &&
            length(surface.size()) > IsolationRule::kLeastWidthRatio * length(cut.bounds.size()) &&
-           cut.attention > IsolationRule::kLeastAttentionKept * scene.attention;
+           cut.centrality > IsolationRule::kLeastCentralityKept * scene.centrality;
   }
 
   [[nodiscard]] bool leavesBox(const Bounds& bounds) const {
@@ -254,11 +293,19 @@ class Isolator {
     return ((place_m - mesh_.vertices[0].position_m) / voxel_m_).as<float>();
   }
 
-  [[nodiscard]] ConvexBound hullDownToBackdrops(const Partition& scene) const {
-    Mesh subject;
-    for (const PlaneSample& sample : samplesOf(scene, true))
-      subject.vertices.emplace_back().position_m = sample.position_m;
-    const std::optional<Backdrop> support = nearestBackdrop(scene.backdrops, subject);
+  /// The result has vertices only.
+  [[nodiscard]] Mesh samplesOfPiece(const Partition& scene, uint32_t piece) const {
+    const size_t stride = 1 + std::ranges::count(scene.pieces, piece) / IsolationRule::kMostSamples;
+    Mesh samples;
+    for (size_t i = 0, passed = 0; i < scene.pieces.size(); ++i) {
+      if (scene.pieces[i] == piece && passed++ % stride == 0)
+        samples.vertices.push_back(mesh_.vertices[i]);
+    }
+    return samples;
+  }
+
+  [[nodiscard]] ConvexBound hullDownTo(const std::optional<Backdrop>& support,
+                                       const Mesh& subject) const {
     std::vector<Float3> points;
     for (const Vertex& vertex : subject.vertices) {
       points.push_back(inVoxels(vertex.position_m));
@@ -270,7 +317,7 @@ class Isolator {
   const Mesh& mesh_;
   double voxel_m_;
   Bounds inner_box_;
-  Attention attention_;
+  ViewCoverage coverage_;
 };
 
 [[noreturn]] void refuse(const Message& cause) {

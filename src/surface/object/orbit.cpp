@@ -16,8 +16,11 @@ struct OrbitRule {
   /// A camera faces the focus if that is within 25 degrees of its axis, and so in its image.
   static constexpr double kFacingCosine = 0.906;
   static constexpr double kLeastFacingShare = 0.6;
-  /// The mean of the directions of a level arc of 50 degrees has this length.
-  static constexpr double kLongestMeanDirection = 0.97;
+  /// The cameras turn by 50 degrees about the orbit's axis. The mean of that arc has this radius.
+  static constexpr double kGreatestMeanRadius = 0.97;
+  /// Rolling in one place is no orbit, so the directions to the focus must also span 28 degrees.
+  /// Their mean then has this length.
+  static constexpr double kLongestMeanDirection = 0.99;
   /// The object lies within the cameras' distance, and some of its support must show around it.
   static constexpr double kSpaceInDistances = 1.1;
 };
@@ -25,6 +28,7 @@ struct OrbitRule {
 struct OpticalAxis {
   Double3 eye_m;
   Double3 ahead;
+  Mat3<double> world_from_camera;
 
   [[nodiscard]] double cosineToward(Double3 point_m) const {
     return dot(ahead, normalized(point_m - eye_m));
@@ -36,7 +40,7 @@ std::vector<OpticalAxis> distinctAxes(std::span<const Pose> world_from_cameras) 
   for (const Pose& pose : world_from_cameras) {
     const Double3 ahead = normalized(pose.rotation * Double3{0, 0, 1});
     by_direction[floorEach(ahead * OrbitRule::kStepsPerRadian)].push_back(
-        {pose.translation_m, ahead});
+        {pose.translation_m, ahead, pose.rotation});
   }
   std::vector<OpticalAxis> axes;
   axes.reserve(by_direction.size());
@@ -71,27 +75,45 @@ std::optional<Double3> pointNearestTo(std::span<const OpticalAxis> axes,
   return origin_m + adjugate(sum) * pull_m / determinant(sum);
 }
 
+/// The distance of an arc's mean from its centre, on a unit circle about the axis that the cameras
+/// turn around. Their mean rotation keeps that axis and scales the other two by this.
+double meanRadiusOfArc(std::span<const OpticalAxis> axes) {
+  Mat3<double> sum{};
+  for (const OpticalAxis& axis : axes) {
+    const auto& [x, y, z] = axis.world_from_camera;
+    sum = {sum.x + x, sum.y + y, sum.z + z};
+  }
+  const auto [x, y, z] = sum * (1 / static_cast<double>(axes.size()));
+  return std::sqrt(std::max(dot(x, x) + dot(y, y) + dot(z, z) - 1, 0.0) / 2);
+}
+
+bool surround(std::span<const OpticalAxis> axes, Double3 focus_m) {
+  Double3 directions{};
+  for (const OpticalAxis& axis : axes) directions = directions + normalized(focus_m - axis.eye_m);
+  return meanRadiusOfArc(axes) <= OrbitRule::kGreatestMeanRadius &&
+         length(directions) <= OrbitRule::kLongestMeanDirection * static_cast<double>(axes.size());
+}
+
 }  // namespace
 
 std::optional<Orbit> findOrbit(std::span<const Pose> world_from_cameras) {
-  const std::vector<OpticalAxis> axes = distinctAxes(world_from_cameras);
+  std::vector<OpticalAxis> axes = distinctAxes(world_from_cameras);
   if (axes.empty()) return std::nullopt;
   std::optional<Double3> focus_m = pointNearestTo(axes, std::nullopt);
   for (int round = 0; focus_m && round < OrbitRule::kRounds; ++round)
     focus_m = pointNearestTo(axes, focus_m);
   if (!focus_m) return std::nullopt;
 
-  std::vector<double> distances_m;
-  Double3 directions{};
-  for (const OpticalAxis& axis : axes) {
-    if (axis.cosineToward(*focus_m) < OrbitRule::kFacingCosine) continue;
-    distances_m.push_back(length(*focus_m - axis.eye_m));
-    directions = directions + normalized(*focus_m - axis.eye_m);
-  }
-  const auto facing = static_cast<double>(distances_m.size());
-  if (facing < OrbitRule::kLeastFacingShare * static_cast<double>(axes.size()) ||
-      length(directions) > OrbitRule::kLongestMeanDirection * facing)
+  const double least_facing = OrbitRule::kLeastFacingShare * static_cast<double>(axes.size());
+  std::erase_if(axes, [&](const OpticalAxis& axis) {
+    return axis.cosineToward(*focus_m) < OrbitRule::kFacingCosine;
+  });
+  if (static_cast<double>(axes.size()) < least_facing || !surround(axes, *focus_m))
     return std::nullopt;
+
+  std::vector<double> distances_m(axes.size());
+  std::ranges::transform(axes, distances_m.begin(),
+                         [&](const OpticalAxis& axis) { return length(*focus_m - axis.eye_m); });
   const double reach_m = OrbitRule::kSpaceInDistances * percentileOf(distances_m, 0.9);
   return Orbit{*focus_m, Bounds{*focus_m, *focus_m}.widened(reach_m)};
 }

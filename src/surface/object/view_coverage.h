@@ -8,20 +8,20 @@
 namespace tsdf {
 
 /// How some of a volume's cameras looked at the vertices of its mesh.
-class Attention {
+class ViewCoverage {
  public:
   /// A vertex that a camera saw near the middle of its image.
-  struct Glance {
+  struct Hit {
     uint32_t vertex;
     /// From 1 in the very middle, down to 0.
     double weight;
   };
 
   /// A cloud counts as from a camera that looks along its z.
-  Attention(const Mesh& mesh, const Ledger& ledger);
+  ViewCoverage(const Mesh& mesh, const Ledger& ledger);
 
   /// A list for each camera.
-  [[nodiscard]] const std::vector<std::vector<Glance>>& glances() const { return glances_; }
+  [[nodiscard]] const std::vector<std::vector<Hit>>& centralHits() const { return central_hits_; }
   /// The share of the cameras that have the point within their image, hidden or not.
   [[nodiscard]] double shareInView(Double3 point_m) const;
 
@@ -33,10 +33,10 @@ class Attention {
     double slope_y;
   };
 
-  static std::vector<Glance> glancesOf(const View& view, const Mesh& mesh);
+  static std::vector<Hit> centralHitsOf(const View& view, const Mesh& mesh);
 
   std::vector<View> views_;
-  std::vector<std::vector<Glance>> glances_;
+  std::vector<std::vector<Hit>> central_hits_;
 };
 
 }  // namespace tsdf
