@@ -132,7 +132,7 @@ TEST_F(Object, AFigureAmongClutterComesOutAloneAndItsOptionsGiveTheSameVolume) {
     words.push_back(flag);
     words.back()[flag.find(' ')] = '=';
   }
-  EXPECT_EQ(runWords(words).digest(), report.at("digest"));
+  EXPECT_EQ(runWords(words).digest(), report.at("digest").get<std::string>());
 
   run("mesh", scratch / "a.tsdf", "--preset", "object", "--texture=false", "--photos", folder,
       "--threads", 1, "-o", scratch / "b.ply");
@@ -151,7 +151,7 @@ TEST_F(Object, ItsOptionsRepeatARefinedRunWithThePosesOfThat) {
     words.push_back(flag);
     words.back()[flag.find(' ')] = '=';
   }
-  EXPECT_EQ(runWords(words).digest(), report.at("digest"));
+  EXPECT_EQ(runWords(words).digest(), report.at("digest").get<std::string>());
 }
 
 TEST_F(Object, AShardThatFloatsUnderItsArmIsLeftOut) {

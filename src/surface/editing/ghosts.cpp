@@ -123,8 +123,12 @@ class VotingImage {
     const auto is_thin_along = [&](int right, int down) {
       return is_behind(right, down) && is_behind(-right, -down);
     };
+    // A diagonal also cuts across the corner of a wide thing, but only a bar goes on both ways.
+    const auto is_bar_along = [&](int right, int down) {
+      return is_thin_along(down, -right) && !is_behind(right, down) && !is_behind(-right, -down);
+    };
     return is_thin_along(straight, 0) || is_thin_along(0, straight) ||
-           is_thin_along(slanted, slanted) || is_thin_along(slanted, -slanted);
+           is_bar_along(slanted, slanted) || is_bar_along(slanted, -slanted);
   }
 
   [[nodiscard]] float nearestAroundM(int pixel) const {
