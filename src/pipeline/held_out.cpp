@@ -7,6 +7,7 @@
 #include "analysis/surface_samples.h"
 #include "base/parallel.h"
 #include "base/percentile.h"
+#include "base/spread.h"
 #include "io/datasets/visibility.h"
 #include "pipeline/posing/dataset_photos.h"
 #include "pipeline/reporting.h"
@@ -39,10 +40,8 @@ double shareOfCount(size_t part, size_t whole) {
 std::vector<Double3> pointsOfFrame(const LoadedFrame& loaded, size_t most) {
   std::vector<Double3> points_m;
   if (loaded.scan) {
-    const std::vector<Float3>& all_m = loaded.scan->points_m;
-    const size_t count = std::min(all_m.size(), most);
-    for (size_t i = 0; i < count; ++i)
-      points_m.push_back(all_m[i * all_m.size() / count].as<double>());
+    for (const Float3& point_m : spreadEvenly(loaded.scan->points_m, most))
+      points_m.push_back(point_m.as<double>());
     return points_m;
   }
   const DepthFrame& frame = loaded.frame;

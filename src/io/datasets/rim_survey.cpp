@@ -1,5 +1,6 @@
 #include "io/datasets/rim_survey.h"
 
+#include "base/spread.h"
 #include "io/datasets/frame_loader.h"
 #include "slam/twist.h"
 #include "volume/frames/frame_size.h"
@@ -24,10 +25,8 @@ std::vector<FrameJob> jobsToSurvey(const Dataset& dataset) {
       usable.push_back(&frame);
   }
   std::vector<FrameJob> jobs;
-  const size_t count = std::min(usable.size(), RimSurvey::kMostPhotos);
-  jobs.reserve(count);
-  for (size_t i = 0; i < count; ++i)
-    jobs.push_back({&dataset, usable[i * usable.size() / count], {}, true, i, Purpose::kPhoto});
+  for (const FrameSource* frame : spreadEvenly(usable, RimSurvey::kMostPhotos))
+    jobs.push_back({&dataset, frame, {}, true, jobs.size(), Purpose::kPhoto});
   return jobs;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "base/spread.h"
 #include "tsdf/errors.h"
 #include "volume/frames/frame_size.h"
 
@@ -78,9 +79,7 @@ std::vector<Double3> movedInFront(std::vector<Double3> points_m, const DepthFram
 }
 
 void thinOut(std::vector<Double3>& points_m) {
-  const size_t kept = std::min(points_m.size(), kMostPointsPerView);
-  for (size_t i = 0; i < kept; ++i) points_m[i] = points_m[i * points_m.size() / kept];
-  points_m.resize(kept);
+  points_m = spreadEvenly(points_m, kMostPointsPerView);
 }
 
 void addVotes(const std::vector<Double3>& points_m, size_t stride, const Pose& to_from_from,

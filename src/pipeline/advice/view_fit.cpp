@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/percentile.h"
+#include "base/spread.h"
 #include "rules/poses/linear_system.h"
 
 namespace tsdf {
@@ -46,9 +47,7 @@ ViewFit::ViewFit(const CoarseView& own, const CoarseView& other) : own_(own), ot
   for (int cell = 0; cell < own.grid.cells(); cell += stride) {
     if (const std::optional<Facet> facet = facetAt(own, cell)) probes_.push_back(*facet);
   }
-  const size_t kept = std::min(probes_.size(), FitLimits::kProbes);
-  for (size_t i = 0; i < kept; ++i) probes_[i] = probes_[i * probes_.size() / kept];
-  probes_.resize(kept);
+  probes_ = spreadEvenly(probes_, FitLimits::kProbes);
 }
 
 std::optional<ViewFit::Facet> ViewFit::facetAt(const CoarseView& view, int cell) {

@@ -1,6 +1,7 @@
 #include "pipeline/options/turntable.h"
 
 #include "base/percentile.h"
+#include "base/spread.h"
 #include "io/datasets/view_survey.h"
 #include "surface/object/plane_fitting.h"
 #include "volume/blocks/summary.h"
@@ -120,8 +121,7 @@ Pose levelWorldFromCamera(const Backdrop& desk) {
 /// Returns nothing unless the view stands still but for one part, on a level surface and away from
 /// the borders. It uses no poses.
 std::optional<Turntable> findTurntable(std::span<const FrameJob> jobs) {
-  std::vector<FrameJob> chosen(std::min(jobs.size(), TurntableRule::kViews));
-  for (size_t i = 0; i < chosen.size(); ++i) chosen[i] = jobs[i * jobs.size() / chosen.size()];
+  const std::vector<FrameJob> chosen = spreadEvenly(jobs, TurntableRule::kViews);
   std::vector<CoarseView> views;
   for (std::optional<CoarseView>& view : readCoarseViews(chosen, 4)) {
     if (view && (views.empty() || view->grid.fits(views[0].grid)))

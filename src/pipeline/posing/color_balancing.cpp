@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "base/percentile.h"
 #include "base/platform.h"
+#include "base/spread.h"
 #include "base/stopping.h"
 #include "io/datasets/dataset_stream.h"
 #include "io/datasets/view_survey.h"
@@ -30,10 +31,7 @@ std::vector<FrameJob> jobsWithPhotos(std::span<const FrameJob> chosen) {
 /// The median depth in a few of the frames, or 0 if they have no readings.
 double typicalDepthM(std::span<const FrameJob> jobs) {
   constexpr size_t kMostFrames = 8;
-  std::vector<FrameJob> some;
-  const size_t count = std::min(jobs.size(), kMostFrames);
-  some.reserve(count);
-  for (size_t i = 0; i < count; ++i) some.push_back(jobs[i * jobs.size() / count]);
+  const std::vector<FrameJob> some = spreadEvenly(jobs, kMostFrames);
   std::vector<double> depths_m;
   for (const std::optional<CoarseView>& view : readCoarseViews(some, 4)) {
     if (!view) continue;

@@ -1,6 +1,7 @@
 #include "pipeline/posing/dataset_photos.h"
 
 #include "base/parallel.h"
+#include "base/spread.h"
 #include "io/datasets/photo_pose.h"
 #include "slam/slam_frame.h"
 #include "slam/twist.h"
@@ -49,9 +50,10 @@ std::vector<GreyPhoto> readPhotos(std::span<const FrameJob> jobs) {
   std::ranges::copy_if(jobs, std::back_inserter(with_photos), [](const FrameJob& job) {
     return job.color && !job.source->color.empty() && !job.source->video_frame;
   });
-  std::vector<std::optional<GreyPhoto>> read(std::min(with_photos.size(), kMostPhotos));
+  with_photos = spreadEvenly(with_photos, kMostPhotos);
+  std::vector<std::optional<GreyPhoto>> read(with_photos.size());
   parallelForWithOrderedErrors(read.size(), [&](size_t i) {
-    FrameJob job = with_photos[i * with_photos.size() / read.size()];
+    FrameJob job = with_photos[i];
     job.purpose = Purpose::kPhoto;
     LoadedFrame loaded;
     loadFrame(job, loaded, CacheUse::kKeep);
