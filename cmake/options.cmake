@@ -20,6 +20,7 @@ option(TSDF_BUILD_PIPELINE "Build tsdf::pipeline, even without the program or Py
 option(TSDF_BUILD_PYTHON "Build the Python module" ${tsdf_under_pip})
 option(TSDF_BUILD_TESTS "Build the tests" ${tsdf_developing})
 option(TSDF_BUILD_BENCHMARKS "Build tsdf_bench" ${tsdf_developing})
+option(TSDF_BUILD_FOR_OWN_GPU "Build for this machine's GPUs, not for all" ${tsdf_under_pip})
 option(TSDF_INSTALL "Make the rules for cmake --install and CPack" ${tsdf_standalone})
 option(TSDF_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 option(TSDF_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
