@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "cuda/block_table.cuh"
@@ -6,11 +7,22 @@
 namespace tsdf::cuda {
 namespace {
 
+/// A thread takes one of the counters.
 __global__ void reportAndReset(Counters* counters, uint32_t number, BatchReport* report) {
-  report->counters = *counters;
-  *counters = {counters->used_slots, counters->blocks, 0, 0, 0, 0};
-  __threadfence_system();
-  report->number = number;
+  awaitEarlierKernel();
+  uint32_t& counter = reinterpret_cast<uint32_t*>(counters)[threadIdx.x];
+  report->words[threadIdx.x] = uint64_t{number} << 32 | counter;
+  if (threadIdx.x * sizeof(uint32_t) >= offsetof(Counters, marked)) counter = 0;
+}
+
+Counters awaitReport(const BatchReport& report, uint32_t number, const Stream& stream) {
+  stream.waitUntil([&] {
+    return std::ranges::all_of(report.words, [&](uint64_t word) { return word >> 32 == number; });
+  });
+  std::array<uint32_t, BatchReport::kWords> counters{};
+  for (int i = 0; i < BatchReport::kWords; ++i)
+    counters[i] = static_cast<uint32_t>(report.words[i]);
+  return std::bit_cast<Counters>(counters);
 }
 
 struct ReinsertBlock {
@@ -37,7 +49,7 @@ DeviceBlocks::DeviceBlocks(size_t initial_blocks, const Stream& stream)
     : stream_(stream),
       counters_(DeviceArray<Counters>::zeros(1, stream)),
       last_batch_(makePinned<BatchReport>(1)) {
-  last_batch_->number = 0;
+  for (volatile uint64_t& word : last_batch_->words) word = 0;
   growPool(initial_blocks, false);
   rebuildTable(slotsFor(initial_blocks));
 }
@@ -73,12 +85,12 @@ void DeviceBlocks::keepFirst(uint32_t blocks, size_t end) {
 }
 
 void DeviceBlocks::closeBatch() {
-  stream_.launch(reportAndReset, 1, 1, counters_.data(), ++reports_, last_batch_.get());
+  stream_.launchEarly(reportAndReset, 1, BatchReport::kWords, counters_.data(), ++reports_,
+                      last_batch_.get());
 }
 
 bool DeviceBlocks::finishBatch(size_t* frames) {
-  stream_.waitUntil(last_batch_->number, reports_);
-  const Counters batch = last_batch_->counters;
+  const Counters batch = awaitReport(*last_batch_, reports_, stream_);
   const bool fitted = table().fits(batch);
   size_ = batch.blocks;
   ++batch_;

@@ -23,11 +23,12 @@ struct Counters {
   uint32_t table_full;
 };
 
-/// The last kernel of a batch writes this to the host.
+/// The last kernel of a batch writes this to the host. Each counter has the report's number in the
+/// upper half of its word, so that no fence is needed to tell when all have come.
 struct BatchReport {
-  Counters counters;
-  /// Counts the reports, and is written last.
-  volatile uint32_t number;
+  static constexpr int kWords = sizeof(Counters) / sizeof(uint32_t);
+
+  volatile uint64_t words[kWords];
 };
 
 /// The volume as kernels see it: an open-addressing hash table and a pool of blocks.
@@ -54,6 +55,7 @@ struct BlockTable {
   /// The key's slot, which is made if it is new. Null if the table is too full.
   __device__ Slot* insert(PackedKey key) const {
     uint32_t at = hashOf(key) & slot_mask;
+#pragma unroll 1
     for (int probe = 0; probe < kMaxProbes; ++probe, at = (at + 1) & slot_mask) {
       // A stale value from the cache only costs an atomic.
       PackedKey held = slots[at].key;
@@ -68,6 +70,7 @@ struct BlockTable {
   /// The block's place in the pool, or -1.
   [[nodiscard]] __device__ int64_t find(PackedKey key) const {
     uint32_t at = hashOf(key) & slot_mask;
+#pragma unroll 1
     for (int probe = 0; probe < kMaxProbes && slots[at].key != kNoKey; ++probe) {
       if (slots[at].key == key) return int64_t{slots[at].block_plus_1} - 1;
       at = (at + 1) & slot_mask;

@@ -193,7 +193,7 @@ class CudaBackend final : public Backend {
       Staging& staging = *uploaded.front().second;
 
       finish();
-      if (!alone) staging.sent().makeWait(work_);
+      if (!alone) staging.makeWaitUntilSent(work_);
       if (anyHasColor(batch) && pass != Pass::kCarve) blocks_.addColorLayer();
       const auto launch = [this, pass, &staging](size_t first, size_t count) {
         launchBatch(std::span<const View>(staging.hostViews<View>() + first, count),
@@ -205,7 +205,7 @@ class CudaBackend final : public Backend {
     if (std::any_of(views.begin(), views.end(), [](const View& view) { return view.on_device; })) {
       finish();
     } else {
-      stagings_[current_].sent().wait();
+      stagings_[current_].waitUntilSent();
     }
   }
 

@@ -10,7 +10,6 @@ namespace tsdf::cuda {
 namespace {
 
 constexpr int kGroupThreads = 1024;
-constexpr int kWarpThreads = 32;
 
 struct CopyIfTrusted {
   DepthView from;

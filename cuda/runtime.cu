@@ -143,6 +143,10 @@ bool isIntegrated() { return deviceHas(cudaDevAttrIntegrated); }
 Stream::Stream() {
   check(cudaGetDevice(&device_), "starting");
   check(cudaDeviceGetAttribute(&processors_, cudaDevAttrMultiProcessorCount, device_), "starting");
+  // Code for an older GPU has no awaitEarlierKernel(), even when it runs on a newer one.
+  cudaFuncAttributes code{};
+  check(cudaFuncGetAttributes(&code, doNothing), "starting");
+  can_launch_early_ = code.ptxVersion >= 90;
   shared_ = shareOf(device_);
   cudaStream_t handle = nullptr;
   check(cudaStreamCreateWithFlags(&handle, cudaStreamNonBlocking), "starting");
@@ -152,16 +156,25 @@ Stream::Stream() {
   });
 }
 
+void Stream::launchEarlyWith(const void* kernel, dim3 grid, dim3 threads,
+                             const void** arguments) const {
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{grid, threads, 0, get(), &early, can_launch_early_ ? 1U : 0U};
+  check(cudaLaunchKernelExC(&config, kernel, const_cast<void**>(arguments)), "starting a kernel");
+}
+
 bool Stream::canLaunchTogether() { return deviceHas(cudaDevAttrCooperativeLaunch); }
 
 void Stream::activate() const { check(cudaSetDevice(device_), "choosing the device"); }
 
 void Stream::wait() const { check(cudaStreamSynchronize(get()), "running kernels"); }
 
-void Stream::waitUntil(const volatile uint32_t& word, uint32_t value) const {
+void Stream::waitUntil(const std::function<bool()>& is_written) const {
   // A kernel that failed never writes, and for a long one the driver's wait costs nothing more.
   constexpr double kLongestSpinS = 2e-4;
-  for (const Stopwatch watch{}; word != value;) {
+  for (const Stopwatch watch{}; !is_written();) {
     if (watch.seconds() > kLongestSpinS) return wait();
   }
   std::atomic_thread_fence(std::memory_order_acquire);
@@ -170,7 +183,8 @@ void Stream::waitUntil(const volatile uint32_t& word, uint32_t value) const {
 std::shared_ptr<void> Stream::allocate(size_t bytes) const {
   if (bytes == 0) return nullptr;
   void* memory = nullptr;
-  check(cudaMallocFromPoolAsync(&memory, bytes, shared_->pool.get(), get()), "taking memory");
+  check(cudaMallocFromPoolAsync(&memory, roundUp(bytes, sizeof(uint4)), shared_->pool.get(), get()),
+        "taking memory");
   return {memory, [stream = stream_](void* freed) { cudaFreeAsync(freed, stream.get()); }};
 }
 

@@ -4,6 +4,7 @@
 
 #include <cuda_runtime.h>
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <type_traits>
@@ -17,6 +18,8 @@ void check(cudaError_t status, const char* doing);
 
 struct DeviceShare;
 
+constexpr int kWarpThreads = 32;
+
 /// A queue of work on one device, with a pool of that device's memory.
 class Stream {
  public:
@@ -28,10 +31,11 @@ class Stream {
   void activate() const;
   void wait() const;
 
-  /// Waits for a kernel to write that value to the host, which shows sooner than the kernel's end.
-  void waitUntil(const volatile uint32_t& word, uint32_t value) const;
+  /// Waits for a kernel to write to the host, which shows sooner than the kernel's end.
+  void waitUntil(const std::function<bool()>& is_written) const;
 
-  /// Allocates memory that becomes ready, and is later freed, in this stream's order.
+  /// Allocates memory that becomes ready, and is later freed, in this stream's order. It is padded
+  /// to whole uint4s.
   [[nodiscard]] std::shared_ptr<void> allocate(size_t bytes) const;
   /// Waits for the stream, and returns the pool's cached memory to the device.
   void trim() const;
@@ -54,6 +58,16 @@ class Stream {
     if (grid.x == 0) return;
     kernel<<<grid, threads, 0, get()>>>(arguments...);
     check(cudaGetLastError(), "starting a kernel");
+  }
+
+  /// The same for a kernel that calls awaitEarlierKernel() before it touches memory. It starts
+  /// while the one before it ends, which saves some microseconds (programmatic dependent launch).
+  template <typename... Parameters>
+  void launchEarly(void (*kernel)(Parameters...), dim3 grid, dim3 threads,
+                   const std::type_identity_t<Parameters>&... arguments) const {
+    const void* addresses[] = {static_cast<const void*>(&arguments)...};
+    if (grid.x > 0)
+      launchEarlyWith(reinterpret_cast<const void*>(kernel), grid, threads, addresses);
   }
 
   /// Runs all groups at once, so that they may wait for each other. They must fit in fullGrid().
@@ -80,23 +94,39 @@ class Stream {
   }
 
  private:
+  void launchEarlyWith(const void* kernel, dim3 grid, dim3 threads, const void** arguments) const;
+
   int device_ = 0;
   int processors_ = 0;
+  bool can_launch_early_ = false;
   std::shared_ptr<DeviceShare> shared_;
   std::shared_ptr<std::remove_pointer_t<cudaStream_t>> stream_;
 };
 
+/// Waits until the earlier kernels' results can be read, and lets the next kernel start.
+__device__ inline void awaitEarlierKernel() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+constexpr unsigned kLoopThreads = 128;
+
+inline unsigned groupsForLoop(size_t count) {
+  return static_cast<unsigned>(divideRoundingUp(count, kLoopThreads));
+}
+
 template <typename Body>
 __global__ void forEachKernel(size_t count, const __grid_constant__ Body body) {
-  const size_t i = size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  awaitEarlierKernel();
+  const size_t i = size_t{blockIdx.x} * kLoopThreads + threadIdx.x;
   if (i < count) body(i);
 }
 
 template <typename Body>
 void Stream::forEach(size_t count, const Body& body) const {
-  constexpr int kThreads = 128;
-  launch(forEachKernel<Body>, static_cast<unsigned>(divideRoundingUp(count, kThreads)), kThreads,
-         count, body);
+  launchEarly(forEachKernel<Body>, groupsForLoop(count), kLoopThreads, count, body);
 }
 
 class Event {

@@ -42,7 +42,9 @@ void Staging::send(size_t view_bytes, const Stream& stream) {
     for (const Copy& copy : copies) stream.copy(copy.to, copy.from, copy.bytes);
   }
   stream.copy(memory_.data(), host_views_.data(), view_bytes);
-  sent_.record(stream);
+  // Even an event costs a lone frame on the device a microsecond.
+  has_copies_ = view_bytes > 0 || !copies_[0].empty() || !copies_[1].empty();
+  if (has_copies_) sent_.record(stream);
 }
 
 }  // namespace tsdf::cuda

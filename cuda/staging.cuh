@@ -41,7 +41,12 @@ class Staging {
   }
 
   void send(size_t view_bytes, const Stream& stream);
-  [[nodiscard]] const Event& sent() const { return sent_; }
+  void waitUntilSent() const {
+    if (has_copies_) sent_.wait();
+  }
+  void makeWaitUntilSent(const Stream& stream) const {
+    if (has_copies_) sent_.makeWait(stream);
+  }
 
  private:
   struct Copy {
@@ -57,6 +62,7 @@ class Staging {
   DeviceArray<std::byte> memory_;
   size_t next_[2] = {};
   std::vector<Copy> copies_[2];
+  bool has_copies_ = false;
   Event sent_;
 };
 
