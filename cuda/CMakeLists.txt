@@ -11,6 +11,8 @@ add_library(tsdf_cuda STATIC
   bridges.cu
   cuda_backend.cu
   depth_fusion.cu
+  depth_search.cu
+  depth_update.cu
   device_access.cu
   device_pages.cu
   growing_memory.cu
@@ -20,7 +22,8 @@ add_library(tsdf_cuda STATIC
   runtime.cu
   scan_fusion.cu
   staging.cu
-  surfels.cu)
+  surfels.cu
+  thin_things.cu)
 add_library(tsdf::cuda ALIAS tsdf_cuda)
 
 tsdf_configure_target(tsdf_cuda)

@@ -110,17 +110,23 @@ TSDF_HOST_DEVICE inline Float3 sliceOffset(const DepthView& view, int z) {
 
 /// The pixel that holds `(blockOrigin + columnOffset) + sliceOffset`, or -1.
 TSDF_HOST_DEVICE inline int pixelOf(const DepthView& view, Float3 point) {
-  const float inverse_z = 1.0F / point.z;
+#ifdef __CUDA_ARCH__
+  // This is nvcc's own correctly rounded reciprocal, without its slow test for subnormal numbers.
+  float guess = 0;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(guess) : "f"(point.z));
+  const float inverse_z = __fmaf_rn(guess, __fmaf_rn(-point.z, guess, 1.0F), guess);
   const float u = point.x * inverse_z;
   const float v = point.y * inverse_z;
-#ifdef __CUDA_ARCH__
   // This form avoids slow conversions: 2^23 plus u, rounded down, has floor(u) in its low bits.
   const uint32_t column = __float_as_uint(__fadd_rd(u, 0x1p23F)) - __float_as_uint(0x1p23F);
   const uint32_t row = __float_as_uint(__fadd_rd(v, 0x1p23F)) - __float_as_uint(0x1p23F);
-  const bool inside = point.z > 0.0F && column < static_cast<uint32_t>(view.width) &&
-                      row < static_cast<uint32_t>(view.height);
+  const bool inside = (point.z > 0.0F) & (column < static_cast<uint32_t>(view.width)) &
+                      (row < static_cast<uint32_t>(view.height));
   return inside ? static_cast<int>(row * view.width + column) : -1;
 #else
+  const float inverse_z = 1.0F / point.z;
+  const float u = point.x * inverse_z;
+  const float v = point.y * inverse_z;
   const bool inside = point.z > 0.0F && u >= 0.0F && u < static_cast<float>(view.width) &&
                       v >= 0.0F && v < static_cast<float>(view.height);
   return inside ? static_cast<int>(v) * view.width + static_cast<int>(u) : -1;

@@ -52,6 +52,24 @@ TSDF_HOST_DEVICE constexpr T greater(T a, T b) {
   return a < b ? b : a;
 }
 
+/// These two take a GPU one instruction in place of two. They are for numbers that are no NaN, and
+/// where the sign of a zero does not matter.
+TSDF_HOST_DEVICE inline float quickLesser(float a, float b) {
+#ifdef __CUDA_ARCH__
+  return fminf(a, b);
+#else
+  return lesser(a, b);
+#endif
+}
+
+TSDF_HOST_DEVICE inline float quickGreater(float a, float b) {
+#ifdef __CUDA_ARCH__
+  return fmaxf(a, b);
+#else
+  return greater(a, b);
+#endif
+}
+
 TSDF_HOST_DEVICE inline int countBits(uint64_t bits) {
 #ifdef __CUDA_ARCH__
   return __popcll(bits);

@@ -21,13 +21,16 @@ constexpr float kUnitSlant = 24;
 constexpr int32_t kLeastSlant = 3;
 constexpr float kFullTrust = 31;
 
-TSDF_HOST_DEVICE inline float slantOf(SensorPixel pixel) {
-  return static_cast<float>(static_cast<int32_t>(pixel & 31));
+/// Five bits of a word as a number. They become the low bits of a power of two, which is then taken
+/// away: a GPU does that faster than it shifts and converts.
+template <int kFirstBit>
+TSDF_HOST_DEVICE float fiveBitsOf(SensorPixel pixel) {
+  constexpr float kPower = 1 << (23 - kFirstBit);
+  return floatFromBits((pixel & 31U << kFirstBit) | bitsOf(kPower)) - kPower;
 }
 
-TSDF_HOST_DEVICE inline float trustOf(SensorPixel pixel) {
-  return static_cast<float>(static_cast<int32_t>(pixel >> 5 & 31));
-}
+TSDF_HOST_DEVICE inline float slantOf(SensorPixel pixel) { return fiveBitsOf<0>(pixel); }
+TSDF_HOST_DEVICE inline float trustOf(SensorPixel pixel) { return fiveBitsOf<5>(pixel); }
 
 /// The low bits stay in the depth, which saves a mask. packPixel() allows for them.
 TSDF_HOST_DEVICE inline float depthOf(SensorPixel pixel) {
@@ -99,12 +102,13 @@ struct LineShape {
 
     const float step_before = depth - line.before;
     const float step_after = line.after - depth;
-    const float least = lesser(step_before, step_after);
-    const float most = greater(step_before, step_after);
+    const float least = quickLesser(step_before, step_after);
+    const float most = quickGreater(step_before, step_after);
     // Steps count only beyond those of a plane, which are large if it is seen at a grazing angle.
     const float of_plane = 1.25F * sensor.per_slope_pixel * std::fabs(rise);
-    is_outline = greater(most, -least) - of_plane > kOutlineShare * depth;
-    is_flying = greater(least, -most) - of_plane > (sensor.flying_share + 2 * noise_share) * depth;
+    is_outline = quickGreater(most, -least) - of_plane > kOutlineShare * depth;
+    is_flying =
+        quickGreater(least, -most) - of_plane > (sensor.flying_share + 2 * noise_share) * depth;
     const float most_bend = lesser(kSmoothingSigmas * noise_share, kSteepestShare) * depth;
     bend = most - least < most_bend ? step_after - step_before : 0.0F;
   }

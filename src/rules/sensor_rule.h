@@ -136,12 +136,12 @@ struct BlockKernel {
     const float trust = trustOf(pixel);
     const float distance = (depthOf(pixel) - z) * (slant * (1 / kUnitSlant));
     const float in_reaches = distance * per_reach;
-    const float closeness = greater(1 - in_reaches * in_reaches, 0.0F);
+    const float closeness = quickGreater(1 - in_reaches * in_reaches, 0.0F);
 
     const float beyond = trust < kFullTrust ? doubted_passing : passing;
     const float in_front = distance > kSampleLimit ? beyond : front;
     const float behind = distance > tail_from ? SensorRule::kTailShare : 0.0F;
-    const float share = greater(closeness * closeness, distance > 0 ? in_front : behind);
+    const float share = quickGreater(closeness * closeness, distance > 0 ? in_front : behind);
     return {roundToInt(share * ((slant * slant_scale + edge_on_scale) * (trust * trust))),
             roundToInt(greater(lesser(distance, kSampleLimit), kBehindLimit)),
             int32_t{closeness > 0}};

@@ -1,0 +1,240 @@
+// Marks the blocks that depth frames may see. Reading the images makes their SensorPixels too.
+
+#include "cuda/depth_batch.cuh"
+#include "cuda/depth_patch.cuh"
+#include "cuda/found_blocks.cuh"
+#include "cuda/team.cuh"
+#include "rules/block_search.h"
+
+namespace tsdf::cuda {
+namespace {
+
+constexpr int kTileSide = 8;
+
+/// The threads that search one tile's blocks.
+using SearchTeam = Team<8>;
+
+/// The third index of a grid is the frame.
+__device__ uint64_t bitOfFrame() { return uint64_t{1} << blockIdx.z; }
+
+/// The team's threads take the blocks of the tile's box in turn.
+__device__ void searchTile(const DepthView& view, const DepthTile& tile, const BlockTable& table,
+                           FoundBlocks& found) {
+  const TileBlocks blocks(view, tile);
+  const Int3 first = blocks.first();
+  const Int3 last = blocks.last();
+  if (first.x > last.x || first.y > last.y) return;
+  for (Int3 at = first + Int3{SearchTeam().lane, 0, 0};; at.x += SearchTeam::kLanes) {
+    for (; at.x > last.x; at.x -= last.x - first.x + 1) {
+      at = at.y < last.y ? Int3{at.x, at.y + 1, at.z} : Int3{at.x, first.y, at.z + 1};
+    }
+    if (at.z > last.z) return;
+    if (blocks.mayHold(view, at) && !found.add(at, bitOfFrame(), table)) return;
+  }
+}
+
+/// A thread's share of one of a patch's tiles: every other pixel of a column.
+struct TileShare {
+  static constexpr int kPixels = 4;
+  static constexpr int kRowStep = kTileSide / kPixels;
+  using Threads = Team<kTileSide * kRowStep>;
+
+  __device__ static int leftOf(int tile) { return tile * kTileSide % DepthPatch::kSide; }
+  __device__ static int topOf(int tile) { return tile * kTileSide / DepthPatch::kSide * kTileSide; }
+
+  Threads team{};
+  int tile = static_cast<int>(threadIdx.x) / Threads::kLanes;
+  int x = leftOf(tile) + team.lane % kTileSide;
+  int first_y = topOf(tile) + team.lane / kTileSide;
+};
+
+/// The surfaces in a patch's tiles, in shared memory. A tile on an outline has several, so they are
+/// listed first and then shared out evenly.
+class TileSurfaces {
+ public:
+  __device__ void clear() {
+    if (threadIdx.x == 0) count_ = 0;
+  }
+
+  /// Peels the tile's surfaces off, the nearest first. `depths` are 0 for no reading.
+  __device__ void list(const DepthView& view, const TileShare& share, float* depths, float slant) {
+    constexpr float kNone = 3e38F;
+    const float span = longestSpan(view);
+    const float least_slant = share.team.least(slant);
+    for (int i = 0; i < TileShare::kPixels; ++i) depths[i] = depths[i] > 0 ? depths[i] : kNone;
+    while (true) {
+      float nearest = kNone;
+      for (int i = 0; i < TileShare::kPixels; ++i) nearest = fminf(nearest, depths[i]);
+      nearest = share.team.least(nearest);
+      if (nearest == kNone) return;
+      float farthest = nearest;
+      for (int i = 0; i < TileShare::kPixels; ++i) {
+        if (depths[i] > nearest + span) continue;
+        farthest = fmaxf(farthest, depths[i]);
+        depths[i] = kNone;
+      }
+      farthest = share.team.most(farthest);
+      if (share.team.lane != 0) continue;
+      surfaces_[atomicAdd(&count_, 1)] = {nearest, farthest, static_cast<uint8_t>(least_slant),
+                                          static_cast<uint8_t>(share.tile)};
+    }
+  }
+
+  __device__ void search(const DepthView& view, const BlockTable& table, FoundBlocks& found) const {
+    __syncthreads();
+    for (unsigned i = threadIdx.x / SearchTeam::kLanes; i < count_;
+         i += DepthPatch::kThreads / SearchTeam::kLanes) {
+      const auto [nearest, farthest, least_slant, tile] = surfaces_[i];
+      const int left = DepthPatch::left() + TileShare::leftOf(tile);
+      const int top = DepthPatch::top() + TileShare::topOf(tile);
+      const DepthTile readings{left, top, left + kTileSide, top + kTileSide, nearest, farthest};
+      searchTile(view, bandAround(view, readings, least_slant), table, found);
+    }
+  }
+
+ private:
+  struct Surface {
+    float nearest;
+    float farthest;
+    uint8_t least_slant;
+    uint8_t tile;
+  };
+
+  Surface surfaces_[DepthPatch::kSide * DepthPatch::kSide];
+  unsigned count_;
+};
+
+template <typename Views>
+__global__ void __launch_bounds__(DepthPatch::kThreads)
+    packPatch(const __grid_constant__ Views views) {
+  __shared__ DepthPatch patch;
+  awaitEarlierKernel();
+  const DepthView& view = views.shared(blockIdx.z);
+  patch.fetch(view);
+  const TileShare share;
+  SensorPixel pixels[TileShare::kPixels];
+  patch.pack<TileShare::kPixels, TileShare::kRowStep>(view, share.x, share.first_y, pixels);
+}
+
+template <typename Views>
+__global__ void __launch_bounds__(DepthPatch::kThreads, 4)
+    packAndSearchPatch(const __grid_constant__ Views views, BlockTable table) {
+  __shared__ DepthPatch patch;
+  __shared__ TileSurfaces surfaces;
+  __shared__ FoundBlocks found;
+  surfaces.clear();
+  found.clear();
+  awaitEarlierKernel();
+  const DepthView& view = views.shared(blockIdx.z);
+  patch.fetch(view);
+
+  const TileShare share;
+  float depths[TileShare::kPixels];
+  float least_slant = kUnitSlant;
+  if (view.by_sensor) {
+    SensorPixel pixels[TileShare::kPixels];
+    patch.pack<TileShare::kPixels, TileShare::kRowStep>(view, share.x, share.first_y, pixels);
+    for (int i = 0; i < TileShare::kPixels; ++i) {
+      depths[i] = pixels[i] != 0 ? depthOf(pixels[i]) : 0.0F;
+      if (pixels[i] != 0) least_slant = fminf(least_slant, slantOf(pixels[i]));
+    }
+  } else {
+    for (int i = 0; i < TileShare::kPixels; ++i)
+      depths[i] = patch.at(share.x, share.first_y + i * TileShare::kRowStep);
+  }
+  surfaces.list(view, share, depths, least_slant);
+  surfaces.search(view, table, found);
+  found.markAll(bitOfFrame(), table);
+}
+
+constexpr int kFreeSpaceThreads = 256;
+
+/// A thread block takes one tile. It finds the farthest reading, and shares out the slabs up to
+/// there.
+template <typename Views>
+__global__ void __launch_bounds__(kFreeSpaceThreads, 4)
+    searchFreeTile(const __grid_constant__ Views views, BlockTable table) {
+  constexpr int kSide = FreeSlabs::kTileSide;
+  __shared__ FoundBlocks found;
+  __shared__ int farthest_bits;
+  if (threadIdx.x == 0) farthest_bits = 0;
+  found.clear();
+  awaitEarlierKernel();
+
+  const DepthView& view = views.shared(blockIdx.z);
+  const auto thread = static_cast<int>(threadIdx.x);
+  const int left = static_cast<int>(blockIdx.x) * kSide;
+  const int top = static_cast<int>(blockIdx.y) * kSide;
+  float farthest = 0;
+  for (int i = thread; i < kSide * kSide; i += kFreeSpaceThreads) {
+    const int column = left + i % kSide;
+    const int row = top + i / kSide;
+    if (column >= view.width || row >= view.height) continue;
+    if (!view.by_sensor) {
+      farthest = fmaxf(farthest, depthInSamplesAt(view, column, row));
+    } else if (const SensorPixel pixel = view.sensor.pixels[row * view.width + column]) {
+      farthest = fmaxf(farthest, depthOf(pixel));
+    }
+  }
+  // Positive floats sort as their bits do.
+  atomicMax(&farthest_bits, __float_as_int(farthest));
+  __syncthreads();
+  if (farthest_bits == 0) return;
+
+  const FreeSlabs slabs(view, left, top, __int_as_float(farthest_bits));
+  for (int slab = thread / SearchTeam::kLanes; slab < slabs.count();
+       slab += kFreeSpaceThreads / SearchTeam::kLanes)
+    searchTile(view, slabs[slab], table, found);
+  found.markAll(bitOfFrame(), table);
+}
+
+template <typename Views>
+struct MarkStoredInView {
+  Views views;
+  unsigned frame_count;
+  BlockTable table;
+
+  __device__ void operator()(size_t block) const {
+    const PackedKey key = table.block_keys[block];
+    uint64_t frames = 0;
+    for (unsigned frame = 0; frame < frame_count; ++frame) {
+      const DepthView& view = views[frame];
+      frames |= uint64_t{blocksInView(view).holds(blockCentre(view, unpackKey(key)))} << frame;
+    }
+    if (frames != 0 && !table.isEmpty(block)) table.mark(key, frames);
+  }
+};
+
+}  // namespace
+
+void markNearSurfaces(const DepthBatch& batch) {
+  batch.withViews([&]<typename Views>(const Views& views) {
+    batch.stream.launchEarly(packAndSearchPatch<Views>,
+                             batch.tiles(DepthPatch::kSide, DepthPatch::kSide),
+                             DepthPatch::kThreads, views, batch.table);
+  });
+}
+
+void makeSensorPixels(const DepthBatch& batch) {
+  batch.withViews([&]<typename Views>(const Views& views) {
+    batch.stream.launchEarly(packPatch<Views>, batch.tiles(DepthPatch::kSide, DepthPatch::kSide),
+                             DepthPatch::kThreads, views);
+  });
+}
+
+void markFreeSpace(const DepthBatch& batch) {
+  batch.withViews([&]<typename Views>(const Views& views) {
+    batch.stream.launchEarly(searchFreeTile<Views>,
+                             batch.tiles(FreeSlabs::kTileSide, FreeSlabs::kTileSide),
+                             kFreeSpaceThreads, views, batch.table);
+  });
+}
+
+void markStoredInView(const DepthBatch& batch, uint32_t stored_blocks) {
+  batch.withViews([&]<typename Views>(const Views& views) {
+    const auto frames = static_cast<unsigned>(batch.views.size());
+    batch.stream.forEach(stored_blocks, MarkStoredInView<Views>{views, frames, batch.table});
+  });
+}
+
+}  // namespace tsdf::cuda

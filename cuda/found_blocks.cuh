@@ -1,0 +1,42 @@
+#pragma once
+
+#include "cuda/block_table.cuh"
+
+namespace tsdf::cuda {
+
+/// The blocks that a thread block has found, in shared memory. Neighbouring threads find the same
+/// ones, and marking one takes several trips to the table, so each is marked once, and all at once.
+class FoundBlocks {
+ public:
+  /// All threads call this first, and markAll() last.
+  __device__ void clear() {
+    for (unsigned i = threadIdx.x; i < kSlots; i += blockDim.x) recent_[i] = kNoKey;
+    if (threadIdx.x == 0) count_ = 0;
+    __syncthreads();
+  }
+
+  /// Returns false if the table is too full. All calls must name the same `frames`.
+  __device__ bool add(Int3 block, uint64_t frames, const BlockTable& table) {
+    const PackedKey key = packKey(block);
+    if (atomicExch(atomicWord(recent_ + indexInBlock(block)), key) == key) return true;
+    const unsigned place = atomicAdd(&count_, 1);
+    if (place >= kSlots) return table.mark(key, frames);
+    list_[place] = key;
+    return true;
+  }
+
+  __device__ void markAll(uint64_t frames, const BlockTable& table) {
+    __syncthreads();
+    for (unsigned i = threadIdx.x; i < lesser(count_, unsigned{kSlots}); i += blockDim.x)
+      table.mark(list_[i], frames);
+  }
+
+ private:
+  static constexpr unsigned kSlots = kBlockVoxels;
+
+  PackedKey recent_[kSlots];
+  PackedKey list_[kSlots];
+  unsigned count_;
+};
+
+}  // namespace tsdf::cuda
