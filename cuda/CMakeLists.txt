@@ -16,6 +16,7 @@ add_library(tsdf_cuda STATIC
   device_access.cu
   device_pages.cu
   growing_memory.cu
+  mesher.cu
   patcher.cu
   ray_caster.cu
   readout.cu

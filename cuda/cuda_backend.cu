@@ -8,6 +8,7 @@
 #include "cuda/depth_fusion.cuh"
 #include "cuda/device_access.cuh"
 #include "cuda/device_pages.cuh"
+#include "cuda/mesher.cuh"
 #include "cuda/patcher.cuh"
 #include "cuda/readout.cuh"
 #include "cuda/scan_fusion.cuh"

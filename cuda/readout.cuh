@@ -17,10 +17,8 @@ std::unique_ptr<BlockStream> downloadBlocks(const DeviceBlocks& blocks, BlockKey
 std::unique_ptr<BlockStream> downloadBlocks(const DeviceBlocks& blocks, BlockKey anchor,
                                             const Stream& stream, const BlockKeys& keys);
 
-/// Marching cubes on the device, with the bytes of the CPU's mesh. Null if the mesh is over
-/// `host_bytes`, or does not fit within the GPU's limit. The result is valid until the blocks
-/// change.
-PendingMesh meshBlocks(const DeviceBlocks& blocks, BlockKey anchor, const MeshRule& rule,
-                       size_t host_bytes, const Stream& stream);
+/// Replaces each count by the sum of those before it. The sums stop at the largest 32-bit value, so
+/// that an overflow shows in the last.
+void makeRunningTotals(const DeviceArray<SliceCounts>& counts, const Stream& stream);
 
 }  // namespace tsdf::cuda

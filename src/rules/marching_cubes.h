@@ -38,6 +38,9 @@ constexpr Rgba kUncoloredSurface = makeRgba(160, 160, 160);
 
 /// Indices of the 3x3x3 blocks around a block, or -1.
 struct Neighbors {
+  /// The three blocks of a row along z follow one another in key order.
+  static constexpr int kRows = 9;
+
   int32_t at[27];
 };
 
@@ -101,14 +104,15 @@ class MarchingCubes {
   SliceCounts* counts;  ///< The back end turns these into running totals before the last step.
 
   TSDF_HOST_DEVICE void findNeighbors(int block) const {
-    const BlockKey centre = blocks[block].key;
-    for (int row = 0; row < 9; ++row) {
-      BlockKey wanted = centre + Int3{row / 3 - 1, row % 3 - 1, -1};
-      int found = firstNotBefore(wanted);
-      for (int z = 0; z < 3; ++z, ++wanted.z) {
-        const bool present = found < block_count && blocks[found].key == wanted;
-        neighbors[block].at[3 * row + z] = present ? found++ : -1;
-      }
+    for (int row = 0; row < Neighbors::kRows; ++row) findNeighbors(block, row);
+  }
+
+  TSDF_HOST_DEVICE void findNeighbors(int block, int row) const {
+    BlockKey wanted = blocks[block].key + Int3{row / 3 - 1, row % 3 - 1, -1};
+    int found = firstNotBefore(wanted);
+    for (int z = 0; z < 3; ++z, ++wanted.z) {
+      const bool present = found < block_count && blocks[found].key == wanted;
+      neighbors[block].at[3 * row + z] = present ? found++ : -1;
     }
   }
 
@@ -122,17 +126,22 @@ class MarchingCubes {
     signs[slice] = found;
   }
 
-  TSDF_HOST_DEVICE void findCubes(int slice) const {
+  /// The slice's cubes, with any lips.
+  [[nodiscard]] TSDF_HOST_DEVICE uint64_t crossedCubes(int slice) const {
     uint64_t usable = signs[slice].observed;
     uint64_t any_inside = 0;
     uint64_t all_inside = ~uint64_t{0};
     for (int corner = 0; corner < 8 && usable != 0; ++corner) {
       usable &= shifted(slice, cornerOffset(corner), [this](int s) { return signs[s].observed; });
-      const uint64_t inside = insideAt(slice, cornerOffset(corner));
+      const uint64_t inside = insideAtCorner(slice, corner);
       any_inside |= inside;
       all_inside &= inside;
     }
-    uint64_t crossed = usable & any_inside & ~all_inside;
+    return usable & any_inside & ~all_inside;
+  }
+
+  TSDF_HOST_DEVICE void findCubes(int slice) const {
+    uint64_t crossed = crossedCubes(slice);
     for (uint64_t left = rule.lip_step > 0 ? crossed : 0; left != 0; left &= left - 1) {
       const Int3 voxel = voxelInBlock(slice % kBlockSide * kSliceVoxels + lowestBit(left));
       if (isLipAt(slice / kBlockSide, voxel)) crossed ^= uint64_t{1} << lowestBit(left);
@@ -182,12 +191,29 @@ class MarchingCubes {
   /// `out` is where the slice's first triangle goes.
   TSDF_HOST_DEVICE void writeTriangles(int slice, Triangle* out) const {
     forEachCube(slice, [&](Int3 voxel, const CubeCase& cube) {
-      for (int i = 0; i < 3 * cube.triangles; ++i) {
-        const Int3 start = voxel + cornerOffset(cube.edges[i] / 3);
-        out[i / 3].vertices[i % 3] = vertexNumber(slice / kBlockSide, start, cube.edges[i] % 3);
-      }
+      writeCube(slice / kBlockSide, voxel, cube, out);
       out += cube.triangles;
     });
+  }
+
+  TSDF_HOST_DEVICE void writeCube(int block, Int3 voxel, const CubeCase& cube,
+                                  Triangle* out) const {
+    for (int i = 0; i < 3 * cube.triangles; ++i) {
+      const Int3 start = voxel + cornerOffset(cube.edges[i] / 3);
+      out[i / 3].vertices[i % 3] = vertexNumber(block, start, cube.edges[i] % 3);
+    }
+  }
+
+  /// The slice's cubes that have that corner inside.
+  [[nodiscard]] TSDF_HOST_DEVICE uint64_t insideAtCorner(int slice, int corner) const {
+    return insideAt(slice, cornerOffset(corner));
+  }
+
+  /// `inside` has insideAtCorner() for all corners.
+  [[nodiscard]] TSDF_HOST_DEVICE const CubeCase& caseOf(const uint64_t* inside, int bit) const {
+    uint64_t corners = 0;
+    for (int corner = 0; corner < 8; ++corner) corners |= (inside[corner] >> bit & 1) << corner;
+    return cases->of[corners];
   }
 
   /// Returns 0 for a voxel that is not observed.
@@ -275,14 +301,10 @@ class MarchingCubes {
   TSDF_HOST_DEVICE void forEachCube(int slice, Visit visit) const {
     if (cubes[slice] == 0) return;
     uint64_t inside[8];
-    for (int corner = 0; corner < 8; ++corner) {
-      inside[corner] = insideAt(slice, cornerOffset(corner));
-    }
+    for (int corner = 0; corner < 8; ++corner) inside[corner] = insideAtCorner(slice, corner);
     for (uint64_t left = cubes[slice]; left != 0; left &= left - 1) {
       const int bit = lowestBit(left);
-      uint64_t corners = 0;
-      for (int corner = 0; corner < 8; ++corner) corners |= (inside[corner] >> bit & 1) << corner;
-      visit(voxelInBlock(slice % kBlockSide * kSliceVoxels + bit), cases->of[corners]);
+      visit(voxelInBlock(slice % kBlockSide * kSliceVoxels + bit), caseOf(inside, bit));
     }
   }
 
