@@ -23,6 +23,7 @@ add_library(tsdf_cuda STATIC
   runtime.cu
   scan_fusion.cu
   staging.cu
+  surface_finder.cu
   surfels.cu
   thin_things.cu)
 add_library(tsdf::cuda ALIAS tsdf_cuda)

@@ -5,6 +5,7 @@
 #include "cuda/block_summary.cuh"
 #include "cuda/device_access.cuh"
 #include "cuda/device_field.cuh"
+#include "cuda/surface_finder.cuh"
 
 namespace tsdf::cuda {
 namespace {
@@ -206,6 +207,12 @@ class CudaAccess final : public DeviceAccess {
     return view;
   }
 
+  void findSurface(std::span<const PackedKey> keys, const MeshRule& rule,
+                   const SurfaceTaker& take) override {
+    stream_.activate();
+    surface_finder_.find(blocks_.table(), keys, rule, stream_, take);
+  }
+
  private:
   void sampleFromHost(const DeviceField& field, const SampleBatch& batch) {
     answerFromHost(batch, batch.samples, stream_, [&](const PointBatch& some, Sample* samples) {
@@ -216,6 +223,7 @@ class CudaAccess final : public DeviceAccess {
   const DeviceBlocks& blocks_;
   const Stream& stream_;
   int device_ = currentDevice();
+  SurfaceFinder surface_finder_;
 };
 
 }  // namespace

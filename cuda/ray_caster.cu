@@ -90,7 +90,6 @@ class CudaRayCaster final : public RayCaster {
     groups_ = DeviceArray<RayGroup>::copyOf(scene.groups, stream_);
     refresh<GroupTable>(tables_, scene.tables, edits.tables, stream_);
     refresh<SurfaceBlock>(blocks_, scene.blocks, edits.blocks, stream_);
-    stream_.wait();
     tracer_ = {groups_.data(), static_cast<int32_t>(groups_.size()), tables_.data(), blocks_.data(),
                scene.tracer().cells};
   }

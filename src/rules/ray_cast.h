@@ -3,42 +3,15 @@
 // Where a pixel's ray first passes from free space into a surface. From behind, a surface is not
 // seen, so a view from outside a room looks into it.
 //
-// Coordinates are in voxels, with their centres at whole numbers. A cell is the cube between eight
-// centres, and is named by the lowest. Rays step from cell to cell (Amanatides and Woo 1987), and
-// skip empty blocks, empty groups of 8x8x8 blocks, and the empty cubes of an octree above those. A
-// skip ends in just the cell that single steps would reach, so a pixel depends only on what its ray
-// meets.
+// Coordinates are in voxels, with their centres at whole numbers. Rays step from cell to cell
+// (Amanatides and Woo 1987), and skip empty blocks, empty groups of 8x8x8 blocks, and the empty
+// cubes of an octree above those. A skip ends in just the cell that single steps would reach, so a
+// pixel depends only on what its ray meets.
 
-#include "rules/block.h"
-#include "rules/marching_cubes.h"
 #include "rules/shading.h"
+#include "rules/surface_block.h"
 
 namespace tsdf {
-
-/// A block that the surface passes through, with all that its cells need of its neighbours.
-struct SurfaceBlock {
-  /// Distances reach from voxel -1 to 9, for normals; colours from 0 to 8.
-  static constexpr int kSide = kBlockSide + 3;
-  static constexpr int kColorSide = kBlockSide + 1;
-  static constexpr int kLevelsPerSample = 32;
-  static constexpr int16_t kUnobserved = -32768;
-
-  /// A bit for each cell whose corners are all observed, and not all on one side.
-  uint64_t crossed[kBlockSide];
-  int16_t levels[kSide * kSide * kSide];
-  Rgba colors[kColorSide * kColorSide * kColorSide];
-
-  TSDF_HOST_DEVICE static constexpr int levelIndex(Int3 voxel) {
-    return voxel.x + 1 + (voxel.y + 1 + (voxel.z + 1) * kSide) * kSide;
-  }
-  TSDF_HOST_DEVICE static constexpr int colorIndex(Int3 voxel) {
-    return voxel.x + (voxel.y + voxel.z * kColorSide) * kColorSide;
-  }
-};
-
-TSDF_HOST_DEVICE constexpr Int3 cornerOfCell(int corner) {
-  return {corner & 1, (corner >> 1) & 1, corner >> 2};
-}
 
 struct RayCamera {
   int32_t width;

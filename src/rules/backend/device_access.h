@@ -9,6 +9,7 @@
 #include "rules/long_hash.h"
 #include "rules/packing.h"
 #include "rules/sampling.h"
+#include "rules/surface_block.h"
 #include "tsdf/frames.h"
 
 namespace tsdf {
@@ -26,6 +27,7 @@ struct BlockSummary {
 };
 
 using SummaryTaker = std::function<void(std::span<const BlockSummary>)>;
+using SurfaceTaker = std::function<void(PackedKey, const SurfaceBlock&)>;
 
 /// Packs a caller's arrays within the memory that they lie in: the host's or a GPU's.
 class Packer : public Interface {
@@ -59,10 +61,13 @@ class DeviceAccess : public Packer {
                                                     std::span<const ByteRun> runs) = 0;
   virtual void copyToHost(ByteRun from, void* to) = 0;
 
-  /// These three need Backend::finish() first. `take` gets the blocks in key order.
+  /// These four need Backend::finish() first. `take` gets the blocks in key order.
   virtual void summarize(const LongHash& rule, BlockKey anchor, const SummaryTaker& take) = 0;
   virtual void sample(const SampleGrid& grid, const SampleBatch& batch, bool on_device) = 0;
   [[nodiscard]] virtual DeviceView view(const SampleGrid& grid) = 0;
+  /// `take` gets those of the blocks that have a crossed cell.
+  virtual void findSurface(std::span<const PackedKey> keys, const MeshRule& rule,
+                           const SurfaceTaker& take) = 0;
 };
 
 }  // namespace tsdf

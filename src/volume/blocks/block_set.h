@@ -32,6 +32,10 @@ class BlockSet {
 
   /// They come in no order, and up to half of them are empty.
   [[nodiscard]] std::span<const Cube> cubes() const { return cubes_; }
+  [[nodiscard]] uint64_t blocksIn(Int3 cube) const {
+    const uint32_t number = index_.find(packKey(cube));
+    return number != KeyIndex::kAbsent ? cubes_[number].blocks : 0;
+  }
   /// The blocks in an order that depends on nothing but the set.
   [[nodiscard]] std::vector<PackedKey> keys() const;
 
@@ -53,11 +57,6 @@ class BlockSet {
     const uint32_t number = index_.insert(packKey(cube));
     if (number == cubes_.size()) cubes_.push_back({cube, 0});
     return cubes_[number].blocks;
-  }
-
-  [[nodiscard]] uint64_t blocksIn(Int3 cube) const {
-    const uint32_t number = index_.find(packKey(cube));
-    return number != KeyIndex::kAbsent ? cubes_[number].blocks : 0;
   }
 
   void add(Int3 cube, uint64_t blocks) {

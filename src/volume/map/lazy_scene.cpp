@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "rules/backend/device_access.h"
 #include "volume/raycast/ray_casting.h"
 
 namespace tsdf {
@@ -45,16 +46,14 @@ class ViewPyramid {
 size_t LazyScene::look(const SparseVolume& volume, const Viewpoint& viewpoint) {
   if (const std::optional<BlockSet> changed = blocks_.catchUp(volume)) {
     // A block's cells and normals reach into the blocks around it.
-    const BlockSet outdated = changed->grown();
-    for (const PackedKey key : outdated.keys()) {
+    for (const PackedKey key : known_.sharedWith(changed->grown()).keys()) {
       editor_.remove(unpackKey(key));
-      unseen_.erase(unpackKey(key));
+      known_.erase(unpackKey(key));
     }
-    unseen_.insert(outdated.sharedWith(blocks_.held()));
   } else {
     caster_.reset();
     editor_ = SceneEditor(rule_.voxel_size_m, blocks_.anchor());
-    unseen_ = blocks_.held();
+    known_ = {};
   }
   lacking_.clear();
   to_read_.clear();
@@ -63,9 +62,9 @@ size_t LazyScene::look(const SparseVolume& volume, const Viewpoint& viewpoint) {
   camera_ = makeRayCamera(editor_.scene(), viewpoint, Shading::kColor);
   camera_.gives_normals = true;
   const ViewPyramid view(camera_);
-  for (const BlockSet::Cube& cube : unseen_.cubes()) {
-    if (!view.meets(cube.position, BlockSet::kCubeSide * kBlockSide)) continue;
-    BlockSet::forEachBlock(cube, [&](Int3 block) {
+  for (const auto& [cube, held] : blocks_.held().cubes()) {
+    if (!view.meets(cube, BlockSet::kCubeSide * kBlockSide)) continue;
+    BlockSet::forEachBlock({cube, held & ~known_.blocksIn(cube)}, [&](Int3 block) {
       if (view.meets(block, kBlockSide)) lacking_.push_back(packKey(block));
     });
   }
@@ -74,10 +73,21 @@ size_t LazyScene::look(const SparseVolume& volume, const Viewpoint& viewpoint) {
   return lacking_.empty() ? 0 : raySceneBytes(to_read_.size()) + hostBytes();
 }
 
+void LazyScene::addLacking(const SparseVolume& volume) {
+  DeviceAccess* const gpu = volume.backend().deviceAccess();
+  if (gpu != nullptr && !volume.hasSpilled()) {
+    gpu->findSurface(lacking_, rule_, [this](PackedKey key, const SurfaceBlock& block) {
+      editor_.put(unpackKey(key), block);
+    });
+  } else {
+    editor_.add(lacking_, *volume.blocks(&to_read_), rule_);
+  }
+  for (const PackedKey key : std::exchange(lacking_, {})) known_.insert(unpackKey(key));
+}
+
 LazyScene::Picture LazyScene::cast(const SparseVolume& volume) {
   RayScene& scene = editor_.scene();
-  if (!lacking_.empty()) editor_.add(lacking_, *volume.blocks(&to_read_), rule_);
-  for (const PackedKey key : std::exchange(lacking_, {})) unseen_.erase(unpackKey(key));
+  if (!lacking_.empty()) addLacking(volume);
   const SceneEdits edits = editor_.takeEdits();
   if (caster_ && !edits.tables.empty()) caster_->update(scene, edits);
   if (scene.groups.empty()) return {};

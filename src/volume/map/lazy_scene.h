@@ -28,12 +28,14 @@ class LazyScene {
   Picture cast(const SparseVolume& volume);
 
  private:
+  void addLacking(const SparseVolume& volume);
+
   MeshRule rule_;
   BlockFollower blocks_;
   SceneEditor editor_;
   std::unique_ptr<RayCaster> caster_;
-  /// The held blocks that the scene knows nothing of.
-  BlockSet unseen_;
+  /// The blocks whose surface, if any, the scene holds.
+  BlockSet known_;
   RayCamera camera_{};
   std::vector<PackedKey> lacking_;
   BlockKeys to_read_;

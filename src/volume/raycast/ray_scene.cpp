@@ -21,29 +21,24 @@ struct MeanBlock {
   bool has_inside = false;
 };
 
-void takeMeans(const BlockView& block, uint32_t min_weight, MeanBlock& means) {
+void takeMeans(const BlockView& block, const MeshRule& rule, MeanBlock& means) {
   for (int i = 0; i < kBlockVoxels; ++i) {
-    const Voxel voxel = block.voxels[i];
     means.colors[i] = block.colors != nullptr ? meanColorOf(block.colors[i]) : 0;
-    means.levels[i] = kUnobserved;
-    if (weightOf(voxel) < min_weight) continue;
-    const int32_t level = roundToInt(meanSampleOf(voxel) * SurfaceBlock::kLevelsPerSample);
-    means.has_inside |= sumOf(voxel) < 0;
-    // Rounding must not move a voxel to the other side.
-    means.levels[i] = static_cast<int16_t>(sumOf(voxel) < 0 ? std::min(level, -1) : level);
+    means.levels[i] = SurfaceBlock::levelOf(block.voxels[i], rule);
+    means.has_inside |= means.levels[i] < 0 && means.levels[i] != kUnobserved;
   }
 }
 
 class MeanVolume {
  public:
-  MeanVolume(BlockStream& stream, uint32_t min_weight) {
+  MeanVolume(BlockStream& stream, const MeshRule& rule) {
     absent_.levels.fill(kUnobserved);
     for (BlockChunk chunk; !(chunk = stream.next()).blocks.empty(); chunk = {}) {
       const size_t first = keys_.size();
       for (const BlockView& block : chunk.blocks) keys_.push_back(block.key);
       blocks_.resize(keys_.size());
       parallelFor(chunk.blocks.size(), 16,
-                  [&](size_t i) { takeMeans(chunk.blocks[i], min_weight, blocks_[first + i]); });
+                  [&](size_t i) { takeMeans(chunk.blocks[i], rule, blocks_[first + i]); });
     }
   }
 
@@ -86,13 +81,9 @@ class MeanVolume {
   MeanBlock absent_{};
 };
 
-void unmarkLips(SurfaceBlock& block, int z, float lip_step) {
+void unmarkLips(SurfaceBlock& block, int z, const MeshRule& rule) {
   for (uint64_t left = block.crossed[z]; left != 0; left &= left - 1) {
-    const Int3 cell = voxelInBlock(z * kSliceVoxels + lowestBit(left));
-    float levels[8];
-    for (int corner = 0; corner < 8; ++corner)
-      levels[corner] = block.levels[SurfaceBlock::levelIndex(cell + cornerOfCell(corner))];
-    if (isLip(levels, lip_step * SurfaceBlock::kLevelsPerSample))
+    if (block.isLipAt(voxelInBlock(z * kSliceVoxels + lowestBit(left)), rule))
       block.crossed[z] ^= uint64_t{1} << lowestBit(left);
   }
 }
@@ -150,34 +141,22 @@ void unmarkCells(BlockKey key, std::span<const VertexCell> cells, SurfaceBlock& 
 }
 
 /// Marks the cells that the surface crosses.
-void markCrossedCells(SurfaceBlock& block, float lip_step) {
+void markCrossedCells(SurfaceBlock& block, const MeshRule& rule) {
+  static constexpr int16_t kBits[kBlockSide] = {1, 2, 4, 8, 16, 32, 64, 128};
   for (int z = 0; z < kBlockSide; ++z) {
     block.crossed[z] = 0;
     for (int y = 0; y < kBlockSide; ++y) {
-      const int16_t* row = &block.levels[SurfaceBlock::levelIndex({0, y, z})];
       int16_t bits = 0;
-      // A row of cells is one vector.
-      for (int x = 0; x < kBlockSide; ++x) {
-        int16_t least = row[x];
-        int16_t most = least;
-        for (int corner = 1; corner < 8; ++corner) {
-          const int16_t level =
-              row[x + SurfaceBlock::levelIndex(cornerOfCell(corner) - Int3{1, 1, 1})];
-          least = std::min(least, level);
-          most = std::max(most, level);
-        }
-        static constexpr int16_t kBits[kBlockSide] = {1, 2, 4, 8, 16, 32, 64, 128};
-        bits = static_cast<int16_t>(
-            bits | (kBits[x] & -(int{least != kUnobserved} & int{least < 0} & int{most >= 0})));
-      }
+      for (int x = 0; x < kBlockSide; ++x)
+        bits = static_cast<int16_t>(bits | (kBits[x] & -block.isCrossed({x, y, z})));
       block.crossed[z] |= static_cast<uint64_t>(bits) << kBlockSide * y;
     }
-    if (lip_step > 0) unmarkLips(block, z, lip_step);
+    if (rule.lip_step > 0) unmarkLips(block, z, rule);
   }
 }
 
 /// Puts the surface in those of the volume's blocks into the scene.
-void addSurface(const MeanVolume& volume, std::span<const BlockKey> keys, float lip_step,
+void addSurface(const MeanVolume& volume, std::span<const BlockKey> keys, const MeshRule& rule,
                 std::span<const VertexCell> left_out, SceneEditor& editor) {
   constexpr size_t kRoundBlocks = 512;
   Array<SurfaceBlock> round(std::min(kRoundBlocks, keys.size()));
@@ -187,7 +166,7 @@ void addSurface(const MeanVolume& volume, std::span<const BlockKey> keys, float 
     parallelFor(count, 8, [&](size_t i) {
       crossed[i] = volume.gather(keys[first + i], round[i]);
       if (!crossed[i]) return;
-      markCrossedCells(round[i], lip_step);
+      markCrossedCells(round[i], rule);
       unmarkCells(keys[first + i], left_out, round[i]);
       crossed[i] = std::ranges::any_of(round[i].crossed, [](uint64_t bits) { return bits != 0; });
     });
@@ -215,7 +194,7 @@ size_t raySceneBytes(size_t blocks) { return blocks * (sizeof(MeanBlock) + sizeo
 
 RayScene makeRayScene(BlockStream& blocks, const MeshRule& rule,
                       std::span<const Double3> left_out_m) {
-  const MeanVolume volume(blocks, rule.min_weight);
+  const MeanVolume volume(blocks, rule);
   Bounds keys;
   for (const BlockKey key : volume.keys()) keys.take(key.as<double>());
   if (keys.empty()) return {rule.voxel_size_m, {}, {}, {}, {}};
@@ -226,15 +205,14 @@ RayScene makeRayScene(BlockStream& blocks, const MeshRule& rule,
   SceneEditor editor(rule.voxel_size_m, keys.min_m.as<int32_t>());
   // Pages that are reserved and never written cost nothing.
   editor.scene().blocks.reserve(volume.keys().size());
-  addSurface(volume, volume.keys(), rule.lip_step, cellsAround(left_out_m, rule.voxel_size_m),
-             editor);
+  addSurface(volume, volume.keys(), rule, cellsAround(left_out_m, rule.voxel_size_m), editor);
   return std::move(editor.scene());
 }
 
 void SceneEditor::add(std::span<const PackedKey> keys, BlockStream& blocks, const MeshRule& rule) {
   BlockKeys in_world;
   for (const PackedKey key : keys) in_world.push_back(scene_.anchor + unpackKey(key));
-  addSurface(MeanVolume(blocks, rule.min_weight), in_world, rule.lip_step, {}, *this);
+  addSurface(MeanVolume(blocks, rule), in_world, rule, {}, *this);
 }
 
 std::vector<RayGroup>::iterator SceneEditor::groupOf(BlockKey key) {
