@@ -22,10 +22,12 @@ add_library(tsdf_cuda STATIC
   readout.cu
   runtime.cu
   scan_fusion.cu
+  scan_normals.cu
   staging.cu
   surface_finder.cu
   surfels.cu
-  thin_things.cu)
+  thin_things.cu
+  zeroing.cu)
 add_library(tsdf::cuda ALIAS tsdf_cuda)
 
 tsdf_configure_target(tsdf_cuda)

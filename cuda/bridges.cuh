@@ -1,48 +1,67 @@
 #pragma once
 
 #include "cuda/surfels.cuh"
-#include "rules/scans/bridge_samples.h"
+#include "rules/scans/surroundings.h"
 
 namespace tsdf::cuda {
 
 constexpr int kImagePixels = kImageColumns * kImageRows;
-/// What findBridges() takes for each scan, whatever its size.
-constexpr size_t kRangeImageBytes = kImagePixels * (2 * sizeof(uint32_t) + sizeof(PixelWay) + 1);
+/// What a BridgeFinder takes for each scan, whatever its size.
+constexpr size_t kRangeImageBytes = kImagePixels * (4 * sizeof(uint32_t) + sizeof(PixelWay));
 
-/// Also judges the surfels that have no normal yet by their surroundings.
-DeviceBridges findBridges(const DeviceSurfels& surfels, size_t scans, const ScanView* device_views,
-                          const Stream& stream);
-
-template <typename Body>
-struct PerBridge {
+/// The range images of a batch, one after the other. Surfels are numbered through the whole batch.
+struct RangeImages {
   const ScanView* views;
-  const ScanSurfel* surfels;
+  Bearing* bearings;
+  Int3* bridge_normals;
+  TriangleSizes* sizes;
   uint32_t* nearest;
-  const uint8_t* halves;
-  Body body;
+  uint8_t* foliage;
+  /// Each bridge is named by twice the number of its pixel, plus its half of the pixel's square.
+  uint32_t* bridges;
+  /// Null if no scan has bridges.
+  uint32_t* bridge_count;
 
-  __device__ void operator()(size_t pixel) const {
-    const size_t scan = pixel / kImagePixels;
-    const auto in_image = static_cast<int>(pixel % kImagePixels);
-    const RangeImage image{nullptr, {nearest + scan * kImagePixels, 0, kImageRows}, 0};
-    for (uint64_t left = halves[pixel]; left != 0; left &= left - 1) {
-      const SurfelTriangle triangle =
-          image.triangleAt(in_image % kImageColumns, in_image / kImageColumns, lowestBit(left));
-      body(views[scan],
-           Bridge(views[scan], surfels[triangle.corners[0]].surfel,
-                  surfels[triangle.corners[1]].surfel, surfels[triangle.corners[2]].surfel));
-    }
+  [[nodiscard]] __device__ RangeImage imageOf(size_t scan) const {
+    return {
+        bearings, {nearest + scan * kImagePixels, 0, kImageRows}, rangeToleranceOf(views[scan])};
+  }
+  [[nodiscard]] __device__ Spacing spacingOf(size_t scan) const { return Spacing::of(sizes[scan]); }
+  [[nodiscard]] __device__ Surroundings surroundingsOf(size_t scan) const {
+    return {imageOf(scan), bridge_normals, foliage + scan * kTiles};
+  }
+  [[nodiscard]] __device__ SurfelTriangle bridgeAt(uint32_t number) const {
+    const auto name = static_cast<int>(bridges[number]);
+    const int pixel = name / 2 % kImagePixels;
+    return imageOf(name / 2 / kImagePixels)
+        .triangleAt(pixel % kImageColumns, pixel / kImageColumns, name % 2);
   }
 };
 
-/// Calls `body(view, bridge)` on the device.
-template <typename Body>
-void forEachBridge(const DeviceSurfels& surfels, const ScanView* device_views, const Stream& stream,
-                   const Body& body) {
-  const DeviceBridges& bridges = surfels.bridges;
-  stream.forEach(bridges.halves.size(),
-                 PerBridge<Body>{device_views, surfels.items.data(), bridges.nearest.data(),
-                                 bridges.halves.data(), body});
-}
+/// Makes the scans' range images, lists their bridges, and marks their foliage.
+class BridgeFinder {
+ public:
+  struct RowSpan;
+
+  /// With no `scans` it takes no memory, and finds nothing.
+  BridgeFinder(const Surfels& surfels, size_t scans, Zeroing& zeroing, const Stream& stream);
+
+  /// The result lives as long as this object.
+  [[nodiscard]] RangeImages images() const;
+  void run(const Stream& stream) const;
+
+ private:
+  Surfels surfels_;
+  DeviceArray<Bearing> bearings_;
+  DeviceArray<Int3> bridge_normals_;
+  DeviceArray<RowSpan> spans_;
+  DeviceArray<TriangleSizes> sizes_;
+  DeviceArray<uint32_t> shown_;
+  DeviceArray<PixelWay> ways_in_column_;
+  DeviceArray<uint32_t> nearest_;
+  DeviceArray<uint8_t> foliage_;
+  DeviceArray<uint32_t> bridges_;
+  DeviceArray<uint32_t> bridge_count_;
+};
 
 }  // namespace tsdf::cuda

@@ -1,5 +1,11 @@
-#include "cuda/bridges.cuh"
 #include "cuda/scan_fusion.cuh"
+
+#include <algorithm>
+
+#include "cuda/found_blocks.cuh"
+#include "cuda/scan_normals.cuh"
+#include "cuda/team.cuh"
+#include "rules/scans/bridge_samples.h"
 
 namespace tsdf::cuda {
 namespace {
@@ -25,30 +31,102 @@ class BlockCursor {
   int64_t block_ = -1;
 };
 
-struct MarkBlocks {
-  BlockTable table;
+constexpr int kSampleThreads = 128;
 
-  __device__ void operator()(const ScanView& view, uint32_t /*scan*/, const Surfel& surfel) const {
-    BlockCursor cursor;
-    bool fits = table.counters->table_full == 0;
-    const auto mark = [&](Int3 voxel) {
-      if (fits && cursor.moveTo(voxel)) fits = table.mark(packKey(blockOf(voxel)), 1);
-    };
-    forEachSample(view, surfel,
-                  [&](Int3 voxel, int32_t /*sample*/, int32_t /*weight*/) { mark(voxel); });
-    if (view.free_space) forEachFreeVoxel(view, surfel, mark);
+/// As SerialSampler, but with a team of threads.
+template <int kLanes>
+struct TeamSampler {
+  int lane = Team<kLanes>().lane;
+
+  template <typename Visit>
+  __device__ void overPlane(const ScanView& view, const Surfel& surfel, Visit visit) const {
+    const StridedPatch<kLanes> patch(view, surfel, lane);
+#pragma unroll(kLanes > 1 ? 16 : 1)
+    for (int i = 0; i < patch.kVoxels; ++i) {
+      if (patch.weights[i] != 0)
+        visit(patch.first + patch.stepTo(lane + i * kLanes), patch.samples[i], patch.weights[i]);
+    }
   }
 
-  __device__ void operator()(const ScanView& view, const Bridge& bridge) const {
+  template <typename Visit>
+  __device__ void alongRay(const ScanView& view, const Surfel& surfel, Visit visit) const {
+    if (lane == 0) forEachRaySample(view, surfel, visit);
+  }
+
+  template <typename Visit>
+  __device__ void overRows(Int3 first, Int3 last, Visit visit) const {
+    if (first.y > last.y) return;
+    for (int y = first.y + lane, z = first.z;; y += kLanes) {
+      for (; y > last.y; y -= last.y - first.y + 1) ++z;
+      if (z > last.z) return;
+      visit(y, z);
+    }
+  }
+};
+
+/// Calls `visit(voxel, sample, weight, color)` for the thread's share of all samples. A team takes
+/// a bridge or a surfel. The bridges come first, since some of them take long.
+template <int kLanes, typename Visit>
+__device__ void forOwnSamples(const Surfels& surfels, const RangeImages& images, Visit visit) {
+  const TeamSampler<kLanes> sampler;
+  const uint32_t bridges = images.bridge_count != nullptr ? *images.bridge_count : 0;
+  const uint32_t items = bridges + *surfels.count;
+  const uint32_t teams = gridDim.x * (kSampleThreads / kLanes);
+  uint32_t item = (blockIdx.x * kSampleThreads + threadIdx.x) / kLanes;
+  for (; item < bridges; item += teams) {
+    const auto [a, b, c] = images.bridgeAt(item).corners;
+    const ScanView& view = surfels.views[surfels.items[a].scan];
+    const Bridge bridge(view, surfels.items[a].surfel, surfels.items[b].surfel,
+                        surfels.items[c].surfel);
+    bridge.forEachSample(
+        view,
+        [&](Int3 voxel, int32_t sample, int32_t weight) {
+          visit(voxel, sample, weight, bridge.hasColor() ? bridge.colorAt(voxel) : 0);
+        },
+        sampler);
+  }
+  for (; item < items; item += teams) {
+    const ScanSurfel own = surfels.items[item - bridges];
+    forEachSample(
+        surfels.views[own.scan], own.surfel,
+        [&](Int3 voxel, int32_t sample, int32_t weight) {
+          visit(voxel, sample, weight, own.surfel.color);
+        },
+        sampler);
+  }
+}
+
+template <int kLanes>
+__global__ void __launch_bounds__(kSampleThreads)
+    markSampled(Surfels surfels, RangeImages images, BlockTable table) {
+  __shared__ FoundBlocks found;
+  found.clear();
+  awaitEarlierKernel();
+  BlockCursor cursor;
+  bool fits = true;
+  forOwnSamples<kLanes>(surfels, images,
+                        [&](Int3 voxel, int32_t /*sample*/, int32_t /*weight*/, Rgba /*color*/) {
+                          if (fits && cursor.moveTo(voxel))
+                            fits = found.add(blockOf(voxel), 1, table);
+                        });
+  found.markAll(1, table);
+}
+
+struct MarkFree {
+  BlockTable table;
+
+  __device__ void operator()(const ScanView& view, const ScanSurfel& item,
+                             uint32_t /*number*/) const {
     BlockCursor cursor;
     bool fits = table.counters->table_full == 0;
-    bridge.forEachSample(view, [&](Int3 voxel, int32_t /*sample*/, int32_t /*weight*/) {
+    forEachFreeVoxel(view, item.surfel, [&](Int3 voxel) {
       if (fits && cursor.moveTo(voxel)) fits = table.mark(packKey(blockOf(voxel)), 1);
     });
   }
 };
 
 __global__ void allocateMarked(BlockTable table) {
+  awaitEarlierKernel();
   if (!table.fits(*table.counters)) return;
   for (uint32_t i = blockIdx.x * blockDim.x + threadIdx.x; i < table.counters->marked;
        i += gridDim.x * blockDim.x) {
@@ -58,50 +136,51 @@ __global__ void allocateMarked(BlockTable table) {
   }
 }
 
-struct AddSamples {
-  BlockTable table;
-  bool remove;
+template <int kLanes>
+__global__ void __launch_bounds__(kSampleThreads)
+    addSamples(Surfels surfels, RangeImages images, BlockTable table) {
+  awaitEarlierKernel();
+  if (!table.fits(*table.counters)) return;
+  BlockCursor cursor;
+  forOwnSamples<kLanes>(
+      surfels, images, [&](Int3 voxel, int32_t sample, int32_t weight, Rgba rgba) {
+        const int64_t at = cursor.placeOf(voxel, table);
+        if (at < 0) return;
+        const Voxel added = makeVoxel(int64_t{sample} * weight, weight);
+        atomicAdd(atomicWord(table.voxels + at), table.removes ? 0 - added : added);
+        if (!isColor(rgba)) return;
+        ColorVoxel color{};
+        color.add(rgba, table.removes ? 0 - colorWeightOf(weight) : colorWeightOf(weight));
+        atomicAdd(&table.colors[at].red, color.red);
+        atomicAdd(&table.colors[at].green, color.green);
+        atomicAdd(&table.colors[at].blue, color.blue);
+        atomicAdd(&table.colors[at].weight, color.weight);
+      });
+}
 
-  __device__ void operator()(const ScanView& view, uint32_t /*scan*/, const Surfel& surfel) const {
-    if (!table.fits(*table.counters)) return;
-    BlockCursor cursor;
-    forEachSample(view, surfel, [&](Int3 voxel, int32_t sample, int32_t weight) {
-      add(cursor.placeOf(voxel, table), sample, weight, surfel.color);
-    });
-  }
-
-  __device__ void operator()(const ScanView& view, const Bridge& bridge) const {
-    if (!table.fits(*table.counters)) return;
-    BlockCursor cursor;
-    bridge.forEachSample(view, [&](Int3 voxel, int32_t sample, int32_t weight) {
-      add(cursor.placeOf(voxel, table), sample, weight,
-          bridge.hasColor() ? bridge.colorAt(voxel) : 0);
-    });
-  }
-
-  __device__ void add(int64_t at, int32_t sample, int32_t weight, Rgba rgba) const {
-    if (at < 0) return;
-    const Voxel added = makeVoxel(int64_t{sample} * weight, weight);
-    atomicAdd(atomicWord(table.voxels + at), remove ? 0 - added : added);
-    if (!isColor(rgba)) return;
-    ColorVoxel color{};
-    color.add(rgba, remove ? 0 - colorWeightOf(weight) : colorWeightOf(weight));
-    atomicAdd(&table.colors[at].red, color.red);
-    atomicAdd(&table.colors[at].green, color.green);
-    atomicAdd(&table.colors[at].blue, color.blue);
-    atomicAdd(&table.colors[at].weight, color.weight);
-  }
-};
+template <int kLanes>
+void addSurfaces(const Surfels& surfels, const RangeImages& images, bool free_space,
+                 const BlockTable& table, const Stream& stream) {
+  const auto run = [&](auto kernel) {
+    stream.launchEarly(kernel, 4 * stream.fullGrid(kernel, kSampleThreads), kSampleThreads, surfels,
+                       images, table);
+  };
+  run(markSampled<kLanes>);
+  if (free_space) forEachSurfel(surfels, stream, MarkFree{table});
+  stream.launchEarly(allocateMarked, 256, 128, table);
+  run(addSamples<kLanes>);
+}
 
 struct MarkCrossed {
   BlockTable table;
   uint64_t* slices;
   uint32_t wanted_scan;
 
-  __device__ void operator()(const ScanView& view, uint32_t scan, const Surfel& surfel) const {
-    if (scan != wanted_scan) return;
+  __device__ void operator()(const ScanView& view, const ScanSurfel& item,
+                             uint32_t /*number*/) const {
+    if (item.scan != wanted_scan) return;
     BlockCursor cursor;
-    forEachFreeVoxel(view, surfel, [&](Int3 voxel) {
+    forEachFreeVoxel(view, item.surfel, [&](Int3 voxel) {
       const int64_t at = cursor.placeOf(voxel, table);
       if (at < 0) return;
       // Most rays find the bit set, and a load is far cheaper than an atomic.
@@ -117,13 +196,15 @@ struct ShieldSurfels {
   uint64_t* slices;
   uint32_t wanted_scan;
 
-  __device__ void operator()(const ScanView& view, uint32_t scan, const Surfel& surfel) const {
-    if (scan != wanted_scan) return;
-    forEachShieldedBlock(view, surfel, [&](BlockKey key, int first_z, int last_z, uint64_t voxels) {
-      const int64_t block = table.find(packKey(key));
-      for (int z = first_z; z <= last_z && block >= 0; ++z)
-        atomicAnd(atomicWord(slices + block * kBlockSide + z), ~voxels);
-    });
+  __device__ void operator()(const ScanView& view, const ScanSurfel& item,
+                             uint32_t /*number*/) const {
+    if (item.scan != wanted_scan) return;
+    forEachShieldedBlock(view, item.surfel,
+                         [&](BlockKey key, int first_z, int last_z, uint64_t voxels) {
+                           const int64_t block = table.find(packKey(key));
+                           for (int z = first_z; z <= last_z && block >= 0; ++z)
+                             atomicAnd(atomicWord(slices + block * kBlockSide + z), ~voxels);
+                         });
   }
 };
 
@@ -170,21 +251,32 @@ ScanView stage(ScanView view, Staging& staging) {
 void launchBatch(std::span<const ScanView> views, const ScanView* device_views, Pass pass,
                  const DeviceBlocks& blocks, const Stream& stream) {
   const BlockTable table = blocks.table(pass);
-  const DeviceSurfels surfels = makeSurfels(views, device_views, pass == Pass::kCarve, stream);
-  if (pass != Pass::kCarve) {
-    forEachSurfel(surfels, device_views, stream, MarkBlocks{table});
-    forEachBridge(surfels, device_views, stream, MarkBlocks{table});
-    stream.launch(allocateMarked, 256, 128, table);
-    forEachSurfel(surfels, device_views, stream, AddSamples{table, pass == Pass::kRemove});
-    forEachBridge(surfels, device_views, stream, AddSamples{table, pass == Pass::kRemove});
-    if (!views.front().free_space) return;
+  const bool carving = pass == Pass::kCarve;
+  const auto estimates = [&](const ScanView& view) { return estimatesNormals(view, carving); };
+  Zeroing zeroing(stream);
+  const SurfelMaker maker(views, device_views, zeroing, stream);
+  const Surfels surfels = maker.surfels();
+  const BridgeFinder bridges(
+      surfels, std::ranges::any_of(views, &ScanView::bridges) ? views.size() : 0, zeroing, stream);
+  const NormalFinder normals(std::ranges::any_of(views, estimates) ? surfels : Surfels{}, carving,
+                             zeroing);
+  zeroing.run();
+  maker.run(stream);
+  bridges.run(stream);
+  normals.run(bridges.images(), stream);
+  if (!carving) {
+    const ScanView& first = views.front();
+    // One thread walks a ray.
+    const auto add = first.along_rays ? addSurfaces<1> : addSurfaces<8>;
+    add(surfels, bridges.images(), first.free_space, table, stream);
+    if (!first.free_space) return;
   }
   // Only the device knows how many blocks this batch has made.
   const size_t most_blocks = size_t{blocks.size()} + (pass == Pass::kAdd ? table.free_blocks : 0);
   const auto crossed = DeviceArray<uint64_t>::zeros(most_blocks * kBlockSide, stream);
   for (uint32_t scan = 0; scan < views.size(); ++scan) {
-    forEachSurfel(surfels, device_views, stream, MarkCrossed{table, crossed.data(), scan});
-    forEachSurfel(surfels, device_views, stream, ShieldSurfels{table, crossed.data(), scan});
+    forEachSurfel(surfels, stream, MarkCrossed{table, crossed.data(), scan});
+    forEachSurfel(surfels, stream, ShieldSurfels{table, crossed.data(), scan});
     stream.forEach(crossed.size(), AddFreeSpaceAndReset{table, crossed.data(), pass});
   }
 }

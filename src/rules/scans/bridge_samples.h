@@ -42,8 +42,9 @@ class Bridge {
   }
 
   /// Calls `visit(voxel, sample, weight)` for each of its samples.
-  template <typename Visit>
-  TSDF_HOST_DEVICE void forEachSample(const ScanView& view, Visit visit) const {
+  template <typename Visit, typename Sampler = SerialSampler>
+  TSDF_HOST_DEVICE void forEachSample(const ScanView& view, Visit visit,
+                                      const Sampler& sampler = {}) const {
     if (normal_ == Float3{}) return;
     const Float3 normal = normal_ * toward_sensor_;
     const float behind = lesser(kBridgeBandVoxels, view.truncation_voxels);
@@ -55,19 +56,17 @@ class Bridge {
     const Int3 last = lesserEach(all.last, view.region.last) - origin_;
     const Float3 samples_per_voxel = normal * view.samples_per_voxel;
     const int32_t weight = kBridgeWeight * surfelGain(view);
-    for (int z = first.z; z <= last.z; ++z) {
-      for (int y = first.y; y <= last.y; ++y) {
-        auto from_x = static_cast<float>(first.x);
-        auto to_x = static_cast<float>(last.x);
-        for (const Side& side : sides) side.clip(y, z, from_x, to_x);
-        if (from_x > to_x) continue;
-        for (int x = -floorToInt(-from_x), last_x = floorToInt(to_x); x <= last_x; ++x) {
-          const Int3 near{x, y, z};
-          const int32_t sample = roundToInt(dot(near.as<float>() - corners_[0], samples_per_voxel));
-          visit(origin_ + near, greater(lesser(sample, int32_t{kMaxSample}), -kMaxSample), weight);
-        }
+    sampler.overRows(first, last, [&](int y, int z) {
+      auto from_x = static_cast<float>(first.x);
+      auto to_x = static_cast<float>(last.x);
+      for (const Side& side : sides) side.clip(y, z, from_x, to_x);
+      if (from_x > to_x) return;
+      for (int x = -floorToInt(-from_x), last_x = floorToInt(to_x); x <= last_x; ++x) {
+        const Int3 near{x, y, z};
+        const int32_t sample = roundToInt(dot(near.as<float>() - corners_[0], samples_per_voxel));
+        visit(origin_ + near, greater(lesser(sample, int32_t{kMaxSample}), -kMaxSample), weight);
       }
-    }
+    });
   }
 
   [[nodiscard]] TSDF_HOST_DEVICE bool hasColor() const {

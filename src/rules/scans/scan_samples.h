@@ -68,15 +68,16 @@ TSDF_HOST_DEVICE inline bool usesPlane(const ScanView& view, const Surfel& surfe
   return hasNormal(surfel) && (!view.along_rays || view.viewing == Viewing::kUnknown);
 }
 
-/// The distance to a surfel's plane in the 4x4x4 voxels around it. Those beyond its radius have no
-/// weight. A leaf with no normal faces the sensor.
-struct PlanePatch {
-  static constexpr int kVoxels = 64;
+/// The distance to a surfel's plane in the 4x4x4 voxels around it, or in every `kStride`th of them.
+/// Those beyond its radius have no weight. A leaf with no normal faces the sensor.
+template <int kStride>
+struct StridedPatch {
+  static constexpr int kVoxels = 64 / kStride;
 
   TSDF_HOST_DEVICE static Int3 stepTo(int i) { return {i & 3, i >> 2 & 3, i >> 4}; }
 
   // The loop has no branches, so that a CPU vectorises it.
-  TSDF_HOST_DEVICE PlanePatch(const ScanView& view, const Surfel& surfel) {
+  TSDF_HOST_DEVICE StridedPatch(const ScanView& view, const Surfel& surfel, int start = 0) {
     const SurfelPlace place(view, surfel);
     const Int3 from_own = floorToInt(place.offset) - Int3{1, 1, 1};
     const float leaf = surfel.is_leaf ? 1.0F : 0.0F;
@@ -85,7 +86,7 @@ struct PlanePatch {
     const float samples_per_voxel = view.samples_per_voxel;
     first = place.voxel + from_own;
     for (int i = 0; i < kVoxels; ++i) {
-      const Float3 way = (from_own + stepTo(i)).as<float>() - place.offset;
+      const Float3 way = (from_own + stepTo(start + i * kStride)).as<float>() - place.offset;
       const float across = dot(way, normal);
       const float square = dot(way, way);
       const float closeness = 1.0F - (square + (square - across * across) * narrowing) *
@@ -107,17 +108,7 @@ struct PlanePatch {
   Int3 first{};
 };
 
-template <typename Visit>
-TSDF_HOST_DEVICE void forEachPlaneSample(const ScanView& view, const Surfel& surfel, Visit visit) {
-  const PlanePatch patch(view, surfel);
-  uint64_t taken = 0;
-  for (int i = PlanePatch::kVoxels - 1; i >= 0; --i)
-    taken = 2 * taken + static_cast<uint64_t>(patch.weights[i] != 0);
-  for (; taken != 0; taken &= taken - 1) {
-    const int i = lowestBit(taken);
-    visit(patch.first + PlanePatch::stepTo(i), patch.samples[i], patch.weights[i]);
-  }
-}
+using PlanePatch = StridedPatch<1>;
 
 /// The distance along the ray, for the voxels that it crosses within the band.
 template <typename Visit>
@@ -144,9 +135,38 @@ TSDF_HOST_DEVICE inline bool addsWholePatch(const ScanView& view, const Surfel& 
          view.region.holds(VoxelBox::around(SurfelPlace(view, surfel).voxel, kSurfelRadiusVoxels));
 }
 
+/// Takes the samples of a surfel or a bridge one after another. A GPU shares them among threads.
+struct SerialSampler {
+  template <typename Visit>
+  TSDF_HOST_DEVICE static void overPlane(const ScanView& view, const Surfel& surfel, Visit visit) {
+    const PlanePatch patch(view, surfel);
+    uint64_t taken = 0;
+    for (int i = PlanePatch::kVoxels - 1; i >= 0; --i)
+      taken = 2 * taken + static_cast<uint64_t>(patch.weights[i] != 0);
+    for (; taken != 0; taken &= taken - 1) {
+      const int i = lowestBit(taken);
+      visit(patch.first + PlanePatch::stepTo(i), patch.samples[i], patch.weights[i]);
+    }
+  }
+
+  template <typename Visit>
+  TSDF_HOST_DEVICE static void alongRay(const ScanView& view, const Surfel& surfel, Visit visit) {
+    forEachRaySample(view, surfel, visit);
+  }
+
+  /// Calls `visit(y, z)` for the rows of a box.
+  template <typename Visit>
+  TSDF_HOST_DEVICE static void overRows(Int3 first, Int3 last, Visit visit) {
+    for (int z = first.z; z <= last.z; ++z) {
+      for (int y = first.y; y <= last.y; ++y) visit(y, z);
+    }
+  }
+};
+
 /// Calls `visit(voxel, sample, weight)` for each sample of a surfel.
-template <typename Visit>
-TSDF_HOST_DEVICE void forEachSample(const ScanView& view, const Surfel& surfel, Visit visit) {
+template <typename Visit, typename Sampler = SerialSampler>
+TSDF_HOST_DEVICE void forEachSample(const ScanView& view, const Surfel& surfel, Visit visit,
+                                    const Sampler& sampler = {}) {
   const int reach = static_cast<int>(view.truncation_voxels) + kSurfelRadiusVoxels;
   const VoxelBox near = VoxelBox::around(SurfelPlace(view, surfel).voxel, reach);
   if (!view.region.meets(near)) return;
@@ -156,9 +176,9 @@ TSDF_HOST_DEVICE void forEachSample(const ScanView& view, const Surfel& surfel, 
     if (is_inside || view.region.holds(voxel)) visit(voxel, sample, weight * surfelGain(view));
   };
   if (usesPlane(view, surfel)) {
-    forEachPlaneSample(view, surfel, visit_region);
+    sampler.overPlane(view, surfel, visit_region);
   } else {
-    forEachRaySample(view, surfel, visit_region);
+    sampler.alongRay(view, surfel, visit_region);
   }
 }
 
