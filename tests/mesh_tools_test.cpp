@@ -12,12 +12,15 @@
 #include "support/program.h"
 #include "support/recordings.h"
 #include "support/scenes.h"
+#include "surface/editing/borders.h"
 #include "surface/editing/decimation.h"
+#include "surface/editing/hole_filling.h"
 #include "surface/editing/mesh_edits.h"
 #include "surface/editing/placement.h"
 #include "volume/mesh/mesh_components.h"
 #include "volume/mesh/mesh_measures.h"
 #include "volume/mesh/mesher.h"
+#include "volume/mesh/triangle.h"
 #include "volume/store/volume_file.h"
 
 namespace tsdf {
@@ -112,6 +115,68 @@ TEST(MeshEdits, ALimitOnTheErrorHoldsForEveryVertex) {
   const SurfaceIndex index(mesh);
   for (const Vertex& vertex : whole.vertices)
     ASSERT_LE(index.distanceM(vertex.position_m), bound_m + 1e-12);
+}
+
+TEST(MeshEdits, DecimatingKeepsATriangleThatAloneJoinsTwoPieces) {
+  const Scratch scratch;
+  Mesh mesh = readMeshOrCloud(
+      scratch.write("joint.obj",
+                    "v 0 0 0\nv 1 0 0\nv 0.5 0.1 0\nv -5 0 0\nv 0 -5 0\nv 1 -5 0\nv 6 0 0\n"
+                    "f 1 2 3\nf 1 4 5\nf 2 6 7\n"));
+  decimateMesh(mesh, {});
+  EXPECT_EQ(mesh.triangles.size(), 3U);
+}
+
+/// A flat square of 2 m, with enough vertices to be shared out among threads.
+Mesh gridMesh() {
+  constexpr uint32_t kSide = 200;
+  Mesh mesh;
+  for (uint32_t i = 0; i < kSide * kSide; ++i) {
+    const uint32_t row = i / kSide;
+    mesh.vertices.push_back({{0.01 * (i % kSide), 0.01 * row, 0}, {0, 0, 1}, kUncoloredSurface});
+    if (i % kSide == 0 || row == 0) continue;
+    mesh.triangles.push_back({{i - kSide - 1, i - kSide, i}});
+    mesh.triangles.push_back({{i - kSide - 1, i, i - 1}});
+  }
+  return mesh;
+}
+
+TEST(MeshEdits, DecimatingLeavesNoSeamsBetweenItsCells) {
+  Mesh mesh = gridMesh();
+  decimateMesh(mesh, {2000});
+  EXPECT_NEAR(static_cast<double>(mesh.triangles.size()), 1999.5, 0.5);
+  // The vertices that are left are about 6 cm apart, and a seam would keep some as close as before.
+  double shortest_m = 1;
+  for (const Triangle& triangle : mesh.triangles) {
+    const auto [a, b, c] = cornersM(mesh, triangle);
+    shortest_m = std::min({shortest_m, length(b - a), length(c - b), length(a - c)});
+  }
+  EXPECT_GT(shortest_m, 0.02);
+}
+
+TEST(MeshEdits, ARaggedSheetKeepsItsTopologyAndHasTheSameBytesOnAnyThreads) {
+  Mesh whole = gridMesh();
+  Random random(2);
+  for (Vertex& vertex : whole.vertices) vertex.position_m.z = random.uniform(0, 0.004);
+  std::erase_if(whole.triangles, [&](const Triangle& /*any*/) { return random.uniform() < 0.1; });
+  dropUnusedVertices(whole);
+  const auto edited = [&](int threads, const DecimationLimits& limits) {
+    Mesh mesh = whole;
+    withThreads(threads, [&] {
+      EXPECT_GT(fillHoles(mesh, 0.025), 1000U);
+      smoothMesh(mesh, 1);
+      smoothBorders(mesh);
+      const MeshFacts before(mesh);
+      decimateMesh(mesh, limits);
+      const MeshFacts after(mesh);
+      EXPECT_EQ(after.components, before.components);
+      EXPECT_EQ(after.euler_characteristic, before.euler_characteristic);
+      EXPECT_EQ(after.bad_edges, 0U);
+    });
+    return mesh;
+  };
+  for (const DecimationLimits limits : {DecimationLimits{5000}, {.max_error_m = 0.002}})
+    EXPECT_TRUE(sameBytes(edited(1, limits), edited(7, limits)));
 }
 
 TEST(MeshEdits, SmoothingTakesNoiseAndNoVolume) {

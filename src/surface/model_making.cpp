@@ -102,8 +102,11 @@ std::vector<Backdrop> selectSurface(MadeModel& model, const VolumeHeader& header
 }
 
 ViewDirections directionsOf(const Mesh& mesh, std::span<const Backdrop> backdrops,
-                            const Ledger& ledger, const ModelOptions& options) {
-  const SensorHabits sensors(ledger, spreadOver(mesh), directionOf(options.up.value_or(UpAxis())));
+                            const VolumeHeader& header, const ModelOptions& options) {
+  // The scene is needed only to tell whether clouds came from a camera.
+  const SensorHabits sensors(header.ledger,
+                             header.hasScans() ? spreadOver(mesh) : std::vector<Double3>(),
+                             directionOf(options.up.value_or(UpAxis())));
   if (const std::optional<Double3> up = normalOfSupport(mesh, backdrops, sensors))
     return {*up, sensors.held().facing};
   return uprightDirections(mesh, sensors, options.up ? findBases(mesh) : std::vector<Facet>());
@@ -279,7 +282,7 @@ MadeModel makeModel(StreamedMesh& mesh, Map& map, const ModelOptions& options,
   const std::vector<Backdrop> backdrops =
       selectSurface(model, map.header(), options, frames.depths, use, observer);
   model.style.is_object = options.isolate;
-  model.style.directions = directionsOf(model.mesh, backdrops, map.header().ledger, options);
+  model.style.directions = directionsOf(model.mesh, backdrops, map.header(), options);
 
   if (options.watertight) {
     observer.progress("closing", 0, 0);

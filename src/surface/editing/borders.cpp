@@ -1,18 +1,15 @@
 #include "surface/editing/borders.h"
 
 #include <algorithm>
-#include <map>
+#include <bit>
 #include <utility>
 
 #include "base/stopping.h"
-#include "surface/editing/collapsible_mesh.h"
 #include "surface/editing/mesh_edits.h"
 #include "volume/mesh/triangle.h"
 
 namespace tsdf {
 namespace {
-
-using Spoke = CollapsibleMesh::Spoke;
 
 struct BorderRule {
   /// So many rounds blur a border over about three edges to each side, which takes out steps of
@@ -24,19 +21,6 @@ struct BorderRule {
   /// None so turns over, or becomes a sliver.
   static constexpr double kLeastStoutness = 0.1;
 };
-
-bool isBorderEdge(const Spoke& spoke) { return spoke.triangles == 1; }
-
-std::vector<uint32_t> borderVertices(const Mesh& mesh, const CollapsibleMesh& connected) {
-  std::vector<uint32_t> vertices;
-  std::vector<Spoke> spokes;
-  for (uint32_t vertex = 0; vertex < mesh.vertices.size(); ++vertex) {
-    throwIfStopped(vertex);
-    connected.findSpokes(vertex, spokes);
-    if (std::ranges::any_of(spokes, isBorderEdge)) vertices.push_back(vertex);
-  }
-  return vertices;
-}
 
 /// An ear is a triangle with two edges on a border, which a straight border would flatten.
 void dropEars(Mesh& mesh) {
@@ -51,110 +35,122 @@ void dropEars(Mesh& mesh) {
   dropUnusedVertices(mesh);
 }
 
-class BorderSmoother {
- public:
-  explicit BorderSmoother(Mesh& mesh) : mesh_(mesh), connected_(mesh) {
-    std::vector<uint32_t> ring = borderVertices(mesh, connected_);
-    std::vector<bool> is_listed(mesh.vertices.size());
-    for (const uint32_t vertex : ring) is_listed[vertex] = true;
-    std::vector<Spoke> spokes;
-    for (int depth = 0; depth <= BorderRule::kYieldingRings; ++depth) {
-      for (const uint32_t vertex : std::exchange(ring, {})) {
-        connected_.findSpokes(vertex, spokes);
-        const size_t first = neighbors_.size();
-        for (const Spoke& spoke : spokes) {
-          if (depth > 0 || isBorderEdge(spoke)) neighbors_.push_back(spoke.vertex);
-          if (!is_listed[spoke.vertex]) ring.push_back(spoke.vertex);
-          is_listed[spoke.vertex] = true;
-        }
-        movers_.push_back({vertex, depth == 0, first, neighbors_.size()});
-      }
-    }
-    // Vertices in their own order lie near each other in memory.
-    std::ranges::sort(movers_, {}, &Mover::vertex);
+/// For each vertex, the count of edges to the nearest border, or kFar beyond the yielding rings.
+constexpr uint8_t kFar = BorderRule::kYieldingRings + 1;
+std::vector<uint8_t> ringByVertex(const Mesh& mesh, const EdgeIndex& edges) {
+  std::vector<uint8_t> rings = flagBorderVertices(mesh, edges);
+  for (uint8_t& ring : rings) ring = ring != 0 ? 0 : kFar;
+  for (int step = 0; step < BorderRule::kYieldingRings; ++step) {
+    const std::vector<uint8_t> before = rings;
+    parallelFor(rings.size(), kVerticesPerTask, [&](size_t i) {
+      edges.forEachWedge(static_cast<uint32_t>(i), [&](const Wedge& wedge) {
+        rings[i] = std::min<uint8_t>(rings[i], before[wedge.next] + 1);
+      });
+    });
   }
+  return rings;
+}
 
-  void run() {
-    for (int round = 0; round < BorderRule::kRounds; ++round) {
-      throwIfStopped();
-      for (const Mover& mover : movers_) tryMove(mover.vertex, pullOnM(mover) * 0.5);
-    }
+/// Sorts the vertices on a border or near one into groups that hold no two neighbours, by greedy
+/// graph colouring. The vertices of a group can so move at the same time.
+std::vector<std::vector<uint32_t>> groupsOfMovers(const EdgeIndex& edges,
+                                                  std::span<const uint8_t> rings) {
+  std::vector<std::vector<uint32_t>> groups(16);
+  std::vector<uint16_t> group_bits(rings.size());
+  for (uint32_t vertex = 0; vertex < rings.size(); ++vertex) {
+    throwIfStopped(vertex);
+    if (rings[vertex] == kFar) continue;
+    uint16_t taken = 0;
+    edges.forEachWedge(vertex, [&](const Wedge& wedge) {
+      taken |= group_bits[wedge.next] | group_bits[wedge.last];
+    });
+    // A vertex with a neighbour in every group stays where it is.
+    const size_t group = std::countr_one(taken);
+    if (group == groups.size()) continue;
+    group_bits[vertex] = static_cast<uint16_t>(1U << group);
+    groups[group].push_back(vertex);
   }
+  return groups;
+}
 
- private:
-  /// A vertex on a border or near one, and its stretch of `neighbors_`.
-  struct Mover {
-    uint32_t vertex;
-    bool is_on_border;
-    size_t first;
-    size_t end;
-  };
-
-  /// A vertex of a border is drawn to its neighbours on that. Any other is drawn to all of its
-  /// neighbours, but only along the surface, which so keeps its shape.
-  [[nodiscard]] Double3 pullOnM(const Mover& mover) const {
-    const Vertex& own = mesh_.vertices[mover.vertex];
-    Double3 pull_m{};
-    for (size_t i = mover.first; i < mover.end; ++i)
-      pull_m = pull_m + (mesh_.vertices[neighbors_[i]].position_m - own.position_m);
-    pull_m = pull_m / static_cast<double>(mover.end - mover.first);
-    const Double3 normal = own.normal.as<double>();
-    return mover.is_on_border ? pull_m : pull_m - normal * dot(pull_m, normal);
+/// A vertex of a border is drawn to its neighbours on that. Any other is drawn to all of its
+/// neighbours, but only along the surface, which so keeps its shape.
+Double3 pullOnM(const Mesh& mesh, const Fan& fan) {
+  const Vertex& own = mesh.vertices[fan.hub];
+  const bool is_on_border = std::ranges::any_of(fan.spokes, &Fan::Spoke::isOnBorder);
+  Double3 pull_m{};
+  double count = 0;
+  for (const Fan::Spoke& spoke : fan.spokes) {
+    if (is_on_border && !spoke.isOnBorder()) continue;
+    pull_m = pull_m + (mesh.vertices[spoke.vertex].position_m - own.position_m);
+    ++count;
   }
+  pull_m = pull_m / count;
+  const Double3 normal = own.normal.as<double>();
+  return is_on_border ? pull_m : pull_m - normal * dot(pull_m, normal);
+}
 
-  [[nodiscard]] double leastStoutnessAt(uint32_t vertex) const {
-    const Double3 normal = mesh_.vertices[vertex].normal.as<double>();
-    double least = 1;
-    for (const uint32_t triangle : connected_.trianglesAt(vertex)) {
-      const auto [a, b, c] = cornersM(mesh_, mesh_.triangles[triangle]);
-      const double longest_m2 =
-          std::max({dot(b - a, b - a), dot(c - b, c - b), dot(a - c, a - c), 1e-300});
-      least = std::min(least, dot(normal, cross(b - a, c - a)) / longest_m2);
-    }
-    return least;
+/// Of the fan's triangles, as they would be with its hub at that place.
+double leastStoutnessOf(const Mesh& mesh, const Fan& fan, Double3 hub_m) {
+  const Double3 normal = mesh.vertices[fan.hub].normal.as<double>();
+  double least = 1;
+  for (const Wedge& wedge : fan.wedges) {
+    const Double3 a = mesh.vertices[wedge.next].position_m - hub_m;
+    const Double3 b = mesh.vertices[wedge.last].position_m - hub_m;
+    const double longest_m2 = std::max({dot(a, a), dot(b, b), dot(b - a, b - a), 1e-300});
+    least = std::min(least, dot(normal, cross(a, b)) / longest_m2);
   }
+  return least;
+}
 
-  void tryMove(uint32_t vertex, Double3 way_m) {
-    Double3& position_m = mesh_.vertices[vertex].position_m;
-    const Double3 start_m = std::exchange(position_m, position_m + way_m);
-    const double after = leastStoutnessAt(vertex);
-    if (after >= BorderRule::kLeastStoutness) return;
-    // Marching cubes leave slivers. Beside one, a move need only make things no worse.
-    position_m = start_m;
-    if (after >= leastStoutnessAt(vertex)) position_m = start_m + way_m;
-  }
+void tryMove(const Fan& fan, Mesh& mesh) {
+  Double3& position_m = mesh.vertices[fan.hub].position_m;
+  const Double3 goal_m = position_m + pullOnM(mesh, fan) * 0.5;
+  const double after = leastStoutnessOf(mesh, fan, goal_m);
+  // Marching cubes leave slivers. Beside one, a move need only make things no worse.
+  if (after >= BorderRule::kLeastStoutness || after >= leastStoutnessOf(mesh, fan, position_m))
+    position_m = goal_m;
+}
 
-  Mesh& mesh_;
-  CollapsibleMesh connected_;
-  std::vector<Mover> movers_;
-  std::vector<uint32_t> neighbors_;
-};
+/// For each edge, 1 if it has no twin, and otherwise 0.
+std::vector<uint8_t> flagBorderEdges(const Mesh& mesh, const EdgeIndex& edges) {
+  std::vector<uint8_t> is_on_border(3 * mesh.triangles.size());
+  parallelFor(is_on_border.size(), 6 * kVerticesPerTask, [&](size_t edge) {
+    is_on_border[edge] = edges.twinOf(static_cast<uint32_t>(edge)) == kNoEdge ? 1 : 0;
+  });
+  return is_on_border;
+}
 
 }  // namespace
 
 std::vector<Rim> findRims(const Mesh& mesh, const EdgeIndex& edges) {
-  std::multimap<uint32_t, uint32_t> steps;
-  for (uint32_t edge = 0; edge < 3 * mesh.triangles.size(); ++edge) {
-    throwIfStopped(edge);
-    if (edges.twinOf(edge) == kNoEdge)
-      steps.emplace(endOfEdge(mesh, edge), startOfEdge(mesh, edge));
-  }
+  std::vector<uint8_t> is_left = flagBorderEdges(mesh, edges);
+  const auto edge_left_at = [&](uint32_t vertex) {
+    uint32_t edge = kNoEdge;
+    edges.forEachWedge(vertex, [&](const Wedge& wedge) {
+      if (is_left[wedge.edge] != 0) edge = wedge.edge;
+    });
+    return edge;
+  };
   std::vector<Rim> rims;
-  while (!steps.empty()) {
+  std::vector<bool> is_on_path(mesh.vertices.size());
+  for (uint32_t first = 0; first < is_left.size(); ++first) {
+    if (is_left[first] == 0) continue;
     throwIfStopped(rims.size());
-    Rim path{steps.begin()->first};
-    std::map<uint32_t, size_t> places{{path[0], 0}};
-    while (steps.contains(path.back())) {
-      const uint32_t next = steps.extract(steps.lower_bound(path.back())).mapped();
-      const auto [place, is_new] = places.emplace(next, path.size());
-      if (is_new) {
-        path.push_back(next);
-        continue;
+    Rim path;
+    for (uint32_t edge = first; edge != kNoEdge; edge = edge_left_at(endOfEdge(mesh, edge))) {
+      is_left[edge] = 0;
+      path.push_back(startOfEdge(mesh, edge));
+      is_on_path[path.back()] = true;
+      if (!is_on_path[endOfEdge(mesh, edge)]) continue;
+      // The path has closed a loop. A lid would run along that the other way.
+      Rim& rim = rims.emplace_back();
+      for (; is_on_path[endOfEdge(mesh, edge)]; path.pop_back()) {
+        rim.push_back(path.back());
+        is_on_path[path.back()] = false;
       }
-      const Rim& rim = rims.emplace_back(path.begin() + place->second, path.end());
-      path.resize(place->second + 1);
-      for (const uint32_t vertex : std::span(rim).subspan(1)) places.erase(vertex);
     }
+    for (const uint32_t vertex : path) is_on_path[vertex] = false;
   }
   return rims;
 }
@@ -168,12 +164,26 @@ Double3 facingOf(const Mesh& mesh, const Rim& rim) {
 
 void smoothBorders(Mesh& mesh) {
   dropEars(mesh);
-  BorderSmoother(mesh).run();
+  const EdgeIndex edges(mesh);
+  const auto groups = groupsOfMovers(edges, ringByVertex(mesh, edges));
+  for (int round = 0; round < BorderRule::kRounds; ++round) {
+    for (const std::span<const uint32_t> group : groups) {
+      parallelRanges(group.size(), 256, [&](size_t begin, size_t end) {
+        Fan fan;
+        for (const uint32_t vertex : group.subspan(begin, end - begin)) {
+          fan.gather(edges, vertex);
+          tryMove(fan, mesh);
+        }
+      });
+    }
+  }
 }
 
 void extendBordersTo(std::span<const Backdrop> backdrops, double voxel_size_m, Mesh& mesh) {
   if (backdrops.empty()) return;
-  for (const uint32_t vertex : borderVertices(mesh, CollapsibleMesh(mesh))) {
+  const std::vector<uint8_t> is_on_border = flagBorderVertices(mesh, EdgeIndex(mesh));
+  for (size_t vertex = 0; vertex < is_on_border.size(); ++vertex) {
+    if (is_on_border[vertex] == 0) continue;
     Double3& position_m = mesh.vertices[vertex].position_m;
     for (const Backdrop& backdrop : backdrops) {
       if (backdrop.isBesideCut(position_m, voxel_size_m)) position_m = backdrop.footOf(position_m);

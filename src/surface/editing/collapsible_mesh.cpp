@@ -1,134 +1,106 @@
 #include "surface/editing/collapsible_mesh.h"
 
 #include <algorithm>
-#include <utility>
-
-#include "base/stopping.h"
 
 namespace tsdf {
 namespace {
 
 constexpr uint32_t kGone = UINT32_MAX;
 
+constexpr double squareOf(double value) { return value * value; }
+
+/// Whether the hub may move along that spoke. A vertex on a border may move only along it, and one
+/// where two borders or over two triangles meet not at all.
+bool keepsBorders(const Fan& fan, Fan::Spoke along) {
+  uint32_t border_edges = 0;
+  for (const Fan::Spoke& spoke : fan.spokes) {
+    if (spoke.triangles > 2) return false;
+    border_edges += spoke.isOnBorder() ? 1 : 0;
+  }
+  return border_edges == 0 || (border_edges == 2 && along.isOnBorder());
+}
+
 struct TriangleShape {
-  explicit TriangleShape(const std::array<Double3, 3>& corners_m) {
-    const auto& [a, b, c] = corners_m;
-    const Double3 twice_area = cross(b - a, c - a);
-    normal = normalized(twice_area);
-    stoutness = length(twice_area) /
-                std::max({dot(b - a, b - a), dot(c - b, c - b), dot(a - c, a - c), 1e-300});
+  /// These lead from one corner to the other two.
+  TriangleShape(Double3 a_m, Double3 b_m)
+      : facing(cross(a_m, b_m)),
+        longest_m2(std::max({dot(a_m, a_m), dot(b_m, b_m), dot(b_m - a_m, b_m - a_m), 1e-150})) {}
+
+  /// The stoutness is the height over the longest side.
+  [[nodiscard]] double squaredStoutness() const {
+    return dot(facing, facing) / squareOf(longest_m2);
   }
 
-  Double3 normal{};
-  /// The height over the longest side.
-  double stoutness = 0;
+  Double3 facing;
+  double longest_m2;
 };
 
 }  // namespace
 
-CollapsibleMesh::CollapsibleMesh(Mesh& mesh)
-    : mesh_(mesh), fans_(mesh.vertices.size()), triangle_count_(mesh.triangles.size()) {
-  for (size_t vertex = 0; vertex < fans_.size(); ++vertex) {
-    throwIfStopped(vertex);
-    fans_[vertex].reserve(6);
+bool CollapsibleMesh::canCollapse(const Fan& fan, Fan::Spoke to) const {
+  return keepsBorders(fan, to) && keepsShapes(fan, to.vertex) && keepsTopology(fan, to);
+}
+
+bool CollapsibleMesh::keepsTopology(const Fan& fan, Fan::Spoke to) const {
+  // The two ends may share no neighbour but the tips of the triangles at their edge.
+  uint32_t tips[2] = {fan.hub, fan.hub};
+  for (const Wedge& wedge : fan.wedges) {
+    if (wedge.next == to.vertex) tips[0] = wedge.last;
+    if (wedge.last == to.vertex) tips[1] = wedge.next;
   }
-  for (uint32_t triangle = 0; triangle < triangle_count_; ++triangle) {
-    throwIfStopped(triangle);
-    for (const uint32_t vertex : mesh.triangles[triangle].vertices)
-      fans_[vertex].push_back(triangle);
-  }
+  bool shares_more = false;
+  bool spans_tips = false;
+  edges_.forEachWedge(to.vertex, [&](const Wedge& wedge) {
+    for (const auto [other, triangles] : fan.spokes)
+      shares_more |= other != tips[0] && other != tips[1] && wedge.touches(other);
+    spans_tips |= wedge.touches(tips[0]) && wedge.touches(tips[1]);
+  });
+  // A triangle with three border edges is a piece, or may be all that joins two.
+  const bool is_lone_triangle =
+      fan.wedges.size() == 1 && edges_.find(fan.wedges[0].last, fan.wedges[0].next) == kNoEdge;
+  // The last two faces of a tetrahedron would lie on each other, and two that do would both go.
+  const bool is_least_solid =
+      !to.isOnBorder() && ((fan.wedges.size() == 3 && spans_tips) || tips[0] == tips[1]);
+  return !shares_more && !is_lone_triangle && !is_least_solid;
 }
 
-void CollapsibleMesh::findSpokes(uint32_t vertex, std::vector<Spoke>& spokes) const {
-  spokes.clear();
-  for (const uint32_t triangle : fans_[vertex]) {
-    for (const uint32_t other : mesh_.triangles[triangle].vertices) {
-      if (other == vertex) continue;
-      const auto known = std::ranges::find(spokes, other, &Spoke::vertex);
-      if (known == spokes.end()) {
-        spokes.push_back({other, 1});
-      } else {
-        ++known->triangles;
-      }
-    }
-  }
-}
-
-bool CollapsibleMesh::touches(uint32_t triangle, uint32_t vertex) const {
-  const auto& [a, b, c] = mesh_.triangles[triangle].vertices;
-  return a == vertex || b == vertex || c == vertex;
-}
-
-std::array<Double3, 3> CollapsibleMesh::cornersM(uint32_t triangle, uint32_t from,
-                                                 uint32_t to) const {
-  const auto& [a, b, c] = mesh_.triangles[triangle].vertices;
-  const auto place_m = [&](uint32_t vertex) {
-    return mesh_.vertices[vertex == from ? to : vertex].position_m;
-  };
-  return {place_m(a), place_m(b), place_m(c)};
-}
-
-bool CollapsibleMesh::canCollapse(uint32_t from, uint32_t to) const {
-  return keepsTopology(from, to) && keepsShapes(from, to);
-}
-
-bool CollapsibleMesh::keepsTopology(uint32_t from, uint32_t to) const {
-  findSpokes(from, from_spokes_);
-  findSpokes(to, to_spokes_);
-  uint32_t at_edge = 0;
-  uint32_t border_edges = 0;
-  uint32_t shared_neighbors = 0;
-  for (const auto [vertex, triangles] : from_spokes_) {
-    if (triangles > 2) return false;
-    if (vertex == to) at_edge = triangles;
-    border_edges += triangles == 1 ? 1 : 0;
-    shared_neighbors +=
-        static_cast<uint32_t>(std::ranges::count(to_spokes_, vertex, &Spoke::vertex));
-  }
-  // A vertex on a border may move only along it, and one where two borders meet not at all.
-  const bool keeps_border = border_edges == 0 || (border_edges == 2 && at_edge == 1);
-  const auto is_lost_whole = [&](uint32_t vertex) { return fans_[vertex].size() == at_edge; };
-  const bool is_lone_triangle = at_edge == 1 && is_lost_whole(from) && is_lost_whole(to);
-  // This is true of a tetrahedron, whose last two faces would lie on each other.
-  const auto doubles_a_face = [&](uint32_t triangle) {
-    const auto& [a, b, c] = mesh_.triangles[triangle].vertices;
-    const auto is_twin = [&, a = a, b = b, c = c](uint32_t other) {
-      return (a == from || touches(other, a)) && (b == from || touches(other, b)) &&
-             (c == from || touches(other, c));
-    };
-    return !touches(triangle, to) && std::ranges::any_of(fans_[to], is_twin);
-  };
-  return shared_neighbors == at_edge && keeps_border && !is_lone_triangle &&
-         (fans_[from].size() > 3 || std::ranges::none_of(fans_[from], doubles_a_face));
-}
-
-bool CollapsibleMesh::keepsShapes(uint32_t from, uint32_t to) const {
+bool CollapsibleMesh::keepsShapes(const Fan& fan, uint32_t to) const {
   constexpr double kLeastCosine = 0.2;
   // Marching cubes leaves slivers. Around one, a collapse need only make things no worse.
   constexpr double kSoundStoutness = 0.03;
   constexpr double kLeastStoutness = 0.002;
-  double thinnest_before = kSoundStoutness;
+  const auto shape_of = [&](uint32_t hub, const Wedge& wedge) {
+    const Double3& hub_m = mesh_.vertices[hub].position_m;
+    return TriangleShape(mesh_.vertices[wedge.next].position_m - hub_m,
+                         mesh_.vertices[wedge.last].position_m - hub_m);
+  };
+  double thinnest_before = squareOf(kSoundStoutness);
   double thinnest_after = 1;
-  for (const uint32_t triangle : fans_[from]) {
-    const TriangleShape before(cornersM(triangle));
-    thinnest_before = std::min(thinnest_before, before.stoutness);
-    if (touches(triangle, to)) continue;
-    const TriangleShape after(cornersM(triangle, from, to));
-    if (dot(before.normal, after.normal) < kLeastCosine) return false;
-    thinnest_after = std::min(thinnest_after, after.stoutness);
+  for (const Wedge& wedge : fan.wedges) {
+    const TriangleShape before = shape_of(fan.hub, wedge);
+    thinnest_before = std::min(thinnest_before, before.squaredStoutness());
+    if (wedge.touches(to)) continue;
+    const TriangleShape after = shape_of(to, wedge);
+    const double along = dot(before.facing, after.facing);
+    if (along <= 0 || squareOf(along) < squareOf(kLeastCosine) * dot(before.facing, before.facing) *
+                                            dot(after.facing, after.facing))
+      return false;
+    thinnest_after = std::min(thinnest_after, after.squaredStoutness());
   }
-  return thinnest_after >= std::max(thinnest_before, kLeastStoutness);
+  return thinnest_after >= std::max(thinnest_before, squareOf(kLeastStoutness));
 }
 
-void CollapsibleMesh::collapse(uint32_t from, uint32_t to) {
-  for (const uint32_t triangle : std::exchange(fans_[from], {})) {
-    auto& corners = mesh_.triangles[triangle].vertices;
-    if (touches(triangle, to)) {
-      for (uint32_t& vertex : corners) std::erase(fans_[std::exchange(vertex, kGone)], triangle);
-      --triangle_count_;
+void CollapsibleMesh::collapse(const Fan& fan, uint32_t to) {
+  for (const Wedge& wedge : fan.wedges) {
+    auto& corners = mesh_.triangles[wedge.triangle()].vertices;
+    if (wedge.touches(to)) {
+      for (uint32_t i = 0; i < 3; ++i) {
+        if (corners[i] != fan.hub) edges_.remove(3 * wedge.triangle() + i);
+      }
+      corners[0] = kGone;
     } else {
-      std::ranges::replace(corners, from, to);
-      fans_[to].push_back(triangle);
+      corners[wedge.edge % 3] = to;
+      edges_.add(wedge.edge);
     }
   }
 }

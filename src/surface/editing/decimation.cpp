@@ -1,186 +1,296 @@
+// The mesh is thinned in rounds. Each cuts space into cells, and in all of them at once makes the
+// collapses that cost no more than the round's ceiling. A vertex with a neighbour in another cell
+// waits for the next round, whose cells lie elsewhere. So no seam is left, the cheapest collapses
+// still come first all over the mesh, and the result does not depend on the threads.
+
 #include "surface/editing/decimation.h"
 
 #include <algorithm>
 #include <bit>
-#include <map>
+#include <numeric>
+#include <queue>
 
+#include "base/random.h"
 #include "base/stopping.h"
 #include "rules/shading.h"
 #include "surface/editing/collapsible_mesh.h"
 #include "surface/editing/error_bound.h"
 #include "surface/editing/mesh_edits.h"
-#include "volume/mesh/triangle.h"
+#include "surface/editing/quadric.h"
+#include "volume/mesh/mesh_measures.h"
 
 namespace tsdf {
 namespace {
 
-/// A weighted sum of squared distances to planes, around the vertex that it belongs to. That keeps
-/// it exact far from the origin.
-struct Quadric {
-  Mat3<double> products{};
-  Double3 slope{};
-  double here = 0;
-  double weight = 0;
+struct DecimationRule {
+  /// Spreading white over black costs as much as leaving the surface by a quarter of the way.
+  static constexpr float kCostPerLevelSquared = 1.0F / (16 * 3 * 255 * 255);
+  /// A little of the length counts too, so that flat parts are thinned evenly.
+  static constexpr float kLengthShare = 1e-6F;
+  /// A round's ceiling lies above this share of the vertices.
+  static constexpr double kDueShare = 0.5;
+  /// A cell is so many mean spacings of the vertices wide. About a fifth of them then wait.
+  static constexpr double kCellSpacings = 24;
+  /// Cells are hashed to regions, of which there is one for so many vertices. Few share theirs.
+  static constexpr size_t kVerticesPerRegion = 128;
+  /// After a round that tried fewer vertices, the rest is done in one region.
+  static constexpr size_t kFewestTries = 200;
+};
 
-  /// Adds a plane through the vertex.
-  void addPlane(Double3 normal, double plane_weight) {
-    const Double3 scaled = normal * plane_weight;
-    products = {products.x + scaled * normal.x, products.y + scaled * normal.y,
-                products.z + scaled * normal.z};
-    weight += plane_weight;
+/// Costs are rounded to four steps an octave, so that a vertex seldom has to queue again.
+using Cost = uint16_t;
+constexpr Cost kMostCost = 1023;
+/// A vertex with no collapse that is allowed, and one that has gone.
+constexpr Cost kStuck = kMostCost + 1;
+constexpr Cost kRemoved = kMostCost + 2;
+
+/// What all regions share. Each changes only what belongs to its own vertices.
+struct Decimation {
+  Decimation(Mesh& whole, const DecimationLimits& wanted)
+      : mesh(whole),
+        limits(wanted),
+        collapsible(whole),
+        quadrics(mesh.vertices.size()),
+        costs(mesh.vertices.size()),
+        regions(mesh.vertices.size()) {
+    if (limits.max_error_m) removed.emplace(mesh);
+    forEachFan(mesh, collapsible.edges(), [&](const Fan& fan) {
+      quadrics[fan.hub] = quadricOf(fan);
+      costs[fan.hub] = leastCostOf(fan);
+    });
   }
 
-  [[nodiscard]] double at(Double3 way_m) const {
-    return dot(way_m, products * way_m + slope * 2.0) + here;
+  [[nodiscard]] Float3 wayM(uint32_t from, uint32_t to) const {
+    return (mesh.vertices[to].position_m - mesh.vertices[from].position_m).as<float>();
   }
 
-  /// Takes over the planes of a vertex from which `way_m` leads here.
-  void take(const Quadric& other, Double3 way_m) {
-    products = {products.x + other.products.x, products.y + other.products.y,
-                products.z + other.products.z};
-    slope = slope + other.slope + other.products * way_m;
-    here += other.at(way_m);
-    weight += other.weight;
+  [[nodiscard]] Quadric quadricOf(const Fan& fan) const {
+    Quadric quadric{};
+    for (const Wedge& wedge : fan.wedges) {
+      const Float3 twice_area = cross(wayM(fan.hub, wedge.next), wayM(fan.hub, wedge.last));
+      const Float3 normal = normalized(twice_area);
+      quadric.addPlane(normal, length(twice_area));
+      // A plane that stands on each border edge keeps the outline.
+      for (const Fan::Spoke& spoke : fan.spokes) {
+        if (!spoke.isOnBorder() || !wedge.touches(spoke.vertex)) continue;
+        const Float3 edge_m = wayM(fan.hub, spoke.vertex);
+        quadric.addPlane(normalized(cross(edge_m, normal)), dot(edge_m, edge_m));
+      }
+    }
+    return quadric;
   }
+
+  [[nodiscard]] Cost costOf(uint32_t from, uint32_t to) const {
+    float length_share = DecimationRule::kLengthShare;
+    if (limits.spares_colors) {
+      const Float3 levels = levelsOf(mesh.vertices[to].color) - levelsOf(mesh.vertices[from].color);
+      length_share += DecimationRule::kCostPerLevelSquared * dot(levels, levels);
+    }
+    const Float3 way_m = wayM(from, to);
+    const float cost = std::fabs(quadrics[from].at(way_m)) +
+                       quadrics[from].weight * dot(way_m, way_m) * length_share;
+    return static_cast<Cost>(std::bit_cast<uint32_t>(cost) >> 21 & kMostCost);
+  }
+
+  [[nodiscard]] Cost leastCostOf(const Fan& fan) const {
+    Cost cost = kStuck;
+    for (const Fan::Spoke& spoke : fan.spokes) cost = std::min(cost, costOf(fan.hub, spoke.vertex));
+    return cost;
+  }
+
+  const Mesh& mesh;
+  const DecimationLimits& limits;
+  CollapsibleMesh collapsible;
+  std::optional<RemovedVertices> removed;
+  /// These are by vertex. No collapse of a vertex that is allowed is cheaper than its cost.
+  Array<Quadric> quadrics;
+  Array<Cost> costs;
+  Array<uint32_t> regions;
+};
+
+/// What was done in one region, or in several.
+struct Tally {
+  size_t tries = 0;
+  size_t triangles = 0;
+  double error_m = 0;
+
+  Tally operator+(const Tally& more) const {
+    return {tries + more.tries, triangles + more.triangles, std::max(error_m, more.error_m)};
+  }
+};
+
+/// Makes the collapses of one region that cost no more than a ceiling, the cheapest first.
+class RegionDecimator {
+ public:
+  RegionDecimator(Decimation& shared, Cost ceiling) : shared_(shared), ceiling_(ceiling) {
+    if (shared.removed) bound_.emplace(shared.mesh, *shared.removed, *shared.limits.max_error_m);
+  }
+
+  /// Starts from these vertices, and ends once it has removed so many triangles, or one more.
+  Tally run(std::span<const uint32_t> vertices, size_t triangles) {
+    for (const uint32_t vertex : vertices) enqueue(vertex, shared_.costs[vertex]);
+    while (tally_.triangles < triangles && !queue_.empty()) {
+      const auto cost = static_cast<Cost>(queue_.top() >> 32);
+      const auto vertex = static_cast<uint32_t>(queue_.top());
+      queue_.pop();
+      if (cost != shared_.costs[vertex]) continue;
+      fan_.gather(shared_.collapsible.edges(), vertex);
+      if (!isFanInRegion()) continue;
+      throwIfStopped(++tally_.tries);
+      collapseCheapest(cost);
+    }
+    if (bound_) tally_.error_m = bound_->worstM();
+    return tally_;
+  }
+
+ private:
+  [[nodiscard]] bool isFanInRegion() const {
+    return std::ranges::all_of(fan_.spokes, [&](const Fan::Spoke& spoke) {
+      return shared_.regions[spoke.vertex] == shared_.regions[fan_.hub];
+    });
+  }
+
+  void enqueue(uint32_t vertex, Cost cost) {
+    shared_.costs[vertex] = cost;
+    if (cost <= ceiling_) queue_.push(uint64_t{cost} << 32 | vertex);
+  }
+
+  /// If the cheapest collapse that is allowed costs more than `due`, the hub waits for its turn.
+  void collapseCheapest(Cost due) {
+    spoke_costs_.clear();
+    for (const Fan::Spoke& spoke : fan_.spokes)
+      spoke_costs_.push_back(shared_.costOf(fan_.hub, spoke.vertex));
+    while (true) {
+      const auto cheapest = std::ranges::min_element(spoke_costs_);
+      if (*cheapest > due) return enqueue(fan_.hub, *cheapest);
+      const Fan::Spoke to = fan_.spokes[cheapest - spoke_costs_.begin()];
+      if (shared_.collapsible.canCollapse(fan_, to) &&
+          (!bound_ || bound_->tryCollapse(fan_, to.vertex)))
+        return collapse(to);
+      *cheapest = kStuck;
+    }
+  }
+
+  void collapse(Fan::Spoke to) {
+    Quadric& merged = shared_.quadrics[to.vertex];
+    merged.take(shared_.quadrics[fan_.hub], shared_.wayM(fan_.hub, to.vertex));
+    if (merged.here > 0)
+      tally_.error_m = std::max<double>(tally_.error_m, std::sqrt(merged.here / merged.weight));
+    shared_.collapsible.collapse(fan_, to.vertex);
+    shared_.costs[fan_.hub] = kRemoved;
+    tally_.triangles += to.triangles;
+    // The hub's old neighbours have a new edge, and those that were stuck have new chances.
+    for (const auto [neighbor, triangles] : fan_.spokes) {
+      if (neighbor == to.vertex || shared_.costs[neighbor] == kStuck) {
+        neighbors_fan_.gather(shared_.collapsible.edges(), neighbor);
+        enqueue(neighbor, shared_.leastCostOf(neighbors_fan_));
+      } else if (const Cost cost = shared_.costOf(neighbor, to.vertex);
+                 cost < shared_.costs[neighbor]) {
+        enqueue(neighbor, cost);
+      }
+    }
+  }
+
+  Decimation& shared_;
+  Cost ceiling_;
+  std::optional<ErrorBound> bound_;
+  /// An entry is a cost and a vertex. It is out of date if the vertex has another cost.
+  std::priority_queue<uint64_t, std::vector<uint64_t>, std::greater<>> queue_;
+  Fan fan_;
+  Fan neighbors_fan_;
+  std::vector<Cost> spoke_costs_;
+  Tally tally_;
 };
 
 class Decimator {
  public:
   Decimator(Mesh& mesh, const DecimationLimits& limits)
-      : mesh_(mesh),
-        collapsible_(mesh),
-        spares_colors_(limits.spares_colors),
-        quadrics_(mesh.vertices.size()),
-        queued_costs_(mesh.vertices.size(), kNotQueued) {
-    if (limits.max_error_m) bound_.emplace(mesh, collapsible_, *limits.max_error_m);
-    for (const auto step : {&Decimator::addOwnPlanes, &Decimator::enqueueByCheapest}) {
-      for (uint32_t vertex = 0; vertex < quadrics_.size(); ++vertex) {
-        throwIfStopped(vertex);
-        (this->*step)(vertex);
-      }
-    }
+      : shared_(mesh, limits), area_m2_(areaM2Of(mesh)), left_(mesh.vertices.size()) {
+    std::iota(left_.begin(), left_.end(), 0U);
   }
 
-  double run(size_t triangles, const TrianglesLeft& report) {
-    size_t tries = 0;
-    while (collapsible_.triangleCount() > triangles && !queue_.empty()) {
-      const auto lowest = queue_.extract(queue_.begin());
-      // Vertices in their own order lie near each other in memory.
-      std::ranges::sort(lowest.mapped());
-      for (const uint32_t vertex : lowest.mapped()) {
-        if (collapsible_.triangleCount() <= triangles || queued_costs_[vertex] != lowest.key())
-          continue;
-        if (tries++ % 1024 == 0) {
-          throwIfStopped();
-          if (report) report(collapsible_.triangleCount());
-        }
-        queued_costs_[vertex] = kNotQueued;
-        collapseCheapest(vertex, lowest.key());
-      }
+  double run(const TrianglesLeft& report) {
+    while (true) {
+      if (report) report(trianglesLeft());
+      if (runRound() < DecimationRule::kFewestTries) break;
     }
-    collapsible_.finish();
-    return bound_ ? bound_->worstM() : std::sqrt(worst_square_m2_);
+    for (const uint32_t vertex : left_) shared_.regions[vertex] = 0;
+    done_ = done_ + RegionDecimator(shared_, kMostCost).run(left_, trianglesToGo());
+    shared_.collapsible.finish();
+    return done_.error_m;
   }
 
  private:
-  /// Costs are rounded to four steps an octave, and all of one step are taken in one sweep.
-  using Cost = uint16_t;
-  using Option = std::pair<Cost, uint32_t>;
-  static constexpr Cost kNotQueued = UINT16_MAX;
-
-  [[nodiscard]] Double3 wayM(uint32_t from, uint32_t to) const {
-    return mesh_.vertices[to].position_m - mesh_.vertices[from].position_m;
+  [[nodiscard]] size_t trianglesLeft() const {
+    return shared_.mesh.triangles.size() - done_.triangles;
+  }
+  [[nodiscard]] size_t trianglesToGo() const {
+    return trianglesLeft() - std::min(trianglesLeft(), shared_.limits.triangles);
   }
 
-  void addOwnPlanes(uint32_t vertex) {
-    collapsible_.findSpokes(vertex, spokes_);
-    for (const uint32_t triangle : collapsible_.trianglesAt(vertex)) {
-      const auto [a, b, c] = collapsible_.cornersM(triangle);
-      const Double3 twice_area = cross(b - a, c - a);
-      quadrics_[vertex].addPlane(normalized(twice_area), length(twice_area));
-      // A plane that stands on each border edge keeps the outline.
-      for (const auto [other, count] : spokes_) {
-        if (count != 1 || !collapsible_.touches(triangle, other)) continue;
-        const Double3 edge_m = wayM(vertex, other);
-        quadrics_[vertex].addPlane(normalized(cross(edge_m, twice_area)), dot(edge_m, edge_m));
-      }
+  /// Returns the count of vertices that were tried.
+  size_t runRound() {
+    const Cost ceiling = chooseCeiling();
+    std::vector<std::vector<uint32_t>> due(cutIntoRegions());
+    size_t all_due = 0;
+    for (const uint32_t vertex : left_) {
+      if (shared_.costs[vertex] > ceiling) continue;
+      due[shared_.regions[vertex]].push_back(vertex);
+      ++all_due;
     }
+    std::erase_if(due, [](const auto& vertices) { return vertices.empty(); });
+
+    std::vector<Tally> tallies(due.size());
+    parallelFor(due.size(), [&](size_t i) {
+      // A region may go one triangle past what it is asked for, but not past its share.
+      const size_t share = trianglesToGo() * due[i].size() / all_due;
+      if (share > 1) tallies[i] = RegionDecimator(shared_, ceiling).run(due[i], share - 1);
+    });
+    const Tally round = std::accumulate(tallies.begin(), tallies.end(), Tally{});
+    done_ = done_ + round;
+    std::erase_if(left_, [&](uint32_t vertex) { return shared_.costs[vertex] == kRemoved; });
+    return round.tries;
   }
 
-  [[nodiscard]] Cost costOf(uint32_t from, uint32_t to) const {
-    // Spreading white over black costs as much as leaving the surface by a quarter of the way.
-    constexpr double kPerLevelSquared = 1.0 / (16 * 3 * 255 * 255);
-    // A little of the length counts too, so that flat parts are thinned evenly.
-    constexpr double kLengthShare = 1e-6;
-    const auto color_of = [&](uint32_t vertex) {
-      return levelsOf(mesh_.vertices[vertex].color).as<double>();
-    };
-    const Double3 way_m = wayM(from, to);
-    const Double3 levels = spares_colors_ ? color_of(to) - color_of(from) : Double3{};
-    const double cost = std::fabs(quadrics_[from].at(way_m)) +
-                        quadrics_[from].weight * dot(way_m, way_m) *
-                            (kLengthShare + kPerLevelSquared * dot(levels, levels));
-    return static_cast<Cost>(std::bit_cast<uint64_t>(cost) >> 50);
+  /// Near the wanted count, no more vertices are due than may go. Each takes two triangles along.
+  [[nodiscard]] Cost chooseCeiling() const {
+    std::vector<size_t> counts(kStuck + 1);
+    for (const uint32_t vertex : left_) ++counts[shared_.costs[vertex]];
+    std::partial_sum(counts.begin(), counts.end(), counts.begin());
+    const auto share = static_cast<size_t>(DecimationRule::kDueShare * counts[kMostCost]);
+    return static_cast<Cost>(
+        std::ranges::lower_bound(counts, std::min(share, trianglesToGo() / 2)) - counts.begin());
   }
 
-  /// Does nothing if the vertex is queued for less.
-  void enqueue(uint32_t vertex, Cost cost) {
-    if (cost >= queued_costs_[vertex]) return;
-    queued_costs_[vertex] = cost;
-    queue_[cost].push_back(vertex);
+  /// Returns the count of regions.
+  size_t cutIntoRegions() {
+    const size_t count = left_.size() / DecimationRule::kVerticesPerRegion + 1;
+    const double cells_per_m =
+        std::sqrt(static_cast<double>(left_.size()) / area_m2_) / DecimationRule::kCellSpacings;
+    const Double3 shift{random_.uniform(), random_.uniform(), random_.uniform()};
+    parallelFor(left_.size(), kVerticesPerTask, [&](size_t i) {
+      const Double3 place = shared_.mesh.vertices[left_[i]].position_m * cells_per_m + shift;
+      uint64_t hash = 0;
+      for (const double cells : {place.x, place.y, place.z})
+        hash = Random(hash ^ std::bit_cast<uint64_t>(std::floor(cells))).bits();
+      shared_.regions[left_[i]] = static_cast<uint32_t>(hash % count);
+    });
+    return count;
   }
 
-  void enqueueByCheapest(uint32_t vertex) {
-    collapsible_.findSpokes(vertex, spokes_);
-    Cost cost = kNotQueued;
-    for (const auto [other, count] : spokes_) cost = std::min(cost, costOf(vertex, other));
-    enqueue(vertex, cost);
-  }
-
-  /// If the cheapest collapse that is allowed costs more than `due`, the vertex waits for its turn.
-  void collapseCheapest(uint32_t from, Cost due) {
-    collapsible_.findSpokes(from, spokes_);
-    options_.clear();
-    for (const auto [to, count] : spokes_) options_.emplace_back(costOf(from, to), to);
-    std::ranges::sort(options_);
-    for (const auto& [cost, to] : options_) {
-      if (cost > due) return enqueue(from, cost);
-      if (collapsible_.canCollapse(from, to) && (!bound_ || bound_->tryCollapse(from, to)))
-        return collapse(from, to);
-    }
-  }
-
-  void collapse(uint32_t from, uint32_t to) {
-    Quadric& merged = quadrics_[to];
-    merged.take(quadrics_[from], wayM(from, to));
-    worst_square_m2_ = std::max(worst_square_m2_, merged.here / std::max(merged.weight, 1e-300));
-    collapsible_.collapse(from, to);
-    // The old neighbours of `from` have a new edge, and those that were stuck have new chances.
-    for (const auto& [cost, neighbor] : options_) {
-      const bool looks_again = neighbor == to || queued_costs_[neighbor] == kNotQueued;
-      looks_again ? enqueueByCheapest(neighbor) : enqueue(neighbor, costOf(neighbor, to));
-    }
-  }
-
-  Mesh& mesh_;
-  CollapsibleMesh collapsible_;
-  bool spares_colors_;
-  std::optional<ErrorBound> bound_;
-  std::vector<Quadric> quadrics_;
-  /// An entry of the queue with another cost than this is out of date.
-  std::vector<Cost> queued_costs_;
-  std::map<Cost, std::vector<uint32_t>> queue_;
-  double worst_square_m2_ = 0;
-  std::vector<CollapsibleMesh::Spoke> spokes_;
-  std::vector<Option> options_;
+  Decimation shared_;
+  double area_m2_;
+  /// The vertices that have not been removed.
+  Array<uint32_t> left_;
+  Tally done_;
+  Random random_{0};
 };
 
 }  // namespace
 
 double decimateMesh(Mesh& mesh, const DecimationLimits& limits, const TrianglesLeft& report) {
   const size_t before = mesh.triangles.size();
-  if (report) report(before);
-  const double error_m = Decimator(mesh, limits).run(limits.triangles, report);
+  const double error_m = Decimator(mesh, limits).run(report);
   dropUnusedVertices(mesh);
   // The normal of a rounded edge would shade all of a large flat triangle that ends there.
   if (mesh.triangles.size() < before) computeNormals(mesh);

@@ -18,13 +18,6 @@ bool ErrorBound::Home::covers(Double3 point_m) const {
          dot(point_m - corners_m[2], inward[2]) > 0;
 }
 
-ErrorBound::ErrorBound(const Mesh& mesh, const CollapsibleMesh& collapsible, double most_m)
-    : mesh_(mesh),
-      collapsible_(collapsible),
-      most_m_(most_m),
-      first_by_triangle_(mesh.triangles.size(), kEnd),
-      next_by_vertex_(mesh.vertices.size(), kEnd) {}
-
 double ErrorBound::findHomeM(Double3 point_m, size_t& home) const {
   for (size_t tried = 0; tried < homes_.size(); ++tried) {
     const Home& candidate = homes_[home];
@@ -44,35 +37,38 @@ double ErrorBound::findHomeM(Double3 point_m, size_t& home) const {
   return std::sqrt(nearest_m2);
 }
 
-bool ErrorBound::tryCollapse(uint32_t from, uint32_t to) {
-  const Double3 origin_m = mesh_.vertices[from].position_m;
-  const std::vector<uint32_t>& fan = collapsible_.trianglesAt(from);
+bool ErrorBound::tryCollapse(const Fan& fan, uint32_t to) {
+  const Double3 origin_m = mesh_.vertices[fan.hub].position_m;
+  const auto place_m = [&](uint32_t vertex) {
+    return mesh_.vertices[vertex].position_m - origin_m;
+  };
   homes_.clear();
-  for (const uint32_t triangle : fan) {
-    if (collapsible_.touches(triangle, to)) continue;
-    const auto [a, b, c] = collapsible_.cornersM(triangle, from, to);
-    homes_.emplace_back(triangle, std::array{a - origin_m, b - origin_m, c - origin_m});
+  for (const Wedge& wedge : fan.wedges) {
+    if (wedge.touches(to)) continue;
+    homes_.emplace_back(wedge.triangle(),
+                        std::array{place_m(to), place_m(wedge.next), place_m(wedge.last)});
   }
 
   moves_.clear();
   double worst_m = worst_m_;
   size_t home = 0;
   const auto finds_home = [&](uint32_t vertex) {
-    worst_m = std::max(worst_m, findHomeM(mesh_.vertices[vertex].position_m - origin_m, home));
+    worst_m = std::max(worst_m, findHomeM(place_m(vertex), home));
     if (worst_m <= most_m_) moves_.emplace_back(vertex, homes_[home].triangle);
     return worst_m <= most_m_;
   };
-  if (!finds_home(from)) return false;
-  for (const uint32_t triangle : fan) {
-    for (uint32_t vertex = first_by_triangle_[triangle]; vertex != kEnd;
-         vertex = next_by_vertex_[vertex]) {
+  if (!finds_home(fan.hub)) return false;
+  auto& [firsts, nexts] = removed_;
+  for (const Wedge& wedge : fan.wedges) {
+    for (uint32_t vertex = firsts[wedge.triangle()]; vertex != RemovedVertices::kEnd;
+         vertex = nexts[vertex]) {
       if (!finds_home(vertex)) return false;
     }
   }
 
-  for (const uint32_t triangle : fan) first_by_triangle_[triangle] = kEnd;
+  for (const Wedge& wedge : fan.wedges) firsts[wedge.triangle()] = RemovedVertices::kEnd;
   for (const auto& [vertex, triangle] : moves_)
-    next_by_vertex_[vertex] = std::exchange(first_by_triangle_[triangle], vertex);
+    nexts[vertex] = std::exchange(firsts[triangle], vertex);
   worst_m_ = worst_m;
   return true;
 }

@@ -1,17 +1,32 @@
 #pragma once
 
-#include "surface/editing/collapsible_mesh.h"
+#include <array>
+
+#include "surface/editing/edge_index.h"
 
 namespace tsdf {
 
-/// Keeps each vertex that decimating has removed with a triangle that is near it, and so bounds the
-/// error. Both meshes must outlive it.
+/// Each triangle keeps a linked list of the vertices near it that decimating has removed.
+struct RemovedVertices {
+  static constexpr uint32_t kEnd = UINT32_MAX;
+
+  explicit RemovedVertices(const Mesh& mesh)
+      : first_by_triangle(mesh.triangles.size(), kEnd), next_by_vertex(mesh.vertices.size()) {}
+
+  Array<uint32_t> first_by_triangle;
+  Array<uint32_t> next_by_vertex;
+};
+
+/// Bounds the error of decimating, by keeping each removed vertex with a triangle that is near it.
+/// Each thread has its own. The mesh and the lists must outlive it.
 class ErrorBound {
  public:
-  ErrorBound(const Mesh& mesh, const CollapsibleMesh& collapsible, double most_m);
+  ErrorBound(const Mesh& mesh, RemovedVertices& removed, double most_m)
+      : mesh_(mesh), removed_(removed), most_m_(most_m) {}
 
-  /// If the collapse keeps all of them within the limit, hands them on and returns true.
-  bool tryCollapse(uint32_t from, uint32_t to);
+  /// If merging the fan's hub into `to` keeps all of them within the limit, hands them on and
+  /// returns true.
+  bool tryCollapse(const Fan& fan, uint32_t to);
   [[nodiscard]] double worstM() const { return worst_m_; }
 
  private:
@@ -32,15 +47,10 @@ class ErrorBound {
   /// that. The search starts at `home`, since neighbours mostly share theirs.
   double findHomeM(Double3 point_m, size_t& home) const;
 
-  static constexpr uint32_t kEnd = UINT32_MAX;
-
   const Mesh& mesh_;
-  const CollapsibleMesh& collapsible_;
+  RemovedVertices& removed_;
   double most_m_;
   double worst_m_ = 0;
-  /// Each triangle has a linked list of the vertices that it keeps.
-  std::vector<uint32_t> first_by_triangle_;
-  std::vector<uint32_t> next_by_vertex_;
   std::vector<Home> homes_;
   /// Vertices, and the triangles that they are to go to.
   std::vector<std::pair<uint32_t, uint32_t>> moves_;

@@ -6,15 +6,15 @@
 #include "base/percentile.h"
 #include "base/stopping.h"
 #include "surface/editing/mesh_edits.h"
-#include "volume/mesh/triangle.h"
+#include "volume/mesh/mesh_measures.h"
+#include "volume/raycast/rasterizer.h"
 
 namespace tsdf {
 namespace {
 
 struct GhostRule {
-  /// The frames that vote are spread over the recording, and read a few at a time.
+  /// The frames that vote are spread over the recording.
   static constexpr size_t kMostFrames = 200;
-  static constexpr size_t kFramesAtATime = 4;
   /// A ray is clear if all readings within so many cells of 0.6 degrees lie behind the vertex. An
   /// error of the pose then makes no ghost of an outline or a thin thing.
   static constexpr double kCellsPerFocalLength = 100;
@@ -39,6 +39,9 @@ struct GhostRule {
   static constexpr int kTypicalSightingsRatio = 2;
 };
 
+/// What one frame says of a vertex.
+enum class Vote : uint8_t { kNone, kHit, kThinHit, kPass, kClearPass };
+
 /// The frames' votes on one vertex.
 struct Votes {
   /// The votes of the frames whose reading lies on it, and the number of those frames.
@@ -48,6 +51,14 @@ struct Votes {
   uint8_t passes = 0;
   /// The passes with nothing as near around them.
   uint8_t clear_passes = 0;
+
+  void add(Vote vote) {
+    const bool is_hit = vote == Vote::kHit || vote == Vote::kThinHit;
+    hits += vote == Vote::kThinHit ? GhostRule::kThinHitVotes : static_cast<int>(is_hit);
+    sightings += is_hit ? 1 : 0;
+    passes += vote == Vote::kPass || vote == Vote::kClearPass ? 1 : 0;
+    clear_passes += vote == Vote::kClearPass ? 1 : 0;
+  }
 
   [[nodiscard]] bool isSuspect() const { return passes > hits; }
   [[nodiscard]] bool isGhost() const {
@@ -61,64 +72,81 @@ double cellPixelsOf(const DepthFrame& frame) {
                             frame.width);
 }
 
+/// Compares vertices with a depth image. All its lengths are in the image's own units.
 class VotingImage {
  public:
   /// The frame's pixels must outlive it.
   VotingImage(const DepthFrame& frame, double voxel_size_m, double noise_m)
       : frame_(frame),
         readings_(readingsOf(frame)),
-        camera_from_world_(frame.world_from_camera.inverse()),
-        voxel_m_(voxel_size_m),
-        noise_m_(noise_m),
+        frustum_({frame.width, frame.height, frame.intrinsics, frame.world_from_camera}),
+        least_apart_(GhostRule::kApartVoxels * voxel_size_m * frame.units_per_m),
+        apart_per_square_(GhostRule::kApartSigmas * noise_m / frame.units_per_m),
+        // The width of a cell is not rounded here, which would halve the reach in a small image.
+        straight_(static_cast<int>(GhostRule::kThinCells * cellPixelsOf(frame))),
+        slanted_(
+            static_cast<int>(GhostRule::kThinCells * cellPixelsOf(frame) / std::numbers::sqrt2)),
         cell_pixels_(static_cast<int>(cellPixelsOf(frame))),
         columns_(frame.width / cell_pixels_ + 1),
         rows_(frame.height / cell_pixels_ + 1),
-        nearest_m_(static_cast<size_t>(columns_) * rows_, INFINITY) {
-    for (int pixel = 0; pixel < frame.width * frame.height; ++pixel) {
-      const auto [column, row] = cellOf(pixel);
-      float& nearest_m = nearest_m_[row * columns_ + column];
-      if (const float depth_m = depthM(pixel); depth_m > 0)
-        nearest_m = std::min(nearest_m, depth_m);
-    }
+        nearest_(static_cast<size_t>(columns_) * rows_, INFINITY) {
+    for (int cell_row = 0; cell_row < rows_; ++cell_row) findNearestIn(cell_row);
   }
 
-  void voteOn(Double3 place_m, Votes& votes) const {
-    const Double3 point_m = camera_from_world_ * place_m;
-    const int pixel = pixelToward(point_m, frame_);
-    const double depth_m = pixel >= 0 ? depthM(pixel) : 0;
-    if (depth_m == 0) return;
-    const double apart_m = GhostRule::kApartVoxels * voxel_m_ +
-                           GhostRule::kApartSigmas * noise_m_ * point_m.z * point_m.z;
-    if (depth_m > point_m.z + apart_m) {
-      ++votes.passes;
-      if (nearestAroundM(pixel) > point_m.z + apart_m) ++votes.clear_passes;
-    } else if (depth_m > point_m.z - apart_m) {
-      ++votes.sightings;
-      votes.hits += isThinAt(pixel, point_m.z + apart_m) ? GhostRule::kThinHitVotes : 1;
-    }
+  [[nodiscard]] bool mayShow(const Ball& ball) const { return frustum_.meets(ball); }
+
+  [[nodiscard]] Vote voteOn(Double3 place_m) const {
+    const Double3 seen = frustum_.project(place_m);
+    const double per_z = 1 / seen.z;
+    const double u = seen.x * per_z + 0.5;
+    const double v = seen.y * per_z + 0.5;
+    if (!(seen.z > 0 && u >= 0 && u < frame_.width && v >= 0 && v < frame_.height))
+      return Vote::kNone;
+    const Pixel pixel{static_cast<int>(u), static_cast<int>(v)};
+    const float reading = rawOf(pixel);
+    const double depth = seen.z * frame_.units_per_m;
+    const double apart = least_apart_ + apart_per_square_ * depth * depth;
+    if (!isReading(readings_, reading) || reading <= depth - apart) return Vote::kNone;
+    const auto behind = static_cast<float>(depth + apart);
+    if (reading > behind) return nearestAround(pixel) > behind ? Vote::kClearPass : Vote::kPass;
+    return isThinAt(pixel, behind) ? Vote::kThinHit : Vote::kHit;
   }
 
  private:
-  /// Returns 0 for no reading.
-  [[nodiscard]] float depthM(int pixel) const {
-    const float raw = rawAt(readings_, pixel);
-    return isReading(readings_, raw) ? static_cast<float>(raw / frame_.units_per_m) : 0;
+  struct Pixel {
+    int column;
+    int row;
+  };
+
+  [[nodiscard]] float rawOf(Pixel pixel) const {
+    return rawAt(readings_, pixel.row * frame_.width + pixel.column);
   }
 
-  [[nodiscard]] std::pair<int, int> cellOf(int pixel) const {
-    return {pixel % frame_.width / cell_pixels_, pixel / frame_.width / cell_pixels_};
+  /// Taking the least of each column first lets the loop over the pixels vectorise. A value beyond
+  /// the range is never the least of a cell that has a reading.
+  void findNearestIn(int cell_row) {
+    std::vector<float> of_columns(static_cast<size_t>(columns_) * cell_pixels_, INFINITY);
+    const DepthView readings = readings_;
+    const int end = std::min((cell_row + 1) * cell_pixels_, frame_.height);
+    for (int row = cell_row * cell_pixels_; row < end; ++row) {
+      for (int column = 0; column < readings.width; ++column) {
+        const float raw = rawAt(readings, row * readings.width + column);
+        of_columns[column] = lesser(of_columns[column], raw >= readings.min_raw ? raw : INFINITY);
+      }
+    }
+    for (int cell = 0; cell < columns_; ++cell) {
+      nearest_[cell_row * columns_ + cell] =
+          std::ranges::min(std::span(&of_columns[cell * cell_pixels_], cell_pixels_));
+    }
   }
 
-  [[nodiscard]] bool isThinAt(int pixel, double behind_m) const {
-    // The width of a cell is not rounded here, which would halve the reach in a small image.
-    const double reach = GhostRule::kThinCells * cellPixelsOf(frame_);
-    const auto straight = static_cast<int>(reach);
-    const auto slanted = static_cast<int>(reach / std::numbers::sqrt2);
+  [[nodiscard]] bool isThinAt(Pixel pixel, float behind) const {
     const auto is_behind = [&](int right, int down) {
-      const int column = pixel % frame_.width + right;
-      const int row = pixel / frame_.width + down;
-      return column >= 0 && column < frame_.width && row >= 0 && row < frame_.height &&
-             depthM(row * frame_.width + column) > behind_m;
+      const int column = pixel.column + right;
+      const int row = pixel.row + down;
+      if (column < 0 || column >= frame_.width || row < 0 || row >= frame_.height) return false;
+      const float raw = rawOf({column, row});
+      return raw > behind && isReading(readings_, raw);
     };
     const auto is_thin_along = [&](int right, int down) {
       return is_behind(right, down) && is_behind(-right, -down);
@@ -127,31 +155,35 @@ class VotingImage {
     const auto is_bar_along = [&](int right, int down) {
       return is_thin_along(down, -right) && !is_behind(right, down) && !is_behind(-right, -down);
     };
-    return is_thin_along(straight, 0) || is_thin_along(0, straight) ||
-           is_bar_along(slanted, slanted) || is_bar_along(slanted, -slanted);
+    return is_thin_along(straight_, 0) || is_thin_along(0, straight_) ||
+           is_bar_along(slanted_, slanted_) || is_bar_along(slanted_, -slanted_);
   }
 
-  [[nodiscard]] float nearestAroundM(int pixel) const {
+  [[nodiscard]] float nearestAround(Pixel pixel) const {
     constexpr int kReach = GhostRule::kClearCells;
-    const auto [column, row] = cellOf(pixel);
-    float nearest_m = INFINITY;
+    const int column = pixel.column / cell_pixels_;
+    const int row = pixel.row / cell_pixels_;
+    float nearest = INFINITY;
     for (int y = std::max(row - kReach, 0); y <= std::min(row + kReach, rows_ - 1); ++y) {
       for (int x = std::max(column - kReach, 0); x <= std::min(column + kReach, columns_ - 1); ++x)
-        nearest_m = std::min(nearest_m, nearest_m_[y * columns_ + x]);
+        nearest = std::min(nearest, nearest_[y * columns_ + x]);
     }
-    return nearest_m;
+    return nearest;
   }
 
   DepthFrame frame_;
   DepthView readings_;
-  Pose camera_from_world_;
-  double voxel_m_;
-  double noise_m_;
+  ViewFrustum frustum_;
+  double least_apart_;
+  double apart_per_square_;
+  /// The steps in pixels to the sides of a thin thing, along a row and along a diagonal.
+  int straight_;
+  int slanted_;
   int cell_pixels_;
   int columns_;
   int rows_;
   /// The nearest reading of each cell.
-  std::vector<float> nearest_m_;
+  std::vector<float> nearest_;
 };
 
 /// The noise at 1 m is taken from the volume, since frames that are read again do not know theirs.
@@ -161,34 +193,83 @@ double greatestNoiseM(const VolumeHeader& header) {
   return most_m > 0 ? most_m : defaultNoiseM(header.settings.voxel_size_m);
 }
 
+/// Vertices that follow one another lie together, so whole runs of them are out of view.
+constexpr size_t kRunVertices = 64;
+
+std::span<const Vertex> runOf(const Mesh& mesh, size_t run) {
+  const std::span rest = std::span(mesh.vertices).subspan(run * kRunVertices);
+  return rest.first(std::min(rest.size(), kRunVertices));
+}
+
+std::vector<Ball> ballsAroundRuns(const Mesh& mesh) {
+  std::vector<Ball> balls(divideRoundingUp(mesh.vertices.size(), kRunVertices));
+  parallelFor(balls.size(), 256, [&](size_t run) {
+    Bounds bounds;
+    for (const Vertex& vertex : runOf(mesh, run)) bounds.take(vertex.position_m);
+    balls[run] = {bounds.centre(), length(bounds.size()) / 2};
+  });
+  return balls;
+}
+
+/// One frame's votes. The thread that decodes the frame casts them, while it is in its cache.
+struct Ballot {
+  LoadedFrame loaded;
+  /// Only the runs that the frame may show have votes.
+  std::vector<bool> has_run;
+  Array<Vote> votes;
+
+  void fill(const VotingImage& image, const Mesh& mesh, std::span<const Ball> runs) {
+    votes.resize(mesh.vertices.size());
+    for (size_t run = 0; run < runs.size(); ++run) {
+      if (!image.mayShow(runs[run])) continue;
+      has_run[run] = true;
+      std::ranges::transform(runOf(mesh, run), &votes[run * kRunVertices],
+                             [&](const Vertex& vertex) { return image.voteOn(vertex.position_m); });
+    }
+  }
+};
+
+/// Beyond a few, the ballots take at most one and a half times the memory of the mesh.
+size_t ballotsAtATime(const Mesh& mesh, const VolumeHeader& header) {
+  constexpr size_t kFewest = 4;
+  size_t frame_bytes = 1;
+  for (const auto& [frame, entry] : header.ledger) {
+    // A pixel may have a confidence too.
+    const size_t pixel_bytes = frame.kind == FrameKind::kUint16Depth ? 3 : 5;
+    frame_bytes = std::max(frame_bytes, pixel_bytes * frame.width * frame.height);
+  }
+  const size_t fitting = 3 * meshBytes(mesh.vertices.size(), mesh.triangles.size()) / 2 /
+                         (frame_bytes + mesh.vertices.size() * sizeof(Vote));
+  return std::max(kFewest, std::min<size_t>(fitting, size_t{2} * threadCount()));
+}
+
 std::vector<Votes> countVotes(const Mesh& mesh, const DepthSource& frames,
                               const VolumeHeader& header, const Observer& observer) {
   const double voxel_size_m = header.settings.voxel_size_m;
   const double noise_m = greatestNoiseM(header);
   const size_t count = std::min(frames.count, GhostRule::kMostFrames);
   const Counter done = observer.count("looking for ghosts", count);
+  const std::vector<Ball> runs = ballsAroundRuns(mesh);
   std::vector<Votes> votes(mesh.vertices.size());
-  std::vector<LoadedFrame> loaded(GhostRule::kFramesAtATime);
-  for (size_t first = 0; first < count; first += loaded.size()) {
-    std::vector<std::optional<VotingImage>> images(std::min(loaded.size(), count - first));
-    parallelForWithOrderedErrors(images.size(), [&](size_t i) {
-      if (frames.read((first + i) * frames.count / count, loaded[i]))
-        images[i].emplace(loaded[i].frame, voxel_size_m, noise_m);
+  std::vector<Ballot> ballots(ballotsAtATime(mesh, header));
+  for (size_t first = 0; first < count; first += ballots.size()) {
+    const std::span batch(ballots.data(), std::min(ballots.size(), count - first));
+    parallelForWithOrderedErrors(batch.size(), [&](size_t i) {
+      Ballot& ballot = batch[i];
+      ballot.has_run.assign(runs.size(), false);
+      if (frames.read((first + i) * frames.count / count, ballot.loaded))
+        ballot.fill(VotingImage(ballot.loaded.frame, voxel_size_m, noise_m), mesh, runs);
     });
-    parallelFor(votes.size(), 4096, [&](size_t i) {
-      for (const std::optional<VotingImage>& image : images) {
-        if (image) image->voteOn(mesh.vertices[i].position_m, votes[i]);
+    parallelFor(runs.size(), 64, [&](size_t run) {
+      const size_t end = std::min((run + 1) * kRunVertices, votes.size());
+      for (const Ballot& ballot : batch) {
+        if (!ballot.has_run[run]) continue;
+        for (size_t i = run * kRunVertices; i < end; ++i) votes[i].add(ballot.votes[i]);
       }
     });
-    done(images.size());
+    done(batch.size());
   }
   return votes;
-}
-
-double areaM2Of(const Mesh& mesh) {
-  double twice_m2 = 0;
-  for (const Triangle& triangle : mesh.triangles) twice_m2 += length(facingOf(mesh, triangle));
-  return twice_m2 / 2;
 }
 
 /// A flag for each vertex, which is clear in the patches that the frames saw through.

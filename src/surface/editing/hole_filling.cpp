@@ -12,6 +12,7 @@ namespace {
 
 bool isAtMostAcross(const Mesh& mesh, const Rim& rim, double most_m) {
   return std::ranges::all_of(rim, [&](uint32_t a) {
+    throwIfStopped(a);
     return std::ranges::all_of(rim, [&](uint32_t b) {
       const Double3 gap_m = mesh.vertices[a].position_m - mesh.vertices[b].position_m;
       return dot(gap_m, gap_m) <= most_m * most_m;
@@ -99,27 +100,36 @@ class EarClipper {
   Double3 normal_{};
 };
 
+/// A piece that is hardly larger than its lid would only be doubled by it.
+void leaveOutOutlines(const Mesh& mesh, std::vector<Rim>& rims) {
+  const auto least_for = [&](const Rim& rim) { return 1.5 * length(facingOf(mesh, rim)); };
+  double enough_m2 = 0;
+  for (const Rim& rim : rims) enough_m2 = std::max(enough_m2, least_for(rim));
+  throwIfStopped();
+  const std::vector<uint32_t> pieces = componentByVertex(mesh);
+  std::vector<double> twice_areas_m2(pieces.size());
+  for (const Triangle& triangle : mesh.triangles) {
+    double& twice_m2 = twice_areas_m2[pieces[triangle.vertices[0]]];
+    if (twice_m2 < enough_m2) twice_m2 += length(facingOf(mesh, triangle));
+  }
+  std::erase_if(rims,
+                [&](const Rim& rim) { return twice_areas_m2[pieces[rim[0]]] < least_for(rim); });
+}
+
 }  // namespace
 
 size_t fillHoles(Mesh& mesh, double most_m) {
   const EdgeIndex edges(mesh);
-  throwIfStopped();
-  const std::vector<uint32_t> pieces = componentByVertex(mesh);
-  std::vector<double> twice_areas_m2(pieces.size());
-  for (const Triangle& triangle : mesh.triangles)
-    twice_areas_m2[pieces[triangle.vertices[0]]] += length(facingOf(mesh, triangle));
-
+  std::vector<Rim> rims = findRims(mesh, edges);
+  std::erase_if(
+      rims, [&](const Rim& rim) { return rim.size() < 3 || !isAtMostAcross(mesh, rim, most_m); });
+  leaveOutOutlines(mesh, rims);
   EarClipper clipper(mesh, edges);
-  size_t filled = 0;
-  for (Rim& rim : findRims(mesh, edges)) {
+  for (Rim& rim : rims) {
     throwIfStopped();
-    // A piece that is hardly larger than its lid would only be doubled by it.
-    const bool is_outline = twice_areas_m2[pieces[rim[0]]] < 1.5 * length(facingOf(mesh, rim));
-    if (rim.size() < 3 || is_outline || !isAtMostAcross(mesh, rim, most_m)) continue;
     clipper.close(std::move(rim));
-    ++filled;
   }
-  return filled;
+  return rims.size();
 }
 
 }  // namespace tsdf

@@ -5,7 +5,7 @@
 
 #include "base/parallel.h"
 #include "base/stopping.h"
-#include "surface/editing/collapsible_mesh.h"
+#include "surface/editing/edge_index.h"
 #include "volume/mesh/mesh_components.h"
 #include "volume/mesh/triangle.h"
 
@@ -14,6 +14,16 @@ namespace {
 
 bool isKept(const Triangle& triangle, const std::vector<bool>& is_kept) {
   return std::ranges::all_of(triangle.vertices, [&](uint32_t vertex) { return is_kept[vertex]; });
+}
+
+void computeNormalsBy(const EdgeIndex& edges, Mesh& mesh) {
+  parallelFor(mesh.vertices.size(), kVerticesPerTask, [&](size_t i) {
+    Double3 sum{};
+    edges.forEachWedge(static_cast<uint32_t>(i), [&](const Wedge& wedge) {
+      sum = sum + facingOf(mesh, mesh.triangles[wedge.triangle()]);
+    });
+    mesh.vertices[i].normal = length(sum) > 0 ? normalized(sum).as<float>() : Float3{0, 0, 1};
+  });
 }
 
 }  // namespace
@@ -31,9 +41,9 @@ void dropUnusedVertices(Mesh& mesh) {
     numbers[i] = kept++;
   }
   mesh.vertices.resize(kept);
-  for (Triangle& triangle : mesh.triangles) {
-    for (uint32_t& vertex : triangle.vertices) vertex = numbers[vertex];
-  }
+  parallelFor(mesh.triangles.size(), 8 * kVerticesPerTask, [&](size_t i) {
+    for (uint32_t& vertex : mesh.triangles[i].vertices) vertex = numbers[vertex];
+  });
 }
 
 void keepVertices(Mesh& mesh, const std::vector<bool>& is_kept) {
@@ -47,6 +57,7 @@ std::vector<uint32_t> pieceByVertex(const Mesh& mesh, const std::vector<bool>& i
   // Only the number of its vertices is read.
   Mesh kept;
   kept.vertices.resize(mesh.vertices.size());
+  kept.triangles.reserve(mesh.triangles.size());
   std::ranges::copy_if(mesh.triangles, std::back_inserter(kept.triangles),
                        [&](const Triangle& triangle) { return isKept(triangle, is_kept); });
   std::vector<uint32_t> pieces = componentByVertex(kept);
@@ -67,70 +78,65 @@ void keepLargestComponent(Mesh& mesh) {
     dropSmallComponents(mesh, std::ranges::max(componentSizeByVertex(mesh)));
 }
 
-void computeNormals(Mesh& mesh) {
-  throwIfStopped();
-  std::vector<Double3> sums(mesh.vertices.size());
-  for (const Triangle& triangle : mesh.triangles) {
-    const Double3 facing = facingOf(mesh, triangle);
-    for (const uint32_t vertex : triangle.vertices) sums[vertex] = sums[vertex] + facing;
-  }
-  for (size_t i = 0; i < sums.size(); ++i) {
-    mesh.vertices[i].normal =
-        length(sums[i]) > 0 ? normalized(sums[i]).as<float>() : Float3{0, 0, 1};
-  }
-}
+void computeNormals(Mesh& mesh) { computeNormalsBy(EdgeIndex(mesh), mesh); }
 
 void spreadColors(Mesh& mesh) {
-  const CollapsibleMesh connected(mesh);
-  std::vector<CollapsibleMesh::Spoke> spokes;
-  std::vector<uint8_t> is_reached(mesh.vertices.size());
+  enum class State : uint8_t { kBlank, kInRing, kColored };
+  std::vector<State> states(mesh.vertices.size());
   std::vector<uint32_t> ring;
-  for (uint32_t vertex = 0; vertex < is_reached.size(); ++vertex) {
-    is_reached[vertex] = mesh.vertices[vertex].color != kUncoloredSurface ? 1 : 0;
-    if (is_reached[vertex] != 0) ring.push_back(vertex);
+  for (uint32_t vertex = 0; vertex < states.size(); ++vertex) {
+    states[vertex] =
+        mesh.vertices[vertex].color == kUncoloredSurface ? State::kBlank : State::kColored;
+    if (states[vertex] == State::kBlank) ring.push_back(vertex);
   }
-  std::vector<ColorVoxel> sums(mesh.vertices.size());
+  if (ring.empty()) return;
+  const EdgeIndex edges(mesh);
+  Fan fan;
+  // The first ring is all blank vertices, of which those beside a coloured one stay in it.
   while (!ring.empty()) {
-    for (const uint32_t vertex : std::exchange(ring, {})) {
+    std::erase_if(ring, [&](uint32_t vertex) {
       throwIfStopped(vertex);
-      connected.findSpokes(vertex, spokes);
-      for (const auto [other, triangles] : spokes) {
-        if (is_reached[other] != 0) continue;
-        if (sums[other].weight == 0) ring.push_back(other);
-        sums[other].add(mesh.vertices[vertex].color, 1);
+      fan.gather(edges, vertex);
+      ColorVoxel sum{};
+      for (const auto [other, triangles] : fan.spokes)
+        sum.add(mesh.vertices[other].color, states[other] == State::kColored ? 1 : 0);
+      if (sum.weight > 0) mesh.vertices[vertex].color = meanColorOf(sum);
+      return sum.weight == 0;
+    });
+    for (const uint32_t vertex : ring) states[vertex] = State::kColored;
+    for (const uint32_t vertex : std::exchange(ring, {})) {
+      fan.gather(edges, vertex);
+      for (const auto [other, triangles] : fan.spokes) {
+        if (states[other] != State::kBlank) continue;
+        states[other] = State::kInRing;
+        ring.push_back(other);
       }
-    }
-    for (const uint32_t vertex : ring) {
-      mesh.vertices[vertex].color = meanColorOf(sums[vertex]);
-      is_reached[vertex] = 1;
     }
   }
 }
 
 void smoothMesh(Mesh& mesh, int rounds) {
   if (rounds == 0) return;
-  const CollapsibleMesh connected(mesh);
-  std::vector<Double3> pulls_m(mesh.vertices.size());
-  const auto find_pulls = [&](size_t begin, size_t end) {
-    std::vector<CollapsibleMesh::Spoke> spokes;
-    for (size_t i = begin; i < end; ++i) {
-      connected.findSpokes(static_cast<uint32_t>(i), spokes);
-      Double3 sum_m{};
-      for (const auto [other, triangles] : spokes)
-        sum_m = sum_m + (mesh.vertices[other].position_m - mesh.vertices[i].position_m);
-      const bool is_inside =
-          !spokes.empty() &&
-          std::ranges::count(spokes, 1U, &CollapsibleMesh::Spoke::triangles) == 0;
-      pulls_m[i] = is_inside ? sum_m / static_cast<double>(spokes.size()) : Double3{};
-    }
+  const EdgeIndex edges(mesh);
+  const std::vector<uint8_t> is_on_border = flagBorderVertices(mesh, edges);
+  Array<Double3> pulls_m(mesh.vertices.size());
+  const auto find_pull = [&](size_t i) {
+    Double3 sum_m{};
+    double count = 0;
+    edges.forEachWedge(static_cast<uint32_t>(i), [&](const Wedge& wedge) {
+      sum_m = sum_m + (mesh.vertices[wedge.next].position_m - mesh.vertices[i].position_m);
+      ++count;
+    });
+    pulls_m[i] = count > 0 && is_on_border[i] == 0 ? sum_m / count : Double3{};
   };
   for (int step = 0; step < 2 * rounds; ++step) {
-    parallelRanges(pulls_m.size(), 4096, find_pulls);
+    parallelFor(pulls_m.size(), kVerticesPerTask, find_pull);
     const double share = step % 2 == 0 ? 0.5 : -0.51;
-    for (size_t i = 0; i < pulls_m.size(); ++i)
+    parallelFor(pulls_m.size(), kVerticesPerTask, [&](size_t i) {
       mesh.vertices[i].position_m = mesh.vertices[i].position_m + pulls_m[i] * share;
+    });
   }
-  computeNormals(mesh);
+  computeNormalsBy(edges, mesh);
 }
 
 }  // namespace tsdf

@@ -33,9 +33,7 @@ class BaseFinder {
     for (size_t i = 0; i < mesh.vertices.size();
          i += 1 + mesh.vertices.size() / BaseRule::kMostSamples)
       samples_.push_back({mesh.vertices[i].position_m, mesh.vertices[i].normal.as<double>()});
-    for (const Triangle& triangle : mesh.triangles)
-      sample_area_m2_ += length(facingOf(mesh, triangle)) / 2;
-    sample_area_m2_ /= static_cast<double>(samples_.size());
+    sample_area_m2_ = areaM2Of(mesh) / static_cast<double>(samples_.size());
   }
 
   [[nodiscard]] bool facesOutward() const {

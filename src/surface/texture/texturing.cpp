@@ -6,6 +6,7 @@
 #include "surface/texture/atlas.h"
 #include "surface/texture/chart_painter.h"
 #include "surface/texture/photo_fitting.h"
+#include "volume/mesh/mesh_measures.h"
 
 namespace tsdf {
 namespace {
@@ -17,12 +18,6 @@ constexpr double kBytesPerTexel = 24;
 /// Cutting a mesh into charts takes about this much for each triangle.
 constexpr size_t kCuttingBytesPerTriangle = 64;
 constexpr size_t kMostKeptPhotoBytes = 512 * kMegabyte;
-
-double areaM2(const Mesh& mesh) {
-  double twice_m2 = 0;
-  for (const Triangle& triangle : mesh.triangles) twice_m2 += length(facingOf(mesh, triangle));
-  return twice_m2 / 2;
-}
 
 void requireTextureFits(double bytes, double texel_m, const MemoryBudget& memory) {
   memory.require(static_cast<size_t>(std::min(bytes, 0x1p60)),
@@ -121,7 +116,7 @@ Texture makeTexture(const Mesh& mesh, const PhotoSource& photos, double texel_m,
         Message("{texture}: no photo shows the surface. Check that the photos are of "
                 "this scene, and that their poses are in its frame."));
   }
-  const double area_m2 = areaM2(mesh);
+  const double area_m2 = areaM2Of(mesh);
   if (texel_m == 0) texel_m = std::max(photo_set.pixelM(), std::sqrt(area_m2 / kMostDefaultTexels));
   photo_set.shrinkPixelsTo(texel_m);
   const size_t triangles = mesh.triangles.size();

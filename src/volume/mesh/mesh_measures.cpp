@@ -1,9 +1,12 @@
 #include "volume/mesh/mesh_measures.h"
-#include "base/parallel.h"
 
 #include <algorithm>
 #include <mutex>
+#include <numeric>
 #include <utility>
+
+#include "base/parallel.h"
+#include "volume/mesh/triangle.h"
 
 namespace tsdf {
 namespace {
@@ -34,6 +37,17 @@ Bounds boundsOf(const Mesh& mesh) {
   Bounds bounds;
   for (const Vertex& vertex : mesh.vertices) bounds.take(vertex.position_m);
   return bounds;
+}
+
+double areaM2Of(const Mesh& mesh) {
+  std::vector<double> twice_m2(mesh.triangles.size() / kShareItems + 1);
+  parallelFor(twice_m2.size(), [&](size_t share) {
+    double sum_m2 = 0;
+    for (const Triangle& triangle : shareOf(mesh.triangles, share))
+      sum_m2 += length(facingOf(mesh, triangle));
+    twice_m2[share] = sum_m2;
+  });
+  return std::accumulate(twice_m2.begin(), twice_m2.end(), 0.0) / 2;
 }
 
 double farthestCoordinateM(const Mesh& mesh) {

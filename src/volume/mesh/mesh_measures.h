@@ -9,6 +9,7 @@
 namespace tsdf {
 
 Bounds boundsOf(const Mesh& mesh);
+double areaM2Of(const Mesh& mesh);
 
 /// The greatest magnitude of any coordinate.
 double farthestCoordinateM(const Mesh& mesh);

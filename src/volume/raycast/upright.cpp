@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/message.h"
+#include "base/parallel.h"
 #include "base/percentile.h"
 #include "volume/mesh/triangle.h"
 
@@ -69,6 +70,19 @@ Double3 facingNear(std::span<const Facet> facets, Double3 direction) {
     if (dot(facet.normal, direction) >= UpRule::kSameCosine) sum = sum + facet.normal * facet.area;
   }
   return sum;
+}
+
+/// The normals of the facets at which a further share of the area has passed.
+std::vector<Double3> normalsSpreadOver(std::span<const Facet> facets, double all_area) {
+  std::vector<Double3> normals;
+  double due_area = 0;
+  for (const Facet& facet : facets) {
+    due_area -= facet.area;
+    if (due_area >= 0) continue;
+    due_area = all_area / UpRule::kCandidates;
+    normals.push_back(facet.normal);
+  }
+  return normals;
 }
 
 /// The height of a scene's bottom along a direction.
@@ -175,14 +189,14 @@ std::optional<Double3> SensorHabits::normalOfFloors(std::span<const Facet> facet
   std::optional<Double3> up;
   double best = 0;
   bool has_upright = false;
-  // The next candidate is the facet at which a further share of the area has passed.
-  double due_area = 0;
-  for (const Facet& candidate : facets) {
-    due_area -= candidate.area;
-    if (due_area >= 0) continue;
-    due_area = all_area / UpRule::kCandidates;
-    if (up && dot(candidate.normal, *up) > UpRule::kAxisCosine) continue;
-    const Double3 facing = facingNear(facets, normalized(facingNear(facets, candidate.normal)));
+  const std::vector<Double3> candidates = normalsSpreadOver(facets, all_area);
+  std::vector<Double3> facings(candidates.size());
+  parallelFor(candidates.size(), [&](size_t i) {
+    facings[i] = facingNear(facets, normalized(facingNear(facets, candidates[i])));
+  });
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    if (up && dot(candidates[i], *up) > UpRule::kAxisCosine) continue;
+    const Double3 facing = facings[i];
     if (length(facing) < UpRule::kLeastShare * all_area) continue;
     const Double3 normal = normalized(facing);
     has_upright |= dot(normal, held_up) > UpRule::kTiltCosine;
