@@ -196,8 +196,15 @@ void voteOnSlice(uint64_t slice, std::span<std::vector<CellColor>> of_frames,
 }  // namespace
 
 void ColorCorrection::applyTo(Image& colors) const {
+  // The loop vectorises only with its own copies, a mask, and integers to clamp.
+  const Float3 factors = gains;
+  const Shoulder curve = shoulder;
+  const auto level_of = [](float level) { return lesser(roundToInt(level), 255); };
   for (Rgba& color : std::span(colors.data<Rgba>(), colors.pixels())) {
-    if (isColor(color)) color = colorOf(shoulder(withGains(levelsOf(color), gains)));
+    const Float3 levels = curve(withGains(levelsOf(color), factors));
+    const Rgba corrected = makeRgba(level_of(levels.x), level_of(levels.y), level_of(levels.z));
+    const Rgba mask = isColor(color) ? ~0U : 0U;
+    color = (corrected & mask) | (color & ~mask);
   }
   for (const PixelBox& box : outvoted) {
     for (size_t row = box.top; row < box.bottom; ++row)

@@ -43,9 +43,10 @@ class Shoulder {
 
   /// The brightest channel is bent, and the others keep their ratio to it, and so the hue.
   [[nodiscard]] Float3 operator()(Float3 levels) const {
-    const float brightest = greater(greater(levels.x, levels.y), levels.z);
+    // Below the knee the factor is exactly 1. With no branch, a loop over pixels vectorises.
+    const float brightest = greater(greater(levels.x, levels.y), greater(levels.z, knee_));
     const float over = brightest - knee_;
-    return over > 0 ? levels * ((knee_ + over / (1 + over * bend_)) / brightest) : levels;
+    return levels * ((knee_ + over / (1 + over * bend_)) / brightest);
   }
 
  private:

@@ -16,7 +16,7 @@ constexpr int kGreyWidth = 320;
 /// The focal length, cx and cy as shares of the first; roll; and a shift in typical depths. A tilt
 /// would do the same as cx and cy.
 constexpr int kUnknowns = 7;
-constexpr size_t kTasks = 16;
+constexpr size_t kPointsPerTask = 128;
 /// A sensor's two cameras are nearer than this share of what they look at. On an orbit the fit can
 /// run away, since a camera that is farther back and zooms in shows much the same.
 constexpr double kLongestShiftInDepths = 0.25;
@@ -80,16 +80,18 @@ std::vector<std::vector<Sighting>> findSightings(const std::vector<GreyPhoto>& p
     sources.resize(points_m.size(), &photo);
   }
   std::vector<std::vector<Sighting>> sightings(points_m.size());
-  for (uint32_t number = 0; number < photos.size(); ++number) {
-    const Pose depth_from_world = photos[number].world_from_depth.inverse();
-    for (size_t i = 0; i < points_m.size(); ++i) {
-      const Double3 point_m = depth_from_world * points_m[i];
-      const OrientedPoint* seen = photos[number].depth.partnerOf(point_m.as<float>());
-      if (seen != nullptr && std::fabs(seen->position_m.z - point_m.z) < 0.01 * point_m.z)
-        sightings[i].push_back(
-            {number, photos[number].motion * point_m, sources[i] == &photos[number]});
+  parallelRanges(points_m.size(), kPointsPerTask, [&](size_t begin, size_t end) {
+    for (uint32_t number = 0; number < photos.size(); ++number) {
+      const Pose depth_from_world = photos[number].world_from_depth.inverse();
+      for (size_t i = begin; i < end; ++i) {
+        const Double3 point_m = depth_from_world * points_m[i];
+        const OrientedPoint* seen = photos[number].depth.partnerOf(point_m.as<float>());
+        if (seen != nullptr && std::fabs(seen->position_m.z - point_m.z) < 0.01 * point_m.z)
+          sightings[i].push_back(
+              {number, photos[number].motion * point_m, sources[i] == &photos[number]});
+      }
     }
-  }
+  });
   std::erase_if(sightings, [](const auto& of_point) { return of_point.size() < 2; });
   return sightings;
 }
@@ -103,6 +105,9 @@ class Mismatch {
     double count = 0;
 
     [[nodiscard]] double meanCost() const { return cost / count; }
+    Sums operator+(const Sums& more) const {
+      return {system + more.system, cost + more.cost, count + more.count};
+    }
   };
 
   Mismatch(const std::vector<GreyPhoto>& photos, std::span<const std::vector<Sighting>> sightings,
@@ -116,36 +121,42 @@ class Mismatch {
   }
 
   /// The tasks are fixed and added in order, so the sums have the same bits on any threads.
-  /// Most cameras are only tried, which needs no slopes and leaves the system empty.
+  /// Most cameras are only tried, which needs no slopes and leaves the system empty. Several take
+  /// little longer than one, since they read the same parts of the photos.
   template <bool kWithSlopes = false>
-  [[nodiscard]] Sums sumsFor(const FittedCamera& camera) const {
-    std::array<Sums, kTasks> parts;
-    parallelFor(kTasks, [&](size_t task) {
-      for (size_t i = task; i < sightings_.size(); i += kTasks)
-        addPoint<kWithSlopes>(sightings_[i], camera, parts[task]);
+  [[nodiscard]] std::vector<Sums> sumsFor(const std::vector<FittedCamera>& cameras) const {
+    std::vector<std::vector<Sums>> parts(divideRoundingUp(sightings_.size(), kPointsPerTask));
+    parallelFor(parts.size(), [&](size_t task) {
+      parts[task].resize(cameras.size());
+      const size_t end = std::min((task + 1) * kPointsPerTask, sightings_.size());
+      for (size_t point = task * kPointsPerTask; point < end; ++point) {
+        for (size_t i = 0; i < cameras.size(); ++i)
+          addPoint<kWithSlopes>(sightings_[point], cameras[i], parts[task][i]);
+      }
     });
-    Sums total;
-    for (const Sums& part : parts)
-      total = {total.system + part.system, total.cost + part.cost, total.count + part.count};
-    return total;
+    std::vector<Sums> totals(cameras.size());
+    for (const std::vector<Sums>& part : parts)
+      std::ranges::transform(totals, part, totals.begin(), std::plus());
+    return totals;
   }
 
   /// Noise in the photos' slopes makes a Gauss-Newton step fall short, so it is doubled while that
   /// helps.
   [[nodiscard]] FittedCamera improved(const FittedCamera& camera) const {
-    Sums best = sumsFor<true>(camera);
+    Sums best = sumsFor<true>({camera})[0];
     LinearSystem<kUnknowns> system = best.system;
     // The damping holds what the views cannot tell apart, such as the focal length and the shift
     // along z.
     system.addToDiagonal(1e-4 * system.matrix[1][1]);
     FittedCamera found = camera;
     if (!system.solve()) return found;
-    for (const double times : {1.0, 2.0, 4.0, 8.0}) {
-      const FittedCamera tried = moved(camera, system.right, times);
-      const Sums sums = sumsFor(tried);
-      if (!(sums.meanCost() < best.meanCost())) break;
-      best = sums;
-      found = tried;
+    std::vector<FittedCamera> tried;
+    for (const double times : {1.0, 2.0, 4.0, 8.0})
+      tried.push_back(moved(camera, system.right, times));
+    const std::vector<Sums> sums = sumsFor(tried);
+    for (size_t i = 0; i < tried.size() && sums[i].meanCost() < best.meanCost(); ++i) {
+      best = sums[i];
+      found = tried[i];
     }
     return found;
   }
@@ -166,18 +177,32 @@ class Mismatch {
             move * camera.color_from_depth};
   }
 
-  [[nodiscard]] std::optional<Reading> read(const Sighting& sighting,
-                                            const FittedCamera& camera) const {
+  /// Where a camera has a sighting: as x / z and y / z, with its depth, and in the band's pixels.
+  struct Place {
+    double x;
+    double y;
+    double depth_m;
+    double column;
+    double row;
+  };
+
+  [[nodiscard]] Place placeOf(const Sighting& sighting, const FittedCamera& camera) const {
     const Double3 point_m = camera.color_from_depth * sighting.point_m;
     const double x = point_m.x / point_m.z;
     const double y = point_m.y / point_m.z;
     const auto& [fx, fy, cx, cy] = camera.intrinsics;
-    const auto grey = bands_[sighting.photo].at((fx * x + cx + 0.5) / shrink_ - 0.5,
-                                                (fy * y + cy + 0.5) / shrink_ - 0.5);
-    if (!grey || point_m.z <= 0) return std::nullopt;
-    const double by_x = grey->y * fx / shrink_;
-    const double by_y = grey->z * fy / shrink_;
-    const double nearness = depth_m_ / point_m.z;
+    return {x, y, point_m.z, (fx * x + cx + 0.5) / shrink_ - 0.5,
+            (fy * y + cy + 0.5) / shrink_ - 0.5};
+  }
+
+  [[nodiscard]] std::optional<Reading> read(const GreyImage& band, const Place& place,
+                                            const Intrinsics& lens) const {
+    const auto [x, y, depth_m, column, row] = place;
+    const auto grey = band.at(column, row);
+    if (!grey || depth_m <= 0) return std::nullopt;
+    const double by_x = grey->y * lens.fx / shrink_;
+    const double by_y = grey->z * lens.fy / shrink_;
+    const double nearness = depth_m_ / depth_m;
     return Reading{grey->x,
                    {by_x * x + by_y * y, by_x, by_y, by_y * x - by_x * y, by_x * nearness,
                     by_y * nearness, -(by_x * x + by_y * y) * nearness}};
@@ -191,8 +216,15 @@ class Mismatch {
     std::array<Reading, kMostPhotos> readings;
     size_t count = 0;
     Reading total{};
-    for (const Sighting& sighting : sightings) {
-      const std::optional<Reading> reading = read(sighting, camera);
+    // The photos are too large for the caches, so all their pixels are asked for at once.
+    std::array<Place, kMostPhotos> places;
+    for (size_t k = 0; k < sightings.size(); ++k) {
+      places[k] = placeOf(sightings[k], camera);
+      bands_[sightings[k].photo].prefetch(places[k].column, places[k].row);
+    }
+    for (size_t k = 0; k < sightings.size(); ++k) {
+      const std::optional<Reading> reading =
+          read(bands_[sightings[k].photo], places[k], camera.intrinsics);
       if (!reading) continue;
       readings[count++] = *reading;
       total.value += reading->value;
@@ -270,8 +302,9 @@ std::optional<InputOptions> calibrateColor(std::span<const FrameJob> jobs) {
   for (std::vector<Sighting>& of_point : sightings)
     std::erase_if(of_point, [](const Sighting& sighting) { return sighting.is_own; });
   const Mismatch judge(photos, sightings, 0);
-  const Mismatch::Sums before = judge.sumsFor(given);
-  const Mismatch::Sums after = judge.sumsFor(camera);
+  const std::vector<Mismatch::Sums> sums = judge.sumsFor({given, camera});
+  const Mismatch::Sums& before = sums[0];
+  const Mismatch::Sums& after = sums[1];
   const bool is_better = after.count > std::max(2000.0, 0.7 * before.count) &&
                          after.meanCost() < 0.98 * before.meanCost() - 1e-3;
   return is_better ? std::optional(asOptions(camera)) : std::nullopt;

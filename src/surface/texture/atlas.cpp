@@ -41,7 +41,9 @@ Texture Atlas::blankTexture(const Mesh& mesh) const {
   Texture texture{{}, std::vector<Patch>(mesh.triangles.size())};
   for (const int height : page_heights_) {
     Image& page = texture.pages.emplace_back(width_, height, ChannelType::kUint8, 4);
-    std::fill_n(page.data<Rgba>(), page.pixels(), 0);
+    parallelRanges(page.pixels(), 1 << 18, [&](size_t begin, size_t end) {
+      std::fill(page.data<Rgba>() + begin, page.data<Rgba>() + end, 0);
+    });
   }
   parallelFor(charts_.size(), [&](size_t number) {
     const Slot& slot = slots_[number];

@@ -6,6 +6,7 @@
 #include "rules/vec3.h"
 #include "rules/voxel.h"
 #include "sensor/image.h"
+#include "volume/blocks/key_index.h"
 
 namespace tsdf {
 
@@ -21,7 +22,7 @@ class GreyImage {
 
   /// The value and its slopes along x and y. Outside the image it is nothing.
   [[nodiscard]] std::optional<Double3> at(double x, double y) const {
-    if (!(x >= 0 && y >= 0 && x < width_ - 1 && y < height_ - 1)) return std::nullopt;
+    if (!holds(x, y)) return std::nullopt;
     const auto column = static_cast<int>(x);
     const auto row = static_cast<int>(y);
     const float* top = &values_[row * width_ + column];
@@ -34,9 +35,21 @@ class GreyImage {
                    (top[1] - top[0]) * (1 - down) + (bottom[1] - bottom[0]) * down, lower - upper};
   }
 
+  /// Starts to bring what at() reads there into the cache.
+  void prefetch(double x, double y) const {
+    if (!holds(x, y)) return;
+    const float* top = &values_[static_cast<int>(y) * width_ + static_cast<int>(x)];
+    prefetchLine(top);
+    prefetchLine(top + width_);
+  }
+
  private:
   GreyImage(int width, int height)
       : width_(width), height_(height), values_(static_cast<size_t>(width) * height) {}
+
+  [[nodiscard]] bool holds(double x, double y) const {
+    return x >= 0 && y >= 0 && x < width_ - 1 && y < height_ - 1;
+  }
 
   /// Two box filters of that radius along each axis come near a Gaussian.
   [[nodiscard]] GreyImage blurred(int radius) const;

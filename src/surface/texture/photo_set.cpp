@@ -86,9 +86,8 @@ void PhotoSet::keepIfItFits(Open& photo) {
   const uint32_t entry = photo.entry;
   if (findKept(entry, Need::kVisibility) != nullptr) return;
   if (photo.view.bytes() <= whole_.free_bytes) {
-    photo.view.dropInputs();
-    whole_.free_bytes -= photo.view.bytes();
-    whole_.photos[entry] = std::exchange(photo, {});
+    const Open& kept = whole_.photos[entry] = {entry, photo.view.release()};
+    whole_.free_bytes -= kept.view.bytes();
   } else if (PhotoView bare = photo.view.withoutColors(); bare.bytes() <= bare_.free_bytes) {
     bare_.free_bytes -= bare.bytes();
     bare_.photos[entry] = {entry, std::move(bare)};

@@ -1,4 +1,7 @@
 #include "surface/texture/photo_view.h"
+
+#include <utility>
+
 #include "base/percentile.h"
 
 namespace tsdf {
@@ -80,10 +83,12 @@ void PhotoView::correctPose(const Pose& correction) {
   frustum_ = ViewFrustum(view_);
 }
 
-void PhotoView::dropInputs() {
-  photo_.depth.reset();
-  photo_.depth_pixels = {};
-  if (shrink_ > 1) photo_.colors = {};
+PhotoView PhotoView::release() {
+  PhotoView released = std::exchange(*this, {});
+  released.photo_.depth.reset();
+  std::swap(photo_.depth_pixels, released.photo_.depth_pixels);
+  if (released.shrink_ > 1) std::swap(photo_.colors, released.photo_.colors);
+  return released;
 }
 
 PhotoView PhotoView::withoutColors() const {

@@ -50,8 +50,8 @@ class PhotoView {
   void correctPose(const Pose& correction);
   /// Leaves next to no trust in the middle of each spot, so that any other photo comes first there.
   void distrust(std::span<const Spot> spots);
-  /// Frees what only look() needs.
-  void dropInputs();
+  /// Gives up all but the memory that only look() needs, which serves the next photo.
+  [[nodiscard]] PhotoView release();
   /// A small copy that still tells where points appear, and which are hidden.
   [[nodiscard]] PhotoView withoutColors() const;
 
