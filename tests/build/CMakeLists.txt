@@ -9,6 +9,13 @@ foreach(name BUILD_TYPE CONFIGURATION_TYPES MAKE_PROGRAM PREFIX_PATH TOOLCHAIN_F
     string(APPEND settings "set(CMAKE_${name} [[${CMAKE_${name}}]] CACHE STRING \"\")\n")
   endif()
 endforeach()
+if(UNIX AND CMAKE_CXX_COMPILER_LAUNCHER)
+  # This is where subproject.cmake builds the library again.
+  set(launcher ${CMAKE_CURRENT_SOURCE_DIR}/share_unity_files
+      ${CMAKE_CURRENT_BINARY_DIR}/parent/_deps/tsdf_fuse-build ${PROJECT_BINARY_DIR}
+      ${CMAKE_CXX_COMPILER_LAUNCHER})
+  string(APPEND settings "set(CMAKE_CXX_COMPILER_LAUNCHER [[${launcher}]] CACHE STRING \"\" FORCE)\n")
+endif()
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/settings.cmake "${settings}")
 configure_file(common.cmake.in common.cmake @ONLY)
 
