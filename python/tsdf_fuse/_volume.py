@@ -134,7 +134,7 @@ class Volume:
                 forward. If the views of a volume's first stack disagree, a FusionWarning says so.
             color: RGB or RGBA for each pixel, channels last: 0 to 255, or floats from 0 to 1.
                 Alpha is ignored.
-            depth_scale: The stored value of one metre: by default 1000 for integers, 1 for floats.
+            depth_scale: Depth units per metre: by default 1000 for integers, 1 for floats.
             min_depth: Nearer readings are left out.
             max_depth: Farther readings are left out. None or math.inf is no limit.
             drop_edges: Leaves out flying pixels, which differ from a neighbour by over 6%.

@@ -17,29 +17,29 @@ OptionGroup shapeRows(ModelOptions& options) {
            row("isolate", TSDF_FIELD(options.isolate),
                "keep only the thing that the cameras circle, without its floor, table or wall"),
            row("min-component", TSDF_FIELD(options.min_component), "TRIANGLES", {0, UINT32_MAX},
-               "drop loose pieces with fewer; 1 keeps all (default: drop those that are small and "
-               "faint)"),
+               "drop loose pieces with fewer triangles; 1 keeps all (default: drop those that are "
+               "small and barely seen)"),
            row("largest-piece", TSDF_FIELD(options.largest_piece),
                "keep only the piece with the most triangles"),
            row("watertight", TSDF_FIELD(options.watertight),
-               "make a closed solid, also where no sensor saw"),
+               "make a closed solid, by guessing the parts that were not seen"),
            row("fill-holes", TSDF_FIELD(options.fill_holes_m), "M", kNotNegative,
                "close the holes that are at most this far across (default: none)"),
            row("smooth", TSDF_FIELD(options.smooth), "N", {0, 1000},
                "rounds of smoothing that does not shrink, such as 5"),
            row("smooth-borders", TSDF_FIELD(options.smooth_borders),
-               "draw open borders into smooth lines"),
+               "smooth the jagged borders of an open mesh"),
            row("decimate", TSDF_FIELD(options.decimate), "SHARE",
                {kLeastPositive, 1, "a share above 0 and up to 1. To keep a tenth, write 0.1"},
                "simplify to this share of the triangles, above 0 and up to 1"),
            row("triangles", TSDF_FIELD(options.triangles), "N", {1, UINT32_MAX},
                "simplify to at most this many triangles"),
            row("max-error", TSDF_FIELD(options.max_error_m), "M", kPositive,
-               "simplify as far as no vertex ends up this far from the surface"),
+               "simplify, but keep the surface within this distance of the original vertices"),
            row("max-error-voxels", TSDF_FIELD(options.max_error_voxels), "N", kPositive,
-               "the same in voxels, such as 0.3"),
+               "that distance in voxels, such as 0.3"),
            row("texture", TSDF_FIELD(options.texture),
-               "colour it from the photos, for .glb, .html and .obj"),
+               "texture it from the colour images, for .glb, .html and .obj"),
            row("texel", TSDF_FIELD(options.texel_m), "M", kPositive,
                "the size of a texel (default: that of the photos' pixels)")}};
 }
@@ -50,9 +50,9 @@ OptionGroup placementRows(ModelOptions& options) {
       {row("up", TSDF_FIELD(options.up), kUpValue,
            "turn the model so that this is up, such as y or z (default: none, the poses' frame)"),
        row("center", TSDF_FIELD(options.center),
-           "move its middle to the origin; with an axis up, it then stands on 0"),
+           "centre the model on the origin; with an axis up, its base is at height 0"),
        row("scale", TSDF_FIELD(options.scale), "N", {1e-9, 1e9, "a factor from 1e-9 to 1e9"},
-           "multiply its coordinates, such as by 1000 for millimetres")}};
+           "multiply the coordinates, such as by 1000 for millimetres")}};
 }
 
 }  // namespace tsdf

@@ -56,7 +56,7 @@ Command compareCommand() {
   };
   return {"compare",
           "A B [options]",
-          "Compare two volumes or grids, and say why they differ. The exit status is then 1.",
+          "Compare two volumes or grids. If they differ, say why and exit with status 1.",
           "  tsdf_fuse compare new.tsdf reference.tsdf\n"
           "  tsdf_fuse compare new.tsdf reference.tsdf --tolerance 0.001 --diff diff.png\n"
           "  tsdf_fuse compare new.tsdf tsdf.bin --tolerance 0.01 --max-over 0.05 "
@@ -149,8 +149,9 @@ Invocation evaluation() {
       });
   invocation.table.add(
       "Files", fileOption("reference", given->reference, "the true surface, as a mesh or a cloud"));
-  invocation.table.add("Files", fileOption("against", given->against,
-                                           "or a dataset: all its frames, or those of --hold-out"));
+  invocation.table.add(
+      "Files", fileOption("against", given->against,
+                          "a dataset to score against: all its frames, or those of --hold-out"));
   return invocation;
 }
 
@@ -192,7 +193,7 @@ Command fuseCommand(Communicator* ranks) {
   };
   return {"",
           "DATASET... [-o MESH] [--volume VOLUME] [options]",
-          "Fuse depth images and point clouds into a volume and a mesh. The layout is recognised.",
+          "Fuse depth images or clouds into a volume and a mesh. The data's layout sets defaults.",
           "  tsdf_fuse demo\n"
           "  tsdf_fuse kitchen -o kitchen.ply\n"
           "  tsdf_fuse kitchen --voxel 0.005 --max-depth 3 -o kitchen.ply --volume kitchen.tsdf\n"

@@ -36,8 +36,9 @@ OptionGroup within(std::string_view member, OptionGroup group) {
 }
 
 OptionGroup machineRows(RunOptions& options) {
-  return {"Machine (the result is the same)",
-          {row("backend", TSDF_FIELD(options.backend), "auto|cpu|cuda", "where to work")}};
+  return {
+      "Machine (the result is the same)",
+      {row("backend", TSDF_FIELD(options.backend), "auto|cpu|cuda", "run on the CPU or the GPU")}};
 }
 
 Option scratchRow(RunOptions& options, std::string_view usual) {
@@ -120,9 +121,9 @@ Groups rowsOf(FuseToFilesOptions& options) {
   large.options.insert(
       large.options.end(),
       {row("checkpoint", TSDF_FIELD(options.checkpoint_interval_s), "SECONDS", kNotNegative,
-           "save progress this often; the same command then goes on from it"),
+           "save progress this often; repeating the command continues from there"),
        row("shard", TSDF_FIELD(options.shard), "I/N",
-           "fuse share I, from 0, of N shares of the frames; `merge` adds them up")});
+           "split the frames into N parts and fuse part I, from 0; `merge` adds them up")});
   return Groups{outputs} + contentRows(options) + modelRows(options.model) +
          Groups{within("occupancy", robotRows(options.occupancy)), machineRows(options), large};
 }
@@ -181,18 +182,19 @@ Groups rowsOf(SuiteOptions& options) {
 OptionGroup scoringRows(EvaluateOptions& options) {
   return {
       "Evaluation",
-      {repeatable(row(
-           "threshold", TSDF_FIELD(options.scoring.thresholds_m), "M,...", kPositive,
-           "what counts as near (default: by the scene, 0.02 in a room; 0.05 between samples)")),
+      {repeatable(row("threshold", TSDF_FIELD(options.scoring.thresholds_m), "M,...", kPositive,
+                      "the distance for precision and recall (default: by the scene, 0.02 in a "
+                      "room; 0.05 between samples)")),
        row("align", TSDF_FIELD(options.scoring.align), "rigid|similar",
            "first move the mesh onto the reference, or each frame onto the mesh; similar scales "
            "the mesh too"),
        row("distances", TSDF_FIELD(options.scoring.distances), "surface|replica|scannet",
-           "to the other side's triangles, or between samples as those benchmarks do"),
+           "measure to the other mesh's triangles, or between samples as those benchmarks do"),
        row("cull", TSDF_FIELD(options.cull), "reference|both",
-           "the sides that lose what was not seen"),
+           "which meshes lose the parts that were not seen"),
        row("samples", TSDF_FIELD(options.scoring.samples), "N", {1, 1e8}, "points on each surface"),
-       row("seed", TSDF_FIELD(options.scoring.seed), "N", {0, UINT32_MAX}, "chooses the points")}};
+       row("seed", TSDF_FIELD(options.scoring.seed), "N", {0, UINT32_MAX},
+           "the random seed for those points")}};
 }
 
 Groups rowsOf(EvaluateOptions& options) {
@@ -200,7 +202,7 @@ Groups rowsOf(EvaluateOptions& options) {
            {withLetter('o', row("output", TSDF_FIELD(options.error_mesh), "FILE",
                                 "the mesh, coloured by its error")),
             row("visible-from", TSDF_FIELD(options.visible_from), "DIR",
-                "leave out what this dataset did not see")}},
+                "score only the parts that this dataset saw")}},
           scoringRows(options),
           datasetRows("Reading the dataset of --against or --visible-from", options)};
 }
@@ -242,7 +244,7 @@ Groups rowsOf(RenderOptions& options) {
             "N x N rays a pixel, 1 to 4 (default: 2 where the picture has detail; 1 for depth and "
             "normal)"),
         row("depth-scale", TSDF_FIELD(options.depth_scale), "N", kPositive,
-            "the stored value of one metre"),
+            "depth units per metre"),
         photosRow(options)}},
       within("model", shapeRows(options.model)),
       clearanceRows(options.distance_field, options.clearance),
@@ -304,7 +306,7 @@ OptionTable tableFrom(Options& options) {
 OptionGroup volumeRows(VolumeOptions& options) {
   OptionGroup group{"Volume", settingRows(options)};
   group.options.push_back(row("carve", TSDF_FIELD(options.carve),
-                              "go over the frames again and clear what they saw through"));
+                              "in a second pass, clear what the frames saw through"));
   group.options.push_back(
       row("find-object", TSDF_FIELD(options.find_object),
           "choose the region and the voxel for the thing that the cameras circle"));
@@ -312,12 +314,13 @@ OptionGroup volumeRows(VolumeOptions& options) {
 }
 
 OptionGroup clearanceRows(bool& distance_field, ClearanceOptions& clearance) {
-  OptionGroup group = within(
-      "clearance", {"Distances for planning",
-                    {row("max-distance", TSDF_FIELD(clearance.max_distance_m), "M", kPositive,
-                         "cut it off here (default: 2, or 250 voxels if that is less)"),
-                     row("unknown-is-obstacle", TSDF_FIELD(clearance.unknown_is_obstacle),
-                         "measure to unknown space too; needs --free-space")}});
+  OptionGroup group =
+      within("clearance",
+             {"Distances for planning",
+              {row("max-distance", TSDF_FIELD(clearance.max_distance_m), "M", kPositive,
+                   "the greatest distance to compute (default: 2, or 250 voxels if that is less)"),
+               row("unknown-is-obstacle", TSDF_FIELD(clearance.unknown_is_obstacle),
+                   "measure to unknown space too; needs --free-space")}});
   group.options.insert(group.options.begin(),
                        row("distance-field", TSDF_FIELD(distance_field),
                            "give the Euclidean distance to the nearest surface"));
@@ -326,7 +329,7 @@ OptionGroup clearanceRows(bool& distance_field, ClearanceOptions& clearance) {
 
 Option presetRow(RunOptions& options) {
   return row("preset", TSDF_FIELD(options.preset), "NAME",
-             "a set of options: model, object, room, tabletop or lidar; any other option wins");
+             "a set of options: model, object, room, tabletop or lidar; other options override it");
 }
 
 OptionTable contentTableOf(FuseOptions& options) { return {contentRows(options), options.given}; }

@@ -31,18 +31,18 @@ RuleRevisions currentRules(const VolumeSettings& settings) {
 }
 
 std::vector<Option> settingRows(VolumeSettings& settings) {
-  return {
-      row("voxel", TSDF_FIELD(settings.voxel_size_m), "M", kPositive,
-          "voxel size in metres (default: by layout; 0.01 for a room)"),
-      row("truncation", TSDF_FIELD(settings.truncation_m), "M", kPositive,
-          "half the width of the band around a surface, from 1 to 64 voxels (default: 4 voxels)"),
-      row("weighting", TSDF_FIELD(settings.weighting), "constant|sensor",
-          "constant is the textbook rule, and sensor allows for noise, slant and outlines"),
-      row("cloud-method", TSDF_FIELD(settings.cloud_method), "surface|ray",
-          "a point gives distances to its plane, or along its ray"),
-      row("region", TSDF_FIELD(settings.region), kBoxValue, "fuse only this box, in metres"),
-      row("free-space", TSDF_FIELD(settings.free_space),
-          "also hold the space that frames saw through, for planning")};
+  return {row("voxel", TSDF_FIELD(settings.voxel_size_m), "M", kPositive,
+              "voxel size in metres (default: by layout; 0.01 for a room)"),
+          row("truncation", TSDF_FIELD(settings.truncation_m), "M", kPositive,
+              "the TSDF's truncation distance in metres, from 1 to 64 voxels (default: 4 voxels)"),
+          row("weighting", TSDF_FIELD(settings.weighting), "constant|sensor",
+              "constant is the textbook rule, and sensor allows for noise, viewing angle and depth "
+              "edges"),
+          row("cloud-method", TSDF_FIELD(settings.cloud_method), "surface|ray",
+              "measure distances to each point's plane, or along its ray"),
+          row("region", TSDF_FIELD(settings.region), kBoxValue, "fuse only this box, in metres"),
+          row("free-space", TSDF_FIELD(settings.free_space),
+              "also store the empty space that frames saw through, for planning")};
 }
 
 std::vector<Option> storedRows(VolumeSettings& settings, RuleRevisions& rules) {
