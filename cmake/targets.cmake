@@ -41,6 +41,10 @@ function(tsdf_configure_target target)
     # It fires inside std::string for any short assignment (GCC bug 105329).
     list(APPEND cxx -Wno-restrict)
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)")
+    # It notes, at each std::pair of floats, that GCC 9 passed them differently.
+    list(APPEND cxx -Wno-psabi)
+  endif()
   if(TSDF_WARNINGS_AS_ERRORS)
     list(APPEND cxx ${cxx_errors})
     list(APPEND cuda --Werror=all-warnings)

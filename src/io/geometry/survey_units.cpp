@@ -151,7 +151,7 @@ SurveyUnits unitsOfWkt(std::string_view wkt) {
       at = std::min(wkt.find('"', at + 1), wkt.size());
     } else if (wkt[at] == '[' || wkt[at] == '(') {
       std::string keyword = lowerCase(std::string(wkt.substr(word_start, at - word_start)));
-      std::erase_if(keyword, [](char letter) { return letter <= ' '; });
+      std::erase_if(keyword, [](char letter) { return static_cast<uint8_t>(letter) <= ' '; });
       keywords.push_back(std::move(keyword));
       if (isAmong(keywords.back(), "unit lengthunit angleunit"))
         takeWktUnit(keywords, wkt.substr(at + 1), units);

@@ -50,7 +50,7 @@ Chunks readChunks(std::span<const uint8_t> bytes, const std::string& where,
       const size_t held = found.deflated.size();
       found.deflated.resize(held + size);
       std::ranges::copy(data, found.deflated.begin() + static_cast<ptrdiff_t>(held));
-    } else if (type[0] < 'a') {
+    } else if (type[0] < 'a' || type[0] > 'z') {
       // A capital marks a chunk that a decoder must understand.
       found.plain_grey16 = false;
     }

@@ -23,6 +23,9 @@ struct HostRun {
 
   hn::Vec<Tag> parts[kParts];
 
+  /// GCC compiles an implicit constructor for the baseline, where it cannot call NEON's.
+  HostRun() {}
+
   template <typename Part>
   static HostRun of(const Part& part) {
     HostRun run;
