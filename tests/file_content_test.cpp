@@ -288,6 +288,9 @@ TEST_F(FileContent, PcdHeadersReadInAnyOrderOrSayWhichLineToMove) {
                                     "TYPE U F F F", "COUNT 2 1 1 1",  "POINTS 2",
                                     "WIDTH 1",      "HEIGHT 2",       "VIEWPOINT 0 0 0 1 0 0 0"};
   const std::string binary = "\nDATA binary\n" + packed(0, Float3{1, 2, 3}, 0, Float3{4, 5, 6});
+  // This LZF stream is one run of 32 bytes, which hold the fields one after another.
+  const std::string compressed = "\nDATA binary_compressed\n" + packed(33, 32) + '\x1f' +
+                                 packed(0, 0, 1.0F, 4.0F, 2.0F, 5.0F, 3.0F, 6.0F);
   const auto reads_right = [&](const std::string& body) {
     return cloudOf("a.pcd", join(lines, "\n") + body).points.at(1) == Double3{4, 5, 6};
   };
@@ -301,16 +304,17 @@ TEST_F(FileContent, PcdHeadersReadInAnyOrderOrSayWhichLineToMove) {
   };
   for (int round = 0; round < 20; ++round) {
     for (const char* key : {"VERSION", "WIDTH", "HEIGHT", "VIEWPOINT"}) move_somewhere(key);
-    ASSERT_TRUE(reads_right(binary)) << join(lines, "\n");
+    ASSERT_TRUE(reads_right(compressed)) << join(lines, "\n");
   }
   for (int round = 0; round < 40; ++round) {
     for (const char* key : {"FIELDS", "SIZE", "TYPE", "COUNT", "POINTS"}) move_somewhere(key);
     ASSERT_TRUE(reads_right("\nDATA ascii\n0 0 1 2 3\n0 0 4 5 6\n"));
-    const std::string error = errorOf([&] { EXPECT_TRUE(reads_right(binary)); });
+    ASSERT_TRUE(reads_right(binary)) << join(lines, "\n");
+    const std::string error = errorOf([&] { EXPECT_TRUE(reads_right(compressed)); });
     ASSERT_TRUE(error == "(no error)" || mentions(error, {"must come before"})) << error;
   }
   lines = {"FIELDS w x y z", "POINTS 2", "SIZE 4 4 4 4", "TYPE U F F F", "COUNT 1 1 1 1"};
-  EXPECT_TRUE(reads_right(binary));
+  EXPECT_TRUE(reads_right(compressed));
 }
 
 TEST_F(FileContent, APaletteMaskKeepsEveryLabelButTheBackground) {

@@ -7,7 +7,7 @@ file(MAKE_DIRECTORY ${work_dir}/results)
 run(${program} ${source_dir}/data/room --config ${data_dir}/tsdf_fuse/config/room.yaml --voxel 0.05
     --volume results/room.tsdf)
 set(needs_OPENCV render results/room.tsdf -o results/room.png)
-set(needs_PCL ${source_dir}/data/street -o results/street.obj)
+set(needs_PCL ${source_dir}/tests/fuzz/seeds/cloud/compressed.pcd --voxel 0.05 -o results/cloud.obj)
 set(needs_VTK mesh results/room.tsdf -o results/room.vtp)
 set(needs_ZIP export results/room.tsdf -o results/room.npz)
 

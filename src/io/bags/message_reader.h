@@ -5,17 +5,10 @@
 #include <bit>
 
 #include "base/binary.h"
+#include "base/byte_order.h"
 #include "io/bags/bag_file.h"
 
 namespace tsdf {
-
-template <typename Number>
-Number numberAt(const uint8_t* bytes, bool big_endian) {
-  std::array<uint8_t, sizeof(Number)> copy{};
-  std::memcpy(copy.data(), bytes, copy.size());
-  if (big_endian) std::ranges::reverse(copy);
-  return std::bit_cast<Number>(copy);
-}
 
 /// Reads a message's fields in order. ROS 1 packs them tightly. ROS 2's CDR differs only in a
 /// preamble that gives the byte order, in aligning numbers, and in ending strings with a zero.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/byte_order.h"
+
 namespace tsdf {
 namespace {
 
@@ -84,6 +86,29 @@ std::vector<Rgba> unpackColors(const std::vector<double>& words, bool floats_as_
   return colors;
 }
 
+template <typename Number>
+void readColumn(const PointRows& rows, uint64_t offset, std::vector<double>& column) {
+  column.resize(rows.height * rows.width);
+  double* value = column.data();
+  for (uint64_t y = 0; y < rows.height; ++y) {
+    const uint8_t* first = rows.bytes.data() + y * rows.row_bytes + offset;
+    for (uint64_t x = 0; x < rows.width; ++x)
+      *value++ =
+          static_cast<double>(numberAt<Number>(first + x * rows.point_bytes, rows.big_endian));
+  }
+}
+
+auto columnReaderOf(const CloudField& field) {
+  constexpr std::array kSigned{readColumn<int8_t>, readColumn<int16_t>, readColumn<int32_t>,
+                               readColumn<int64_t>};
+  constexpr std::array kUnsigned{readColumn<uint8_t>, readColumn<uint16_t>, readColumn<uint32_t>,
+                                 readColumn<uint64_t>};
+  if (field.bytes == 4 && std::ranges::count(kPackedColors, field.name) > 0)
+    return &readColumn<uint32_t>;
+  if (field.kind == 'F') return field.bytes == 4 ? &readColumn<float> : &readColumn<double>;
+  return (field.kind == 'I' ? kSigned : kUnsigned).at(std::countr_zero(field.bytes));
+}
+
 }  // namespace
 
 void requirePoints(const CloudHeader& header, const std::string& where) {
@@ -111,6 +136,15 @@ CloudColumns wantedColumns(const CloudHeader& header) {
   want(kPackedColors);
   want(kTimes);
   return columns;
+}
+
+bool readColumns(const CloudHeader& header, const PointRows& rows, CloudColumns& columns) {
+  for (auto& [name, column] : columns) {
+    const CloudField& field = *findField(header, name);
+    if (field.offset + field.bytes > rows.point_bytes) return false;
+    columnReaderOf(field)(rows, field.offset, column);
+  }
+  return true;
 }
 
 Cloud cloudOfColumns(const CloudHeader& header, CloudColumns& columns, bool floats_hold_colors) {

@@ -20,10 +20,14 @@ Bytes readCloudBytes(const Path& path, uint64_t most_point_bytes) {
 }
 
 Cloud readPcd(const Path& path) {
-  CloudHeader header = checkPcd(textOf(readCloudBytes(path, 128)), toText(path));
+  Bytes bytes = readCloudBytes(path, 128);
+  CloudHeader header = checkPcd(textOf(bytes), toText(path));
   requirePoints(header, toText(path));
   CloudColumns columns = wantedColumns(header);
-  std::string fault = header.is_text ? "" : cloudFormats().readPcd(path, columns);
+  if (header.rows) readColumns(header, *header.rows, columns);
+  bytes = Bytes();
+  // PCL is slow to load, so it gets only what is compressed.
+  std::string fault = header.is_text || header.rows ? "" : cloudFormats().readPcd(path, columns);
   for (CloudField& field : header.fields) {
     if (header.is_text && columns.contains(field.name))
       columns[field.name] = std::move(field.text_values);

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <map>
 
+#include "base/binary.h"
 #include "io/geometry/cloud_lines.h"
 #include "volume/frames/scan_frame.h"
 
@@ -36,7 +37,7 @@ PcdKeys readPcdKeys(CloudLines& lines) {
   return keys;
 }
 
-/// PCL acts on each line as it comes. It takes memory for binary data at POINTS, and until it is
+/// PCL acts on each line as it comes. It takes memory for the data at POINTS, and until it is
 /// told otherwise it counts one value of four bytes for each field.
 void requireOrderForPcl(const PcdKeys& keys, const CloudLines& lines) {
   const auto require_before = [&](std::string_view early, std::string_view late) {
@@ -99,7 +100,8 @@ void checkPcdRows(CloudHeader& header, uint64_t numbers_in_row, CloudLines& line
 void checkPcdBody(CloudHeader& header, std::string_view encoding, CloudLines& lines) {
   uint64_t numbers = 0;
   uint64_t record_bytes = 0;
-  for (const CloudField& field : header.fields) {
+  for (CloudField& field : header.fields) {
+    field.offset = record_bytes;
     numbers += field.count;
     record_bytes += field.bytes * field.count;
   }
@@ -109,6 +111,10 @@ void checkPcdBody(CloudHeader& header, std::string_view encoding, CloudLines& li
   } else if (encoding == "binary") {
     lines.requireBytes(header.points * record_bytes, header.points);
     lines.requireNoHiddenField(header.points * record_bytes, header.points);
+    header.rows = {.height = 1,
+                   .width = header.points,
+                   .point_bytes = record_bytes,
+                   .bytes = bytesOf(lines.left())};
   } else if (encoding != "binary_compressed") {
     lines.fail(quotedText(encoding) + " is not ascii, binary or binary_compressed");
   } else if (header.points > 0) {
@@ -128,7 +134,7 @@ void checkPcdBody(CloudHeader& header, std::string_view encoding, CloudLines& li
 CloudHeader checkPcd(std::string_view file, const std::string& where) {
   CloudLines lines(file, where);
   PcdKeys keys = readPcdKeys(lines);
-  if (keys["DATA"][0] != "ascii") requireOrderForPcl(keys, lines);
+  if (keys["DATA"][0] == "binary_compressed") requireOrderForPcl(keys, lines);
   CloudHeader header{lines.count(keys["POINTS"][0], kMaxScanPoints),
                      pcdFields(keys, lines),
                      keys["DATA"][0] == "ascii",
