@@ -31,7 +31,7 @@ bool decodeColmapMap(std::span<const uint8_t> bytes, const std::string& where, I
 void revealPaletteLabels(std::span<uint8_t> bytes);
 
 /// unfilterGrey16() reads, and ignores, up to this many bytes before and after the rows.
-constexpr size_t kUnfilterMarginBytes = 64;
+constexpr size_t kUnfilterMarginBytes = 192;
 
 /// Undoes PNG's row filters. Each row is its filter type, from 0 to 4, and big-endian pixels.
 /// Returns false on a machine with no SIMD.
