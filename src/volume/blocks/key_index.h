@@ -11,6 +11,8 @@ namespace tsdf {
 inline void prefetchLine([[maybe_unused]] const void* address) {
 #ifdef __GNUC__
   __builtin_prefetch(address);
+  // Without a side effect, GCC drops the call of a function that only prefetches.
+  asm volatile("");
 #endif
 }
 

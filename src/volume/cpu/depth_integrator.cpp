@@ -5,6 +5,20 @@
 #include "volume/cpu/depth_update.h"
 
 namespace tsdf {
+namespace {
+
+/// Orders the blocks by their shard's cube, and within it along a Z-order curve. Blocks that read
+/// the same pixels then come soon after one another, from whichever side the camera looks.
+uint64_t placeOnCurve(PackedKey key) {
+  static_assert(BlockStore::kCubeBits == 3);
+  constexpr uint8_t kSpread[] = {0, 1, 8, 9, 64, 65, 72, 73};
+  const Int3 block = unpackKey(key);
+  const uint32_t in_cube =
+      kSpread[block.x & 7] << 2 | kSpread[block.y & 7] << 1 | kSpread[block.z & 7];
+  return uint64_t{hashOf(packKey(blockOf(block)))} << 9 | in_cube;
+}
+
+}  // namespace
 
 void DepthIntegrator::integrate(std::span<const DepthView> batch, Pass pass, BlockStore& store) {
   // This bounds the memory of the sensor rule's pixels. Larger batches are no quicker.
@@ -22,6 +36,7 @@ void DepthIntegrator::integrateAtOnce(std::span<const DepthView> batch, Pass pas
                                       BlockStore& store) {
   prepare(batch);
   if (pass == Pass::kCarve) {
+    parallelFor(frames_.size(), [&](size_t frame) { makeSensorPixels(frames_[frame].view); });
     markStoredInView(store);
   } else {
     markCandidates(store);
@@ -56,17 +71,16 @@ void DepthIntegrator::update(std::span<StoredBlock* const> work, Pass pass,
 }
 
 void DepthIntegrator::prepare(std::span<const DepthView> batch) {
-  frames_.clear();
-  for (const DepthView& view : batch) frames_.emplace_back(view);
-  if (!batch.front().by_sensor) return;
+  size_t pixels = 0;
+  for (const DepthView& view : batch) pixels += view.by_sensor ? pixelCount(view) : 0;
+  if (pixels > sensor_pixels_.size()) sensor_pixels_ = Array<SensorPixel>(pixels);
 
-  sensor_pixels_.resize(std::max(sensor_pixels_.size(), batch.size()));
-  parallelFor(batch.size(), [&](size_t frame) {
-    DepthView& view = frames_[frame].view;
-    sensor_pixels_[frame].resize(pixelCount(view));
-    view.sensor.pixels = sensor_pixels_[frame].data();
-    makeSensorPixels(view);
-  });
+  frames_.clear();
+  SensorPixel* unused = sensor_pixels_.data();
+  for (const DepthView& view : batch) {
+    frames_.emplace_back(view).view.sensor.pixels = unused;
+    if (view.by_sensor) unused += pixelCount(view);
+  }
 }
 
 void DepthIntegrator::markCandidates(BlockStore& store) {
@@ -74,30 +88,34 @@ void DepthIntegrator::markCandidates(BlockStore& store) {
   const size_t strips = divideRoundingUp(size_t{2} * threadCount(), frames_.size());
   const size_t tasks = frames_.size() * strips;
   candidates_.resize(std::max(candidates_.size(), tasks));
-  parallelFor(tasks, [&](size_t task) {
-    const DepthView& view = frames_[task / strips].view;
+  parallelFor(frames_.size(), [&](size_t frame) {
+    const DepthView& view = frames_[frame].view;
+    // The search follows at once, while the pixels are in the cache.
+    makeSensorPixels(view);
     const size_t bands = divideRoundingUp(view.height, kSearchBandRows);
     const auto row_of = [&](size_t strip) {
       return static_cast<int>(strip * bands / strips) * kSearchBandRows;
     };
-    for (auto& keys : candidates_[task]) keys.clear();
-    findCandidateBlocks(view, row_of(task % strips), row_of(task % strips + 1), candidates_[task]);
+    parallelFor(strips, [&](size_t strip) {
+      ByShard<PackedKey>& found = candidates_[frame * strips + strip];
+      for (auto& keys : found) keys.clear();
+      findCandidateBlocks(view, row_of(strip), row_of(strip + 1), found);
+    });
   });
 
   parallelFor(BlockStore::kShards, 2, [&](size_t shard_number) {
     BlockStore::Shard& shard = store.shard(shard_number);
-    std::vector<uint32_t> marked = std::move(marked_[shard_number]);
+    std::vector<std::pair<uint64_t, uint32_t>> marked;
     for (size_t task = 0; task < tasks; ++task) {
       const uint64_t frame_bit = uint64_t{1} << task / strips;
       for (const PackedKey key : candidates_[task][shard_number]) {
         const uint32_t number = shard.insert(key);
-        if (shard.blocks[number].frames == 0) marked.push_back(number);
+        if (shard.blocks[number].frames == 0) marked.emplace_back(placeOnCurve(key), number);
         shard.blocks[number].frames |= frame_bit;
       }
     }
-    // Neighbours read the same pixels, so they go one after another.
-    std::ranges::sort(marked, {}, [&](uint32_t number) { return shard.blocks[number].key; });
-    marked_[shard_number] = std::move(marked);
+    std::ranges::sort(marked);
+    for (const auto& [place, number] : marked) marked_[shard_number].push_back(number);
   });
 }
 

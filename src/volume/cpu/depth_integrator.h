@@ -22,7 +22,8 @@ class DepthIntegrator {
   void update(std::span<StoredBlock* const> work, Pass pass, BlockStore& store) const;
 
   std::vector<PreparedView> frames_;
-  std::vector<Array<SensorPixel>> sensor_pixels_;
+  /// Those of all frames, one after another.
+  Array<SensorPixel> sensor_pixels_;
   std::vector<ByShard<PackedKey>> candidates_;
   /// The blocks with a bit set in `frames`, by their place in the shard.
   ByShard<uint32_t> marked_;

@@ -2,18 +2,20 @@
 
 #include <bit>
 #include <limits>
+#include <utility>
 
 #include "rules/block_search.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "volume/cpu/depth_search.cpp"
 #include <hwy/foreach_target.h>
-// This must come after foreach_target.h.
+// These must come after foreach_target.h.
 #include <hwy/highway.h>
+
+#include "base/mask_bits.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tsdf::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 /// Splits an image into square tiles of 8 to 32 pixels, each about a block across and on one
 /// surface, and collects the blocks near each.
@@ -39,6 +41,7 @@ class TileSearch {
 
   void searchBand(int top) {
     for (int left = 0; left < view_.width; left += kSearchBandRows) {
+      prefetchNextBand(left, top);
       if (seesFreeSpace(view_)) {
         searchFreeSpace(left, top);
         continue;
@@ -56,6 +59,8 @@ class TileSearch {
  private:
   static constexpr int kLeafSide = 8;
   static constexpr int kLeaves = kSearchBandRows / kLeafSide;
+  static constexpr int kWindowSide = 4;
+  static constexpr int kWindowBlocks = kWindowSide * kWindowSide * kWindowSide;
   static constexpr float kWidestTileVoxels = 12.0F;
   static constexpr Code kLastCode = std::numeric_limits<Code>::max();
 
@@ -76,6 +81,17 @@ class TileSearch {
   }
   static float rawOf(Code code) {
     return kBySensor ? depthOf(code) : static_cast<float>(std::bit_cast<Pixel>(code));
+  }
+
+  /// The processor does not foresee reads from so many rows. Each square asks for its share of the
+  /// next band, in the order of the addresses.
+  void prefetchNextBand(int left, int top) const {
+    constexpr ptrdiff_t kLinePixels = 64 / sizeof(Code);
+    const ptrdiff_t first =
+        ptrdiff_t{top + kSearchBandRows} * view_.width + ptrdiff_t{left} * kSearchBandRows;
+    const ptrdiff_t end = std::min<ptrdiff_t>(first + ptrdiff_t{kSearchBandRows} * kSearchBandRows,
+                                              pixelCount(view_));
+    for (ptrdiff_t at = first; at < end; at += kLinePixels) prefetchLine(image_ + at);
   }
 
   /// The least and greatest of a leaf's pixels that lie within `limits`.
@@ -204,17 +220,34 @@ class TileSearch {
 
   void collect(const DepthTile& band) {
     const TileBlocks blocks(view_, band);
-    for (int x = blocks.first().x; x <= blocks.last().x; ++x) {
-      for (int y = blocks.first().y; y <= blocks.last().y; ++y) {
-        for (int z = blocks.first().z; z <= blocks.last().z; ++z) {
-          const PackedKey key = packKey({x, y, z});
-          PackedKey& recent = recent_[(x & 15) << 8 | (y & 15) << 4 | (z & 15)];
-          if (recent == key || !blocks.mayHold(view_, {x, y, z})) continue;
-          recent = key;
-          found_[BlockStore::shardOf(key)].push_back(key);
-        }
+    const Int3 last = blocks.last();
+    for (int x = blocks.first().x; x <= last.x; x += kWindowSide) {
+      for (int y = blocks.first().y; y <= last.y; y += kWindowSide) {
+        for (int z = blocks.first().z; z <= last.z; z += kWindowSide)
+          collectWindow(blocks, {x, y, z});
       }
     }
+  }
+
+  /// Tests 4x4x4 blocks at once, which is all that most tiles have. The compiler vectorises that.
+  void collectWindow(const TileBlocks& blocks, Int3 first) {
+    const auto block_at = [&](int i) HWY_ATTR { return first + Int3{i >> 4, i >> 2 & 3, i & 3}; };
+    HWY_ALIGN_MAX int32_t is_near[kWindowBlocks];
+    for (int i = 0; i < kWindowBlocks; ++i) {
+      const Int3 spare = blocks.last() - block_at(i);
+      is_near[i] =
+          int32_t{blocks.mayHold(view_, block_at(i))} & int32_t{(spare.x | spare.y | spare.z) >= 0};
+    }
+    PackedKey fresh[kWindowBlocks];
+    size_t count = 0;
+    for (uint64_t left = positiveBits(is_near); left != 0; left &= left - 1) {
+      const Int3 block = block_at(lowestBit(left));
+      PackedKey& recent = recent_[(block.x & 15) << 8 | (block.y & 15) << 4 | (block.z & 15)];
+      fresh[count] = packKey(block);
+      count += static_cast<size_t>(std::exchange(recent, packKey(block)) != packKey(block));
+    }
+    for (const PackedKey key : std::span(fresh, count))
+      found_[BlockStore::shardOf(key)].push_back(key);
   }
 
   const DepthView& view_;

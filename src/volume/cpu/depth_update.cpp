@@ -18,13 +18,29 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// divisions and of loads from the image overlapped.
 class BlockUpdate {
  public:
-  /// Projects the voxels, and fills pixels_ and distances_ as project() does.
-  void locate(const PreparedView& frame, Int3 block) {
-    if (frame.wholly_inside.holds(blockCentre(frame.view, block))) {
+  /// Projects the voxels into the frame that is to come next, and asks for their pixels. Those are
+  /// mostly far from the cache, and arrive while the frame before it is applied.
+  void lookAhead(const PreparedView& frame, Int3 block, bool with_colors) {
+    const DepthView& view = frame.view;
+    if (frame.wholly_inside.holds(blockCentre(view, block))) {
       project<false>(frame, block);
     } else {
       project<true>(frame, block);
     }
+    if (view.by_sensor) {
+      prefetch(view.sensor.pixels);
+    } else if (view.type == DepthType::kUint16) {
+      prefetch(static_cast<const uint16_t*>(view.depth));
+    } else {
+      prefetch(static_cast<const float*>(view.depth));
+    }
+    if (with_colors && view.colors != nullptr) prefetch(view.colors);
+  }
+
+  /// Moves on to the frame that was looked ahead to.
+  void advance() {
+    std::swap(pixels_, next_pixels_);
+    std::swap(distances_, next_depths_);
   }
 
   /// Finds the voxels' distances, and returns whether the frame sees the block.
@@ -112,48 +128,48 @@ class BlockUpdate {
     }
   }
 
-  /// Adds the last frame's colours straight to the block: only voxels in the band take any.
-  void addColors(const DepthView& view, int sign, StoredBlock& block, BlockStore& store) {
-    // The loads come first and do little else, so that many cache misses are under way at once.
-    int32_t in_band[kBlockVoxels];
-    Rgba colors[kBlockVoxels];
-    size_t count = 0;
-    for (int slice = 0; slice < kBlockVoxels; slice += kSliceVoxels) {
-      for (uint64_t left = takeColor(view, slice); left != 0; left &= left - 1, ++count) {
-        in_band[count] = slice + lowestBit(left);
-        colors[count] = view.colors[pixels_[in_band[count]]];
-      }
+  /// Adds the last frame's colours to the batch's sums. Only voxels in the band take any.
+  void addColors(const DepthView& view) {
+    for (size_t i = 0; i < kBlockVoxels && !view.weighted; i += hn::Lanes(kF)) {
+      const auto in_band = hn::Le(hn::Abs(hn::Load(kF, distances_ + i)), hn::Set(kF, kSampleLimit));
+      hn::Store(hn::IfThenElseZero(hn::RebindMask(kI, in_band), hn::Set(kI, kFullWeight)), kI,
+                color_weights_ + i);
     }
-    if (count == 0) return;
+    if (!hasAny(color_weights_)) return;
+    if (!std::exchange(has_colors_, true)) std::memset(color_sums_, 0, sizeof color_sums_);
 
-    const hn::CappedTag<int32_t, 4> d;
-    const hn::Rebind<uint8_t, decltype(d)> bytes;
-    alignas(16) static constexpr int32_t kAlphaCountsOnce[4] = {255, 255, 255, 1};
-    auto* const sums = reinterpret_cast<int32_t*>(store.colorsOf(block));
-    const bool weighted = view.weighted;
-    const auto full_scale = hn::Set(d, sign * static_cast<int32_t>(colorWeightOf(kFullWeight)));
-    for (size_t i = 0; i < count; ++i) {
-      const size_t voxel = in_band[i];
-      const Rgba* color = colors + i;
-      if (!isColor(*color)) continue;
-      const auto scale =
-          weighted ? hn::Set(d, sign * static_cast<int32_t>(colorWeightOf(color_weights_[voxel])))
-                   : full_scale;
-      for (size_t lane = 0; lane < 4; lane += hn::Lanes(d)) {
-        const auto channels = hn::Min(
-            hn::PromoteTo(d, hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(color) + lane)),
-            hn::Load(d, kAlphaCountsOnce + lane));
-        int32_t* sum = sums + 4 * voxel + lane;
-        hn::Store(hn::Add(hn::Load(d, sum), hn::Mul(channels, scale)), d, sum);
-      }
+    HWY_ALIGN_MAX Rgba colors[kBlockVoxels];
+    fetch<Rgba>(view.colors, colors);
+    static_assert(kWeightPerColorWeight == 4);
+    for (size_t i = 0; i < kBlockVoxels; i += hn::Lanes(kI)) {
+      const auto color = hn::BitCast(kI, hn::Load(kU, colors + i));
+      const auto rounded_up = hn::Add(hn::Load(kI, color_weights_ + i), hn::Set(kI, 3));
+      const auto weight = hn::IfThenZeroElse(hn::Eq(hn::ShiftRight<24>(color), hn::Zero(kI)),
+                                             hn::ShiftRight<2>(rounded_up));
+      const auto add = [&](int channel, hn::Vec<Ints> bits) HWY_ATTR {
+        addTo(color_sums_[channel] + i, hn::Mul(hn::And(bits, hn::Set(kI, 255)), weight));
+      };
+      add(0, color);
+      add(1, hn::ShiftRight<8>(color));
+      add(2, hn::ShiftRight<16>(color));
+      addTo(color_sums_[3] + i, weight);
+    }
+  }
+
+  [[nodiscard]] bool hasColors() const { return has_colors_; }
+
+  void storeColors(ColorVoxel* HWY_RESTRICT colors, int sign) const {
+    for (int i = 0; i < kBlockVoxels; ++i) {
+      const auto sum = [&](int channel) { return sign * color_sums_[channel][i]; };
+      colors[i].red += sum(0);
+      colors[i].green += sum(1);
+      colors[i].blue += sum(2);
+      colors[i].weight += sum(3);
     }
   }
 
   [[nodiscard]] bool hasWeight(bool by_sensor) const {
-    if (!has_samples_ || !by_sensor) return has_samples_;
-    int32_t any = 0;
-    for (const int32_t weight : weights_) any |= weight;
-    return any != 0;
+    return has_samples_ && (!by_sensor || hasAny(weights_));
   }
 
   void store(Voxel* HWY_RESTRICT voxels, bool weighted, int sign) {
@@ -191,21 +207,11 @@ class BlockUpdate {
   static hn::Mask<Ints> takeSamples(hn::Vec<Floats> distance) {
     return hn::RebindMask(kI, hn::Ge(distance, hn::Set(kF, kBehindLimit)));
   }
-  /// Returns a bit for each voxel of a slice that takes a colour.
-  [[nodiscard]] uint64_t takeColor(const DepthView& view, int slice) const {
-    uint64_t bits = 0;
-#pragma GCC unroll 8
-    for (size_t i = 0; i < kSliceVoxels; i += hn::Lanes(kF)) {
-      uint8_t bytes[8] = {};
-      const size_t at = slice + i;
-      const auto takes =
-          view.weighted
-              ? hn::RebindMask(kF, hn::Gt(hn::Load(kI, color_weights_ + at), hn::Zero(kI)))
-              : hn::Le(hn::Abs(hn::Load(kF, distances_ + at)), hn::Set(kF, kSampleLimit));
-      hn::StoreMaskBits(kF, takes, bytes);
-      bits |= (bytes[0] | uint64_t{bytes[1]} << 8) << i;
-    }
-    return bits;
+  static bool hasAny(const int32_t (&weights)[kBlockVoxels]) {
+    auto any = hn::Zero(kI);
+    for (size_t i = 0; i < kBlockVoxels; i += hn::Lanes(kI))
+      any = hn::Or(any, hn::Load(kI, weights + i));
+    return !hn::AllTrue(kI, hn::Eq(any, hn::Zero(kI)));
   }
   void startSums() {
     if (std::exchange(has_samples_, true)) return;
@@ -216,11 +222,13 @@ class BlockUpdate {
     hn::Store(hn::Add(hn::Load(kI, sums), values), kI, sums);
   }
 
-  /// Fills pixels_, and distances_ with the voxels' depths. One outside the image gets pixel 0 and
+  /// Fills next_pixels_ and next_depths_. A voxel outside the image gets pixel 0 and
   /// a depth beyond every reading.
   template <bool kMayBeOutside>
   void project(const PreparedView& frame, Int3 block) {
     const Float3 origin = blockOrigin(frame.view, block);
+    int32_t* const pixels = next_pixels_;
+    float* const depths = next_depths_;
     const auto width = hn::Set(kF, static_cast<float>(frame.view.width));
     const auto height = hn::Set(kF, static_cast<float>(frame.view.height));
     const auto row_stride = hn::Set(kI, frame.view.width);
@@ -247,8 +255,8 @@ class BlockUpdate {
           z = hn::IfThenElse(inside, z, hn::Set(kF, -kNoDistance));
         }
         const size_t at = slice * kSliceVoxels + column;
-        hn::Store(hn::Add(hn::Mul(truncate(v), row_stride), truncate(u)), kI, pixels_ + at);
-        hn::Store(z, kF, distances_ + at);
+        hn::Store(hn::Add(hn::Mul(truncate(v), row_stride), truncate(u)), kI, pixels + at);
+        hn::Store(z, kF, depths + at);
       }
     }
   }
@@ -262,6 +270,16 @@ class BlockUpdate {
 #else
     return hn::ConvertTo(kI, values);
 #endif
+  }
+
+  /// The ends and the middle of each row of voxels ask for nearly all the cache lines that it
+  /// reads.
+  template <typename Pixel>
+  void prefetch(const Pixel* image) const {
+#pragma GCC unroll 4
+    for (const int32_t* row = next_pixels_; row < next_pixels_ + kBlockVoxels; row += kBlockSide) {
+      for (const int x : {0, 3, 7}) prefetchLine(image + row[x]);
+    }
   }
 
   /// Plain loads and stores beat the gather instructions of most processors. `volatile` keeps the
@@ -321,15 +339,22 @@ class BlockUpdate {
     }
   }
 
+  HWY_ALIGN_MAX int32_t pixel_buffers_[2][kBlockVoxels];
+  HWY_ALIGN_MAX float depth_buffers_[2][kBlockVoxels];
+  // These describe the frame that comes next.
+  int32_t* next_pixels_ = pixel_buffers_[0];
+  float* next_depths_ = depth_buffers_[0];
   // These describe the last frame measured.
-  HWY_ALIGN_MAX int32_t pixels_[kBlockVoxels];
-  HWY_ALIGN_MAX float distances_[kBlockVoxels];
+  int32_t* pixels_ = pixel_buffers_[1];
+  float* distances_ = depth_buffers_[1];
   HWY_ALIGN_MAX SensorPixel sensor_pixels_[kBlockVoxels];
   HWY_ALIGN_MAX int32_t color_weights_[kBlockVoxels];
   // These add up the batch's frames so far.
   HWY_ALIGN_MAX int32_t sums_[kBlockVoxels];
   HWY_ALIGN_MAX int32_t weights_[kBlockVoxels];
+  HWY_ALIGN_MAX int32_t color_sums_[4][kBlockVoxels];
   bool has_samples_ = false;
+  bool has_colors_ = false;
 };
 
 HWY_FLATTEN void applyFrames(const PreparedView* frames, Pass pass, StoredBlock& block,
@@ -337,16 +362,20 @@ HWY_FLATTEN void applyFrames(const PreparedView* frames, Pass pass, StoredBlock&
   BlockUpdate update;
   const Int3 offset = unpackKey(block.key);
   const int sign = pass == Pass::kRemove ? -1 : 1;
+  const auto look_ahead = [&](uint64_t left) HWY_ATTR {
+    if (left != 0) update.lookAhead(frames[lowestBit(left)], offset, pass != Pass::kCarve);
+  };
+  look_ahead(block.frames);
   for (uint64_t left = block.frames; left != 0; left &= left - 1) {
-    const PreparedView& frame = frames[lowestBit(left)];
-    const DepthView& view = frame.view;
+    const DepthView& view = frames[lowestBit(left)].view;
+    update.advance();
+    look_ahead(left & (left - 1));
     // Returns whether the frame changes the block.
     const auto applies = [&](bool is_seen) HWY_ATTR {
       return (is_seen && !view.only_clears) != (pass == Pass::kCarve) &&
              (!view.clipped || !mayBeClipped(view, offset) || update.clip(view, offset));
     };
     const bool adds_colors = view.colors != nullptr && pass != Pass::kCarve;
-    update.locate(frame, offset);
     if (view.by_sensor) {
       const BlockKernel kernel(view, offset);
       if (!applies(update.measure(view, kernel))) continue;
@@ -355,8 +384,9 @@ HWY_FLATTEN void applyFrames(const PreparedView* frames, Pass pass, StoredBlock&
       if (!applies(update.measure(view))) continue;
       update.addSamples(view);
     }
-    if (adds_colors) update.addColors(view, sign, block, store);
+    if (adds_colors) update.addColors(view);
   }
+  if (update.hasColors()) update.storeColors(store.colorsOf(block), sign);
   if (update.hasWeight(frames->view.by_sensor))
     update.store(store.voxelsOf(block), frames->view.weighted, sign);
 }

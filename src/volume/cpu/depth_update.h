@@ -19,7 +19,7 @@ struct PreparedView {
 /// Applies the frames whose bits are set in `block.frames`, by their rule.
 void updateBlock(const PreparedView* frames, Pass pass, StoredBlock& block, BlockStore& store);
 
-/// Fills `view.sensor.pixels`, on all threads.
+/// Fills `view.sensor.pixels` on all threads, if the view is `by_sensor`.
 void makeSensorPixels(const DepthView& view);
 
 }  // namespace tsdf

@@ -5,6 +5,9 @@
 #include <mutex>
 #include <vector>
 
+#include <hwy/aligned_allocator.h>
+
+#include "base/array.h"
 #include "base/parallel.h"
 #include "rules/thin_things.h"
 
@@ -21,13 +24,19 @@ template <typename Pixel>
 void convertRow(const DepthView& view, int row, float* HWY_RESTRICT depths) {
   const Pixel* stored = static_cast<const Pixel*>(view.depth) + ptrdiff_t{row} * view.width;
   for (int x = 0; x < view.width; ++x) depths[x] = depthInSamples(view, stored[x]);
+  // The next row is on its way while this one is packed.
+  for (int x = 0; x < view.width && row + 1 < view.height; x += 64 / sizeof(Pixel))
+    prefetchLine(stored + view.width + x);
 }
 
 /// The compiler vectorises the shared rule itself, once for each instruction set. `means` and
 /// `squares` are room for a row each.
-void packRow(const DepthView& view, int row, const float* HWY_RESTRICT depths, ptrdiff_t stride,
-             const float* HWY_RESTRICT roots, float* HWY_RESTRICT means,
-             float* HWY_RESTRICT squares, SensorPixel* HWY_RESTRICT pixels) {
+HWY_NOINLINE HWY_FLATTEN void packRow(const DepthView& shared_view, int row,
+                                      const float* HWY_RESTRICT depths, ptrdiff_t stride,
+                                      const float* HWY_RESTRICT roots, float* HWY_RESTRICT means,
+                                      float* HWY_RESTRICT squares,
+                                      SensorPixel* HWY_RESTRICT pixels) {
+  const DepthView view = shared_view;
   for (int x = 0; x < view.width; ++x) {
     const auto depth_at = [&](int right, int down)
                               HWY_ATTR { return depths[x + (right + down * stride)]; };
@@ -62,18 +71,28 @@ void findThinThings(const DepthView& view, int row, const float* HWY_RESTRICT de
 HWY_FLATTEN void packRows(const DepthView& shared_view, int top, int bottom,
                           std::vector<Widening>& thin_things) {
   const DepthView view = shared_view;
-  // A border of zeros spares the loop its checks.
+  // A border of zeros spares the loop its checks. Rows start on cache lines, so few loads span two.
+  constexpr ptrdiff_t kLineFloats = 16;
+  static_assert(kMostSlopePixels <= kLineFloats);
   const int border = view.sensor.slope_pixels;
-  const ptrdiff_t stride = view.width + 2 * border;
-  std::vector<float> padded(stride * (bottom - top + 2 * border));
-  const auto row_at = [&](int row) { return &padded[(row - top + border) * stride + border]; };
-  for (int row = std::max(top - border, 0); row < std::min(bottom + border, view.height); ++row) {
+  const auto stride = static_cast<ptrdiff_t>(roundUp(view.width + border, kLineFloats));
+  const size_t floats = kLineFloats + stride * (bottom - top + 2 * border);
+  const auto padded = hwy::AllocateAligned<float>(floats);
+  if (!padded) throw std::bad_alloc();
+  const auto row_at = [&](int row) { return &padded[kLineFloats + (row - top + border) * stride]; };
+  std::fill_n(padded.get(), kLineFloats, 0.0F);
+  const auto convert = [&](int row) HWY_ATTR {
+    const bool is_inside = row >= 0 && row < view.height;
+    std::fill(row_at(row) + (is_inside ? view.width : 0), row_at(row) + stride, 0.0F);
+    if (!is_inside) return;
     view.type == DepthType::kUint16 ? convertRow<uint16_t>(view, row, row_at(row))
                                     : convertRow<float>(view, row, row_at(row));
-  }
+  };
+  for (int row = top - border; row < top + border; ++row) convert(row);
   std::vector<float> of_row(size_t{3} * view.width, 1.0F);
   std::vector<uint8_t> starts(view.width + sizeof(uint64_t));
   for (int row = top; row < bottom; ++row) {
+    convert(row + border);
     if (widensThinThings(view))
       findThinThings(view, row, row_at(row), stride, starts.data(), thin_things);
     float* roots = of_row.data();
@@ -94,6 +113,7 @@ namespace tsdf {
 HWY_EXPORT(packRows);
 
 void makeSensorPixels(const DepthView& view) {
+  if (!view.by_sensor) return;
   std::mutex mutex;
   std::vector<Widening> thin_things;
   parallelRanges(view.height, 64, [&](size_t top, size_t bottom) {

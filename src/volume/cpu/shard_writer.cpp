@@ -5,12 +5,13 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "volume/cpu/shard_writer.cpp"
 #include <hwy/foreach_target.h>
-// This must come after foreach_target.h.
+// These must come after foreach_target.h.
 #include <hwy/highway.h>
+
+#include "base/mask_bits.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tsdf::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 /// Adds the samples that fall in one shard. The others go to a block that nobody reads, which is
 /// cheaper than a branch.
@@ -72,21 +73,10 @@ class ShardWriter {
       blocks[corner] =
           recentAt(patch.first + Int3{corner & 1, corner >> 1 & 1, corner >> 2} * 3).voxels;
     }
-    for (uint64_t left = weightedVoxelsOf(patch); left != 0; left &= left - 1) {
+    for (uint64_t left = positiveBits(patch.weights); left != 0; left &= left - 1) {
       const int i = lowestBit(left);
       blocks[corners[i]][indices[i]] += words[i];
     }
-  }
-
-  static uint64_t weightedVoxelsOf(const PlanePatch& patch) {
-    const hn::CappedTag<int32_t, 16> d;
-    uint64_t bits = 0;
-    for (size_t i = 0; i < PlanePatch::kVoxels; i += hn::Lanes(d)) {
-      uint8_t bytes[8] = {};
-      hn::StoreMaskBits(d, hn::Gt(hn::LoadU(d, patch.weights + i), hn::Zero(d)), bytes);
-      bits |= (bytes[0] | uint64_t{bytes[1]} << 8) << i;
-    }
-    return bits;
   }
 
   void addColor(Int3 voxel, Rgba color, int32_t weight) {
