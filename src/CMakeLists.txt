@@ -27,7 +27,7 @@ set_property(SOURCE volume/frames/ledger.cpp PROPERTY
   COMPILE_DEFINITIONS TSDF_VERSION="${PROJECT_VERSION}")
 tsdf_add_sources(core volume/blocks block_pairs block_set dense_grid stream_adapters summary volume_sum)
 tsdf_add_sources(core volume/mesh
-  crumbs mesh_components mesh_measures mesh_window mesher streamed_mesh APART slice_signs)
+  crumbs mesh_components mesh_measures mesh_window mesher streamed_mesh APART block_mesher slice_signs)
 tsdf_add_sources(core volume/raycast rasterizer ray_casting ray_scene upright viewpoint)
 tsdf_add_sources(core surface/editing
   backdrop borders collapsible_mesh convex_bound decimation edge_index error_bound ghosts
@@ -72,7 +72,8 @@ set(instruction_sets "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_2
 target_compile_definitions(tsdf_core PRIVATE ${instruction_sets})
 if(NOT MSVC)
   # This flag lets the compiler turn choices into masks. No value changes.
-  set_property(SOURCE volume/cpu/depth_update.cpp volume/cpu/sensor_pixels.cpp volume/cpu/shard_writer.cpp
+  set_property(SOURCE sensor/color_registration.cpp volume/cpu/depth_search.cpp volume/cpu/depth_update.cpp
+    volume/cpu/sensor_pixels.cpp volume/cpu/shard_writer.cpp volume/mesh/block_mesher.cpp
     slam/pair_alignment.cpp
     PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 endif()

@@ -10,7 +10,6 @@
 #include "volume/cpu/instruction_sets.h"
 #include "volume/mesh/mesh_components.h"
 #include "volume/mesh/mesh_measures.h"
-#include "volume/mesh/slice_signs.h"
 #include "volume/mesh/streamed_mesh.h"
 
 namespace tsdf {
@@ -151,22 +150,59 @@ TEST(Mesher, AnEmptyStreamGivesAnEmptyMesh) {
   EXPECT_TRUE(extractMesh(*streamOf(none), {0.1, 1}).vertices.empty());
 }
 
-TEST(Mesher, SimdSignsEqualTheScalarOnesOnEveryInstructionSet) {
-  const Block block = noiseInFreeSpace(7, {30, 30, 30}, 20).at({0, 0, 0});
-  const BlockView view{{}, block.voxels.data(), nullptr};
-  std::array<SliceSigns, kBlockSide> expected{};
-  MarchingCubes steps{};
-  steps.blocks = &view;
-  steps.rule.min_weight = 40;
-  steps.signs = expected.data();
-  for (const std::string& set : instructionSets()) {
-    useInstructionSet(set);
-    std::array<SliceSigns, kBlockSide> actual{};
-    findBlockSigns(view.voxels, steps.rule.min_weight, actual.data());
-    for (int slice = 0; slice < kBlockSide; ++slice) {
-      steps.findSigns(slice);
-      EXPECT_EQ(actual[slice].observed, expected[slice].observed) << set;
-      EXPECT_EQ(actual[slice].inside, expected[slice].inside) << set;
+/// Runs the steps of MarchingCubes one slice at a time.
+Mesh meshByScalarRule(std::span<const BlockView> blocks, const MeshRule& rule) {
+  static constexpr CubeCases kCases = makeCubeCases();
+  const auto count = static_cast<int>(blocks.size());
+  const int slices = count * kBlockSide;
+  std::vector<Neighbors> neighbors(count);
+  std::vector<SliceSigns> signs(slices);
+  std::vector<uint64_t> cubes(slices);
+  std::vector<SliceEdges> edges(slices);
+  std::vector<SliceCounts> counts(slices);
+  const MarchingCubes steps{&kCases,      blocks.data(),    count,
+                            rule,         neighbors.data(), signs.data(),
+                            cubes.data(), edges.data(),     counts.data()};
+  for (int block = 0; block < count; ++block) steps.findNeighbors(block);
+  for (int slice = 0; slice < slices; ++slice) steps.findSigns(slice);
+  for (int slice = 0; slice < slices; ++slice) steps.findCubes(slice);
+  SliceCounts total{};
+  for (int slice = 0; slice < slices; ++slice) {
+    steps.findEdges(slice);
+    const SliceCounts own = std::exchange(counts[slice], total);
+    total = {total.vertices + own.vertices, total.triangles + own.triangles};
+  }
+  Mesh mesh{Array<Vertex>(total.vertices), Array<Triangle>(total.triangles)};
+  for (int slice = 0; slice < slices; ++slice) {
+    steps.writeVertices(slice, mesh.vertices.data() + counts[slice].vertices);
+    steps.writeTriangles(slice, mesh.triangles.data() + counts[slice].triangles);
+  }
+  return mesh;
+}
+
+TEST(Mesher, GivesTheBytesOfTheScalarRuleOnEveryInstructionSet) {
+  const BlockMap blocks = noiseInFreeSpace(7, {30, 30, 30}, 5);
+  Random random(3);
+  std::array<ColorVoxel, kBlockVoxels> colors{};
+  for (ColorVoxel& color : colors)
+    color.add(makeRgba(random.integer(0, 255), 90, random.integer(0, 255)), random.integer(0, 3));
+  std::vector<BlockView> views;
+  for (const auto& [key, block] : blocks) {
+    if (key != Int3{0, 1, 0})
+      views.push_back({key, block.voxels.data(), key.x == 0 ? nullptr : colors.data()});
+  }
+  for (const MeshRule& rule : {MeshRule{0.1, 1}, MeshRule{0.03, 4, 1400, 30}}) {
+    const Mesh expected = meshByScalarRule(views, rule);
+    ASSERT_GT(expected.triangles.size(), 1000U);
+    for (const std::string& set : instructionSets()) {
+      useInstructionSet(set);
+      const Mesh mesh = extractMesh(*streamOfViews(views), rule);
+      EXPECT_TRUE(std::ranges::equal(std::as_bytes(std::span(mesh.vertices)),
+                                     std::as_bytes(std::span(expected.vertices))))
+          << set;
+      EXPECT_TRUE(std::ranges::equal(std::as_bytes(std::span(mesh.triangles)),
+                                     std::as_bytes(std::span(expected.triangles))))
+          << set;
     }
   }
   useInstructionSet("");

@@ -67,7 +67,7 @@ bool CrumbFilter::isDropped(uint32_t vertex) const {
   return (dropped_[vertex / 64] >> vertex % 64 & 1) != 0;
 }
 
-uint32_t CrumbFilter::newNumberOf(uint32_t vertex) const {
+inline uint32_t CrumbFilter::newNumberOf(uint32_t vertex) const {
   const uint64_t earlier = dropped_[vertex / 64] & ((uint64_t{1} << vertex % 64) - 1);
   return vertex - dropped_before_[vertex / 64] - (earlier != 0 ? countBits(earlier) : 0);
 }
@@ -82,13 +82,14 @@ void CrumbFilter::clean(Mesh& part, uint64_t first_vertex) const {
     part.vertices.resize(kept);
   };
   const auto clean_triangles = [&] {
-    size_t kept = 0;
-    for (const auto [corners] : part.triangles) {
-      if (isDropped(corners[0])) continue;
-      part.triangles[kept++] = {
-          {newNumberOf(corners[0]), newNumberOf(corners[1]), newNumberOf(corners[2])}};
-    }
-    part.triangles.resize(kept);
+    constexpr uint32_t kGone = UINT32_MAX;
+    parallelFor(part.triangles.size(), 1 << 15, [&](size_t i) {
+      auto& [a, b, c] = part.triangles[i].vertices;
+      a = isDropped(a) ? kGone : newNumberOf(a);
+      b = newNumberOf(b);
+      c = newNumberOf(c);
+    });
+    std::erase_if(part.triangles, [](const Triangle& one) { return one.vertices[0] == kGone; });
   };
   runTogether(clean_vertices, clean_triangles);
 }

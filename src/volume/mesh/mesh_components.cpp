@@ -1,8 +1,11 @@
 #include "volume/mesh/mesh_components.h"
 
 #include <algorithm>
+#include <mutex>
 #include <numeric>
 #include <utility>
+
+#include "base/parallel.h"
 
 namespace tsdf {
 namespace {
@@ -23,16 +26,43 @@ struct Forest {
     }
   }
 
-  /// Joins each triangle's corners, which are at `place_of(vertex)`. Afterwards each parent is a
-  /// root, the lowest of its component, and the counts of triangles are at the roots.
+  /// Joins each triangle's corners, which are at `place_of(vertex)`. This must come first.
+  ///
+  /// Triangles mostly come in the order of their vertices. So each thread takes a share of them and
+  /// a range of places, and the few triangles that reach beyond a range are joined afterwards.
   template <typename PlaceOf>
-  void add(const Mesh& mesh, const PlaceOf& place_of) {
-    for (const auto& [corners] : mesh.triangles) {
-      const uint32_t first = place_of(corners[0]);
-      unite(first, place_of(corners[1]));
-      unite(first, place_of(corners[2]));
-      ++triangles[first];
+  void join(std::span<const Triangle> all, const PlaceOf& place_of) {
+    constexpr size_t kLeastShare = 1 << 15;
+    const size_t shares = std::clamp<size_t>(all.size() / kLeastShare, 1, threadCount());
+    const auto first_of = [&](size_t share) { return share * all.size() / shares; };
+    std::vector<size_t> starts(shares + 1, parents.size());
+    starts[0] = 0;
+    for (size_t i = 1; i < shares; ++i)
+      starts[i] = std::max<size_t>(starts[i - 1], place_of(all[first_of(i)].vertices[0]));
+
+    const auto join_within = [&](size_t start, size_t end, const Triangle& triangle) {
+      const uint32_t a = place_of(triangle.vertices[0]);
+      const uint32_t b = place_of(triangle.vertices[1]);
+      const uint32_t c = place_of(triangle.vertices[2]);
+      if (std::min({a, b, c}) < start || std::max({a, b, c}) >= end) return false;
+      unite(a, b);
+      unite(a, c);
+      ++triangles[a];
+      return true;
+    };
+    std::vector<std::vector<uint32_t>> left_over(shares);
+    parallelFor(shares, [&](size_t share) {
+      for (size_t i = first_of(share), end = first_of(share + 1); i < end; ++i) {
+        if (!join_within(starts[share], starts[share + 1], all[i])) left_over[share].push_back(i);
+      }
+    });
+    for (const std::vector<uint32_t>& numbers : left_over) {
+      for (const uint32_t i : numbers) join_within(0, parents.size(), all[i]);
     }
+  }
+
+  /// Makes each parent a root, the lowest of its component, and moves the counts to the roots.
+  void flatten() {
     for (size_t place = 0; place < parents.size(); ++place) {
       const uint32_t root = parents[place] = parents[parents[place]];
       const uint32_t own = std::exchange(triangles[place], 0);
@@ -48,11 +78,17 @@ struct Forest {
 std::vector<uint32_t> verticesAhead(const Mesh& part, const std::vector<uint32_t>& earlier,
                                     uint32_t end) {
   std::vector<uint32_t> named;
-  for (const auto& [corners] : part.triangles) {
-    for (const uint32_t vertex : corners) {
-      if (vertex >= end) named.push_back(vertex);
+  std::mutex mutex;
+  parallelRanges(part.triangles.size(), 1 << 16, [&](size_t from, size_t to) {
+    std::vector<uint32_t> found;
+    for (const auto& [corners] : std::span(part.triangles).subspan(from, to - from)) {
+      for (const uint32_t vertex : corners) {
+        if (vertex >= end) found.push_back(vertex);
+      }
     }
-  }
+    const std::scoped_lock lock(mutex);
+    named.insert(named.end(), found.begin(), found.end());
+  });
   std::ranges::sort(named);
   std::vector<uint32_t> ahead;
   std::set_union(named.begin(), std::unique(named.begin(), named.end()),
@@ -64,13 +100,15 @@ std::vector<uint32_t> verticesAhead(const Mesh& part, const std::vector<uint32_t
 
 std::vector<uint32_t> componentByVertex(const Mesh& mesh) {
   Forest forest(mesh.vertices.size());
-  forest.add(mesh, std::identity());
+  forest.join(mesh.triangles, std::identity());
+  forest.flatten();
   return {forest.parents.begin(), forest.parents.end()};
 }
 
 std::vector<uint32_t> componentSizeByVertex(const Mesh& mesh) {
   Forest forest(mesh.vertices.size());
-  forest.add(mesh, std::identity());
+  forest.join(mesh.triangles, std::identity());
+  forest.flatten();
   std::vector<uint32_t>& sizes = forest.triangles;
   for (size_t vertex = 0; vertex < sizes.size(); ++vertex)
     sizes[vertex] = sizes[forest.parents[vertex]];
@@ -83,18 +121,19 @@ PartComponents ComponentFinder::add(const Mesh& part) {
   const uint32_t first = std::exchange(first_vertex_, first_vertex_ + own);
   std::vector<uint32_t> ahead = verticesAhead(part, ahead_, first + own);
   Forest forest(own + ahead.size());
+  forest.join(part.triangles, [&](uint32_t vertex) -> uint32_t {
+    if (vertex - first < own) return vertex - first;
+    return own + (std::ranges::lower_bound(ahead, vertex) - ahead.begin());
+  });
   for (uint32_t i = 0, later = 0; i < ahead_.size(); ++i) {
     const bool is_own = ahead_[i] - first < own;
     while (!is_own && ahead[later] < ahead_[i]) ++later;
     // From here on, ahead_[i] is the vertex's place in the forest. Its root comes before it.
     ahead_[i] = is_own ? ahead_[i] - first : own + later;
-    forest.parents[ahead_[i]] = ahead_[roots_[i]];
-    forest.triangles[ahead_[i]] = triangles_[i];
+    forest.unite(ahead_[i], ahead_[roots_[i]]);
+    forest.triangles[ahead_[i]] += triangles_[i];
   }
-  forest.add(part, [&](uint32_t vertex) -> uint32_t {
-    if (vertex - first < own) return vertex - first;
-    return own + (std::ranges::lower_bound(ahead, vertex) - ahead.begin());
-  });
+  forest.flatten();
 
   // A component that goes on gets its lowest vertex ahead as its root.
   auto& [parents, triangles] = forest;

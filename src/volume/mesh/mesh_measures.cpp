@@ -1,6 +1,7 @@
 #include "volume/mesh/mesh_measures.h"
 
 #include <algorithm>
+#include <bit>
 #include <mutex>
 #include <numeric>
 #include <utility>
@@ -21,9 +22,15 @@ std::span<const Item> shareOf(const Array<Item>& items, size_t share) {
   return rest.first(std::min(rest.size(), kShareItems));
 }
 
-uint64_t hashOfEdge(uint64_t from, uint64_t to) {
-  const uint64_t bits = (from << 32 | to) * 0x9E3779B97F4A7C15;
-  return (bits ^ bits >> 29) * 0xBF58476D1CE4E5B9;
+/// Each edge from u to v adds g(u) h(v) - g(v) h(u), for two hashes g and h. Its reverse cancels
+/// that.
+uint64_t hashOfEdges(const Triangle& triangle) {
+  const auto g = [&](int corner) {
+    const uint64_t bits = (triangle.vertices[corner] + uint64_t{1}) * 0x9E3779B97F4A7C15;
+    return (bits ^ bits >> 29) * 0xBF58476D1CE4E5B9;
+  };
+  const auto h = [&](int corner) { return std::rotl(g(corner), 32); };
+  return g(0) * (h(1) - h(2)) + g(1) * (h(2) - h(0)) + g(2) * (h(0) - h(1));
 }
 
 uint64_t stepsOf(double voxels) {
@@ -61,7 +68,7 @@ double farthestCoordinateM(const Mesh& mesh) {
   return std::ranges::max(farthest_m);
 }
 
-void MeshMeter::addTriangle(Double3 a, Double3 b, Double3 c, Totals& totals) const {
+inline void MeshMeter::addTriangle(Double3 a, Double3 b, Double3 c, Totals& totals) const {
   const Double3 facing = cross(b - a, c - a) * (voxels_per_unit_ * voxels_per_unit_);
   totals.area_steps += stepsOf(length(facing));
   totals.volume_steps += stepsOf(dot(facing, a - origin_.value_or(a)) * voxels_per_unit_);
@@ -78,8 +85,7 @@ void MeshMeter::add(const Mesh& part) {
     const auto corner = [&](uint32_t vertex) { return part.vertices[vertex - first].position_m; };
     for (const Triangle& triangle : shareOf(part.triangles, share)) {
       const auto [a, b, c] = triangle.vertices;
-      found.edge_balance += hashOfEdge(a, b) + hashOfEdge(b, c) + hashOfEdge(c, a);
-      found.edge_balance -= hashOfEdge(b, a) + hashOfEdge(c, b) + hashOfEdge(a, c);
+      found.edge_balance += hashOfEdges(triangle);
       if (std::max({a, b, c}) < first_vertex_) {
         addTriangle(corner(a), corner(b), corner(c), found);
       } else {

@@ -1,6 +1,8 @@
 #include "volume/mesh/mesh_window.h"
 
 #include "base/parallel.h"
+#include "volume/blocks/key_index.h"
+#include "volume/mesh/block_mesher.h"
 #include "volume/mesh/slice_signs.h"
 
 namespace tsdf {
@@ -8,13 +10,11 @@ namespace {
 
 constexpr CubeCases kCubeCases = makeCubeCases();
 
-template <typename Step>
-void forEachSlice(size_t first_block, size_t end_block, const Step& step) {
-  parallelRanges(end_block - first_block, 32, [&](size_t begin, size_t end) {
-    const auto last = static_cast<int>((first_block + end) * kBlockSide);
-    for (auto slice = static_cast<int>((first_block + begin) * kBlockSide); slice < last; ++slice) {
-      step(slice);
-    }
+/// Calls `work(begin, end)` on pieces of the blocks [first, end), on all threads.
+template <typename Work>
+void inPieces(size_t first, size_t end, const Work& work) {
+  parallelRanges(end - first, 64, [&](size_t from, size_t to) {
+    work(static_cast<int>(first + from), static_cast<int>(first + to));
   });
 }
 
@@ -32,11 +32,13 @@ MeshWindow::MeshWindow(std::span<const BlockView> blocks, size_t first, size_t e
              rule,          neighbors_.data(), signs_.data(),
              cubes_.data(), edges_.data(),     counts_.data()} {
   parallelFor(blocks.size(), 64, [&](size_t block) {
+    // The search for neighbours hides the wait for the voxels.
+    for (int i = 0; i < kBlockVoxels; i += kBlockSide) prefetchLine(blocks[block].voxels + i);
     if (block < end) steps_.findNeighbors(static_cast<int>(block));
     findBlockSigns(blocks[block].voxels, rule.min_weight, &signs_[block * kBlockSide]);
   });
-  forEachSlice(0, end, [&](int slice) { steps_.findCubes(slice); });
-  forEachSlice(first, end, [&](int slice) { steps_.findEdges(slice); });
+  inPieces(0, end, [&](int from, int to) { findCubesOfBlocks(steps_, from, to); });
+  inPieces(first, end, [&](int from, int to) { findEdgesOfBlocks(steps_, from, to); });
 }
 
 uint64_t MeshWindow::number(size_t begin, size_t end, uint64_t first_vertex) {
@@ -77,10 +79,10 @@ void MeshWindow::write(size_t begin, size_t end, size_t part_bytes, const MeshTa
 Mesh MeshWindow::make(size_t begin, size_t end, const MeshPart& sizes) const {
   Mesh mesh{Array<Vertex>(sizes.vertices), Array<Triangle>(sizes.triangles)};
   const SliceCounts start = counts_[begin * kBlockSide];
-  forEachSlice(begin, end, [&](int slice) {
-    const SliceCounts at = counts_[slice];
-    steps_.writeVertices(slice, mesh.vertices.data() + (at.vertices - start.vertices));
-    steps_.writeTriangles(slice, mesh.triangles.data() + (at.triangles - start.triangles));
+  inPieces(begin, end, [&](int from, int to) {
+    const SliceCounts at = counts_[size_t{kBlockSide} * from];
+    writeMeshOfBlocks(steps_, from, to, mesh.vertices.data() + (at.vertices - start.vertices),
+                      mesh.triangles.data() + (at.triangles - start.triangles));
   });
   return mesh;
 }

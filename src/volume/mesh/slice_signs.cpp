@@ -3,32 +3,26 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "volume/mesh/slice_signs.cpp"
 #include <hwy/foreach_target.h>
-// This must come after foreach_target.h.
+// These must come after foreach_target.h.
 #include <hwy/highway.h>
+
+#include "base/mask_bits.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tsdf::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 void findSigns(const Voxel* voxels, uint32_t min_weight, SliceSigns* signs) {
   const hn::CappedTag<int64_t, 8> d;
-  const auto bits_of = [d](auto mask) HWY_ATTR {
-    uint8_t bits[8];
-    hn::StoreMaskBits(d, mask, bits);
-    return uint64_t{bits[0]};
-  };
   const auto weight_bits = hn::Set(d, weightOf(~Voxel{0}));
   const auto too_light = hn::Set(d, int64_t{min_weight} - 1);
-  for (int slice = 0; slice < kBlockSide; ++slice, voxels += kSliceVoxels) {
-    SliceSigns found{};
-#pragma GCC unroll 16
-    for (size_t bit = 0; bit < kSliceVoxels; bit += hn::Lanes(d)) {
-      const auto words = hn::LoadU(d, reinterpret_cast<const int64_t*>(voxels + bit));
-      found.observed |= bits_of(hn::Gt(hn::And(words, weight_bits), too_light)) << bit;
-      found.inside |= bits_of(hn::Lt(words, hn::Zero(d))) << bit;
-    }
-    signs[slice] = found;
-  }
+  const auto* words = reinterpret_cast<const int64_t*>(voxels);
+  const auto is_observed = [&](size_t i) HWY_ATTR {
+    return hn::Gt(hn::And(hn::LoadU(d, words + i), weight_bits), too_light);
+  };
+  const auto is_inside = [&](size_t i)
+                             HWY_ATTR { return hn::Lt(hn::LoadU(d, words + i), hn::Zero(d)); };
+  for (int slice = 0; slice < kBlockSide; ++slice, words += kSliceVoxels)
+    signs[slice] = {bitsWhere(d, is_observed), bitsWhere(d, is_inside)};
 }
 
 }  // namespace tsdf::HWY_NAMESPACE
