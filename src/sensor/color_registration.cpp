@@ -1,5 +1,6 @@
 #include "sensor/color_registration.h"
 
+#include <span>
 #include <tuple>
 #include <utility>
 
@@ -12,92 +13,135 @@
 HWY_BEFORE_NAMESPACE();
 namespace tsdf::HWY_NAMESPACE {
 
-/// The points of one row of a depth image, as the colour camera sees them.
-class RowOfPoints {
+/// Finds where the colour camera sees the points of a depth image, a row at a time.
+class RowProjector {
  public:
-  explicit RowOfPoints(const DepthFrame& frame)
-      : frame_(frame), ray_xs_(frame.width), raw_(frame.width), xs_(frame.width), ys_(frame.width) {
+  RowProjector(const DepthFrame& frame, const Pose& color_from_depth, const Camera& color_camera,
+               const Camera& coarse)
+      : frame_(frame),
+        color_from_depth_(color_from_depth),
+        to_color_(color_camera),
+        to_coarse_(coarse),
+        ray_xs_(frame.width) {
     for (int column = 0; column < frame.width; ++column)
       ray_xs_[column] = rayOf(frame.intrinsics, column, 0).x;
   }
 
-  /// Moves on to a row. Its depths in the colour camera go to `depths_m`, with 0 for no reading.
-  void place(int row, const Pose color_from_depth, double* HWY_RESTRICT depths_m) {
-    const DepthView view = readingsOf(frame_);
-    for (int column = 0; column < view.width; ++column)
-      raw_[column] = rawAt(view, row * view.width + column);
-    const double ray_y = rayOf(frame_.intrinsics, 0, row).y;
-    const double units_per_m = frame_.units_per_m;
-    double* HWY_RESTRICT xs = xs_.data();
-    double* HWY_RESTRICT ys = ys_.data();
-    for (int column = 0; column < view.width; ++column) {
-      const Double3 point_m =
-          color_from_depth * (Double3{ray_xs_[column], ray_y, 1} * (raw_[column] / units_per_m));
-      xs[column] = point_m.x / point_m.z;
-      ys[column] = point_m.y / point_m.z;
-      depths_m[column] = point_m.z;
-    }
-    for (int column = 0; column < view.width; ++column)
-      depths_m[column] = isReading(view, raw_[column]) ? depths_m[column] : 0;
+  /// Gives each point's depth in the colour camera, its pixel there, and its cell in the coarse
+  /// one. Those two are -1 for no reading, and for a point that is out of view.
+  void project(int row, double* depths_m, int32_t* pixels, int32_t* cells) const {
+    const auto in_image = [&](const auto* image) HWY_ATTR {
+      const auto* raw = image + ptrdiff_t{row} * frame_.width;
+      to_color_.bends() ? project<true>(raw, row, depths_m, pixels, cells)
+                        : project<false>(raw, row, depths_m, pixels, cells);
+    };
+    frame_.type == DepthType::kUint16 ? in_image(static_cast<const uint16_t*>(frame_.depth))
+                                      : in_image(static_cast<const float*>(frame_.depth));
   }
 
-  void project(const Projector projector, int32_t* HWY_RESTRICT pixels) const {
-    const size_t count = xs_.size();
-    if (projector.bends()) {
-      for (size_t i = 0; i < count; ++i) pixels[i] = projector.pixelOf({xs_[i], ys_[i], 1});
-    } else {
-      for (size_t i = 0; i < count; ++i) pixels[i] = projector.pixelAt(xs_[i], ys_[i]);
+ private:
+  /// With no lens the compiler vectorises this loop, and all else hides behind its divisions.
+  template <bool kBends, typename Pixel>
+  HWY_NOINLINE HWY_FLATTEN void project(const Pixel* HWY_RESTRICT stored, int row,
+                                        double* HWY_RESTRICT depths_m, int32_t* HWY_RESTRICT pixels,
+                                        int32_t* HWY_RESTRICT cells) const {
+    const DepthView view = readingsOf(frame_);
+    const float min_raw = view.min_raw;
+    const float max_raw = view.max_raw;
+    const int width = view.width;
+    const Pose color_from_depth = color_from_depth_;
+    const Projector to_color = to_color_;
+    const Projector to_coarse = to_coarse_;
+    const double* ray_xs = ray_xs_.data();
+    const double ray_y = rayOf(frame_.intrinsics, 0, row).y;
+    const double units_per_m = frame_.units_per_m;
+    const bool stands_apart = !(color_from_depth.translation_m == Double3{});
+    for (int i = 0; i < width; ++i) {
+      const float raw = stored[i];
+      const Double3 point_m =
+          color_from_depth * (Double3{ray_xs[i], ray_y, 1} * (raw / units_per_m));
+      const Double3 ray{point_m.x / point_m.z, point_m.y / point_m.z, 1};
+      const int32_t counts =
+          int32_t{raw >= min_raw} & int32_t{raw <= max_raw} & int32_t{point_m.z > 0};
+      depths_m[i] = point_m.z;
+      if constexpr (kBends) {
+        pixels[i] = counts != 0 ? to_color.pixelOf(ray) : -1;
+        cells[i] = counts != 0 && stands_apart ? to_coarse.pixelOf(ray) : -1;
+      } else {
+        pixels[i] = to_color.pixelAt(ray.x, ray.y) | (counts - 1);
+        cells[i] = to_coarse.pixelAt(ray.x, ray.y) | (counts - 1);
+      }
+    }
+  }
+
+  const DepthFrame& frame_;
+  Pose color_from_depth_;
+  Projector to_color_;
+  Projector to_coarse_;
+  std::vector<double> ray_xs_;
+};
+
+/// The least depth of the points in each cell.
+class NearestDepths {
+ public:
+  void reset(size_t cells) { depths_m_.assign(1 + cells, kFarM); }
+
+  /// A point with the cell -1 counts for nothing.
+  void add(std::span<const int32_t> cells, const double* depths_m) {
+    double* const nearest_m = depths_m_.data() + 1;
+    // Neighbours share a cell and would wait for each other, so the points are taken out of order.
+    constexpr size_t kStep = 4;
+    for (size_t first = 0; first < kStep; ++first) {
+#pragma GCC unroll 4
+      for (size_t i = first; i < cells.size(); i += kStep)
+        nearest_m[cells[i]] = lesser(nearest_m[cells[i]], depths_m[i]);
+    }
+    nearest_m[-1] = kFarM;
+  }
+
+  /// Takes the colours from the points that lie well behind the nearest of their cell.
+  void hide(std::span<const int32_t> cells, const double* depths_m,
+            Rgba* HWY_RESTRICT colors) const {
+    const double* const nearest_m = depths_m_.data() + 1;
+    for (size_t i = 0; i < cells.size(); ++i) {
+      if (depths_m[i] > 1.1 * nearest_m[cells[i]]) colors[i] = 0;
     }
   }
 
  private:
-  const DepthFrame& frame_;
-  std::vector<double> ray_xs_;
-  std::vector<float> raw_;
-  std::vector<double> xs_;
-  std::vector<double> ys_;
+  static constexpr double kFarM = 1e300;
+  std::vector<double> depths_m_;
 };
 
-/// The compiler vectorises the loops itself, once for each instruction set.
 HWY_FLATTEN void takeColors(const DepthFrame& frame, const Camera& coarse, const Rgba* stored,
                             const Camera& color_camera, const Pose& color_from_depth,
                             Rgba* colors) {
   // The memory is kept for the thread's next frame: fresh pages cost as much as the work.
   thread_local std::vector<double> kept_depths_m;
   thread_local std::vector<int32_t> kept_cells;
-  thread_local std::vector<double> kept_nearest_m;
+  thread_local NearestDepths nearest;
   const bool stands_apart = !(color_from_depth.translation_m == Double3{});
   kept_depths_m.resize(frame.pixels());
   kept_cells.resize(frame.pixels());
-  // The first entry takes the points that fall in no cell.
-  kept_nearest_m.assign(stands_apart ? size_t{1} + coarse.width * coarse.height : 1, 1e300);
-  double* const nearest_m = kept_nearest_m.data() + 1;
+  if (stands_apart) nearest.reset(static_cast<size_t>(coarse.width) * coarse.height);
 
-  const Projector to_color(color_camera);
-  const Projector to_coarse(coarse);
-  RowOfPoints points(frame);
+  const RowProjector projector(frame, color_from_depth, color_camera, coarse);
   std::vector<int32_t> sources(frame.width);
   for (int row = 0; row < frame.height; ++row) {
     const size_t start = static_cast<size_t>(row) * frame.width;
-    double* depths_m = &kept_depths_m[start];
-    points.place(row, color_from_depth, depths_m);
-    points.project(to_color, sources.data());
-    for (size_t i = 0; i < sources.size(); ++i)
-      colors[start + i] = depths_m[i] > 0 && sources[i] >= 0 ? stored[sources[i]] : 0;
-    if (!stands_apart) continue;
-    int32_t* cells = &kept_cells[start];
-    points.project(to_coarse, cells);
-    for (size_t i = 0; i < sources.size(); ++i) {
-      if (depths_m[i] > 0) nearest_m[cells[i]] = std::min(nearest_m[cells[i]], depths_m[i]);
+    const std::span cells(&kept_cells[start], frame.width);
+    projector.project(row, &kept_depths_m[start], sources.data(), cells.data());
+    if (stands_apart) nearest.add(cells, &kept_depths_m[start]);
+    // A mask stands in for a branch, which the holes in a depth image would mislead. `volatile`
+    // keeps the compiler from packing the loads into vectors, which is slower.
+    volatile Rgba* out = colors + start;
+#pragma GCC unroll 4
+    for (const int32_t source : sources) {
+      const int32_t is_seen = ~(source >> 31);
+      *out++ = stored[source & is_seen] & is_seen;
     }
   }
-  if (!stands_apart) return;
-  nearest_m[-1] = 1e300;
-  const std::span<const double> depths_m = kept_depths_m;
-  const int32_t* cells = kept_cells.data();
-  for (size_t i = 0; i < depths_m.size(); ++i) {
-    if (depths_m[i] > 1.1 * nearest_m[cells[i]]) colors[i] = 0;
-  }
+  if (stands_apart) nearest.hide(kept_cells, kept_depths_m.data(), colors);
 }
 
 }  // namespace tsdf::HWY_NAMESPACE
