@@ -64,14 +64,23 @@ CoarseView CoarseView::of(const LoadedFrame& loaded) {
     return view;
   }
   const DepthView readings = readingsOf(frame);
-  for (int cell = 0; cell < grid.cells(); ++cell) {
-    const int column = (2 * (cell % grid.columns()) + 1) * frame.width / (2 * grid.columns());
-    const int row = (2 * (cell / grid.columns()) + 1) * frame.height / (2 * grid.rows());
-    const float raw = rawAt(readings, row * frame.width + column);
-    const double depth_m = raw / frame.units_per_m;
-    // A greater depth is a marker for the sky, whose square no float holds.
-    if (isReading(readings, raw) && depth_m < 1e9)
-      view.points_m[cell] = (rayOf(frame.intrinsics, column, row) * depth_m).as<float>();
+  std::vector<std::pair<int, double>> columns_and_rays;
+  for (int i = 0; i < grid.columns(); ++i) {
+    const int column = (2 * i + 1) * frame.width / (2 * grid.columns());
+    columns_and_rays.emplace_back(column, rayOf(frame.intrinsics, column, 0).x);
+  }
+  Float3* point_m = view.points_m.data();
+  for (int i = 0; i < grid.rows(); ++i) {
+    const int row = (2 * i + 1) * frame.height / (2 * grid.rows());
+    const double ray_y = rayOf(frame.intrinsics, 0, row).y;
+    for (const auto& [column, ray_x] : columns_and_rays) {
+      const float raw = rawAt(readings, row * frame.width + column);
+      const double depth_m = raw / frame.units_per_m;
+      // A greater depth is a marker for the sky, whose square no float holds.
+      if (isReading(readings, raw) && depth_m < 1e9)
+        *point_m = (Double3{ray_x, ray_y, 1} * depth_m).as<float>();
+      ++point_m;
+    }
   }
   return view;
 }

@@ -1,13 +1,21 @@
 #include "sensor/steady_view.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "base/parallel.h"
 #include "base/percentile.h"
 
 namespace tsdf {
 namespace {
 
 using Cell = SteadyView::Cell;
+
+/// For a few values this is several times as fast as a sort, since it has no branch to mispredict.
+void insertInOrder(double value, std::vector<double>& rising) {
+  for (double& held : rising) value = std::max(std::exchange(held, std::min(held, value)), value);
+  rising.push_back(value);
+}
 
 /// `depths_m` are a cell's readings in so many views, in rising order.
 Cell kindOf(const ViewGrid& grid, std::span<const double> depths_m, size_t views) {
@@ -36,19 +44,22 @@ double SteadyView::toleranceM(const ViewGrid& grid, double depth_m) {
 }
 
 SteadyView::SteadyView(std::span<const CoarseView> views)
-    : usual{views[0].grid, std::vector<Float3>(views[0].grid.cells()), {}} {
-  std::vector<double> depths_m;
-  for (int cell = 0; cell < usual.grid.cells(); ++cell) {
-    depths_m.clear();
-    for (const CoarseView& view : views) {
-      if (const double depth_m = view.depthM(cell); depth_m > 0) depths_m.push_back(depth_m);
+    : usual{views[0].grid, std::vector<Float3>(views[0].grid.cells()), {}},
+      cells(usual.grid.cells()) {
+  parallelRanges(cells.size(), 512, [&](size_t first, size_t end) {
+    std::vector<double> depths_m;
+    for (auto cell = static_cast<int>(first); std::cmp_less(cell, end); ++cell) {
+      depths_m.clear();
+      for (const CoarseView& view : views) {
+        if (const double depth_m = view.depthM(cell); depth_m > 0) insertInOrder(depth_m, depths_m);
+      }
+      cells[cell] = kindOf(usual.grid, depths_m, views.size());
+      if (cells[cell] == Cell::kEmpty) continue;
+      const auto depth_of = [cell](const CoarseView& view) { return view.depthM(cell); };
+      usual.points_m[cell] =
+          std::ranges::find(views, depths_m[depths_m.size() / 4], depth_of)->points_m[cell];
     }
-    std::ranges::sort(depths_m);
-    if (cells.emplace_back(kindOf(usual.grid, depths_m, views.size())) == Cell::kEmpty) continue;
-    const auto depth_of = [cell](const CoarseView& view) { return view.depthM(cell); };
-    usual.points_m[cell] =
-        std::ranges::find(views, depths_m[depths_m.size() / 4], depth_of)->points_m[cell];
-  }
+  });
 }
 
 int SteadyView::count(Cell kind) const { return static_cast<int>(std::ranges::count(cells, kind)); }

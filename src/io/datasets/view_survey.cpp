@@ -77,7 +77,8 @@ bool hasSteadyPatch(const SteadyView& view) {
 bool areAlike(const CoarseView& a, const CoarseView& b) {
   int shared = 0;
   int differing = 0;
-  for (int cell = 0; cell < a.grid.cells(); ++cell) {
+  const int cells = a.grid.cells();
+  for (int cell = 0; cell < cells && differing < SurveySizes::kLeastDifference * cells; ++cell) {
     const double depth_m = a.depthM(cell);
     if (depth_m == 0 || b.depthM(cell) == 0) continue;
     ++shared;
@@ -156,7 +157,7 @@ ViewSurvey surveyView(const Dataset& dataset, double min_m) {
   sample.read(rest);
 
   ViewSurvey survey;
-  if (!dataset.scans)
+  if (!dataset.scans && dataset.options.track)
     survey.change_in_still_view_m = findChangeInStillView(SteadyView(sample.views));
   sample = withoutRepeats(sample);
   if (sample.views.size() < SurveySizes::kLeastViews) return survey;

@@ -13,7 +13,7 @@ std::vector<std::optional<CoarseView>> readCoarseViews(std::span<const FrameJob>
 /// What stays in a sensor's view all through a recording.
 struct ViewSurvey {
   std::optional<FixedParts> fixed_parts;
-  /// As findChangeInStillView().
+  /// As findChangeInStillView(), for a camera that is to be tracked.
   std::optional<Double3> change_in_still_view_m;
 };
 
