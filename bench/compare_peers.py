@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
 
@@ -34,6 +34,8 @@ class Case:
     scoring: list[object]  # The options of `tsdf_fuse evaluate`.
     scores: tuple[str, str]
     held_out: bool = False
+    # Further options of ours, by what their row adds to the name. All rows share the peer's runs.
+    variants: dict[str, list[str]] = field(default_factory=lambda: {"": []})
 
 
 def run(*command: object) -> tuple[Figures, float, float]:
@@ -85,8 +87,10 @@ def cases(data: Path, street: Path) -> list[Case]:
             held_out=folder != street,
         )
 
+    depth = kitchen("kitchen 1 cm", "0.01", False)
+    depth.variants[", constant weights"] = ["--weighting", "constant"]
     return [
-        kitchen("kitchen 1 cm", "0.01", False),
+        depth,
         kitchen("kitchen 1 cm, colour", "0.01", True),
         kitchen("kitchen 2 cm", "0.02", False),
         kitchen("kitchen 5 cm", "0.05", False),
@@ -101,52 +105,69 @@ def merit(scores: Figures) -> float:
     return scores.get("within") or 2 / (1 / scores["precision"] + 1 / scores["recall"])
 
 
-def measure(case: Case, args: argparse.Namespace, mesh: Path) -> dict[str, Figures]:
-    ours = [
-        case.dataset,
-        *case.options,
-        "--weighting",
-        "constant",
-        "--backend",
-        args.backend,
-        "--json",
-    ]
-    fuse = [args.build / "tsdf_fuse", *ours, "-o", mesh]
+def measure(case: Case, args: argparse.Namespace, scratch: Path) -> dict[str, dict[str, Figures]]:
+    """Returns a result for each of the case's variants."""
     python = sys.executable if case.peer == "Open3D" else args.vdbfusion_python
-    peer = [python, BENCH / f"run_{case.peer.lower()}.py", case.dataset, mesh]
-    our_runs: list[Figures] = []
-    peer_runs: list[tuple[Figures, list[str]]] = []
-    settings = case.peer_settings
-    for _ in range(args.rounds):
-        stages, _, _ = run(args.build / "tsdf_bench", *ours, "--repeats", 3)
-        _, total_s, peak_mb = run(*fuse)
-        our_runs.append(stages | {"total_s": total_s, "peak_mb": peak_mb})
-        for setting in settings:
-            stages, _, peak_mb = run(*peer, *setting)
-            peer_runs.append((stages | {"peak_mb": peak_mb}, setting))
-        settings = [min(peer_runs, key=lambda item: item[0]["integrate_ms_per_frame"])[1]]
+    script = BENCH / f"run_{case.peer.lower()}.py"
 
-    def score(*command: object) -> Figures:
-        run(*command)
-        report, _, _ = run(args.build / "tsdf_fuse", "evaluate", mesh, *case.scoring, "--json")
+    def mesh_of(words: list[str]) -> Path:
+        return scratch / f"mesh{''.join(words)}.ply"
+
+    def ours(words: list[str]) -> list[object]:
+        return [case.dataset, *case.options, *words, "--backend", args.backend, "--json"]
+
+    # Replacing a file makes the system write the new one out at once, so the old one goes first.
+    def run_ours(words: list[str], *more: object) -> Figures:
+        mesh_of(words).unlink(missing_ok=True)
+        _, total_s, peak_mb = run(
+            args.build / "tsdf_fuse", *ours(words), "-o", mesh_of(words), *more
+        )
+        return {"total_s": total_s, "peak_mb": peak_mb}
+
+    def run_peer(words: list[str], *more: object) -> Figures:
+        mesh_of(words).unlink(missing_ok=True)
+        stages, _, peak_mb = run(python, script, case.dataset, mesh_of(words), *words, *more)
+        return stages | {"peak_mb": peak_mb}
+
+    def score(words: list[str]) -> Figures:
+        report, _, _ = run(
+            args.build / "tsdf_fuse", "evaluate", mesh_of(words), *case.scoring, "--json"
+        )
         scores = cast(Figures, report.get("held_out", report))
         return {name: scores[name] for name in case.scores}
 
-    our_score = score(*fuse, *(["--frames", "::2"] if case.held_out else []))
+    our_runs: dict[str, list[Figures]] = {name: [] for name in case.variants}
+    peer_runs: list[tuple[Figures, list[str]]] = []
+    settings = case.peer_settings
+    for _ in range(args.rounds):
+        for name, words in case.variants.items():
+            stages, _, _ = run(args.build / "tsdf_bench", *ours(words), "--repeats", 1)
+            our_runs[name].append(stages | run_ours(words))
+        peer_runs += [(run_peer(words), words) for words in settings]
+        settings = [min(peer_runs, key=lambda item: item[0]["integrate_ms_per_frame"])[1]]
+
     # The peer's fastest setting is not its most accurate; it gets the best of each.
-    peer_scores = [
-        score(*peer, *setting, *(["--step", 2] if case.held_out else []))
-        for setting in case.peer_settings[-2:]
-    ]
-    return {
-        "ours": {key: min(figures[key] for figures in our_runs) for key in FIGURES},
+    scored = case.peer_settings[-2:]
+    if case.held_out:
+        for words in case.variants.values():
+            run_ours(words, "--frames", "::2")
+        for words in scored:
+            run_peer(words, "--step", 2)
+    peer = {
         "peer": {key: min(figures[key] for figures, _ in peer_runs) for key in FIGURES},
-        "our_score": our_score,
-        "peer_score": max(peer_scores, key=merit),
+        "peer_score": max(map(score, scored), key=merit),
+    }
+    return {
+        case.name + name: peer
+        | {
+            "ours": {key: min(figures[key] for figures in our_runs[name]) for key in FIGURES},
+            "our_score": score(words),
+        }
+        for name, words in case.variants.items()
     }
 
 
-def table_row(case: Case, result: dict[str, Figures]) -> str:
+def table_row(name: str, case: Case, result: dict[str, Figures]) -> str:
     ours, peer = result["ours"], result["peer"]
     cells = [
         f"{ours[key]:.3g} / {peer[key]:.4g} = **{peer[key] / ours[key]:.1f}x**"
@@ -157,7 +178,7 @@ def table_row(case: Case, result: dict[str, Figures]) -> str:
     cells.append(
         ", ".join(f"{key} {value:.4f} / {result['peer_score'][key]:.4f}" for key, value in scores)
     )
-    return f"| {case.name} | {case.peer} | {' | '.join(cells)} |"
+    return f"| {name} | {case.peer} | {' | '.join(cells)} |"
 
 
 def plot(results: dict[str, dict[str, Figures]], path: Path) -> None:
@@ -179,7 +200,9 @@ def main() -> None:
     parser.add_argument("--vdbfusion-python", default=sys.executable, help="a Python that has it")
     parser.add_argument("--backend", default="cpu")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--only", default="", help="run the cases whose names hold this")
+    parser.add_argument(
+        "--only", nargs="+", default=[""], help="run the cases whose names hold one of these"
+    )
     parser.add_argument("--plot", type=Path)
     args = parser.parse_args()
 
@@ -189,10 +212,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         run(args.build / "tsdf_fuse", "demo", scratch, "--scene", "street", "--json")
         for case in cases(args.data, Path(scratch) / "street"):
-            if args.only in case.name:
-                result = measure(case, args, Path(scratch) / "mesh.ply")
-                results[f"{case.name} ({case.peer})"] = result
-                print(table_row(case, result), flush=True)
+            if not any(part in case.name for part in args.only):
+                continue
+            for name, result in measure(case, args, Path(scratch)).items():
+                results[f"{name} ({case.peer})"] = result
+                print(table_row(name, case, result), flush=True)
     if args.plot:
         plot(results, args.plot)
 
