@@ -40,12 +40,9 @@ class TileSearch {
                          std::max(length(view.ray_du), length(view.ray_dv))) {}
 
   void searchBand(int top) {
+    if (seesFreeSpace(view_)) return searchFreeSpace(top);
     for (int left = 0; left < view_.width; left += kSearchBandRows) {
       prefetchNextBand(left, top);
-      if (seesFreeSpace(view_)) {
-        searchFreeSpace(left, top);
-        continue;
-      }
       for (int leaf = 0; leaf < kLeaves * kLeaves; ++leaf) {
         const int leaf_left = left + leaf % kLeaves * kLeafSide;
         const int leaf_top = top + leaf / kLeaves * kLeafSide;
@@ -153,20 +150,47 @@ class TileSearch {
     return left + kLeafSide <= view_.width && top + kLeafSide <= view_.height;
   }
 
-  void searchFreeSpace(int left, int top) {
+  /// The slabs of each of a band's tiles that has a reading.
+  [[nodiscard]] std::vector<FreeSlabs> freeSlabsOf(int top) const {
     static_assert(FreeSlabs::kTileSide == kSearchBandRows);
     // The difference wraps around for a pixel beyond the range, as in rangeWithin().
-    Code below_high = kLastCode;
-    const int width = std::min(kSearchBandRows, view_.width - left);
+    const Range limits = readings_;
+    std::vector<Code> below_high(view_.width, kLastCode);
     for (int row = top; row < std::min(top + kSearchBandRows, view_.height); ++row) {
-      for (const Code code :
-           std::span(image_ + static_cast<size_t>(row) * view_.width + left, width))
-        below_high = std::min(below_high, static_cast<Code>(readings_.high - code));
+      std::transform(
+          below_high.begin(), below_high.end(), image_ + static_cast<size_t>(row) * view_.width,
+          below_high.begin(),
+          [limits](Code least, Code code) { return lesser<Code>(least, limits.high - code); });
     }
-    if (readings_.low > readings_.high || below_high > readings_.high - readings_.low) return;
-    const auto farthest = static_cast<Code>(readings_.high - below_high);
-    const FreeSlabs slabs(view_, left, top, rawOf(farthest) * samples_per_raw_);
-    for (int slab = 0; slab < slabs.count(); ++slab) collect(slabs[slab]);
+    std::vector<FreeSlabs> tiles;
+    for (int left = 0; left < view_.width && limits.low <= limits.high; left += kSearchBandRows) {
+      const Code least = std::ranges::min(
+          std::span(below_high).subspan(left, std::min(kSearchBandRows, view_.width - left)));
+      if (least <= limits.high - limits.low)
+        tiles.emplace_back(view_, left, top, rawOf(limits.high - least) * samples_per_raw_);
+    }
+    return tiles;
+  }
+
+  /// Near the camera a block is many tiles wide, so slabs side by side are searched as one.
+  void searchFreeSpace(int top) {
+    std::vector<FreeSlabs> tiles = freeSlabsOf(top);
+    for (int slab = 0; !tiles.empty(); ++slab) {
+      DepthTile joined = tiles.front()[slab];
+      for (const FreeSlabs& tile : std::span(tiles).subspan(1)) {
+        const DepthTile next = tile[slab];
+        const float farthest = std::max(joined.farthest, next.farthest);
+        const auto width = static_cast<float>(next.right - joined.left);
+        if (next.left == joined.right && width * farthest <= widest_tile_raw_ * samples_per_raw_) {
+          joined.right = next.right;
+          joined.farthest = farthest;
+        } else {
+          collect(std::exchange(joined, next));
+        }
+      }
+      collect(joined);
+      std::erase_if(tiles, [&](const FreeSlabs& tile) { return tile.count() <= slab + 1; });
+    }
   }
 
   template <int kSideLeaves>

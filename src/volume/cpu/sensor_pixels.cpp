@@ -24,9 +24,10 @@ template <typename Pixel>
 void convertRow(const DepthView& view, int row, float* HWY_RESTRICT depths) {
   const Pixel* stored = static_cast<const Pixel*>(view.depth) + ptrdiff_t{row} * view.width;
   for (int x = 0; x < view.width; ++x) depths[x] = depthInSamples(view, stored[x]);
-  // The next row is on its way while this one is packed.
-  for (int x = 0; x < view.width && row + 1 < view.height; x += 64 / sizeof(Pixel))
-    prefetchLine(stored + view.width + x);
+  // A later row is on its way while this one is packed.
+  constexpr int kRowsAhead = 8;
+  for (int x = 0; x < view.width && row + kRowsAhead < view.height; x += 64 / sizeof(Pixel))
+    prefetchLine(stored + ptrdiff_t{kRowsAhead} * view.width + x);
 }
 
 /// The compiler vectorises the shared rule itself, once for each instruction set. `means` and
