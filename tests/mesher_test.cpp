@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/parallel.h"
 #include "support/mesh_facts.h"
 #include "support/scenes.h"
 #include "support/testing.h"
@@ -143,6 +144,18 @@ TEST_P(LargeVolume, HasTheMeshAndTheDigestOfItsBlocks) {
                                  std::as_bytes(std::span(on_host.vertices))));
   EXPECT_TRUE(std::ranges::equal(std::as_bytes(std::span(mesh.triangles)),
                                  std::as_bytes(std::span(on_host.triangles))));
+}
+
+TEST(Mesher, ComponentsDoNotDependOnTheThreads) {
+  Mesh mesh = extractMesh(*streamOf(noiseInFreeSpace(2, {90, 60, 60}, 10)), {0.1, 1});
+  ASSERT_GT(mesh.triangles.size(), 200000U);
+  std::vector<uint32_t> expected;
+  withThreads(1, [&] { expected = componentSizeByVertex(mesh); });
+  EXPECT_GT(std::set(expected.begin(), expected.end()).size(), 10U);
+  for (const bool is_reversed : {false, true}) {
+    if (is_reversed) std::ranges::reverse(mesh.triangles);
+    withThreads(5, [&] { EXPECT_TRUE(componentSizeByVertex(mesh) == expected) << is_reversed; });
+  }
 }
 
 TEST(Mesher, AnEmptyStreamGivesAnEmptyMesh) {
