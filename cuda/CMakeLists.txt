@@ -23,11 +23,11 @@ add_library(tsdf_cuda STATIC
   runtime.cu
   scan_fusion.cu
   scan_normals.cu
+  scratch.cu
   staging.cu
   surface_finder.cu
   surfels.cu
-  thin_things.cu
-  zeroing.cu)
+  thin_things.cu)
 add_library(tsdf::cuda ALIAS tsdf_cuda)
 
 tsdf_configure_target(tsdf_cuda)

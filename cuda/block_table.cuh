@@ -109,17 +109,20 @@ struct BlockTable {
   }
 
   [[nodiscard]] __host__ __device__ bool fits(const Counters& batch) const {
-    return batch.table_full == 0 && batch.wanted_blocks <= free_blocks;
+    // With `&&`, a kernel would wait for one load and then for the other.
+    return (batch.table_full == 0) & (batch.wanted_blocks <= free_blocks);
   }
 
   /// Gives a marked slot zeroed memory if it has none. One thread calls it for a slot.
   __device__ uint32_t blockOf(Slot& slot) const {
+    uint32_t block = slot.block_plus_1 - 1;
     if (slot.block_plus_1 == 0) {
-      slot.block_plus_1 = atomicAdd(&counters->blocks, 1) + 1;
-      block_keys[slot.block_plus_1 - 1] = slot.key;
+      block = atomicAdd(&counters->blocks, 1);
+      block_keys[block] = slot.key;
+      slot.block_plus_1 = block + 1;
     }
-    block_batches[slot.block_plus_1 - 1] = batch;
-    return slot.block_plus_1 - 1;
+    block_batches[block] = batch;
+    return block;
   }
 };
 

@@ -1,44 +1,11 @@
 #include "cuda/bridges.cuh"
 
-#include "cuda/team.cuh"
+#include <algorithm>
 
 namespace tsdf::cuda {
-
-/// The rows that a scan's regions reach. All zero stands for none, so the first counts from the
-/// end.
-struct BridgeFinder::RowSpan {
-  int first_from_end;
-  int end;
-
-  [[nodiscard]] __device__ bool holds(int row) const {
-    return row >= kImageRows - first_from_end && row < end;
-  }
-};
-
 namespace {
 
-/// What only the steps below need of the images.
-struct Images : RangeImages {
-  BridgeFinder::RowSpan* spans;
-  /// One more than the number of the surfel in each pixel, so that 0 is kNoSurfel.
-  uint32_t* shown_plus_1;
-  PixelWay* ways_in_column;
-
-  [[nodiscard]] __device__ SurfelImage shownPlus1Of(size_t scan) const {
-    return {shown_plus_1 + scan * kImagePixels, 0, kImageRows};
-  }
-};
-
-struct Pixel {
-  __device__ explicit Pixel(size_t index)
-      : scan(static_cast<uint32_t>(index) / kImagePixels),
-        column(static_cast<int>(index % kImageColumns)),
-        row(static_cast<int>(static_cast<uint32_t>(index) % kImagePixels / kImageColumns)) {}
-
-  size_t scan;
-  int column;
-  int row;
-};
+using Images = BridgeFinder::Images;
 
 struct TakePixel {
   Images images;
@@ -48,102 +15,123 @@ struct TakePixel {
     if (!view.bridges) return;
     const Bearing bearing = images.bearings[number] = bearingOf(view, item.surfel);
     if (!bearing.isInImage()) return;
+    uint8_t& is_shown = images.shown_in_row[item.scan * kImageRows + bearing.pixelRow()];
+    if (is_shown == 0) is_shown = 1;
     const SurfelImage shown = images.shownPlus1Of(item.scan);
     uint32_t* pixel = shown.pixels + shown.indexOf(bearing.pixelColumn(), bearing.pixelRow());
     for (uint32_t held = 0;;) {
       const uint32_t found = atomicCAS(pixel, held, number + 1);
       // The rival's bearing may not have been stored yet.
-      if (found == held || !takesPixel(bearing, bearingOf(view, surfels[found - 1].surfel))) break;
+      if (found == held || !takesPixel(bearing, bearingOf(view, surfels[found - 1].surfel))) return;
       held = found;
     }
-    // Few surfels widen the span, and a load is far cheaper than an atomic.
-    BridgeFinder::RowSpan& span = images.spans[item.scan];
-    const int first_from_end = kImageRows - (bearing.pixelRow() - kRegionReach);
-    const int end = bearing.pixelRow() + kRegionReach + 1;
-    if (first_from_end > span.first_from_end) atomicMax(&span.first_from_end, first_from_end);
-    if (end > span.end) atomicMax(&span.end, end);
   }
 };
 
-struct SearchColumn {
-  Images images;
+/// In the kernels below, thread block (x, y) takes row x of scan y.
+struct ImageRow {
+  int row = static_cast<int>(blockIdx.x);
+  size_t scan = blockIdx.y;
 
-  __device__ void operator()(size_t index) const {
-    const Pixel pixel(index);
-    if (!images.spans[pixel.scan].holds(pixel.row)) return;
+  /// Whether any surfel's region reaches the row. All threads must call this.
+  [[nodiscard]] __device__ bool isReached(const Images& images) const {
+    const int near = row - kRegionReach + static_cast<int>(threadIdx.x);
+    const bool is_near = near >= 0 && near < kImageRows && near <= row + kRegionReach;
+    return __syncthreads_or(is_near && images.shown_in_row[scan * kImageRows + near] != 0) != 0;
+  }
+};
+
+/// Adds the sizes of all threads to a total. All threads must call this.
+__device__ void addSizes(TriangleSizes& total, const TriangleSizes& own) {
+  constexpr unsigned kWords = sizeof own / sizeof(uint64_t);
+  __shared__ int sums[kWords];
+  if (threadIdx.x < kWords) sums[threadIdx.x] = 0;
+  __syncthreads();
+  for (unsigned i = 0; i < kWords; ++i) atomicAdd(sums + i, static_cast<int>(own.of[i]));
+  __syncthreads();
+  if (threadIdx.x < kWords) atomicAdd(atomicWord(total.of + threadIdx.x), sums[threadIdx.x]);
+}
+
+/// A thread takes one pixel: it finds the nearest surfel, and measures the triangles that start
+/// there. Those need the next row too, so each row is searched twice.
+__global__ void __launch_bounds__(kImageColumns)
+    findNearest(const __grid_constant__ Images images) {
+  __shared__ PixelWay ways_in_column[2][kImageColumns];
+  __shared__ uint32_t nearest[2][kImageColumns];
+  awaitEarlierKernel();
+  const ImageRow own;
+  const auto column = static_cast<int>(threadIdx.x);
+  uint32_t& result = images.nearest[own.scan * kImagePixels + own.row * kImageColumns + column];
+  result = kNoSurfel;
+  if (!own.isReached(images)) return;
+
+  const SurfelImage shown = images.shownPlus1Of(own.scan);
+  PixelWay ways[] = {kNoWay, kNoWay};
+  for (int step = -kRegionReach; step <= kRegionReach + 1; ++step) {
+    const uint32_t number_plus_1 = shown.at(column, own.row + step);
+    if (number_plus_1 == 0 || number_plus_1 == kNoSurfel) continue;
+    if (step <= kRegionReach) ways[0] = lesser(ways[0], wayByRows(step));
+    if (step > -kRegionReach) ways[1] = lesser(ways[1], wayByRows(step - 1));
+  }
+  for (int down = 0; down < 2; ++down) ways_in_column[down][column] = ways[down];
+  __syncthreads();
+
+  for (int down = 0; down < 2; ++down) {
     PixelWay way = kNoWay;
     for (int step = -kRegionReach; step <= kRegionReach; ++step) {
-      const uint32_t shown = images.shownPlus1Of(pixel.scan).at(pixel.column, pixel.row + step);
-      if (shown != 0 && shown != kNoSurfel) way = lesser(way, wayByRows(step));
+      const PixelWay in_column = ways_in_column[down][(column + step) & (kImageColumns - 1)];
+      way = lesser(way, static_cast<PixelWay>(in_column + wayByColumns(step)));
     }
-    images.ways_in_column[index] = way;
+    const uint32_t number_plus_1 = shown.atEndOf(way, column, own.row + down);
+    nearest[down][column] = number_plus_1 != kNoSurfel ? number_plus_1 - 1 : kNoSurfel;
   }
-};
+  result = nearest[0][column];
+  if (own.row + 1 == kImageRows) return;
+  __syncthreads();
 
-struct SearchRow {
-  Images images;
-
-  __device__ void operator()(size_t index) const {
-    const Pixel pixel(index);
-    PixelWay way = kNoWay;
-    if (images.spans[pixel.scan].holds(pixel.row)) {
-      const PixelWay* row = images.ways_in_column + (index - pixel.column);
-      for (int step = -kRegionReach; step <= kRegionReach; ++step) {
-        const PixelWay in_column = row[(pixel.column + step) & (kImageColumns - 1)];
-        way = lesser(way, static_cast<PixelWay>(in_column + wayByColumns(step)));
-      }
-    }
-    const uint32_t shown = images.shownPlus1Of(pixel.scan).atEndOf(way, pixel.column, pixel.row);
-    images.nearest[index] = shown != kNoSurfel ? shown - 1 : kNoSurfel;
+  const RangeImage two_rows{images.bearings, {nearest[0], own.row, 2}, 0};
+  TriangleSizes sizes{};
+  for (int half = 0; half < 2; ++half) {
+    const SurfelTriangle triangle = two_rows.triangleAt(column, own.row, half);
+    if (triangle.exists()) addWords(sizes, two_rows.sizeOf(triangle));
   }
-};
+  addSizes(images.sizes[own.scan], sizes);
+}
 
-struct SumSizes {
-  Images images;
+constexpr int kBridgeColumns = 256;
 
-  __device__ void operator()(size_t index) const {
-    const Pixel pixel(index);
-    if (pixel.row + 1 == kImageRows || !images.spans[pixel.scan].holds(pixel.row)) return;
-    const RangeImage image = images.imageOf(pixel.scan);
-    TriangleSizes sizes{};
-    for (int half = 0; half < 2; ++half) {
-      const SurfelTriangle triangle = image.triangleAt(pixel.column, pixel.row, half);
-      if (triangle.exists()) addWords(sizes, image.sizeOf(triangle));
-    }
-    // A warp lies within one row, so all of its threads are here. Three add for them all.
-    const Warp warp;
-    int own_sum = 0;
-    for (int i = 0; i < 3; ++i) {
-      const int sum =
-          warp.valueOf(kWarpThreads - 1, warp.runningSum(static_cast<int>(sizes.of[i])));
-      if (warp.lane == i) own_sum = sum;
-    }
-    if (own_sum != 0) atomicAdd(atomicWord(images.sizes[pixel.scan].of + warp.lane), own_sum);
+/// A thread block takes one piece of a row. Most halves of a pixel's square are no triangle, so
+/// those that are get listed first.
+__global__ void __launch_bounds__(kBridgeColumns)
+    findBridges(const __grid_constant__ Images images) {
+  __shared__ uint16_t halves[2 * kBridgeColumns];
+  __shared__ unsigned count;
+  if (threadIdx.x == 0) count = 0;
+  awaitEarlierKernel();
+  const ImageRow own;
+  if (own.row + 1 == kImageRows || !own.isReached(images)) return;
+  const RangeImage image = images.imageOf(own.scan);
+  const auto triangle_of = [&](int half) { return image.triangleAt(half / 2, own.row, half % 2); };
+  const auto column = static_cast<int>(blockIdx.z * kBridgeColumns + threadIdx.x);
+  for (const int half : {2 * column, 2 * column + 1}) {
+    if (triangle_of(half).exists()) halves[atomicAdd(&count, 1)] = static_cast<uint16_t>(half);
   }
-};
+  __syncthreads();
 
-/// A thread takes one half of a pixel's square.
-struct FindBridge {
-  Images images;
-
-  __device__ void operator()(size_t name) const {
-    const Pixel pixel(name / 2);
-    if (pixel.row + 1 == kImageRows || !images.spans[pixel.scan].holds(pixel.row)) return;
-    const RangeImage image = images.imageOf(pixel.scan);
-    const SurfelTriangle triangle =
-        image.triangleAt(pixel.column, pixel.row, static_cast<int>(name % 2));
-    if (!triangle.exists()) return;
-    const Float3 normal = normalOfBridge(image, images.spacingOf(pixel.scan), triangle);
-    if (normal == Float3{}) return;
+  for (unsigned i = threadIdx.x; i < count; i += kBridgeColumns) {
+    const SurfelTriangle triangle = triangle_of(halves[i]);
+    const Float3 normal = normalOfBridge(image, images.spacingOf(own.scan), triangle);
+    if (normal == Float3{}) continue;
     const Int3 units = normalInUnits(normal);
     for (const uint32_t corner : triangle.corners) {
       atomicAdd(&images.bridge_normals[corner].x, units.x);
       atomicAdd(&images.bridge_normals[corner].y, units.y);
       atomicAdd(&images.bridge_normals[corner].z, units.z);
     }
-    images.bridges[atomicAdd(images.bridge_count, 1)] = static_cast<uint32_t>(name);
+    images.bridges[atomicAdd(images.bridge_count, 1)] =
+        static_cast<uint32_t>(2 * (own.scan * kImagePixels + own.row * kImageColumns) + halves[i]);
   }
-};
+}
 
 struct MarkFoliage {
   RangeImages images;
@@ -156,38 +144,32 @@ struct MarkFoliage {
 
 }  // namespace
 
-BridgeFinder::BridgeFinder(const Surfels& surfels, size_t scans, Zeroing& zeroing,
-                           const Stream& stream)
-    : surfels_(surfels) {
-  if (scans == 0) return;
-  const size_t pixels = scans * kImagePixels;
-  bearings_ = {surfels.capacity, stream};
-  bridge_normals_ = zeroing.zeros<Int3>(surfels.capacity);
-  spans_ = zeroing.zeros<RowSpan>(scans);
-  sizes_ = zeroing.zeros<TriangleSizes>(scans);
-  shown_ = zeroing.zeros<uint32_t>(pixels);
-  ways_in_column_ = {pixels, stream};
-  nearest_ = {pixels, stream};
-  foliage_ = zeroing.zeros<uint8_t>(scans * kTiles);
-  bridges_ = {2 * pixels, stream};
-  bridge_count_ = zeroing.zeros<uint32_t>(1);
-}
-
-RangeImages BridgeFinder::images() const {
-  return {surfels_.views,  bearings_.data(), bridge_normals_.data(), sizes_.data(),
-          nearest_.data(), foliage_.data(),  bridges_.data(),        bridge_count_.data()};
+BridgeFinder::BridgeFinder(std::span<const ScanView> views, const Surfels& surfels,
+                           Scratch& scratch)
+    : surfels_(surfels),
+      scans_(std::ranges::any_of(views, &ScanView::bridges) ? static_cast<unsigned>(views.size())
+                                                            : 0) {
+  if (scans_ == 0) return;
+  const size_t pixels = size_t{scans_} * kImagePixels;
+  images_ = {{.views = surfels.views,
+              .bearings = scratch.array<Bearing>(surfels.capacity),
+              .bridge_normals = scratch.zeros<Int3>(surfels.capacity),
+              .sizes = scratch.zeros<TriangleSizes>(scans_),
+              .nearest = scratch.array<uint32_t>(pixels),
+              .foliage = scratch.zeros<uint8_t>(scans_ * kTiles),
+              .bridges = scratch.array<uint32_t>(2 * pixels),
+              .bridge_count = scratch.zeros<uint32_t>(1)},
+             scratch.zeros<uint8_t>(scans_ * kImageRows),
+             scratch.zeros<uint32_t>(pixels)};
 }
 
 void BridgeFinder::run(const Stream& stream) const {
-  const size_t pixels = nearest_.size();
-  if (pixels == 0) return;
-  const Images all{images(), spans_.data(), shown_.data(), ways_in_column_.data()};
-  forEachSurfel(surfels_, stream, TakePixel{all, surfels_.items});
-  stream.forEach(pixels, SearchColumn{all});
-  stream.forEach(pixels, SearchRow{all});
-  stream.forEach(pixels, SumSizes{all});
-  stream.forEach(2 * pixels, FindBridge{all});
-  forEachSurfel(surfels_, stream, MarkFoliage{images()});
+  if (scans_ == 0) return;
+  forEachSurfel(surfels_, stream, TakePixel{images_, surfels_.items});
+  stream.launchEarly(findNearest, {kImageRows, scans_}, kImageColumns, images_);
+  stream.launchEarly(findBridges, {kImageRows, scans_, kImageColumns / kBridgeColumns},
+                     kBridgeColumns, images_);
+  forEachSurfel(surfels_, stream, MarkFoliage{images_});
 }
 
 }  // namespace tsdf::cuda

@@ -7,7 +7,7 @@ namespace tsdf::cuda {
 
 constexpr int kImagePixels = kImageColumns * kImageRows;
 /// What a BridgeFinder takes for each scan, whatever its size.
-constexpr size_t kRangeImageBytes = kImagePixels * (4 * sizeof(uint32_t) + sizeof(PixelWay));
+constexpr size_t kRangeImageBytes = kImagePixels * 4 * sizeof(uint32_t);
 
 /// The range images of a batch, one after the other. Surfels are numbered through the whole batch.
 struct RangeImages {
@@ -41,27 +41,28 @@ struct RangeImages {
 /// Makes the scans' range images, lists their bridges, and marks their foliage.
 class BridgeFinder {
  public:
-  struct RowSpan;
+  /// What only the finder needs of the images.
+  struct Images : RangeImages {
+    /// Nonzero for each row that shows a surfel.
+    uint8_t* shown_in_row;
+    /// One more than the number of the surfel in each pixel, so that 0 is kNoSurfel.
+    uint32_t* shown_plus_1;
 
-  /// With no `scans` it takes no memory, and finds nothing.
-  BridgeFinder(const Surfels& surfels, size_t scans, Zeroing& zeroing, const Stream& stream);
+    [[nodiscard]] __device__ SurfelImage shownPlus1Of(size_t scan) const {
+      return {shown_plus_1 + scan * kImagePixels, 0, kImageRows};
+    }
+  };
 
-  /// The result lives as long as this object.
-  [[nodiscard]] RangeImages images() const;
+  /// If no scan has bridges, it takes no memory and finds nothing.
+  BridgeFinder(std::span<const ScanView> views, const Surfels& surfels, Scratch& scratch);
+
+  [[nodiscard]] const RangeImages& images() const { return images_; }
   void run(const Stream& stream) const;
 
  private:
   Surfels surfels_;
-  DeviceArray<Bearing> bearings_;
-  DeviceArray<Int3> bridge_normals_;
-  DeviceArray<RowSpan> spans_;
-  DeviceArray<TriangleSizes> sizes_;
-  DeviceArray<uint32_t> shown_;
-  DeviceArray<PixelWay> ways_in_column_;
-  DeviceArray<uint32_t> nearest_;
-  DeviceArray<uint8_t> foliage_;
-  DeviceArray<uint32_t> bridges_;
-  DeviceArray<uint32_t> bridge_count_;
+  unsigned scans_;
+  Images images_{};
 };
 
 }  // namespace tsdf::cuda

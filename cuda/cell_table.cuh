@@ -5,6 +5,10 @@
 
 namespace tsdf::cuda {
 
+/// Up to so many points leave most of the GPU idle, so that a step takes as long as its slowest
+/// thread.
+constexpr size_t kFewPoints = 1 << 17;
+
 /// An open-addressing table. It must have more slots than can be needed.
 struct CellTable {
   struct Entry {
@@ -22,11 +26,20 @@ struct CellTable {
     }
   }
 
-  /// The key's slot, or a free one if it is not there.
-  [[nodiscard]] __device__ uint32_t find(CellKey key) const {
-    uint32_t at = homeOf(key);
-    while (keys[at] != key && keys[at] != kNoKey) at = after(at);
-    return at;
+  static constexpr uint32_t kAbsent = ~0U;
+
+  /// Finds the slots of several keys, or kAbsent. Their probes are waited for together.
+  template <int kCount>
+  __device__ void findAll(const CellKey (&wanted)[kCount], uint32_t (&found)[kCount]) const {
+    for (int i = 0; i < kCount; ++i) found[i] = homeOf(wanted[i]);
+    for (unsigned left = (1U << kCount) - 1; left != 0;) {
+      CellKey held[kCount];
+      for (int i = 0; i < kCount; ++i) held[i] = (left >> i & 1) != 0 ? keys[found[i]] : wanted[i];
+      for (int i = 0; i < kCount; ++i) {
+        if (held[i] == wanted[i] || held[i] == kNoKey) left &= ~(1U << i);
+        if (held[i] != wanted[i]) found[i] = held[i] == kNoKey ? kAbsent : after(found[i]);
+      }
+    }
   }
 
  private:

@@ -21,16 +21,9 @@ __device__ uint64_t bitOfFrame() { return uint64_t{1} << blockIdx.z; }
 __device__ void searchTile(const DepthView& view, const DepthTile& tile, const BlockTable& table,
                            FoundBlocks& found) {
   const TileBlocks blocks(view, tile);
-  const Int3 first = blocks.first();
-  const Int3 last = blocks.last();
-  if (first.x > last.x || first.y > last.y) return;
-  for (Int3 at = first + Int3{SearchTeam().lane, 0, 0};; at.x += SearchTeam::kLanes) {
-    for (; at.x > last.x; at.x -= last.x - first.x + 1) {
-      at = at.y < last.y ? Int3{at.x, at.y + 1, at.z} : Int3{at.x, first.y, at.z + 1};
-    }
-    if (at.z > last.z) return;
-    if (blocks.mayHold(view, at) && !found.add(at, bitOfFrame(), table)) return;
-  }
+  SearchTeam().overBox(blocks.first(), blocks.last(), [&](Int3 block) {
+    return !blocks.mayHold(view, block) || found.add(block, bitOfFrame(), table);
+  });
 }
 
 /// A thread's share of one of a patch's tiles: every other pixel of a column.
@@ -117,8 +110,9 @@ __global__ void __launch_bounds__(DepthPatch::kThreads)
 }
 
 template <typename Views>
-__global__ void __launch_bounds__(DepthPatch::kThreads, 4)
-    packAndSearchPatch(const __grid_constant__ Views views, BlockTable table) {
+__global__ void __launch_bounds__(DepthPatch::kThreads, 5)
+    packAndSearchPatch(const __grid_constant__ Views views,
+                       const __grid_constant__ BlockTable table) {
   __shared__ DepthPatch patch;
   __shared__ TileSurfaces surfaces;
   __shared__ FoundBlocks found;
@@ -153,7 +147,7 @@ constexpr int kFreeSpaceThreads = 256;
 /// there.
 template <typename Views>
 __global__ void __launch_bounds__(kFreeSpaceThreads, 4)
-    searchFreeTile(const __grid_constant__ Views views, BlockTable table) {
+    searchFreeTile(const __grid_constant__ Views views, const __grid_constant__ BlockTable table) {
   constexpr int kSide = FreeSlabs::kTileSide;
   __shared__ FoundBlocks found;
   __shared__ int farthest_bits;

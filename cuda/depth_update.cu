@@ -56,13 +56,21 @@ class ColumnUpdate {
 
   /// Drops the samples of the voxels that the view leaves out.
   __device__ void clip(const DepthView& view, Int3 block) {
+    unsigned clipped = 0;
+    // Unrolled, this would run for every block, without a branch.
+#pragma unroll 1
     for (int z = 0; z < kBlockSide; ++z) {
       const Int3 voxel = voxelInBlock(z * kSliceVoxels + static_cast<int>(threadIdx.x));
-      if (isClipped(view, block, voxel)) distances_[z] = kBySensor ? kBeyondAllDepths : kNoDistance;
+      clipped |= unsigned{isClipped(view, block, voxel)} << z;
+    }
+    for (int z = 0; z < kBlockSide; ++z) {
+      if ((clipped >> z & 1) != 0) distances_[z] = kBySensor ? kBeyondAllDepths : kNoDistance;
     }
   }
 
   __device__ void addSamples(const DepthView& view, const BlockKernel& kernel) {
+    // A weight of 0 stands for no colour.
+    uint32_t color_weights[kBlockSide]{};
     for (int z = 0; z < kBlockSide; ++z) {
       const float distance = distances_[z];
       WeightedSample taken{};
@@ -79,32 +87,40 @@ class ColumnUpdate {
       } else {
         sums_[z] += taken.sample * kCountSpan + 1;
       }
-      if constexpr (kColored) {
-        if (view.colors == nullptr || taken.takes_color == 0 || taken.weight == 0) continue;
-        const Rgba color = __ldg(view.colors + pixels_[z]);
-        if (isColor(color)) colors_[z].add(color, colorWeightOf(taken.weight));
-      }
+      color_weights[z] = taken.takes_color != 0 ? colorWeightOf(taken.weight) : 0;
+    }
+    if constexpr (kColored) {
+      if (view.colors != nullptr) addColors(view.colors, color_weights);
     }
   }
 
   [[nodiscard]] __device__ bool hasWeight() const {
-    uint32_t any = 0;
+    int32_t any = 0;
     for (int z = 0; z < kBlockSide; ++z) any |= kWeighted ? weights_[z] : sums_[z];
     return any != 0;
   }
 
-  __device__ void store(const BlockTable& table, size_t block, bool remove) const {
+  __device__ void store(const BlockTable& table, size_t block) const {
+    const size_t first = block * kBlockVoxels + threadIdx.x;
+    Voxel* const voxels = table.voxels + first;
+    const int32_t sign = table.removes ? -1 : 1;
     for (int z = 0; z < kBlockSide; ++z) {
-      const uint32_t weight = kWeighted ? weights_[z] : (sums_[z] & (kCountSpan - 1)) * kFullWeight;
-      if (weight == 0) continue;
-      const size_t at = block * kBlockVoxels + z * kSliceVoxels + threadIdx.x;
-      const Voxel added =
-          makeVoxel(kWeighted ? sums_[z] : (sums_[z] >> kCountBits) * kFullWeight, weight);
+      const int32_t weight = kWeighted ? weights_[z] : (sums_[z] & (kCountSpan - 1)) * kFullWeight;
+      const int32_t sum = kWeighted ? sums_[z] : (sums_[z] >> kCountBits) * kFullWeight;
+      const Voxel added = makeVoxel(sign * sum, 0) + int64_t{sign * weight};
       // No other thread writes here. An atomic is used since, unlike a load, it is not waited for.
-      atomicAdd(atomicWord(table.voxels + at), remove ? 0 - added : added);
-      if constexpr (kColored) {
-        if (colors_[z].weight == 0) continue;
-        table.colors[at] = table.colors[at] + (remove ? -colors_[z] : colors_[z]);
+      if (weight != 0) atomicAdd(atomicWord(voxels + z * kSliceVoxels), added);
+    }
+    if constexpr (kColored) {
+      ColorVoxel* const colors = table.colors + first;
+      // All loads come before the first store, so that they are waited for together.
+      ColorVoxel held[kBlockSide]{};
+      for (int z = 0; z < kBlockSide; ++z) {
+        if (colors_[z].weight != 0) held[z] = colors[z * kSliceVoxels];
+      }
+      for (int z = 0; z < kBlockSide; ++z) {
+        if (colors_[z].weight != 0)
+          colors[z * kSliceVoxels] = held[z] + (table.removes ? -colors_[z] : colors_[z]);
       }
     }
   }
@@ -113,6 +129,14 @@ class ColumnUpdate {
   /// With full weights, a word of `sums_` has the count of samples below their sum.
   static constexpr int kCountBits = 8;
   static constexpr int32_t kCountSpan = 1 << kCountBits;
+
+  __device__ void addColors(const Rgba* image, const uint32_t* weights) {
+    Rgba colors[kBlockSide];
+    for (int z = 0; z < kBlockSide; ++z)
+      colors[z] = weights[z] != 0 ? __ldg(image + pixels_[z]) : 0;
+    for (int z = 0; z < kBlockSide; ++z)
+      colors_[z].add(colors[z], isColor(colors[z]) ? weights[z] : 0);
+  }
 
   template <typename Pixel, typename Value>
   __device__ void fetch(const Pixel* image, Value* values) const {
@@ -125,7 +149,7 @@ class ColumnUpdate {
   float distances_[kBlockSide]{};
   SensorPixel sensor_pixels_[kBySensor ? kBlockSide : 1]{};
   int32_t sums_[kBlockSide]{};
-  uint32_t weights_[kBlockSide]{};
+  int32_t weights_[kBlockSide]{};
   ColorVoxel colors_[kColored ? kBlockSide : 1]{};
 };
 
@@ -148,9 +172,9 @@ __global__ void __launch_bounds__(kSliceVoxels, leastBlocksPerSm(Views::kMost, k
   auto* const in_frames = reinterpret_cast<BlockInFrame*>(room);
   awaitEarlierKernel();
   // This is loaded beside the counters, before it is known to be needed.
-  uint32_t slot_number = table.marked_slots[blockIdx.x & table.slot_mask];
+  uint32_t slot_number = __ldcg(table.marked_slots + (blockIdx.x & table.slot_mask));
   const Counters counters = *table.counters;
-  if (!table.fits(counters) || blockIdx.x >= counters.marked) return;
+  if (!table.fits(counters) | (blockIdx.x >= counters.marked)) return;
 
   for (uint32_t item = blockIdx.x;;) {
     Slot& slot = table.slots[slot_number];
@@ -174,13 +198,13 @@ __global__ void __launch_bounds__(kSliceVoxels, leastBlocksPerSm(Views::kMost, k
     }
     const bool has_samples = __syncthreads_or(update.hasWeight()) != 0;
     if (threadIdx.x == 0) {
-      slot.frames = 0;
       if (has_samples) block = table.blockOf(slot);
+      slot.frames = 0;
       // A lone frame's blocks all take about as long, so they need no queue.
       next_item = gridDim.x + (kIsLone ? item : atomicAdd(&table.counters->claimed, 1));
     }
     __syncthreads();
-    if (has_samples) update.store(table, block, pass == Pass::kRemove);
+    if (has_samples) update.store(table, block);
     item = next_item;
     if (item >= counters.marked) return;
     slot_number = table.marked_slots[item];

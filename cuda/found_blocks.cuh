@@ -20,7 +20,7 @@ class FoundBlocks {
     const PackedKey key = packKey(block);
     if (atomicExch(atomicWord(recent_ + indexInBlock(block)), key) == key) return true;
     const unsigned place = atomicAdd(&count_, 1);
-    if (place >= kSlots) return table.mark(key, frames);
+    if (place >= kSlots) return markNow(key, frames, table);
     list_[place] = key;
     return true;
   }
@@ -33,6 +33,12 @@ class FoundBlocks {
 
  private:
   static constexpr unsigned kSlots = kBlockVoxels;
+
+  /// This is seldom needed, and would swell each caller.
+  __device__ __noinline__ static bool markNow(PackedKey key, uint64_t frames,
+                                              const BlockTable& table) {
+    return table.mark(key, frames);
+  }
 
   PackedKey recent_[kSlots];
   PackedKey list_[kSlots];

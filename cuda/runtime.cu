@@ -183,8 +183,7 @@ void Stream::waitUntil(const std::function<bool()>& is_written) const {
 std::shared_ptr<void> Stream::allocate(size_t bytes) const {
   if (bytes == 0) return nullptr;
   void* memory = nullptr;
-  check(cudaMallocFromPoolAsync(&memory, roundUp(bytes, sizeof(uint4)), shared_->pool.get(), get()),
-        "taking memory");
+  check(cudaMallocFromPoolAsync(&memory, bytes, shared_->pool.get(), get()), "taking memory");
   return {memory, [stream = stream_](void* freed) { cudaFreeAsync(freed, stream.get()); }};
 }
 

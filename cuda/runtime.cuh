@@ -34,8 +34,7 @@ class Stream {
   /// Waits for a kernel to write to the host, which shows sooner than the kernel's end.
   void waitUntil(const std::function<bool()>& is_written) const;
 
-  /// Allocates memory that becomes ready, and is later freed, in this stream's order. It is padded
-  /// to whole uint4s.
+  /// Allocates memory that becomes ready, and is later freed, in this stream's order.
   [[nodiscard]] std::shared_ptr<void> allocate(size_t bytes) const;
   /// Waits for the stream, and returns the pool's cached memory to the device.
   void trim() const;

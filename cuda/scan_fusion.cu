@@ -36,31 +36,30 @@ constexpr int kSampleThreads = 128;
 /// As SerialSampler, but with a team of threads.
 template <int kLanes>
 struct TeamSampler {
-  int lane = Team<kLanes>().lane;
+  Team<kLanes> team{};
 
   template <typename Visit>
   __device__ void overPlane(const ScanView& view, const Surfel& surfel, Visit visit) const {
-    const StridedPatch<kLanes> patch(view, surfel, lane);
+    const StridedPatch<kLanes> patch(view, surfel, team.lane);
 #pragma unroll(kLanes > 1 ? 16 : 1)
     for (int i = 0; i < patch.kVoxels; ++i) {
       if (patch.weights[i] != 0)
-        visit(patch.first + patch.stepTo(lane + i * kLanes), patch.samples[i], patch.weights[i]);
+        visit(patch.first + patch.stepTo(team.lane + i * kLanes), patch.samples[i],
+              patch.weights[i]);
     }
   }
 
   template <typename Visit>
   __device__ void alongRay(const ScanView& view, const Surfel& surfel, Visit visit) const {
-    if (lane == 0) forEachRaySample(view, surfel, visit);
+    if (team.lane == 0) forEachRaySample(view, surfel, visit);
   }
 
   template <typename Visit>
   __device__ void overRows(Int3 first, Int3 last, Visit visit) const {
-    if (first.y > last.y) return;
-    for (int y = first.y + lane, z = first.z;; y += kLanes) {
-      for (; y > last.y; y -= last.y - first.y + 1) ++z;
-      if (z > last.z) return;
-      visit(y, z);
-    }
+    team.overBox({first.y, first.z, 0}, {last.y, last.z, 0}, [&](Int3 row) {
+      visit(row.x, row.y);
+      return true;
+    });
   }
 };
 
@@ -98,7 +97,7 @@ __device__ void forOwnSamples(const Surfels& surfels, const RangeImages& images,
 
 template <int kLanes>
 __global__ void __launch_bounds__(kSampleThreads)
-    markSampled(Surfels surfels, RangeImages images, BlockTable table) {
+    markSampled(Surfels surfels, RangeImages images, const __grid_constant__ BlockTable table) {
   __shared__ FoundBlocks found;
   found.clear();
   awaitEarlierKernel();
@@ -161,9 +160,11 @@ __global__ void __launch_bounds__(kSampleThreads)
 template <int kLanes>
 void addSurfaces(const Surfels& surfels, const RangeImages& images, bool free_space,
                  const BlockTable& table, const Stream& stream) {
+  // The count of bridges is known only on the device. There are seldom more than surfels.
+  const auto groups =
+      static_cast<unsigned>(divideRoundingUp(2 * surfels.capacity * kLanes, kSampleThreads));
   const auto run = [&](auto kernel) {
-    stream.launchEarly(kernel, 4 * stream.fullGrid(kernel, kSampleThreads), kSampleThreads, surfels,
-                       images, table);
+    stream.launchEarly(kernel, groups, kSampleThreads, surfels, images, table);
   };
   run(markSampled<kLanes>);
   if (free_space) forEachSurfel(surfels, stream, MarkFree{table});
@@ -252,20 +253,17 @@ void launchBatch(std::span<const ScanView> views, const ScanView* device_views, 
                  const DeviceBlocks& blocks, const Stream& stream) {
   const BlockTable table = blocks.table(pass);
   const bool carving = pass == Pass::kCarve;
-  const auto estimates = [&](const ScanView& view) { return estimatesNormals(view, carving); };
-  Zeroing zeroing(stream);
-  const SurfelMaker maker(views, device_views, zeroing, stream);
-  const Surfels surfels = maker.surfels();
-  const BridgeFinder bridges(
-      surfels, std::ranges::any_of(views, &ScanView::bridges) ? views.size() : 0, zeroing, stream);
-  const NormalFinder normals(std::ranges::any_of(views, estimates) ? surfels : Surfels{}, carving,
-                             zeroing);
-  zeroing.run();
+  const ScanView& first = views.front();
+  Scratch scratch(stream);
+  const SurfelMaker maker(views, device_views, scratch);
+  const Surfels& surfels = maker.surfels();
+  const BridgeFinder bridges(views, surfels, scratch);
+  const NormalFinder normals(views, surfels, carving, scratch);
+  scratch.clearZeros();
   maker.run(stream);
   bridges.run(stream);
   normals.run(bridges.images(), stream);
   if (!carving) {
-    const ScanView& first = views.front();
     // One thread walks a ray.
     const auto add = first.along_rays ? addSurfaces<1> : addSurfaces<8>;
     add(surfels, bridges.images(), first.free_space, table, stream);

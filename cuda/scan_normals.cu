@@ -1,14 +1,11 @@
 #include "cuda/scan_normals.cuh"
 
-#include "cuda/cell_table.cuh"
+#include <algorithm>
+
 #include "cuda/team.cuh"
 
 namespace tsdf::cuda {
 namespace {
-
-/// Fewer points leave most of the GPU idle, so all levels are tried at once. More go level by
-/// level, which takes less memory, and spares the surfels that have a normal by then.
-constexpr size_t kMostPointsForAllLevels = 1 << 17;
 
 /// The cells of kLevels levels from `first_level` on. A team takes a surfel, and each thread a
 /// level.
@@ -24,6 +21,19 @@ struct Levels {
     return cellKey({cell.x * kNormalLevels + level, cell.y, cell.z}, scan);
   }
   [[nodiscard]] __device__ int level() const { return first_level + Team<kLevels>().lane; }
+
+  [[nodiscard]] __device__ Moments windowAround(const Surfel& surfel, uint32_t scan) const {
+    const Int3 first = firstOfWindow(surfel, level());
+    CellKey keys[8];
+    for (int i = 0; i < 8; ++i)
+      keys[i] = keyOf(first + Int3{i & 1, i >> 1 & 1, i >> 2}, scan, level());
+    uint32_t slots[8];
+    table.findAll(keys, slots);
+    Moments window{};
+    for (const uint32_t slot : slots)
+      addWords(window, slot != CellTable::kAbsent ? Moments(moments[slot]) : Moments{});
+    return window;
+  }
 };
 
 template <int kLevels>
@@ -57,10 +67,7 @@ struct TryNormals {
     const ScanView& view = levels.surfels.views[scan];
     if (hasNormal(surfel) || !estimatesNormals(view, carving)) return;
     const int level = levels.level();
-    tryNormalAt(view, level, surfel, [&, scan = scan](Int3 cell) {
-      const uint32_t slot = levels.table.find(levels.keyOf(cell, scan, level));
-      return levels.table.keys[slot] != kNoKey ? levels.moments + slot : nullptr;
-    });
+    fitNormal(view, levels.windowAround(surfel, scan), level, surfel);
     Surfel& stored = levels.surfels.items[number].surfel;
     if (level + 1 == kLevelsBeforeBridges && view.bridges) {
       images.surroundingsOf(scan).judge(number, images.spacingOf(scan), surfel);
@@ -77,17 +84,21 @@ struct TryNormals {
 
 }  // namespace
 
-NormalFinder::NormalFinder(const Surfels& surfels, bool carving, Zeroing& zeroing)
+NormalFinder::NormalFinder(std::span<const ScanView> views, const Surfels& surfels, bool carving,
+                           Scratch& scratch)
     : surfels_(surfels),
       carving_(carving),
-      takes_all_levels_at_once_(surfels.capacity <= kMostPointsForAllLevels) {
+      takes_all_levels_at_once_(surfels.capacity <= kFewPoints) {
+  const auto estimates = [&](const ScanView& view) { return estimatesNormals(view, carving); };
+  if (std::ranges::none_of(views, estimates)) return;
   const size_t most_cells = surfels.capacity * (takes_all_levels_at_once_ ? kNormalLevels : 1);
   const size_t slots = most_cells + divideRoundingUp(surfels.capacity, 2);
-  keys_ = zeroing.zeros<CellKey>(slots);
-  moments_ = zeroing.zeros<Moments>(slots);
+  table_ = {scratch.zeros<CellKey>(slots), static_cast<uint32_t>(slots)};
+  moments_ = scratch.zeros<Moments>(slots);
 }
 
 void NormalFinder::run(const RangeImages& images, const Stream& stream) const {
+  if (moments_ == nullptr) return;
   takes_all_levels_at_once_ ? runInRounds<kNormalLevels>(images, stream)
                             : runInRounds<1>(images, stream);
 }
@@ -97,11 +108,10 @@ void NormalFinder::runInRounds(const RangeImages& images, const Stream& stream) 
   const size_t threads = roundUp(surfels_.capacity * kLevelsAtOnce, kWarpThreads);
   for (int first = 0; first < kNormalLevels; first += kLevelsAtOnce) {
     if (first > 0) {
-      stream.clear(keys_.data(), keys_.size() * sizeof(CellKey));
-      stream.clear(moments_.data(), moments_.size() * sizeof(Moments));
+      stream.clear(table_.keys, table_.slots * sizeof(CellKey));
+      stream.clear(moments_, table_.slots * sizeof(Moments));
     }
-    const Levels<kLevelsAtOnce> levels{
-        surfels_, {keys_.data(), static_cast<uint32_t>(keys_.size())}, moments_.data(), first};
+    const Levels<kLevelsAtOnce> levels{surfels_, table_, moments_, first};
     stream.forEach(threads, AddMoments<kLevelsAtOnce>{levels});
     stream.forEach(threads, TryNormals<kLevelsAtOnce>{levels, images, carving_});
   }

@@ -8,8 +8,9 @@ namespace tsdf::cuda {
 /// Gives surfels the normals of their windows, or those that their range images tell.
 class NormalFinder {
  public:
-  /// With `surfels.capacity` of 0 it takes no memory.
-  NormalFinder(const Surfels& surfels, bool carving, Zeroing& zeroing);
+  /// If no scan's normals are estimated, it takes no memory and does nothing.
+  NormalFinder(std::span<const ScanView> views, const Surfels& surfels, bool carving,
+               Scratch& scratch);
 
   void run(const RangeImages& images, const Stream& stream) const;
 
@@ -19,9 +20,11 @@ class NormalFinder {
 
   Surfels surfels_;
   bool carving_;
+  /// Many points go level by level, which takes less memory, and spares the surfels that have a
+  /// normal by then.
   bool takes_all_levels_at_once_;
-  DeviceArray<CellKey> keys_;
-  DeviceArray<Moments> moments_;
+  CellTable table_{};
+  Moments* moments_ = nullptr;
 };
 
 }  // namespace tsdf::cuda

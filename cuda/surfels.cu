@@ -2,22 +2,12 @@
 
 #include <algorithm>
 
-#include "cuda/cell_table.cuh"
-
 namespace tsdf::cuda {
 namespace {
 
-/// Each cell's sums, by its slot. Normals and colours are null if no scan of the batch has any.
-struct CellSums {
-  CellTable table;
-  Sums* positions;
-  Sums* normals;
-  Sums* colors;
-  uint32_t* slots_of_surfels;
-};
-
 /// A cell's first point gives it a number. Neighbouring surfels so stay together, as in the scan.
-__global__ void __launch_bounds__(kLoopThreads) sumPoints(Surfels surfels, CellSums cells) {
+__global__ void __launch_bounds__(kLoopThreads)
+    sumPoints(Surfels surfels, SurfelMaker::Cells cells) {
   awaitEarlierKernel();
   const ScanView& view = surfels.views[blockIdx.y];
   const uint32_t point = blockIdx.x * kLoopThreads + threadIdx.x;
@@ -36,7 +26,7 @@ __global__ void __launch_bounds__(kLoopThreads) sumPoints(Surfels surfels, CellS
 
 struct MakeSurfel {
   Surfels surfels;
-  CellSums cells;
+  SurfelMaker::Cells cells;
 
   __device__ void operator()(size_t i) const {
     if (i >= *surfels.count) return;
@@ -51,8 +41,8 @@ struct MakeSurfel {
 }  // namespace
 
 SurfelMaker::SurfelMaker(std::span<const ScanView> views, const ScanView* device_views,
-                         Zeroing& zeroing, const Stream& stream)
-    : views_(views), device_views_(device_views) {
+                         Scratch& scratch)
+    : views_(views) {
   size_t points = 0;
   bool any_normals = false;
   bool any_colors = false;
@@ -61,26 +51,21 @@ SurfelMaker::SurfelMaker(std::span<const ScanView> views, const ScanView* device
     any_normals |= view.normals != nullptr;
     any_colors |= view.colors != nullptr;
   }
-  const size_t slots = points + points / 2 + 1;
-  items_ = {points, stream};
-  count_ = zeroing.zeros<uint32_t>(1);
-  keys_ = zeroing.zeros<CellKey>(slots);
-  positions_ = zeroing.zeros<Sums>(slots);
-  normals_ = zeroing.zeros<Sums>(any_normals ? slots : 0);
-  colors_ = zeroing.zeros<Sums>(any_colors ? slots : 0);
-  slots_of_surfels_ = {points, stream};
+  // The longest chain of probes is far shorter in a sparse table.
+  const size_t slots = std::max(points + points / 2 + 1, 4 * std::min(points, kFewPoints));
+  surfels_ = {device_views, scratch.array<ScanSurfel>(points), scratch.zeros<uint32_t>(1), points};
+  cells_ = {{scratch.zeros<CellKey>(slots), static_cast<uint32_t>(slots)},
+            scratch.zeros<Sums>(slots),
+            scratch.zeros<Sums>(any_normals ? slots : 0),
+            scratch.zeros<Sums>(any_colors ? slots : 0),
+            scratch.array<uint32_t>(points)};
 }
 
 void SurfelMaker::run(const Stream& stream) const {
-  const CellSums cells{{keys_.data(), static_cast<uint32_t>(keys_.size())},
-                       positions_.data(),
-                       normals_.data(),
-                       colors_.data(),
-                       slots_of_surfels_.data()};
   const dim3 grid(groupsForLoop(std::ranges::max(views_, {}, &ScanView::count).count),
                   static_cast<unsigned>(views_.size()));
-  stream.launchEarly(sumPoints, grid, kLoopThreads, surfels(), cells);
-  stream.forEach(items_.size(), MakeSurfel{surfels(), cells});
+  stream.launchEarly(sumPoints, grid, kLoopThreads, surfels_, cells_);
+  stream.forEach(surfels_.capacity, MakeSurfel{surfels_, cells_});
 }
 
 }  // namespace tsdf::cuda

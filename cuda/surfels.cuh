@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "cuda/zeroing.cuh"
-#include "rules/scans/scan_rule.h"
+#include "cuda/cell_table.cuh"
+#include "cuda/scratch.cuh"
 
 namespace tsdf::cuda {
 
@@ -24,25 +24,24 @@ struct Surfels {
 /// Merges the points of each cell into a surfel.
 class SurfelMaker {
  public:
-  SurfelMaker(std::span<const ScanView> views, const ScanView* device_views, Zeroing& zeroing,
-              const Stream& stream);
+  /// Each cell's sums, by its slot. Normals and colours are null if no scan of the batch has any.
+  struct Cells {
+    CellTable table;
+    Sums* positions;
+    Sums* normals;
+    Sums* colors;
+    uint32_t* slots_of_surfels;
+  };
 
-  /// The result lives as long as this object.
-  [[nodiscard]] Surfels surfels() const {
-    return {device_views_, items_.data(), count_.data(), items_.size()};
-  }
+  SurfelMaker(std::span<const ScanView> views, const ScanView* device_views, Scratch& scratch);
+
+  [[nodiscard]] const Surfels& surfels() const { return surfels_; }
   void run(const Stream& stream) const;
 
  private:
   std::span<const ScanView> views_;
-  const ScanView* device_views_;
-  DeviceArray<ScanSurfel> items_;
-  DeviceArray<uint32_t> count_;
-  DeviceArray<CellKey> keys_;
-  DeviceArray<Sums> positions_;
-  DeviceArray<Sums> normals_;
-  DeviceArray<Sums> colors_;
-  DeviceArray<uint32_t> slots_of_surfels_;
+  Surfels surfels_{};
+  Cells cells_{};
 };
 
 template <typename Body>

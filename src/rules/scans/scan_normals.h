@@ -15,8 +15,8 @@ constexpr int kLevelsBeforeBridges = 1;
 TSDF_HOST_DEVICE constexpr int cellBitsAt(int level) { return kGridBits + 1 + level; }
 
 /// The count, sums and sums of products of positions. They may wrap around: what is computed from
-/// them is small, and so comes out exact.
-struct Moments {
+/// them is small, and so comes out exact. The alignment lets a GPU load two words at once.
+struct alignas(16) Moments {
   uint64_t of[10];
 
   TSDF_HOST_DEVICE static Moments one(Int3 position) {
@@ -102,19 +102,6 @@ TSDF_HOST_DEVICE inline void fitNormal(const ScanView& view, const Moments& wind
 TSDF_HOST_DEVICE inline Int3 firstOfWindow(const Surfel& surfel, int level) {
   const int half_cell = 1 << (cellBitsAt(level) - 1);
   return cellAt(surfel.position - Int3{half_cell, half_cell, half_cell}, cellBitsAt(level));
-}
-
-/// `moments_of(cell)` points to the moments of a cell of that level, or is null.
-template <typename MomentsOf>
-TSDF_HOST_DEVICE void tryNormalAt(const ScanView& view, int level, Surfel& surfel,
-                                  MomentsOf moments_of) {
-  const Int3 first = firstOfWindow(surfel, level);
-  Moments window{};
-  for (int corner = 0; corner < 8; ++corner) {
-    const Moments* cell = moments_of(first + Int3{corner & 1, corner >> 1 & 1, corner >> 2});
-    if (cell != nullptr) addWords(window, *cell);
-  }
-  fitNormal(view, window, level, surfel);
 }
 
 /// Carving needs normals with either method, to keep off the ground.
