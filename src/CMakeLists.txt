@@ -10,7 +10,8 @@ endif()
 
 tsdf_add_library(base)
 tsdf_add_sources(base base
-  control_groups file memory_budget message option_rows option_values outputs parallel stopping text
+  background_loop control_groups file memory_budget message option_rows option_values outputs parallel
+  stopping text
   APART hash platform_$<IF:$<PLATFORM_ID:Windows>,windows,posix>)
 target_include_directories(tsdf_base PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
@@ -133,7 +134,8 @@ tsdf_add_sources(sources io/layouts
   arkit_scenes array_stacks colmap depth_folder icl_nuim indexed_source layouts mvsnet nerfstudio
   other_formats replica scan_layouts scannet seven_scenes stack_files stray_scanner tum)
 tsdf_add_sources(sources io/datasets
-  dataset_stream frame_loader frame_survey noise_survey photo_pose rim_survey view_survey visibility)
+  dataset_stream frame_loader frame_survey noise_survey photo_pose read_ahead rim_survey view_survey
+  visibility)
 target_link_libraries(tsdf_sources PUBLIC tsdf::formats PRIVATE ${yaml})
 
 tsdf_add_library(run)

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/parallel.h"
+#include "base/stopping.h"
 
 namespace tsdf {
 namespace {
@@ -120,14 +121,22 @@ void DatasetStream::seek(const std::vector<size_t>& numbers, Pass pass) {
 }
 
 void DatasetStream::read(FrameBatch& batch) {
+  throwIfStopped();
+  BackgroundLoop decoding;
+  startReading(batch, decoding);
+  decoding.finish();
+}
+
+void DatasetStream::startReading(FrameBatch& batch, BackgroundLoop& decoding) {
+  decoding.wait();
   size_t count = 0;
   for (size_t bytes = 0; count < std::min(queue_.size() - done_, batch_frames_); ++count) {
     bytes += held_bytes_[queue_[done_ + count]];
     if (count > 0 && bytes > batch_bytes_) break;
   }
   layOut(batch, count);
-  parallelForWithOrderedErrors(count, [&](size_t i) {
-    FrameJob job = jobs_[queue_[done_ + i]];
+  decoding.start(count, [this, &batch, first = done_](size_t i) {
+    FrameJob job = jobs_[queue_[first + i]];
     // A frame that was skipped for its bad colour image must be skipped in every pass.
     job.color &= pass_ != Pass::kCarve || job.dataset->options.skip_bad_frames;
     if (pass_ == Pass::kCarve) job.purpose = Purpose::kClearing;

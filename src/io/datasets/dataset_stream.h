@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/background_loop.h"
 #include "base/memory_budget.h"
 #include "io/datasets/frame_loader.h"
 
@@ -31,6 +32,8 @@ class DatasetStream {
 
   /// Replaces the frames of `batch` by the next ones. There are none only at the end.
   void read(FrameBatch& batch);
+  /// The same, but the frames are there only once `decoding` has finished.
+  void startReading(FrameBatch& batch, BackgroundLoop& decoding);
   [[nodiscard]] size_t length() const { return jobs_.size(); }
   /// From now on, read() yields just these frames. For Pass::kCarve, their colours may be left
   /// out, and scans keep their points past the range.

@@ -1,27 +1,18 @@
 #include "pipeline/fusion/fusion_loop.h"
 
-#include "base/parallel.h"
-
 namespace tsdf {
 
 bool FusionLoop::run(Pass pass, const AfterBatch& after_batch) {
-  if (!std::exchange(is_paused_, false)) stream_.read(next_);
-  while (!is_paused_ && !next_.frames.empty()) {
-    std::swap(current_, next_);
-    const auto fuse_current = [&] {
-      if (!current_.pin && current_.page_bytes > 0)
-        current_.pin = map_.pin({current_.pages.get(), current_.page_bytes});
-      integrate(current_.frames, pass);
-      is_paused_ = !after_batch(current_.frames);
-    };
-    runTogether(fuse_current, [&] { stream_.read(next_); });
+  while (true) {
+    FrameBatch& batch = batches_.next();
+    if (batch.frames.empty()) return true;
+    if (!batch.pin && batch.page_bytes > 0)
+      batch.pin = map_.pin({batch.pages.get(), batch.page_bytes});
+    integrate(batch.frames, pass);
+    if (!after_batch(batch.frames)) break;
   }
-  return !is_paused_;
-}
-
-void FusionLoop::seek(const std::vector<size_t>& numbers, Pass pass) {
-  stream_.seek(numbers, pass);
-  is_paused_ = false;
+  batches_.pause();
+  return false;
 }
 
 void FusionLoop::integrate(std::span<const LoadedFrame> frames, Pass pass) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/datasets/dataset_stream.h"
+#include "io/datasets/read_ahead.h"
 #include "volume/map/map.h"
 
 namespace tsdf {
@@ -17,8 +17,7 @@ class FusionLoop {
   /// the next call then goes on from there.
   bool run(Pass pass, const AfterBatch& after_batch = [](auto) { return true; });
 
-  /// As DatasetStream::seek(). It also drops the frames that were read ahead.
-  void seek(const std::vector<size_t>& numbers, Pass pass);
+  void seek(const std::vector<size_t>& numbers, Pass pass) { batches_.seek(numbers, pass); }
 
   [[nodiscard]] const DatasetStream& stream() const { return stream_; }
   [[nodiscard]] Map& map() const { return map_; }
@@ -28,10 +27,7 @@ class FusionLoop {
 
   DatasetStream& stream_;
   Map& map_;
-
-  FrameBatch current_;
-  FrameBatch next_;
-  bool is_paused_ = false;
+  ReadAhead batches_{stream_};
 };
 
 }  // namespace tsdf

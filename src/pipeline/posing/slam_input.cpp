@@ -4,7 +4,7 @@
 
 #include "base/parallel.h"
 #include "base/stopping.h"
-#include "io/datasets/dataset_stream.h"
+#include "io/datasets/read_ahead.h"
 #include "slam/live_tracker.h"
 #include "slam/places.h"
 
@@ -161,13 +161,13 @@ SlamInput readSlamInput(const FusionPlan& plan, const FusionOptions& options,
   const size_t first = reader.restore();
   std::vector<size_t> numbers(jobs.size() - first);
   std::iota(numbers.begin(), numbers.end(), first);
-  stream.seek(numbers, Pass::kAdd);
-  FrameBatch current;
-  FrameBatch next;
-  for (stream.read(next); !next.frames.empty();) {
-    std::swap(current, next);
-    runTogether([&] { reader.add(current); }, [&] { stream.read(next); });
-    observer.progress("reading frames", current.frames.back().number + 1, jobs.size());
+  ReadAhead batches(stream);
+  batches.seek(numbers, Pass::kAdd);
+  for (size_t done = first; done < jobs.size();) {
+    FrameBatch& batch = batches.next();
+    reader.add(batch);
+    done += batch.frames.size();
+    observer.progress("reading frames", done, jobs.size());
   }
   if (plan.settings.region && input.frames.size() > 0)
     cropToRegion(*plan.settings.region, input.givenPoses(plan), options.track, input.frames,
