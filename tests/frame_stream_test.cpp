@@ -52,6 +52,31 @@ TEST(FusionLoops, LoseNoFrameToAPause) {
   EXPECT_TRUE(map.header().ledger == room.reference.header().ledger);
 }
 
+TEST(ReadingAhead, KeepsTheOrderAndDropsWhatASeekOutdates) {
+  const Room room;
+  DatasetStream stream(room.plan.jobs, {}, 2);
+  ReadAhead batches(stream);
+  EXPECT_EQ(batches.next().frames.front().number, 0U);
+  const std::vector<size_t> wanted{5, 1, 4, 0, 3};
+  batches.seek(wanted, Pass::kAdd);
+  std::vector<size_t> numbers;
+  for (int batch = 0; batch < 5; ++batch) {
+    for (const LoadedFrame& loaded : batches.next().frames) numbers.push_back(loaded.number);
+  }
+  EXPECT_EQ(numbers, wanted);
+}
+
+TEST(BackgroundLoops, MakeEveryCallAndThrowTheFirstError) {
+  std::atomic<int> calls = 0;
+  BackgroundLoop loop;
+  loop.start(50, [&](size_t i) {
+    ++calls;
+    if (i % 10 == 7) throw InputError(concat("call ", i));
+  });
+  EXPECT_EQ(errorOf([&] { loop.finish(); }), "call 7");
+  EXPECT_EQ(calls, 50);
+}
+
 /// How often each image or cloud in the folder is opened during a plain run.
 std::map<std::string, int> openingsDuringARun(const Path& dataset, const Path& folder,
                                               const Path& output) {

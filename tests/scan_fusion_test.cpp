@@ -392,6 +392,16 @@ TEST_P(ScanFusion, BridgesAndLeavesAreASumThatNoOrderOrBackEndChanges) {
   }
 }
 
+// A GPU finds the normals of a large batch level by level, and those of a small one all at once.
+TEST_P(ScanFusion, ALargeBatchGivesTheSumOfItsScansAlone) {
+  std::vector<Scan> scans{bushScan()};
+  for (size_t points = 0; points < 150000; points += scans.back().points_m.size())
+    scans.push_back(sweep(street(), {0.1 * static_cast<double>(scans.size()), 0, 1.8}, 1, 1024));
+  ASSERT_LE(scans.size(), 16U);
+  EXPECT_EQ(digestsOf(fusedScans(GetParam(), bridging(0.3), scans, false, {16})),
+            digestsOf(fusedScans(BackendKind::kCpu, bridging(0.3), scans, false, {1})));
+}
+
 TEST_P(ScanFusion, CarvingAndFreeSpaceKeepTheGroundBetweenRings) {
   std::vector<Scan> scans(4);
   for (int i = 0; i < 4; ++i) scans[i] = sparseSweep({kGround}, {0.3 * i, 0, 1.8}, 0.02);
