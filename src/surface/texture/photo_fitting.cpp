@@ -111,8 +111,9 @@ void PhotoFitter::forEachDigest(const std::function<void(uint32_t, const Digest&
 /// Takes one step of Gauss-Newton. The unknowns are a turn, and a shift in typical depths.
 void PhotoFitter::improvePose(const Digest& digest, int band, Pose& moved_from_given) const {
   constexpr double kOutlierLevels = 8;
-  // This holds a photo with little detail at its given pose.
-  constexpr double kPriorPoints = 50;
+  // This holds a photo with little detail at its given pose. It also keeps the photos from drifting
+  // off the mesh together, which fitting them to each other cannot see.
+  constexpr double kPriorPoints = 200;
   const Intrinsics lens = shrunk(digest.view, kBandShrinks[band]).intrinsics;
   LinearSystem<6> system{};
   for (const Mark& mark : digest.marks) {
