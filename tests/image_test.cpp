@@ -3,6 +3,7 @@
 #include "base/binary.h"
 #include "io/image/decoders.h"
 #include "io/image/image_file.h"
+#include "io/image/jpeg_encoder.h"
 #include "io/module_loader.h"
 #include "support/scenes.h"
 #include "support/testing.h"
@@ -107,6 +108,19 @@ TEST(Jpeg, EqualsOpenCvAndRefusesACutFile) {
   EXPECT_GT(channelOf(centre, 0), 3 * channelOf(centre, 2));
   const Path cut = scratch.write("cut.jpg", bytes.substr(0, bytes.size() - 200));
   EXPECT_TRUE(mentions(errorOf([&] { readColorImage(cut, image); }), {"cut.jpg", "cut off"}));
+}
+
+TEST(Jpeg, StripsThatThreadsEncodeJoinUpAtAnyHeight) {
+  for (const int height : {1, 64, 65, 700}) {
+    Image ramp(21, height, ChannelType::kUint8, 4);
+    for (size_t i = 0; i < ramp.pixels(); ++i)
+      ramp.data<Rgba>()[i] = makeRgba(static_cast<uint32_t>(i / 21 / 3), 100, 200);
+    Image image;
+    decodeImageFile(bytesOf(encodeJpeg(ramp)), "ramp", ImageRole::kColor, image);
+    ASSERT_EQ(image.pixels(), ramp.pixels());
+    for (size_t i = 0; i < ramp.pixels(); ++i)
+      ASSERT_NEAR(image.valueAt(i), ramp.valueAt(i), 4) << height << " " << i;
+  }
 }
 
 TEST(DepthImage, PreviewsAreRefusedWithTheirType) {
