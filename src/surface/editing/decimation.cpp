@@ -10,6 +10,7 @@
 #include <numeric>
 #include <queue>
 
+#include "base/parallel_order.h"
 #include "base/random.h"
 #include "base/stopping.h"
 #include "rules/shading.h"
@@ -239,9 +240,10 @@ class Decimator {
       ++all_due;
     }
     std::erase_if(due, [](const auto& vertices) { return vertices.empty(); });
+    std::ranges::sort(due, std::greater(), [](const auto& vertices) { return vertices.size(); });
 
     std::vector<Tally> tallies(due.size());
-    parallelFor(due.size(), [&](size_t i) {
+    parallelForInOrder(due.size(), [&](size_t i) {
       // A region may go one triangle past what it is asked for, but not past its share.
       const size_t share = trianglesToGo() * due[i].size() / all_due;
       if (share > 1) tallies[i] = RegionDecimator(shared_, ceiling).run(due[i], share - 1);

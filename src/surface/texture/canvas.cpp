@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "base/parallel.h"
+#include "base/parallel_order.h"
 
 namespace tsdf {
 
@@ -29,7 +29,7 @@ float Canvas::Ranking::weightOf(uint32_t entry) const {
 
 Canvas::Canvas(std::span<const Chart> all_charts, const Mesh& mesh)
     : charts(all_charts), panels(charts.size()) {
-  parallelFor(charts.size(), [&](size_t i) {
+  parallelForInOrder(charts.size(), [&](size_t i) {
     panels[i].nodes = nodesOf(charts[i], mesh);
     panels[i].rankings.resize(panels[i].nodes.size() * kBundleSize);
   });
@@ -43,7 +43,7 @@ size_t Canvas::bytesFor(std::span<const Chart> charts) {
 }
 
 void Canvas::rank(std::span<const PhotoSet::Open* const> photos, const PhotoSet& photo_set) {
-  parallelFor(charts.size(), [&](size_t number) {
+  parallelForInOrder(charts.size(), [&](size_t number) {
     Panel& panel = panels[number];
     for (const PhotoSet::Open* photo : photos) {
       if (!photo->view.mayShow(charts[number])) continue;

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "base/parallel.h"
+#include "base/parallel_order.h"
 #include "surface/texture/atlas.h"
 #include "surface/texture/chart_painter.h"
 #include "surface/texture/photo_fitting.h"
@@ -50,12 +50,12 @@ std::pair<size_t, size_t> paintCharts(size_t first, size_t end, const Mesh& mesh
   for (size_t i = first; i < end; ++i)
     entries.insert(canvas.panels[i].entries.begin(), canvas.panels[i].entries.end());
   std::vector<std::unique_ptr<ChartPainter>> painters(end - first);
-  parallelFor(painters.size(), [&](size_t i) {
+  parallelForInOrder(painters.size(), [&](size_t i) {
     painters[i] =
         std::make_unique<ChartPainter>(canvas.charts[first + i], canvas.panels[first + i], mesh);
   });
   const auto add = [&](std::span<const PhotoSet::Open* const> photos) {
-    parallelFor(painters.size(), [&](size_t i) {
+    parallelForInOrder(painters.size(), [&](size_t i) {
       for (const PhotoSet::Open* photo : photos) {
         if (std::ranges::binary_search(canvas.panels[first + i].entries, photo->entry))
           painters[i]->add(photo->entry, photo->view, photo_set.entries[photo->entry].gains);
@@ -65,7 +65,7 @@ std::pair<size_t, size_t> paintCharts(size_t first, size_t end, const Mesh& mesh
   photo_set.forEachBatch("texturing", std::vector(entries.begin(), entries.end()), add);
   std::atomic<size_t> seen = 0;
   std::atomic<size_t> all = 0;
-  parallelFor(painters.size(), [&](size_t i) {
+  parallelForInOrder(painters.size(), [&](size_t i) {
     const Atlas::Slot& slot = atlas.slotOf(first + i);
     Image& page = texture.pages[slot.page];
     painters[i]->paint(page.data<Rgba>() + slot.top * page.width() + slot.left, page.width(),
