@@ -188,7 +188,7 @@ def plot(results: dict[str, dict[str, Figures]], path: Path) -> None:
     ):
         ratios = [result["peer"][key] / result["ours"][key] for result in results.values()]
         panel.bar_label(panel.barh(list(results), ratios, color="#426ca0"), fmt="%.1fx", padding=2)
-        panel.set(title=title, xlabel="times as fast as the peer", xlim=(0, 1.2 * max(ratios)))
+        panel.set(title=title, xlabel="times as fast as the peer", xlim=(0, 1.3 * max(ratios)))
     panels[0].invert_yaxis()
     figure.savefig(path, dpi=90)
 
