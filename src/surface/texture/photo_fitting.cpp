@@ -113,7 +113,7 @@ void PhotoFitter::improvePose(const Digest& digest, int band, Pose& moved_from_g
   constexpr double kOutlierLevels = 8;
   // This holds a photo with little detail at its given pose. It also keeps the photos from drifting
   // off the mesh together, which fitting them to each other cannot see.
-  constexpr double kPriorPoints = 200;
+  constexpr double kPriorPoints = 100;
   const Intrinsics lens = shrunk(digest.view, kBandShrinks[band]).intrinsics;
   LinearSystem<6> system{};
   for (const Mark& mark : digest.marks) {
