@@ -8,11 +8,13 @@
 #include "surface/editing/watertight.h"
 #include "surface/model_memory.h"
 #include "surface/object/isolation.h"
+#include "surface/object/mending.h"
 #include "volume/blocks/stream_adapters.h"
 #include "volume/frames/observations.h"
 #include "volume/frames/settings.h"
 #include "volume/mesh/mesh_components.h"
 #include "volume/mesh/mesh_measures.h"
+#include "volume/mesh/mesher.h"
 
 namespace tsdf {
 namespace {
@@ -75,12 +77,32 @@ SearchSpace searchSpaceOf(const VolumeHeader& header, const ModelOptions& option
           poses};
 }
 
-/// Takes away all that is not wanted, and moves no vertex. Returns the planes that an object was
-/// cut from.
-std::vector<Backdrop> selectSurface(MadeModel& model, const VolumeHeader& header,
-                                    const ModelOptions& options, const DepthSource& depths,
-                                    const ModelUse& use, const Observer& observer) {
+/// What a selected surface came from.
+struct SurfaceOrigin {
+  /// The surface is some pieces of this volume's mesh, with no vertex moved.
+  BlockSource blocks;
+  /// The planes that an object was cut from.
+  std::vector<Backdrop> backdrops;
+};
+
+void cutOutObject(Mesh& mesh, SurfaceOrigin& origin, Map& map, const ModelOptions& options) {
+  const VolumeHeader& header = map.header();
+  origin.backdrops = isolateObject(mesh, header, searchSpaceOf(header, options));
+  origin.blocks =
+      mendObject(mesh, origin.backdrops, origin.blocks, surfaceRule(header, options.min_weight),
+                 header.settings.truncation_m, map.memory());
+  if (header.hasColor()) spreadColors(mesh);
+}
+
+/// Takes away all that is not wanted.
+SurfaceOrigin selectSurface(MadeModel& model, Map& map, const ModelOptions& options,
+                            const DepthSource& depths, const ModelUse& use,
+                            const Observer& observer) {
   Mesh& mesh = model.mesh;
+  const VolumeHeader& header = map.header();
+  SurfaceOrigin origin{[&map] { return map.blocks(); }, {}};
+  if (const std::optional<Bounds> crop = boundsOf(options.bounds))
+    origin.blocks = croppedTo(*crop, header.settings.voxel_size_m, origin.blocks);
   const auto require_some = [&](const Message& cause) {
     if (mesh.triangles.empty()) throw InputError(Message(use.where, cause));
   };
@@ -90,15 +112,12 @@ std::vector<Backdrop> selectSurface(MadeModel& model, const VolumeHeader& header
         "the frames saw through everything. Check their poses, or leave out {drop-ghosts}.");
   }
   observer.progress("cleaning", 0, 0);
-  std::vector<Backdrop> backdrops;
-  if (options.isolate) {
-    backdrops = withErrorsStarting(
-        use.where, [&] { return isolateObject(mesh, header, searchSpaceOf(header, options)); });
-  }
+  if (options.isolate)
+    withErrorsStarting(use.where, [&] { cutOutObject(mesh, origin, map, options); });
   if (options.min_component > 0) dropSmallComponents(mesh, options.min_component);
   if (options.largest_piece) keepLargestComponent(mesh);
   require_some("{min-component} removed everything. Lower it.");
-  return backdrops;
+  return origin;
 }
 
 ViewDirections directionsOf(const Mesh& mesh, std::span<const Backdrop> backdrops,
@@ -131,16 +150,13 @@ void dropCrumbsOfSolid(Mesh& mesh, const ModelOptions& options, const Observer& 
   dropSmallComponents(mesh, std::min(least, largest));
 }
 
-void closeUp(Mesh& mesh, std::span<const Backdrop> backdrops, Map& map, const ModelOptions& options,
+void closeUp(Mesh& mesh, const SurfaceOrigin& origin, Map& map, const ModelOptions& options,
              const ModelUse& use, const Observer& observer) {
   const VolumeSettings& settings = map.header().settings;
   const auto [closing, after] =
       bytesFromClosingOn(boundsOf(mesh), meshBytesOf(mesh), settings.voxel_size_m, options, use);
   map.makeRoomFor(closing);
-  BlockSource blocks = [&] { return map.blocks(); };
-  if (const std::optional<Bounds> crop = boundsOf(options.bounds))
-    blocks = croppedTo(*crop, settings.voxel_size_m, blocks);
-  mesh = closeSurface(mesh, backdrops, *blocks(),
+  mesh = closeSurface(mesh, origin.backdrops, *origin.blocks(),
                       {settings.voxel_size_m, leastWeightFor(options.min_weight, map.header())},
                       settings.truncation_m,
                       map.memory().followedBy(after - std::min(after, closing)));
@@ -279,14 +295,14 @@ MadeModel makeModel(StreamedMesh& mesh, Map& map, const ModelOptions& options,
   model.style = {map.summary().colored_blocks > 0, map.header().settings.voxel_size_m};
   model.mesh = joinMesh(mesh, map, options, use);
   const double voxel_m = model.style.voxel_size_m;
-  const std::vector<Backdrop> backdrops =
-      selectSurface(model, map.header(), options, frames.depths, use, observer);
+  const SurfaceOrigin origin = selectSurface(model, map, options, frames.depths, use, observer);
+  const std::vector<Backdrop>& backdrops = origin.backdrops;
   model.style.is_object = options.isolate;
   model.style.directions = directionsOf(model.mesh, backdrops, map.header(), options);
 
   if (options.watertight) {
     observer.progress("closing", 0, 0);
-    closeUp(model.mesh, backdrops, map, options, use, observer);
+    closeUp(model.mesh, origin, map, options, use, observer);
   }
   const size_t texturing_bytes =
       FinishingBytes(meshBytesOf(model.mesh), voxel_m, options, use).texturing;

@@ -57,7 +57,7 @@ class Solid {
 
   /// A voxel counts as inside only near the surface, since a piece that was dropped has some too.
   void read(BlockStream& blocks) {
-    const std::vector<bool> is_near = blocksNearSurface();
+    const std::vector<bool> is_near = voxelsBehindSurface();
     for (BlockChunk chunk; !(chunk = blocks.next()).blocks.empty();) {
       for (const BlockView& block : chunk.blocks) {
         if (!blocks_.holds(block.key)) continue;
@@ -66,7 +66,7 @@ class Solid {
           const Voxel voxel = block.voxels[i];
           if (weightOf(voxel) < rule_.min_weight) continue;
           const size_t at = grid_.indexOf(first + voxelInBlock(i));
-          if (sumOf(voxel) < 0 && !is_near[grid_.indexOf(first) / kBlockSide]) continue;
+          if (sumOf(voxel) < 0 && !is_near[at]) continue;
           grid_.values[at] = meanSampleOf(voxel) / kMaxSample;
           grid_.states[at] = State::kKnown;
         }
@@ -192,17 +192,18 @@ class Solid {
     return 3 * grid_.indexOf(start) + axis;
   }
 
-  /// A flag for each row of 8 voxels, which is set for the first row of such a block.
-  [[nodiscard]] std::vector<bool> blocksNearSurface() const {
-    std::vector<bool> is_near(grid_.values.size() / kBlockSide);
+  /// A flag for each voxel, which is set in the band behind the surface.
+  [[nodiscard]] std::vector<bool> voxelsBehindSurface() const {
+    std::vector<bool> is_behind(grid_.values.size());
     for (const Vertex& vertex : surface_.vertices) {
-      for (const float behind : {0.0F, band_voxels_ / 2, band_voxels_}) {
-        const Int3 voxel = floorToInt(placeOf(vertex).as<float>() - vertex.normal * behind);
-        if (grid_.all().holds(voxel))
-          is_near[grid_.indexOf(blockOf(voxel) * kBlockSide) / kBlockSide] = true;
+      for (int depth = 0; depth <= static_cast<int>(band_voxels_); ++depth) {
+        const Int3 first =
+            floorToInt(placeOf(vertex).as<float>() - vertex.normal * static_cast<float>(depth));
+        forEachCell({greaterEach(first, {}), lesserEach(first + Int3{1, 1, 1}, grid_.all().last)},
+                    [&](Int3 voxel) { is_behind[grid_.indexOf(voxel)] = true; });
       }
     }
-    return is_near;
+    return is_behind;
   }
 
   [[nodiscard]] ConvexBound hullOfSurface() const {

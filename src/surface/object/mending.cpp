@@ -1,0 +1,135 @@
+#include "surface/object/mending.h"
+
+#include "base/stopping.h"
+#include "surface/editing/edge_index.h"
+#include "surface/editing/mesh_edits.h"
+#include "surface/object/legs.h"
+#include "surface/object/recasting.h"
+#include "volume/blocks/stream_adapters.h"
+#include "volume/mesh/mesh_components.h"
+#include "volume/mesh/mesh_measures.h"
+#include "volume/mesh/mesher.h"
+
+namespace tsdf {
+namespace {
+
+struct FrayRule {
+  /// A vertex is torn if it is on a border, or its normal is over 70 degrees from a neighbour's. A
+  /// clean corner or bar turns by less, since normals are taken across two voxels.
+  static constexpr float kLeastCosine = 0.35F;
+  /// The share of torn vertices is averaged over about three voxels, in so many rounds.
+  static constexpr int kRounds = 16;
+  /// A surface is frayed from this share on, which a clean border does not reach.
+  static constexpr float kLeastTornShare = 0.4F;
+  /// The mended object has no piece with under this share of its triangles.
+  static constexpr double kCrumbShare = 0.01;
+};
+
+bool isBesideAnyCut(Double3 place_m, std::span<const Backdrop> backdrops, double voxel_size_m) {
+  return std::ranges::any_of(backdrops, [&](const Backdrop& backdrop) {
+    return backdrop.isBesideCut(place_m, voxel_size_m);
+  });
+}
+
+/// 1 for each torn vertex, and 0 for the others. The cut from a backdrop is no tear.
+std::vector<float> tearsOf(const Mesh& mesh, std::span<const Backdrop> backdrops,
+                           double voxel_size_m) {
+  const EdgeIndex edges(mesh);
+  std::vector<float> tears(mesh.vertices.size());
+  for (uint32_t edge = 0; edge < 3 * mesh.triangles.size(); ++edge) {
+    throwIfStopped(edge);
+    const Vertex& start = mesh.vertices[startOfEdge(mesh, edge)];
+    if (dot(start.normal, mesh.vertices[endOfEdge(mesh, edge)].normal) < FrayRule::kLeastCosine ||
+        (edges.twinOf(edge) == kNoEdge &&
+         !isBesideAnyCut(start.position_m, backdrops, voxel_size_m)))
+      tears[startOfEdge(mesh, edge)] = 1;
+  }
+  return tears;
+}
+
+/// In each round, a vertex takes the mean value of its triangles.
+std::vector<float> diffused(std::vector<float> values, const Mesh& mesh, int rounds) {
+  std::vector<float> corners(values.size());
+  for (const Triangle& triangle : mesh.triangles) {
+    for (const uint32_t vertex : triangle.vertices) corners[vertex] += 3;
+  }
+  for (int round = 0; round < rounds; ++round) {
+    throwIfStopped();
+    std::vector<float> sums(values.size());
+    for (const auto& [vertices] : mesh.triangles) {
+      const float sum = values[vertices[0]] + values[vertices[1]] + values[vertices[2]];
+      for (const uint32_t vertex : vertices) sums[vertex] += sum;
+    }
+    std::ranges::transform(sums, corners, values.begin(), std::divides());
+  }
+  return values;
+}
+
+std::vector<Bead> beadsOf(const Mesh& object, std::span<const Backdrop> backdrops,
+                          double voxel_size_m) {
+  const std::vector<float> torn_shares =
+      diffused(tearsOf(object, backdrops, voxel_size_m), object, FrayRule::kRounds);
+  std::vector<Bead> beads;
+  for (size_t i = 0; i < torn_shares.size(); ++i) {
+    const bool is_frayed = torn_shares[i] >= FrayRule::kLeastTornShare;
+    beads.push_back(Bead::behind(object.vertices[i], voxel_size_m,
+                                 is_frayed ? Bead::Role::kFrayed : Bead::Role::kSound));
+  }
+  return beads;
+}
+
+void addBeadsAlong(const Strut& strut, double voxel_size_m, std::vector<Bead>& beads) {
+  const Double3 way_m = strut.top_m - strut.bottom_m;
+  const int steps = 1 + static_cast<int>(2 * length(way_m) / voxel_size_m);
+  for (int step = 0; step <= steps; ++step) {
+    beads.push_back(
+        Bead::ofBar(strut.bottom_m + way_m * (1.0 * step / steps), strut.radius_m, voxel_size_m));
+  }
+}
+
+/// The recast volume still has the floor and the ghosts. Of its mesh, this keeps what the object
+/// had before, and the cast.
+void keepObject(Mesh& mesh, const Mesh& before, const Recast& recast,
+                std::span<const Backdrop> backdrops) {
+  std::vector<Double3> places_m(before.vertices.size());
+  std::ranges::transform(before.vertices, places_m.begin(), &Vertex::position_m);
+  std::sort(places_m.begin(), places_m.end());
+  std::vector<bool> is_kept(mesh.vertices.size());
+  for (size_t i = 0; i < is_kept.size(); ++i) {
+    throwIfStopped(i);
+    const Vertex& vertex = mesh.vertices[i];
+    const auto takes_it = [&](const Backdrop& backdrop) { return backdrop.takes(vertex); };
+    is_kept[i] = std::binary_search(places_m.begin(), places_m.end(), vertex.position_m) ||
+                 (recast.hasShaped(vertex) && std::ranges::none_of(backdrops, takes_it));
+  }
+  keepVertices(mesh, is_kept);
+  dropSmallComponents(mesh, static_cast<uint32_t>(FrayRule::kCrumbShare *
+                                                  static_cast<double>(mesh.triangles.size())));
+}
+
+}  // namespace
+
+BlockSource mendObject(Mesh& object, std::span<const Backdrop> backdrops, BlockSource blocks,
+                       const MeshRule& rule, double truncation_m, const MemoryBudget& memory) {
+  const double voxel_m = rule.voxel_size_m;
+  std::vector<Bead> beads = beadsOf(object, backdrops, voxel_m);
+  Bounds bounds = boundsOf(object);
+  if (const std::optional<Backdrop> support = nearestBackdrop(backdrops, object)) {
+    for (const Strut& strut : missingPartsOfLegs(object, *support, voxel_m)) {
+      addBeadsAlong(strut, voxel_m, beads);
+      bounds.take(strut.bottom_m);
+    }
+  }
+  if (std::ranges::count(beads, Bead::Role::kSound, &Bead::role) == std::ssize(beads))
+    return blocks;
+
+  const Recast recast(beads, *blocks(), rule, truncation_m, memory);
+  blocks = recast.laidOver(blocks);
+  Mesh mended =
+      extractMesh(*croppedTo(bounds.widened(kBlockSide * voxel_m), voxel_m, blocks)(), rule);
+  keepObject(mended, object, recast, backdrops);
+  if (!mended.triangles.empty()) object = std::move(mended);
+  return blocks;
+}
+
+}  // namespace tsdf
