@@ -141,8 +141,8 @@ target_link_libraries(tsdf_sources PUBLIC tsdf::formats PRIVATE ${yaml})
 
 tsdf_add_library(run)
 tsdf_add_sources(run pipeline/options
-  call_rows config_file frame_slice fusion_options input_rows naming option_table plan presets
-  turntable)
+  call_rows config_file dataset_defaults frame_choice frame_slice fusion_options input_rows naming
+  option_table plan presets still_parts turntable)
 foreach(preset Lidar Model Object Room Tabletop)
   string(TOLOWER ${preset} name)
   tsdf_embed(tsdf_run ${name}_yaml k${preset}Yaml ../config/${name}.yaml)

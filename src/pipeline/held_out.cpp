@@ -9,6 +9,7 @@
 #include "base/percentile.h"
 #include "base/spread.h"
 #include "io/datasets/visibility.h"
+#include "pipeline/options/frame_choice.h"
 #include "pipeline/posing/dataset_photos.h"
 #include "pipeline/reporting.h"
 #include "volume/frames/frame_size.h"

@@ -4,6 +4,7 @@
 #include "io/datasets/frame_survey.h"
 #include "pipeline/advice/diagnosis.h"
 #include "pipeline/call.h"
+#include "pipeline/options/frame_choice.h"
 #include "pipeline/reporting.h"
 #include "pipeline/suites/digest_file.h"
 #include "volume/blocks/stream_adapters.h"

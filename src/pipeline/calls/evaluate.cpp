@@ -6,6 +6,7 @@
 #include "io/mesh/mesh_reader.h"
 #include "io/mesh/mesh_writer.h"
 #include "pipeline/held_out.h"
+#include "pipeline/options/frame_choice.h"
 #include "surface/editing/mesh_edits.h"
 
 namespace tsdf {

@@ -5,7 +5,6 @@
 #include "io/datasets/found_poses.h"
 #include "io/image/image_file.h"
 #include "pipeline/advice/diagnosis.h"
-#include "pipeline/fusion/object_survey.h"
 #include "pipeline/fusion/rank_blocks.h"
 #include "pipeline/fusion/resume.h"
 #include "pipeline/held_out.h"
@@ -153,12 +152,10 @@ class FileFusion {
     // From here on there is work to lose, so a signal ends only the steps that can be made again.
     const StopScope keeps_work;
     poses_ = findPoses(plan_, options_, observer_, outputs_.main());
-    if (!poses_.interrupted) settleNoise(plan_);
     if (poses_.interrupted) {
       keeper().keepPosesSoFar();
       return RunStatus::kInterrupted;
     }
-    setAsideHeldOut(plan_);
     if (options_.track || options_.refine) report_.endStage("poses");
 
     const Fusion fusion = fuseOrKeepPoses();
@@ -204,10 +201,8 @@ class FileFusion {
 
   Fusion fuseOrKeepPoses() {
     try {
-      if (options_.find_object) {
-        fitGridToObject(plan_, options_, observer_);
-        report_.endStage("object");
-      }
+      completePlan(plan_, options_, observer_);
+      if (options_.find_object) report_.endStage("object");
       return fuse(plan_, options_, observer_, ranks_);
     } catch (const std::exception&) {
       keeper().keepFoundPoses();

@@ -3,6 +3,7 @@
 #include "base/stopping.h"
 #include "pipeline/advice/diagnosis.h"
 #include "pipeline/fusion/object_survey.h"
+#include "pipeline/options/frame_choice.h"
 #include "pipeline/options/option_tables.h"
 #include "pipeline/posing/pose_finding.h"
 #include "pipeline/reporting.h"
@@ -33,13 +34,17 @@ FusionPlan openRun(const FusionOptions& options, const OutputCheck& outputs,
   return plan;
 }
 
+void completePlan(FusionPlan& plan, const FusionOptions& options, const Observer& observer) {
+  settleNoise(plan);
+  setAsideHeldOut(plan);
+  if (options.find_object) fitGridToObject(plan, options, observer);
+}
+
 std::unique_ptr<Map> fuseWhole(FusionPlan& plan, const FusionOptions& options,
                                const Observer& observer, Report& report) {
   const PoseReport poses = findPoses(plan, options, observer);
   if (poses.interrupted) throw Interrupted();
-  settleNoise(plan);
-  setAsideHeldOut(plan);
-  if (options.find_object) fitGridToObject(plan, options, observer);
+  completePlan(plan, options, observer);
   Fusion fusion = fuse(plan, options, observer);
   if (observer.should_stop()) throw Interrupted();
   if (!fusion.stop_reason.empty()) throw ResourceError(fusion.stop_reason);

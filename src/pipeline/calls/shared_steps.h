@@ -42,6 +42,10 @@ void writeAndReportGrid(const Path& path, const DenseGrid& grid, const std::stri
 FusionPlan openRun(const FusionOptions& options, const OutputCheck& outputs,
                    const Observer& observer, bool has_ranks = false);
 
+/// Decides what rests on the final poses: the noise, the frames that are held out, and an object's
+/// grid.
+void completePlan(FusionPlan& plan, const FusionOptions& options, const Observer& observer);
+
 /// Finds the poses of an opened run and fuses all of its frames, and adds both to the report.
 /// Throws Interrupted if the observer stops it, and InputError if the volume is empty.
 std::unique_ptr<Map> fuseWhole(FusionPlan& plan, const FusionOptions& options,

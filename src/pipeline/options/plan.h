@@ -41,9 +41,6 @@ struct FusionPlan {
   [[nodiscard]] bool hasImages() const;
 };
 
-/// Has the jobs of one dataset take their poses from `path`, and drops those that then have none.
-void follow(SensorPath path, const Dataset& dataset, FusionPlan& plan);
-
 /// Throws InputError if an output is a file of one of the datasets. Frames that the run leaves out
 /// count too.
 void protectInputs(const FusionPlan& plan, const OutputCheck& outputs);
@@ -51,10 +48,6 @@ void protectInputs(const FusionPlan& plan, const OutputCheck& outputs);
 /// Gives the jobs their dataset's noise, which is measured unless the options state it. Call it
 /// when the poses are final.
 void settleNoise(FusionPlan& plan);
-
-/// Takes the frames that the options hold out from the jobs. Call it when the poses are final, so
-/// that those frames have theirs too. Throws InputError if it leaves either side with none.
-void setAsideHeldOut(FusionPlan& plan);
 
 /// Opens the datasets, fills in the defaults and chooses the frames. Throws InputError.
 FusionPlan planFusion(const FusionOptions& options, const Observer& observer = {});

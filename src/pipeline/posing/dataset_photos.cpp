@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "io/datasets/photo_pose.h"
+#include "pipeline/options/frame_choice.h"
 #include "sensor/photo_rim.h"
 #include "sensor/rectify.h"
 #include "slam/twist.h"

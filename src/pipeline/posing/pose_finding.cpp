@@ -5,6 +5,7 @@
 #include "io/datasets/photo_pose.h"
 #include "pipeline/advice/diagnosis.h"
 #include "pipeline/fusion/fusion.h"
+#include "pipeline/options/frame_choice.h"
 #include "pipeline/posing/color_balancing.h"
 #include "pipeline/posing/dataset_photos.h"
 #include "pipeline/posing/path_parts.h"
