@@ -61,11 +61,43 @@ std::vector<Pose> startsOf(const Extent& from, const Extent& to, bool may_scale)
   return starts;
 }
 
-/// The weight of Geman and McClure, for a distance in widths of the kernel.
-double robustWeight(double misfit) { return 1 / ((1 + misfit * misfit) * (1 + misfit * misfit)); }
+/// One Gauss-Newton step of point-to-plane ICP. It is in turn, shift and scale about a centre, and
+/// in units of a radius.
+class IcpStep {
+ public:
+  IcpStep(Double3 centre_m, double radius_m, bool may_scale)
+      : centre_m_(centre_m), radius_m_(radius_m), may_scale_(may_scale) {}
 
-/// One Gauss-Newton step in turn, shift and scale about the reference's centre, in units of its
-/// radius.
+  /// Draws the point to the plane through `target_m`. The misfit is their distance in widths of the
+  /// robust kernel, which is Geman and McClure's.
+  void add(Double3 point_m, Double3 target_m, Double3 normal, double misfit) {
+    const Double3 at = (point_m - centre_m_) / radius_m_;
+    const Double3 turn = cross(at, normal);
+    system_.add(
+        {turn.x, turn.y, turn.z, normal.x, normal.y, normal.z, may_scale_ ? dot(at, normal) : 0},
+        dot((target_m - point_m) / radius_m_, normal),
+        1 / ((1 + misfit * misfit) * (1 + misfit * misfit)));
+  }
+
+  /// Returns nothing once the points have settled. Those that could slide, as along a wall, stay.
+  [[nodiscard]] std::optional<Pose> solve(size_t points) {
+    system_.addToDiagonal(1e-4 * static_cast<double>(points));
+    if (!system_.solve() ||
+        std::ranges::all_of(system_.right, [](double part) { return std::fabs(part) < 1e-7; }))
+      return std::nullopt;
+    const double* x = system_.right;
+    const Mat3<double> turn =
+        smallRotation({x[0], x[1], x[2]}) * (1 + std::clamp(x[6], -0.05, 0.05));
+    return Pose{turn, centre_m_ + Double3{x[3], x[4], x[5]} * radius_m_ - turn * centre_m_};
+  }
+
+ private:
+  Double3 centre_m_;
+  double radius_m_;
+  bool may_scale_;
+  LinearSystem<7> system_{};
+};
+
 std::optional<Pose> stepToward(const Mesh& moved, const SurfaceIndex& reference,
                                const Extent& extent, bool may_scale) {
   std::vector<SurfaceIndex::Nearest> nearest(moved.vertices.size());
@@ -75,16 +107,11 @@ std::optional<Pose> stepToward(const Mesh& moved, const SurfaceIndex& reference,
   std::ranges::transform(nearest, distances_m.begin(), &SurfaceIndex::Nearest::distance_m);
   const double outlier_m = 3 * percentileOf(distances_m, 0.5) + 1e-6 * extent.radius_m;
 
-  LinearSystem<7> system{};
+  IcpStep step(extent.centre_m, extent.radius_m, may_scale);
   for (size_t i = 0; i < nearest.size(); ++i) {
     const Vertex& point = moved.vertices[i];
-    const Double3 at = (point.position_m - extent.centre_m) / extent.radius_m;
-    const Double3 gap = (nearest[i].corner_m - point.position_m) / extent.radius_m;
-    const double misfit = nearest[i].distance_m / outlier_m;
-    const auto add = [&](Double3 n) {
-      const Double3 turn = cross(at, n);
-      system.add({turn.x, turn.y, turn.z, n.x, n.y, n.z, may_scale ? dot(at, n) : 0}, dot(gap, n),
-                 robustWeight(misfit));
+    const auto add = [&](Double3 normal) {
+      step.add(point.position_m, nearest[i].corner_m, normal, nearest[i].distance_m / outlier_m);
     };
     const Double3 normal =
         nearest[i].normal != Double3{} ? nearest[i].normal : point.normal.as<double>();
@@ -92,14 +119,7 @@ std::optional<Pose> stepToward(const Mesh& moved, const SurfaceIndex& reference,
     for (int axis = 0; axis < 3 && normal == Double3{}; ++axis) add(unitVector<double>(axis));
     add(normal);
   }
-  system.addToDiagonal(1e-4 * static_cast<double>(nearest.size()));
-  if (!system.solve()) return std::nullopt;
-  const double* x = system.right;
-  if (std::ranges::all_of(system.right, [](double part) { return std::fabs(part) < 1e-7; }))
-    return std::nullopt;
-  const Mat3<double> turn = smallRotation({x[0], x[1], x[2]}) * (1 + std::clamp(x[6], -0.05, 0.05));
-  return Pose{
-      turn, extent.centre_m + Double3{x[3], x[4], x[5]} * extent.radius_m - turn * extent.centre_m};
+  return step.solve(nearest.size());
 }
 
 Pose descend(Pose motion, Mesh points, const SurfaceIndex& reference, const Extent& extent,
@@ -155,23 +175,13 @@ Pose fitToSurface(std::span<const Double3> points_m, Pose world_from_sensor,
   // The robust kernel's width narrows to the noise, and a point beyond 4 widths has no weight left.
   for (const int widening : {4, 4, 4, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1}) {
     const double width_m = widening * noise_m;
-    LinearSystem<6> system{};
+    IcpStep step(world_from_sensor.translation_m, 1, false);
     for (const Double3& point_m : points_m) {
-      const Double3 turned_m = world_from_sensor.rotation * point_m;
-      const Double3 at_m = turned_m + world_from_sensor.translation_m;
-      const std::optional<SurfaceIndex::Nearest> nearest = surface.nearestWithin(at_m, 4 * width_m);
-      if (!nearest) continue;
-      const Double3& n = nearest->normal;
-      const Double3 turn = cross(turned_m, n);
-      system.add({turn.x, turn.y, turn.z, n.x, n.y, n.z}, dot(nearest->corner_m - at_m, n),
-                 robustWeight(nearest->distance_m / width_m));
+      const Double3 at_m = world_from_sensor * point_m;
+      if (const auto nearest = surface.nearestWithin(at_m, 4 * width_m))
+        step.add(at_m, nearest->corner_m, nearest->normal, nearest->distance_m / width_m);
     }
-    // A frame that could slide, as along a wall, is to stay.
-    system.addToDiagonal(1e-4 * static_cast<double>(points_m.size()));
-    if (!system.solve()) break;
-    const double* x = system.right;
-    world_from_sensor = {smallRotation({x[0], x[1], x[2]}) * world_from_sensor.rotation,
-                         world_from_sensor.translation_m + Double3{x[3], x[4], x[5]}};
+    world_from_sensor = step.solve(points_m.size()).value_or(Pose()) * world_from_sensor;
   }
   return world_from_sensor;
 }

@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "base/percentile.h"
 #include "base/spread.h"
+#include "io/datasets/frame_survey.h"
 #include "io/datasets/visibility.h"
 #include "pipeline/options/frame_choice.h"
 #include "pipeline/posing/dataset_photos.h"
@@ -100,23 +101,9 @@ class FrameScorer {
  private:
   /// It follows the frames alone, so every mesh of a scene gets the same one.
   [[nodiscard]] double defaultThresholdM() const {
-    constexpr size_t kFrames = 8;
-    std::vector<FrameJob> few;
-    for (size_t i = 0; i < plan_.jobs.size(); i += divideRoundingUp(plan_.jobs.size(), kFrames))
-      few.push_back(plan_.jobs[i]);
-    std::vector<double> depths_m;
-    const auto of_frames = forEachFrame(
-        few, [](size_t) {},
-        [](const LoadedFrame& loaded) {
-          std::vector<double> found_m;
-          for (const Double3& point_m : pointsOfFrame(loaded, kHeldOut.fitted_points))
-            found_m.push_back(loaded.scan ? length(point_m) : point_m.z);
-          return found_m;
-        });
-    for (const auto& found_m : of_frames)
-      depths_m.insert(depths_m.end(), found_m.begin(), found_m.end());
-    if (depths_m.empty()) refuseEmptyFrames();
-    return nearestRoundLength(kHeldOut.threshold_per_depth * medianOf(std::move(depths_m)));
+    const double depth_m = typicalDepthM(plan_.jobs);
+    if (depth_m == 0) refuseEmptyFrames();
+    return nearestRoundLength(kHeldOut.threshold_per_depth * depth_m);
   }
 
   const SurfaceIndex& index() {

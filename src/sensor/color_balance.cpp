@@ -27,11 +27,6 @@ struct BalanceConstants {
   static constexpr float kBusyLevels = 40;
   /// It takes so many frames to outvote one.
   static constexpr size_t kLeastVoters = 4;
-  /// A frame is outvoted if it is off the median by more than so many levels plus this share of
-  /// it, and by more than so many times the median deviation.
-  static constexpr float kMarginLevels = 8;
-  static constexpr float kMarginShare = 0.08F;
-  static constexpr float kMarginDeviations = 4;
   /// The cells are voted on in so many slices, to save memory.
   static constexpr int kSliceBits = 6;
 };
@@ -163,9 +158,7 @@ void countVotes(std::span<const Vote> votes) {
   const float darkest = median_of(&Vote::darkest);
   const float brightest = median_of(&Vote::brightest);
   const float deviation = median_of([&](const Vote& vote) { return std::fabs(vote.mean - mean); });
-  const float margin =
-      std::max(BalanceConstants::kMarginLevels + BalanceConstants::kMarginShare * mean,
-               BalanceConstants::kMarginDeviations * deviation);
+  const float margin = outvotingMargin(mean, deviation);
   for (const Vote& vote : votes) {
     vote.cell->is_outvoted = (vote.mean > mean + margin && vote.brightest > brightest + margin) ||
                              (vote.mean < mean - margin && vote.darkest < darkest - margin);

@@ -30,6 +30,15 @@ void thinForExposure(std::vector<ColorSample>& samples);
 /// little.
 std::vector<Float3> solveGains(std::span<const std::vector<ColorSample>> of_photos);
 
+/// A photo is outvoted at a place if it is off the others' level by more than this. The margin is
+/// wider than noise, shading and vignetting, and than the others' own deviation.
+inline float outvotingMargin(float level, float deviation) {
+  constexpr float kNoiseLevels = 8;
+  constexpr float kShareOfLevel = 0.08F;
+  constexpr float kDeviations = 4;
+  return greater(kNoiseLevels + kShareOfLevel * level, kDeviations * deviation);
+}
+
 inline Float3 withGains(Float3 levels, Float3 gains) {
   return {levels.x * gains.x, levels.y * gains.y, levels.z * gains.z};
 }

@@ -1,5 +1,7 @@
 #include "slam/contours.h"
 
+#include "base/spread.h"
+
 namespace tsdf {
 namespace {
 
@@ -50,9 +52,7 @@ std::vector<OrientedPoint> contoursOf(const SlamFrame& image) {
     }
   }
   std::vector<OrientedPoint> contours;
-  const size_t count = std::min(found.size(), kSlam.contour_points);
-  for (size_t i = 0; i < count; ++i) {
-    const OrientedPoint* point = found[i * found.size() / count];
+  for (const OrientedPoint* point : spreadEvenly(found, kSlam.contour_points)) {
     const Float3 outward = outwardAt(point, width);
     // A thin thing has no one outward direction. A straight contour gives a length of about 27.
     if (length(outward) < 15) continue;

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "base/percentile.h"
+#include "base/spread.h"
 #include "volume/blocks/key_index.h"
 #include "volume/blocks/summary.h"
 #include "volume/frames/frame_size.h"
@@ -47,6 +48,22 @@ double reachOfVehicleM(std::span<const Sweep> sweeps, double median_m) {
   return 0;
 }
 
+/// The depths are those in the job's range, in no order.
+DepthSurvey surveyFrame(FrameJob job) {
+  constexpr size_t kMostReturns = 100000;
+  job.color = false;
+  LoadedFrame loaded;
+  loadFrame(job, loaded, CacheUse::kKeep);
+  DepthSurvey found{{}, loaded.masked_pixels, loaded.low_confidence_pixels, loaded.failure};
+  if (loaded.scan) {
+    for (const Float3& point_m : spreadEvenly(loaded.scan->points_m, kMostReturns))
+      found.depths_m.push_back(length(point_m));
+  } else if (loaded.failure.empty()) {
+    sampleReadings(loaded.frame, 100, [&](double depth_m) { found.depths_m.push_back(depth_m); });
+  }
+  return found;
+}
+
 }  // namespace
 
 double DepthSurvey::percentileM(double share) const {
@@ -54,23 +71,10 @@ double DepthSurvey::percentileM(double share) const {
 }
 
 DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames) {
-  std::vector<DepthSurvey> found(std::min(jobs.size(), most_frames));
-  parallelForWithOrderedErrors(found.size(), [&](size_t i) {
-    FrameJob job = jobs[i * jobs.size() / found.size()];
-    job.range = {};
-    job.color = false;
-    LoadedFrame loaded;
-    loadFrame(job, loaded, CacheUse::kKeep);
-    found[i] = {{}, loaded.masked_pixels, loaded.low_confidence_pixels, loaded.failure};
-    std::vector<double>& depths_m = found[i].depths_m;
-    if (loaded.scan) {
-      const std::vector<Float3>& points_m = loaded.scan->points_m;
-      for (size_t at = 0; at < points_m.size(); at += 1 + points_m.size() / 100000)
-        depths_m.push_back(length(points_m[at]));
-    } else if (loaded.failure.empty()) {
-      sampleReadings(loaded.frame, 100, [&](double depth_m) { depths_m.push_back(depth_m); });
-    }
-  });
+  std::vector<FrameJob> some = spreadEvenly(jobs, most_frames);
+  for (FrameJob& job : some) job.range = {};
+  std::vector<DepthSurvey> found(some.size());
+  parallelForWithOrderedErrors(some.size(), [&](size_t i) { found[i] = surveyFrame(some[i]); });
   DepthSurvey survey;
   for (const DepthSurvey& part : found) {
     survey.depths_m.insert(survey.depths_m.end(), part.depths_m.begin(), part.depths_m.end());
@@ -80,6 +84,23 @@ DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames) {
   }
   std::ranges::sort(survey.depths_m);
   return survey;
+}
+
+double typicalDepthM(std::span<const FrameJob> jobs) {
+  const std::vector<FrameJob> some = spreadEvenly(jobs, kSurveyedFrames);
+  std::vector<DepthSurvey> found(some.size());
+  parallelFor(some.size(), [&](size_t i) {
+    try {
+      found[i] = surveyFrame(some[i]);
+    } catch (const InputError&) {
+      // The run reports a bad file, if it is one of those that it uses.
+      return;
+    }
+  });
+  std::vector<double> depths_m;
+  for (const DepthSurvey& part : found)
+    depths_m.insert(depths_m.end(), part.depths_m.begin(), part.depths_m.end());
+  return medianOf(std::move(depths_m));
 }
 
 double voxelSizeForSpacing(const LoadedScan& scan) {

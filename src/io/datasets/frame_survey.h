@@ -17,8 +17,13 @@ struct DepthSurvey {
   [[nodiscard]] double percentileM(double share) const;
 };
 
+constexpr size_t kSurveyedFrames = 8;
+
 /// Reads up to `most_frames`, spread evenly over the jobs.
-DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames = 8);
+DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames = kSurveyedFrames);
+
+/// The median reading in range of a few of the frames, or 0 if they have none.
+double typicalDepthM(std::span<const FrameJob> jobs);
 
 /// A round voxel size that suits the spacing of a scan's points.
 double voxelSizeForSpacing(const LoadedScan& scan);

@@ -1,6 +1,7 @@
 #include "pipeline/fusion/object_survey.h"
 
 #include "base/percentile.h"
+#include "base/spread.h"
 #include "pipeline/fusion/fusion.h"
 #include "pipeline/options/turntable.h"
 #include "surface/object/isolation.h"
@@ -52,14 +53,11 @@ SearchSpace spaceToSearch(const FusionPlan& plan) {
 /// The survey is no part of a shard's share or of a checkpoint, and says nothing.
 std::unique_ptr<Map> fuseSurvey(FusionPlan plan, const Bounds& space,
                                 const FusionOptions& options) {
-  const size_t count = std::min(plan.jobs.size(), ObjectGridRule::kSurveyFrames);
-  std::vector<FrameJob> jobs(count);
-  for (size_t i = 0; i < count; ++i) {
-    jobs[i] = plan.jobs[(2 * i + 1) * plan.jobs.size() / (2 * count)];
-    jobs[i].number = i;
-    jobs[i].color = false;
+  plan.jobs = spreadEvenly(plan.jobs, ObjectGridRule::kSurveyFrames);
+  for (size_t i = 0; i < plan.jobs.size(); ++i) {
+    plan.jobs[i].number = i;
+    plan.jobs[i].color = false;
   }
-  plan.jobs = std::move(jobs);
   plan.settings =
       validated({.voxel_size_m = maxMagnitude(space.size()) / ObjectGridRule::kSurveyVoxels,
                  .weighting = plan.settings.weighting,

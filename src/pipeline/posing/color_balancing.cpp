@@ -1,12 +1,10 @@
 #include "pipeline/posing/color_balancing.h"
 
 #include "base/parallel.h"
-#include "base/percentile.h"
 #include "base/platform.h"
-#include "base/spread.h"
 #include "base/stopping.h"
 #include "io/datasets/dataset_stream.h"
-#include "io/datasets/view_survey.h"
+#include "io/datasets/frame_survey.h"
 #include "pipeline/fusion/fusion.h"
 #include "sensor/color_balance.h"
 
@@ -26,20 +24,6 @@ std::vector<FrameJob> jobsWithPhotos(std::span<const FrameJob> chosen) {
            !job.poseOfFrame(frameIndexOf(job));
   });
   return jobs;
-}
-
-/// The median depth in a few of the frames, or 0 if they have no readings.
-double typicalDepthM(std::span<const FrameJob> jobs) {
-  constexpr size_t kMostFrames = 8;
-  const std::vector<FrameJob> some = spreadEvenly(jobs, kMostFrames);
-  std::vector<double> depths_m;
-  for (const std::optional<CoarseView>& view : readCoarseViews(some, 4)) {
-    if (!view) continue;
-    for (const Float3& point_m : view->points_m) {
-      if (point_m.z > 0) depths_m.push_back(point_m.z);
-    }
-  }
-  return medianOf(depths_m);
 }
 
 std::vector<CellColor> readCellColors(const FrameJob& job, double typical_depth_m,

@@ -1,6 +1,7 @@
 #include "surface/texture/color_vote.h"
 
 #include "base/parallel.h"
+#include "sensor/exposure.h"
 
 namespace tsdf {
 namespace {
@@ -11,11 +12,6 @@ struct VoteConstants {
   /// A vote counts a quarter if its squared difference is so many variances, plus that of noise.
   static constexpr float kQuarterVariances = 2;
   static constexpr float kNoiseVariance = 50;
-  /// A photo is outvoted if it is off by more than so many levels plus this share of the colour, as
-  /// shading and vignetting are not, and by more than so many deviations.
-  static constexpr float kMarginLevels = 8;
-  static constexpr float kMarginShare = 0.08F;
-  static constexpr float kMarginDeviations = 4;
 };
 
 float meanSquareOf(Float3 levels) { return dot(levels, levels) / 3; }
@@ -53,9 +49,7 @@ bool ColorVote::outvotes(uint32_t point, Float3 levels) const {
   const Result& result = results_[point];
   if (result.is_clipped && meanSquareOf(levels) > meanSquareOf(result.levels)) return false;
   const float margin =
-      std::max(VoteConstants::kMarginLevels +
-                   VoteConstants::kMarginShare * std::sqrt(meanSquareOf(result.levels)),
-               VoteConstants::kMarginDeviations * std::sqrt(result.variance));
+      outvotingMargin(std::sqrt(meanSquareOf(result.levels)), std::sqrt(result.variance));
   return result.voters >= VoteConstants::kLeastVoters &&
          meanSquareOf(levels - result.levels) > margin * margin;
 }
