@@ -36,16 +36,17 @@ Double3 normalAt(const Mesh& mesh, const Fragment& fragment) {
   for (int i = 0; i < 3; ++i)
     sum = sum + mesh.vertices[mesh.triangles[fragment.triangle].vertices[i]].normal.as<double>() *
                     fragment.weights[i];
-  return length(sum) > 0 ? sum : facingOf(mesh, mesh.triangles[fragment.triangle]);
+  if (length(sum) == 0) sum = facingOf(mesh, mesh.triangles[fragment.triangle]);
+  return fragment.is_front ? sum : -sum;
 }
 
 /// The fragment that each pixel shows. Where there is none, its depth is infinite.
 std::vector<Fragment> shownFragments(const Rasterizer& rasterizer, const Viewpoint& view,
-                                     double cutaway_m) {
+                                     bool shows_backs, double cutaway_m) {
   std::vector<Fragment> shown(static_cast<size_t>(view.width) * view.height,
                               {0, 0, INFINITY, {}, false});
   std::vector<double> backs_m(shown.size(), INFINITY);
-  if (cutaway_m > 0) {
+  if (cutaway_m > 0 && !shows_backs) {
     rasterizer.draw(view, [&](const Fragment& fragment) {
       if (!fragment.is_front)
         backs_m[fragment.pixel] = std::min(backs_m[fragment.pixel], fragment.depth_m);
@@ -53,7 +54,7 @@ std::vector<Fragment> shownFragments(const Rasterizer& rasterizer, const Viewpoi
   }
   rasterizer.draw(view, [&](const Fragment& fragment) {
     const double behind_m = fragment.depth_m - backs_m[fragment.pixel];
-    if (fragment.is_front && fragment.depth_m < shown[fragment.pixel].depth_m &&
+    if ((fragment.is_front || shows_backs) && fragment.depth_m < shown[fragment.pixel].depth_m &&
         !(behind_m > 0 && behind_m < cutaway_m))
       shown[fragment.pixel] = fragment;
   });
@@ -74,9 +75,10 @@ Array<RayPixel> drawMesh(const StyledMesh& model, const Viewpoint& view, Shading
     band.height = std::min(kBandRows, view.height - top);
     band.intrinsics.cy -= top;
     RayPixel* pixel = &pixels[static_cast<size_t>(top) * view.width];
-    for (const Fragment& fragment : shownFragments(rasterizer, band, cutaway_m)) {
+    for (const Fragment& fragment :
+         shownFragments(rasterizer, band, model.style.is_object, cutaway_m)) {
       *pixel++ =
-          !fragment.is_front
+          std::isinf(fragment.depth_m)
               ? RayPixel{}
               : RayPixel{static_cast<float>(fragment.depth_m),
                          shaded(shading, surfaceLevelsAt(model, fragment),

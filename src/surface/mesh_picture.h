@@ -5,7 +5,8 @@
 namespace tsdf {
 
 /// What each pixel of the view sees of a mesh, as a ray caster gives it for a volume: a surface is
-/// seen only from its front, and nothing for `cutaway_m` behind the back of another.
+/// seen only from its front, and nothing for `cutaway_m` behind the back of another. An object
+/// shows both of its sides.
 Array<RayPixel> drawMesh(const StyledMesh& model, const Viewpoint& view, Shading shading,
                          double cutaway_m);
 

@@ -16,7 +16,7 @@ struct MeshStyle {
   /// The mesh's units in a metre.
   double scale = 1;
   /// An object is shown whole and with its backs. Of a scene the bulk is shown, through the backs
-  /// of the near walls.
+  /// of the near walls. In a GLB file, an object has a material that is `doubleSided`.
   bool is_object = false;
 };
 

@@ -203,6 +203,9 @@ class GlbReader {
     if (mode < kTriangles) return;
     const Accessor indices =
         primitive.contains("indices") ? accessorOf(primitive.at("indices"), 1) : Accessor{};
+    if (primitive.contains("material") && content_ != MeshContent::kShape)
+      model_.style.is_object |=
+          item("materials", primitive.at("material")).value("doubleSided", false);
     const uint32_t page = pageOf(primitive);
     const Accessor uvs =
         page != Patch::kNoPage ? accessorOf(attributes.at("TEXCOORD_0"), 2, vertices) : Accessor{};
