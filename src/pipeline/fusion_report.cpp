@@ -18,7 +18,7 @@ void reportPoints(const FrameCounts& counts, Report& report) {
   report.set("cloud_readings", counts.readings);
 }
 
-/// Gives the options that fuse the same volume from the same poses, with no search.
+/// Gives the options that, added to the same command, fuse the same volume with no search.
 void reportGridOfObject(const FusionPlan& plan, Report& report) {
   VolumeSettings settings = plan.settings;
   std::vector<std::string> flags;
@@ -28,14 +28,6 @@ void reportGridOfObject(const FusionPlan& plan, Report& report) {
   }
   report.line("object", join(flags, " "));
   report.set("object_options", flags);
-  const auto finds_poses = [](const auto& dataset) {
-    return dataset->options.track || dataset->options.refine;
-  };
-  // A given region also limits what the poses are fitted to, and a found one comes after them.
-  if (std::ranges::any_of(plan.datasets, finds_poses)) {
-    report.line("", concat("these repeat the volume only with this run's poses (see ",
-                           asFlag({"save-poses"}), ")"));
-  }
 }
 
 }  // namespace

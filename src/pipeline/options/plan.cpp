@@ -90,6 +90,7 @@ void settleNoise(FusionPlan& plan) {
 FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
   FusionPlan plan;
   plan.settings = static_cast<const VolumeSettings&>(options);
+  if (!options.find_object) plan.followed_region = options.region;
   const size_t earlier_peak_bytes = platform::peakMemoryBytes();
   double default_voxel_m = options.least_default_voxel_m;
   plan.cache =

@@ -25,6 +25,8 @@ struct FusionPlan {
   /// Whether the region and the voxel size were chosen for an object, as far as they were not
   /// given.
   bool is_fitted_to_object = false;
+  /// If it is set, poses are fitted only to the readings in it.
+  std::optional<Region> followed_region;
   std::vector<FrameJob> jobs;
   /// The frames that setAsideHeldOut() has taken out of the jobs, or null if there are none.
   std::shared_ptr<const FusionPlan> held_out;

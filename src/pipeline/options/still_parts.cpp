@@ -22,12 +22,15 @@ void warnOfStillView(const Dataset& dataset, Double3 change_in_camera_m, const O
 
 void allowForWhatStaysInView(Dataset& dataset, const FusionOptions& options,
                              const Observer& observer, FusionPlan& plan) {
+  if (dataset.options.track && options.find_object && followTurntable(dataset, plan)) return;
   const bool tracks_all = dataset.options.track && !options.region;
-  if (tracks_all && options.find_object && followTurntable(dataset, plan)) return;
-  if (dataset.options.keep_fixed_parts && !tracks_all) return;
+  const bool has_box_of_object = options.find_object && options.region;
+  if (dataset.options.keep_fixed_parts && !tracks_all && !has_box_of_object) return;
   ViewSurvey survey = surveyView(dataset, plan.ranges.back().min_m);
   if (tracks_all && survey.change_in_still_view_m)
     warnOfStillView(dataset, *survey.change_in_still_view_m, observer);
+  // A camera that moves is placed by all that it sees, as it is when the box is yet to be found.
+  if (has_box_of_object && survey.change_in_still_view_m) plan.followed_region = options.region;
   if (dataset.options.keep_fixed_parts || !survey.fixed_parts) return;
   dataset.fixed_parts = std::make_shared<FixedParts>(*std::move(survey.fixed_parts));
   dataset.notes.push_back(concat("parts in ", fixedText(100 * dataset.fixed_parts->share, 1),

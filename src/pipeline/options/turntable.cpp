@@ -167,7 +167,8 @@ bool followTurntable(Dataset& dataset, FusionPlan& plan) {
   FrameSource& first = dataset.frames[frameIndexOf(plan.jobs[0])];
   first.world_from_sensor = turntable->world_from_camera;
   first.why_no_pose = {};
-  plan.settings.region = turntable->region;
+  if (!plan.settings.region) plan.settings.region = turntable->region;
+  plan.followed_region = plan.settings.region;
   dataset.notes.emplace_back(kTurntableNote);
   return true;
 }

@@ -13,7 +13,7 @@ PoseCheckpoint::PoseCheckpoint(const FusionPlan& plan, const FusionOptions& opti
   folder_ = options.checkpoint / kFoundPosesFolder;
   ByteWriter out;
   out.put(hashOfInputs(plan, plan.jobs, options), options.track,
-          plan.settings.region.value_or(Region{}));
+          plan.followed_region.value_or(Region{}));
   inputs_ = hashBytes(out.bytes().data(), out.bytes().size());
 }
 

@@ -169,8 +169,8 @@ SlamInput readSlamInput(const FusionPlan& plan, const FusionOptions& options,
     done += batch.frames.size();
     observer.progress("reading frames", done, jobs.size());
   }
-  if (plan.settings.region && input.frames.size() > 0)
-    cropToRegion(*plan.settings.region, input.givenPoses(plan), options.track, input.frames,
+  if (plan.followed_region && input.frames.size() > 0)
+    cropToRegion(*plan.followed_region, input.givenPoses(plan), options.track, input.frames,
                  observer);
   return input;
 }
