@@ -34,7 +34,7 @@ tsdf_add_sources(core surface/editing
   backdrop borders collapsible_mesh convex_bound decimation edge_index error_bound ghosts
   hole_filling mesh_edits placement side_grid watertight)
 tsdf_add_sources(core surface/object
-  isolation legs mending orbit plane_fitting recasting view_coverage)
+  isolation legs mending object_space orbit plane_fitting recasting view_coverage)
 tsdf_add_sources(core volume/cpu
   block_eviction block_store cpu_backend depth_integrator patches
   APART bridge_finder crossed_voxels host_pages depth_search depth_update instruction_sets

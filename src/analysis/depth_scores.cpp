@@ -72,7 +72,7 @@ void DepthTally::operator+=(const DepthTally& more) {
 }
 
 DepthTally tallyDepth(const Rasterizer& mesh, const DepthFrame& frame, double threshold_m,
-                      const VolumeSettings& fused) {
+                      const VolumeSettings& fused, const std::optional<ObjectSpace>& object) {
   const int side = std::max(frame.width, frame.height);
   const int stride = std::max((side + kDepthScore.grid_side / 2) / kDepthScore.grid_side, 1);
   const auto& [fx, fy, cx, cy] = frame.intrinsics;
@@ -92,6 +92,7 @@ DepthTally tallyDepth(const Rasterizer& mesh, const DepthFrame& frame, double th
         grid.world_from_camera * (rayOf(grid.intrinsics, column, row) * double{readings_m[i]});
     if (readings_m[i] == 0 || !isInRegion(reading_m, fused)) continue;
     const double lead_m = readings_m[i] - mesh_m[i];
+    if (object && lead_m < threshold_m && !object->holds(reading_m)) continue;
     const bool is_within = std::fabs(lead_m) < threshold_m;
     const bool is_small = readings_m[i] < kDepthScore.small_depth * threshold_m &&
                           background_m[i] - readings_m[i] > kDepthScore.small_lead * threshold_m;

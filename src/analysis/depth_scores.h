@@ -2,6 +2,7 @@
 
 // Scores a mesh against a depth image that was not fused into it, along the image's rays.
 
+#include "surface/object/object_space.h"
 #include "volume/frames/depth_frame.h"
 #include "volume/raycast/rasterizer.h"
 
@@ -23,8 +24,9 @@ struct DepthTally {
 /// A frame gives at most about so many readings, on a grid of its pixels.
 constexpr size_t kMostScoredReadings = 240 * 240;
 
-/// Readings outside the region of `fused` do not count.
+/// Readings outside the region of `fused` do not count. If the mesh is of an `object` alone,
+/// neither do those outside its space, unless the mesh hides them.
 DepthTally tallyDepth(const Rasterizer& mesh, const DepthFrame& frame, double threshold_m,
-                      const VolumeSettings& fused);
+                      const VolumeSettings& fused, const std::optional<ObjectSpace>& object);
 
 }  // namespace tsdf

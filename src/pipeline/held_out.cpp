@@ -78,7 +78,7 @@ auto forEachFrame(std::span<const FrameJob> jobs, const Counter& count, const Wo
 
 class FrameScorer {
  public:
-  FrameScorer(const StyledMesh& model, FusionPlan held_out, const FusionPlan& fused,
+  FrameScorer(const ScoredModel& model, FusionPlan held_out, const FusionPlan& fused,
               const EvaluationOptions& options, const Observer& observer)
       : model_(model),
         plan_(std::move(held_out)),
@@ -148,7 +148,7 @@ class FrameScorer {
     if (jobs.empty()) return std::nullopt;
     const Rasterizer mesh(model_.mesh);
     const auto tally = [&](const LoadedFrame& loaded) {
-      return tallyDepth(mesh, loaded.frame, threshold_m_, fused_.settings);
+      return tallyDepth(mesh, loaded.frame, threshold_m_, fused_.settings, model_.object_space);
     };
     DepthTally all;
     for (DepthTally& one : forEachFrame(jobs, observer_.count("scoring depth", jobs.size()), tally))
@@ -173,7 +173,9 @@ class FrameScorer {
       std::pair<size_t, size_t> near_of_all;
       for (const Double3& point_m : pointsOfFrame(loaded, kHeldOut.scored_returns)) {
         const Double3 in_world_m = loaded.worldFromSensor() * point_m;
-        if (!isInRegion(in_world_m, fused_.settings)) continue;
+        if (!isInRegion(in_world_m, fused_.settings) ||
+            (model_.object_space && !model_.object_space->holds(in_world_m)))
+          continue;
         near_of_all.first += surface.distanceM(in_world_m, threshold_m_) < threshold_m_ ? 1 : 0;
         ++near_of_all.second;
       }
@@ -226,7 +228,7 @@ class FrameScorer {
     return scores;
   }
 
-  const StyledMesh& model_;
+  const ScoredModel& model_;
   FusionPlan plan_;
   const FusionPlan& fused_;
   const EvaluationOptions& options_;
@@ -237,22 +239,22 @@ class FrameScorer {
 
 }  // namespace
 
-StyledMesh modelInWorld(std::optional<MadeModel> model, Map& map, const ModelOptions& options) {
+ScoredModel modelInWorld(std::optional<MadeModel> model, Map& map, const ModelOptions& options) {
   if (model) {
     moveMesh(model->mesh_from_world.inverse(), model->mesh);
     map.makeRoomFor(kHeldOut.copies_of_mesh *
                     meshBytes(model->mesh.vertices.size(), model->mesh.triangles.size()));
-    return {std::move(model->mesh), std::move(model->style)};
+    return {{std::move(model->mesh), std::move(model->style)}, std::move(model->object_space)};
   }
   StreamedMesh mesh = meshOf(map, options);
   const size_t work_bytes = kHeldOut.copies_of_mesh * mesh.bytes();
   map.makeRoomFor(mesh.bytesToJoin(work_bytes));
-  return {mesh.joined(map.memory(), work_bytes, "scoring holds the mesh whole, and so",
-                      Message("fuse a part, with {region}")),
-          {map.summary().colored_blocks > 0, map.header().settings.voxel_size_m}};
+  return {{mesh.joined(map.memory(), work_bytes, "scoring holds the mesh whole, and so",
+                       Message("fuse a part, with {region}")),
+           {map.summary().colored_blocks > 0, map.header().settings.voxel_size_m}}};
 }
 
-FrameScores scoreOnFrames(const StyledMesh& model, FusionPlan held_out, const FusionPlan& fused,
+FrameScores scoreOnFrames(const ScoredModel& model, FusionPlan held_out, const FusionPlan& fused,
                           const EvaluationOptions& options, Call& call) {
   const Mesh& mesh = model.mesh;
   call.memory.require(

@@ -299,6 +299,7 @@ MadeModel makeModel(StreamedMesh& mesh, Map& map, const ModelOptions& options,
   const std::vector<Backdrop>& backdrops = origin.backdrops;
   model.style.is_object = options.isolate;
   model.style.directions = directionsOf(model.mesh, backdrops, map.header(), options);
+  if (options.isolate) model.object_space.emplace(model.mesh, backdrops, voxel_m);
 
   if (options.watertight) {
     observer.progress("closing", 0, 0);

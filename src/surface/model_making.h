@@ -4,6 +4,7 @@
 
 #include "base/stopping.h"
 #include "surface/editing/ghosts.h"
+#include "surface/object/object_space.h"
 #include "surface/styled_mesh.h"
 #include "surface/texture/texturing.h"
 #include "tsdf/model.h"
@@ -22,6 +23,8 @@ struct MadeModel : StyledMesh {
 
   /// There is none unless ghosts were looked for.
   std::optional<double> ghost_area_m2{};
+  /// It is in the frame of the poses. There is none unless an object was cut out.
+  std::optional<ObjectSpace> object_space{};
   size_t holes_filled = 0;
   std::optional<Decimation> decimation{};
   TexturingFacts texturing{};

@@ -109,7 +109,7 @@ FrameScores scoreOnDatasets(const MeshOrFile& given, const Paths& datasets,
   call.begin("reading");
   call.memory.require(bytesToRead(given), "evaluate holds the mesh whole, and so",
                       "score a part, made with `mesh --bounds`");
-  const StyledMesh model = coloredMeshOf(given);
+  const ScoredModel model{coloredMeshOf(given)};
   if (model.mesh.triangles.empty())
     throw InputError(
         "the mesh has no triangles. A cloud can be scored only against a true surface.");

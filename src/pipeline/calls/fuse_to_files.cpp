@@ -276,7 +276,7 @@ class FileFusion {
   void writeProducts(Map& map, const MeshInspector& inspect, FirstFailure& failure) {
     const StopScope at_signal(observer_.should_stop);
     std::optional<MadeModel> model;
-    failure.attempt([&] {
+    const bool is_written = failure.attempt([&] {
       throwIfStopped();
       if (outputs_.mesh) {
         model = writeMeshes(*outputs_.mesh, map, inspect);
@@ -285,7 +285,8 @@ class FileFusion {
         report_.set("triangles", 0);
       }
     });
-    if (!outputs_.maps.empty() && !(failure.happened() && ranks_ != nullptr)) {
+    const auto can_go_on = [&] { return !failure.happened() || ranks_ == nullptr; };
+    if (!outputs_.maps.empty() && can_go_on()) {
       failure.attempt([&] {
         call_.begin("mapping");
         // The map takes an eighth of each block, and about as much for its cells.
@@ -294,16 +295,22 @@ class FileFusion {
         report_.endStage("map");
       });
     }
-    if (outputs_.preview.empty() || (failure.happened() && ranks_ != nullptr)) return;
+    if (!outputs_.preview.empty() && can_go_on()) failure.attempt([&] { drawPreview(map, model); });
+    // Scoring comes last, since it takes the model back to the frame of the poses.
+    if (!plan_.held_out || !outputs_.mesh || !is_written || !can_go_on()) return;
+    failure.attempt([&] {
+      scoreOnFrames(modelInWorld(std::move(model), map, outputs_.mesh->model), *plan_.held_out,
+                    plan_, {}, call_);
+    });
+  }
 
+  void drawPreview(Map& map, const std::optional<MadeModel>& model) {
     std::vector<Double3> path_m;
     if (options_.track || asked_.draw_path) {
       for (const FrameJob& job : plan_.jobs) path_m.push_back(job.worldFromSensor().translation_m);
     }
-    failure.attempt([&] {
-      writePreview(outputs_.preview, map, outputs_.mesh ? outputs_.mesh->model : ModelOptions(),
-                   model, path_m, call_);
-    });
+    writePreview(outputs_.preview, map, outputs_.mesh ? outputs_.mesh->model : ModelOptions(),
+                 model, path_m, call_);
   }
 
   std::optional<MadeModel> writeMeshes(const MeshOutput& output, Map& map,
@@ -328,8 +335,6 @@ class FileFusion {
     if (inspect) mesh.forEachPart([&](const Mesh& part) { appendPart(inspected, part); });
     const ModelFrames frames = framesOf(plan_, wanted, call_);
     std::optional<MadeModel> model = output.write(mesh, map, frames, call_).model;
-    if (plan_.held_out)
-      scoreOnFrames(modelInWorld(model, map, output.model), *plan_.held_out, plan_, {}, call_);
     if (!inspect) return model;
     inspect(inspected, plan_);
     report_.endStage("evaluate");

@@ -63,7 +63,7 @@ void measureModel(const SuiteCase& item, const FusionPlan& plan, Map& map, const
   }
   if (!plan.held_out && item.truth.empty()) return;
 
-  StyledMesh model = modelInWorld(std::move(made), map, output.model);
+  ScoredModel model = modelInWorld(std::move(made), map, output.model);
   if (plan.held_out) scoreOnFrames(model, *plan.held_out, plan, item.evaluation.scoring, call);
   if (!item.truth.empty()) scoreOnTruth(item, plan, std::move(model.mesh), call);
 }

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/stopping.h"
-#include "surface/editing/convex_bound.h"
 #include "surface/editing/mesh_edits.h"
+#include "surface/object/object_space.h"
 #include "surface/object/orbit.h"
 #include "surface/object/plane_fitting.h"
 #include "surface/object/view_coverage.h"
@@ -39,10 +39,8 @@ struct IsolationRule {
   /// What a backdrop cuts off behind it has at most this share of that thing's centrality.
   static constexpr double kMostCentralityBehind = 0.15;
 
-  /// A loose piece is part of the object if this share of it is within so many voxels of the
-  /// object's hull, or of the space between that and a backdrop.
+  /// A loose piece is part of the object if this share of it is in the object's space.
   static constexpr double kLeastShareWithin = 0.75;
-  static constexpr float kHullMarginVoxels = 2;
   /// A piece with under this share of the object's vertices is a crumb.
   static constexpr double kCrumbShare = 0.01;
   /// A piece with under this share is a shard, unless it stands like a leg or comes as near to the
@@ -123,7 +121,7 @@ class Isolator {
   [[nodiscard]] std::vector<bool> verticesOfObject(const Partition& scene) const {
     const Mesh subject = samplesOfPiece(scene, scene.subject);
     const std::optional<Backdrop> support = nearestBackdrop(scene.backdrops, subject);
-    const ConvexBound hull = hullDownTo(support, subject);
+    const ObjectSpace space(subject, scene.backdrops, voxel_m_);
     const Bounds around = scene.bounds.widened(length(scene.bounds.size()));
     struct Count {
       double all = 0;
@@ -136,9 +134,7 @@ class Isolator {
       const Double3 place_m = mesh_.vertices[i].position_m;
       Count& count = counts[scene.pieces[i]];
       ++count.all;
-      if (scene.pieces[i] == scene.subject ||
-          (around.holds(place_m) &&
-           hull.distanceOf(inVoxels(place_m)) < IsolationRule::kHullMarginVoxels))
+      if (scene.pieces[i] == scene.subject || (around.holds(place_m) && space.holds(place_m)))
         ++count.within;
     }
     const double whole = counts[scene.subject].all;
@@ -289,10 +285,6 @@ class Isolator {
     return !inner_box_.holds(bounds.min_m) || !inner_box_.holds(bounds.max_m);
   }
 
-  [[nodiscard]] Float3 inVoxels(Double3 place_m) const {
-    return ((place_m - mesh_.vertices[0].position_m) / voxel_m_).as<float>();
-  }
-
   /// The result has vertices only.
   [[nodiscard]] Mesh samplesOfPiece(const Partition& scene, uint32_t piece) const {
     const size_t stride = 1 + std::ranges::count(scene.pieces, piece) / IsolationRule::kMostSamples;
@@ -302,16 +294,6 @@ class Isolator {
         samples.vertices.push_back(mesh_.vertices[i]);
     }
     return samples;
-  }
-
-  [[nodiscard]] ConvexBound hullDownTo(const std::optional<Backdrop>& support,
-                                       const Mesh& subject) const {
-    std::vector<Float3> points;
-    for (const Vertex& vertex : subject.vertices) {
-      points.push_back(inVoxels(vertex.position_m));
-      if (support) points.push_back(inVoxels(support->footOf(vertex.position_m)));
-    }
-    return {points, {}};
   }
 
   const Mesh& mesh_;
