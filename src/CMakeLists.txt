@@ -154,7 +154,7 @@ tsdf_add_sources(run pipeline/fusion
   rank_blocks resume volume_lock)
 tsdf_add_sources(run pipeline/posing
   color_balancing color_calibration dataset_photos path_parts pose_checkpoint pose_finding
-  slam_input)
+  slam_input steady_turn)
 tsdf_add_sources(run pipeline/suites
   difference_file digest_file field_file figures ledger_json suite_file)
 target_link_libraries(tsdf_run PUBLIC tsdf::sources PRIVATE ${yaml})

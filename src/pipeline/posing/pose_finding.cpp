@@ -6,10 +6,12 @@
 #include "pipeline/advice/diagnosis.h"
 #include "pipeline/fusion/fusion.h"
 #include "pipeline/options/frame_choice.h"
+#include "pipeline/options/turntable.h"
 #include "pipeline/posing/color_balancing.h"
 #include "pipeline/posing/dataset_photos.h"
 #include "pipeline/posing/path_parts.h"
 #include "pipeline/posing/slam_input.h"
+#include "pipeline/posing/steady_turn.h"
 
 namespace tsdf {
 namespace {
@@ -187,7 +189,8 @@ class PoseSearch {
                   "{max-depth}; `tsdf_fuse info` shows the depths."));
     }
     requireMostInOnePart(parts, plan_, output);
-    const JobPoses poses = posesOfPart(parts[0], plan_);
+    JobPoses poses = posesOfPart(parts[0], plan_);
+    if (followsTurntable(plan_)) poses = withoutSlips(std::move(poses), plan_, observer_);
     std::vector<size_t> lost;
     for (size_t i = 0; i < poses.size(); ++i) {
       if (!poses[i] && !solved.failures.contains(i)) lost.push_back(i);
