@@ -31,7 +31,7 @@ tsdf_add_sources(core volume/mesh
   crumbs mesh_components mesh_measures mesh_window mesher streamed_mesh APART block_mesher slice_signs)
 tsdf_add_sources(core volume/raycast rasterizer ray_casting ray_scene upright viewpoint)
 tsdf_add_sources(core surface/editing
-  backdrop borders collapsible_mesh convex_bound decimation edge_index error_bound ghosts
+  backdrop borders collapsible_mesh convex_bound decimation edge_index error_bound fringes ghosts
   hole_filling mesh_edits placement side_grid watertight)
 tsdf_add_sources(core surface/object
   isolation legs mending object_space orbit plane_fitting recasting view_coverage)

@@ -105,6 +105,29 @@ TEST_F(CleanModel, ALoosePieceThatOneFrameSawGoesUnlessAllIsSeenAsSeldom) {
   EXPECT_NEAR(farthest_m(":2"), 3, 0.05);
 }
 
+TEST_F(CleanModel, ATornFringeThatOneFrameSawGoesButASoundWallStays) {
+  std::vector<Shot> shots;
+  for (int i = 0; i < 16; ++i) {
+    Shot& shot =
+        shots.emplace_back(wallShot(2000 + i % 3, shiftedBy({0, 0.0001 * i, 0}), kPhoneCamera));
+    // Only the first frame sees the right half of the wall, and the lower part of that in strips.
+    if (i > 0) paint(shot, 60, 0, 120, 120, 0);
+    for (int row = 60; row < 120; row += 10) paint(shot, 60, row, 120, row + 4, 0);
+  }
+  writeShots(folder, shots);
+  const auto rightmost_m = [&](const char* flag, double side) {
+    run(folder, "--voxel", 0.01, "--weighting", "constant", flag, "-o", model);
+    double most_m = 0;
+    for (const Vertex& vertex : readMeshOrCloud(model).vertices) {
+      if (vertex.position_m.y * side > 0.05) most_m = std::max(most_m, vertex.position_m.x);
+    }
+    return most_m;
+  };
+  EXPECT_GT(rightmost_m("--drop-ghosts=false", 1), 0.55);
+  EXPECT_LT(rightmost_m("--drop-ghosts", 1), 0.1);
+  EXPECT_GT(rightmost_m("--drop-ghosts", -1), 0.55);
+}
+
 TEST_F(CleanModel, APresetsTextureIsNotMissedWhereNoColoursAreWanted) {
   writeShots(folder, walkInRoom(2));
   const auto make_with = [&](const char* file, const auto&... words) {

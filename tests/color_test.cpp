@@ -216,6 +216,13 @@ TEST_F(Colors, ABlackRimColoursNothing) {
   EXPECT_LT(meanError(modelOf({}), scene), 1);
   EXPECT_TRUE(mentions(last.out, {"black rim"}));
   EXPECT_LT(meanError(texturedModelOf({}), scene), 3);
+
+  // The edge of the wall was seen only through the rim.
+  const auto grey_vertices = [&](const Words& words) {
+    return std::ranges::count(modelOf(words).mesh.vertices, kUncoloredSurface, &Vertex::color);
+  };
+  EXPECT_GT(grey_vertices({}), 100);
+  EXPECT_EQ(grey_vertices({"--fill-holes", "0.3"}), 0);
 }
 
 TEST_F(Colors, BlackThingsAndBackgroundsAreNoRim) {

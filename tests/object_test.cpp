@@ -5,6 +5,7 @@
 #include "support/mesh_facts.h"
 #include "support/program.h"
 #include "support/recordings.h"
+#include "surface/mesh_picture.h"
 #include "surface/object/orbit.h"
 #include "volume/mesh/mesh_measures.h"
 
@@ -61,6 +62,20 @@ std::vector<Pose> arcAround(Double3 target_m, double radius_m, double first, dou
   return poses;
 }
 
+/// The count of places, at least 15 cm apart, that have vertices between these heights.
+size_t partsAt(const Mesh& mesh, double low_m, double high_m) {
+  std::vector<Double3> places_m;
+  for (const Vertex& vertex : mesh.vertices) {
+    const auto is_near = [&](Double3 place_m) {
+      return length(place_m - vertex.position_m) < 0.15;
+    };
+    if (vertex.position_m.y > low_m - 1e-6 && vertex.position_m.y < high_m &&
+        std::ranges::none_of(places_m, is_near))
+      places_m.push_back(vertex.position_m);
+  }
+  return places_m.size();
+}
+
 class Object : public testing::Test {
  protected:
   void record(const Scene& scene, const std::vector<Pose>& poses, const Pose& world = {}) {
@@ -80,6 +95,29 @@ class Object : public testing::Test {
   Outcome cutOut(const Words&... words) const {
     return run(folder, "--preset", "object", "--refine=false", "--texture=false", "-o", model,
                "--json", words...);
+  }
+
+  /// The camera stands still, and sees `shapes_of(frame)` on a desk.
+  void recordTurntable(size_t frames, const std::function<Shapes(double)>& shapes_of) const {
+    const Shapes desk{kTable,
+                      {Kind::kBox, {0, 0.85, 0}, {3, 0.5, 2}},
+                      {Kind::kBox, {0.25, 0, 0.07}, {0.05, 0.05, 0.07}}};
+    const Pose camera = lookAt({0, -0.36, 0.3}, kFigureMiddleM, {0, 0, 1});
+    std::filesystem::create_directory(folder);
+    parallelFor(frames, [&](size_t i) {
+      const Scene scene = sceneOf(shapes_of(static_cast<double>(i)), desk);
+      writeShot(folder, i, takeShot(scene, {{300, 300, 159.5, 119.5}, 320, 240}, camera, i));
+    });
+    forgetPoses();
+  }
+
+  /// Runs these words, and then again with the options that their report gives.
+  void expectRepeatedByItsOptions(std::vector<std::string> words) const {
+    words.insert(words.end(), {toText(folder), "-o", toText(model), "--json"});
+    const Json report = runWords(words).json();
+    for (std::string flag : report.at("object_options"))
+      words.push_back(flag.replace(flag.find(' '), 1, "="));
+    EXPECT_EQ(runWords(words).digest(), report.at("digest").get<std::string>());
   }
 
   /// The angle between the model's y and this direction of the world.
@@ -139,19 +177,65 @@ TEST_F(Object, AFigureAmongClutterComesOutAloneAndItsOptionsGiveTheSameVolume) {
   EXPECT_TRUE(contentOf(scratch / "b.ply") == contentOf(model));
 }
 
-TEST_F(Object, ItsOptionsRepeatARefinedRunWithThePosesOfThat) {
-  record(sceneOf(figure(), clutteredTable()), arcAround(kFigureMiddleM, 0.4, 0, 0.3, 8));
-  const Path poses = scratch / "poses.txt";
-  const Json report = run(folder, "--find-object", "--refine", "--no-color", "--save-poses", poses,
-                          "-o", model, "--json")
-                          .json();
-  std::vector<std::string> words{toText(folder), "--poses",     toText(poses), "--no-color",
-                                 "-o",           toText(model), "--json"};
-  for (const std::string flag : report.at("object_options")) {
-    words.push_back(flag);
-    words.back()[flag.find(' ')] = '=';
+TEST_F(Object, ItsOptionsRepeatARefinedRun) {
+  // Refining leaves exact poses as they are.
+  std::vector<Shot> shots =
+      shotsOf(sceneOf(figure(), clutteredTable()), arcAround(kFigureMiddleM, 0.4, 0, 0.3, 8));
+  shots[3].world_from_camera.translation_m.x += 0.005;
+  writeShots(folder, shots);
+  expectRepeatedByItsOptions({"--find-object", "--refine", "--no-color"});
+}
+
+TEST_F(Object, WhatWasCutAwayIsNoMissForHeldOutFrames) {
+  record(sceneOf(figure(), clutteredTable()), arcAround(kFigureMiddleM, 0.4, 0, 1));
+  const Json scores = cutOut("--hold-out", 5, "--no-color").json().at("held_out");
+  EXPECT_GT(scores.at("hit"), 0.85);
+  EXPECT_GT(scores.at("within"), 0.75);
+}
+
+TEST_F(Object, ItsPictureShowsTheBacksThatItsFileAsksFor) {
+  record(sceneOf(figure(), clutteredTable()), arcAround(kFigureMiddleM, 0.4, 0.6, 0.9, 8));
+  const auto pixels_from_below = [&](const StyledMesh& shown) {
+    const Viewpoint view{kHandCamera.width, kHandCamera.height, kHandCamera.intrinsics,
+                         lookAt({0, 0.3, -0.1}, kFigureMiddleM, {0, 0, 1})};
+    return std::ranges::count_if(drawMesh(shown, view, Shading::kColor, 0),
+                                 [](const RayPixel& pixel) { return pixel.depth_m > 0; });
+  };
+  cutOut("--up", "none", "--center=false", "-o", scratch / "a.glb");
+  EXPECT_GT(pixels_from_below(readModel(scratch / "a.glb", MeshContent::kWithTexture)),
+            2 * pixels_from_below(readModel(model, MeshContent::kWithTexture)));
+}
+
+/// A stool on the floor, whose legs reach from and to these heights above that.
+Shapes stool(const std::array<std::pair<double, double>, 4>& legs_m) {
+  constexpr double kFloorM = -0.75;
+  Shapes shapes{kFloor, {Kind::kBox, {0, 0, kFloorM + 0.5}, {0.22, 0.22, 0.06}}};
+  for (int i = 0; i < 4; ++i) {
+    const auto [bottom_m, top_m] = legs_m[i];
+    shapes.push_back(
+        {Kind::kCylinder,
+         {i % 2 == 0 ? 0.2 : -0.2, i < 2 ? 0.2 : -0.2, kFloorM + (bottom_m + top_m) / 2},
+         {0.018, 0.018, (top_m - bottom_m) / 2}});
   }
-  EXPECT_EQ(runWords(words).digest(), report.at("digest").get<std::string>());
+  return shapes;
+}
+
+TEST_F(Object, LegsWhoseEndsTheSensorMissedAreCompleted) {
+  record(sceneOf(stool({{{0, 0.45}, {0, 0.45}, {0.06, 0.45}, {0.07, 0.33}}})),
+         arcAround({0, 0, -0.45}, 0.8, 0, 1));
+  for (const char* closing : {"--watertight=false", "--watertight"}) {
+    EXPECT_EQ(cutOut("--no-color", closing).json().at("components"), 1) << closing;
+    EXPECT_EQ(partsAt(readMeshOrCloud(model), 0, 0.001), 4U) << closing;
+  }
+}
+
+TEST_F(Object, WhatHangsFromAThingThatStandsStaysInTheAir) {
+  const Shape cord{Kind::kCylinder, {0.2, 0, -0.49}, {0.018, 0.018, 0.19}};
+  record(sceneOf(stool({{{0, 0.45}, {0, 0.45}, {0, 0.45}, {0, 0.45}}}), {cord}),
+         arcAround({0, 0, -0.45}, 0.8, 0, 1));
+  ASSERT_EQ(cutOut("--no-color", "--decimate", 1).status, 0);
+  EXPECT_EQ(partsAt(readMeshOrCloud(model), 0.1, 0.15), 5U);
+  EXPECT_EQ(partsAt(readMeshOrCloud(model), 0, 0.03), 4U);
 }
 
 TEST_F(Object, AShardThatFloatsUnderItsArmIsLeftOut) {
@@ -231,19 +315,8 @@ TEST_F(Object, ARecordingWithNoPosesIsTrackedFirst) {
 }
 
 TEST_F(Object, ATurntableBeforeAStillCameraIsFollowed) {
-  const Shapes desk{kTable,
-                    {Kind::kBox, {0, 0.85, 0}, {3, 0.5, 2}},
-                    {Kind::kBox, {0.25, 0, 0.07}, {0.05, 0.05, 0.07}}};
-  const Pose camera = lookAt({0, -0.36, 0.3}, kFigureMiddleM, {0, 0, 1});
-  const auto record_turns = [&](const std::function<Shapes(double)>& turned_by) {
-    std::filesystem::create_directory(folder);
-    parallelFor(30, [&](size_t i) {
-      const Scene scene = sceneOf(turned_by(0.13 * static_cast<double>(i)), desk);
-      writeShot(folder, i, takeShot(scene, {{300, 300, 159.5, 119.5}, 320, 240}, camera, i));
-    });
-    forgetPoses();
-  };
-  record_turns([](double yaw_rad) {
+  recordTurntable(30, [](double frame) {
+    const double yaw_rad = 0.13 * frame;
     Shapes with_board = figure(yaw_rad);
     with_board.push_back(
         {Kind::kBox, {0, 0, 0.09}, {0.06, 0.02, 0.025}, kUncoloredSurface, yaw_rad + 1});
@@ -256,11 +329,35 @@ TEST_F(Object, ATurntableBeforeAStillCameraIsFollowed) {
   EXPECT_NEAR(widthUpToM(mesh, 0.01), std::hypot(0.09, 0.07), 0.01);
 
   // This ball only swells and shrinks.
-  record_turns([](double phase) {
-    return Shapes{
-        {Kind::kBall, {0, 0, 0.08}, Double3{0.05, 0.05, 0.05} * (1 + 0.3 * std::sin(phase))}};
+  recordTurntable(30, [](double frame) {
+    return Shapes{{Kind::kBall,
+                   {0, 0, 0.08},
+                   Double3{0.05, 0.05, 0.05} * (1 + 0.3 * std::sin(0.13 * frame))}};
   });
   EXPECT_TRUE(refused(cutOut(), {"finds no turn"}));
+}
+
+/// Its handle is hidden for a quarter of each turn, and nothing then shows that it turns.
+Shapes mug(double yaw_rad) {
+  return {{Kind::kCylinder, {0, 0, 0.05}, {0.045, 0.045, 0.05}},
+          {Kind::kBox,
+           {0.06 * std::cos(yaw_rad), 0.06 * std::sin(yaw_rad), 0.05},
+           {0.02, 0.006, 0.03},
+           kUncoloredSurface,
+           yaw_rad}};
+}
+
+TEST_F(Object, AMugOnATurntableHasOneHandleOrAWarning) {
+  recordTurntable(30, [](double frame) { return mug(0.16 * frame - 1); });
+  EXPECT_EQ(cutOut("--no-color", "--up", "none").json().at("warnings").dump(), "[]");
+  // A second handle would make the space around it larger.
+  const Double3 size_m = boundsOf(readMeshOrCloud(model)).size();
+  EXPECT_NEAR(size_m.x, 0.045 + 0.08 * std::cos(1) + 0.006 * std::sin(1), 0.006);
+  EXPECT_NEAR(size_m.y, 0.045 + 0.08 * std::sin(1) + 0.006 * std::cos(1), 0.006);
+  expectRepeatedByItsOptions({"--find-object", "--track", "--no-color"});
+
+  recordTurntable(30, [](double frame) { return mug((0.06 + 0.004 * frame) * frame - 1); });
+  EXPECT_TRUE(mentions(cutOut("--no-color").err, {"has slipped", "steady speed"}));
 }
 
 TEST_F(Object, ARegionThatEndsAboveTheTableCostsNoMoreThanTheFeet) {
@@ -363,7 +460,7 @@ TEST_F(Object, AFlatBaseShowsUpWhereNothingElseDoes) {
   }
 }
 
-TEST(RealObjects, TheChairHasFourLegsAndTheCabinetNoFloor) {
+TEST(RealObjects, TheChairStandsOnFourLegsAndTheCabinetHasNoFloor) {
   TSDF_NEEDS_REAL_DATA();
   const Scratch scratch;
   const auto cut_out = [&](const char* name) {
@@ -375,13 +472,8 @@ TEST(RealObjects, TheChairHasFourLegsAndTheCabinetNoFloor) {
   const Mesh chair = cut_out("3d-scanner-app");
   EXPECT_NEAR(boundsOf(chair).size().y, 0.94, 0.03);
   EXPECT_LT(maxMagnitude(boundsOf(chair).size()), 1);
-  std::vector<Double3> legs_m;
-  for (const Vertex& vertex : chair.vertices) {
-    const auto is_near = [&](Double3 leg_m) { return length(leg_m - vertex.position_m) < 0.35; };
-    if (std::fabs(vertex.position_m.y - 0.15) < 0.03 && std::ranges::none_of(legs_m, is_near))
-      legs_m.push_back(vertex.position_m);
-  }
-  EXPECT_EQ(legs_m.size(), 4U);
+  EXPECT_EQ(MeshFacts(chair).components, 1U);
+  EXPECT_EQ(partsAt(chair, 0, 0.001), 4U);
 
   const MeshFacts cabinet(cut_out("tum-fr3-cabinet"));
   EXPECT_LT(maxMagnitude(cabinet.bounds.size() - Double3{0.82, 0.57, 0.48}), 0.03);

@@ -2,6 +2,7 @@
 
 #include "surface/editing/borders.h"
 #include "surface/editing/decimation.h"
+#include "surface/editing/fringes.h"
 #include "surface/editing/hole_filling.h"
 #include "surface/editing/mesh_edits.h"
 #include "surface/editing/placement.h"
@@ -107,7 +108,11 @@ SurfaceOrigin selectSurface(MadeModel& model, Map& map, const ModelOptions& opti
     if (mesh.triangles.empty()) throw InputError(Message(use.where, cause));
   };
   if (options.drop_ghosts) {
-    model.ghost_area_m2 = dropGhosts(mesh, depths, header, observer);
+    const double before_m2 = areaM2Of(mesh);
+    dropGhosts(mesh, depths, header, observer);
+    // An object's thin parts have little weight too, and a scan's weights count in another way.
+    if (!options.isolate && !header.hasScans()) dropFringes(mesh, *origin.blocks(), header);
+    model.ghost_area_m2 = before_m2 - areaM2Of(mesh);
     require_some(
         "the frames saw through everything. Check their poses, or leave out {drop-ghosts}.");
   }
@@ -167,6 +172,16 @@ void closeUp(Mesh& mesh, const SurfaceOrigin& origin, Map& map, const ModelOptio
       .require(rest.editing, Message(use.where, "the closed mesh"), "use a larger {voxel}");
   dropCrumbsOfSolid(mesh, options, observer);
   if (map.header().hasColor()) spreadColors(mesh);
+}
+
+void smooth(Mesh& mesh, std::span<const Backdrop> backdrops, double voxel_size_m,
+            const ModelOptions& options) {
+  const Array<Vertex> before = backdrops.empty() ? Array<Vertex>() : mesh.vertices;
+  smoothMesh(mesh, options.smooth);
+  keepOn(backdrops, before, voxel_size_m, mesh);
+  if (!options.smooth_borders) return;
+  smoothBorders(mesh);
+  keepOn(backdrops, {}, voxel_size_m, mesh);
 }
 
 MadeModel::Decimation decimate(Mesh& mesh, double voxel_size_m, const ModelOptions& options,
@@ -307,12 +322,12 @@ MadeModel makeModel(StreamedMesh& mesh, Map& map, const ModelOptions& options,
   }
   const size_t texturing_bytes =
       FinishingBytes(meshBytesOf(model.mesh), voxel_m, options, use).texturing;
-  if (options.fill_holes_m > 0) model.holes_filled = fillHoles(model.mesh, options.fill_holes_m);
+  // The cut comes down first, or filling would cap a thin leg above the floor.
   if (!options.watertight) extendBordersTo(backdrops, voxel_m, model.mesh);
-  smoothMesh(model.mesh, options.smooth);
-  if (options.smooth_borders) smoothBorders(model.mesh);
-  keepBefore(backdrops, model.mesh);
-  if (options.texture && model.style.colored) spreadColors(model.mesh);
+  if (options.fill_holes_m > 0) model.holes_filled = fillHoles(model.mesh, options.fill_holes_m);
+  smooth(model.mesh, backdrops, voxel_m, options);
+  if (model.style.colored && (options.texture || options.fill_holes_m > 0))
+    spreadColors(model.mesh, options.texture ? INFINITY : options.fill_holes_m / voxel_m);
   if (decimates(options)) model.decimation = decimate(model.mesh, voxel_m, options, observer);
   if (firstEditOf(options)) observer.end_stage("edit");
   const auto texture = [&] {

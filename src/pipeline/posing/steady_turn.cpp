@@ -16,12 +16,14 @@ struct TurnRule {
   static constexpr double kSlowerShare = 0.7;
   /// A step is even if it is within this share of that speed.
   static constexpr double kEvenShare = 0.25;
-  /// Steady turns are tried at so many speeds to each side of it, this share apart.
-  static constexpr int kTrialsPerSide = 16;
-  static constexpr double kTrialShare = 0.006;
+  /// The search for the best turn first changes its speed by this share, and moves its axis by this
+  /// share of the camera's distance. It halves both so many times.
+  static constexpr double kSpeedStep = 0.04;
+  static constexpr double kAxisStep = 0.01;
+  static constexpr int kHalvings = 4;
   /// A path is judged by so many frames, with so many points of each.
   static constexpr size_t kViews = 16;
-  static constexpr size_t kPoints = 1500;
+  static constexpr size_t kPoints = 600;
   static constexpr int kGridSide = 240;
   /// A frame saw through a point if all readings around it are farther by this share of the depth.
   static constexpr double kThroughShare = 0.02;
@@ -186,24 +188,28 @@ class ConflictMeter {
   std::vector<View> views_;
 };
 
-/// The poses of the turn at the speed near its own that has the fewest conflicts, and their share.
-std::pair<std::vector<Pose>, double> bestPosesNear(const SteadyTurn& turn, const TimedPath& path,
-                                                   const ConflictMeter& meter) {
-  const auto poses_of = [&](ptrdiff_t trial) {
-    const auto steps = static_cast<double>(trial - TurnRule::kTrialsPerSide);
-    return path.posesOn({turn.axis_m, turn.rad_per_tick * (1 + steps * TurnRule::kTrialShare)});
-  };
-  std::vector<double> shares(2 * TurnRule::kTrialsPerSide + 1);
-  parallelFor(shares.size(), [&](size_t trial) {
-    shares[trial] = meter.shareOn(poses_of(static_cast<ptrdiff_t>(trial)));
-  });
-  // Several speeds in a row may do equally well.
-  const double least = std::ranges::min(shares);
-  std::vector<ptrdiff_t> best;
-  for (ptrdiff_t trial = 0; trial < std::ssize(shares); ++trial) {
-    if (shares[trial] == least) best.push_back(trial);
+/// A pattern search (Hooke and Jeeves 1961) for the speed and the axis with the fewest conflicts.
+SteadyTurn bestTurnNear(SteadyTurn turn, const TimedPath& path, const ConflictMeter& meter) {
+  const Double3& camera_m = path.poses[0].translation_m;
+  const double distance_m = length(camera_m - Double3{turn.axis_m.real(), turn.axis_m.imag(), 0});
+  for (int halvings = 0; halvings <= TurnRule::kHalvings;) {
+    // The turn itself comes first, and so wins a tie.
+    std::vector<SteadyTurn> trials{turn};
+    for (const double sign : {1, -1}) {
+      const double step = std::ldexp(sign, -halvings);
+      const double shift_m = step * TurnRule::kAxisStep * distance_m;
+      trials.push_back({turn.axis_m, turn.rad_per_tick * (1 + step * TurnRule::kSpeedStep)});
+      trials.push_back({turn.axis_m + Flat(shift_m, 0), turn.rad_per_tick});
+      trials.push_back({turn.axis_m + Flat(0, shift_m), turn.rad_per_tick});
+    }
+    std::vector<double> shares(trials.size());
+    parallelFor(trials.size(),
+                [&](size_t i) { shares[i] = meter.shareOn(path.posesOn(trials[i])); });
+    const auto best = std::ranges::min_element(shares) - shares.begin();
+    turn = trials[best];
+    if (best == 0) ++halvings;
   }
-  return {poses_of(medianOf(best)), least};
+  return turn;
 }
 
 }  // namespace
@@ -214,8 +220,8 @@ JobPoses withoutSlips(JobPoses tracked, const FusionPlan& plan, const Observer& 
   if (!turn) return tracked;
   const ConflictMeter meter(path, plan);
   double conflicts = meter.shareOn(path.poses);
-  const auto [steady, of_steady] = bestPosesNear(*turn, path, meter);
-  if (getenv("DBG")) fprintf(stderr, "DBG %g %g\n", conflicts, of_steady);
+  const std::vector<Pose> steady = path.posesOn(bestTurnNear(*turn, path, meter));
+  const double of_steady = meter.shareOn(steady);
   if (of_steady < TurnRule::kClearlyFewer * conflicts) {
     for (size_t i = 0; i < steady.size(); ++i) tracked[path.jobs[i]] = steady[i];
     conflicts = of_steady;

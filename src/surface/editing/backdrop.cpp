@@ -4,11 +4,16 @@
 
 namespace tsdf {
 
-void keepBefore(std::span<const Backdrop> backdrops, Mesh& mesh) {
+void keepOn(std::span<const Backdrop> backdrops, std::span<const Vertex> before,
+            double voxel_size_m, Mesh& mesh) {
+  // Closing a solid puts its base only this near to the plane.
+  const double near_m = 0.05 * voxel_size_m;
   for (const Backdrop& backdrop : backdrops) {
-    for (Vertex& vertex : mesh.vertices) {
-      if (backdrop.heightM(vertex.position_m) < 0)
-        vertex.position_m = backdrop.footOf(vertex.position_m);
+    for (size_t i = 0; i < mesh.vertices.size(); ++i) {
+      Double3& position_m = mesh.vertices[i].position_m;
+      if (backdrop.heightM(position_m) < 0 ||
+          (!before.empty() && backdrop.heightM(before[i].position_m) < near_m))
+        position_m = backdrop.footOf(position_m);
     }
   }
 }

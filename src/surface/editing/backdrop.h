@@ -33,8 +33,10 @@ struct Backdrop {
   }
 };
 
-/// Puts the vertices that smoothing has pushed through a backdrop back on its plane.
-void keepBefore(std::span<const Backdrop> backdrops, Mesh& mesh);
+/// Puts the vertices that smoothing has pushed through a backdrop back on its plane. So it does
+/// with those that lay on it `before`, which has the same vertices or none.
+void keepOn(std::span<const Backdrop> backdrops, std::span<const Vertex> before,
+            double voxel_size_m, Mesh& mesh);
 
 /// The backdrop that the object comes nearest to, and so rests on.
 std::optional<Backdrop> nearestBackdrop(std::span<const Backdrop> backdrops, const Mesh& object);

@@ -6,7 +6,6 @@
 #include "base/percentile.h"
 #include "base/stopping.h"
 #include "surface/editing/mesh_edits.h"
-#include "volume/mesh/mesh_measures.h"
 #include "volume/raycast/rasterizer.h"
 
 namespace tsdf {
@@ -296,35 +295,24 @@ void leaveOutShreds(const Mesh& mesh, std::span<const Votes> votes, std::vector<
   std::ranges::transform(votes, sightings.begin(), &Votes::sightings);
   const int typical = medianOf(std::move(sightings));
 
-  const std::vector<uint32_t> pieces = pieceByVertex(mesh, is_real);
-  std::vector<uint32_t> sizes(pieces.size());
-  std::vector<uint32_t> seldom_seen(pieces.size());
-  for (size_t i = 0; i < pieces.size(); ++i) {
-    if (pieces[i] == kNoPiece) continue;
-    ++sizes[pieces[i]];
-    if (votes[i].sightings <= GhostRule::kMostShredSightings &&
-        GhostRule::kTypicalSightingsRatio * std::max<int>(votes[i].sightings, 1) < typical)
-      ++seldom_seen[pieces[i]];
+  std::vector<bool> is_seldom_seen(votes.size());
+  for (size_t i = 0; i < votes.size(); ++i) {
+    is_seldom_seen[i] =
+        votes[i].sightings <= GhostRule::kMostShredSightings &&
+        GhostRule::kTypicalSightingsRatio * std::max<int>(votes[i].sightings, 1) < typical;
   }
-  const double greatest_size = GhostRule::kShredShare * static_cast<double>(pieces.size());
-  for (size_t i = 0; i < pieces.size(); ++i) {
-    if (is_real[i] && sizes[pieces[i]] < greatest_size &&
-        seldom_seen[pieces[i]] > sizes[pieces[i]] / 2)
-      is_real[i] = false;
-  }
+  leaveOutWeakPieces(pieceByVertex(mesh, is_real), is_seldom_seen, GhostRule::kShredShare, is_real);
 }
 
 }  // namespace
 
-double dropGhosts(Mesh& mesh, const DepthSource& frames, const VolumeHeader& header,
-                  const Observer& observer) {
+void dropGhosts(Mesh& mesh, const DepthSource& frames, const VolumeHeader& header,
+                const Observer& observer) {
   const std::vector<Votes> votes = countVotes(mesh, frames, header, observer);
   std::vector<bool> is_real = verticesOutsideGhosts(mesh, votes);
   // Clouds do not vote, so what only they saw would count as unseen.
   if (!header.hasScans()) leaveOutShreds(mesh, votes, is_real);
-  const double before_m2 = areaM2Of(mesh);
   keepVertices(mesh, is_real);
-  return before_m2 - areaM2Of(mesh);
 }
 
 }  // namespace tsdf

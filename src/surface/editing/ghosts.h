@@ -19,9 +19,9 @@ struct DepthSource {
   std::function<bool(size_t number, LoadedFrame& loaded)> read{};
 };
 
-/// Drops the patches of the mesh that more frames saw through than saw, and returns their area.
+/// Drops the patches of the mesh that more frames saw through than saw.
 /// `header` is that of its volume.
-double dropGhosts(Mesh& mesh, const DepthSource& frames, const VolumeHeader& header,
-                  const Observer& observer);
+void dropGhosts(Mesh& mesh, const DepthSource& frames, const VolumeHeader& header,
+                const Observer& observer);
 
 }  // namespace tsdf

@@ -65,6 +65,22 @@ std::vector<uint32_t> pieceByVertex(const Mesh& mesh, const std::vector<bool>& i
   return pieces;
 }
 
+void leaveOutWeakPieces(std::span<const uint32_t> pieces, const std::vector<bool>& is_weak,
+                        double most_share, std::vector<bool>& is_kept) {
+  std::vector<uint32_t> sizes(pieces.size());
+  std::vector<uint32_t> weak(pieces.size());
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    if (pieces[i] == kNoPiece) continue;
+    ++sizes[pieces[i]];
+    if (is_weak[i]) ++weak[pieces[i]];
+  }
+  const double greatest_size = most_share * static_cast<double>(pieces.size());
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    if (is_kept[i] && sizes[pieces[i]] < greatest_size && weak[pieces[i]] > sizes[pieces[i]] / 2)
+      is_kept[i] = false;
+  }
+}
+
 void dropSmallComponents(Mesh& mesh, uint32_t least_triangles) {
   const std::vector<uint32_t> sizes = componentSizeByVertex(mesh);
   std::erase_if(mesh.triangles, [&](const Triangle& triangle) {
@@ -80,7 +96,7 @@ void keepLargestComponent(Mesh& mesh) {
 
 void computeNormals(Mesh& mesh) { computeNormalsBy(EdgeIndex(mesh), mesh); }
 
-void spreadColors(Mesh& mesh) {
+void spreadColors(Mesh& mesh, double most_rings) {
   enum class State : uint8_t { kBlank, kInRing, kColored };
   std::vector<State> states(mesh.vertices.size());
   std::vector<uint32_t> ring;
@@ -93,7 +109,7 @@ void spreadColors(Mesh& mesh) {
   const EdgeIndex edges(mesh);
   Fan fan;
   // The first ring is all blank vertices, of which those beside a coloured one stay in it.
-  while (!ring.empty()) {
+  for (int rings = 0; rings < most_rings && !ring.empty(); ++rings) {
     std::erase_if(ring, [&](uint32_t vertex) {
       throwIfStopped(vertex);
       fan.gather(edges, vertex);
