@@ -70,6 +70,7 @@ struct TimedPath {
 
   [[nodiscard]] std::vector<Pose> posesOn(const SteadyTurn& turn) const {
     std::vector<Pose> steady;
+    steady.reserve(ticks.size());
     for (const double tick : ticks) steady.push_back(turn.after(tick - ticks[0]) * poses[0]);
     return steady;
   }

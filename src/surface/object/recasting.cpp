@@ -1,5 +1,8 @@
 #include "surface/object/recasting.h"
 
+#include <cmath>
+#include <utility>
+
 #include "base/parallel.h"
 #include "surface/editing/side_grid.h"
 
@@ -36,7 +39,7 @@ VoxelBox blocksOf(const VoxelBox& voxels) { return {blockOf(voxels.first), block
 
 VoxelBox voxelsInReachOf(const Bead& bead) {
   return VoxelBox::around(floorEach(bead.centre + kHalf).as<int32_t>(),
-                          static_cast<int>(bead.radius + CastRule::kReach + 0.5F));
+                          static_cast<int>(std::lround(bead.radius + CastRule::kReach)));
 }
 
 /// A value for each voxel of a block, and of the margin that blurring needs.
