@@ -312,6 +312,14 @@ TEST_F(Sensor, OnlyALargeJobWaitsForAGpu) {
   FusionPlan plan = planFusion(options);
   EXPECT_EQ(chooseBackend(plan.jobs, plan.settings.voxel_size_m, options), BackendKind::kCpu);
   plan.jobs.resize(200000, plan.jobs[0]);
+  // Poses are found on the CPU in any case, so they move the break-even point not at all.
+  FusionOptions tracking = options;
+  tracking.track = tracking.refine = true;
+  for (size_t count = 1; count < plan.jobs.size(); count *= 2) {
+    const std::span jobs(plan.jobs.data(), count);
+    EXPECT_EQ(chooseBackend(jobs, plan.settings.voxel_size_m, tracking),
+              chooseBackend(jobs, plan.settings.voxel_size_m, options));
+  }
   EXPECT_EQ(chooseBackend(plan.jobs, plan.settings.voxel_size_m, options), BackendKind::kAuto);
 }
 

@@ -7,12 +7,14 @@ namespace tsdf {
 namespace {
 
 /// Estimates the time that a GPU would save one thread on the frame.
-double cpuSeconds(const FrameJob& job, double voxel_size_m) {
+double cpuSeconds(const FrameJob& job, double voxel_size_m, const FusionOptions& options) {
   const double of_rule = job.by_sensor ? 1.6 : 1;
   if (job.dataset->scans) {
     constexpr double kBytesPerPoint = 16;
+    // Clearing along a scan's rays takes this many times as long as fusing its points.
+    const double of_rays = options.carve || options.free_space ? 8 : 1;
     const auto bytes = static_cast<double>(job.dataset->files->bytesOf(job.source->file));
-    return of_rule * 0.02 * bytes / kBytesPerPoint / 40000;
+    return of_rule * of_rays * 0.02 * bytes / kBytesPerPoint / 40000;
   }
   // The times below are for 1 cm voxels in a room, and a dataset's default voxel costs the same.
   const double usual_m =
@@ -26,13 +28,8 @@ double cpuSeconds(const FrameJob& job, double voxel_size_m) {
 
 size_t framesPerBatch(const FusionPlan& plan, const FusionOptions& options) {
   constexpr double kMostBatchS = 0.3;
-  // Clearing along a scan's rays takes this many times as long as fusing its points.
-  constexpr double kRayCost = 8;
   if (options.backend == BackendKind::kCuda) return kBatchFrames;
-  const FrameJob& first = plan.jobs.front();
-  const bool clears_rays = first.dataset->scans && (options.carve || options.free_space);
-  const double frame_s =
-      cpuSeconds(first, plan.settings.voxel_size_m) * (clears_rays ? kRayCost : 1);
+  const double frame_s = cpuSeconds(plan.jobs.front(), plan.settings.voxel_size_m, options);
   const double frames = threadCount() * std::max(kMostBatchS / std::max(frame_s, 1e-6), 2.0);
   return std::min(static_cast<size_t>(frames), kBatchFrames);
 }
@@ -41,13 +38,12 @@ BackendKind chooseBackend(std::span<const FrameJob> jobs, double voxel_size_m,
                           const FusionOptions& options) {
   if (options.backend != BackendKind::kAuto) return options.backend;
   if (options.memory.limitBytes() < 384 * kMegabyte) return BackendKind::kCpu;
-  // A GPU takes this long to start and to end.
+  // A GPU takes this long to start and to end. Where the estimate is off by a factor of two, the
+  // wrong choice costs no more than that.
   constexpr double kGpuStartS = 0.24;
   double left_s = kGpuStartS * threadCount() / (options.carve ? 2 : 1);
   for (const FrameJob& job : jobs) {
-    // Tracking costs about as much as fusing, and refining several times that.
-    left_s -=
-        cpuSeconds(job, voxel_size_m) * (1 + (options.track ? 1 : 0) + (options.refine ? 4 : 0));
+    left_s -= cpuSeconds(job, voxel_size_m, options);
     if (left_s < 0) return BackendKind::kAuto;
   }
   return BackendKind::kCpu;
