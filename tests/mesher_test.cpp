@@ -163,6 +163,32 @@ TEST(Mesher, AnEmptyStreamGivesAnEmptyMesh) {
   EXPECT_TRUE(extractMesh(*streamOf(none), {0.1, 1}).vertices.empty());
 }
 
+Int3 lowestVoxelIn(int slice, uint64_t bits) {
+  return voxelInBlock(slice % kBlockSide * kSliceVoxels + lowestBit(bits));
+}
+
+uint64_t cubesLessLips(const MarchingCubes& steps, int slice) {
+  uint64_t cubes = steps.crossedCubes(slice);
+  for (uint64_t left = steps.rule.lip_step > 0 ? cubes : 0; left != 0; left &= left - 1) {
+    if (steps.isLipAt(slice / kBlockSide, lowestVoxelIn(slice, left)))
+      cubes ^= uint64_t{1} << lowestBit(left);
+  }
+  return cubes;
+}
+
+void writeSlice(const MarchingCubes& steps, int slice, Mesh& mesh) {
+  Vertex* vertex = mesh.vertices.data() + steps.counts[slice].vertices;
+  for (int axis = 0; axis < 3; ++axis) {
+    for (uint64_t left = steps.edges[slice].along[axis]; left != 0; left &= left - 1)
+      *vertex++ = steps.vertexOn(slice / kBlockSide, lowestVoxelIn(slice, left), axis);
+  }
+  Triangle* triangle = mesh.triangles.data() + steps.counts[slice].triangles;
+  steps.forEachCube(slice, [&](Int3 voxel, const CubeCase& cube) {
+    steps.writeCube(slice / kBlockSide, voxel, cube, triangle);
+    triangle += cube.triangles;
+  });
+}
+
 /// Runs the steps of MarchingCubes one slice at a time.
 Mesh meshByScalarRule(std::span<const BlockView> blocks, const MeshRule& rule) {
   static constexpr CubeCases kCases = makeCubeCases();
@@ -178,7 +204,7 @@ Mesh meshByScalarRule(std::span<const BlockView> blocks, const MeshRule& rule) {
                             cubes.data(), edges.data(),     counts.data()};
   for (int block = 0; block < count; ++block) steps.findNeighbors(block);
   for (int slice = 0; slice < slices; ++slice) steps.findSigns(slice);
-  for (int slice = 0; slice < slices; ++slice) steps.findCubes(slice);
+  for (int slice = 0; slice < slices; ++slice) cubes[slice] = cubesLessLips(steps, slice);
   SliceCounts total{};
   for (int slice = 0; slice < slices; ++slice) {
     steps.findEdges(slice);
@@ -186,10 +212,7 @@ Mesh meshByScalarRule(std::span<const BlockView> blocks, const MeshRule& rule) {
     total = {total.vertices + own.vertices, total.triangles + own.triangles};
   }
   Mesh mesh{Array<Vertex>(total.vertices), Array<Triangle>(total.triangles)};
-  for (int slice = 0; slice < slices; ++slice) {
-    steps.writeVertices(slice, mesh.vertices.data() + counts[slice].vertices);
-    steps.writeTriangles(slice, mesh.triangles.data() + counts[slice].triangles);
-  }
+  for (int slice = 0; slice < slices; ++slice) writeSlice(steps, slice, mesh);
   return mesh;
 }
 

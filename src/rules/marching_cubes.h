@@ -1,7 +1,8 @@
 #pragma once
 
-// Marching cubes over sorted blocks, as steps that each handle one 8x8 slice of one block. A back
-// end runs each step over all slices, in any order, before it starts the next.
+// Marching cubes over sorted blocks, in steps: neighbours, signs, cubes less their lips, edges, and
+// then vertices and triangles. A back end runs each step over all blocks, in any order, before it
+// starts the next.
 //
 // A slice is a 64-bit mask with bit x + 8y for each voxel. The cube and the three edges that start
 // at a voxel belong to it. Vertices and triangles are numbered by block, slice, axis and bit, so
@@ -140,15 +141,6 @@ class MarchingCubes {
     return usable & any_inside & ~all_inside;
   }
 
-  TSDF_HOST_DEVICE void findCubes(int slice) const {
-    uint64_t crossed = crossedCubes(slice);
-    for (uint64_t left = rule.lip_step > 0 ? crossed : 0; left != 0; left &= left - 1) {
-      const Int3 voxel = voxelInBlock(slice % kBlockSide * kSliceVoxels + lowestBit(left));
-      if (isLipAt(slice / kBlockSide, voxel)) crossed ^= uint64_t{1} << lowestBit(left);
-    }
-    cubes[slice] = crossed;
-  }
-
   /// All corners of the cube must be observed.
   [[nodiscard]] TSDF_HOST_DEVICE bool isLipAt(int block, Int3 voxel) const {
     const bool is_within = greater(voxel.x, greater(voxel.y, voxel.z)) < kBlockSide - 1;
@@ -178,24 +170,7 @@ class MarchingCubes {
     counts[slice] = count;
   }
 
-  /// `out` is where the slice's first vertex goes.
-  TSDF_HOST_DEVICE void writeVertices(int slice, Vertex* out) const {
-    for (int axis = 0; axis < 3; ++axis) {
-      for (uint64_t left = edges[slice].along[axis]; left != 0; left &= left - 1) {
-        const Int3 start = voxelInBlock(slice % kBlockSide * kSliceVoxels + lowestBit(left));
-        *out++ = vertexOn(slice / kBlockSide, start, axis);
-      }
-    }
-  }
-
-  /// `out` is where the slice's first triangle goes.
-  TSDF_HOST_DEVICE void writeTriangles(int slice, Triangle* out) const {
-    forEachCube(slice, [&](Int3 voxel, const CubeCase& cube) {
-      writeCube(slice / kBlockSide, voxel, cube, out);
-      out += cube.triangles;
-    });
-  }
-
+  /// `out` is where the cube's first triangle goes.
   TSDF_HOST_DEVICE void writeCube(int block, Int3 voxel, const CubeCase& cube,
                                   Triangle* out) const {
     for (int i = 0; i < 3 * cube.triangles; ++i) {
@@ -231,8 +206,7 @@ class MarchingCubes {
     const float at_start = meanSampleOf(first);
     const float at_end = meanSampleOf(second);
     const Rgba mark = lesser(weightOf(first), weightOf(second)) < rule.firm_weight ? kFirmBit : 0;
-    const float along =
-        lesser(greater(at_start / (at_start - at_end), kCornerGap), 1.0F - kCornerGap);
+    const float along = crossingOf(at_start, at_end);
     const auto slope = [&](int across) {
       if (across == axis) return at_end - at_start;
       return (1.0F - along) * slopeAt(block, start, at_start, across) +
@@ -244,10 +218,38 @@ class MarchingCubes {
             blend(colorAt(block, start), colorAt(block, end), along) & ~mark};
   }
 
- private:
-  /// Keeps vertices off the corners, where several would coincide and give triangles no area.
-  static constexpr float kCornerGap = 1.0F / 256;
+  /// How far along an edge the surface crosses it, from 0 to 1.
+  TSDF_HOST_DEVICE static float crossingOf(float at_start, float at_end) {
+    // This keeps vertices off the corners, where several would coincide and give triangles no area.
+    constexpr float kCornerGap = 1.0F / 256;
+    return lesser(greater(at_start / (at_start - at_end), kCornerGap), 1.0F - kCornerGap);
+  }
 
+  TSDF_HOST_DEVICE static Rgba blend(const ColorVoxel& a, const ColorVoxel& b, float toward_b) {
+    if (a.weight == 0 && b.weight == 0) return kUncoloredSurface;
+    if (a.weight == 0 || b.weight == 0) return meanColorOf(a + b);
+    const float share_a = (1.0F - toward_b) / static_cast<float>(a.weight);
+    const float share_b = toward_b / static_cast<float>(b.weight);
+    const auto mix = [&](uint32_t sum_a, uint32_t sum_b) {
+      return static_cast<uint32_t>(
+          roundToInt(static_cast<float>(sum_a) * share_a + static_cast<float>(sum_b) * share_b));
+    };
+    return makeRgba(mix(a.red, b.red), mix(a.green, b.green), mix(a.blue, b.blue));
+  }
+
+  /// Calls `visit(voxel, cube_case)` for the slice's cubes, in their order.
+  template <typename Visit>
+  TSDF_HOST_DEVICE void forEachCube(int slice, Visit visit) const {
+    if (cubes[slice] == 0) return;
+    uint64_t inside[8];
+    for (int corner = 0; corner < 8; ++corner) inside[corner] = insideAtCorner(slice, corner);
+    for (uint64_t left = cubes[slice]; left != 0; left &= left - 1) {
+      const int bit = lowestBit(left);
+      visit(voxelInBlock(slice % kBlockSide * kSliceVoxels + bit), caseOf(inside, bit));
+    }
+  }
+
+ private:
   TSDF_HOST_DEVICE static Int3 cornerOffset(int corner) {
     return {corner & 1, corner >> 1 & 1, corner >> 2};
   }
@@ -297,17 +299,6 @@ class MarchingCubes {
     return shifted(slice, offset, [this](int s) { return signs[s].inside; });
   }
 
-  template <typename Visit>
-  TSDF_HOST_DEVICE void forEachCube(int slice, Visit visit) const {
-    if (cubes[slice] == 0) return;
-    uint64_t inside[8];
-    for (int corner = 0; corner < 8; ++corner) inside[corner] = insideAtCorner(slice, corner);
-    for (uint64_t left = cubes[slice]; left != 0; left &= left - 1) {
-      const int bit = lowestBit(left);
-      visit(voxelInBlock(slice % kBlockSide * kSliceVoxels + bit), caseOf(inside, bit));
-    }
-  }
-
   [[nodiscard]] TSDF_HOST_DEVICE uint32_t vertexNumber(int block, Int3 start, int axis) const {
     const int slice = holderOf(block, start) * kBlockSide + (start.z & 7);
     const uint64_t earlier = (uint64_t{1} << (indexInBlock(start) % kSliceVoxels)) - 1;
@@ -328,18 +319,6 @@ class MarchingCubes {
   [[nodiscard]] TSDF_HOST_DEVICE ColorVoxel colorAt(int block, Int3 voxel) const {
     const ColorVoxel* colors = blocks[holderOf(block, voxel)].colors;
     return colors != nullptr ? colors[indexInBlock(voxel)] : ColorVoxel{};
-  }
-
-  TSDF_HOST_DEVICE static Rgba blend(const ColorVoxel& a, const ColorVoxel& b, float toward_b) {
-    if (a.weight == 0 && b.weight == 0) return kUncoloredSurface;
-    if (a.weight == 0 || b.weight == 0) return meanColorOf(a + b);
-    const float share_a = (1.0F - toward_b) / static_cast<float>(a.weight);
-    const float share_b = toward_b / static_cast<float>(b.weight);
-    const auto mix = [&](uint32_t sum_a, uint32_t sum_b) {
-      return static_cast<uint32_t>(
-          roundToInt(static_cast<float>(sum_a) * share_a + static_cast<float>(sum_b) * share_b));
-    };
-    return makeRgba(mix(a.red, b.red), mix(a.green, b.green), mix(a.blue, b.blue));
   }
 };
 

@@ -179,23 +179,6 @@ class BlockMesher {
       means[i] = weightOf(voxels[i]) >= min_weight ? meanSampleOf(voxels[i]) : NAN;
   }
 
-  static float crossingOf(float at_start, float at_end) {
-    constexpr float kCornerGap = 1.0F / 256;
-    return lesser(greater(at_start / (at_start - at_end), kCornerGap), 1.0F - kCornerGap);
-  }
-
-  /// As MarchingCubes::blend().
-  static Rgba colorBetween(const ColorVoxel& a, const ColorVoxel& b, float along) {
-    if (a.weight == 0 || b.weight == 0)
-      return a.weight == b.weight ? kUncoloredSurface : meanColorOf(a + b);
-    const auto part = [](const ColorVoxel& end, float share) {
-      return Vec3<uint32_t>{end.red, end.green, end.blue}.as<float>() *
-             (share / static_cast<float>(end.weight));
-    };
-    const Float3 mix = part(a, 1.0F - along) + part(b, along);
-    return makeRgba(roundToInt(mix.x), roundToInt(mix.y), roundToInt(mix.z));
-  }
-
   /// As MarchingCubes::slopeAt().
   static float slopeOf(float before, float here, float after) {
     const float rise = (std::isnan(after) ? here : after) - (std::isnan(before) ? here : before);
@@ -231,7 +214,7 @@ class BlockMesher {
     float alongs[kRound];
     float normals[3][kRound];
     for (int i = 0; i < kRound; ++i) {
-      const float along = crossingOf(means[0][kHere][i], means[1][kHere][i]);
+      const float along = MarchingCubes::crossingOf(means[0][kHere][i], means[1][kHere][i]);
       const auto across = [&](int before) HWY_ATTR {
         const auto at = [&](int end) HWY_ATTR {
           return slopeOf(means[end][before][i], means[end][kHere][i], means[end][before + 1][i]);
@@ -257,8 +240,8 @@ class BlockMesher {
       const auto [start, axis] = edges[i];
       const Double3 position = voxelCentre(key, voxelInBlock(start)) + kUnits[axis] * alongs[i];
       const uint32_t weight = lesser(weightOf(voxels[0][kHere][i]), weightOf(voxels[1][kHere][i]));
-      const Rgba color = colorBetween(colorAt(placeOf(start)),
-                                      colorAt(placeOf(start) + kPlaceSteps[axis]), alongs[i]);
+      const Rgba color = MarchingCubes::blend(
+          colorAt(placeOf(start)), colorAt(placeOf(start) + kPlaceSteps[axis]), alongs[i]);
       out[i] = {position * rule.voxel_size_m,
                 {normals[0][i], normals[1][i], normals[2][i]},
                 weight < rule.firm_weight ? color & ~kFirmBit : color};
@@ -297,11 +280,11 @@ void prefetchAfter(const MarchingCubes& steps, int block) {
   for (int i = 0; i < kBlockVoxels; i += kBlockSide) prefetchLine(voxels + i);
 }
 
-HWY_FLATTEN void findCubes(const MarchingCubes& steps, int first, int end) {
-  MarchingCubes with_lips = steps;
-  with_lips.rule.lip_step = 0;
+HWY_FLATTEN void findCubes(const MarchingCubes& shared_steps, int first, int end) {
+  const MarchingCubes steps = shared_steps;
   for (int block = first; block < end; ++block) {
-    for (int z = 0; z < kBlockSide; ++z) with_lips.findCubes(block * kBlockSide + z);
+    for (int slice = block * kBlockSide; slice < (block + 1) * kBlockSide; ++slice)
+      steps.cubes[slice] = steps.crossedCubes(slice);
     if (!(steps.rule.lip_step > 0)) continue;
     prefetchAfter(steps, block);
     BlockMesher(steps, block).dropLips();
