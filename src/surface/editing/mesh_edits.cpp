@@ -54,13 +54,11 @@ void keepVertices(Mesh& mesh, const std::vector<bool>& is_kept) {
 
 std::vector<uint32_t> pieceByVertex(const Mesh& mesh, const std::vector<bool>& is_kept) {
   throwIfStopped();
-  // Only the number of its vertices is read.
-  Mesh kept;
-  kept.vertices.resize(mesh.vertices.size());
-  kept.triangles.reserve(mesh.triangles.size());
-  std::ranges::copy_if(mesh.triangles, std::back_inserter(kept.triangles),
+  std::vector<Triangle> kept;
+  kept.reserve(mesh.triangles.size());
+  std::ranges::copy_if(mesh.triangles, std::back_inserter(kept),
                        [&](const Triangle& triangle) { return isKept(triangle, is_kept); });
-  std::vector<uint32_t> pieces = componentByVertex(kept);
+  std::vector<uint32_t> pieces = componentByVertex(mesh.vertices.size(), kept);
   for (size_t i = 0; i < pieces.size(); ++i) pieces[i] = is_kept[i] ? pieces[i] : kNoPiece;
   return pieces;
 }

@@ -98,9 +98,9 @@ std::vector<uint32_t> verticesAhead(const Mesh& part, const std::vector<uint32_t
 
 }  // namespace
 
-std::vector<uint32_t> componentByVertex(const Mesh& mesh) {
-  Forest forest(mesh.vertices.size());
-  forest.join(mesh.triangles, std::identity());
+std::vector<uint32_t> componentByVertex(size_t vertices, std::span<const Triangle> triangles) {
+  Forest forest(vertices);
+  forest.join(triangles, std::identity());
   forest.flatten();
   return {forest.parents.begin(), forest.parents.end()};
 }

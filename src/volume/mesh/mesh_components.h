@@ -9,7 +9,10 @@
 namespace tsdf {
 
 /// For each vertex, the lowest vertex of its component.
-std::vector<uint32_t> componentByVertex(const Mesh& mesh);
+std::vector<uint32_t> componentByVertex(size_t vertices, std::span<const Triangle> triangles);
+inline std::vector<uint32_t> componentByVertex(const Mesh& mesh) {
+  return componentByVertex(mesh.vertices.size(), mesh.triangles);
+}
 /// For each vertex, the triangles in its component.
 std::vector<uint32_t> componentSizeByVertex(const Mesh& mesh);
 
