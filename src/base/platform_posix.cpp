@@ -43,12 +43,8 @@ Path linkTo(int descriptor) { return concat("/proc/self/fd/", descriptor); }
 void* allocatePages(size_t bytes) {
   const size_t size = pageBytes(bytes);
   const size_t slack = size >= kHugePageBytes ? kHugePageBytes : 0;
-  int flags = MAP_PRIVATE | MAP_ANONYMOUS;
-#ifdef MAP_POPULATE
-  // Small pages come far faster all at once than fault by fault.
-  if (slack == 0) flags |= MAP_POPULATE;
-#endif
-  void* mapped = mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, flags, -1, 0);
+  void* mapped =
+      mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) throw std::bad_alloc();
   if (slack == 0) return mapped;
 
