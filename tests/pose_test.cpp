@@ -1,6 +1,7 @@
 #include <Eigen/Geometry>
 
 #include "base/hash.h"
+#include "base/trigonometry.h"
 #include "io/datasets/pose_file.h"
 #include "rules/poses/linear_system.h"
 #include "support/scenes.h"
@@ -155,6 +156,15 @@ TEST(Timeline, InterpolatesWithinGapsButNeverBeyond) {
       mentions(timeline.at(1305031200.5).obstacle.text(asFlag), {"gap of 0.8", "--max-time-gap"}));
   EXPECT_TRUE(mentions(timeline.at(1305031199).obstacle.text(asFlag), {"1 s before the first"}));
   EXPECT_TRUE(mentions(timeline.at(1305031203).obstacle.text(asFlag), {"2 s after the last"}));
+}
+
+TEST(Trigonometry, TheSeriesAgreeWithTheLibrary) {
+  for (int step = -400; step <= 400; ++step) {
+    const double x = 0.037 * step;
+    EXPECT_NEAR(cosineAndSine(x).cosine, std::cos(x), 1e-14);
+    EXPECT_NEAR(cosineAndSine(x).sine, std::sin(x), 1e-14);
+    EXPECT_NEAR(arcTangent(x), std::atan(x), 1e-12);
+  }
 }
 
 }  // namespace

@@ -3,18 +3,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/trigonometry.h"
 #include "tsdf/errors.h"
 
 namespace tsdf {
 namespace {
-
-/// The arc tangent comes from a series, since libm's last bits differ between machines.
-double arcTangent(double x) {
-  for (int halving = 0; halving < 3; ++halving) x /= 1 + std::sqrt(1 + x * x);
-  double sum = 0;
-  for (int odd = 15; odd > 0; odd -= 2) sum = 1.0 / odd - x * x * sum;
-  return 8 * x * sum;
-}
 
 /// 1 + terms[0] x + terms[1] x^2 + ...
 double polynomial(std::span<const double> terms, double x) {

@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "base/percentile.h"
 #include "base/spread.h"
+#include "base/trigonometry.h"
 #include "volume/blocks/summary.h"
 #include "volume/frames/frame_size.h"
 
@@ -36,16 +37,30 @@ struct TurnRule {
 /// A point or a turn in the desk's plane.
 using Flat = std::complex<double>;
 
+/// These two give the same bits on every machine, which the library's do not.
+double angleOf(Flat turn) {
+  const double x = turn.real();
+  const double y = turn.imag();
+  // Half a turn has no direction, and counts as none.
+  return y == 0 ? 0 : 2 * arcTangent(y / std::max(std::sqrt(x * x + y * y) + x, 1e-12));
+}
+
+Flat quotientOf(Flat a, Flat b) {
+  return Flat(a.real() * b.real() + a.imag() * b.imag(),
+              a.imag() * b.real() - a.real() * b.imag()) /
+         (b.real() * b.real() + b.imag() * b.imag());
+}
+
 /// A turn about an upright axis, at one speed.
 struct SteadyTurn {
   Flat axis_m;
   double rad_per_tick;
 
   [[nodiscard]] Pose after(double ticks) const {
-    const Flat turn = std::polar(1.0, rad_per_tick * ticks);
-    const Flat shift_m = (1.0 - turn) * axis_m;
-    return {{{turn.real(), -turn.imag(), 0}, {turn.imag(), turn.real(), 0}, {0, 0, 1}},
-            {shift_m.real(), shift_m.imag(), 0}};
+    const auto [cosine, sine] = cosineAndSine(rad_per_tick * ticks);
+    const Mat3<double> turn{{cosine, -sine, 0}, {sine, cosine, 0}, {0, 0, 1}};
+    const Double3 centre_m{axis_m.real(), axis_m.imag(), 0};
+    return {turn, centre_m - turn * centre_m};
   }
 };
 
@@ -76,7 +91,7 @@ struct TimedPath {
   }
 };
 
-/// Returns the steady turn that the even steps show, or nothing if all steps are even.
+/// Returns the steady turn that the even steps show, or nothing if they show no turn.
 std::optional<SteadyTurn> turnOfEvenSteps(const TimedPath& path) {
   struct Step {
     Flat turn;
@@ -92,7 +107,7 @@ std::optional<SteadyTurn> turnOfEvenSteps(const TimedPath& path) {
     const Flat turn{motion.rotation.x.x, motion.rotation.y.x};
     steps.push_back({turn,
                      {motion.translation_m.x, motion.translation_m.y},
-                     std::arg(turn) / (path.ticks[i] - path.ticks[i - 1])});
+                     angleOf(turn) / (path.ticks[i] - path.ticks[i - 1])});
   }
   if (steps.empty()) return std::nullopt;
   std::ranges::stable_sort(steps, {},
@@ -100,17 +115,17 @@ std::optional<SteadyTurn> turnOfEvenSteps(const TimedPath& path) {
   const double usual =
       steps[static_cast<size_t>(TurnRule::kSlowerShare * static_cast<double>(steps.size()))]
           .rad_per_tick;
-  const size_t uneven = std::erase_if(steps, [&](const Step& step) {
+  std::erase_if(steps, [&](const Step& step) {
     return std::fabs(step.rad_per_tick - usual) > TurnRule::kEvenShare * std::fabs(usual);
   });
-  if (uneven == 0 || usual == 0) return std::nullopt;
+  if (usual == 0) return std::nullopt;
   Flat shifts_m;
   Flat levers;
   for (const Step& step : steps) {
     shifts_m += step.shift_m;
     levers += 1.0 - step.turn;
   }
-  return SteadyTurn{shifts_m / levers, steps[steps.size() / 2].rad_per_tick};
+  return SteadyTurn{quotientOf(shifts_m, levers), steps[steps.size() / 2].rad_per_tick};
 }
 
 /// Judges paths by how often one frame sees through what another shows of the object.
