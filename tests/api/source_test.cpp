@@ -182,11 +182,15 @@ TEST_P(LiveFrames, AnIndexedSourcesPhotosMayEachHaveAPoseOfTheirOwn) {
   };
   std::vector<DepthImage> images = imagesOf(shots);
   const auto in_step = texture_of(images);
+  // Photos from other places also cover other texels, whatever their poses. The median leaves those
+  // out.
   const auto difference = [&] {
     const auto colors = texture_of(images);
-    double sum = 0;
-    for (size_t i = 0; i < in_step.size(); ++i) sum += std::pow(colors.at(i)[0] - in_step[i][0], 2);
-    return sum;
+    std::vector<int> levels(in_step.size());
+    for (size_t i = 0; i < levels.size(); ++i)
+      levels[i] = std::abs(colors.at(i)[0] - in_step[i][0]);
+    std::ranges::sort(levels);
+    return levels[levels.size() / 2];
   };
   for (size_t i = 0; i < images.size(); ++i) images[i].colors = imageOf(photos[i]).colors;
   const double misplaced = difference();
