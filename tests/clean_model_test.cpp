@@ -128,6 +128,15 @@ TEST_F(CleanModel, ATornFringeThatOneFrameSawGoesButASoundWallStays) {
   EXPECT_GT(rightmost_m("--drop-ghosts", -1), 0.55);
 }
 
+TEST(RealModels, OneFrameHasNoFringe) {
+  TSDF_NEEDS_REAL_DATA();
+  const Scratch scratch;
+  const Json report = run(realData("3d-scanner-app"), "--frames", "0:1", "--drop-ghosts", "-o",
+                          scratch / "a.ply", "--json")
+                          .json();
+  EXPECT_LT(report.at("ghost_area").get<double>(), 0.01 * report.at("area").get<double>());
+}
+
 TEST_F(CleanModel, APresetsTextureIsNotMissedWhereNoColoursAreWanted) {
   writeShots(folder, walkInRoom(2));
   const auto make_with = [&](const char* file, const auto&... words) {

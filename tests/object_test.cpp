@@ -224,9 +224,20 @@ TEST_F(Object, LegsWhoseEndsTheSensorMissedAreCompleted) {
   record(sceneOf(stool({{{0, 0.45}, {0, 0.45}, {0.06, 0.45}, {0.07, 0.33}}})),
          arcAround({0, 0, -0.45}, 0.8, 0, 1));
   for (const char* closing : {"--watertight=false", "--watertight"}) {
-    EXPECT_EQ(cutOut("--no-color", closing).json().at("components"), 1) << closing;
+    const Json report = cutOut("--no-color", closing).json();
+    EXPECT_EQ(report.at("components"), 1) << closing;
+    EXPECT_EQ(report.at("bars_added"), 3) << closing;
+    EXPECT_EQ(report.at("warnings").dump(), "[]") << closing;
     EXPECT_EQ(partsAt(readMeshOrCloud(model), 0, 0.001), 4U) << closing;
   }
+}
+
+TEST_F(Object, ALegThatIsMostlyMissingIsNotInventedButWarnedOf) {
+  record(sceneOf(stool({{{0, 0.45}, {0, 0.45}, {0, 0.45}, {0.35, 0.45}}})),
+         arcAround({0, 0, -0.45}, 0.8, 0, 1));
+  const Outcome outcome = cutOut("--no-color");
+  EXPECT_TRUE(mentions(outcome.err, {"a leg may be missing"}));
+  EXPECT_FALSE(outcome.json().contains("bars_added"));
 }
 
 TEST_F(Object, WhatHangsFromAThingThatStandsStaysInTheAir) {
@@ -478,6 +489,19 @@ TEST(RealObjects, TheChairStandsOnFourLegsAndTheCabinetHasNoFloor) {
   const MeshFacts cabinet(cut_out("tum-fr3-cabinet"));
   EXPECT_LT(maxMagnitude(cabinet.bounds.size() - Double3{0.82, 0.57, 0.48}), 0.03);
   EXPECT_EQ(cabinet.components, 1U);
+}
+
+TEST(RealObjects, TheChairKeepsALegThatIsLooseAndBlendedIntoTheFloor) {
+  TSDF_NEEDS_REAL_DATA();
+  const Scratch scratch;
+  for (const char* frames : {"3:", "0::2"}) {
+    const Json report =
+        run(realData("3d-scanner-app"), "--preset", "object", "--watertight", "--texture=false",
+            "--frames", frames, "-o", scratch / "a.ply", "--json")
+            .json();
+    EXPECT_EQ(report.at("components"), 1) << frames;
+    EXPECT_EQ(partsAt(readMeshOrCloud(scratch / "a.ply"), 0, 0.001), 4U) << frames;
+  }
 }
 
 }  // namespace

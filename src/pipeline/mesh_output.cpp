@@ -50,6 +50,12 @@ void reportEdits(const MadeModel& model, const ModelOptions& options, Report& re
                   concat(*area_m2, " m² dropped, which most frames saw through or few saw"));
     report.set("ghost_area", *area_m2);
   }
+  if (const std::vector<double>& bars_m = model.added_bars_m; !bars_m.empty()) {
+    report.line("added",
+                concat(countText(bars_m.size(), "bar"), " of up to ", std::ranges::max(bars_m),
+                       " m, where the frames show no end of a leg"));
+    report.set("bars_added", bars_m.size());
+  }
   if (options.fill_holes_m > 0) {
     report.line("filled", countText(model.holes_filled, "hole"));
     report.set("holes_filled", model.holes_filled);

@@ -9,6 +9,7 @@
 #include "surface/editing/watertight.h"
 #include "surface/model_memory.h"
 #include "surface/object/isolation.h"
+#include "surface/object/legs.h"
 #include "surface/object/mending.h"
 #include "volume/blocks/stream_adapters.h"
 #include "volume/frames/observations.h"
@@ -86,13 +87,27 @@ struct SurfaceOrigin {
   std::vector<Backdrop> backdrops;
 };
 
-void cutOutObject(Mesh& mesh, SurfaceOrigin& origin, Map& map, const ModelOptions& options) {
+void cutOutObject(MadeModel& model, SurfaceOrigin& origin, Map& map, const ModelOptions& options) {
+  Mesh& mesh = model.mesh;
   const VolumeHeader& header = map.header();
   origin.backdrops = isolateObject(mesh, header, searchSpaceOf(header, options));
-  origin.blocks =
+  Mending mending =
       mendObject(mesh, origin.backdrops, origin.blocks, surfaceRule(header, options.min_weight),
                  header.settings.truncation_m, map.memory());
+  origin.blocks = std::move(mending.blocks);
+  model.added_bars_m = std::move(mending.added_bars_m);
   if (header.hasColor()) spreadColors(mesh);
+}
+
+void warnOfMissingLeg(const Mesh& mesh, std::span<const Backdrop> backdrops, double voxel_size_m,
+                      const Observer& observer) {
+  if (mesh.triangles.empty()) return;
+  const std::optional<Backdrop> support = nearestBackdrop(backdrops, mesh);
+  if (support && lacksALeg(mesh, *support, voxel_size_m)) {
+    observer.warn(
+        Message("the object would not stand firmly, so a leg may be missing. Scan its legs from "
+                "nearer and from more sides"));
+  }
 }
 
 /// Takes away all that is not wanted.
@@ -118,7 +133,7 @@ SurfaceOrigin selectSurface(MadeModel& model, Map& map, const ModelOptions& opti
   }
   observer.progress("cleaning", 0, 0);
   if (options.isolate)
-    withErrorsStarting(use.where, [&] { cutOutObject(mesh, origin, map, options); });
+    withErrorsStarting(use.where, [&] { cutOutObject(model, origin, map, options); });
   if (options.min_component > 0) dropSmallComponents(mesh, options.min_component);
   if (options.largest_piece) keepLargestComponent(mesh);
   require_some("{min-component} removed everything. Lower it.");
@@ -320,6 +335,7 @@ MadeModel makeModel(StreamedMesh& mesh, Map& map, const ModelOptions& options,
     observer.progress("closing", 0, 0);
     closeUp(model.mesh, origin, map, options, use, observer);
   }
+  warnOfMissingLeg(model.mesh, backdrops, voxel_m, observer);
   const size_t texturing_bytes =
       FinishingBytes(meshBytesOf(model.mesh), voxel_m, options, use).texturing;
   // The cut comes down first, or filling would cap a thin leg above the floor.

@@ -25,6 +25,8 @@ struct MadeModel : StyledMesh {
   std::optional<double> ghost_area_m2{};
   /// It is in the frame of the poses. There is none unless an object was cut out.
   std::optional<ObjectSpace> object_space{};
+  /// The lengths of the bars that complete the object's legs.
+  std::vector<double> added_bars_m{};
   size_t holes_filled = 0;
   std::optional<Decimation> decimation{};
   TexturingFacts texturing{};

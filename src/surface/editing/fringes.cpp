@@ -13,7 +13,10 @@ namespace {
 struct FringeRule {
   /// A vertex is faint under this least weight, as ModelOptions::min_weight counts it.
   static constexpr double kFirmFrames = 2.5;
-  /// It must also have under this share of the upper quartile's weight, which spares a short
+  /// That is at most this share of the frames. In a short recording, one frame is all that sees
+  /// many a good surface.
+  static constexpr double kMostShareOfFrames = 0.25;
+  /// It must also have under this share of the upper quartile's weight, which spares a sparse
   /// recording.
   static constexpr float kFaintShare = 0.2F;
   static constexpr size_t kSamples = 100000;
@@ -58,7 +61,10 @@ std::vector<float> weightsAt(const Mesh& mesh, BlockStream& blocks, double voxel
 
 float firmWeightOf(const std::vector<float>& weights, const VolumeHeader& header) {
   std::vector<float> some = spreadEvenly(weights, FringeRule::kSamples);
-  return std::min(static_cast<float>(leastWeightFor(FringeRule::kFirmFrames, header)),
+  const double frames =
+      std::min(FringeRule::kFirmFrames,
+               FringeRule::kMostShareOfFrames * static_cast<double>(header.frameCount()));
+  return std::min(static_cast<float>(leastWeightFor(frames, header)),
                   FringeRule::kFaintShare * percentileOf(some, 0.75));
 }
 

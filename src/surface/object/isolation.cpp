@@ -5,6 +5,7 @@
 
 #include "base/stopping.h"
 #include "surface/editing/mesh_edits.h"
+#include "surface/object/legs.h"
 #include "surface/object/object_space.h"
 #include "surface/object/orbit.h"
 #include "surface/object/plane_fitting.h"
@@ -41,6 +42,8 @@ struct IsolationRule {
 
   /// A loose piece is part of the object if this share of it is in the object's space.
   static constexpr double kLeastShareWithin = 0.75;
+  /// Of any other piece, a leg whose top is in that space is kept, out to so many of its radii.
+  static constexpr double kLegRadii = 2;
   /// A piece with under this share of the object's vertices is a crumb.
   static constexpr double kCrumbShare = 0.01;
   /// A piece with under this share is a shard, unless it stands like a leg or comes as near to the
@@ -139,19 +142,58 @@ class Isolator {
     }
     const double whole = counts[scene.subject].all;
     std::set<uint32_t> kept;
+    std::map<uint32_t, Strut> legs;
     for (const auto& [piece, count] : counts) {
-      if (count.all >= IsolationRule::kCrumbShare * whole &&
-          count.within >= IsolationRule::kLeastShareWithin * count.all &&
-          (count.all >= IsolationRule::kShardShare * whole || !support ||
-           !isShard(samplesOfPiece(scene, piece), subject, *support)))
-        kept.insert(piece);
+      if (count.all < IsolationRule::kCrumbShare * whole || count.within == 0) continue;
+      if (count.within >= IsolationRule::kLeastShareWithin * count.all) {
+        if (count.all >= IsolationRule::kShardShare * whole || !support ||
+            !isShard(samplesOfPiece(scene, piece), subject, *support))
+          kept.insert(piece);
+      } else if (support) {
+        const std::optional<Strut> leg =
+            legAtTopOf(samplesOfPiece(scene, piece), *support, voxel_m_);
+        if (leg && space.holds(leg->top_m)) legs[piece] = *leg;
+      }
     }
     std::vector<bool> is_kept(scene.pieces.size());
     for (size_t i = 0; i < is_kept.size(); ++i) is_kept[i] = kept.contains(scene.pieces[i]);
+    for (const auto& [piece, leg] : legs) {
+      if (standsApart(leg, is_kept)) keepLeg(scene, piece, leg, is_kept);
+    }
     return is_kept;
   }
 
  private:
+  /// Whether nothing that is kept comes within half the leg's length of its lower part. What stands
+  /// so near to a leg is a second image of it.
+  [[nodiscard]] bool standsApart(const Strut& leg, const std::vector<bool>& is_kept) const {
+    const Double3 way_m = leg.top_m - leg.bottom_m;
+    const Double3 low_m = leg.bottom_m + way_m / 3.0;
+    for (size_t i = 0; i < is_kept.size(); ++i) {
+      if (is_kept[i] && length(mesh_.vertices[i].position_m - low_m) < length(way_m) / 2)
+        return false;
+    }
+    return true;
+  }
+
+  /// Sets the flags of the piece's largest part around the leg. Its other parts would pass for a
+  /// foot.
+  void keepLeg(const Partition& scene, uint32_t piece, const Strut& leg,
+               std::vector<bool>& is_kept) const {
+    std::vector<bool> is_near(is_kept.size());
+    for (size_t i = 0; i < is_near.size(); ++i) {
+      is_near[i] = scene.pieces[i] == piece && leg.distanceFromLineM(mesh_.vertices[i].position_m) <
+                                                   IsolationRule::kLegRadii * leg.radius_m;
+    }
+    const std::vector<uint32_t> parts = pieceByVertex(mesh_, is_near);
+    std::vector<uint32_t> sizes(parts.size());
+    for (const uint32_t part : parts) {
+      if (part != kNoPiece) ++sizes[part];
+    }
+    const auto largest = static_cast<uint32_t>(std::ranges::max_element(sizes) - sizes.begin());
+    for (size_t i = 0; i < parts.size(); ++i) is_kept[i] = is_kept[i] || parts[i] == largest;
+  }
+
   [[nodiscard]] Partition partitionBy(std::vector<Backdrop> backdrops) const {
     std::vector<bool> is_left(mesh_.vertices.size());
     for (size_t i = 0; i < is_left.size(); ++i) {

@@ -1,7 +1,6 @@
 #include "surface/object/legs.h"
 
 #include <map>
-#include <numbers>
 
 #include "base/percentile.h"
 #include "surface/editing/mesh_edits.h"
@@ -21,12 +20,17 @@ struct LegRule {
   static constexpr size_t kFootVertices = 8;
   /// Under this share of an object's height, its legs are apart from each other.
   static constexpr double kFreeShare = 1.0 / 3;
+  /// This share of a leg's height, at its top, is clear of what a sensor blends into its foot.
+  static constexpr double kClearShare = 1.0 / 3;
+  /// So many lines are tried for such a leg.
+  static constexpr size_t kMostTubes = 256;
+  /// A joint leaves its leg's line by at most the leg's thickness and this share of its length.
+  static constexpr double kMostAsideShare = 0.25;
   /// A strut bridges at most this share of the object's height.
   static constexpr double kMostGapShare = 0.2;
   /// An object stands firmly if its feet reach beyond its centre by this share of its own reach, in
-  /// each of so many directions. Three legs of a chair's four do not.
+  /// each direction. Three legs of a chair's four do not.
   static constexpr double kLeastStanceShare = 0.25;
-  static constexpr int kDirections = 32;
 };
 
 using Points = std::vector<Double3>;
@@ -53,14 +57,37 @@ std::optional<Strut> asLeg(Points points_m, const Backdrop& support) {
   const Double3 way_m = core.top_m - core.bottom_m;
   if (dot(way_m, support.normal) <= LegRule::kLeastUpCosine * length(way_m)) return std::nullopt;
   std::vector<double> radii_m;
-  for (const Double3& point_m : points_m)
-    radii_m.push_back(length(cross(point_m - core.bottom_m, way_m)) / length(way_m));
+  for (const Double3& point_m : points_m) radii_m.push_back(core.distanceFromLineM(point_m));
   const Strut leg{alongToHeight(core, support, support.heightM(points_m[LegRule::kFootVertices])),
                   alongToHeight(core, support, support.heightM(points_m.back())),
                   medianOf(std::move(radii_m))};
   if (length(leg.top_m - leg.bottom_m) < LegRule::kLeastSlenderness * 2 * leg.radius_m)
     return std::nullopt;
   return leg;
+}
+
+/// The tube from the top of the points to one of their lower half that fits `upper_m` best. The
+/// points are sorted by height. What lies outside a tube does not pull on it.
+Strut tubeFromTop(std::span<const Double3> points_m, std::span<const Double3> upper_m,
+                  double radius_m) {
+  const Double3 top_m = meanOf(points_m.last(LegRule::kLeastVertices));
+  const size_t half = points_m.size() / 2;
+  Strut best{points_m[0], top_m, radius_m};
+  double least_misfit_m = INFINITY;
+  for (size_t i = 0; i < half; i += 1 + half / LegRule::kMostTubes) {
+    const Strut tube{points_m[i], top_m, radius_m};
+    double misfit_m = 0;
+    for (const Double3& point_m : upper_m)
+      misfit_m += std::min(tube.distanceFromLineM(point_m), radius_m);
+    if (misfit_m >= least_misfit_m) continue;
+    least_misfit_m = misfit_m;
+    best = tube;
+  }
+  return best;
+}
+
+bool isThin(const Strut& leg, double voxel_size_m) {
+  return leg.radius_m < LegRule::kMostRadiusVoxels * voxel_size_m;
 }
 
 /// The centre of the surface stands for that of the mass.
@@ -76,6 +103,19 @@ Double3 centreOf(const Mesh& object) {
   return origin_m + moment / twice_area_m2;
 }
 
+/// Directions all around `up`, 14 degrees apart at most. They point at the rim of a square, since
+/// the bits of a sine vary between C libraries.
+Points directionsAround(Double3 up) {
+  constexpr int kHalfSide = 4;
+  const Double3 across = normalized(cross(up, unitVector<double>(std::fabs(up.x) < 0.5 ? 0 : 1)));
+  Points ways;
+  for (int step = -kHalfSide; step < kHalfSide; ++step) {
+    const Double3 way = normalized(across + cross(up, across) * (1.0 * step / kHalfSide));
+    ways.insert(ways.end(), {way, cross(up, way), -way, cross(way, up)});
+  }
+  return ways;
+}
+
 class LegFinder {
  public:
   LegFinder(const Mesh& object, const Backdrop& support, double voxel_size_m)
@@ -84,15 +124,19 @@ class LegFinder {
       height_m_ = std::max(height_m_, support.heightM(vertex.position_m));
   }
 
-  /// Joins the top of each loose leg to the nearest vertex of another piece above it.
+  /// Joins the top of each loose leg to the nearest vertex of another piece above it, near its
+  /// line.
   void addJoints(std::vector<Strut>& struts) const {
     const std::vector<uint32_t> pieces = piecesUnder(INFINITY);
     for (const auto& [piece, leg] : legsAmong(pieces)) {
+      if (!isThin(leg, voxel_m_)) continue;
       std::optional<Double3> nearest_m;
       double gap_m = LegRule::kMostGapShare * height_m_;
       for (size_t i = 0; i < pieces.size(); ++i) {
         const Double3 way_m = object_.vertices[i].position_m - leg.top_m;
-        if (pieces[i] == piece || dot(way_m, support_.normal) <= 0 || length(way_m) >= gap_m)
+        if (pieces[i] == piece || dot(way_m, support_.normal) <= 0 || length(way_m) >= gap_m ||
+            leg.distanceFromLineM(object_.vertices[i].position_m) >
+                2 * leg.radius_m + LegRule::kMostAsideShare * length(way_m))
           continue;
         gap_m = length(way_m);
         nearest_m = object_.vertices[i].position_m;
@@ -103,9 +147,10 @@ class LegFinder {
 
   /// Carries each short leg on along its line, down to the support.
   void addFeet(std::vector<Strut>& struts) const {
-    for (const auto& [piece, leg] : legsAmong(piecesUnder(LegRule::kFreeShare * height_m_))) {
+    for (const auto& [piece, leg] : lowLegs()) {
       const double gap_m = support_.heightM(leg.bottom_m);
-      if (wasCut(leg.bottom_m) || gap_m > LegRule::kMostGapShare * height_m_ ||
+      if (!isThin(leg, voxel_m_) || wasCut(leg.bottom_m) ||
+          gap_m > LegRule::kMostGapShare * height_m_ ||
           (!support_.isBesideCut(leg.bottom_m, voxel_m_) && standsFirmly()))
         continue;
       // The strut also takes the place of the tip, which has worn thin.
@@ -113,6 +158,8 @@ class LegFinder {
                         alongToHeight(leg, support_, gap_m + 4 * leg.radius_m), leg.radius_m});
     }
   }
+
+  [[nodiscard]] bool lacksALeg() const { return !standsFirmly() && !lowLegs().empty(); }
 
  private:
   [[nodiscard]] bool wasCut(Double3 place_m) const {
@@ -126,7 +173,7 @@ class LegFinder {
     return pieceByVertex(object_, is_low);
   }
 
-  /// The pieces that are thin legs, by their numbers.
+  /// The pieces that are legs, by their numbers.
   [[nodiscard]] std::map<uint32_t, Strut> legsAmong(std::span<const uint32_t> pieces) const {
     std::map<uint32_t, Points> points_m;
     for (size_t i = 0; i < pieces.size(); ++i) {
@@ -134,19 +181,18 @@ class LegFinder {
     }
     std::map<uint32_t, Strut> legs;
     for (auto& [piece, own_m] : points_m) {
-      const std::optional<Strut> leg = asLeg(std::move(own_m), support_);
-      if (leg && leg->radius_m < LegRule::kMostRadiusVoxels * voxel_m_) legs[piece] = *leg;
+      if (const std::optional<Strut> leg = asLeg(std::move(own_m), support_)) legs[piece] = *leg;
     }
     return legs;
   }
 
+  [[nodiscard]] std::map<uint32_t, Strut> lowLegs() const {
+    return legsAmong(piecesUnder(LegRule::kFreeShare * height_m_));
+  }
+
   [[nodiscard]] bool standsFirmly() const {
     const Double3 centre_m = centreOf(object_);
-    const Double3 up = support_.normal;
-    const Double3 across = normalized(cross(up, unitVector<double>(std::fabs(up.x) < 0.5 ? 0 : 1)));
-    for (int i = 0; i < LegRule::kDirections; ++i) {
-      const double angle = 2 * std::numbers::pi * i / LegRule::kDirections;
-      const Double3 way = across * std::cos(angle) + cross(up, across) * std::sin(angle);
+    for (const Double3& way : directionsAround(support_.normal)) {
       double reach_m = 0;
       double stance_m = 0;
       for (const Vertex& vertex : object_.vertices) {
@@ -167,6 +213,28 @@ class LegFinder {
 
 }  // namespace
 
+std::optional<Strut> legAtTopOf(const Mesh& piece, const Backdrop& support, double voxel_size_m) {
+  if (piece.vertices.size() < 2 * LegRule::kLeastVertices) return std::nullopt;
+  Points points_m(piece.vertices.size());
+  std::ranges::transform(piece.vertices, points_m.begin(), &Vertex::position_m);
+  const auto height_of = [&](Double3 point_m) { return support.heightM(point_m); };
+  std::ranges::stable_sort(points_m, {}, height_of);
+  const auto above = [&](double share) {
+    return std::span<const Double3>(
+        std::ranges::lower_bound(points_m, share * height_of(points_m.back()), {}, height_of),
+        points_m.end());
+  };
+  const Strut tube = tubeFromTop(points_m, above(0.5), LegRule::kMostRadiusVoxels * voxel_size_m);
+  const auto is_outside = [&](Double3 point_m) {
+    return tube.distanceFromLineM(point_m) >= tube.radius_m;
+  };
+  // A sheet has such a tube too, but most of its top is outside.
+  const std::span<const Double3> clear_m = above(1 - LegRule::kClearShare);
+  if (2 * std::ranges::count_if(clear_m, is_outside) > std::ssize(clear_m)) return std::nullopt;
+  std::erase_if(points_m, is_outside);
+  return asLeg(std::move(points_m), support);
+}
+
 std::vector<Strut> missingPartsOfLegs(const Mesh& object, const Backdrop& support,
                                       double voxel_size_m) {
   const LegFinder finder(object, support, voxel_size_m);
@@ -174,6 +242,10 @@ std::vector<Strut> missingPartsOfLegs(const Mesh& object, const Backdrop& suppor
   finder.addJoints(struts);
   finder.addFeet(struts);
   return struts;
+}
+
+bool lacksALeg(const Mesh& object, const Backdrop& support, double voxel_size_m) {
+  return LegFinder(object, support, voxel_size_m).lacksALeg();
 }
 
 }  // namespace tsdf

@@ -109,19 +109,21 @@ void keepObject(Mesh& mesh, const Mesh& before, const Recast& recast,
 
 }  // namespace
 
-BlockSource mendObject(Mesh& object, std::span<const Backdrop> backdrops, BlockSource blocks,
-                       const MeshRule& rule, double truncation_m, const MemoryBudget& memory) {
+Mending mendObject(Mesh& object, std::span<const Backdrop> backdrops, BlockSource blocks,
+                   const MeshRule& rule, double truncation_m, const MemoryBudget& memory) {
   const double voxel_m = rule.voxel_size_m;
   std::vector<Bead> beads = beadsOf(object, backdrops, voxel_m);
   Bounds bounds = boundsOf(object);
+  std::vector<double> bars_m;
   if (const std::optional<Backdrop> support = nearestBackdrop(backdrops, object)) {
     for (const Strut& strut : missingPartsOfLegs(object, *support, voxel_m)) {
       addBeadsAlong(strut, voxel_m, beads);
       bounds.take(strut.bottom_m);
+      bars_m.push_back(length(strut.top_m - strut.bottom_m));
     }
   }
   if (std::ranges::count(beads, Bead::Role::kSound, &Bead::role) == std::ssize(beads))
-    return blocks;
+    return {blocks, {}};
 
   const Recast recast(beads, *blocks(), rule, truncation_m, memory);
   blocks = recast.laidOver(blocks);
@@ -129,7 +131,7 @@ BlockSource mendObject(Mesh& object, std::span<const Backdrop> backdrops, BlockS
       extractMesh(*croppedTo(bounds.widened(kBlockSide * voxel_m), voxel_m, blocks)(), rule);
   keepObject(mended, object, recast, backdrops);
   if (!mended.triangles.empty()) object = std::move(mended);
-  return blocks;
+  return {blocks, bars_m};
 }
 
 }  // namespace tsdf

@@ -8,12 +8,18 @@
 
 namespace tsdf {
 
+struct Mending {
+  /// The volume that the mended object is a mesh of.
+  BlockSource blocks;
+  /// The lengths of the bars that complete its legs.
+  std::vector<double> added_bars_m;
+};
+
 /// Recasts the frayed parts of an object, and completes its legs. All else stays as it was
 /// measured.
 ///
-/// `object` is what isolateObject() left of the mesh of `blocks` by `rule`. Returns the volume that
-/// the mended object is such a mesh of.
-BlockSource mendObject(Mesh& object, std::span<const Backdrop> backdrops, BlockSource blocks,
-                       const MeshRule& rule, double truncation_m, const MemoryBudget& memory);
+/// `object` is what isolateObject() left of the mesh of `blocks` by `rule`.
+Mending mendObject(Mesh& object, std::span<const Backdrop> backdrops, BlockSource blocks,
+                   const MeshRule& rule, double truncation_m, const MemoryBudget& memory);
 
 }  // namespace tsdf
