@@ -109,8 +109,16 @@ __global__ void __launch_bounds__(DepthPatch::kThreads)
   patch.pack<TileShare::kPixels, TileShare::kRowStep>(view, share.x, share.first_y, pixels);
 }
 
+/// More thread blocks on an SM hide the waits for the table. Turing has room for only 1,024
+/// threads.
+#if __CUDA_ARCH__ >= 800
+constexpr int kPatchesPerSm = 5;
+#else
+constexpr int kPatchesPerSm = 4;
+#endif
+
 template <typename Views>
-__global__ void __launch_bounds__(DepthPatch::kThreads, 5)
+__global__ void __launch_bounds__(DepthPatch::kThreads, kPatchesPerSm)
     packAndSearchPatch(const __grid_constant__ Views views,
                        const __grid_constant__ BlockTable table) {
   __shared__ DepthPatch patch;
