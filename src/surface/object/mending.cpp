@@ -21,6 +21,9 @@ struct FrayRule {
   static constexpr int kRounds = 16;
   /// A surface is frayed from this share on, which a clean border does not reach.
   static constexpr float kLeastTornShare = 0.4F;
+  /// A bead reaches past its vertex. So many rounds draw those on rims and spikes in by about as
+  /// much.
+  static constexpr int kDrawingRounds = 4;
   /// The mended object has no piece with under this share of its triangles.
   static constexpr double kCrumbShare = 0.01;
 };
@@ -48,17 +51,18 @@ std::vector<float> tearsOf(const Mesh& mesh, std::span<const Backdrop> backdrops
 }
 
 /// In each round, a vertex takes the mean value of its triangles.
-std::vector<float> diffused(std::vector<float> values, const Mesh& mesh, int rounds) {
+template <typename Value>
+std::vector<Value> diffused(std::vector<Value> values, const Mesh& mesh, int rounds) {
   std::vector<float> corners(values.size());
   for (const Triangle& triangle : mesh.triangles) {
     for (const uint32_t vertex : triangle.vertices) corners[vertex] += 3;
   }
   for (int round = 0; round < rounds; ++round) {
     throwIfStopped();
-    std::vector<float> sums(values.size());
+    std::vector<Value> sums(values.size());
     for (const auto& [vertices] : mesh.triangles) {
-      const float sum = values[vertices[0]] + values[vertices[1]] + values[vertices[2]];
-      for (const uint32_t vertex : vertices) sums[vertex] += sum;
+      const Value sum = values[vertices[0]] + values[vertices[1]] + values[vertices[2]];
+      for (const uint32_t vertex : vertices) sums[vertex] = sums[vertex] + sum;
     }
     std::ranges::transform(sums, corners, values.begin(), std::divides());
   }
@@ -70,10 +74,15 @@ std::vector<Bead> beadsOf(const Mesh& object, std::span<const Backdrop> backdrop
   const std::vector<float> torn_shares =
       diffused(tearsOf(object, backdrops, voxel_size_m), object, FrayRule::kRounds);
   std::vector<Bead> beads;
-  for (size_t i = 0; i < torn_shares.size(); ++i) {
-    const bool is_frayed = torn_shares[i] >= FrayRule::kLeastTornShare;
-    beads.push_back(Bead::behind(object.vertices[i], voxel_size_m,
-                                 is_frayed ? Bead::Role::kFrayed : Bead::Role::kSound));
+  std::vector<Double3> centres;
+  for (const Vertex& vertex : object.vertices) {
+    beads.push_back(Bead::behind(vertex, voxel_size_m, Bead::Role::kSound));
+    centres.push_back(beads.back().centre);
+  }
+  centres = diffused(std::move(centres), object, FrayRule::kDrawingRounds);
+  for (size_t i = 0; i < beads.size(); ++i) {
+    beads[i].centre = centres[i];
+    if (torn_shares[i] >= FrayRule::kLeastTornShare) beads[i].role = Bead::Role::kFrayed;
   }
   return beads;
 }
