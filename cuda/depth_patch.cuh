@@ -79,7 +79,7 @@ class DepthPatch {
                                                return centre[down * kStride + right];
                                              })
                                      .packed(*centre);
-      if (row < rows) __stcg(sensor.pixels + pixel, pixels[i]);
+      if (row < rows) sensor.pixels[pixel] = pixels[i];
     }
   }
 

@@ -41,7 +41,7 @@ struct TeamSampler {
   template <typename Visit>
   __device__ void overPlane(const ScanView& view, const Surfel& surfel, Visit visit) const {
     const StridedPatch<kLanes> patch(view, surfel, team.lane);
-#pragma unroll(kLanes > 1 ? 16 : 1)
+#pragma unroll 8
     for (int i = 0; i < patch.kVoxels; ++i) {
       if (patch.weights[i] != 0)
         visit(patch.first + patch.stepTo(team.lane + i * kLanes), patch.samples[i],

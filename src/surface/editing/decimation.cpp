@@ -124,7 +124,8 @@ struct Tally {
 class RegionDecimator {
  public:
   RegionDecimator(Decimation& shared, Cost ceiling) : shared_(shared), ceiling_(ceiling) {
-    if (shared.removed) bound_.emplace(shared.mesh, *shared.removed, *shared.limits.max_error_m);
+    if (shared.removed && shared.limits.max_error_m)
+      bound_.emplace(shared.mesh, *shared.removed, *shared.limits.max_error_m);
   }
 
   /// Starts from these vertices, and ends once it has removed so many triangles, or one more.

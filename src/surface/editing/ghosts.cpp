@@ -6,6 +6,7 @@
 #include "base/percentile.h"
 #include "base/stopping.h"
 #include "surface/editing/mesh_edits.h"
+#include "volume/blocks/summary.h"
 #include "volume/raycast/rasterizer.h"
 
 namespace tsdf {
