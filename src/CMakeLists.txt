@@ -31,8 +31,9 @@ tsdf_add_sources(core volume/mesh
   crumbs mesh_components mesh_measures mesh_window mesher streamed_mesh APART block_mesher slice_signs)
 tsdf_add_sources(core volume/raycast rasterizer ray_casting ray_scene upright viewpoint)
 tsdf_add_sources(core surface/editing
-  backdrop borders collapsible_mesh convex_bound decimation edge_index error_bound fringes ghosts
-  hole_filling mesh_edits placement side_grid watertight)
+  backdrop borders collapsible_mesh convex_bound decimation edge_index error_bound fringes
+  hole_filling mesh_edits placement side_grid watertight
+  APART ghosts)
 tsdf_add_sources(core surface/object
   isolation legs mending object_space orbit plane_fitting recasting view_coverage)
 tsdf_add_sources(core volume/cpu
@@ -49,7 +50,7 @@ tsdf_add_sources(core slam
 tsdf_add_sources(core slam
   block_system depth_scales edge feature_matching frame_store joint_solve live_tracker loop_finding
   loop_vetting movers neighbours pair_agreement path_solver photo_trust places pose_graph
-  APART bit_distances grey_plane pair_alignment)
+  APART grey_plane pair_alignment)
 tsdf_add_sources(core surface/texture
   atlas canvas chart_painter chart_texels charts color_vote grey_image photo_fitting photo_set
   photo_view texturing
@@ -64,7 +65,7 @@ tsdf_add_sources(core analysis/occupancy
 tsdf_add_sources(core sensor
   camera coarse_view color_balance deskew exposure fixed_parts frame_packer photo_rim prepare_image
   prepare_scan raw_arrays rectify steady_view trajectory
-  APART color_registration)
+  APART color_registration wide_vectors)
 target_link_libraries(tsdf_core
   PUBLIC tsdf::base
   PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> hwy::hwy tsdf_found::xxhash tsdf_found::zstd)
@@ -76,7 +77,7 @@ if(NOT MSVC)
   # This flag lets the compiler turn choices into masks. No value changes.
   set_property(SOURCE sensor/color_registration.cpp volume/cpu/depth_search.cpp volume/cpu/depth_update.cpp
     volume/cpu/sensor_pixels.cpp volume/cpu/shard_writer.cpp volume/mesh/block_mesher.cpp
-    slam/pair_alignment.cpp
+    slam/pair_alignment.cpp surface/editing/ghosts.cpp
     PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 endif()
 if(TSDF_HAVE_CUDA)

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "base/random.h"
-#include "slam/bit_distances.h"
+#include "sensor/wide_vectors.h"
 #include "slam/path_error.h"
 
 namespace tsdf {
@@ -98,58 +98,93 @@ struct MatchedPoints {
   }
 };
 
+/// The rays toward some features, sorted into strips of which a window meets at most three.
+class RayStrips {
+ public:
+  explicit RayStrips(std::span<const Feature> features)
+      : xs_(features.size() + kLanes), ys_(xs_.size()), numbers_(xs_.size()) {
+    for (const Feature& feature : features)
+      ++starts_[stripOf(feature.position_m.x / feature.position_m.z)];
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    for (uint32_t i = 0; i < features.size(); ++i) {
+      const Float3 ray = features[i].position_m / features[i].position_m.z;
+      const size_t at = --starts_[stripOf(ray.x)];
+      xs_[at] = ray.x;
+      ys_[at] = ray.y;
+      numbers_[at] = i;
+    }
+  }
+
+  /// Calls `visit(number)` for the features in the window around a ray.
+  template <typename Visit>
+  void forEachNear(Float3 ray, const Visit& visit) const {
+    const int strip = stripOf(ray.x);
+    const size_t end = starts_[strip + 2];
+    for (size_t first = starts_[strip - 1]; first < end; first += kLanes) {
+      // A loop with a fixed length and no branch vectorises.
+      uint32_t near = 0;
+      for (uint32_t k = 0; k < kLanes; ++k) {
+        const float apart =
+            greater(std::fabs(xs_[first + k] - ray.x), std::fabs(ys_[first + k] - ray.y));
+        near |= static_cast<uint32_t>(apart < kSlam.match_window_rad) << k;
+      }
+      if (end - first < kLanes) near &= (1U << (end - first)) - 1;
+      for (; near != 0; near &= near - 1) visit(numbers_[first + lowestBit(near)]);
+    }
+  }
+
+ private:
+  static constexpr int kStrips = 64;
+  static constexpr uint32_t kLanes = 32;
+
+  static int stripOf(float x) {
+    return static_cast<int>(
+        std::clamp(x / kSlam.match_window_rad + 0.5F * kStrips, 1.0F, kStrips - 2.0F));
+  }
+
+  std::array<size_t, kStrips + 1> starts_{};
+  std::vector<float> xs_;
+  std::vector<float> ys_;
+  std::vector<uint32_t> numbers_;
+};
+
 }  // namespace
 
 std::vector<Match> matchAnywhere(std::span<const Feature> source, std::span<const Feature> target) {
   MatchPicker picker(target);
   std::vector<uint32_t> candidates(target.size());
   const auto most_bits = static_cast<int>(kSlam.most_bits_off / kSlam.match_ratio);
-  for (size_t i = 0; i < source.size(); ++i) {
-    const size_t count = listAlike(source[i].descriptor, target, most_bits, candidates.data());
-    picker.offer(i, std::span(candidates).first(count));
-  }
+  withWideVectors([&] {
+    for (size_t i = 0; i < source.size(); ++i) {
+      const Descriptor own = source[i].descriptor;
+      size_t count = 0;
+      for (uint32_t other = 0; other < target.size(); ++other) {
+        const int bits = bitsOff(own, target[other].descriptor);
+        candidates[count] = bits << 16 | other;
+        count += bits <= most_bits ? 1 : 0;
+      }
+      picker.offer(i, std::span(candidates).first(count));
+    }
+  });
   return picker.matches();
 }
 
 std::vector<Match> matchNear(std::span<const Feature> source, std::span<const Feature> target,
                              const Pose& target_from_source) {
-  struct Bearing {
-    float x;
-    float y;
-    uint32_t number;
-  };
-  // The rays are sorted into strips, of which a window meets at most three.
-  const float window = kSlam.match_window_rad;
-  constexpr int kStrips = 64;
-  const auto strip_of = [&](float x) {
-    return static_cast<int>(std::clamp(x / window + 0.5F * kStrips, 1.0F, kStrips - 2.0F));
-  };
-  std::array<size_t, kStrips + 1> starts{};
-  for (const Feature& feature : target)
-    ++starts[strip_of(feature.position_m.x / feature.position_m.z)];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  std::vector<Bearing> rays(target.size());
-  for (uint32_t i = 0; i < target.size(); ++i) {
-    const Float3 ray = target[i].position_m / target[i].position_m.z;
-    rays[--starts[strip_of(ray.x)]] = {ray.x, ray.y, i};
-  }
-
+  const RayStrips rays(target);
   MatchPicker picker(target);
-  std::vector<uint32_t> candidates(target.size() + 1);
-  for (size_t i = 0; i < source.size(); i += 1 + 2 * source.size() / (kSlam.features + 100)) {
-    const Float3 place_m = (target_from_source * source[i].position_m.as<double>()).as<float>();
-    if (!(place_m.z > 0)) continue;
-    const Float3 own = place_m / place_m.z;
-    const int strip = strip_of(own.x);
-    size_t count = 0;
-    for (size_t k = starts[strip - 1]; k < starts[strip + 2]; ++k) {
-      candidates[count] = rays[k].number;
-      count += greater(std::fabs(rays[k].x - own.x), std::fabs(rays[k].y - own.y)) < window ? 1 : 0;
+  std::vector<uint32_t> candidates(target.size());
+  withWideVectors([&] {
+    for (size_t i = 0; i < source.size(); i += 1 + 2 * source.size() / (kSlam.features + 100)) {
+      const Float3 place_m = (target_from_source * source[i].position_m.as<double>()).as<float>();
+      if (!(place_m.z > 0)) continue;
+      size_t count = 0;
+      rays.forEachNear(place_m / place_m.z, [&](uint32_t other) {
+        candidates[count++] = bitsOff(source[i].descriptor, target[other].descriptor) << 16 | other;
+      });
+      picker.offer(i, std::span(candidates).first(count));
     }
-    const auto near = std::span(candidates).first(count);
-    for (uint32_t& one : near) one |= bitsOff(source[i].descriptor, target[one].descriptor) << 16;
-    picker.offer(i, near);
-  }
+  });
   return picker.matches();
 }
 

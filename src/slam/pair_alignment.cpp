@@ -1,5 +1,6 @@
 #include "slam/pair_alignment.h"
 
+#include "sensor/wide_vectors.h"
 #include "slam/normal_equations.h"
 #include "volume/frames/eigen_decomposition.h"
 
@@ -116,6 +117,10 @@ class Residuals {
       if (++count % kBatch == 0) sums.equations.add(rows);
     };
     for (const Match& match : matches) {
+      prefetchLine(&pair_.source.features[match.source].position_m);
+      prefetchLine(&pair_.target.features[match.target].position_m);
+    }
+    for (const Match& match : matches) {
       const Feature& from = pair_.source.features[match.source];
       const Feature& to = pair_.target.features[match.target];
       const Float3 place_m = rotation_ * from.position_m + eye_m_;
@@ -148,6 +153,11 @@ class Residuals {
       return {};
     sums.worth = std::min(kSlam.independent_features / inliers, 1.0);
     return sums;
+  }
+
+  [[nodiscard]] std::pair<Surface, Features> sums(const IcpLevel& level,
+                                                  std::span<const Match> matches) const {
+    return withWideVectors([&] { return std::pair(ofSurface(level), ofFeatures(matches)); });
   }
 
  private:
@@ -272,9 +282,8 @@ class Residuals {
 
 PairCost FramePair::costAt(const Pose& target_from_source, std::span<const Match> matches,
                            const IcpLevel& level) const {
-  const Residuals residuals(*this, target_from_source, level.width);
-  const Residuals::Surface surface = residuals.ofSurface(level);
-  const Residuals::Features features = residuals.ofFeatures(matches);
+  const auto [surface, features] =
+      Residuals(*this, target_from_source, level.width).sums(level, matches);
   // Noise tilts the normals, so even a bare wall seems to hold every direction. The mean of two
   // normals has, along each axis, an eighth of the variance of their difference.
   const double weight = surface.equations.weight();
@@ -306,9 +315,9 @@ PairCost FramePair::descend(Pose& target_from_source, std::span<const Match> mat
 FramePair::ScaleStep FramePair::scaleStepAt(const Pose& target_from_source,
                                             std::span<const Match> matches, double width,
                                             double slack) const {
-  const Residuals residuals(*this, target_from_source, width);
-  const Residuals::Surface surface = residuals.ofSurface({});
-  const Residuals::Features features = residuals.ofFeatures(matches);
+  Residuals::Surface surface;
+  Residuals::Features features;
+  std::tie(surface, features) = Residuals(*this, target_from_source, width).sums({}, matches);
   const auto product = [&](size_t i, size_t j) {
     return surface.equations.product(i, j) * surface.worth +
            features.equations.product(i, j) * features.worth;

@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "base/spread.h"
 #include "io/datasets/photo_pose.h"
+#include "sensor/wide_vectors.h"
 #include "slam/slam_frame.h"
 #include "slam/twist.h"
 #include "surface/texture/grey_image.h"
@@ -36,6 +37,14 @@ struct Sighting {
   Double3 point_m;
   /// Whether the point was taken from this photo's depth.
   bool is_own;
+};
+
+/// The sightings of some points, one point after another. They are one thread's task.
+struct SightingGroup {
+  std::vector<uint32_t> photos;
+  std::vector<Double3> points_m;
+  /// Where each point's sightings end.
+  std::vector<size_t> ends;
 };
 
 struct FittedCamera {
@@ -96,6 +105,23 @@ std::vector<std::vector<Sighting>> findSightings(const std::vector<GreyPhoto>& p
   return sightings;
 }
 
+std::vector<SightingGroup> inGroups(std::span<const std::vector<Sighting>> of_points) {
+  std::vector<SightingGroup> groups(divideRoundingUp(of_points.size(), kPointsPerTask));
+  parallelFor(groups.size(), [&](size_t i) {
+    SightingGroup& group = groups[i];
+    const std::span rest = of_points.subspan(i * kPointsPerTask);
+    for (const std::vector<Sighting>& of_point :
+         rest.first(std::min(rest.size(), kPointsPerTask))) {
+      for (const Sighting& sighting : of_point) {
+        group.photos.push_back(sighting.photo);
+        group.points_m.push_back(sighting.point_m);
+      }
+      group.ends.push_back(group.photos.size());
+    }
+  });
+  return groups;
+}
+
 /// The photos in one band of detail, and how they disagree under a camera.
 class Mismatch {
  public:
@@ -110,9 +136,8 @@ class Mismatch {
     }
   };
 
-  Mismatch(const std::vector<GreyPhoto>& photos, std::span<const std::vector<Sighting>> sightings,
-           int blur)
-      : sightings_(sightings),
+  Mismatch(const std::vector<GreyPhoto>& photos, std::span<const SightingGroup> groups, int blur)
+      : groups_(groups),
         shrink_(shrinkOf(photos[0].camera)),
         depth_m_(photos[0].depth.depth_m),
         bands_(photos.size()) {
@@ -125,14 +150,11 @@ class Mismatch {
   /// little longer than one, since they read the same parts of the photos.
   template <bool kWithSlopes = false>
   [[nodiscard]] std::vector<Sums> sumsFor(const std::vector<FittedCamera>& cameras) const {
-    std::vector<std::vector<Sums>> parts(divideRoundingUp(sightings_.size(), kPointsPerTask));
-    parallelFor(parts.size(), [&](size_t task) {
-      parts[task].resize(cameras.size());
-      const size_t end = std::min((task + 1) * kPointsPerTask, sightings_.size());
-      for (size_t point = task * kPointsPerTask; point < end; ++point) {
-        for (size_t i = 0; i < cameras.size(); ++i)
-          addPoint<kWithSlopes>(sightings_[point], cameras[i], parts[task][i]);
-      }
+    std::vector<std::vector<Sums>> parts(groups_.size());
+    parallelFor(parts.size(), [&](size_t i) {
+      for (const FittedCamera& camera : cameras)
+        parts[i].push_back(
+            withWideVectors([&] { return sumsOf<kWithSlopes>(groups_[i], camera); }));
     });
     std::vector<Sums> totals(cameras.size());
     for (const std::vector<Sums>& part : parts)
@@ -162,11 +184,6 @@ class Mismatch {
   }
 
  private:
-  struct Reading {
-    double value;
-    double slopes[kUnknowns];
-  };
-
   [[nodiscard]] FittedCamera moved(const FittedCamera& camera, const double* step,
                                    double times) const {
     const auto [fx, fy, cx, cy] = camera.intrinsics;
@@ -177,74 +194,119 @@ class Mismatch {
             move * camera.color_from_depth};
   }
 
-  /// Where a camera has a sighting: as x / z and y / z, with its depth, and in the band's pixels.
-  struct Place {
-    double x;
-    double y;
-    double depth_m;
-    double column;
-    double row;
+  /// Where a camera has sightings: as x / z and y / z, with their depths, and in the band's pixels.
+  struct Places {
+    Array<Double3> rays_and_depths_m;
+    Array<double> columns;
+    Array<double> rows;
   };
 
-  [[nodiscard]] Place placeOf(const Sighting& sighting, const FittedCamera& camera) const {
-    const Double3 point_m = camera.color_from_depth * sighting.point_m;
-    const double x = point_m.x / point_m.z;
-    const double y = point_m.y / point_m.z;
-    const auto& [fx, fy, cx, cy] = camera.intrinsics;
-    return {x, y, point_m.z, (fx * x + cx + 0.5) / shrink_ - 0.5,
-            (fy * y + cy + 0.5) / shrink_ - 0.5};
+  [[nodiscard]] Places placesOf(std::span<const Double3> points_m, FittedCamera camera) const {
+    const size_t count = points_m.size();
+    Places places{Array<Double3>(count), Array<double>(count), Array<double>(count)};
+    const auto [fx, fy, cx, cy] = camera.intrinsics;
+    const double shrink = shrink_;
+    for (size_t i = 0; i < count; ++i) {
+      const Double3 point_m = camera.color_from_depth * points_m[i];
+      const double x = point_m.x / point_m.z;
+      const double y = point_m.y / point_m.z;
+      places.rays_and_depths_m[i] = {x, y, point_m.z};
+      places.columns[i] = (fx * x + cx + 0.5) / shrink - 0.5;
+      places.rows[i] = (fy * y + cy + 0.5) / shrink - 0.5;
+    }
+    return places;
   }
 
-  [[nodiscard]] std::optional<Reading> read(const GreyImage& band, const Place& place,
-                                            const Intrinsics& lens) const {
-    const auto [x, y, depth_m, column, row] = place;
-    const auto grey = band.at(column, row);
-    if (!grey || depth_m <= 0) return std::nullopt;
-    const double by_x = grey->y * lens.fx / shrink_;
-    const double by_y = grey->z * lens.fy / shrink_;
+  /// How a grey changes with each of the unknowns.
+  struct Slopes {
+    double by[kUnknowns];
+  };
+
+  [[nodiscard]] Slopes slopesOf(Double3 grey, Double3 ray_and_depth_m,
+                                const Intrinsics& lens) const {
+    const auto [x, y, depth_m] = ray_and_depth_m;
+    const double by_x = grey.y * lens.fx / shrink_;
+    const double by_y = grey.z * lens.fy / shrink_;
     const double nearness = depth_m_ / depth_m;
-    return Reading{grey->x,
-                   {by_x * x + by_y * y, by_x, by_y, by_y * x - by_x * y, by_x * nearness,
-                    by_y * nearness, -(by_x * x + by_y * y) * nearness}};
+    return {{by_x * x + by_y * y, by_x, by_y, by_y * x - by_x * y, by_x * nearness, by_y * nearness,
+             -(by_x * x + by_y * y) * nearness}};
+  }
+
+  /// The greys of the sightings that their photos show. The slopes may be left out.
+  struct Readings {
+    Array<double> greys;
+    Array<Slopes> slopes;
+    /// Where each point's readings end.
+    std::vector<size_t> ends;
+  };
+
+  template <bool kWithSlopes>
+  [[nodiscard]] Readings read(const SightingGroup& group, const FittedCamera& camera) const {
+    // The photos are too large for the caches, so their pixels are asked for so far ahead.
+    constexpr size_t kAhead = 16;
+    const size_t sightings = group.photos.size();
+    const auto [rays_and_depths_m, columns, rows] = placesOf(group.points_m, camera);
+    Readings readings{Array<double>(sightings), Array<Slopes>(kWithSlopes ? sightings : 0), {}};
+    readings.ends.reserve(group.ends.size());
+    size_t count = 0;
+    for (size_t i = 0; const size_t end : group.ends) {
+      const size_t first = count;
+      for (; i < end; ++i) {
+        if (const size_t later = i + kAhead; later < sightings)
+          bands_[group.photos[later]].prefetch(columns[later], rows[later]);
+        const std::optional<Double3> grey = bands_[group.photos[i]].at(columns[i], rows[i]);
+        if (!grey || rays_and_depths_m[i].z <= 0) continue;
+        if (kWithSlopes)
+          readings.slopes[count] = slopesOf(*grey, rays_and_depths_m[i], camera.intrinsics);
+        readings.greys[count++] = grey->x;
+      }
+      // One reading alone has nothing to disagree with.
+      if (count < first + 2) count = first;
+      if (count > first) readings.ends.push_back(count);
+    }
+    readings.greys.resize(count);
+    return readings;
   }
 
   /// Each photo's grey is held against the mean of all that show the point.
   template <bool kWithSlopes>
-  void addPoint(const std::vector<Sighting>& sightings, const FittedCamera& camera,
-                Sums& sums) const {
-    constexpr double kOutlierLevels = 12;
-    std::array<Reading, kMostPhotos> readings;
-    size_t count = 0;
-    Reading total{};
-    // The photos are too large for the caches, so all their pixels are asked for at once.
-    std::array<Place, kMostPhotos> places;
-    for (size_t k = 0; k < sightings.size(); ++k) {
-      places[k] = placeOf(sightings[k], camera);
-      bands_[sightings[k].photo].prefetch(places[k].column, places[k].row);
-    }
-    for (size_t k = 0; k < sightings.size(); ++k) {
-      const std::optional<Reading> reading =
-          read(bands_[sightings[k].photo], places[k], camera.intrinsics);
-      if (!reading) continue;
-      readings[count++] = *reading;
-      total.value += reading->value;
-      for (int i = 0; i < kUnknowns && kWithSlopes; ++i) total.slopes[i] += reading->slopes[i];
-    }
-    if (count < 2) return;
-    const double share = 1 / static_cast<double>(count);
-    for (Reading& reading : std::span(readings).first(count)) {
-      const double residual = reading.value - total.value * share;
-      const double closeness = 1 / (1 + residual * residual / (kOutlierLevels * kOutlierLevels));
-      if constexpr (kWithSlopes) {
-        for (int i = 0; i < kUnknowns; ++i) reading.slopes[i] -= total.slopes[i] * share;
-        sums.system.add(reading.slopes, -residual, closeness * closeness);
+  static void subtractMeans(Readings& readings) {
+    for (size_t first = 0; const size_t end : readings.ends) {
+      double grey = 0;
+      Slopes slopes{};
+      for (size_t i = first; i < end; ++i) {
+        grey += readings.greys[i];
+        for (int k = 0; k < kUnknowns && kWithSlopes; ++k) slopes.by[k] += readings.slopes[i].by[k];
       }
-      sums.cost += 1 - closeness;
-      ++sums.count;
+      const double share = 1 / static_cast<double>(end - first);
+      for (; first < end; ++first) {
+        readings.greys[first] -= grey * share;
+        for (int k = 0; k < kUnknowns && kWithSlopes; ++k)
+          readings.slopes[first].by[k] -= slopes.by[k] * share;
+      }
     }
   }
 
-  std::span<const std::vector<Sighting>> sightings_;
+  /// Each loop does one step for all the sightings, so that it vectorises or its loads overlap.
+  template <bool kWithSlopes>
+  [[nodiscard]] Sums sumsOf(const SightingGroup& group, const FittedCamera& camera) const {
+    constexpr double kOutlierLevels = 12;
+    Readings readings = read<kWithSlopes>(group, camera);
+    subtractMeans<kWithSlopes>(readings);
+    const std::span<const double> residuals = readings.greys;
+    Array<double> closeness(residuals.size());
+    for (size_t i = 0; i < residuals.size(); ++i)
+      closeness[i] = 1 / (1 + residuals[i] * residuals[i] / (kOutlierLevels * kOutlierLevels));
+    Sums sums{.count = static_cast<double>(residuals.size())};
+    for (size_t i = 0; i < residuals.size(); ++i) {
+      if (kWithSlopes)
+        sums.system.add(readings.slopes[i].by, -residuals[i], closeness[i] * closeness[i]);
+      sums.cost += 1 - closeness[i];
+    }
+    return sums;
+  }
+
+  std::span<const SightingGroup> groups_;
   double shrink_;
   double depth_m_;
   std::vector<GreyImage> bands_;
@@ -286,11 +348,12 @@ std::optional<InputOptions> calibrateColor(std::span<const FrameJob> jobs) {
       std::ranges::none_of(photos, is_far_from_first))
     return std::nullopt;
   std::vector<std::vector<Sighting>> sightings = findSightings(photos);
+  std::vector<SightingGroup> groups = inGroups(sightings);
 
   const FittedCamera given{photos[0].camera.intrinsics, dataset.color_from_depth};
   FittedCamera camera = given;
   for (const int blur : {4, 2, 1, 0}) {
-    const Mismatch mismatch(photos, sightings, blur);
+    const Mismatch mismatch(photos, groups, blur);
     // The coarse bands need only come near, and the finest is slow to settle.
     for (int step = 0; step < (blur > 0 ? 3 : 12); ++step) camera = mismatch.improved(camera);
   }
@@ -301,7 +364,8 @@ std::optional<InputOptions> calibrateColor(std::span<const FrameJob> jobs) {
   // only the other photos judge the fit.
   for (std::vector<Sighting>& of_point : sightings)
     std::erase_if(of_point, [](const Sighting& sighting) { return sighting.is_own; });
-  const Mismatch judge(photos, sightings, 0);
+  groups = inGroups(sightings);
+  const Mismatch judge(photos, groups, 0);
   const std::vector<Mismatch::Sums> sums = judge.sumsFor({given, camera});
   const Mismatch::Sums& before = sums[0];
   const Mismatch::Sums& after = sums[1];

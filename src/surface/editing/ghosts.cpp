@@ -5,6 +5,8 @@
 #include "base/parallel.h"
 #include "base/percentile.h"
 #include "base/stopping.h"
+#include "sensor/prefetch.h"
+#include "sensor/wide_vectors.h"
 #include "surface/editing/mesh_edits.h"
 #include "volume/blocks/summary.h"
 #include "volume/raycast/rasterizer.h"
@@ -72,6 +74,13 @@ double cellPixelsOf(const DepthFrame& frame) {
                             frame.width);
 }
 
+/// Vertices that follow one another lie together, so whole runs of them are out of view.
+constexpr size_t kRunVertices = 64;
+
+/// A value for each vertex of a run. Loops over a run have no branches, so that they vectorise.
+template <typename T>
+using OfRun = std::array<T, kRunVertices>;
+
 /// Compares vertices with a depth image. All its lengths are in the image's own units.
 class VotingImage {
  public:
@@ -95,31 +104,79 @@ class VotingImage {
 
   [[nodiscard]] bool mayShow(const Ball& ball) const { return frustum_.meets(ball); }
 
-  [[nodiscard]] Vote voteOn(Double3 place_m) const {
-    const Double3 seen = frustum_.project(place_m);
-    const double per_z = 1 / seen.z;
-    const double u = seen.x * per_z + 0.5;
-    const double v = seen.y * per_z + 0.5;
-    if (!(seen.z > 0 && u >= 0 && u < frame_.width && v >= 0 && v < frame_.height))
-      return Vote::kNone;
-    const Pixel pixel{static_cast<int>(u), static_cast<int>(v)};
-    const float reading = rawOf(pixel);
-    const double depth = seen.z * frame_.units_per_m;
-    const double apart = least_apart_ + apart_per_square_ * depth * depth;
-    if (!isReading(readings_, reading) || reading <= depth - apart) return Vote::kNone;
-    const auto behind = static_cast<float>(depth + apart);
-    if (reading > behind) return nearestAround(pixel) > behind ? Vote::kClearPass : Vote::kPass;
-    return isThinAt(pixel, behind) ? Vote::kThinHit : Vote::kHit;
+  [[nodiscard]] OfRun<Vote> votesOn(const OfRun<Double3>& places_m) const {
+    const Places places = placesOf(places_m);
+    const OfRun<float> readings = readingsBeside(places, 0, 0);
+    const OfRun<int32_t> is_thin = flagThinThings(places);
+    OfRun<Vote> votes;
+    for (size_t i = 0; i < kRunVertices; ++i) {
+      const Vote hit = is_thin[i] != 0 ? Vote::kThinHit : Vote::kHit;
+      const Vote shown = readings[i] > places.behind[i] ? Vote::kPass : hit;
+      votes[i] = readings[i] > places.before[i] ? shown : Vote::kNone;
+    }
+    for (size_t i = 0; i < kRunVertices; ++i) {
+      if (votes[i] == Vote::kPass &&
+          nearestAround(places.columns[i], places.rows[i]) > places.behind[i])
+        votes[i] = Vote::kClearPass;
+    }
+    return votes;
   }
 
  private:
-  struct Pixel {
-    int column;
-    int row;
+  /// The pixels of a run's vertices, and the depths between which a reading lies on them.
+  struct Places {
+    OfRun<int32_t> columns{};
+    OfRun<int32_t> rows{};
+    /// This is infinite for a vertex that is out of view.
+    OfRun<double> before{};
+    OfRun<float> behind{};
   };
 
-  [[nodiscard]] float rawOf(Pixel pixel) const {
-    return rawAt(readings_, pixel.row * frame_.width + pixel.column);
+  [[nodiscard]] Places placesOf(const OfRun<Double3>& places_m) const {
+    Places places;
+    for (size_t i = 0; i < kRunVertices; ++i) {
+      const Double3 seen = frustum_.project(places_m[i]);
+      const double per_z = 1 / seen.z;
+      const double u = seen.x * per_z + 0.5;
+      const double v = seen.y * per_z + 0.5;
+      const bool is_inside = allOf(seen.z > 0, u >= 0, u < frame_.width, v >= 0, v < frame_.height);
+      const double depth = seen.z * frame_.units_per_m;
+      const double apart = least_apart_ + apart_per_square_ * depth * depth;
+      places.columns[i] = static_cast<int32_t>(is_inside ? u : 0);
+      places.rows[i] = static_cast<int32_t>(is_inside ? v : 0);
+      places.before[i] = is_inside ? depth - apart : INFINITY;
+      places.behind[i] = static_cast<float>(depth + apart);
+    }
+    return places;
+  }
+
+  /// The readings at that step from the pixels. Where there is none, it is minus infinity.
+  [[nodiscard]] OfRun<float> readingsBeside(const Places& places, int right, int down) const {
+    OfRun<int32_t> is_inside;
+    OfRun<uint32_t> pixels;
+    for (size_t i = 0; i < kRunVertices; ++i) {
+      const int column = places.columns[i] + right;
+      const int row = places.rows[i] + down;
+      is_inside[i] =
+          allOf(column >= 0, column < frame_.width, row >= 0, row < frame_.height) ? 1 : 0;
+      pixels[i] = (row * frame_.width + column) * is_inside[i];
+    }
+    OfRun<float> raws =
+        frame_.type == DepthType::kUint16 ? rawsAt<uint16_t>(pixels) : rawsAt<float>(pixels);
+    for (size_t i = 0; i < kRunVertices; ++i)
+      raws[i] = allOf(is_inside[i] != 0, isReading(readings_, raws[i])) ? raws[i] : -INFINITY;
+    return raws;
+  }
+
+  template <typename Stored>
+  [[nodiscard]] OfRun<float> rawsAt(const OfRun<uint32_t>& pixels) const {
+    OfRun<Stored> stored;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kRunVertices; ++i)
+      stored[i] = static_cast<const Stored*>(frame_.depth)[pixels[i]];
+    OfRun<float> raws;
+    std::ranges::copy(stored, raws.begin());
+    return raws;
   }
 
   /// Taking the least of each column first lets the loop over the pixels vectorise. A value beyond
@@ -140,29 +197,34 @@ class VotingImage {
     }
   }
 
-  [[nodiscard]] bool isThinAt(Pixel pixel, float behind) const {
-    const auto is_behind = [&](int right, int down) {
-      const int column = pixel.column + right;
-      const int row = pixel.row + down;
-      if (column < 0 || column >= frame_.width || row < 0 || row >= frame_.height) return false;
-      const float raw = rawOf({column, row});
-      return raw > behind && isReading(readings_, raw);
-    };
-    const auto is_thin_along = [&](int right, int down) {
-      return is_behind(right, down) && is_behind(-right, -down);
-    };
-    // A diagonal also cuts across the corner of a wide thing, but only a bar goes on both ways.
-    const auto is_bar_along = [&](int right, int down) {
-      return is_thin_along(down, -right) && !is_behind(right, down) && !is_behind(-right, -down);
-    };
-    return is_thin_along(straight_, 0) || is_thin_along(0, straight_) ||
-           is_bar_along(slanted_, slanted_) || is_bar_along(slanted_, -slanted_);
+  /// For each vertex, how many of the readings at that step and the opposite one lie behind it.
+  [[nodiscard]] OfRun<int32_t> countSidesBehind(const Places& places, int right, int down) const {
+    OfRun<int32_t> sides{};
+    for (const int way : {1, -1}) {
+      const OfRun<float> readings = readingsBeside(places, way * right, way * down);
+      for (size_t i = 0; i < kRunVertices; ++i) sides[i] += readings[i] > places.behind[i] ? 1 : 0;
+    }
+    return sides;
   }
 
-  [[nodiscard]] float nearestAround(Pixel pixel) const {
+  [[nodiscard]] OfRun<int32_t> flagThinThings(const Places& places) const {
+    const OfRun<int32_t> in_row = countSidesBehind(places, straight_, 0);
+    const OfRun<int32_t> in_column = countSidesBehind(places, 0, straight_);
+    const OfRun<int32_t> falling = countSidesBehind(places, slanted_, slanted_);
+    const OfRun<int32_t> rising = countSidesBehind(places, slanted_, -slanted_);
+    OfRun<int32_t> is_thin;
+    for (size_t i = 0; i < kRunVertices; ++i) {
+      // A diagonal also cuts across the corner of a wide thing, but only a bar goes on both ways.
+      const int across_bar = std::abs(falling[i] - rising[i]);
+      is_thin[i] = greater(greater(in_row[i], in_column[i]), across_bar) == 2 ? 1 : 0;
+    }
+    return is_thin;
+  }
+
+  [[nodiscard]] float nearestAround(int pixel_column, int pixel_row) const {
     constexpr int kReach = GhostRule::kClearCells;
-    const int column = pixel.column / cell_pixels_;
-    const int row = pixel.row / cell_pixels_;
+    const int column = pixel_column / cell_pixels_;
+    const int row = pixel_row / cell_pixels_;
     float nearest = INFINITY;
     for (int y = std::max(row - kReach, 0); y <= std::min(row + kReach, rows_ - 1); ++y) {
       for (int x = std::max(column - kReach, 0); x <= std::min(column + kReach, columns_ - 1); ++x)
@@ -193,9 +255,6 @@ double greatestNoiseM(const VolumeHeader& header) {
   return most_m > 0 ? most_m : defaultNoiseM(header.settings.voxel_size_m);
 }
 
-/// Vertices that follow one another lie together, so whole runs of them are out of view.
-constexpr size_t kRunVertices = 64;
-
 std::span<const Vertex> runOf(const Mesh& mesh, size_t run) {
   const std::span rest = std::span(mesh.vertices).subspan(run * kRunVertices);
   return rest.first(std::min(rest.size(), kRunVertices));
@@ -216,15 +275,17 @@ struct Ballot {
   LoadedFrame loaded;
   /// Only the runs that the frame may show have votes.
   std::vector<bool> has_run;
-  Array<Vote> votes;
+  Array<OfRun<Vote>> votes;
 
   void fill(const VotingImage& image, const Mesh& mesh, std::span<const Ball> runs) {
-    votes.resize(mesh.vertices.size());
+    votes.resize(runs.size());
     for (size_t run = 0; run < runs.size(); ++run) {
       if (!image.mayShow(runs[run])) continue;
       has_run[run] = true;
-      std::ranges::transform(runOf(mesh, run), &votes[run * kRunVertices],
-                             [&](const Vertex& vertex) { return image.voteOn(vertex.position_m); });
+      OfRun<Double3> places_m{};
+      std::ranges::transform(runOf(mesh, run), places_m.begin(), &Vertex::position_m);
+      if (run + 1 < runs.size()) prefetchAll(runOf(mesh, run + 1));
+      votes[run] = image.votesOn(places_m);
     }
   }
 };
@@ -257,14 +318,17 @@ std::vector<Votes> countVotes(const Mesh& mesh, const DepthSource& frames,
     parallelForWithOrderedErrors(batch.size(), [&](size_t i) {
       Ballot& ballot = batch[i];
       ballot.has_run.assign(runs.size(), false);
-      if (frames.read((first + i) * frames.count / count, ballot.loaded))
+      if (!frames.read((first + i) * frames.count / count, ballot.loaded)) return;
+      withWideVectors([&] {
         ballot.fill(VotingImage(ballot.loaded.frame, voxel_size_m, noise_m), mesh, runs);
+      });
     });
     parallelFor(runs.size(), 64, [&](size_t run) {
-      const size_t end = std::min((run + 1) * kRunVertices, votes.size());
+      const size_t vertices = runOf(mesh, run).size();
       for (const Ballot& ballot : batch) {
         if (!ballot.has_run[run]) continue;
-        for (size_t i = run * kRunVertices; i < end; ++i) votes[i].add(ballot.votes[i]);
+        for (size_t i = 0; i < vertices; ++i)
+          votes[run * kRunVertices + i].add(ballot.votes[run][i]);
       }
     });
     done(batch.size());

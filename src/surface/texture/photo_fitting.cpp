@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "rules/poses/linear_system.h"
+#include "sensor/wide_vectors.h"
 
 namespace tsdf {
 namespace {
@@ -191,8 +192,9 @@ void PhotoFitter::fit(const Observer& observer) {
     observer.progress("fitting photos", round, kRounds);
     takeMeanDetails();
     forEachDigest([&](uint32_t entry, const Digest& digest) {
+      digest.bands[round / kRoundsPerBand].prefetch();
       for (int step = 0; step < 2; ++step)
-        improvePose(digest, round / kRoundsPerBand, moves_[entry]);
+        withWideVectors([&] { improvePose(digest, round / kRoundsPerBand, moves_[entry]); });
       if (round + 1 < kRounds) {
         addDetail(entry, digest, (round + 1) / kRoundsPerBand);
         addVotes(digest, gains[entry]);

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+
+#include "volume/blocks/key_index.h"
+
+namespace tsdf {
+
+/// Starts to bring all of the values into the cache. Memory gives them far sooner in one sweep than
+/// one by one.
+template <typename T>
+void prefetchAll(std::span<const T> values) {
+  constexpr size_t kLineBytes = 64;
+  const std::span bytes = std::as_bytes(values);
+  for (size_t at = 0; at < bytes.size(); at += kLineBytes) prefetchLine(&bytes[at]);
+}
+
+}  // namespace tsdf
