@@ -32,34 +32,51 @@ struct ExposureConstants {
 
 using Vector = std::vector<double>;
 
-/// The samples of all photos, place by place. A place that only one photo shows is left out.
+/// The samples of all photos, photo by photo and then place by place. A place that only one photo
+/// shows is left out.
 struct SharedSamples {
   struct Sample {
-    uint32_t photo;
-    const ColorSample* color;
+    /// The places are numbered from 0.
+    uint32_t place;
+    Float3 levels;
+    float weight;
   };
 
   explicit SharedSamples(std::span<const std::vector<ColorSample>> of_photos) {
-    std::vector<std::pair<uint64_t, Sample>> all;
+    struct Entry {
+      uint64_t place;
+      uint32_t photo;
+      uint32_t number;
+    };
+    std::vector<Entry> all;
     for (uint32_t photo = 0; photo < of_photos.size(); ++photo) {
-      for (const ColorSample& color : of_photos[photo])
-        all.push_back({color.place, {photo, &color}});
+      for (uint32_t i = 0; i < of_photos[photo].size(); ++i)
+        all.push_back({of_photos[photo][i].place, photo, i});
     }
-    std::ranges::stable_sort(all, {}, [](const auto& entry) { return entry.first; });
+    std::ranges::stable_sort(all, {}, &Entry::place);
+    std::vector<std::vector<Sample>> by_photo(of_photos.size());
     for (size_t first = 0, end = 0; first < all.size(); first = end) {
-      while (end < all.size() && all[end].first == all[first].first) ++end;
+      while (end < all.size() && all[end].place == all[first].place) ++end;
       if (end - first < 2) continue;
-      for (size_t i = first; i < end; ++i) samples.push_back(all[i].second);
+      for (const Entry& entry : std::span(all).subspan(first, end - first)) {
+        const ColorSample& color = of_photos[entry.photo][entry.number];
+        by_photo[entry.photo].push_back({place_count, color.levels, color.weight});
+      }
+      ++place_count;
+    }
+    for (const std::vector<Sample>& some : by_photo) {
+      samples.insert(samples.end(), some.begin(), some.end());
       ends.push_back(samples.size());
     }
   }
 
-  /// Calls `visit(first, end)` with the range of each place's samples.
+  /// Calls `visit(photo, first, end)` with the range of each photo's samples.
   template <typename Visit>
-  void forEachPlace(const Visit& visit) const {
-    for (size_t i = 0; i < ends.size(); ++i) visit(i > 0 ? ends[i - 1] : 0, ends[i]);
+  void forEachPhoto(const Visit& visit) const {
+    for (size_t i = 0; i < ends.size(); ++i) visit(i, i > 0 ? ends[i - 1] : 0, ends[i]);
   }
 
+  uint32_t place_count = 0;
   std::vector<Sample> samples;
   std::vector<size_t> ends;
 };
@@ -78,10 +95,11 @@ class GainFit {
   /// The gains start at `expected`, and `pull` draws them back there.
   GainFit(const SharedSamples& shared, Float3 mix, const Vector& expected, double pull)
       : shared_(shared), expected_(expected), pull_(pull), gains_(expected) {
-    for (const auto& sample : shared.samples) {
-      levels_.push_back(dot(sample.color->levels, mix));
-      weights_.push_back(sample.color->weight);
+    for (const SharedSamples::Sample& sample : shared.samples) {
+      levels_.push_back(dot(sample.levels, mix));
+      weights_.push_back(sample.weight);
     }
+    sumWeights();
   }
 
   Vector solve() {
@@ -96,49 +114,61 @@ class GainFit {
   }
 
  private:
-  [[nodiscard]] uint32_t photoOf(size_t sample) const { return shared_.samples[sample].photo; }
+  [[nodiscard]] uint32_t placeOf(size_t sample) const { return shared_.samples[sample].place; }
 
-  /// For each photo, the weighted sum of how far `value_of` its samples lies above their places'
-  /// means.
+  void sumWeights() {
+    place_weights_.assign(shared_.place_count, 0);
+    // A photo that shares no place is held by a token weight.
+    photo_weights_.assign(gains_.size(), 1e-3);
+    shared_.forEachPhoto([&](size_t photo, size_t first, size_t end) {
+      for (size_t i = first; i < end; ++i) {
+        place_weights_[placeOf(i)] += weights_[i];
+        photo_weights_[photo] += weights_[i];
+      }
+    });
+  }
+
+  /// For each place, the weighted mean of `value_of(photo, sample)`.
+  template <typename ValueOf>
+  [[nodiscard]] Vector meansOf(const ValueOf& value_of) const {
+    Vector means(shared_.place_count);
+    shared_.forEachPhoto([&](size_t photo, size_t first, size_t end) {
+      for (size_t i = first; i < end; ++i) means[placeOf(i)] += weights_[i] * value_of(photo, i);
+    });
+    std::ranges::transform(means, place_weights_, means.begin(), std::divides());
+    return means;
+  }
+
+  /// For each photo, the weighted sum of how far its samples' values lie above their places' means.
   template <typename ValueOf>
   [[nodiscard]] Vector excessOf(const ValueOf& value_of) const {
+    const Vector means = meansOf(value_of);
     Vector sums(gains_.size());
-    shared_.forEachPlace([&](size_t first, size_t end) {
-      const double mean = meanOf(first, end, value_of);
-      for (size_t i = first; i < end; ++i) sums[photoOf(i)] += weights_[i] * (value_of(i) - mean);
+    shared_.forEachPhoto([&](size_t photo, size_t first, size_t end) {
+      double sum = 0;
+      for (size_t i = first; i < end; ++i)
+        sum += weights_[i] * (value_of(photo, i) - means[placeOf(i)]);
+      sums[photo] = sum;
     });
     return sums;
   }
 
-  template <typename ValueOf>
-  [[nodiscard]] double meanOf(size_t first, size_t end, const ValueOf& value_of) const {
-    double sum = 0;
-    double weight = 0;
-    for (size_t i = first; i < end; ++i) {
-      sum += weights_[i] * value_of(i);
-      weight += weights_[i];
-    }
-    return sum / weight;
-  }
-
   /// Sets the weights by how well the samples agree. Returns the normal equations' right side.
   Vector reweigh(double outlier_share) {
-    const auto level_of = [&](size_t i) {
-      return levels_[i] * gains_[photoOf(i)] + ExposureConstants::kDarkLevel;
+    const auto level_of = [&](size_t photo, size_t i) {
+      return levels_[i] * gains_[photo] + ExposureConstants::kDarkLevel;
     };
+    const Vector means = meansOf(level_of);
     Vector misfits(weights_.size());
-    // A photo that shares no place is held by a token weight.
-    photo_weights_.assign(gains_.size(), 1e-3);
-    shared_.forEachPlace([&](size_t first, size_t end) {
-      const double mean = meanOf(first, end, level_of);
+    shared_.forEachPhoto([&](size_t photo, size_t first, size_t end) {
       for (size_t i = first; i < end; ++i) {
-        misfits[i] = logRatio(mean, level_of(i));
+        misfits[i] = logRatio(means[placeOf(i)], level_of(photo, i));
         const double off = misfits[i] / outlier_share;
-        weights_[i] = shared_.samples[i].color->weight / (1 + off * off);
-        photo_weights_[photoOf(i)] += weights_[i];
+        weights_[i] = shared_.samples[i].weight / (1 + off * off);
       }
     });
-    Vector right = excessOf([&](size_t i) { return misfits[i]; });
+    sumWeights();
+    Vector right = excessOf([&](size_t /*photo*/, size_t i) { return misfits[i]; });
     for (size_t i = 0; i < right.size(); ++i)
       right[i] += pull_ * photo_weights_[i] * logRatio(expected_[i], gains_[i]);
     return right;
@@ -159,7 +189,7 @@ class GainFit {
       if (size <= settled) break;
       for (size_t i = 0; i < photos; ++i)
         direction[i] = scaled[i] + direction[i] * (size / last_size);
-      Vector effect = excessOf([&](size_t i) { return direction[photoOf(i)]; });
+      Vector effect = excessOf([&](size_t photo, size_t /*sample*/) { return direction[photo]; });
       for (size_t i = 0; i < photos; ++i) effect[i] += pull_ * photo_weights_[i] * direction[i];
       const double stride = size / dotOf(direction, effect);
       for (size_t i = 0; i < photos; ++i) {
@@ -176,8 +206,9 @@ class GainFit {
   double pull_;
   Vector gains_;
   Vector levels_;
-  /// The weight of each sample, and their sum for each photo.
+  /// The weight of each sample, and their sums for each place and each photo.
   Vector weights_;
+  Vector place_weights_;
   Vector photo_weights_;
 };
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/stopping.h"
+#include "sensor/wide_vectors.h"
 
 namespace tsdf {
 namespace {
@@ -28,34 +29,44 @@ void BlockSystem::pin(size_t a) { rows_[a].diagonal = rows_[a].diagonal * 2; }
 
 void BlockSystem::addToBlock(uint32_t row, uint32_t column, const Matrix6& block) {
   const auto [first, second] = std::minmax(row, column);
-  const auto [entry, is_new] = rows_[first].later.try_emplace(second);
-  entry->second = entry->second + (row < column ? block : block.transposed());
-  if (!is_new) return;
-  rows_[second].earlier.push_back(first);
-  ++blocks_;
+  std::vector<Block>& later = rows_[first].later;
+  auto entry = rows_[first].placeOf(second);
+  if (entry == later.end() || entry->column != second) {
+    entry = later.insert(entry, {second, {}});
+    rows_[second].earlier.push_back(first);
+    ++blocks_;
+  }
+  entry->values = entry->values + (row < column ? block : block.transposed());
 }
 
 BlockSystem::Elimination BlockSystem::eliminate(uint32_t row) {
-  const Row own = std::exchange(rows_[row], {});
+  Row own = std::exchange(rows_[row], {});
   rows_[row].is_eliminated = true;
   blocks_ -= own.degree();
-  std::vector<std::pair<uint32_t, Matrix6>> blocks(own.later.begin(), own.later.end());
-  for (const auto& [column, block] : own.later) std::erase(rows_[column].earlier, row);
-  for (const uint32_t column : own.earlier)
-    blocks.emplace_back(column, rows_[column].later.extract(row).mapped().transposed());
-  std::ranges::sort(blocks, {}, &std::pair<uint32_t, Matrix6>::first);
+  std::vector<Block> blocks;
+  blocks.reserve(own.degree());
+  std::ranges::sort(own.earlier);
+  for (const uint32_t column : own.earlier) {
+    const auto block = rows_[column].placeOf(row);
+    blocks.push_back({column, block->values.transposed()});
+    rows_[column].later.erase(block);
+  }
+  for (const Block& block : own.later) {
+    blocks.push_back(block);
+    std::erase(rows_[block.column].earlier, row);
+  }
 
   // A pose that nothing holds stays where it is.
   const Matrix6 inverse = own.diagonal.inverse().value_or(Matrix6{});
   Elimination done{row, inverse * own.right, blocks};
   for (auto& [column, gain] : done.gains) gain = inverse * gain;
   for (size_t i = 0; i < blocks.size(); ++i) {
-    const Matrix6 back = blocks[i].second.transposed() * -1;
-    Row& other = rows_[blocks[i].first];
+    const Matrix6 back = blocks[i].values.transposed() * -1;
+    Row& other = rows_[blocks[i].column];
     other.right = other.right + back * done.alone;
-    other.diagonal = other.diagonal + back * done.gains[i].second;
+    other.diagonal = other.diagonal + back * done.gains[i].values;
     for (size_t j = i + 1; j < blocks.size(); ++j)
-      addToBlock(blocks[i].first, blocks[j].first, back * done.gains[j].second);
+      addToBlock(blocks[i].column, blocks[j].column, back * done.gains[j].values);
   }
   return done;
 }
@@ -115,11 +126,11 @@ std::vector<Twist> BlockSystem::solve() && {
     const auto [degree, row] = by_degree.extract(by_degree.begin()).value();
     // A row is entered again whenever its degree changes, so this entry may be stale.
     if (rows_[row].is_eliminated || degree != rows_[row].degree()) continue;
-    eliminations.push_back(eliminate(row));
+    eliminations.push_back(withWideVectors([this, row = row] { return eliminate(row); }));
     for (const auto& [other, gain] : eliminations.back().gains)
       by_degree.emplace(rows_[other].degree(), other);
   }
-  std::vector<Twist> x = solveTheRest();
+  std::vector<Twist> x = withWideVectors([&] { return solveTheRest(); });
   for (const Elimination& done : eliminations | std::views::reverse) {
     x[done.row] = done.alone;
     for (const auto& [other, gain] : done.gains) x[done.row] = x[done.row] - gain * x[other];

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <vector>
 
 #include "slam/twist.h"
@@ -24,22 +23,32 @@ class BlockSystem {
   [[nodiscard]] std::vector<Twist> solve() &&;
 
  private:
+  struct Block {
+    uint32_t column;
+    Matrix6 values;
+  };
+
   struct Row {
     Matrix6 diagonal{};
     Twist right{};
-    /// The blocks to the right of the diagonal, and the rows whose such blocks lie in this column.
-    std::map<uint32_t, Matrix6> later;
+    /// The blocks to the right of the diagonal, in order, and the rows whose such blocks lie in
+    /// this column.
+    std::vector<Block> later;
     std::vector<uint32_t> earlier;
     bool is_eliminated = false;
 
     [[nodiscard]] size_t degree() const { return later.size() + earlier.size(); }
+    /// Where that column's block is in `later`, or would be.
+    auto placeOf(uint32_t column) {
+      return std::ranges::lower_bound(later, column, {}, &Block::column);
+    }
   };
 
   /// An eliminated unknown is `alone`, less the products of these blocks with other unknowns.
   struct Elimination {
     uint32_t row;
     Twist alone;
-    std::vector<std::pair<uint32_t, Matrix6>> gains;
+    std::vector<Block> gains;
   };
 
   void addToBlock(uint32_t row, uint32_t column, const Matrix6& block);

@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "base/stopping.h"
+#include "surface/editing/keep_if.h"
 #include "surface/editing/mesh_edits.h"
+#include "surface/editing/triangle_shape.h"
 #include "volume/mesh/triangle.h"
 
 namespace tsdf {
@@ -28,9 +30,9 @@ void dropEars(Mesh& mesh) {
   for (const Triangle& triangle : mesh.triangles) {
     for (const uint32_t vertex : triangle.vertices) ++triangles_at[vertex];
   }
-  std::erase_if(mesh.triangles, [&](const Triangle& triangle) {
-    return std::ranges::count(triangle.vertices, 1U,
-                              [&](uint32_t vertex) { return triangles_at[vertex]; }) == 1;
+  keepIf(mesh.triangles, [&](size_t i) {
+    return std::ranges::count(mesh.triangles[i].vertices, 1U,
+                              [&](uint32_t vertex) { return triangles_at[vertex]; }) != 1;
   });
   dropUnusedVertices(mesh);
 }
@@ -73,43 +75,91 @@ std::vector<std::vector<uint32_t>> groupsOfMovers(const EdgeIndex& edges,
   return groups;
 }
 
-/// A vertex of a border is drawn to its neighbours on that. Any other is drawn to all of its
-/// neighbours, but only along the surface, which so keeps its shape.
-Double3 pullOnM(const Mesh& mesh, const Fan& fan) {
-  const Vertex& own = mesh.vertices[fan.hub];
-  const bool is_on_border = std::ranges::any_of(fan.spokes, &Fan::Spoke::isOnBorder);
-  Double3 pull_m{};
-  double count = 0;
-  for (const Fan::Spoke& spoke : fan.spokes) {
-    if (is_on_border && !spoke.isOnBorder()) continue;
-    pull_m = pull_m + (mesh.vertices[spoke.vertex].position_m - own.position_m);
-    ++count;
+/// Some vertices that may move at the same time. It keeps what is around them, since finding that
+/// again in each round would take longer than moving them.
+class Movers {
+ public:
+  Movers() = default;
+  Movers(const EdgeIndex& edges, std::span<const uint32_t> vertices) {
+    Fan fan;
+    for (const uint32_t vertex : vertices) {
+      fan.gather(edges, vertex);
+      const bool is_on_border = std::ranges::any_of(fan.spokes, &Fan::Spoke::isOnBorder);
+      for (const Fan::Spoke& spoke : fan.spokes) {
+        if (!is_on_border || spoke.isOnBorder()) pullers_.push_back(spoke.vertex);
+      }
+      for (const Wedge& wedge : fan.wedges) far_sides_.push_back({wedge.next, wedge.last});
+      movers_.push_back({vertex, static_cast<uint32_t>(pullers_.size()),
+                         static_cast<uint32_t>(far_sides_.size()), is_on_border});
+    }
+    pullers_.shrink_to_fit();
+    far_sides_.shrink_to_fit();
   }
-  pull_m = pull_m / count;
-  const Double3 normal = own.normal.as<double>();
-  return is_on_border ? pull_m : pull_m - normal * dot(pull_m, normal);
-}
 
-/// Of the fan's triangles, as they would be with its hub at that place.
-double leastStoutnessOf(const Mesh& mesh, const Fan& fan, Double3 hub_m) {
-  const Double3 normal = mesh.vertices[fan.hub].normal.as<double>();
-  double least = 1;
-  for (const Wedge& wedge : fan.wedges) {
-    const Double3 a = mesh.vertices[wedge.next].position_m - hub_m;
-    const Double3 b = mesh.vertices[wedge.last].position_m - hub_m;
-    const double longest_m2 = std::max({dot(a, a), dot(b, b), dot(b - a, b - a), 1e-300});
-    least = std::min(least, dot(normal, cross(a, b)) / longest_m2);
+  void tryMoves(Mesh& mesh) const {
+    for (Mover last{}; const Mover& mover : movers_) {
+      Vertex& own = mesh.vertices[mover.vertex];
+      const std::span pullers(pullers_.data() + last.pullers_end,
+                              pullers_.data() + mover.pullers_end);
+      const std::span sides(far_sides_.data() + last.sides_end,
+                            far_sides_.data() + mover.sides_end);
+      const Double3 normal = own.normal.as<double>();
+      Double3 pull_m = meanWayM(mesh, own.position_m, pullers);
+      if (!mover.is_on_border) pull_m = pull_m - normal * dot(pull_m, normal);
+      const Double3 goal_m = own.position_m + pull_m * 0.5;
+      const double after = leastStoutnessOf(mesh, sides, goal_m, normal);
+      // Marching cubes leave slivers. Beside one, a move need only make things no worse.
+      if (after >= BorderRule::kLeastStoutness ||
+          after >= leastStoutnessOf(mesh, sides, own.position_m, normal))
+        own.position_m = goal_m;
+      last = mover;
+    }
   }
-  return least;
-}
 
-void tryMove(const Fan& fan, Mesh& mesh) {
-  Double3& position_m = mesh.vertices[fan.hub].position_m;
-  const Double3 goal_m = position_m + pullOnM(mesh, fan) * 0.5;
-  const double after = leastStoutnessOf(mesh, fan, goal_m);
-  // Marching cubes leave slivers. Beside one, a move need only make things no worse.
-  if (after >= BorderRule::kLeastStoutness || after >= leastStoutnessOf(mesh, fan, position_m))
-    position_m = goal_m;
+ private:
+  /// A vertex of a border is drawn to its neighbours on that. Any other is drawn to all of its
+  /// neighbours, but only along the surface, which so keeps its shape.
+  struct Mover {
+    uint32_t vertex;
+    uint32_t pullers_end;
+    uint32_t sides_end;
+    bool is_on_border;
+  };
+  /// The other two corners of one of a mover's triangles.
+  using FarSide = std::array<uint32_t, 2>;
+
+  static Double3 meanWayM(const Mesh& mesh, Double3 from_m, std::span<const uint32_t> to) {
+    Double3 sum_m{};
+    for (const uint32_t vertex : to) sum_m = sum_m + (mesh.vertices[vertex].position_m - from_m);
+    return sum_m / static_cast<double>(to.size());
+  }
+
+  /// Of a mover's triangles, as they would be with it at that place.
+  static double leastStoutnessOf(const Mesh& mesh, std::span<const FarSide> sides, Double3 place_m,
+                                 Double3 normal) {
+    double least = 1;
+    for (const auto [next, last] : sides) {
+      const TriangleShape shape(mesh.vertices[next].position_m - place_m,
+                                mesh.vertices[last].position_m - place_m);
+      least = std::min(least, shape.stoutnessAlong(normal));
+    }
+    return least;
+  }
+
+  std::vector<Mover> movers_;
+  std::vector<uint32_t> pullers_;
+  std::vector<FarSide> far_sides_;
+};
+
+/// Splits a group into the tasks of the threads.
+std::vector<Movers> tasksOf(const EdgeIndex& edges, std::span<const uint32_t> group) {
+  constexpr size_t kMoversPerTask = 256;
+  std::vector<Movers> tasks(divideRoundingUp(group.size(), kMoversPerTask));
+  parallelFor(tasks.size(), [&](size_t i) {
+    const std::span rest = group.subspan(i * kMoversPerTask);
+    tasks[i] = Movers(edges, rest.first(std::min(rest.size(), kMoversPerTask)));
+  });
+  return tasks;
 }
 
 /// For each edge, 1 if it has no twin, and otherwise 0.
@@ -134,11 +184,12 @@ std::vector<Rim> findRims(const Mesh& mesh, const EdgeIndex& edges) {
   };
   std::vector<Rim> rims;
   std::vector<bool> is_on_path(mesh.vertices.size());
-  for (uint32_t first = 0; first < is_left.size(); ++first) {
-    if (is_left[first] == 0) continue;
+  for (auto first = is_left.begin();
+       (first = std::find(first, is_left.end(), 1)) != is_left.end();) {
     throwIfStopped(rims.size());
     Rim path;
-    for (uint32_t edge = first; edge != kNoEdge; edge = edge_left_at(endOfEdge(mesh, edge))) {
+    for (auto edge = static_cast<uint32_t>(first - is_left.begin()); edge != kNoEdge;
+         edge = edge_left_at(endOfEdge(mesh, edge))) {
       is_left[edge] = 0;
       path.push_back(startOfEdge(mesh, edge));
       is_on_path[path.back()] = true;
@@ -165,17 +216,12 @@ Double3 facingOf(const Mesh& mesh, const Rim& rim) {
 void smoothBorders(Mesh& mesh) {
   dropEars(mesh);
   const EdgeIndex edges(mesh);
-  const auto groups = groupsOfMovers(edges, ringByVertex(mesh, edges));
+  std::vector<std::vector<Movers>> groups;
+  for (const std::vector<uint32_t>& group : groupsOfMovers(edges, ringByVertex(mesh, edges)))
+    groups.push_back(tasksOf(edges, group));
   for (int round = 0; round < BorderRule::kRounds; ++round) {
-    for (const std::span<const uint32_t> group : groups) {
-      parallelRanges(group.size(), 256, [&](size_t begin, size_t end) {
-        Fan fan;
-        for (const uint32_t vertex : group.subspan(begin, end - begin)) {
-          fan.gather(edges, vertex);
-          tryMove(fan, mesh);
-        }
-      });
-    }
+    for (const std::vector<Movers>& tasks : groups)
+      parallelFor(tasks.size(), [&](size_t i) { tasks[i].tryMoves(mesh); });
   }
 }
 

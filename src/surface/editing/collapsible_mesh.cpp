@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "surface/editing/keep_if.h"
+#include "surface/editing/triangle_shape.h"
+
 namespace tsdf {
 namespace {
 
@@ -19,21 +22,6 @@ bool keepsBorders(const Fan& fan, Fan::Spoke along) {
   }
   return border_edges == 0 || (border_edges == 2 && along.isOnBorder());
 }
-
-struct TriangleShape {
-  /// These lead from one corner to the other two.
-  TriangleShape(Double3 a_m, Double3 b_m)
-      : facing(cross(a_m, b_m)),
-        longest_m2(std::max({dot(a_m, a_m), dot(b_m, b_m), dot(b_m - a_m, b_m - a_m), 1e-150})) {}
-
-  /// The stoutness is the height over the longest side.
-  [[nodiscard]] double squaredStoutness() const {
-    return dot(facing, facing) / squareOf(longest_m2);
-  }
-
-  Double3 facing;
-  double longest_m2;
-};
 
 }  // namespace
 
@@ -106,8 +94,7 @@ void CollapsibleMesh::collapse(const Fan& fan, uint32_t to) {
 }
 
 void CollapsibleMesh::finish() {
-  std::erase_if(mesh_.triangles,
-                [](const Triangle& triangle) { return triangle.vertices[0] == kGone; });
+  keepIf(mesh_.triangles, [&](size_t i) { return mesh_.triangles[i].vertices[0] != kGone; });
 }
 
 }  // namespace tsdf

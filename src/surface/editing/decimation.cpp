@@ -14,8 +14,10 @@
 #include "base/random.h"
 #include "base/stopping.h"
 #include "rules/shading.h"
+#include "sensor/prefetch.h"
 #include "surface/editing/collapsible_mesh.h"
 #include "surface/editing/error_bound.h"
+#include "surface/editing/keep_if.h"
 #include "surface/editing/mesh_edits.h"
 #include "surface/editing/quadric.h"
 #include "volume/mesh/mesh_measures.h"
@@ -59,6 +61,13 @@ struct Decimation {
       quadrics[fan.hub] = quadricOf(fan);
       costs[fan.hub] = leastCostOf(fan);
     });
+  }
+
+  /// The order of the costs jumps all over a region, so its vertices are asked for in one sweep.
+  void prefetch(uint32_t vertex) const {
+    prefetchLine(&mesh.vertices[vertex]);
+    prefetchLine(&quadrics[vertex]);
+    collapsible.edges().prefetch(vertex);
   }
 
   [[nodiscard]] Float3 wayM(uint32_t from, uint32_t to) const {
@@ -130,7 +139,10 @@ class RegionDecimator {
 
   /// Starts from these vertices, and ends once it has removed so many triangles, or one more.
   Tally run(std::span<const uint32_t> vertices, size_t triangles) {
-    for (const uint32_t vertex : vertices) enqueue(vertex, shared_.costs[vertex]);
+    for (const uint32_t vertex : vertices) {
+      shared_.prefetch(vertex);
+      enqueue(vertex, shared_.costs[vertex]);
+    }
     while (tally_.triangles < triangles && !queue_.empty()) {
       const auto cost = static_cast<Cost>(queue_.top() >> 32);
       const auto vertex = static_cast<uint32_t>(queue_.top());
@@ -234,24 +246,21 @@ class Decimator {
   size_t runRound() {
     const Cost ceiling = chooseCeiling();
     std::vector<std::vector<uint32_t>> due(cutIntoRegions());
-    size_t all_due = 0;
-    for (const uint32_t vertex : left_) {
-      if (shared_.costs[vertex] > ceiling) continue;
-      due[shared_.regions[vertex]].push_back(vertex);
-      ++all_due;
-    }
+    Array<uint32_t> all_due = left_;
+    keepIf(all_due, [&](size_t i) { return shared_.costs[all_due[i]] <= ceiling; });
+    for (const uint32_t vertex : all_due) due[shared_.regions[vertex]].push_back(vertex);
     std::erase_if(due, [](const auto& vertices) { return vertices.empty(); });
     std::ranges::sort(due, std::greater(), [](const auto& vertices) { return vertices.size(); });
 
     std::vector<Tally> tallies(due.size());
     parallelForInOrder(due.size(), [&](size_t i) {
       // A region may go one triangle past what it is asked for, but not past its share.
-      const size_t share = trianglesToGo() * due[i].size() / all_due;
+      const size_t share = trianglesToGo() * due[i].size() / all_due.size();
       if (share > 1) tallies[i] = RegionDecimator(shared_, ceiling).run(due[i], share - 1);
     });
     const Tally round = std::accumulate(tallies.begin(), tallies.end(), Tally{});
     done_ = done_ + round;
-    std::erase_if(left_, [&](uint32_t vertex) { return shared_.costs[vertex] == kRemoved; });
+    keepIf(left_, [&](size_t i) { return shared_.costs[left_[i]] != kRemoved; });
     return round.tries;
   }
 

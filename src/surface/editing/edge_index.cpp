@@ -3,25 +3,61 @@
 #include <algorithm>
 #include <utility>
 
+#include "sensor/prefetch.h"
+
 namespace tsdf {
+namespace {
+
+/// Some edges that follow one another, and the range of their vertices.
+struct EdgeRun {
+  uint32_t first;
+  uint32_t end;
+  uint32_t least_vertex = UINT32_MAX;
+  uint32_t greatest_vertex = 0;
+};
+
+std::vector<EdgeRun> edgeRunsOf(const Mesh& mesh) {
+  constexpr size_t kRunTriangles = 1024;
+  std::vector<EdgeRun> runs(divideRoundingUp(mesh.triangles.size(), kRunTriangles));
+  parallelFor(runs.size(), kTrianglesPerTask / kRunTriangles, [&](size_t i) {
+    const size_t end = std::min((i + 1) * kRunTriangles, mesh.triangles.size());
+    EdgeRun run{static_cast<uint32_t>(3 * i * kRunTriangles), static_cast<uint32_t>(3 * end)};
+    for (size_t triangle = i * kRunTriangles; triangle < end; ++triangle) {
+      const auto [a, b, c] = mesh.triangles[triangle].vertices;
+      run.least_vertex = std::min({run.least_vertex, a, b, c});
+      run.greatest_vertex = std::max({run.greatest_vertex, a, b, c});
+    }
+    runs[i] = run;
+  });
+  return runs;
+}
+
+}  // namespace
 
 EdgeIndex::EdgeIndex(const Mesh& mesh) : mesh_(mesh), firsts_(mesh.vertices.size()) {
   requireIndexable(3 * mesh.triangles.size());
   nexts_.resize(3 * mesh.triangles.size());
-  // Each thread reads all triangles and links the edges of its own vertices, so a list has the same
-  // order for any threads.
-  const size_t share = std::max<size_t>(divideRoundingUp(firsts_.size(), threadCount()), 1 << 15);
+  // Each thread links the edges of its own vertices, so a list has the same order for any threads.
+  // Triangles mostly come in the order of their vertices, so it can skip most runs.
+  const std::vector<EdgeRun> runs = edgeRunsOf(mesh);
+  const size_t share = std::max<size_t>(divideRoundingUp(firsts_.size(), threadCount()), 1 << 14);
   parallelFor(divideRoundingUp(firsts_.size(), share), [&](size_t part) {
     const size_t first = part * share;
     std::fill_n(&firsts_[first], std::min(share, firsts_.size() - first), kNoEdge);
-    uint32_t edge = 0;
-    for (const Triangle& triangle : mesh.triangles) {
-      for (const uint32_t start : triangle.vertices) {
-        if (start - first < share) nexts_[edge] = std::exchange(firsts_[start], edge);
-        ++edge;
+    for (const EdgeRun run : runs) {
+      if (run.greatest_vertex < first || run.least_vertex >= first + share) continue;
+      for (uint32_t edge = run.first; edge < run.end; ++edge) {
+        if (startOfEdge(mesh, edge) - first < share) add(edge);
       }
     }
   });
+}
+
+void EdgeIndex::prefetch(uint32_t vertex) const {
+  const uint32_t edge = firsts_[vertex];
+  if (edge == kNoEdge) return;
+  prefetchLine(&nexts_[edge]);
+  prefetchLine(&mesh_.triangles[edge / 3]);
 }
 
 uint32_t EdgeIndex::find(uint32_t from, uint32_t to) const {

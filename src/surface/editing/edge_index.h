@@ -43,6 +43,9 @@ class EdgeIndex {
     }
   }
 
+  /// Starts to bring the first triangle at the vertex into the cache. The others are mostly near.
+  void prefetch(uint32_t vertex) const;
+
   /// The edge between these vertices, in that direction, or kNoEdge.
   [[nodiscard]] uint32_t find(uint32_t from, uint32_t to) const;
   /// The same edge in the neighbouring triangle, or kNoEdge on a border.
@@ -77,8 +80,9 @@ struct Fan {
   std::vector<Spoke> spokes;
 };
 
-/// A thread takes so many vertices at a time.
+/// A thread takes so many at a time.
 constexpr size_t kVerticesPerTask = 2048;
+constexpr size_t kTrianglesPerTask = 8192;
 
 /// Calls `visit(fan)` for each vertex, on all threads.
 template <typename Visit>

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "sensor/prefetch.h"
 #include "volume/mesh/triangle.h"
 
 namespace tsdf {
@@ -60,8 +61,11 @@ bool ErrorBound::tryCollapse(const Fan& fan, uint32_t to) {
   if (!finds_home(fan.hub)) return false;
   auto& [firsts, nexts] = removed_;
   for (const Wedge& wedge : fan.wedges) {
-    for (uint32_t vertex = firsts[wedge.triangle()]; vertex != RemovedVertices::kEnd;
-         vertex = nexts[vertex]) {
+    // The vertices lie far apart in memory, so all of a list are asked for at once.
+    const uint32_t first = firsts[wedge.triangle()];
+    for (uint32_t vertex = first; vertex != RemovedVertices::kEnd; vertex = nexts[vertex])
+      prefetchLine(&mesh_.vertices[vertex]);
+    for (uint32_t vertex = first; vertex != RemovedVertices::kEnd; vertex = nexts[vertex]) {
       if (!finds_home(vertex)) return false;
     }
   }

@@ -4,6 +4,8 @@
 #include "base/percentile.h"
 #include "base/spread.h"
 #include "base/stopping.h"
+#include "surface/editing/edge_index.h"
+#include "surface/editing/keep_if.h"
 #include "surface/editing/mesh_edits.h"
 #include "volume/frames/observations.h"
 
@@ -66,16 +68,6 @@ float firmWeightOf(const std::vector<float>& weights, const VolumeHeader& header
                FringeRule::kMostShareOfFrames * static_cast<double>(header.frameCount()));
   return std::min(static_cast<float>(leastWeightFor(frames, header)),
                   FringeRule::kFaintShare * percentileOf(some, 0.75));
-}
-
-/// Around an inner vertex, each neighbour comes once before it in a triangle and once after it.
-Flags verticesOnBorders(const Mesh& mesh) {
-  std::vector<uint32_t> balances(mesh.vertices.size());
-  for (const auto& [vertices] : mesh.triangles) {
-    for (int i = 0; i < 3; ++i)
-      balances[vertices[i]] += vertices[(i + 1) % 3] - vertices[(i + 2) % 3];
-  }
-  return {balances.begin(), balances.end()};
 }
 
 Flags withFolds(Flags flags, const Mesh& mesh, std::span<const Triangle> triangles) {
@@ -157,12 +149,13 @@ void dropFringes(Mesh& mesh, BlockStream& blocks, const VolumeHeader& header) {
   const float firm = firmWeightOf(weights, header);
   Flags is_faint(weights.size());
   for (size_t i = 0; i < weights.size(); ++i) is_faint[i] = weights[i] < firm;
-  std::vector<Triangle> faint;
-  std::ranges::copy_if(mesh.triangles, std::back_inserter(faint),
-                       [&](const Triangle& triangle) { return hasAny(triangle, is_faint); });
+  Array<Triangle> faint = mesh.triangles;
+  keepIf(faint, [&](size_t i) { return hasAny(faint[i], is_faint); });
+  faint.shrink_to_fit();
   if (faint.empty()) return;
 
-  const Flags is_on_border = verticesOnBorders(mesh);
+  const std::vector<uint8_t> border_flags = flagBorderVertices(mesh, EdgeIndex(mesh));
+  const Flags is_on_border(border_flags.begin(), border_flags.end());
   const Flags is_torn = grown(withFolds(is_on_border, mesh, faint), faint);
   Flags is_sound(weights.size());
   Flags is_light(weights.size());

@@ -1,11 +1,14 @@
 #include "surface/editing/mesh_edits.h"
 
 #include <algorithm>
+#include <atomic>
+#include <numeric>
 #include <utility>
 
 #include "base/parallel.h"
 #include "base/stopping.h"
 #include "surface/editing/edge_index.h"
+#include "surface/editing/keep_if.h"
 #include "volume/mesh/mesh_components.h"
 #include "volume/mesh/triangle.h"
 
@@ -29,37 +32,35 @@ void computeNormalsBy(const EdgeIndex& edges, Mesh& mesh) {
 }  // namespace
 
 void dropUnusedVertices(Mesh& mesh) {
-  throwIfStopped();
-  std::vector<uint32_t> numbers(mesh.vertices.size());
-  for (const Triangle& triangle : mesh.triangles) {
-    for (const uint32_t vertex : triangle.vertices) numbers[vertex] = 1;
-  }
-  uint32_t kept = 0;
-  for (size_t i = 0; i < numbers.size(); ++i) {
-    if (numbers[i] == 0) continue;
-    mesh.vertices[kept] = mesh.vertices[i];
-    numbers[i] = kept++;
-  }
-  mesh.vertices.resize(kept);
-  parallelFor(mesh.triangles.size(), 8 * kVerticesPerTask, [&](size_t i) {
+  std::vector<std::atomic<bool>> is_used(mesh.vertices.size());
+  parallelFor(mesh.triangles.size(), kTrianglesPerTask, [&](size_t i) {
+    for (const uint32_t vertex : mesh.triangles[i].vertices)
+      is_used[vertex].store(true, std::memory_order_relaxed);
+  });
+  Array<uint32_t> numbers(is_used.size());
+  std::exclusive_scan(is_used.begin(), is_used.end(), numbers.begin(), 0U);
+  keepIf(mesh.vertices, [&](size_t i) { return is_used[i].load(); });
+  parallelFor(mesh.triangles.size(), kTrianglesPerTask, [&](size_t i) {
     for (uint32_t& vertex : mesh.triangles[i].vertices) vertex = numbers[vertex];
   });
 }
 
 void keepVertices(Mesh& mesh, const std::vector<bool>& is_kept) {
-  std::erase_if(mesh.triangles,
-                [&](const Triangle& triangle) { return !isKept(triangle, is_kept); });
+  keepIf(mesh.triangles, [&](size_t i) { return isKept(mesh.triangles[i], is_kept); });
   dropUnusedVertices(mesh);
 }
 
 std::vector<uint32_t> pieceByVertex(const Mesh& mesh, const std::vector<bool>& is_kept) {
-  throwIfStopped();
-  std::vector<Triangle> kept;
-  kept.reserve(mesh.triangles.size());
-  std::ranges::copy_if(mesh.triangles, std::back_inserter(kept),
-                       [&](const Triangle& triangle) { return isKept(triangle, is_kept); });
-  std::vector<uint32_t> pieces = componentByVertex(mesh.vertices.size(), kept);
-  for (size_t i = 0; i < pieces.size(); ++i) pieces[i] = is_kept[i] ? pieces[i] : kNoPiece;
+  // A triangle that is not kept shrinks to one corner, and so joins nothing.
+  Array<Triangle> joining(mesh.triangles.size());
+  parallelFor(joining.size(), kTrianglesPerTask, [&](size_t i) {
+    const Triangle& triangle = mesh.triangles[i];
+    const uint32_t corner = triangle.vertices[0];
+    joining[i] = isKept(triangle, is_kept) ? triangle : Triangle{{corner, corner, corner}};
+  });
+  std::vector<uint32_t> pieces = componentByVertex(mesh.vertices.size(), joining);
+  parallelFor(pieces.size(), 8 * kVerticesPerTask,
+              [&](size_t i) { pieces[i] = is_kept[i] ? pieces[i] : kNoPiece; });
   return pieces;
 }
 
@@ -81,9 +82,8 @@ void leaveOutWeakPieces(std::span<const uint32_t> pieces, const std::vector<bool
 
 void dropSmallComponents(Mesh& mesh, uint32_t least_triangles) {
   const std::vector<uint32_t> sizes = componentSizeByVertex(mesh);
-  std::erase_if(mesh.triangles, [&](const Triangle& triangle) {
-    return sizes[triangle.vertices[0]] < least_triangles;
-  });
+  keepIf(mesh.triangles,
+         [&](size_t i) { return sizes[mesh.triangles[i].vertices[0]] >= least_triangles; });
   dropUnusedVertices(mesh);
 }
 

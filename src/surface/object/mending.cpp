@@ -37,15 +37,15 @@ bool isBesideAnyCut(Double3 place_m, std::span<const Backdrop> backdrops, double
 /// 1 for each torn vertex, and 0 for the others. The cut from a backdrop is no tear.
 std::vector<float> tearsOf(const Mesh& mesh, std::span<const Backdrop> backdrops,
                            double voxel_size_m) {
-  const EdgeIndex edges(mesh);
+  const std::vector<uint8_t> is_on_border = flagBorderVertices(mesh, EdgeIndex(mesh));
   std::vector<float> tears(mesh.vertices.size());
   for (uint32_t edge = 0; edge < 3 * mesh.triangles.size(); ++edge) {
     throwIfStopped(edge);
-    const Vertex& start = mesh.vertices[startOfEdge(mesh, edge)];
+    const uint32_t vertex = startOfEdge(mesh, edge);
+    const Vertex& start = mesh.vertices[vertex];
     if (dot(start.normal, mesh.vertices[endOfEdge(mesh, edge)].normal) < FrayRule::kLeastCosine ||
-        (edges.twinOf(edge) == kNoEdge &&
-         !isBesideAnyCut(start.position_m, backdrops, voxel_size_m)))
-      tears[startOfEdge(mesh, edge)] = 1;
+        (is_on_border[vertex] != 0 && !isBesideAnyCut(start.position_m, backdrops, voxel_size_m)))
+      tears[vertex] = 1;
   }
   return tears;
 }

@@ -27,17 +27,19 @@ class HeightMap {
     const auto& [a, b, c] = corners;
     const float longest = std::max({length(b - a), length(c - b), length(a - c)});
     const int steps = 1 + static_cast<int>(longest / kCellTexels);
-    places_.clear();
+    shares_.resize(steps + 1);
+    for (int i = 0; i <= steps; ++i) shares_[i] = static_cast<float>(i) / static_cast<float>(steps);
+    claims_.resize(static_cast<size_t>(steps + 1) * (steps + 2) / 2);
+    auto claim = claims_.begin();
     for (int i = 0; i <= steps; ++i) {
       for (int j = 0; i + j <= steps; ++j) {
-        const Float3 shares = Int3{steps - i - j, i, j}.as<float>() / static_cast<float>(steps);
-        const Float3 place = a * shares.x + b * shares.y + c * shares.z;
-        const Cell& cell = cellAt(place);
+        const Float3 place = a * shares_[steps - i - j] + b * shares_[i] + c * shares_[j];
+        Cell& cell = cellAt(place);
         if (cell.chart == chart && std::fabs(cell.height - place.z) > 3 * kCellTexels) return false;
-        places_.push_back(place);
+        *claim++ = {&cell, place.z};
       }
     }
-    for (const Float3& place : places_) cellAt(place) = {chart, place.z};
+    for (const auto& [cell, height] : claims_) *cell = {chart, height};
     return true;
   }
 
@@ -56,7 +58,9 @@ class HeightMap {
   }
 
   std::vector<Cell> cells_ = std::vector<Cell>(size_t{kSide} * kSide);
-  std::vector<Float3> places_;
+  std::vector<float> shares_;
+  /// The cells under a triangle, and its heights there.
+  std::vector<std::pair<Cell*, float>> claims_;
 };
 
 /// Grows charts from the largest triangles outward.
