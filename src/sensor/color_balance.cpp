@@ -4,6 +4,7 @@
 #include "base/percentile.h"
 #include "base/random.h"
 #include "rules/shading.h"
+#include "sensor/wide_vectors.h"
 #include "volume/blocks/key_index.h"
 #include "volume/frames/frame_size.h"
 
@@ -38,28 +39,34 @@ class PointGrid {
  public:
   explicit PointGrid(const DepthFrame& frame)
       : stride(std::max(std::max(frame.width, frame.height) / BalanceConstants::kPixelsPerSide, 1)),
-        columns_(frame.width / stride + 1 + 2 * kSteps),
-        points_m_(static_cast<size_t>(columns_) * (frame.height / stride + 1 + 2 * kSteps)) {
-    forEachReadingOnGrid(frame, stride, [&](int column, int row, double depth_m) {
-      points_m_[indexOf(column, row)] = rayOf(frame.intrinsics, column, row) * depth_m;
-    });
+        columns_(stepsAlong(frame.width)),
+        rows_(stepsAlong(frame.height)),
+        width_(columns_ + 2 * kSteps),
+        points_m_(static_cast<size_t>(width_) * (rows_ + 2 * kSteps)) {
+    const DepthView view = readingsOf(frame);
+    std::vector<double> ray_xs(columns_);
+    for (int x = 0; x < columns_; ++x) ray_xs[x] = rayOf(frame.intrinsics, pixelAt(x), 0).x;
+    for (int y = 0; y < rows_; ++y) {
+      const double ray_y = rayOf(frame.intrinsics, 0, pixelAt(y)).y;
+      for (int x = 0; x < columns_; ++x) {
+        const float raw = rawAt(view, pixelAt(y) * frame.width + pixelAt(x));
+        if (isReading(view, raw))
+          points_m_[indexOf(x, y)] = Double3{ray_xs[x], ray_y, 1} * (raw / frame.units_per_m);
+      }
+    }
   }
 
-  [[nodiscard]] Double3 pointM(int column, int row) const {
-    return points_m_[indexOf(column, row)];
-  }
-
-  /// A normal of any length that faces the camera. It is zero at an outline.
-  [[nodiscard]] Double3 normalAt(int column, int row) const {
-    const Double3* point_m = &points_m_[indexOf(column, row)];
-    const auto tangent = [&](ptrdiff_t step) {
-      const auto end_m = [&](Double3 other_m) { return other_m.z > 0 ? other_m : *point_m; };
-      const Double3 along_m = end_m(point_m[step]) - end_m(point_m[-step]);
-      return std::fabs(along_m.z) < BalanceConstants::kOutlineShare * point_m->z ? along_m
-                                                                                 : Double3{};
-    };
-    const Double3 normal = cross(tangent(kSteps), tangent(ptrdiff_t{kSteps} * columns_));
-    return dot(normal, *point_m) > 0 ? -normal : normal;
+  /// Calls `visit(column, row, point_m, normal)` for each reading that is not at an outline. The
+  /// normal has any length, and faces the camera.
+  template <typename Visit>
+  void forEachPoint(const Visit& visit) const {
+    for (int y = 0; y < rows_; ++y) {
+      for (int x = 0; x < columns_; ++x) {
+        const Double3* point_m = &points_m_[indexOf(x, y)];
+        const Double3 normal = normalAt(point_m);
+        if (normal != Double3{}) visit(pixelAt(x), pixelAt(y), *point_m, normal);
+      }
+    }
   }
 
   int stride;
@@ -67,19 +74,42 @@ class PointGrid {
  private:
   static constexpr int kSteps = BalanceConstants::kNormalSteps;
 
-  [[nodiscard]] int indexOf(int column, int row) const {
-    return (row / stride + kSteps) * columns_ + column / stride + kSteps;
+  [[nodiscard]] int stepsAlong(int pixels) const {
+    return (pixels - stride / 2 + stride - 1) / stride;
+  }
+  [[nodiscard]] int pixelAt(int step) const { return step * stride + stride / 2; }
+  [[nodiscard]] int indexOf(int x, int y) const { return (y + kSteps) * width_ + x + kSteps; }
+
+  /// It is zero at an outline, and where there is no reading.
+  [[nodiscard]] Double3 normalAt(const Double3* point_m) const {
+    const auto tangent = [&](ptrdiff_t step) {
+      const auto end_m = [&](ptrdiff_t way) { return point_m[point_m[way].z > 0 ? way : 0]; };
+      return end_m(step) - end_m(-step);
+    };
+    const Double3 across_m = tangent(kSteps);
+    const Double3 down_m = tangent(ptrdiff_t{kSteps} * width_);
+    const double outline_m = BalanceConstants::kOutlineShare * point_m->z;
+    if (!(greater(std::fabs(across_m.z), std::fabs(down_m.z)) < outline_m)) return {};
+    const Double3 normal = cross(across_m, down_m);
+    return dot(normal, *point_m) > 0 ? -normal : normal;
   }
 
   int columns_;
+  int rows_;
+  /// The points have a margin of zeros.
+  int width_;
   std::vector<Double3> points_m_;
 };
 
 /// The normal's main axis and its sign keep the two sides of a board apart.
 uint64_t cellOf(Double3 place_in_cells, Double3 normal) {
-  int axis = 0;
-  while (axis < 2 && std::fabs(normal[axis]) < maxMagnitude(normal)) ++axis;
-  uint64_t hash = 2 * axis + (normal[axis] < 0 ? 1 : 0);
+  // Noise makes the axis hard to foresee, so it is found with no branch.
+  const std::array along{normal.x, normal.y, normal.z};
+  const double most =
+      greater(greater(std::fabs(normal.x), std::fabs(normal.y)), std::fabs(normal.z));
+  const int axis = static_cast<int>(std::fabs(normal.x) < most)
+                   << static_cast<int>(std::fabs(normal.y) < most);
+  uint64_t hash = 2 * axis + (along[axis] < 0 ? 1 : 0);
   const Double3 cube = floorEach(place_in_cells);
   for (const double coordinate : {cube.x, cube.y, cube.z})
     hash = hash * 0x9E3779B97F4A7C15 + static_cast<int64_t>(std::clamp(coordinate, -1e18, 1e18));
@@ -90,15 +120,17 @@ uint64_t cellOf(Double3 place_in_cells, Double3 normal) {
 struct CellSums {
   uint64_t cell;
   ColorVoxel colors{};
-  float darkest = 255;
-  float brightest = 0;
+  /// These are sums of the three channels.
+  uint32_t darkest = 3 * 255;
+  uint32_t brightest = 0;
   Int3 first{kMaxImageSide, kMaxImageSide, 0};
   Int3 last{};
 
   void add(Int3 pixel, Rgba color) {
     colors.add(color, 1);
-    darkest = std::min(darkest, greyOf(levelsOf(color)));
-    brightest = std::max(brightest, greyOf(levelsOf(color)));
+    const uint32_t sum = channelOf(color, 0) + channelOf(color, 1) + channelOf(color, 2);
+    darkest = std::min(darkest, sum);
+    brightest = std::max(brightest, sum);
     first = lesserEach(first, pixel);
     last = greaterEach(last, pixel);
   }
@@ -112,8 +144,8 @@ struct CellSums {
     return {cell,
             {low.x, low.y, high.x, high.y},
             meanColorOf(colors),
-            static_cast<uint8_t>(darkest),
-            static_cast<uint8_t>(brightest),
+            static_cast<uint8_t>(darkest / 3),
+            static_cast<uint8_t>(brightest / 3),
             static_cast<uint8_t>(std::min(colors.weight, 255U)),
             false};
   }
@@ -186,19 +218,21 @@ void voteOnSlice(uint64_t slice, std::span<std::vector<CellColor>> of_frames,
   }
 }
 
-}  // namespace
-
-void ColorCorrection::applyTo(Image& colors) const {
-  // The loop vectorises only with its own copies, a mask, and integers to clamp.
-  const Float3 factors = gains;
-  const Shoulder curve = shoulder;
+/// The loop vectorises only with copies of the gains and the curve, a mask, and integers to clamp.
+void applyCurve(Float3 gains, Shoulder shoulder, std::span<Rgba> colors) {
   const auto level_of = [](float level) { return lesser(roundToInt(level), 255); };
-  for (Rgba& color : std::span(colors.data<Rgba>(), colors.pixels())) {
-    const Float3 levels = curve(withGains(levelsOf(color), factors));
+  for (Rgba& color : colors) {
+    const Float3 levels = shoulder(withGains(levelsOf(color), gains));
     const Rgba corrected = makeRgba(level_of(levels.x), level_of(levels.y), level_of(levels.z));
     const Rgba mask = isColor(color) ? ~0U : 0U;
     color = (corrected & mask) | (color & ~mask);
   }
+}
+
+}  // namespace
+
+void ColorCorrection::applyTo(Image& colors) const {
+  withWideVectors([&] { applyCurve(gains, shoulder, {colors.data<Rgba>(), colors.pixels()}); });
   for (const PixelBox& box : outvoted) {
     for (size_t row = box.top; row < box.bottom; ++row)
       std::fill_n(colors.data<Rgba>() + row * colors.width() + box.left, box.right - box.left, 0);
@@ -211,16 +245,15 @@ std::vector<CellColor> cellColorsOf(const DepthFrame& frame, double typical_dept
   const PointGrid grid(frame);
   KeyIndex numbers(BalanceConstants::kMostCellsPerFrame);
   std::vector<CellSums> sums;
-  forEachReadingOnGrid(frame, grid.stride, [&](int column, int row, double /*depth_m*/) {
+  const auto add = [&](int column, int row, Double3 point_m, Double3 normal) {
     const Rgba color = frame.colors[row * frame.width + column];
-    const Double3 normal = grid.normalAt(column, row);
-    if (!isColor(color) || normal == Double3{}) return;
-    const uint64_t cell =
-        cellOf(pose * grid.pointM(column, row) * cells_per_m, pose.rotation * normal);
+    if (!isColor(color)) return;
+    const uint64_t cell = cellOf(pose * point_m * cells_per_m, pose.rotation * normal);
     const uint32_t number = numbers.insert(cell);
     if (number == sums.size()) sums.push_back({cell});
     sums[number].add({column, row, 0}, color);
-  });
+  };
+  withWideVectors([&] { grid.forEachPoint(add); });
   std::erase_if(sums, [](const CellSums& cell) {
     return cell.colors.weight < BalanceConstants::kLeastPixels;
   });

@@ -3,7 +3,10 @@
 
 #include "slam/features.h"
 
+#include <utility>
+
 #include "base/random.h"
+#include "sensor/wide_vectors.h"
 #include "slam/grey_plane.h"
 
 namespace tsdf {
@@ -76,8 +79,12 @@ Descriptor describe(const GreyPlane& grey, int x, int y) {
   }
   const float* centre = grey[y] + x;
   Descriptor descriptor{};
-  for (int i = 0; i < kBits; ++i)
-    descriptor[i / 64] |= uint64_t{centre[offsets[i]] < centre[offsets[i + kBits]]} << i % 64;
+  for (int word = 0; word < kBits / 64; ++word) {
+    uint64_t bits = 0;
+    for (int i = 64 * word + 63; i >= 64 * word; --i)
+      bits = 2 * bits + uint64_t{centre[offsets[i]] < centre[offsets[i + kBits]]};
+    descriptor[word] = bits;
+  }
   return descriptor;
 }
 
@@ -86,33 +93,42 @@ float peakOf(float before, float middle, float after) {
   return 0.5F * (after - before) / (2 * middle - before - after + 1e-9F);
 }
 
-/// Calls `visit(x, y, fine_x, fine_y, strength)` for the best corner of each tile.
+/// Calls `visit(x, y, fine_x, fine_y, strength)` for the best corner of each tile from row `top` to
+/// `bottom`. The ring holds their cornerness, and that of one row to each side.
+template <typename Visit>
+void forEachCornerInRows(const GreyPlane& ring, int top, int bottom, const Visit& visit) {
+  const auto row_at = [&](int y) { return ring[y % ring.height()]; };
+  const int width = ring.width();
+  std::vector<float> column_best(width);
+  for (int y = top; y < bottom; ++y)
+    std::transform(column_best.begin(), column_best.end(), row_at(y), column_best.begin(),
+                   [](float best, float own) { return greater(best, own); });
+  for (int left = kRadius; left < width - kRadius; left += kTile) {
+    const auto tile = std::span(column_best).subspan(left, std::min(kTile, width - kRadius - left));
+    const int x = left + static_cast<int>(std::ranges::max_element(tile) - tile.begin());
+    const float best = column_best[x];
+    if (best < kSlam.least_corner * kSlam.least_corner) continue;
+    int y = top;
+    while (row_at(y)[x] != best) ++y;
+    const float* at = row_at(y) + x;
+    const float above = row_at(y - 1)[x];
+    const float below = row_at(y + 1)[x];
+    // A peak that lies in the next tile is that tile's.
+    if (std::max({at[-1], at[1], above, below}) > best) continue;
+    visit(x, y, static_cast<float>(x) + peakOf(at[-1], best, at[1]),
+          static_cast<float>(y) + peakOf(above, best, below), best);
+  }
+}
+
 template <typename Visit>
 void forEachCorner(const GreyPlane& grey, const Visit& visit) {
-  const GreyPlane cornerness = grey.cornerness();
-  const int width = grey.width();
-  std::vector<float> column_best(width);
-  for (int top = kRadius; top < grey.height() - kRadius; top += kTile) {
-    const int bottom = std::min(top + kTile, grey.height() - kRadius);
-    std::ranges::fill(column_best, 0.0F);
-    for (int y = top; y < bottom; ++y) {
-      for (int x = 0; x < width; ++x) column_best[x] = greater(column_best[x], cornerness[y][x]);
-    }
-    for (int left = kRadius; left < width - kRadius; left += kTile) {
-      const auto tile =
-          std::span(column_best).subspan(left, std::min(kTile, width - kRadius - left));
-      const int x = left + static_cast<int>(std::ranges::max_element(tile) - tile.begin());
-      const float best = column_best[x];
-      if (best < kSlam.least_corner * kSlam.least_corner) continue;
-      int y = top;
-      while (cornerness[y][x] != best) ++y;
-      const float* at = cornerness[y] + x;
-      // A peak that lies in the next tile is that tile's.
-      if (std::max({at[-1], at[1], at[-width], at[width]}) > best) continue;
-      visit(x, y, static_cast<float>(x) + peakOf(at[-1], best, at[1]),
-            static_cast<float>(y) + peakOf(at[-width], best, at[width]), best);
-    }
-  }
+  const int end = grey.height() - kRadius;
+  GreyPlane ring(grey.width(), kTile + 2);
+  int top = kRadius;
+  grey.findCornerness(ring, [&](int y) {
+    if (y > top && y == std::min(top + kTile, end))
+      forEachCornerInRows(ring, std::exchange(top, y), y, visit);
+  });
 }
 
 /// Goes between a photo's rays and the surface of its depth image.
@@ -228,8 +244,8 @@ void addFeatures(const MountedPhoto& photo, SlamFrame& frame) {
   for (const Corner& corner : corners) {
     const GreyPlane& grey = levels[corner.level];
     const double pixel_rad = used_width / (grey.width() * std::fabs(camera.intrinsics.fx));
-    frame.features.push_back(
-        {describe(grey, corner.x, corner.y), corner.position_m, static_cast<float>(pixel_rad)});
+    frame.features.push_back({withWideVectors([&] { return describe(grey, corner.x, corner.y); }),
+                              corner.position_m, static_cast<float>(pixel_rad)});
   }
 }
 

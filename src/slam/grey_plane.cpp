@@ -87,7 +87,8 @@ HWY_FLATTEN void blurPlane(const GreyPlane& plane, GreyPlane& result) {
     blurRow([&](int down) { return plane[std::clamp(y + down, 0, height - 1)]; }, spare, result[y]);
 }
 
-HWY_FLATTEN void findCornerness(const GreyPlane& plane, GreyPlane& result) {
+HWY_FLATTEN void scanCornerness(const GreyPlane& plane, GreyPlane& ring,
+                                const std::function<void(int)>& on_row) {
   const int width = plane.width();
   const int height = plane.height();
   // Only the last five rows of each product of the gradients are kept, so that they stay in cache.
@@ -110,11 +111,12 @@ HWY_FLATTEN void findCornerness(const GreyPlane& plane, GreyPlane& result) {
     if (y < 2) continue;
     for (int k = 0; k < 3; ++k)
       blurRow([&](int down) { return products[(y + 3 + down) % 5 + 5 * k]; }, spare, tensor[k]);
-    float* __restrict to = result[y - 2];
+    float* __restrict to = ring[(y - 2) % ring.height()];
     for (int x = 0; x < width; ++x) {
       const float trace = tensor[0][x] + tensor[2][x] + 1e-6F;
       to[x] = (tensor[0][x] * tensor[2][x] - tensor[1][x] * tensor[1][x]) / trace - 0.04F * trace;
     }
+    on_row(y - 2);
   }
 }
 
@@ -127,7 +129,7 @@ namespace tsdf {
 HWY_EXPORT(takeGreys);
 HWY_EXPORT(resizePlane);
 HWY_EXPORT(blurPlane);
-HWY_EXPORT(findCornerness);
+HWY_EXPORT(scanCornerness);
 
 GreyPlane::GreyPlane(const Rgba* photo, int width, int height, int shrink)
     : GreyPlane(width / shrink, height / shrink) {
@@ -146,10 +148,8 @@ GreyPlane GreyPlane::blurred() const {
   return result;
 }
 
-GreyPlane GreyPlane::cornerness() const {
-  GreyPlane result(width_, height_);
-  HWY_DYNAMIC_DISPATCH(findCornerness)(*this, result);
-  return result;
+void GreyPlane::findCornerness(GreyPlane& ring, const std::function<void(int)>& on_row) const {
+  HWY_DYNAMIC_DISPATCH(scanCornerness)(*this, ring, on_row);
 }
 
 }  // namespace tsdf

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "rules/voxel.h"
@@ -30,7 +31,10 @@ class GreyPlane {
   [[nodiscard]] GreyPlane blurred() const;
   /// How much each pixel is a corner: the measure of Harris and Stephens (1988), over the trace
   /// of the gradients' structure tensor. The steps of a slanted line count as none.
-  [[nodiscard]] GreyPlane cornerness() const;
+  ///
+  /// Row `y` goes to row `y % ring.height()` of a plane that is as wide, and then `on_row(y)` is
+  /// called. The rows so stay in the cache.
+  void findCornerness(GreyPlane& ring, const std::function<void(int)>& on_row) const;
 
  private:
   int width_;

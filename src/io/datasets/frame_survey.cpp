@@ -64,17 +64,12 @@ DepthSurvey surveyFrame(FrameJob job) {
   return found;
 }
 
-}  // namespace
-
-double DepthSurvey::percentileM(double share) const {
-  return depths_m[static_cast<size_t>(share * static_cast<double>(depths_m.size() - 1))];
-}
-
-DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames) {
-  std::vector<FrameJob> some = spreadEvenly(jobs, most_frames);
-  for (FrameJob& job : some) job.range = {};
+/// Joins what `survey_frame` finds in up to `most_frames`. The depths are in no order.
+DepthSurvey surveySome(std::span<const FrameJob> jobs, size_t most_frames,
+                       DepthSurvey (*survey_frame)(FrameJob)) {
+  const std::vector<FrameJob> some = spreadEvenly(jobs, most_frames);
   std::vector<DepthSurvey> found(some.size());
-  parallelForWithOrderedErrors(some.size(), [&](size_t i) { found[i] = surveyFrame(some[i]); });
+  parallelForWithOrderedErrors(some.size(), [&](size_t i) { found[i] = survey_frame(some[i]); });
   DepthSurvey survey;
   for (const DepthSurvey& part : found) {
     survey.depths_m.insert(survey.depths_m.end(), part.depths_m.begin(), part.depths_m.end());
@@ -82,25 +77,34 @@ DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames) {
     survey.low_confidence_pixels += part.low_confidence_pixels;
     if (survey.failure.empty()) survey.failure = part.failure;
   }
+  return survey;
+}
+
+}  // namespace
+
+double DepthSurvey::percentileM(double share) const {
+  return depths_m[static_cast<size_t>(share * static_cast<double>(depths_m.size() - 1))];
+}
+
+DepthSurvey surveyDepths(std::span<const FrameJob> jobs, size_t most_frames) {
+  DepthSurvey survey = surveySome(jobs, most_frames, [](FrameJob job) {
+    job.range = {};
+    return surveyFrame(std::move(job));
+  });
   std::ranges::sort(survey.depths_m);
   return survey;
 }
 
 double typicalDepthM(std::span<const FrameJob> jobs) {
-  const std::vector<FrameJob> some = spreadEvenly(jobs, kSurveyedFrames);
-  std::vector<DepthSurvey> found(some.size());
-  parallelFor(some.size(), [&](size_t i) {
+  const auto survey_if_sound = [](FrameJob job) {
     try {
-      found[i] = surveyFrame(some[i]);
+      return surveyFrame(std::move(job));
     } catch (const InputError&) {
       // The run reports a bad file, if it is one of those that it uses.
-      return;
+      return DepthSurvey{};
     }
-  });
-  std::vector<double> depths_m;
-  for (const DepthSurvey& part : found)
-    depths_m.insert(depths_m.end(), part.depths_m.begin(), part.depths_m.end());
-  return medianOf(std::move(depths_m));
+  };
+  return medianOf(surveySome(jobs, kSurveyedFrames, survey_if_sound).depths_m);
 }
 
 double voxelSizeForSpacing(const LoadedScan& scan) {

@@ -144,6 +144,7 @@ class FileFusion {
       requireCompatible(resumed_->header(), toText(resumed_->path()), settings, "this run");
     }
     if (writes_) fitOutputsToPlan();
+    if (writes_ && outputs_.mesh && outputs_.mesh->model.texture) plan_.cache->holdImages();
     if (!writes_) options_.save_poses.clear();
     report_.endStage("open");
   }

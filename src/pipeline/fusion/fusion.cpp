@@ -252,7 +252,7 @@ Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer
         concat(countText(repeats, "frame"),
                " of this run had the same data and pose as another, and so count more than once"));
   }
-  plan.cache->clear();
+  plan.cache->endPass();
   fusion.map->spillBeforeReading();
   if (rank == 0 && size > 1) fusion.map->include([ranks] { return blocksOfOtherRanks(*ranks); });
   return fusion;

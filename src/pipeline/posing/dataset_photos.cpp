@@ -38,7 +38,7 @@ class DatasetPhotos final : public PhotoSource {
     LoadedFrame loaded;
     loaded.color = std::move(photo.colors);
     loaded.depth = std::move(photo.depth_pixels);
-    loadFrame(job, loaded);
+    loadFrame(job, loaded, CacheUse::kLastTake);
     photo = {std::move(loaded.color), loaded.color_camera.intrinsics,
              worldFromColor(job),     loaded.frame,
              std::move(loaded.depth), !job.source->mask.empty()};
