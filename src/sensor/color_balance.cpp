@@ -107,8 +107,8 @@ uint64_t cellOf(Double3 place_in_cells, Double3 normal) {
   const std::array along{normal.x, normal.y, normal.z};
   const double most =
       greater(greater(std::fabs(normal.x), std::fabs(normal.y)), std::fabs(normal.z));
-  const int axis = static_cast<int>(std::fabs(normal.x) < most)
-                   << static_cast<int>(std::fabs(normal.y) < most);
+  const auto is_lesser = [&](double part) { return static_cast<int>(std::fabs(part) < most); };
+  const int axis = is_lesser(normal.x) * (1 + is_lesser(normal.y));
   uint64_t hash = 2 * axis + (along[axis] < 0 ? 1 : 0);
   const Double3 cube = floorEach(place_in_cells);
   for (const double coordinate : {cube.x, cube.y, cube.z})

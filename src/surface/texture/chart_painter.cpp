@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "sensor/image_sampling.h"
+#include "sensor/prefetch.h"
 
 namespace tsdf {
 namespace {
@@ -76,21 +77,23 @@ ChartPainter::ChartPainter(const Chart& chart, const Canvas::Panel& panel, const
             x < chart.width && y < chart.height ? texels_[y * chart.width + x] : Texel{};
         heights[i] = texel.triangle != Texel::kEmpty ? texel.height : kNoHeight;
       }
-      if (!std::ranges::all_of(heights, [](float height) { return std::isnan(height); }))
-        tiles_.push_back({left, top, heights, {}});
+      if (std::ranges::all_of(heights, [](float height) { return std::isnan(height); })) continue;
+      tiles_.push_back({heights, {}});
+      tile_places_.push_back({left, top});
     }
   }
   tiles_.shrink_to_fit();
+  tile_places_.shrink_to_fit();
 }
 
 size_t ChartPainter::bytesFor(const Chart& chart) {
   return sizeof(ChartPainter) + chart.texels() * sizeof(Texel) +
-         nodeCount(chart) * (sizeof(Tile) + sizeof(float)) +
+         nodeCount(chart) * (sizeof(Tile) + sizeof(TilePlace) + sizeof(float)) +
          divideRoundingUp(nodeCount(chart), kBundleSize) * sizeof(Broads);
 }
 
 template <typename Value>
-std::array<Value, 4> ChartPainter::cornersOf(const Tile& tile,
+std::array<Value, 4> ChartPainter::cornersOf(TilePlace tile,
                                              const std::vector<Value>& of_nodes) const {
   const int columns = nodesAlong(chart_.width);
   const Value* first = &of_nodes[tile.top / kNodeSpacing * columns + tile.left / kNodeSpacing];
@@ -124,14 +127,17 @@ bool ChartPainter::addToNodes(uint32_t entry, const PhotoView& photo,
 void ChartPainter::add(uint32_t entry, const PhotoView& photo, Float3 gains) {
   const PhotoView::ChartView view(photo, chart_);
   if (!addToNodes(entry, photo, view, gains)) return;
-  for (Tile& tile : tiles_) {
-    const std::array<float, 4> corners = cornersOf(tile, weights_);
+  for (size_t number = 0; number < tiles_.size(); ++number) {
+    const TilePlace place = tile_places_[number];
+    const std::array<float, 4> corners = cornersOf(place, weights_);
     if (corners[0] + corners[1] + corners[2] + corners[3] == 0) continue;
+    if (number + 1 < tiles_.size()) prefetchAll<Tile>({&tiles_[number + 1], 1});
+    Tile& tile = tiles_[number];
     Float3Bundle places;
     Bundle<float> shares;
 #pragma GCC unroll 16
     for (int i = 0; i < kBundleSize; ++i) {
-      const Int3 texel{tile.left + i % kNodeSpacing, tile.top + i / kNodeSpacing, 0};
+      const Int3 texel{place.left + i % kNodeSpacing, place.top + i / kNodeSpacing, 0};
       places.set(i, texel.as<float>() + Float3{0.5F, 0.5F, tile.heights[i]});
       shares[i] = mixCorners(corners, i);
     }
@@ -155,11 +161,13 @@ std::vector<Rgba> ChartPainter::blended(const Shoulder& shoulder) const {
     }
   }
   std::vector<Rgba> colors(texels_.size());
-  for (const Tile& tile : tiles_) {
-    const std::array<Float3, 4> corners = cornersOf(tile, shifts);
+  for (size_t number = 0; number < tiles_.size(); ++number) {
+    const Tile& tile = tiles_[number];
+    const TilePlace place = tile_places_[number];
+    const std::array<Float3, 4> corners = cornersOf(place, shifts);
     for (int i = 0; i < kBundleSize; ++i) {
       if (tile.blends.weights[i] == 0) continue;
-      colors[(tile.top + i / kNodeSpacing) * chart_.width + tile.left + i % kNodeSpacing] =
+      colors[(place.top + i / kNodeSpacing) * chart_.width + place.left + i % kNodeSpacing] =
           colorOf(shoulder(tile.blends.meanAt(i) + mixCorners(corners, i)));
     }
   }

@@ -38,11 +38,14 @@ class ChartPainter {
 
   /// The texels between four nodes, by rows.
   struct Tile {
-    int left;
-    int top;
     /// A texel that is not on the surface has kNoHeight.
     Bundle<float> heights;
     Blends blends;
+  };
+  /// A tile's first texel.
+  struct TilePlace {
+    int left;
+    int top;
   };
   static_assert(kNodeSpacing * kNodeSpacing == kBundleSize);
 
@@ -51,7 +54,7 @@ class ChartPainter {
                   Float3 gains);
   /// The values that the four nodes around a tile have.
   template <typename Value>
-  [[nodiscard]] std::array<Value, 4> cornersOf(const Tile& tile,
+  [[nodiscard]] std::array<Value, 4> cornersOf(TilePlace tile,
                                                const std::vector<Value>& of_nodes) const;
   [[nodiscard]] std::vector<Rgba> blended(const Shoulder& shoulder) const;
 
@@ -60,6 +63,8 @@ class ChartPainter {
   std::vector<Texel> texels_;
   /// Only the tiles that hold some of the surface are here.
   std::vector<Tile> tiles_;
+  /// These lie apart from the tiles, most of which a photo leaves untouched.
+  std::vector<TilePlace> tile_places_;
   std::vector<Broads> broads_;
   /// The current photo's weight at each node, by its number.
   std::vector<float> weights_;

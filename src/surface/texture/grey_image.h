@@ -6,7 +6,7 @@
 #include "rules/vec3.h"
 #include "rules/voxel.h"
 #include "sensor/image.h"
-#include "sensor/prefetch.h"
+#include "volume/blocks/key_index.h"
 
 namespace tsdf {
 
@@ -42,8 +42,6 @@ class GreyImage {
     prefetchLine(top);
     prefetchLine(top + width_);
   }
-
-  void prefetch() const { prefetchAll<float>(values_); }
 
  private:
   GreyImage(int width, int height)

@@ -14,15 +14,6 @@ constexpr int kRoundsPerBand = 3;
 /// An outvoted point takes its surroundings with it, to a little past the next points.
 constexpr double kSpotRadiusTexels = 5 * kNodeSpacing;
 
-/// The detail at a point in the camera's frame, and its slopes along the image's x / z and y / z.
-std::optional<Double3> detailAt(const GreyImage& band, const Intrinsics& lens, Double3 point_m) {
-  if (point_m.z <= 0) return std::nullopt;
-  const std::optional<Double3> found =
-      band.at(lens.fx * point_m.x / point_m.z + lens.cx, lens.fy * point_m.y / point_m.z + lens.cy);
-  if (!found) return std::nullopt;
-  return Double3{found->x, found->y * lens.fx, found->z * lens.fy};
-}
-
 }  // namespace
 
 PhotoFitter::PhotoFitter(const Canvas& canvas, PhotoSet& photo_set, double texel_m,
@@ -109,6 +100,36 @@ void PhotoFitter::forEachDigest(const std::function<void(uint32_t, const Digest&
       });
 }
 
+template <typename Visit>
+void PhotoFitter::forEachDetail(const Digest& digest, int band, const Pose& moved_from_given,
+                                const Visit& visit) {
+  constexpr size_t kBatch = 64;
+  const Intrinsics lens = shrunk(digest.view, kBandShrinks[band]).intrinsics;
+  const GreyImage& image = digest.bands[band];
+  // Each loop does one step for a batch of marks, so that their divisions and loads overlap.
+  const auto visit_batch = [&](std::span<const Mark> marks) {
+    std::array<Double3, kBatch> points_m;
+    std::array<double, kBatch> xs;
+    std::array<double, kBatch> ys;
+    for (size_t i = 0; i < marks.size(); ++i) {
+      const Double3 point_m = points_m[i] = moved_from_given * marks[i].in_camera_m.as<double>();
+      xs[i] = lens.fx * point_m.x / point_m.z + lens.cx;
+      ys[i] = lens.fy * point_m.y / point_m.z + lens.cy;
+    }
+    std::array<std::optional<Double3>, kBatch> found;
+    for (size_t i = 0; i < marks.size(); ++i) found[i] = image.at(xs[i], ys[i]);
+    for (size_t i = 0; i < marks.size(); ++i) {
+      if (const std::optional<Double3>& grey = found[i]; grey && points_m[i].z > 0)
+        visit(marks[i], points_m[i], Double3{grey->x, grey->y * lens.fx, grey->z * lens.fy});
+    }
+  };
+  withWideVectors([&] {
+    for (size_t first = 0; first < digest.marks.size(); first += kBatch)
+      visit_batch(
+          std::span(digest.marks).subspan(first, std::min(kBatch, digest.marks.size() - first)));
+  });
+}
+
 /// Takes one step of Gauss-Newton. The unknowns are a turn, and a shift in typical depths.
 void PhotoFitter::improvePose(const Digest& digest, int band, Pose& moved_from_given) const {
   constexpr double kOutlierLevels = 8;
@@ -117,18 +138,16 @@ void PhotoFitter::improvePose(const Digest& digest, int band, Pose& moved_from_g
   constexpr double kPriorPoints = 100;
   const Intrinsics lens = shrunk(digest.view, kBandShrinks[band]).intrinsics;
   LinearSystem<6> system{};
-  for (const Mark& mark : digest.marks) {
-    const Double3 point_m = moved_from_given * mark.in_camera_m.as<double>();
-    const std::optional<Double3> detail = detailAt(digest.bands[band], lens, point_m);
-    if (!detail) continue;
-    const Double3 ray = point_m / point_m.z;
-    const Double3 slope{detail->y, detail->z, -(detail->y * ray.x + detail->z * ray.y)};
-    const Double3 by_turn = cross(ray, slope);
-    const Double3 by_shift = slope * (photo_set_.depthM() / point_m.z);
-    const double residual = mean_details_[mark.point] - detail->x;
-    system.add({by_turn.x, by_turn.y, by_turn.z, by_shift.x, by_shift.y, by_shift.z}, residual,
-               mark.weight / (1 + residual * residual / (kOutlierLevels * kOutlierLevels)));
-  }
+  forEachDetail(
+      digest, band, moved_from_given, [&](const Mark& mark, Double3 point_m, Double3 detail) {
+        const Double3 ray = point_m / point_m.z;
+        const Double3 slope{detail.y, detail.z, -(detail.y * ray.x + detail.z * ray.y)};
+        const Double3 by_turn = cross(ray, slope);
+        const Double3 by_shift = slope * (photo_set_.depthM() / point_m.z);
+        const double residual = mean_details_[mark.point] - detail.x;
+        system.add({by_turn.x, by_turn.y, by_turn.z, by_shift.x, by_shift.y, by_shift.z}, residual,
+                   mark.weight / (1 + residual * residual / (kOutlierLevels * kOutlierLevels)));
+      });
   const double stiffness = kPriorPoints * lens.fx * lens.fx;
   const Double3 turned = quaternionOf(moved_from_given.rotation).xyz * 2.0;
   const Double3 shifted = moved_from_given.translation_m / photo_set_.depthM();
@@ -144,18 +163,17 @@ void PhotoFitter::improvePose(const Digest& digest, int band, Pose& moved_from_g
 }
 
 void PhotoFitter::addDetail(uint32_t entry, const Digest& digest, int band) {
-  const Intrinsics lens = shrunk(digest.view, kBandShrinks[band]).intrinsics;
-  for (const Mark& mark : digest.marks) {
-    const std::optional<Double3> detail =
-        detailAt(digest.bands[band], lens, moves_[entry] * mark.in_camera_m.as<double>());
-    if (!detail) continue;
-    // Near and steady photos are the sharp ones, and so the others are fitted to them.
-    const float nearness =
-        std::min(static_cast<float>(photo_set_.depthM()) / mark.in_camera_m.z, 10.0F);
-    const float weight = mark.weight * photo_set_.entries[entry].steadiness * nearness * nearness;
-    detail_sums_[mark.point].detail.add(weight * static_cast<float>(detail->x));
-    detail_sums_[mark.point].weight.add(weight);
-  }
+  forEachDetail(digest, band, moves_[entry],
+                [&](const Mark& mark, Double3 /*point_m*/, Double3 detail) {
+                  // Near and steady photos are the sharp ones, and so the others are fitted to
+                  // them.
+                  const float nearness =
+                      std::min(static_cast<float>(photo_set_.depthM()) / mark.in_camera_m.z, 10.0F);
+                  const float weight =
+                      mark.weight * photo_set_.entries[entry].steadiness * nearness * nearness;
+                  detail_sums_[mark.point].detail.add(weight * static_cast<float>(detail.x));
+                  detail_sums_[mark.point].weight.add(weight);
+                });
 }
 
 void PhotoFitter::addVotes(const Digest& digest, Float3 gains) {
@@ -192,9 +210,8 @@ void PhotoFitter::fit(const Observer& observer) {
     observer.progress("fitting photos", round, kRounds);
     takeMeanDetails();
     forEachDigest([&](uint32_t entry, const Digest& digest) {
-      digest.bands[round / kRoundsPerBand].prefetch();
       for (int step = 0; step < 2; ++step)
-        withWideVectors([&] { improvePose(digest, round / kRoundsPerBand, moves_[entry]); });
+        improvePose(digest, round / kRoundsPerBand, moves_[entry]);
       if (round + 1 < kRounds) {
         addDetail(entry, digest, (round + 1) / kRoundsPerBand);
         addVotes(digest, gains[entry]);

@@ -44,6 +44,11 @@ class PhotoFitter {
 
   [[nodiscard]] Digest digestOf(const PhotoView& photo) const;
   void forEachDigest(const std::function<void(uint32_t entry, const Digest&)>& visit);
+  /// Calls `visit(mark, point_m, detail)` for the marks that the moved camera has in its band. The
+  /// detail comes with its slopes along the image's x / z and y / z.
+  template <typename Visit>
+  static void forEachDetail(const Digest& digest, int band, const Pose& moved_from_given,
+                            const Visit& visit);
   void improvePose(const Digest& digest, int band, Pose& moved_from_given) const;
   void addDetail(uint32_t entry, const Digest& digest, int band);
   void addVotes(const Digest& digest, Float3 gains);
