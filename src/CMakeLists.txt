@@ -53,8 +53,8 @@ tsdf_add_sources(core slam
   APART grey_plane pair_alignment)
 tsdf_add_sources(core surface/texture
   atlas canvas chart_painter chart_texels charts color_vote grey_image photo_fitting photo_set
-  photo_view texturing
-  APART sights)
+  texturing
+  APART photo_view sights)
 tsdf_add_sources(core surface mesh_picture model_making model_memory model_rows)
 tsdf_add_sources(core analysis
   causes clearance_grid comparison comparison_pictures depth_scores evaluation field photo_scores pictures registration
@@ -77,7 +77,7 @@ if(NOT MSVC)
   # This flag lets the compiler turn choices into masks. No value changes.
   set_property(SOURCE sensor/color_registration.cpp volume/cpu/depth_search.cpp volume/cpu/depth_update.cpp
     volume/cpu/sensor_pixels.cpp volume/cpu/shard_writer.cpp volume/mesh/block_mesher.cpp
-    slam/pair_alignment.cpp surface/editing/ghosts.cpp
+    slam/pair_alignment.cpp surface/editing/ghosts.cpp surface/texture/photo_view.cpp
     PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 endif()
 if(TSDF_HAVE_CUDA)

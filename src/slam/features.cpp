@@ -3,6 +3,7 @@
 
 #include "slam/features.h"
 
+#include <memory>
 #include <utility>
 
 #include "base/random.h"
@@ -123,7 +124,8 @@ void forEachCornerInRows(const GreyPlane& ring, int top, int bottom, const Visit
 template <typename Visit>
 void forEachCorner(const GreyPlane& grey, const Visit& visit) {
   const int end = grey.height() - kRadius;
-  GreyPlane ring(grey.width(), kTile + 2);
+  std::vector<float> rows(size_t{kTile + 2} * grey.width());
+  GreyPlane ring(rows.data(), grey.width(), kTile + 2);
   int top = kRadius;
   grey.findCornerness(ring, [&](int y) {
     if (y > top && y == std::min(top + kTile, end))
@@ -189,19 +191,39 @@ class Lifter {
   Pose depth_from_color_;
 };
 
-/// The blurred levels, each three quarters as wide as the last. A small photo is enlarged first.
-std::vector<GreyPlane> pyramidOf(const MountedPhoto& photo, int shrink) {
-  const Camera& camera = photo.camera;
-  GreyPlane grey(photo.pixels, camera.width, camera.height, shrink);
-  if (3 * std::max(grey.width(), grey.height()) < 2 * kSlam.photo_side)
-    grey = grey.resized(2 * grey.width(), 2 * grey.height());
+/// The blurred levels, each three quarters as wide as the last.
+struct Pyramid {
+  /// The heap keeps one piece for the next photo, where it would hand several back to the system.
+  std::unique_ptr<float[]> values;
   std::vector<GreyPlane> levels;
-  levels.push_back(grey.blurred());
-  while (std::ssize(levels) < kSlam.pyramid_levels) {
-    const GreyPlane& last = levels.back();
-    levels.push_back(last.resized(last.width() * 3 / 4, last.height() * 3 / 4).blurred());
+};
+
+/// A small photo is enlarged first.
+Pyramid pyramidOf(const MountedPhoto& photo, int shrink) {
+  int width = photo.camera.width / shrink;
+  int height = photo.camera.height / shrink;
+  const int growth = 3 * std::max(width, height) < 2 * kSlam.photo_side ? 2 : 1;
+  // The levels take under 16 / 7 times as much as the first, and a level before its blur follows.
+  const size_t first_pixels = static_cast<size_t>(width) * height * growth * growth;
+  const size_t all_pixels = first_pixels * 16 / 7;
+  Pyramid pyramid{std::make_unique_for_overwrite<float[]>(all_pixels + first_pixels), {}};
+  float* const spare = &pyramid.values[all_pixels];
+  float* next = pyramid.values.get();
+
+  GreyPlane grey(growth > 1 ? next : spare, width, height);
+  grey.takeGreys(photo.pixels, photo.camera.width, shrink);
+  width *= growth;
+  height *= growth;
+  while (std::ssize(pyramid.levels) < kSlam.pyramid_levels) {
+    GreyPlane sharp(spare, width, height);
+    if (grey[0] != spare) sharp.takeResized(grey);
+    grey = pyramid.levels.emplace_back(next, width, height);
+    grey.takeBlurred(sharp);
+    next = grey[height];
+    width = width * 3 / 4;
+    height = height * 3 / 4;
   }
-  return levels;
+  return pyramid;
 }
 
 void addGreys(const GreyPlane& grey, const Lifter& lifter, std::vector<OrientedPoint>& points) {
@@ -221,7 +243,8 @@ void addFeatures(const MountedPhoto& photo, SlamFrame& frame) {
   const int shrink = std::max(
       (std::max(camera.width, camera.height) + kSlam.photo_side / 2) / kSlam.photo_side, 1);
   if (std::min(camera.width, camera.height) / shrink < 2 * kRadius) return;
-  const std::vector<GreyPlane> levels = pyramidOf(photo, shrink);
+  const Pyramid pyramid = pyramidOf(photo, shrink);
+  const std::vector<GreyPlane>& levels = pyramid.levels;
   const GreyPlane& least = levels.back();
   frame.photo_hash = hashBytes(least[0], sizeof(float) * least.width() * least.height()).low;
   const Lifter lifter(photo, frame);

@@ -38,7 +38,7 @@ std::pair<int, float> sourceOf(int pixel, int new_size, int old_size) {
   return {static_cast<int>(place), static_cast<float>(place - static_cast<int>(place))};
 }
 
-HWY_FLATTEN void takeGreys(const Rgba* photo, int width, int shrink, GreyPlane& result) {
+HWY_FLATTEN void shrinkToGreys(const Rgba* photo, int width, int shrink, GreyPlane& result) {
   std::vector<int32_t> sums(width);
   const float per_sum = 0.25F / static_cast<float>(shrink * shrink);
   for (int y = 0; y < result.height(); ++y) {
@@ -92,9 +92,9 @@ HWY_FLATTEN void scanCornerness(const GreyPlane& plane, GreyPlane& ring,
   const int width = plane.width();
   const int height = plane.height();
   // Only the last five rows of each product of the gradients are kept, so that they stay in cache.
-  GreyPlane products(width, 15);
-  GreyPlane tensor(width, 3);
-  std::fill_n(products[0], 15 * width, 0.0F);
+  std::vector<float> rows(size_t{15 + 3} * width);
+  GreyPlane products(rows.data(), width, 15);
+  GreyPlane tensor(products[15], width, 3);
   std::vector<float> spare(width);
   for (int y = 0; y < height + 2; ++y) {
     const float* row = plane[std::clamp(y, 1, height - 2)];
@@ -126,26 +126,21 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tsdf {
 
-HWY_EXPORT(takeGreys);
+HWY_EXPORT(shrinkToGreys);
 HWY_EXPORT(resizePlane);
 HWY_EXPORT(blurPlane);
 HWY_EXPORT(scanCornerness);
 
-GreyPlane::GreyPlane(const Rgba* photo, int width, int height, int shrink)
-    : GreyPlane(width / shrink, height / shrink) {
-  HWY_DYNAMIC_DISPATCH(takeGreys)(photo, width, shrink, *this);
+void GreyPlane::takeGreys(const Rgba* photo, int photo_width, int shrink) {
+  HWY_DYNAMIC_DISPATCH(shrinkToGreys)(photo, photo_width, shrink, *this);
 }
 
-GreyPlane GreyPlane::resized(int width, int height) const {
-  GreyPlane result(width, height);
-  HWY_DYNAMIC_DISPATCH(resizePlane)(*this, result);
-  return result;
+void GreyPlane::takeResized(const GreyPlane& other) {
+  HWY_DYNAMIC_DISPATCH(resizePlane)(other, *this);
 }
 
-GreyPlane GreyPlane::blurred() const {
-  GreyPlane result(width_, height_);
-  HWY_DYNAMIC_DISPATCH(blurPlane)(*this, result);
-  return result;
+void GreyPlane::takeBlurred(const GreyPlane& other) {
+  HWY_DYNAMIC_DISPATCH(blurPlane)(other, *this);
 }
 
 void GreyPlane::findCornerness(GreyPlane& ring, const std::function<void(int)>& on_row) const {

@@ -1,22 +1,16 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 
 #include "rules/voxel.h"
 
 namespace tsdf {
 
-/// One level of a photo's pyramid, or a quantity for each of its pixels.
+/// One level of a photo's pyramid, or a quantity for each of its pixels. It does not own them.
 class GreyPlane {
  public:
-  /// The values start undefined.
-  GreyPlane(int width, int height)
-      : width_(width),
-        height_(height),
-        values_(std::make_unique_for_overwrite<float[]>(static_cast<size_t>(width) * height)) {}
-  /// Each pixel is the mean grey of `shrink` x `shrink` of the photo's.
-  GreyPlane(const Rgba* photo, int width, int height, int shrink);
+  GreyPlane(float* values, int width, int height)
+      : width_(width), height_(height), values_(values) {}
 
   [[nodiscard]] int width() const { return width_; }
   [[nodiscard]] int height() const { return height_; }
@@ -25,10 +19,12 @@ class GreyPlane {
     return &values_[static_cast<size_t>(row) * width_];
   }
 
-  /// The same view at another size, of at least 2x2, by bilinear interpolation.
-  [[nodiscard]] GreyPlane resized(int width, int height) const;
-  /// After a binomial filter of 5x5, whose deviation is one pixel.
-  [[nodiscard]] GreyPlane blurred() const;
+  /// Each pixel becomes the mean grey of `shrink` x `shrink` of a photo that is so wide.
+  void takeGreys(const Rgba* photo, int photo_width, int shrink);
+  /// Takes the same view from a plane of another size, of at least 2x2, by bilinear interpolation.
+  void takeResized(const GreyPlane& other);
+  /// Takes a plane of the same size after a binomial filter of 5x5, whose deviation is one pixel.
+  void takeBlurred(const GreyPlane& other);
   /// How much each pixel is a corner: the measure of Harris and Stephens (1988), over the trace
   /// of the gradients' structure tensor. The steps of a slanted line count as none.
   ///
@@ -39,7 +35,7 @@ class GreyPlane {
  private:
   int width_;
   int height_;
-  std::unique_ptr<float[]> values_;
+  float* values_;
 };
 
 }  // namespace tsdf

@@ -1,5 +1,6 @@
 #include "slam/pair_alignment.h"
 
+#include "base/array.h"
 #include "sensor/wide_vectors.h"
 #include "slam/normal_equations.h"
 #include "volume/frames/eigen_decomposition.h"
@@ -11,10 +12,11 @@ using Column = NormalEquations::Column;
 constexpr size_t kBatch = NormalEquations::kBatch;
 
 /// A batch of vectors, laid out for SIMD.
+template <size_t kCount = kBatch>
 struct Vectors {
-  Column x{};
-  Column y{};
-  Column z{};
+  std::array<float, kCount> x{};
+  std::array<float, kCount> y{};
+  std::array<float, kCount> z{};
 
   Float3 operator[](size_t i) const { return {x[i], y[i], z[i]}; }
   void set(size_t i, Float3 value) {
@@ -52,6 +54,62 @@ Quadratic withoutWeakDirections(const Quadratic& cost, double floor, double nois
   }
   return kept;
 }
+
+/// A frame's contour points, laid out for SIMD.
+class ContourSearch {
+ public:
+  explicit ContourSearch(const SlamFrame& frame)
+      : points_(frame.contours.data(), std::min(frame.contours.size(), kMost)),
+        fy_(frame.fx_fy_cx_cy[1]) {
+    float last_row = std::numeric_limits<float>::lowest();
+    for (size_t k = 0; k < points_.size(); ++k) {
+      const Float3 place_m = points_[k].position_m;
+      rows_[k] = last_row = greater(last_row, fy_ * place_m.y / place_m.z);
+      places_m_.set(k, place_m);
+      normals_.set(k, points_[k].normal());
+    }
+  }
+
+  /// The nearest point in reach that faces alike, or null.
+  [[nodiscard]] const OrientedPoint* nearestTo(Float3 place_m, Float3 normal, float reach_m) const {
+    // The points are in the order of the image's rows, so only some need be looked at.
+    const float row = fy_ * place_m.y / place_m.z;
+    const float rows_in_reach = std::fabs(fy_ / place_m.z) * reach_m;
+    const auto count_above = [&](float limit) {
+      uint32_t count = 0;
+      for (size_t k = 0; k < points_.size(); ++k) count += rows_[k] < limit ? 1 : 0;
+      return count;
+    };
+    const uint32_t first = count_above(row - rows_in_reach);
+    const uint32_t end = count_above(row + rows_in_reach);
+    // A square's bits are in the order of its value, and the least of integers vectorises.
+    const uint32_t beyond = bitsOf(reach_m * reach_m);
+    uint32_t least = beyond;
+    std::array<uint32_t, kMost> squares;
+    for (size_t block = first / kLanes * kLanes; block < end; block += kLanes) {
+      for (uint32_t lane = 0; lane < kLanes; ++lane) {
+        const size_t k = block + lane;
+        const Float3 off_m = places_m_[k] - place_m;
+        const bool counts = allOf(static_cast<uint32_t>(block) + lane - first < end - first,
+                                  dot(normal, normals_[k]) >= 0.85F);
+        squares[k] = counts ? bitsOf(dot(off_m, off_m)) : beyond;
+        least = lesser(least, squares[k]);
+      }
+    }
+    if (least == beyond) return nullptr;
+    return &points_[std::find(&squares[first], squares.data() + end, least) - squares.data()];
+  }
+
+ private:
+  static constexpr size_t kLanes = 32;
+  static constexpr size_t kMost = roundUp(kSlam.contour_points, kLanes);
+
+  std::span<const OrientedPoint> points_;
+  float fy_;
+  std::array<float, kMost> rows_{};
+  Vectors<kMost> places_m_;
+  Vectors<kMost> normals_;
+};
 
 /// The residuals of a pair at one pose.
 class Residuals {
@@ -163,8 +221,8 @@ class Residuals {
  private:
   /// Some of the source's points, in its own frame.
   struct SampleBatch {
-    Vectors places_m;
-    Vectors normals;
+    Vectors<> places_m;
+    Vectors<> normals;
   };
 
   [[nodiscard]] float noiseM2(Float3 in_source_m, Float3 in_target_m) const {
@@ -182,33 +240,16 @@ class Residuals {
   /// A batch of the source's contour points each meet the nearest of the target's that faces alike.
   void addContours(Surface& sums) const {
     const std::span from = pair_.source.contours;
-    const std::span to = pair_.target.contours;
-    if (from.empty() || to.empty()) return;
+    if (from.empty() || pair_.target.contours.empty()) return;
     const auto worth = static_cast<float>(kSlam.contour_worth / sums.worth);
     const float reach_m = 3 * std::sqrt(width_m2_) + static_cast<float>(0.05 * pair_.depthM());
-    const float fy = pair_.target.fx_fy_cx_cy[1];
-    // The points are in the order of the image's rows, so only some need be looked at.
-    std::vector<float> to_rows(to.size());
-    float last_row = std::numeric_limits<float>::lowest();
-    for (size_t k = 0; k < to.size(); ++k)
-      to_rows[k] = last_row = greater(last_row, fy * to[k].position_m.y / to[k].position_m.z);
+    const ContourSearch to(pair_.target);
     NormalEquations::Batch rows;
     size_t count = 0;
     for (size_t i = 0; i < from.size() && count < kBatch; i += 1 + from.size() / (kBatch + 1)) {
       const Float3 place_m = rotation_ * from[i].position_m + eye_m_;
       const Float3 normal = rotation_ * from[i].normal();
-      float least_m2 = reach_m * reach_m;
-      const OrientedPoint* partner = nullptr;
-      const float row = fy * place_m.y / place_m.z;
-      const float rows_in_reach = std::fabs(fy / place_m.z) * reach_m;
-      for (size_t k = std::ranges::lower_bound(to_rows, row - rows_in_reach) - to_rows.begin();
-           k < to.size() && to_rows[k] < row + rows_in_reach; ++k) {
-        const OrientedPoint& other = to[k];
-        const Float3 off_m = other.position_m - place_m;
-        if (dot(off_m, off_m) >= least_m2 || dot(normal, other.normal()) < 0.85F) continue;
-        least_m2 = dot(off_m, off_m);
-        partner = &other;
-      }
+      const OrientedPoint* partner = to.nearestTo(place_m, normal, reach_m);
       if (partner == nullptr) continue;
       const Float3 way = normalized(normal + partner->normal());
       const float residual_m = dot(way, place_m - partner->position_m);
@@ -223,7 +264,7 @@ class Residuals {
 
   /// Each loop does one step for all the samples, so that it vectorises or its loads overlap.
   void addSamples(const SampleBatch& batch, size_t count, Surface& sums) const {
-    Vectors places_m;
+    Vectors<> places_m;
     for (size_t i = 0; i < kBatch; ++i) places_m.set(i, rotation_ * batch.places_m[i] + eye_m_);
     std::array<int32_t, kBatch> partners;
     if (pair_.target.isScan()) {
@@ -232,8 +273,8 @@ class Residuals {
       for (size_t i = 0; i < kBatch; ++i) partners[i] = pair_.target.pixelToward(places_m[i]);
     }
     for (size_t i = 0; i < count; ++i) prefetchLine(&pair_.target.points[std::max(partners[i], 0)]);
-    Vectors partners_m;
-    Vectors partner_normals;
+    Vectors<> partners_m;
+    Vectors<> partner_normals;
     for (size_t i = 0; i < count; ++i) {
       if (partners[i] < 0) continue;
       sums.partners += pair_.target.points[partners[i]].hasNormal() ? 1 : 0;

@@ -18,7 +18,7 @@ void DecodeCache::read(const FrameFiles& files, const Path& file, ImageRole role
     return entry->role.reset();
   }
   files.read(file, role, image);
-  if (!keeps || !tryReserve(image.bytes())) return;
+  if (!keeps || !tryReserve(platform::pageBytes(image.bytes()))) return;
   entry->image.copyFrom(image);
   entry->role = role;
 }

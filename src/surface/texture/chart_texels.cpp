@@ -16,6 +16,7 @@ void drawIntoChart(const Chart& chart, const Mesh& mesh, uint32_t number,
   const std::array corners{chart.placeOf(a_m), chart.placeOf(b_m), chart.placeOf(c_m)};
   const auto flat = [&](int i) { return Float3{corners[i].x, corners[i].y, 0}; };
   const auto color = [&](int i) { return levelsOf(mesh.vertices[triangle.vertices[i]].color); };
+  const std::array levels{color(0), color(1), color(2)};
   const float turn = cross(flat(1) - flat(0), flat(2) - flat(0)).z < 0 ? -1.0F : 1.0F;
   const Float3 inverse_sides{1 / (length(flat(2) - flat(1)) + 1e-9F),
                              1 / (length(flat(0) - flat(2)) + 1e-9F),
@@ -38,7 +39,7 @@ void drawIntoChart(const Chart& chart, const Mesh& mesh, uint32_t number,
       Float3 shares = greaterEach(areas, {1e-9F, 1e-9F, 1e-9F});
       shares = shares / (shares.x + shares.y + shares.z);
       texels[at] = {number, dot(shares, Float3{corners[0].z, corners[1].z, corners[2].z}),
-                    colorOf(color(0) * shares.x + color(1) * shares.y + color(2) * shares.z)};
+                    colorOf(levels[0] * shares.x + levels[1] * shares.y + levels[2] * shares.z)};
     }
   }
 }

@@ -1,12 +1,14 @@
 #include "surface/texture/grey_image.h"
 
+#include "sensor/wide_vectors.h"
+
 namespace tsdf {
 
 GreyImage::GreyImage(const Image& photo, int shrink)
     : GreyImage(photo.width() / shrink, photo.height() / shrink) {
   const float share = 1.0F / static_cast<float>(3 * shrink * shrink);
   std::vector<int32_t> sums(static_cast<size_t>(width_) * shrink);
-  for (int row = 0; row < height_; ++row) {
+  const auto shrink_row = [&](int row) {
     std::ranges::fill(sums, 0);
     for (int i = 0; i < shrink; ++i) {
       const Rgba* colors =
@@ -20,11 +22,13 @@ GreyImage::GreyImage(const Image& photo, int shrink)
       for (int column = 0; column < width_; ++column)
         values[column] += share * static_cast<float>(sums[column * shrink + i]);
     }
-  }
+  };
+  for (int row = 0; row < height_; ++row) withWideVectors([&] { shrink_row(row); });
 }
 
-GreyImage GreyImage::filteredDown(int radius) const {
-  GreyImage image(width_, height_);
+void GreyImage::filterDown(int radius, GreyImage& image) const {
+  image.width_ = width_;
+  image.height_ = height_;
   const float share = 1.0F / static_cast<float>(2 * radius + 1);
   const auto row_at = [&](int row) { return &values_[std::clamp(row, 0, height_ - 1) * width_]; };
   std::vector<float> sums(width_);
@@ -40,22 +44,35 @@ GreyImage GreyImage::filteredDown(int radius) const {
       sums[column] = sum - leaving[column];
     }
   }
-  return image;
 }
 
-GreyImage GreyImage::transposed() const {
-  GreyImage image(height_, width_);
-  for (int column = 0; column < width_; ++column) {
-    for (int row = 0; row < height_; ++row)
-      image.values_[column * height_ + row] = values_[row * width_ + column];
+void GreyImage::transpose(GreyImage& image) const {
+  // A strip of rows stays in the cache while its columns are read.
+  constexpr int kStripRows = 16;
+  image.width_ = height_;
+  image.height_ = width_;
+  for (int top = 0; top < height_; top += kStripRows) {
+    const int bottom = std::min(top + kStripRows, height_);
+    for (int column = 0; column < width_; ++column) {
+      for (int row = top; row < bottom; ++row)
+        image.values_[column * height_ + row] = values_[row * width_ + column];
+    }
   }
-  return image;
 }
 
 GreyImage GreyImage::blurred(int radius) const {
   if (radius == 0 || values_.empty()) return *this;
-  const GreyImage turned = filteredDown(radius).filteredDown(radius).transposed();
-  return turned.filteredDown(radius).filteredDown(radius).transposed();
+  GreyImage image(width_, height_);
+  GreyImage spare(width_, height_);
+  withWideVectors([&] {
+    filterDown(radius, spare);
+    spare.filterDown(radius, image);
+    image.transpose(spare);
+    spare.filterDown(radius, image);
+    image.filterDown(radius, spare);
+    spare.transpose(image);
+  });
+  return image;
 }
 
 GreyImage GreyImage::band(int fine, int coarse) const {

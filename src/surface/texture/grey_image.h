@@ -53,9 +53,9 @@ class GreyImage {
 
   /// Two box filters of that radius along each axis come near a Gaussian.
   [[nodiscard]] GreyImage blurred(int radius) const;
-  /// One box filter down the columns, which vectorises.
-  [[nodiscard]] GreyImage filteredDown(int radius) const;
-  [[nodiscard]] GreyImage transposed() const;
+  /// These write to an image with as many pixels. A box filter down the columns vectorises.
+  void filterDown(int radius, GreyImage& image) const;
+  void transpose(GreyImage& image) const;
 
   int width_ = 0;
   int height_ = 0;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/percentile.h"
+#include "sensor/wide_vectors.h"
 
 namespace tsdf {
 namespace {
@@ -171,26 +172,36 @@ void PhotoView::compareWithMeasuredDepth(const DepthFrame& frame) {
   };
   const Float3 eye = sensor.project(grid_.world_from_camera.translation_m).as<float>();
   const Float3 step = ray_at(1, 0) - ray_at(0, 0);
-  for (int row = 0; row < grid_.height; ++row) {
-    const Float3 first = ray_at(0, row);
-    for (int column = 0; column < grid_.width; ++column) {
-      const int cell = row * grid_.width + column;
-      if (trusts_[cell] == 0) continue;
-      const Float3 point = eye + (first + step * static_cast<float>(column)) * depths_m_[cell];
+  // Each loop does one step for a whole row, with no branch, so that it vectorises.
+  const int width = grid_.width;
+  std::vector<int32_t> pixels(width);
+  std::vector<float> expected_m(width);
+  std::vector<float> raws(width);
+  const auto compare_row = [&, eye, step, readings, width](Float3 first, const float* depths_m,
+                                                           float* trusts) {
+    for (int i = 0; i < width; ++i) {
+      const Float3 point = eye + (first + step * static_cast<float>(i)) * depths_m[i];
       const float u = point.x / point.z + 0.5F;
       const float v = point.y / point.z + 0.5F;
-      const bool is_inside = point.z > 0 && u >= 0 && v >= 0 &&
-                             u < static_cast<float>(frame.width) &&
-                             v < static_cast<float>(frame.height);
-      const float raw =
-          is_inside ? rawAt(readings, static_cast<int>(v) * frame.width + static_cast<int>(u)) : 0;
-      if (!isReading(readings, raw)) {
-        trusts_[cell] = unmeasured_trust;
-      } else if (std::fabs(raw * metres_per_unit - point.z) > kStepShare * point.z) {
-        trusts_[cell] = 0;
-      }
+      const bool is_inside =
+          allOf(point.z > 0, u >= 0, v >= 0, u < static_cast<float>(readings.width),
+                v < static_cast<float>(readings.height));
+      pixels[i] = static_cast<int>(is_inside ? v : 0) * readings.width +
+                  static_cast<int>(is_inside ? u : -1);
+      expected_m[i] = point.z;
     }
-  }
+    for (int i = 0; i < width; ++i) raws[i] = pixels[i] >= 0 ? rawAt(readings, pixels[i]) : 0;
+    for (int i = 0; i < width; ++i) {
+      const bool is_apart =
+          std::fabs(raws[i] * metres_per_unit - expected_m[i]) > kStepShare * expected_m[i];
+      const float measured_trust = is_apart ? 0 : trusts[i];
+      const float trust = isReading(readings, raws[i]) ? measured_trust : unmeasured_trust;
+      trusts[i] = trusts[i] == 0 ? 0 : trust;
+    }
+  };
+  for (int row = 0; row < grid_.height; ++row)
+    withWideVectors(
+        [&] { compare_row(ray_at(0, row), &depths_m_[row * width], &trusts_[row * width]); });
 }
 
 /// The mesh's outlines are some pixels off in a photo, so colours near them may be the
