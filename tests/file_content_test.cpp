@@ -4,6 +4,9 @@
 
 #include <cmath>
 #include <cstdlib>
+#include <map>
+#include <numeric>
+#include <random>
 
 #include "base/binary.h"
 #include "io/geometry/cloud_file.h"
@@ -469,6 +472,64 @@ TEST(ColorRegistration, ALaterFrameGetsTheColoursOfTheFirst) {
       const std::span first(colors[0].data<Rgba>(), frame.pixels());
       EXPECT_GT(std::ranges::count_if(first, isColor), 1000);
       EXPECT_TRUE(std::ranges::equal(first, std::span(colors[1].data<Rgba>(), frame.pixels())));
+    }
+  }
+}
+
+/// The rule of registerColor() in doubles, one pixel at a time.
+std::vector<Rgba> plainlyRegistered(const DepthFrame& frame, const Image& stored,
+                                    const Camera& camera, const Pose& color_from_depth) {
+  const Projector fine(camera);
+  const Projector coarse(camera.resized((frame.width + 1) / 2, (frame.height + 1) / 2));
+  std::vector<Double3> points_m;
+  std::map<int, double> nearest_m;
+  for (int i = 0; i < static_cast<int>(frame.pixels()); ++i) {
+    const double depth_m = static_cast<const uint16_t*>(frame.depth)[i] / frame.units_per_m;
+    const Double3 ray = rayOf(frame.intrinsics, i % frame.width, i / frame.width);
+    const Double3 point_m =
+        points_m.emplace_back(depth_m > 0 ? color_from_depth * (ray * depth_m) : Double3{});
+    double& least_m = nearest_m.emplace(coarse.pixelOf(point_m), point_m.z).first->second;
+    least_m = std::min(least_m, point_m.z);
+  }
+  nearest_m[-1] = INFINITY;
+  std::vector<Rgba> colors;
+  for (const Double3 point_m : points_m) {
+    const int pixel = fine.pixelOf(point_m);
+    const bool is_seen = pixel >= 0 && point_m.z <= 1.1 * nearest_m[coarse.pixelOf(point_m)];
+    colors.push_back(is_seen ? stored.data<Rgba>()[pixel] : 0);
+  }
+  return colors;
+}
+
+TEST(ColorRegistration, ACameraThatStandsApartGivesWhatDoublesGiveEvenOnBorders) {
+  std::mt19937 random(5);
+  const Camera depth_camera{{70, 70, 41, 30}, 83, 61};
+  // Many of these depths are exactly a tenth behind others.
+  std::vector<uint16_t> depths;
+  while (depths.size() < size_t{83} * 61)
+    depths.resize(depths.size() + 1 + random() % 40,
+                  std::array<uint16_t, 5>{0, 1000, 1100, 1210, 1643}[random() % 5]);
+  DepthFrame frame;
+  frame.depth = depths.data();
+  frame.width = depth_camera.width;
+  frame.height = depth_camera.height;
+  frame.intrinsics = depth_camera.intrinsics;
+  // At twice the size, each row of depths falls on the border of two rows of the photo.
+  for (const Camera& camera :
+       {depth_camera.resized(166, 122), Camera{{1500, 1490, 950, 540}, 1920, 1080},
+        Camera{{75, 75, 40, 30}, 80, 60, Lens::of(std::vector{0.1}, false, "")}}) {
+    Image stored;
+    stored.reshape(camera.width, camera.height, ChannelType::kUint8, 4);
+    std::iota(stored.data<Rgba>(), stored.data<Rgba>() + stored.pixels(), makeRgba(0, 0, 0));
+    for (int tilt = 0; tilt < 12; ++tilt) {
+      const Pose color_from_depth{Quaternion{1, Double3{0.002, 0.01, 0.004} * tilt}.rotation(),
+                                  {0.05, 0.001 * tilt, -0.01 * tilt}};
+      Image color;
+      registerColor(frame, depth_camera, stored, camera, color_from_depth, color);
+      const std::vector<Rgba> expected = plainlyRegistered(frame, stored, camera, color_from_depth);
+      EXPECT_GT(std::ranges::count_if(expected, isColor), 300);
+      EXPECT_TRUE(std::ranges::equal(expected, std::span(color.data<Rgba>(), color.pixels())))
+          << camera.width << " wide, tilt " << tilt;
     }
   }
 }

@@ -182,7 +182,6 @@ class TileBlocks {
     const Float3 to = view.camera + greaterEach(high * band_.nearest, high * band_.farthest) + pad;
     first_ = view.camera_block + blockOf(-floorToInt(-from));
     last_ = view.camera_block + blockOf(floorToInt(to));
-    if (!view.clipped) return;
     first_ = greaterEach(first_, blockOf(view.region.first));
     last_ = lesserEach(last_, blockOf(view.region.last));
   }

@@ -1,5 +1,7 @@
 #include "volume/cpu/depth_integrator.h"
 
+#include <utility>
+
 #include "base/parallel.h"
 #include "volume/cpu/depth_search.h"
 #include "volume/cpu/depth_update.h"
@@ -21,12 +23,14 @@ uint64_t placeOnCurve(PackedKey key) {
 }  // namespace
 
 void DepthIntegrator::integrate(std::span<const DepthView> batch, Pass pass, BlockStore& store) {
-  // This bounds the memory of the sensor rule's pixels. Larger batches are no quicker.
+  // This bounds the memory of the prepared pixels. Larger batches are no quicker.
   constexpr size_t kMostPixels = size_t{1} << 23;
   while (!batch.empty()) {
     size_t count = 0;
-    for (size_t pixels = 0; count < batch.size() && pixels < kMostPixels; ++count)
-      pixels += batch[count].by_sensor ? pixelCount(batch[count]) : 0;
+    for (size_t pixels = 0;
+         count < batch.size() && pixels < kMostPixels && batch[count].type == batch[0].type;
+         ++count)
+      pixels += pixelCount(batch[count]);
     integrateAtOnce(batch.first(count), pass, store);
     batch = batch.subspan(count);
   }
@@ -34,9 +38,12 @@ void DepthIntegrator::integrate(std::span<const DepthView> batch, Pass pass, Blo
 
 void DepthIntegrator::integrateAtOnce(std::span<const DepthView> batch, Pass pass,
                                       BlockStore& store) {
-  prepare(batch);
+  prepare(batch, pass);
   if (pass == Pass::kCarve) {
-    parallelFor(frames_.size(), [&](size_t frame) { makeSensorPixels(frames_[frame].view); });
+    parallelFor(frames_.size(), [&](size_t frame) {
+      makeSensorPixels(frames_[frame].view);
+      frames_[frame].pairWithColors();
+    });
     markStoredInView(store);
   } else {
     markCandidates(store);
@@ -62,25 +69,26 @@ void DepthIntegrator::integrateAtOnce(std::span<const DepthView> batch, Pass pas
 
 void DepthIntegrator::update(std::span<StoredBlock* const> work, Pass pass,
                              BlockStore& store) const {
-  const size_t grain = std::clamp<size_t>(work.size() / (size_t{32} * threadCount()), 2, 32);
-  parallelFor(work.size(), grain, [&](size_t i) {
-    if (store.isFull()) return;
-    updateBlock(frames_.data(), pass, *work[i], store);
-    work[i]->frames = 0;
+  const size_t grain = std::clamp<size_t>(work.size() / (size_t{32} * threadCount()), 8, 64);
+  parallelRanges(work.size(), grain, [&](size_t begin, size_t end) {
+    if (!store.isFull())
+      updateBlocks(frames_.data(), pass, work.subspan(begin, end - begin), store);
   });
 }
 
-void DepthIntegrator::prepare(std::span<const DepthView> batch) {
-  size_t pixels = 0;
-  for (const DepthView& view : batch) pixels += view.by_sensor ? pixelCount(view) : 0;
-  if (pixels > sensor_pixels_.size()) sensor_pixels_ = Array<SensorPixel>(pixels);
+void DepthIntegrator::prepare(std::span<const DepthView> batch, Pass pass) {
+  const bool colored = pass != Pass::kCarve && std::ranges::any_of(batch, &DepthView::colors);
+  const auto words_of = [&](const DepthView& view) {
+    return PreparedView::wordsFor(view, colored);
+  };
+  size_t words = 0;
+  for (const DepthView& view : batch) words += words_of(view);
+  if (words > words_.size()) words_ = Array<uint32_t>(words);
 
   frames_.clear();
-  SensorPixel* unused = sensor_pixels_.data();
-  for (const DepthView& view : batch) {
-    frames_.emplace_back(view).view.sensor.pixels = unused;
-    if (view.by_sensor) unused += pixelCount(view);
-  }
+  uint32_t* unused = words_.data();
+  for (const DepthView& view : batch)
+    frames_.emplace_back(view, std::exchange(unused, unused + words_of(view)), colored);
 }
 
 void DepthIntegrator::markCandidates(BlockStore& store) {
@@ -101,6 +109,7 @@ void DepthIntegrator::markCandidates(BlockStore& store) {
       for (auto& keys : found) keys.clear();
       findCandidateBlocks(view, row_of(strip), row_of(strip + 1), found);
     });
+    frames_[frame].pairWithColors();
   });
 
   parallelFor(BlockStore::kShards, 2, [&](size_t shard_number) {

@@ -15,7 +15,7 @@ class DepthIntegrator {
 
  private:
   void integrateAtOnce(std::span<const DepthView> batch, Pass pass, BlockStore& store);
-  void prepare(std::span<const DepthView> batch);
+  void prepare(std::span<const DepthView> batch, Pass pass);
   void markCandidates(BlockStore& store);
   void markStoredInView(BlockStore& store);
   /// Stops early if the store gets full. The blocks that are left keep their `frames`.
@@ -23,7 +23,7 @@ class DepthIntegrator {
 
   std::vector<PreparedView> frames_;
   /// Those of all frames, one after another.
-  Array<SensorPixel> sensor_pixels_;
+  Array<uint32_t> words_;
   std::vector<ByShard<PackedKey>> candidates_;
   /// The blocks with a bit set in `frames`, by their place in the shard.
   ByShard<uint32_t> marked_;

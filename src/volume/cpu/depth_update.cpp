@@ -9,203 +9,285 @@
 // This must come after foreach_target.h.
 #include <hwy/highway.h>
 
+// The depth rules in SIMD, operation for operation; the tests hold them against the scalar ones.
+
 HWY_BEFORE_NAMESPACE();
 namespace tsdf::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// The depth rules in SIMD, operation for operation; the tests hold them against the scalar ones.
-/// Each step is a short loop of its own over the block, which keeps the long latencies of
-/// divisions and of loads from the image overlapped.
-class BlockUpdate {
- public:
-  /// Projects the voxels into the frame that is to come next, and asks for their pixels. Those are
-  /// mostly far from the cache, and arrive while the frame before it is applied.
-  void lookAhead(const PreparedView& frame, Int3 block, bool with_colors) {
-    const DepthView& view = frame.view;
-    if (frame.wholly_inside.holds(blockCentre(view, block))) {
-      project<false>(frame, block);
-    } else {
-      project<true>(frame, block);
-    }
-    if (view.by_sensor) {
-      prefetch(view.sensor.pixels);
-    } else if (view.type == DepthType::kUint16) {
-      prefetch(static_cast<const uint16_t*>(view.depth));
-    } else {
-      prefetch(static_cast<const float*>(view.depth));
-    }
-    if (with_colors && view.colors != nullptr) prefetch(view.colors);
-  }
+/// A step of a loop over a block takes this many voxels, in one vector or several.
+constexpr size_t kStepVoxels = 16;
+using Floats = hn::CappedTag<float, kStepVoxels>;
+using Ints = hn::RebindToSigned<Floats>;
+using Words = hn::RebindToUnsigned<Floats>;
+constexpr Floats kF{};
+constexpr Ints kI{};
+constexpr Words kU{};
 
-  /// Moves on to the frame that was looked ahead to.
-  void advance() {
-    std::swap(pixels_, next_pixels_);
-    std::swap(distances_, next_depths_);
-  }
+HWY_INLINE hn::Vec<Floats> all(float value) { return hn::Set(kF, value); }
 
-  /// Finds the voxels' distances, and returns whether the frame sees the block.
-  bool measure(const DepthView& view) {
-    return view.type == DepthType::kUint16 ? findDistances<uint16_t>(view)
-                                           : findDistances<float>(view);
-  }
+/// As roundToInt().
+HWY_INLINE hn::Vec<Ints> rounded(hn::Vec<Floats> values) {
+  const auto shift = all(12582912.0F);
+  return hn::Sub(hn::BitCast(kI, hn::Add(values, shift)), hn::BitCast(kI, shift));
+}
 
-  /// The same for the sensor rule, which leaves the voxels' depths in distances_.
-  bool measure(const DepthView& view, const BlockKernel& kernel) {
-    fetch<SensorPixel>(view.sensor.pixels, sensor_pixels_);
-    for (int slice = 0; slice < kBlockVoxels; slice += kSliceVoxels) {
-      int32_t seen = 0;
-      for (int i = slice; i < slice + kSliceVoxels; ++i)
-        seen |= kernel.makesSeen(sensor_pixels_[i], distances_[i]);
-      if (seen != 0) return true;
-    }
-    return false;
-  }
+/// Truncates values that are known to be in range. ConvertTo() would spend time on saturating.
+HWY_INLINE hn::Vec<Ints> truncated(hn::Vec<Floats> values) {
+#if HWY_TARGET == HWY_AVX2
+  return {_mm256_cvttps_epi32(values.raw)};
+#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  return {_mm512_maskz_cvttps_epi32(0xFFFF, values.raw)};
+#else
+  return hn::ConvertTo(kI, values);
+#endif
+}
 
-  /// Drops the distances of the voxels that the view leaves out. Returns whether a sample is left.
-  [[gnu::noinline]] bool clip(const DepthView& view, Int3 block) {
-    bool has_sample = false;
-    for (int i = 0; i < kBlockVoxels; ++i) {
-      const bool is_clipped = isClipped(view, block, voxelInBlock(i));
-      if (is_clipped) distances_[i] = view.by_sensor ? kBeyondAllDepths : kNoDistance;
-      has_sample |= view.by_sensor ? !is_clipped : takesSample(distances_[i]);
-    }
-    return has_sample;
-  }
+/// A `Pixel` is an element of PreparedView::image.
+template <typename Pixel>
+constexpr bool kHasColor = std::is_same_v<Pixel, uint64_t>;
 
-  /// Adds the samples of the last frame measured to the batch's sums.
-  void addSamples(const DepthView& view) {
-    startSums();
-    if (view.weighted) {
-      addWeightedSamples(view);
-      return;
-    }
-    // Counts and samples share a word here, and are parted when the block is stored.
-#pragma GCC unroll 4
-    for (size_t i = 0; i < kBlockVoxels; i += hn::Lanes(kF)) {
-      const auto distance = hn::Load(kF, distances_ + i);
-      const auto word = hn::Add(hn::ShiftLeft<kCountBits>(samplesOf(distance)), hn::Set(kI, 1));
-      addTo(sums_ + i, hn::IfThenElseZero(takeSamples(distance), word));
-    }
-  }
+struct PixelWords {
+  /// SensorPixels, or else stored depths as floats.
+  hn::Vec<Words> readings;
+  hn::Vec<Words> colors;
+};
 
-  /// The same for the sensor rule, as BlockKernel::sampleOf().
-  template <bool kColored>
-  void addSamples(const BlockKernel& kernel) {
-    startSums();
+/// What one frame shows of one block: each voxel's depth, and its pixel.
+template <typename Pixel>
+struct Sight {
+  const PreparedView* frame = nullptr;
+  /// Null once there is no more work. The sight then still has the places of an earlier one.
+  StoredBlock* block = nullptr;
+  bool is_blocks_last = false;
+  HWY_ALIGN_MAX uint32_t places[kBlockVoxels];
+  HWY_ALIGN_MAX float depths[kBlockVoxels];
+  HWY_ALIGN_MAX Pixel pixels[kBlockVoxels];
+
+  /// Fills `places` and `depths`. A voxel outside the image gets pixel 0 and kBeyondAllDepths.
+  template <bool kMayBeOutside>
+  void project(Int3 key) {
+    const PreparedView& prepared = *frame;
+    const Float3 origin = blockOrigin(prepared.view, key);
+    const auto width = all(static_cast<float>(prepared.view.width));
+    const auto height = all(static_cast<float>(prepared.view.height));
+    const auto row_stride = hn::Set(kI, prepared.view.width);
     const auto zero = hn::Zero(kF);
-    const auto all = [](float value) HWY_ATTR { return hn::Set(kF, value); };
-#pragma GCC unroll 2
-    for (size_t i = 0; i < kBlockVoxels; i += hn::Lanes(kF)) {
-      const auto pixel = hn::Load(kU, sensor_pixels_ + i);
-      const auto field = [](hn::Vec<Words> bits) HWY_ATTR {
-        return hn::ConvertTo(kF, hn::BitCast(kI, hn::And(bits, hn::Set(kU, 31))));
+    for (size_t column = 0; column < kSliceVoxels; column += hn::Lanes(kF)) {
+      const auto base = [&](int axis) HWY_ATTR {
+        return hn::Add(all(origin[axis]), hn::Load(kF, prepared.column_offsets[axis] + column));
       };
-      const auto slant = field(pixel);
-      const auto trust = field(hn::ShiftRight<5>(pixel));
-      const auto depth = hn::BitCast(kF, hn::Or(hn::ShiftRight<4>(pixel), hn::Set(kU, 0x40000000)));
-      const auto distance = hn::Mul(hn::Sub(depth, hn::Load(kF, distances_ + i)),
-                                    hn::Mul(slant, all(1 / kUnitSlant)));
-      const auto in_reaches = hn::Mul(distance, all(kernel.per_reach));
-      const auto closeness = hn::Max(hn::Sub(all(1), hn::Mul(in_reaches, in_reaches)), zero);
-
-      const auto beyond = hn::IfThenElse(hn::Lt(trust, all(kFullTrust)),
-                                         all(kernel.doubted_passing), all(kernel.passing));
-      const auto in_front =
-          hn::IfThenElse(hn::Gt(distance, all(kSampleLimit)), beyond, all(kernel.front));
-      const auto behind =
-          hn::IfThenElseZero(hn::Gt(distance, all(kernel.tail_from)), all(SensorRule::kTailShare));
-      const auto share = hn::Max(hn::Mul(closeness, closeness),
-                                 hn::IfThenElse(hn::Gt(distance, zero), in_front, behind));
-      const auto by_slant =
-          hn::Add(hn::Mul(slant, all(kernel.slant_scale)), all(kernel.edge_on_scale));
-      const auto weight = rounded(hn::Mul(share, hn::Mul(by_slant, hn::Mul(trust, trust))));
-      addTo(weights_ + i, weight);
-      addTo(sums_ + i, hn::Mul(weight, samplesOf(hn::Max(distance, all(kBehindLimit)))));
-      if constexpr (kColored) {
-        const auto takes_color = hn::RebindMask(kI, hn::Gt(closeness, zero));
-        hn::Store(hn::IfThenElseZero(takes_color, weight), kI, color_weights_ + i);
+      const auto base_x = base(0);
+      const auto base_y = base(1);
+      const auto base_z = base(2);
+      for (size_t slice = 0; slice < kBlockSide; ++slice) {
+        auto z = hn::Add(base_z, all(prepared.slice_offsets[2][slice]));
+        const auto inverse_z = hn::Div(all(1), z);
+        auto u = hn::Mul(hn::Add(base_x, all(prepared.slice_offsets[0][slice])), inverse_z);
+        auto v = hn::Mul(hn::Add(base_y, all(prepared.slice_offsets[1][slice])), inverse_z);
+        if constexpr (kMayBeOutside) {
+          const auto inside =
+              hn::And(hn::And(hn::And(hn::Ge(u, zero), hn::Lt(u, width)), hn::Gt(z, zero)),
+                      hn::And(hn::Ge(v, zero), hn::Lt(v, height)));
+          u = hn::IfThenElseZero(inside, u);
+          v = hn::IfThenElseZero(inside, v);
+          z = hn::IfThenElse(inside, z, all(kBeyondAllDepths));
+        }
+        const size_t at = slice * kSliceVoxels + column;
+        const auto place = hn::Add(hn::Mul(truncated(v), row_stride), truncated(u));
+        hn::Store(hn::BitCast(kU, place), kU, places + at);
+        hn::Store(z, kF, depths + at);
       }
     }
   }
 
-  /// Adds the last frame's colours to the batch's sums. Only voxels in the band take any.
-  void addColors(const DepthView& view) {
-    for (size_t i = 0; i < kBlockVoxels && !view.weighted; i += hn::Lanes(kF)) {
-      const auto in_band = hn::Le(hn::Abs(hn::Load(kF, distances_ + i)), hn::Set(kF, kSampleLimit));
-      hn::Store(hn::IfThenElseZero(hn::RebindMask(kI, in_band), hn::Set(kI, kFullWeight)), kI,
-                color_weights_ + i);
-    }
-    if (!hasAny(color_weights_)) return;
-    if (!std::exchange(has_colors_, true)) std::memset(color_sums_, 0, sizeof color_sums_);
+  [[nodiscard]] const Pixel* image() const { return static_cast<const Pixel*>(frame->image); }
 
-    HWY_ALIGN_MAX Rgba colors[kBlockVoxels];
-    fetch<Rgba>(view.colors, colors);
-    static_assert(kWeightPerColorWeight == 4);
-    for (size_t i = 0; i < kBlockVoxels; i += hn::Lanes(kI)) {
-      const auto color = hn::BitCast(kI, hn::Load(kU, colors + i));
-      const auto rounded_up = hn::Add(hn::Load(kI, color_weights_ + i), hn::Set(kI, 3));
-      const auto weight = hn::IfThenZeroElse(hn::Eq(hn::ShiftRight<24>(color), hn::Zero(kI)),
-                                             hn::ShiftRight<2>(rounded_up));
-      const auto add = [&](int channel, hn::Vec<Ints> bits) HWY_ATTR {
-        addTo(color_sums_[channel] + i, hn::Mul(hn::And(bits, hn::Set(kI, 255)), weight));
-      };
-      add(0, color);
-      add(1, hn::ShiftRight<8>(color));
-      add(2, hn::ShiftRight<16>(color));
-      addTo(color_sums_[3] + i, weight);
+  [[nodiscard]] PixelWords wordsAt(size_t i) const {
+    PixelWords words{hn::Zero(kU), hn::Zero(kU)};
+    if constexpr (kHasColor<Pixel>) {
+      hn::LoadInterleaved2(kU, reinterpret_cast<const uint32_t*>(pixels + i), words.readings,
+                           words.colors);
+    } else if constexpr (std::is_same_v<Pixel, uint16_t>) {
+      const auto stored = hn::PromoteTo(kI, hn::Load(hn::Rebind<uint16_t, Ints>(), pixels + i));
+      words.readings = hn::BitCast(kU, hn::ConvertTo(kF, stored));
+    } else {
+      words.readings = hn::Load(kU, pixels + i);
     }
+    return words;
   }
 
-  [[nodiscard]] bool hasColors() const { return has_colors_; }
+  template <typename Rule>
+  [[nodiscard]] bool isSeenBy(const Rule& rule) const {
+    // Most blocks are seen in their first part.
+    constexpr size_t kPartVoxels = kBlockVoxels / 4;
+    for (size_t part = 0; part < kBlockVoxels; part += kPartVoxels) {
+      auto seen = hn::FirstN(kF, 0);
+#pragma GCC unroll 2
+      for (size_t i = part; i < part + kPartVoxels; i += hn::Lanes(kF))
+        seen = hn::Or(seen, rule.makesSeen(wordsAt(i).readings, hn::Load(kF, depths + i)));
+      if (!hn::AllFalse(kF, seen)) return true;
+    }
+    return false;
+  }
 
-  void storeColors(ColorVoxel* HWY_RESTRICT colors, int sign) const {
+  /// Takes the voxels that the view leaves out beyond all depths. Returns whether any is left.
+  [[gnu::noinline]] bool clip(Int3 key) {
+    bool has_any = false;
     for (int i = 0; i < kBlockVoxels; ++i) {
-      const auto sum = [&](int channel) { return sign * color_sums_[channel][i]; };
-      colors[i].red += sum(0);
-      colors[i].green += sum(1);
-      colors[i].blue += sum(2);
-      colors[i].weight += sum(3);
+      const bool is_clipped = isClipped(frame->view, key, voxelInBlock(i));
+      if (is_clipped) depths[i] = kBeyondAllDepths;
+      has_any |= !is_clipped;
     }
+    return has_any;
+  }
+};
+
+/// The samples of a vector of voxels, as WeightedSample.
+struct Samples {
+  hn::Vec<Ints> weights;
+  hn::Vec<Ints> samples;
+  hn::Mask<Floats> take_color;
+};
+
+HWY_INLINE hn::Vec<Ints> samplesOf(hn::Vec<Floats> distance) {
+  return rounded(hn::Min(hn::Max(distance, all(kBehindLimit)), all(kSampleLimit)));
+}
+
+/// As BlockKernel.
+class SensorLanes {
+ public:
+  SensorLanes(const DepthView& view, Int3 block) : kernel_(view, block) {}
+
+  [[nodiscard]] hn::Mask<Floats> makesSeen(hn::Vec<Words> pixel, hn::Vec<Floats> z) const {
+    const auto along_ray = hn::Sub(depthOf(pixel), z);
+    const auto is_in_band =
+        hn::And(hn::Ge(along_ray, all(kernel_.seen_from)), hn::Le(along_ray, all(kernel_.seen_to)));
+    const auto is_on_plane =
+        hn::Le(hn::Mul(hn::Abs(along_ray), fiveBitsOf(pixel)), all(kernel_.seen_by_slant));
+    return hn::And(hn::RebindMask(kF, hn::Ne(pixel, hn::Zero(kU))),
+                   hn::Or(is_in_band, is_on_plane));
   }
 
-  [[nodiscard]] bool hasWeight(bool by_sensor) const {
-    return has_samples_ && (!by_sensor || hasAny(weights_));
+  [[nodiscard]] Samples sampleOf(hn::Vec<Words> pixel, hn::Vec<Floats> z,
+                                 const uint32_t* /*places*/) const {
+    const auto slant = fiveBitsOf(pixel);
+    const auto trust = fiveBitsOf(hn::ShiftRight<5>(pixel));
+    const auto distance = hn::Mul(hn::Sub(depthOf(pixel), z), hn::Mul(slant, all(1 / kUnitSlant)));
+    const auto in_reaches = hn::Mul(distance, all(kernel_.per_reach));
+    const auto closeness = hn::Max(hn::Sub(all(1), hn::Mul(in_reaches, in_reaches)), all(0));
+
+    const auto beyond = hn::IfThenElse(hn::Lt(trust, all(kFullTrust)), all(kernel_.doubted_passing),
+                                       all(kernel_.passing));
+    const auto in_front =
+        hn::IfThenElse(hn::Gt(distance, all(kSampleLimit)), beyond, all(kernel_.front));
+    const auto behind =
+        hn::IfThenElseZero(hn::Gt(distance, all(kernel_.tail_from)), all(SensorRule::kTailShare));
+    const auto share = hn::Max(hn::Mul(closeness, closeness),
+                               hn::IfThenElse(hn::Gt(distance, all(0)), in_front, behind));
+    const auto by_slant =
+        hn::Add(hn::Mul(slant, all(kernel_.slant_scale)), all(kernel_.edge_on_scale));
+    return {rounded(hn::Mul(share, hn::Mul(by_slant, hn::Mul(trust, trust)))), samplesOf(distance),
+            hn::Gt(closeness, all(0))};
   }
 
-  void store(Voxel* HWY_RESTRICT voxels, bool weighted, int sign) {
-    for (size_t i = 0; i < kBlockVoxels && !weighted; i += hn::Lanes(kI)) {
-      const auto words = hn::Load(kI, sums_ + i);
-      const auto counts = hn::And(words, hn::Set(kI, (1 << kCountBits) - 1));
-      hn::Store(hn::ShiftLeft<kFullWeightBits>(counts), kI, weights_ + i);
-      hn::Store(hn::ShiftLeft<kFullWeightBits>(hn::ShiftRight<kCountBits>(words)), kI, sums_ + i);
-    }
-    for (size_t i = 0; i < kBlockVoxels; ++i) {
-      const Voxel added = makeVoxel(sums_[i], weights_[i]);
+ private:
+  static hn::Vec<Floats> fiveBitsOf(hn::Vec<Words> bits) {
+    return hn::ConvertTo(kF, hn::BitCast(kI, hn::And(bits, hn::Set(kU, 31))));
+  }
+  static hn::Vec<Floats> depthOf(hn::Vec<Words> pixel) {
+    return hn::BitCast(kF, hn::Or(hn::ShiftRight<4>(pixel), hn::Set(kU, 0x40000000)));
+  }
+
+  BlockKernel kernel_;
+};
+
+/// As the functions of depth_rule.h.
+class ConstantLanes {
+ public:
+  ConstantLanes(const DepthView& view, Int3 /*block*/)
+      : min_raw_(view.min_raw),
+        max_raw_(view.max_raw),
+        samples_per_raw_(view.samples_per_raw),
+        seen_limit_(view.seen_limit),
+        confidence_(view.confidence) {}
+
+  [[nodiscard]] hn::Mask<Floats> makesSeen(hn::Vec<Words> reading, hn::Vec<Floats> z) const {
+    const auto distance = distanceOf(hn::BitCast(kF, reading), z);
+    return hn::And(hn::Ge(distance, all(kBehindLimit)), hn::Le(distance, all(seen_limit_)));
+  }
+
+  [[nodiscard]] Samples sampleOf(hn::Vec<Words> reading, hn::Vec<Floats> z,
+                                 const uint32_t* places) const {
+    const auto distance = distanceOf(hn::BitCast(kF, reading), z);
+    const auto takes_sample = hn::RebindMask(kI, hn::Ge(distance, all(kBehindLimit)));
+    return {hn::IfThenElseZero(takes_sample, weightsAt(places)), samplesOf(distance),
+            hn::Le(distance, all(kSampleLimit))};
+  }
+
+ private:
+  [[nodiscard]] hn::Vec<Floats> distanceOf(hn::Vec<Floats> raw, hn::Vec<Floats> z) const {
+    return hn::IfThenElse(hn::And(hn::Ge(raw, all(min_raw_)), hn::Le(raw, all(max_raw_))),
+                          hn::Sub(hn::Mul(raw, all(samples_per_raw_)), z), all(kNoDistance));
+  }
+
+  [[nodiscard]] hn::Vec<Ints> weightsAt(const uint32_t* places) const {
+    if (confidence_ == nullptr) [[likely]]
+      return hn::Set(kI, kFullWeight);
+    HWY_ALIGN_MAX int32_t weights[kStepVoxels];
+    for (size_t i = 0; i < hn::Lanes(kI); ++i)
+      weights[i] = weightOfConfidence(confidence_[places[i]]);
+    return hn::Load(kI, weights);
+  }
+
+  float min_raw_;
+  float max_raw_;
+  float samples_per_raw_;
+  float seen_limit_;
+  const uint8_t* confidence_;
+};
+
+/// What a batch's frames add to one block.
+template <bool kColored>
+class BlockSums {
+ public:
+  void add(size_t i, const Samples& taken) {
+    addTo(weights_ + i, taken.weights);
+    addTo(sums_ + i, hn::Mul(taken.weights, taken.samples));
+  }
+
+  void addColors(size_t i, const Samples& taken, hn::Vec<Words> colors) {
+    static_assert(kWeightPerColorWeight == 4);
+    const auto color = hn::BitCast(kI, colors);
+    const auto counts = hn::AndNot(hn::Eq(hn::ShiftRight<24>(color), hn::Zero(kI)),
+                                   hn::RebindMask(kI, taken.take_color));
+    const auto weight =
+        hn::IfThenElseZero(counts, hn::ShiftRight<2>(hn::Add(taken.weights, hn::Set(kI, 3))));
+    const auto add_channel = [&](int channel, hn::Vec<Ints> bits) HWY_ATTR {
+      addTo(colors_[channel] + i, hn::Mul(hn::And(bits, hn::Set(kI, 255)), weight));
+    };
+    add_channel(0, color);
+    add_channel(1, hn::ShiftRight<8>(color));
+    add_channel(2, hn::ShiftRight<16>(color));
+    addTo(colors_[3] + i, weight);
+  }
+
+  /// Adds the sums to the block, or with a `sign` of -1 takes them out, and starts again from 0.
+  void moveTo(StoredBlock& block, int sign, BlockStore& store) {
+    if (!hasAny(weights_)) return;
+    Voxel* HWY_RESTRICT const voxels = store.voxelsOf(block);
+    for (int i = 0; i < kBlockVoxels; ++i) {
+      const Voxel added = makeVoxel(std::exchange(sums_[i], 0), std::exchange(weights_[i], 0));
       voxels[i] += sign > 0 ? added : 0 - added;
+    }
+    if constexpr (kColored) {
+      if (hasAny(colors_[3])) moveColorsTo(store.colorsOf(block), sign);
     }
   }
 
  private:
-  using Floats = hn::CappedTag<float, 16>;
-  using Ints = hn::RebindToSigned<Floats>;
-  using Words = hn::RebindToUnsigned<Floats>;
-  static constexpr Words kU{};
-  static constexpr Floats kF{};
-  static constexpr Ints kI{};
-  static constexpr int kCountBits = 8;
-  static constexpr int kFullWeightBits = 6;
-  static_assert(1 << kFullWeightBits == kFullWeight);
-
-  /// As roundToInt().
-  static hn::Vec<Ints> rounded(hn::Vec<Floats> values) {
-    const auto shift = hn::Set(kF, 12582912.0F);
-    return hn::Sub(hn::BitCast(kI, hn::Add(values, shift)), hn::BitCast(kI, shift));
-  }
-  static hn::Vec<Ints> samplesOf(hn::Vec<Floats> distance) {
-    return rounded(hn::Min(distance, hn::Set(kF, kSampleLimit)));
-  }
-  static hn::Mask<Ints> takeSamples(hn::Vec<Floats> distance) {
-    return hn::RebindMask(kI, hn::Ge(distance, hn::Set(kF, kBehindLimit)));
+  static void addTo(int32_t* sums, hn::Vec<Ints> values) {
+    hn::Store(hn::Add(hn::Load(kI, sums), values), kI, sums);
   }
   static bool hasAny(const int32_t (&weights)[kBlockVoxels]) {
     auto any = hn::Zero(kI);
@@ -213,182 +295,159 @@ class BlockUpdate {
       any = hn::Or(any, hn::Load(kI, weights + i));
     return !hn::AllTrue(kI, hn::Eq(any, hn::Zero(kI)));
   }
-  void startSums() {
-    if (std::exchange(has_samples_, true)) return;
-    std::memset(sums_, 0, sizeof sums_);
-    std::memset(weights_, 0, sizeof weights_);
-  }
-  static void addTo(int32_t* sums, hn::Vec<Ints> values) {
-    hn::Store(hn::Add(hn::Load(kI, sums), values), kI, sums);
-  }
 
-  /// Fills next_pixels_ and next_depths_. A voxel outside the image gets pixel 0 and
-  /// a depth beyond every reading.
-  template <bool kMayBeOutside>
-  void project(const PreparedView& frame, Int3 block) {
-    const Float3 origin = blockOrigin(frame.view, block);
-    int32_t* const pixels = next_pixels_;
-    float* const depths = next_depths_;
-    const auto width = hn::Set(kF, static_cast<float>(frame.view.width));
-    const auto height = hn::Set(kF, static_cast<float>(frame.view.height));
-    const auto row_stride = hn::Set(kI, frame.view.width);
-    const auto zero = hn::Zero(kF);
-    for (size_t column = 0; column < kSliceVoxels; column += hn::Lanes(kF)) {
-      const auto base = [&](int axis) HWY_ATTR {
-        return hn::Add(hn::Set(kF, origin[axis]),
-                       hn::Load(kF, frame.column_offsets[axis] + column));
-      };
-      const auto base_x = base(0);
-      const auto base_y = base(1);
-      const auto base_z = base(2);
-      for (size_t slice = 0; slice < kBlockSide; ++slice) {
-        auto z = hn::Add(base_z, hn::Set(kF, frame.slice_offsets[2][slice]));
-        const auto inverse_z = hn::Div(hn::Set(kF, 1.0F), z);
-        auto u = hn::Mul(hn::Add(base_x, hn::Set(kF, frame.slice_offsets[0][slice])), inverse_z);
-        auto v = hn::Mul(hn::Add(base_y, hn::Set(kF, frame.slice_offsets[1][slice])), inverse_z);
-        if constexpr (kMayBeOutside) {
-          const auto inside =
-              hn::And(hn::And(hn::And(hn::Ge(u, zero), hn::Lt(u, width)), hn::Gt(z, zero)),
-                      hn::And(hn::Ge(v, zero), hn::Lt(v, height)));
-          u = hn::IfThenElseZero(inside, u);
-          v = hn::IfThenElseZero(inside, v);
-          z = hn::IfThenElse(inside, z, hn::Set(kF, -kNoDistance));
-        }
-        const size_t at = slice * kSliceVoxels + column;
-        hn::Store(hn::Add(hn::Mul(truncate(v), row_stride), truncate(u)), kI, pixels + at);
-        hn::Store(z, kF, depths + at);
-      }
-    }
-  }
-
-  /// Truncates values that are known to be in range. ConvertTo() would spend time on saturating.
-  static hn::Vec<Ints> truncate(hn::Vec<Floats> values) {
-#if HWY_TARGET == HWY_AVX2
-    return {_mm256_cvttps_epi32(values.raw)};
-#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-    return {_mm512_maskz_cvttps_epi32(0xFFFF, values.raw)};
-#else
-    return hn::ConvertTo(kI, values);
-#endif
-  }
-
-  /// The ends and the middle of each row of voxels ask for nearly all the cache lines that it
-  /// reads.
-  template <typename Pixel>
-  void prefetch(const Pixel* image) const {
-#pragma GCC unroll 4
-    for (const int32_t* row = next_pixels_; row < next_pixels_ + kBlockVoxels; row += kBlockSide) {
-      for (const int x : {0, 3, 7}) prefetchLine(image + row[x]);
-    }
-  }
-
-  /// Plain loads and stores beat the gather instructions of most processors. `volatile` keeps the
-  /// compiler from packing the values into vectors first, which is slower still.
-  template <typename Pixel>
-  void fetch(const Pixel* image, volatile Pixel* values) const {
-#pragma GCC unroll 8
-    for (size_t i = 0; i < kBlockVoxels; i += 2) {
-      uint64_t pair = 0;
-      std::memcpy(&pair, pixels_ + i, sizeof pair);
-      values[i] = image[static_cast<uint32_t>(pair)];
-      values[i + 1] = image[pair >> 32];
-    }
-  }
-
-  template <typename Pixel>
-  bool findDistances(const DepthView& view) {
-    HWY_ALIGN_MAX Pixel stored[kBlockVoxels];
-    fetch<Pixel>(static_cast<const Pixel*>(view.depth), stored);
-    const auto min_raw = hn::Set(kF, view.min_raw);
-    const auto max_raw = hn::Set(kF, view.max_raw);
-    const auto samples_per_raw = hn::Set(kF, view.samples_per_raw);
-    const auto seen_limit = hn::Set(kF, view.seen_limit);
-    auto seen = hn::FirstN(kF, 0);
-#pragma GCC unroll 4
-    for (size_t i = 0; i < kBlockVoxels; i += hn::Lanes(kF)) {
-      const auto raw = loadAsFloat(stored + i);
-      const auto distance =
-          hn::IfThenElse(hn::And(hn::Ge(raw, min_raw), hn::Le(raw, max_raw)),
-                         hn::Sub(hn::Mul(raw, samples_per_raw), hn::Load(kF, distances_ + i)),
-                         hn::Set(kF, kNoDistance));
-      hn::Store(distance, kF, distances_ + i);
-      seen = hn::Or(
-          seen, hn::And(hn::Ge(distance, hn::Set(kF, kBehindLimit)), hn::Le(distance, seen_limit)));
-    }
-    return !hn::AllFalse(kF, seen);
-  }
-
-  static hn::Vec<Floats> loadAsFloat(const float* values) { return hn::Load(kF, values); }
-  static hn::Vec<Floats> loadAsFloat(const uint16_t* values) {
-    return hn::ConvertTo(kF, hn::PromoteTo(kI, hn::Load(hn::Rebind<uint16_t, Ints>(), values)));
-  }
-
-  void addWeightedSamples(const DepthView& view) {
-    HWY_ALIGN_MAX uint8_t confidences[kBlockVoxels];
-    if (view.confidence != nullptr) {
-      fetch<uint8_t>(view.confidence, confidences);
-    } else {
-      std::memset(confidences, kFullConfidence, sizeof confidences);
-    }
+  void moveColorsTo(ColorVoxel* HWY_RESTRICT colors, int sign) {
     for (int i = 0; i < kBlockVoxels; ++i) {
-      const float distance = distances_[i];
-      const int32_t weight = weightOfConfidence(confidences[i]) & -int32_t{takesSample(distance)};
-      weights_[i] += weight;
-      sums_[i] += weight * sampleOf(greater(distance, kBehindLimit));
-      color_weights_[i] = weight & -int32_t{distance <= kSampleLimit};
+      const auto sum = [&](int channel) { return sign * std::exchange(colors_[channel][i], 0); };
+      colors[i].red += sum(0);
+      colors[i].green += sum(1);
+      colors[i].blue += sum(2);
+      colors[i].weight += sum(3);
     }
   }
 
-  HWY_ALIGN_MAX int32_t pixel_buffers_[2][kBlockVoxels];
-  HWY_ALIGN_MAX float depth_buffers_[2][kBlockVoxels];
-  // These describe the frame that comes next.
-  int32_t* next_pixels_ = pixel_buffers_[0];
-  float* next_depths_ = depth_buffers_[0];
-  // These describe the last frame measured.
-  int32_t* pixels_ = pixel_buffers_[1];
-  float* distances_ = depth_buffers_[1];
-  HWY_ALIGN_MAX SensorPixel sensor_pixels_[kBlockVoxels];
-  HWY_ALIGN_MAX int32_t color_weights_[kBlockVoxels];
-  // These add up the batch's frames so far.
-  HWY_ALIGN_MAX int32_t sums_[kBlockVoxels];
-  HWY_ALIGN_MAX int32_t weights_[kBlockVoxels];
-  HWY_ALIGN_MAX int32_t color_sums_[4][kBlockVoxels];
-  bool has_samples_ = false;
-  bool has_colors_ = false;
+  HWY_ALIGN_MAX int32_t sums_[kBlockVoxels]{};
+  HWY_ALIGN_MAX int32_t weights_[kBlockVoxels]{};
+  HWY_ALIGN_MAX int32_t colors_[kColored ? 4 : 1][kBlockVoxels]{};
 };
 
-HWY_FLATTEN void applyFrames(const PreparedView* frames, Pass pass, StoredBlock& block,
-                             BlockStore& store) {
-  BlockUpdate update;
-  const Int3 offset = unpackKey(block.key);
-  const int sign = pass == Pass::kRemove ? -1 : 1;
-  const auto look_ahead = [&](uint64_t left) HWY_ATTR {
-    if (left != 0) update.lookAhead(frames[lowestBit(left)], offset, pass != Pass::kCarve);
-  };
-  look_ahead(block.frames);
-  for (uint64_t left = block.frames; left != 0; left &= left - 1) {
-    const DepthView& view = frames[lowestBit(left)].view;
-    update.advance();
-    look_ahead(left & (left - 1));
-    // Returns whether the frame changes the block.
-    const auto applies = [&](bool is_seen) HWY_ATTR {
-      return (is_seen && !view.only_clears) != (pass == Pass::kCarve) &&
-             (!view.clipped || !mayBeClipped(view, offset) || update.clip(view, offset));
-    };
-    const bool adds_colors = view.colors != nullptr && pass != Pass::kCarve;
-    if (view.by_sensor) {
-      const BlockKernel kernel(view, offset);
-      if (!applies(update.measure(view, kernel))) continue;
-      adds_colors ? update.addSamples<true>(kernel) : update.addSamples<false>(kernel);
-    } else {
-      if (!applies(update.measure(view))) continue;
-      update.addSamples(view);
+/// Takes blocks through their frames. Three sights are under way at once, in one loop: one's pixels
+/// are prefetched, one's are fetched, and one adds its samples. The memory, the scalar units and
+/// the vector units then all have work at the same time.
+template <typename Rule, typename Pixel>
+class BlockUpdater {
+ public:
+  BlockUpdater(const PreparedView* frames, Pass pass, std::span<StoredBlock* const> blocks,
+               BlockStore& store)
+      : frames_(frames), pass_(pass), blocks_(blocks), store_(store) {}
+
+  void run() {
+    for (Sight<Pixel>* sight : {prefetched_, fetched_, current_}) {
+      sight->frame = frames_;
+      std::ranges::fill(sight->places, 0);
     }
-    if (adds_colors) update.addColors(view);
+    while (true) {
+      std::swap(current_, fetched_);
+      std::swap(fetched_, prefetched_);
+      begin(*prefetched_);
+      StoredBlock* const block = current_->block;
+      if (block == nullptr && fetched_->block == nullptr && prefetched_->block == nullptr) return;
+      if (block == nullptr || !apply(*current_)) whileLoading([](size_t /*i*/) {});
+      if (block == nullptr || !current_->is_blocks_last) continue;
+      sums_.moveTo(*block, pass_ == Pass::kRemove ? -1 : 1, store_);
+      block->frames = 0;
+      if (store_.isFull()) return;
+    }
   }
-  if (update.hasColors()) update.storeColors(store.colorsOf(block), sign);
-  if (update.hasWeight(frames->view.by_sensor))
-    update.store(store.voxelsOf(block), frames->view.weighted, sign);
+
+ private:
+  /// Projects the next block into its next frame.
+  void begin(Sight<Pixel>& sight) {
+    sight.block = blocks_.empty() ? nullptr : blocks_.front();
+    if (sight.block == nullptr) return;
+    if (frames_left_ == 0) frames_left_ = sight.block->frames;
+    sight.frame = frames_ + lowestBit(frames_left_);
+    frames_left_ &= frames_left_ - 1;
+    sight.is_blocks_last = frames_left_ == 0;
+    if (sight.is_blocks_last) blocks_ = blocks_.subspan(1);
+
+    const Int3 key = unpackKey(sight.block->key);
+    if (sight.frame->wholly_inside.holds(blockCentre(sight.frame->view, key))) {
+      sight.template project<false>(key);
+    } else {
+      sight.template project<true>(key);
+    }
+  }
+
+  /// Returns false, and loads nothing, if the frame does not change the block.
+  bool apply(Sight<Pixel>& sight) {
+    const DepthView& view = sight.frame->view;
+    const Int3 key = unpackKey(sight.block->key);
+    const Rule rule(view, key);
+    const bool is_seen = !view.only_clears && sight.isSeenBy(rule);
+    if (is_seen == (pass_ == Pass::kCarve)) return false;
+    if (view.clipped && mayBeClipped(view, key) && !sight.clip(key)) return false;
+    whileLoading([&](size_t i) HWY_ATTR {
+      const auto [readings, colors] = sight.wordsAt(i);
+      const Samples taken =
+          rule.sampleOf(readings, hn::Load(kF, sight.depths + i), sight.places + i);
+      sums_.add(i, taken);
+      if constexpr (kHasColor<Pixel>) sums_.addColors(i, taken, colors);
+    });
+    return true;
+  }
+
+  /// Calls `work(i)` for each vector of a block, and meanwhile loads for the two later sights.
+  template <typename Work>
+  void whileLoading(const Work& work) {
+    const Pixel* const far_image = prefetched_->image();
+    const uint32_t* const far_places = prefetched_->places;
+    const Pixel* const image = fetched_->image();
+    const uint32_t* const places = fetched_->places;
+    // Plain loads and stores beat the gather instructions of most processors. `volatile` keeps the
+    // compiler from packing the values into vectors first, which is slower still.
+    volatile Pixel* const pixels = fetched_->pixels;
+    for (size_t first = 0; first < kBlockVoxels; first += kStepVoxels) {
+#pragma GCC unroll 16
+      for (size_t i = 0; i < kStepVoxels; ++i) {
+        prefetchLine(far_image + far_places[first + i]);
+        pixels[first + i] = image[places[first + i]];
+      }
+#pragma GCC unroll 4
+      for (size_t i = 0; i < kStepVoxels; i += hn::Lanes(kF)) work(first + i);
+    }
+  }
+
+  const PreparedView* frames_;
+  Pass pass_;
+  std::span<StoredBlock* const> blocks_;
+  BlockStore& store_;
+  /// The frames of the first of `blocks_` that are still to begin, or 0 if none has begun.
+  uint64_t frames_left_ = 0;
+  Sight<Pixel> sights_[3];
+  Sight<Pixel>* prefetched_ = sights_;
+  Sight<Pixel>* fetched_ = sights_ + 1;
+  Sight<Pixel>* current_ = sights_ + 2;
+  BlockSums<kHasColor<Pixel>> sums_;
+};
+
+template <typename Rule, typename Pixel>
+HWY_NOINLINE HWY_FLATTEN void updateBy(const PreparedView* frames, Pass pass,
+                                       std::span<StoredBlock* const> blocks, BlockStore& store) {
+  BlockUpdater<Rule, Pixel>(frames, pass, blocks, store).run();
+}
+
+void applyFrames(const PreparedView* frames, Pass pass, std::span<StoredBlock* const> blocks,
+                 BlockStore& store) {
+  const DepthView& view = frames->view;
+  if (frames->pairs != nullptr) {
+    view.by_sensor ? updateBy<SensorLanes, uint64_t>(frames, pass, blocks, store)
+                   : updateBy<ConstantLanes, uint64_t>(frames, pass, blocks, store);
+  } else if (view.by_sensor) {
+    updateBy<SensorLanes, SensorPixel>(frames, pass, blocks, store);
+  } else if (view.type == DepthType::kUint16) {
+    updateBy<ConstantLanes, uint16_t>(frames, pass, blocks, store);
+  } else {
+    updateBy<ConstantLanes, uint32_t>(frames, pass, blocks, store);
+  }
+}
+
+HWY_FLATTEN void pairUp(const DepthView& shared_view, uint32_t* pairs) {
+  const DepthView view = shared_view;
+  // The readings lie in the upper half of the pairs, so none is overwritten before it is read.
+  uint32_t* const readings = view.sensor.pixels;
+  const size_t count = pixelCount(view);
+  for (size_t i = 0; i < count && !view.by_sensor; ++i)
+    readings[i] = bitsOf(rawAt(view, static_cast<int>(i)));
+  size_t i = 0;
+  for (; view.colors != nullptr && i + hn::Lanes(kU) <= count; i += hn::Lanes(kU)) {
+    hn::StoreInterleaved2(hn::LoadU(kU, readings + i), hn::LoadU(kU, view.colors + i), kU,
+                          pairs + 2 * i);
+  }
+  for (; i < count; ++i) {
+    pairs[2 * i] = readings[i];
+    pairs[2 * i + 1] = view.colors != nullptr ? view.colors[i] : 0;
+  }
 }
 
 }  // namespace tsdf::HWY_NAMESPACE
@@ -408,8 +467,12 @@ Frustum whollyInside(const DepthView& view) {
 
 }  // namespace
 
-PreparedView::PreparedView(const DepthView& frame)
-    : view(frame), wholly_inside(whollyInside(frame)) {
+PreparedView::PreparedView(const DepthView& frame, uint32_t* room, bool colored)
+    : view(frame),
+      image(colored || frame.by_sensor ? room : frame.depth),
+      pairs(colored ? room : nullptr),
+      wholly_inside(whollyInside(frame)) {
+  view.sensor.pixels = room + (colored ? pixelCount(view) : 0);
   for (int axis = 0; axis < 3; ++axis) {
     for (int i = 0; i < kSliceVoxels; ++i) {
       column_offsets[axis][i] = columnOffset(view, i % kBlockSide, i / kBlockSide)[axis];
@@ -418,10 +481,16 @@ PreparedView::PreparedView(const DepthView& frame)
   }
 }
 
+HWY_EXPORT(pairUp);
 HWY_EXPORT(applyFrames);
 
-void updateBlock(const PreparedView* frames, Pass pass, StoredBlock& block, BlockStore& store) {
-  HWY_DYNAMIC_DISPATCH(applyFrames)(frames, pass, block, store);
+void PreparedView::pairWithColors() const {
+  if (pairs != nullptr) HWY_DYNAMIC_DISPATCH(pairUp)(view, pairs);
+}
+
+void updateBlocks(const PreparedView* frames, Pass pass, std::span<StoredBlock* const> blocks,
+                  BlockStore& store) {
+  HWY_DYNAMIC_DISPATCH(applyFrames)(frames, pass, blocks, store);
 }
 
 }  // namespace tsdf
