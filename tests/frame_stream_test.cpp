@@ -100,6 +100,36 @@ std::map<std::string, int> openingsDuringARun(const Path& dataset, const Path& f
   return openings;
 }
 
+/// Gives each file one pixel that holds the count of files decoded so far.
+struct CountingFiles final : FrameFiles {
+  using FrameFiles::read;
+  void read(const Path& /*file*/, ImageRole /*role*/, Image& image) const override {
+    image.reshape(1, 1, ChannelType::kUint8, 1);
+    image.setValue(0, ++decoded);
+  }
+  mutable float decoded = 0;
+};
+
+TEST(DecodeCaches, HoldImagesUntilTheirLastUseOnlyWithMemoryToSpare) {
+  const auto decodings = [](size_t limit_bytes, bool holds) {
+    const CountingFiles files;
+    DecodeCache cache(limit_bytes);
+    if (holds) cache.holdImages();
+    std::vector<float> numbers;
+    for (const CacheUse use :
+         {CacheUse::kTake, CacheUse::kTake, CacheUse::kLastTake, CacheUse::kTake}) {
+      Image image;
+      cache.read(files, "a.png", ImageRole::kDepth, use, image);
+      numbers.push_back(image.valueAt(0));
+      cache.endPass();
+    }
+    return numbers;
+  };
+  EXPECT_EQ(decodings(512 * kMegabyte, true), (std::vector<float>{1, 1, 1, 2}));
+  EXPECT_EQ(decodings(512 * kMegabyte, false), (std::vector<float>{1, 2, 3, 4}));
+  EXPECT_EQ(decodings(16 * kMegabyte, true), (std::vector<float>{1, 2, 3, 4}));
+}
+
 TEST(PlainRuns, DecodeNoFrameTwice) {
   const Scratch scratch;
   writeShots(scratch / "sphere", sphereShots());

@@ -15,6 +15,7 @@
 #include "surface/editing/borders.h"
 #include "surface/editing/decimation.h"
 #include "surface/editing/hole_filling.h"
+#include "surface/editing/keep_if.h"
 #include "surface/editing/mesh_edits.h"
 #include "surface/editing/placement.h"
 #include "volume/mesh/mesh_components.h"
@@ -32,6 +33,21 @@ Mesh sphereMesh() { return fused(BackendKind::kCpu, kSphereSettings, sphereShots
 std::string sheetObj(double z_m, double right_m = 0.25) {
   return concat("v -0.25 -0.25 ", z_m, "\nv ", right_m, " -0.25 ", z_m, "\nv ", right_m, " 0.25 ",
                 z_m, "\nv -0.25 0.25 ", z_m, " # a comment\r\nf 1/1 2//2 -2 -1\n");
+}
+
+TEST(KeepIf, LeavesWhatTheStandardLibraryDoes) {
+  for (const size_t count : {0, 1, 8192, 30000}) {
+    // The longest stretches take and leave whole shares of the threads.
+    for (const size_t stretch : {1, 7, 10000}) {
+      Array<size_t> items(count);
+      std::iota(items.begin(), items.end(), 0);
+      const auto goes = [&](size_t item) { return item / stretch % 2 == 1; };
+      Array<size_t> expected = items;
+      std::erase_if(expected, goes);
+      keepIf(items, [&](size_t i) { return !goes(items[i]); });
+      EXPECT_EQ(items, expected) << count << " in stretches of " << stretch;
+    }
+  }
 }
 
 TEST(MeshEdits, ComponentsAreThoseThatASlowSearchFinds) {

@@ -76,22 +76,21 @@ class ContourSearch {
     const float row = fy_ * place_m.y / place_m.z;
     const float rows_in_reach = std::fabs(fy_ / place_m.z) * reach_m;
     const auto count_above = [&](float limit) {
-      uint32_t count = 0;
+      int count = 0;
       for (size_t k = 0; k < points_.size(); ++k) count += rows_[k] < limit ? 1 : 0;
       return count;
     };
-    const uint32_t first = count_above(row - rows_in_reach);
-    const uint32_t end = count_above(row + rows_in_reach);
+    const int first = count_above(row - rows_in_reach);
+    const int end = count_above(row + rows_in_reach);
     // A square's bits are in the order of its value, and the least of integers vectorises.
     const uint32_t beyond = bitsOf(reach_m * reach_m);
     uint32_t least = beyond;
     std::array<uint32_t, kMost> squares;
-    for (size_t block = first / kLanes * kLanes; block < end; block += kLanes) {
-      for (uint32_t lane = 0; lane < kLanes; ++lane) {
-        const size_t k = block + lane;
+    for (int block = first / kLanes * kLanes; block < end; block += kLanes) {
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const int k = block + lane;
         const Float3 off_m = places_m_[k] - place_m;
-        const bool counts = allOf(static_cast<uint32_t>(block) + lane - first < end - first,
-                                  dot(normal, normals_[k]) >= 0.85F);
+        const bool counts = allOf(k >= first, k < end, dot(normal, normals_[k]) >= 0.85F);
         squares[k] = counts ? bitsOf(dot(off_m, off_m)) : beyond;
         least = lesser(least, squares[k]);
       }
@@ -101,7 +100,8 @@ class ContourSearch {
   }
 
  private:
-  static constexpr size_t kLanes = 32;
+  /// The search goes by whole blocks of so many points.
+  static constexpr int kLanes = 32;
   static constexpr size_t kMost = roundUp(kSlam.contour_points, kLanes);
 
   std::span<const OrientedPoint> points_;
@@ -356,9 +356,9 @@ PairCost FramePair::descend(Pose& target_from_source, std::span<const Match> mat
 FramePair::ScaleStep FramePair::scaleStepAt(const Pose& target_from_source,
                                             std::span<const Match> matches, double width,
                                             double slack) const {
-  Residuals::Surface surface;
-  Residuals::Features features;
-  std::tie(surface, features) = Residuals(*this, target_from_source, width).sums({}, matches);
+  const auto sums = Residuals(*this, target_from_source, width).sums({}, matches);
+  const Residuals::Surface& surface = sums.first;
+  const Residuals::Features& features = sums.second;
   const auto product = [&](size_t i, size_t j) {
     return surface.equations.product(i, j) * surface.worth +
            features.equations.product(i, j) * features.worth;

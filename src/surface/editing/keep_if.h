@@ -12,11 +12,11 @@ namespace tsdf {
 /// order. Of the items, `keeps` may read only the one that it is asked about.
 template <typename T, typename Keeps>
 void keepIf(Array<T>& items, const Keeps& keeps) {
-  constexpr size_t kShare = 1 << 13;
-  std::vector<size_t> ends(divideRoundingUp(items.size(), kShare));
+  constexpr size_t kItemsPerShare = 1 << 13;
+  std::vector<size_t> ends(divideRoundingUp(items.size(), kItemsPerShare));
   parallelFor(ends.size(), [&](size_t share) {
-    size_t end = share * kShare;
-    for (size_t i = end, last = std::min(i + kShare, items.size()); i < last; ++i) {
+    size_t end = share * kItemsPerShare;
+    for (size_t i = end, last = std::min(i + kItemsPerShare, items.size()); i < last; ++i) {
       const bool is_kept = keeps(i);
       items[end] = items[i];
       end += is_kept ? 1 : 0;
@@ -25,7 +25,7 @@ void keepIf(Array<T>& items, const Keeps& keeps) {
   });
   size_t count = 0;
   for (size_t share = 0; share < ends.size(); ++share) {
-    const size_t first = share * kShare;
+    const size_t first = share * kItemsPerShare;
     if (count < first) std::copy(items.data() + first, items.data() + ends[share], &items[count]);
     count += ends[share] - first;
   }
