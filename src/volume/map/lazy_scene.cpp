@@ -51,7 +51,7 @@ size_t LazyScene::look(const SparseVolume& volume, const Viewpoint& viewpoint) {
       known_.erase(unpackKey(key));
     }
   } else {
-    caster_.reset();
+    device_caster_.reset();
     editor_ = SceneEditor(rule_.voxel_size_m, blocks_.anchor());
     known_ = {};
   }
@@ -88,11 +88,19 @@ void LazyScene::addLacking(const SparseVolume& volume) {
 LazyScene::Picture LazyScene::cast(const SparseVolume& volume) {
   RayScene& scene = editor_.scene();
   if (!lacking_.empty()) addLacking(volume);
-  const SceneEdits edits = editor_.takeEdits();
-  if (caster_ && !edits.tables.empty()) caster_->update(scene, edits);
   if (scene.groups.empty()) return {};
-  if (!caster_) caster_ = makeRayCaster(volume.backend().kind(), scene);
-  return {caster_->cast(camera_), caster_->normals()};
+  // One core traces a few rays sooner than a GPU takes up the edits, which then wait for a picture.
+  constexpr size_t kFewRays = 32;
+  const bool on_host = volume.backend().kind() == BackendKind::kCpu ||
+                       static_cast<size_t>(camera_.width) * camera_.height <= kFewRays;
+  std::unique_ptr<RayCaster>& caster = on_host ? host_caster_ : device_caster_;
+  const SceneEdits edits = on_host ? SceneEdits{} : editor_.takeEdits();
+  if (!caster) {
+    caster = makeRayCaster(on_host ? BackendKind::kCpu : BackendKind::kCuda, scene);
+  } else if (on_host || !edits.tables.empty()) {
+    caster->update(scene, edits);
+  }
+  return {caster->cast(camera_), caster->normals()};
 }
 
 }  // namespace tsdf

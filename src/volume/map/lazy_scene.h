@@ -33,7 +33,8 @@ class LazyScene {
   MeshRule rule_;
   BlockFollower blocks_;
   SceneEditor editor_;
-  std::unique_ptr<RayCaster> caster_;
+  std::unique_ptr<RayCaster> host_caster_;
+  std::unique_ptr<RayCaster> device_caster_;
   /// The blocks whose surface, if any, the scene holds.
   BlockSet known_;
   RayCamera camera_{};

@@ -228,8 +228,8 @@ void SceneEditor::put(BlockKey key, const SurfaceBlock& block) {
   const int32_t number = takeUnused(scene_.blocks, unused_blocks_);
   scene_.blocks[number] = block;
   scene_.tables[group->table].blocks[indexInBlock(key)] = number;
-  edits_.blocks.push_back(number);
-  edits_.tables.push_back(group->table);
+  written_blocks_.insert(number);
+  written_tables_.insert(group->table);
 }
 
 void SceneEditor::remove(BlockKey key) {
@@ -238,16 +238,18 @@ void SceneEditor::remove(BlockKey key) {
   GroupTable& table = scene_.tables[group->table];
   if (table.blocks[indexInBlock(key)] < 0) return;
   unused_blocks_.push_back(std::exchange(table.blocks[indexInBlock(key)], -1));
-  edits_.tables.push_back(group->table);
+  written_tables_.insert(group->table);
   if (std::ranges::any_of(table.blocks, [](int32_t number) { return number >= 0; })) return;
   unused_tables_.push_back(group->table);
   scene_.groups.erase(group);
 }
 
 SceneEdits SceneEditor::takeEdits() {
-  std::ranges::sort(edits_.tables);
-  edits_.tables.erase(std::ranges::unique(edits_.tables).begin(), edits_.tables.end());
-  return std::exchange(edits_, {});
+  const auto take = [](std::set<int32_t>& written) {
+    const std::set<int32_t> numbers = std::exchange(written, {});
+    return std::vector(numbers.begin(), numbers.end());
+  };
+  return {take(written_tables_), take(written_blocks_)};
 }
 
 }  // namespace tsdf

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "rules/backend/block_stream.h"
 #include "rules/backend/mesh.h"
 #include "rules/backend/ray_caster.h"
@@ -33,7 +35,8 @@ class SceneEditor {
   std::vector<RayGroup>::iterator groupOf(BlockKey key);
 
   RayScene scene_;
-  SceneEdits edits_;
+  std::set<int32_t> written_tables_;
+  std::set<int32_t> written_blocks_;
   std::vector<int32_t> unused_tables_;
   std::vector<int32_t> unused_blocks_;
 };
