@@ -52,6 +52,11 @@ struct BlockTable {
 
   static constexpr int kMaxProbes = 256;
 
+  /// Starts to bring the key's first slot into the cache, from which voxels may have pushed it.
+  __device__ void prefetch(PackedKey key) const {
+    asm volatile("prefetch.global.L1 [%0];" : : "l"(slots + (hashOf(key) & slot_mask)));
+  }
+
   /// The key's slot, which is made if it is new. Null if the table is too full.
   __device__ Slot* insert(PackedKey key) const {
     uint32_t at = hashOf(key) & slot_mask;
@@ -99,13 +104,19 @@ struct BlockTable {
   __device__ bool mark(PackedKey key, uint64_t frames) const {
     Slot* slot = insert(key);
     if (slot == nullptr) return false;
-    if (removes && slot->block_plus_1 == 0) return true;
-    // Most calls find the bit set, and a load is far cheaper than an atomic.
-    if ((slot->frames & frames) == frames) return true;
-    if (atomicOr(atomicWord(&slot->frames), frames) != 0) return true;
-    marked_slots[atomicAdd(&counters->marked, 1)] = static_cast<uint32_t>(slot - slots);
-    if (slot->block_plus_1 == 0) atomicAdd(&counters->wanted_blocks, 1);
+    if (isFirstToMark(*slot, frames)) list(*slot);
     return true;
+  }
+
+  /// These are the two halves of mark(), for a slot that has been found.
+  __device__ bool isFirstToMark(Slot& slot, uint64_t frames) const {
+    if (removes && slot.block_plus_1 == 0) return false;
+    // Most calls find the bit set, and a load is far cheaper than an atomic.
+    return (slot.frames & frames) != frames && atomicOr(atomicWord(&slot.frames), frames) == 0;
+  }
+  __device__ void list(const Slot& slot) const {
+    if (slot.block_plus_1 == 0) atomicAdd(&counters->wanted_blocks, 1);
+    marked_slots[atomicAdd(&counters->marked, 1)] = static_cast<uint32_t>(&slot - slots);
   }
 
   [[nodiscard]] __host__ __device__ bool fits(const Counters& batch) const {

@@ -72,20 +72,7 @@ class CudaBackend final : public Backend {
 
   void finish() override {
     work_.activate();
-    while (running_) {
-      size_t count = running_->count;
-      if (blocks_.finishBatch(&count)) {
-        running_->first += count;
-      } else if (count < running_->count) {
-        batch_frames_ = count;
-      }
-      running_->count = std::min(count, running_->end - running_->first);
-      if (running_->count == 0) {
-        running_.reset();
-      } else {
-        run(*running_);
-      }
-    }
+    settle();
   }
 
   void add(std::span<const BlockView> blocks, BlockKey anchor) override {
@@ -160,6 +147,24 @@ class CudaBackend final : public Backend {
   DeviceAccess* deviceAccess() override { return access_.get(); }
 
  private:
+  /// Waits for the running batch, and runs it again until it has fitted.
+  void settle() {
+    while (running_) {
+      size_t count = running_->count;
+      if (blocks_.finishBatch(&count)) {
+        running_->first += count;
+      } else if (count < running_->count) {
+        batch_frames_ = count;
+      }
+      running_->count = std::min(count, running_->end - running_->first);
+      if (running_->count == 0) {
+        running_.reset();
+      } else {
+        run(*running_);
+      }
+    }
+  }
+
   template <typename View>
   [[nodiscard]] std::span<const View> firstBatch(std::span<const View> views) const {
     const size_t usual = views.front().on_device ? kMaxBatchFrames : kHostBatchFrames;
@@ -193,7 +198,7 @@ class CudaBackend final : public Backend {
       const std::span<const View> batch = uploaded.front().first;
       Staging& staging = *uploaded.front().second;
 
-      finish();
+      settle();
       if (!alone) staging.makeWaitUntilSent(work_);
       if (anyHasColor(batch) && pass != Pass::kCarve) blocks_.addColorLayer();
       const auto launch = [this, pass, &staging](size_t first, size_t count) {
@@ -204,7 +209,7 @@ class CudaBackend final : public Backend {
     }
     // A batch may have to run again, and the caller's device memory is not ours to keep.
     if (std::any_of(views.begin(), views.end(), [](const View& view) { return view.on_device; })) {
-      finish();
+      settle();
     } else {
       stagings_[current_].waitUntilSent();
     }

@@ -12,8 +12,6 @@ namespace tsdf::cuda {
 
 /// A batch's views, in device memory.
 struct BatchViews {
-  static constexpr int kMost = kMaxBatchFrames;
-
   const DepthView* views;
 
   __device__ const DepthView& operator[](unsigned frame) const { return views[frame]; }
@@ -32,8 +30,6 @@ struct BatchViews {
 
 /// A single view is a kernel's argument, which needs neither a copy nor loads.
 struct LoneView {
-  static constexpr int kMost = 1;
-
   DepthView view;
 
   __device__ const DepthView& operator[](unsigned /*frame*/) const { return view; }

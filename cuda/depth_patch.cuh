@@ -26,35 +26,39 @@ __device__ inline void fetchRun(const DepthView& view, int left, int row, float*
   }
 }
 
-/// A square of a depth image as depthInSamples(), in shared memory, with the border that its
+constexpr int kPatchColumns = 32;
+constexpr int kPatchThreads = 256;
+
+/// A rectangle of a depth image as depthInSamples(), in shared memory, with the border that its
 /// SensorPixels need. The border's corners are never read.
+template <int kRows>
 class DepthPatch {
  public:
-  static constexpr int kSide = 32;
-  static constexpr int kThreads = 256;
+  /// Thread block (x, y) takes the patch that has that place in the image.
+  __device__ static int left() { return static_cast<int>(blockIdx.x) * kPatchColumns; }
+  __device__ static int top() { return static_cast<int>(blockIdx.y) * kRows; }
 
-  /// Thread block (x, y) takes the square that has that place in the image.
-  __device__ static int left() { return static_cast<int>(blockIdx.x) * kSide; }
-  __device__ static int top() { return static_cast<int>(blockIdx.y) * kSide; }
-
-  /// All threads call this, and each reads one run.
+  /// All threads call this, and each reads one run at most.
   __device__ void fetch(const DepthView& view) {
     constexpr int kWideRuns = kStride / kRunPixels;
-    constexpr int kNarrowRuns = kSide / kRunPixels;
-    static_assert(kSide * kWideRuns + 2 * kBorder * kNarrowRuns == kThreads);
+    constexpr int kNarrowRuns = kPatchColumns / kRunPixels;
+    constexpr int kRuns = kRows * kWideRuns + 2 * kBorder * kNarrowRuns;
+    static_assert(kRuns <= kPatchThreads);
     const auto run = static_cast<int>(threadIdx.x);
     int x = run % kWideRuns * kRunPixels - kBorder;
     int y = run / kWideRuns;
-    if (y >= kSide) {
-      const int border_row = (run - kSide * kWideRuns) / kNarrowRuns - kBorder;
+    if (y >= kRows) {
+      const int border_row = (run - kRows * kWideRuns) / kNarrowRuns - kBorder;
       x = run % kNarrowRuns * kRunPixels;
-      y = border_row < 0 ? border_row : kSide + border_row;
+      y = border_row < 0 ? border_row : kRows + border_row;
     }
-    float depths[kRunPixels];
-    fetchRun(view, left() + x, top() + y, depths);
-    auto* const quads = reinterpret_cast<float4*>(depths_ + indexOf(x, y));
-    quads[0] = {depths[0], depths[1], depths[2], depths[3]};
-    quads[1] = {depths[4], depths[5], depths[6], depths[7]};
+    if (run < kRuns) {
+      float depths[kRunPixels];
+      fetchRun(view, left() + x, top() + y, depths);
+      auto* const quads = reinterpret_cast<float4*>(depths_ + indexOf(x, y));
+      quads[0] = {depths[0], depths[1], depths[2], depths[3]};
+      quads[1] = {depths[4], depths[5], depths[6], depths[7]};
+    }
     __syncthreads();
   }
 
@@ -85,11 +89,11 @@ class DepthPatch {
 
  private:
   static constexpr int kBorder = kMostSlopePixels;
-  static constexpr int kStride = kSide + 2 * kBorder;
+  static constexpr int kStride = kPatchColumns + 2 * kBorder;
 
   __device__ static int indexOf(int x, int y) { return (y + kBorder) * kStride + x + kBorder; }
 
-  alignas(float4) float depths_[kStride * kStride];
+  alignas(float4) float depths_[kStride * (kRows + 2 * kBorder)];
 };
 
 }  // namespace tsdf::cuda

@@ -11,13 +11,11 @@ namespace {
 
 constexpr int kTileSide = 8;
 
-/// The threads that search one tile's blocks.
-using SearchTeam = Team<8>;
-
 /// The third index of a grid is the frame.
 __device__ uint64_t bitOfFrame() { return uint64_t{1} << blockIdx.z; }
 
 /// The team's threads take the blocks of the tile's box in turn.
+template <typename SearchTeam>
 __device__ void searchTile(const DepthView& view, const DepthTile& tile, const BlockTable& table,
                            FoundBlocks& found) {
   const TileBlocks blocks(view, tile);
@@ -26,14 +24,19 @@ __device__ void searchTile(const DepthView& view, const DepthTile& tile, const B
   });
 }
 
-/// A thread's share of one of a patch's tiles: every other pixel of a column.
+/// A lone frame's kernel lasts as long as its slowest patch, so its patches are half as large.
+template <typename Views>
+constexpr int kPatchRows = std::is_same_v<Views, LoneView> ? 16 : 32;
+
+/// A thread's share of one of a patch's tiles: some evenly spaced pixels of a column.
+template <int kRows>
 struct TileShare {
-  static constexpr int kPixels = 4;
+  static constexpr int kPixels = kRows * kPatchColumns / kPatchThreads;
   static constexpr int kRowStep = kTileSide / kPixels;
   using Threads = Team<kTileSide * kRowStep>;
 
-  __device__ static int leftOf(int tile) { return tile * kTileSide % DepthPatch::kSide; }
-  __device__ static int topOf(int tile) { return tile * kTileSide / DepthPatch::kSide * kTileSide; }
+  __device__ static int leftOf(int tile) { return tile * kTileSide % kPatchColumns; }
+  __device__ static int topOf(int tile) { return tile * kTileSide / kPatchColumns * kTileSide; }
 
   Threads team{};
   int tile = static_cast<int>(threadIdx.x) / Threads::kLanes;
@@ -43,25 +46,30 @@ struct TileShare {
 
 /// The surfaces in a patch's tiles, in shared memory. A tile on an outline has several, so they are
 /// listed first and then shared out evenly.
+template <int kRows>
 class TileSurfaces {
+  using Share = TileShare<kRows>;
+  /// There are teams for two surfaces in each tile.
+  using SearchTeam = Team<Share::Threads::kLanes / 2>;
+
  public:
   __device__ void clear() {
     if (threadIdx.x == 0) count_ = 0;
   }
 
   /// Peels the tile's surfaces off, the nearest first. `depths` are 0 for no reading.
-  __device__ void list(const DepthView& view, const TileShare& share, float* depths, float slant) {
+  __device__ void list(const DepthView& view, const Share& share, float* depths, float slant) {
     constexpr float kNone = 3e38F;
     const float span = longestSpan(view);
     const float least_slant = share.team.least(slant);
-    for (int i = 0; i < TileShare::kPixels; ++i) depths[i] = depths[i] > 0 ? depths[i] : kNone;
+    for (int i = 0; i < Share::kPixels; ++i) depths[i] = depths[i] > 0 ? depths[i] : kNone;
     while (true) {
       float nearest = kNone;
-      for (int i = 0; i < TileShare::kPixels; ++i) nearest = fminf(nearest, depths[i]);
+      for (int i = 0; i < Share::kPixels; ++i) nearest = fminf(nearest, depths[i]);
       nearest = share.team.least(nearest);
       if (nearest == kNone) return;
       float farthest = nearest;
-      for (int i = 0; i < TileShare::kPixels; ++i) {
+      for (int i = 0; i < Share::kPixels; ++i) {
         if (depths[i] > nearest + span) continue;
         farthest = fmaxf(farthest, depths[i]);
         depths[i] = kNone;
@@ -76,12 +84,12 @@ class TileSurfaces {
   __device__ void search(const DepthView& view, const BlockTable& table, FoundBlocks& found) const {
     __syncthreads();
     for (unsigned i = threadIdx.x / SearchTeam::kLanes; i < count_;
-         i += DepthPatch::kThreads / SearchTeam::kLanes) {
+         i += kPatchThreads / SearchTeam::kLanes) {
       const auto [nearest, farthest, least_slant, tile] = surfaces_[i];
-      const int left = DepthPatch::left() + TileShare::leftOf(tile);
-      const int top = DepthPatch::top() + TileShare::topOf(tile);
+      const int left = DepthPatch<kRows>::left() + Share::leftOf(tile);
+      const int top = DepthPatch<kRows>::top() + Share::topOf(tile);
       const DepthTile readings{left, top, left + kTileSide, top + kTileSide, nearest, farthest};
-      searchTile(view, bandAround(view, readings, least_slant), table, found);
+      searchTile<SearchTeam>(view, bandAround(view, readings, least_slant), table, found);
     }
   }
 
@@ -93,20 +101,20 @@ class TileSurfaces {
     uint8_t tile;
   };
 
-  Surface surfaces_[DepthPatch::kSide * DepthPatch::kSide];
+  Surface surfaces_[kRows * kPatchColumns];
   unsigned count_;
 };
 
 template <typename Views>
-__global__ void __launch_bounds__(DepthPatch::kThreads)
-    packPatch(const __grid_constant__ Views views) {
-  __shared__ DepthPatch patch;
+__global__ void __launch_bounds__(kPatchThreads) packPatch(const __grid_constant__ Views views) {
+  using Share = TileShare<kPatchRows<Views>>;
+  __shared__ DepthPatch<kPatchRows<Views>> patch;
   awaitEarlierKernel();
   const DepthView& view = views.shared(blockIdx.z);
   patch.fetch(view);
-  const TileShare share;
-  SensorPixel pixels[TileShare::kPixels];
-  patch.pack<TileShare::kPixels, TileShare::kRowStep>(view, share.x, share.first_y, pixels);
+  const Share share;
+  SensorPixel pixels[Share::kPixels];
+  patch.template pack<Share::kPixels, Share::kRowStep>(view, share.x, share.first_y, pixels);
 }
 
 /// More thread blocks on an SM hide the waits for the table. Turing has room for only 1,024
@@ -118,11 +126,12 @@ constexpr int kPatchesPerSm = 4;
 #endif
 
 template <typename Views>
-__global__ void __launch_bounds__(DepthPatch::kThreads, kPatchesPerSm)
+__global__ void __launch_bounds__(kPatchThreads, kPatchesPerSm)
     packAndSearchPatch(const __grid_constant__ Views views,
                        const __grid_constant__ BlockTable table) {
-  __shared__ DepthPatch patch;
-  __shared__ TileSurfaces surfaces;
+  using Share = TileShare<kPatchRows<Views>>;
+  __shared__ DepthPatch<kPatchRows<Views>> patch;
+  __shared__ TileSurfaces<kPatchRows<Views>> surfaces;
   __shared__ FoundBlocks found;
   surfaces.clear();
   found.clear();
@@ -130,19 +139,19 @@ __global__ void __launch_bounds__(DepthPatch::kThreads, kPatchesPerSm)
   const DepthView& view = views.shared(blockIdx.z);
   patch.fetch(view);
 
-  const TileShare share;
-  float depths[TileShare::kPixels];
+  const Share share;
+  float depths[Share::kPixels];
   float least_slant = kUnitSlant;
   if (view.by_sensor) {
-    SensorPixel pixels[TileShare::kPixels];
-    patch.pack<TileShare::kPixels, TileShare::kRowStep>(view, share.x, share.first_y, pixels);
-    for (int i = 0; i < TileShare::kPixels; ++i) {
+    SensorPixel pixels[Share::kPixels];
+    patch.template pack<Share::kPixels, Share::kRowStep>(view, share.x, share.first_y, pixels);
+    for (int i = 0; i < Share::kPixels; ++i) {
       depths[i] = pixels[i] != 0 ? depthOf(pixels[i]) : 0.0F;
       if (pixels[i] != 0) least_slant = fminf(least_slant, slantOf(pixels[i]));
     }
   } else {
-    for (int i = 0; i < TileShare::kPixels; ++i)
-      depths[i] = patch.at(share.x, share.first_y + i * TileShare::kRowStep);
+    for (int i = 0; i < Share::kPixels; ++i)
+      depths[i] = patch.at(share.x, share.first_y + i * Share::kRowStep);
   }
   surfaces.list(view, share, depths, least_slant);
   surfaces.search(view, table, found);
@@ -157,6 +166,7 @@ template <typename Views>
 __global__ void __launch_bounds__(kFreeSpaceThreads, 4)
     searchFreeTile(const __grid_constant__ Views views, const __grid_constant__ BlockTable table) {
   constexpr int kSide = FreeSlabs::kTileSide;
+  using SearchTeam = Team<8>;
   __shared__ FoundBlocks found;
   __shared__ int farthest_bits;
   if (threadIdx.x == 0) farthest_bits = 0;
@@ -186,7 +196,7 @@ __global__ void __launch_bounds__(kFreeSpaceThreads, 4)
   const FreeSlabs slabs(view, left, top, __int_as_float(farthest_bits));
   for (int slab = thread / SearchTeam::kLanes; slab < slabs.count();
        slab += kFreeSpaceThreads / SearchTeam::kLanes)
-    searchTile(view, slabs[slab], table, found);
+    searchTile<SearchTeam>(view, slabs[slab], table, found);
   found.markAll(bitOfFrame(), table);
 }
 
@@ -212,15 +222,15 @@ struct MarkStoredInView {
 void markNearSurfaces(const DepthBatch& batch) {
   batch.withViews([&]<typename Views>(const Views& views) {
     batch.stream.launchEarly(packAndSearchPatch<Views>,
-                             batch.tiles(DepthPatch::kSide, DepthPatch::kSide),
-                             DepthPatch::kThreads, views, batch.table);
+                             batch.tiles(kPatchColumns, kPatchRows<Views>), kPatchThreads, views,
+                             batch.table);
   });
 }
 
 void makeSensorPixels(const DepthBatch& batch) {
   batch.withViews([&]<typename Views>(const Views& views) {
-    batch.stream.launchEarly(packPatch<Views>, batch.tiles(DepthPatch::kSide, DepthPatch::kSide),
-                             DepthPatch::kThreads, views);
+    batch.stream.launchEarly(packPatch<Views>, batch.tiles(kPatchColumns, kPatchRows<Views>),
+                             kPatchThreads, views);
   });
 }
 

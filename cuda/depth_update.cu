@@ -15,6 +15,11 @@ struct alignas(16) BlockInFrame {
   /// Only the sensor rule reads this.
   BlockKernel kernel;
   bool may_be_clipped;
+
+  __device__ static BlockInFrame of(const DepthView& view, Int3 block) {
+    return {blockOrigin(view, block), BlockKernel(view, block),
+            view.clipped && mayBeClipped(view, block)};
+  }
 };
 
 /// One thread's column of 8 voxels, with a batch's sums in registers.
@@ -24,8 +29,53 @@ class ColumnUpdate {
   static constexpr bool kBySensor = kWeights == Weights::kBySensor;
 
  public:
-  /// Finds the column's distances, and returns whether they make the frame see the block. For the
-  /// sensor rule, `distances_` keeps the voxels' depths.
+  /// Returns whether the frame changes the block. All threads call this, and get the same answer.
+  __device__ bool apply(const DepthView& view, Int3 block, const BlockInFrame& in_frame,
+                        Pass pass) {
+    if ((measure(view, in_frame) && !view.only_clears) == (pass == Pass::kCarve)) return false;
+    if (in_frame.may_be_clipped) clip(view, block);
+    addSamples(view, in_frame.kernel);
+    return true;
+  }
+
+  [[nodiscard]] __device__ bool hasWeight() const {
+    int32_t any = 0;
+    for (int z = 0; z < kBlockSide; ++z) any |= kWeighted ? weights_[z] : sums_[z];
+    return any != 0;
+  }
+
+  __device__ void store(const BlockTable& table, size_t block) const {
+    const size_t first = block * kBlockVoxels + threadIdx.x;
+    Voxel* const voxels = table.voxels + first;
+    const int32_t sign = table.removes ? -1 : 1;
+    for (int z = 0; z < kBlockSide; ++z) {
+      const int32_t weight = kWeighted ? weights_[z] : (sums_[z] & (kCountSpan - 1)) * kFullWeight;
+      const int32_t sum = kWeighted ? sums_[z] : (sums_[z] >> kCountBits) * kFullWeight;
+      const Voxel added = makeVoxel(sign * sum, 0) + int64_t{sign * weight};
+      // No other thread writes here. An atomic is used since, unlike a load, it is not waited for.
+      if (weight != 0) atomicAdd(atomicWord(voxels + z * kSliceVoxels), added);
+    }
+    if constexpr (kColored) {
+      ColorVoxel* const colors = table.colors + first;
+      // All loads come before the first store, so that they are waited for together.
+      ColorVoxel held[kBlockSide]{};
+      for (int z = 0; z < kBlockSide; ++z) {
+        if (colors_[z].weight != 0) held[z] = colors[z * kSliceVoxels];
+      }
+      for (int z = 0; z < kBlockSide; ++z) {
+        if (colors_[z].weight != 0)
+          colors[z * kSliceVoxels] = held[z] + (table.removes ? -colors_[z] : colors_[z]);
+      }
+    }
+  }
+
+ private:
+  /// With full weights, a word of `sums_` has the count of samples below their sum.
+  static constexpr int kCountBits = 8;
+  static constexpr int32_t kCountSpan = 1 << kCountBits;
+
+  /// Finds the column's distances, and returns whether the frame sees the block. For the sensor
+  /// rule, `distances_` keeps the voxels' depths.
   __device__ bool measure(const DepthView& view, const BlockInFrame& block) {
     const auto column = static_cast<int>(threadIdx.x);
     const Float3 base = block.origin + columnOffset(view, column & 7, column >> 3);
@@ -38,7 +88,11 @@ class ColumnUpdate {
     if constexpr (kBySensor) {
       fetch(view.sensor.pixels, sensor_pixels_);
       for (int z = 0; z < kBlockSide; ++z)
-        seen |= block.kernel.makesSeen(sensor_pixels_[z], distances_[z]) != 0;
+        seen |= block.kernel.isInBand(sensor_pixels_[z], distances_[z]) != 0;
+      // That settles it for nearly all blocks that are seen.
+      if (__syncthreads_or(seen) != 0) return true;
+      for (int z = 0; z < kBlockSide; ++z)
+        seen |= block.kernel.isOnPlane(sensor_pixels_[z], distances_[z]) != 0;
     } else {
       float raw[kBlockSide];
       if (view.type == DepthType::kUint16) {
@@ -51,7 +105,7 @@ class ColumnUpdate {
         seen |= makesSeen(view, distances_[z]);
       }
     }
-    return seen;
+    return __syncthreads_or(seen) != 0;
   }
 
   /// Drops the samples of the voxels that the view leaves out.
@@ -94,42 +148,6 @@ class ColumnUpdate {
     }
   }
 
-  [[nodiscard]] __device__ bool hasWeight() const {
-    int32_t any = 0;
-    for (int z = 0; z < kBlockSide; ++z) any |= kWeighted ? weights_[z] : sums_[z];
-    return any != 0;
-  }
-
-  __device__ void store(const BlockTable& table, size_t block) const {
-    const size_t first = block * kBlockVoxels + threadIdx.x;
-    Voxel* const voxels = table.voxels + first;
-    const int32_t sign = table.removes ? -1 : 1;
-    for (int z = 0; z < kBlockSide; ++z) {
-      const int32_t weight = kWeighted ? weights_[z] : (sums_[z] & (kCountSpan - 1)) * kFullWeight;
-      const int32_t sum = kWeighted ? sums_[z] : (sums_[z] >> kCountBits) * kFullWeight;
-      const Voxel added = makeVoxel(sign * sum, 0) + int64_t{sign * weight};
-      // No other thread writes here. An atomic is used since, unlike a load, it is not waited for.
-      if (weight != 0) atomicAdd(atomicWord(voxels + z * kSliceVoxels), added);
-    }
-    if constexpr (kColored) {
-      ColorVoxel* const colors = table.colors + first;
-      // All loads come before the first store, so that they are waited for together.
-      ColorVoxel held[kBlockSide]{};
-      for (int z = 0; z < kBlockSide; ++z) {
-        if (colors_[z].weight != 0) held[z] = colors[z * kSliceVoxels];
-      }
-      for (int z = 0; z < kBlockSide; ++z) {
-        if (colors_[z].weight != 0)
-          colors[z * kSliceVoxels] = held[z] + (table.removes ? -colors_[z] : colors_[z]);
-      }
-    }
-  }
-
- private:
-  /// With full weights, a word of `sums_` has the count of samples below their sum.
-  static constexpr int kCountBits = 8;
-  static constexpr int32_t kCountSpan = 1 << kCountBits;
-
   __device__ void addColors(const Rgba* image, const uint32_t* weights) {
     Rgba colors[kBlockSide];
     for (int z = 0; z < kBlockSide; ++z)
@@ -154,68 +172,110 @@ class ColumnUpdate {
 };
 
 /// The minimum of thread blocks per SM is the highest that causes no register spill.
-constexpr int leastBlocksPerSm(int frames, Weights weights, bool colored) {
-  if (frames == 1 && !colored) return 16;
+constexpr int leastBlocksPerSm(Weights weights, bool colored) {
   if (weights == Weights::kFull) return colored ? 10 : 16;
   return colored ? 8 : 12;
 }
 
 /// A thread block of 64 takes one marked block after another, through all its frames.
-template <typename Views, Weights kWeights, bool kColored>
-__global__ void __launch_bounds__(kSliceVoxels, leastBlocksPerSm(Views::kMost, kWeights, kColored))
-    updateBlocks(const __grid_constant__ Views views, Pass pass, BlockTable table) {
-  static_assert(Views::kMost <= kSliceVoxels);
-  constexpr bool kIsLone = Views::kMost == 1;
-  __shared__ alignas(BlockInFrame) std::byte room[Views::kMost * sizeof(BlockInFrame)];
+template <Weights kWeights, bool kColored>
+__global__ void __launch_bounds__(kSliceVoxels, leastBlocksPerSm(kWeights, kColored))
+    updateBlocks(const BatchViews views, Pass pass, BlockTable table) {
+  static_assert(kMaxBatchFrames <= kSliceVoxels);
+  __shared__ alignas(BlockInFrame) std::byte room[kMaxBatchFrames * sizeof(BlockInFrame)];
   __shared__ uint32_t next_item;
   __shared__ uint32_t block;
   auto* const in_frames = reinterpret_cast<BlockInFrame*>(room);
   awaitEarlierKernel();
-  // This is loaded beside the counters, before it is known to be needed.
-  uint32_t slot_number = __ldcg(table.marked_slots + (blockIdx.x & table.slot_mask));
   const Counters counters = *table.counters;
-  if (!table.fits(counters) | (blockIdx.x >= counters.marked)) return;
+  if (!table.fits(counters)) return;
 
-  for (uint32_t item = blockIdx.x;;) {
-    Slot& slot = table.slots[slot_number];
-    const Int3 offset = unpackKey(slot.key);
-    const uint64_t frames = kIsLone ? 1 : slot.frames;
-    if ((frames >> threadIdx.x & 1) != 0) {
-      const DepthView& view = views[threadIdx.x];
-      in_frames[threadIdx.x] = {blockOrigin(view, offset), BlockKernel(view, offset),
-                                view.clipped && mayBeClipped(view, offset)};
-    }
+  for (uint32_t item = blockIdx.x; item < counters.marked; item = next_item) {
+    Slot& slot = table.slots[table.marked_slots[item]];
+    const Int3 key = unpackKey(slot.key);
+    const uint64_t frames = slot.frames;
+    if ((frames >> threadIdx.x & 1) != 0)
+      in_frames[threadIdx.x] = BlockInFrame::of(views[threadIdx.x], key);
     __syncthreads();
 
     ColumnUpdate<kWeights, kColored> update;
-    for (uint64_t left = frames; left != 0; left &= left - 1) {
-      const DepthView& view = views[lowestBit(left)];
-      const BlockInFrame in_frame = in_frames[kIsLone ? 0 : lowestBit(left)];
-      const bool seen = __syncthreads_or(update.measure(view, in_frame)) != 0 && !view.only_clears;
-      if (seen == (pass == Pass::kCarve)) continue;
-      if (in_frame.may_be_clipped) update.clip(view, offset);
-      update.addSamples(view, in_frame.kernel);
-    }
+    for (uint64_t left = frames; left != 0; left &= left - 1)
+      update.apply(views[lowestBit(left)], key, BlockInFrame(in_frames[lowestBit(left)]), pass);
     const bool has_samples = __syncthreads_or(update.hasWeight()) != 0;
     if (threadIdx.x == 0) {
       if (has_samples) block = table.blockOf(slot);
       slot.frames = 0;
-      // A lone frame's blocks all take about as long, so they need no queue.
-      next_item = gridDim.x + (kIsLone ? item : atomicAdd(&table.counters->claimed, 1));
+      next_item = gridDim.x + atomicAdd(&table.counters->claimed, 1);
     }
     __syncthreads();
     if (has_samples) update.store(table, block);
-    item = next_item;
-    if (item >= counters.marked) return;
-    slot_number = table.marked_slots[item];
   }
 }
 
+/// The other architectures have room for only 16 thread blocks on an SM.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ >= 890
+constexpr int kLoneBlocksPerSm = 20;
+#else
+constexpr int kLoneBlocksPerSm = 16;
+#endif
+
+/// A marked block, as a lone frame's thread block has looked it up.
+struct LoneBlock {
+  BlockInFrame in_frame;
+  Int3 key;
+  uint32_t block_plus_1;
+  Slot* slot;
+};
+
+/// The same for a lone frame, where the waits count. Its blocks all take about as long, so they
+/// need no queue, and a thread block looks up several of its own at once.
+template <Weights kWeights, bool kColored>
+__global__ void __launch_bounds__(kSliceVoxels, kColored ? 8 : kLoneBlocksPerSm)
+    updateBlocks(const __grid_constant__ LoneView lone, Pass pass, BlockTable table) {
+  constexpr unsigned kAtOnce = 8;
+  __shared__ alignas(LoneBlock) std::byte room[kAtOnce * sizeof(LoneBlock)];
+  auto* const looked_up = reinterpret_cast<LoneBlock*>(room);
+  awaitEarlierKernel();
+  for (uint32_t first = blockIdx.x;; first += kAtOnce * gridDim.x) {
+    const uint32_t own_item = first + threadIdx.x % kAtOnce * gridDim.x;
+    // This is loaded beside the counters, before it is known to be needed.
+    const uint32_t slot_number = __ldcg(table.marked_slots + (own_item & table.slot_mask));
+    const Counters counters = *table.counters;
+    const uint32_t end = table.fits(counters) ? counters.marked : 0;
+    if (threadIdx.x < kAtOnce && own_item < end) {
+      Slot& slot = table.slots[slot_number];
+      const Int3 key = unpackKey(slot.key);
+      looked_up[threadIdx.x] = {BlockInFrame::of(lone.view, key), key, slot.block_plus_1, &slot};
+      slot.frames = 0;
+    }
+    __syncthreads();
+#pragma unroll 1
+    for (unsigned i = 0; i < kAtOnce; ++i) {
+      if (first + i * gridDim.x >= end) return;
+      LoneBlock& own = looked_up[i];
+      const bool is_new = own.block_plus_1 == 0;
+      ColumnUpdate<kWeights, kColored> update;
+      if (!update.apply(lone.view, own.key, own.in_frame, pass)) continue;
+      if (is_new) {
+        if (__syncthreads_or(update.hasWeight()) == 0) continue;
+        if (threadIdx.x == 0) own.block_plus_1 = table.blockOf(*own.slot) + 1;
+        __syncthreads();
+      }
+      if (update.hasWeight()) table.block_batches[own.block_plus_1 - 1] = table.batch;
+      update.store(table, own.block_plus_1 - 1);
+    }
+    __syncthreads();
+  }
+}
+
+template <typename Views>
+using UpdateKernel = void (*)(Views, Pass, BlockTable);
+
 template <typename Views, bool kColored>
-auto updateKernel(const DepthView& view) {
-  if (view.by_sensor) return updateBlocks<Views, Weights::kBySensor, kColored>;
-  return view.weighted ? updateBlocks<Views, Weights::kByConfidence, kColored>
-                       : updateBlocks<Views, Weights::kFull, kColored>;
+UpdateKernel<Views> updateKernel(const DepthView& view) {
+  if (view.by_sensor) return updateBlocks<Weights::kBySensor, kColored>;
+  if (view.weighted) return updateBlocks<Weights::kByConfidence, kColored>;
+  return updateBlocks<Weights::kFull, kColored>;
 }
 
 }  // namespace

@@ -22,13 +22,21 @@ class FoundBlocks {
     const unsigned place = atomicAdd(&count_, 1);
     if (place >= kSlots) return markNow(key, frames, table);
     list_[place] = key;
+    table.prefetch(key);
     return true;
   }
 
   __device__ void markAll(uint64_t frames, const BlockTable& table) {
     __syncthreads();
-    for (unsigned i = threadIdx.x; i < lesser(count_, unsigned{kSlots}); i += blockDim.x)
-      table.mark(list_[i], frames);
+    const unsigned count = lesser(count_, unsigned{kSlots});
+    for (unsigned i = threadIdx.x; i - threadIdx.x % kWarpThreads < count; i += blockDim.x) {
+      Slot* const slot = i < count ? table.insert(list_[i]) : nullptr;
+      // A warp that is kept together waits for each step once, and counts with one atomic.
+      __syncwarp();
+      const bool is_first = slot != nullptr && table.isFirstToMark(*slot, frames);
+      __syncwarp();
+      if (is_first) table.list(*slot);
+    }
   }
 
  private:

@@ -31,6 +31,11 @@ TSDF_HOST_DEVICE constexpr Int3 voxelInBlock(int index) {
   return {index & 7, (index >> 3) & 7, index >> 6};
 }
 
+/// The step from a cube's lowest corner to one of its 8.
+TSDF_HOST_DEVICE constexpr Int3 cornerOfCell(int corner) {
+  return {corner & 1, (corner >> 1) & 1, corner >> 2};
+}
+
 /// The centre of a voxel in the world, in voxels. `in_block` may reach outside the block.
 TSDF_HOST_DEVICE inline Double3 voxelCentre(BlockKey key, Int3 in_block) {
   return key.as<double>() * double{kBlockSide} + in_block.as<double>() + Double3{0.5, 0.5, 0.5};

@@ -7,10 +7,6 @@
 
 namespace tsdf {
 
-TSDF_HOST_DEVICE constexpr Int3 cornerOfCell(int corner) {
-  return {corner & 1, (corner >> 1) & 1, corner >> 2};
-}
-
 /// A block that the surface passes through, with all that its cells need of its neighbours.
 struct SurfaceBlock {
   /// Distances reach from voxel -1 to 9, for normals; colours from 0 to 8.

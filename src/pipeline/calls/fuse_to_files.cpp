@@ -136,7 +136,11 @@ class FileFusion {
       if (!volume_lock_) check.protect(asked.resume);
       resumed_ = openToResume(asked.resume, asked.volume, options_);
     }
-    plan_ = openRun(options_, check, observer_, ranks_ != nullptr);
+    plan_ = openRun(options_, check, observer_, ranks_ != nullptr,
+                    [this](std::span<const FrameJob> jobs) {
+                      // Each rank has yet to choose its GPU.
+                      if (ranks_ == nullptr) gpu_start_.beginIfWanted(jobs, options_);
+                    });
     if (resumed_ && options_.track) requireFirstPoseToResume(plan_, resumed_->path());
     if (resumed_) {
       const std::vector<Setting> settings = textsOf(plan_.settings, currentRules(plan_.settings),
@@ -355,6 +359,7 @@ class FileFusion {
   bool has_surface_ = true;
   std::optional<DiskFile> volume_lock_;
   std::optional<VolumeFile> resumed_;
+  GpuHeadStart gpu_start_;
   FusionPlan plan_;
   PoseReport poses_;
 };

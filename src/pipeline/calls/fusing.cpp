@@ -24,8 +24,8 @@ void warnOfOptionsForOtherFrames(const FusionOptions& options, const FusionPlan&
 }  // namespace
 
 FusionPlan openRun(const FusionOptions& options, const OutputCheck& outputs,
-                   const Observer& observer, bool has_ranks) {
-  FusionPlan plan = planFusion(options, observer);
+                   const Observer& observer, bool has_ranks, const ListingHook& after_listing) {
+  FusionPlan plan = planFusion(options, observer, after_listing);
   requirePosesCanBeFound(plan, options, has_ranks);
   if (options.find_object && !options.track) requireOrbit(plan);
   protectInputs(plan, outputs);

@@ -40,7 +40,8 @@ void writeAndReportGrid(const Path& path, const DenseGrid& grid, const std::stri
 
 /// Plans the run, and throws InputError if it cannot be made or would replace a file that it reads.
 FusionPlan openRun(const FusionOptions& options, const OutputCheck& outputs,
-                   const Observer& observer, bool has_ranks = false);
+                   const Observer& observer, bool has_ranks = false,
+                   const ListingHook& after_listing = {});
 
 /// Decides what rests on the final poses: the noise, the frames that are held out, and an object's
 /// grid.

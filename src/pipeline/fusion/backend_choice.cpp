@@ -2,13 +2,15 @@
 #include "pipeline/fusion/fusion.h"
 
 #include "base/parallel.h"
+#include "rules/backend/cuda.h"
 
 namespace tsdf {
 namespace {
 
-/// Estimates the time that a GPU would save one thread on the frame.
+/// Estimates the time that a GPU would save one thread on the frame. A voxel size of 0 is the
+/// default.
 double cpuSeconds(const FrameJob& job, double voxel_size_m, const FusionOptions& options) {
-  const double of_rule = job.by_sensor ? 1.6 : 1;
+  const double of_rule = options.weighting == Weighting::kSensor ? 1.6 : 1;
   if (job.dataset->scans) {
     constexpr double kBytesPerPoint = 16;
     // Clearing along a scan's rays takes this many times as long as fusing its points.
@@ -19,7 +21,7 @@ double cpuSeconds(const FrameJob& job, double voxel_size_m, const FusionOptions&
   // The times below are for 1 cm voxels in a room, and a dataset's default voxel costs the same.
   const double usual_m =
       job.dataset->default_voxel_m > 0 ? job.dataset->default_voxel_m : 2 * voxel_size_m;
-  const double fineness = std::max(usual_m / voxel_size_m, 0.4);
+  const double fineness = voxel_size_m > 0 ? std::max(usual_m / voxel_size_m, 0.4) : 1;
   return of_rule * (job.color && !job.source->color.empty() ? 0.0064 : 0.0031) * fineness *
          fineness;
 }
@@ -49,6 +51,15 @@ BackendKind chooseBackend(std::span<const FrameJob> jobs, double voxel_size_m,
     if (left_s < 0) return BackendKind::kAuto;
   }
   return BackendKind::kCpu;
+}
+
+void GpuHeadStart::beginIfWanted(std::span<const FrameJob> jobs, const FusionOptions& options) {
+  // The steps before fusing do not allow for a driver's memory, so a small budget has no head
+  // start.
+  if (start_.valid() || options.memory.limitBytes() < 4096 * kMegabyte) return;
+  if (options.shard && options.backend == BackendKind::kAuto) return;
+  if (chooseBackend(jobs, options.voxel_size_m, options) != BackendKind::kCpu)
+    start_ = std::async(std::launch::async, cuda::whyUnusable);
 }
 
 }  // namespace tsdf

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <future>
+
 #include "pipeline/fusion/checkpoint.h"
 #include "pipeline/options/plan.h"
 #include "tsdf/communicator.h"
@@ -38,5 +40,15 @@ size_t framesPerBatch(const FusionPlan& plan, const FusionOptions& options);
 /// GPU had started, or if a GPU's driver would take much of the budget.
 BackendKind chooseBackend(std::span<const FrameJob> jobs, double voxel_size_m,
                           const FusionOptions& options);
+
+/// Starts a GPU's driver, which takes a fifth of a second, while the frames are surveyed and posed.
+class GpuHeadStart {
+ public:
+  /// Does so once it is clear from the jobs so far that chooseBackend() will ask for a GPU.
+  void beginIfWanted(std::span<const FrameJob> jobs, const FusionOptions& options);
+
+ private:
+  std::future<std::string> start_;
+};
 
 }  // namespace tsdf

@@ -87,7 +87,8 @@ void settleNoise(FusionPlan& plan) {
   }
 }
 
-FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
+FusionPlan planFusion(const FusionOptions& options, const Observer& observer,
+                      const ListingHook& after_listing) {
   FusionPlan plan;
   plan.settings = static_cast<const VolumeSettings&>(options);
   if (!options.find_object) plan.followed_region = options.region;
@@ -105,6 +106,7 @@ FusionPlan planFusion(const FusionOptions& options, const Observer& observer) {
     for (const std::string& warning : dataset.warnings) observer.warn(warning);
     plan.ranges.push_back(chooseRange(dataset, input, options));
     chooseFrames(dataset, input, observer, plan);
+    if (after_listing) after_listing(plan.jobs);
     allowForWhatStaysInView(dataset, options, observer, plan);
     allowForRim(dataset);
     // The coarsest default wins, since a street at a room's resolution would not fit in memory.

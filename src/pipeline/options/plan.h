@@ -51,7 +51,11 @@ void protectInputs(const FusionPlan& plan, const OutputCheck& outputs);
 /// when the poses are final.
 void settleNoise(FusionPlan& plan);
 
+/// Is told the jobs so far, each time that a dataset has been listed and is yet to be surveyed.
+using ListingHook = std::function<void(std::span<const FrameJob>)>;
+
 /// Opens the datasets, fills in the defaults and chooses the frames. Throws InputError.
-FusionPlan planFusion(const FusionOptions& options, const Observer& observer = {});
+FusionPlan planFusion(const FusionOptions& options, const Observer& observer = {},
+                      const ListingHook& after_listing = {});
 
 }  // namespace tsdf

@@ -1,8 +1,30 @@
 #include "volume/blocks/block_set.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tsdf {
+
+BlockSet BlockSet::of(std::span<const PackedKey> keys) {
+  // A cube's blocks are first gathered in a small cache, which spares most searches of the index.
+  constexpr PackedKey kInCube = (kCubeSide - 1) * (1 | 1 << 21 | PackedKey{1} << 42);
+  struct Gathered {
+    PackedKey last_of_cube = kNoKey;
+    uint64_t blocks = 0;
+  };
+  std::vector<Gathered> cache(std::bit_ceil(std::clamp<size_t>(keys.size() / 8, 1, 2048)));
+  BlockSet set;
+  const auto flush = [&](const Gathered& cube) {
+    set.add(cubeOf(unpackKey(cube.last_of_cube)), cube.blocks);
+  };
+  for (const PackedKey key : keys) {
+    Gathered& cube = cache[hashOf(key | kInCube) >> 21 & (cache.size() - 1)];
+    if (cube.last_of_cube != (key | kInCube)) flush(std::exchange(cube, {key | kInCube}));
+    cube.blocks |= bitOf(unpackKey(key));
+  }
+  std::ranges::for_each(cache, flush);
+  return set;
+}
 
 void BlockSet::erase(Int3 block) {
   if (!contains(block)) return;

@@ -18,6 +18,8 @@ class BlockSet {
     uint64_t blocks;  ///< Bit x + 4y + 16z.
   };
 
+  static BlockSet of(std::span<const PackedKey> keys);
+
   void insert(Int3 block) { wordAt(cubeOf(block)) |= bitOf(block); }
   void erase(Int3 block);
   [[nodiscard]] bool contains(Int3 block) const {

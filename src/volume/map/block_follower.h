@@ -19,12 +19,12 @@ class BlockFollower {
         mark_ && anchor == anchor_ ? volume.changedSince(*mark_) : std::nullopt;
     std::optional<BlockSet> changed;
     if (changes) {
-      changed = setOf(changes->written);
+      changed = BlockSet::of(changes->written);
       for (const PackedKey key : changes->erased) held_.erase(unpackKey(key));
       held_.insert(*changed);
       for (const PackedKey key : changes->erased) changed->insert(unpackKey(key));
     } else {
-      held_ = setOf(volume.keys());
+      held_ = BlockSet::of(volume.keys());
     }
     anchor_ = anchor;
     mark_ = volume.mark();
@@ -37,19 +37,13 @@ class BlockFollower {
   /// The keys in the world of the held blocks at and around some blocks.
   [[nodiscard]] BlockKeys heldAround(std::span<const PackedKey> keys) const {
     BlockKeys around;
-    for (const PackedKey key : setOf(keys).grown().sharedWith(held_).keys())
+    for (const PackedKey key : BlockSet::of(keys).grown().sharedWith(held_).keys())
       around.push_back(anchor_ + unpackKey(key));
     std::ranges::sort(around, std::less());
     return around;
   }
 
  private:
-  static BlockSet setOf(std::span<const PackedKey> keys) {
-    BlockSet set;
-    for (const PackedKey key : keys) set.insert(unpackKey(key));
-    return set;
-  }
-
   std::optional<ChangeMark> mark_;
   BlockKey anchor_{};
   BlockSet held_;
