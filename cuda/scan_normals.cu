@@ -25,8 +25,7 @@ struct Levels {
   [[nodiscard]] __device__ Moments windowAround(const Surfel& surfel, uint32_t scan) const {
     const Int3 first = firstOfWindow(surfel, level());
     CellKey keys[8];
-    for (int i = 0; i < 8; ++i)
-      keys[i] = keyOf(first + Int3{i & 1, i >> 1 & 1, i >> 2}, scan, level());
+    for (int i = 0; i < 8; ++i) keys[i] = keyOf(first + cornerOfCell(i), scan, level());
     uint32_t slots[8];
     table.findAll(keys, slots);
     Moments window{};

@@ -10,7 +10,7 @@ endif()
 
 tsdf_add_library(base)
 tsdf_add_sources(base base
-  background_loop control_groups file memory_budget message option_rows option_values outputs parallel
+  control_groups file memory_budget message option_rows option_values outputs parallel
   stopping text
   APART hash platform_$<IF:$<PLATFORM_ID:Windows>,windows,posix>)
 target_include_directories(tsdf_base PUBLIC
@@ -39,7 +39,7 @@ tsdf_add_sources(core surface/object
 tsdf_add_sources(core volume/cpu
   block_eviction block_store cpu_backend depth_integrator patches
   APART bridge_finder crossed_voxels host_pages depth_search depth_update instruction_sets
-        scan_integrator sensor_pixels shard_writer surfels)
+        scan_integrator sensor_pixels shard_writer surfels wide_vectors)
 tsdf_add_sources(core volume/store
   block_packing block_runs disk_file layer_codec run_file volume_container volume_file)
 tsdf_add_sources(core volume/map
@@ -65,7 +65,7 @@ tsdf_add_sources(core analysis/occupancy
 tsdf_add_sources(core sensor
   camera coarse_view color_balance deskew exposure fixed_parts frame_packer photo_rim prepare_image
   prepare_scan raw_arrays rectify steady_view trajectory
-  APART color_registration wide_vectors)
+  APART color_registration)
 target_link_libraries(tsdf_core
   PUBLIC tsdf::base
   PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> hwy::hwy tsdf_found::xxhash tsdf_found::zstd)

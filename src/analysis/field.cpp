@@ -74,7 +74,7 @@ class Interpolator {
     double total = 0;
     auto found = keys_.end();
     for (int corner = 0; corner < 8; ++corner) {
-      const Int3 step{corner & 1, corner >> 1 & 1, corner >> 2};
+      const Int3 step = cornerOfCell(corner);
       const Double3 shares = Double3{1, 1, 1} - step.as<double>() - (place - low);
       if (std::min({std::fabs(shares.x), std::fabs(shares.y), std::fabs(shares.z)}) < kSamePlace) {
         continue;

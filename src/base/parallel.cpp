@@ -10,6 +10,7 @@
 #include <atomic>
 #include <exception>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "base/outputs.h"
@@ -25,6 +26,12 @@ std::exception_ptr errorOf(const std::function<void()>& body) noexcept {
     return nullptr;
   } catch (...) {
     return std::current_exception();
+  }
+}
+
+void rethrowFirst(const std::vector<std::exception_ptr>& errors) {
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
   }
 }
 
@@ -58,12 +65,15 @@ void parallelRanges(size_t count, size_t grain, const std::function<void(size_t,
   if (is_stopped) throw Interrupted();
 }
 
+void parallelForInOrder(size_t count, const std::function<void(size_t)>& body) {
+  std::atomic<size_t> next = 0;
+  parallelFor(count, [&](size_t /*any*/) { body(next++); });
+}
+
 void parallelForWithOrderedErrors(size_t count, const std::function<void(size_t)>& body) {
   std::vector<std::exception_ptr> errors(count);
   parallelFor(count, [&](size_t i) { errors[i] = errorOf([&] { body(i); }); });
-  for (const std::exception_ptr& error : errors) {
-    if (error) std::rethrow_exception(error);
-  }
+  rethrowFirst(errors);
 }
 
 void runTogether(const std::function<void()>& first, const std::function<void()>& second) {
@@ -75,8 +85,41 @@ void runTogether(const std::function<void()>& first, const std::function<void()>
   });
   const std::exception_ptr first_error = errorOf(first);
   group.wait();
-  if (first_error) std::rethrow_exception(first_error);
-  if (second_error) std::rethrow_exception(second_error);
+  rethrowFirst({first_error, second_error});
+}
+
+struct BackgroundLoop::State {
+  std::function<void(size_t)> body;
+  std::vector<std::exception_ptr> errors;
+  std::atomic<size_t> next = 0;
+  tbb::task_group calls;
+};
+
+BackgroundLoop::BackgroundLoop() : state_(std::make_unique<State>()) {}
+
+BackgroundLoop::~BackgroundLoop() { wait(); }
+
+void BackgroundLoop::start(size_t count, std::function<void(size_t)> body) {
+  State& state = *state_;
+  state.body = std::move(body);
+  state.errors.assign(count, nullptr);
+  state.next = 0;
+  // Each call is a task of its own, so a thread that helps is never held for more than one.
+  for (size_t task = 0; task < count; ++task) {
+    state.calls.run([&state, outputs = OutputCheck::current()] {
+      const StopScope whole_call;
+      const OutputCheck::Scope for_callers_run(outputs);
+      const size_t i = state.next++;
+      state.errors[i] = errorOf([&] { state.body(i); });
+    });
+  }
+}
+
+void BackgroundLoop::wait() { state_->calls.wait(); }
+
+void BackgroundLoop::finish() {
+  wait();
+  rethrowFirst(std::exchange(state_->errors, {}));
 }
 
 void runIsolated(const std::function<void()>& body) { tbb::this_task_arena::isolate(body); }

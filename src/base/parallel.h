@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 
 namespace tsdf {
 
@@ -23,6 +24,10 @@ void parallelFor(size_t count, const Body& body) {
   parallelFor(count, 1, body);
 }
 
+/// Like parallelFor, but the calls start in the order of their indices. With the longest first, no
+/// thread is left with a long one at the end.
+void parallelForInOrder(size_t count, const std::function<void(size_t)>& body);
+
 /// Like parallelFor, but every call is made, and the exception of the lowest index is the one
 /// rethrown. The error that a user sees then does not depend on timing.
 void parallelForWithOrderedErrors(size_t count, const std::function<void(size_t)>& body);
@@ -30,6 +35,31 @@ void parallelForWithOrderedErrors(size_t count, const std::function<void(size_t)
 /// Runs both to their ends, side by side where there is a thread for each. An exception from
 /// `first` wins over one from `second`.
 void runTogether(const std::function<void()>& first, const std::function<void()>& second);
+
+/// A parallel loop that goes on while its caller does other things. Its calls share the threads
+/// with all other loops, so one that is started early fills the gaps at the end of another.
+class BackgroundLoop {
+ public:
+  BackgroundLoop();
+  /// Waits for the calls, and drops their errors.
+  ~BackgroundLoop();
+  BackgroundLoop(const BackgroundLoop&) = delete;
+  BackgroundLoop(BackgroundLoop&&) = delete;
+  BackgroundLoop& operator=(const BackgroundLoop&) = delete;
+  BackgroundLoop& operator=(BackgroundLoop&&) = delete;
+
+  /// Starts `body(i)` for each i below `count`. No earlier loop may be running.
+  void start(size_t count, std::function<void(size_t)> body);
+  /// Helps with the calls until all are done.
+  void wait();
+  /// As wait(). It then throws the exception of the lowest index, if there was any.
+  void finish();
+
+ private:
+  struct State;
+
+  std::unique_ptr<State> state_;
+};
 
 /// Runs `body` with that many threads for the functions above; 0 means one for each core.
 void withThreads(int threads, const std::function<void()>& body);

@@ -133,7 +133,7 @@ class MarchingCubes {
     uint64_t any_inside = 0;
     uint64_t all_inside = ~uint64_t{0};
     for (int corner = 0; corner < 8 && usable != 0; ++corner) {
-      usable &= shifted(slice, cornerOffset(corner), [this](int s) { return signs[s].observed; });
+      usable &= shifted(slice, cornerOfCell(corner), [this](int s) { return signs[s].observed; });
       const uint64_t inside = insideAtCorner(slice, corner);
       any_inside |= inside;
       all_inside &= inside;
@@ -146,7 +146,7 @@ class MarchingCubes {
     const bool is_within = greater(voxel.x, greater(voxel.y, voxel.z)) < kBlockSide - 1;
     float means[8];
     for (int corner = 0; corner < 8; ++corner) {
-      const Int3 at = voxel + cornerOffset(corner);
+      const Int3 at = voxel + cornerOfCell(corner);
       means[corner] =
           meanSampleOf(blocks[is_within ? block : holderOf(block, at)].voxels[indexInBlock(at)]);
     }
@@ -161,7 +161,7 @@ class MarchingCubes {
       uint64_t in_a_cube = 0;
       for (int corner = 0; corner < 8 && (cut & ~in_a_cube) != 0; ++corner) {
         if ((corner >> axis & 1) != 0) continue;
-        in_a_cube |= shifted(slice, -cornerOffset(corner), [this](int s) { return cubes[s]; });
+        in_a_cube |= shifted(slice, -cornerOfCell(corner), [this](int s) { return cubes[s]; });
       }
       edges[slice].along[axis] = cut & in_a_cube;
       count.vertices += countBits(cut & in_a_cube);
@@ -174,14 +174,14 @@ class MarchingCubes {
   TSDF_HOST_DEVICE void writeCube(int block, Int3 voxel, const CubeCase& cube,
                                   Triangle* out) const {
     for (int i = 0; i < 3 * cube.triangles; ++i) {
-      const Int3 start = voxel + cornerOffset(cube.edges[i] / 3);
+      const Int3 start = voxel + cornerOfCell(cube.edges[i] / 3);
       out[i / 3].vertices[i % 3] = vertexNumber(block, start, cube.edges[i] % 3);
     }
   }
 
   /// The slice's cubes that have that corner inside.
   [[nodiscard]] TSDF_HOST_DEVICE uint64_t insideAtCorner(int slice, int corner) const {
-    return insideAt(slice, cornerOffset(corner));
+    return insideAt(slice, cornerOfCell(corner));
   }
 
   /// `inside` has insideAtCorner() for all corners.
@@ -250,10 +250,6 @@ class MarchingCubes {
   }
 
  private:
-  TSDF_HOST_DEVICE static Int3 cornerOffset(int corner) {
-    return {corner & 1, corner >> 1 & 1, corner >> 2};
-  }
-
   [[nodiscard]] TSDF_HOST_DEVICE int firstNotBefore(BlockKey key) const {
     int low = 0;
     int high = block_count;

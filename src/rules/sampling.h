@@ -84,7 +84,7 @@ TSDF_HOST_DEVICE uint32_t readCell(const Blocks& blocks, Int3 cell, float* level
   const Voxel* holders[8];
   Voxel voxels[8];
   for (int corner = 0; corner < 8; ++corner) {
-    const Int3 at = cell + Int3{corner & 1, (corner >> 1) & 1, corner >> 2};
+    const Int3 at = cell + cornerOfCell(corner);
     holders[corner] = (corner & crossings) == corner ? blocks.voxelsOf(packKey(blockOf(at)))
                                                      : holders[corner & crossings];
     if (holders[corner] == nullptr) return 0;

@@ -4,8 +4,8 @@
 #include "base/percentile.h"
 #include "base/random.h"
 #include "rules/shading.h"
-#include "sensor/wide_vectors.h"
 #include "volume/blocks/key_index.h"
+#include "volume/cpu/wide_vectors.h"
 #include "volume/frames/frame_size.h"
 
 namespace tsdf {

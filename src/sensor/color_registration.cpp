@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/array.h"
-#include "volume/blocks/key_index.h"
+#include "base/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "sensor/color_registration.cpp"

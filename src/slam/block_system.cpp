@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/stopping.h"
-#include "sensor/wide_vectors.h"
+#include "volume/cpu/wide_vectors.h"
 
 namespace tsdf {
 namespace {

@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "base/random.h"
-#include "sensor/wide_vectors.h"
 #include "slam/path_error.h"
+#include "volume/cpu/wide_vectors.h"
 
 namespace tsdf {
 namespace {

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "base/random.h"
-#include "sensor/wide_vectors.h"
 #include "slam/grey_plane.h"
+#include "volume/cpu/wide_vectors.h"
 
 namespace tsdf {
 namespace {

@@ -1,8 +1,8 @@
 #include "slam/pair_alignment.h"
 
 #include "base/array.h"
-#include "sensor/wide_vectors.h"
 #include "slam/normal_equations.h"
+#include "volume/cpu/wide_vectors.h"
 #include "volume/frames/eigen_decomposition.h"
 
 namespace tsdf {

@@ -50,8 +50,7 @@ struct SumGrid {
     const Int3 first = floorToInt(place / side - Float3{0.5F, 0.5F, 0.5F});
     PointSums all;
     for (int corner = 0; corner < 8; ++corner) {
-      const uint32_t cell =
-          index.find(packKey(first + Int3{corner & 1, corner >> 1 & 1, corner >> 2}));
+      const uint32_t cell = index.find(packKey(first + cornerOfCell(corner)));
       if (cell != KeyIndex::kAbsent) all += sums[cell];
     }
     return all;

@@ -79,7 +79,7 @@ int SlamFrame::nearestTo(Float3 place_m) const {
     float least_m2 = 1.5F / (per_m * per_m);
     int nearest = -1;
     for (int corner = 0; corner < 8; ++corner) {
-      const Int3 cell = first + Int3{corner & 1, corner >> 1 & 1, corner >> 2};
+      const Int3 cell = first + cornerOfCell(corner);
       const int index = cells[slotOf(cell, level, cells.size())];
       const Float3 off_m = points[index].position_m - place_m;
       nearest = dot(off_m, off_m) < least_m2 ? index : nearest;

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/prefetch.h"
 #include "rules/block.h"
 #include "sensor/camera.h"
 #include "slam/constants.h"
-#include "volume/blocks/key_index.h"
 #include "volume/frames/scan_frame.h"
 
 namespace tsdf {

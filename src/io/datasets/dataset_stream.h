@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/background_loop.h"
 #include "base/memory_budget.h"
+#include "base/parallel.h"
 #include "io/datasets/frame_loader.h"
 
 namespace tsdf {

@@ -3,10 +3,10 @@
 #include "base/parallel.h"
 #include "base/spread.h"
 #include "io/datasets/photo_pose.h"
-#include "sensor/wide_vectors.h"
 #include "slam/slam_frame.h"
 #include "slam/twist.h"
 #include "surface/texture/grey_image.h"
+#include "volume/cpu/wide_vectors.h"
 
 namespace tsdf {
 namespace {

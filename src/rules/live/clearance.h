@@ -64,7 +64,7 @@ struct ClearanceCell {
     const Voxel* block = nullptr;
     const uint16_t* page = nullptr;
     for (int corner = 0; corner < 8; ++corner) {
-      const Int3 at = cell + Int3{corner & 1, corner >> 1 & 1, corner >> 2};
+      const Int3 at = cell + cornerOfCell(corner);
       if (packKey(blockOf(at)) != block_key)
         block = blocks.voxelsOf(block_key = packKey(blockOf(at)));
       if (packKey(pageOf(at)) != page_key) page = field.findPage(page_key = packKey(pageOf(at)));

@@ -132,7 +132,7 @@ class ProbePlacement {
   template <typename Blocks>
   TSDF_HOST_DEVICE static bool readGreys(const Blocks& blocks, Int3 cell, float* greys) {
     for (int corner = 0; corner < 8; ++corner) {
-      const Int3 at = cell + Int3{corner & 1, corner >> 1 & 1, corner >> 2};
+      const Int3 at = cell + cornerOfCell(corner);
       const ColorVoxel* colors = blocks.colorsOf(packKey(blockOf(at)));
       if (colors == nullptr || colors[indexInBlock(at)].weight == 0) return false;
       const ColorVoxel& sum = colors[indexInBlock(at)];

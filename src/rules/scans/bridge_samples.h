@@ -19,6 +19,62 @@ constexpr float kBridgeOverlapVoxels = 0.3F;
 /// within 8 pixels of the one that finds it, and each pixel finds two.
 constexpr uint64_t kMostBridgesAtVoxel = uint64_t{2} * (2 * (24 + 8)) * (2 * (63 + 8));
 
+/// The voxels that a bridge adds to, row by row. They are counted from `origin`.
+struct Prism {
+  /// A face of the prism, as the x at which it cuts each row of voxels.
+  class Side {
+   public:
+    /// The face lies `margin` outside of `point`.
+    TSDF_HOST_DEVICE Side(Float3 inward, Float3 point, float margin)
+        : far_inward_(inward.x >= 0 ? 1e9F : -1e9F) {
+      // A face along the rows is tilted a little, so that it cuts them far outside the box.
+      const float per_x = (inward.x >= 0 ? -1.0F : 1.0F) / greater(std::fabs(inward.x), 1e-6F);
+      x_per_y_ = inward.y * per_x;
+      x_per_z_ = inward.z * per_x;
+      x_at_origin_ = (margin - dot(inward, point)) * per_x;
+    }
+
+    TSDF_HOST_DEVICE void clip(int y, int z, float& from_x, float& to_x) const {
+      const float x =
+          (x_at_origin_ + x_per_z_ * static_cast<float>(z)) + x_per_y_ * static_cast<float>(y);
+      from_x = greater(from_x, lesser(x, far_inward_));
+      to_x = lesser(to_x, greater(x, far_inward_));
+    }
+
+   private:
+    /// The face leaves a row from its cut to this x, which is beyond every box.
+    float far_inward_;
+    float x_per_y_;
+    float x_per_z_;
+    float x_at_origin_;
+  };
+
+  /// The first and the last x. The run is empty if the first is the greater.
+  struct Run {
+    int32_t first;
+    int32_t last;
+  };
+
+  [[nodiscard]] TSDF_HOST_DEVICE Run runAt(int y, int z) const {
+    auto from_x = static_cast<float>(box.first.x);
+    auto to_x = static_cast<float>(box.last.x);
+    for (const Side& side : sides) side.clip(y, z, from_x, to_x);
+    return {-floorToInt(-from_x), floorToInt(to_x)};
+  }
+
+  [[nodiscard]] TSDF_HOST_DEVICE int32_t sampleAt(Int3 near) const {
+    const int32_t sample = roundToInt(dot(near.as<float>() - on_plane, samples_per_voxel));
+    return greater(lesser(sample, int32_t{kMaxSample}), -kMaxSample);
+  }
+
+  Int3 origin;
+  VoxelBox box;
+  Side sides[5];
+  Float3 on_plane;
+  Float3 samples_per_voxel;
+  int32_t weight;
+};
+
 class Bridge {
  public:
   TSDF_HOST_DEVICE Bridge(const ScanView& view, const Surfel& a, const Surfel& b, const Surfel& c)
@@ -41,31 +97,36 @@ class Bridge {
     return {origin_ - floorToInt(margin - low), origin_ + floorToInt(high + margin)};
   }
 
+  [[nodiscard]] TSDF_HOST_DEVICE bool hasArea() const { return !(normal_ == Float3{}); }
+
+  /// Needs hasArea().
+  [[nodiscard]] TSDF_HOST_DEVICE Prism prism(const ScanView& view) const {
+    const Float3 normal = normal_ * toward_sensor_;
+    const float behind = lesser(kBridgeBandVoxels, view.truncation_voxels);
+    const VoxelBox all = box();
+    return {origin_,
+            {greaterEach(all.first, view.region.first) - origin_,
+             lesserEach(all.last, view.region.last) - origin_},
+            {{normal, corners_[0], behind},
+             {-normal, corners_[0], kBridgeBandVoxels},
+             sideAlong(0, 1),
+             sideAlong(1, 2),
+             sideAlong(2, 0)},
+            corners_[0],
+            normal * view.samples_per_voxel,
+            kBridgeWeight * surfelGain(view)};
+  }
+
   /// Calls `visit(voxel, sample, weight)` for each of its samples.
   template <typename Visit, typename Sampler = SerialSampler>
   TSDF_HOST_DEVICE void forEachSample(const ScanView& view, Visit visit,
                                       const Sampler& sampler = {}) const {
-    if (normal_ == Float3{}) return;
-    const Float3 normal = normal_ * toward_sensor_;
-    const float behind = lesser(kBridgeBandVoxels, view.truncation_voxels);
-    const Side sides[] = {Side(normal, corners_[0], behind),
-                          Side(-normal, corners_[0], kBridgeBandVoxels), sideAlong(0, 1),
-                          sideAlong(1, 2), sideAlong(2, 0)};
-    const VoxelBox all = box();
-    const Int3 first = greaterEach(all.first, view.region.first) - origin_;
-    const Int3 last = lesserEach(all.last, view.region.last) - origin_;
-    const Float3 samples_per_voxel = normal * view.samples_per_voxel;
-    const int32_t weight = kBridgeWeight * surfelGain(view);
-    sampler.overRows(first, last, [&](int y, int z) {
-      auto from_x = static_cast<float>(first.x);
-      auto to_x = static_cast<float>(last.x);
-      for (const Side& side : sides) side.clip(y, z, from_x, to_x);
-      if (from_x > to_x) return;
-      for (int x = -floorToInt(-from_x), last_x = floorToInt(to_x); x <= last_x; ++x) {
-        const Int3 near{x, y, z};
-        const int32_t sample = roundToInt(dot(near.as<float>() - corners_[0], samples_per_voxel));
-        visit(origin_ + near, greater(lesser(sample, int32_t{kMaxSample}), -kMaxSample), weight);
-      }
+    if (!hasArea()) return;
+    const Prism near = prism(view);
+    sampler.overRows(near.box.first, near.box.last, [&](int y, int z) {
+      const Prism::Run run = near.runAt(y, z);
+      for (int x = run.first; x <= run.last; ++x)
+        visit(origin_ + Int3{x, y, z}, near.sampleAt({x, y, z}), near.weight);
     });
   }
 
@@ -82,33 +143,7 @@ class Bridge {
   }
 
  private:
-  /// A face of the prism, as the x at which it cuts each row of voxels.
-  class Side {
-   public:
-    /// The face lies `margin` outside of `point`.
-    TSDF_HOST_DEVICE Side(Float3 inward, Float3 point, float margin) : is_lower_(inward.x >= 0) {
-      // A face along the rows is tilted a little, so that it cuts them far outside the box.
-      const float per_x = (is_lower_ ? -1.0F : 1.0F) / greater(std::fabs(inward.x), 1e-6F);
-      x_per_y_ = inward.y * per_x;
-      x_per_z_ = inward.z * per_x;
-      x_at_origin_ = (margin - dot(inward, point)) * per_x;
-    }
-
-    TSDF_HOST_DEVICE void clip(int y, int z, float& from_x, float& to_x) const {
-      const float x =
-          (x_at_origin_ + x_per_z_ * static_cast<float>(z)) + x_per_y_ * static_cast<float>(y);
-      from_x = greater(from_x, is_lower_ ? x : -1e9F);
-      to_x = lesser(to_x, is_lower_ ? 1e9F : x);
-    }
-
-   private:
-    bool is_lower_;
-    float x_per_y_;
-    float x_per_z_;
-    float x_at_origin_;
-  };
-
-  [[nodiscard]] TSDF_HOST_DEVICE Side sideAlong(int from, int to) const {
+  [[nodiscard]] TSDF_HOST_DEVICE Prism::Side sideAlong(int from, int to) const {
     return {normalized(cross(normal_, corners_[to] - corners_[from])), corners_[from],
             kBridgeOverlapVoxels};
   }

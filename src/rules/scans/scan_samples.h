@@ -211,7 +211,7 @@ TSDF_HOST_DEVICE void forEachShieldedBlock(const ScanView& view, const Surfel& s
   const BlockKey from = blockOf(near.first);
   const BlockKey to = blockOf(near.last);
   for (int corner = 0; corner < 8; ++corner) {
-    const BlockKey block = from + Int3{corner & 1, corner >> 1 & 1, corner >> 2};
+    const BlockKey block = from + cornerOfCell(corner);
     if (block.x > to.x || block.y > to.y || block.z > to.z) continue;
     const Int3 first = greaterEach(near.first - block * kBlockSide, Int3{});
     const Int3 last = lesserEach(near.last - block * kBlockSide, Int3{7, 7, 7});

@@ -10,11 +10,11 @@
 #include <numeric>
 #include <queue>
 
-#include "base/parallel_order.h"
+#include "base/parallel.h"
+#include "base/prefetch.h"
 #include "base/random.h"
 #include "base/stopping.h"
 #include "rules/shading.h"
-#include "sensor/prefetch.h"
 #include "surface/editing/collapsible_mesh.h"
 #include "surface/editing/error_bound.h"
 #include "surface/editing/keep_if.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "sensor/prefetch.h"
+#include "base/prefetch.h"
 
 namespace tsdf {
 namespace {

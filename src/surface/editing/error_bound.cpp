@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "sensor/prefetch.h"
+#include "base/prefetch.h"
 #include "volume/mesh/triangle.h"
 
 namespace tsdf {

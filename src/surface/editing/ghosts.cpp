@@ -4,11 +4,11 @@
 
 #include "base/parallel.h"
 #include "base/percentile.h"
+#include "base/prefetch.h"
 #include "base/stopping.h"
-#include "sensor/prefetch.h"
-#include "sensor/wide_vectors.h"
 #include "surface/editing/mesh_edits.h"
 #include "volume/blocks/summary.h"
+#include "volume/cpu/wide_vectors.h"
 #include "volume/raycast/rasterizer.h"
 
 namespace tsdf {

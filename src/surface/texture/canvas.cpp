@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "base/parallel_order.h"
+#include "base/parallel.h"
 
 namespace tsdf {
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "base/prefetch.h"
 #include "sensor/image_sampling.h"
-#include "sensor/prefetch.h"
 
 namespace tsdf {
 namespace {

@@ -1,6 +1,6 @@
 #include "surface/texture/grey_image.h"
 
-#include "sensor/wide_vectors.h"
+#include "volume/cpu/wide_vectors.h"
 
 namespace tsdf {
 

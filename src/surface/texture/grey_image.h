@@ -3,10 +3,10 @@
 #include <optional>
 #include <vector>
 
+#include "base/prefetch.h"
 #include "rules/vec3.h"
 #include "rules/voxel.h"
 #include "sensor/image.h"
-#include "volume/blocks/key_index.h"
 
 namespace tsdf {
 

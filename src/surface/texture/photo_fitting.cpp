@@ -4,7 +4,7 @@
 
 #include "base/parallel.h"
 #include "rules/poses/linear_system.h"
-#include "sensor/wide_vectors.h"
+#include "volume/cpu/wide_vectors.h"
 
 namespace tsdf {
 namespace {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/percentile.h"
-#include "sensor/wide_vectors.h"
+#include "volume/cpu/wide_vectors.h"
 
 namespace tsdf {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "base/parallel_order.h"
+#include "base/parallel.h"
 #include "surface/texture/atlas.h"
 #include "surface/texture/chart_painter.h"
 #include "surface/texture/photo_fitting.h"

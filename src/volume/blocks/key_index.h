@@ -4,17 +4,10 @@
 #include <bit>
 #include <vector>
 
+#include "base/prefetch.h"
 #include "rules/block.h"
 
 namespace tsdf {
-
-inline void prefetchLine([[maybe_unused]] const void* address) {
-#ifdef __GNUC__
-  __builtin_prefetch(address);
-  // Without a side effect, GCC drops the call of a function that only prefetches.
-  asm volatile("");
-#endif
-}
 
 /// Numbers packed keys 0, 1, 2... in the order they first come. An open-addressing hash table.
 class KeyIndex {

@@ -35,9 +35,10 @@ class ShardWriter {
   }
 
   void add(const ScanView& view, const Bridge& bridge) {
-    bridge.forEachSample(view, [&, sign = sign_](Int3 voxel, int32_t sample, int32_t weight) {
-      recentAt(voxel).voxels[indexInBlock(voxel)] += wordOf(sample, sign * weight);
-      if (bridge.hasColor()) addColor(voxel, bridge.colorAt(voxel), weight);
+    if (bridge.hasArea()) addPrism(bridge.prism(view));
+    if (!bridge.hasColor()) return;
+    bridge.forEachSample(view, [&](Int3 voxel, int32_t /*sample*/, int32_t weight) {
+      addColor(voxel, bridge.colorAt(voxel), weight);
     });
   }
 
@@ -70,12 +71,53 @@ class ShardWriter {
     Voxel* blocks[8];
     for (; used_corners != 0; used_corners &= used_corners - 1) {
       const int corner = lowestBit(used_corners);
-      blocks[corner] =
-          recentAt(patch.first + Int3{corner & 1, corner >> 1 & 1, corner >> 2} * 3).voxels;
+      blocks[corner] = recentAt(patch.first + cornerOfCell(corner) * 3).voxels;
     }
     for (uint64_t left = positiveBits(patch.weights); left != 0; left &= left - 1) {
       const int i = lowestBit(left);
       blocks[corners[i]][indices[i]] += words[i];
+    }
+  }
+
+  /// Clips many rows at once, and then adds to each a block's width at a time.
+  void addPrism(const Prism& prism) {
+    constexpr int kRows = 32;
+    const auto [first, last] = prism.box;
+    const int rows_in_slice = last.y - first.y + 1;
+    const int rows = rows_in_slice > 0 ? rows_in_slice * (last.z - first.z + 1) : 0;
+    const float per_slice = 1 / static_cast<float>(std::max(rows_in_slice, 1));
+    for (int start = 0; start < rows; start += kRows) {
+      int32_t ys[kRows];
+      int32_t zs[kRows];
+      int32_t firsts[kRows];
+      int32_t lasts[kRows];
+      uint32_t filled = 0;
+      for (int i = 0; i < kRows; ++i) {
+        const auto slice = static_cast<int>((static_cast<float>(start + i) + 0.5F) * per_slice);
+        ys[i] = first.y + start + i - slice * rows_in_slice;
+        zs[i] = first.z + slice;
+        const Prism::Run run = prism.runAt(ys[i], zs[i]);
+        firsts[i] = run.first;
+        lasts[i] = run.last;
+        filled |= (uint32_t{run.first <= run.last} & uint32_t{start + i < rows}) << i;
+      }
+      for (; filled != 0; filled &= filled - 1) {
+        const int i = lowestBit(filled);
+        addRun(prism, {firsts[i], lasts[i]}, ys[i], zs[i]);
+      }
+    }
+  }
+
+  void addRun(const Prism& prism, Prism::Run run, int y, int z) {
+    const int32_t weight = sign_ * prism.weight;
+    for (int x = run.first - ((prism.origin.x + run.first) & 7); x <= run.last; x += kBlockSide) {
+      const Int3 voxel = prism.origin + Int3{x, y, z};
+      Voxel* HWY_RESTRICT const row = recentAt(voxel).voxels + indexInBlock(voxel);
+#pragma GCC unroll 1
+      for (int i = 0; i < kBlockSide; ++i) {
+        const int32_t is_in_run = int32_t{x + i >= run.first} & int32_t{x + i <= run.last};
+        row[i] += wordOf(prism.sampleAt({x + i, y, z}), weight & -is_in_run);
+      }
     }
   }
 

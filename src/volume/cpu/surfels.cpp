@@ -87,8 +87,7 @@ void SurfelMaker::Level::fitNormals(const ScanView& view, int number,
 #pragma GCC unroll 8
     for (int corner = 0; corner < 8; ++corner) {
       // A key's fields are far from overflowing, so steps between cells add to it.
-      const CellKey key =
-          first + (cellKey({corner & 1, corner >> 1 & 1, corner >> 2}, 0) - cellKey({}, 0));
+      const CellKey key = first + (cellKey(cornerOfCell(corner), 0) - cellKey({}, 0));
       keys[count] = key;
       owners[count] = static_cast<uint8_t>(i);
       count += filter[filterBit(key) / 64] >> filterBit(key) % 64 & 1;

@@ -109,7 +109,7 @@ void DistanceField::updateAt(const SampleGrid& grid, const PointBatch& points) {
     const Int3 first = pageOf(cell);
     const Int3 last = pageOf(cell + Int3{1, 1, 1});
     for (int corner = 0; corner < (first == last ? 1 : 8); ++corner) {
-      const Int3 page = lesserEach(first + Int3{corner & 1, corner >> 1 & 1, corner >> 2}, last);
+      const Int3 page = lesserEach(first + cornerOfCell(corner), last);
       if (listed.insert(packKey(page)) == needed.size()) needed.push_back(page);
     }
   }

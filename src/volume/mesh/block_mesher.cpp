@@ -5,7 +5,7 @@
 #include <bit>
 #include <span>
 
-#include "volume/blocks/key_index.h"
+#include "base/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "volume/mesh/block_mesher.cpp"
@@ -24,9 +24,7 @@ constexpr std::array kPlaceSteps{1, kPlaceSide, kPlaceSide * kPlaceSide};
 constexpr int stepTo(Int3 offset) {
   return offset.x * kPlaceSteps[0] + offset.y * kPlaceSteps[1] + offset.z * kPlaceSteps[2];
 }
-constexpr int stepToCorner(int corner) {
-  return stepTo({corner & 1, corner >> 1 & 1, corner >> 2});
-}
+constexpr int stepToCorner(int corner) { return stepTo(cornerOfCell(corner)); }
 constexpr int placeOf(int index_in_block) {
   return stepTo(voxelInBlock(index_in_block) + Int3{1, 1, 1});
 }
@@ -48,6 +46,34 @@ constexpr auto kHoldings = [] {
                        static_cast<uint16_t>(indexInBlock(voxel))};
   }
   return holdings;
+}();
+
+/// One slice's edges along one axis, whose vertices are numbered in a row.
+struct EdgeRun {
+  uint64_t edges;
+  uint32_t first_vertex;
+};
+/// The runs that a slice's cubes touch, by `3 * corner + axis`. The corner says which of the 2x2x2
+/// slices from that one on holds the run.
+using EdgeRuns = std::array<EdgeRun, kCubeEdgeCodes>;
+
+struct EdgePlace {
+  uint8_t run;
+  uint8_t bit;
+};
+
+/// For each cube of a slice, and each edge as in CubeCase.
+constexpr auto kEdgePlaces = [] {
+  std::array<std::array<EdgePlace, kCubeEdgeCodes>, kSliceVoxels> places{};
+  for (int cube = 0; cube < kSliceVoxels; ++cube) {
+    for (int edge = 0; edge < kCubeEdgeCodes; ++edge) {
+      const Int3 start = voxelInBlock(cube) + cornerOfCell(edge / 3);
+      const int corner = start.x / kBlockSide + 2 * (start.y / kBlockSide) + 4 * start.z;
+      places[cube][edge] = {static_cast<uint8_t>(3 * corner + edge % 3),
+                            static_cast<uint8_t>(indexInBlock(start) % kSliceVoxels)};
+    }
+  }
+  return places;
 }();
 
 constexpr std::array<Voxel, kBlockVoxels> kNoVoxels{};
@@ -141,16 +167,21 @@ class BlockMesher {
       }
     }
     for (int z = 0; z < kBlockSide; ++z) {
+      if (steps_.cubes[first_slice_ + z] == 0) continue;
+      const EdgeRuns runs = edgeRunsAround(z);
       for (uint64_t left = steps_.cubes[first_slice_ + z]; left != 0; left &= left - 1) {
         const Int3 at = voxelInBlock(lowestBit(left));
         const auto pair = [&](int up, int on)
                               HWY_ATTR { return rows[z + on][at.y + up] >> at.x & 3; };
         const CubeCase& cube =
             steps_.cases->of[pair(0, 0) | pair(1, 0) << 2 | pair(0, 1) << 4 | pair(1, 1) << 6];
-        const int place = placeOf(z * kSliceVoxels + lowestBit(left));
+        const auto vertex_on = [&, &places = kEdgePlaces[lowestBit(left)]](int edge) HWY_ATTR {
+          const EdgeRun& run = runs[places[edge].run];
+          return run.first_vertex +
+                 std::popcount(run.edges & ((uint64_t{1} << places[edge].bit) - 1));
+        };
         for (const uint8_t* edge = cube.edges; edge < cube.edges + 3 * cube.triangles; edge += 3) {
-          *out++ = {{vertexNumber(place, edge[0]), vertexNumber(place, edge[1]),
-                     vertexNumber(place, edge[2])}};
+          *out++ = {{vertex_on(edge[0]), vertex_on(edge[1]), vertex_on(edge[2])}};
         }
       }
     }
@@ -158,7 +189,7 @@ class BlockMesher {
   }
 
  private:
-  static constexpr int kRound = 32;
+  static constexpr int kRound = 16;
 
   struct Edge {
     uint16_t start;  ///< The voxel's index in the block.
@@ -248,22 +279,21 @@ class BlockMesher {
     }
   }
 
-  /// `edge` is as in CubeCase, of the cube at that place.
-  [[nodiscard]] uint32_t vertexNumber(int place, int edge) const {
-    static constexpr auto kEdges = [] {
-      std::array<Edge, kCubeEdgeCodes> edges{};
-      for (int i = 0; i < kCubeEdgeCodes; ++i)
-        edges[i] = {static_cast<uint16_t>(stepToCorner(i / 3)), static_cast<uint16_t>(i % 3)};
-      return edges;
-    }();
-    const auto [step, axis] = kEdges[edge];
-    const auto [neighbor, index] = kHoldings[place + step];
-    const int slice = steps_.neighbors[block_].at[neighbor] * kBlockSide + index / kSliceVoxels;
-    const uint64_t* const along = steps_.edges[slice].along;
-    const uint64_t earlier = (uint64_t{1} << index % kSliceVoxels) - 1;
-    // Masks stand in for branches, since the axis is hard to foresee.
-    return steps_.counts[slice].vertices + std::popcount(along[axis] & earlier) +
-           (std::popcount(along[0]) & -int{axis > 0}) + (std::popcount(along[1]) & -int{axis > 1});
+  /// Any slice will do for one that is not stored, since no cube has an edge there.
+  [[nodiscard]] EdgeRuns edgeRunsAround(int z) const {
+    EdgeRuns runs;
+#pragma GCC unroll 8
+    for (int corner = 0; corner < 8; ++corner) {
+      const auto [x, y, up] = cornerOfCell(corner);
+      const int holder = steps_.neighbors[block_].at[neighborOf({x, y, (z + up) / kBlockSide})];
+      const int slice = (holder >= 0 ? holder : block_) * kBlockSide + (z + up) % kBlockSide;
+      uint32_t vertex = steps_.counts[slice].vertices;
+      for (int axis = 0; axis < 3; ++axis) {
+        runs[3 * corner + axis] = {steps_.edges[slice].along[axis], vertex};
+        vertex += std::popcount(steps_.edges[slice].along[axis]);
+      }
+    }
+    return runs;
   }
 
   const MarchingCubes& steps_;

@@ -1,7 +1,7 @@
 #include "volume/mesh/mesh_window.h"
 
 #include "base/parallel.h"
-#include "volume/blocks/key_index.h"
+#include "base/prefetch.h"
 #include "volume/mesh/block_mesher.h"
 #include "volume/mesh/slice_signs.h"
 

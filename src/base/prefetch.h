@@ -1,10 +1,17 @@
 #pragma once
 
+#include <cstddef>
 #include <span>
 
-#include "volume/blocks/key_index.h"
-
 namespace tsdf {
+
+inline void prefetchLine([[maybe_unused]] const void* address) {
+#ifdef __GNUC__
+  __builtin_prefetch(address);
+  // Without a side effect, GCC drops the call of a function that only prefetches.
+  asm volatile("");
+#endif
+}
 
 /// Starts to bring all of the values into the cache. Memory gives them far sooner in one sweep than
 /// one by one.

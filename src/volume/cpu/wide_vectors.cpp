@@ -1,7 +1,7 @@
-#include "sensor/wide_vectors.h"
+#include "volume/cpu/wide_vectors.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "sensor/wide_vectors.cpp"
+#define HWY_TARGET_INCLUDE "volume/cpu/wide_vectors.cpp"
 #include <hwy/foreach_target.h>
 // This must come after foreach_target.h.
 #include <hwy/highway.h>
