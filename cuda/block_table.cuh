@@ -108,12 +108,13 @@ struct BlockTable {
     return true;
   }
 
-  /// These are the two halves of mark(), for a slot that has been found.
+  /// Sets the slot's bits for those frames. The one caller that gets true must list() the slot.
   __device__ bool isFirstToMark(Slot& slot, uint64_t frames) const {
     if (removes && slot.block_plus_1 == 0) return false;
     // Most calls find the bit set, and a load is far cheaper than an atomic.
     return (slot.frames & frames) != frames && atomicOr(atomicWord(&slot.frames), frames) == 0;
   }
+  /// Hands a marked slot to the later kernels, and counts it if it needs memory.
   __device__ void list(const Slot& slot) const {
     if (slot.block_plus_1 == 0) atomicAdd(&counters->wanted_blocks, 1);
     marked_slots[atomicAdd(&counters->marked, 1)] = static_cast<uint32_t>(&slot - slots);

@@ -227,8 +227,9 @@ struct LoneBlock {
   Slot* slot;
 };
 
-/// The same for a lone frame, where the waits count. Its blocks all take about as long, so they
-/// need no queue, and a thread block looks up several of its own at once.
+/// This kernel is for a lone frame. Its blocks all take about as long, so they are dealt out in
+/// turn with no queue. A thread block looks up several of its own at once, to wait for the table
+/// less often.
 template <Weights kWeights, bool kColored>
 __global__ void __launch_bounds__(kSliceVoxels, kColored ? 8 : kLoneBlocksPerSm)
     updateBlocks(const __grid_constant__ LoneView lone, Pass pass, BlockTable table) {

@@ -60,6 +60,8 @@ RandomFrame randomFrame(Random& random, Double3 place_m) {
     made.colors.push_back(static_cast<Rgba>(random.bits()) &
                           (random.integer(0, 9) == 0 ? 0xFFFFFF : ~0U));
   }
+  // This is a renderer's sky, in the pixel that SIMD reads for the voxels outside the image.
+  made.floats[0] = 1e10F;
   frame.depth = frame.type == DepthType::kUint16 ? static_cast<void*>(made.integers.data())
                                                  : made.floats.data();
   made.confidence.resize(frame.pixels());

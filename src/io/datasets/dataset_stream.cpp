@@ -50,10 +50,11 @@ struct Rate {
 
 Rate rateOf(const LoadedFrame& loaded, double measure) {
   const size_t points = loaded.scan ? loaded.scan->counts.read : 0;
-  // One of the two batches that are held also has a word for each pixel, in the back end.
-  const size_t held = paddedBytes(loaded.depth) + 2 * loaded.depth.pixels() +
-                      paddedBytes(loaded.color) + paddedBytes(loaded.confidence) +
-                      kHeldBytesPerPoint * points;
+  // One of the two batches that are held also has a word for each pixel in the back end, or two
+  // with colour.
+  const size_t words = (loaded.color.pixels() > 0 ? 2 : 1) * loaded.depth.pixels();
+  const size_t held = paddedBytes(loaded.depth) + 2 * words + paddedBytes(loaded.color) +
+                      paddedBytes(loaded.confidence) + kHeldBytesPerPoint * points;
   // Decoding and rectifying each keep a copy.
   const size_t working =
       2 * loaded.depth.bytes() + loaded.stored_color_bytes / 2 * 3 + kWorkingBytesPerPoint * points;

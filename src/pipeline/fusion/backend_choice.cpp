@@ -33,9 +33,7 @@ size_t framesPerBatch(const FusionPlan& plan, const FusionOptions& options) {
   if (options.backend == BackendKind::kCuda) return kBatchFrames;
   const double frame_s = cpuSeconds(plan.jobs.front(), plan.settings.voxel_size_m, options);
   const double frames = threadCount() * std::max(kMostBatchS / std::max(frame_s, 1e-6), 2.0);
-  // A few threads gain less from a long batch than its fresh pages cost.
-  return std::min(
-      {static_cast<size_t>(frames), size_t{8} * std::max(threadCount(), 2), kBatchFrames});
+  return std::min(static_cast<size_t>(frames), kBatchFrames);
 }
 
 BackendKind chooseBackend(std::span<const FrameJob> jobs, double voxel_size_m,

@@ -23,12 +23,12 @@ uint64_t placeOnCurve(PackedKey key) {
 }  // namespace
 
 void DepthIntegrator::integrate(std::span<const DepthView> batch, Pass pass, BlockStore& store) {
-  // This bounds the memory of the prepared pixels. Larger batches are no quicker.
-  constexpr size_t kMostPixels = size_t{1} << 23;
+  // Larger batches gain less than the fresh pages of their prepared pixels cost.
+  const size_t most_pixels = std::clamp<size_t>(threadCount(), 4, 8) << 20;
   while (!batch.empty()) {
     size_t count = 0;
     for (size_t pixels = 0;
-         count < batch.size() && pixels < kMostPixels && batch[count].type == batch[0].type;
+         count < batch.size() && pixels < most_pixels && batch[count].type == batch[0].type;
          ++count)
       pixels += pixelCount(batch[count]);
     integrateAtOnce(batch.first(count), pass, store);
@@ -40,10 +40,7 @@ void DepthIntegrator::integrateAtOnce(std::span<const DepthView> batch, Pass pas
                                       BlockStore& store) {
   prepare(batch, pass);
   if (pass == Pass::kCarve) {
-    parallelFor(frames_.size(), [&](size_t frame) {
-      makeSensorPixels(frames_[frame].view);
-      frames_[frame].pairWithColors();
-    });
+    parallelFor(frames_.size(), [&](size_t frame) { makeSensorPixels(frames_[frame].view); });
     markStoredInView(store);
   } else {
     markCandidates(store);

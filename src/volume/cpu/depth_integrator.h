@@ -22,7 +22,7 @@ class DepthIntegrator {
   void update(std::span<StoredBlock* const> work, Pass pass, BlockStore& store) const;
 
   std::vector<PreparedView> frames_;
-  /// Those of all frames, one after another.
+  /// The frames' prepared pixels, one frame after another.
   Array<uint32_t> words_;
   std::vector<ByShard<PackedKey>> candidates_;
   /// The blocks with a bit set in `frames`, by their place in the shard.

@@ -1,6 +1,6 @@
 #include "volume/cpu/depth_update.h"
 
-#include <cstring>
+#include <limits>
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
@@ -64,9 +64,9 @@ struct Sight {
   HWY_ALIGN_MAX float depths[kBlockVoxels];
   HWY_ALIGN_MAX Pixel pixels[kBlockVoxels];
 
-  /// Fills `places` and `depths`. A voxel outside the image gets pixel 0 and kBeyondAllDepths.
+  /// Fills `places` and `depths`. A voxel outside the image gets pixel 0 and the depth `beyond`.
   template <bool kMayBeOutside>
-  void project(Int3 key) {
+  void project(Int3 key, float beyond) {
     const PreparedView& prepared = *frame;
     const Float3 origin = blockOrigin(prepared.view, key);
     const auto width = all(static_cast<float>(prepared.view.width));
@@ -91,7 +91,7 @@ struct Sight {
                       hn::And(hn::Ge(v, zero), hn::Lt(v, height)));
           u = hn::IfThenElseZero(inside, u);
           v = hn::IfThenElseZero(inside, v);
-          z = hn::IfThenElse(inside, z, all(kBeyondAllDepths));
+          z = hn::IfThenElse(inside, z, all(beyond));
         }
         const size_t at = slice * kSliceVoxels + column;
         const auto place = hn::Add(hn::Mul(truncated(v), row_stride), truncated(u));
@@ -131,12 +131,12 @@ struct Sight {
     return false;
   }
 
-  /// Takes the voxels that the view leaves out beyond all depths. Returns whether any is left.
-  [[gnu::noinline]] bool clip(Int3 key) {
+  /// Gives the depth `beyond` to the voxels that the view leaves out. Returns whether any is left.
+  [[gnu::noinline]] bool clip(Int3 key, float beyond) {
     bool has_any = false;
     for (int i = 0; i < kBlockVoxels; ++i) {
       const bool is_clipped = isClipped(frame->view, key, voxelInBlock(i));
-      if (is_clipped) depths[i] = kBeyondAllDepths;
+      if (is_clipped) depths[i] = beyond;
       has_any |= !is_clipped;
     }
     return has_any;
@@ -157,6 +157,9 @@ HWY_INLINE hn::Vec<Ints> samplesOf(hn::Vec<Floats> distance) {
 /// As BlockKernel.
 class SensorLanes {
  public:
+  /// A voxel at this depth takes no sample.
+  static constexpr float kBeyond = kBeyondAllDepths;
+
   SensorLanes(const DepthView& view, Int3 block) : kernel_(view, block) {}
 
   [[nodiscard]] hn::Mask<Floats> makesSeen(hn::Vec<Words> pixel, hn::Vec<Floats> z) const {
@@ -205,6 +208,9 @@ class SensorLanes {
 /// As the functions of depth_rule.h.
 class ConstantLanes {
  public:
+  /// A stored depth has no bound, and some renderers give the sky one of 1e10.
+  static constexpr float kBeyond = std::numeric_limits<float>::infinity();
+
   ConstantLanes(const DepthView& view, Int3 /*block*/)
       : min_raw_(view.min_raw),
         max_raw_(view.max_raw),
@@ -353,9 +359,9 @@ class BlockUpdater {
 
     const Int3 key = unpackKey(sight.block->key);
     if (sight.frame->wholly_inside.holds(blockCentre(sight.frame->view, key))) {
-      sight.template project<false>(key);
+      sight.template project<false>(key, Rule::kBeyond);
     } else {
-      sight.template project<true>(key);
+      sight.template project<true>(key, Rule::kBeyond);
     }
   }
 
@@ -366,7 +372,7 @@ class BlockUpdater {
     const Rule rule(view, key);
     const bool is_seen = !view.only_clears && sight.isSeenBy(rule);
     if (is_seen == (pass_ == Pass::kCarve)) return false;
-    if (view.clipped && mayBeClipped(view, key) && !sight.clip(key)) return false;
+    if (view.clipped && mayBeClipped(view, key) && !sight.clip(key, Rule::kBeyond)) return false;
     whileLoading([&](size_t i) HWY_ATTR {
       const auto [readings, colors] = sight.wordsAt(i);
       const Samples taken =

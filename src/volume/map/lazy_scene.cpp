@@ -89,7 +89,8 @@ LazyScene::Picture LazyScene::cast(const SparseVolume& volume) {
   RayScene& scene = editor_.scene();
   if (!lacking_.empty()) addLacking(volume);
   if (scene.groups.empty()) return {};
-  // One core traces a few rays sooner than a GPU takes up the edits, which then wait for a picture.
+  // The CPU traces a few rays in less time than it takes to update the GPU's copy of the scene. The
+  // editor keeps the edits until that copy is needed.
   constexpr size_t kFewRays = 32;
   const bool on_host = volume.backend().kind() == BackendKind::kCpu ||
                        static_cast<size_t>(camera_.width) * camera_.height <= kFewRays;
