@@ -11,6 +11,7 @@
 #include <mutex>
 #include <thread>
 #include <utility>
+#include <variant>
 
 namespace tsdf::python {
 namespace {
@@ -25,13 +26,13 @@ class Relay {
     return {.warn =
                 [this](const std::string& warning) {
                   const std::scoped_lock lock(mutex_);
-                  warnings_.push_back(warning);
+                  events_.emplace_back(warning);
                 },
             .progress =
                 [this](const Progress& progress) {
                   const std::scoped_lock lock(mutex_);
-                  progress_.emplace_back(std::string(progress.stage), progress.done, progress.total,
-                                         progress.elapsed_s, progress.remaining_s);
+                  events_.emplace_back(Step(progress.stage, progress.done, progress.total,
+                                            progress.elapsed_s, progress.remaining_s));
                 },
             .should_stop = [this] { return shouldStop(); },
             .naming = Naming::kKeywords};
@@ -45,6 +46,7 @@ class Relay {
 
  private:
   using Clock = std::chrono::steady_clock;
+  using Step = std::tuple<std::string, size_t, size_t, double, std::optional<double>>;
   /// Taking the GIL may mean waiting for other threads, so it is not done more often than this.
   static constexpr std::chrono::milliseconds kInterval{50};
 
@@ -55,14 +57,18 @@ class Relay {
 
   void pass() {
     std::unique_lock lock(mutex_);
-    const std::vector<std::string> warnings = std::exchange(warnings_, {});
-    const auto steps = std::exchange(progress_, {});
+    const auto events = std::exchange(events_, {});
     lock.unlock();
     try {
       gil_.with([&] {
         if (PyErr_CheckSignals() != 0) throw nb::python_error();
-        for (const std::string& warning : warnings) listener_.attr("warn")(messageOf(warning));
-        for (const auto& step : steps) listener_.attr("show")(*nb::cast(step));
+        for (const auto& event : events) {
+          if (const auto* warning = std::get_if<std::string>(&event)) {
+            listener_.attr("warn")(messageOf(*warning));
+          } else {
+            listener_.attr("show")(*nb::cast(std::get<Step>(event)));
+          }
+        }
       });
     } catch (...) {
       raised_ = std::current_exception();
@@ -76,8 +82,8 @@ class Relay {
   const std::thread::id caller_ = std::this_thread::get_id();
   Clock::time_point due_;
   std::mutex mutex_;
-  std::vector<std::string> warnings_;
-  std::vector<std::tuple<std::string, size_t, size_t, double, std::optional<double>>> progress_;
+  /// Warnings and steps of progress, in the order in which they came.
+  std::vector<std::variant<std::string, Step>> events_;
   std::exception_ptr raised_;
   std::atomic<bool> is_stopped_ = false;
 };
