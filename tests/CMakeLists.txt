@@ -53,13 +53,10 @@ add_test(NAME Interchange.ABrowserShowsOurPage
 add_test(NAME Build.SourcesKeepTheirRules
   COMMAND ${TSDF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/source_rules_test.py ${CMAKE_COMMAND})
 if(LINUX AND TSDF_IS_GCC_FOR_X86 AND CMAKE_EXPORT_COMPILE_COMMANDS AND NOT TSDF_SANITIZE)
-  foreach(case OneDefinition NoFusedMultiplyAdd)
-    add_test(NAME Build.${case}
-      COMMAND ${TSDF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/object_code_test.py
-              ${case} ${CMAKE_BINARY_DIR})
-    # Each compiles on all cores.
-    set_tests_properties(Build.${case} PROPERTIES LABELS build RUN_SERIAL ON)
-  endforeach()
+  add_test(NAME Build.NoFusedMultiplyAdd
+    COMMAND ${TSDF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/object_code_test.py ${CMAKE_BINARY_DIR})
+  # It compiles on all cores.
+  set_tests_properties(Build.NoFusedMultiplyAdd PROPERTIES LABELS build RUN_SERIAL ON)
 endif()
 set(large_runs Budget Checkpoint FullDisk)
 set(programs $<TARGET_FILE:tsdf_fuse>)

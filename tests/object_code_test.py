@@ -1,4 +1,4 @@
-"""Checks what GCC makes of the sources: object_code_test.py CASE BUILD_DIR"""
+"""Checks what GCC makes of the sources: object_code_test.py BUILD_DIR"""
 
 import json
 import os
@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-CASE, BUILD = sys.argv[1], Path(sys.argv[2]).resolve()
+BUILD = Path(sys.argv.pop(1)).resolve()
 
 
 @dataclass(frozen=True)
@@ -72,26 +72,6 @@ class ObjectCode(unittest.TestCase):
         return replace(self.units[0], source=source, object_file=BUILD / f"{name}.o")
 
 
-class OneDefinition(ObjectCode):
-    """The linker keeps one of two inline functions of the same name, and says nothing."""
-
-    def clashes(self, units):
-        objects = self.compile(units, "-O0", "-g0", "-flto", "-DHWY_COMPILE_ONLY_STATIC")
-        # A partial link compares the types and makes no machine code.
-        link = ("-r", "-nostdlib", "-flto", "-Wodr", "-o", self.folder / "all.o")
-        return run(units[0].command[0], *link, *objects).stderr
-
-    def test_no_name_has_two_definitions(self):
-        self.assertGreater(len(self.units), 20)
-        if found := self.clashes(self.units):
-            self.fail(found)
-
-    def test_two_classes_of_one_name_are_found(self):
-        code = "struct Twin {{ {0} x; }}; {0} of_{0}(const Twin& twin) {{ return twin.x; }}"
-        twins = [self.unit_of(kind, code.format(kind)) for kind in ("int", "double")]
-        self.assertRegex(self.clashes(twins), r"Twin.*-Wodr")
-
-
 def fused_multiply_adds(object_file):
     """The functions that hold such an instruction."""
     listing = run("objdump", "--disassemble", "--demangle", "--no-show-raw-insn", object_file)
@@ -144,4 +124,4 @@ class NoFusedMultiplyAdd(ObjectCode):
 
 
 if __name__ == "__main__":
-    unittest.main(argv=[sys.argv[0], CASE])
+    unittest.main()

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from collections import Counter
 from pathlib import Path
 
 CMAKE = sys.argv.pop(1)
@@ -37,7 +38,40 @@ def literals(text):
             calls.pop()
 
 
+def linked_types(text):
+    """The full name of each type that is defined outside of classes and unnamed namespaces."""
+    spaces = []
+    # clang-format leaves just these at the start of a line.
+    # A namespace of one line gets no closing comment, so it is passed over.
+    opening = r"namespace ?(?P<space>[\w:]*) \{$(?!\n.*;\n\}\n)"
+    keyword = r"(?:struct|class|union|enum(?: class)?)"
+    definition = keyword + r" (?:alignas\(\w+\) )?(?P<type>[\w:]+)(?: final)? [{:]"
+    for found in re.finditer(rf"^(?:{opening}|{definition}|\}}  // namespace)", text, re.M):
+        if found["space"] is not None:
+            spaces.append(found["space"])
+        elif found["type"] is None:
+            spaces.pop()
+        elif all(spaces):
+            yield "::".join([*spaces, found["type"]])
+    assert not spaces
+
+
+def twin_types(texts):
+    counts = Counter(name for text in texts for name in set(linked_types(text)))
+    return [name for name, count in counts.items() if count > 1]
+
+
 class Rules(unittest.TestCase):
+    def test_no_two_types_have_one_name(self):
+        """The linker would keep the inline functions of one of them, and say nothing."""
+        headers = [path.read_text() for path in (ROOT / "include").rglob("*.h")]
+        texts = [*SOURCES.values(), *KERNELS.values(), *headers]
+        self.assertEqual(twin_types(texts), [])
+        twin = "namespace tsdf {\n{}struct Mesh {\n  int x;\n};\n{}}  // namespace tsdf\n"
+        self.assertEqual(twin_types([*texts, twin.replace("{}", "")]), ["tsdf::Mesh"])
+        hidden = twin.replace("{}", "namespace {\n", 1).replace("{}", "}  // namespace\n")
+        self.assertEqual(twin_types([*texts, hidden]), [])
+
     def test_an_include_of_a_later_part_fails_the_build(self):
         for included, status in (("low/a.h", 0), ("high/b.h", 1)):
             with tempfile.TemporaryDirectory() as root:
