@@ -111,7 +111,7 @@ struct CountingFiles final : FrameFiles {
 };
 
 TEST(DecodeCaches, HoldImagesUntilTheirLastUseOnlyWithMemoryToSpare) {
-  const auto decodings = [](size_t limit_bytes, bool holds) {
+  const auto decodings = [](size_t limit_bytes, bool holds, bool stays_ample = true) {
     const CountingFiles files;
     DecodeCache cache(limit_bytes);
     if (holds) cache.holdImages();
@@ -121,12 +121,13 @@ TEST(DecodeCaches, HoldImagesUntilTheirLastUseOnlyWithMemoryToSpare) {
       Image image;
       cache.read(files, "a.png", ImageRole::kDepth, use, image);
       numbers.push_back(image.valueAt(0));
-      cache.endPass();
+      cache.endPass(stays_ample);
     }
     return numbers;
   };
   EXPECT_EQ(decodings(512 * kMegabyte, true), (std::vector<float>{1, 1, 1, 2}));
   EXPECT_EQ(decodings(512 * kMegabyte, false), (std::vector<float>{1, 2, 3, 4}));
+  EXPECT_EQ(decodings(512 * kMegabyte, true, false), (std::vector<float>{1, 2, 3, 4}));
   EXPECT_EQ(decodings(16 * kMegabyte, true), (std::vector<float>{1, 2, 3, 4}));
 }
 

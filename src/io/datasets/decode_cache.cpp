@@ -39,8 +39,9 @@ void DecodeCache::holdImages() {
   holds_images_ = limit_bytes_ >= kLeastBytes;
 }
 
-void DecodeCache::endPass() {
+void DecodeCache::endPass(bool is_memory_ample) {
   const std::scoped_lock lock(mutex_);
+  if (!is_memory_ample) holds_images_ = false;
   if (!holds_images_) entries_.clear();
 }
 

@@ -12,8 +12,8 @@ namespace tsdf {
 /// cache, unless the cache holds images for later passes. The last pass always takes.
 enum class CacheUse : uint8_t { kKeep, kTake, kLastTake };
 
-/// Keeps the few files that are decoded ahead of a run, to size it and to check it, so that the run
-/// need not decode them again. Any thread may use it.
+/// Keeps decoded files that a run will read again: the few that size and check it, or for a
+/// textured run as many as fit. Any thread may use it.
 class DecodeCache {
  public:
   /// Files that would take it past the limit are not kept.
@@ -26,8 +26,8 @@ class DecodeCache {
   /// For a run that reads its images several times: from now on they stay until their last use. A
   /// small limit means that memory is short, and then nothing changes.
   void holdImages();
-  /// Empties the cache, unless it holds images.
-  void endPass();
+  /// Empties the cache, unless it holds images and memory is still ample.
+  void endPass(bool is_memory_ample);
 
  private:
   struct Entry {

@@ -252,7 +252,8 @@ Fusion fuse(const FusionPlan& plan, const FusionOptions& options, const Observer
         concat(countText(repeats, "frame"),
                " of this run had the same data and pose as another, and so count more than once"));
   }
-  plan.cache->endPass();
+  const MemoryBudget& memory = fusion.map->memory();
+  plan.cache->endPass(memory.freeBytes() > memory.limitBytes() / 4 * 3);
   fusion.map->spillBeforeReading();
   if (rank == 0 && size > 1) fusion.map->include([ranks] { return blocksOfOtherRanks(*ranks); });
   return fusion;
