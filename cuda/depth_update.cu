@@ -88,11 +88,7 @@ class ColumnUpdate {
     if constexpr (kBySensor) {
       fetch(view.sensor.pixels, sensor_pixels_);
       for (int z = 0; z < kBlockSide; ++z)
-        seen |= block.kernel.isInBand(sensor_pixels_[z], distances_[z]) != 0;
-      // That settles it for nearly all blocks that are seen.
-      if (__syncthreads_or(seen) != 0) return true;
-      for (int z = 0; z < kBlockSide; ++z)
-        seen |= block.kernel.isOnPlane(sensor_pixels_[z], distances_[z]) != 0;
+        seen |= block.kernel.makesSeen(sensor_pixels_[z], distances_[z]) != 0;
     } else {
       float raw[kBlockSide];
       if (view.type == DepthType::kUint16) {

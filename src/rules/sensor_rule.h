@@ -125,15 +125,10 @@ struct BlockKernel {
 
   /// Whether a voxel at depth `z` makes the frame see the block.
   [[nodiscard]] TSDF_HOST_DEVICE int32_t makesSeen(SensorPixel pixel, float z) const {
-    return isInBand(pixel, z) | isOnPlane(pixel, z);
-  }
-  [[nodiscard]] TSDF_HOST_DEVICE int32_t isInBand(SensorPixel pixel, float z) const {
     const float along_ray = depthOf(pixel) - z;
-    return int32_t{pixel != 0} & int32_t{along_ray >= seen_from} & int32_t{along_ray <= seen_to};
-  }
-  [[nodiscard]] TSDF_HOST_DEVICE int32_t isOnPlane(SensorPixel pixel, float z) const {
-    return int32_t{pixel != 0} &
-           int32_t{std::fabs(depthOf(pixel) - z) * slantOf(pixel) <= seen_by_slant};
+    const int32_t is_in_band = int32_t{along_ray >= seen_from} & int32_t{along_ray <= seen_to};
+    const int32_t is_on_plane{std::fabs(along_ray) * slantOf(pixel) <= seen_by_slant};
+    return int32_t{pixel != 0} & (is_in_band | is_on_plane);
   }
 
   [[nodiscard]] TSDF_HOST_DEVICE WeightedSample sampleOf(SensorPixel pixel, float z) const {
