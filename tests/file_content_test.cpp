@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <map>
 #include <numeric>
-#include <random>
 
 #include "base/binary.h"
 #include "io/geometry/cloud_file.h"
@@ -485,7 +484,8 @@ std::vector<Rgba> plainlyRegistered(const DepthFrame& frame, const Image& stored
   std::map<int, double> nearest_m;
   for (int i = 0; i < static_cast<int>(frame.pixels()); ++i) {
     const double depth_m = static_cast<const uint16_t*>(frame.depth)[i] / frame.units_per_m;
-    const Double3 ray = rayOf(frame.intrinsics, i % frame.width, i / frame.width);
+    const int row = i / frame.width;
+    const Double3 ray = rayOf(frame.intrinsics, i % frame.width, row);
     const Double3 point_m =
         points_m.emplace_back(depth_m > 0 ? color_from_depth * (ray * depth_m) : Double3{});
     double& least_m = nearest_m.emplace(coarse.pixelOf(point_m), point_m.z).first->second;
@@ -502,13 +502,13 @@ std::vector<Rgba> plainlyRegistered(const DepthFrame& frame, const Image& stored
 }
 
 TEST(ColorRegistration, ACameraThatStandsApartGivesWhatDoublesGiveEvenOnBorders) {
-  std::mt19937 random(5);
+  Random random(5);
   const Camera depth_camera{{70, 70, 41, 30}, 83, 61};
   // Many of these depths are exactly a tenth behind others.
   std::vector<uint16_t> depths;
   while (depths.size() < size_t{83} * 61)
-    depths.resize(depths.size() + 1 + random() % 40,
-                  std::array<uint16_t, 5>{0, 1000, 1100, 1210, 1643}[random() % 5]);
+    depths.resize(depths.size() + random.integer(1, 40),
+                  std::array<uint16_t, 5>{0, 1000, 1100, 1210, 1643}[random.integer(0, 4)]);
   DepthFrame frame;
   frame.depth = depths.data();
   frame.width = depth_camera.width;
