@@ -56,6 +56,9 @@ void GpuHeadStart::beginIfWanted(std::span<const FrameJob> jobs, const FusionOpt
   // start.
   if (start_.valid() || options.memory.limitBytes() < 4096 * kMegabyte) return;
   if (options.shard && options.backend == BackendKind::kAuto) return;
+  // Weighing looks at each cloud's file, and thousands of those may each be a dataset.
+  if (4 * jobs.size() < 5 * weighed_jobs_) return;
+  weighed_jobs_ = jobs.size();
   if (chooseBackend(jobs, options.voxel_size_m, options) != BackendKind::kCpu)
     start_ = std::async(std::launch::async, cuda::whyUnusable);
 }

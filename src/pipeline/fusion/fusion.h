@@ -49,6 +49,7 @@ class GpuHeadStart {
 
  private:
   std::future<std::string> start_;
+  size_t weighed_jobs_ = 0;
 };
 
 }  // namespace tsdf
