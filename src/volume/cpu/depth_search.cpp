@@ -206,12 +206,25 @@ class TileSearch {
     }
   }
 
+  void measureFarthest(int top, int strip) {
+    findLeast(top, strip, below_high_, [high = readings_.high](Code code) { return high - code; });
+  }
+
   void measureLeaves(int top, int strip) {
     const Range limits = readings_;
     findLeast(top, strip, above_low_, [limits](Code code) { return code - limits.low; });
-    findLeast(top, strip, below_high_, [limits](Code code) { return limits.high - code; });
+    measureFarthest(top, strip);
     // One is taken off each slant, so that a pixel with no reading has the greatest.
     if (kBySensor) findLeast(top, strip, slants_less_1_, [](Code code) { return (code - 1) & 31; });
+  }
+
+  template <int kSideLeaves>
+  [[nodiscard]] Code leastInSquare(const std::vector<Code>& of_leaves, int first_leaf) const {
+    Code least = kLastCode;
+    for (int i = 0; i < kSideLeaves * kSideLeaves; ++i)
+      least = std::min(least,
+                       of_leaves[first_leaf + i / kSideLeaves * leaves_across_ + i % kSideLeaves]);
+    return least;
   }
 
   [[nodiscard]] const Code* rowAt(int row) const { return image_ + ptrdiff_t{row} * view_.width; }
@@ -245,20 +258,13 @@ class TileSearch {
   }
 
   /// The slabs of each of a band's tiles that has a reading.
-  [[nodiscard]] std::vector<FreeSlabs> freeSlabsOf(int top) const {
+  [[nodiscard]] std::vector<FreeSlabs> freeSlabsOf(int top) {
     static_assert(FreeSlabs::kTileSide == kSearchBandRows);
-    // The difference wraps around for a pixel beyond the range, as in rangeWithin().
     const Range limits = readings_;
-    std::vector<Code> below_high(view_.width, kLastCode);
-    for (int row = top; row < std::min(top + kSearchBandRows, view_.height); ++row) {
-      std::transform(
-          below_high.begin(), below_high.end(), rowAt(row), below_high.begin(),
-          [limits](Code least, Code code) { return lesser<Code>(least, limits.high - code); });
-    }
+    for (int strip = 0; strip < kLeaves; ++strip) measureFarthest(top + strip * kLeafSide, strip);
     std::vector<FreeSlabs> tiles;
     for (int left = 0; left < view_.width && limits.low <= limits.high; left += kSearchBandRows) {
-      const Code least = std::ranges::min(
-          std::span(below_high).subspan(left, std::min(kSearchBandRows, view_.width - left)));
+      const Code least = leastInSquare<kLeaves>(below_high_, left / kLeafSide);
       if (least <= limits.high - limits.low)
         tiles.emplace_back(view_, left, top, rawOf(limits.high - least) * samples_per_raw_);
     }
@@ -289,17 +295,9 @@ class TileSearch {
 
   template <int kSideLeaves>
   void searchSquare(int left, int top, int first_leaf) {
-    Code above_low = kLastCode;
-    Code below_high = kLastCode;
-    Code slant_less_1 = kLastCode;
-    for (int i = 0; i < kSideLeaves * kSideLeaves; ++i) {
-      const int leaf = first_leaf + i / kSideLeaves * leaves_across_ + i % kSideLeaves;
-      above_low = std::min(above_low, above_low_[leaf]);
-      below_high = std::min(below_high, below_high_[leaf]);
-      slant_less_1 = std::min(slant_less_1, slants_less_1_[leaf]);
-    }
-    const Range range = rangeOf(readings_, above_low, below_high);
-    const uint32_t slant = slant_less_1 + 1;
+    const Range range = rangeOf(readings_, leastInSquare<kSideLeaves>(above_low_, first_leaf),
+                                leastInSquare<kSideLeaves>(below_high_, first_leaf));
+    const uint32_t slant = leastInSquare<kSideLeaves>(slants_less_1_, first_leaf) + 1;
     if (range.low > range.high) return;
     constexpr int kSide = kSideLeaves * kLeafSide;
     if constexpr (kSideLeaves == 1) {
